@@ -1,0 +1,165 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"sync"
+	"time"
+)
+
+// Conn multiplexes calls to one server. It is safe for concurrent use.
+type Conn struct {
+	endpoint Endpoint
+	link     *Link
+	outbox   outbox
+	alive    context.Context
+	fail     context.CancelCauseFunc
+
+	mu       sync.Mutex
+	lastID   uint64
+	waiting  map[uint64]chan<- answer
+	received uint64 // replies so far
+}
+
+// answer is a reply that its caller has yet to decode.
+type answer struct {
+	header, payload *Buffer
+}
+
+func newConn(endpoint Endpoint, link *Link) *Conn {
+	c := &Conn{endpoint: endpoint, link: link, outbox: newOutbox(), waiting: map[uint64]chan<- answer{}}
+	c.alive, c.fail = context.WithCancelCause(context.Background())
+	context.AfterFunc(c.alive, link.Close)
+	go func() { c.fail(c.outbox.run(c.alive, link, c.busy)) }()
+	go func() { c.fail(c.receive()) }()
+	return c
+}
+
+// SameHost reports whether the server runs on this machine.
+func (c *Conn) SameHost() bool {
+	local, remote := hostOf(c.link.socket.LocalAddr()), hostOf(c.link.socket.RemoteAddr())
+	return remote.IsValid() && (remote.IsLoopback() || remote == local)
+}
+
+func hostOf(address net.Addr) netip.Addr {
+	if tcp, ok := address.(*net.TCPAddr); ok {
+		return tcp.AddrPort().Addr().Unmap()
+	}
+	return netip.Addr{}
+}
+
+func (c *Conn) busy() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.waiting) > 1
+}
+
+func (c *Conn) receive() error {
+	for {
+		header, payload, err := c.link.read()
+		if errors.Is(err, io.EOF) {
+			return errors.New("the connection was closed")
+		} else if err != nil {
+			return err
+		}
+		d := newDecoder(header.B)
+		id, err := d.envelope(replyFields)
+		d.release()
+		if err != nil {
+			return err
+		}
+		c.mu.Lock()
+		caller := c.waiting[id]
+		delete(c.waiting, id)
+		c.received++
+		c.mu.Unlock()
+		if caller != nil {
+			caller <- answer{header, payload}
+		}
+	}
+}
+
+func (c *Conn) call(ctx context.Context, op string, request any, payload []byte, reply any) (*Buffer, error) {
+	answered := make(chan answer, 1)
+	c.mu.Lock()
+	c.lastID++
+	id, receivedBefore := c.lastID, c.received
+	c.waiting[id] = answered
+	c.mu.Unlock()
+
+	if err := c.send(ctx, id, op, request, payload); err != nil {
+		c.forget(id)
+		return nil, err
+	}
+	select {
+	case a := <-answered:
+		return a.open(reply)
+	case <-c.alive.Done():
+		if len(answered) > 0 {
+			return (<-answered).open(reply)
+		}
+		return nil, NoAnswer.Errorf("no answer from %v: %v", c.endpoint, context.Cause(c.alive))
+	case <-ctx.Done():
+		if c.forget(id) == receivedBefore && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			// A host that lost power never closes its connections, so silence is all there is to go by.
+			c.fail(errors.New("it has gone silent"))
+		}
+		return nil, fmt.Errorf("%w: %w", NoAnswer.Errorf("no answer from %v", c.endpoint), ctx.Err())
+	}
+}
+
+// forget stops waiting for a reply, and returns how many have been received in all.
+func (c *Conn) forget(id uint64) uint64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.waiting, id)
+	return c.received
+}
+
+func (c *Conn) send(ctx context.Context, id uint64, op string, request any, payload []byte) error {
+	var timeout time.Duration
+	if deadline, ok := ctx.Deadline(); ok {
+		timeout = max(time.Until(deadline), time.Millisecond)
+	}
+	f := frame{header: newEncoder()}
+	if err := f.header.request(id, op, timeout, request); err != nil {
+		return err
+	}
+	if err := checkFrameSize(f.header.out.Len(), len(payload)); err != nil {
+		return err
+	}
+	if len(payload) > 0 {
+		f.payload = NewBuffer(len(payload))
+		copy(f.payload.B, payload)
+	}
+	if ctx.Err() == nil && c.alive.Err() == nil {
+		select {
+		case c.outbox <- f:
+			return nil
+		case <-c.alive.Done():
+		case <-ctx.Done():
+		}
+	}
+	if ctx.Err() != nil {
+		return fmt.Errorf("%w: %w", Unavailable.Errorf("cannot reach %v", c.endpoint), ctx.Err())
+	}
+	return Unavailable.Errorf("cannot reach %v: %v", c.endpoint, context.Cause(c.alive))
+}
+
+func (a answer) open(reply any) (*Buffer, error) {
+	defer a.header.Release()
+	d := newDecoder(a.header.B)
+	defer d.release()
+	refusal, err := d.reply(reply)
+	if err != nil {
+		return nil, NoAnswer.Errorf("malformed reply: %v", err)
+	}
+	if refusal != nil {
+		return nil, refusal
+	}
+	return a.payload, nil
+}

@@ -1,0 +1,75 @@
+package wire
+
+import (
+	"errors"
+	"time"
+)
+
+// A request's header is [id, op, timeout in ms, body], and a reply's is [id, error or nil, body].
+// A reader ignores further elements.
+const (
+	requestFields = 4
+	replyFields   = 3
+)
+
+// Bounds on how long a server works on one call.
+const (
+	defaultCallTimeout = time.Minute
+	maxCallTimeout     = time.Hour
+)
+
+func (e *encoder) request(id uint64, op string, timeout time.Duration, body any) error {
+	return errors.Join(e.EncodeArrayLen(requestFields), e.EncodeUint(id), e.EncodeString(op),
+		e.EncodeInt(timeout.Milliseconds()), e.Encode(body))
+}
+
+func (e *encoder) reply(id uint64, refusal *Error, body any) error {
+	if refusal != nil {
+		return errors.Join(e.EncodeArrayLen(replyFields), e.EncodeUint(id), e.Encode(refusal), e.EncodeNil())
+	}
+	return errors.Join(e.EncodeArrayLen(replyFields), e.EncodeUint(id), e.EncodeNil(), e.Encode(body))
+}
+
+// envelope reads up to and including the call's id.
+func (d *decoder) envelope(fields int) (id uint64, err error) {
+	if n, err := d.DecodeArrayLen(); err != nil || n < fields {
+		return 0, errors.New("malformed frame: the header is not a call's")
+	}
+	return d.DecodeUint64()
+}
+
+// requestHead is a request's header with the body left encoded.
+type requestHead struct {
+	id      uint64
+	op      string
+	timeout time.Duration
+	body    []byte
+}
+
+func parseRequest(header []byte) (head requestHead, err error) {
+	d := newDecoder(header)
+	defer d.release()
+	if head.id, err = d.envelope(requestFields); err != nil {
+		return head, err
+	}
+	if head.op, err = d.DecodeString(); err != nil {
+		return head, err
+	}
+	millis, err := d.DecodeInt64()
+	head.timeout = defaultCallTimeout
+	if millis > 0 {
+		head.timeout = time.Duration(min(millis, maxCallTimeout.Milliseconds())) * time.Millisecond
+	}
+	head.body = header[len(header)-d.in.Len():]
+	return head, err
+}
+
+func (d *decoder) reply(body any) (refusal *Error, err error) {
+	if _, err := d.envelope(replyFields); err != nil {
+		return nil, err
+	}
+	if err := d.Decode(&refusal); err != nil || refusal != nil {
+		return refusal, err
+	}
+	return nil, d.Decode(body)
+}

@@ -1,0 +1,89 @@
+package wire
+
+import (
+	"bufio"
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"time"
+)
+
+// Version is the protocol version. It rises only for a change that an older peer cannot ignore.
+const Version = 1
+
+const handshakeTimeout = 10 * time.Second
+
+// hello is the first frame after the TLS handshake.
+type hello struct {
+	Version int `msgpack:"version"`
+	// Stream asks for a connection that carries pipelines instead of calls.
+	Stream bool `msgpack:"stream,omitempty"`
+	// Blocks says that the connection is for block bytes, so that the server may drop TLS.
+	Blocks bool `msgpack:"blocks,omitempty"`
+}
+
+// welcome answers hello. With Plain, all later frames travel outside TLS.
+type welcome struct {
+	Version int    `msgpack:"version"`
+	Plain   bool   `msgpack:"plain,omitempty"`
+	Error   *Error `msgpack:"error,omitempty"`
+}
+
+// secure runs one end of the TLS handshake, and then exchange, within ctx.
+func secure(ctx context.Context, raw net.Conn, end func(net.Conn, *tls.Config) *tls.Conn, config *tls.Config,
+	exchange func(*Link) (hello, welcome, error),
+) (*Link, error) {
+	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
+	defer cancel()
+	link := &Link{socket: &gatherer{Conn: raw}}
+	stop := context.AfterFunc(ctx, link.Close)
+	err := link.greet(ctx, end(link.socket, config), exchange)
+	if !stop() {
+		err = ctx.Err()
+	}
+	if err != nil {
+		link.Close()
+		return nil, err
+	}
+	return link, nil
+}
+
+func (l *Link) greet(ctx context.Context, conn *tls.Conn, exchange func(*Link) (hello, welcome, error)) (err error) {
+	if err := conn.HandshakeContext(ctx); err != nil {
+		return err
+	}
+	if l.Peer, err = identityOf(conn.ConnectionState().PeerCertificates[0]); err != nil {
+		return err
+	}
+	l.carry(conn)
+	asked, answer, err := exchange(l)
+	switch {
+	case err != nil:
+		return err
+	case answer.Error != nil:
+		return answer.Error
+	case asked.Blocks && answer.Plain:
+		l.carry(l.socket.Conn)
+	case asked.Blocks:
+		l.socket.ahead = bufio.NewReaderSize(l.socket.Conn, gatherSize)
+	}
+	return nil
+}
+
+// dialError gives the failure to reach endpoint its kind.
+func dialError(endpoint Endpoint, err error) error {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal.Kind.Errorf("%v: %v", endpoint, refusal)
+	}
+	if unverified, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return Unauthenticated.Errorf("%v is not of the cluster that these credentials are for: %v", endpoint, unverified.Err)
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		if op.Op == "remote error" {
+			return Unauthenticated.Errorf("%v refused our certificate (%v); check that it is this cluster's and has not expired", endpoint, op.Err)
+		}
+		err = op.Err
+	}
+	return Unavailable.Errorf("cannot reach %v: %v", endpoint, err)
+}

@@ -1,0 +1,124 @@
+package wire
+
+import (
+	"bufio"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"time"
+)
+
+const (
+	prefixSize = 8 // a frame's header length and payload length
+	// recordSize is the most that TLS puts in one record. Small frames share one.
+	recordSize = 16 << 10
+	// gatherSize is how many bytes of TLS records share one system call.
+	gatherSize = 256 << 10
+)
+
+// Link is an authenticated connection that carries frames. One goroutine may send while another receives.
+type Link struct {
+	// Peer is who the other end has proved to be.
+	Peer   Identity
+	socket *gatherer
+	in     *bufio.Reader
+	out    *bufio.Writer
+}
+
+// carry has frames travel over stream, which is the socket or TLS on top of it.
+func (l *Link) carry(stream io.ReadWriter) {
+	l.in, l.out = bufio.NewReader(stream), bufio.NewWriterSize(stream, recordSize)
+}
+
+// Send writes one frame and flushes it.
+func (l *Link) Send(header any, payload []byte) error {
+	e := newEncoder()
+	defer e.release()
+	if err := e.Encode(header); err != nil {
+		return err
+	}
+	if err := l.write(e.out.Bytes(), payload); err != nil {
+		return err
+	}
+	return l.flush()
+}
+
+// Receive reads one frame into what header points to, which must be a zero value.
+// The caller releases the payload, which is nil if the frame has none.
+func (l *Link) Receive(header any) (*Buffer, error) {
+	encoded, payload, err := l.read()
+	if err != nil {
+		return nil, err
+	}
+	defer encoded.Release()
+	if err := decode(encoded.B, header); err != nil {
+		payload.Release()
+		return nil, fmt.Errorf("malformed frame: %w", err)
+	}
+	return payload, nil
+}
+
+// SetReadDeadline bounds receiving, also a Receive that is under way.
+func (l *Link) SetReadDeadline(t time.Time) { _ = l.socket.SetReadDeadline(t) } // fails only once closed
+
+// SetWriteDeadline bounds sending, also a Send that is under way.
+func (l *Link) SetWriteDeadline(t time.Time) { _ = l.socket.SetWriteDeadline(t) } // fails only once closed
+
+// Close ends the connection at once. Frames state their lengths, so TLS need not say goodbye.
+func (l *Link) Close() { _ = l.socket.Close() }
+
+func checkFrameSize(header, payload int) error {
+	if header > MaxHeaderBytes || payload > MaxPayloadBytes {
+		return Invalid.Errorf("a frame of %d header and %d payload bytes is over the limits of %d and %d",
+			header, payload, MaxHeaderBytes, MaxPayloadBytes)
+	}
+	return nil
+}
+
+func (l *Link) write(header, payload []byte) error {
+	l.socket.hold()
+	prefix := binary.BigEndian.AppendUint32(l.out.AvailableBuffer(), uint32(len(header)))
+	prefix = binary.BigEndian.AppendUint32(prefix, uint32(len(payload)))
+	for _, part := range [...][]byte{prefix, header, payload} {
+		if _, err := l.out.Write(part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Link) flush() error {
+	if err := l.out.Flush(); err != nil {
+		return err
+	}
+	return l.socket.release()
+}
+
+// read returns the next frame, its header checked but not decoded.
+func (l *Link) read() (header, payload *Buffer, err error) {
+	prefix, err := l.in.Peek(prefixSize)
+	if err != nil {
+		return nil, nil, err
+	}
+	headerSize, payloadSize := int(binary.BigEndian.Uint32(prefix)), int(binary.BigEndian.Uint32(prefix[4:]))
+	if err := checkFrameSize(headerSize, payloadSize); err != nil {
+		return nil, nil, err
+	}
+	if _, err := l.in.Discard(prefixSize); err != nil {
+		return nil, nil, err
+	}
+	header = NewBuffer(headerSize)
+	if _, err := io.ReadFull(l.in, header.B); err != nil {
+		return nil, nil, err
+	}
+	if err := checkMsgpack(header.B); err != nil {
+		return nil, nil, fmt.Errorf("malformed frame: %w", err)
+	}
+	if payloadSize > 0 {
+		payload = NewBuffer(payloadSize)
+		if _, err := io.ReadFull(l.in, payload.B); err != nil {
+			return nil, nil, err
+		}
+	}
+	return header, payload, nil
+}

@@ -1,0 +1,74 @@
+package wire
+
+import "context"
+
+// Op is one kind of call, with the types of its request and reply.
+type Op[Request, Reply any] struct {
+	Name    string
+	Callers Callers
+}
+
+// Callers is the set of identities that may make a call.
+type Callers uint8
+
+// The classes of caller. An administrator is a user too.
+const (
+	Users Callers = 1 << iota
+	Admins
+	DataNodes
+	NameNodes
+	Anyone = Users | DataNodes | NameNodes
+)
+
+// Admits reports whether who is in the set.
+func (c Callers) Admits(who Identity) bool {
+	switch who.Role {
+	case RoleUser:
+		return c&Users != 0
+	case RoleAdmin:
+		return c&(Users|Admins) != 0
+	case RoleDataNode:
+		return c&DataNodes != 0
+	case RoleNameNode:
+		return c&NameNodes != 0
+	}
+	return false
+}
+
+// Empty is a request or reply without fields.
+type Empty struct{}
+
+// Call makes the call on conn and waits for its reply or for ctx, whose deadline the server is told.
+// An error of kind NoAnswer means that the server may have acted.
+func (op Op[Request, Reply]) Call(ctx context.Context, conn *Conn, request *Request) (Reply, error) {
+	reply, payload, err := op.Exchange(ctx, conn, request, nil)
+	payload.Release()
+	return reply, err
+}
+
+// Exchange is Call with payloads. It copies the one given; the caller releases the one returned.
+func (op Op[Request, Reply]) Exchange(ctx context.Context, conn *Conn, request *Request, payload []byte) (Reply, *Buffer, error) {
+	var reply Reply
+	received, err := conn.call(ctx, op.Name, request, payload, &reply)
+	return reply, received, err
+}
+
+// Handle has server answer the call with handler, which runs concurrently with others.
+func (op Op[Request, Reply]) Handle(server *Server, handler func(context.Context, *Call, *Request) (Reply, error)) {
+	server.routes[op.Name] = route{op.Callers, func(ctx context.Context, call *Call, body []byte) (any, error) {
+		var request Request
+		if err := decode(body, &request); err != nil {
+			return nil, Invalid.Errorf("malformed %s request: %v", op.Name, err)
+		}
+		reply, err := handler(ctx, call, &request)
+		return &reply, err
+	}}
+}
+
+// Ping is answered by every node.
+var Ping = Op[Empty, PingReply]{"ping", Anyone}
+
+// PingReply gives the node's clock.
+type PingReply struct {
+	Time Time `msgpack:"time"`
+}

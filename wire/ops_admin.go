@@ -1,0 +1,123 @@
+package wire
+
+import "time"
+
+// Calls with which people watch and run a cluster.
+var (
+	Status    = Op[Empty, ClusterStatus]{"status", Users}
+	ListNodes = Op[ListNodesRequest, ListNodesReply]{"list_nodes", Users}
+	GetPolicy = Op[Empty, PolicyReply]{"get_policy", Users}
+	SetPolicy = Op[SetPolicyRequest, Empty]{"set_policy", Admins}
+)
+
+// Severity ranks a problem, and a cluster by its worst problem.
+type Severity string
+
+// The severities, as monitoring plugins name them.
+const (
+	SeverityOK   Severity = "OK"
+	SeverityWarn Severity = "WARN"
+	SeverityCrit Severity = "CRIT"
+)
+
+// Problem is something that an operator should know. Code is stable; the texts are for people.
+type Problem struct {
+	Code     string   `msgpack:"code"`
+	Severity Severity `msgpack:"severity"`
+	Message  string   `msgpack:"message"`
+	Next     string   `msgpack:"next"`
+}
+
+// SafeModeReason is one of the independent reasons for which the namespace is read-only.
+type SafeModeReason struct {
+	Code    string `msgpack:"code"`
+	Message string `msgpack:"message"`
+	Next    string `msgpack:"next"`
+}
+
+// ClusterStatus is the active NameNode's view of the cluster.
+type ClusterStatus struct {
+	Cluster     ClusterID        `msgpack:"cluster"`
+	Active      NodeName         `msgpack:"active"`
+	Health      Severity         `msgpack:"health"`
+	Problems    []Problem        `msgpack:"problems"` // worst first
+	SafeMode    []SafeModeReason `msgpack:"safe_mode"`
+	Files       int64            `msgpack:"files"`
+	Directories int64            `msgpack:"directories"`
+	Nodes       NodeCounts       `msgpack:"datanodes"`
+	Blocks      BlockCounts      `msgpack:"blocks"`
+	Space       Space            `msgpack:"space"`
+}
+
+// NodeCounts counts DataNodes by state.
+type NodeCounts struct {
+	Live int `msgpack:"live"`
+	Late int `msgpack:"late"`
+	Dead int `msgpack:"dead"`
+}
+
+// BlockCounts counts blocks by what is wrong with them.
+type BlockCounts struct {
+	Total int64 `msgpack:"total"`
+	// Missing blocks have no usable replica; Corrupt ones have only damaged replicas.
+	Missing         int64 `msgpack:"missing"`
+	Corrupt         int64 `msgpack:"corrupt"`
+	UnderReplicated int64 `msgpack:"under_replicated"`
+	// SetAside blocks are on DataNodes, but this cluster's history cannot account for them.
+	SetAside int64 `msgpack:"set_aside"`
+}
+
+// Space is bytes on DataNodes, every replica counted.
+type Space struct {
+	Capacity  int64 `msgpack:"capacity"`
+	Used      int64 `msgpack:"used"`
+	Available int64 `msgpack:"available"`
+}
+
+// NodeState is a DataNode's liveness.
+type NodeState string
+
+// The states of a DataNode.
+const (
+	NodeLive NodeState = "live"
+	NodeLate NodeState = "late"
+	NodeDead NodeState = "dead"
+)
+
+// ListNodesRequest asks for the DataNodes whose names sort after After.
+type ListNodesRequest struct {
+	After NodeName `msgpack:"after,omitempty"`
+}
+
+// ListNodesReply is a page of DataNodes.
+type ListNodesReply struct {
+	Nodes []NodeStatus `msgpack:"nodes"`
+	More  bool         `msgpack:"more,omitempty"`
+}
+
+// NodeStatus describes a DataNode.
+type NodeStatus struct {
+	Node  `msgpack:",inline"`
+	State NodeState `msgpack:"state"`
+	// Reported means that the node's current registration has delivered its full report.
+	Reported bool `msgpack:"reported,omitempty"`
+	// Silent is the time since the last heartbeat or, without one, since the NameNode started.
+	Silent  time.Duration  `msgpack:"silent"`
+	Space   Space          `msgpack:"space"`
+	Blocks  int64          `msgpack:"blocks"`
+	Load    int            `msgpack:"load"`
+	Volumes []VolumeStatus `msgpack:"volumes"`
+}
+
+// PolicyReply is the cluster's policy and its version.
+type PolicyReply struct {
+	Policy  Policy `msgpack:"policy"`
+	Version TxID   `msgpack:"version"`
+}
+
+// SetPolicyRequest replaces the policy. It fails as Stale unless Version is still the current one.
+type SetPolicyRequest struct {
+	CallID  `msgpack:",inline"`
+	Policy  Policy `msgpack:"policy"`
+	Version TxID   `msgpack:"version"`
+}

@@ -1,0 +1,116 @@
+package wire
+
+// Calls that change the namespace. Each is one log entry, and takes effect whole or not at all.
+var (
+	Mkdir         = Op[MkdirRequest, Empty]{"mkdir", Users}
+	Rename        = Op[RenameRequest, Empty]{"rename", Users}
+	Delete        = Op[DeleteRequest, DeleteReply]{"delete", Users}
+	Truncate      = Op[TruncateRequest, Empty]{"truncate", Users}
+	Concat        = Op[ConcatRequest, Empty]{"concat", Users}
+	SetAttributes = Op[SetAttributesRequest, Empty]{"set_attributes", Users}
+	RestoreTrash  = Op[RestoreTrashRequest, Empty]{"restore_trash", Users}
+	EmptyTrash    = Op[EmptyTrashRequest, EmptyTrashReply]{"empty_trash", Users}
+)
+
+// CallID makes a change safe to retry: the same ID gets the first answer again.
+type CallID struct {
+	Session SessionID `msgpack:"session"`
+	// Seq counts the session's changes from 1.
+	Seq uint64 `msgpack:"seq"`
+	// Acked says that no call up to this Seq will be sent again, so that their answers can go.
+	Acked uint64 `msgpack:"acked"`
+}
+
+// Change is a request that carries a CallID.
+type Change interface{ Call() *CallID }
+
+// Call returns id, so that a request that embeds it is a Change.
+func (id *CallID) Call() *CallID { return id }
+
+// MkdirRequest makes a directory. With Parents it makes missing ancestors and accepts one that exists.
+type MkdirRequest struct {
+	CallID  `msgpack:",inline"`
+	Path    string `msgpack:"path"`
+	Mode    Mode   `msgpack:"mode"`
+	Parents bool   `msgpack:"parents,omitempty"`
+}
+
+// RenameRequest moves From to exactly To, whose parent must exist. With Overwrite, a file
+// replaces a file and a directory an empty directory.
+type RenameRequest struct {
+	CallID    `msgpack:",inline"`
+	From      string `msgpack:"from"`
+	To        string `msgpack:"to"`
+	Overwrite bool   `msgpack:"overwrite,omitempty"`
+	SkipTrash bool   `msgpack:"skip_trash,omitempty"`
+}
+
+// DeleteRequest removes a file, an empty directory or, with Recursive, a tree.
+type DeleteRequest struct {
+	CallID    `msgpack:",inline"`
+	Path      string `msgpack:"path"`
+	Recursive bool   `msgpack:"recursive,omitempty"`
+	SkipTrash bool   `msgpack:"skip_trash,omitempty"`
+	// Only, if set, refuses with NotFound when the path has come to name something else.
+	Only FileID `msgpack:"only,omitempty"`
+}
+
+// DeleteReply names the trash item, or 0 if the deletion is final.
+type DeleteReply struct {
+	Trash TrashID `msgpack:"trash,omitempty"`
+}
+
+// TruncateRequest shortens a closed file.
+type TruncateRequest struct {
+	CallID `msgpack:",inline"`
+	Path   string `msgpack:"path"`
+	Length int64  `msgpack:"length"`
+}
+
+// ConcatRequest moves the blocks of Sources, in order, to the end of Target and removes Sources.
+type ConcatRequest struct {
+	CallID  `msgpack:",inline"`
+	Target  string   `msgpack:"target"`
+	Sources []string `msgpack:"sources"`
+}
+
+// Attributes are the settable properties of a file or directory. A zero field is left alone.
+type Attributes struct {
+	Owner       string `msgpack:"owner,omitempty"`
+	Group       string `msgpack:"group,omitempty"`
+	Mode        *Mode  `msgpack:"mode,omitempty"`
+	ModTime     *Time  `msgpack:"mtime,omitempty"`
+	AccessTime  *Time  `msgpack:"atime,omitempty"`
+	Replication int    `msgpack:"replication,omitempty"`
+}
+
+// SetAttributesRequest changes the attributes of one path.
+type SetAttributesRequest struct {
+	CallID     `msgpack:",inline"`
+	Path       string `msgpack:"path"`
+	Attributes `msgpack:",inline"`
+}
+
+// RestoreTrashRequest brings back what was at Path, which may lie inside a deleted tree, from the
+// item ID or else the newest that has it. It goes to To, or else to Path, and overwrites nothing.
+type RestoreTrashRequest struct {
+	CallID `msgpack:",inline"`
+	Path   string  `msgpack:"path"`
+	ID     TrashID `msgpack:"id,omitempty"`
+	To     string  `msgpack:"to,omitempty"`
+}
+
+// EmptyTrashRequest destroys, of a page of the items after After, those that User deleted at least
+// OlderThanMillis ago. No User means everyone for an administrator, and the caller for others.
+type EmptyTrashRequest struct {
+	CallID          `msgpack:",inline"`
+	User            string  `msgpack:"user,omitempty"`
+	OlderThanMillis int64   `msgpack:"older_than_ms,omitempty"`
+	After           TrashID `msgpack:"after,omitempty"`
+}
+
+// EmptyTrashReply counts the items destroyed. Next is the After of the next page, or 0 at the end.
+type EmptyTrashReply struct {
+	Removed int     `msgpack:"removed"`
+	Next    TrashID `msgpack:"next,omitempty"`
+}

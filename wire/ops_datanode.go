@@ -1,0 +1,154 @@
+package wire
+
+// Calls from a DataNode to each NameNode.
+var (
+	Introduce = Op[Empty, IntroduceReply]{"introduce", DataNodes}
+	Register  = Op[RegisterRequest, RegisterReply]{"register", DataNodes}
+	Heartbeat = Op[HeartbeatRequest, HeartbeatReply]{"heartbeat", DataNodes}
+)
+
+// Orders from the active NameNode to a DataNode.
+var (
+	CheckReplicas  = Op[CheckReplicasRequest, CheckReplicasReply]{"check_replicas", NameNodes}
+	DeleteReplicas = Op[DeleteReplicasRequest, Empty]{"delete_replicas", NameNodes}
+)
+
+// IntroduceReply tells a DataNode what it needs before it opens or makes volumes.
+type IntroduceReply struct {
+	Cluster ClusterID `msgpack:"cluster"`
+	// Known means that the node has registered before, so that a blank folder is an unmounted disk.
+	Known bool `msgpack:"known,omitempty"`
+}
+
+// Mark is a point in a cluster's history. A NameNode whose own history lacks a mark that a
+// DataNode has seen was rolled back.
+type Mark struct {
+	// Floor is the first block ID of the active NameNode's time in office.
+	Floor BlockID `msgpack:"floor"`
+	TxID  TxID    `msgpack:"txid"`
+}
+
+// RegisterRequest starts a registration, which replaces the node's earlier one. A full report follows.
+type RegisterRequest struct {
+	Cluster ClusterID `msgpack:"cluster"`
+	Address string    `msgpack:"address"`
+	Rack    string    `msgpack:"rack"`
+	Seen    Mark      `msgpack:"seen"`
+}
+
+// Registration identifies one registration of a DataNode with one NameNode.
+type Registration uint64
+
+// RegisterReply accepts a DataNode.
+type RegisterReply struct {
+	Registration Registration `msgpack:"registration"`
+	Settings     NodeSettings `msgpack:"settings"`
+}
+
+// NodeSettings is what a DataNode learns from the log.
+type NodeSettings struct {
+	Version TxID      `msgpack:"version"`
+	Policy  Policy    `msgpack:"policy"`
+	Keys    TokenKeys `msgpack:"keys"`
+}
+
+// HeartbeatRequest shows that a DataNode is alive. Its payload, if any, is a report: see EncodeReport.
+// After registering, a node reports every replica, in pages, and sets Complete from the last page
+// on. From then it reports the replicas that changed.
+type HeartbeatRequest struct {
+	Registration Registration `msgpack:"registration"`
+	// Seq rises with each heartbeat sent, so that a delayed one is refused.
+	Seq      uint64         `msgpack:"seq"`
+	Complete bool           `msgpack:"complete,omitempty"`
+	Volumes  []VolumeStatus `msgpack:"volumes"`
+	// Load is the number of pipelines and copies under way.
+	Load     int  `msgpack:"load,omitempty"`
+	Settings TxID `msgpack:"settings"` // the version that the node has
+}
+
+// HeartbeatReply carries what the DataNode should remember.
+type HeartbeatReply struct {
+	// Order and Mark come only from an active NameNode that was not rolled back.
+	Order    *Order        `msgpack:"order,omitempty"`
+	Mark     *Mark         `msgpack:"mark,omitempty"`
+	Settings *NodeSettings `msgpack:"settings,omitempty"`
+}
+
+// VolumeState says whether a volume is in use.
+type VolumeState string
+
+// The states of a volume.
+const (
+	VolumeOK     VolumeState = "ok"
+	VolumeFailed VolumeState = "failed"
+	// VolumeBlank is a folder without a volume in it, on a node that the cluster knows.
+	VolumeBlank VolumeState = "blank"
+)
+
+// VolumeStatus describes one of a DataNode's disks. Only one that is VolumeOK has capacity.
+type VolumeStatus struct {
+	Dir       string      `msgpack:"dir"`
+	State     VolumeState `msgpack:"state"`
+	Reason    string      `msgpack:"reason,omitempty"`
+	Capacity  int64       `msgpack:"capacity"`
+	Used      int64       `msgpack:"used"`      // by replicas
+	Available int64       `msgpack:"available"` // for new replicas
+}
+
+// ReplicaState is what a DataNode says of a replica.
+type ReplicaState uint8
+
+// The states of a replica.
+const (
+	// ReplicaGone is a replica that the node does not have.
+	ReplicaGone ReplicaState = iota
+	ReplicaFinished
+	// ReplicaWriting has a writer, so that it may be longer than reported.
+	ReplicaWriting
+	// ReplicaCorrupt failed its DataNode's own verification. Its sound chunks can still be read.
+	ReplicaCorrupt
+)
+
+// Replica is one DataNode's copy of a block.
+type Replica struct {
+	Block `msgpack:",inline"`
+	State ReplicaState `msgpack:"state"`
+}
+
+// Order proves that a command comes from the newest active NameNode. A DataNode refuses one
+// from another cluster, or older than one that it has seen.
+type Order struct {
+	Cluster ClusterID `msgpack:"cluster"`
+	// Epoch rises when an operator accepts metadata that was rolled back.
+	Epoch uint64 `msgpack:"epoch"`
+	Term  Term   `msgpack:"term"`
+}
+
+// Before reports whether o is older than other.
+func (o Order) Before(other Order) bool {
+	return o.Epoch < other.Epoch || o.Epoch == other.Epoch && o.Term < other.Term
+}
+
+// CheckReplicasRequest has a DataNode read the replicas of Blocks from disk and verify every byte.
+type CheckReplicasRequest struct {
+	Order  Order   `msgpack:"order"`
+	Blocks []Block `msgpack:"blocks"`
+}
+
+// CheckReplicasReply has one result for each block, in order.
+type CheckReplicasReply struct {
+	Results []CheckedReplica `msgpack:"results"`
+}
+
+// CheckedReplica is a replica as just found on disk.
+type CheckedReplica struct {
+	Replica `msgpack:",inline"`
+	// CRC is that of the bytes asked about, if the replica is sound and covers them.
+	CRC CRC `msgpack:"crc32c,omitempty"`
+}
+
+// DeleteReplicasRequest deletes each replica that is still exactly as the NameNode last heard of it.
+type DeleteReplicasRequest struct {
+	Order    Order     `msgpack:"order"`
+	Replicas []Replica `msgpack:"replicas"`
+}

@@ -1,0 +1,115 @@
+package wire
+
+// Calls that read the namespace. Each sees every change that was acknowledged before it began.
+var (
+	Stat      = Op[PathRequest, FileStatus]{"stat", Users}
+	List      = Op[ListRequest, ListReply]{"list", Users}
+	Summarize = Op[PathRequest, Summary]{"summarize", Users}
+	Locate    = Op[LocateRequest, LocateReply]{"locate", Users}
+	Relocate  = Op[RelocateRequest, LocatedBlock]{"relocate", Users}
+	ReportBad = Op[ReportBadRequest, Empty]{"report_bad", Users}
+	ListTrash = Op[ListTrashRequest, ListTrashReply]{"list_trash", Users}
+)
+
+// PathRequest names one file or directory.
+type PathRequest struct {
+	Path string `msgpack:"path"`
+}
+
+// FileStatus describes a file or directory.
+type FileStatus struct {
+	Name string `msgpack:"name"` // empty for the root
+	ID   FileID `msgpack:"id"`
+	Dir  bool   `msgpack:"dir,omitempty"`
+	// Size is the committed length of a file, and 0 for a directory.
+	Size        int64  `msgpack:"size,omitempty"`
+	Children    int64  `msgpack:"children,omitempty"`
+	Replication int    `msgpack:"replication,omitempty"`
+	BlockSize   int64  `msgpack:"block_size,omitempty"`
+	Owner       string `msgpack:"owner"`
+	Group       string `msgpack:"group"`
+	Mode        Mode   `msgpack:"mode"`
+	ModTime     Time   `msgpack:"mtime"`
+	// AccessTime is set at creation and on request. Reading does not change it.
+	AccessTime Time `msgpack:"atime"`
+	Open       bool `msgpack:"open,omitempty"`
+}
+
+// ListRequest asks for the entries of a directory whose names sort after After, bytewise.
+type ListRequest struct {
+	Path  string `msgpack:"path"`
+	After string `msgpack:"after,omitempty"`
+	Limit int    `msgpack:"limit,omitempty"` // 0 for MaxPage
+}
+
+// ListReply describes the path itself. A directory's entries are in the payload: see ParseListing.
+type ListReply struct {
+	Status FileStatus `msgpack:"status"`
+	More   bool       `msgpack:"more,omitempty"`
+}
+
+// Summary totals a tree, its top included.
+type Summary struct {
+	Directories int64 `msgpack:"directories"`
+	Files       int64 `msgpack:"files"`
+	Bytes       int64 `msgpack:"bytes"`
+	// Stored is Bytes with each file's replication counted.
+	Stored int64 `msgpack:"stored"`
+}
+
+// LocateRequest asks for a file's blocks, from the one that holds Offset.
+type LocateRequest struct {
+	Path   string `msgpack:"path"`
+	Offset int64  `msgpack:"offset,omitempty"`
+}
+
+// LocateReply is a page of blocks. More remain if the last one ends before Status.Size.
+type LocateReply struct {
+	Status FileStatus     `msgpack:"status"`
+	Blocks []LocatedBlock `msgpack:"blocks"`
+}
+
+// LocatedBlock is what a reader needs to read one block.
+type LocatedBlock struct {
+	Block  Block `msgpack:"block"`
+	Offset int64 `msgpack:"offset,omitempty"` // in the file
+	// Replicas are in the order to try them: nearest first, late nodes and damaged copies last.
+	Replicas []Node `msgpack:"replicas"`
+	// Damaged is how many at the end of Replicas are known to fail a checksum somewhere.
+	Damaged int   `msgpack:"damaged,omitempty"`
+	Token   Token `msgpack:"token"`
+}
+
+// RelocateRequest trades a read token, even an expired one, for fresh locations and a fresh token,
+// so that a reader carries on when its file is renamed. The reply has no Offset.
+type RelocateRequest struct {
+	Token Token `msgpack:"token"`
+}
+
+// ReportBadRequest says that a replica failed its checksum. The NameNode has its DataNode verify it.
+type ReportBadRequest struct {
+	Token Token    `msgpack:"token"`
+	Node  NodeName `msgpack:"node"`
+}
+
+// ListTrashRequest asks for the deletions after After, oldest first.
+type ListTrashRequest struct {
+	After TrashID `msgpack:"after,omitempty"`
+}
+
+// ListTrashReply is a page of the trash. Next is the After of the next page, or 0 at the end.
+type ListTrashReply struct {
+	Items []TrashItem `msgpack:"items"`
+	Next  TrashID     `msgpack:"next,omitempty"`
+}
+
+// TrashItem is one deleted file or tree.
+type TrashItem struct {
+	ID      TrashID `msgpack:"id"`
+	Path    string  `msgpack:"path"`
+	User    string  `msgpack:"user"`
+	Dir     bool    `msgpack:"dir,omitempty"`
+	Bytes   int64   `msgpack:"bytes"`
+	Deleted Time    `msgpack:"deleted"`
+	Expires Time    `msgpack:"expires"`
+}

@@ -1,0 +1,138 @@
+package wire
+
+// Calls to the NameNode with which a client keeps a session and writes files.
+var (
+	OpenSession  = Op[Empty, SessionReply]{"open_session", Users}
+	RenewSession = Op[SessionRequest, SessionReply]{"renew_session", Users}
+	CloseSession = Op[SessionRequest, Empty]{"close_session", Users}
+	Reserve      = Op[ReserveRequest, BlockRange]{"reserve", Users}
+	Allocate     = Op[AllocateRequest, AllocateReply]{"allocate", Users}
+	Create       = Op[CreateRequest, OpenFile]{"create", Users}
+	Append       = Op[AppendRequest, OpenFile]{"append", Users}
+	Restamp      = Op[RestampRequest, RestampReply]{"restamp", Users}
+	Commit       = Op[CommitRequest, Empty]{"commit", Users}
+	Abandon      = Op[AbandonRequest, Empty]{"abandon", Users}
+)
+
+// SessionRequest names a session. Closing one abandons its open files and closes its ranges.
+type SessionRequest struct {
+	Session SessionID `msgpack:"session"`
+}
+
+// SessionReply confirms a session. Renew it at a third of Policy.LeaseSoft.
+type SessionReply struct {
+	Session SessionID `msgpack:"session"`
+	Policy  Policy    `msgpack:"policy"`
+}
+
+// ReserveRequest asks for a range of Count block IDs. Close names, by their first IDs, earlier
+// ranges from which nothing more will be committed: what was stored under their unused IDs is garbage.
+type ReserveRequest struct {
+	CallID `msgpack:",inline"`
+	Count  int       `msgpack:"count"`
+	Close  []BlockID `msgpack:"close,omitempty"`
+}
+
+// AllocateRequest asks where to write Blocks, which lie in one of the session's open ranges. All get
+// the same targets. It is not logged.
+type AllocateRequest struct {
+	Session     SessionID  `msgpack:"session"`
+	Blocks      BlockRange `msgpack:"blocks"`
+	Size        int64      `msgpack:"size"` // the most that each block will hold
+	Replication int        `msgpack:"replication"`
+	// Have are nodes that hold the block already. They count as copies, and are not in the reply.
+	Have []NodeName `msgpack:"have,omitempty"`
+	// Avoid are nodes that have failed this writer.
+	Avoid []NodeName `msgpack:"avoid,omitempty"`
+	// File, if set, is a file that the session holds; Blocks may then be its last block, and the reply has no token.
+	File FileID `msgpack:"file,omitempty"`
+}
+
+// AllocateReply gives targets in pipeline order. With Have, they number at least MinCopies.
+type AllocateReply struct {
+	Targets []Node `msgpack:"targets"`
+	// MinCopies is how many DataNodes must have synced a block before it is committed.
+	MinCopies int   `msgpack:"min_copies"`
+	Token     Token `msgpack:"token,omitempty"`
+}
+
+// StoredBlock is a block whose first Length bytes are synced on each of Nodes.
+type StoredBlock struct {
+	Block `msgpack:",inline"`
+	Nodes []NodeName `msgpack:"nodes"`
+}
+
+// CreateKind says when a new file gets its name.
+type CreateKind uint8
+
+// The kinds of creation.
+const (
+	// CreateWhole makes a closed file from at most one stored block.
+	CreateWhole CreateKind = iota
+	// CreateStream makes an empty file that is visible at once and open for writing.
+	CreateStream
+	// CreateUpload opens a file that gets its name, and replaces any old one, only when it is closed.
+	CreateUpload
+)
+
+// CreateRequest makes a file, and any missing parents. It never replaces a directory.
+// A zero replication or block size takes the cluster's, and no mode means 0644.
+type CreateRequest struct {
+	CallID     `msgpack:",inline"`
+	Path       string     `msgpack:"path"`
+	Kind       CreateKind `msgpack:"kind,omitempty"`
+	Attributes `msgpack:",inline"`
+	BlockSize  int64        `msgpack:"block_size,omitempty"`
+	Overwrite  bool         `msgpack:"overwrite,omitempty"`
+	SkipTrash  bool         `msgpack:"skip_trash,omitempty"`
+	Block      *StoredBlock `msgpack:"block,omitempty"`
+}
+
+// AppendRequest opens an existing file for writing at its end.
+type AppendRequest struct {
+	CallID `msgpack:",inline"`
+	Path   string `msgpack:"path"`
+}
+
+// OpenFile is what a writer needs to know of its file.
+type OpenFile struct {
+	ID          FileID `msgpack:"id"`
+	Size        int64  `msgpack:"size,omitempty"`
+	BlockSize   int64  `msgpack:"block_size,omitempty"`
+	Replication int    `msgpack:"replication,omitempty"`
+	// Last is the file's last block if the writer may reopen it: it has room and is not sealed.
+	Last *Block `msgpack:"last,omitempty"`
+}
+
+// RestampRequest reserves a new stamp for the block that the session is writing to File: the
+// file's last block, or one that is not committed yet.
+type RestampRequest struct {
+	CallID `msgpack:",inline"`
+	File   FileID  `msgpack:"file"`
+	Block  BlockID `msgpack:"block"`
+}
+
+// RestampReply gives the stamp and a token to reopen the block with it.
+type RestampReply struct {
+	Stamp Stamp `msgpack:"stamp"`
+	Token Token `msgpack:"token"`
+	// Holders are the live nodes with a good copy of a committed block, in pipeline order.
+	Holders   []Node `msgpack:"holders,omitempty"`
+	MinCopies int    `msgpack:"min_copies"`
+}
+
+// CommitRequest publishes synced bytes. Block is the file's last block, no shorter than before, or
+// an unused ID of the session, which becomes the last block. Its stamp is the newest that Restamp
+// gave for it, or FirstStamp for a new block. Close also ends the lease, and names an upload.
+type CommitRequest struct {
+	CallID `msgpack:",inline"`
+	File   FileID       `msgpack:"file"`
+	Block  *StoredBlock `msgpack:"block,omitempty"`
+	Close  bool         `msgpack:"close,omitempty"`
+}
+
+// AbandonRequest gives up a lease: an upload vanishes, and any other file closes at its committed length.
+type AbandonRequest struct {
+	CallID `msgpack:",inline"`
+	File   FileID `msgpack:"file"`
+}

@@ -1,0 +1,54 @@
+package wire
+
+import (
+	"context"
+	"runtime"
+	"time"
+)
+
+// stallTimeout ends a connection whose peer has stopped reading.
+const stallTimeout = time.Minute
+
+// frame waits to be sent, and owns its memory.
+type frame struct {
+	header  *encoder
+	payload *Buffer
+}
+
+// outbox lets many goroutines send on one link, and packs what they send into few writes.
+type outbox chan frame
+
+func newOutbox() outbox { return make(outbox, 64) }
+
+// run sends frames until ctx ends or the link fails. expectMore says whether others are likely soon.
+func (o outbox) run(ctx context.Context, link *Link, expectMore func() bool) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case first := <-o:
+			if err := o.sendBatch(link, first, expectMore); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (o outbox) sendBatch(link *Link, f frame, expectMore func() bool) error {
+	link.SetWriteDeadline(time.Now().Add(stallTimeout))
+	for batched := 0; ; f = <-o {
+		batched += f.header.out.Len() + len(f.payload.Bytes())
+		err := link.write(f.header.out.Bytes(), f.payload.Bytes())
+		f.header.release()
+		f.payload.Release()
+		if err != nil {
+			return err
+		}
+		if len(o) == 0 && batched < recordSize && expectMore() {
+			runtime.Gosched() // a system call costs more than letting runnable senders add their frames
+		}
+		if len(o) == 0 || batched >= gatherSize {
+			return link.flush()
+		}
+	}
+}

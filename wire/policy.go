@@ -1,0 +1,106 @@
+package wire
+
+import (
+	"time"
+)
+
+// BlockTransfer says how block bytes travel.
+type BlockTransfer string
+
+// The ways in which block bytes travel.
+const (
+	TransferTLS   BlockTransfer = "tls"
+	TransferPlain BlockTransfer = "plain"
+)
+
+// Placement names a rule for where a block's replicas go.
+type Placement string
+
+// PlacementDefault puts the first replica on the writer's node and the next two in one other rack.
+const PlacementDefault Placement = "default"
+
+// Policy is the settings that a whole cluster shares. It is logged, so that all NameNodes agree on it.
+type Policy struct {
+	BlockSize         int64         `msgpack:"block_size"`
+	Replication       int           `msgpack:"replication"`
+	Heartbeat         time.Duration `msgpack:"heartbeat"`
+	LateAfter         time.Duration `msgpack:"late_after"`
+	DeadAfter         time.Duration `msgpack:"dead_after"`
+	LeaseSoft         time.Duration `msgpack:"lease_soft"`
+	LeaseHard         time.Duration `msgpack:"lease_hard"`
+	SafeModeThreshold float64       `msgpack:"safemode_threshold"`
+	CheckpointPeriod  time.Duration `msgpack:"checkpoint_period"`
+	CheckpointTxns    int64         `msgpack:"checkpoint_txns"`
+	RetainTxns        int64         `msgpack:"retain_txns"`
+	ScanPeriod        time.Duration `msgpack:"scan_period"`
+	TrashPeriod       time.Duration `msgpack:"trash_period"`
+	BlockTransfer     BlockTransfer `msgpack:"block_transfer"`
+	Placement         Placement     `msgpack:"placement"`
+}
+
+// DefaultPolicy is the policy of a cluster formatted without settings.
+func DefaultPolicy() Policy {
+	return Policy{
+		BlockSize:         128 << 20,
+		Replication:       3,
+		Heartbeat:         3 * time.Second,
+		LateAfter:         30 * time.Second,
+		DeadAfter:         10*time.Minute + 30*time.Second,
+		LeaseSoft:         time.Minute,
+		LeaseHard:         5 * time.Minute,
+		SafeModeThreshold: 0.999,
+		CheckpointPeriod:  time.Hour,
+		CheckpointTxns:    1_000_000,
+		RetainTxns:        1_000_000,
+		ScanPeriod:        168 * time.Hour,
+		TrashPeriod:       72 * time.Hour,
+		BlockTransfer:     TransferTLS,
+		Placement:         PlacementDefault,
+	}
+}
+
+// Check returns an Invalid error that names the first setting out of range.
+func (p Policy) Check() error {
+	if err := CheckLayout(p.BlockSize, p.Replication); err != nil {
+		return err
+	}
+	for _, rule := range []struct {
+		holds bool
+		text  string
+	}{
+		{p.Heartbeat >= 10*time.Millisecond, "heartbeat must be at least 10ms"},
+		{p.LateAfter > p.Heartbeat, "late_after must be longer than heartbeat"},
+		{p.DeadAfter >= p.LateAfter, "dead_after must be at least late_after"},
+		{p.LeaseSoft >= 100*time.Millisecond, "lease_soft must be at least 100ms"},
+		{p.LeaseHard >= p.LeaseSoft, "lease_hard must be at least lease_soft"},
+		{p.SafeModeThreshold >= 0 && p.SafeModeThreshold <= 1, "safemode_threshold must be from 0 to 1"},
+		{p.CheckpointPeriod > 0, "checkpoint_period must be above zero"},
+		{p.CheckpointTxns > 0, "checkpoint_txns must be above zero"},
+		{p.RetainTxns >= 0, "retain_txns must not be negative"},
+		{p.ScanPeriod > 0, "scan_period must be above zero"},
+		{p.TrashPeriod >= 0, "trash_period must not be negative"},
+		{p.BlockTransfer == TransferTLS || p.BlockTransfer == TransferPlain, "block_transfer must be tls or plain"},
+		{p.Placement == PlacementDefault, "placement must be default"},
+	} {
+		if !rule.holds {
+			return Invalid.Errorf("%s", rule.text)
+		}
+	}
+	return nil
+}
+
+// CheckLayout returns an Invalid error unless a file may have this block size and replication.
+func CheckLayout(blockSize int64, replication int) error {
+	if blockSize < MinBlockSize || blockSize > MaxBlockSize {
+		return Invalid.Errorf("block_size must be from 1MiB to 4GiB, not %d bytes", blockSize)
+	}
+	return CheckReplication(replication)
+}
+
+// CheckReplication returns an Invalid error unless a file may have this replication.
+func CheckReplication(replication int) error {
+	if replication < 1 || replication > MaxReplication {
+		return Invalid.Errorf("replication must be from 1 to %d, not %d", MaxReplication, replication)
+	}
+	return nil
+}

@@ -1,0 +1,169 @@
+package wire
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+)
+
+// Endpoint is an address and what the server there must prove to be.
+type Endpoint struct {
+	Address string
+	Role    Role
+	Name    NodeName // empty for any node of that role
+}
+
+func (e Endpoint) String() string {
+	if e.Name == "" {
+		return fmt.Sprintf("the %s at %s", e.Role, e.Address)
+	}
+	return fmt.Sprintf("%s at %s", e.Name, e.Address)
+}
+
+// DialFunc opens a TCP connection. Tests put a network of their own behind it.
+type DialFunc func(ctx context.Context, address string) (net.Conn, error)
+
+func dialTCP(ctx context.Context, address string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "tcp", address)
+}
+
+// maxIdleStreams is how many unused stream connections are kept to each DataNode.
+const maxIdleStreams = 16
+
+// Pool makes connections and reuses them. It is safe for concurrent use.
+type Pool struct {
+	credentials *Credentials
+	dial        DialFunc
+	open        context.Context
+	close       context.CancelCauseFunc
+
+	mu    sync.Mutex
+	conns map[Endpoint]*dialing
+	idle  map[Endpoint][]*Link
+}
+
+// dialing is one attempt to connect, which every caller that needs it shares.
+type dialing struct {
+	done chan struct{}
+	conn *Conn
+	err  error
+}
+
+func (d *dialing) failed() bool {
+	select {
+	case <-d.done:
+		return d.err != nil || d.conn.alive.Err() != nil
+	default:
+		return false
+	}
+}
+
+// NewPool returns a pool that connects with credentials, through dial or, if that is nil, over TCP.
+func NewPool(credentials *Credentials, dial DialFunc) *Pool {
+	if dial == nil {
+		dial = dialTCP
+	}
+	p := &Pool{credentials: credentials, dial: dial, conns: map[Endpoint]*dialing{}, idle: map[Endpoint][]*Link{}}
+	p.open, p.close = context.WithCancelCause(context.Background())
+	return p
+}
+
+// Conn returns the shared connection for calls to endpoint. It fails as Unavailable, Unauthenticated or Incompatible.
+func (p *Pool) Conn(ctx context.Context, endpoint Endpoint) (*Conn, error) {
+	p.mu.Lock()
+	d := p.conns[endpoint]
+	if d == nil || d.failed() {
+		d = &dialing{done: make(chan struct{})}
+		p.conns[endpoint] = d
+		go p.establish(endpoint, d)
+	}
+	p.mu.Unlock()
+	select {
+	case <-d.done:
+		return d.conn, d.err
+	case <-ctx.Done():
+		return nil, fmt.Errorf("%w: %w", Unavailable.Errorf("cannot reach %v", endpoint), ctx.Err())
+	}
+}
+
+func (p *Pool) establish(endpoint Endpoint, d *dialing) {
+	defer close(d.done)
+	// A NameNode sends DataNodes orders, not block bytes, and those stay inside TLS.
+	blocks := endpoint.Role == RoleDataNode && p.credentials.Identity.Role != RoleNameNode
+	link, err := p.connect(p.open, endpoint, hello{Version: Version, Blocks: blocks})
+	if err != nil {
+		d.err = err
+		return
+	}
+	d.conn = newConn(endpoint, link)
+	stop := context.AfterFunc(p.open, func() { d.conn.fail(context.Cause(p.open)) })
+	context.AfterFunc(d.conn.alive, func() { stop() })
+}
+
+// NewStream opens a stream connection. The caller closes it, or hands it to KeepStream.
+func (p *Pool) NewStream(ctx context.Context, endpoint Endpoint) (*Link, error) {
+	return p.connect(ctx, endpoint, hello{Version: Version, Stream: true, Blocks: true})
+}
+
+// IdleStream returns a kept stream connection, or nil. Its peer may have closed it since.
+func (p *Pool) IdleStream(endpoint Endpoint) *Link {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	links := p.idle[endpoint]
+	if len(links) == 0 {
+		return nil
+	}
+	p.idle[endpoint] = links[:len(links)-1]
+	return links[len(links)-1]
+}
+
+// KeepStream takes back a stream connection with nothing in flight.
+func (p *Pool) KeepStream(endpoint Endpoint, link *Link) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.open.Err() != nil || len(p.idle[endpoint]) == maxIdleStreams {
+		link.Close()
+		return
+	}
+	p.idle[endpoint] = append(p.idle[endpoint], link)
+}
+
+// Close ends the pool's connections, and with them the calls under way.
+func (p *Pool) Close() {
+	p.close(errors.New("the client is closed"))
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, links := range p.idle {
+		for _, link := range links {
+			link.Close()
+		}
+	}
+	clear(p.idle)
+}
+
+func (p *Pool) connect(ctx context.Context, endpoint Endpoint, asked hello) (*Link, error) {
+	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
+	defer cancel()
+	raw, err := p.dial(ctx, endpoint.Address)
+	if err != nil {
+		return nil, dialError(endpoint, err)
+	}
+	link, err := secure(ctx, raw, tls.Client, p.credentials.tlsConfig(endpoint.Role), func(link *Link) (_ hello, answer welcome, err error) {
+		if endpoint.Name != "" && NodeName(link.Peer.Name) != endpoint.Name {
+			return asked, answer, Unavailable.Errorf("%s answers there instead", link.Peer.Name)
+		}
+		// A server that refuses our certificate says so and hangs up, which can fail the send.
+		sendErr := link.Send(&asked, nil)
+		if _, err := link.Receive(&answer); err != nil {
+			return asked, answer, err
+		}
+		return asked, answer, sendErr
+	})
+	if err != nil {
+		return nil, dialError(endpoint, err)
+	}
+	return link, nil
+}
