@@ -1,0 +1,55 @@
+version: "2"
+run:
+  tests: true
+linters:
+  default: standard
+  enable:
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - gocritic
+    - intrange
+    - misspell
+    - modernize
+    - nilnesserr
+    - nolintlint
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - wastedassign
+  settings:
+    depguard:
+      rules:
+        wire-imports-nothing-above:
+          files: ["**/wire/**"]
+          deny:
+            - { pkg: dfsctl/cli, desc: imports run from cli to wire }
+            - { pkg: dfsctl/fsck, desc: imports run from fsck to wire }
+            - { pkg: dfsctl/node, desc: imports run from node to wire }
+        node-imports-only-wire:
+          files: ["**/node/**"]
+          deny:
+            - { pkg: dfsctl/cli, desc: imports run from cli to node }
+            - { pkg: dfsctl/fsck, desc: fsck is a client of the nodes }
+        fsck-imports-only-wire:
+          files: ["**/fsck/**"]
+          deny:
+            - { pkg: dfsctl/cli, desc: imports run from cli to fsck }
+            - { pkg: dfsctl/node, desc: fsck reaches a cluster through the client }
+        deciders-do-no-io:
+          files: ["**/node/namespace/**", "**/node/replicas/**", "**/node/placement/**", "**/node/table/**"]
+          deny:
+            - { pkg: os$, desc: these packages decide; their callers do the I/O }
+            - { pkg: net$, desc: these packages decide; their callers do the I/O }
+            - { pkg: dfsctl/node/disk, desc: these packages decide; their callers do the I/O }
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    presets: [std-error-handling]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+formatters:
+  enable: [gofmt]
