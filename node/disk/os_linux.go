@@ -1,0 +1,34 @@
+package disk
+
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+)
+
+// Sync skips the timestamps, which saves a journal commit when the length has not changed.
+func (f osFile) Sync() error {
+	return pathError(OpSync, f.Name(), f.control(unix.Fdatasync))
+}
+
+func (f osFile) StartSync(offset, length int64) {
+	// Only a hint: the next Sync reports any failure to write back.
+	_ = f.control(func(fd int) error { return unix.SyncFileRange(fd, offset, length, unix.SYNC_FILE_RANGE_WRITE) })
+}
+
+// control makes a system call while the descriptor cannot be closed and reused.
+func (f osFile) control(call func(fd int) error) error {
+	raw, err := f.SyscallConn()
+	if err != nil {
+		return err
+	}
+	var callErr error
+	err = raw.Control(func(fd uintptr) {
+		for callErr = unix.EINTR; errors.Is(callErr, unix.EINTR); {
+			callErr = call(int(fd))
+		}
+	})
+	return errors.Join(err, callErr)
+}
+
+func blockSize(stat *unix.Statfs_t) int64 { return stat.Frsize }
