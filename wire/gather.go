@@ -4,23 +4,28 @@ import (
 	"bufio"
 	"net"
 	"sync"
+	"sync/atomic"
 )
 
 // gatherer sits under TLS, which would otherwise make a system call for each record.
 type gatherer struct {
 	net.Conn
 	// ahead is set only for block traffic: a NameNode has too many connections to give each a large buffer.
-	ahead *bufio.Reader
+	ahead    *bufio.Reader
+	received atomic.Int64
 
 	mu   sync.Mutex // TLS also writes from the goroutine that reads, to send alerts
 	held *Buffer
 }
 
-func (g *gatherer) Read(p []byte) (int, error) {
+func (g *gatherer) Read(p []byte) (n int, err error) {
 	if g.ahead != nil {
-		return g.ahead.Read(p)
+		n, err = g.ahead.Read(p)
+	} else {
+		n, err = g.Conn.Read(p)
 	}
-	return g.Conn.Read(p)
+	g.received.Add(int64(n))
+	return n, err
 }
 
 // hold gathers writes until release.

@@ -56,7 +56,7 @@ func (l *Link) greet(ctx context.Context, conn *tls.Conn, exchange func(*Link) (
 	if l.Peer, err = identityOf(conn.ConnectionState().PeerCertificates[0]); err != nil {
 		return err
 	}
-	l.carry(conn)
+	l.carry(conn, conn)
 	asked, answer, err := exchange(l)
 	switch {
 	case err != nil:
@@ -64,7 +64,7 @@ func (l *Link) greet(ctx context.Context, conn *tls.Conn, exchange func(*Link) (
 	case answer.Error != nil:
 		return answer.Error
 	case asked.Blocks && answer.Plain:
-		l.carry(l.socket.Conn)
+		l.carry(l.socket, l.socket.Conn)
 	case asked.Blocks:
 		l.socket.ahead = bufio.NewReaderSize(l.socket.Conn, gatherSize)
 	}

@@ -25,10 +25,13 @@ type Link struct {
 	out    *bufio.Writer
 }
 
-// carry has frames travel over stream, which is the socket or TLS on top of it.
-func (l *Link) carry(stream io.ReadWriter) {
-	l.in, l.out = bufio.NewReader(stream), bufio.NewWriterSize(stream, recordSize)
+// carry has frames travel over the socket, or over TLS on top of it.
+func (l *Link) carry(in io.Reader, out io.Writer) {
+	l.in, l.out = bufio.NewReader(in), bufio.NewWriterSize(out, recordSize)
 }
+
+// Received counts the bytes that have arrived, which shows progress inside a frame. Any goroutine may ask.
+func (l *Link) Received() int64 { return l.socket.received.Load() }
 
 // Send writes one frame and flushes it.
 func (l *Link) Send(header any, payload []byte) error {

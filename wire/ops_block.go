@@ -85,6 +85,10 @@ type Packet struct {
 type Ack struct {
 	Length int64  `msgpack:"length"`
 	Error  *Error `msgpack:"error,omitempty"`
-	// Failed is the node that reported Error or did not answer.
+	// Failed is the node that reported Error or did not answer. It is empty if the writer fell silent.
 	Failed NodeName `msgpack:"failed,omitempty"`
+	// Suspect, if set, was sending to Failed over a link that broke or spoiled bytes.
+	Suspect NodeName `msgpack:"suspect,omitempty"`
+	// Busy marks an Ack that answers nothing, and only shows that its sender is at work.
+	Busy bool `msgpack:"busy,omitempty"`
 }
