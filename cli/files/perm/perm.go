@@ -1,0 +1,126 @@
+// Package perm reads and writes permission modes as chmod and ls spell them.
+package perm
+
+import (
+	"fmt"
+	"io/fs"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"dfsctl/wire"
+)
+
+// Octal spells mode as "0644".
+func Octal(mode wire.Mode) string { return fmt.Sprintf("%04o", uint16(mode)) }
+
+// Symbolic spells mode as "rw-r--r--".
+func Symbolic(mode wire.Mode) string {
+	text := []byte(fs.FileMode(mode).Perm().String()[1:])
+	if mode&wire.Sticky != 0 {
+		text[8] = "Tt"[mode&1]
+	}
+	return string(text)
+}
+
+// FromLocal keeps the bits of a local mode that a cluster can hold.
+func FromLocal(local fs.FileMode) wire.Mode {
+	mode := wire.Mode(local.Perm())
+	if local&fs.ModeSticky != 0 {
+		mode |= wire.Sticky
+	}
+	return mode
+}
+
+// ToLocal is the reverse of FromLocal.
+func ToLocal(mode wire.Mode) fs.FileMode {
+	local := fs.FileMode(mode).Perm()
+	if mode&wire.Sticky != 0 {
+		local |= fs.ModeSticky
+	}
+	return local
+}
+
+// Change is a parsed argument of chmod: it gives the new mode of a file or directory.
+type Change func(mode wire.Mode, dir bool) wire.Mode
+
+const allBits = 0o777 | wire.Sticky
+
+// Parse reads an octal mode, or comma-separated clauses such as "u+rwX,go-w".
+// A clause that names nobody means everybody.
+func Parse(text string) (Change, error) {
+	if octal, err := strconv.ParseUint(text, 8, 16); err == nil {
+		if wire.Mode(octal)&^allBits != 0 {
+			return nil, fmt.Errorf("mode %s is above 1777: there is no setuid or setgid", text)
+		}
+		return func(wire.Mode, bool) wire.Mode { return wire.Mode(octal) }, nil
+	}
+	clause := regexp.MustCompile(`^([ugoa]*)((?:[-+=](?:[rwxXt]*|[ugo]))+)$`)
+	operation := regexp.MustCompile(`[-+=][^-+=]*`)
+	var steps []step
+	for part := range strings.SplitSeq(text, ",") {
+		found := clause.FindStringSubmatch(part)
+		if found == nil {
+			return nil, fmt.Errorf("%q is not a mode: use octal such as 640, or symbols such as u+rwX,go-w", text)
+		}
+		for _, op := range operation.FindAllString(found[2], -1) {
+			steps = append(steps, step{who: maskOf(found[1]), operator: op[0], letters: op[1:]})
+		}
+	}
+	return func(mode wire.Mode, dir bool) wire.Mode {
+		for _, s := range steps {
+			mode = s.apply(mode, dir)
+		}
+		return mode
+	}, nil
+}
+
+func maskOf(who string) (mask wire.Mode) {
+	if who == "" {
+		return allBits
+	}
+	masks := map[rune]wire.Mode{'u': 0o700, 'g': 0o070, 'o': 0o007 | wire.Sticky, 'a': allBits}
+	for _, letter := range who {
+		mask |= masks[letter]
+	}
+	return mask
+}
+
+type step struct {
+	who      wire.Mode
+	operator byte
+	letters  string
+}
+
+func (s step) apply(mode wire.Mode, dir bool) wire.Mode {
+	var bits wire.Mode
+	for _, letter := range s.letters {
+		bits |= bitsOf(letter, mode, dir) & s.who
+	}
+	switch s.operator {
+	case '+':
+		return mode | bits
+	case '-':
+		return mode &^ bits
+	}
+	return mode&^s.who | bits
+}
+
+func bitsOf(letter rune, mode wire.Mode, dir bool) wire.Mode {
+	switch letter {
+	case 'r':
+		return 0o444
+	case 'w':
+		return 0o222
+	case 'x':
+		return 0o111
+	case 'X':
+		if dir || mode&0o111 != 0 {
+			return 0o111
+		}
+		return 0
+	case 't':
+		return wire.Sticky
+	}
+	return (mode >> (3 * strings.IndexRune("ogu", letter)) & 7) * 0o111
+}

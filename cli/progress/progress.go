@@ -1,0 +1,125 @@
+// Package progress shows how long work is going, on one line of a terminal.
+package progress
+
+import (
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// quietFor keeps quick commands from flickering.
+	quietFor = 500 * time.Millisecond
+	interval = 200 * time.Millisecond
+	// rateSamples is how many intervals the rate is averaged over.
+	rateSamples = 25
+
+	erase   = "\r\x1b[K"
+	wrapOff = "\x1b[?7l"
+	wrapOn  = "\x1b[?7h"
+)
+
+// Meter counts work and draws it. Its methods may be called concurrently.
+type Meter struct {
+	done, total      atomic.Int64
+	files, allFiles  atomic.Int64
+	settled, endless atomic.Bool
+
+	label    string
+	unit     Unit
+	terminal io.Writer
+	stop     chan struct{}
+	drawing  sync.WaitGroup
+
+	mu    sync.Mutex
+	drawn bool
+}
+
+// Start returns a meter that draws on terminal until Stop. With a nil terminal it only counts.
+func Start(terminal io.Writer, label string, unit Unit) *Meter {
+	m := &Meter{label: label, unit: unit, terminal: terminal, stop: make(chan struct{})}
+	if terminal != nil {
+		m.drawing.Go(m.run)
+	}
+	return m
+}
+
+// Expect announces a file that holds amount units of work, or an unknown amount if that is negative.
+func (m *Meter) Expect(amount int64) {
+	m.allFiles.Add(1)
+	if amount < 0 {
+		m.endless.Store(true)
+	} else {
+		m.total.Add(amount)
+	}
+}
+
+// Settle says that every file has been announced, so that the time left can be told.
+func (m *Meter) Settle() { m.settled.Store(true) }
+
+// Advance counts units of work as done.
+func (m *Meter) Advance(amount int64) { m.done.Add(amount) }
+
+// Write counts the bytes of data as done.
+func (m *Meter) Write(data []byte) (int, error) {
+	m.Advance(int64(len(data)))
+	return len(data), nil
+}
+
+// FileDone counts one announced file as finished.
+func (m *Meter) FileDone() { m.files.Add(1) }
+
+// Above clears the meter's line and calls show, which may write lines to the same terminal.
+func (m *Meter) Above(show func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.drawn {
+		_, _ = io.WriteString(m.terminal, erase)
+		m.drawn = false
+	}
+	show()
+}
+
+// Stop removes the meter from the terminal.
+func (m *Meter) Stop() {
+	close(m.stop)
+	m.drawing.Wait()
+	m.Above(func() {})
+}
+
+func (m *Meter) run() {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	start := time.Now()
+	recent := []reading{m.read(0)}
+	for {
+		select {
+		case <-m.stop:
+			return
+		case <-ticker.C:
+		}
+		now := m.read(time.Since(start))
+		recent = append(recent[max(0, len(recent)-rateSamples):], now)
+		if now.elapsed >= quietFor {
+			m.draw(m.label + "  " + describe(recent[0], now, m.unit))
+		}
+	}
+}
+
+func (m *Meter) read(elapsed time.Duration) reading {
+	return reading{
+		elapsed: elapsed,
+		known:   m.settled.Load() && !m.endless.Load(),
+		done:    m.done.Load(), total: m.total.Load(),
+		files: m.files.Load(), allFiles: m.allFiles.Load(),
+	}
+}
+
+func (m *Meter) draw(line string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	// A line that wrapped on a narrow terminal could not be erased.
+	_, _ = io.WriteString(m.terminal, erase+wrapOff+line+wrapOn)
+	m.drawn = true
+}
