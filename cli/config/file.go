@@ -1,0 +1,147 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	systemFile   = "/etc/dfsctl/config.toml"
+	maxFileBytes = 1 << 20
+)
+
+// UserFile is where a user's own settings are, or "" for a user without a home.
+func UserFile(getenv func(string) string) string {
+	return userPath(getenv, "XDG_CONFIG_HOME", ".config", "config.toml")
+}
+
+// LocalClusterDir is where a user's local cluster is by default, or "" for a user without a home.
+func LocalClusterDir(getenv func(string) string) string {
+	return userPath(getenv, "XDG_STATE_HOME", ".local/state", "local")
+}
+
+func userPath(getenv func(string) string, variable, belowHome, name string) string {
+	if base := getenv(variable); filepath.IsAbs(base) {
+		return filepath.Join(base, "dfsctl", name)
+	}
+	if home := getenv("HOME"); home != "" {
+		return filepath.Join(home, belowHome, "dfsctl", name)
+	}
+	return ""
+}
+
+// Find returns the file to read when none is named: DFSCTL_CONFIG, the user's, the system's, or "".
+func Find(getenv func(string) string) string {
+	if file := getenv("DFSCTL_CONFIG"); file != "" {
+		return file
+	}
+	for _, file := range []string{UserFile(getenv), systemFile} {
+		// A file that is there but unreadable must not let another cluster's take its place.
+		if _, err := os.Lstat(file); err == nil || errors.Is(err, os.ErrPermission) && file != systemFile {
+			return file
+		}
+	}
+	return ""
+}
+
+func readText(file string) ([]byte, error) {
+	f, err := os.Open(file)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	content, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
+	if len(content) > maxFileBytes {
+		return nil, fmt.Errorf("%s is too large to be a file of settings", file)
+	}
+	return content, err
+}
+
+func (s *Settings) read(file string) error {
+	content, err := readText(file)
+	if err != nil {
+		return fmt.Errorf("reading settings: %w", err)
+	}
+	var values map[string]any
+	if err := toml.Unmarshal(content, &values); err != nil {
+		return syntaxError(file, content, err)
+	}
+	// Folders are relative to the file itself, also when it is reached through a link.
+	base := filepath.Dir(file)
+	if target, err := filepath.EvalSymlinks(file); err == nil {
+		base = filepath.Dir(target)
+	}
+	s.File = file
+
+	// The decoder has the values; only the parser knows their lines.
+	var parser unstable.Parser
+	for parser.Reset(content); parser.NextExpression(); {
+		parts := parser.Expression().Key()
+		parts.Next()
+		name := string(parts.Node().Data)
+		source := fmt.Sprintf("%s:%d", file, parser.Shape(parts.Node().Raw).Start.Line)
+		if err := s.setFromFile(name, values[name], base, source); err != nil {
+			return fmt.Errorf("%s: %w", source, err)
+		}
+	}
+	return parser.Error()
+}
+
+func (s *Settings) setFromFile(name string, decoded any, base, source string) error {
+	items, isList := decoded.([]any)
+	if !isList {
+		items = []any{decoded}
+	}
+	value := typed{isList: isList}
+	for _, item := range items {
+		switch item.(type) {
+		case map[string]any, []any:
+			return fmt.Errorf("%q is a section, and settings have none; write each as KEY = VALUE", name)
+		}
+		value.items = append(value.items, fmt.Sprint(item))
+	}
+	if key, err := s.Key(name); err == nil && s.IsSet(key.Name) {
+		return fmt.Errorf("%s is already set at %s", key.Name, s.Source(key.Name))
+	}
+	return s.set(name, value, base, source)
+}
+
+func syntaxError(file string, content []byte, err error) error {
+	cause := strings.TrimPrefix(err.Error(), "toml: ")
+	decodeError, ok := errors.AsType[*toml.DecodeError](err)
+	if !ok {
+		return fmt.Errorf("%s: %s", file, cause)
+	}
+	row, _ := decodeError.Position()
+	if lines := bytes.Split(content, []byte("\n")); row <= len(lines) && !strings.Contains(cause, "already") {
+		line, _, _ := strings.Cut(string(lines[row-1]), "#")
+		if name, value, found := strings.Cut(line, "="); found && !strings.ContainsAny(value, `"'[“”`) {
+			cause += fmt.Sprintf("; text needs quotes, as in %s = %q", strings.TrimSpace(name), strings.TrimSpace(value))
+		}
+	}
+	return fmt.Errorf("%s:%d: %s", file, row, cause)
+}
+
+// Encode returns a file that holds every key that is set.
+func (s *Settings) Encode() ([]byte, error) {
+	var file bytes.Buffer
+	encoder := toml.NewEncoder(&file)
+	for _, key := range s.Keys() {
+		if s.IsSet(key.Name) {
+			if err := encoder.Encode(map[string]any{key.Name: key.Value.Data()}); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return file.Bytes(), nil
+}

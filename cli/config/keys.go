@@ -1,0 +1,90 @@
+// Package config reads dfsctl's settings. One table of keys drives files, --set and `dfsctl config`.
+package config
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"dfsctl/wire"
+)
+
+// Scope says whom a setting governs.
+type Scope string
+
+// The scopes.
+const (
+	// Local settings belong to the node or user whose file holds them.
+	Local Scope = "local"
+	// Policy is shared by a cluster. A file's policy counts only when a cluster is formatted.
+	Policy Scope = "policy"
+	// Preference is policy that a client may override for the files that it makes.
+	Preference Scope = "preference"
+)
+
+// Key is one setting, bound to its field of a Settings.
+type Key struct {
+	Name    string
+	Scope   Scope
+	Value   Value
+	Meaning string
+}
+
+// Keys lists every setting.
+func (s *Settings) Keys() []Key {
+	p := &s.Policy
+	return []Key{
+		{"cluster", Local, word(&s.Cluster), "the cluster's name in dfs:// and hdfs:// URLs"},
+		{"namenodes", Local, list(&s.NameNodes, parseNameNode), "the NameNodes, each as HOST or HOST:PORT"},
+		{"credentials", Local, folder(&s.Credentials), "the folder with ca.pem, cert.pem and key.pem"},
+		{"short_circuit", Local, boolean(&s.ShortCircuit), "read blocks on the same host straight from their files"},
+		{"name", Local, word(&s.Name), "this node's name, which must be its certificate's"},
+		{"listen", Local, address(&s.Listen), "where this node takes calls"},
+		{"advertise", Local, address(&s.Advertise), "where others reach this node, if not at listen"},
+		{"http", Local, address(&s.HTTP), "where this node serves /healthz"},
+		{"profiling", Local, boolean(&s.Profiling), "also serve /debug/pprof/ at http"},
+		{"dir", Local, folder(&s.Dir), "a NameNode's folder for images and edits"},
+		{"volumes", Local, list(&s.Volumes, parseFolder), "a DataNode's folders for blocks, one for each disk"},
+		{"rack", Local, text(&s.Rack, parseRack), "a DataNode's place in the network"},
+		{"volume_capacity", Local, size(&s.VolumeCapacity), "the most to store on each volume; 0 is the disk's size"},
+		{"volume_reserve", Local, size(&s.VolumeReserve), "space to leave free on each volume; 0 is 1%, at most 10GiB"},
+
+		{"block_size", Preference, size(&p.BlockSize), "the block size of new files"},
+		{"replication", Preference, integer(&p.Replication), "how many copies new files get"},
+		{"heartbeat", Policy, duration(&p.Heartbeat), "how often DataNodes report"},
+		{"late_after", Policy, duration(&p.LateAfter), "silence after which a DataNode is avoided"},
+		{"dead_after", Policy, duration(&p.DeadAfter), "silence after which a DataNode's replicas no longer count"},
+		{"lease_soft", Policy, duration(&p.LeaseSoft), "silence after which another writer may take over a file"},
+		{"lease_hard", Policy, duration(&p.LeaseHard), "silence after which a writer's files are closed"},
+		{"safemode_threshold", Policy, fraction(&p.SafeModeThreshold), "the share of blocks to hear of before start-up ends"},
+		{"checkpoint_period", Policy, duration(&p.CheckpointPeriod), "the longest time between images"},
+		{"checkpoint_txns", Policy, integer(&p.CheckpointTxns), "the most edits between images"},
+		{"retain_txns", Policy, integer(&p.RetainTxns), "edits to keep from before the older image"},
+		{"scan_period", Policy, duration(&p.ScanPeriod), "how often each replica is verified"},
+		{"trash_period", Policy, duration(&p.TrashPeriod), "how long deleted files stay in the trash"},
+		{"block_transfer", Policy, choice(&p.BlockTransfer, wire.TransferTLS, wire.TransferPlain), "how block bytes travel: tls or plain"},
+		{"placement", Policy, choice(&p.Placement, wire.PlacementDefault), "the rule for where replicas go"},
+	}
+}
+
+// Key finds a setting, whatever the letter case, and with dashes for underscores.
+func (s *Settings) Key(name string) (Key, error) {
+	wanted := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "-", "_")
+	keys := s.Keys()
+	for _, key := range keys {
+		if key.Name == wanted {
+			return key, nil
+		}
+	}
+	nearest, least := "", len(wanted)/2+1
+	for _, key := range keys {
+		if distance := levenshtein.ComputeDistance(wanted, key.Name); distance < least {
+			nearest, least = key.Name, distance
+		}
+	}
+	if nearest == "" {
+		return Key{}, fmt.Errorf("unknown setting %q; `dfsctl config` lists them all", name)
+	}
+	return Key{}, fmt.Errorf("unknown setting %q; did you mean %s?", name, nearest)
+}

@@ -1,0 +1,96 @@
+package shell
+
+import (
+	"cmp"
+	"net"
+	"net/url"
+	"path"
+	"strings"
+	"sync"
+
+	"dfsctl/cli/config"
+	"dfsctl/wire"
+)
+
+// cluster is what a command learns of its cluster, each part at its first use.
+type cluster struct {
+	settings    func() (*config.Settings, error)
+	credentials func() (*wire.Credentials, error)
+}
+
+func (c *cluster) init(e *Env) {
+	c.settings = sync.OnceValues(func() (*config.Settings, error) {
+		settings, err := config.Load(cmp.Or(e.ConfigFile, config.Find(e.Getenv)), e.Assignments)
+		return settings, Usage(err)
+	})
+	c.credentials = sync.OnceValues(func() (*wire.Credentials, error) {
+		settings, err := e.Settings("credentials")
+		if err != nil {
+			return nil, err
+		}
+		credentials, err := wire.LoadCredentials(settings.Credentials)
+		return credentials, Usage(err)
+	})
+}
+
+// Settings returns the configuration, which must give a value to each of the required keys.
+func (e *Env) Settings(required ...string) (*config.Settings, error) {
+	settings, err := e.cluster.settings()
+	if err != nil {
+		return nil, err
+	}
+	return settings, Usage(settings.Require(required...))
+}
+
+// Credentials returns the configured certificate and key.
+func (e *Env) Credentials() (*wire.Credentials, error) { return e.cluster.credentials() }
+
+// User returns the name by which the cluster knows the user.
+func (e *Env) User() (string, error) {
+	credentials, err := e.Credentials()
+	if err != nil {
+		return "", err
+	}
+	return credentials.Identity.Name, nil
+}
+
+// StripURL returns the path in a dfs:// or hdfs:// URL, and any other argument as it is.
+// A URL of another cluster, or with another scheme, is bad usage.
+func (e *Env) StripURL(arg string) (string, error) {
+	scheme, rest, found := strings.Cut(arg, "://")
+	if parsed, err := url.Parse(scheme + ":"); !found || err != nil || parsed.Scheme != strings.ToLower(scheme) {
+		return arg, nil
+	}
+	if !strings.EqualFold(scheme, "dfs") && !strings.EqualFold(scheme, "hdfs") {
+		return "", Usagef("`%s': only dfs:// and hdfs:// URLs name files in a cluster", arg)
+	}
+	settings, err := e.Settings("namenodes")
+	if err != nil {
+		return "", err
+	}
+	authority, inside, _ := strings.Cut(rest, "/")
+	if !namesCluster(authority, settings) {
+		known := cmp.Or(settings.Cluster, settings.NameNodes[0])
+		return "", Usagef("`%s': the configured cluster is %s, not %s; choose another with --config FILE", arg, known, authority)
+	}
+	return "/" + inside, nil
+}
+
+func namesCluster(authority string, settings *config.Settings) bool {
+	if authority == "" || strings.EqualFold(authority, settings.Cluster) {
+		return true
+	}
+	withPort := net.JoinHostPort(strings.Trim(authority, "[]"), config.NameNodePort)
+	for _, address := range settings.NameNodes {
+		if strings.EqualFold(authority, address) || strings.EqualFold(withPort, address) {
+			return true
+		}
+	}
+	return false
+}
+
+// Home returns the directory at which the user's relative paths start.
+func (e *Env) Home() (string, error) {
+	user, err := e.User()
+	return path.Join("/user", user), err
+}

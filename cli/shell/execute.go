@@ -1,0 +1,103 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// Annotations that change how a command ends.
+const (
+	// Monitor marks a command that follows monitoring plugins, for which bad usage is 3.
+	Monitor = "monitor"
+	// Daemon marks a command that runs until it is signalled, which is then a success.
+	Daemon = "daemon"
+)
+
+// Execute gives root the global flags, runs the command that args name, and returns its exit code.
+// To interrupt the command, cancel ctx with an ExitCode as the cause.
+func (e *Env) Execute(ctx context.Context, root *cobra.Command, args []string) ExitCode {
+	commandCtx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	e.ctx, e.Stdout.onFailed = commandCtx, cancel
+
+	e.addGlobalFlags(root.PersistentFlags())
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetOut(e.Stdout)
+	root.SetErr(e.Stderr)
+	root.InitDefaultHelpCmd()
+	cmd, args := find(root, args)
+	root.SetArgs(args)
+	if cmd != root {
+		e.command = strings.TrimPrefix(cmd.CommandPath(), root.Name()+" ")
+	}
+
+	err := run(commandCtx, root, cmd)
+	e.Report("", err)
+	if cmd.Annotations[Monitor] != "" && e.code == ExitUsage && !errors.Is(err, ExitUsage) {
+		e.code = ExitUnavailable
+	}
+	outputErr := e.Stdout.finish()
+	interrupt, interrupted := errors.AsType[ExitCode](context.Cause(ctx))
+	switch {
+	case interrupted && cmd.Annotations[Daemon] != "":
+		return CodeOf(err)
+	case interrupted:
+		return interrupt
+	case errors.Is(outputErr, syscall.EPIPE):
+		return ExitBySignal(syscall.SIGPIPE)
+	case outputErr != nil:
+		e.message("writing the output: " + outputErr.Error())
+		return graver(e.code, ExitFailed)
+	}
+	return e.code
+}
+
+// find returns the command that args name, and args as cobra should get them.
+func find(root *cobra.Command, args []string) (*cobra.Command, []string) {
+	if len(args) > 1 && (args[0] == cobra.ShellCompRequestCmd || args[0] == cobra.ShellCompNoDescRequestCmd) {
+		last := len(args) - 1
+		_, typed := find(root, args[1:last])
+		return root, append(append(args[:1:1], typed...), args[last])
+	}
+	cmd, _, _ := root.Find(args) // an unknown command is reported when it is run
+	return cmd, append([]string{}, respell(cmd, args)...)
+}
+
+// run counts whatever fails before cmd itself starts as bad usage.
+func run(ctx context.Context, root, cmd *cobra.Command) error {
+	body, started := cmd.RunE, false
+	if body == nil && cmd.HasSubCommands() {
+		cmd.Args, body = cobra.ArbitraryArgs, runGroup
+		cmd.FParseErrWhitelist.UnknownFlags = true // a mistyped command matters more than its flags
+	}
+	if body != nil {
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			started = true
+			return body(cmd, args)
+		}
+	}
+	err := root.ExecuteContext(ctx)
+	if err != nil && !started {
+		return Usagef("%w; see `%s --help`", err, cmd.CommandPath())
+	}
+	return err
+}
+
+// runGroup stands in for a command that only holds others.
+func runGroup(group *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		group.SetOut(group.ErrOrStderr())
+		return errors.Join(group.Help(), ExitUsage)
+	}
+	next := fmt.Sprintf("see `%s --help`", group.CommandPath())
+	group.SuggestionsMinimumDistance = 2
+	if near := group.SuggestionsFor(args[0]); len(near) > 0 {
+		next = "did you mean " + strings.Join(near, " or ") + "?"
+	}
+	return Usagef("unknown command %q; %s", args[0], next)
+}

@@ -1,0 +1,113 @@
+package shell
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"dfsctl/cli/config"
+)
+
+type parsedFlag[T any] struct {
+	field  *T
+	kind   string
+	parse  func(string) (T, error)
+	format func(T) string
+}
+
+func (f parsedFlag[T]) String() string { return f.format(*f.field) }
+func (f parsedFlag[T]) Type() string   { return f.kind }
+
+func (f parsedFlag[T]) Set(text string) (err error) {
+	*f.field, err = f.parse(text)
+	return err
+}
+
+// SizeFlag is a flag that takes a size such as 128M. Give it to FlagSet.Var.
+func SizeFlag(field *int64) pflag.Value {
+	return parsedFlag[int64]{field, "size", config.ParseSize, config.FormatSize}
+}
+
+// DurationFlag is a flag that takes a duration above zero, such as 90s or 7d. Give it to FlagSet.Var.
+func DurationFlag(field *time.Duration) pflag.Value {
+	return parsedFlag[time.Duration]{field, "duration", func(text string) (time.Duration, error) {
+		d, err := config.ParseDuration(text)
+		if err == nil && d == 0 {
+			err = errors.New("it must be above zero")
+		}
+		return d, err
+	}, config.FormatDuration}
+}
+
+func (e *Env) addGlobalFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&e.ConfigFile, "config", "", "read settings from `FILE` (default: $DFSCTL_CONFIG, the user's, the system's)")
+	flags.StringArrayVar(&e.Assignments, "set", nil, "override one setting with `KEY=VALUE`")
+	flags.BoolVar(&e.JSON, "json", false, "print results as JSON, one object a line")
+	flags.BoolVar(&e.Quiet, "quiet", false, "print only results and errors")
+	flags.BoolVar(&e.Yes, "yes", false, "agree to a dangerous action without being asked")
+	flags.Var(DurationFlag(&e.Timeout), "timeout", "give up after this long without progress")
+	// Without a shorthand, -h is free for commands that want it, and asks for help in the others.
+	flags.Bool("help", false, "show this help")
+}
+
+// respell turns HDFS's spellings of cmd's flags, such as -skipTrash, into the ones that pflag reads.
+func respell(cmd *cobra.Command, args []string) []string {
+	if cmd.DisableFlagParsing {
+		return args
+	}
+	cmd.InheritedFlags() // merges them into Flags
+	flags := cmd.Flags()
+	args = slices.Clone(args)
+	for i := 0; i < len(args) && args[i] != "--"; i++ {
+		word, value, hasValue := strings.Cut(args[i], "=")
+		if len(word) < 2 || word[0] != '-' {
+			continue
+		}
+		flag := longFlag(flags, word)
+		if flag == nil {
+			if endsInValueFlag(flags, args[i][1:]) {
+				i++
+			}
+			continue
+		}
+		args[i] = "--" + flag.Name
+		if hasValue {
+			args[i] += "=" + value
+		} else if flag.NoOptDefVal == "" {
+			i++
+		}
+	}
+	return args
+}
+
+// longFlag finds the flag that word names, whatever its dashes and letter case.
+func longFlag(flags *pflag.FlagSet, word string) (found *pflag.Flag) {
+	if exact := flags.Lookup(strings.TrimLeft(word, "-")); exact != nil || len(word) == len("-x") {
+		return exact
+	}
+	letters := strings.ReplaceAll(word, "-", "")
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if strings.EqualFold(strings.ReplaceAll(flag.Name, "-", ""), letters) {
+			found = flag
+		}
+	})
+	return found
+}
+
+// endsInValueFlag reports whether a run of shorthands, such as "fn", takes the next argument.
+func endsInValueFlag(flags *pflag.FlagSet, shorthands string) bool {
+	for i := range len(shorthands) {
+		flag := flags.ShorthandLookup(shorthands[i : i+1])
+		if flag == nil {
+			return false
+		}
+		if flag.NoOptDefVal == "" {
+			return i == len(shorthands)-1
+		}
+	}
+	return false
+}

@@ -1,0 +1,144 @@
+package shell
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"text/tabwriter"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Output is a buffered stream that remembers its first error. It is safe for concurrent use.
+type Output struct {
+	mu       sync.Mutex
+	buffer   *bufio.Writer
+	eager    bool // a person is watching
+	err      error
+	onFailed func()
+}
+
+func newOutput(w io.Writer) *Output {
+	return &Output{buffer: bufio.NewWriterSize(w, 64<<10), eager: isTerminal(w), onFailed: func() {}}
+}
+
+func (o *Output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	n, err := o.buffer.Write(p)
+	if err == nil && o.eager {
+		err = o.buffer.Flush()
+	}
+	o.note(err)
+	return n, err
+}
+
+// Flush writes what is buffered. A command needs it only before it waits.
+func (o *Output) Flush() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.note(o.buffer.Flush())
+}
+
+func (o *Output) note(err error) {
+	if err != nil && o.err == nil {
+		o.err = err
+		o.onFailed()
+	}
+}
+
+func (o *Output) finish() error {
+	o.Flush()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.err
+}
+
+// Printf prints a result. Users' text must go through Text first.
+func (e *Env) Printf(format string, args ...any) { fmt.Fprintf(e.Stdout, format, args...) }
+
+// Infof prints a line that tells a person what was done, unless --quiet or --json was given.
+func (e *Env) Infof(format string, args ...any) {
+	if !e.Quiet && !e.JSON {
+		e.Printf("%s\n", e.Text(fmt.Sprintf(format, args...)))
+	}
+}
+
+// PrintJSON prints v as one line.
+func (e *Env) PrintJSON(v any) {
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(v); err != nil {
+		e.Report("", err)
+		return
+	}
+	e.Printf("%s\n", escape(strings.TrimSuffix(line.String(), "\n"), func(r rune) string { return fmt.Sprintf(`\u%04x`, r) }))
+}
+
+// PrintTable prints rows in aligned columns. Cells are always escaped, so that a row is a line.
+func (e *Env) PrintTable(rows [][]string) {
+	table := tabwriter.NewWriter(e.Stdout, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = Escape(cell)
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	_ = table.Flush() // Stdout keeps the error
+}
+
+// Text returns users' text as stdout should get it: escaped for a terminal, and otherwise as it is.
+func (e *Env) Text(s string) string {
+	if e.StdoutIsTerminal {
+		return Escape(s)
+	}
+	return s
+}
+
+// Escape spells out control characters, bidirectional marks and invalid UTF-8, as Go would.
+func Escape(s string) string {
+	return escape(s, func(r rune) string { return strings.Trim(fmt.Sprintf("%+q", r), "'") })
+}
+
+func escape(s string, spell func(rune) string) string {
+	if utf8.ValidString(s) && !strings.ContainsFunc(s, steersTerminal) {
+		return s
+	}
+	var safe strings.Builder
+	for len(s) > 0 {
+		r, width := utf8.DecodeRuneInString(s)
+		switch {
+		case r == utf8.RuneError && width == 1:
+			fmt.Fprintf(&safe, `\x%02x`, s[0])
+		case steersTerminal(r):
+			safe.WriteString(spell(r))
+		default:
+			safe.WriteRune(r)
+		}
+		s = s[width:]
+	}
+	return safe.String()
+}
+
+func steersTerminal(r rune) bool {
+	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// Size rounds a number of bytes for people: "1.5 GiB".
+func Size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
+
+// Count writes a number with its noun: "1 file", "31,200 files".
+func Count[N int | int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return humanize.Comma(int64(n)) + " " + noun
+}
