@@ -33,7 +33,19 @@ type SafeModeReason struct {
 	Code    string `msgpack:"code"`
 	Message string `msgpack:"message"`
 	Next    string `msgpack:"next"`
+	// Nodes and Paths are some of what start-up waits for.
+	Nodes []NodeName `msgpack:"nodes,omitempty"`
+	Paths []string   `msgpack:"paths,omitempty"`
 }
+
+// The codes of the reasons for safe mode.
+const (
+	SafeModeStartup  = "startup"
+	SafeModeLowDisk  = "low_disk"
+	SafeModeError    = "error"
+	SafeModeRollback = "rollback"
+	SafeModeOperator = "operator"
+)
 
 // ClusterStatus is the active NameNode's view of the cluster.
 type ClusterStatus struct {
@@ -63,6 +75,13 @@ type BlockCounts struct {
 	Missing         int64 `msgpack:"missing"`
 	Corrupt         int64 `msgpack:"corrupt"`
 	UnderReplicated int64 `msgpack:"under_replicated"`
+	// Unreachable blocks have good replicas only on late DataNodes.
+	Unreachable int64 `msgpack:"unreachable"`
+	Misplaced   int64 `msgpack:"mis_replicated"`
+	// Excess blocks have surplus, stale or damaged replicas besides enough good ones.
+	Excess int64 `msgpack:"excess"`
+	// Garbage blocks wait for live DataNodes to delete them.
+	Garbage int64 `msgpack:"garbage"`
 	// SetAside blocks are on DataNodes, but this cluster's history cannot account for them.
 	SetAside int64 `msgpack:"set_aside"`
 }
@@ -72,6 +91,11 @@ type Space struct {
 	Capacity  int64 `msgpack:"capacity"`
 	Used      int64 `msgpack:"used"`
 	Available int64 `msgpack:"available"`
+}
+
+// Plus adds two spaces.
+func (s Space) Plus(other Space) Space {
+	return Space{s.Capacity + other.Capacity, s.Used + other.Used, s.Available + other.Available}
 }
 
 // NodeState is a DataNode's liveness.

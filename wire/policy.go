@@ -36,6 +36,9 @@ type Policy struct {
 	TrashPeriod       time.Duration `msgpack:"trash_period"`
 	BlockTransfer     BlockTransfer `msgpack:"block_transfer"`
 	Placement         Placement     `msgpack:"placement"`
+	// RepairBandwidth bounds the bytes a second that each DataNode takes in as copies. 0 is no bound.
+	RepairBandwidth int64 `msgpack:"repair_bandwidth"`
+	RepairPaused    bool  `msgpack:"repair_paused"`
 }
 
 // DefaultPolicy is the policy of a cluster formatted without settings.
@@ -56,6 +59,7 @@ func DefaultPolicy() Policy {
 		TrashPeriod:       72 * time.Hour,
 		BlockTransfer:     TransferTLS,
 		Placement:         PlacementDefault,
+		RepairBandwidth:   256 << 20,
 	}
 }
 
@@ -81,6 +85,7 @@ func (p Policy) Check() error {
 		{p.TrashPeriod >= 0, "trash_period must not be negative"},
 		{p.BlockTransfer == TransferTLS || p.BlockTransfer == TransferPlain, "block_transfer must be tls or plain"},
 		{p.Placement == PlacementDefault, "placement must be default"},
+		{p.RepairBandwidth == 0 || p.RepairBandwidth >= 1024, "repair_bandwidth must be at least 1KiB, or 0 for no limit"},
 	} {
 		if !rule.holds {
 			return Invalid.Errorf("%s", rule.text)

@@ -1,0 +1,100 @@
+package namespace
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"dfsctl/wire"
+)
+
+// SetAttributes changes an owner, group, mode, time or replication.
+var SetAttributes = define("set_attributes", (*txn).setAttributes)
+
+// lastTime is the end of the year 9999, the last that RFC 3339 can print.
+const lastTime wire.Time = 253402300799999
+
+func (t *txn) setAttributes(r *wire.SetAttributesRequest) error {
+	p, err := t.find(t.user, r.Path)
+	if err != nil {
+		return err
+	}
+	e := p.target
+	if e.dir && r.Replication != 0 {
+		return wire.IsDirectory.At(r.Path)
+	}
+	if (r.Mode != nil || r.Owner != "" || r.Group != "") && !t.owns(t.user, &e.inode) {
+		return wire.Denied.Errorf("Permission denied: it belongs to %s, not %s", t.principals[e.owner], t.user.Name).At(r.Path)
+	}
+	if r.ModTime != nil || r.AccessTime != nil || r.Replication != 0 {
+		if err := t.require(t.user, &e, write, r.Path); err != nil {
+			return err
+		}
+	}
+	if err := t.checkAttributes(&r.Attributes, e.group, r.Path); err != nil {
+		return err
+	}
+	t.assign(&e.inode, &r.Attributes)
+	t.store(e)
+	return nil
+}
+
+// checkAttributes refuses what an owner may not give an inode that is in group.
+func (t *txn) checkAttributes(a *wire.Attributes, group principal, path string) error {
+	if a.Replication != 0 {
+		if err := wire.CheckReplication(a.Replication); err != nil {
+			return wire.AsError(err).At(path)
+		}
+	}
+	for _, time := range []*wire.Time{a.ModTime, a.AccessTime} {
+		if time != nil && (*time > lastTime || *time < -lastTime/10) {
+			return wire.Invalid.Errorf("the time is out of range").At(path)
+		}
+	}
+	for _, name := range []string{a.Owner, a.Group} {
+		unfit := func(r rune) bool { return r == ':' || r == utf8.RuneError || unicode.IsSpace(r) || !unicode.IsPrint(r) }
+		if len(name) > wire.MaxNameBytes || strings.ContainsFunc(name, unfit) {
+			return wire.Invalid.Errorf("%.64q cannot name a user or group", name).At(path)
+		}
+	}
+	switch {
+	case isAdmin(t.user):
+	case a.Owner != "" && a.Owner != t.user.Name:
+		return wire.Denied.Errorf("Permission denied: only an administrator may change an owner").At(path)
+	case a.Group != "" && a.Group != t.principals[group] && !slices.Contains(t.user.Groups, a.Group):
+		return wire.Denied.Errorf("Permission denied: %s is not in the group %s", t.user.Name, a.Group).At(path)
+	}
+	return checkMode(a.Mode, path)
+}
+
+func checkMode(mode *wire.Mode, path string) error {
+	if mode != nil && *mode&^(0o777|wire.Sticky) != 0 {
+		return wire.Invalid.Errorf("the mode %04o has bits other than permissions and the sticky bit", *mode).At(path)
+	}
+	return nil
+}
+
+func (t *txn) assign(n *inode, a *wire.Attributes) {
+	if a.Owner != "" {
+		n.owner = t.principal(a.Owner)
+	}
+	if a.Group != "" {
+		n.group = t.principal(a.Group)
+	}
+	if a.Mode != nil {
+		n.mode = *a.Mode
+	}
+	if a.ModTime != nil {
+		n.mtime = *a.ModTime
+	}
+	if a.AccessTime != nil {
+		n.atime = *a.AccessTime
+	}
+	if a.Replication != 0 && a.Replication != n.replication {
+		n.replication = a.Replication
+		for _, x := range t.extentsFrom(n, 0) {
+			t.updateBlock(x.block, func(b *BlockInfo) { b.Replication = n.replication })
+		}
+	}
+}

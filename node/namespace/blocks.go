@@ -1,0 +1,126 @@
+package namespace
+
+import (
+	"encoding/binary"
+	"iter"
+
+	"dfsctl/node/table"
+	"dfsctl/wire"
+)
+
+// BlockInfo is what a block's replicas must cover, and how many there should be.
+type BlockInfo struct {
+	wire.Block
+	Replication int
+	// Open means that a writer may be extending the block.
+	Open bool
+}
+
+func decodeBlock(id wire.BlockID, row []byte) BlockInfo {
+	u := wire.Unpacker{Rest: row}
+	block := wire.Block{ID: id, Stamp: wire.Stamp(u.Uint()), Length: int64(u.Uint())}
+	packed := u.Uint()
+	return BlockInfo{Block: block, Replication: int(packed >> 1), Open: packed&1 != 0}
+}
+
+// Block describes a block that a file, the trash or an upload holds.
+func (v *View) Block(id wire.BlockID) (info BlockInfo, held bool) {
+	row, held := v.blocks.Get(numberKey(id))
+	if held {
+		info = decodeBlock(id, row)
+	}
+	return info, held
+}
+
+// Blocks yields the blocks that are held, from the ID from.
+func (v *View) Blocks(from wire.BlockID) iter.Seq[BlockInfo] {
+	return func(yield func(BlockInfo) bool) {
+		for key, row := range v.blocks.From(numberKey(from)) {
+			if id, _ := table.CutNumber[wire.BlockID](key); !yield(decodeBlock(id, row)) {
+				return
+			}
+		}
+	}
+}
+
+// BlockCount returns how many blocks are held.
+func (v *View) BlockCount() int64 { return int64(v.blocks.Len()) }
+
+func (ns *Namespace) putBlock(b BlockInfo) {
+	var row [3 * binary.MaxVarintLen64]byte
+	ns.blocks.Put(numberKey(b.ID), appendUints(row[:0], uint64(b.Stamp), uint64(b.Length), uint64(b.Replication)<<1|uint64(flag(b.Open, 1))))
+	ns.effects.Blocks = append(ns.effects.Blocks, b.ID)
+}
+
+// updateBlock changes a held block. It does nothing for an empty file's ID of 0.
+func (ns *Namespace) updateBlock(id wire.BlockID, change func(*BlockInfo)) {
+	if b, held := ns.Block(id); held {
+		change(&b)
+		ns.putBlock(b)
+	}
+}
+
+func (ns *Namespace) releaseBlock(id wire.BlockID) {
+	ns.blocks.Delete(numberKey(id))
+	ns.effects.Blocks = append(ns.effects.Blocks, id)
+}
+
+func extentKey(file wire.FileID, end int64) []byte {
+	return table.AppendNumber(table.AppendNumber(make([]byte, 0, 2*table.MaxNumberBytes), file), end)
+}
+
+// extentsFrom yields a file's blocks and their offsets, from the one that holds the byte at offset.
+func (v *View) extentsFrom(file *inode, offset int64) iter.Seq2[int64, extent] {
+	return func(yield func(int64, extent) bool) {
+		lastOffset := file.size - file.last.length
+		if offset < lastOffset {
+			for key, row := range v.extents.From(extentKey(file.id, offset+1)) {
+				id, rest := table.CutNumber[wire.FileID](key)
+				if id != file.id {
+					break
+				}
+				end, _ := table.CutNumber[int64](rest)
+				u := wire.Unpacker{Rest: row}
+				if x := (extent{wire.BlockID(u.Uint()), int64(u.Uint())}); !yield(end-x.length, x) {
+					return
+				}
+			}
+		}
+		if offset < file.size {
+			yield(lastOffset, file.last)
+		}
+	}
+}
+
+// push makes x the file's last block.
+func (ns *Namespace) push(file *inode, x extent) {
+	if file.size > 0 {
+		ns.extents.Put(extentKey(file.id, file.size), appendUints(nil, uint64(file.last.block), uint64(file.last.length)))
+	}
+	file.last, file.sealed = x, false
+	file.size += x.length
+}
+
+// cut takes from a file the block that holds the byte at offset and all later ones, and returns
+// them. The caller pushes or releases each.
+func (ns *Namespace) cut(file *inode, offset int64) (taken []extent) {
+	end := file.size
+	for start, x := range ns.extentsFrom(file, offset) {
+		file.size = min(file.size, start)
+		taken = append(taken, x)
+	}
+	for i := len(taken) - 1; i > 0; i-- {
+		end -= taken[i].length
+		ns.extents.Delete(extentKey(file.id, end))
+	}
+	if len(taken) == 0 {
+		return nil
+	}
+	file.last = extent{}
+	if row, ok := ns.extents.Get(extentKey(file.id, file.size)); ok {
+		u := wire.Unpacker{Rest: row}
+		file.last = extent{wire.BlockID(u.Uint()), int64(u.Uint())}
+		ns.extents.Delete(extentKey(file.id, file.size))
+	}
+	return taken
+}

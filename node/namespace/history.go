@@ -1,0 +1,142 @@
+package namespace
+
+import (
+	"cmp"
+	"slices"
+
+	"dfsctl/wire"
+)
+
+// Activate is the first edit of each newly active NameNode.
+var Activate = define("activate", (*txn).activate)
+
+// history records which block IDs were ever issued, which is the proof that a replica is garbage.
+type history struct {
+	reigns []reign
+	// disowned are the open ranges and uploaded blocks, in order, of metadata that turned out to
+	// be rolled back. The lost edits may have put any of them in a file.
+	disowned []wire.BlockRange
+	// previousEdit is the edit before the one being applied.
+	previousEdit wire.TxID
+}
+
+// reign is one NameNode's time as the active. It issued the IDs from Floor up to Next.
+type reign struct {
+	Floor wire.BlockID `msgpack:"floor"`
+	Next  wire.BlockID `msgpack:"next"`
+	// LastEdit is 0 while the reign lasts.
+	LastEdit wire.TxID `msgpack:"last_edit"`
+}
+
+// floorAt is an ID above any that was issued before now. It allows four million IDs a second,
+// and for decades stays within the 53 bits that JSON readers keep exactly.
+func floorAt(now wire.Time) wire.BlockID {
+	const startOf2025 = 1735689600000
+	return wire.BlockID(max(now-startOf2025, 1)) << 12
+}
+
+func (h *history) current() *reign { return &h.reigns[len(h.reigns)-1] }
+
+func (t *txn) activate(*wire.Empty) error {
+	h := &t.history
+	floor := floorAt(t.now)
+	if len(h.reigns) > 0 {
+		h.current().LastEdit = h.previousEdit
+		floor = max(floor, h.current().Next+1)
+	}
+	h.reigns = append(h.reigns, reign{Floor: floor, Next: floor})
+	t.NextStamp = max(t.NextStamp, wire.Stamp(floor))
+	return nil
+}
+
+func (h *history) issue(count int) wire.BlockRange {
+	r := wire.BlockRange{First: h.current().Next, Count: count}
+	h.current().Next = r.End()
+	return r
+}
+
+// reignOf returns the last reign that began at or below id, or nil.
+func (h *history) reignOf(id wire.BlockID) *reign {
+	i, exact := slices.BinarySearchFunc(h.reigns, id, func(r reign, id wire.BlockID) int { return cmp.Compare(r.Floor, id) })
+	switch {
+	case exact:
+		return &h.reigns[i]
+	case i > 0:
+		return &h.reigns[i-1]
+	}
+	return nil
+}
+
+func (h *history) issued(id wire.BlockID) bool {
+	if r := h.reignOf(id); r == nil || id >= r.Next {
+		return false
+	}
+	i, _ := slices.BinarySearchFunc(h.disowned, id, func(r wire.BlockRange, id wire.BlockID) int { return cmp.Compare(r.End()-1, id) })
+	return i == len(h.disowned) || !h.disowned[i].Contains(id)
+}
+
+// Fate is what the namespace makes of a block ID.
+type Fate uint8
+
+// The fates of a block ID.
+const (
+	// Held by a file, the trash or an upload.
+	Held Fate = iota
+	// Pending may yet be committed by the session that reserved it.
+	Pending
+	// Garbage was issued by this history, is not held and never will be.
+	Garbage
+	// Foreign was never issued by this history, so nothing proves that it may go.
+	Foreign
+)
+
+// Fate judges a block ID. The BlockInfo is set if the block is Held.
+func (ns *Namespace) Fate(id wire.BlockID) (Fate, BlockInfo) {
+	info, held := ns.Block(id)
+	switch {
+	case held:
+		return Held, info
+	case !ns.history.issued(id):
+		return Foreign, info
+	case ns.pending(id):
+		return Pending, info
+	}
+	return Garbage, info
+}
+
+// Mark returns the present point in this history. A NameNode must have been activated.
+func (ns *Namespace) Mark() wire.Mark {
+	return wire.Mark{Floor: ns.history.current().Floor, TxID: ns.LastEdit}
+}
+
+// Knows reports whether this history has passed through a mark, or has been excused from it.
+func (ns *Namespace) Knows(mark wire.Mark) bool {
+	if mark.Floor == 0 || mark.Floor < ns.Forgiven {
+		return true
+	}
+	r := ns.history.reignOf(mark.Floor)
+	return r != nil && r.Floor == mark.Floor && mark.TxID <= cmp.Or(r.LastEdit, ns.LastEdit)
+}
+
+// startEpoch accepts that edits after this history's were lost. Nothing that they may have committed becomes garbage.
+func (t *txn) startEpoch() {
+	h := &t.history
+	for _, upload := range t.children(uploadsID, "") {
+		for _, x := range t.extentsFrom(upload, 0) {
+			if t.sessions[t.leases[upload.id].Session].rangeOf(x.block) == nil {
+				h.disowned = append(h.disowned, wire.BlockRange{First: x.block, Count: 1})
+			}
+		}
+	}
+	for _, s := range t.sortedSessions() {
+		for _, r := range s.Ranges {
+			h.disowned = append(h.disowned, r.BlockRange)
+		}
+		t.endSession(s)
+	}
+	slices.SortFunc(h.disowned, func(a, b wire.BlockRange) int { return cmp.Compare(a.First, b.First) })
+	_ = t.activate(nil) // it never refuses
+	t.Forgiven = h.current().Floor
+	// The lost edits may have started epochs too, so counting up would not do.
+	t.Epoch = uint64(t.Forgiven)
+}

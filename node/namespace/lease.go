@@ -1,0 +1,165 @@
+package namespace
+
+import (
+	"maps"
+	"slices"
+
+	"dfsctl/wire"
+)
+
+// Edits that end a lease without closing the file in the usual way.
+var (
+	Abandon = define("abandon", (*txn).abandon)
+	// Recover takes a file from a writer whose lease has lapsed.
+	Recover = define("recover", (*txn).recover)
+)
+
+// RecoverRequest names the holder too, so that it does nothing to a later writer.
+type RecoverRequest struct {
+	File    wire.FileID    `msgpack:"file"`
+	Session wire.SessionID `msgpack:"session"`
+}
+
+// Lease is one session's right to write one file.
+type Lease struct {
+	File    wire.FileID    `msgpack:"file"`
+	Session wire.SessionID `msgpack:"session"`
+	Since   wire.Time      `msgpack:"since"`
+	// Parent and Name follow the file through renames.
+	Parent wire.FileID `msgpack:"parent"`
+	Name   string      `msgpack:"name"`
+	// Replication is the file's when the lease began.
+	Replication int `msgpack:"replication"`
+	// Stamps are the stamps at which the writer is writing blocks.
+	Stamps []wire.Block `msgpack:"stamps,omitempty"`
+	// Upload is the request that a nameless file fulfils when it is closed.
+	Upload *wire.CreateRequest `msgpack:"upload,omitempty"`
+}
+
+func (l *Lease) stamp(id wire.BlockID) (wire.Stamp, bool) {
+	for _, b := range l.Stamps {
+		if b.ID == id {
+			return b.Stamp, true
+		}
+	}
+	return 0, false
+}
+
+func (l *Lease) dropStamp(id wire.BlockID) {
+	l.Stamps = slices.DeleteFunc(l.Stamps, func(b wire.Block) bool { return b.ID == id })
+}
+
+func (l *Lease) setStamp(id wire.BlockID, stamp wire.Stamp) {
+	l.dropStamp(id)
+	l.Stamps = append(l.Stamps, wire.Block{ID: id, Stamp: stamp})
+}
+
+// LeaseAt returns the lease on the file at path, if it has one and the user may write the file.
+func (ns *Namespace) LeaseAt(user *wire.Identity, path string) (lease Lease, found bool) {
+	p, err := ns.findFile(user, path, write)
+	if err != nil || !p.target.open {
+		return Lease{}, false
+	}
+	return *ns.leases[p.target.id], true
+}
+
+// CheckHeld returns a LeaseLost error unless the session holds the file.
+func (ns *Namespace) CheckHeld(session wire.SessionID, file wire.FileID) error {
+	_, _, err := ns.held(session, file)
+	return err
+}
+
+func (ns *Namespace) held(session wire.SessionID, id wire.FileID) (*Lease, entry, error) {
+	lease := ns.leases[id]
+	if lease == nil || lease.Session != session {
+		return nil, entry{}, wire.LeaseLost.Errorf("the file was deleted, or closed because this writer's lease lapsed")
+	}
+	if path, trashed := ns.pathOf(lease.Parent, lease.Name); lease.Upload == nil && (path == "" || trashed) {
+		return nil, entry{}, wire.LeaseLost.Errorf("a directory above the file was deleted")
+	}
+	file, _ := ns.child(lease.Parent, lease.Name)
+	return lease, file, nil
+}
+
+func (t *txn) requireClosed(file *entry, path string) error {
+	if !file.open {
+		return nil
+	}
+	return wire.Busy.Errorf("it is open for writing by %s", t.sessions[t.leases[file.id].Session].User).At(path)
+}
+
+// grantLease opens a file. The caller attaches it.
+func (t *txn) grantLease(file *inode) {
+	file.open = true
+	t.leases[file.id] = &Lease{File: file.id, Session: t.session.ID, Since: t.now, Replication: file.replication}
+	t.session.files[file.id] = true
+}
+
+// endLease closes a file, if it is open, at its committed length. The caller stores it.
+func (t *txn) endLease(file *inode) {
+	if !file.open {
+		return
+	}
+	file.open = false
+	delete(t.sessions[t.leases[file.id].Session].files, file.id)
+	delete(t.leases, file.id)
+	t.updateBlock(file.last.block, func(b *BlockInfo) { b.Open = false })
+}
+
+func (t *txn) abandon(r *wire.AbandonRequest) error {
+	return t.recover(&RecoverRequest{File: r.File, Session: t.session.ID})
+}
+
+func (t *txn) recover(r *RecoverRequest) error {
+	lease := t.leases[r.File]
+	if lease == nil || lease.Session != r.Session {
+		return nil
+	}
+	file, _ := t.child(lease.Parent, lease.Name)
+	t.endLease(&file.inode)
+	if lease.Upload != nil {
+		t.erase(&file)
+		t.releaseBlocks(&file.inode)
+	} else {
+		t.store(file)
+	}
+	return nil
+}
+
+func (t *txn) recoverAll(s *session) {
+	for _, id := range slices.Sorted(maps.Keys(s.files)) {
+		_ = t.recover(&RecoverRequest{File: id, Session: s.ID}) // it never refuses
+	}
+}
+
+// Leases returns a page of the open files that the user may see, without what only the active NameNode knows of their writers.
+func (ns *Namespace) Leases(user *wire.Identity, after wire.FileID) (reply wire.ListLeasesReply) {
+	size := 0
+	for _, lease := range sortedValues(ns.leases) {
+		holder := ns.sessions[lease.Session].User
+		if lease.File <= after || holder != user.Name && !isAdmin(user) {
+			continue
+		}
+		file, _ := ns.child(lease.Parent, lease.Name)
+		status := wire.LeaseStatus{Size: file.size, User: holder, Session: lease.Session, Since: lease.Since, Upload: lease.Upload != nil}
+		if status.Upload {
+			status.Path = lease.Upload.Path
+		} else if status.Path, _ = ns.pathOf(lease.Parent, lease.Name); status.Path == "" {
+			continue
+		}
+		reply.Leases = append(reply.Leases, status)
+		if size += len(status.Path); pageFull(len(reply.Leases), size) {
+			reply.Next = lease.File
+			break
+		}
+	}
+	return reply
+}
+
+// OpenFiles returns how many files a session has open.
+func (ns *Namespace) OpenFiles(session wire.SessionID) int {
+	if s := ns.sessions[session]; s != nil {
+		return len(s.files)
+	}
+	return 0
+}

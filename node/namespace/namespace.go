@@ -1,0 +1,101 @@
+// Package namespace is the NameNode's state machine: the tree, its blocks, sessions, leases and
+// the trash. It does no I/O and reads no clock, so the same edits always give the same state.
+//
+// It does not lock. Reads may run together, but not beside Apply or Freeze.
+package namespace
+
+import (
+	"dfsctl/node/table"
+	"dfsctl/wire"
+)
+
+// The root's owner and group.
+const (
+	systemOwner = "dfs"
+	systemGroup = "supergroup"
+)
+
+// Namespace is all the state that the log determines.
+type Namespace struct {
+	View
+	scalars
+	principalIDs map[string]principal
+	history      history
+	nodes        map[wire.NodeName]NodeRecord
+	sessions     map[wire.SessionID]*session
+	leases       map[wire.FileID]*Lease
+	// ranges maps the end of each open range to its session, so that a block finds its range.
+	ranges  table.Table
+	effects Effects
+}
+
+// scalars is the state of fixed size.
+type scalars struct {
+	LastEdit    wire.TxID         `msgpack:"last_edit"`
+	Settings    wire.NodeSettings `msgpack:"settings"`
+	Epoch       uint64            `msgpack:"epoch"`
+	SafeMode    SafeMode          `msgpack:"safe_mode"`
+	Files       int64             `msgpack:"files"`
+	Directories int64             `msgpack:"directories"`
+	NextFile    wire.FileID       `msgpack:"next_file"`
+	NextTrash   wire.TrashID      `msgpack:"next_trash"`
+	NextStamp   wire.Stamp        `msgpack:"next_stamp"`
+	// Forgiven is the floor below which marks belong to histories that an operator has given up.
+	Forgiven wire.BlockID `msgpack:"forgiven"`
+}
+
+// Effects is what edits did that those who track replicas and sessions must hear of.
+type Effects struct {
+	// Blocks were added, changed or let go.
+	Blocks []wire.BlockID
+	// Stored were committed, with the nodes that their writers named.
+	Stored []wire.StoredBlock
+	// Closed are ranges whose unused IDs can no longer be committed.
+	Closed []wire.BlockRange
+	// Nodes were enrolled, changed or forgotten.
+	Nodes []wire.NodeName
+}
+
+// New returns the namespace of a freshly formatted cluster.
+func New(policy wire.Policy, key wire.TokenKey, now wire.Time) *Namespace {
+	ns := empty()
+	ns.scalars = scalars{
+		Settings:    wire.NodeSettings{Policy: policy, Keys: wire.TokenKeys{key}},
+		Directories: 1, NextFile: firstFileID, NextTrash: 1, NextStamp: wire.FirstStamp + 1,
+	}
+	ns.store(entry{inode: inode{
+		id: rootID, dir: true, owner: ns.principal(systemOwner), group: ns.principal(systemGroup),
+		mode: 0o755, mtime: now, atime: now,
+	}})
+	return ns
+}
+
+func empty() *Namespace {
+	return &Namespace{
+		principalIDs: map[string]principal{},
+		nodes:        map[wire.NodeName]NodeRecord{},
+		sessions:     map[wire.SessionID]*session{},
+		leases:       map[wire.FileID]*Lease{},
+	}
+}
+
+// Policy returns the cluster's policy, which the caller must not change.
+func (ns *Namespace) Policy() *wire.Policy { return &ns.Settings.Policy }
+
+// TakeEffects returns the effects since it was last called. They are valid until the next Apply.
+func (ns *Namespace) TakeEffects() Effects {
+	e := ns.effects
+	ns.effects = Effects{Blocks: e.Blocks[:0], Stored: e.Stored[:0]}
+	return e
+}
+
+// principal returns the number that stands for a user's or group's name.
+func (ns *Namespace) principal(name string) principal {
+	id, ok := ns.principalIDs[name]
+	if !ok {
+		id = principal(len(ns.principals))
+		ns.principals = append(ns.principals, name)
+		ns.principalIDs[name] = id
+	}
+	return id
+}

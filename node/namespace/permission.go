@@ -1,0 +1,95 @@
+package namespace
+
+import (
+	"slices"
+
+	"dfsctl/wire"
+)
+
+// access is a set of permission bits for one class of user.
+type access wire.Mode
+
+const (
+	search access = 1 << iota
+	write
+	read
+)
+
+func (a access) String() string {
+	text := []byte("---")
+	for i, letter := range []byte("rwx") {
+		if a&(read>>i) != 0 {
+			text[i] = letter
+		}
+	}
+	return string(text)
+}
+
+func isAdmin(user *wire.Identity) bool { return user.Role == wire.RoleAdmin }
+
+func (v *View) owns(user *wire.Identity, n *inode) bool {
+	return isAdmin(user) || v.principals[n.owner] == user.Name
+}
+
+func (v *View) permits(user *wire.Identity, n *inode, need access) bool {
+	if isAdmin(user) {
+		return true
+	}
+	granted := access(n.mode)
+	if v.principals[n.owner] == user.Name {
+		granted >>= 6
+	} else if slices.Contains(user.Groups, v.principals[n.group]) {
+		granted >>= 3
+	}
+	return granted&need == need
+}
+
+// require refuses a request about path unless the user has the access to e.
+func (v *View) require(user *wire.Identity, e *entry, need access, path string) error {
+	if v.permits(user, &e.inode, need) {
+		return nil
+	}
+	name := e.name
+	if e.id == rootID {
+		name = "/"
+	}
+	return wire.Denied.Errorf("Permission denied: %s needs %v on %q, which is %s:%s %04o",
+		user.Name, need, name, v.principals[e.owner], v.principals[e.group], e.mode).At(path)
+}
+
+// requireUnlink refuses unless the user may take p's target out of its directory.
+func (v *View) requireUnlink(user *wire.Identity, p *place, path string) error {
+	if p.target.id == rootID {
+		return wire.Invalid.Errorf("the root cannot be moved, replaced or deleted").At(path)
+	}
+	if err := v.require(user, &p.dir, write, path); err != nil {
+		return err
+	}
+	if p.dir.mode&wire.Sticky != 0 && !v.owns(user, &p.target.inode) && !v.owns(user, &p.dir.inode) {
+		return wire.Denied.Errorf("Permission denied: the directory is sticky, and %s owns neither it nor the entry", user.Name).At(path)
+	}
+	return nil
+}
+
+// CheckTreeRemovable returns a Denied error if the tree at path has a directory that the user could not
+// empty. It takes as long as the tree is large, so it comes before the edit, on a frozen view.
+func (v *View) CheckTreeRemovable(user *wire.Identity, path string) error {
+	p, err := v.find(user, path)
+	if err != nil {
+		return nil // the edit gives this error, or the first answer to a retry
+	}
+	return v.walk(p.target, func(dir *entry) error {
+		if dir.size == 0 {
+			return nil
+		}
+		if err := v.require(user, dir, read|write|search, path); err != nil || dir.mode&wire.Sticky == 0 {
+			return err
+		}
+		for name, child := range v.children(dir.id, "") {
+			if err := v.requireUnlink(user, &place{dir: *dir, target: entry{dir.id, string(name), *child}}, path); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, func(*inode) {})
+}

@@ -1,0 +1,114 @@
+package namespace
+
+import (
+	"dfsctl/wire"
+)
+
+// Stat describes path.
+func (v *View) Stat(user *wire.Identity, path string) (wire.FileStatus, error) {
+	p, err := v.find(user, path)
+	if err != nil {
+		return wire.FileStatus{}, err
+	}
+	return v.status(&p.target), nil
+}
+
+// List describes a path and adds a page of its entries, if it is a directory, to listing.
+func (v *View) List(user *wire.Identity, request *wire.ListRequest, listing *wire.Listing) (wire.ListReply, error) {
+	p, err := v.find(user, request.Path)
+	if err != nil {
+		return wire.ListReply{}, err
+	}
+	reply := wire.ListReply{Status: v.status(&p.target)}
+	if !p.target.dir {
+		return reply, nil
+	}
+	if err := v.require(user, &p.target, read|search, request.Path); err != nil {
+		return wire.ListReply{}, err
+	}
+	room := wire.MaxPage
+	if request.Limit > 0 {
+		room = min(request.Limit, room)
+	}
+	var status wire.FileStatus
+	for name, child := range v.children(p.target.id, request.After) {
+		if room == 0 {
+			reply.More = true
+			break
+		}
+		room--
+		v.describe(child, &status)
+		listing.Add(name, &status)
+	}
+	return reply, nil
+}
+
+// Locate describes a file and a page of its blocks, without their replicas and tokens.
+func (v *View) Locate(user *wire.Identity, request *wire.LocateRequest, limit int) (wire.LocateReply, error) {
+	p, err := v.findFile(user, request.Path, read)
+	if err != nil {
+		return wire.LocateReply{}, err
+	}
+	reply := wire.LocateReply{Status: v.status(&p.target)}
+	for offset, x := range v.extentsFrom(&p.target.inode, max(request.Offset, 0)) {
+		if len(reply.Blocks) == limit {
+			break
+		}
+		info, _ := v.Block(x.block)
+		reply.Blocks = append(reply.Blocks, wire.LocatedBlock{
+			Block: wire.Block{ID: x.block, Stamp: info.Stamp, Length: x.length}, Offset: offset,
+		})
+	}
+	return reply, nil
+}
+
+// Summarize totals the tree at path. It takes as long as the tree is large.
+func (v *View) Summarize(user *wire.Identity, path string) (wire.Summary, error) {
+	p, err := v.find(user, path)
+	if err != nil {
+		return wire.Summary{}, err
+	}
+	return v.total(p.target, func(dir *entry) error { return v.require(user, dir, read|search, path) })
+}
+
+func (v *View) total(top entry, enter func(dir *entry) error) (sum wire.Summary, err error) {
+	err = v.walk(top, enter, func(n *inode) {
+		if n.dir {
+			sum.Directories++
+			return
+		}
+		sum.Files++
+		sum.Bytes += n.size
+		sum.Stored += n.size * int64(n.replication)
+	})
+	return sum, err
+}
+
+// walk visits top and all below it, in no particular order. It stops if enter, which may be nil, refuses a directory.
+func (v *View) walk(top entry, enter func(dir *entry) error, visit func(*inode)) error {
+	visit(&top.inode)
+	if !top.dir {
+		return nil
+	}
+	for pending := []entry{top}; len(pending) > 0; {
+		dir := pending[len(pending)-1]
+		pending = pending[:len(pending)-1]
+		if enter != nil {
+			if err := enter(&dir); err != nil {
+				return err
+			}
+		}
+		for name, child := range v.children(dir.id, "") {
+			visit(child)
+			if child.dir {
+				pending = append(pending, entry{dir.id, string(name), *child})
+			}
+		}
+	}
+	return nil
+}
+
+// pageFull reports whether a reply with so many items and bytes of paths is as large as one should be.
+func pageFull(items, pathBytes int) bool {
+	return items == wire.MaxPage || pathBytes > wire.MaxHeaderBytes/4
+}

@@ -1,0 +1,84 @@
+package namespace
+
+import (
+	"slices"
+
+	"dfsctl/wire"
+)
+
+// Edits that change a closed file's length without moving data.
+var (
+	Truncate = define("truncate", (*txn).truncate)
+	Concat   = define("concat", (*txn).concat)
+)
+
+func (t *txn) findClosedFile(path string, need access) (place, error) {
+	p, err := t.findFile(t.user, path, need)
+	if err != nil {
+		return p, err
+	}
+	return p, t.requireClosed(&p.target, path)
+}
+
+func (t *txn) truncate(r *wire.TruncateRequest) error {
+	p, err := t.findClosedFile(r.Path, write)
+	if err != nil {
+		return err
+	}
+	file := &p.target
+	if r.Length < 0 || r.Length > file.size {
+		return wire.Invalid.Errorf("it has %d bytes, so it cannot be cut to %d", file.size, r.Length).At(r.Path)
+	}
+	if r.Length == file.size {
+		return nil
+	}
+	for _, x := range t.cut(&file.inode, r.Length) {
+		if keep := r.Length - file.size; keep > 0 {
+			t.push(&file.inode, extent{x.block, keep})
+			t.updateBlock(x.block, func(b *BlockInfo) { b.Length = keep })
+		} else {
+			t.releaseBlock(x.block)
+		}
+	}
+	// Readers that opened the file earlier may still read the replicas' tails, so no append may rewrite them.
+	file.sealed, file.mtime = true, t.now
+	t.store(*file)
+	return nil
+}
+
+func (t *txn) concat(r *wire.ConcatRequest) error {
+	if len(r.Sources) == 0 || len(r.Sources) > wire.MaxPage {
+		return wire.Invalid.Errorf("concat takes from 1 to %d sources", wire.MaxPage).At(r.Target)
+	}
+	p, err := t.findClosedFile(r.Target, write)
+	if err != nil {
+		return err
+	}
+	target := &p.target
+	sources := make([]place, len(r.Sources))
+	seen := map[wire.FileID]bool{target.id: true}
+	for i, path := range r.Sources {
+		if sources[i], err = t.findClosedFile(path, read); err != nil {
+			return err
+		}
+		if err := t.requireUnlink(t.user, &sources[i], path); err != nil {
+			return err
+		}
+		if seen[sources[i].target.id] {
+			return wire.Invalid.Errorf("it is named twice").At(path)
+		}
+		seen[sources[i].target.id] = true
+	}
+	for source := range slices.Values(sources) {
+		t.unlink(&source.dir, &source.target)
+		t.Files--
+		for _, x := range t.cut(&source.target.inode, 0) {
+			t.push(&target.inode, x)
+			t.updateBlock(x.block, func(b *BlockInfo) { b.Replication = target.replication })
+			target.sealed = source.target.sealed
+		}
+	}
+	target.mtime = t.now
+	t.store(*target)
+	return nil
+}

@@ -1,0 +1,107 @@
+package namespace
+
+import (
+	"iter"
+	"maps"
+	"slices"
+
+	"dfsctl/wire"
+)
+
+// Edits that begin and end sessions. The NameNode draws a new session's ID.
+var (
+	OpenSession  = define("open_session", (*txn).openSession)
+	CloseSession = define("close_session", (*txn).closeSession)
+)
+
+// maxAnswers bounds what a client that never acknowledges can make the NameNode remember.
+const maxAnswers = 1 << 18
+
+type session struct {
+	ID    wire.SessionID `msgpack:"id"`
+	User  string         `msgpack:"user"`
+	Acked uint64         `msgpack:"acked"`
+	// Ranges are in order of their IDs.
+	Ranges  []*openRange `msgpack:"ranges"`
+	answers map[uint64]Outcome
+	files   map[wire.FileID]bool
+}
+
+func (ns *Namespace) addSession(s *session) {
+	s.answers, s.files = map[uint64]Outcome{}, map[wire.FileID]bool{}
+	ns.sessions[s.ID] = s
+	for _, r := range s.Ranges {
+		ns.indexRange(s, r)
+	}
+}
+
+// Sessions yields the open sessions, in no particular order.
+func (ns *Namespace) Sessions() iter.Seq[wire.SessionID] { return maps.Keys(ns.sessions) }
+
+// CheckSession returns a SessionExpired error unless the session is open and the user's.
+func (ns *Namespace) CheckSession(user *wire.Identity, id wire.SessionID) error {
+	if s := ns.sessions[id]; s == nil || s.User != user.Name {
+		return wire.SessionExpired.Errorf("the session has expired, because the client was silent for too long")
+	}
+	return nil
+}
+
+func (t *txn) openSession(r *wire.SessionRequest) error {
+	if t.sessions[r.Session] != nil {
+		return wire.Unavailable.Errorf("the session ID is taken")
+	}
+	t.addSession(&session{ID: r.Session, User: t.user.Name})
+	return nil
+}
+
+func (t *txn) closeSession(r *wire.SessionRequest) error {
+	if s := t.sessions[r.Session]; s != nil && (s.User == t.user.Name && wire.Users.Admits(*t.user) || t.user.Role == wire.RoleNameNode) {
+		t.endSession(s)
+	}
+	return nil
+}
+
+func (t *txn) endSession(s *session) {
+	t.recoverAll(s)
+	for _, r := range slices.Clone(s.Ranges) {
+		t.closeRange(s, r)
+	}
+	delete(t.sessions, s.ID)
+}
+
+// once runs a change the first time that its call is seen, and gives the same outcome after that.
+func (t *txn) once(call *wire.CallID, run func()) {
+	if err := t.CheckSession(t.user, call.Session); err != nil {
+		t.Error = wire.AsError(err)
+		return
+	}
+	s := t.sessions[call.Session]
+	s.acknowledge(call.Acked)
+	answer, answered := s.answers[call.Seq]
+	switch {
+	case answered:
+		t.Outcome = answer
+	case call.Seq <= s.Acked:
+		t.Error = wire.Stale.Errorf("call %d was already settled", call.Seq)
+	case len(s.answers) >= maxAnswers:
+		t.Error = wire.Unavailable.Errorf("the session has %d unacknowledged calls", maxAnswers)
+	default:
+		t.session = s
+		run()
+		s.answers[call.Seq] = t.Outcome
+	}
+}
+
+func (s *session) acknowledge(acked uint64) {
+	if acked <= s.Acked {
+		return
+	}
+	if acked-s.Acked > uint64(len(s.answers)) {
+		maps.DeleteFunc(s.answers, func(seq uint64, _ Outcome) bool { return seq <= acked })
+	} else {
+		for seq := acked; seq > s.Acked; seq-- {
+			delete(s.answers, seq)
+		}
+	}
+	s.Acked = acked
+}

@@ -1,0 +1,211 @@
+package namespace
+
+import (
+	"strings"
+
+	"dfsctl/node/table"
+	"dfsctl/wire"
+)
+
+// Edits of the tree's shape.
+var (
+	Mkdir  = define("mkdir", (*txn).mkdir)
+	Rename = define("rename", (*txn).rename)
+	Delete = define("delete", (*txn).delete)
+)
+
+const (
+	defaultDirMode  wire.Mode = 0o755
+	defaultFileMode wire.Mode = 0o644
+	homes                     = "user"
+)
+
+// store and erase are the only writes to the entries table.
+func (ns *Namespace) store(e entry) {
+	var key keyBuffer
+	var row [maxInodeBytes]byte
+	ns.entries.Put(key.entry(e.parent, e.name), e.appendTo(row[:0]))
+}
+
+func (ns *Namespace) erase(e *entry) {
+	var key keyBuffer
+	ns.entries.Delete(key.entry(e.parent, e.name))
+}
+
+// attach stores an inode at a new place, and updates what points back at it.
+func (ns *Namespace) attach(parent wire.FileID, name string, n inode) entry {
+	e := entry{parent, name, n}
+	ns.store(e)
+	if n.dir {
+		ns.parents.Put(numberKey(n.id), append(table.AppendNumber(nil, parent), name...))
+	} else if n.open {
+		ns.leases[n.id].Parent, ns.leases[n.id].Name = parent, name
+	}
+	return e
+}
+
+// link puts an inode in dir.
+func (t *txn) link(dir *entry, name string, n inode) entry {
+	t.recount(dir, +1)
+	return t.attach(dir.id, name, n)
+}
+
+// unlink takes an entry out of dir. The caller links it elsewhere, or discards it.
+func (t *txn) unlink(dir, e *entry) {
+	t.recount(dir, -1)
+	t.erase(e)
+}
+
+// recount rereads dir first, because one edit may hold several copies of it.
+func (t *txn) recount(dir *entry, change int64) {
+	*dir, _ = t.child(dir.parent, dir.name)
+	dir.size += change
+	dir.mtime = t.now
+	t.store(*dir)
+}
+
+func (t *txn) newInode(dir bool, mode wire.Mode) inode {
+	t.NextFile++
+	return inode{id: t.NextFile - 1, dir: dir, owner: t.principal(t.user.Name), mode: mode, mtime: t.now, atime: t.now}
+}
+
+func (t *txn) makeDir(parent *entry, name string, mode wire.Mode) entry {
+	n := t.newInode(true, mode)
+	n.group = parent.group
+	if parent.id == rootID && name == homes && !isAdmin(t.user) {
+		n.owner, n.mode = parent.owner, defaultDirMode // whoever comes first must not own everyone's homes
+	}
+	t.Directories++
+	return t.link(parent, name, n)
+}
+
+// belowNewHome returns what path has below the user's home directory, if the home is missing.
+// A home appears on first use, whatever the permissions above it.
+func (t *txn) belowNewHome(p *place, path string) (below string, missing bool) {
+	below, inHome := strings.CutPrefix(path+"/", "/"+homes+"/"+t.user.Name+"/")
+	below = strings.TrimSuffix(below, "/")
+	return below, inHome && len(p.rest) > len(below)
+}
+
+// requireLink refuses unless the user may make the missing path p, and with parents any missing directories.
+func (t *txn) requireLink(p *place, path string, parents bool) error {
+	below, newHome := t.belowNewHome(p, path)
+	if !newHome {
+		below = p.rest
+	}
+	if !parents && strings.Contains(below, "/") {
+		return wire.NotFound.Errorf("No such file or directory: its parent does not exist").At(path)
+	}
+	if newHome {
+		return nil
+	}
+	return t.require(t.user, &p.dir, write, path)
+}
+
+// makeParents makes the directories that p lacks, so that p.rest is one name.
+func (t *txn) makeParents(p *place) {
+	for p.parentMissing() {
+		var name string
+		name, p.rest, _ = strings.Cut(p.rest, "/")
+		p.dir = t.makeDir(&p.dir, name, defaultDirMode)
+	}
+}
+
+func (t *txn) mkdir(r *wire.MkdirRequest) error {
+	p, err := t.resolve(t.user, r.Path)
+	switch {
+	case err != nil:
+		return err
+	case p.found && p.target.dir && r.Parents:
+		return nil
+	case p.found:
+		return wire.Exists.At(r.Path)
+	}
+	if err := firstError(checkMode(&r.Mode, r.Path), t.requireLink(&p, r.Path, r.Parents)); err != nil {
+		return err
+	}
+	t.makeParents(&p)
+	t.makeDir(&p.dir, p.rest, r.Mode)
+	return nil
+}
+
+func (t *txn) rename(r *wire.RenameRequest) error {
+	from, err := t.find(t.user, r.From)
+	if err != nil {
+		return err
+	}
+	if err := t.requireUnlink(t.user, &from, r.From); err != nil {
+		return err
+	}
+	if strings.HasPrefix(r.To+"/", r.From+"/") {
+		return wire.Invalid.Errorf("it cannot be moved onto or into itself").At(r.From)
+	}
+	to, err := t.resolve(t.user, r.To)
+	if err != nil {
+		return err
+	}
+	if to.found {
+		err = t.requireReplace(&to, r.To, from.target.dir, r.Overwrite)
+	} else {
+		err = t.requireLink(&to, r.To, false)
+	}
+	if err != nil {
+		return err
+	}
+	t.clear(&to, r.To, r.SkipTrash)
+	t.unlink(&from.dir, &from.target)
+	t.link(&to.dir, to.rest, from.target.inode)
+	return nil
+}
+
+// requireReplace refuses unless a new file, or directory, may take the place of p's target.
+func (t *txn) requireReplace(p *place, path string, withDir, overwrite bool) error {
+	old := &p.target
+	switch {
+	case old.dir && !withDir:
+		return wire.IsDirectory.At(path)
+	case !overwrite:
+		return wire.Exists.At(path)
+	case withDir && !old.dir:
+		return wire.NotDirectory.At(path)
+	case old.dir && old.size > 0:
+		return wire.NotEmpty.At(path)
+	}
+	return firstError(t.requireUnlink(t.user, p, path), t.require(t.user, old, write, path), t.requireClosed(old, path))
+}
+
+// clear readies p for a new entry: it discards the old one, or makes the missing parents.
+func (t *txn) clear(p *place, path string, skipTrash bool) {
+	if p.found {
+		t.discard(p, path, skipTrash)
+	} else {
+		t.makeParents(p)
+	}
+}
+
+func (t *txn) delete(r *wire.DeleteRequest) error {
+	p, err := t.find(t.user, r.Path)
+	if err != nil {
+		return err
+	}
+	if r.Only != 0 && r.Only != p.target.id {
+		return wire.NotFound.Errorf("it has been replaced meanwhile, and was left alone").At(r.Path)
+	}
+	if err := t.requireUnlink(t.user, &p, r.Path); err != nil {
+		return err
+	}
+	if p.target.dir && p.target.size > 0 && !r.Recursive {
+		return wire.NotEmpty.At(r.Path)
+	}
+	t.discard(&p, r.Path, r.SkipTrash)
+	return nil
+}
+
+func firstError(errs ...error) error {
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,217 @@
+package namespace
+
+import (
+	"cmp"
+
+	"dfsctl/wire"
+)
+
+// Edits with which a client writes a file.
+var (
+	Create  = define("create", (*txn).create)
+	Append  = define("append", (*txn).append)
+	Restamp = define("restamp", (*txn).restamp)
+	Commit  = define("commit", (*txn).commit)
+)
+
+// maxStampedBlocks bounds the blocks that one writer has in recovery at once.
+const maxStampedBlocks = 1024
+
+// MinCopies is how many DataNodes must have synced a block before it is committed.
+func (ns *Namespace) MinCopies(replication int) int {
+	return max(1, min(2, replication, len(ns.nodes)))
+}
+
+// placeFor returns where the requested file would go, or why it may not.
+func (t *txn) placeFor(r *wire.CreateRequest) (place, error) {
+	p, err := t.resolve(t.user, r.Path)
+	if err != nil {
+		return p, err
+	}
+	if p.found {
+		err = t.requireReplace(&p, r.Path, false, r.Overwrite)
+	} else {
+		err = t.requireLink(&p, r.Path, true)
+	}
+	return p, firstError(err, t.checkAttributes(&r.Attributes, p.dir.group, r.Path))
+}
+
+// publish gives a new file its name and its attributes.
+func (t *txn) publish(p *place, r *wire.CreateRequest, file inode) {
+	t.clear(p, r.Path, r.SkipTrash)
+	file.group = p.dir.group
+	t.assign(&file, &r.Attributes)
+	t.link(&p.dir, p.rest, file)
+	t.Files++
+}
+
+func (t *txn) create(r *wire.CreateRequest) error {
+	r.BlockSize = cmp.Or(r.BlockSize, t.Policy().BlockSize)
+	r.Replication = cmp.Or(r.Replication, t.Policy().Replication)
+	if err := wire.CheckLayout(r.BlockSize, r.Replication); err != nil {
+		return wire.AsError(err).At(r.Path)
+	}
+	if r.Kind > wire.CreateUpload || r.Kind != wire.CreateWhole && r.Block != nil {
+		return wire.Invalid.Errorf("create has no kind %d that takes these fields", r.Kind).At(r.Path)
+	}
+	p, err := t.placeFor(r)
+	if err != nil {
+		return err
+	}
+	if r.Block != nil {
+		if err := firstError(t.checkUnused(r.Block.ID), t.checkStored(r.Block, wire.FirstStamp, r.BlockSize, r.Replication)); err != nil {
+			return wire.AsError(err).At(r.Path)
+		}
+	}
+	file := t.newInode(false, defaultFileMode)
+	file.replication, file.blockSize = r.Replication, r.BlockSize
+	if r.Block != nil {
+		t.takeBlock(&file, r.Block)
+	}
+	if r.Kind != wire.CreateWhole {
+		t.grantLease(&file)
+	}
+	t.File = t.openFile(&file)
+	if r.Kind == wire.CreateUpload {
+		t.leases[file.id].Upload = r
+		t.attach(uploadsID, numberName(file.id), file)
+	} else {
+		t.publish(&p, r, file)
+	}
+	return nil
+}
+
+func (t *txn) append(r *wire.AppendRequest) error {
+	p, err := t.findClosedFile(r.Path, write)
+	if err != nil {
+		return err
+	}
+	file := &p.target
+	t.grantLease(&file.inode)
+	t.attach(file.parent, file.name, file.inode)
+	t.File = t.openFile(&file.inode)
+	if t.File.Last != nil {
+		t.updateBlock(file.last.block, func(b *BlockInfo) { b.Open = true })
+	}
+	return nil
+}
+
+func (t *txn) openFile(file *inode) *wire.OpenFile {
+	open := &wire.OpenFile{ID: file.id, Size: file.size, BlockSize: file.blockSize, Replication: file.replication}
+	if file.open && file.size > 0 && !file.sealed && file.last.length < file.blockSize {
+		last, _ := t.Block(file.last.block)
+		open.Last = &last.Block
+	}
+	return open
+}
+
+func (t *txn) restamp(r *wire.RestampRequest) error {
+	lease, file, err := t.held(t.session.ID, r.File)
+	if err != nil {
+		return err
+	}
+	if r.Block != file.last.block || file.size == 0 {
+		err = t.checkUnused(r.Block)
+	} else if file.sealed {
+		err = wire.Invalid.Errorf("%v is sealed", r.Block)
+	}
+	if err != nil {
+		return err
+	}
+	if _, known := lease.stamp(r.Block); !known && len(lease.Stamps) == maxStampedBlocks {
+		return wire.Invalid.Errorf("the file has %d blocks in recovery", maxStampedBlocks)
+	}
+	t.Stamp = t.NextStamp
+	t.NextStamp++
+	lease.setStamp(r.Block, t.Stamp)
+	t.File = t.openFile(&file.inode)
+	return nil
+}
+
+func (t *txn) commit(r *wire.CommitRequest) error {
+	lease, file, err := t.held(t.session.ID, r.File)
+	if err != nil {
+		return err
+	}
+	if r.Block != nil {
+		if err := t.checkCommit(lease, &file.inode, r.Block); err != nil {
+			return err
+		}
+	}
+	var p place
+	upload := lease.Upload
+	if r.Close && upload != nil {
+		if p, err = t.placeFor(upload); err != nil {
+			return err
+		}
+	}
+	if r.Block != nil {
+		if previous := file.last.block; previous != r.Block.ID {
+			t.updateBlock(previous, func(b *BlockInfo) { b.Open = false })
+			lease.dropStamp(previous)
+		}
+		t.takeBlock(&file.inode, r.Block)
+		lease.setStamp(r.Block.ID, r.Block.Stamp)
+		file.mtime = t.now
+	}
+	if r.Close {
+		t.endLease(&file.inode)
+	}
+	if r.Close && upload != nil {
+		t.erase(&file)
+		t.publish(&p, upload, file.inode)
+	} else {
+		t.store(file)
+	}
+	return nil
+}
+
+func (t *txn) checkCommit(lease *Lease, file *inode, b *wire.StoredBlock) error {
+	stamp, stamped := lease.stamp(b.ID)
+	switch {
+	case b.ID != file.last.block || file.size == 0:
+		if err := t.checkUnused(b.ID); err != nil {
+			return err
+		}
+		stamp = cmp.Or(stamp, wire.FirstStamp)
+	case !stamped:
+		// Replicas may hold an earlier writer's unsynced bytes under the old stamp.
+		return wire.Stale.Errorf("%v must be reopened with a new stamp before it grows", b.ID)
+	case b.Length < file.last.length:
+		return wire.Invalid.Errorf("%v already has %d committed bytes", b.ID, file.last.length)
+	}
+	// Raising the replication of an open file must not fail its writer.
+	return t.checkStored(b, stamp, file.blockSize, min(file.replication, lease.Replication))
+}
+
+func (t *txn) checkStored(b *wire.StoredBlock, stamp wire.Stamp, blockSize int64, replication int) error {
+	if b.Stamp != stamp {
+		return wire.Stale.Errorf("%v has stamp %d, not %d", b.ID, stamp, b.Stamp)
+	}
+	if b.Length <= 0 || b.Length > blockSize {
+		return wire.Invalid.Errorf("a block of this file holds from 1 to %d bytes, not %d", blockSize, b.Length)
+	}
+	copies := map[wire.NodeName]bool{}
+	for _, name := range b.Nodes {
+		if _, enrolled := t.nodes[name]; enrolled {
+			copies[name] = true
+		}
+	}
+	if need := t.MinCopies(replication); len(copies) < need {
+		return wire.Unavailable.Errorf("%v is on %d of this cluster's DataNodes and needs %d", b.ID, len(copies), need)
+	}
+	return nil
+}
+
+// takeBlock extends a file's last block, or adds a new one.
+func (t *txn) takeBlock(file *inode, b *wire.StoredBlock) {
+	if b.ID == file.last.block {
+		file.size += b.Length - file.last.length
+		file.last.length = b.Length
+	} else {
+		t.useID(b.ID)
+		t.push(file, extent{b.ID, b.Length})
+	}
+	t.putBlock(BlockInfo{Block: b.Block, Replication: file.replication, Open: file.open})
+	t.effects.Stored = append(t.effects.Stored, *b)
+}

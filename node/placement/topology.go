@@ -1,0 +1,105 @@
+// Package placement chooses DataNodes for a block's replicas, and judges where they lie. It is pure:
+// its caller describes the nodes and brings the randomness.
+package placement
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	"dfsctl/wire"
+)
+
+// Node is a DataNode as placement sees it. Its owner keeps the exported fields current.
+type Node struct {
+	wire.Node
+	Host netip.Addr
+	// Absent says why the node takes no replicas, such as "dead". It is empty for one in service.
+	Absent string
+	// Room is the free bytes beyond what is already scheduled to the node.
+	Room int64
+	Load int
+}
+
+// Topology is a fixed set of nodes, by rack. Make a new one when a node joins, leaves or moves.
+type Topology struct {
+	nodes []*Node
+	racks map[string][]*Node
+	hosts map[netip.Addr][]*Node
+	// MeanLoad is that of the nodes in service. The owner keeps it current.
+	MeanLoad float64
+}
+
+// NewTopology arranges nodes.
+func NewTopology(nodes []*Node) *Topology {
+	t := &Topology{nodes: nodes, racks: map[string][]*Node{}, hosts: map[netip.Addr][]*Node{}}
+	for _, n := range nodes {
+		t.racks[n.Rack] = append(t.racks[n.Rack], n)
+		if n.Host.IsValid() {
+			t.hosts[n.Host] = append(t.hosts[n.Host], n)
+		}
+	}
+	return t
+}
+
+// rackDistance counts the links between two racks in the tree that their paths describe.
+func rackDistance(a, b string) int {
+	if a == b {
+		return 0
+	}
+	as, bs := strings.Split(a, "/"), strings.Split(b, "/")
+	shared := 0
+	for shared < min(len(as), len(bs)) && as[shared] == bs[shared] {
+		shared++
+	}
+	return len(as) + len(bs) - 2*shared
+}
+
+// Distance counts the links from a host to a node. A host without a DataNode is equally far from all.
+func (t *Topology) Distance(from netip.Addr, to *Node) int {
+	neighbours := t.hosts[from]
+	if len(neighbours) == 0 || to.Host == from {
+		return 0
+	}
+	return 2 + rackDistance(neighbours[0].Rack, to.Rack)
+}
+
+// OrderPipeline sorts nodes so that each is the nearest one left to the one before, starting from the writer.
+func (t *Topology) OrderPipeline(writer netip.Addr, nodes []*Node) {
+	distance := func(n *Node) int { return t.Distance(writer, n) }
+	for i := range nodes {
+		nearest := i + slices.Index(nodes[i:], slices.MinFunc(nodes[i:], func(a, b *Node) int { return distance(a) - distance(b) }))
+		nodes[i], nodes[nearest] = nodes[nearest], nodes[i]
+		distance = func(n *Node) int { return rackDistance(nodes[i].Rack, n.Rack) }
+	}
+}
+
+func inRack(nodes []*Node, rack string) (count int) {
+	for _, n := range nodes {
+		if n.Rack == rack {
+			count++
+		}
+	}
+	return count
+}
+
+// Misplaced reports whether a block that should have several replicas has them all in one rack,
+// although there is another.
+func (t *Topology) Misplaced(holders []*Node, replication int) bool {
+	return replication > 1 && len(holders) > 0 && len(t.racks) > 1 && inRack(holders, holders[0].Rack) == len(holders)
+}
+
+// Surplus returns the holder whose replica is least missed: in the rack with the most, the node with the least room.
+func Surplus(holders []*Node) *Node {
+	return slices.MaxFunc(holders, func(a, b *Node) int {
+		if crowding := inRack(holders, a.Rack) - inRack(holders, b.Rack); crowding != 0 {
+			return crowding
+		}
+		return int(min(max(b.Room-a.Room, -1), 1))
+	})
+}
+
+// JudgesLike reports whether Misplaced says the same of every block in both topologies.
+func (t *Topology) JudgesLike(other *Topology) bool {
+	return len(t.racks) > 1 == (len(other.racks) > 1)
+}

@@ -1,0 +1,178 @@
+package replicas
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"dfsctl/node/namespace"
+	"dfsctl/node/placement"
+	"dfsctl/wire"
+)
+
+// Locate fills in the replicas that a reader on a host should try, in order. It only reads.
+func (m *Map) Locate(located *wire.LocatedBlock, reader netip.Addr) {
+	const far = 1 << 10 // beyond any network distance
+	type candidate struct {
+		node *node
+		cost int
+	}
+	r := m.load(located.Block.ID, new([usualReplicas]held))
+	replicas, _ := m.withPromises(&r)
+	candidates := make([]candidate, 0, usualReplicas)
+	located.Damaged = 0
+	for _, h := range replicas {
+		verdict, cost := h.verdict(located.Block), m.topology.Distance(reader, &h.node.Node)
+		switch {
+		case h.node.state == wire.NodeDead, verdict == wire.VerdictStale, verdict == wire.VerdictLeaving:
+			continue
+		case verdict == wire.VerdictCorrupt:
+			cost += 2 * far
+			located.Damaged++
+		case h.node.state == wire.NodeLate:
+			cost += far
+		}
+		// Chance breaks ties, which spreads the readers of one block.
+		candidates = append(candidates, candidate{h.node, cost<<8 | rand.IntN(1<<8)})
+	}
+	slices.SortFunc(candidates, func(a, b candidate) int { return a.cost - b.cost })
+	located.Replicas = make([]wire.Node, len(candidates))
+	for i, c := range candidates {
+		located.Replicas[i] = c.node.Node.Node
+	}
+}
+
+// Holders returns the live nodes with a good replica of a block, in pipeline order. It only reads.
+func (m *Map) Holders(block wire.Block, writer netip.Addr) []wire.Node {
+	r := m.load(block.ID, new([usualReplicas]held))
+	replicas, _ := m.withPromises(&r)
+	holders := nodesOf(choose(replicas, block, wire.VerdictGood, wire.NodeLive))
+	m.topology.OrderPipeline(writer, holders)
+	return describe(holders)
+}
+
+// choose returns the replicas with a verdict on nodes in a state.
+func choose(replicas []held, block wire.Block, verdict wire.Verdict, state wire.NodeState) (chosen []held) {
+	for _, h := range replicas {
+		if h.node.state == state && h.verdict(block) == verdict {
+			chosen = append(chosen, h)
+		}
+	}
+	return chosen
+}
+
+func nodesOf(replicas []held) []*placement.Node {
+	nodes := make([]*placement.Node, len(replicas))
+	for i, h := range replicas {
+		nodes[i] = &h.node.Node
+	}
+	return nodes
+}
+
+func describe(nodes []*placement.Node) []wire.Node {
+	described := make([]wire.Node, len(nodes))
+	for i, n := range nodes {
+		described[i] = n.Node
+	}
+	return described
+}
+
+// Allocate chooses the targets of a writer on a host. It fails unless, with those that the writer
+// has, they number at least minCopies: as NoSpace if room is all that is lacking, else as Unavailable.
+func (m *Map) Allocate(r *wire.AllocateRequest, writer netip.Addr, minCopies int) ([]wire.Node, error) {
+	request := placement.Request{Size: r.Size, Writer: writer, Refuse: func(n *placement.Node) string {
+		if slices.Contains(r.Avoid, n.Name) {
+			return "failed this writer"
+		}
+		return ""
+	}}
+	for _, name := range r.Have {
+		if n := m.byName[name]; n != nil && !slices.Contains(request.Have, &n.Node) {
+			request.Have = append(request.Have, &n.Node)
+		}
+	}
+	request.Count = r.Replication - len(request.Have)
+	targets := m.topology.Choose(m.rng, request)
+	if len(request.Have)+len(targets) < minCopies {
+		return nil, m.shortfall(&request, len(request.Have)+len(targets), minCopies)
+	}
+	for _, target := range targets {
+		m.byName[target.Name].schedule(r.Size * int64(r.Blocks.Count))
+	}
+	m.topology.OrderPipeline(writer, targets)
+	return describe(targets), nil
+}
+
+func (n *node) schedule(bytes int64) {
+	n.scheduled[0] += bytes
+	n.refresh()
+}
+
+func (m *Map) shortfall(request *placement.Request, found, need int) error {
+	reasons, full := m.reasons(request)
+	kind := wire.Unavailable
+	if full > 0 && found+full >= need {
+		kind = wire.NoSpace
+	}
+	if len(m.nodes) == 0 {
+		return kind.Errorf("no DataNode has registered; start one")
+	}
+	return kind.Errorf("a block needs %d DataNodes and %d can take it: %s", need, found, reasons)
+}
+
+// reasons lists why nodes are unfit, and counts those that are full whatever is scheduled to them.
+func (m *Map) reasons(request *placement.Request) (text string, full int) {
+	const most = 12
+	var reasons []string
+	for _, n := range m.nodes {
+		reason := request.Unfit(&n.Node)
+		if !n.enrolled || reason == "" {
+			continue
+		}
+		if reason == placement.ReasonNoRoom && !placement.HasRoom(n.space.Available, request.Size) {
+			full++
+		}
+		reasons = append(reasons, fmt.Sprintf("%s at %s %s", n.Name, n.Address, reason))
+	}
+	slices.Sort(reasons)
+	if len(reasons) > most {
+		reasons = append(reasons[:most], fmt.Sprintf("and %d more", len(reasons)-most))
+	}
+	return strings.Join(reasons, "; "), full
+}
+
+// SetAside describes up to limit of the set-aside blocks after an ID, each as its best replica. It only reads.
+func (m *Map) SetAside(after wire.BlockID, limit int) (blocks []wire.LocatedBlock, stored int64) {
+	for _, id := range firstIDs(&m.queues[setAside].ids, after+1, noEnd, limit) {
+		r := m.load(id, new([usualReplicas]held))
+		if len(r.replicas) == 0 {
+			continue
+		}
+		best := slices.MaxFunc(r.replicas, func(a, b held) int { return cmp.Or(cmp.Compare(a.Stamp, b.Stamp), cmp.Compare(a.Length, b.Length)) })
+		located := wire.LocatedBlock{Block: best.Block}
+		m.Locate(&located, netip.Addr{})
+		blocks = append(blocks, located)
+		for _, h := range r.replicas {
+			stored += h.Length
+		}
+	}
+	return blocks, stored
+}
+
+// Purge returns the deletions that would remove the set-aside blocks among ids from the live nodes. It only reads.
+func (m *Map) Purge(ids []wire.BlockID) (batches []*Batch) {
+	byNode := map[*node]*Batch{}
+	for _, id := range ids {
+		if fate, _ := m.catalog.Fate(id); fate == namespace.Foreign {
+			for _, h := range m.load(id, new([usualReplicas]held)).replicas {
+				if h.node.state == wire.NodeLive {
+					batches = addToBatch(batches, byNode, h)
+				}
+			}
+		}
+	}
+	return batches
+}

@@ -1,0 +1,127 @@
+// Package replicas knows where blocks are and which DataNodes are alive, and decides what to copy
+// or delete. All of it is derived from reports and from the namespace: nothing here is logged.
+//
+// It does no I/O, is told the time, and does not lock. Methods that only read say so.
+package replicas
+
+import (
+	"iter"
+	"math/rand/v2"
+	"time"
+
+	"dfsctl/node/namespace"
+	"dfsctl/node/placement"
+	"dfsctl/node/table"
+	"dfsctl/wire"
+)
+
+// Catalog is what the namespace says should exist.
+type Catalog interface {
+	Fate(wire.BlockID) (namespace.Fate, namespace.BlockInfo)
+	Blocks(from wire.BlockID) iter.Seq[namespace.BlockInfo]
+	BlockCount() int64
+	Node(wire.NodeName) (namespace.NodeRecord, bool)
+	Policy() *wire.Policy
+}
+
+// Notify receives what an operator would want to know.
+type Notify func(severity wire.Severity, code, message string)
+
+// Map is one NameNode's picture of the DataNodes.
+type Map struct {
+	catalog Catalog
+	notify  Notify
+	rng     *rand.Rand
+	started time.Time
+
+	nodes  []*node // by index, which rows refer to; never shrinks
+	byName map[wire.NodeName]*node
+	// topology holds the enrolled nodes that are not dead. Tick rebuilds it when it is outdated.
+	topology *placement.Topology
+	outdated bool
+
+	// records maps a block to its class and its replicas, as they were reported. Replicas are judged
+	// when they are used, so that it does not matter whether a report or its edit comes first.
+	records  table.Table
+	promises map[wire.BlockID]promise
+	// queues holds the IDs of the blocks in each class but healthy.
+	queues [classCount]queue
+	sweep  sweep
+	// census is set during start-up, when sweeps count the blocks that are reported and classify none.
+	census *Census
+	mover  mover
+}
+
+// New returns the picture of a NameNode that has just started and heard from no DataNode.
+func New(catalog Catalog, notify Notify, rng *rand.Rand, now time.Time) *Map {
+	m := &Map{
+		catalog: catalog, notify: notify, rng: rng, started: now,
+		byName: map[wire.NodeName]*node{}, topology: placement.NewTopology(nil),
+		promises: map[wire.BlockID]promise{}, census: &Census{},
+		mover: mover{tasks: map[wire.BlockID]*Task{}, setbacks: map[wire.BlockID]setback{}},
+	}
+	m.sweep.request()
+	return m
+}
+
+// Absorb takes in the effects of edits.
+func (m *Map) Absorb(effects namespace.Effects, now time.Time) {
+	for _, name := range effects.Nodes {
+		m.enrolmentChanged(name)
+	}
+	for _, stored := range effects.Stored {
+		m.promise(stored.Block, stored.Nodes, now)
+	}
+	for _, id := range effects.Blocks {
+		m.review(id)
+	}
+	for _, closed := range effects.Closed {
+		for _, id := range firstIDs(&m.records, closed.First, closed.End(), closed.Count) {
+			m.review(id)
+		}
+	}
+}
+
+// Tick notices what time has done to nodes and promises.
+func (m *Map) Tick(now time.Time) {
+	m.checkLiveness(now)
+	m.expirePromises(now)
+	for id, s := range m.mover.setbacks {
+		if now.Sub(s.retryAt) > maxRetryDelay {
+			delete(m.mover.setbacks, id)
+		}
+	}
+}
+
+// Counts says how many blocks are in trouble. It only reads.
+func (m *Map) Counts() wire.BlockCounts {
+	count := func(c class) int64 { return int64(m.queues[c].ids.Len()) }
+	counts := wire.BlockCounts{
+		Total: m.catalog.BlockCount(), Missing: count(missing), Corrupt: count(corrupt), Unreachable: count(unreachable),
+		UnderReplicated: count(lastCopy) + count(under), Misplaced: count(misplaced), Excess: count(excess),
+		Garbage: count(garbage), SetAside: count(setAside),
+	}
+	if m.census != nil {
+		counts.Missing = m.census.Total - m.census.Reported
+	}
+	return counts
+}
+
+func idKey(id wire.BlockID) []byte {
+	return table.AppendNumber(make([]byte, 0, table.MaxNumberBytes), id)
+}
+
+// noEnd is above every block ID.
+const noEnd = ^wire.BlockID(0)
+
+// firstIDs returns up to limit of a table's keys from from up to end, so that the caller may change it.
+func firstIDs(t *table.Table, from, end wire.BlockID, limit int) (ids []wire.BlockID) {
+	for key := range t.From(idKey(from)) {
+		id, _ := table.CutNumber[wire.BlockID](key)
+		if id >= end || len(ids) == limit {
+			break
+		}
+		ids = append(ids, id)
+	}
+	return ids
+}

@@ -1,0 +1,242 @@
+package replicas
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"time"
+
+	"dfsctl/node/placement"
+	"dfsctl/wire"
+)
+
+type node struct {
+	placement.Node
+	index    uint64
+	enrolled bool
+	state    wire.NodeState
+	heard    time.Time
+	volumes  []wire.VolumeStatus
+	space    wire.Space
+	// scheduled is the bytes promised to the node since its last heartbeat, and before that one.
+	// Later heartbeats account for them.
+	scheduled [2]int64
+	// moving is the weight of the tasks that the node takes part in.
+	moving int64
+	// deleting means that a batch of garbage is on its way to the node.
+	deleting bool
+
+	registration wire.Registration
+	seq          uint64
+	seen         wire.Mark
+	// reported means that the current registration's full report is complete.
+	reported bool
+	// Each registration is a generation, which its replicas carry. A full report ends by voiding the
+	// generations before it, so that no index from nodes to blocks is needed.
+	generation, validFrom uint64
+	// replicas counts the valid ones, and fresh those of the current generation.
+	replicas, fresh int64
+}
+
+func (m *Map) nodeNamed(name wire.NodeName) *node {
+	n := m.byName[name]
+	if n == nil {
+		n = &node{index: uint64(len(m.nodes)), state: wire.NodeLate, heard: m.started}
+		n.Name = name
+		m.nodes, m.byName[name] = append(m.nodes, n), n
+		n.refresh()
+	}
+	return n
+}
+
+// refresh updates what placement sees.
+func (n *node) refresh() {
+	n.Room = n.space.Available - n.scheduled[0] - n.scheduled[1]
+	switch {
+	case n.state != wire.NodeLive:
+		n.Absent = "is " + string(n.state)
+	case !n.reported:
+		n.Absent = "is still reporting its blocks"
+	case n.space.Capacity == 0:
+		n.Absent = "has no working volume"
+	default:
+		n.Absent = ""
+	}
+}
+
+// void forgets the node's replicas from before a generation.
+func (m *Map) void(n *node, generation uint64) {
+	if generation > n.generation {
+		n.generation, n.fresh = generation, 0
+	}
+	if n.replicas != n.fresh {
+		m.sweep.request()
+	}
+	n.validFrom, n.replicas = generation, n.fresh
+}
+
+func (m *Map) enrolmentChanged(name wire.NodeName) {
+	n := m.nodeNamed(name)
+	record, enrolled := m.catalog.Node(name)
+	if n.enrolled = enrolled; !enrolled {
+		m.void(n, n.generation+1)
+		n.registration, n.reported, n.state, n.seen = 0, false, wire.NodeDead, wire.Mark{}
+		n.refresh()
+	} else if n.registration == 0 {
+		n.Node.Node = record.Node
+	}
+	m.outdated = true
+}
+
+// Register starts a DataNode's registration, in place of any earlier one.
+func (m *Map) Register(info wire.Node, host netip.Addr, seen wire.Mark, now time.Time) wire.Registration {
+	n := m.nodeNamed(info.Name)
+	m.outdated = m.outdated || n.Rack != info.Rack || n.Host != host
+	if n.Rack != info.Rack && n.replicas > 0 {
+		m.sweep.request()
+	}
+	n.Node.Node, n.Host, n.seen = info, host, seen
+	n.registration, n.seq, n.reported = wire.Registration(m.rng.Uint64()|1), 0, false
+	n.generation, n.fresh = n.generation+1, 0
+	m.hear(n, now)
+	return n.registration
+}
+
+// Heartbeat takes in a heartbeat. The caller then passes its replicas to Report and calls Settle.
+func (m *Map) Heartbeat(name wire.NodeName, beat *wire.HeartbeatRequest, now time.Time) error {
+	n := m.byName[name]
+	if n == nil || n.registration == 0 || n.registration != beat.Registration {
+		return wire.Unregistered.Errorf("%s is not registered", name)
+	}
+	if beat.Seq <= n.seq {
+		return wire.Stale.Errorf("heartbeat %d came after %d", beat.Seq, n.seq)
+	}
+	n.seq, n.Load, n.scheduled = beat.Seq, beat.Load, [2]int64{0, n.scheduled[0]}
+	n.space = wire.Space{}
+	for _, v := range beat.Volumes {
+		if v.State == wire.VolumeOK {
+			n.space = n.space.Plus(wire.Space{Capacity: v.Capacity, Used: v.Used, Available: v.Available})
+		} else if !slices.ContainsFunc(n.volumes, func(old wire.VolumeStatus) bool { return old.Dir == v.Dir && old.State == v.State }) {
+			m.notify(wire.SeverityWarn, "VOLUME_FAILED", fmt.Sprintf("%s: volume %s is %s: %s", name, v.Dir, v.State, v.Reason))
+		}
+	}
+	n.volumes = beat.Volumes
+	m.hear(n, now)
+	return nil
+}
+
+// current returns the node if the heartbeat is its latest, so that an overtaken report changes nothing.
+func (m *Map) current(name wire.NodeName, beat *wire.HeartbeatRequest) *node {
+	if n := m.byName[name]; n != nil && n.registration == beat.Registration && n.seq == beat.Seq {
+		return n
+	}
+	return nil
+}
+
+// Settle ends a heartbeat, and with it the node's full report if that is complete.
+func (m *Map) Settle(name wire.NodeName, beat *wire.HeartbeatRequest) {
+	n := m.current(name, beat)
+	if n != nil && beat.Complete && !n.reported {
+		n.reported = true
+		m.void(n, n.generation)
+		n.refresh()
+		if m.census != nil {
+			m.sweep.request()
+		}
+		m.notify(wire.SeverityOK, "NODE_REGISTERED", fmt.Sprintf("%s registered from %s with %d replicas", name, n.Address, n.replicas))
+	}
+	m.arrange()
+}
+
+func (m *Map) hear(n *node, now time.Time) {
+	if n.state != wire.NodeLive && n.reported {
+		m.notify(wire.SeverityOK, "NODE_LIVE", fmt.Sprintf("%s is back after %v", n.Name, now.Sub(n.heard).Round(time.Second)))
+	}
+	n.heard = now
+	m.setState(n, wire.NodeLive)
+	n.refresh()
+}
+
+func (m *Map) setState(n *node, state wire.NodeState) {
+	if n.state == state {
+		return
+	}
+	m.outdated = m.outdated || state == wire.NodeDead || n.state == wire.NodeDead
+	n.state = state
+	n.refresh()
+	if n.replicas > 0 {
+		m.sweep.request()
+	}
+}
+
+func (m *Map) checkLiveness(now time.Time) {
+	policy := m.catalog.Policy()
+	load, serving := 0, 0
+	for _, n := range m.nodes {
+		switch silent := now.Sub(n.heard); {
+		case silent >= policy.DeadAfter && n.state != wire.NodeDead:
+			m.setState(n, wire.NodeDead)
+			m.notify(wire.SeverityWarn, "NODE_DEAD", fmt.Sprintf("%s is dead: silent for %v", n.Name, silent.Round(time.Second)))
+		case silent >= policy.LateAfter && n.state == wire.NodeLive:
+			m.setState(n, wire.NodeLate)
+			m.notify(wire.SeverityWarn, "NODE_LATE", fmt.Sprintf("%s is late: silent for %v", n.Name, silent.Round(time.Second)))
+		case n.Absent == "":
+			load, serving = load+n.Load, serving+1
+		}
+	}
+	m.arrange()
+	m.topology.MeanLoad = float64(load) / float64(max(serving, 1))
+}
+
+// arrange rebuilds the topology if it is outdated.
+func (m *Map) arrange() {
+	if !m.outdated {
+		return
+	}
+	var members []*placement.Node
+	for _, n := range m.nodes {
+		if n.enrolled && n.state != wire.NodeDead {
+			members = append(members, &n.Node)
+		}
+	}
+	before := m.topology
+	m.topology, m.outdated = placement.NewTopology(members), false
+	if !before.JudgesLike(m.topology) {
+		m.sweep.request()
+	}
+}
+
+// Node describes an enrolled DataNode. It only reads.
+func (m *Map) Node(name wire.NodeName, now time.Time) (wire.NodeStatus, bool) {
+	n := m.byName[name]
+	if n == nil || !n.enrolled {
+		return wire.NodeStatus{}, false
+	}
+	return wire.NodeStatus{
+		Node: n.Node.Node, State: n.state, Reported: n.reported, Silent: max(now.Sub(n.heard), 0),
+		Space: n.space, Blocks: n.replicas, Load: n.Load, Volumes: n.volumes,
+	}, true
+}
+
+// Nodes describes the enrolled DataNodes, by name. It only reads.
+func (m *Map) Nodes(now time.Time) []wire.NodeStatus {
+	var all []wire.NodeStatus
+	for _, n := range m.nodes {
+		if status, ok := m.Node(n.Name, now); ok {
+			all = append(all, status)
+		}
+	}
+	slices.SortFunc(all, func(a, b wire.NodeStatus) int { return cmp.Compare(a.Name, b.Name) })
+	return all
+}
+
+// Registered returns what a node said when it registered: where it is, and the last of the
+// cluster's history that it had seen. It only reads.
+func (m *Map) Registered(name wire.NodeName) (info wire.Node, seen wire.Mark, ok bool) {
+	n := m.byName[name]
+	if n == nil || n.registration == 0 {
+		return info, seen, false
+	}
+	return n.Node.Node, n.seen, true
+}

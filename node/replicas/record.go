@@ -1,0 +1,121 @@
+package replicas
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"dfsctl/wire"
+)
+
+// leaving is a state of our own: the replica's deletion has been ordered, and may take effect at
+// any moment. It never counts as a copy again, unless its node reports it anew.
+const leaving = wire.ReplicaCorrupt + 1
+
+const stateBits = 3
+
+// held is a replica on a node.
+type held struct {
+	wire.Replica
+	node       *node
+	generation uint64
+}
+
+// record is one row of Map.records.
+type record struct {
+	id       wire.BlockID
+	class    class
+	replicas []held
+	// stale means that the stored row differs from this.
+	stale bool
+}
+
+// usualReplicas is room enough to keep most records off the heap.
+const usualReplicas = 6
+
+// load reads a block's record into room, leaving out replicas that have been voided.
+func (m *Map) load(id wire.BlockID, room *[usualReplicas]held) record {
+	r := record{id: id, replicas: room[:0]}
+	row, _ := m.records.Get(idKey(id))
+	u := wire.Unpacker{Rest: row}
+	r.class = class(u.Uint())
+	for len(u.Rest) > 0 {
+		h := held{node: m.nodes[u.Uint()]}
+		packed := u.Uint()
+		h.generation, h.State = packed>>stateBits, wire.ReplicaState(packed&(1<<stateBits-1))
+		h.Block = wire.Block{ID: id, Stamp: wire.Stamp(u.Uint()), Length: int64(u.Uint())}
+		if h.generation < h.node.validFrom {
+			r.stale = true
+			continue
+		}
+		r.replicas = append(r.replicas, h)
+	}
+	return r
+}
+
+func (m *Map) save(r *record) {
+	if r.class == healthy && len(r.replicas) == 0 {
+		m.records.Delete(idKey(r.id))
+		return
+	}
+	row := append(make([]byte, 0, 128), byte(r.class))
+	for _, h := range r.replicas {
+		for _, field := range [...]uint64{h.node.index, h.generation<<stateBits | uint64(h.State), uint64(h.Stamp), uint64(h.Length)} {
+			row = binary.AppendUvarint(row, field)
+		}
+	}
+	m.records.Put(idKey(r.id), row)
+}
+
+func (r *record) on(n *node) int {
+	return slices.IndexFunc(r.replicas, func(h held) bool { return h.node == n })
+}
+
+// note records what n says of a replica.
+func (m *Map) note(n *node, replica wire.Replica) {
+	r := m.load(replica.ID, new([usualReplicas]held))
+	before := wire.ReplicaGone
+	if i := r.on(n); i >= 0 {
+		before = r.replicas[i].State
+		if n.replicas--; r.replicas[i].generation == n.generation {
+			n.fresh--
+		}
+		r.replicas = slices.Delete(r.replicas, i, i+1)
+	}
+	if replica.State != wire.ReplicaGone {
+		r.replicas = append(r.replicas, held{replica, n, n.generation})
+		n.replicas++
+		n.fresh++
+	}
+	if replica.State == wire.ReplicaCorrupt && before != wire.ReplicaCorrupt {
+		m.notify(wire.SeverityWarn, "REPLICA_CORRUPT", fmt.Sprintf("%s: its replica of %v is damaged", n.Name, replica.ID))
+	}
+	r.stale = true
+	m.settlePromise(n, replica)
+	m.classify(&r)
+}
+
+// Report takes in some of the replicas that came with a heartbeat.
+func (m *Map) Report(name wire.NodeName, beat *wire.HeartbeatRequest, replicas []wire.Replica) error {
+	n := m.current(name, beat)
+	if n == nil {
+		return wire.Stale.Errorf("a later heartbeat has overtaken this one")
+	}
+	for _, replica := range replicas {
+		m.note(n, replica)
+	}
+	return nil
+}
+
+// Checked takes in what a node has just found on its disk. Only damage is believed ahead of the
+// node's own report, which may be newer or older than this.
+func (m *Map) Checked(name wire.NodeName, found wire.Replica) {
+	n := m.byName[name]
+	if n == nil || found.State != wire.ReplicaCorrupt && found.State != wire.ReplicaGone {
+		return
+	}
+	r := m.load(found.ID, new([usualReplicas]held))
+	if i := r.on(n); i >= 0 && (found.State == wire.ReplicaGone || r.replicas[i].Block == found.Block) {
+		m.note(n, found)
+	}
+}

@@ -1,0 +1,118 @@
+package wire
+
+// Calls on which fsck is built.
+var (
+	CheckTree = Op[CheckTreeRequest, CheckTreeReply]{"check_tree", Users}
+	// VerifyBlocks has the DataNodes reread every replica of the blocks, and compares them.
+	VerifyBlocks = Op[BlocksRequest, VerifyBlocksReply]{"verify_blocks", Admins}
+	ListSetAside = Op[ListSetAsideRequest, ListSetAsideReply]{"list_set_aside", Admins}
+	// PurgeSetAside deletes the reachable replicas of those of the blocks that are set aside.
+	PurgeSetAside = Op[BlocksRequest, PurgeSetAsideReply]{"purge_set_aside", Admins}
+)
+
+// CheckTreeRequest asks for a page of the files under Path, in name order, as the NameNode's records
+// show them. Directories that the caller may not list are skipped.
+type CheckTreeRequest struct {
+	Path string `msgpack:"path"`
+	// Trash checks what the caller may see of the trash instead.
+	Trash bool `msgpack:"trash,omitempty"`
+	// All lists every file and block. Otherwise only blocks with a fault and open files are listed.
+	All bool `msgpack:"all,omitempty"`
+	// Block, if set, lists only that block.
+	Block BlockID `msgpack:"block,omitempty"`
+	// Cursor is the previous page's, or empty.
+	Cursor []byte `msgpack:"cursor,omitempty"`
+}
+
+// CheckTreeReply counts all that one page covered, listed or not. Cursor is empty on the last page.
+type CheckTreeReply struct {
+	Directories int64 `msgpack:"directories"`
+	// Skipped counts the directories that the caller may not list.
+	Skipped int64 `msgpack:"skipped,omitempty"`
+	Files   int64 `msgpack:"files"`
+	Bytes   int64 `msgpack:"bytes"`
+	Blocks  int64 `msgpack:"blocks"`
+	// Copies counts good replicas on nodes that are not dead.
+	Copies int64         `msgpack:"copies"`
+	Listed []CheckedFile `msgpack:"listed"`
+	Cursor []byte        `msgpack:"cursor,omitempty"`
+}
+
+// CheckedFile is a file and some of its blocks. One with many blocks may go on in the next page.
+type CheckedFile struct {
+	Path string `msgpack:"path"`
+	// Trash is the deletion that holds the file, if any; Path is then where it was.
+	Trash  TrashID        `msgpack:"trash,omitempty"`
+	Status FileStatus     `msgpack:"status"`
+	Blocks []CheckedBlock `msgpack:"blocks"`
+}
+
+// Fault is the worst thing wrong with a block.
+type Fault string
+
+// The faults, worst first.
+const (
+	FaultMissing     Fault = "missing"     // no usable replica on a node that is not dead
+	FaultCorrupt     Fault = "corrupt"     // only damaged replicas
+	FaultDivergent   Fault = "divergent"   // replicas pass their checksums but differ; only VerifyBlocks finds this
+	FaultUnreachable Fault = "unreachable" // good replicas only on late nodes
+	FaultUnder       Fault = "under_replicated"
+	FaultMisplaced   Fault = "mis_replicated"
+	FaultOver        Fault = "over_replicated"
+	FaultBadReplica  Fault = "bad_replica" // enough good replicas, and a stale or damaged one
+)
+
+// CheckedBlock is a block and all that is known of its replicas.
+type CheckedBlock struct {
+	Block    Block           `msgpack:"block"`
+	Offset   int64           `msgpack:"offset,omitempty"` // in the file
+	Fault    Fault           `msgpack:"fault,omitempty"`
+	Replicas []ReplicaStatus `msgpack:"replicas"`
+	// Obstacle says why repair cannot mend the fault now. Without one, it is under way or queued.
+	Obstacle string `msgpack:"obstacle,omitempty"`
+}
+
+// Verdict is what the NameNode makes of one replica.
+type Verdict string
+
+// The verdicts.
+const (
+	VerdictGood    Verdict = "good"
+	VerdictStale   Verdict = "stale" // too old or too short
+	VerdictCorrupt Verdict = "corrupt"
+	VerdictLeaving Verdict = "leaving" // its deletion has been ordered
+)
+
+// ReplicaStatus is one replica and the state of its node. Dead nodes' replicas are remembered until the node is forgotten.
+type ReplicaStatus struct {
+	Node    `msgpack:",inline"`
+	State   NodeState `msgpack:"state"`
+	Verdict Verdict   `msgpack:"verdict"`
+}
+
+// BlocksRequest names up to MaxPage blocks.
+type BlocksRequest struct {
+	Blocks []BlockID `msgpack:"blocks"`
+}
+
+// VerifyBlocksReply describes, as they are after the reread, those of the blocks that are still held.
+type VerifyBlocksReply struct {
+	Blocks []CheckedBlock `msgpack:"blocks"`
+	// Silent are the nodes that hold some of the replicas and did not check them.
+	Silent []NodeName `msgpack:"silent,omitempty"`
+}
+
+// ListSetAsideRequest asks for the set-aside blocks after After.
+type ListSetAsideRequest struct {
+	After BlockID `msgpack:"after,omitempty"`
+}
+
+// ListSetAsideReply is a page, empty at the end. Each block is its newest and longest replica, ready to be read.
+type ListSetAsideReply struct {
+	Blocks []LocatedBlock `msgpack:"blocks"`
+}
+
+// PurgeSetAsideReply counts the blocks of which replicas were deleted.
+type PurgeSetAsideReply struct {
+	Purged int `msgpack:"purged"`
+}
