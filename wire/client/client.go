@@ -1,0 +1,134 @@
+// Package client is the Go library for a dfsctl cluster. docs/library.md is its manual.
+//
+// Paths are absolute. Errors have a wire.Kind, for errors.Is and wire.KindOf, and name their path once.
+package client
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/sync/singleflight"
+
+	"dfsctl/wire"
+)
+
+// DefaultTimeout is how long a call goes on without progress, unless Config says otherwise.
+const DefaultTimeout = 30 * time.Second
+
+// What all the files of one client may hold together.
+const (
+	maxUnacknowledgedBytes = 32 << 20
+	maxReadAheadBytes      = 24 << 20
+	maxDirectFiles         = 128
+)
+
+// closeTimeout bounds each of Close's last words to the NameNode.
+const closeTimeout = time.Second
+
+// Config says how to reach a cluster.
+type Config struct {
+	// NameNodes are addresses, as host:port.
+	NameNodes   []string
+	Credentials *wire.Credentials
+	// Timeout is how long a call goes on without progress. Zero means DefaultTimeout.
+	Timeout time.Duration
+	// Replication and BlockSize are the defaults for new files. Zero means the cluster's.
+	Replication int
+	BlockSize   int64
+	// NoShortCircuit reads replicas on this host over TCP too.
+	NoShortCircuit bool
+	// Notice, if set, is told once when a call starts to wait for a vanished writer's lease.
+	Notice func(reason error)
+	// Dial, if set, opens the TCP connections.
+	Dial wire.DialFunc
+}
+
+// Client talks to one cluster. It is safe for concurrent use, and meant to be shared.
+type Client struct {
+	config Config
+	pool   *wire.Pool
+	// patience is how long a node may first stay silent before another is tried.
+	patience time.Duration
+	suspects suspects
+
+	active   atomic.Int64              // the NameNode to try first
+	lastConn atomic.Pointer[wire.Conn] // the latest connection to a NameNode
+	current  atomic.Pointer[session]
+	opening  singleflight.Group
+
+	unacknowledged, readAhead, directFiles *semaphore.Weighted
+
+	open       context.Context // ends at Close
+	stop       context.CancelCauseFunc
+	mu         sync.Mutex
+	closing    bool
+	background sync.WaitGroup // ends with open
+	reports    sync.WaitGroup // Close waits a moment for these
+}
+
+// New returns a client. It does no I/O.
+func New(config Config) (*Client, error) {
+	switch {
+	case len(config.NameNodes) == 0:
+		return nil, wire.Invalid.Errorf("no NameNode address is configured")
+	case config.Credentials == nil:
+		return nil, wire.Invalid.Errorf("no credentials are configured")
+	case config.Timeout < 0:
+		return nil, wire.Invalid.Errorf("the timeout must not be negative")
+	}
+	if err := checkLayout(config.BlockSize, config.Replication); err != nil {
+		return nil, err
+	}
+	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
+	c := &Client{
+		config:         config,
+		pool:           wire.NewPool(config.Credentials, config.Dial),
+		patience:       min(max(config.Timeout/8, 250*time.Millisecond), 5*time.Second),
+		unacknowledged: semaphore.NewWeighted(maxUnacknowledgedBytes),
+		readAhead:      semaphore.NewWeighted(maxReadAheadBytes),
+		directFiles:    semaphore.NewWeighted(maxDirectFiles),
+	}
+	c.open, c.stop = context.WithCancelCause(context.Background())
+	return c, nil
+}
+
+// checkLayout is wire.CheckLayout for values that may be zero.
+func checkLayout(blockSize int64, replication int) error {
+	return wire.CheckLayout(cmp.Or(blockSize, wire.MinBlockSize), cmp.Or(replication, 1))
+}
+
+// Close gives up the files still open for writing, and ends the calls under way. It does not wait
+// for a cluster that is down, which lets the session lapse instead, so the error is always nil.
+func (c *Client) Close() error {
+	c.mu.Lock()
+	again := c.closing
+	c.closing = true
+	c.mu.Unlock()
+	if again {
+		return nil
+	}
+	giveUp := time.AfterFunc(closeTimeout, func() { c.stop(errClosed) })
+	c.reports.Wait()
+	giveUp.Stop()
+	c.stop(errClosed)
+	c.background.Wait()
+	if s := c.current.Load(); s != nil {
+		s.close()
+	}
+	c.pool.Close()
+	return nil
+}
+
+// spawn runs work as part of group, unless the client is closing.
+func (c *Client) spawn(group *sync.WaitGroup, work func()) (started bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.closing {
+		group.Go(work)
+	}
+	return !c.closing
+}

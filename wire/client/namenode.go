@@ -1,0 +1,166 @@
+package client
+
+import (
+	"context"
+	"time"
+
+	"dfsctl/wire"
+)
+
+// failoverPatience is how long a NameNode may first stay silent when there are others to try.
+const failoverPatience = 2 * time.Second
+
+// Query makes a call that changes nothing on the active NameNode, and waits out a restart or failover.
+func Query[Request, Reply any](ctx context.Context, c *Client, op wire.Op[Request, Reply], request *Request) (reply Reply, err error) {
+	_, err = c.callNameNode(ctx, func(ctx context.Context, conn *wire.Conn) (err error) {
+		reply, err = op.Call(ctx, conn, request)
+		return err
+	})
+	return reply, err
+}
+
+// changeRequest is a pointer to a request that embeds a wire.CallID.
+type changeRequest[Request any] interface {
+	*Request
+	wire.Change
+}
+
+// Change is Query for a call that changes something. It fills in the request's CallID, so that the
+// change is made at most once. An error of kind NoAnswer means that it may have been made.
+func Change[Request, Reply any, P changeRequest[Request]](ctx context.Context, c *Client, op wire.Op[Request, Reply], request P) (reply Reply, err error) {
+	err = c.inSession(ctx, func(s *session) (err error) {
+		reply, err = change(ctx, s, op, request, visible)
+		return err
+	})
+	return reply, err
+}
+
+// effect says whether a user needs to know that a change is in doubt.
+type effect bool
+
+const (
+	visible   effect = true
+	invisible effect = false
+)
+
+// change makes a change in one session. SessionExpired means that it had no visible effect.
+func change[Request, Reply any, P changeRequest[Request]](ctx context.Context, s *session, op wire.Op[Request, Reply], request P, effect effect) (reply Reply, err error) {
+	c := s.client
+	var lapsed time.Time // when a vanished writer's lease must have run out
+	for {
+		*request.Call() = s.calls.begin(s.id)
+		unanswered, err := c.callNameNode(ctx, func(ctx context.Context, conn *wire.Conn) (err error) {
+			reply, err = op.Call(ctx, conn, request)
+			return err
+		})
+		s.calls.settle(request.Call().Seq)
+		switch kind := s.observe(err); {
+		case err != nil && unanswered && effect == visible:
+			return reply, inDoubt(err)
+		case kind != wire.LeaseLapsing:
+			return reply, err
+		case lapsed.IsZero():
+			lapsed = time.Now().Add(s.policy.Load().LeaseSoft + c.config.Timeout)
+			if c.config.Notice != nil {
+				c.config.Notice(err)
+			}
+		case time.Now().After(lapsed):
+			return reply, restate(wire.Busy, err, "")
+		}
+		sleep(ctx, min(s.policy.Load().LeaseSoft/10, time.Second))
+	}
+}
+
+// callNameNode repeats call until a NameNode answers it. With an error, it says whether some
+// attempt may have been executed without that error being its result.
+func (c *Client) callNameNode(ctx context.Context, call func(context.Context, *wire.Conn) error) (unanswered bool, err error) {
+	const what = "no NameNode served the call"
+	e, count := c.newEffort(), int64(len(c.config.NameNodes))
+	if count > 1 {
+		e.patience = min(e.patience, failoverPatience)
+	}
+	for tries := int64(1); ; tries++ {
+		index := c.active.Load()
+		address := c.config.NameNodes[index]
+		result, err := c.tryNameNode(ctx, &e, address, call)
+		switch result {
+		case answered:
+			return false, err
+		case refused:
+			return unanswered, err
+		}
+		kind := wire.KindOf(err)
+		unanswered = unanswered || kind == wire.NoAnswer
+		if ctx.Err() == nil && kind != wire.SafeMode {
+			c.active.CompareAndSwap(index, (index+1)%count)
+		}
+		// An attempt that the deadline cut short says less than the one before it.
+		if len(e.setbacks) == 0 || time.Now().Before(e.deadline) {
+			e.note(wire.Node{Address: address}, err)
+		}
+		if tries%count == 0 || kind == wire.SafeMode {
+			err = e.wait(ctx, what)
+		} else {
+			err = e.check(ctx, what)
+		}
+		if err == nil {
+			continue
+		}
+		if last := e.setbacks[len(e.setbacks)-1].err; wire.KindOf(last) == wire.SafeMode && ctx.Err() == nil {
+			err = last
+		}
+		return unanswered, err
+	}
+}
+
+// outcome is what came of one attempt at a NameNode call.
+type outcome int
+
+const (
+	answered outcome = iota // the call's own result, which is the same however often it is sent
+	refused                 // final, but says nothing of earlier attempts
+	tryAgain
+)
+
+func (c *Client) tryNameNode(ctx context.Context, e *effort, address string, call func(context.Context, *wire.Conn) error) (outcome, error) {
+	if c.open.Err() != nil {
+		return refused, errClosed
+	}
+	attempt, cancel := e.attempt(ctx)
+	defer cancel()
+	endpoint := wire.Endpoint{Address: address, Role: wire.RoleNameNode}
+	conn, err := c.pool.Conn(attempt, endpoint)
+	if err == nil {
+		c.noteConnection(conn)
+		err = call(attempt, conn)
+	}
+	switch wire.KindOf(err) {
+	case wire.NotActive, wire.SafeMode:
+		return tryAgain, err
+	case wire.NoAnswer, wire.Unavailable:
+		if attempt.Err() != nil {
+			e.allowMoreTime()
+		} else if conn != nil && wire.KindOf(err) == wire.Unavailable {
+			// If the connection still stands, the call was sent and this is the NameNode's word.
+			if same, _ := c.pool.Conn(attempt, endpoint); same == conn {
+				return refused, err
+			}
+		}
+		return tryAgain, err
+	case wire.SessionExpired, wire.Unauthenticated, wire.Incompatible, wire.Failed:
+		return refused, err
+	}
+	return answered, err
+}
+
+// noteConnection has the session renewed after a reconnect: to the NameNode, a closed connection
+// is a sign that the writer has vanished.
+func (c *Client) noteConnection(conn *wire.Conn) {
+	if c.lastConn.Load() == conn {
+		return
+	}
+	c.lastConn.Store(conn)
+	if s := c.current.Load(); s != nil {
+		s.renewSoon()
+	}
+}

@@ -1,0 +1,168 @@
+package client
+
+import (
+	"context"
+	"iter"
+
+	"dfsctl/wire"
+)
+
+// queryAt is Query for a call about path.
+func queryAt[Request, Reply any](ctx context.Context, c *Client, path string, op wire.Op[Request, Reply], request *Request) (reply Reply, err error) {
+	if err = wire.CheckPath(path); err == nil {
+		reply, err = Query(ctx, c, op, request)
+	}
+	return reply, at(path, err)
+}
+
+// changeAt is Change for a call about paths. An error that names none of them gets the first.
+func changeAt[Request, Reply any, P changeRequest[Request]](ctx context.Context, c *Client, op wire.Op[Request, Reply], request P, paths ...string) (reply Reply, err error) {
+	if err = checkPaths(paths...); err == nil {
+		reply, err = Change(ctx, c, op, request)
+	}
+	return reply, at(paths[0], err)
+}
+
+// Stat describes a file or directory.
+func (c *Client) Stat(ctx context.Context, path string) (wire.FileStatus, error) {
+	return queryAt(ctx, c, path, wire.Stat, &wire.PathRequest{Path: path})
+}
+
+// List yields the entries of a directory in bytewise order, a page at a time. An error ends it.
+func (c *Client) List(ctx context.Context, path string) iter.Seq2[wire.FileStatus, error] {
+	return func(yield func(wire.FileStatus, error) bool) {
+		status, entries, err := c.StatList(ctx, path)
+		if err == nil && !status.Dir {
+			err = wire.NotDirectory.At(path)
+		}
+		if err != nil {
+			yield(wire.FileStatus{}, err)
+			return
+		}
+		entries(yield)
+	}
+}
+
+// StatList is Stat and List in one call. A file has no entries. They can be ranged over once.
+func (c *Client) StatList(ctx context.Context, path string) (wire.FileStatus, iter.Seq2[wire.FileStatus, error], error) {
+	if err := wire.CheckPath(path); err != nil {
+		return wire.FileStatus{}, nil, err
+	}
+	l := &lister{client: c, request: wire.ListRequest{Path: path}}
+	if err := l.fetch(ctx); err != nil {
+		return wire.FileStatus{}, nil, at(path, err)
+	}
+	return l.reply.Status, func(yield func(wire.FileStatus, error) bool) {
+		if err := l.run(ctx, yield); err != nil {
+			yield(wire.FileStatus{}, at(path, err))
+		}
+	}, nil
+}
+
+// lister pages through a directory.
+type lister struct {
+	client  *Client
+	request wire.ListRequest
+	reply   wire.ListReply
+	page    *wire.Buffer
+}
+
+func (l *lister) fetch(ctx context.Context) error {
+	_, err := l.client.callNameNode(ctx, func(ctx context.Context, conn *wire.Conn) (err error) {
+		l.reply, l.page, err = wire.List.Exchange(ctx, conn, &l.request, nil)
+		return err
+	})
+	return err
+}
+
+func (l *lister) run(ctx context.Context, yield func(wire.FileStatus, error) bool) error {
+	for dir, wanted := l.reply.Status.ID, true; ; {
+		err := wire.ParseListing(l.page.Bytes(), func(entry *wire.FileStatus) bool {
+			l.request.After = entry.Name
+			wanted = yield(*entry, nil)
+			return wanted
+		})
+		l.page.Release()
+		l.page = nil
+		if err != nil || !wanted || !l.reply.More {
+			return err
+		}
+		if err := l.fetch(ctx); err != nil {
+			return err
+		}
+		if l.reply.Status.ID != dir {
+			return wire.NotFound.Errorf("the directory was replaced while it was being listed")
+		}
+	}
+}
+
+// Summarize totals a tree. It waits for as long as the NameNode is at work on it.
+func (c *Client) Summarize(ctx context.Context, path string) (summary wire.Summary, err error) {
+	if err = wire.CheckPath(path); err == nil {
+		_, err = c.callNameNode(ctx, func(_ context.Context, conn *wire.Conn) (err error) {
+			summary, err = callPatiently(ctx, conn, c.patience, wire.Summarize, &wire.PathRequest{Path: path})
+			return err
+		})
+	}
+	return summary, at(path, err)
+}
+
+// Mkdir makes a directory, whose parent must exist.
+func (c *Client) Mkdir(ctx context.Context, path string, mode wire.Mode) error {
+	_, err := changeAt(ctx, c, wire.Mkdir, &wire.MkdirRequest{Path: path, Mode: mode}, path)
+	return err
+}
+
+// MkdirAll makes a directory and its missing ancestors, and accepts one that exists.
+func (c *Client) MkdirAll(ctx context.Context, path string, mode wire.Mode) error {
+	_, err := changeAt(ctx, c, wire.Mkdir, &wire.MkdirRequest{Path: path, Mode: mode, Parents: true}, path)
+	return err
+}
+
+// RenameOptions say what becomes of whatever has the new name.
+type RenameOptions struct {
+	// Overwrite lets a file replace a file, and a directory an empty directory.
+	Overwrite bool
+	// SkipTrash destroys what is replaced.
+	SkipTrash bool
+}
+
+// Rename moves from to exactly to, whose parent must exist, in one step.
+func (c *Client) Rename(ctx context.Context, from, to string, options RenameOptions) error {
+	request := &wire.RenameRequest{From: from, To: to, Overwrite: options.Overwrite, SkipTrash: options.SkipTrash}
+	_, err := changeAt(ctx, c, wire.Rename, request, from, to)
+	return err
+}
+
+// DeleteOptions say how much Delete may do.
+type DeleteOptions struct {
+	Recursive bool
+	SkipTrash bool
+	// Only, if set, fails as NotFound when the path has come to name something else.
+	Only wire.FileID
+}
+
+// Delete removes a file, an empty directory or a tree. It returns the item in the trash, or 0 if there is none.
+func (c *Client) Delete(ctx context.Context, path string, options DeleteOptions) (wire.TrashID, error) {
+	request := &wire.DeleteRequest{Path: path, Recursive: options.Recursive, SkipTrash: options.SkipTrash, Only: options.Only}
+	reply, err := changeAt(ctx, c, wire.Delete, request, path)
+	return reply.Trash, err
+}
+
+// Truncate shortens a closed file.
+func (c *Client) Truncate(ctx context.Context, path string, length int64) error {
+	_, err := changeAt(ctx, c, wire.Truncate, &wire.TruncateRequest{Path: path, Length: length}, path)
+	return err
+}
+
+// Concat moves the content of sources, in order, to the end of target, and removes them.
+func (c *Client) Concat(ctx context.Context, target string, sources ...string) error {
+	_, err := changeAt(ctx, c, wire.Concat, &wire.ConcatRequest{Target: target, Sources: sources}, append([]string{target}, sources...)...)
+	return err
+}
+
+// SetAttributes changes those attributes of path that are not zero.
+func (c *Client) SetAttributes(ctx context.Context, path string, attributes wire.Attributes) error {
+	_, err := changeAt(ctx, c, wire.SetAttributes, &wire.SetAttributesRequest{Path: path, Attributes: attributes}, path)
+	return err
+}

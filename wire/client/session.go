@@ -1,0 +1,139 @@
+package client
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"dfsctl/wire"
+)
+
+// session owns the client's leases, call IDs and block IDs on the NameNode.
+type session struct {
+	client *Client
+	id     wire.SessionID
+	policy atomic.Pointer[wire.Policy]
+	renew  chan struct{}
+	calls  callLedger
+	ids    blockIDs
+	small  sync.Map // a *slotQueue for each replication
+}
+
+// inSession runs work in the current session, and once more in a new one if that has expired.
+func (c *Client) inSession(ctx context.Context, work func(*session) error) error {
+	for retried := false; ; retried = true {
+		s, err := c.session(ctx)
+		if err != nil {
+			return err
+		}
+		if err = work(s); s.observe(err) != wire.SessionExpired || retried {
+			return err
+		}
+	}
+}
+
+// session returns the current session, and opens one if there is none.
+func (c *Client) session(ctx context.Context) (*session, error) {
+	if s := c.current.Load(); s != nil {
+		return s, nil
+	}
+	select {
+	case opened := <-c.opening.DoChan("", func() (any, error) { return c.openSession() }):
+		return opened.Val.(*session), opened.Err
+	case <-ctx.Done():
+		return nil, interrupted(ctx)
+	}
+}
+
+func (c *Client) openSession() (*session, error) {
+	if s := c.current.Load(); s != nil {
+		return s, nil
+	}
+	reply, err := Query(c.open, c, wire.OpenSession, &wire.Empty{})
+	if err != nil {
+		return nil, err
+	}
+	s := &session{client: c, id: reply.Session, renew: make(chan struct{}, 1)}
+	s.policy.Store(&reply.Policy)
+	c.current.Store(s)
+	c.spawn(&c.background, s.keepAlive)
+	return s, nil
+}
+
+// observe returns the kind of err, and retires the session if that says that it has expired.
+func (s *session) observe(err error) wire.Kind {
+	kind := wire.KindOf(err)
+	if kind == wire.SessionExpired && s.client.current.CompareAndSwap(s, nil) {
+		s.renewSoon()
+	}
+	return kind
+}
+
+func (s *session) renewSoon() {
+	select {
+	case s.renew <- struct{}{}:
+	default:
+	}
+}
+
+func (s *session) keepAlive() {
+	c := s.client
+	for pause := s.policy.Load().LeaseSoft / 3; ; {
+		select {
+		case <-c.open.Done():
+			return
+		case <-s.renew:
+		case <-time.After(pause):
+		}
+		if c.current.Load() != s {
+			return
+		}
+		reply, err := Query(c.open, c, wire.RenewSession, &wire.SessionRequest{Session: s.id})
+		if s.observe(err) != "" {
+			pause = min(pause, time.Second)
+			continue
+		}
+		s.policy.Store(&reply.Policy)
+		pause = reply.Policy.LeaseSoft / 3
+	}
+}
+
+// close tries once to end the session. One that stays open lapses by itself.
+func (s *session) close() {
+	c := s.client
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	if conn, err := c.pool.Conn(ctx, wire.Endpoint{Address: c.config.NameNodes[c.active.Load()], Role: wire.RoleNameNode}); err == nil {
+		_, _ = wire.CloseSession.Call(ctx, conn, &wire.SessionRequest{Session: s.id})
+	}
+}
+
+// callLedger numbers a session's changes, and knows which will never be sent again.
+type callLedger struct {
+	mu          sync.Mutex
+	last, acked uint64
+	settled     map[uint64]bool // those above acked
+}
+
+func (l *callLedger) begin(session wire.SessionID) wire.CallID {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.last++
+	return wire.CallID{Session: session, Seq: l.last, Acked: l.acked}
+}
+
+func (l *callLedger) settle(seq uint64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if seq != l.acked+1 {
+		if l.settled == nil {
+			l.settled = map[uint64]bool{}
+		}
+		l.settled[seq] = true
+		return
+	}
+	for l.acked++; l.settled[l.acked+1]; l.acked++ {
+		delete(l.settled, l.acked+1)
+	}
+}
