@@ -1,0 +1,85 @@
+package journal
+
+import (
+	"context"
+	"encoding/binary"
+
+	"go.etcd.io/raft/v3"
+
+	"dfsctl/wire"
+)
+
+// Barrier returns nil once the state machine is known to hold every change that was answered or
+// read before the call. It fails with wire.NotActive if this member does not lead in term.
+//
+// Only a leading member answers, and only after applying. So it is enough to learn that nobody
+// else has taken the lead, and a lone member knows that already.
+func (j *Journal[R]) Barrier(ctx context.Context, term wire.Term) error {
+	if j.alone() {
+		if !j.leads(term) {
+			return errNotActive
+		}
+		return nil
+	}
+	var round *readRound
+	err := j.withRaft(func() {
+		if j.leads(term) {
+			round = j.reads.join()
+			j.reads.ask(j.raft)
+		}
+	})
+	if err != nil || round == nil {
+		return errNotActive
+	}
+	select {
+	case <-round.done:
+		return round.err
+	case <-ctx.Done():
+		return wire.NotActive.Errorf("no majority confirmed in time that this NameNode is the active one")
+	}
+}
+
+// readRounds lets all the readers who arrive during one round of heartbeats share the next.
+type readRounds struct {
+	asked, gathering *readRound
+	serial           uint64 // of asked
+}
+
+type readRound struct {
+	done chan struct{}
+	err  error
+}
+
+func (r *readRounds) join() *readRound {
+	if r.gathering == nil {
+		r.gathering = &readRound{done: make(chan struct{})}
+	}
+	return r.gathering
+}
+
+func (r *readRounds) ask(node *raft.RawNode) {
+	if r.asked == nil && r.gathering != nil {
+		r.asked, r.gathering = r.gathering, nil
+		r.serial++
+		node.ReadIndex(binary.BigEndian.AppendUint64(nil, r.serial))
+	}
+}
+
+func (r *readRounds) confirm(answers []raft.ReadState) {
+	for _, answer := range answers {
+		if r.asked != nil && binary.BigEndian.Uint64(answer.RequestCtx) == r.serial {
+			close(r.asked.done)
+			r.asked = nil
+		}
+	}
+}
+
+func (r *readRounds) abandon() {
+	for _, round := range []*readRound{r.asked, r.gathering} {
+		if round != nil {
+			round.err = errNotActive
+			close(round.done)
+		}
+	}
+	r.asked, r.gathering = nil, nil
+}
