@@ -45,6 +45,9 @@ func (c *Conn) SameHost() bool {
 	return remote.IsValid() && (remote.IsLoopback() || remote == local)
 }
 
+// Broken is closed when the connection has ended.
+func (c *Conn) Broken() <-chan struct{} { return c.alive.Done() }
+
 func hostOf(address net.Addr) netip.Addr {
 	if tcp, ok := address.(*net.TCPAddr); ok {
 		return tcp.AddrPort().Addr().Unmap()

@@ -14,6 +14,8 @@ const (
 	recordSize = 16 << 10
 	// gatherSize is how many bytes of TLS records share one system call.
 	gatherSize = 256 << 10
+
+	lingerTimeout = 2 * time.Second
 )
 
 // Link is an authenticated connection that carries frames. One goroutine may send while another receives.
@@ -69,6 +71,13 @@ func (l *Link) SetWriteDeadline(t time.Time) { _ = l.socket.SetWriteDeadline(t) 
 
 // Close ends the connection at once. Frames state their lengths, so TLS need not say goodbye.
 func (l *Link) Close() { _ = l.socket.Close() }
+
+// Linger discards what arrives until the peer hangs up, for a short while. Closing with unread
+// bytes resets the connection, which can destroy the last frame sent.
+func (l *Link) Linger() {
+	l.SetReadDeadline(time.Now().Add(lingerTimeout))
+	_, _ = io.Copy(io.Discard, l.socket)
+}
 
 func checkFrameSize(header, payload int) error {
 	if header > MaxHeaderBytes || payload > MaxPayloadBytes {
