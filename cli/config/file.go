@@ -45,9 +45,14 @@ func Find(getenv func(string) string) string {
 	if file := getenv("DFSCTL_CONFIG"); file != "" {
 		return file
 	}
+	return Standing(getenv)
+}
+
+// Standing returns the user's file if there is one, else the system's if there is one, else "".
+func Standing(getenv func(string) string) string {
 	for _, file := range []string{UserFile(getenv), systemFile} {
-		// A file that is there but unreadable must not let another cluster's take its place.
-		if _, err := os.Lstat(file); err == nil || errors.Is(err, os.ErrPermission) && file != systemFile {
+		// A broken link counts, so that another cluster cannot take the place of the one meant.
+		if _, err := os.Lstat(file); err == nil {
 			return file
 		}
 	}
@@ -78,8 +83,10 @@ func (s *Settings) read(file string) error {
 	}
 	// Folders are relative to the file itself, also when it is reached through a link.
 	base := filepath.Dir(file)
-	if target, err := filepath.EvalSymlinks(file); err == nil {
-		base = filepath.Dir(target)
+	if _, err := os.Readlink(file); err == nil {
+		if target, err := filepath.EvalSymlinks(file); err == nil {
+			base = filepath.Dir(target)
+		}
 	}
 	s.File = file
 
@@ -132,11 +139,28 @@ func syntaxError(file string, content []byte, err error) error {
 	return fmt.Errorf("%s:%d: %s", file, row, cause)
 }
 
-// Encode returns a file that holds every key that is set.
-func (s *Settings) Encode() ([]byte, error) {
+// Encode returns a file, to be kept in dir, that holds every key that is set. Paths inside dir
+// are relative, so that dir can be moved or copied.
+func (s *Settings) Encode(dir string) ([]byte, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	relative := func(path string) string {
+		if inside, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(inside) {
+			return inside
+		}
+		return path
+	}
+	moved := *s
+	moved.Credentials, moved.Dir, moved.PIDFile, moved.Volumes = relative(s.Credentials), relative(s.Dir), relative(s.PIDFile), nil
+	for _, volume := range s.Volumes {
+		moved.Volumes = append(moved.Volumes, relative(volume))
+	}
+
 	var file bytes.Buffer
 	encoder := toml.NewEncoder(&file)
-	for _, key := range s.Keys() {
+	for _, key := range moved.Keys() {
 		if s.IsSet(key.Name) {
 			if err := encoder.Encode(map[string]any{key.Name: key.Value.Data()}); err != nil {
 				return nil, err

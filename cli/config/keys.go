@@ -31,6 +31,9 @@ type Key struct {
 	Meaning string
 }
 
+// Assignment is the key and its value as --set takes them.
+func (k Key) Assignment() string { return k.Name + "=" + k.Value.String() }
+
 // Keys lists every setting.
 func (s *Settings) Keys() []Key {
 	p := &s.Policy
@@ -44,11 +47,12 @@ func (s *Settings) Keys() []Key {
 		{"advertise", Local, address(&s.Advertise), "where others reach this node, if not at listen"},
 		{"http", Local, address(&s.HTTP), "where this node serves /healthz"},
 		{"profiling", Local, boolean(&s.Profiling), "also serve /debug/pprof/ at http"},
+		{"pid_file", Local, folder(&s.PIDFile), "a file that holds this node's process ID, locked while it runs"},
 		{"dir", Local, folder(&s.Dir), "a NameNode's folder for images and edits"},
 		{"volumes", Local, list(&s.Volumes, parseFolder), "a DataNode's folders for blocks, one for each disk"},
 		{"rack", Local, text(&s.Rack, parseRack), "a DataNode's place in the network"},
 		{"volume_capacity", Local, size(&s.VolumeCapacity), "the most to store on each volume; 0 is the disk's size"},
-		{"volume_reserve", Local, size(&s.VolumeReserve), "space to leave free on each volume; 0 is 1%, at most 10GiB"},
+		{"volume_reserve", Local, sizeOrAuto(&s.VolumeReserve), "space to leave free on each volume; auto is 1%, at most 10GiB"},
 
 		{"block_size", Preference, size(&p.BlockSize), "the block size of new files"},
 		{"replication", Preference, integer(&p.Replication), "how many copies new files get"},

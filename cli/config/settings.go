@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"dfsctl/wire"
@@ -15,6 +16,12 @@ const (
 	DataNodePort     = "9866"
 	DataNodeHTTPPort = "9864"
 )
+
+// Loopback is the host on which nodes listen by default.
+const Loopback = "127.0.0.1"
+
+// CommandLine is the source of a value that an assignment gave.
+const CommandLine = "--set"
 
 // Settings is what one node or user runs with. Keys gives the meaning of each field.
 type Settings struct {
@@ -31,6 +38,7 @@ type Settings struct {
 	Advertise      string
 	HTTP           string
 	Profiling      bool
+	PIDFile        string
 	Dir            string
 	Volumes        []string
 	Rack           string
@@ -44,7 +52,13 @@ type Settings struct {
 
 // Default returns the settings that hold when nothing is configured.
 func Default() *Settings {
-	return &Settings{ShortCircuit: true, Rack: "/default-rack", Policy: wire.DefaultPolicy(), sources: map[string]string{}}
+	return &Settings{
+		ShortCircuit:  true,
+		Rack:          "/default-rack",
+		VolumeReserve: auto,
+		Policy:        wire.DefaultPolicy(),
+		sources:       map[string]string{},
+	}
 }
 
 // Load reads file, unless it is "", applies assignments over it, and checks the result.
@@ -62,13 +76,16 @@ func Load(file string, assignments []string) (*Settings, error) {
 }
 
 // Assign applies KEY=VALUE assignments from the command line.
-func (s *Settings) Assign(assignments []string) error {
+func (s *Settings) Assign(assignments []string) error { return s.AssignIn(".", assignments) }
+
+// AssignIn is Assign with relative paths starting at dir.
+func (s *Settings) AssignIn(dir string, assignments []string) error {
 	for _, assignment := range assignments {
 		name, value, found := strings.Cut(assignment, "=")
 		if !found {
 			return fmt.Errorf("%q is not of the form KEY=VALUE", assignment)
 		}
-		if err := s.set(name, typed{items: []string{value}}, "", "--set"); err != nil {
+		if err := s.set(name, typed{items: []string{value}}, dir, CommandLine); err != nil {
 			return err
 		}
 	}
@@ -104,12 +121,17 @@ func (s *Settings) Check() error {
 // IsSet reports whether a file or the command line gave the key a value.
 func (s *Settings) IsSet(key string) bool { return s.sources[key] != "" }
 
-// Source says where a key's value came from: FILE:LINE, "--set" or "default".
+// Source says where a key's value came from: FILE:LINE, CommandLine or "default".
 func (s *Settings) Source(key string) string {
 	if !s.IsSet(key) {
 		return "default"
 	}
 	return s.sources[key]
+}
+
+// Assigned lists the keys that the command line gave a value.
+func (s *Settings) Assigned() []Key {
+	return slices.DeleteFunc(s.Keys(), func(key Key) bool { return s.sources[key.Name] != CommandLine })
 }
 
 // Require returns an error that says how to give the first of keys that has no value.

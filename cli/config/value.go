@@ -48,7 +48,7 @@ func (v scalar[T]) String() string {
 }
 
 func (v scalar[T]) Data() any {
-	if _, isDuration := any(*v.field).(time.Duration); isDuration {
+	if _, isDuration := any(*v.field).(time.Duration); isDuration || v.String() == "auto" {
 		return v.String()
 	}
 	return *v.field
@@ -98,6 +98,23 @@ func text(field *string, parse parser[string]) Value   { return scalar[string]{f
 func folder(field *string) Value                       { return text(field, parseFolder) }
 func address(field *string) Value                      { return text(field, anywhere(parseAddress)) }
 func size(field *int64) Value                          { return scalar[int64]{field, anywhere(ParseSize), FormatSize} }
+
+// auto is the value of a size that the node works out for itself.
+const auto = -1
+
+func sizeOrAuto(field *int64) Value {
+	return scalar[int64]{field, func(text, _ string) (int64, error) {
+		if strings.EqualFold(text, "auto") {
+			return auto, nil
+		}
+		return ParseSize(text)
+	}, func(bytes int64) string {
+		if bytes == auto {
+			return "auto"
+		}
+		return FormatSize(bytes)
+	}}
+}
 
 func duration(field *time.Duration) Value {
 	return scalar[time.Duration]{field, anywhere(ParseDuration), FormatDuration}
@@ -161,7 +178,7 @@ func fraction(field *float64) Value {
 func parseFolder(text, base string) (string, error) {
 	switch {
 	case text == "":
-		return "", errors.New("a folder's name is empty")
+		return "", errors.New("the path is empty")
 	case strings.HasPrefix(text, "~"):
 		return "", fmt.Errorf("%q starts with ~, which only a shell expands; write the whole path", text)
 	case filepath.IsAbs(text):

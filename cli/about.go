@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"dfsctl/cli/shell"
+)
+
+func versionCommand(env *shell.Env) *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		Run: func(*cobra.Command, []string) {
+			version, platform := "(devel)", runtime.GOOS+"/"+runtime.GOARCH
+			if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
+				version = build.Main.Version
+			}
+			if env.JSON {
+				env.PrintJSON(map[string]string{"version": version, "go": runtime.Version(), "platform": platform})
+				return
+			}
+			env.Printf("dfsctl %s %s %s\n", version, runtime.Version(), platform)
+		},
+	}
+}
+
+// completionCommand replaces cobra's own, which succeeds when it is given a shell that it does not know.
+func completionCommand(env *shell.Env) *cobra.Command {
+	return &cobra.Command{
+		Use:   "completion bash|zsh|fish",
+		Short: "Print a shell's completion script",
+		Example: `  source <(dfsctl completion bash)
+  dfsctl completion zsh > "${fpath[1]}/_dfsctl"
+  dfsctl completion fish > ~/.config/fish/completions/dfsctl.fish`,
+		ValidArgs: []string{"bash", "zsh", "fish"},
+		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch args[0] {
+			case "zsh":
+				return cmd.Root().GenZshCompletion(env.Stdout)
+			case "fish":
+				return cmd.Root().GenFishCompletion(env.Stdout, true)
+			}
+			return cmd.Root().GenBashCompletionV2(env.Stdout, true)
+		},
+	}
+}

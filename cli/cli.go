@@ -1,0 +1,67 @@
+// Package cli is the command line. It gathers the commands of the packages below it, and runs one.
+package cli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"dfsctl/cli/cert"
+	"dfsctl/cli/shell"
+)
+
+// Main runs the command that args name, and returns its exit code.
+func Main(args []string, process shell.Process) int {
+	if process.Getenv("GOGC") == "" {
+		paceCollector(0)
+	}
+	env := shell.New(process)
+	return int(env.Execute(interruptible(), newRoot(env), args))
+}
+
+// interruptible returns a context that SIGINT or SIGTERM ends. A second signal ends the process.
+func interruptible() context.Context {
+	// A write to a closed pipe then fails instead of killing us, so that we can leave the cluster tidily.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	go func() {
+		first := <-signals
+		signal.Stop(signals)
+		cancel(shell.ExitBySignal(first.(syscall.Signal)))
+	}()
+	return ctx
+}
+
+func newRoot(env *shell.Env) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "dfsctl",
+		Short: "A distributed file system in one program",
+		Long: `dfsctl stores large files as replicated blocks on ordinary machines, as HDFS does.
+
+To try it on this machine:
+  dfsctl local start
+  dfsctl put FILE /
+  dfsctl ls /`,
+	}
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Deploy", []*cobra.Command{cert.Command(env)}},
+		{"Other", []*cobra.Command{versionCommand(env), completionCommand(env)}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
+		for _, command := range group.commands {
+			command.GroupID = group.title
+			root.AddCommand(command)
+		}
+	}
+	root.SetHelpCommandGroupID("Other")
+	return root
+}

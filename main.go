@@ -1,0 +1,13 @@
+// Dfsctl is a distributed file system in one program: its nodes, and the commands that use and run them.
+package main
+
+import (
+	"os"
+
+	"dfsctl/cli"
+	"dfsctl/cli/shell"
+)
+
+func main() {
+	os.Exit(cli.Main(os.Args[1:], shell.Process{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv}))
+}

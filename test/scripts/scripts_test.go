@@ -1,0 +1,76 @@
+// Package scripts tests the real program: each *.txtar file is a script that runs dfsctl and
+// its nodes as separate processes. README.md lists the commands that scripts can use.
+package scripts
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	_ "dfsctl/cli" // so that a change to the program voids this package's cached result
+)
+
+// buildProgram builds dfsctl into a folder of its own, with the race detector if the test has it.
+func buildProgram(t *testing.T) (dir string) {
+	dir = t.TempDir()
+	args := []string{"build", "-buildvcs=false", "-o", filepath.Join(dir, "dfsctl")}
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		args = append(args, "-race")
+	}
+	if output, err := exec.Command("go", append(args, "dfsctl")...).CombinedOutput(); err != nil {
+		t.Fatalf("building dfsctl: %v\n%s", err, output)
+	}
+	return dir
+}
+
+func TestScripts(t *testing.T) {
+	bin := buildProgram(t)
+	testscript.Run(t, testscript.Params{
+		Dir:                ".",
+		RequireUniqueNames: true,
+		Setup: func(env *testscript.Env) error {
+			home := filepath.Join(env.WorkDir, ".home")
+			env.Setenv("HOME", home)
+			env.Setenv("XDG_CONFIG_HOME", filepath.Join(home, "config"))
+			env.Setenv("XDG_STATE_HOME", filepath.Join(home, "state"))
+			env.Setenv("CLUSTER", filepath.Join(home, "state", "dfsctl", "local"))
+			env.Setenv("PATH", fmt.Sprintf("%s%c%s", bin, filepath.ListSeparator, env.Getenv("PATH")))
+			env.Setenv("TZ", "UTC")
+			env.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1")
+			env.Defer(func() { stopNodes(env) })
+			return os.Mkdir(home, 0o700)
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"dfsctl":   runProgram,
+			"exits":    exits,
+			"retry":    retry,
+			"cluster":  positive(startCluster),
+			"signal":   positive(signalNode),
+			"flip":     positive(flipReplica),
+			"random":   positive(randomFile),
+			"sametree": sameTree,
+		},
+	})
+}
+
+// positive makes a command of a function that has no use for a leading "!".
+func positive(command func(*testscript.TestScript, []string)) func(*testscript.TestScript, bool, []string) {
+	return func(ts *testscript.TestScript, negated bool, args []string) {
+		if negated {
+			ts.Fatalf("this command cannot be negated")
+		}
+		command(ts, args)
+	}
+}
+
+func needArgs(ts *testscript.TestScript, args []string, least int, usage string) {
+	if len(args) < least {
+		ts.Fatalf("usage: %s", usage)
+	}
+}
