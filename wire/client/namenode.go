@@ -95,7 +95,7 @@ func (c *Client) callNameNode(ctx context.Context, call func(context.Context, *w
 			c.active.CompareAndSwap(index, (index+1)%count)
 		}
 		// An attempt that the deadline cut short says less than the one before it.
-		if len(e.setbacks) == 0 || time.Now().Before(e.deadline) {
+		if len(e.setbacks) == 0 || !e.expired() {
 			e.note(wire.Node{Address: address}, err)
 		}
 		if tries%count == 0 || kind == wire.SafeMode {

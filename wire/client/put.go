@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"io"
 
@@ -19,60 +20,97 @@ type CreateOptions struct {
 	SizeHint int64
 }
 
-type (
-	suspects struct{}
-	blockIDs struct{}
-)
-
-var errNoData = wire.Incompatible.Errorf("this build moves no data")
+func (c *Client) createRequest(path string, options *CreateOptions) (*wire.CreateRequest, error) {
+	request := &wire.CreateRequest{
+		Path: path, Attributes: options.Attributes, BlockSize: cmp.Or(options.BlockSize, c.config.BlockSize),
+		Overwrite: options.Overwrite, SkipTrash: options.SkipTrash,
+	}
+	request.Replication = cmp.Or(options.Replication, c.config.Replication)
+	return request, at(path, cmp.Or(wire.CheckPath(path), checkLayout(request.BlockSize, request.Replication)))
+}
 
 // Put stores all of source at path, and returns its size. The file gets its name, and replaces any
 // old one, only when it is complete and durable.
 func (c *Client) Put(ctx context.Context, path string, source io.Reader, options CreateOptions) (int64, error) {
-	return 0, errNoData
+	request, err := c.createRequest(path, &options)
+	if err != nil {
+		return 0, err
+	}
+	head := draft{buffer: wire.NewBuffer(shortPacket)}
+	defer head.discard()
+	for err == nil && !head.full() {
+		if ctx.Err() != nil {
+			return 0, at(path, interrupted(ctx))
+		}
+		var n int
+		n, err = source.Read(head.space())
+		head.filled += n
+	}
+	size, ended := int64(head.filled), err == io.EOF //nolint:errorlint // only io.EOF itself is a clean end
+	switch {
+	case err != nil && !ended:
+	case size <= wire.MaxSmallBlock:
+		err = c.putSmall(ctx, request, head.bytes())
+	default:
+		size, err = c.upload(ctx, request, options.SizeHint, &head, source, ended)
+	}
+	if err != nil {
+		return 0, at(path, err)
+	}
+	return size, nil
 }
 
-// Writer writes one file, under the context that opened it. It is not safe for concurrent use.
-type Writer struct{}
+// putSmall makes a file in one log entry.
+func (c *Client) putSmall(ctx context.Context, request *wire.CreateRequest, data []byte) error {
+	return c.inSession(ctx, func(s *session) error {
+		create := func(block *wire.StoredBlock) error {
+			request.Block = block
+			_, err := change(ctx, s, wire.Create, request, visible)
+			return err
+		}
+		if len(data) == 0 {
+			return create(nil)
+		}
+		request.Replication = cmp.Or(request.Replication, s.policy.Load().Replication)
+		return s.storeSmall(ctx, data, request.Replication, create)
+	})
+}
+
+// upload writes head and, unless source has ended, the rest of it to a file that has no name until the end.
+func (c *Client) upload(ctx context.Context, request *wire.CreateRequest, sizeHint int64, head *draft, source io.Reader, ended bool) (int64, error) {
+	request.Kind = wire.CreateUpload
+	w, err := openWriter(ctx, c, wire.Create, request, request.Path, uploading)
+	if err != nil {
+		return 0, err
+	}
+	w.sizeHint, w.draft, *head = sizeHint, *head, draft{}
+	if !ended {
+		if _, err := w.ReadFrom(source); err != nil {
+			return 0, err
+		}
+	}
+	err = w.Close()
+	return w.sent, err
+}
 
 // Create makes an empty file, visible at once, and opens it for writing.
 func (c *Client) Create(ctx context.Context, path string, options CreateOptions) (*Writer, error) {
-	return nil, errNoData
+	request, err := c.createRequest(path, &options)
+	if err != nil {
+		return nil, err
+	}
+	request.Kind = wire.CreateStream
+	w, err := openWriter(ctx, c, wire.Create, request, path, streaming)
+	if err == nil {
+		w.sizeHint = options.SizeHint
+	}
+	return w, err
 }
 
 // Append opens an existing file for writing at its end.
-func (c *Client) Append(ctx context.Context, path string) (*Writer, error) { return nil, errNoData }
-
-func (w *Writer) Write(p []byte) (int, error)              { return 0, errNoData }
-func (w *Writer) ReadFrom(source io.Reader) (int64, error) { return 0, errNoData }
-
-// Sync makes all bytes so far durable and visible.
-func (w *Writer) Sync() error { return errNoData }
-
-// Close is Sync, and gives up the lease.
-func (w *Writer) Close() error { return errNoData }
-
-// Abort closes the file at its committed length. After Close it does nothing.
-func (w *Writer) Abort() {}
-
-// Reader reads a file as it was when opened, under the context that opened it.
-type Reader struct{}
-
-// Open opens a file for reading.
-func (c *Client) Open(ctx context.Context, path string) (*Reader, error) { return nil, errNoData }
-
-// Status describes the file as it was when opened.
-func (r *Reader) Status() wire.FileStatus                      { return wire.FileStatus{} }
-func (r *Reader) Read(p []byte) (int, error)                   { return 0, errNoData }
-func (r *Reader) ReadAt(p []byte, offset int64) (int, error)   { return 0, errNoData }
-func (r *Reader) Seek(offset int64, whence int) (int64, error) { return 0, errNoData }
-func (r *Reader) WriteTo(w io.Writer) (int64, error)           { return 0, errNoData }
-func (r *Reader) Close() error                                 { return nil }
-
-// Locations describes a file and all its blocks, each with its replicas nearest first.
-func (c *Client) Locations(ctx context.Context, path string) (wire.FileStatus, []wire.LocatedBlock, error) {
-	return wire.FileStatus{}, nil, errNoData
+func (c *Client) Append(ctx context.Context, path string) (*Writer, error) {
+	if err := wire.CheckPath(path); err != nil {
+		return nil, err
+	}
+	return openWriter(ctx, c, wire.Append, &wire.AppendRequest{Path: path}, path, appending)
 }
-
-// Checksum returns the CRC32C of a file's whole content, without moving the content.
-func (c *Client) Checksum(ctx context.Context, path string) (wire.CRC, error) { return 0, errNoData }

@@ -47,6 +47,8 @@ func (e *effort) note(node wire.Node, err error) {
 	e.setbacks = append(e.setbacks, setback{node, err})
 }
 
+func (e *effort) expired() bool { return !time.Now().Before(e.deadline) }
+
 // check returns an error if there may be no further attempt. It says that what could not be done.
 func (e *effort) check(ctx context.Context, what string) error {
 	switch {
@@ -54,7 +56,7 @@ func (e *effort) check(ctx context.Context, what string) error {
 		return errClosed
 	case ctx.Err() != nil:
 		return interrupted(ctx)
-	case time.Now().Before(e.deadline):
+	case !e.expired():
 		return nil
 	}
 	return wire.Unavailable.Errorf("%s within %v: %s", what, e.client.config.Timeout, e.reasons())
@@ -79,13 +81,6 @@ func (e *effort) reasons() string {
 		}
 	}
 	return strings.Join(texts, "; ")
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }
 
 // callPatiently makes a call that may take long, for as long as the server answers pings within patience.

@@ -35,30 +35,29 @@ func (c *Client) inSession(ctx context.Context, work func(*session) error) error
 
 // session returns the current session, and opens one if there is none.
 func (c *Client) session(ctx context.Context) (*session, error) {
-	if s := c.current.Load(); s != nil {
-		return s, nil
-	}
-	select {
-	case opened := <-c.opening.DoChan("", func() (any, error) { return c.openSession() }):
-		return opened.Val.(*session), opened.Err
-	case <-ctx.Done():
-		return nil, interrupted(ctx)
+	for {
+		if s := c.current.Load(); s != nil {
+			return s, nil
+		}
+		if err := together(ctx, &c.opening, c.openSession); err != nil {
+			return nil, err
+		}
 	}
 }
 
-func (c *Client) openSession() (*session, error) {
-	if s := c.current.Load(); s != nil {
-		return s, nil
+func (c *Client) openSession() error {
+	if c.current.Load() != nil {
+		return nil
 	}
 	reply, err := Query(c.open, c, wire.OpenSession, &wire.Empty{})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	s := &session{client: c, id: reply.Session, renew: make(chan struct{}, 1)}
 	s.policy.Store(&reply.Policy)
 	c.current.Store(s)
 	c.spawn(&c.background, s.keepAlive)
-	return s, nil
+	return nil
 }
 
 // observe returns the kind of err, and retires the session if that says that it has expired.
@@ -70,12 +69,7 @@ func (s *session) observe(err error) wire.Kind {
 	return kind
 }
 
-func (s *session) renewSoon() {
-	select {
-	case s.renew <- struct{}{}:
-	default:
-	}
-}
+func (s *session) renewSoon() { signal(s.renew) }
 
 func (s *session) keepAlive() {
 	c := s.client

@@ -1,0 +1,171 @@
+package client
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"dfsctl/wire"
+)
+
+const firstRangeSize = 16
+
+// tooFewCopies begins the error for a block that cannot be written.
+const tooFewCopies = "too few DataNodes took the block"
+
+// blockIDs hands out a session's block IDs, each once, from ranges that grow.
+type blockIDs struct {
+	reserving singleflight.Group
+
+	mu      sync.Mutex
+	current *idRange
+	// finished are the ranges from which nothing more will be committed. The next Reserve closes them.
+	finished []wire.BlockID
+}
+
+type idRange struct {
+	wire.BlockRange
+	ids            *blockIDs
+	taken, settled int
+}
+
+// settle says that count of the IDs taken from the range are committed, or never will be.
+func (r *idRange) settle(count int) {
+	r.ids.mu.Lock()
+	defer r.ids.mu.Unlock()
+	if r.settled += count; count > 0 && r.settled == r.Count {
+		r.ids.finished = append(r.ids.finished, r.First)
+	}
+}
+
+// take returns up to most consecutive IDs, and their range, which is nil if none are left.
+func (ids *blockIDs) take(most int) (wire.BlockRange, *idRange) {
+	ids.mu.Lock()
+	defer ids.mu.Unlock()
+	r := ids.current
+	if r == nil || r.taken == r.Count {
+		return wire.BlockRange{}, nil
+	}
+	blocks := wire.BlockRange{First: r.First + wire.BlockID(r.taken), Count: min(most, r.Count-r.taken)}
+	r.taken += blocks.Count
+	return blocks, r
+}
+
+// nextRequest returns the request for the next range, or nil if the current one has IDs left.
+func (ids *blockIDs) nextRequest() *wire.ReserveRequest {
+	ids.mu.Lock()
+	defer ids.mu.Unlock()
+	request := &wire.ReserveRequest{Count: firstRangeSize, Close: slices.Clone(ids.finished)}
+	if r := ids.current; r != nil {
+		if r.taken < r.Count {
+			return nil
+		}
+		request.Count = min(4*r.Count, wire.MaxRangeSize)
+	}
+	return request
+}
+
+func (ids *blockIDs) granted(request *wire.ReserveRequest, blocks wire.BlockRange) {
+	ids.mu.Lock()
+	defer ids.mu.Unlock()
+	ids.finished = ids.finished[len(request.Close):]
+	ids.current = &idRange{BlockRange: blocks, ids: ids}
+}
+
+// takeIDs returns from 1 to most unused IDs. The caller settles them with their range.
+func (s *session) takeIDs(ctx context.Context, most int) (wire.BlockRange, *idRange, error) {
+	for {
+		if blocks, from := s.ids.take(most); from != nil {
+			return blocks, from, nil
+		}
+		if err := together(ctx, &s.ids.reserving, s.reserve); err != nil {
+			return wire.BlockRange{}, nil, err
+		}
+	}
+}
+
+func (s *session) reserve() error {
+	request := s.ids.nextRequest()
+	if request == nil {
+		return nil
+	}
+	blocks, err := change(s.client.open, s, wire.Reserve, request, invisible)
+	if err == nil {
+		s.ids.granted(request, blocks)
+	}
+	return err
+}
+
+// allocate asks for targets. It avoids the nodes that have failed, but forgives as many as it must.
+func (s *session) allocate(ctx context.Context, e *effort, request wire.AllocateRequest) (wire.AllocateReply, error) {
+	request.Session, request.Avoid = s.id, e.shunned(request.Have)
+	for {
+		reply, err := Query(ctx, s.client, wire.Allocate, &request)
+		switch kind := s.observe(err); {
+		case kind != wire.Unavailable && kind != wire.NoSpace:
+			return reply, err
+		case len(request.Avoid) > 0:
+			request.Avoid = request.Avoid[1:]
+			err = e.check(ctx, tooFewCopies)
+		case kind == wire.NoSpace && len(e.setbacks) > 0:
+			return reply, restate(kind, err, "; before that: "+e.reasons())
+		case kind == wire.NoSpace:
+			return reply, err
+		default:
+			e.note(wire.Node{}, err)
+			err = e.wait(ctx, tooFewCopies)
+			request.Avoid = e.shunned(request.Have)
+		}
+		if err != nil {
+			return reply, err
+		}
+	}
+}
+
+// blame notes that node has failed what it was asked at the time asked, for this effort and for others.
+func (e *effort) blame(node wire.Node, err error, asked time.Time) {
+	e.note(node, err)
+	e.client.suspects.blame(node.Name, asked)
+}
+
+// shunned lists the DataNodes to avoid but for those named, the first to be forgiven first.
+func (e *effort) shunned(except []wire.NodeName) []wire.NodeName {
+	names := e.client.suspects.list()
+	for _, s := range e.setbacks {
+		names = append(slices.DeleteFunc(names, func(name wire.NodeName) bool { return name == s.node.Name }), s.node.Name)
+	}
+	return slices.DeleteFunc(names, func(name wire.NodeName) bool { return name == "" || slices.Contains(except, name) })
+}
+
+// askAll makes a call to all nodes at once. It returns those on which it succeeded, and blames the others.
+// It gives the call limit, which may end before ctx.
+func (e *effort) askAll(ctx, limit context.Context, nodes []wire.Node, call func(wire.Node, *wire.Conn) error) []wire.Node {
+	asked, succeeded := time.Now(), make([]wire.Node, 0, len(nodes))
+	var mu sync.Mutex
+	ask := func(node wire.Node) {
+		conn, err := e.client.pool.Conn(limit, node.Endpoint())
+		if err == nil {
+			err = call(node, conn)
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if err == nil {
+			succeeded = append(succeeded, node)
+		} else if ctx.Err() == nil {
+			e.blame(node, err, asked)
+		}
+	}
+	var others sync.WaitGroup
+	for i, node := range nodes {
+		if i < len(nodes)-1 {
+			others.Go(func() { ask(node) })
+		} else {
+			ask(node)
+		}
+	}
+	others.Wait()
+	return succeeded
+}

@@ -1,0 +1,102 @@
+package client
+
+import (
+	"context"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"dfsctl/wire"
+)
+
+// directWeightBytes is how much of a block counts as one more open file, for the sake of its checksums.
+const directWeightBytes = 256 << 20
+
+// directReplica is a block's way around TCP, when its nearest replica is on this host.
+type directReplica struct {
+	file atomic.Pointer[directFile]
+
+	mu    sync.Mutex
+	tried bool
+}
+
+// directFile is a replica that a DataNode has opened for us.
+type directFile struct {
+	file      *os.File
+	node      wire.NodeName
+	checksums wire.Checksums
+}
+
+func (b *blockReader) directWeight() int64 { return 1 + b.length/directWeightBytes }
+
+// openDirect returns the block's file, or nil if it must be read over TCP.
+func (b *blockReader) openDirect(ctx context.Context) *directFile {
+	d, c := &b.direct, b.client
+	if f := d.file.Load(); f != nil || c.config.NoShortCircuit || b.length <= wire.MaxSmallBlock {
+		return f
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !d.tried && c.directFiles.TryAcquire(b.directWeight()) {
+		d.tried = true
+		if f := b.requestDirect(ctx); f != nil {
+			d.file.Store(f)
+		} else {
+			c.directFiles.Release(b.directWeight())
+		}
+	}
+	return d.file.Load()
+}
+
+func (b *blockReader) requestDirect(ctx context.Context) (f *directFile) {
+	request, replicas := b.candidates()
+	if len(replicas) == 0 || request.Block.Length != b.length {
+		return nil
+	}
+	e := b.client.newEffort()
+	// Whatever goes wrong, ask remembers it and TCP is the answer.
+	_ = b.ask(ctx, &e, replicas[0], request, func(ctx context.Context, conn *wire.Conn, request wire.BlockRequest) error {
+		if !conn.SameHost() {
+			return nil
+		}
+		offer, checksums, err := wire.OpenDirect.Exchange(ctx, conn, &request, nil)
+		if err != nil || int64(len(checksums.Bytes())) != wire.ChunksIn(0, b.length)*wire.ChecksumSize {
+			return err
+		}
+		if file, err := offer.Fetch(ctx); err == nil {
+			f = &directFile{file: file, node: replicas[0].Name, checksums: checksums.B}
+		}
+		return nil
+	})
+	return f
+}
+
+// closeDirect frees the descriptor, also under reads that are using it. With again, it may be reopened.
+func (b *blockReader) closeDirect(again bool) {
+	b.direct.mu.Lock()
+	defer b.direct.mu.Unlock()
+	b.direct.tried = !again
+	if f := b.direct.file.Swap(nil); f != nil {
+		_ = f.file.Close()
+		b.client.directFiles.Release(b.directWeight())
+	}
+}
+
+// readDirect reports whether it has filled p, which is whole chunks at offset, with verified bytes.
+func (b *blockReader) readDirect(ctx context.Context, p []byte, offset int64) bool {
+	f := b.openDirect(ctx)
+	if f == nil {
+		return false
+	}
+	_, err := f.file.ReadAt(p, offset)
+	if err == nil {
+		first := offset / wire.ChunkSize * wire.ChecksumSize
+		if err = f.checksums[first:][:wire.ChunksIn(offset, int64(len(p)))*wire.ChecksumSize].Verify(offset, p); err == nil {
+			return true
+		}
+		b.distrust(f.node, err)
+	}
+	clear(p)
+	b.closeDirect(false)
+	return false
+}

@@ -1,0 +1,185 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"dfsctl/wire"
+)
+
+// blockReader reads one block from whichever replica can serve it. It is safe for concurrent use.
+type blockReader struct {
+	client *Client
+	// start and length place the block in the file as it was opened.
+	start, length int64
+	direct        directReplica
+
+	mu      sync.Mutex
+	located *wire.LocatedBlock // replaced, never changed
+	// failed are the nodes that answered but could not serve this block, and reported those that gave wrong bytes.
+	failed, reported []wire.NodeName
+}
+
+func newBlockReader(c *Client, located *wire.LocatedBlock) *blockReader {
+	return &blockReader{client: c, start: located.Offset, length: located.Block.Length, located: located}
+}
+
+// candidates returns what to ask for, and whom, in order.
+func (b *blockReader) candidates() (wire.BlockRequest, []wire.Node) {
+	suspects := b.client.suspects.list()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return wire.BlockRequest{Block: b.located.Block, Token: b.located.Token}, demote(b.located.Replicas, slices.Concat(b.failed, suspects))
+}
+
+// fetch reads and verifies length bytes at offset, which starts a chunk. With an error it may
+// return the bytes that come before the trouble.
+func (b *blockReader) fetch(ctx context.Context, offset int64, length int) (data *wire.Buffer, err error) {
+	divisible := length > wire.ChunkSize
+	err = b.fromAny(ctx, offset+int64(length), divisible, func(ctx context.Context, conn *wire.Conn, request wire.BlockRequest) error {
+		reply, payload, err := wire.ReadBlock.Exchange(ctx, conn, &wire.ReadBlockRequest{BlockRequest: request, Offset: offset, Length: length}, nil)
+		if err != nil {
+			return err
+		}
+		if got := len(payload.Bytes()); got != length {
+			err = wire.Failed.Errorf("it sent %d bytes for %d", got, length)
+		} else if err = reply.Checksums.Verify(offset, payload.B); err == nil {
+			data = payload
+			return nil
+		}
+		payload.Release()
+		return err
+	})
+	if errors.Is(err, errDivide) {
+		return b.fetchHalves(ctx, offset, length)
+	}
+	return data, err
+}
+
+// fetchHalves reads a range that no one replica has whole.
+func (b *blockReader) fetchHalves(ctx context.Context, offset int64, length int) (*wire.Buffer, error) {
+	half := int(wire.ChunksIn(0, int64(length))) / 2 * wire.ChunkSize
+	front, err := b.fetch(ctx, offset, half)
+	if err != nil {
+		return front, err
+	}
+	defer front.Release()
+	back, err := b.fetch(ctx, offset+int64(half), length-half)
+	defer back.Release()
+	whole := wire.NewBuffer(half + len(back.Bytes()))
+	copy(whole.B[copy(whole.B, front.B):], back.Bytes())
+	return whole, err
+}
+
+func (b *blockReader) checksum(ctx context.Context) (crc wire.CRC, err error) {
+	err = b.fromAny(ctx, b.length, false, func(ctx context.Context, conn *wire.Conn, request wire.BlockRequest) error {
+		reply, err := wire.BlockChecksum.Call(ctx, conn, &request)
+		crc = reply.CRC
+		return err
+	})
+	return crc, err
+}
+
+type replicaCall func(context.Context, *wire.Conn, wire.BlockRequest) error
+
+var errDivide = errors.New("some replicas are damaged in this range, and the others out of reach")
+
+// fromAny repeats a call about the block's bytes up to end until a replica serves it. If it is
+// divisible, meeting damage and no good replica returns errDivide.
+func (b *blockReader) fromAny(ctx context.Context, end int64, divisible bool, call replicaCall) error {
+	e := b.client.newEffort()
+	for relocated := false; ; relocated = true {
+		request, replicas := b.candidates()
+		if request.Block.Length < end {
+			return wire.Stale.Errorf("it was truncated while it was being read")
+		}
+		damaged := 0
+		for _, node := range replicas {
+			err := b.ask(ctx, &e, node, request, call)
+			switch {
+			case err == nil:
+				return nil
+			case ctx.Err() != nil:
+				return interrupted(ctx)
+			case wire.KindOf(err) == wire.Corrupt:
+				damaged++
+			}
+		}
+		switch {
+		case damaged > 0 && divisible:
+			return errDivide
+		case damaged > 0 && damaged == len(replicas) && relocated:
+			return wire.Corrupt.Errorf("every replica of %v is damaged (%s); see `dfsctl fsck`", request.Block.ID, e.reasons())
+		case len(replicas) == 0:
+			e.note(wire.Node{}, errors.New("no live DataNode holds it; see `dfsctl status`"))
+		}
+		if relocated {
+			if err := e.wait(ctx, fmt.Sprintf("no replica of %v could be read", request.Block.ID)); err != nil {
+				return err
+			}
+			e.allowMoreTime()
+		}
+		if err := b.relocate(ctx, request.Token); err != nil {
+			return err
+		}
+	}
+}
+
+// ask makes one attempt at one replica, and remembers a failure.
+func (b *blockReader) ask(ctx context.Context, e *effort, node wire.Node, request wire.BlockRequest, call replicaCall) error {
+	asked := time.Now()
+	attempt, cancel := e.attempt(ctx)
+	defer cancel()
+	conn, err := b.client.pool.Conn(attempt, node.Endpoint())
+	if err == nil {
+		err = call(attempt, conn, request)
+	}
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	switch wire.KindOf(err) {
+	case wire.Unavailable, wire.NoAnswer:
+		e.blame(node, err, asked)
+	case wire.BadToken:
+		e.note(node, err)
+	default:
+		e.note(node, err)
+		b.distrust(node.Name, err)
+	}
+	return err
+}
+
+// distrust has node's replica tried last, and reports it if err says that it is damaged.
+func (b *blockReader) distrust(node wire.NodeName, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.failed = append(slices.DeleteFunc(b.failed, func(name wire.NodeName) bool { return name == node }), node)
+	if wire.KindOf(err) != wire.Corrupt || slices.Contains(b.reported, node) {
+		return
+	}
+	b.reported = append(b.reported, node)
+	c, request := b.client, &wire.ReportBadRequest{Token: b.located.Token, Node: node}
+	c.spawn(&c.reports, func() {
+		_, _ = Query(c.open, c, wire.ReportBad, request) // if it is lost, the next reader or the scanner finds the damage
+	})
+}
+
+// relocate gets the block's present replicas and a fresh token.
+func (b *blockReader) relocate(ctx context.Context, token wire.Token) error {
+	located, err := Query(ctx, b.client, wire.Relocate, &wire.RelocateRequest{Token: token})
+	if wire.KindOf(err) == wire.NotFound {
+		return wire.NotFound.Errorf("it was deleted or truncated while it was being read")
+	} else if err != nil {
+		return err
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	// A replica that a later append left behind still has the bytes that we are after.
+	located.Block.Stamp, located.Block.Length = b.located.Block.Stamp, min(located.Block.Length, b.length)
+	b.located = &located
+	return nil
+}

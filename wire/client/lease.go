@@ -1,0 +1,134 @@
+package client
+
+import (
+	"context"
+	"sync"
+
+	"dfsctl/wire"
+)
+
+// purpose is how a file came to be open.
+type purpose int
+
+const (
+	uploading purpose = iota
+	streaming
+	appending
+)
+
+// lease is the hold on a file that a Writer shares with the goroutines that write its blocks.
+type lease struct {
+	session *session
+	file    wire.OpenFile
+	purpose purpose
+	// ctx ends when the file is closed or the writing has failed.
+	ctx    context.Context
+	cancel context.CancelFunc
+	// abandon gives the lease up, unless the file is closed.
+	abandon func()
+
+	mu        sync.Mutex
+	failure   error
+	published bool // some bytes are committed
+	unsure    bool // some commit is in doubt
+	closed    bool
+}
+
+// takeLease makes the call that opens a file.
+func takeLease[Request any, P changeRequest[Request]](ctx context.Context, c *Client, op wire.Op[Request, wire.OpenFile], request P, purpose purpose) (*lease, error) {
+	if ctx.Err() != nil {
+		return nil, interrupted(ctx)
+	}
+	// Only the answer names the file that a cancelled caller must give up, so wait a moment for it.
+	lingering, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer cancel(nil)
+	defer context.AfterFunc(ctx, func() {
+		sleep(lingering, closeTimeout)
+		cancel(context.Cause(ctx))
+	})()
+	l := &lease{purpose: purpose}
+	err := c.inSession(ctx, func(s *session) (err error) {
+		l.session = s
+		l.file, err = change(lingering, s, op, request, purpose == streaming)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	l.ctx, l.cancel = context.WithCancel(ctx)
+	detach := context.AfterFunc(c.open, func() { l.fail(errClosed) })
+	l.abandon = sync.OnceFunc(func() {
+		detach()
+		if !l.isClosed() {
+			l.session.abandon(l.file.ID)
+		}
+	})
+	context.AfterFunc(l.ctx, l.abandon)
+	return l, nil
+}
+
+// abandon gives up a file. It waits only a moment, but keeps trying for as long as the session
+// lives, because nothing else would free the file.
+func (s *session) abandon(file wire.FileID) {
+	c := s.client
+	waiting, done := context.WithTimeout(c.open, closeTimeout)
+	defer done()
+	started := c.spawn(&c.background, func() {
+		defer done()
+		for ; c.open.Err() == nil; sleep(c.open, longestPause) {
+			_, err := change(c.open, s, wire.Abandon, &wire.AbandonRequest{File: file}, invisible)
+			if kind := wire.KindOf(err); kind != wire.Unavailable && kind != wire.SafeMode {
+				return
+			}
+		}
+	})
+	if started {
+		<-waiting.Done()
+	}
+}
+
+// commit publishes block, which may be nil, and then closes the file if asked to.
+func (l *lease) commit(block *wire.StoredBlock, closing bool) error {
+	request := &wire.CommitRequest{File: l.file.ID, Block: block, Close: closing}
+	_, err := change(l.ctx, l.session, wire.Commit, request, effect(closing || l.purpose != uploading))
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.unsure = l.unsure || wire.KindOf(err) == wire.NoAnswer
+	if err == nil {
+		l.published, l.closed = true, closing
+	}
+	return err
+}
+
+func (l *lease) isClosed() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.closed
+}
+
+// fail ends the writing. The first reason counts.
+func (l *lease) fail(err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.failure == nil {
+		l.failure = err
+	}
+	l.cancel()
+}
+
+// verdict is the failure as the user should see it, once no commit is under way.
+func (l *lease) verdict() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	err := l.failure
+	if wire.KindOf(err) == wire.SessionExpired {
+		err = wire.LeaseLost.Errorf("the file was closed because this client was silent for too long")
+	}
+	switch {
+	case l.purpose == appending && l.published:
+		return restate(wire.NoAnswer, err, "; some of the bytes were appended")
+	case l.unsure && wire.KindOf(err) != wire.NoAnswer:
+		return inDoubt(err)
+	}
+	return err
+}

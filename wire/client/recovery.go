@@ -1,0 +1,194 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"dfsctl/wire"
+)
+
+// probeTimeout is how long a node that a pipeline has blamed gets to show that it is alive.
+const probeTimeout = time.Second
+
+// replicaSet is the DataNodes that a block is being written to. It opens their pipelines.
+type replicaSet struct {
+	lease    *lease
+	client   *Client
+	capacity int64
+	// block has the stamp of the latest pipeline that opened, and the acknowledged length.
+	block wire.Block
+	from  *idRange // nil unless the ID has yet to be committed
+	// holders were in that pipeline. members are those that are in the next.
+	holders, members []wire.Node
+	// forgiven nodes have had their second chance. forwarders may have spoiled what they passed on.
+	forgiven, forwarders []wire.NodeName
+	// recovery is nil unless something has failed since the last acknowledgement.
+	recovery *effort
+}
+
+func (r *replicaSet) advance(length int64) { r.block.Length, r.recovery = length, nil }
+
+func (r *replicaSet) settleID() {
+	if r.from != nil {
+		r.from.settle(1)
+		r.from = nil
+	}
+}
+
+// connect opens a pipeline that stands at the acknowledged length, or gives up.
+func (r *replicaSet) connect() (*wire.Pipeline, error) {
+	for {
+		if r.recovery != nil {
+			if err := r.recovery.wait(r.lease.ctx, tooFewCopies); err != nil {
+				return nil, err
+			}
+		}
+		prepare := r.prepareReopening
+		if r.block.Length == 0 {
+			prepare = r.prepareFresh
+		}
+		stamp, token, err := prepare()
+		if err != nil {
+			return nil, err
+		}
+		if pipeline, err := r.open(stamp, token); pipeline != nil || err != nil {
+			return pipeline, err
+		}
+	}
+}
+
+// adopt opens a pipeline on the holders of a committed block. It returns none if too few answer.
+func (r *replicaSet) adopt() (*wire.Pipeline, error) {
+	for {
+		reply, err := r.restamp()
+		if err != nil {
+			return nil, err
+		}
+		if r.recovery == nil {
+			r.members = without(reply.Holders, r.client.suspects.list()...)
+		}
+		if len(r.members) < reply.MinCopies || r.recovery != nil && r.recovery.expired() {
+			return nil, nil
+		}
+		if pipeline, err := r.open(reply.Stamp, reply.Token); pipeline != nil || err != nil {
+			return pipeline, err
+		}
+	}
+}
+
+// open tries the members once. Without a pipeline or an error, it has regrouped them for another try.
+func (r *replicaSet) open(stamp wire.Stamp, token wire.Token) (*wire.Pipeline, error) {
+	request := wire.PipelineRequest{Block: r.block.ID, Stamp: stamp, Token: token, Size: r.capacity}
+	if r.block.Length > 0 {
+		request.Reopen = new(r.block)
+	}
+	asked := time.Now()
+	pipeline, err := r.client.pool.OpenPipeline(r.lease.ctx, r.members, request)
+	if err != nil {
+		return nil, r.regroup(err, asked)
+	}
+	r.block.Stamp, r.holders = stamp, r.members
+	return pipeline, nil
+}
+
+// prepareFresh takes a new ID and new members, which is all the recovery that an empty block needs.
+func (r *replicaSet) prepareFresh() (wire.Stamp, wire.Token, error) {
+	ctx, s := r.lease.ctx, r.lease.session
+	r.settleID()
+	blocks, from, err := s.takeIDs(ctx, 1)
+	if err != nil {
+		return 0, nil, err
+	}
+	r.block.ID, r.from = blocks.First, from
+	e := r.recovery
+	if e == nil {
+		e = new(r.client.newEffort())
+	}
+	reply, err := s.allocate(ctx, e, wire.AllocateRequest{Blocks: blocks, Size: r.capacity, Replication: r.lease.file.Replication})
+	r.members = demote(reply.Targets, r.forwarders)
+	return wire.FirstStamp, reply.Token, err
+}
+
+// prepareReopening takes a new stamp, and brings in more members if too few are left.
+func (r *replicaSet) prepareReopening() (wire.Stamp, wire.Token, error) {
+	reply, err := r.restamp()
+	if len(r.members) == 0 {
+		r.members = r.holders // they may be restarting, and nobody else has the bytes
+	}
+	for err == nil && len(r.members) < reply.MinCopies {
+		if err = r.recruit(reply.Token); err == nil && len(r.members) < reply.MinCopies {
+			err = r.recovery.wait(r.lease.ctx, tooFewCopies)
+		}
+	}
+	return reply.Stamp, reply.Token, err
+}
+
+func (r *replicaSet) restamp() (wire.RestampReply, error) {
+	return change(r.lease.ctx, r.lease.session, wire.Restamp, &wire.RestampRequest{File: r.lease.file.ID, Block: r.block.ID}, invisible)
+}
+
+// recruit has more nodes copy the acknowledged bytes. Those that manage it become members.
+func (r *replicaSet) recruit(token wire.Token) error {
+	ctx, file := r.lease.ctx, r.lease.file
+	reply, err := r.lease.session.allocate(ctx, r.recovery, wire.AllocateRequest{
+		Blocks: wire.BlockRange{First: r.block.ID, Count: 1}, Size: r.capacity,
+		Replication: file.Replication, Have: wire.Names(r.members), File: file.ID,
+	})
+	if err != nil {
+		return err
+	}
+	sources := slices.Concat(r.members, without(r.holders, wire.Names(r.members)...))
+	recruits := r.recovery.askAll(ctx, ctx, reply.Targets, func(target wire.Node, conn *wire.Conn) error {
+		_, err := callPatiently(ctx, conn, r.client.patience, wire.CopyReplica, &wire.CopyReplicaRequest{
+			BlockRequest: wire.BlockRequest{Block: r.block, Token: token}, Sources: without(sources, target.Name),
+		})
+		return err
+	})
+	r.members = demote(slices.Concat(r.members, recruits), r.forwarders)
+	return nil
+}
+
+// regroup chooses the members with which to go on after err, which came of something asked at the time
+// asked. It returns an error if there is no going on.
+func (r *replicaSet) regroup(err error, asked time.Time) error {
+	broken, ok := errors.AsType[*wire.PipelineError](err)
+	switch {
+	case r.lease.ctx.Err() != nil:
+		return interrupted(r.lease.ctx)
+	case !ok:
+		return err
+	case r.recovery == nil:
+		r.recovery = new(r.client.newEffort())
+	}
+	i := slices.IndexFunc(r.members, func(node wire.Node) bool { return node.Name == broken.Node })
+	if i < 0 {
+		r.recovery.note(wire.Node{}, broken)
+		return nil
+	}
+	failed := r.members[i]
+	r.members = broken.Survivors(r.members)
+	if broken.Suspect != "" && !slices.Contains(r.forwarders, broken.Suspect) {
+		r.forwarders = append(r.forwarders, broken.Suspect)
+	}
+	if r.deservesSecondChance(failed, broken.Err) {
+		// In first place no other node stands between us, so a second failure is its own.
+		r.forgiven, r.members = append(r.forgiven, failed.Name), slices.Insert(r.members, 0, failed)
+	} else {
+		r.recovery.blame(failed, broken.Err, asked)
+	}
+	return nil
+}
+
+// deservesSecondChance reports whether the fault may have been in the link to node rather than in node.
+func (r *replicaSet) deservesSecondChance(node wire.Node, err error) bool {
+	kind := wire.KindOf(err)
+	if kind != wire.Corrupt && kind != wire.NoAnswer && kind != wire.Unavailable || slices.Contains(r.forgiven, node.Name) {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(r.lease.ctx, probeTimeout)
+	defer cancel()
+	conn, err := r.client.pool.Conn(ctx, node.Endpoint())
+	return err == nil && ping(ctx, conn, probeTimeout) == nil
+}

@@ -1,0 +1,157 @@
+package client
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"dfsctl/wire"
+)
+
+// Small blocks share one Allocate among a batch of IDs. Batches grow while they are used up in time.
+const (
+	smallestBatch = 4
+	largestBatch  = 64
+	batchLife     = time.Second
+)
+
+// slot is a block ID with its targets.
+type slot struct {
+	wire.AllocateReply
+	id   wire.BlockID
+	from *idRange
+}
+
+// batch is the unused slots of one Allocate.
+type batch struct {
+	next    slot
+	left    int
+	expires time.Time
+}
+
+// slotQueue holds the slots for one replication.
+type slotQueue struct {
+	mu       sync.Mutex
+	batches  []batch
+	size     int     // of the next batch
+	fetching *refill // nil if none is under way
+}
+
+type refill struct {
+	done chan struct{}
+	err  error
+}
+
+// take returns a slot if there is one, and whether it is time to fetch more. The caller holds q.mu.
+func (q *slotQueue) take(now time.Time) (taken slot, ok, low bool) {
+	for len(q.batches) > 0 && now.After(q.batches[0].expires) {
+		q.batches[0].next.from.settle(q.batches[0].left)
+		q.batches, q.size = q.batches[1:], smallestBatch
+	}
+	if len(q.batches) == 0 {
+		return slot{}, false, true
+	}
+	first := &q.batches[0]
+	taken = first.next
+	first.next.id++
+	if first.left--; first.left == 0 {
+		q.batches, q.size = q.batches[1:], min(2*q.size, largestBatch)
+	}
+	return taken, true, q.size > smallestBatch && len(q.batches) < 2
+}
+
+func (s *session) takeSlot(ctx context.Context, replication int) (slot, error) {
+	known, ok := s.small.Load(replication)
+	if !ok {
+		known, _ = s.small.LoadOrStore(replication, &slotQueue{size: smallestBatch})
+	}
+	for q := known.(*slotQueue); ; {
+		q.mu.Lock()
+		taken, ok, low := q.take(time.Now())
+		if low && q.fetching == nil {
+			q.fetching = &refill{done: make(chan struct{})}
+			go s.refill(q, q.size, replication)
+		}
+		fetching := q.fetching
+		q.mu.Unlock()
+		if ok {
+			return taken, nil
+		}
+		select {
+		case <-ctx.Done():
+			return slot{}, interrupted(ctx)
+		case <-fetching.done:
+			if fetching.err != nil {
+				return slot{}, fetching.err
+			}
+		}
+	}
+}
+
+func (s *session) refill(q *slotQueue, size, replication int) {
+	fetched, err := s.fetchBatch(size, replication)
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if err == nil {
+		q.batches = append(q.batches, fetched)
+	}
+	q.fetching.err = err
+	close(q.fetching.done)
+	q.fetching = nil
+}
+
+func (s *session) fetchBatch(size, replication int) (batch, error) {
+	ctx := s.client.open
+	blocks, from, err := s.takeIDs(ctx, size)
+	if err != nil {
+		return batch{}, err
+	}
+	e := s.client.newEffort()
+	reply, err := s.allocate(ctx, &e, wire.AllocateRequest{Blocks: blocks, Size: wire.MaxSmallBlock, Replication: replication})
+	if err != nil {
+		from.settle(blocks.Count)
+		return batch{}, err
+	}
+	return batch{next: slot{reply, blocks.First, from}, left: blocks.Count, expires: time.Now().Add(batchLife)}, nil
+}
+
+// storeSmall syncs data, a whole block, on enough DataNodes, and then calls commit.
+func (s *session) storeSmall(ctx context.Context, data []byte, replication int, commit func(*wire.StoredBlock) error) error {
+	slot, err := s.takeSlot(ctx, replication)
+	if err != nil {
+		return err
+	}
+	defer slot.from.settle(1)
+	stored := &wire.StoredBlock{Block: wire.Block{ID: slot.id, Stamp: wire.FirstStamp, Length: int64(len(data))}}
+	checksums := make(wire.Checksums, 0, wire.ChunksIn(0, stored.Length)*wire.ChecksumSize).Append(0, data)
+	e := s.client.newEffort()
+	for {
+		request := &wire.PutReplicaRequest{Block: slot.id, Token: slot.Token, Checksums: checksums}
+		stored.Nodes = append(stored.Nodes, putReplicas(ctx, &e, slot.Targets, request, data)...)
+		if len(stored.Nodes) >= slot.MinCopies {
+			return commit(stored)
+		}
+		if err := e.wait(ctx, tooFewCopies); err != nil {
+			return err
+		}
+		slot.AllocateReply, err = s.allocate(ctx, &e, wire.AllocateRequest{
+			Blocks: wire.BlockRange{First: slot.id, Count: 1}, Size: stored.Length, Replication: replication, Have: stored.Nodes,
+		})
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func putReplicas(ctx context.Context, e *effort, targets []wire.Node, request *wire.PutReplicaRequest, data []byte) []wire.NodeName {
+	attempt, cancel := e.attempt(ctx)
+	defer cancel()
+	stored := e.askAll(ctx, attempt, targets, func(_ wire.Node, conn *wire.Conn) error {
+		_, _, err := wire.PutReplica.Exchange(attempt, conn, request, data)
+		return err
+	})
+	if attempt.Err() != nil {
+		e.allowMoreTime()
+	}
+	return wire.Names(stored)
+}

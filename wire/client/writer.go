@@ -1,0 +1,294 @@
+package client
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"sync"
+
+	"dfsctl/wire"
+)
+
+const (
+	// shortPacket is the size of a packet until the writer has shown that it fills them.
+	shortPacket = 2 * wire.MaxSmallBlock
+	longPacket  = 512 << 10
+	// maxPacketsInFlight is how far a writer may be ahead of its acknowledgements.
+	maxPacketsInFlight = 16
+)
+
+var (
+	errFileClosed = causedError{wire.Invalid.Errorf("the file is closed"), fs.ErrClosed}
+	errAborted    = wire.Failed.Errorf("the writer was aborted")
+)
+
+// draft is a packet that is being filled.
+type draft struct {
+	buffer *wire.Buffer
+	filled int
+}
+
+func (d *draft) bytes() []byte { return d.buffer.Bytes()[:d.filled] }
+func (d *draft) space() []byte { return d.buffer.B[d.filled:] }
+func (d *draft) full() bool    { return d.buffer != nil && d.filled == len(d.buffer.B) }
+
+func (d *draft) discard() {
+	d.buffer.Release()
+	*d = draft{}
+}
+
+// cut takes up to limit bytes from the front.
+func (d *draft) cut(limit int64) *wire.Buffer {
+	front, n := *d, int(min(int64(d.filled), limit))
+	*d = draft{}
+	if n < front.filled {
+		d.buffer = wire.NewBuffer(len(front.buffer.B))
+		d.filled = copy(d.buffer.B, front.bytes()[n:])
+	}
+	if front.buffer != nil {
+		front.buffer.B = front.buffer.B[:n]
+	}
+	return front.buffer
+}
+
+// Writer writes one file, under the context that opened it. After any error it stays failed, and
+// has given up the file. It is not safe for concurrent use.
+type Writer struct {
+	lease    *lease
+	path     string
+	sizeHint int64
+
+	draft      draft
+	packetSize int
+	sent       int64        // bytes handed to blocks
+	unsynced   bool         // some of those are not followed by a commit
+	block      *blockWriter // nil between blocks
+	blocks     sync.WaitGroup
+	inFlight   chan struct{}   // has an element for each packet that is not acknowledged
+	committed  <-chan struct{} // closed once all commits asked for so far are made
+
+	ended bool
+	err   error
+}
+
+func openWriter[Request any, P changeRequest[Request]](ctx context.Context, c *Client, op wire.Op[Request, wire.OpenFile], request P, path string, purpose purpose) (*Writer, error) {
+	l, err := takeLease(ctx, c, op, request, purpose)
+	if err != nil {
+		return nil, at(path, err)
+	}
+	committed := make(chan struct{})
+	close(committed)
+	return &Writer{lease: l, path: path, packetSize: shortPacket, inFlight: make(chan struct{}, maxPacketsInFlight), committed: committed}, nil
+}
+
+// Write takes p. Only Sync and Close say that it is stored.
+func (w *Writer) Write(p []byte) (n int, err error) {
+	for {
+		if err := w.sendIfFull(); err != nil || n == len(p) {
+			return n, err
+		}
+		copied := copy(w.space(), p[n:])
+		w.draft.filled += copied
+		n += copied
+	}
+}
+
+// ReadFrom writes all of source, which it reads straight into packets. If source fails, so does the writer.
+func (w *Writer) ReadFrom(source io.Reader) (total int64, err error) {
+	for {
+		if failure := w.sendIfFull(); failure != nil || err != nil {
+			return total, failure
+		}
+		var n int
+		n, err = source.Read(w.space())
+		w.draft.filled += n
+		total += int64(n)
+		if err != nil && err != io.EOF { //nolint:errorlint // only io.EOF itself is a clean end
+			return total, w.end(err)
+		}
+	}
+}
+
+// Sync makes all bytes so far durable, and visible to readers that open the file from now on.
+func (w *Writer) Sync() error {
+	if err := w.check(); err != nil {
+		return err
+	}
+	w.packetSize = shortPacket
+	if w.draft.filled > 0 || w.unsynced {
+		if err := w.send(thenSync); err != nil {
+			return w.end(err)
+		}
+	}
+	if err := awaitClosed(w.lease.ctx, w.committed); err != nil {
+		return w.end(err)
+	}
+	return nil
+}
+
+// Close makes all bytes durable and closes the file. Calling it again gives the same result.
+func (w *Writer) Close() error {
+	if w.check() != nil {
+		return w.err
+	}
+	return w.end(w.finish())
+}
+
+// Abort closes the file at its committed length, which is at least that of the last Sync.
+// After Close it does nothing, so it can be deferred.
+func (w *Writer) Abort() {
+	if !w.ended {
+		_ = w.end(errAborted)
+	}
+}
+
+func (w *Writer) finish() error {
+	l := w.lease
+	switch {
+	case w.sent == 0 && l.file.Last == nil && w.draft.filled > 0 && w.draft.filled <= wire.MaxSmallBlock:
+		return l.session.storeSmall(l.ctx, w.draft.bytes(), l.file.Replication, func(block *wire.StoredBlock) error {
+			return l.commit(block, true)
+		})
+	case w.block != nil || w.draft.filled > 0:
+		w.sizeHint = w.sent + int64(w.draft.filled)
+		if err := w.send(thenClose); err != nil {
+			return err
+		}
+		return awaitClosed(l.ctx, w.committed)
+	}
+	if err := awaitClosed(l.ctx, w.committed); err != nil {
+		return err
+	}
+	return l.commit(nil, true)
+}
+
+// check returns an error if the writer can take no more.
+func (w *Writer) check() error {
+	switch {
+	case w.err != nil:
+		return w.err
+	case w.ended:
+		return at(w.path, errFileClosed)
+	case w.lease.ctx.Err() != nil:
+		return w.end(interrupted(w.lease.ctx))
+	}
+	return nil
+}
+
+// end stops all work, because of err or because the file is closed, and returns the result.
+func (w *Writer) end(err error) error {
+	w.lease.fail(err)
+	w.blocks.Wait()
+	w.draft.discard()
+	w.lease.abandon()
+	w.ended = true
+	if !w.lease.isClosed() {
+		w.err = at(w.path, w.lease.verdict())
+	}
+	return w.err
+}
+
+// space returns the room in the draft, which ends with a chunk or with the block.
+func (w *Writer) space() []byte {
+	if w.draft.buffer == nil {
+		size := int64(w.packetSize)
+		if w.block != nil {
+			size = min(size-w.block.end%wire.ChunkSize, w.block.room())
+		}
+		w.draft.buffer = wire.NewBuffer(int(size))
+	}
+	return w.draft.space()
+}
+
+func (w *Writer) sendIfFull() error {
+	if err := w.check(); err != nil || !w.draft.full() {
+		return err
+	}
+	w.packetSize = longPacket
+	if err := w.send(thenMore); err != nil {
+		return w.end(err)
+	}
+	return nil
+}
+
+// sequel is what follows the bytes that are being sent.
+type sequel int
+
+const (
+	thenMore sequel = iota
+	thenSync
+	thenClose
+)
+
+// send turns the draft into a packet, or into two if it does not fit in the block.
+func (w *Writer) send(then sequel) error {
+	for more := true; more; {
+		if w.block == nil {
+			if err := w.startBlock(); err != nil {
+				return err
+			}
+		}
+		p := &packet{data: w.draft.cut(w.block.room())}
+		size := int64(len(p.data.Bytes()))
+		more = w.draft.filled > 0
+		p.Offset = w.block.end
+		p.Checksums = make(wire.Checksums, 0, wire.ChunksIn(p.Offset, size)*wire.ChecksumSize).Append(p.Offset, p.data.Bytes())
+		p.closesFile = then == thenClose && !more
+		p.Last = p.closesFile || size == w.block.room()
+		p.Sync = then == thenSync && !p.Last
+		if err := w.admit(p); err != nil {
+			return err
+		}
+		if w.unsynced = !p.Sync && !p.Last; !w.unsynced {
+			p.after, p.committed = w.committed, make(chan struct{})
+			w.committed = p.committed
+		}
+		w.sent += size
+		w.block.enqueue(p)
+		if p.Last {
+			w.block = nil
+		}
+	}
+	return nil
+}
+
+// admit waits until this writer, and the client as a whole, may have p in flight.
+func (w *Writer) admit(p *packet) error {
+	ctx, shared, size := w.lease.ctx, w.lease.session.client.unacknowledged, int64(cap(p.data.Bytes()))
+	select {
+	case w.inFlight <- struct{}{}:
+	case <-ctx.Done():
+	}
+	if shared.Acquire(ctx, size) != nil {
+		return interrupted(ctx)
+	}
+	p.release = func() {
+		p.data.Release()
+		shared.Release(size)
+		<-w.inFlight
+	}
+	return nil
+}
+
+// startBlock reopens the file's last block if it can, and else starts a new one.
+func (w *Writer) startBlock() error {
+	l := w.lease
+	var pipeline *wire.Pipeline
+	if w.sent == 0 && l.file.Last != nil {
+		var err error
+		if w.block, pipeline, err = reopenBlock(l); err != nil {
+			return err
+		}
+	}
+	if pipeline == nil {
+		capacity := l.file.BlockSize
+		if expected := w.sizeHint - w.sent; expected >= int64(w.draft.filled) && expected < capacity {
+			// With room to spare, the packet that ends the block can also close the file.
+			capacity = min(capacity, (expected/wire.ChunkSize+1)*wire.ChunkSize)
+		}
+		w.block = newBlockWriter(l, capacity)
+	}
+	block := w.block
+	w.blocks.Go(func() { block.run(pipeline) })
+	return nil
+}
