@@ -98,6 +98,9 @@ func (s Space) Plus(other Space) Space {
 	return Space{s.Capacity + other.Capacity, s.Used + other.Used, s.Available + other.Available}
 }
 
+// Full returns the share that is used of the space that replicas can have, from 0 to 1.
+func (s Space) Full() float64 { return float64(s.Used) / float64(max(s.Used+s.Available, 1)) }
+
 // NodeState is a DataNode's liveness.
 type NodeState string
 

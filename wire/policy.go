@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"fmt"
+	"reflect"
 	"time"
 )
 
@@ -108,4 +110,15 @@ func CheckReplication(replication int) error {
 		return Invalid.Errorf("replication must be from 1 to %d, not %d", MaxReplication, replication)
 	}
 	return nil
+}
+
+// ChangesFrom describes each setting in which p differs from before.
+func (p Policy) ChangesFrom(before Policy) (changes []string) {
+	was, is := reflect.ValueOf(before), reflect.ValueOf(p)
+	for i := range is.NumField() {
+		if !is.Field(i).Equal(was.Field(i)) {
+			changes = append(changes, fmt.Sprintf("%s went from %v to %v", is.Type().Field(i).Tag.Get("msgpack"), was.Field(i), is.Field(i)))
+		}
+	}
+	return changes
 }

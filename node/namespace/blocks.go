@@ -80,8 +80,7 @@ func (v *View) extentsFrom(file *inode, offset int64) iter.Seq2[int64, extent] {
 					break
 				}
 				end, _ := table.CutNumber[int64](rest)
-				u := wire.Unpacker{Rest: row}
-				if x := (extent{wire.BlockID(u.Uint()), int64(u.Uint())}); !yield(end-x.length, x) {
+				if x := decodeExtent(row); !yield(end-x.length, x) {
 					return
 				}
 			}
@@ -104,23 +103,26 @@ func (ns *Namespace) push(file *inode, x extent) {
 // cut takes from a file the block that holds the byte at offset and all later ones, and returns
 // them. The caller pushes or releases each.
 func (ns *Namespace) cut(file *inode, offset int64) (taken []extent) {
-	end := file.size
-	for start, x := range ns.extentsFrom(file, offset) {
-		file.size = min(file.size, start)
+	for _, x := range ns.extentsFrom(file, offset) {
 		taken = append(taken, x)
 	}
-	for i := len(taken) - 1; i > 0; i-- {
-		end -= taken[i].length
-		ns.extents.Delete(extentKey(file.id, end))
-	}
-	if len(taken) == 0 {
-		return nil
-	}
-	file.last = extent{}
-	if row, ok := ns.extents.Get(extentKey(file.id, file.size)); ok {
-		u := wire.Unpacker{Rest: row}
-		file.last = extent{wire.BlockID(u.Uint()), int64(u.Uint())}
-		ns.extents.Delete(extentKey(file.id, file.size))
+	for range taken {
+		ns.pop(file)
 	}
 	return taken
+}
+
+// pop undoes push.
+func (ns *Namespace) pop(file *inode) {
+	file.size -= file.last.length
+	row, _ := ns.extents.Get(extentKey(file.id, file.size))
+	file.last = decodeExtent(row)
+	if file.size > 0 {
+		ns.extents.Delete(extentKey(file.id, file.size))
+	}
+}
+
+func decodeExtent(row []byte) extent {
+	u := wire.Unpacker{Rest: row}
+	return extent{wire.BlockID(u.Uint()), int64(u.Uint())}
 }

@@ -155,11 +155,3 @@ func (ns *Namespace) Leases(user *wire.Identity, after wire.FileID) (reply wire.
 	}
 	return reply
 }
-
-// OpenFiles returns how many files a session has open.
-func (ns *Namespace) OpenFiles(session wire.SessionID) int {
-	if s := ns.sessions[session]; s != nil {
-		return len(s.files)
-	}
-	return 0
-}

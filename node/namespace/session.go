@@ -105,3 +105,9 @@ func (s *session) acknowledge(acked uint64) {
 	}
 	s.Acked = acked
 }
+
+// HoldsAnything reports whether closing a session would abandon files or block IDs.
+func (ns *Namespace) HoldsAnything(id wire.SessionID) bool {
+	s := ns.sessions[id]
+	return s != nil && len(s.files)+len(s.Ranges) > 0
+}

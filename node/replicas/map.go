@@ -72,6 +72,9 @@ func (m *Map) Absorb(effects namespace.Effects, now time.Time) {
 	for _, stored := range effects.Stored {
 		m.promise(stored.Block, stored.Nodes, now)
 	}
+	if m.census != nil && len(effects.Blocks) > 0 {
+		m.sweep.request()
+	}
 	for _, id := range effects.Blocks {
 		m.review(id)
 	}

@@ -240,3 +240,6 @@ func (m *Map) Registered(name wire.NodeName) (info wire.Node, seen wire.Mark, ok
 	}
 	return n.Node.Node, n.seen, true
 }
+
+// Distrust makes a node register and report again, after an order of unknown outcome.
+func (m *Map) Distrust(name wire.NodeName) { m.byName[name].registration += 2 }

@@ -77,9 +77,6 @@ func (m *Map) reported(block namespace.BlockInfo) bool {
 	return slices.ContainsFunc(r.replicas, func(h held) bool { return h.verdict(block.Block) != wire.VerdictStale })
 }
 
-// Sweeping reports whether the counts of blocks in trouble are still being brought up to date. It only reads.
-func (m *Map) Sweeping() bool { return m.sweep.running }
-
 // Startup returns how far start-up has got, if it lasts. It only reads.
 func (m *Map) Startup() (census Census, starting bool) {
 	if m.census == nil {
@@ -94,10 +91,14 @@ func (m *Map) Startup() (census Census, starting bool) {
 // StartupDone reports whether enough blocks have been reported. It gives absent nodes one
 // heartbeat more, so that the first writes find them. It only reads.
 func (m *Map) StartupDone(now time.Time) bool {
-	policy := m.catalog.Policy()
 	c := m.census
-	return c != nil && c.taken && float64(c.Reported) >= policy.SafeModeThreshold*float64(c.Total) &&
-		(m.allReported() || now.Sub(m.started) > policy.Heartbeat)
+	return c != nil && c.taken && c.Total == m.catalog.BlockCount() &&
+		float64(c.Reported) >= m.catalog.Policy().SafeModeThreshold*float64(c.Total) && !m.Warming(now)
+}
+
+// Warming reports whether the NameNode has only just started, and DataNodes are yet to report. It only reads.
+func (m *Map) Warming(now time.Time) bool {
+	return m.census != nil && now.Sub(m.started) <= m.catalog.Policy().Heartbeat && !m.allReported()
 }
 
 func (m *Map) allReported() bool {

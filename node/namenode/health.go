@@ -1,0 +1,169 @@
+package namenode
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"dfsctl/node/placement"
+	"dfsctl/wire"
+)
+
+// The shares of used space at which status warns, and is critical.
+const (
+	warnFull = 0.8
+	critFull = 0.9
+)
+
+// examination turns facts into a verdict and problems. docs/runbook.md has an entry for each code.
+type examination struct {
+	status          *wire.ClusterStatus
+	nodes           []wire.NodeStatus
+	policy          *wire.Policy
+	minCopies       int
+	strangers       []string
+	checkpointError error
+}
+
+func (e *examination) run() {
+	e.checkBlocks()
+	e.checkSafeMode()
+	e.checkNodes()
+	e.checkSpace()
+	e.checkReplication()
+	if e.checkpointError != nil {
+		e.report(wire.SeverityWarn, "CHECKPOINT_FAILED", "Check the NameNode's disk. The checkpoint is retried.",
+			"The last checkpoint failed, so the edit log grows and a restart takes longer: %v", e.checkpointError)
+	}
+	s := e.status
+	slices.SortStableFunc(s.Problems, func(a, b wire.Problem) int { return strings.Compare(string(a.Severity), string(b.Severity)) }) // CRIT, then WARN
+	if s.Health = wire.SeverityOK; len(s.Problems) > 0 {
+		s.Health = s.Problems[0].Severity
+	}
+}
+
+func (e *examination) report(severity wire.Severity, code, next, format string, args ...any) {
+	e.status.Problems = append(e.status.Problems, wire.Problem{Code: code, Severity: severity, Message: fmt.Sprintf(format, args...), Next: next})
+}
+
+func blocksHave(n int64) string {
+	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), "block has", "blocks have")
+}
+
+// some lists a few of many.
+func some(items []string) string {
+	const most = 5
+	if len(items) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
+	}
+	return strings.Join(items, ", ")
+}
+
+func (e *examination) checkBlocks() {
+	b := e.status.Blocks
+	if b.Missing > 0 {
+		e.report(wire.SeverityCrit, "BLOCKS_MISSING", "Bring back the DataNodes or disks that are down. `dfsctl fsck /` names the files and their last holders.",
+			"%s no replica, so some files cannot be read.", blocksHave(b.Missing))
+	}
+	if b.Corrupt > 0 {
+		e.report(wire.SeverityCrit, "BLOCKS_CORRUPT", "`dfsctl fsck /` names the files. Put them again, or salvage them with `dfsctl fsck -move`.",
+			"%s only damaged replicas, so parts of some files cannot be read.", blocksHave(b.Corrupt))
+	}
+	if b.Unreachable > 0 {
+		e.report(wire.SeverityCrit, "BLOCKS_UNREACHABLE", "Bring back the late DataNodes. `dfsctl fsck /` names the files.",
+			"%s replicas only on late DataNodes, so some files may not be readable.", blocksHave(b.Unreachable))
+	}
+}
+
+func (e *examination) checkSafeMode() {
+	for _, reason := range e.status.SafeMode {
+		severity := wire.SeverityCrit
+		if reason.Code == wire.SafeModeOperator || reason.Code == wire.SafeModeStartup {
+			severity = wire.SeverityWarn
+		}
+		e.report(severity, "SAFE_MODE", reason.Next, "Nothing can be written, because the NameNode is in safe mode: %s.", reason.Message)
+	}
+}
+
+func (e *examination) checkNodes() {
+	silent := map[wire.NodeState][]string{}
+	var volumes []string
+	writable := 0
+	for _, node := range e.nodes {
+		if node.State != wire.NodeLive {
+			silent[node.State] = append(silent[node.State], fmt.Sprintf("%s (%v)", node.Name, node.Silent.Round(time.Second)))
+			continue
+		}
+		if placement.HasRoom(node.Space.Available, wire.MinBlockSize) {
+			writable++
+		}
+		for _, v := range node.Volumes {
+			if v.State != wire.VolumeOK {
+				volumes = append(volumes, fmt.Sprintf("%s:%s (%s)", node.Name, v.Dir, v.State))
+			}
+		}
+	}
+	late, dead := silent[wire.NodeLate], silent[wire.NodeDead]
+	e.status.Nodes = wire.NodeCounts{Live: len(e.nodes) - len(late) - len(dead), Late: len(late), Dead: len(dead)}
+	if len(e.strangers) > 0 {
+		e.report(wire.SeverityCrit, "FOREIGN_NODE", "If the NameNode was formatted by mistake, stop it and put its old directory back. Nothing has been deleted.",
+			"DataNodes with another cluster's blocks were refused: %s.", some(e.strangers))
+	}
+	if writable < e.minCopies && len(e.status.SafeMode) == 0 {
+		e.report(wire.SeverityCrit, "CANNOT_WRITE", "Start DataNodes, or free space on them. See `dfsctl node ls`.",
+			"Writes fail: they need %s with room, and there are %d.", english.Plural(e.minCopies, "live DataNode", ""), writable)
+	}
+	if len(dead) > 0 {
+		e.report(wire.SeverityWarn, "NODE_DEAD", "Restart it, or run `dfsctl node forget NAME` if it is gone for good. Keep the others up until repair ends.",
+			"%s dead, so the blocks there need new copies: %s.", english.Plural(len(dead), "DataNode is", "DataNodes are"), some(dead))
+	}
+	if len(late) > 0 {
+		e.report(wire.SeverityWarn, "NODE_LATE", fmt.Sprintf("Check the host. After %v of silence its blocks are copied elsewhere.", e.policy.DeadAfter),
+			"%s late, so readers and writers avoid it: %s.", english.Plural(len(late), "DataNode is", "DataNodes are"), some(late))
+	}
+	if len(volumes) > 0 {
+		e.report(wire.SeverityWarn, "VOLUME_FAILED", "`dfsctl node show NAME` gives the cause. Mount the disk and restart the node, or fit a new one and run `dfsctl node adopt`.",
+			"%s out of use, so the blocks there need new copies: %s.", english.Plural(len(volumes), "volume is", "volumes are"), some(volumes))
+	}
+}
+
+func (e *examination) checkSpace() {
+	const next = "Delete files, run `dfsctl trash empty`, or add a DataNode. `dfsctl df` shows what takes the space."
+	var full []string
+	for _, node := range e.nodes {
+		if node.State == wire.NodeLive && node.Space.Full() >= critFull {
+			full = append(full, string(node.Name))
+		}
+	}
+	switch share := e.status.Space.Full(); {
+	case share >= critFull:
+		e.report(wire.SeverityCrit, "SPACE_LOW", next, "The cluster is %.0f%% full, so writes and repair will soon fail.", 100*share)
+	case share >= warnFull:
+		e.report(wire.SeverityWarn, "SPACE_LOW", next, "The cluster is %.0f%% full.", 100*share)
+	case len(full) > 0:
+		e.report(wire.SeverityWarn, "NODE_FULL", next, "Some DataNodes are over %.0f%% full, so new blocks go elsewhere: %s.", 100*critFull, some(full))
+	}
+}
+
+func (e *examination) checkReplication() {
+	b := e.status.Blocks
+	next := "Repair is under way. If the count does not fall, `dfsctl fsck /` says what stands in its way."
+	if e.policy.RepairPaused {
+		next = "Run `dfsctl repair resume`."
+		e.report(wire.SeverityWarn, "REPAIR_PAUSED", next, "Repair is paused, so lost copies are not replaced.")
+	}
+	if b.UnderReplicated > 0 {
+		e.report(wire.SeverityWarn, "UNDER_REPLICATED", next, "%s too few copies. The files can be read.", blocksHave(b.UnderReplicated))
+	}
+	if b.Misplaced > 0 {
+		e.report(wire.SeverityWarn, "MIS_REPLICATED", next, "%s all copies in one rack, and would not survive its loss.", blocksHave(b.Misplaced))
+	}
+	if b.SetAside > 0 {
+		e.report(wire.SeverityWarn, "BLOCKS_SET_ASIDE", "`dfsctl fsck --set-aside list` shows them; salvage or purge them.",
+			"%s no place in this cluster's history. They are kept, and take space.", blocksHave(b.SetAside))
+	}
+}

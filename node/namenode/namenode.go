@@ -1,0 +1,174 @@
+// Package namenode is the NameNode role. It serves calls, and wires the namespace, the journal,
+// the replica map and placement together.
+package namenode
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"dfsctl/node/disk"
+	"dfsctl/node/journal"
+	"dfsctl/node/namespace"
+	"dfsctl/node/replicas"
+	"dfsctl/wire"
+)
+
+// Config is what one NameNode needs to run.
+type Config struct {
+	Dir  string
+	Disk disk.FS
+	// Reserve is the free space below which the node enters safe mode. 0 is a tenth of the disk, at most 256 MiB.
+	Reserve int64
+	// Credentials give the node its name.
+	Credentials *wire.Credentials
+	Listener    net.Listener
+	// Dial is nil for TCP.
+	Dial wire.DialFunc
+	Log  *slog.Logger
+	// Ready, if set, is called once the node answers calls.
+	Ready func()
+}
+
+// Format makes a new cluster's first NameNode directory. It never overwrites one.
+func Format(fs disk.FS, dir string, name wire.NodeName, address string, policy wire.Policy) (wire.ClusterID, error) {
+	if err := policy.Check(); err != nil {
+		return "", err
+	}
+	cluster := wire.ClusterID("CID-" + rand.Text()[:16])
+	image := namespace.New(policy, wire.NewTokenKey(1), wire.TimeOf(time.Now())).Image()
+	return cluster, journal.Format(fs, dir, cluster, journal.Member{Name: name, Address: address}, image)
+}
+
+type nameNode struct {
+	config  Config
+	self    *wire.Identity
+	log     *slog.Logger
+	journal *journal.Journal[namespace.Outcome]
+	pool    *wire.Pool
+	clock   awakeClock
+	events  eventLog
+
+	// mu guards the namespace and the replica map. Nothing holds it for long, or during I/O.
+	mu       sync.RWMutex
+	ns       *namespace.Namespace
+	replicas *replicas.Map
+	// strangers are DataNodes of another cluster and when they last tried to register.
+	strangers map[wire.NodeName]time.Time
+
+	// office is set while this node is the active one.
+	office atomic.Pointer[office]
+	// served is set once it has been.
+	served atomic.Bool
+	// lowDisk is set while the directory's disk is nearly full, and broken once the journal has failed.
+	lowDisk, broken atomic.Pointer[wire.SafeModeReason]
+}
+
+// Run runs a NameNode until ctx ends, when it returns nil, or until it cannot go on.
+func Run(ctx context.Context, config Config) error {
+	defer config.Listener.Close()
+	if role := config.Credentials.Identity.Role; role != wire.RoleNameNode {
+		return wire.Invalid.Errorf("the credentials are a %s's, not a namenode's", role)
+	}
+	n := &nameNode{
+		config: config, self: &config.Credentials.Identity, log: config.Log,
+		pool: wire.NewPool(config.Credentials, config.Dial), strangers: map[wire.NodeName]time.Time{},
+	}
+	defer n.pool.Close()
+	var err error
+	n.journal, err = journal.Open(journal.Config{Disk: config.Disk, Dir: config.Dir, Name: n.name(), Log: config.Log}, machine{n})
+	if err != nil {
+		return err
+	}
+	n.applyRetention()
+
+	server := wire.NewServer(config.Credentials, config.Log)
+	n.serveFiles(server)
+	n.serveWriters(server)
+	n.serveDataNodes(server)
+	n.serveOperators(server)
+	n.serveChecks(server)
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return n.runJournal(ctx) })
+	group.Go(func() error { return server.Serve(ctx, config.Listener) })
+	for _, loop := range []func(context.Context){n.followLeadership, n.watchDataNodes, n.watchDisk} {
+		group.Go(func() error { loop(ctx); return nil })
+	}
+	n.log.Info("namenode started", "cluster", n.journal.Cluster(), "address", config.Listener.Addr())
+	if config.Ready != nil {
+		config.Ready()
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if reason := n.broken.Load(); reason != nil {
+		return wire.Failed.Errorf("%s", reason.Message)
+	}
+	return nil
+}
+
+func (n *nameNode) name() wire.NodeName { return wire.NodeName(n.self.Name) }
+
+// runJournal keeps an active node up when its journal fails. All that it has applied is
+// committed, so it can go on serving reads.
+func (n *nameNode) runJournal(ctx context.Context) error {
+	err := n.journal.Run(ctx)
+	if err == nil || !n.served.Load() {
+		return err
+	}
+	n.broken.Store(&wire.SafeModeReason{
+		Code: wire.SafeModeError, Message: "the journal has failed: " + err.Error(),
+		Next: "Mend the disk under " + n.config.Dir + ", then restart the NameNode.",
+	})
+	n.record(wire.SeverityCrit, "JOURNAL_FAILED", "", "the journal has failed, so the namespace is read-only: %v", err)
+	n.office.Store(n.newOffice(n.journal.Status().Term))
+	return nil
+}
+
+// every calls step at once and then at each interval, until ctx ends.
+func every(ctx context.Context, interval time.Duration, step func()) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for ctx.Err() == nil {
+		step()
+		select {
+		case <-ctx.Done():
+		case <-ticker.C:
+		}
+	}
+}
+
+// reading and writing run f under the lock.
+func reading[T any](n *nameNode, f func() T) T {
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	return f()
+}
+
+func writing[T any](n *nameNode, f func() T) T {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return f()
+}
+
+func (n *nameNode) update(f func()) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	f()
+}
+
+func (n *nameNode) policy() wire.Policy {
+	return reading(n, func() wire.Policy { return *n.ns.Policy() })
+}
+
+// freeze returns a view for a long read.
+func (n *nameNode) freeze() *namespace.View {
+	return writing(n, func() *namespace.View { return n.ns.Freeze() })
+}

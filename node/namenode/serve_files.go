@@ -1,0 +1,145 @@
+package namenode
+
+import (
+	"context"
+	"time"
+
+	"dfsctl/node/namespace"
+	"dfsctl/wire"
+)
+
+// A page of a file's locations ends at whichever of these comes first.
+const (
+	locatePageBlocks   = 1024
+	locatePageReplicas = 16384
+)
+
+func (n *nameNode) serveFiles(server *wire.Server) {
+	handleLookup(n, server, wire.Stat, func(q *request, r *wire.PathRequest) (wire.FileStatus, error) {
+		return q.ns.Stat(q.user(), r.Path)
+	})
+	handleLookup(n, server, wire.List, (*request).list)
+	handleLookup(n, server, wire.Locate, (*request).locate)
+	handleLookup(n, server, wire.Relocate, (*request).relocate)
+	handleRead(n, server, wire.Summarize, func(q *request, r *wire.PathRequest) (wire.Summary, error) {
+		return q.freeze().Summarize(q.user(), r.Path)
+	})
+	handle(n, server, wire.ReportBad, (*request).reportBad)
+
+	handleChange(n, server, wire.Mkdir, namespace.Mkdir)
+	handleChange(n, server, wire.Rename, namespace.Rename)
+	handleChange(n, server, wire.Truncate, namespace.Truncate)
+	handleChange(n, server, wire.Concat, namespace.Concat)
+	handleChange(n, server, wire.SetAttributes, namespace.SetAttributes)
+	handle(n, server, wire.Delete, (*request).delete)
+
+	handleRead(n, server, wire.ListTrash, func(q *request, r *wire.ListTrashRequest) (wire.ListTrashReply, error) {
+		return q.freeze().ListTrash(q.user(), r.After, q.policy().TrashPeriod), nil
+	})
+	handleRead(n, server, wire.RestoreTrash, (*request).restoreTrash)
+	handle(n, server, wire.EmptyTrash, (*request).emptyTrash)
+}
+
+func (q *request) list(r *wire.ListRequest) (wire.ListReply, error) {
+	const usualPage = 64 << 10
+	q.ReplyPayload = wire.NewBuffer(usualPage)
+	listing := wire.Listing{Payload: q.ReplyPayload.B[:0]}
+	reply, err := q.ns.List(q.user(), r, &listing)
+	q.ReplyPayload.B = listing.Payload
+	return reply, err
+}
+
+func (q *request) locate(r *wire.LocateRequest) (wire.LocateReply, error) {
+	reply, err := q.ns.Locate(q.user(), r, locatePageBlocks)
+	listed := 0
+	for i := range reply.Blocks {
+		q.offer(&reply.Blocks[i])
+		if listed += len(reply.Blocks[i].Replicas); listed > locatePageReplicas {
+			reply.Blocks = reply.Blocks[:i+1]
+			break
+		}
+	}
+	return reply, err
+}
+
+// offer gives the caller a block's replicas and the right to read them. It must run under the lock.
+func (q *request) offer(located *wire.LocatedBlock) {
+	q.replicas.Locate(located, q.Host)
+	located.Token = q.readToken(q.user(), located.Block)
+}
+
+// sign must run under the lock.
+func (n *nameNode) sign(user *wire.Identity, grant wire.Grant) wire.Token {
+	grant.User, grant.Expires = user.Name, wire.TimeOf(time.Now().Add(wire.TokenLife))
+	return n.ns.Settings.Keys.Sign(grant)
+}
+
+func (n *nameNode) readToken(user *wire.Identity, block wire.Block) wire.Token {
+	return n.sign(user, wire.Grant{Blocks: wire.BlockRange{First: block.ID, Count: 1}, Length: block.Length})
+}
+
+// blockOf returns as much of a block as a read token covers. It must run under the lock.
+func (q *request) blockOf(token wire.Token) (wire.Block, error) {
+	grant, err := q.ns.Settings.Keys.Open(token, q.Identity)
+	if err != nil {
+		return wire.Block{}, err
+	}
+	if grant.Write != 0 {
+		return wire.Block{}, wire.BadToken.Errorf("a write token is not renewed")
+	}
+	info, held := q.ns.Block(grant.Blocks.First)
+	if !held {
+		return wire.Block{}, wire.NotFound.Errorf("the file was deleted or truncated while it was being read")
+	}
+	info.Length = min(info.Length, grant.Length)
+	return info.Block, nil
+}
+
+func (q *request) relocate(r *wire.RelocateRequest) (located wire.LocatedBlock, err error) {
+	if located.Block, err = q.blockOf(r.Token); err == nil {
+		q.offer(&located)
+	}
+	return located, err
+}
+
+// reportBad does not take a reader's word, whose own memory or network may be at fault.
+func (q *request) reportBad(r *wire.ReportBadRequest) (wire.Empty, error) {
+	q.mu.RLock()
+	block, err := q.blockOf(r.Token)
+	node, known := q.replicas.Node(r.Node, q.clock.now())
+	q.mu.RUnlock()
+	if err != nil || !known {
+		return wire.Empty{}, err
+	}
+	// The reader may be about to exit; the check must still finish.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(q.ctx), checkTimeout)
+	defer cancel()
+	_, err = q.checkReplicas(ctx, node.Node, []wire.Block{block})
+	return wire.Empty{}, err
+}
+
+func (q *request) delete(r *wire.DeleteRequest) (wire.DeleteReply, error) {
+	if r.Recursive && q.Identity.Role != wire.RoleAdmin {
+		if err := q.freeze().CheckTreeRemovable(q.user(), r.Path); err != nil {
+			return wire.DeleteReply{}, err
+		}
+	}
+	outcome, err := change(q, freeing, namespace.Delete, r)
+	return wire.DeleteReply{Trash: outcome.Trash}, err
+}
+
+func (q *request) restoreTrash(r *wire.RestoreTrashRequest) (wire.Empty, error) {
+	if r.ID == 0 {
+		r.ID = q.freeze().FindInTrash(q.user(), r.Path)
+	}
+	_, err := change(q, adding, namespace.RestoreTrash, r)
+	return wire.Empty{}, err
+}
+
+func (q *request) emptyTrash(r *wire.EmptyTrashRequest) (wire.EmptyTrashReply, error) {
+	outcome, err := change(q, freeing, namespace.EmptyTrash, r)
+	if outcome.Removed > 0 {
+		q.note("TRASH_EMPTIED", "%d items were removed from the trash", outcome.Removed)
+	}
+	return wire.EmptyTrashReply{Removed: outcome.Removed, Next: outcome.Trash}, err
+}

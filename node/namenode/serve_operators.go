@@ -1,0 +1,79 @@
+package namenode
+
+import (
+	"math"
+	"slices"
+
+	"dfsctl/node/namespace"
+	"dfsctl/wire"
+)
+
+// nodePage is how many DataNodes one reply describes.
+const nodePage = 1000
+
+func (n *nameNode) serveOperators(server *wire.Server) {
+	handleLookup(n, server, wire.Status, (*request).status)
+	handleLookup(n, server, wire.ListNodes, func(q *request, r *wire.ListNodesRequest) (wire.ListNodesReply, error) {
+		nodes := slices.DeleteFunc(q.replicas.Nodes(q.clock.now()), func(node wire.NodeStatus) bool { return node.Name <= r.After })
+		return wire.ListNodesReply{Nodes: nodes[:min(len(nodes), nodePage)], More: len(nodes) > nodePage}, nil
+	})
+	handleLookup(n, server, wire.GetPolicy, func(q *request, _ *wire.Empty) (wire.PolicyReply, error) {
+		return wire.PolicyReply{Policy: *q.ns.Policy(), Version: q.ns.Settings.Version}, nil
+	})
+	handle(n, server, wire.SetPolicy, (*request).setPolicy)
+	handleRead(n, server, wire.SetSafeMode, (*request).setSafeMode)
+	handleRead(n, server, wire.ForgetNode, (*request).forgetNode)
+	handleLookup(n, server, wire.ListLeases, (*request).listLeases)
+	handleRead(n, server, wire.RecoverLease, (*request).recoverLease)
+	handleRead(n, server, wire.GetSpaceUse, func(q *request, _ *wire.Empty) (wire.SpaceUse, error) { return q.spaceUse(), nil })
+	handle(n, server, wire.ListEvents, func(q *request, r *wire.ListEventsRequest) (wire.ListEventsReply, error) {
+		return wire.ListEventsReply{Events: q.events.after(r.After)}, nil
+	})
+}
+
+func (q *request) setPolicy(r *wire.SetPolicyRequest) (wire.Empty, error) {
+	before := q.policy()
+	if _, err := change(q, steering, namespace.SetPolicy, r); err != nil {
+		return wire.Empty{}, err
+	}
+	for _, changed := range r.Policy.ChangesFrom(before) {
+		q.note("POLICY_CHANGED", "%s", changed)
+	}
+	return wire.Empty{}, nil
+}
+
+func (q *request) forgetNode(r *wire.NodeRequest) (wire.Empty, error) {
+	err := reading(q.nameNode, func() error {
+		if node, known := q.replicas.Node(r.Node, q.clock.now()); known && node.State == wire.NodeLive {
+			return wire.Busy.Errorf("%s is live; stop it, and forget it once it is late or dead", r.Node)
+		}
+		return nil
+	})
+	if err == nil {
+		_, err = change(q, steering, namespace.ForgetNode, r)
+	}
+	if err == nil {
+		q.note("NODE_FORGOTTEN", "%s was forgotten, with its replicas", r.Node)
+	}
+	return wire.Empty{}, err
+}
+
+func totalSpace(nodes []wire.NodeStatus) (total wire.Space) {
+	for _, node := range nodes {
+		if node.State != wire.NodeDead {
+			total = total.Plus(node.Space)
+		}
+	}
+	return total
+}
+
+// spaceUse takes as long as the trash is large.
+func (n *nameNode) spaceUse() (use wire.SpaceUse) {
+	n.mu.RLock()
+	use.Space = totalSpace(n.replicas.Nodes(n.clock.now()))
+	_, use.SetAside = n.replicas.SetAside(0, math.MaxInt)
+	n.mu.RUnlock()
+	use.Trash = min(n.freeze().TrashStored(), max(use.Used-use.SetAside, 0))
+	use.Live = max(use.Used-use.SetAside-use.Trash, 0)
+	return use
+}

@@ -1,0 +1,34 @@
+package namenode
+
+import (
+	"maps"
+	"slices"
+
+	"dfsctl/wire"
+)
+
+// status must run under the lock.
+func (q *request) status(*wire.Empty) (wire.ClusterStatus, error) {
+	now := q.clock.now()
+	nodes := q.replicas.Nodes(now)
+	s := wire.ClusterStatus{
+		Cluster: q.journal.Cluster(), Active: q.name(), SafeMode: q.safeModeReasons(),
+		Files: q.ns.Files, Directories: q.ns.Directories, Blocks: q.replicas.Counts(), Space: totalSpace(nodes),
+	}
+	for i := range s.SafeMode {
+		if s.SafeMode[i].Code == wire.SafeModeStartup {
+			q.explainStartup(&s.SafeMode[i], nodes)
+		}
+	}
+	exam := examination{
+		status: &s, nodes: nodes, policy: q.ns.Policy(), minCopies: q.ns.MinCopies(q.ns.Policy().Replication),
+		checkpointError: q.journal.Status().CheckpointError,
+	}
+	for _, name := range slices.Sorted(maps.Keys(q.strangers)) {
+		if now.Sub(q.strangers[name]) < exam.policy.DeadAfter {
+			exam.strangers = append(exam.strangers, string(name))
+		}
+	}
+	exam.run()
+	return s, nil
+}

@@ -1,0 +1,503 @@
+package namespace_test
+
+import (
+	"bytes"
+	"maps"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"dfsctl/node/namespace"
+	"dfsctl/wire"
+)
+
+// The model is a map from paths to files, with each rule said in the plainest way.
+type (
+	modelFile struct {
+		dir         bool
+		mode        wire.Mode
+		replication int
+		blocks      []wire.Block
+		// writing is the open file's ID, and extendable says that its last block may grow.
+		writing            wire.FileID
+		sealed, extendable bool
+	}
+	tree map[string]*modelFile
+
+	modelDeletion struct {
+		id    wire.TrashID
+		files tree
+	}
+)
+
+func (f *modelFile) size() (size int64) {
+	for _, b := range f.blocks {
+		size += b.Length
+	}
+	return size
+}
+
+func within(p, top string) bool {
+	return p == top || strings.HasPrefix(p, strings.TrimSuffix(top, "/")+"/")
+}
+
+// take removes and returns the subtree at top.
+func (t tree) take(top string) tree {
+	taken := tree{}
+	for p, f := range t {
+		if within(p, top) {
+			taken[p] = f
+			delete(t, p)
+		}
+	}
+	return taken
+}
+
+func (t tree) children(dir string) (names []string) {
+	for p := range t {
+		if p != "/" && path.Dir(p) == dir {
+			names = append(names, path.Base(p))
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// graft adds a subtree that was at from, at to, with any missing parents.
+func (t tree) graft(files tree, from, to string) {
+	for dir := path.Dir(to); t[dir] == nil; dir = path.Dir(dir) {
+		t[dir] = &modelFile{dir: true, mode: 0o755}
+	}
+	for p, f := range files {
+		t[to+strings.TrimPrefix(p, from)] = f
+	}
+}
+
+// blocked returns NotDirectory if a file lies on the way to p.
+func (t tree) blocked(p string) error {
+	for dir := path.Dir(p); dir != "/"; dir = path.Dir(dir) {
+		if f := t[dir]; f != nil && !f.dir {
+			return wire.NotDirectory
+		}
+	}
+	return nil
+}
+
+func (t tree) missing(p string) error { return first(t.blocked(p), when(t[p] == nil, wire.NotFound)) }
+
+func (t tree) notClosedFile(p string) error {
+	if err := t.missing(p); err != nil {
+		return err
+	}
+	return first(when(t[p].dir, wire.IsDirectory), when(t[p].writing != 0, wire.Busy))
+}
+
+func (t tree) cannotReplace(p string, withDir, overwrite bool) error {
+	old := t[p]
+	if old == nil {
+		return t.blocked(p)
+	}
+	return first(when(old.dir && !withDir, wire.IsDirectory), when(!overwrite, wire.Exists), when(withDir && !old.dir, wire.NotDirectory),
+		when(len(t.children(p)) > 0, wire.NotEmpty), when(old.writing != 0, wire.Busy))
+}
+
+func when(condition bool, kind wire.Kind) error {
+	if condition {
+		return kind
+	}
+	return nil
+}
+
+func first(errs ...error) error {
+	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
+		return errs[i]
+	}
+	return nil
+}
+
+// machine runs random calls against both the namespace and the model.
+type machine struct {
+	*client
+	files tree
+	trash []modelDeletion
+	// committed is every block that was ever in a file.
+	committed map[wire.BlockID]bool
+	// image is a checkpoint of the first imageEdits edits.
+	image      *namespace.Image
+	imageEdits int
+}
+
+func anyPath(t *rapid.T) string {
+	return "/" + strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "é c"}), 1, 3).Draw(t, "path"), "/")
+}
+
+// somePath mostly draws a path that exists.
+func (m *machine) somePath(t *rapid.T) string {
+	if existing := slices.Sorted(maps.Keys(m.files))[1:]; len(existing) > 0 && rapid.IntRange(0, 4).Draw(t, "existing") > 0 {
+		return rapid.SampledFrom(existing).Draw(t, "path")
+	}
+	return anyPath(t)
+}
+
+func (m *machine) newBlock(t *rapid.T) *wire.StoredBlock {
+	return m.store(rapid.Int64Range(1, 100).Draw(t, "length"))
+}
+
+func (m *machine) discard(p string, skipTrash bool, outcome namespace.Outcome) {
+	if m.files[p] == nil {
+		return
+	}
+	m.files[p].writing = 0
+	if taken := m.files.take(p); !skipTrash {
+		m.trash = append(m.trash, modelDeletion{outcome.Trash, taken})
+	}
+}
+
+func (m *machine) Mkdir(t *rapid.T) {
+	r := &wire.MkdirRequest{Path: anyPath(t), Mode: 0o700, Parents: rapid.Bool().Draw(t, "parents")}
+	old := m.files[r.Path]
+	want := first(m.files.blocked(r.Path), when(old != nil && (!old.dir || !r.Parents), wire.Exists),
+		when(!r.Parents && m.files[path.Dir(r.Path)] == nil, wire.NotFound))
+	if try(m.client, namespace.Mkdir, r, want); want == nil && old == nil {
+		m.files.graft(tree{"": {dir: true, mode: 0o700}}, "", r.Path)
+	}
+}
+
+func (m *machine) Create(t *rapid.T) {
+	r := &wire.CreateRequest{
+		Path: anyPath(t), Kind: rapid.SampledFrom([]wire.CreateKind{wire.CreateWhole, wire.CreateStream, wire.CreateUpload}).Draw(t, "kind"),
+		Overwrite: rapid.Bool().Draw(t, "overwrite"), SkipTrash: rapid.Bool().Draw(t, "skip trash"),
+	}
+	file := &modelFile{mode: 0o644, replication: 3}
+	if r.Kind == wire.CreateWhole && rapid.Bool().Draw(t, "bytes") {
+		r.Block = m.newBlock(t)
+		file.blocks = []wire.Block{r.Block.Block}
+	}
+	want := m.files.cannotReplace(r.Path, false, r.Overwrite)
+	outcome := try(m.client, namespace.Create, r, want)
+	if want != nil {
+		return
+	}
+	switch r.Kind {
+	case wire.CreateStream:
+		file.writing = outcome.File.ID
+	case wire.CreateUpload:
+		for range rapid.IntRange(0, 4).Draw(t, "blocks") {
+			block := m.newBlock(t)
+			try(m.client, namespace.Commit, &wire.CommitRequest{File: outcome.File.ID, Block: block}, nil)
+			file.blocks, m.committed[block.ID] = append(file.blocks, block.Block), true
+		}
+		m.compareTree("/")
+		if rapid.Bool().Draw(t, "abandon") {
+			try(m.client, namespace.Abandon, &wire.AbandonRequest{File: outcome.File.ID}, nil)
+			return
+		}
+		outcome = try(m.client, namespace.Commit, &wire.CommitRequest{File: outcome.File.ID, Close: true}, nil)
+	case wire.CreateWhole:
+	}
+	m.discard(r.Path, r.SkipTrash, outcome)
+	m.files.graft(tree{"": file}, "", r.Path)
+}
+
+func (m *machine) Append(t *rapid.T) {
+	p := m.somePath(t)
+	want := m.files.notClosedFile(p)
+	outcome := try(m.client, namespace.Append, &wire.AppendRequest{Path: p}, want)
+	if want != nil {
+		return
+	}
+	file := m.files[p]
+	file.writing, file.extendable = outcome.File.ID, len(file.blocks) > 0 && !file.sealed
+	if (outcome.File.Last != nil) != file.extendable || outcome.File.Size != file.size() {
+		t.Fatalf("opened as %+v, but the model has %+v", outcome.File, file)
+	}
+}
+
+func (m *machine) Write(t *rapid.T) {
+	file := m.files[m.somePath(t)]
+	if file == nil || file.writing == 0 {
+		t.Skip()
+	}
+	r := &wire.CommitRequest{File: file.writing, Close: rapid.Bool().Draw(t, "close")}
+	if file.extendable && rapid.Bool().Draw(t, "extend") {
+		last := &file.blocks[len(file.blocks)-1]
+		last.Stamp = try(m.client, namespace.Restamp, &wire.RestampRequest{File: file.writing, Block: last.ID}, nil).Stamp
+		last.Length += 7
+		r.Block = &wire.StoredBlock{Block: *last, Nodes: holders}
+	} else {
+		r.Block = m.newBlock(t)
+		file.blocks, file.sealed, file.extendable = append(file.blocks, r.Block.Block), false, true
+	}
+	if try(m.client, namespace.Commit, r, nil); r.Close {
+		file.writing = 0
+	}
+}
+
+func (m *machine) Rename(t *rapid.T) {
+	r := &wire.RenameRequest{From: m.somePath(t), To: anyPath(t), Overwrite: rapid.Bool().Draw(t, "overwrite")}
+	want := first(m.files.missing(r.From), when(within(r.To, r.From), wire.Invalid))
+	if want == nil {
+		want = first(m.files.cannotReplace(r.To, m.files[r.From].dir, r.Overwrite), when(m.files[path.Dir(r.To)] == nil, wire.NotFound))
+	}
+	if outcome := try(m.client, namespace.Rename, r, want); want == nil {
+		m.discard(r.To, false, outcome)
+		m.files.graft(m.files.take(r.From), r.From, r.To)
+	}
+}
+
+func (m *machine) Delete(t *rapid.T) {
+	r := &wire.DeleteRequest{Path: m.somePath(t), Recursive: rapid.Bool().Draw(t, "recursive"), SkipTrash: rapid.Bool().Draw(t, "skip trash")}
+	want := first(m.files.missing(r.Path), when(!r.Recursive && len(m.files.children(r.Path)) > 0, wire.NotEmpty))
+	if outcome := try(m.client, namespace.Delete, r, want); want == nil {
+		m.discard(r.Path, r.SkipTrash, outcome)
+	}
+}
+
+func (m *machine) Restore(t *rapid.T) {
+	r := &wire.RestoreTrashRequest{Path: anyPath(t), To: anyPath(t)}
+	var from *modelDeletion
+	for i := range m.trash {
+		if m.trash[i].files[r.Path] != nil {
+			from = &m.trash[i]
+		}
+	}
+	if r.ID = m.ns.FindInTrash(m.user, r.Path); from != nil && r.ID != from.id {
+		t.Fatalf("found deletion %d, want %d", r.ID, from.id)
+	}
+	want := first(when(from == nil, wire.NotFound), m.files.blocked(r.To), when(m.files[r.To] != nil, wire.Exists))
+	if try(m.client, namespace.RestoreTrash, r, want); want == nil {
+		m.files.graft(from.files.take(r.Path), r.Path, r.To)
+		m.trash = slices.DeleteFunc(m.trash, func(d modelDeletion) bool { return len(d.files) == 0 })
+	}
+}
+
+func (m *machine) EmptyTrash(t *rapid.T) {
+	if removed := try(m.client, namespace.EmptyTrash, &wire.EmptyTrashRequest{}, nil).Removed; removed != len(m.trash) {
+		t.Fatalf("removed %d of %d", removed, len(m.trash))
+	}
+	m.trash = nil
+}
+
+func (m *machine) Truncate(t *rapid.T) {
+	r := &wire.TruncateRequest{Path: m.somePath(t), Length: rapid.Int64Range(0, 150).Draw(t, "length")}
+	file, want := m.files[r.Path], m.files.notClosedFile(r.Path)
+	if want == nil {
+		want = when(r.Length > file.size(), wire.Invalid)
+	}
+	try(m.client, namespace.Truncate, r, want)
+	for want == nil && file.size() > r.Length {
+		file.sealed = true
+		last := &file.blocks[len(file.blocks)-1]
+		if last.Length -= file.size() - r.Length; last.Length <= 0 {
+			file.blocks = file.blocks[:len(file.blocks)-1]
+		}
+	}
+}
+
+func (m *machine) Concat(t *rapid.T) {
+	r := &wire.ConcatRequest{Target: m.somePath(t), Sources: []string{m.somePath(t), m.somePath(t)}[:rapid.IntRange(1, 2).Draw(t, "sources")]}
+	want := m.files.notClosedFile(r.Target)
+	for i, source := range r.Sources {
+		want = first(want, m.files.notClosedFile(source), when(source == r.Target || slices.Contains(r.Sources[:i], source), wire.Invalid))
+	}
+	if try(m.client, namespace.Concat, r, want); want != nil {
+		return
+	}
+	for _, p := range r.Sources {
+		if target, source := m.files[r.Target], m.files.take(p)[p]; len(source.blocks) > 0 {
+			target.blocks, target.sealed = append(target.blocks, source.blocks...), source.sealed
+		}
+	}
+}
+
+func (m *machine) SetAttributes(t *rapid.T) {
+	mode := wire.Mode(rapid.IntRange(0, 0o1777).Draw(t, "mode"))
+	r := &wire.SetAttributesRequest{Path: m.somePath(t), Attributes: wire.Attributes{Mode: &mode, Replication: rapid.IntRange(0, 4).Draw(t, "replication")}}
+	file := m.files[r.Path]
+	want := first(m.files.missing(r.Path), when(file != nil && file.dir && r.Replication > 0, wire.IsDirectory))
+	if try(m.client, namespace.SetAttributes, r, want); want == nil {
+		if file.mode = mode; r.Replication > 0 {
+			file.replication = r.Replication
+		}
+	}
+}
+
+// Retry makes a change and sends it again, as a client does that missed the reply.
+func (m *machine) Retry(t *rapid.T) {
+	r := &wire.DeleteRequest{Path: m.somePath(t), Recursive: true}
+	answer := try(m.client, namespace.Delete, r, m.files.missing(r.Path))
+	m.discard(r.Path, false, answer)
+	sent := m.log[len(m.log)-1]
+	if rapid.Bool().Draw(t, "restart") {
+		m.Restart(t)
+	}
+	if again := m.replay(sent); !reflect.DeepEqual(again, answer) {
+		t.Fatalf("the retry got %+v after %+v", again, answer)
+	}
+}
+
+// Vanish ends the session as its expiry would.
+func (m *machine) Vanish(*rapid.T) {
+	mustApply(m.harness, namespace.CloseSession, nameNode, &wire.SessionRequest{Session: m.session})
+	try(m.client, namespace.Mkdir, &wire.MkdirRequest{Path: "/late"}, wire.SessionExpired)
+	for _, file := range m.everyFile() {
+		file.writing = 0
+	}
+	m.client = m.connect(admin)
+}
+
+// Checkpoint freezes an image, which is written only at the next restart, after further edits.
+func (m *machine) Checkpoint(*rapid.T) { m.image, m.imageEdits = m.ns.Image(), len(m.log) }
+
+func (m *machine) Restart(t *rapid.T) {
+	restarted := m.restore(m.image, m.imageEdits)
+	for _, data := range m.log[m.imageEdits:] {
+		restarted.replay(data)
+	}
+	if !bytes.Equal(m.bytesOf(restarted.ns.Image()), m.bytesOf(m.ns.Image())) {
+		t.Fatalf("the image and its edits gave another namespace")
+	}
+	*m.harness = *restarted
+	mustApply(m.harness, namespace.Activate, nameNode, &wire.Empty{})
+}
+
+func (m *machine) everyFile() []*modelFile {
+	all := slices.Collect(maps.Values(m.files))
+	for _, d := range m.trash {
+		all = slices.AppendSeq(all, maps.Values(d.files))
+	}
+	return all
+}
+
+func (m *machine) Check(t *rapid.T) {
+	m.compareTree("/")
+	m.reclaim()
+	var files, dirs int64
+	held := map[wire.BlockID]bool{}
+	for _, file := range m.everyFile() {
+		if file.dir {
+			dirs++
+			continue
+		}
+		files++
+		for i, b := range file.blocks {
+			held[b.ID], m.committed[b.ID] = true, true
+			info, _ := m.ns.Block(b.ID)
+			open := file.writing != 0 && file.extendable && i == len(file.blocks)-1
+			if want := (namespace.BlockInfo{Block: b, Replication: file.replication, Open: open}); info != want {
+				t.Fatalf("the block is %+v, want %+v", info, want)
+			}
+		}
+	}
+	if m.ns.Files != files || m.ns.Directories != dirs || m.ns.BlockCount() != int64(len(held)) {
+		t.Fatalf("%d files, %d directories and %d blocks, want %d, %d and %d", m.ns.Files, m.ns.Directories, m.ns.BlockCount(), files, dirs, len(held))
+	}
+	for id := range m.committed {
+		if !held[id] {
+			m.expectFate(id, namespace.Garbage)
+		}
+	}
+	m.compareScan(t)
+}
+
+func (m *machine) compareTree(p string) {
+	file := m.files[p]
+	got, err := m.ns.Stat(admin, p)
+	m.expect(err, nil)
+	if got.Dir != file.dir || got.Mode != file.mode || got.Size != file.size() || got.Open != (file.writing != 0) ||
+		got.Replication != file.replication || got.Children != int64(len(m.files.children(p))) {
+		m.t.Fatalf("%s is %+v, want %+v", p, got, file)
+	}
+	if !file.dir {
+		var blocks []wire.Block
+		for offset := int64(0); offset < got.Size; {
+			page, err := m.ns.Locate(admin, &wire.LocateRequest{Path: p, Offset: offset}, 2)
+			m.expect(err, nil)
+			for _, b := range page.Blocks {
+				if b.Offset != offset {
+					m.t.Fatalf("%s has a block at %d, want %d", p, b.Offset, offset)
+				}
+				blocks, offset = append(blocks, b.Block), offset+b.Block.Length
+			}
+		}
+		if !slices.Equal(blocks, file.blocks) {
+			m.t.Fatalf("%s has blocks %v, want %v", p, blocks, file.blocks)
+		}
+		return
+	}
+	var names []string
+	for r, more := (&wire.ListRequest{Path: p, Limit: 2}), true; more; {
+		var listing wire.Listing
+		page, err := m.ns.List(admin, r, &listing)
+		m.expect(err, nil)
+		m.expect(wire.ParseListing(listing.Payload, func(s *wire.FileStatus) bool {
+			names, r.After = append(names, s.Name), s.Name
+			return true
+		}), nil)
+		more = page.More
+	}
+	if !slices.Equal(names, m.files.children(p)) {
+		m.t.Fatalf("%s lists %q, want %q", p, names, m.files.children(p))
+	}
+	for _, name := range names {
+		m.compareTree(path.Join(p, name))
+	}
+}
+
+// compareScan pages through the tree and the trash, two entries or one block at a time.
+func (m *machine) compareScan(t *rapid.T) {
+	got, want := map[wire.BlockID]string{}, map[wire.BlockID]string{}
+	trees := []tree{m.files}
+	for _, d := range m.trash {
+		trees = append(trees, d.files)
+	}
+	for _, files := range trees {
+		for p, file := range files {
+			for _, b := range file.blocks {
+				want[b.ID] = p
+			}
+		}
+	}
+	var entries int
+	for _, r := range []*wire.CheckTreeRequest{{Path: "/"}, {Trash: true}} {
+		for more := true; more; more = len(r.Cursor) > 0 {
+			blocks := 0
+			scan, err := m.ns.Scan(admin, r, 2, func(file *namespace.ScannedFile) bool {
+				if blocks > 0 {
+					return false
+				}
+				if file.Offset == 0 {
+					entries++
+				}
+				for offset, id := range file.Blocks() {
+					if blocks++; blocks > 1 {
+						file.Offset = offset
+						return false
+					}
+					got[id] += file.Describe().Path
+				}
+				return true
+			})
+			m.expect(err, nil)
+			r.Cursor, entries = scan.Cursor, entries+int(scan.Directories)
+		}
+	}
+	if !maps.Equal(got, want) || entries != len(m.everyFile()) {
+		t.Fatalf("the scan met %d entries with %v, want %d with %v", entries, got, len(m.everyFile()), want)
+	}
+}
+
+func TestNamespaceMatchesTheModelAcrossCheckpointAndReplay(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		m := &machine{client: newHarness(t).connect(admin), files: tree{"/": {dir: true, mode: 0o755}}, committed: map[wire.BlockID]bool{}}
+		m.Checkpoint(t)
+		for range 5 { // longer than one round's thirty steps, so that trees grow
+			t.Repeat(rapid.StateMachineActions(m))
+		}
+		m.Restart(t)
+	})
+}

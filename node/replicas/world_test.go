@@ -1,0 +1,247 @@
+package replicas_test
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"math/rand/v2"
+	"net/netip"
+	"slices"
+	"testing"
+	"time"
+
+	"dfsctl/node/namespace"
+	"dfsctl/node/replicas"
+	"dfsctl/wire"
+)
+
+// world is a namespace and DataNodes of the simplest kind, around a real Map.
+type world struct {
+	t      *testing.T
+	rng    *rand.Rand
+	now    time.Time
+	policy wire.Policy
+	held   map[wire.BlockID]namespace.BlockInfo
+	// fates are those of blocks that are not held. Any other is foreign.
+	fates   map[wire.BlockID]namespace.Fate
+	nodes   map[wire.NodeName]*dataNode
+	picture *replicas.Map
+	// failPercent is the share of orders that fail.
+	failPercent int
+}
+
+type dataNode struct {
+	wire.Node
+	up      bool
+	disk    map[wire.BlockID]wire.Replica
+	changed map[wire.BlockID]bool
+	beat    wire.HeartbeatRequest
+}
+
+func (w *world) Fate(id wire.BlockID) (namespace.Fate, namespace.BlockInfo) {
+	if info, ok := w.held[id]; ok {
+		return namespace.Held, info
+	}
+	if fate, ok := w.fates[id]; ok {
+		return fate, namespace.BlockInfo{}
+	}
+	return namespace.Foreign, namespace.BlockInfo{}
+}
+
+func (w *world) Blocks(from wire.BlockID) iter.Seq[namespace.BlockInfo] {
+	return func(yield func(namespace.BlockInfo) bool) {
+		for _, id := range slices.Sorted(maps.Keys(w.held)) {
+			if id >= from && !yield(w.held[id]) {
+				return
+			}
+		}
+	}
+}
+
+func (w *world) BlockCount() int64    { return int64(len(w.held)) }
+func (w *world) Policy() *wire.Policy { return &w.policy }
+
+func (w *world) Node(name wire.NodeName) (namespace.NodeRecord, bool) {
+	if n := w.nodes[name]; n != nil {
+		return namespace.NodeRecord{Node: n.Node}, true
+	}
+	return namespace.NodeRecord{}, false
+}
+
+// newWorld starts dn1, dn2 and so on, which take the racks in turn.
+func newWorld(t *testing.T, seed uint64, nodes, racks int) *world {
+	w := &world{
+		t: t, rng: rand.New(rand.NewPCG(seed, 0)), now: time.Unix(1e9, 0), policy: wire.DefaultPolicy(),
+		held: map[wire.BlockID]namespace.BlockInfo{}, fates: map[wire.BlockID]namespace.Fate{}, nodes: map[wire.NodeName]*dataNode{},
+	}
+	for i := range nodes {
+		name := wire.NodeName(fmt.Sprint("dn", i+1))
+		w.nodes[name] = &dataNode{
+			Node: wire.Node{Name: name, Rack: fmt.Sprint("/rack", i%racks+1)}, up: true,
+			disk: map[wire.BlockID]wire.Replica{}, changed: map[wire.BlockID]bool{},
+		}
+	}
+	w.restartNameNode()
+	w.run(time.Second)
+	return w
+}
+
+func (w *world) names() []wire.NodeName { return slices.Sorted(maps.Keys(w.nodes)) }
+
+func (w *world) restartNameNode() {
+	w.picture = replicas.New(w, func(wire.Severity, string, string) {}, w.rng, w.now)
+	w.picture.Absorb(namespace.Effects{Nodes: w.names()}, w.now)
+}
+
+func (n *dataNode) set(replica wire.Replica) {
+	n.changed[replica.ID] = true
+	if n.disk[replica.ID] = replica; replica.State == wire.ReplicaGone {
+		delete(n.disk, replica.ID)
+	}
+}
+
+// write stores a block on the nodes and commits it, before any of them has reported it.
+func (w *world) write(block wire.Block, replication int, names ...wire.NodeName) {
+	for _, name := range names {
+		w.nodes[name].set(wire.Replica{Block: block, State: wire.ReplicaFinished})
+	}
+	w.held[block.ID] = namespace.BlockInfo{Block: block, Replication: replication}
+	w.picture.Absorb(namespace.Effects{Blocks: []wire.BlockID{block.ID}, Stored: []wire.StoredBlock{{Block: block, Nodes: names}}}, w.now)
+}
+
+func (w *world) release(id wire.BlockID) {
+	delete(w.held, id)
+	w.fates[id] = namespace.Garbage
+	w.picture.Absorb(namespace.Effects{Blocks: []wire.BlockID{id}}, w.now)
+}
+
+func (w *world) damage(name wire.NodeName, id wire.BlockID) {
+	w.nodes[name].set(wire.Replica{Block: w.nodes[name].disk[id].Block, State: wire.ReplicaCorrupt})
+}
+
+func (w *world) heartbeat(n *dataNode) {
+	n.beat.Seq++
+	n.beat.Complete, n.beat.Volumes = true, []wire.VolumeStatus{{State: wire.VolumeOK, Capacity: 1 << 40, Available: 1 << 40}}
+	if err := w.picture.Heartbeat(n.Name, &n.beat, w.now); errors.Is(err, wire.Unregistered) {
+		n.beat.Registration = w.picture.Register(n.Node, netip.Addr{}, wire.Mark{}, w.now)
+		for id := range n.disk {
+			n.changed[id] = true
+		}
+		w.heartbeat(n)
+		return
+	}
+	var report []wire.Replica
+	for _, id := range slices.Sorted(maps.Keys(n.changed)) {
+		replica := n.disk[id]
+		replica.ID = id
+		report = append(report, replica)
+	}
+	clear(n.changed)
+	if err := w.picture.Report(n.Name, &n.beat, report); err != nil {
+		w.t.Fatal(err)
+	}
+	w.picture.Settle(n.Name, &n.beat)
+}
+
+// good lists the nodes, up or not, that truly have a good replica.
+func (w *world) good(id wire.BlockID) (names []wire.NodeName) {
+	for _, name := range w.names() {
+		if r := w.nodes[name].disk[id]; r.State == wire.ReplicaFinished && r.Covers(w.held[id].Block) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (w *world) answers(name wire.NodeName) bool {
+	return w.nodes[name].up && w.rng.IntN(100) >= w.failPercent
+}
+
+var errFailed = errors.New("the order failed")
+
+func (w *world) perform(task *replicas.Task) error {
+	id := task.Block.ID
+	serves := func(n wire.Node) bool { return w.answers(n.Name) && slices.Contains(w.good(id), n.Name) }
+	if task.Target != nil {
+		if !w.answers(task.Target.Name) || !slices.ContainsFunc(task.Sources, serves) {
+			return errFailed
+		}
+		w.nodes[task.Target.Name].set(wire.Replica{Block: task.Block, State: wire.ReplicaFinished})
+		return nil
+	}
+	if slices.ContainsFunc(task.Sources, func(n wire.Node) bool { return !serves(n) }) {
+		return errFailed
+	}
+	var err error
+	for _, batch := range w.picture.Approve(task) {
+		if !w.delete(batch) {
+			w.picture.Distrust(batch.Node.Name)
+			err = errFailed
+		}
+	}
+	return err
+}
+
+// delete fails the test if a deletion harms a block.
+func (w *world) delete(batch *replicas.Batch) bool {
+	n := w.nodes[batch.Node.Name]
+	if !w.answers(n.Name) {
+		return false
+	}
+	for _, replica := range batch.Replicas {
+		if n.disk[replica.ID] != replica {
+			continue
+		}
+		n.set(wire.Replica{Block: wire.Block{ID: replica.ID}})
+		if fate, block := w.Fate(replica.ID); fate != namespace.Garbage && (fate != namespace.Held || len(w.good(replica.ID)) < block.Replication) {
+			w.t.Fatalf("%s deleted %v of fate %d, which leaves %v", n.Name, replica.ID, fate, w.good(replica.ID))
+		}
+	}
+	return true
+}
+
+// run lets time pass as the NameNode's loops would.
+func (w *world) run(d time.Duration) {
+	for end := w.now.Add(d); w.now.Before(end); w.now = w.now.Add(time.Second) {
+		for _, name := range w.names() {
+			if w.nodes[name].up {
+				w.heartbeat(w.nodes[name])
+			}
+		}
+		w.picture.Tick(w.now)
+		for more := true; more; {
+			if more = w.picture.Sweep(); w.picture.StartupDone(w.now) {
+				w.picture.EndStartup()
+				more = true
+			}
+		}
+		for _, task := range w.picture.Plan(w.now) {
+			w.picture.Finish(task, w.perform(task), w.now)
+		}
+		for _, batch := range w.picture.Garbage() {
+			w.delete(batch)
+			w.picture.GarbageSent(batch)
+		}
+	}
+}
+
+func (w *world) expectGood(id wire.BlockID, want ...wire.NodeName) {
+	w.t.Helper()
+	if got := w.good(id); !slices.Equal(got, want) {
+		w.t.Fatalf("%v is good on %v, want %v", id, got, want)
+	}
+}
+
+func (w *world) expectCounts(want wire.BlockCounts) {
+	w.t.Helper()
+	if want.Total = w.BlockCount(); w.picture.Counts() != want {
+		w.t.Fatalf("the counts are %+v, want %+v", w.picture.Counts(), want)
+	}
+}
+
+func (w *world) locate(id wire.BlockID) []wire.NodeName {
+	located := wire.LocatedBlock{Block: w.held[id].Block}
+	w.picture.Locate(&located, netip.Addr{})
+	return wire.Names(located.Replicas)
+}
