@@ -26,7 +26,7 @@ func (r *recentEntries) add(entries []*pb.Entry) {
 	if len(entries) == 0 {
 		return
 	}
-	if replaced := r.from(entries[0].GetIndex()); replaced != nil {
+	if follows := len(r.from(entries[0].GetIndex()-1)) == 1; !follows {
 		*r = recentEntries{}
 	}
 	r.entries = append(r.entries, entries...)
