@@ -7,15 +7,19 @@ import (
 	"path"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"dfsctl/cli/config"
 	"dfsctl/wire"
+	"dfsctl/wire/client"
 )
 
 // cluster is what a command learns of its cluster, each part at its first use.
 type cluster struct {
 	settings    func() (*config.Settings, error)
 	credentials func() (*wire.Credentials, error)
+	client      func() (*client.Client, error)
+	opened      atomic.Pointer[client.Client]
 }
 
 func (c *cluster) init(e *Env) {
@@ -31,6 +35,51 @@ func (c *cluster) init(e *Env) {
 		credentials, err := wire.LoadCredentials(settings.Credentials)
 		return credentials, Usage(err)
 	})
+	c.client = sync.OnceValues(func() (*client.Client, error) {
+		opened, err := e.newClient()
+		c.opened.Store(opened)
+		return opened, err
+	})
+}
+
+func (c *cluster) close() {
+	if opened := c.opened.Load(); opened != nil {
+		opened.Close()
+	}
+}
+
+// Client returns the client of the configured cluster. It is closed when the command ends.
+func (e *Env) Client() (*client.Client, error) { return e.cluster.client() }
+
+func (e *Env) newClient() (*client.Client, error) {
+	settings, err := e.Settings("namenodes")
+	if err != nil {
+		return nil, err
+	}
+	credentials, err := e.Credentials()
+	if err != nil {
+		return nil, err
+	}
+	options := client.Config{
+		NameNodes:      settings.NameNodes,
+		Credentials:    credentials,
+		Timeout:        e.Timeout,
+		NoShortCircuit: !settings.ShortCircuit,
+		Notice:         func(reason error) { e.Warnf("%v", reason) },
+	}
+	if settings.IsSet("replication") {
+		options.Replication = settings.Policy.Replication
+	}
+	if settings.IsSet("block_size") {
+		options.BlockSize = settings.Policy.BlockSize
+	}
+	for _, key := range settings.Assigned() {
+		if key.Scope == config.Policy {
+			e.Warnf("--set has no effect on %s, which is cluster policy; see `dfsctl config set`", key.Name)
+		}
+	}
+	opened, err := client.New(options)
+	return opened, Usage(err)
 }
 
 // Settings returns the configuration, which must give a value to each of the required keys.

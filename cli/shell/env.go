@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/term"
+
+	"dfsctl/wire/client"
 )
 
 // Process is what the operating system gives a command. Tests put buffers in it.
@@ -62,7 +64,7 @@ func New(p Process) *Env {
 		StdinIsTerminal:  isTerminal(p.Stdin),
 		StdoutIsTerminal: isTerminal(p.Stdout),
 		StderrIsTerminal: isTerminal(p.Stderr),
-		Timeout:          30 * time.Second,
+		Timeout:          client.DefaultTimeout,
 		stdin:            p.Stdin,
 		ctx:              context.Background(),
 		command:          "dfsctl",

@@ -38,6 +38,8 @@ func (e *Env) Execute(ctx context.Context, root *cobra.Command, args []string) E
 
 	err := run(commandCtx, root, cmd)
 	e.Report("", err)
+	e.Stdout.Flush()
+	e.cluster.close()
 	if cmd.Annotations[Monitor] != "" && e.code == ExitUsage && !errors.Is(err, ExitUsage) {
 		e.code = ExitUnavailable
 	}

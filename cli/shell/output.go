@@ -135,10 +135,13 @@ func steersTerminal(r rune) bool {
 // Size rounds a number of bytes for people: "1.5 GiB".
 func Size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 
+// Number groups a number's digits for people: "31,200".
+func Number(n int64) string { return humanize.Comma(n) }
+
 // Count writes a number with its noun: "1 file", "31,200 files".
 func Count[N int | int64](n N, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	return humanize.Comma(int64(n)) + " " + noun
+	return Number(int64(n)) + " " + noun
 }

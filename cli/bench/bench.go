@@ -1,0 +1,144 @@
+// Package bench measures a cluster through the client library, with the workloads that
+// test/peers runs on other file systems.
+package bench
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"dfsctl/cli/shell"
+	"dfsctl/wire"
+	"dfsctl/wire/client"
+)
+
+const (
+	root       = "/bench"
+	maxThreads = 4096
+	// cleanUpTimeout bounds the removal of a round's files, which also follows an interrupt.
+	cleanUpTimeout = 10 * time.Second
+)
+
+// workload is a subcommand. Its arguments are a size, then perhaps THREADS, then perhaps ROUNDS.
+type workload struct {
+	use, short string
+	run        func(round, context.Context) error
+	keepsFiles bool
+}
+
+var workloads = []workload{
+	{use: "stream MIB [ROUNDS]", short: "Write one file, read it, then read 4 KiB at random offsets", run: round.stream},
+	{use: "small FILES THREADS [ROUNDS]", short: "Write and read 4 KiB files", run: round.small},
+	{use: "meta FILES THREADS [ROUNDS]", short: "Create, stat, list, rename and delete empty files", run: round.meta},
+	{use: "fill FILES THREADS [ROUNDS]", short: "Leave one-byte files behind, to measure memory and restarts", run: round.fill, keepsFiles: true},
+	{use: "gap SECONDS", short: "Make directories in a loop, and print the longest wait", run: round.gap},
+}
+
+// Command returns `dfsctl bench`.
+func Command(env *shell.Env) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "bench",
+		Short: "Measure the cluster's speed",
+		Long: `Measure the cluster's speed. Each round prints lines of "NAME VALUE UNIT".
+It works below ` + root + `, and removes what it made, except for fill.`,
+		Example: "  dfsctl bench stream 1024 3\n  dfsctl bench small 5000 32 3\n  dfsctl bench meta 30000 64 3",
+	}
+	for _, w := range workloads {
+		most := strings.Count(w.use, " ")
+		cmd.AddCommand(&cobra.Command{
+			Use:   w.use,
+			Short: w.short,
+			Args:  cobra.RangeArgs(most-strings.Count(w.use, "["), most),
+			RunE:  func(cmd *cobra.Command, args []string) error { return w.runRounds(cmd.Context(), env, args) },
+		})
+	}
+	return cmd
+}
+
+// round is one run of a workload, in a place of its own.
+type round struct {
+	env           *shell.Env
+	cluster       *client.Client
+	path          string
+	size, threads int
+}
+
+func (w workload) runRounds(ctx context.Context, env *shell.Env, args []string) (err error) {
+	r, rounds := round{env: env}, 1
+	words := strings.Fields(w.use)
+	for i, arg := range args {
+		name, field, most := strings.Trim(words[i+1], "[]"), &r.size, math.MaxInt32
+		switch name {
+		case "THREADS":
+			field, most = &r.threads, maxThreads
+		case "ROUNDS":
+			field = &rounds
+		}
+		if *field, err = strconv.Atoi(arg); err != nil || *field < 1 || *field > most {
+			return shell.Usagef("%s must be a number from 1 to %d, not %q", name, most, arg)
+		}
+	}
+	if r.cluster, err = env.Client(); err != nil {
+		return err
+	}
+	for ; rounds > 0 && err == nil; rounds-- {
+		r.path = fmt.Sprintf("%s/%s-%d", root, words[0], time.Now().UnixNano())
+		err = w.run(r, ctx)
+		if !w.keepsFiles {
+			r.cleanUp(ctx)
+		}
+	}
+	return err
+}
+
+func (r round) cleanUp(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), min(cleanUpTimeout, r.env.Timeout))
+	defer cancel()
+	_, err := r.cluster.Delete(ctx, r.path, client.DeleteOptions{Recursive: true, SkipTrash: true})
+	switch wire.KindOf(err) {
+	case "":
+		_, _ = r.cluster.Delete(ctx, root, client.DeleteOptions{SkipTrash: true}) // stays if anything else is in it
+	case wire.NotFound:
+	default:
+		r.env.Warnf("%s may be left behind: %v", r.path, err)
+	}
+}
+
+// measure shares count steps among threads, and prints how many were done in a second.
+func (r round) measure(name, unit string, count, threads int, step func(i int) error) error {
+	var next atomic.Int64
+	var workers errgroup.Group
+	start := time.Now()
+	for range threads {
+		workers.Go(func() error {
+			for i := next.Add(1) - 1; i < int64(count); i = next.Add(1) - 1 {
+				if err := step(int(i)); err != nil {
+					next.Store(int64(count))
+					return fmt.Errorf("%s: %w", name, err)
+				}
+			}
+			return nil
+		})
+	}
+	if err := workers.Wait(); err != nil {
+		return err
+	}
+	r.print(name, float64(count)/time.Since(start).Seconds(), 0, unit)
+	return nil
+}
+
+func (r round) print(name string, value float64, decimals int, unit string) {
+	if r.env.JSON {
+		r.env.PrintJSON(map[string]any{"name": name, "value": value, "unit": unit})
+	} else {
+		r.env.Printf("%s %.*f %s\n", name, decimals, value, unit)
+	}
+	r.env.Stdout.Flush()
+}

@@ -1,0 +1,36 @@
+package shell
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"dfsctl/cli/config"
+)
+
+// Await calls check until nothing is pending, or it fails. A change in the text of what is pending
+// is progress, which a terminal is shown. After --timeout without any, Await gives up with exit code 3.
+func (e *Env) Await(ctx context.Context, interval time.Duration, check func() (pending, err error)) error {
+	const quietFor = 2 * time.Second
+	var waitingFor, shown string
+	for progressed, told := time.Now(), time.Now(); ; {
+		pending, err := check()
+		switch {
+		case pending == nil || err != nil:
+			return err
+		case pending.Error() != waitingFor:
+			waitingFor, progressed = pending.Error(), time.Now()
+		case time.Since(progressed) >= e.Timeout:
+			return WithCode(ExitUnavailable, fmt.Errorf("gave up after %s without progress: %w", config.FormatDuration(e.Timeout), pending))
+		}
+		if e.StderrIsTerminal && waitingFor != shown && time.Since(told) >= quietFor {
+			e.Warnf("waiting: %s", waitingFor)
+			shown, told = waitingFor, time.Now()
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(interval):
+		}
+	}
+}
