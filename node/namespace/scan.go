@@ -3,6 +3,7 @@ package namespace
 import (
 	"encoding/binary"
 	"iter"
+	"slices"
 	"strings"
 
 	"dfsctl/node/table"
@@ -58,7 +59,7 @@ func (f *ScannedFile) Blocks() iter.Seq2[int64, wire.BlockID] {
 // Describe returns the file without its blocks.
 func (f *ScannedFile) Describe() (file wire.CheckedFile) {
 	s := f.scan
-	names := append(s.names[:len(s.names):len(s.names)], string(f.name))
+	names := append(slices.Clone(s.names), string(f.name))
 	top := s.top
 	if top == "" {
 		file.Trash, _ = table.CutNumber[wire.TrashID]([]byte(names[0]))

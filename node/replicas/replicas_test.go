@@ -12,13 +12,11 @@ import (
 	"dfsctl/wire"
 )
 
-var block = wire.Block{ID: 1, Stamp: wire.FirstStamp, Length: 100}
-
 func TestACommitCountsUntilItsNodesShouldHaveReported(t *testing.T) {
 	w := newWorld(t, 1, 3, 1)
 	w.write(block, 3, "dn1", "dn2", "dn3")
-	if len(w.locate(1)) != 3 {
-		t.Fatalf("a reader is sent to %v", w.locate(1))
+	if len(w.locate()) != 3 {
+		t.Fatalf("a reader is sent to %v", w.locate())
 	}
 	w.expectCounts(wire.BlockCounts{})
 
@@ -29,7 +27,7 @@ func TestACommitCountsUntilItsNodesShouldHaveReported(t *testing.T) {
 	w.expectCounts(wire.BlockCounts{UnderReplicated: 1})
 	w.policy.RepairPaused = false
 	w.run(5 * time.Second)
-	w.expectGood(1, "dn1", "dn2", "dn3")
+	w.expectGood("dn1", "dn2", "dn3")
 }
 
 func TestAReportFromBeforeAnAppendDoesNotMakeReplicasStale(t *testing.T) {
@@ -40,8 +38,8 @@ func TestAReportFromBeforeAnAppendDoesNotMakeReplicasStale(t *testing.T) {
 		w.heartbeat(n)
 	}
 	w.expectCounts(wire.BlockCounts{})
-	if len(w.locate(1)) != 2 {
-		t.Fatalf("a reader is sent to %v", w.locate(1))
+	if len(w.locate()) != 2 {
+		t.Fatalf("a reader is sent to %v", w.locate())
 	}
 }
 
@@ -51,13 +49,13 @@ func TestLateNodesAreAvoidedAndDeadOnesReplaced(t *testing.T) {
 	w.run(time.Second)
 	w.nodes["dn2"].up = false
 	w.run(time.Minute)
-	w.expectGood(1, "dn1", "dn2", "dn3")
+	w.expectGood("dn1", "dn2", "dn3")
 	targets, err := w.picture.Allocate(&wire.AllocateRequest{Replication: 4}, netip.Addr{}, 2)
-	if order := w.locate(1); order[2] != "dn2" || err != nil || len(targets) != 3 || slices.Contains(wire.Names(targets), "dn2") {
+	if order := w.locate(); order[2] != "dn2" || err != nil || len(targets) != 3 || slices.Contains(wire.Names(targets), "dn2") {
 		t.Fatalf("readers get %v, and writers %v (%v)", order, targets, err)
 	}
 	w.run(10 * time.Minute)
-	w.expectGood(1, "dn1", "dn2", "dn3", "dn4")
+	w.expectGood("dn1", "dn2", "dn3", "dn4")
 	w.nodes["dn2"].up = true
 	w.run(5 * time.Second)
 	if w.expectCounts(wire.BlockCounts{}); len(w.good(1)) != 3 {
@@ -71,7 +69,7 @@ func TestTheLastReachableCopyDoesNotWaitForDeath(t *testing.T) {
 	w.run(time.Second)
 	w.nodes["dn1"].up = false
 	w.run(35 * time.Second)
-	w.expectGood(1, "dn1", "dn2", "dn3")
+	w.expectGood("dn1", "dn2", "dn3")
 }
 
 func TestDamageIsMendedInPlaceAndLastRemainsStay(t *testing.T) {
@@ -79,13 +77,13 @@ func TestDamageIsMendedInPlaceAndLastRemainsStay(t *testing.T) {
 	w.write(block, 3, "dn1", "dn2", "dn3")
 	w.damage("dn2", 1)
 	w.run(5 * time.Second)
-	w.expectGood(1, "dn1", "dn2", "dn3")
+	w.expectGood("dn1", "dn2", "dn3")
 	for _, name := range w.names() {
 		w.damage(name, 1)
 	}
 	w.run(time.Hour)
-	if w.expectCounts(wire.BlockCounts{Corrupt: 1}); len(w.locate(1)) != 3 {
-		t.Fatalf("the remains are on %v", w.locate(1))
+	if w.expectCounts(wire.BlockCounts{Corrupt: 1}); len(w.locate()) != 3 {
+		t.Fatalf("the remains are on %v", w.locate())
 	}
 }
 

@@ -226,10 +226,13 @@ func (w *world) run(d time.Duration) {
 	}
 }
 
-func (w *world) expectGood(id wire.BlockID, want ...wire.NodeName) {
+// block is the one that most tests follow.
+var block = wire.Block{ID: 1, Stamp: wire.FirstStamp, Length: 100}
+
+func (w *world) expectGood(want ...wire.NodeName) {
 	w.t.Helper()
-	if got := w.good(id); !slices.Equal(got, want) {
-		w.t.Fatalf("%v is good on %v, want %v", id, got, want)
+	if got := w.good(block.ID); !slices.Equal(got, want) {
+		w.t.Fatalf("the block is good on %v, want %v", got, want)
 	}
 }
 
@@ -240,8 +243,8 @@ func (w *world) expectCounts(want wire.BlockCounts) {
 	}
 }
 
-func (w *world) locate(id wire.BlockID) []wire.NodeName {
-	located := wire.LocatedBlock{Block: w.held[id].Block}
+func (w *world) locate() []wire.NodeName {
+	located := wire.LocatedBlock{Block: w.held[block.ID].Block}
 	w.picture.Locate(&located, netip.Addr{})
 	return wire.Names(located.Replicas)
 }
