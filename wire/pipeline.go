@@ -73,6 +73,7 @@ type Pipeline struct {
 	mu       sync.Mutex
 	owed     int // answers that have yet to come
 	sentLast bool
+	doomed   bool // a Send failed, so only the reason is still of interest
 	finished bool // the last packet is acknowledged
 	closed   bool
 	failure  *PipelineError
@@ -156,14 +157,12 @@ func (p *Pipeline) send(header any, data []byte, last bool) error {
 		return nil
 	}
 	// A node that gives up says why before it hangs up, and the fault may lie further down.
+	p.mu.Lock()
+	p.doomed = true
+	p.mu.Unlock()
 	defer time.AfterFunc(p.silence, p.link.Close).Stop()
-	for {
-		if _, verdict := p.ReceiveAck(); errors.Is(verdict, io.EOF) {
-			return p.fail(p.linkError(err))
-		} else if verdict != nil {
-			return verdict
-		}
-	}
+	_, _ = p.ReceiveAck()
+	return p.fail(p.linkError(err))
 }
 
 // ReceiveAck waits for the answer to the oldest packet that has none, and returns how many bytes all
@@ -183,8 +182,8 @@ func (p *Pipeline) ReceiveAck() (length int64, err error) {
 			return 0, p.fail(p.linkError(err))
 		case ack.Error != nil:
 			return 0, p.fail(&PipelineError{Node: ack.Failed, Suspect: ack.Suspect, Err: ack.Error})
-		case !ack.Busy:
-			return ack.Length, p.countAck()
+		case !ack.Busy && p.countAck():
+			return ack.Length, nil
 		}
 	}
 }
@@ -205,15 +204,19 @@ func (p *Pipeline) awaitAck() error {
 	return nil
 }
 
-func (p *Pipeline) countAck() error {
+// countAck reports whether an answer that has just come is to be passed on.
+func (p *Pipeline) countAck() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.owed == 0 {
-		return p.failLocked(&PipelineError{Node: p.first.Name, Err: Failed.Errorf("it acknowledged a packet that was not sent")})
+		_ = p.failLocked(&PipelineError{Node: p.first.Name, Err: Failed.Errorf("it acknowledged a packet that was not sent")})
+	}
+	if p.doomed || p.failure != nil {
+		return false
 	}
 	p.owed--
 	p.finished = p.sentLast && p.owed == 0
-	return nil
+	return true
 }
 
 var errLinkBroke = NoAnswer.Errorf("the connection broke")
