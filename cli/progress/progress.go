@@ -32,8 +32,8 @@ type Meter struct {
 	stop     chan struct{}
 	drawing  sync.WaitGroup
 
-	mu    sync.Mutex
-	drawn bool
+	mu              sync.Mutex
+	drawn, yielding bool
 }
 
 // Start returns a meter that draws on terminal until Stop. With a nil terminal it only counts.
@@ -44,6 +44,9 @@ func Start(terminal io.Writer, label string, unit Unit) *Meter {
 	}
 	return m
 }
+
+// Visible reports whether the meter has a terminal, and so whether a total is worth finding out.
+func (m *Meter) Visible() bool { return m.terminal != nil }
 
 // Expect announces a file that holds amount units of work, or an unknown amount if that is negative.
 func (m *Meter) Expect(amount int64) {
@@ -70,22 +73,21 @@ func (m *Meter) Write(data []byte) (int, error) {
 // FileDone counts one announced file as finished.
 func (m *Meter) FileDone() { m.files.Add(1) }
 
-// Above clears the meter's line and calls show, which may write lines to the same terminal.
-func (m *Meter) Above(show func()) {
+// Clear makes way for a message: it erases the meter's line and leaves out the next frame.
+func (m *Meter) Clear() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.drawn {
 		_, _ = io.WriteString(m.terminal, erase)
-		m.drawn = false
 	}
-	show()
+	m.drawn, m.yielding = false, true
 }
 
 // Stop removes the meter from the terminal.
 func (m *Meter) Stop() {
 	close(m.stop)
 	m.drawing.Wait()
-	m.Above(func() {})
+	m.Clear()
 }
 
 func (m *Meter) run() {
@@ -119,6 +121,10 @@ func (m *Meter) read(elapsed time.Duration) reading {
 func (m *Meter) draw(line string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if m.yielding {
+		m.yielding = false
+		return
+	}
 	// A line that wrapped on a narrow terminal could not be erased.
 	_, _ = io.WriteString(m.terminal, erase+wrapOff+line+wrapOn)
 	m.drawn = true

@@ -68,7 +68,8 @@ func matches(compiled, name string) bool {
 
 func malformed(cause string) *wire.Error { return wire.Invalid.Errorf("bad pattern: %s", cause) }
 
-var errTooMany = malformed("its { } groups make too many alternatives")
+// ErrTooMany refuses a pattern that is well formed but too large.
+var ErrTooMany = malformed("its { } groups make too many alternatives")
 
 type parser struct{ rest string }
 
@@ -81,7 +82,7 @@ func (p *parser) sequence(inGroup bool) ([]string, error) {
 			return nil, err
 		}
 		if len(heads)*len(tails) > maxAlternatives {
-			return nil, errTooMany
+			return nil, ErrTooMany
 		}
 		joined := make([]string, 0, len(heads)*len(tails))
 		for _, head := range heads {
@@ -123,7 +124,7 @@ func (p *parser) group() ([]string, error) {
 			return nil, malformed("a { is not closed")
 		}
 		if choices = append(choices, more...); len(choices) > maxAlternatives {
-			return nil, errTooMany
+			return nil, ErrTooMany
 		}
 	}
 	return choices, nil

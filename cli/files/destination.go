@@ -1,0 +1,71 @@
+package files
+
+import (
+	"errors"
+	"path"
+	"strings"
+
+	"dfsctl/cli/files/transfer"
+	"dfsctl/wire"
+)
+
+// destination is the last argument of put, get, cp or mv. It is always literal.
+type destination struct {
+	path string
+	// into means that sources go into the directory at path, under their own names.
+	into   bool
+	exists bool
+	taken  map[string]bool
+}
+
+// newDestination decides what a path means for this many sources.
+func newDestination(at string, exists, isDir, endsInSlash bool, sources int) (*destination, error) {
+	into := isDir || endsInSlash || sources > 1
+	if into && exists && !isDir {
+		return nil, wire.NotDirectory
+	}
+	return &destination{at, into, exists, map[string]bool{}}, nil
+}
+
+func (j *job) clusterDestination(text string, sources int) (*destination, argument, error) {
+	a, err := j.parse(text)
+	if err != nil {
+		return nil, a, err
+	}
+	found, err := j.stat(a)
+	if err != nil && !errors.Is(err, wire.NotFound) {
+		return nil, a, err
+	}
+	d, err := newDestination(a.path, err == nil, found.Dir, strings.HasSuffix(a.typed, "/"), sources)
+	return d, a, err
+}
+
+// pathFor returns where the source typed as from goes. As with cp, "DIR/." stands for what is in DIR.
+func (d *destination) pathFor(from string, dir bool) (string, error) {
+	name := path.Base(from)
+	if !d.into || name == "." || name == ".." || name == "/" {
+		return d.path, nil
+	}
+	to := transfer.JoinLocal(d.path, name)
+	// Directories merge, but of two files the second would silently replace the first.
+	if wasDir, taken := d.taken[to]; taken && (!dir || !wasDir) {
+		return "", wire.Exists.Errorf("another source goes to %s already", to)
+	}
+	d.taken[to] = dir
+	return to, nil
+}
+
+// sources returns what args name, and how many they count as: one that names nothing counts too.
+// A directory typed as "DIR/." is shown so.
+func (j *job) sources(args []string) (items []item, count int) {
+	for _, text := range args {
+		matches, err := j.match(text)
+		if j.argumentOK(text, err) && strings.HasSuffix(text, "/.") && matches[0].Dir {
+			for i := range matches {
+				matches[i].shown = matches[i].place.child(".").shown
+			}
+		}
+		items = append(items, matches...)
+	}
+	return items, max(len(items), len(args))
+}

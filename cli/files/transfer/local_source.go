@@ -1,0 +1,172 @@
+package transfer
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"syscall"
+
+	"dfsctl/cli/files/perm"
+	"dfsctl/wire"
+)
+
+// Stdio is the local path that means standard input or output.
+const Stdio = "-"
+
+var errChanged = errors.New("it changed while it was read; copy it again once it is at rest")
+
+// LocalSource reads from the local disk.
+type LocalSource struct {
+	Stdin func(context.Context) io.Reader
+	// Owners looks up the names of owners and groups.
+	Owners bool
+}
+
+// Stat describes a path that the user named. Only there is a symlink followed, and a pipe read.
+func (s LocalSource) Stat(path string) (Entry, error) {
+	stream := Entry{path, wire.FileStatus{Size: UnknownSize}}
+	if path == Stdio || path == "/dev/stdin" {
+		stream.Path = Stdio
+		return stream, nil
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return Entry{}, LocalError(err)
+	}
+	if info.Mode().Type() == fs.ModeNamedPipe {
+		return stream, nil
+	}
+	return Entry{path, s.status(info)}, storable(info)
+}
+
+func storable(info fs.FileInfo) error {
+	kind := "device"
+	switch info.Mode().Type() {
+	case 0, fs.ModeDir:
+		return nil
+	case fs.ModeSymlink:
+		kind = "symbolic link"
+	case fs.ModeNamedPipe:
+		kind = "named pipe"
+	case fs.ModeSocket:
+		kind = "socket"
+	}
+	return wire.Invalid.Errorf("a %s cannot be stored; pack it with tar to keep it", kind)
+}
+
+func (s LocalSource) status(info fs.FileInfo) wire.FileStatus {
+	raw := info.Sys().(*syscall.Stat_t)
+	status := wire.FileStatus{
+		Name: info.Name(), Dir: info.IsDir(), Size: info.Size(), Mode: perm.FromLocal(info.Mode()),
+		ModTime: wire.TimeOf(info.ModTime()), AccessTime: wire.TimeOf(accessTime(raw)),
+	}
+	if s.Owners {
+		status.Owner, status.Group = userName(raw.Uid), groupName(raw.Gid)
+	}
+	return status
+}
+
+// List reads dir a page at a time.
+func (s LocalSource) List(_ context.Context, dir Entry) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		folder, err := os.OpenFile(dir.Path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+		if err != nil {
+			yield(dir, LocalError(err))
+			return
+		}
+		defer folder.Close()
+		for {
+			page, err := folder.ReadDir(1024)
+			for _, child := range page {
+				if !yield(s.describe(dir.Path, child)) {
+					return
+				}
+			}
+			if err != nil {
+				if !errors.Is(err, io.EOF) {
+					yield(dir, LocalError(err))
+				}
+				return
+			}
+		}
+	}
+}
+
+func (s LocalSource) describe(dir string, child fs.DirEntry) (Entry, error) {
+	entry := Entry{Path: JoinLocal(dir, child.Name())}
+	info, err := child.Info()
+	if err != nil {
+		return entry, LocalError(err)
+	}
+	entry.FileStatus = s.status(info)
+	if err := wire.CheckPath("/" + entry.Name); err != nil {
+		return entry, err
+	}
+	return entry, storable(info)
+}
+
+// Open returns a reader that fails, rather than ends, if the file has changed meanwhile.
+func (s LocalSource) Open(ctx context.Context, entry Entry) (io.ReadCloser, wire.FileStatus, error) {
+	switch {
+	case entry.Size != UnknownSize:
+	case entry.Path == Stdio:
+		return io.NopCloser(s.Stdin(ctx)), entry.FileStatus, nil
+	default:
+		return openPipe(ctx, entry.Path), entry.FileStatus, nil
+	}
+	// O_NONBLOCK, so that a pipe that has taken the file's place cannot hang the copy.
+	file, err := os.OpenFile(entry.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, wire.FileStatus{}, LocalError(err)
+	}
+	info, err := file.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = errChanged
+	}
+	if err != nil {
+		file.Close()
+		return nil, wire.FileStatus{}, err
+	}
+	return &steadyReader{file: file, before: info}, s.status(info), nil
+}
+
+// openPipe waits for the pipe's writer in the background, because that wait cannot be cancelled.
+func openPipe(ctx context.Context, path string) io.ReadCloser {
+	reader, writer := io.Pipe()
+	context.AfterFunc(ctx, func() { writer.CloseWithError(context.Cause(ctx)) })
+	go func() {
+		pipe, err := os.Open(path)
+		if err == nil {
+			defer pipe.Close()
+			_, err = io.Copy(writer, pipe)
+		}
+		writer.CloseWithError(errors.Join(LocalError(err), context.Cause(ctx)))
+	}()
+	return reader
+}
+
+type steadyReader struct {
+	file   *os.File
+	before fs.FileInfo
+	count  int64
+}
+
+func (r *steadyReader) Read(p []byte) (int, error) {
+	n, err := r.file.Read(p)
+	r.count += int64(n)
+	if errors.Is(err, io.EOF) || r.count > r.before.Size() {
+		now, statErr := r.file.Stat()
+		if statErr != nil {
+			return 0, statErr
+		}
+		if now.Size() != r.before.Size() || !now.ModTime().Equal(r.before.ModTime()) {
+			return 0, errChanged
+		}
+	}
+	return n, err
+}
+
+func (r *steadyReader) Close() error { return r.file.Close() }

@@ -1,0 +1,37 @@
+package transfer
+
+import (
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// syncAll hands each file to its drive, and then has each drive flush its cache once.
+func syncAll(files []*os.File) error {
+	drives := map[int32]*os.File{}
+	for _, file := range files {
+		var stat unix.Stat_t
+		if err := unix.Fstat(int(file.Fd()), &stat); err != nil {
+			return err
+		}
+		if err := unix.Fsync(int(file.Fd())); err != nil {
+			return err
+		}
+		drives[stat.Dev] = file
+	}
+	for _, file := range drives {
+		if err := file.Sync(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// startWriteback has no system call here.
+func startWriteback(*os.File, int64, int64) {}
+
+func renameExclusive(from, to string) error { return unix.RenamexNp(from, to, unix.RENAME_EXCL) }
+
+func accessTime(stat *syscall.Stat_t) time.Time { return time.Unix(stat.Atimespec.Unix()) }

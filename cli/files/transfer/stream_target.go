@@ -1,0 +1,27 @@
+package transfer
+
+import (
+	"context"
+	"io"
+
+	"dfsctl/wire"
+)
+
+// StreamTarget writes files one after another to a stream. It needs a Copier with one thread.
+type StreamTarget struct{ Stream io.Writer }
+
+// MakeDir refuses.
+func (StreamTarget) MakeDir(context.Context, string) error {
+	return wire.IsDirectory
+}
+
+// FinishDir is never reached.
+func (StreamTarget) FinishDir(context.Context, string, wire.FileStatus) error { return nil }
+
+// Store leaves nothing to finish.
+func (t StreamTarget) Store(_ context.Context, _ string, _ wire.FileStatus, content io.Reader) (func() error, error) {
+	buffer := wire.NewBuffer(wire.MaxPacketBytes)
+	defer buffer.Release()
+	_, err := io.CopyBuffer(struct{ io.Writer }{t.Stream}, content, buffer.Bytes())
+	return nil, LocalError(err)
+}

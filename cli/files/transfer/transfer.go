@@ -1,0 +1,238 @@
+// Package transfer copies files and trees, many at a time, between the local disk and a cluster
+// in any direction. No file gets its final name before it is whole and durable.
+package transfer
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
+
+	"dfsctl/cli/progress"
+	"dfsctl/wire"
+)
+
+// Entry is a file, stream or directory of a Source.
+type Entry struct {
+	Path string
+	wire.FileStatus
+}
+
+// UnknownSize is the Size of a stream.
+const UnknownSize = -1
+
+// Source is where a copy reads.
+type Source interface {
+	// List yields the entries of dir. An error is about the entry that comes with it.
+	List(ctx context.Context, dir Entry) iter.Seq2[Entry, error]
+	// Open returns the content of file, and its status as of that content.
+	Open(ctx context.Context, file Entry) (io.ReadCloser, wire.FileStatus, error)
+}
+
+// Target is where a copy writes.
+type Target interface {
+	// MakeDir makes a directory, or accepts one that exists.
+	MakeDir(ctx context.Context, path string) error
+	// FinishDir is called when everything in the directory is done.
+	FinishDir(ctx context.Context, path string, like wire.FileStatus) error
+	// Store writes a file. If it returns a function, that does the rest, which is mostly waiting.
+	Store(ctx context.Context, path string, like wire.FileStatus, content io.Reader) (finish func() error, err error)
+}
+
+// Task is one file or tree to copy, and the path that it gets.
+type Task struct {
+	From Entry
+	To   string
+}
+
+// Totals counts what was copied.
+type Totals struct {
+	Files       int64 `json:"files"`
+	Directories int64 `json:"directories"`
+	Bytes       int64 `json:"bytes"`
+}
+
+// Copier copies from one place to another. A failure is reported, and stops nothing else.
+type Copier struct {
+	Source Source
+	Target Target
+	// Threads is how many files move at once. Zero means many small ones or a few large ones.
+	Threads int
+	Meter   *progress.Meter
+	// ReadFailed and WriteFailed are told of failures, concurrently.
+	ReadFailed, WriteFailed func(path string, err error)
+}
+
+const (
+	// A moving file takes a slot for each slotBytes, up to maxSlotsPerFile, which bounds memory.
+	slots           = 128
+	slotBytes       = wire.MaxSmallBlock
+	maxSlotsPerFile = slots / 3
+	// maxUnfinished bounds the files that are moving or waiting for a sync. Each holds a descriptor.
+	maxUnfinished = 512
+	maxWalkers    = 16
+)
+
+type run struct {
+	*Copier
+	moving, unfinished, walkers *semaphore.Weighted
+	files, directories, bytes   atomic.Int64
+}
+
+// Run carries out tasks and returns when all are over.
+func (c *Copier) Run(ctx context.Context, tasks []Task) Totals {
+	r := &run{
+		Copier:     c,
+		moving:     semaphore.NewWeighted(slots),
+		unfinished: semaphore.NewWeighted(maxUnfinished),
+		walkers:    semaphore.NewWeighted(maxWalkers),
+	}
+	if c.Threads > 0 {
+		r.moving = semaphore.NewWeighted(int64(c.Threads))
+	}
+	if c.Meter.Visible() {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		go func() {
+			for _, task := range tasks {
+				c.measure(ctx, task.From)
+			}
+			c.Meter.Settle()
+		}()
+	}
+	var all sync.WaitGroup
+	for _, task := range tasks {
+		r.start(ctx, task, &all)
+	}
+	all.Wait()
+	return Totals{r.files.Load(), r.directories.Load(), r.bytes.Load()}
+}
+
+// measure walks ahead of the copy, which is left to report what is wrong.
+func (c *Copier) measure(ctx context.Context, entry Entry) {
+	if !entry.Dir {
+		c.Meter.Expect(entry.Size)
+		return
+	}
+	for child, err := range c.Source.List(ctx, entry) {
+		if err == nil && ctx.Err() == nil {
+			c.measure(ctx, child)
+		}
+	}
+}
+
+// start begins a task as soon as there is room, and adds it to group.
+func (r *run) start(ctx context.Context, task Task, group *sync.WaitGroup) {
+	switch {
+	case !task.From.Dir:
+		r.startFile(ctx, task, group)
+	case r.walkers.TryAcquire(1):
+		group.Go(func() {
+			defer r.walkers.Release(1)
+			r.walk(ctx, task, group)
+		})
+	default:
+		r.walk(ctx, task, group)
+	}
+}
+
+func (r *run) walk(ctx context.Context, dir Task, group *sync.WaitGroup) {
+	if err := r.Target.MakeDir(ctx, dir.To); err != nil {
+		r.WriteFailed(dir.To, err)
+		return
+	}
+	var children sync.WaitGroup
+	for child, err := range r.Source.List(ctx, dir.From) {
+		if ctx.Err() != nil {
+			break
+		}
+		if err != nil {
+			r.ReadFailed(child.Path, err)
+		} else {
+			r.start(ctx, Task{child, wire.JoinPath(dir.To, child.Name)}, &children)
+		}
+	}
+	group.Go(func() {
+		if children.Wait(); ctx.Err() != nil {
+			return
+		}
+		if err := r.Target.FinishDir(ctx, dir.To, dir.From.FileStatus); err != nil {
+			r.WriteFailed(dir.To, err)
+		} else {
+			r.directories.Add(1)
+		}
+	})
+}
+
+func (r *run) startFile(ctx context.Context, file Task, group *sync.WaitGroup) {
+	if r.unfinished.Acquire(ctx, 1) != nil {
+		return
+	}
+	weight := r.weigh(file.From.Size)
+	if r.moving.Acquire(ctx, weight) != nil {
+		return
+	}
+	group.Go(func() {
+		defer r.unfinished.Release(1)
+		defer r.Meter.FileDone()
+		content := &meteredReader{meter: r.Meter}
+		finish, err := r.move(ctx, file, content)
+		r.moving.Release(weight)
+		if finish != nil {
+			err = finish()
+		}
+		switch {
+		case content.err != nil:
+			r.ReadFailed(file.From.Path, content.err)
+		case err != nil:
+			r.WriteFailed(file.To, err)
+		default:
+			r.files.Add(1)
+			r.bytes.Add(content.count)
+		}
+		r.Meter.Advance(max(file.From.Size-content.count, 0))
+	})
+}
+
+func (r *run) weigh(size int64) int64 {
+	switch {
+	case r.Threads > 0:
+		return 1
+	case size == UnknownSize:
+		return maxSlotsPerFile
+	}
+	return min(1+size/slotBytes, maxSlotsPerFile)
+}
+
+func (r *run) move(ctx context.Context, file Task, content *meteredReader) (finish func() error, err error) {
+	source, status, err := r.Source.Open(ctx, file.From)
+	if err != nil {
+		content.err = err
+		return nil, err
+	}
+	defer source.Close()
+	content.source = source
+	return r.Target.Store(ctx, file.To, status, content)
+}
+
+// meteredReader counts what is read, and remembers a failure so that the source gets the blame.
+type meteredReader struct {
+	source io.Reader
+	meter  *progress.Meter
+	count  int64
+	err    error
+}
+
+func (m *meteredReader) Read(p []byte) (int, error) {
+	n, err := m.source.Read(p)
+	m.count += int64(n)
+	m.meter.Advance(int64(n))
+	if err != nil && !errors.Is(err, io.EOF) {
+		m.err = err
+	}
+	return n, err
+}
