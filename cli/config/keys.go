@@ -66,6 +66,8 @@ func (s *Settings) Keys() []Key {
 		{"checkpoint_txns", Policy, integer(&p.CheckpointTxns), "the most edits between images"},
 		{"retain_txns", Policy, integer(&p.RetainTxns), "edits to keep from before the older image"},
 		{"scan_period", Policy, duration(&p.ScanPeriod), "how often each replica is verified"},
+		{"repair_paused", Policy, boolean(&p.RepairPaused), "make no new copies of blocks that lack them"},
+		{"repair_bandwidth", Policy, size(&p.RepairBandwidth), "bytes a second that a DataNode takes in as copies; 0 is no limit"},
 		{"trash_period", Policy, duration(&p.TrashPeriod), "how long deleted files stay in the trash"},
 		{"block_transfer", Policy, choice(&p.BlockTransfer, wire.TransferTLS, wire.TransferPlain), "how block bytes travel: tls or plain"},
 		{"placement", Policy, choice(&p.Placement, wire.PlacementDefault), "the rule for where replicas go"},

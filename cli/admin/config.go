@@ -1,0 +1,176 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"dfsctl/cli/config"
+	"dfsctl/cli/shell"
+	"dfsctl/wire"
+	"dfsctl/wire/client"
+)
+
+// policyPatience is short because people look at their settings most when the cluster does not answer.
+const policyPatience = 2 * time.Second
+
+type settingJSON struct {
+	Key     string       `json:"key"`
+	Value   any          `json:"value"`
+	Source  string       `json:"source"`
+	Scope   config.Scope `json:"scope"`
+	Meaning string       `json:"meaning"`
+}
+
+// ConfigCommand returns `dfsctl config`.
+func ConfigCommand(env *shell.Env) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "config",
+		Short: "Show, check and change settings",
+		Long:  "Print every setting with its value, source and meaning. Policy comes from the cluster, if it answers.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !cmd.Flags().Changed("timeout") {
+				env.Timeout = policyPatience
+			}
+			return showSettings(cmd.Context(), env)
+		},
+	}
+	cmd.AddCommand(&cobra.Command{
+		Use:     "set KEY=VALUE... | KEY VALUE",
+		Short:   "Change the policy of the running cluster",
+		Long:    "Change the policy of the running cluster, at once and for everyone. Several changes are made together, or not at all.",
+		Example: "  dfsctl config set trash_period=7d\n  dfsctl config set late_after=10s dead_after=1m",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 2 && !strings.Contains(args[0], "=") {
+				args = []string{args[0] + "=" + args[1]}
+			}
+			return setPolicy(cmd.Context(), env, args)
+		},
+	}, &cobra.Command{
+		Use:   "check [FILE]",
+		Short: "Check a file of settings and its credentials, without a cluster",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) == 1 {
+				env.ConfigFile = args[0]
+			}
+			return checkSettings(env)
+		},
+	})
+	return cmd
+}
+
+// livePolicy returns settings that hold the cluster's policy, or nil if it cannot be had.
+func livePolicy(ctx context.Context, env *shell.Env, settings *config.Settings) *config.Settings {
+	if settings.Require("namenodes", "credentials") != nil {
+		return nil
+	}
+	live := config.Default()
+	cluster, err := env.Client()
+	if err == nil {
+		live.Policy, _, err = cluster.Policy(ctx)
+	}
+	if err != nil {
+		env.Warnf("the cluster's policy may differ from what is shown: %v", err)
+		return nil
+	}
+	return live
+}
+
+func showSettings(ctx context.Context, env *shell.Env) error {
+	settings, err := env.Settings()
+	if err != nil {
+		return err
+	}
+	live := livePolicy(ctx, env, settings)
+	rows := [][]string{{"KEY", "VALUE", "SOURCE", "MEANING"}}
+	for i, key := range settings.Keys() {
+		source := settings.Source(key.Name)
+		if live != nil && (key.Scope == config.Policy || key.Scope == config.Preference && !settings.IsSet(key.Name)) {
+			key, source = live.Keys()[i], "cluster"
+		}
+		if env.JSON {
+			env.PrintJSON(settingJSON{key.Name, key.Value.Data(), source, key.Scope, key.Meaning})
+		}
+		rows = append(rows, []string{key.Name, cmp.Or(key.Value.String(), "-"), strings.Replace(source, settings.File+":", "line ", 1), key.Meaning})
+	}
+	if !env.JSON {
+		env.Printf("File: %s\n\n", env.Text(cmp.Or(settings.File, "none; `dfsctl local start` makes one")))
+		env.PrintTable(rows)
+	}
+	return nil
+}
+
+func checkSettings(env *shell.Env) error {
+	settings, err := env.Settings()
+	if err != nil {
+		return err
+	}
+	if settings.File == "" {
+		return shell.Usage(settings.Require("credentials"))
+	}
+	if settings.IsSet("credentials") {
+		if _, err := env.Credentials(); err != nil {
+			return shell.Usagef("%s: %w", settings.Source("credentials"), err)
+		}
+	}
+	if env.JSON {
+		env.PrintJSON(map[string]any{"file": settings.File, "ok": true})
+	}
+	env.Infof("%s is OK", settings.File)
+	return nil
+}
+
+func setPolicy(ctx context.Context, env *shell.Env, assignments []string) error {
+	wanted := config.Default()
+	if err := wanted.Assign(assignments); err != nil {
+		return shell.Usage(err)
+	}
+	for _, key := range wanted.Assigned() {
+		if key.Scope == config.Local {
+			return shell.Usagef("%s is not cluster policy; set it in the file of the node or user that it is for", key.Name)
+		}
+	}
+	cluster, err := env.Client()
+	if err != nil {
+		return err
+	}
+	if err := ChangePolicy(ctx, cluster, assignments); err != nil {
+		return err
+	}
+	for _, key := range wanted.Assigned() {
+		if env.JSON {
+			env.PrintJSON(settingJSON{key.Name, key.Value.Data(), "cluster", key.Scope, key.Meaning})
+		}
+		env.Infof("%s is now %s", key.Name, key.Value)
+	}
+	return nil
+}
+
+// ChangePolicy applies assignments to a cluster's policy, keeping what others change meanwhile.
+func ChangePolicy(ctx context.Context, cluster *client.Client, assignments []string) error {
+	for {
+		current, version, err := cluster.Policy(ctx)
+		if err != nil {
+			return err
+		}
+		wanted := config.Default()
+		wanted.Policy = current
+		if err := cmp.Or(wanted.Assign(assignments), wanted.Policy.Check()); err != nil {
+			return shell.Usage(err)
+		}
+		if wanted.Policy == current {
+			return nil
+		}
+		// Stale means that another change went through, so the loop as a whole makes progress.
+		if err := cluster.SetPolicy(ctx, wanted.Policy, version); !errors.Is(err, wire.Stale) {
+			return err
+		}
+	}
+}

@@ -1,0 +1,109 @@
+package admin
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"dfsctl/cli/shell"
+	"dfsctl/wire"
+)
+
+type safeModeJSON struct {
+	On      bool         `json:"on"`
+	Reasons []reasonJSON `json:"reasons"`
+}
+
+type reasonJSON struct {
+	Code    string          `json:"code"`
+	Message string          `json:"message"`
+	Next    string          `json:"next"`
+	Nodes   []wire.NodeName `json:"nodes,omitempty"`
+	Paths   []string        `json:"paths,omitempty"`
+}
+
+func safeModeOf(status wire.ClusterStatus) safeModeJSON {
+	mode := safeModeJSON{On: len(status.SafeMode) > 0, Reasons: []reasonJSON{}}
+	for _, reason := range status.SafeMode {
+		mode.Reasons = append(mode.Reasons, reasonJSON(reason))
+	}
+	return mode
+}
+
+func onOrOff(status wire.ClusterStatus) string {
+	if len(status.SafeMode) > 0 {
+		return "ON"
+	}
+	return "OFF"
+}
+
+func safeModeCommand(env *shell.Env) *cobra.Command {
+	cmd := &cobra.Command{Use: "safemode", Short: "See whether the cluster is read-only, and why"}
+	cmd.AddCommand(&cobra.Command{
+		Use:   "get",
+		Short: "Say whether safe mode is on, why, and how it ends",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			status, err := fetchStatus(cmd.Context(), env)
+			if err == nil {
+				printSafeMode(env, status)
+			}
+			return err
+		},
+	}, &cobra.Command{
+		Use:   "wait",
+		Short: "Wait until safe mode is off",
+		Long:  "Wait until safe mode is off. Exit with 3 if its reasons have not changed for --timeout.",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return awaitWritable(cmd.Context(), env) },
+	})
+	return cmd
+}
+
+func awaitWritable(ctx context.Context, env *shell.Env) error {
+	var status wire.ClusterStatus
+	err := env.Await(ctx, 50*time.Millisecond, func() (pending, err error) {
+		if status, err = fetchStatus(ctx, env); err != nil {
+			return nil, err
+		}
+		return InSafeMode(status), nil
+	})
+	if err == nil {
+		printSafeMode(env, status)
+	}
+	return err
+}
+
+// InSafeMode returns an error that gives the reasons for safe mode, or nil if it is off.
+func InSafeMode(status wire.ClusterStatus) error {
+	if len(status.SafeMode) == 0 {
+		return nil
+	}
+	var causes []string
+	for _, reason := range status.SafeMode {
+		causes = append(causes, reason.Message)
+	}
+	return wire.SafeMode.Errorf("the NameNode is in safe mode: %s; see `dfsctl safemode get`", strings.Join(causes, "; "))
+}
+
+func printSafeMode(env *shell.Env, status wire.ClusterStatus) {
+	if env.JSON {
+		env.PrintJSON(safeModeOf(status))
+		return
+	}
+	env.Printf("Safe mode is %s\n", onOrOff(status))
+	var rows [][]string
+	for _, reason := range status.SafeMode {
+		rows = append(rows, []string{reason.Code, reason.Message})
+		for _, node := range reason.Nodes {
+			rows = append(rows, []string{"", "Waiting for DataNode " + string(node)})
+		}
+		for _, path := range reason.Paths {
+			rows = append(rows, []string{"", "Waiting for " + path})
+		}
+		rows = append(rows, []string{"", "Next: " + reason.Next})
+	}
+	env.PrintTable(rows)
+}

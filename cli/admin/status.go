@@ -1,0 +1,203 @@
+// Package admin has the commands with which people watch a cluster and change its settings.
+package admin
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"dfsctl/cli/shell"
+	"dfsctl/wire"
+)
+
+const (
+	// unknown is the verdict on a cluster that cannot be asked.
+	unknown wire.Severity = "UNKNOWN"
+	// statusTimeout answers before monitoring systems, which wait ten seconds, give up on us.
+	statusTimeout = 5 * time.Second
+)
+
+// Commands returns the commands that watch a cluster.
+func Commands(env *shell.Env) []*cobra.Command {
+	return []*cobra.Command{statusCommand(env), nodeCommand(env), safeModeCommand(env)}
+}
+
+// The JSON types that mirror wire's are made by conversion, so that a field added there cannot be forgotten here.
+
+type verdictJSON struct {
+	Health   wire.Severity `json:"health"`
+	Problems []problemJSON `json:"problems"`
+}
+
+type problemJSON struct {
+	Code     string        `json:"code"`
+	Severity wire.Severity `json:"severity"`
+	Message  string        `json:"message"`
+	Next     string        `json:"next"`
+}
+
+type statusJSON struct {
+	verdictJSON
+	Cluster     wire.ClusterID `json:"cluster"`
+	Active      wire.NodeName  `json:"active"`
+	Files       int64          `json:"files"`
+	Directories int64          `json:"directories"`
+	SafeMode    safeModeJSON   `json:"safe_mode"`
+	DataNodes   nodeCountsJSON `json:"datanodes"`
+	Blocks      blocksJSON     `json:"blocks"`
+	Space       spaceJSON      `json:"space"`
+}
+
+type nodeCountsJSON struct {
+	Live int `json:"live"`
+	Late int `json:"late"`
+	Dead int `json:"dead"`
+}
+
+type blocksJSON struct {
+	Total           int64 `json:"total"`
+	Missing         int64 `json:"missing"`
+	Corrupt         int64 `json:"corrupt"`
+	UnderReplicated int64 `json:"under_replicated"`
+	Unreachable     int64 `json:"unreachable"`
+	Misplaced       int64 `json:"mis_replicated"`
+	Excess          int64 `json:"excess"`
+	Garbage         int64 `json:"garbage"`
+	SetAside        int64 `json:"set_aside"`
+}
+
+type spaceJSON struct {
+	Capacity  int64 `json:"capacity"`
+	Used      int64 `json:"used"`
+	Available int64 `json:"available"`
+}
+
+func statusCommand(env *shell.Env) *cobra.Command {
+	return &cobra.Command{
+		Use:   "status",
+		Short: "Say whether the cluster is healthy, and what to do if not",
+		Long: `Print a verdict, each problem with its next step, and the cluster's figures.
+
+The exit code is a monitoring plugin's: 0 OK, 1 WARN, 2 CRIT, 3 UNKNOWN. A cluster that has not
+answered after ` + statusTimeout.String() + `, or after --timeout, is UNKNOWN.`,
+		Args:        cobra.NoArgs,
+		Annotations: map[string]string{shell.Monitor: "yes"},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !cmd.Flags().Changed("timeout") {
+				env.Timeout = statusTimeout
+			}
+			status, err := fetchStatus(cmd.Context(), env)
+			if err != nil {
+				printUnknown(env, err)
+				return shell.WithCode(shell.ExitUnavailable, err)
+			}
+			printStatus(env, status)
+			return exitFor(status.Health)
+		},
+	}
+}
+
+func fetchStatus(ctx context.Context, env *shell.Env) (wire.ClusterStatus, error) {
+	cluster, err := env.Client()
+	if err != nil {
+		return wire.ClusterStatus{}, err
+	}
+	return cluster.Status(ctx)
+}
+
+func exitFor(health wire.Severity) error {
+	switch health {
+	case wire.SeverityOK:
+		return nil
+	case wire.SeverityWarn:
+		return shell.ExitCode(1)
+	case wire.SeverityCrit:
+		return shell.ExitCode(2)
+	}
+	return shell.ExitCode(3)
+}
+
+func printUnknown(env *shell.Env, err error) {
+	problem := problemJSON{"UNREACHABLE", unknown, err.Error(), "Check that a NameNode is running, and that the settings name it."}
+	switch shell.CodeOf(err) {
+	case shell.ExitUsage:
+		problem.Code, problem.Next = "NOT_CONFIGURED", "Check the settings with `dfsctl config check`."
+	case shell.ExitDenied:
+		problem.Code, problem.Next = "NOT_PERMITTED", "Check that the credentials are this cluster's, and have not expired."
+	}
+	if env.JSON {
+		env.PrintJSON(verdictJSON{unknown, []problemJSON{problem}})
+		return
+	}
+	env.Printf("%s  The cluster could not be asked. %s\n", unknown, problem.Next)
+}
+
+func printStatus(env *shell.Env, status wire.ClusterStatus) {
+	if env.JSON {
+		verdict := verdictJSON{status.Health, []problemJSON{}}
+		for _, problem := range status.Problems {
+			verdict.Problems = append(verdict.Problems, problemJSON(problem))
+		}
+		env.PrintJSON(statusJSON{
+			verdict, status.Cluster, status.Active, status.Files, status.Directories, safeModeOf(status),
+			nodeCountsJSON(status.Nodes), blocksJSON(status.Blocks), spaceJSON(status.Space),
+		})
+		return
+	}
+	env.Printf("%s  %s\n", status.Health, consequence(status))
+	if env.Quiet {
+		return
+	}
+	if len(status.Problems) > 0 {
+		var rows [][]string
+		for _, problem := range status.Problems {
+			rows = append(rows, []string{string(problem.Severity), problem.Code, problem.Message}, []string{"", "", "Next: " + problem.Next})
+		}
+		env.Printf("\n")
+		env.PrintTable(rows)
+	}
+	env.Printf("\n")
+	env.PrintTable(figures(status))
+}
+
+// consequence says what the cluster's state means for those who use it.
+func consequence(status wire.ClusterStatus) string {
+	reads := "All files are readable."
+	if lost := status.Blocks.Missing + status.Blocks.Corrupt + status.Blocks.Unreachable; lost > 0 {
+		reads = shell.Count(lost, "block") + " cannot be read."
+	}
+	switch {
+	case len(status.Problems) == 0:
+		return "All files are readable and writes work."
+	case len(status.SafeMode) > 0:
+		reads += " Safe mode is on, so nothing can be changed."
+	}
+	return shell.Count(len(status.Problems), "problem") + ". " + reads
+}
+
+func figures(status wire.ClusterStatus) [][]string {
+	nodes, blocks := status.Nodes, status.Blocks
+	blockFigures := fmt.Sprintf("%s total, %s missing, %s corrupt, %s under-replicated",
+		shell.Number(blocks.Total), shell.Number(blocks.Missing), shell.Number(blocks.Corrupt), shell.Number(blocks.UnderReplicated))
+	if blocks.SetAside > 0 {
+		blockFigures += ", " + shell.Number(blocks.SetAside) + " set aside"
+	}
+	return [][]string{
+		{"NameNode", fmt.Sprintf("%s active, safe mode %s", status.Active, strings.ToLower(onOrOff(status)))},
+		{"DataNodes", fmt.Sprintf("%d live, %d late, %d dead", nodes.Live, nodes.Late, nodes.Dead)},
+		{"Space", describeSpace(status.Space)},
+		{"Files", fmt.Sprintf("%s, directories %s", shell.Number(status.Files), shell.Number(status.Directories))},
+		{"Blocks", blockFigures},
+	}
+}
+
+func describeSpace(space wire.Space) string {
+	const width = 20
+	full := min(max(space.Full(), 0), 1)
+	marks := int(full*width + 0.5)
+	return fmt.Sprintf("[%s%s] %.0f%% full: %s stored, %s free of %s", strings.Repeat("#", marks), strings.Repeat(".", width-marks),
+		100*full, shell.Size(space.Used), shell.Size(space.Available), shell.Size(space.Capacity))
+}
