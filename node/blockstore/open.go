@@ -1,0 +1,201 @@
+package blockstore
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"slices"
+	"sync"
+
+	"dfsctl/wire"
+)
+
+// Open locks and loads the volumes. It never formats. If a folder is foreign, newer (wire.Incompatible)
+// or locked (wire.Busy) it fails with nothing changed. Blank and unreadable folders show in Volumes,
+// and Open succeeds even if no volume is usable.
+func Open(config Config) (*Store, error) {
+	if config.Changed == nil {
+		config.Changed = func(wire.BlockID) {}
+	}
+	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	config.packBytes = cmp.Or(config.packBytes, defaultPackBytes)
+	s := &Store{config: config, locks: locks{held: map[wire.BlockID]chan struct{}{}}}
+	s.seen.Store(&Seen{})
+	volumes := make([]*volume, len(config.Dirs))
+	for i, dir := range config.Dirs {
+		volumes[i] = s.newVolume(dir)
+	}
+	s.volumes.Store(&volumes)
+	if err := s.claim(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	s.load()
+	for _, v := range s.usableVolumes() {
+		s.serve(v)
+	}
+	return s, nil
+}
+
+func (s *Store) newVolume(dir string) *volume {
+	return s.index.enrol(func(number uint16) *volume { return newVolume(&s.config, dir, number, s.forgetVolume) })
+}
+
+// step takes every usable volume through one step of opening. A refusal stops the store; any other
+// error retires only its volume.
+func (s *Store) step(work func(*volume) error) error {
+	var pieces []func() error
+	for _, v := range s.usableVolumes() {
+		pieces = append(pieces, func() error {
+			err := v.run(func() error { return work(v) })
+			if errors.Is(err, wire.Incompatible) || errors.Is(err, wire.Busy) {
+				return err
+			}
+			_ = v.fs.fatal(err) // shown in the volume's status
+			return nil
+		})
+	}
+	return together(pieces...)
+}
+
+// claim checks every folder before it locks any.
+func (s *Store) claim() error {
+	err := s.step(func(v *volume) (err error) {
+		if v.identity, err = inspect(v.fs, v.dir); err != nil {
+			return err
+		}
+		if v.identity.blank() {
+			v.stop(errBlank)
+		}
+		return s.config.Owner.refuseForeign(v.dir, v.identity)
+	})
+	if err != nil {
+		return err
+	}
+	dirs := map[wire.VolumeID]string{}
+	for _, v := range s.usableVolumes() {
+		if other, twice := dirs[v.identity.Volume]; twice {
+			return wire.Incompatible.Errorf("%s and %s are the same volume, or copies of one; take one of them out of volumes", other, v.dir)
+		}
+		dirs[v.identity.Volume] = v.dir
+	}
+	return s.step(func(v *volume) (err error) {
+		v.lock, err = lockFolder(v.fs, v.dir)
+		return err
+	})
+}
+
+func (s *Store) load() {
+	var found sync.Map // *volume to []entry
+	_ = s.step(func(v *volume) error {
+		entries, err := v.load()
+		found.Store(v, entries)
+		return v.fs.fatal(err) // never a refusal
+	})
+	rivals := map[wire.BlockID][]entry{}
+	for _, v := range s.usableVolumes() {
+		s.raiseSeen(v.seen.atStart)
+		entries, _ := found.Load(v)
+		for _, e := range entries.([]entry) {
+			if s.index.get(e.ID).exists() {
+				rivals[e.ID] = append(rivals[e.ID], e)
+			} else if s.index.set(e) != nil {
+				break
+			}
+		}
+	}
+	s.settle(rivals)
+}
+
+// load finishes what a crash left undone, and returns the volume's replicas.
+func (v *volume) load() ([]entry, error) {
+	for _, dir := range []string{writingDir, copyingDir, packsDir} {
+		if err := v.fs.Mkdir(v.path(dir)); err != nil && !errors.Is(err, fs.ErrExist) {
+			return nil, err
+		}
+	}
+	if err := v.fs.SyncDir(v.dir); err != nil {
+		return nil, err
+	}
+	if err := v.loadSeen(); err != nil {
+		return nil, err
+	}
+	files, err := v.loadFiles()
+	if err != nil {
+		return nil, err
+	}
+	packed, err := v.packs.load()
+	if err != nil {
+		return nil, err
+	}
+	return append(packed, files...), v.measure()
+}
+
+func (s *Store) serve(v *volume) {
+	v.spawn(v.packs.commitLoop)
+	v.everyTick(v.probe)
+	v.everyTick(func() { s.tidy(v) })
+}
+
+// settle keeps one replica of each block that has several: a crash came between the new one and
+// the removal of the old, or a volume has returned after its replicas were made again.
+func (s *Store) settle(rivals map[wire.BlockID][]entry) {
+	if len(rivals) > 0 {
+		s.config.Log.Info("choosing among replicas that are stored twice", "blocks", len(rivals))
+	}
+	losers := map[*volume][]entry{}
+	for id, others := range rivals {
+		ranked := rank(append(others, s.index.get(id)))
+		if len(ranked) > 0 && s.index.set(ranked[0]) == nil {
+			for _, e := range ranked[1:] {
+				losers[e.volume] = append(losers[e.volume], e)
+			}
+		}
+	}
+	for v, entries := range losers {
+		_ = v.run(func() error { // a failed volume says so itself
+			v.discardReplaced(entries...)
+			return nil
+		})
+	}
+}
+
+// rank puts the best replica first. It reads as few as it can, but the winner is either verified
+// or the only one with the newest stamp.
+func rank(rivals []entry) []entry {
+	rivals = slices.DeleteFunc(rivals, func(e entry) bool { return !e.exists() || !e.volume.usable() })
+	verified := map[entry]bool{}
+	for len(rivals) > 1 {
+		slices.SortStableFunc(rivals, compareRivals)
+		best := rivals[0]
+		if best.corrupt() || verified[best] || !best.packed() && best.Stamp > rivals[1].Stamp {
+			break
+		}
+		switch err := best.volume.run(func() error { return verifyAll(best) }); {
+		case err == nil:
+			verified[best] = true
+		case isDamage(err):
+			rivals[0].State = wire.ReplicaCorrupt
+		default:
+			best.volume.fs.retire(err)
+			rivals = rivals[1:]
+		}
+	}
+	return rivals
+}
+
+func compareRivals(a, b entry) int {
+	last := func(bad bool) int {
+		if bad {
+			return 1
+		}
+		return 0
+	}
+	return cmp.Or(
+		last(a.packed() && a.corrupt())-last(b.packed() && b.corrupt()), // it may be a torn write
+		cmp.Compare(b.Stamp, a.Stamp),
+		last(a.corrupt())-last(b.corrupt()),
+		cmp.Compare(b.Length, a.Length),
+		cmp.Compare(a.pack, b.pack), cmp.Compare(a.offset, b.offset), // the earlier one is complete
+	)
+}

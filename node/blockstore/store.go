@@ -1,0 +1,222 @@
+// Package blockstore keeps a DataNode's replicas on its volumes: large ones in a file each, and
+// small ones in shared packs. docs/datanode-storage.md has the formats and the order of writes.
+package blockstore
+
+import (
+	"errors"
+	"log/slog"
+	"math/bits"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"dfsctl/node/disk"
+	"dfsctl/wire"
+)
+
+// Config describes a store.
+type Config struct {
+	FS    disk.FS
+	Dirs  []string
+	Owner Owner
+	// Capacity is the most that replicas may take of each volume. Zero means the disk's size.
+	Capacity int64
+	// Reserve is what stays free on each volume's disk. Zero means 1%, and at most 10 GiB.
+	Reserve int64
+	// Changed is called after a replica was created, reopened, finished, found corrupt or lost.
+	// It must not block. It may call Lookup.
+	Changed func(wire.BlockID)
+	Log     *slog.Logger
+
+	packBytes int64
+}
+
+// Store holds a node's replicas. It is safe for concurrent use.
+type Store struct {
+	config Config
+	index  index
+	locks  locks
+	// volumes has one for each of config.Dirs. Adopt replaces the slice.
+	volumes atomic.Pointer[[]*volume]
+	seen    atomic.Pointer[Seen]
+	writers sync.Map // wire.BlockID to *Writer
+
+	// lifecycle orders Adopt and Close.
+	lifecycle sync.Mutex
+	closed    bool
+}
+
+// Close releases the volumes. Close every Writer and Copy first.
+func (s *Store) Close() error {
+	s.lifecycle.Lock()
+	defer s.lifecycle.Unlock()
+	s.closed = true
+	volumes := *s.volumes.Load()
+	for _, v := range volumes {
+		v.stop(errClosed)
+	}
+	for _, v := range volumes {
+		<-v.released
+	}
+	return nil
+}
+
+// Adopt formats the blank folder dir, which is one of Config.Dirs, and starts to use it.
+func (s *Store) Adopt(dir string) error {
+	s.lifecycle.Lock()
+	defer s.lifecycle.Unlock()
+	volumes := slices.Clone(*s.volumes.Load())
+	i := slices.IndexFunc(volumes, func(v *volume) bool { return filepath.Clean(v.dir) == filepath.Clean(dir) })
+	switch {
+	case s.closed:
+		return errClosed
+	case i < 0:
+		return wire.NotFound.Errorf("%q is not one of this node's volumes %q; add it to volumes and restart the DataNode first", dir, s.config.Dirs)
+	case volumes[i].usable():
+		return wire.Exists.Errorf("%s is a volume in use already", dir)
+	}
+	v := s.newVolume(volumes[i].dir)
+	if err := v.run(func() error { return s.adopt(v) }); err != nil {
+		v.stop(errClosed)
+		<-v.released
+		return err
+	}
+	s.serve(v)
+	volumes[i] = v
+	s.volumes.Store(&volumes)
+	return v.run(func() error { return v.storeSeen(s.Seen()) })
+}
+
+func (s *Store) adopt(v *volume) error {
+	found, err := inspect(v.fs, v.dir)
+	if err == nil && found.Owner == s.config.Owner {
+		err = wire.Exists.Errorf("%s is not blank: it holds a volume of this node; restart the DataNode to use it again", v.dir)
+	}
+	if err != nil {
+		return err
+	}
+	if err := Format(v.fs, v.dir, s.config.Owner); err != nil {
+		return err
+	}
+	if v.identity, err = inspect(v.fs, v.dir); err != nil {
+		return err
+	}
+	if v.lock, err = lockFolder(v.fs, v.dir); err != nil {
+		return err
+	}
+	_, err = v.load()
+	return err
+}
+
+// Volumes describes each of Config.Dirs, in order. It never waits on a disk.
+func (s *Store) Volumes() []wire.VolumeStatus {
+	var statuses []wire.VolumeStatus
+	for _, v := range *s.volumes.Load() {
+		statuses = append(statuses, v.status())
+	}
+	return statuses
+}
+
+func (s *Store) usableVolumes() []*volume {
+	return slices.DeleteFunc(slices.Clone(*s.volumes.Load()), func(v *volume) bool { return !v.usable() })
+}
+
+// Lookup returns the replica of a block, which is wire.ReplicaGone if there is none. It never waits on a disk.
+func (s *Store) Lookup(id wire.BlockID) wire.Replica { return s.index.get(id).Replica }
+
+// List returns at most limit replicas whose IDs are from or above, in order. It never waits on a disk.
+func (s *Store) List(from wire.BlockID, limit int) []wire.Replica {
+	var replicas []wire.Replica
+	for e := range s.index.all(from) {
+		if len(replicas) >= limit {
+			break
+		}
+		if e.volume.usable() {
+			replicas = append(replicas, e.Replica)
+		}
+	}
+	return replicas
+}
+
+// locked runs work on a block's entry under its lock.
+func (s *Store) locked(id wire.BlockID, work func(entry) error) error {
+	if err := s.locks.lock(id); err != nil {
+		return err
+	}
+	defer s.locks.unlock(id)
+	return work(s.index.get(id))
+}
+
+func (s *Store) publish(e entry) error {
+	if err := s.index.set(e); err != nil {
+		return err
+	}
+	s.config.Changed(e.ID)
+	return nil
+}
+
+func (s *Store) unpublish(e entry) {
+	s.index.remove(e.volume, e.ID)
+	s.config.Changed(e.ID)
+}
+
+// forgetVolume reports the replicas of a failed volume as gone.
+func (s *Store) forgetVolume(v *volume) {
+	for e := range s.index.all(0) {
+		if e.volume == v {
+			s.unpublish(e)
+		}
+	}
+}
+
+// place offers start room for a new replica. If that volume turns out full or failed, it offers
+// another. The room is start's to release, unless it fails.
+func (s *Store) place(id wire.BlockID, size int64, start func(*room) error) error {
+	volumes := s.usableVolumes()
+	var err error
+	for len(volumes) > 0 {
+		i := choose(id, volumes)
+		v := volumes[i]
+		volumes = slices.Delete(volumes, i, i+1)
+		room, fits := v.promise(size)
+		if !fits {
+			err = wire.NoSpace.Errorf("no volume has room for %d more bytes; delete files, or add a disk", size)
+			continue
+		}
+		if err = start(room); err == nil {
+			return nil
+		}
+		room.release()
+		if errors.Is(err, wire.NoSpace) || !v.usable() {
+			continue
+		}
+		if v.probe(); v.usable() {
+			return err
+		}
+	}
+	if err == nil {
+		return wire.Unavailable.Errorf("this DataNode has no usable volume; see `dfsctl node show`")
+	}
+	return err
+}
+
+// choose spreads blocks over volumes in proportion to their room, so that they fill up together
+// and yet a new disk does not take every write.
+func choose(id wire.BlockID, volumes []*volume) int {
+	const goldenRatio = 0x9e3779b97f4a7c15
+	weight := func(v *volume) uint64 { return uint64(max(v.available(), 0)) }
+	var total uint64
+	for _, v := range volumes {
+		total += weight(v)
+	}
+	point, _ := bits.Mul64(uint64(id)*goldenRatio, total)
+	for i, v := range volumes {
+		w := weight(v)
+		if point < w {
+			return i
+		}
+		point -= w
+	}
+	return 0
+}

@@ -1,0 +1,277 @@
+package blockstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"dfsctl/wire"
+)
+
+const maxDefaultReserve = 10 << 30
+
+var (
+	errClosed = wire.Unavailable.Errorf("the DataNode is stopping")
+	errBlank  = wire.Unavailable.Errorf("the folder holds no volume; mount its disk and restart the DataNode, or run `dfsctl node adopt` for a new disk")
+)
+
+// failure is why a volume was retired.
+type failure struct {
+	dir    string
+	reason error
+}
+
+// Error hides the reason's kind, so that a missing VERSION is not taken for a missing replica.
+func (f *failure) Error() string { return fmt.Sprintf("volume %s has failed: %v", f.dir, f.reason) }
+
+// volume is one folder, from the time that it is opened until it is retired or closed.
+type volume struct {
+	dir    string
+	number uint16 // its name in the index
+	config *Config
+	fs     *guard
+	log    *slog.Logger
+	stop   context.CancelCauseFunc
+	// released is closed when a stopped volume has let go of its files, or has hung.
+	released chan struct{}
+	identity identity
+	packs    *packs
+	handles  handles
+	mkdirs   gate
+	seen     seenFile
+	copies   atomic.Uint64
+
+	// used is the sum of the replicas' lengths, and promised what writers may still add.
+	used, promised, total, free atomic.Int64
+
+	mu       sync.Mutex
+	draining bool
+	workers  sync.WaitGroup
+	lock     io.Closer
+}
+
+// newVolume starts to watch dir. It calls failed if the volume is retired.
+func newVolume(config *Config, dir string, number uint16, failed func(*volume)) *volume {
+	v := &volume{
+		dir: dir, number: number, config: config, log: config.Log.With("volume", dir),
+		handles:  handles{open: map[handleKey]*handle{}},
+		released: make(chan struct{}), mkdirs: newGate(), seen: seenFile{gate: newGate()},
+	}
+	life, stop := context.WithCancelCause(context.Background())
+	v.stop = stop
+	v.fs = &guard{
+		disk: config.FS, life: life,
+		retire: func(reason error) { stop(&failure{dir, reason}) },
+		full:   func() { v.free.Store(0) },
+	}
+	v.packs = newPacks(v)
+	go v.watch(failed)
+	return v
+}
+
+func (v *volume) path(names ...string) string { return filepath.Join(v.dir, filepath.Join(names...)) }
+
+func (v *volume) usable() bool { return v.fs.life.Err() == nil }
+
+// watch does no I/O itself, so that it outlasts a hung disk.
+func (v *volume) watch(failed func(*volume)) {
+	defer close(v.released)
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	stopped, idle := v.fs.life.Done(), make(chan struct{})
+	for hung := false; !hung || stopped != nil; {
+		select {
+		case <-ticker.C:
+			if v.fs.advance() {
+				hung = true
+				v.fs.retire(fmt.Errorf("an operation has hung for %v; check the disk", hungTicks*tick))
+			}
+		case <-stopped:
+			stopped = nil
+			go v.release(idle)
+			if f, ok := errors.AsType[*failure](v.fs.down()); ok {
+				v.log.Error("volume failed", "reason", f.reason)
+				failed(v)
+			}
+		case <-idle:
+			return
+		}
+	}
+}
+
+func (v *volume) release(done chan<- struct{}) {
+	defer close(done)
+	v.mu.Lock()
+	v.draining = true
+	v.mu.Unlock()
+	v.workers.Wait()
+	v.handles.closeAll()
+	if v.lock != nil {
+		_ = v.lock.Close() // the lock goes either way
+	}
+}
+
+// spawn runs work in the background, unless the volume has stopped. The volume stays locked until it ends.
+func (v *volume) spawn(work func()) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if !v.draining {
+		v.workers.Go(work)
+	}
+}
+
+// run waits for work, but no longer than the volume lasts.
+func (v *volume) run(work func() error) error {
+	done := make(chan error, 1)
+	v.spawn(func() { done <- work() })
+	select {
+	case err := <-done:
+		return err
+	case <-v.fs.life.Done():
+		return v.fs.down()
+	}
+}
+
+// everyTick calls work in the background for as long as the volume lasts.
+func (v *volume) everyTick(work func()) {
+	v.spawn(func() {
+		ticker := time.NewTicker(tick)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				work()
+			case <-v.fs.life.Done():
+				return
+			}
+		}
+	})
+}
+
+// probe retires a volume that is no longer there, and measures the space of one that is.
+func (v *volume) probe() {
+	found, err := readIdentity(v.fs, v.dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err = errors.New("its VERSION file has vanished; mount the disk again and restart the DataNode")
+	case err == nil && found != v.identity:
+		err = errors.New("another volume has taken its place; check the mounts and restart the DataNode")
+	case err == nil:
+		err = v.measure()
+	}
+	if err != nil && !processLimit(err) {
+		v.fs.retire(err)
+	}
+}
+
+func (v *volume) measure() error {
+	usage, err := v.fs.Usage(v.dir)
+	if err == nil {
+		v.total.Store(usage.Total)
+		v.free.Store(usage.Free)
+	}
+	return err
+}
+
+func (v *volume) capacity() int64 {
+	if v.config.Capacity > 0 {
+		return min(v.config.Capacity, v.total.Load())
+	}
+	return v.total.Load()
+}
+
+// spare is the disk's free space above the reserve.
+func (v *volume) spare() int64 {
+	reserve := v.config.Reserve
+	if reserve == 0 {
+		reserve = min(v.total.Load()/100, maxDefaultReserve)
+	}
+	return v.free.Load() - reserve
+}
+
+// available is the room for new replicas. It is negative if too much was promised.
+func (v *volume) available() int64 {
+	return min(v.capacity()-v.used.Load(), v.spare()) - v.promised.Load()
+}
+
+func (v *volume) status() wire.VolumeStatus {
+	down := v.fs.down()
+	if down == nil {
+		return wire.VolumeStatus{
+			Dir: v.dir, State: wire.VolumeOK,
+			Capacity: v.capacity(), Used: v.used.Load(), Available: max(v.available(), 0),
+		}
+	}
+	status := wire.VolumeStatus{Dir: v.dir, State: wire.VolumeFailed, Reason: down.Error()}
+	if f, ok := errors.AsType[*failure](down); ok {
+		status.Reason = f.reason.Error()
+	} else if errors.Is(down, errBlank) {
+		status.State = wire.VolumeBlank
+	}
+	return status
+}
+
+// room is space on a volume that was promised to one writer.
+type room struct {
+	volume *volume
+	bytes  int64
+}
+
+// promise sets bytes aside, if the volume has them.
+func (v *volume) promise(bytes int64) (*room, bool) {
+	v.promised.Add(bytes)
+	r := &room{v, bytes}
+	if v.available() < 0 {
+		r.release()
+		return nil, false
+	}
+	return r, true
+}
+
+// fill notes that bytes of the room were written.
+func (r *room) fill(bytes int64) {
+	r.bytes -= bytes
+	r.volume.free.Add(-bytes)
+	r.volume.promised.Add(-bytes)
+}
+
+func (r *room) release() {
+	r.volume.promised.Add(-r.bytes)
+	r.bytes = 0
+}
+
+// together runs independent pieces of I/O at once, and waits for all.
+func together(pieces ...func() error) error {
+	if len(pieces) == 0 {
+		return nil
+	}
+	errs := make([]error, len(pieces))
+	var group sync.WaitGroup
+	for i, piece := range pieces[1:] {
+		group.Go(func() { errs[i+1] = piece() })
+	}
+	errs[0] = pieces[0]()
+	group.Wait()
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// onEach runs work for all volumes at once. It does not wait for one that has failed.
+func onEach(volumes []*volume, work func(*volume) error) error {
+	pieces := make([]func() error, len(volumes))
+	for i, v := range volumes {
+		pieces[i] = func() error { return v.run(func() error { return work(v) }) }
+	}
+	return together(pieces...)
+}
