@@ -1,0 +1,117 @@
+package datanode
+
+import (
+	"context"
+	"time"
+
+	"dfsctl/wire"
+)
+
+func (n *node) putReplica(ctx context.Context, call *wire.Call, request *wire.PutReplicaRequest) (none wire.Empty, err error) {
+	grant, err := n.settings.grant(ctx, request.Token, call.Identity)
+	if err != nil {
+		return none, err
+	}
+	if err := grant.AllowsWrite(request.Block, wire.FirstStamp, time.Now()); err != nil {
+		return none, err
+	}
+	if len(call.Payload) > wire.MaxSmallBlock {
+		return none, wire.Invalid.Errorf("a block of %d bytes needs a pipeline; the limit without one is %d", len(call.Payload), wire.MaxSmallBlock)
+	}
+	if err := request.Checksums.Verify(0, call.Payload); err != nil {
+		return none, err
+	}
+	return none, n.store.Put(request.Block, call.Payload, request.Checksums)
+}
+
+func checkLength(block wire.Block) error {
+	if block.Length < 0 || block.Length > wire.MaxBlockSize {
+		return wire.Invalid.Errorf("%v cannot be %d bytes long", block.ID, block.Length)
+	}
+	return nil
+}
+
+// admitRead returns the caller's grant if it allows reading the block.
+func (n *node) admitRead(ctx context.Context, call *wire.Call, request *wire.BlockRequest) (wire.Grant, error) {
+	grant, err := n.settings.grant(ctx, request.Token, call.Identity)
+	if err != nil {
+		return grant, err
+	}
+	if err := checkLength(request.Block); err != nil {
+		return grant, err
+	}
+	return grant, grant.AllowsRead(request.Block, time.Now())
+}
+
+func (n *node) readBlock(ctx context.Context, call *wire.Call, request *wire.ReadBlockRequest) (reply wire.ReadBlockReply, err error) {
+	if _, err := n.admitRead(ctx, call, &request.BlockRequest); err != nil {
+		return reply, err
+	}
+	block, offset, length := request.Block, request.Offset, int64(request.Length)
+	if offset < 0 || offset%wire.ChunkSize != 0 || length < 0 || length > wire.MaxPacketBytes || offset > block.Length-length {
+		return reply, wire.Invalid.Errorf("cannot read %d bytes at %d of the %d of %v: a read starts at a multiple of %d, and takes at most %d",
+			length, offset, block.Length, block.ID, wire.ChunkSize, wire.MaxPacketBytes)
+	}
+	call.ReplyPayload = wire.NewBuffer(request.Length)
+	room := make(wire.Checksums, 0, wire.ChunksIn(offset, length)*wire.ChecksumSize)
+	reply.Checksums, err = n.store.Read(block, offset, call.ReplyPayload.B, room)
+	if err == nil && call.Identity.Role == wire.RoleDataNode {
+		// A client reports damage to the NameNode. A copying DataNode cannot, so it is found here.
+		if err = reply.Checksums.Verify(offset, call.ReplyPayload.B); err != nil {
+			n.suspect(block.ID)
+		}
+	}
+	return reply, err
+}
+
+func (n *node) blockChecksum(ctx context.Context, call *wire.Call, request *wire.BlockRequest) (reply wire.BlockChecksumReply, err error) {
+	if _, err := n.admitRead(ctx, call, request); err != nil {
+		return reply, err
+	}
+	sums, err := n.store.Checksums(request.Block)
+	if err != nil {
+		return reply, err
+	}
+	return wire.BlockChecksumReply{CRC: sums.Whole(request.Block.Length)}, nil
+}
+
+func (n *node) openDirect(ctx context.Context, call *wire.Call, request *wire.BlockRequest) (reply wire.OpenDirectReply, err error) {
+	if _, err := n.admitRead(ctx, call, request); err != nil || n.direct == nil {
+		return reply, err
+	}
+	file, sums, err := n.store.OpenDirect(request.Block)
+	if err != nil || file == nil {
+		return reply, err
+	}
+	call.ReplyPayload = wire.NewBuffer(len(sums))
+	copy(call.ReplyPayload.B, sums)
+	return n.direct.Offer(file), nil
+}
+
+// maxSuspects bounds the replicas that wait to be verified. The scanner finds any that do not fit.
+const maxSuspects = 256
+
+// suspect has a replica verified in the background.
+func (n *node) suspect(id wire.BlockID) {
+	select {
+	case n.suspects <- id:
+	default:
+	}
+}
+
+func thoughtSound(replica wire.Replica) bool {
+	return replica.State == wire.ReplicaFinished || replica.State == wire.ReplicaWriting
+}
+
+func (n *node) verifySuspects(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case id := <-n.suspects:
+			if replica := n.store.Lookup(id); thoughtSound(replica) {
+				_, _ = n.verify(ctx, replica.Block) // the store reports what it finds
+			}
+		}
+	}
+}

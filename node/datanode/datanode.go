@@ -1,0 +1,159 @@
+// Package datanode is the role that stores replicas: it serves pipelines and reads, reports to the
+// NameNodes and carries out their orders.
+package datanode
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"dfsctl/node/blockstore"
+	"dfsctl/node/disk"
+	"dfsctl/wire"
+)
+
+// Config is what a DataNode runs with.
+type Config struct {
+	Volumes []string
+	// VolumeCapacity bounds each volume's bytes. 0 means the size of its disk.
+	VolumeCapacity int64
+	// VolumeReserve is how much of each disk is left free. A negative value means the default.
+	VolumeReserve int64
+	// Adopt formats blank folders although the cluster knows the node.
+	Adopt     bool
+	Rack      string
+	NameNodes []string
+	// Advertise is the address at which others reach Listener.
+	Advertise string
+	// Credentials also give the node its name.
+	Credentials *wire.Credentials
+	// Listener is closed when Run returns.
+	Listener net.Listener
+	Disk     disk.FS
+	// Dial is nil for TCP.
+	Dial wire.DialFunc
+	Log  *slog.Logger
+	// Ready, if set, is called once, when a NameNode has taken the full report.
+	Ready func()
+}
+
+// node is a running DataNode.
+type node struct {
+	config    Config
+	name      wire.NodeName
+	log       *slog.Logger
+	pool      *wire.Pool
+	direct    *wire.DirectServer // nil if this host has no Unix sockets for us
+	reporters []*reporter
+	settings  *settings
+
+	// These three are set before the first settings, for which every call waits.
+	cluster wire.ClusterID
+	store   *blockstore.Store
+	fence   *fence
+
+	load       atomic.Int64
+	suspects   chan wire.BlockID
+	checkSlots *semaphore.Weighted
+	repairs    *copyLane
+	recoveries *copyLane // a writer waits for these, so they do not queue behind repairs
+	joined     atomic.Bool
+}
+
+// Run is the DataNode. It returns nil after ctx has ended and the node has stopped cleanly.
+func Run(ctx context.Context, config Config) (err error) {
+	defer config.Listener.Close()
+	if len(config.Volumes) == 0 || len(config.NameNodes) == 0 {
+		return wire.Invalid.Errorf("a DataNode needs at least one volume and the address of a NameNode")
+	}
+	n := newNode(config)
+	defer n.pool.Close()
+	defer func() {
+		if n.store != nil {
+			err = errors.Join(err, n.store.Close())
+		}
+	}()
+	if err := n.openVolumes(); err != nil {
+		return err
+	}
+	if n.direct, err = wire.ListenDirect(); err != nil {
+		n.log.Warn("readers on this host will have to use TCP", "error", err)
+	} else {
+		defer n.direct.Close()
+	}
+
+	tasks, running := errgroup.WithContext(ctx)
+	tasks.Go(func() error { return n.newServer().Serve(running, config.Listener) })
+	tasks.Go(func() error { return n.work(running) })
+	err = tasks.Wait()
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		return nil
+	}
+	return err
+}
+
+func newNode(config Config) *node {
+	n := &node{
+		config:     config,
+		name:       wire.NodeName(config.Credentials.Identity.Name),
+		log:        config.Log,
+		pool:       wire.NewPool(config.Credentials, config.Dial),
+		settings:   newSettings(),
+		suspects:   make(chan wire.BlockID, maxSuspects),
+		checkSlots: semaphore.NewWeighted(int64(checksPerVolume * len(config.Volumes))),
+		recoveries: newCopyLane(func() int64 { return 0 }),
+	}
+	n.repairs = newCopyLane(func() int64 { return n.settings.policy().RepairBandwidth })
+	for _, address := range config.NameNodes {
+		n.reporters = append(n.reporters, newReporter(n, address))
+	}
+	return n
+}
+
+func (n *node) newServer() *wire.Server {
+	server := wire.NewServer(n.config.Credentials, n.log)
+	server.Streams = n.servePipelines
+	server.PlainBlocks = func() bool { return n.settings.policy().BlockTransfer == wire.TransferPlain }
+	wire.PutReplica.Handle(server, n.putReplica)
+	wire.ReadBlock.Handle(server, n.readBlock)
+	wire.BlockChecksum.Handle(server, n.blockChecksum)
+	wire.OpenDirect.Handle(server, n.openDirect)
+	wire.CopyReplica.Handle(server, n.copyReplica)
+	wire.CheckReplicas.Handle(server, n.checkReplicas)
+	wire.DeleteReplicas.Handle(server, n.deleteReplicas)
+	wire.AdoptVolume.Handle(server, n.adoptVolume)
+	return server
+}
+
+// work joins the cluster, and then does all that nobody calls for.
+func (n *node) work(ctx context.Context) error {
+	if err := n.completeVolumes(ctx); err != nil {
+		return err
+	}
+	n.fence = newFence(n.cluster, n.store)
+
+	var chores sync.WaitGroup
+	defer chores.Wait()
+	tasks, ctx := errgroup.WithContext(ctx)
+	for _, r := range n.reporters {
+		tasks.Go(func() error { return r.run(ctx) })
+	}
+	chores.Go(func() { n.fence.keepStored(ctx, n.log) })
+	chores.Go(func() { newScanner(n.store, n.settings, n.log).run(ctx) })
+	chores.Go(func() { n.sweep(ctx) })
+	chores.Go(func() { n.verifySuspects(ctx) })
+	return tasks.Wait()
+}
+
+// changed has every NameNode told of the block's replica.
+func (n *node) changed(id wire.BlockID) {
+	for _, r := range n.reporters {
+		r.changes.add(id)
+	}
+}

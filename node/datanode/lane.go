@@ -1,0 +1,54 @@
+package datanode
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
+)
+
+const laneMemory = 64 << 20
+
+// copyLane bounds the memory and the bandwidth that one kind of copy takes.
+type copyLane struct {
+	memory *semaphore.Weighted
+	// bandwidth is in bytes a second, or 0 for no bound.
+	bandwidth func() int64
+
+	mu      sync.Mutex // keeps the limiter's burst and a reservation together
+	limiter *rate.Limiter
+}
+
+func newCopyLane(bandwidth func() int64) *copyLane {
+	return &copyLane{memory: semaphore.NewWeighted(laneMemory), bandwidth: bandwidth, limiter: rate.NewLimiter(0, 0)}
+}
+
+// pace waits until so many bytes may pass. It goes in short steps, so that a new bandwidth applies at once.
+func (l *copyLane) pace(ctx context.Context, bytes int) error {
+	for bytes > 0 {
+		step, delay := l.reserve(bytes)
+		if bytes -= step; delay > 0 {
+			if err := sleep(ctx, delay); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// reserve takes at most a tenth of a second's worth of bytes.
+func (l *copyLane) reserve(bytes int) (step int, delay time.Duration) {
+	perSecond := l.bandwidth()
+	if perSecond <= 0 {
+		return bytes, 0
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	burst := int(max(perSecond/10, 1))
+	l.limiter.SetLimit(rate.Limit(perSecond))
+	l.limiter.SetBurst(burst)
+	step = min(bytes, burst)
+	return step, l.limiter.ReserveN(time.Now(), step).Delay()
+}

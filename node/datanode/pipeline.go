@@ -1,0 +1,276 @@
+package datanode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"dfsctl/node/blockstore"
+	"dfsctl/wire"
+)
+
+const (
+	// streamIdleTimeout closes a connection that has carried no pipeline for so long.
+	streamIdleTimeout = 10 * time.Minute
+	// maxUnacknowledged is how many packets may be stored here and not yet downstream.
+	maxUnacknowledged = 256
+)
+
+// servePipelines serves one pipeline after another, until one of them fails.
+func (n *node) servePipelines(ctx context.Context, link *wire.Link) {
+	for {
+		link.SetReadDeadline(time.Now().Add(streamIdleTimeout))
+		p := &pipeline{node: n, link: link, upstream: &upstream{link: link}}
+		payload, err := link.Receive(&p.request)
+		if err != nil {
+			return
+		}
+		payload.Release()
+		link.SetReadDeadline(time.Time{})
+		if err := p.run(ctx); err != nil {
+			if ctx.Err() == nil {
+				n.log.Info("a pipeline ended early", "block", p.request.Block, "from", link.Peer.Name, "error", err)
+			}
+			link.Linger()
+			return
+		}
+	}
+}
+
+// pipeline is this node's part in writing one block. The connection's goroutine receives, forwards
+// and stores packets. A second relays the answers from downstream, and a third watches for stalls.
+type pipeline struct {
+	node     *node
+	link     *wire.Link
+	request  wire.PipelineRequest
+	upstream *upstream
+	// fail ends the pipeline. The first reason given goes upstream.
+	fail context.CancelCauseFunc
+
+	writer *blockstore.Writer
+	// These two are nil on the last node.
+	downstream *wire.Pipeline
+	stored     chan receipt
+}
+
+// receipt says that this node has done its part for one packet.
+type receipt struct {
+	length int64
+	last   bool
+}
+
+// run returns nil if the last packet was acknowledged, and the connection can carry another pipeline.
+func (p *pipeline) run(ctx context.Context) error {
+	p.node.load.Add(1)
+	defer p.node.load.Add(-1)
+	ctx, p.fail = context.WithCancelCause(ctx)
+	p.upstream.begin()
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		p.fail(p.upstream.watch(ctx))
+		p.upstream.abort(p.blame(context.Cause(ctx)))
+	})
+	p.write(ctx)
+	p.fail(nil)
+	watcher.Wait()
+	if p.upstream.completed() {
+		return nil
+	}
+	return context.Cause(ctx)
+}
+
+func (p *pipeline) write(ctx context.Context) {
+	if err := p.admit(ctx); err != nil {
+		p.fail(err)
+		return
+	}
+	p.open(ctx)
+	if p.writer != nil {
+		defer p.writer.Close()
+	}
+	var relay sync.WaitGroup
+	defer relay.Wait()
+	if p.downstream != nil {
+		context.AfterFunc(ctx, p.downstream.Close)
+		p.stored = make(chan receipt, maxUnacknowledged)
+		relay.Go(func() { p.failOn(p.relay(ctx)) })
+	}
+	if ctx.Err() == nil {
+		p.failOn(p.receive(ctx))
+	}
+}
+
+func (p *pipeline) failOn(err error) {
+	if err != nil {
+		p.fail(err)
+	}
+}
+
+// blame takes this node for the one that failed, unless err names another.
+func (p *pipeline) blame(err error) *wire.PipelineError {
+	if blamed, ok := errors.AsType[*wire.PipelineError](err); ok {
+		return blamed
+	}
+	if errors.Is(err, context.Canceled) {
+		err = wire.Unavailable.Errorf("the DataNode is stopping")
+	}
+	return &wire.PipelineError{Node: p.node.name, Err: err}
+}
+
+// blameLink suspects both ends of the link from upstream, as nobody can tell which is at fault.
+func (p *pipeline) blameLink(err error) error {
+	blamed := &wire.PipelineError{Node: p.node.name, Err: err}
+	if sender := p.link.Peer; sender.Role == wire.RoleDataNode {
+		blamed.Suspect = wire.NodeName(sender.Name)
+	}
+	return blamed
+}
+
+func (p *pipeline) admit(ctx context.Context) error {
+	request, sender := &p.request, p.link.Peer
+	if !(wire.Users | wire.DataNodes).Admits(sender) {
+		return wire.Denied.Errorf("Permission denied: the %s %s may not write blocks", sender.Role, sender.Name)
+	}
+	grant, err := p.node.settings.grant(ctx, request.Token, sender)
+	if err != nil {
+		return err
+	}
+	if err := grant.AllowsWrite(request.Block, request.Stamp, time.Now()); err != nil {
+		return err
+	}
+	return checkPipelineRequest(request, p.node.name)
+}
+
+func checkPipelineRequest(request *wire.PipelineRequest, self wire.NodeName) error {
+	switch reopen := request.Reopen; {
+	case request.Size < 1 || request.Size > wire.MaxBlockSize:
+		return wire.Invalid.Errorf("%v cannot hold %d bytes", request.Block, request.Size)
+	case reopen != nil && (reopen.ID != request.Block || reopen.Length < 0 || reopen.Length > request.Size):
+		return wire.Invalid.Errorf("cannot go on from byte %d of %v in a pipeline for %d bytes of %v", reopen.Length, reopen.ID, request.Size, request.Block)
+	case len(request.Downstream) >= wire.MaxReplication:
+		return wire.Invalid.Errorf("a pipeline has at most %d nodes", wire.MaxReplication)
+	}
+	for _, next := range request.Downstream {
+		if next.Name == self || next.Name == "" {
+			return wire.Invalid.Errorf("a pipeline must name each of its nodes, and only once")
+		}
+	}
+	return nil
+}
+
+// open opens the replica here and the rest of the pipeline at the same time.
+func (p *pipeline) open(ctx context.Context) {
+	request := &p.request
+	var rest sync.WaitGroup
+	defer rest.Wait()
+	if len(request.Downstream) > 0 {
+		rest.Go(func() {
+			var err error
+			p.downstream, err = p.node.pool.OpenPipeline(ctx, request.Downstream, *request)
+			p.failOn(err)
+		})
+	}
+	stop := func() {
+		p.fail(wire.Stale.Errorf("%v was reopened by another writer, or found damaged", request.Block))
+	}
+	p.failOn(p.upstream.onDisk(func() (err error) {
+		if request.Reopen == nil {
+			p.writer, err = p.node.store.Create(request.Block, request.Stamp, request.Size, stop)
+		} else {
+			p.writer, err = p.node.store.Reopen(ctx, *request.Reopen, request.Stamp, request.Size, stop)
+		}
+		return err
+	}))
+}
+
+// receive answers the request, and takes packets up to the last.
+func (p *pipeline) receive(ctx context.Context) error {
+	if err := p.upstream.acknowledge(receipt{length: p.writer.Length()}); err != nil {
+		return err
+	}
+	var packet wire.Packet
+	for !packet.Last && ctx.Err() == nil {
+		packet = wire.Packet{Checksums: packet.Checksums[:0]}
+		data, err := p.link.Receive(&packet)
+		if err != nil {
+			return p.blameLink(wire.NoAnswer.Errorf("the connection from %s broke: %v", p.link.Peer.Name, err))
+		}
+		p.upstream.owe()
+		err = p.take(&packet, data.Bytes())
+		data.Release()
+		if err != nil {
+			return err
+		}
+		done := receipt{p.writer.Length(), packet.Last}
+		if p.downstream == nil {
+			if err := p.upstream.acknowledge(done); err != nil {
+				return err
+			}
+			continue
+		}
+		select {
+		case p.stored <- done:
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+// take forwards a packet before it stores it, so that all nodes write and sync at the same time.
+func (p *pipeline) take(packet *wire.Packet, data []byte) error {
+	if have := p.writer.Length(); packet.Offset != have || len(data) > wire.MaxPacketBytes || int64(len(data)) > p.request.Size-have {
+		return p.blameLink(wire.Invalid.Errorf("a packet of %d bytes at %d does not fit %v, which has %d of at most %d",
+			len(data), packet.Offset, p.request.Block, have, p.request.Size))
+	}
+	if err := packet.Checksums.Verify(packet.Offset, data); err != nil {
+		return p.blameLink(fmt.Errorf("a packet of %v from %s: %w", p.request.Block, p.link.Peer.Name, err))
+	}
+	if p.downstream != nil {
+		if err := p.downstream.Send(packet, data); err != nil {
+			return err
+		}
+	}
+	return p.upstream.onDisk(func() error {
+		if len(data) > 0 {
+			if err := p.writer.Write(packet.Offset, data, packet.Checksums); err != nil {
+				return err
+			}
+		}
+		switch {
+		case packet.Last:
+			return p.writer.Finish()
+		case packet.Sync:
+			return p.writer.Sync()
+		}
+		return nil
+	})
+}
+
+// relay acknowledges each packet once both the nodes downstream and this one have it.
+func (p *pipeline) relay(ctx context.Context) error {
+	for {
+		length, err := p.downstream.ReceiveAck()
+		if err != nil {
+			return err
+		}
+		var here receipt
+		select {
+		case here = <-p.stored:
+		case <-ctx.Done():
+			return nil
+		}
+		if length != here.length {
+			err := wire.Failed.Errorf("it acknowledged %d bytes of %d", length, here.length)
+			return &wire.PipelineError{Node: p.request.Downstream[0].Name, Err: err}
+		}
+		if here.last {
+			p.downstream.Close() // first, so that the writer's next block finds the connection free
+			return p.upstream.acknowledge(here)
+		}
+		if err := p.upstream.acknowledge(here); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,238 @@
+package datanode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"dfsctl/wire"
+)
+
+const (
+	nameNodeTimeout = 10 * time.Second
+	// batchDelay lets changes gather before they are reported.
+	batchDelay = 50 * time.Millisecond
+	// followUpDelay is when one more heartbeat follows a report. By then the blocks reported are
+	// committed, so that the mark in its reply covers them.
+	followUpDelay = 250 * time.Millisecond
+	minRetryDelay = 20 * time.Millisecond
+)
+
+var errOtherCluster = wire.Incompatible.Errorf("nothing was changed. If that NameNode was formatted by mistake, " +
+	"restore its directory; otherwise correct the NameNode's address or the volumes in the configuration")
+
+// reporter keeps one NameNode informed. It never waits on a disk.
+type reporter struct {
+	node     *node
+	endpoint wire.Endpoint
+	changes  *changes
+
+	conn         *wire.Conn
+	failingSince time.Time
+	lastFailure  wire.Kind
+	settings     *wire.NodeSettings // as this NameNode has them
+	registration *registration      // nil until the NameNode has accepted one
+}
+
+// registration is the progress of one registration.
+type registration struct {
+	id       wire.Registration
+	seq      uint64
+	next     wire.BlockID // where the full report goes on
+	complete bool
+}
+
+func newReporter(n *node, address string) *reporter {
+	return &reporter{node: n, endpoint: wire.Endpoint{Address: address, Role: wire.RoleNameNode}, changes: newChanges()}
+}
+
+// run ends with ctx, or when it finds the node misconfigured or in the wrong cluster.
+func (r *reporter) run(ctx context.Context) error {
+	for ctx.Err() == nil {
+		pause, err := r.step(ctx)
+		switch {
+		case err == nil:
+			r.noteSuccess()
+			r.rest(ctx, pause)
+			continue
+		case errors.Is(err, wire.Unregistered):
+			r.registration = nil
+		case errors.Is(err, wire.Invalid) && !r.node.joined.Load():
+			return err
+		case errors.Is(err, errOtherCluster) && (len(r.node.reporters) == 1 || !r.node.joined.Load()):
+			return err // but one stray NameNode among several must not stop a working node
+		}
+		r.noteFailure(ctx, err)
+		_ = sleep(ctx, r.retryDelay())
+	}
+	return ctx.Err()
+}
+
+// step makes the next call that is due, and says how long the one after it may wait.
+func (r *reporter) step(ctx context.Context) (pause time.Duration, err error) {
+	ctx, cancel := context.WithTimeout(ctx, nameNodeTimeout)
+	defer cancel()
+	switch {
+	case r.registration == nil || r.changes.lost():
+		return 0, r.register(ctx)
+	case !r.registration.complete:
+		return 0, r.reportPage(ctx)
+	}
+	return r.reportChanges(ctx)
+}
+
+// rest waits out pause, unless a replica changes or the connection breaks.
+func (r *reporter) rest(ctx context.Context, pause time.Duration) {
+	if pause == 0 {
+		return
+	}
+	select {
+	case <-r.changes.added:
+		_ = sleep(ctx, min(batchDelay, pause))
+	case <-r.conn.Broken():
+	case <-time.After(pause):
+	case <-ctx.Done():
+	}
+}
+
+// introduce fails with errOtherCluster if the volumes are not of this NameNode's cluster.
+func (r *reporter) introduce(ctx context.Context) (reply wire.IntroduceReply, err error) {
+	ctx, cancel := context.WithTimeout(ctx, nameNodeTimeout)
+	defer cancel()
+	if r.conn, err = r.node.pool.Conn(ctx, r.endpoint); err != nil {
+		return reply, err
+	}
+	if reply, err = wire.Introduce.Call(ctx, r.conn, &wire.Empty{}); err != nil {
+		return reply, err
+	}
+	if ours := r.node.cluster; ours != "" && ours != reply.Cluster {
+		// It will refuse, but can then tell its operator that another cluster's nodes are calling.
+		_, _ = wire.Register.Call(ctx, r.conn, r.registerRequest(r.node.store.Seen().Mark))
+		return reply, fmt.Errorf("the volumes of %s belong to cluster %q, but %v serves cluster %q; %w",
+			r.node.name, ours, r.endpoint, reply.Cluster, errOtherCluster)
+	}
+	return reply, nil
+}
+
+func (r *reporter) registerRequest(seen wire.Mark) *wire.RegisterRequest {
+	return &wire.RegisterRequest{Cluster: r.node.cluster, Address: r.node.config.Advertise, Rack: r.node.config.Rack, Seen: seen}
+}
+
+func (r *reporter) register(ctx context.Context) (err error) {
+	r.registration = nil
+	if r.conn, err = r.node.pool.Conn(ctx, r.endpoint); err != nil {
+		return err
+	}
+	reply, err := wire.Register.Call(ctx, r.conn, r.registerRequest(r.node.fence.seen().Mark))
+	if errors.Is(err, wire.Incompatible) {
+		if _, why := r.introduce(ctx); errors.Is(why, errOtherCluster) {
+			return why
+		}
+	}
+	if err != nil {
+		return err
+	}
+	r.changes.reset()
+	r.registration, r.settings = &registration{id: reply.Registration}, &reply.Settings
+	r.offerSettings(false)
+	return nil
+}
+
+func (r *reporter) offerSettings(active bool) {
+	r.node.settings.adopt(r.settings, active || len(r.node.reporters) == 1)
+}
+
+func (r *reporter) reportPage(ctx context.Context) error {
+	page := r.node.store.List(r.registration.next, wire.MaxReportPage)
+	last := len(page) < wire.MaxReportPage
+	if err := r.heartbeat(ctx, page, last); err != nil {
+		return err
+	}
+	if !last {
+		r.registration.next = page[len(page)-1].ID + 1
+		return nil
+	}
+	r.registration.complete = true
+	r.node.log.Info("registered and reported", "namenode", r.endpoint.Address)
+	if !r.node.joined.Swap(true) && r.node.config.Ready != nil {
+		r.node.config.Ready()
+	}
+	return nil
+}
+
+// reportChanges reads each replica's state only now, so that a resent report is never an old one.
+func (r *reporter) reportChanges(ctx context.Context) (pause time.Duration, err error) {
+	ids, more := r.changes.take()
+	replicas := make([]wire.Replica, len(ids))
+	for i, id := range ids {
+		replicas[i] = r.node.store.Lookup(id)
+		replicas[i].ID = id
+	}
+	if err := r.heartbeat(ctx, replicas, true); err != nil {
+		r.changes.add(ids...)
+		return 0, err
+	}
+	switch interval := r.node.settings.policy().Heartbeat; {
+	case more:
+		return 0, nil
+	case len(ids) > 0:
+		return min(followUpDelay, interval), nil
+	default:
+		return interval, nil
+	}
+}
+
+func (r *reporter) heartbeat(ctx context.Context, replicas []wire.Replica, complete bool) (err error) {
+	if r.conn, err = r.node.pool.Conn(ctx, r.endpoint); err != nil {
+		return err
+	}
+	r.registration.seq++
+	reply, payload, err := wire.Heartbeat.Exchange(ctx, r.conn, &wire.HeartbeatRequest{
+		Registration: r.registration.id, Seq: r.registration.seq, Complete: complete,
+		Volumes: r.node.store.Volumes(), Load: int(r.node.load.Load()), Settings: r.settings.Version,
+	}, wire.EncodeReport(replicas))
+	if err != nil {
+		return err
+	}
+	payload.Release()
+	if reply.Settings != nil {
+		r.settings = reply.Settings
+	}
+	active := reply.Order != nil && r.node.fence.admit(*reply.Order) == nil
+	if reply.Mark != nil {
+		r.node.fence.advance(*reply.Mark)
+	}
+	r.offerSettings(active)
+	return nil
+}
+
+// noteFailure logs the start of an outage, and any change in its cause.
+func (r *reporter) noteFailure(ctx context.Context, err error) {
+	if r.failingSince.IsZero() {
+		r.failingSince = time.Now()
+	}
+	kind := wire.KindOf(err)
+	if kind == wire.Unregistered {
+		r.failingSince = time.Now() // it is back, so there is no reason left to hold off
+	} else if kind != r.lastFailure && ctx.Err() == nil {
+		r.node.log.Warn("waiting for a NameNode", "namenode", r.endpoint.Address, "error", err)
+	}
+	r.lastFailure = kind
+}
+
+func (r *reporter) noteSuccess() { r.failingSince, r.lastFailure = time.Time{}, "" }
+
+// retryDelay is short while the NameNode may only be restarting, and grows to a heartbeat if it stays away.
+func (r *reporter) retryDelay() time.Duration {
+	return max(minRetryDelay, min(time.Since(r.failingSince)/100, r.node.settings.policy().Heartbeat))
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,130 @@
+package datanode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"dfsctl/node/blockstore"
+	"dfsctl/wire"
+)
+
+// openVolumes locks and loads the volumes, if any folder holds one. It needs no NameNode, so that
+// a second process or a foreign folder is refused at once.
+func (n *node) openVolumes() error {
+	var unreadable []error
+	for _, dir := range n.config.Volumes {
+		owner, err := blockstore.Inspect(n.config.Disk, dir)
+		switch {
+		case errors.Is(err, wire.Incompatible):
+			return err
+		case err != nil:
+			unreadable = append(unreadable, err)
+		case n.cluster == "":
+			n.cluster = owner.Cluster
+		}
+	}
+	if len(unreadable) == len(n.config.Volumes) {
+		return fmt.Errorf("no volume can be read: %w", errors.Join(unreadable...))
+	}
+	if n.cluster == "" {
+		return nil
+	}
+	return n.openStore()
+}
+
+func (n *node) openStore() (err error) {
+	reserve := max(n.config.VolumeReserve, 1) // the store takes zero for its default
+	if n.config.VolumeReserve < 0 {
+		reserve = 0
+	}
+	n.store, err = blockstore.Open(blockstore.Config{
+		FS: n.config.Disk, Dirs: n.config.Volumes, Owner: blockstore.Owner{Cluster: n.cluster, Node: n.name},
+		Capacity: n.config.VolumeCapacity, Reserve: reserve, Changed: n.changed, Log: n.log,
+	})
+	return err
+}
+
+// completeVolumes asks a NameNode whether blank folders are new disks or unmounted ones, and formats new ones.
+func (n *node) completeVolumes(ctx context.Context) error {
+	introduction, err := n.firstIntroduction(ctx)
+	if err != nil {
+		return err
+	}
+	if n.store == nil {
+		n.cluster = introduction.Cluster
+		if err := n.openStore(); err != nil {
+			return err
+		}
+	}
+	for _, volume := range n.store.Volumes() {
+		switch {
+		case volume.State != wire.VolumeBlank:
+		case introduction.Known && !n.config.Adopt:
+			n.log.Warn("a folder holds no volume and is not used; mount its disk, or run `dfsctl node adopt` if the disk is new", "dir", volume.Dir)
+		default:
+			if err := n.store.Adopt(volume.Dir); err != nil {
+				return err
+			}
+			n.log.Info("made a volume", "dir", volume.Dir)
+		}
+	}
+	return checkUsable(n.name, n.store.Volumes())
+}
+
+func (n *node) adoptVolume(ctx context.Context, call *wire.Call, request *wire.AdoptVolumeRequest) (none wire.Empty, err error) {
+	if _, err := n.settings.await(ctx); err != nil {
+		return none, err
+	}
+	if err := n.store.Adopt(request.Dir); err != nil {
+		return none, err
+	}
+	n.log.Info("made a volume", "dir", request.Dir, "user", call.Identity.Name)
+	for _, r := range n.reporters {
+		signal(r.changes.added)
+	}
+	return none, nil
+}
+
+func checkUsable(name wire.NodeName, volumes []wire.VolumeStatus) error {
+	if slices.ContainsFunc(volumes, func(v wire.VolumeStatus) bool { return v.State == wire.VolumeOK }) {
+		return nil
+	}
+	var findings []string
+	next := "mend or replace the disks"
+	for _, volume := range volumes {
+		if volume.State == wire.VolumeBlank {
+			findings = append(findings, volume.Dir+" is blank")
+			next = "the cluster has seen this node before, so a blank folder is most likely a disk that is not mounted. " +
+				"Mount it and start again or, if the disk is new or its data is lost, run `dfsctl datanode --adopt` once"
+		} else {
+			findings = append(findings, volume.Dir+" has failed: "+volume.Reason)
+		}
+	}
+	return wire.Failed.Errorf("%s has no usable volume (%s); %s", name, strings.Join(findings, "; "), next)
+}
+
+// firstIntroduction waits for any NameNode, unless waiting cannot help.
+func (n *node) firstIntroduction(ctx context.Context) (wire.IntroduceReply, error) {
+	for {
+		var refusals []error
+		for _, r := range n.reporters {
+			introduction, err := r.introduce(ctx)
+			switch {
+			case err == nil || errors.Is(err, errOtherCluster):
+				return introduction, err
+			case errors.Is(err, wire.Unauthenticated), errors.Is(err, wire.Incompatible), errors.Is(err, wire.Denied):
+				refusals = append(refusals, err)
+			}
+			r.noteFailure(ctx, err)
+		}
+		if len(refusals) == len(n.reporters) {
+			return wire.IntroduceReply{}, errors.Join(refusals...)
+		}
+		if err := sleep(ctx, n.reporters[0].retryDelay()); err != nil {
+			return wire.IntroduceReply{}, err
+		}
+	}
+}
