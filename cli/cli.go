@@ -9,7 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dfsctl/cli/admin"
+	"dfsctl/cli/bench"
 	"dfsctl/cli/cert"
+	"dfsctl/cli/daemon"
+	"dfsctl/cli/files"
+	"dfsctl/cli/local"
 	"dfsctl/cli/shell"
 )
 
@@ -53,8 +58,12 @@ To try it on this machine:
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Deploy", []*cobra.Command{cert.Command(env)}},
-		{"Other", []*cobra.Command{versionCommand(env), completionCommand(env)}},
+		{"Try", []*cobra.Command{local.Command(env)}},
+		{"Files", files.Commands(env)},
+		{"Protect", files.ProtectCommands(env)},
+		{"Watch", admin.Commands(env)},
+		{"Deploy", append(daemon.Commands(env), cert.Command(env))},
+		{"Other", []*cobra.Command{admin.ConfigCommand(env), bench.Command(env), versionCommand(env), completionCommand(env)}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
 		for _, command := range group.commands {

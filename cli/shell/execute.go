@@ -83,9 +83,19 @@ func run(ctx context.Context, root, cmd *cobra.Command) error {
 			return body(cmd, args)
 		}
 	}
+	next := fmt.Sprintf("see `%s --help`", cmd.CommandPath())
+	if check := cmd.Args; check != nil {
+		cmd.Args = func(cmd *cobra.Command, args []string) error {
+			err := check(cmd, args)
+			if err != nil && !cmd.HasSubCommands() {
+				next = "usage: " + strings.TrimSuffix(cmd.UseLine(), " [flags]")
+			}
+			return err
+		}
+	}
 	err := root.ExecuteContext(ctx)
 	if err != nil && !started {
-		return Usagef("%w; see `%s --help`", err, cmd.CommandPath())
+		return Usagef("%w; %s", err, next)
 	}
 	return err
 }

@@ -100,15 +100,15 @@ func TestTheGravestErrorDecidesInAnyOrder(t *testing.T) {
 
 func TestMessagesNameThePathOnceOnOneLine(t *testing.T) {
 	s := newSession()
-	s.run(t.Context(), func(*cobra.Command, []string) error {
+	code := s.run(t.Context(), func(*cobra.Command, []string) error {
 		s.Report("a", wire.NotFound.At("/user/ann/a"))
 		s.Report("", wire.Exists.At("/b"))
 		s.Report("c\n\x1b\xff\u202e", &fs.PathError{Op: "open", Path: "c", Err: syscall.EACCES})
 		return ExitFailed
 	})
 	want := "cmd: `a': No such file or directory\ncmd: `/b': File exists\ncmd: `c\\n\\x1b\\xff\\u202e': permission denied\n"
-	if got := s.stderr.String(); got != want {
-		t.Errorf("got %q, want %q", got, want)
+	if got := s.stderr.String(); got != want || code != ExitFailed {
+		t.Errorf("got %q and code %d, want %q", got, code, want)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -46,23 +47,27 @@ func stopNodes(env *testscript.Env) {
 }
 
 type localNode struct {
-	Name string
-	Dir  string
-	PID  int
+	Name, Role, Dir, Address string
+	PID                      int
 }
 
-// findNode asks the script's default cluster about a node.
-func findNode(ts *testscript.TestScript, name string) localNode {
+func listNodes(ts *testscript.TestScript) (nodes []localNode) {
 	runProgram(ts, false, []string{"local", "status", "--json", "--dir", ts.Getenv("CLUSTER")})
 	for line := range strings.Lines(ts.ReadFile("stdout")) {
 		var node localNode
 		ts.Check(json.Unmarshal([]byte(line), &node))
-		if node.Name == name {
-			return node
-		}
+		nodes = append(nodes, node)
 	}
-	ts.Fatalf("the cluster has no node %s", name)
-	return localNode{}
+	return nodes
+}
+
+func findNode(ts *testscript.TestScript, name string) localNode {
+	nodes := listNodes(ts)
+	i := slices.IndexFunc(nodes, func(node localNode) bool { return node.Name == name })
+	if i < 0 {
+		ts.Fatalf("the cluster has no node %s", name)
+	}
+	return nodes[i]
 }
 
 func signalNode(ts *testscript.TestScript, args []string) {

@@ -54,6 +54,8 @@ func TestScripts(t *testing.T) {
 			"signal":   positive(signalNode),
 			"flip":     positive(flipReplica),
 			"random":   positive(randomFile),
+			"fifo":     positive(makeFIFO),
+			"pipeline": positive(findPipeline),
 			"sametree": sameTree,
 		},
 	})

@@ -1,0 +1,153 @@
+// Package daemon has the commands that format a cluster and run its nodes in the foreground.
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"dfsctl/cli/config"
+	"dfsctl/cli/pidfile"
+	"dfsctl/cli/shell"
+	"dfsctl/node/disk"
+	"dfsctl/wire"
+)
+
+// storageLock is the file that a node locks in each of its directories.
+const storageLock = "in_use.lock"
+
+// role is what differs between the kinds of node.
+type role struct {
+	name           wire.Role
+	port, httpPort string
+	required       []string // settings
+	storage        func(*config.Settings) []string
+}
+
+// node is a role's settings, checked and with their defaults filled in.
+type node struct {
+	role
+	settings    *config.Settings
+	credentials *wire.Credentials
+	listen      string
+	advertise   string
+}
+
+// running is what a role is given to serve with.
+type running struct {
+	node
+	listener net.Listener
+	log      *slog.Logger
+	ready    func()
+}
+
+func (r role) configure(env *shell.Env) (node, error) {
+	settings, err := env.Settings(r.required...)
+	if err != nil {
+		return node{}, err
+	}
+	credentials, err := env.Credentials()
+	if err != nil {
+		return node{}, err
+	}
+	n := node{role: r, settings: settings, credentials: credentials}
+	n.listen = cmp.Or(settings.Listen, net.JoinHostPort(config.Loopback, r.port))
+	n.advertise = cmp.Or(settings.Advertise, n.listen)
+	who := credentials.Identity
+	host, port, _ := net.SplitHostPort(n.advertise) // checked when it was read
+	switch {
+	case who.Role != r.name:
+		err = shell.Usagef("the credentials in %s are those of %s %s, not of a %s; see `dfsctl cert issue`",
+			settings.Credentials, who.Role, who.Name, r.name)
+	case settings.Name != "" && string(settings.Name) != who.Name:
+		err = shell.Usagef("%s: the name is %s, but the credentials in %s are those of %s",
+			settings.Source("name"), settings.Name, settings.Credentials, who.Name)
+	case host == "" || net.ParseIP(host).IsUnspecified() || port == "0":
+		err = shell.Usagef("others cannot reach this node at %s; set advertise to its own host and port", n.advertise)
+	}
+	return n, err
+}
+
+// command completes cmd as one that runs the role until it is signalled.
+func (r role) command(env *shell.Env, cmd *cobra.Command, serve func(context.Context, running) error) *cobra.Command {
+	cmd.Use, cmd.Args, cmd.Annotations = string(r.name), cobra.NoArgs, map[string]string{shell.Daemon: "yes"}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		n, err := r.configure(env)
+		if err != nil {
+			return err
+		}
+		return n.run(cmd.Context(), newLog(env), serve)
+	}
+	return cmd
+}
+
+func newLog(env *shell.Env) *slog.Logger {
+	options := &slog.HandlerOptions{}
+	if env.Quiet {
+		options.Level = slog.LevelWarn
+	}
+	if env.JSON {
+		return slog.New(slog.NewJSONHandler(env.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(env.Stderr, options))
+}
+
+func (n node) run(ctx context.Context, log *slog.Logger, serve func(context.Context, running) error) error {
+	if n.settings.PIDFile != "" {
+		held, err := pidfile.Hold(n.settings.PIDFile)
+		if err != nil {
+			return n.blameStorage(err)
+		}
+		defer held.Close()
+	}
+	listener, err := net.Listen("tcp", n.listen)
+	if err != nil {
+		return n.blameStorage(fmt.Errorf("%w; free that address, or set listen to another", err))
+	}
+	defer listener.Close()
+	web, err := n.serveHTTP()
+	if err != nil {
+		return n.blameStorage(fmt.Errorf("%w; free that address, or set http to another", err))
+	}
+	defer web.server.Close()
+
+	for _, key := range n.settings.Assigned() {
+		if key.Scope != config.Local {
+			log.Warn("--set has no effect on cluster policy; see `dfsctl config set`", "key", key.Name)
+		}
+	}
+	log.Info("starting", "role", n.name, "name", n.credentials.Identity.Name, "listen", n.listen, "pid", os.Getpid())
+	err = serve(ctx, running{n, listener, log, func() { web.ready.Store(true) }})
+	switch {
+	case err == nil:
+		log.Info("stopped")
+	case ctx.Err() != nil:
+		log.Error("stopped uncleanly", "error", err)
+	}
+	return err
+}
+
+// blameStorage prefers the deeper cause of err: a node that is started twice also finds its ports taken.
+func (n node) blameStorage(err error) error {
+	for _, dir := range n.storage(n.settings) {
+		name := filepath.Join(dir, storageLock)
+		if _, err := os.Stat(name); err != nil {
+			continue
+		}
+		lock, err := disk.OS{}.Lock(name)
+		if errors.Is(err, disk.ErrLocked) {
+			return wire.Busy.Errorf("the directory is in use by another process; stop that one first").At(dir)
+		}
+		if err == nil {
+			lock.Close()
+		}
+	}
+	return err
+}

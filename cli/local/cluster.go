@@ -1,0 +1,214 @@
+// Package local runs a whole cluster on this machine, each node a process of its own on loopback.
+//
+// A cluster is a folder:
+//
+//	VERSION       the manifest
+//	ca/           the authority
+//	admin/        the administrator's credentials, which client.toml names
+//	client.toml
+//	nn1/, dn1/    each node's node.toml, credentials, node.log, node.pid and data/
+package local
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"dfsctl/cli/cert"
+	"dfsctl/cli/config"
+	"dfsctl/cli/shell"
+	"dfsctl/node/disk"
+	"dfsctl/wire"
+)
+
+const (
+	authorityDir = "ca"
+	adminName    = "admin"
+	pollInterval = 5 * time.Millisecond
+)
+
+var layout = disk.Layout{Kind: "local cluster", Format: 1}
+
+// prefixes begin the names of each role's nodes.
+var prefixes = map[wire.Role]string{wire.RoleNameNode: "nn", wire.RoleDataNode: "dn"}
+
+// shape is what a cluster was asked to have when it was made.
+type shape struct {
+	NameNodes int `toml:"namenodes"`
+	DataNodes int `toml:"datanodes"`
+	Racks     int `toml:"racks"`
+}
+
+// manifest lists what is a cluster's in its folder. Each node's own file has the rest.
+type manifest struct {
+	// Whole is false while the cluster is being made or destroyed. It then holds nothing worth keeping.
+	Whole bool     `toml:"whole"`
+	Nodes []string `toml:"nodes"`
+	// NodeSettings are the assignments that a node added later also gets.
+	NodeSettings []string `toml:"node_settings"`
+	Shape        shape    `toml:"shape"`
+}
+
+type cluster struct {
+	dir string
+	manifest
+}
+
+// readCluster returns the cluster in dir. The error is wire.NotFound if there is none.
+func readCluster(dir string) (*cluster, error) {
+	found, err := disk.ReadVersion[manifest](disk.OS{}, dir, layout)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, wire.NotFound.Errorf("no local cluster is there; `dfsctl local start` makes one").At(dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range found.Nodes {
+		if roleOf(name) == "" {
+			return nil, wire.Corrupt.Errorf("%q is not a node's name; mend the list of nodes", name).At(filepath.Join(dir, disk.VersionFile))
+		}
+	}
+	return &cluster{dir, found}, nil
+}
+
+// roleOf returns the role of the node with this name, or "" if no node could have it.
+func roleOf(name string) wire.Role {
+	for role, prefix := range prefixes {
+		if number, found := strings.CutPrefix(name, prefix); found {
+			if _, err := strconv.ParseUint(number, 10, 16); err == nil {
+				return role
+			}
+		}
+	}
+	return ""
+}
+
+func (c *cluster) save() error { return disk.WriteVersion(disk.OS{}, c.dir, layout, c.manifest) }
+
+func (c *cluster) path(name string) string { return filepath.Join(c.dir, name) }
+
+func (c *cluster) clientFile() string { return c.path(cert.ClientFile) }
+
+func (c *cluster) node(name string) node { return node{name, roleOf(name), c.path(name)} }
+
+// nodes returns the nodes named or, without names, all.
+func (c *cluster) nodes(names ...string) ([]node, error) {
+	for _, name := range names {
+		if !slices.Contains(c.Nodes, name) {
+			return nil, shell.Usagef("the cluster has no node %q; it has %s", name, strings.Join(c.Nodes, ", "))
+		}
+	}
+	return slices.DeleteFunc(c.all(), func(n node) bool { return len(names) > 0 && !slices.Contains(names, n.name) }), nil
+}
+
+func (c *cluster) all() (nodes []node) {
+	for _, name := range c.Nodes {
+		nodes = append(nodes, c.node(name))
+	}
+	return nodes
+}
+
+func (c *cluster) withRole(role wire.Role) []node {
+	return slices.DeleteFunc(c.all(), func(n node) bool { return n.role != role })
+}
+
+// lockFolder waits until no other command is changing the cluster in dir. The lock is on the
+// folder itself, so that taking it leaves no trace in a folder that turns out not to be ours.
+func lockFolder(ctx context.Context, env *shell.Env, dir string) (*flock.Flock, error) {
+	lock := flock.New(dir, flock.SetFlag(os.O_RDONLY))
+	return lock, env.Await(ctx, pollInterval, func() (pending, err error) {
+		taken, err := lock.TryLock()
+		if err == nil && !taken {
+			pending = wire.Busy.Errorf("another `dfsctl local` is at work there").At(dir)
+		}
+		return pending, err
+	})
+}
+
+// withCluster runs change on the cluster in dir, which no other command changes meanwhile.
+func withCluster(ctx context.Context, env *shell.Env, dir string, change func(*cluster) error) error {
+	if _, err := readCluster(dir); err != nil {
+		return err
+	}
+	lock, err := lockFolder(ctx, env, dir)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	c, err := readCluster(dir)
+	if err != nil {
+		return err
+	}
+	return change(c)
+}
+
+func (c *cluster) checkWhole() error {
+	if c.Whole {
+		return nil
+	}
+	return wire.Failed.Errorf("the cluster there is not finished; run `dfsctl local start`").At(c.dir)
+}
+
+// wipe removes all that the manifest lists, and nothing else.
+func (c *cluster) wipe() error {
+	for _, name := range append([]string{authorityDir, adminName, cert.ClientFile, cert.ClientFile + disk.AsideSuffix}, c.Nodes...) {
+		if err := os.RemoveAll(c.path(name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// destroy removes the manifest last, so that it can be run again if it is interrupted.
+func (c *cluster) destroy(ctx context.Context, env *shell.Env) error {
+	if err := stopNodes(ctx, c.all(), 0); err != nil {
+		return err
+	}
+	c.Whole = false
+	if err := c.save(); err != nil && !errors.Is(err, syscall.ENOSPC) {
+		return err
+	}
+	if link := config.UserFile(env.Getenv); c.isLinkedFrom(link) {
+		if err := os.Remove(link); err != nil {
+			return err
+		}
+	}
+	if err := c.wipe(); err != nil {
+		return err
+	}
+	if err := os.Remove(c.path(disk.VersionFile)); err != nil {
+		return err
+	}
+	if others, _ := os.ReadDir(c.dir); len(others) > 0 {
+		env.Warnf("%s stays, because it holds files that are not the cluster's, such as %s", c.dir, others[0].Name())
+	} else if info, err := os.Lstat(c.dir); err == nil && info.IsDir() {
+		_ = os.Remove(c.dir) // it is empty, and may be a mount point
+	}
+	return nil
+}
+
+func (c *cluster) isLinkedFrom(link string) bool {
+	target, err := os.Readlink(link)
+	return err == nil && target == c.clientFile()
+}
+
+// becomeDefault makes the cluster the one that the user's commands reach, unless they have one.
+func (c *cluster) becomeDefault(env *shell.Env) error {
+	link := config.UserFile(env.Getenv)
+	if link == "" || config.Standing(env.Getenv) != "" {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(link), 0o700); err != nil {
+		return err
+	}
+	return os.Symlink(c.clientFile(), link)
+}

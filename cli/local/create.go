@@ -1,0 +1,143 @@
+package local
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"dfsctl/cli/cert"
+	"dfsctl/cli/config"
+	"dfsctl/cli/shell"
+	"dfsctl/node/disk"
+	"dfsctl/node/namenode"
+	"dfsctl/wire"
+)
+
+// create makes a cluster in dir, which must be empty, or hold what an interrupted create left.
+// The manifest comes first, to claim the folder, and is marked whole last.
+func create(dir string, wanted shape, changes changes, ports *portPicker) (*cluster, error) {
+	if err := clearFolder(dir); err != nil {
+		return nil, err
+	}
+	c := &cluster{dir, manifest{Shape: wanted, NodeSettings: changes.nodes}}
+	c.addNames(wire.RoleNameNode, wanted.NameNodes)
+	c.addNames(wire.RoleDataNode, wanted.DataNodes)
+	if err := c.save(); err != nil {
+		return nil, err
+	}
+
+	addresses, err := ports.pick(2 * len(c.Nodes))
+	if err != nil {
+		return nil, err
+	}
+	var nameNodes []string
+	for i := range wanted.NameNodes {
+		nameNodes = append(nameNodes, addresses[2*i])
+	}
+	if err := cert.Init(c.path(authorityDir), []string{"cluster=local", "namenodes=" + strings.Join(nameNodes, ",")}); err != nil {
+		return nil, err
+	}
+	if err := c.issueAdmin(); err != nil {
+		return nil, err
+	}
+	for i, n := range c.all() {
+		if err := c.provision(n, addresses[2*i], addresses[2*i+1], c.rackInTurn(i-wanted.NameNodes)); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.format(changes.policy); err != nil {
+		return nil, err
+	}
+	c.Whole = true
+	return c, c.save()
+}
+
+func clearFolder(dir string) error {
+	unfinished, err := readCluster(dir)
+	if err == nil {
+		return unfinished.wipe()
+	}
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.Name() != disk.VersionFile+disk.AsideSuffix {
+			return shell.Usagef("`%s': it is not a local cluster, and not empty (it holds %s); give another --dir", dir, entry.Name())
+		}
+	}
+	return err
+}
+
+// addNames lists count more nodes of a role, passing over names that something in the folder has.
+func (c *cluster) addNames(role wire.Role, count int) {
+	for number := 1; count > 0; number++ {
+		name := prefixes[role] + strconv.Itoa(number)
+		if _, err := os.Lstat(c.path(name)); err != nil && !slices.Contains(c.Nodes, name) {
+			c.Nodes = append(c.Nodes, name)
+			count--
+		}
+	}
+}
+
+// rackInTurn returns the rack of the DataNode that has so many before it.
+func (c *cluster) rackInTurn(before int) string {
+	return fmt.Sprintf("/rack%d", max(before, 0)%max(c.Shape.Racks, 1)+1)
+}
+
+func (c *cluster) issueAdmin() error {
+	issued, err := cert.Issue(c.path(authorityDir), wire.Identity{Name: adminName, Role: wire.RoleAdmin}, c.path(adminName), nil)
+	if err != nil {
+		return err
+	}
+	settings, err := config.Load(issued, nil)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(writeSettings(c.clientFile(), settings), os.Remove(issued))
+}
+
+func (c *cluster) provision(n node, listen, http, rack string) error {
+	assignments := append([]string{"listen=" + listen, "http=" + http, "pid_file=" + pidFile}, c.NodeSettings...)
+	if n.role == wire.RoleDataNode {
+		assignments = append(assignments, "rack="+rack)
+	}
+	_, err := cert.Issue(c.path(authorityDir), wire.Identity{Name: n.name, Role: n.role}, n.dir, assignments)
+	return err
+}
+
+func (c *cluster) format(policy []string) error {
+	first := c.withRole(wire.RoleNameNode)[0]
+	settings, err := config.Load(first.file(), policy)
+	if err != nil {
+		return err
+	}
+	_, err = namenode.Format(disk.OS{}, settings.Dir, wire.NodeName(first.name), settings.Listen, settings.Policy)
+	return err
+}
+
+// addDataNode lists the node only once its folder is complete.
+func (c *cluster) addDataNode(rack string, ports *portPicker) (node, error) {
+	for _, n := range c.all() {
+		settings, err := n.settings()
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return node{}, err
+		}
+		if err == nil {
+			ports.avoid = append(ports.avoid, settings.Listen, settings.HTTP)
+		}
+	}
+	addresses, err := ports.pick(2)
+	if err != nil {
+		return node{}, err
+	}
+	rack = cmp.Or(rack, c.rackInTurn(len(c.withRole(wire.RoleDataNode))))
+	c.addNames(wire.RoleDataNode, 1)
+	added := c.node(c.Nodes[len(c.Nodes)-1])
+	if err := c.provision(added, addresses[0], addresses[1], rack); err != nil {
+		return node{}, err
+	}
+	return added, c.save()
+}

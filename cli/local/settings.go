@@ -1,0 +1,102 @@
+package local
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"dfsctl/cli/cert"
+	"dfsctl/cli/config"
+	"dfsctl/cli/shell"
+	"dfsctl/node/disk"
+)
+
+// The local keys that make sense for a whole cluster. The others differ from node to node.
+var (
+	clientKeys = []string{"cluster", "short_circuit"}
+	nodeKeys   = []string{"volume_capacity", "volume_reserve", "profiling"}
+)
+
+// changes is the assignments of --set, sorted by where they go.
+type changes struct {
+	policy, nodes, client []string
+}
+
+func sortChanges(assignments []string) (sorted changes, err error) {
+	settings := config.Default()
+	if err := settings.Assign(assignments); err != nil {
+		return sorted, shell.Usage(err)
+	}
+	for _, key := range settings.Assigned() {
+		switch {
+		case key.Scope != config.Local:
+			sorted.policy = append(sorted.policy, key.Assignment())
+		case slices.Contains(nodeKeys, key.Name):
+			sorted.nodes = append(sorted.nodes, key.Assignment())
+		case slices.Contains(clientKeys, key.Name):
+			sorted.client = append(sorted.client, key.Assignment())
+		default:
+			return sorted, shell.Usagef("a local cluster chooses %s for each node; to change it, edit that node's %s", key.Name, cert.NodeFile)
+		}
+	}
+	return sorted, nil
+}
+
+// keep writes the changes that live in files. A node whose settings change is stopped first, so
+// that none goes on running with others than its file has.
+func (c *cluster) keep(ctx context.Context, env *shell.Env, changes changes, nodes []node) error {
+	for _, n := range nodes {
+		if err := editSettings(n.file(), changes.nodes, func() error { return stopNodes(ctx, []node{n}, env.Timeout) }); err != nil {
+			return err
+		}
+	}
+	for _, file := range []string{c.clientFile(), filepath.Join(c.path(authorityDir), cert.SharedFile)} {
+		if err := editSettings(file, changes.client, func() error { return nil }); err != nil {
+			return err
+		}
+	}
+	if len(changes.nodes) == 0 || len(nodes) < len(c.Nodes) {
+		return nil
+	}
+	for _, assignment := range changes.nodes {
+		key, _, _ := strings.Cut(assignment, "=")
+		c.NodeSettings = slices.DeleteFunc(c.NodeSettings, func(old string) bool { return strings.HasPrefix(old, key+"=") })
+		c.NodeSettings = append(c.NodeSettings, assignment)
+	}
+	return c.save()
+}
+
+// editSettings applies assignments to a file. If that changes it, prepare is called first.
+func editSettings(file string, assignments []string, prepare func() error) error {
+	if len(assignments) == 0 {
+		return nil
+	}
+	settings, err := config.Load(file, nil)
+	if err != nil {
+		return shell.Usage(err)
+	}
+	before := values(settings)
+	if err := settings.Assign(assignments); err != nil || slices.Equal(before, values(settings)) {
+		return err
+	}
+	if err := prepare(); err != nil {
+		return err
+	}
+	return writeSettings(file, settings)
+}
+
+func writeSettings(file string, settings *config.Settings) error {
+	content, err := settings.Encode(filepath.Dir(file))
+	if err != nil {
+		return err
+	}
+	return disk.WriteFile(disk.OS{}, file, content)
+}
+
+func values(settings *config.Settings) (all []string) {
+	for _, key := range settings.Keys() {
+		all = append(all, key.Assignment())
+	}
+	return all
+}
