@@ -141,7 +141,7 @@ func (e *effort) shunned(except []wire.NodeName) []wire.NodeName {
 }
 
 // askAll makes a call to all nodes at once. It returns those on which it succeeded, and blames the others.
-// It gives the call limit, which may end before ctx.
+// Connecting is bounded by limit. Nobody is blamed once ctx, the caller's own, has ended.
 func (e *effort) askAll(ctx, limit context.Context, nodes []wire.Node, call func(wire.Node, *wire.Conn) error) []wire.Node {
 	asked, succeeded := time.Now(), make([]wire.Node, 0, len(nodes))
 	var mu sync.Mutex

@@ -17,6 +17,8 @@ type blockReader struct {
 	// start and length place the block in the file as it was opened.
 	start, length int64
 	direct        directReplica
+	// setAside means that no file holds the block, so that the NameNode cannot locate it again.
+	setAside bool
 
 	mu      sync.Mutex
 	located *wire.LocatedBlock // replaced, never changed
@@ -170,6 +172,9 @@ func (b *blockReader) distrust(node wire.NodeName, err error) {
 
 // relocate gets the block's present replicas and a fresh token.
 func (b *blockReader) relocate(ctx context.Context, token wire.Token) error {
+	if b.setAside {
+		return nil
+	}
 	located, err := Query(ctx, b.client, wire.Relocate, &wire.RelocateRequest{Token: token})
 	if wire.KindOf(err) == wire.NotFound {
 		return wire.NotFound.Errorf("it was deleted or truncated while it was being read")

@@ -47,7 +47,7 @@ const (
 func change[Request, Reply any, P changeRequest[Request]](ctx context.Context, s *session, op wire.Op[Request, Reply], request P, effect effect) (reply Reply, err error) {
 	c := s.client
 	var lapsed time.Time // when a vanished writer's lease must have run out
-	for {
+	for pause := firstPause; ; pause = min(2*pause, time.Second) {
 		*request.Call() = s.calls.begin(s.id)
 		unanswered, err := c.callNameNode(ctx, func(ctx context.Context, conn *wire.Conn) (err error) {
 			reply, err = op.Call(ctx, conn, request)
@@ -67,7 +67,7 @@ func change[Request, Reply any, P changeRequest[Request]](ctx context.Context, s
 		case time.Now().After(lapsed):
 			return reply, restate(wire.Busy, err, "")
 		}
-		sleep(ctx, min(s.policy.Load().LeaseSoft/10, time.Second))
+		sleep(ctx, pause)
 	}
 }
 

@@ -89,8 +89,11 @@ func (r *Reader) nextPiece(wanted int64) piece {
 	}
 	if len(r.ahead) > 0 {
 		p := r.takeAhead()
-		r.readAhead(p.end)
-		return p
+		if p.start == r.position || p.has(r.position) {
+			r.readAhead(p.end)
+			return p
+		}
+		p.data.Release() // it failed at bytes that a Seek has skipped
 	}
 	size := max(wanted, r.streak)
 	if r.status.Size <= wire.MaxPacketBytes && r.position == 0 {

@@ -103,7 +103,7 @@ func (w *Writer) ReadFrom(source io.Reader) (total int64, err error) {
 		n, err = source.Read(w.space())
 		w.draft.filled += n
 		total += int64(n)
-		if err != nil && err != io.EOF { //nolint:errorlint // only io.EOF itself is a clean end
+		if err != nil && err != io.EOF {
 			return total, w.end(err)
 		}
 	}

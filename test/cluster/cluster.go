@@ -1,0 +1,186 @@
+// Package cluster runs real nodes in a test's own process, on loopback, with disks and a network that
+// the test can break.
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"dfsctl/node/datanode"
+	"dfsctl/node/namenode"
+	"dfsctl/wire"
+	"dfsctl/wire/client"
+)
+
+// patience is how long Await waits.
+const patience = 30 * time.Second
+
+// Options describe a cluster. The zero value is three DataNodes in one rack, on fake disks.
+type Options struct {
+	DataNodes int
+	// Racks are taken by the DataNodes in turn.
+	Racks int
+	// RealDisks are temporary folders. They allow direct reads, but no power cut.
+	RealDisks bool
+	// Policy changes the defaults, which are the product's with 1 MiB blocks and quick heartbeats.
+	Policy func(*wire.Policy)
+}
+
+// Cluster is one NameNode, nn1, and DataNodes from dn1 on. It ends with its test.
+type Cluster struct {
+	NameNode  *Node
+	DataNodes []*Node
+	Network   *Network
+
+	t         testing.TB
+	options   Options
+	authority wire.Authority
+	clients   atomic.Int64
+	// observer is out of reach of faults that name no client.
+	observer *client.Client
+}
+
+// Start returns a cluster that is ready for writes.
+func Start(t testing.TB, options Options) *Cluster {
+	t.Helper()
+	authority, err := wire.NewAuthority(time.Now())
+	check(t, err)
+	c := &Cluster{t: t, options: options, authority: authority, Network: newNetwork()}
+	c.addNameNode()
+	for range cmp.Or(options.DataNodes, 3) {
+		c.AddDataNode()
+	}
+	c.observer = c.Client(func(config *client.Config) { config.Dial = nil }).Client
+	c.AwaitReady()
+	return c
+}
+
+func (c *Cluster) addNameNode() {
+	n := c.newNode("nn1")
+	policy := wire.DefaultPolicy()
+	policy.BlockSize, policy.Heartbeat = wire.MinBlockSize, 50*time.Millisecond
+	if c.options.Policy != nil {
+		c.options.Policy(&policy)
+	}
+	_, err := namenode.Format(n.Disk, n.Dir, n.Name, n.Address, policy)
+	check(c.t, err)
+	credentials := c.Credentials(wire.Identity{Name: string(n.Name), Role: wire.RoleNameNode})
+	n.run = func(ctx context.Context, listener net.Listener, ready func()) error {
+		return namenode.Run(ctx, namenode.Config{
+			Dir: n.Dir, Disk: n.Disk, Credentials: credentials, Listener: listener, Dial: c.Network.Dialer(n.Name), Log: n.log, Ready: ready,
+		})
+	}
+	c.NameNode = n
+	n.Start()
+}
+
+// AddDataNode starts one more DataNode. It does not wait for it.
+func (c *Cluster) AddDataNode() *Node {
+	n := c.newNode(wire.NodeName(fmt.Sprintf("dn%d", len(c.DataNodes)+1)))
+	rack := fmt.Sprintf("/rack%d", len(c.DataNodes)%max(c.options.Racks, 1)+1)
+	credentials := c.Credentials(wire.Identity{Name: string(n.Name), Role: wire.RoleDataNode})
+	n.run = func(ctx context.Context, listener net.Listener, ready func()) error {
+		return datanode.Run(ctx, datanode.Config{
+			Volumes: []string{n.Dir}, Disk: n.Disk, Rack: rack, NameNodes: []string{c.NameNode.Address}, Advertise: n.Address,
+			Credentials: credentials, Listener: listener, Dial: c.Network.Dialer(n.Name), Log: n.log, Ready: ready,
+		})
+	}
+	c.DataNodes = append(c.DataNodes, n)
+	n.Start()
+	return n
+}
+
+// Nodes lists the NameNode and then the DataNodes.
+func (c *Cluster) Nodes() []*Node { return append([]*Node{c.NameNode}, c.DataNodes...) }
+
+// Node returns the node of that name, or nil.
+func (c *Cluster) Node(name wire.NodeName) *Node {
+	for _, n := range c.Nodes() {
+		if n.Name == name {
+			return n
+		}
+	}
+	return nil
+}
+
+// Credentials are issued by the cluster's authority.
+func (c *Cluster) Credentials(who wire.Identity) *wire.Credentials {
+	c.t.Helper()
+	pem, err := c.authority.Issue(who, time.Now())
+	check(c.t, err)
+	credentials, err := pem.Parse()
+	check(c.t, err)
+	return credentials
+}
+
+// Client is a client with the name by which the Network knows it.
+type Client struct {
+	*client.Client
+	Name wire.NodeName
+}
+
+// Client returns an administrator's client, which is closed when the test ends.
+func (c *Cluster) Client(adjustments ...func(*client.Config)) Client {
+	c.t.Helper()
+	name := wire.NodeName(fmt.Sprintf("client%d", c.clients.Add(1)))
+	config := client.Config{
+		NameNodes:   []string{c.NameNode.Address},
+		Credentials: c.Credentials(wire.Identity{Name: "admin", Role: wire.RoleAdmin}),
+		Dial:        c.Network.Dialer(name),
+	}
+	for _, adjust := range adjustments {
+		adjust(&config)
+	}
+	made, err := client.New(config)
+	check(c.t, err)
+	c.t.Cleanup(func() { _ = made.Close() })
+	return Client{made, name}
+}
+
+// AwaitReady waits until the running DataNodes have reported and the cluster is out of safe mode.
+func (c *Cluster) AwaitReady() {
+	c.t.Helper()
+	c.Await("the cluster to be ready", func() bool {
+		reported := map[wire.NodeName]bool{c.NameNode.Name: true}
+		for node, err := range c.observer.Nodes(c.t.Context()) {
+			check(c.t, err)
+			reported[node.Name] = node.Reported && node.State == wire.NodeLive
+		}
+		for _, n := range c.Nodes() {
+			if n.life != nil && (!n.life.ready.Load() || !reported[n.Name]) {
+				return false
+			}
+		}
+		return len(c.Status().SafeMode) == 0
+	})
+}
+
+// Status is the NameNode's view of the cluster.
+func (c *Cluster) Status() wire.ClusterStatus {
+	c.t.Helper()
+	status, err := c.observer.Status(c.t.Context())
+	check(c.t, err)
+	return status
+}
+
+// Await fails the test unless done comes to be true.
+func (c *Cluster) Await(what string, done func() bool) {
+	c.t.Helper()
+	for deadline := time.Now().Add(patience); !done(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			c.t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,137 @@
+package cluster
+
+import (
+	"context"
+	"log/slog"
+	"math/rand/v2"
+	"net"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+
+	"dfsctl/node/disk"
+	"dfsctl/wire"
+)
+
+// Node is a NameNode or a DataNode. Its methods are for one goroutine at a time.
+type Node struct {
+	Name    wire.NodeName
+	Address string
+	// Disk is a *disk.Fake unless the disks are real. A power cut replaces it.
+	Disk disk.FS
+	Dir  string
+
+	cluster *Cluster
+	log     *slog.Logger
+	port    *port
+	run     func(ctx context.Context, listener net.Listener, ready func()) error
+	life    *life // nil while stopped
+}
+
+// life is one run of a node.
+type life struct {
+	stop  context.CancelFunc
+	ready atomic.Bool
+	ended chan struct{}
+}
+
+func (c *Cluster) newNode(name wire.NodeName) *Node {
+	n := &Node{
+		Name: name, Disk: disk.NewFake(), Dir: "/data", cluster: c, port: openPort(c.t),
+		log: slog.New(slog.NewTextHandler(c.t.Output(), nil)).With("at", name),
+	}
+	if c.options.RealDisks {
+		n.Disk, n.Dir = disk.OS{}, c.t.TempDir()
+	}
+	n.Address = n.port.Addr().String()
+	c.Network.register(n.Address, name)
+	c.t.Cleanup(n.Stop)
+	return n
+}
+
+// Start starts the node if it is stopped, and does not wait for it. An error from it fails the test.
+func (n *Node) Start() {
+	if n.life != nil {
+		return
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	l, listener := &life{stop: stop, ended: make(chan struct{})}, n.port.listen()
+	n.life = l
+	n.cluster.Network.setDown(n.Name, false)
+	go func() {
+		defer close(l.ended)
+		if err := n.run(ctx, listener, func() { l.ready.Store(true) }); err != nil {
+			n.cluster.t.Errorf("%s: %v", n.Name, err)
+		}
+	}()
+}
+
+// Stop stops the node as a signal would.
+func (n *Node) Stop() {
+	if n.life != nil {
+		n.life.stop()
+		<-n.life.ended
+		n.life = nil
+		n.cluster.Network.setDown(n.Name, true)
+	}
+}
+
+// Kill stops the node without a word to its peers. Its disk keeps all that was written.
+func (n *Node) Kill() {
+	n.cluster.Network.setDown(n.Name, true)
+	n.Stop()
+}
+
+// Restart kills the node and starts it.
+func (n *Node) Restart() {
+	n.Kill()
+	n.Start()
+}
+
+// PowerCut stops nodes at one moment. Their disks keep what was synced and, unless rng is nil, some of the rest.
+func (c *Cluster) PowerCut(rng *rand.Rand, nodes ...*Node) {
+	for _, n := range nodes {
+		c.Network.setDown(n.Name, true)
+	}
+	remains := make([]disk.FS, len(nodes))
+	for i, n := range nodes {
+		remains[i] = n.Fake().PowerCut(rng)
+	}
+	for i, n := range nodes {
+		n.Stop()
+		n.Disk = remains[i]
+	}
+}
+
+// Fake is the node's disk, unless the disks are real.
+func (n *Node) Fake() *disk.Fake { return n.Disk.(*disk.Fake) }
+
+// BlockFile returns the path of the node's file for a block, or "" if it has none, as for a packed replica.
+func (n *Node) BlockFile(id wire.BlockID) string {
+	for dirs := []string{n.Dir}; len(dirs) > 0; dirs = dirs[1:] {
+		entries, _ := n.Disk.ReadDir(dirs[0]) // a folder may go while we look
+		for _, entry := range entries {
+			if path := filepath.Join(dirs[0], entry.Name()); entry.IsDir() {
+				dirs = append(dirs, path)
+			} else if entry.Name() == id.String() {
+				return path
+			}
+		}
+	}
+	return ""
+}
+
+// FlipByte damages the byte at offset in the node's file for a block.
+func (n *Node) FlipByte(id wire.BlockID, offset int64) {
+	t := n.cluster.t
+	t.Helper()
+	file, err := n.Disk.OpenFile(n.BlockFile(id), os.O_RDWR)
+	check(t, err)
+	defer file.Close()
+	b := make([]byte, 1)
+	_, err = file.ReadAt(b, offset)
+	check(t, err)
+	b[0] ^= 0xff
+	_, err = file.WriteAt(b, offset)
+	check(t, err)
+}
