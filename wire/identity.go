@@ -18,6 +18,9 @@ const (
 	RoleAdmin    Role = "admin" // a user who passes every permission check
 	RoleDataNode Role = "datanode"
 	RoleNameNode Role = "namenode"
+	// RoleJournalNode and RoleCheckpointNode are members of the NameNodes' group that serve no client.
+	RoleJournalNode    Role = "journalnode"
+	RoleCheckpointNode Role = "checkpointnode"
 )
 
 // Identity is what a certificate states: its common name, organizational unit and organizations.

@@ -17,7 +17,9 @@ const (
 	Admins
 	DataNodes
 	NameNodes
-	Anyone = Users | DataNodes | NameNodes
+	// Members are NameNodes, JournalNodes and checkpoint nodes.
+	Members
+	Anyone = Users | DataNodes | Members
 )
 
 // Admits reports whether who is in the set.
@@ -30,7 +32,9 @@ func (c Callers) Admits(who Identity) bool {
 	case RoleDataNode:
 		return c&DataNodes != 0
 	case RoleNameNode:
-		return c&NameNodes != 0
+		return c&(NameNodes|Members) != 0
+	case RoleJournalNode, RoleCheckpointNode:
+		return c&Members != 0
 	}
 	return false
 }

@@ -1,6 +1,9 @@
 package wire
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Calls with which people watch and run a cluster.
 var (
@@ -66,6 +69,9 @@ type NodeCounts struct {
 	Live int `msgpack:"live"`
 	Late int `msgpack:"late"`
 	Dead int `msgpack:"dead"`
+	// Nodes in these two states may be down, and are not counted by their liveness.
+	Maintenance    int `msgpack:"maintenance"`
+	Decommissioned int `msgpack:"decommissioned"`
 }
 
 // BlockCounts counts blocks by what is wrong with them.
@@ -124,8 +130,11 @@ type ListNodesReply struct {
 
 // NodeStatus describes a DataNode.
 type NodeStatus struct {
-	Node  `msgpack:",inline"`
-	State NodeState `msgpack:"state"`
+	Node         `msgpack:",inline"`
+	State        NodeState `msgpack:"state"`
+	ServiceOrder `msgpack:",inline"`
+	// Drain is set for a node that is out of service, once the NameNode has looked at its blocks.
+	Drain *Drain `msgpack:"drain,omitempty"`
 	// Reported means that the node's current registration has delivered its full report.
 	Reported bool `msgpack:"reported,omitempty"`
 	// Silent is the time since the last heartbeat or, without one, since the NameNode started.
@@ -135,6 +144,9 @@ type NodeStatus struct {
 	Load    int            `msgpack:"load"`
 	Volumes []VolumeStatus `msgpack:"volumes"`
 }
+
+// Condition is the node's state as people are shown it: the operator's order if there is one, else its liveness.
+func (n *NodeStatus) Condition() string { return cmp.Or(string(n.Service), string(n.State)) }
 
 // PolicyReply is the cluster's policy and its version.
 type PolicyReply struct {

@@ -55,6 +55,8 @@ type CopyReplicaRequest struct {
 	BlockRequest `msgpack:",inline"`
 	Sources      []Node `msgpack:"sources"`
 	Order        *Order `msgpack:"order,omitempty"`
+	// Balancing paces an ordered copy by the balancer's bandwidth instead of repair's.
+	Balancing bool `msgpack:"balancing,omitempty"`
 }
 
 // PipelineRequest opens a pipeline on a stream connection. The DataNode passes it on to Downstream

@@ -64,6 +64,8 @@ type HeartbeatRequest struct {
 	// Load is the number of pipelines and copies under way.
 	Load     int  `msgpack:"load,omitempty"`
 	Settings TxID `msgpack:"settings"` // the version that the node has
+	// Draining confirms the last HeartbeatReply.Draining.
+	Draining bool `msgpack:"draining,omitempty"`
 }
 
 // HeartbeatReply carries what the DataNode should remember.
@@ -72,6 +74,11 @@ type HeartbeatReply struct {
 	Order    *Order        `msgpack:"order,omitempty"`
 	Mark     *Mark         `msgpack:"mark,omitempty"`
 	Settings *NodeSettings `msgpack:"settings,omitempty"`
+	// Draining, beside an Order, says that the node is out of service. It then refuses new blocks from
+	// writers, and asks those that it has to end theirs.
+	Draining bool `msgpack:"draining,omitempty"`
+	// Roster tells the DataNode of NameNodes that were added or removed.
+	Roster Roster `msgpack:"roster"`
 }
 
 // VolumeState says whether a volume is in use.

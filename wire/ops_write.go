@@ -46,6 +46,10 @@ type AllocateRequest struct {
 	Avoid []NodeName `msgpack:"avoid,omitempty"`
 	// File, if set, is a file that the session holds; Blocks may then be its last block, and the reply has no token.
 	File FileID `msgpack:"file,omitempty"`
+	// Path is the file that the blocks are for, whose directory may have a placement rule.
+	Path string `msgpack:"path,omitempty"`
+	// Prefer are nodes to choose first, if they are fit and the block still spans its racks.
+	Prefer []NodeName `msgpack:"prefer,omitempty"`
 }
 
 // AllocateReply gives targets in pipeline order. With Have, they number at least MinCopies.
@@ -54,6 +58,8 @@ type AllocateReply struct {
 	// MinCopies is how many DataNodes must have synced a block before it is committed.
 	MinCopies int   `msgpack:"min_copies"`
 	Token     Token `msgpack:"token,omitempty"`
+	// AnyPath says that no directory has a placement rule, so that the targets suit other paths too.
+	AnyPath bool `msgpack:"any_path,omitempty"`
 }
 
 // StoredBlock is a block whose first Length bytes are synced on each of Nodes.
@@ -129,6 +135,8 @@ type CommitRequest struct {
 	File   FileID       `msgpack:"file"`
 	Block  *StoredBlock `msgpack:"block,omitempty"`
 	Close  bool         `msgpack:"close,omitempty"`
+	// Seal promises that the last block will not grow, so that it can be copied while the file stays open.
+	Seal bool `msgpack:"seal,omitempty"`
 }
 
 // AbandonRequest gives up a lease: an upload vanishes, and any other file closes at its committed length.

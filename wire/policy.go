@@ -18,8 +18,20 @@ const (
 // Placement names a rule for where a block's replicas go.
 type Placement string
 
-// PlacementDefault puts the first replica on the writer's node and the next two in one other rack.
-const PlacementDefault Placement = "default"
+// The placement policies. Each puts the first replica on the writer's node.
+const (
+	PlacementDefault Placement = "default" // the next two in one other rack
+	PlacementClassic Placement = "classic" // the second in the same rack, the third in another
+	PlacementSpread  Placement = "spread"  // in as many racks as possible
+)
+
+// Check returns an Invalid error unless p names a policy.
+func (p Placement) Check() error {
+	if p != PlacementDefault && p != PlacementClassic && p != PlacementSpread {
+		return Invalid.Errorf("placement must be default, classic or spread, not %.40q", p)
+	}
+	return nil
+}
 
 // Policy is the settings that a whole cluster shares. It is logged, so that all NameNodes agree on it.
 type Policy struct {
@@ -41,6 +53,8 @@ type Policy struct {
 	// RepairBandwidth bounds the bytes a second that each DataNode takes in as copies. 0 is no bound.
 	RepairBandwidth int64 `msgpack:"repair_bandwidth"`
 	RepairPaused    bool  `msgpack:"repair_paused"`
+	// BalancerBandwidth is the same bound for the balancer's moves.
+	BalancerBandwidth int64 `msgpack:"balancer_bandwidth"`
 }
 
 // DefaultPolicy is the policy of a cluster formatted without settings.
@@ -62,6 +76,7 @@ func DefaultPolicy() Policy {
 		BlockTransfer:     TransferTLS,
 		Placement:         PlacementDefault,
 		RepairBandwidth:   256 << 20,
+		BalancerBandwidth: 128 << 20,
 	}
 }
 
@@ -86,14 +101,14 @@ func (p Policy) Check() error {
 		{p.ScanPeriod > 0, "scan_period must be above zero"},
 		{p.TrashPeriod >= 0, "trash_period must not be negative"},
 		{p.BlockTransfer == TransferTLS || p.BlockTransfer == TransferPlain, "block_transfer must be tls or plain"},
-		{p.Placement == PlacementDefault, "placement must be default"},
+		{p.BalancerBandwidth == 0 || p.BalancerBandwidth >= 1024, "balancer_bandwidth must be at least 1KiB, or 0 for no limit"},
 		{p.RepairBandwidth == 0 || p.RepairBandwidth >= 1024, "repair_bandwidth must be at least 1KiB, or 0 for no limit"},
 	} {
 		if !rule.holds {
 			return Invalid.Errorf("%s", rule.text)
 		}
 	}
-	return nil
+	return p.Placement.Check()
 }
 
 // CheckLayout returns an Invalid error unless a file may have this block size and replication.

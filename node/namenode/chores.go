@@ -2,6 +2,7 @@ package namenode
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"dfsctl/node/namespace"
@@ -10,8 +11,12 @@ import (
 
 // doChores logs the edits that time makes due.
 func (o *office) doChores(ctx context.Context) {
+	var watchers sync.WaitGroup
+	defer watchers.Wait()
+	watchers.Go(func() { o.watchDrains(ctx) })
+	watchers.Go(func() { o.watchBalancer(ctx) })
 	every(ctx, 2*tickInterval, func() {
-		for _, chore := range []func(context.Context) (bool, error){o.expireSessions, o.expireTrash, o.reclaim} {
+		for _, chore := range []func(context.Context) (bool, error){o.expireSessions, o.expireTrash, o.reclaim, o.endMaintenance, o.gather} {
 			for more := true; more; {
 				var err error
 				if more, err = chore(ctx); err != nil {

@@ -26,6 +26,7 @@ type examination struct {
 	policy          *wire.Policy
 	minCopies       int
 	strangers       []string
+	rackFailures    []string
 	checkpointError error
 }
 
@@ -33,6 +34,7 @@ func (e *examination) run() {
 	e.checkBlocks()
 	e.checkSafeMode()
 	e.checkNodes()
+	e.checkDrains()
 	e.checkSpace()
 	e.checkReplication()
 	if e.checkpointError != nil {
@@ -94,11 +96,15 @@ func (e *examination) checkNodes() {
 	var volumes []string
 	writable := 0
 	for _, node := range e.nodes {
+		if node.Service == wire.Maintenance || node.Service == wire.Decommissioned {
+			continue
+		}
 		if node.State != wire.NodeLive {
 			silent[node.State] = append(silent[node.State], fmt.Sprintf("%s (%v)", node.Name, node.Silent.Round(time.Second)))
 			continue
 		}
-		if placement.HasRoom(node.Space.Available, wire.MinBlockSize) {
+		e.status.Nodes.Live++
+		if node.Service == wire.InService && placement.HasRoom(node.Space.Available, wire.MinBlockSize) {
 			writable++
 		}
 		for _, v := range node.Volumes {
@@ -108,7 +114,7 @@ func (e *examination) checkNodes() {
 		}
 	}
 	late, dead := silent[wire.NodeLate], silent[wire.NodeDead]
-	e.status.Nodes = wire.NodeCounts{Live: len(e.nodes) - len(late) - len(dead), Late: len(late), Dead: len(dead)}
+	e.status.Nodes.Late, e.status.Nodes.Dead = len(late), len(dead)
 	if len(e.strangers) > 0 {
 		e.report(wire.SeverityCrit, "FOREIGN_NODE", "If the NameNode was formatted by mistake, stop it and put its old directory back. Nothing has been deleted.",
 			"DataNodes with another cluster's blocks were refused: %s.", some(e.strangers))
@@ -131,11 +137,30 @@ func (e *examination) checkNodes() {
 	}
 }
 
+func (e *examination) checkDrains() {
+	for _, node := range e.nodes {
+		switch {
+		case node.Service == wire.Maintenance:
+			e.status.Nodes.Maintenance++
+		case node.Service == wire.Decommissioned:
+			e.status.Nodes.Decommissioned++
+		}
+		if node.Drain != nil && node.Drain.Obstacle != "" {
+			e.report(wire.SeverityWarn, "DRAIN_BLOCKED", "Keep the node up. Remove the obstacle, or run `dfsctl node recommission`.",
+				"%s is not safe to stop: %s.", node.Name, node.Drain.Obstacle)
+		}
+	}
+	if len(e.rackFailures) > 0 {
+		e.report(wire.SeverityWarn, "TOPOLOGY_SCRIPT", "Mend the script. Known DataNodes keep their racks; new ones wait.",
+			"The topology script failed: %s.", some(e.rackFailures))
+	}
+}
+
 func (e *examination) checkSpace() {
 	const next = "Delete files, run `dfsctl trash empty`, or add a DataNode. `dfsctl df` shows what takes the space."
 	var full []string
 	for _, node := range e.nodes {
-		if node.State == wire.NodeLive && node.Space.Full() >= critFull {
+		if node.State == wire.NodeLive && !node.Service.Retiring() && node.Space.Full() >= critFull {
 			full = append(full, string(node.Name))
 		}
 	}
@@ -145,7 +170,7 @@ func (e *examination) checkSpace() {
 	case share >= warnFull:
 		e.report(wire.SeverityWarn, "SPACE_LOW", next, "The cluster is %.0f%% full.", 100*share)
 	case len(full) > 0:
-		e.report(wire.SeverityWarn, "NODE_FULL", next, "Some DataNodes are over %.0f%% full, so new blocks go elsewhere: %s.", 100*critFull, some(full))
+		e.report(wire.SeverityWarn, "NODE_FULL", "Run `dfsctl balancer`.", "Some DataNodes are over %.0f%% full, so new blocks go elsewhere: %s.", 100*critFull, some(full))
 	}
 }
 
@@ -160,7 +185,7 @@ func (e *examination) checkReplication() {
 		e.report(wire.SeverityWarn, "UNDER_REPLICATED", next, "%s too few copies. The files can be read.", blocksHave(b.UnderReplicated))
 	}
 	if b.Misplaced > 0 {
-		e.report(wire.SeverityWarn, "MIS_REPLICATED", next, "%s all copies in one rack, and would not survive its loss.", blocksHave(b.Misplaced))
+		e.report(wire.SeverityWarn, "MIS_REPLICATED", next, "%s copies in too few racks, or away from the nodes that a directory is kept on.", blocksHave(b.Misplaced))
 	}
 	if b.SetAside > 0 {
 		e.report(wire.SeverityWarn, "BLOCKS_SET_ASIDE", "`dfsctl fsck --set-aside list` shows them; salvage or purge them.",

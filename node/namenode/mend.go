@@ -58,7 +58,7 @@ func (o *office) mend(ctx context.Context) {
 				}
 			}
 			if o.permit(adding) == nil {
-				for _, task := range picture.Plan(o.clock.now()) {
+				for _, task := range append(picture.Plan(o.clock.now()), picture.PlanBalancing(o.clock.now())...) {
 					start(task)
 				}
 			}
@@ -132,7 +132,7 @@ func (o *office) copy(ctx context.Context, task *replicas.Task) error {
 	_, err := command(ctx, o, *task.Target, wire.CopyReplica, copyTimeout, func(order wire.Order) *wire.CopyReplicaRequest {
 		return &wire.CopyReplicaRequest{
 			BlockRequest: wire.BlockRequest{Block: task.Block, Token: o.readToken(o.self, task.Block)},
-			Sources:      task.Sources, Order: &order,
+			Sources:      task.Sources, Order: &order, Balancing: task.Balancing(),
 		}
 	})
 	return err

@@ -26,6 +26,8 @@ type Config struct {
 	Disk disk.FS
 	// Reserve is the free space below which the node enters safe mode. 0 is a tenth of the disk, at most 256 MiB.
 	Reserve int64
+	// TopologyScript, if set, is a program that prints the rack of the host that it is given. It serves DataNodes that state no rack.
+	TopologyScript string
 	// Credentials give the node its name.
 	Credentials *wire.Credentials
 	Listener    net.Listener
@@ -61,6 +63,9 @@ type nameNode struct {
 	replicas *replicas.Map
 	// strangers are DataNodes of another cluster and when they last tried to register.
 	strangers map[wire.NodeName]time.Time
+
+	// rackFailures are the DataNodes for which the topology script last failed, and why.
+	rackFailures sync.Map
 
 	// office is set while this node is the active one.
 	office atomic.Pointer[office]

@@ -14,6 +14,11 @@ type office struct {
 	*nameNode
 	term     wire.Term
 	contacts contacts
+	// drains and balancing are guarded by the lock.
+	drains    map[wire.NodeName]drain
+	balancing balancing
+	// gathering keeps two goroutines from choosing nodes for one directory.
+	gathering sync.Mutex
 }
 
 func (n *nameNode) newOffice(term wire.Term) *office {

@@ -1,9 +1,12 @@
 package namenode
 
 import (
+	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"dfsctl/node/namespace"
 	"dfsctl/wire"
@@ -137,10 +140,18 @@ func (q *request) verifyBlocks(r *wire.BlocksRequest) (reply wire.VerifyBlocksRe
 		mu        sync.Mutex
 		sums      = map[wire.Block]wire.CRC{}
 		divergent = map[wire.BlockID]bool{}
+		damaged   = map[wire.BlockID][]wire.Node{}
 	)
+	// A node that hangs must leave time for the reply that names it.
+	patience := checkTimeout
+	if deadline, ok := q.ctx.Deadline(); ok {
+		patience = time.Until(deadline) * 9 / 10
+	}
+	ctx, cancel := context.WithTimeout(q.ctx, patience)
+	defer cancel()
 	for node, blocks := range held {
 		checks.Go(func() {
-			results, err := q.checkReplicas(q.ctx, node, blocks)
+			results, err := q.checkReplicas(ctx, node, blocks)
 			mu.Lock()
 			defer mu.Unlock()
 			if err != nil {
@@ -151,6 +162,8 @@ func (q *request) verifyBlocks(r *wire.BlocksRequest) (reply wire.VerifyBlocksRe
 					divergent[found.ID] = true
 				} else if sound(found, blocks[i]) {
 					sums[blocks[i]] = found.CRC
+				} else if found.State == wire.ReplicaCorrupt {
+					damaged[found.ID] = append(damaged[found.ID], node)
 				}
 			}
 		})
@@ -158,11 +171,23 @@ func (q *request) verifyBlocks(r *wire.BlocksRequest) (reply wire.VerifyBlocksRe
 	checks.Wait()
 	reply = wire.VerifyBlocksReply{Blocks: q.inspectAll(r.Blocks), Silent: slices.Sorted(maps.Keys(silent))}
 	for i, checked := range reply.Blocks {
+		for _, node := range damaged[checked.Block.ID] {
+			showDamage(&reply.Blocks[i], node)
+		}
 		if divergent[checked.Block.ID] {
 			reply.Blocks[i].Fault, reply.Blocks[i].Obstacle = wire.FaultDivergent, "nothing shows which replica is right"
 		}
 	}
 	return reply, nil
+}
+
+// showDamage keeps what a reread found in its reply, even if repair has been quicker than the other nodes' rereads.
+func showDamage(block *wire.CheckedBlock, node wire.Node) {
+	found := wire.ReplicaStatus{Node: node, State: wire.NodeLive, Verdict: wire.VerdictCorrupt}
+	if !slices.Contains(block.Replicas, found) {
+		block.Replicas = append(slices.DeleteFunc(block.Replicas, func(r wire.ReplicaStatus) bool { return r.Name == node.Name }), found)
+		block.Fault = cmp.Or(block.Fault, wire.FaultBadReplica)
+	}
 }
 
 func (q *request) purgeSetAside(r *wire.BlocksRequest) (reply wire.PurgeSetAsideReply, err error) {

@@ -29,8 +29,11 @@ func (n *nameNode) register(ctx context.Context, call *wire.Call, r *wire.Regist
 	if r.Cluster != n.journal.Cluster() {
 		return reply, n.refuseStranger(node.Name, r.Cluster)
 	}
-	if _, _, err := net.SplitHostPort(r.Address); err != nil || len(r.Address)+len(r.Rack) > 1024 || strings.ContainsFunc(r.Address+r.Rack, unicode.IsControl) {
+	if _, _, err := net.SplitHostPort(r.Address); err != nil || len(r.Address)+len(r.Rack) > 1024 || !printable(r.Address+r.Rack) {
 		return reply, wire.Invalid.Errorf("the address %.100q or the rack %.100q is not usable", r.Address, r.Rack)
+	}
+	if node.Rack, err = n.rackOf(ctx, node); err != nil {
+		return reply, err
 	}
 	n.update(func() {
 		now := n.clock.now()
@@ -46,6 +49,8 @@ func (n *nameNode) register(ctx context.Context, call *wire.Call, r *wire.Regist
 	}
 	return reply, err
 }
+
+func printable(text string) bool { return !strings.ContainsFunc(text, unicode.IsControl) }
 
 func (n *nameNode) refuseStranger(name wire.NodeName, cluster wire.ClusterID) error {
 	err := wire.Incompatible.Errorf("%s holds blocks of the cluster %.40s, but the NameNode %s was formatted as %s. "+
@@ -112,6 +117,8 @@ func (n *nameNode) heartbeat(ctx context.Context, call *wire.Call, r *wire.Heart
 		}
 		if _, seen, _ := n.replicas.Registered(name); o != nil && n.ns.SafeMode.Rollback == nil && n.ns.Knows(seen) {
 			reply.Order, reply.Mark = new(o.order()), new(n.ns.Mark())
+			record, _ := n.ns.Node(name)
+			reply.Draining = record.Service != wire.InService
 		}
 	})
 	return reply, nil

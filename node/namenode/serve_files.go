@@ -89,7 +89,11 @@ func (q *request) blockOf(token wire.Token) (wire.Block, error) {
 	}
 	info, held := q.ns.Block(grant.Blocks.First)
 	if !held {
-		return wire.Block{}, wire.NotFound.Errorf("the file was deleted or truncated while it was being read")
+		aside, _ := q.replicas.SetAside(grant.Blocks.First-1, 1) // it may be being salvaged
+		if len(aside) == 0 || aside[0].Block.ID != grant.Blocks.First {
+			return wire.Block{}, wire.NotFound.Errorf("the file was deleted or truncated while it was being read")
+		}
+		info.Block = aside[0].Block
 	}
 	info.Length = min(info.Length, grant.Length)
 	return info.Block, nil

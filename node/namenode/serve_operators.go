@@ -15,6 +15,9 @@ func (n *nameNode) serveOperators(server *wire.Server) {
 	handleLookup(n, server, wire.Status, (*request).status)
 	handleLookup(n, server, wire.ListNodes, func(q *request, r *wire.ListNodesRequest) (wire.ListNodesReply, error) {
 		nodes := slices.DeleteFunc(q.replicas.Nodes(q.clock.now()), func(node wire.NodeStatus) bool { return node.Name <= r.After })
+		for i := range nodes {
+			nodes[i].Drain = q.drainOf(&nodes[i])
+		}
 		return wire.ListNodesReply{Nodes: nodes[:min(len(nodes), nodePage)], More: len(nodes) > nodePage}, nil
 	})
 	handleLookup(n, server, wire.GetPolicy, func(q *request, _ *wire.Empty) (wire.PolicyReply, error) {
@@ -22,6 +25,9 @@ func (n *nameNode) serveOperators(server *wire.Server) {
 	})
 	handle(n, server, wire.SetPolicy, (*request).setPolicy)
 	handleRead(n, server, wire.SetSafeMode, (*request).setSafeMode)
+	n.serveBalancer(server)
+	n.serveService(server)
+	n.servePlacement(server)
 	handleRead(n, server, wire.ForgetNode, (*request).forgetNode)
 	handleLookup(n, server, wire.ListLeases, (*request).listLeases)
 	handleRead(n, server, wire.RecoverLease, (*request).recoverLease)
@@ -60,7 +66,7 @@ func (q *request) forgetNode(r *wire.NodeRequest) (wire.Empty, error) {
 
 func totalSpace(nodes []wire.NodeStatus) (total wire.Space) {
 	for _, node := range nodes {
-		if node.State != wire.NodeDead {
+		if node.State != wire.NodeDead && !node.Service.Retiring() {
 			total = total.Plus(node.Space)
 		}
 	}

@@ -68,7 +68,7 @@ func (q *request) allocate(r *wire.AllocateRequest) (reply wire.AllocateReply, e
 	if err := wire.CheckReplication(r.Replication); err != nil {
 		return reply, err
 	}
-	if r.Size < 0 || r.Size > wire.MaxBlockSize || r.Blocks.Count < 0 || r.Blocks.Count > wire.MaxRangeSize || len(r.Have)+len(r.Avoid) > wire.MaxPage {
+	if r.Size < 0 || r.Size > wire.MaxBlockSize || r.Blocks.Count < 0 || r.Blocks.Count > wire.MaxRangeSize || len(r.Have)+len(r.Avoid)+len(r.Prefer) > wire.MaxPage {
 		return reply, wire.Invalid.Errorf("the size or a count is out of range")
 	}
 	q.update(func() {
@@ -76,7 +76,8 @@ func (q *request) allocate(r *wire.AllocateRequest) (reply wire.AllocateReply, e
 			return
 		}
 		reply.MinCopies = q.ns.MinCopies(r.Replication)
-		if reply.Targets, err = q.replicas.Allocate(r, q.Host, reply.MinCopies); err == nil && r.File == 0 {
+		reply.AnyPath = !q.ns.HasRules()
+		if reply.Targets, err = q.replicas.Allocate(r, q.ns.DirFor(q.user(), r.Path), q.Host, reply.MinCopies); err == nil && r.File == 0 {
 			reply.Token = q.writeToken(r.Blocks, wire.FirstStamp)
 		}
 	})

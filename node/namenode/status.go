@@ -1,6 +1,7 @@
 package namenode
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -28,6 +29,12 @@ func (q *request) status(*wire.Empty) (wire.ClusterStatus, error) {
 		if now.Sub(q.strangers[name]) < exam.policy.DeadAfter {
 			exam.strangers = append(exam.strangers, string(name))
 		}
+	}
+	for i := range nodes {
+		nodes[i].Drain = q.drainOf(&nodes[i])
+	}
+	for _, failure := range q.rackFailures.Range {
+		exam.rackFailures = append(exam.rackFailures, fmt.Sprint(failure))
 	}
 	exam.run()
 	return s, nil

@@ -14,13 +14,15 @@ type BlockInfo struct {
 	Replication int
 	// Open means that a writer may be extending the block.
 	Open bool
+	// Dir is the directory that the block's file is in, or last was, which decides its placement.
+	Dir wire.FileID
 }
 
 func decodeBlock(id wire.BlockID, row []byte) BlockInfo {
 	u := wire.Unpacker{Rest: row}
 	block := wire.Block{ID: id, Stamp: wire.Stamp(u.Uint()), Length: int64(u.Uint())}
 	packed := u.Uint()
-	return BlockInfo{Block: block, Replication: int(packed >> 1), Open: packed&1 != 0}
+	return BlockInfo{Block: block, Replication: int(packed >> 1), Open: packed&1 != 0, Dir: wire.FileID(u.Uint())}
 }
 
 // Block describes a block that a file, the trash or an upload holds.
@@ -47,16 +49,18 @@ func (v *View) Blocks(from wire.BlockID) iter.Seq[BlockInfo] {
 func (v *View) BlockCount() int64 { return int64(v.blocks.Len()) }
 
 func (ns *Namespace) putBlock(b BlockInfo) {
-	var row [3 * binary.MaxVarintLen64]byte
-	ns.blocks.Put(numberKey(b.ID), appendUints(row[:0], uint64(b.Stamp), uint64(b.Length), uint64(b.Replication)<<1|uint64(flag(b.Open, 1))))
+	var row [4 * binary.MaxVarintLen64]byte
+	ns.blocks.Put(numberKey(b.ID), appendUints(row[:0], uint64(b.Stamp), uint64(b.Length), uint64(b.Replication)<<1|uint64(flag(b.Open, 1)), uint64(b.Dir)))
 	ns.effects.Blocks = append(ns.effects.Blocks, b.ID)
 }
 
 // updateBlock changes a held block. It does nothing for an empty file's ID of 0.
 func (ns *Namespace) updateBlock(id wire.BlockID, change func(*BlockInfo)) {
 	if b, held := ns.Block(id); held {
-		change(&b)
-		ns.putBlock(b)
+		before := b
+		if change(&b); b != before {
+			ns.putBlock(b)
+		}
 	}
 }
 

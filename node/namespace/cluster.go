@@ -20,7 +20,8 @@ var (
 
 // NodeRecord is a DataNode that has registered at some time.
 type NodeRecord struct {
-	wire.Node `msgpack:",inline"`
+	wire.Node         `msgpack:",inline"`
+	wire.ServiceOrder `msgpack:",inline"`
 }
 
 // SafeMode is the reasons for safe mode that outlive a NameNode.
@@ -69,6 +70,7 @@ func (t *txn) setPolicy(r *wire.SetPolicyRequest) error {
 	if err := r.Policy.Check(); err != nil {
 		return err
 	}
+	t.effects.Rules = t.effects.Rules || r.Policy.Placement != t.Policy().Placement
 	t.Settings.Policy, t.Settings.Version = r.Policy, t.LastEdit
 	return nil
 }

@@ -60,6 +60,7 @@ func (ns *Namespace) Image() *Image {
 	addRecords(image, sessions)
 	addRecords(image, answers)
 	addRecords(image, sortedValues(ns.leases))
+	addRecords(image, sortedValues(ns.rules))
 	return image
 }
 
@@ -139,6 +140,7 @@ func (ns *Namespace) loadRecords(in *bufio.Reader) error {
 	loadRecords(l, ns.addSession)
 	loadRecords(l, func(a *storedAnswer) { owner(a.Session).answers[a.Seq] = a.Outcome })
 	loadRecords(l, func(lease *Lease) { ns.leases[lease.File], owner(lease.Session).files[lease.File] = lease, true })
+	loadRecords(l, func(r *Rule) { ns.rules[r.Dir] = *r })
 	return l.err
 }
 

@@ -34,6 +34,8 @@ type Lease struct {
 	Stamps []wire.Block `msgpack:"stamps,omitempty"`
 	// Upload is the request that a nameless file fulfils when it is closed.
 	Upload *wire.CreateRequest `msgpack:"upload,omitempty"`
+	// UploadDir is the deepest directory of its path that existed when the upload began.
+	UploadDir wire.FileID `msgpack:"upload_dir,omitempty"`
 }
 
 func (l *Lease) stamp(id wire.BlockID) (wire.Stamp, bool) {

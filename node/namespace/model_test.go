@@ -23,8 +23,8 @@ type (
 		replication int
 		blocks      []wire.Block
 		// writing is the open file's ID, and extendable says that its last block may grow.
-		writing            wire.FileID
-		sealed, extendable bool
+		writing                     wire.FileID
+		sealed, extendable, written bool
 	}
 	tree map[string]*modelFile
 
@@ -211,7 +211,7 @@ func (m *machine) Append(t *rapid.T) {
 		return
 	}
 	file := m.files[p]
-	file.writing, file.extendable = outcome.File.ID, len(file.blocks) > 0 && !file.sealed
+	file.writing, file.written, file.extendable = outcome.File.ID, false, len(file.blocks) > 0 && !file.sealed
 	if (outcome.File.Last != nil) != file.extendable || outcome.File.Size != file.size() {
 		t.Fatalf("opened as %+v, but the model has %+v", outcome.File, file)
 	}
@@ -232,6 +232,7 @@ func (m *machine) Write(t *rapid.T) {
 		r.Block = m.newBlock(t)
 		file.blocks, file.sealed, file.extendable = append(file.blocks, r.Block.Block), false, true
 	}
+	file.written = true
 	if try(m.client, namespace.Commit, r, nil); r.Close {
 		file.writing = 0
 	}
@@ -387,8 +388,8 @@ func (m *machine) Check(t *rapid.T) {
 		for i, b := range file.blocks {
 			held[b.ID], m.committed[b.ID] = true, true
 			info, _ := m.ns.Block(b.ID)
-			open := file.writing != 0 && file.extendable && i == len(file.blocks)-1
-			if want := (namespace.BlockInfo{Block: b, Replication: file.replication, Open: open}); info != want {
+			open := file.writing != 0 && file.written && i == len(file.blocks)-1
+			if want := (namespace.BlockInfo{Block: b, Replication: file.replication, Open: open, Dir: info.Dir}); info != want {
 				t.Fatalf("the block is %+v, want %+v", info, want)
 			}
 		}
@@ -418,8 +419,9 @@ func (m *machine) compareTree(p string) {
 			page, err := m.ns.Locate(admin, &wire.LocateRequest{Path: p, Offset: offset}, 2)
 			m.expect(err, nil)
 			for _, b := range page.Blocks {
-				if b.Offset != offset {
-					m.t.Fatalf("%s has a block at %d, want %d", p, b.Offset, offset)
+				dir, _ := m.ns.Stat(admin, path.Dir(p))
+				if info, _ := m.ns.Block(b.Block.ID); b.Offset != offset || info.Dir != dir.ID {
+					m.t.Fatalf("%s has %+v at %d, want one of directory %d at %d", p, info, b.Offset, dir.ID, offset)
 				}
 				blocks, offset = append(blocks, b.Block), offset+b.Block.Length
 			}

@@ -24,6 +24,7 @@ type Namespace struct {
 	nodes        map[wire.NodeName]NodeRecord
 	sessions     map[wire.SessionID]*session
 	leases       map[wire.FileID]*Lease
+	rules        map[wire.FileID]Rule
 	// ranges maps the end of each open range to its session, so that a block finds its range.
 	ranges  table.Table
 	effects Effects
@@ -35,6 +36,7 @@ type scalars struct {
 	Settings    wire.NodeSettings `msgpack:"settings"`
 	Epoch       uint64            `msgpack:"epoch"`
 	SafeMode    SafeMode          `msgpack:"safe_mode"`
+	Balancer    wire.BalancerRun  `msgpack:"balancer"`
 	Files       int64             `msgpack:"files"`
 	Directories int64             `msgpack:"directories"`
 	NextFile    wire.FileID       `msgpack:"next_file"`
@@ -54,6 +56,8 @@ type Effects struct {
 	Closed []wire.BlockRange
 	// Nodes were enrolled, changed or forgotten.
 	Nodes []wire.NodeName
+	// Rules means that any block may have come under another placement rule.
+	Rules bool
 }
 
 // New returns the namespace of a freshly formatted cluster.
@@ -76,6 +80,7 @@ func empty() *Namespace {
 		nodes:        map[wire.NodeName]NodeRecord{},
 		sessions:     map[wire.SessionID]*session{},
 		leases:       map[wire.FileID]*Lease{},
+		rules:        map[wire.FileID]Rule{},
 	}
 }
 

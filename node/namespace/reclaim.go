@@ -19,6 +19,7 @@ func (t *txn) destroy(n inode) {
 		t.Files--
 	case n.size == 0:
 		t.parents.Delete(numberKey(n.id))
+		delete(t.rules, n.id)
 		t.Directories--
 	default:
 		t.attach(doomedID, numberName(n.id), n)

@@ -74,7 +74,7 @@ func (t *txn) concat(r *wire.ConcatRequest) error {
 		t.Files--
 		for _, x := range t.cut(&source.target.inode, 0) {
 			t.push(&target.inode, x)
-			t.updateBlock(x.block, func(b *BlockInfo) { b.Replication = target.replication })
+			t.updateBlock(x.block, func(b *BlockInfo) { b.Replication, b.Dir = target.replication, target.parent })
 			target.sealed = source.target.sealed
 		}
 	}

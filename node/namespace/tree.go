@@ -47,6 +47,13 @@ func (ns *Namespace) attach(parent wire.FileID, name string, n inode) entry {
 // link puts an inode in dir.
 func (t *txn) link(dir *entry, name string, n inode) entry {
 	t.recount(dir, +1)
+	if !n.dir {
+		for _, x := range t.extentsFrom(&n, 0) {
+			t.updateBlock(x.block, func(b *BlockInfo) { b.Dir = dir.id })
+		}
+	} else if n.size > 0 && len(t.rules) > 0 {
+		t.effects.Rules = true
+	}
 	return t.attach(dir.id, name, n)
 }
 

@@ -66,14 +66,14 @@ func (t *txn) create(r *wire.CreateRequest) error {
 	file := t.newInode(false, defaultFileMode)
 	file.replication, file.blockSize = r.Replication, r.BlockSize
 	if r.Block != nil {
-		t.takeBlock(&file, r.Block)
+		t.takeBlock(&file, p.dir.id, r.Block)
 	}
 	if r.Kind != wire.CreateWhole {
 		t.grantLease(&file)
 	}
 	t.File = t.openFile(&file)
 	if r.Kind == wire.CreateUpload {
-		t.leases[file.id].Upload = r
+		t.leases[file.id].Upload, t.leases[file.id].UploadDir = r, p.dir.id
 		t.attach(uploadsID, numberName(file.id), file)
 	} else {
 		t.publish(&p, r, file)
@@ -90,9 +90,6 @@ func (t *txn) append(r *wire.AppendRequest) error {
 	t.grantLease(&file.inode)
 	t.attach(file.parent, file.name, file.inode)
 	t.File = t.openFile(&file.inode)
-	if t.File.Last != nil {
-		t.updateBlock(file.last.block, func(b *BlockInfo) { b.Open = true })
-	}
 	return nil
 }
 
@@ -124,6 +121,7 @@ func (t *txn) restamp(r *wire.RestampRequest) error {
 	t.Stamp = t.NextStamp
 	t.NextStamp++
 	lease.setStamp(r.Block, t.Stamp)
+	t.updateBlock(r.Block, func(b *BlockInfo) { b.Open = true })
 	t.File = t.openFile(&file.inode)
 	return nil
 }
@@ -150,9 +148,14 @@ func (t *txn) commit(r *wire.CommitRequest) error {
 			t.updateBlock(previous, func(b *BlockInfo) { b.Open = false })
 			lease.dropStamp(previous)
 		}
-		t.takeBlock(&file.inode, r.Block)
+		t.takeBlock(&file.inode, cmp.Or(lease.UploadDir, file.parent), r.Block)
 		lease.setStamp(r.Block.ID, r.Block.Stamp)
 		file.mtime = t.now
+	}
+	if r.Seal {
+		file.sealed = true
+		t.updateBlock(file.last.block, func(b *BlockInfo) { b.Open = false })
+		lease.dropStamp(file.last.block)
 	}
 	if r.Close {
 		t.endLease(&file.inode)
@@ -204,7 +207,7 @@ func (t *txn) checkStored(b *wire.StoredBlock, stamp wire.Stamp, blockSize int64
 }
 
 // takeBlock extends a file's last block, or adds a new one.
-func (t *txn) takeBlock(file *inode, b *wire.StoredBlock) {
+func (t *txn) takeBlock(file *inode, dir wire.FileID, b *wire.StoredBlock) {
 	if b.ID == file.last.block {
 		file.size += b.Length - file.last.length
 		file.last.length = b.Length
@@ -212,6 +215,6 @@ func (t *txn) takeBlock(file *inode, b *wire.StoredBlock) {
 		t.useID(b.ID)
 		t.push(file, extent{b.ID, b.Length})
 	}
-	t.putBlock(BlockInfo{Block: b.Block, Replication: file.replication, Open: file.open})
+	t.putBlock(BlockInfo{Block: b.Block, Replication: file.replication, Open: file.open && b.Length < file.blockSize, Dir: dir})
 	t.effects.Stored = append(t.effects.Stored, *b)
 }

@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"net/netip"
 	"slices"
+
+	"dfsctl/wire"
 )
 
 // HasRoom reports whether a node with so many free bytes may take a block. It must keep room for a few more.
@@ -11,6 +13,7 @@ func HasRoom(free, size int64) bool { return free >= 5*size }
 
 // Request asks for targets for one block.
 type Request struct {
+	Rule
 	// Count is how many targets are wanted besides Have, the nodes that hold the block already.
 	Count int
 	Have  []*Node
@@ -42,14 +45,24 @@ func (r *Request) Unfit(n *Node) string {
 	return ""
 }
 
-// Choose returns up to r.Count targets. The first replica goes on the writer's node, the second in
-// another rack, the third beside the second, and the rest anywhere. Each falls back from node to
-// rack to anywhere, and load and rack share give way before a replica does.
+// Choose returns up to r.Count targets: the favoured nodes, and then by the policy.
+//
+//	         first              second            third
+//	default  the writer's node  another rack      the second's rack
+//	classic  the writer's node  the first's rack  another rack
+//	spread   the writer's node  as many racks as there are
+//
+// Each falls back from node to rack to anywhere. Load and rack share give way before a replica does.
 func (t *Topology) Choose(rng *rand.Rand, r Request) []*Node {
 	had, total := len(r.Have), len(r.Have)+r.Count
 	r.Have = slices.Grow(slices.Clip(r.Have), max(r.Count, 0))
+	for _, home := range t.homes(r.Rule) {
+		if len(r.Have) < total && r.Unfit(home) == "" {
+			r.Have = append(r.Have, home)
+		}
+	}
 	for len(r.Have) < total {
-		target := t.next(rng, &r, total)
+		target := t.next(rng, &r)
 		if target == nil {
 			break
 		}
@@ -58,10 +71,13 @@ func (t *Topology) Choose(rng *rand.Rand, r Request) []*Node {
 	return r.Have[had:]
 }
 
-func (t *Topology) next(rng *rand.Rand, r *Request, total int) *Node {
+func (t *Topology) next(rng *rand.Rand, r *Request) *Node {
 	placed := r.Have
 	fit := func(n *Node) bool { return r.Unfit(n) == "" }
-	share := (total-1)/max(len(t.racks), 1) + 2
+	share := (r.Replication-1)/max(len(t.racks), 1) + 2
+	if r.Policy == wire.PlacementSpread {
+		share--
+	}
 	ideal := func(n *Node) bool {
 		return float64(n.Load) <= 2*max(t.MeanLoad, 1) && inRack(placed, n.Rack) < share && fit(n)
 	}
@@ -71,14 +87,16 @@ func (t *Topology) next(rng *rand.Rand, r *Request, total int) *Node {
 		if local := t.hosts[r.Writer]; len(local) > 0 {
 			preferred = [][]*Node{local, t.racks[local[0].Rack]}
 		}
-	case t.Misplaced(placed, total):
+	case len(placed) == 1 && r.Policy == wire.PlacementClassic && !t.needsNewRack(placed, r.Rule):
+		preferred = [][]*Node{t.racks[placed[0].Rack]}
+	case Racks(placed) < t.racksWanted(r.Rule):
 		// Surviving a rack's loss matters more than load.
 		for _, acceptable := range []func(*Node) bool{ideal, fit} {
-			if n := pick(rng, t.nodes, func(n *Node) bool { return n.Rack != placed[0].Rack && acceptable(n) }); n != nil {
+			if n := pick(rng, t.nodes, func(n *Node) bool { return inRack(placed, n.Rack) == 0 && acceptable(n) }); n != nil {
 				return n
 			}
 		}
-	case len(placed) == 2:
+	case len(placed) == 2 && r.Policy == wire.PlacementDefault:
 		preferred = [][]*Node{t.racks[placed[1].Rack]}
 	}
 	for _, scope := range append(preferred, t.nodes) {

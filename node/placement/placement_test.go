@@ -2,6 +2,7 @@ package placement_test
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net/netip"
 	"slices"
@@ -12,6 +13,8 @@ import (
 	"dfsctl/node/placement"
 	"dfsctl/wire"
 )
+
+var usual = placement.Rule{Policy: wire.PlacementDefault, Replication: 3}
 
 func newNode(i int, rack string) *placement.Node {
 	return &placement.Node{
@@ -52,7 +55,11 @@ func TestChoiceKeepsTheRulesOnAnyCluster(t *testing.T) {
 			nodes = append(nodes, n)
 		}
 		topology := placement.NewTopology(nodes)
-		request := placement.Request{Count: rapid.IntRange(1, 6).Draw(t, "count"), Size: 100, Writer: rapid.SampledFrom(nodes).Draw(t, "writer").Host}
+		rule := placement.Rule{
+			Policy:      rapid.SampledFrom([]wire.Placement{wire.PlacementDefault, wire.PlacementClassic, wire.PlacementSpread}).Draw(t, "policy"),
+			Replication: rapid.IntRange(1, 6).Draw(t, "replication"), Favoured: rapid.SliceOfN(rapid.SampledFrom(nodes), 0, 4).Draw(t, "favoured"),
+		}
+		request := placement.Request{Rule: rule, Count: rule.Replication, Size: 100, Writer: rapid.SampledFrom(nodes).Draw(t, "writer").Host}
 		targets := topology.Choose(rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)), request)
 		if len(targets) != min(request.Count, len(fit)) {
 			t.Fatalf("%d targets for %d replicas on %d fit nodes", len(targets), request.Count, len(fit))
@@ -62,15 +69,24 @@ func TestChoiceKeepsTheRulesOnAnyCluster(t *testing.T) {
 				t.Fatalf("%s is unfit or chosen twice", target.Name)
 			}
 		}
-		if len(targets) > 1 && racksOf(fit) > 1 && racksOf(targets) == 1 {
-			t.Fatalf("all targets are in %s", targets[0].Rack)
+		racks := min(len(targets), racksOf(fit))
+		if rule.Policy != wire.PlacementSpread {
+			racks = min(racks, 2)
 		}
-		for len(targets) > 2 {
-			before, surplus := racksOf(targets), placement.Surplus(targets)
-			targets = slices.DeleteFunc(targets, func(n *placement.Node) bool { return n == surplus })
-			if racksOf(targets) < min(before, len(targets)) {
-				t.Fatalf("dropping %s lost a rack", surplus.Name)
-			}
+		if racksOf(targets) < racks {
+			t.Fatalf("the targets span %d racks, want %d", racksOf(targets), racks)
+		}
+		if len(rule.Favoured) > 0 && slices.Contains(fit, rule.Favoured[0]) && !slices.Contains(targets, rule.Favoured[0]) {
+			t.Fatalf("the favoured %s was passed over", rule.Favoured[0].Name)
+		}
+		// Trimming every fit node down to the replication must end as well placed, whichever is asked to leave.
+		holders, wasMisplaced := slices.Clone(fit), topology.Misplaced(fit, rule)
+		for len(holders) > rule.Replication {
+			surplus := topology.Surplus(holders, rule, rapid.SampledFrom(holders).Draw(t, "leaving"))
+			holders = slices.DeleteFunc(holders, func(n *placement.Node) bool { return n == surplus })
+		}
+		if racksOf(holders) < racks || !wasMisplaced && topology.Misplaced(holders, rule) {
+			t.Fatalf("trimming left %d holders in %d racks", len(holders), racksOf(holders))
 		}
 	})
 }
@@ -79,10 +95,21 @@ func TestDefaultPolicyIsLocalThenTwoInAnotherRack(t *testing.T) {
 	nodes, rng := even(30, 3), rand.New(rand.NewPCG(1, 1))
 	topology := placement.NewTopology(nodes)
 	for _, writer := range nodes {
-		targets := topology.Choose(rng, placement.Request{Count: 3, Writer: writer.Host})
+		targets := topology.Choose(rng, placement.Request{Rule: usual, Count: 3, Writer: writer.Host})
 		slices.Reverse(targets)
 		topology.OrderPipeline(writer.Host, targets)
 		if targets[0] != writer || targets[1].Rack == writer.Rack || targets[2].Rack != targets[1].Rack {
+			t.Fatalf("a writer on %v got %v, %v, %v", writer.Node, targets[0].Node, targets[1].Node, targets[2].Node)
+		}
+	}
+}
+
+func TestClassicPolicyIsTwoInTheWritersRackThenAnother(t *testing.T) {
+	nodes, rng := even(30, 3), rand.New(rand.NewPCG(1, 1))
+	topology, classic := placement.NewTopology(nodes), placement.Rule{Policy: wire.PlacementClassic, Replication: 3}
+	for _, writer := range nodes {
+		targets := topology.Choose(rng, placement.Request{Rule: classic, Count: 3, Writer: writer.Host})
+		if targets[0] != writer || targets[1].Rack != writer.Rack || targets[2].Rack == writer.Rack {
 			t.Fatalf("a writer on %v got %v, %v, %v", writer.Node, targets[0].Node, targets[1].Node, targets[2].Node)
 		}
 	}
@@ -93,7 +120,7 @@ func TestAnOverloadedNodeIsPassedOverWhileOthersWillDo(t *testing.T) {
 	topology := placement.NewTopology(nodes)
 	nodes[0].Load, topology.MeanLoad = 12, 3
 	for range 100 {
-		if slices.Contains(topology.Choose(rng, placement.Request{Count: 3, Writer: nodes[0].Host}), nodes[0]) {
+		if slices.Contains(topology.Choose(rng, placement.Request{Rule: usual, Count: 3, Writer: nodes[0].Host}), nodes[0]) {
 			t.Fatal("the overloaded node was chosen")
 		}
 	}
@@ -101,7 +128,11 @@ func TestAnOverloadedNodeIsPassedOverWhileOthersWillDo(t *testing.T) {
 
 func BenchmarkChooseThreeOfTenThousand(b *testing.B) {
 	topology, rng := placement.NewTopology(even(10_000, 250)), rand.New(rand.NewPCG(1, 1))
-	for b.Loop() {
-		topology.Choose(rng, placement.Request{Count: 3, Size: 1})
+	counts, placed := map[*placement.Node]int{}, 0
+	for ; b.Loop(); placed += 3 {
+		for _, target := range topology.Choose(rng, placement.Request{Rule: usual, Count: 3, Size: 1}) {
+			counts[target]++
+		}
 	}
+	b.ReportMetric(float64(slices.Max(slices.Collect(maps.Values(counts))))*10_000/float64(placed), "fullest/mean")
 }

@@ -74,32 +74,5 @@ func (t *Topology) OrderPipeline(writer netip.Addr, nodes []*Node) {
 	}
 }
 
-func inRack(nodes []*Node, rack string) (count int) {
-	for _, n := range nodes {
-		if n.Rack == rack {
-			count++
-		}
-	}
-	return count
-}
-
-// Misplaced reports whether a block that should have several replicas has them all in one rack,
-// although there is another.
-func (t *Topology) Misplaced(holders []*Node, replication int) bool {
-	return replication > 1 && len(holders) > 0 && len(t.racks) > 1 && inRack(holders, holders[0].Rack) == len(holders)
-}
-
-// Surplus returns the holder whose replica is least missed: in the rack with the most, the node with the least room.
-func Surplus(holders []*Node) *Node {
-	return slices.MaxFunc(holders, func(a, b *Node) int {
-		if crowding := inRack(holders, a.Rack) - inRack(holders, b.Rack); crowding != 0 {
-			return crowding
-		}
-		return int(min(max(b.Room-a.Room, -1), 1))
-	})
-}
-
-// JudgesLike reports whether Misplaced says the same of every block in both topologies.
-func (t *Topology) JudgesLike(other *Topology) bool {
-	return len(t.racks) > 1 == (len(other.racks) > 1)
-}
+// JudgesLike reports whether both topologies ask the same number of racks of every block.
+func (t *Topology) JudgesLike(other *Topology) bool { return len(t.racks) == len(other.racks) }

@@ -17,6 +17,8 @@ const (
 	// lastCopy has one good replica on a live node and should have more, whatever late nodes hold.
 	lastCopy
 	under
+	// evacuating has enough replicas only with those on nodes that are out of service.
+	evacuating
 	misplaced
 	excess
 	corrupt
@@ -47,57 +49,102 @@ func (h held) verdict(want wire.Block) wire.Verdict {
 	return wire.VerdictStale
 }
 
-// tally counts a held block's replicas on nodes that are not dead.
+// tally counts a held block's replicas. Those on dead nodes count for nothing, unless the node is in maintenance.
 type tally struct {
-	live, late int // good ones
-	damaged    int
-	// bad counts those on live nodes that are not good.
-	bad     int
-	oneRack bool
+	// The good ones are on live or late nodes in service, on nodes in maintenance, or on nodes that are retiring.
+	live, late, parked, retiring int
+	// reachable counts the good ones on live nodes, in service or not.
+	reachable int
+	damaged   int
+	// bad counts those on live nodes in service that are not good.
+	bad       int
+	misplaced bool
+}
+
+// staying counts the good replicas that count towards the block's replication.
+func (t *tally) staying() int { return t.live + t.late + t.parked }
+
+// stays reports whether a good replica on the node counts towards its block's replication.
+func (n *node) stays() bool {
+	return n.Service == wire.Maintenance || n.Service == wire.InService && n.state != wire.NodeDead
+}
+
+func (n *node) serves() bool { return n.Service == wire.InService && n.state == wire.NodeLive }
+
+func (n *node) live() bool { return n.state == wire.NodeLive }
+
+// rule returns where a block's replicas belong.
+func (m *Map) rule(dir wire.FileID, replication int) placement.Rule {
+	set := m.catalog.RuleOf(dir)
+	return placement.Rule{Policy: set.Policy, Replication: replication, Favoured: m.named(set.Nodes)}
+}
+
+// named returns those of the nodes that are known, once each.
+func (m *Map) named(names []wire.NodeName) (nodes []*placement.Node) {
+	for _, name := range names {
+		if n := m.byName[name]; n != nil && !slices.Contains(nodes, &n.Node) {
+			nodes = append(nodes, &n.Node)
+		}
+	}
+	return nodes
 }
 
 func (m *Map) count(block namespace.BlockInfo, replicas []held) (t tally) {
 	holders := make([]*placement.Node, 0, usualReplicas)
 	for _, h := range replicas {
-		verdict, state := h.verdict(block.Block), h.node.state
-		switch {
-		case state == wire.NodeDead:
-		case verdict == wire.VerdictGood && state == wire.NodeLive:
-			t.live++
-			holders = append(holders, &h.node.Node)
-		case verdict == wire.VerdictGood:
-			t.late++
-			holders = append(holders, &h.node.Node)
-		default:
-			if verdict == wire.VerdictCorrupt {
-				t.damaged++
-			}
-			if state == wire.NodeLive {
-				t.bad++
-			}
+		n, verdict := h.node, h.verdict(block.Block)
+		if n.state == wire.NodeDead && n.Service != wire.Maintenance {
+			continue
 		}
+		if verdict != wire.VerdictGood {
+			t.damaged += oneIf(verdict == wire.VerdictCorrupt)
+			t.bad += oneIf(n.serves())
+			continue
+		}
+		t.reachable += oneIf(n.live())
+		switch {
+		case n.Service.Retiring():
+			t.retiring++
+			continue
+		case n.Service == wire.Maintenance:
+			t.parked++
+		case n.live():
+			t.live++
+		default:
+			t.late++
+		}
+		holders = append(holders, &n.Node)
 	}
-	t.oneRack = m.topology.Misplaced(holders, block.Replication)
+	t.misplaced = m.topology.Misplaced(holders, m.rule(block.Dir, block.Replication))
 	return t
 }
 
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
 func (t tally) class(block namespace.BlockInfo) class {
-	switch want := block.Replication; {
-	case t.live+t.late == 0 && t.damaged > 0:
+	switch want, good := block.Replication, t.staying()+t.retiring; {
+	case good == 0 && t.damaged > 0:
 		return corrupt
-	case t.live+t.late == 0:
+	case good == 0:
 		return missing
-	case t.live == 0:
+	case t.reachable == 0:
 		return unreachable
-	case t.live == 1 && want > 1:
+	case t.reachable == 1 && want > 1 && t.parked == 0:
 		return lastCopy
 	case block.Open: // its writer decides where it lies
 		return healthy
-	case t.live+t.late < want:
+	case good < want:
 		return under
+	case t.staying() < want, t.live == 0:
+		return evacuating
 	case t.live > want, t.live == want && t.bad > 0:
 		return excess
-	case t.oneRack:
+	case t.misplaced && t.staying() == t.live:
 		return misplaced
 	}
 	return healthy

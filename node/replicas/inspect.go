@@ -21,7 +21,7 @@ func (m *Map) Judge(block namespace.BlockInfo) (fault wire.Fault, copies int) {
 	if fault = faults[t.class(block)]; fault == wire.FaultBadReplica && t.live > block.Replication {
 		fault = wire.FaultOver
 	}
-	return fault, t.live + t.late
+	return fault, t.staying() + t.retiring
 }
 
 // Inspect describes a held block and its replicas. It only reads.
@@ -45,13 +45,15 @@ func (m *Map) obstacle(block namespace.BlockInfo, replicas []held) string {
 	switch {
 	case class == missing || class == unreachable:
 		return "no replica is in reach"
+	case class == corrupt && len(choose(replicas, block.Block, wire.VerdictCorrupt, (*node).live)) < 2:
+		return "there is no other replica in reach to mend it from"
 	case m.catalog.Policy().RepairPaused:
 		return "repair is paused; run `dfsctl repair resume`"
 	case class == excess && m.degraded():
 		return "nothing is removed while many blocks are missing"
 	case m.mover.setbacks[block.ID].failures >= patience || class == corrupt && m.mover.setbacks[block.ID].failures > 0:
 		return m.mover.setbacks[block.ID].reason
-	case class == excess || class == corrupt:
+	case class == excess:
 		return ""
 	}
 	request := m.copyRequest(block, replicas, class)

@@ -32,7 +32,7 @@ func (m *Map) Locate(located *wire.LocatedBlock, reader netip.Addr) {
 		case verdict == wire.VerdictCorrupt:
 			cost += 2 * far
 			located.Damaged++
-		case h.node.state == wire.NodeLate:
+		case !h.node.serves():
 			cost += far
 		}
 		// Chance breaks ties, which spreads the readers of one block.
@@ -45,19 +45,19 @@ func (m *Map) Locate(located *wire.LocatedBlock, reader netip.Addr) {
 	}
 }
 
-// Holders returns the live nodes with a good replica of a block, in pipeline order. It only reads.
+// Holders returns the live nodes in service with a good replica of a block, in pipeline order. It only reads.
 func (m *Map) Holders(block wire.Block, writer netip.Addr) []wire.Node {
 	r := m.load(block.ID, new([usualReplicas]held))
 	replicas, _ := m.withPromises(&r)
-	holders := nodesOf(choose(replicas, block, wire.VerdictGood, wire.NodeLive))
+	holders := nodesOf(choose(replicas, block, wire.VerdictGood, (*node).serves))
 	m.topology.OrderPipeline(writer, holders)
 	return describe(holders)
 }
 
-// choose returns the replicas with a verdict on nodes in a state.
-func choose(replicas []held, block wire.Block, verdict wire.Verdict, state wire.NodeState) (chosen []held) {
+// choose returns the replicas with a verdict on some kind of node.
+func choose(replicas []held, block wire.Block, verdict wire.Verdict, on func(*node) bool) (chosen []held) {
 	for _, h := range replicas {
-		if h.node.state == state && h.verdict(block) == verdict {
+		if on(h.node) && h.verdict(block) == verdict {
 			chosen = append(chosen, h)
 		}
 	}
@@ -80,20 +80,21 @@ func describe(nodes []*placement.Node) []wire.Node {
 	return described
 }
 
-// Allocate chooses the targets of a writer on a host. It fails unless, with those that the writer
+// Allocate chooses the targets of a writer on a host, for a file in dir. It fails unless, with those that the writer
 // has, they number at least minCopies: as NoSpace if room is all that is lacking, else as Unavailable.
-func (m *Map) Allocate(r *wire.AllocateRequest, writer netip.Addr, minCopies int) ([]wire.Node, error) {
-	request := placement.Request{Size: r.Size, Writer: writer, Refuse: func(n *placement.Node) string {
+func (m *Map) Allocate(r *wire.AllocateRequest, dir wire.FileID, writer netip.Addr, minCopies int) ([]wire.Node, error) {
+	request := placement.Request{Rule: m.rule(dir, r.Replication), Have: m.named(r.Have), Size: r.Size, Writer: writer, Refuse: func(n *placement.Node) string {
 		if slices.Contains(r.Avoid, n.Name) {
 			return "failed this writer"
 		}
 		return ""
 	}}
-	for _, name := range r.Have {
-		if n := m.byName[name]; n != nil && !slices.Contains(request.Have, &n.Node) {
-			request.Have = append(request.Have, &n.Node)
+	for _, name := range r.Prefer {
+		if n := m.byName[name]; n == nil || !n.enrolled {
+			return nil, wire.NoSuchNode(name)
 		}
 	}
+	request.Favoured = append(m.named(r.Prefer), request.Favoured...)
 	request.Count = r.Replication - len(request.Have)
 	targets := m.topology.Choose(m.rng, request)
 	if len(request.Have)+len(targets) < minCopies {
@@ -142,6 +143,18 @@ func (m *Map) reasons(request *placement.Request) (text string, full int) {
 		reasons = append(reasons[:most], fmt.Sprintf("and %d more", len(reasons)-most))
 	}
 	return strings.Join(reasons, "; "), full
+}
+
+// Gather returns the nodes on which a rule should keep its files together: those that it has, with any
+// that are gone for good replaced.
+func (m *Map) Gather(rule namespace.Rule) []wire.NodeName {
+	replication := m.catalog.Policy().Replication
+	kept := slices.DeleteFunc(m.named(rule.Nodes), func(n *placement.Node) bool { return !m.byName[n.Name].stays() })
+	added := m.topology.Choose(m.rng, placement.Request{
+		Rule: placement.Rule{Policy: cmp.Or(rule.Policy, m.catalog.Policy().Placement), Replication: replication},
+		Have: kept, Count: replication - len(kept), Size: wire.MinBlockSize,
+	})
+	return wire.Names(describe(append(kept, added...)))
 }
 
 // SetAside describes up to limit of the set-aside blocks after an ID, each as its best replica. It only reads.

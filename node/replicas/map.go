@@ -6,6 +6,7 @@ package replicas
 
 import (
 	"iter"
+	"maps"
 	"math/rand/v2"
 	"time"
 
@@ -22,6 +23,7 @@ type Catalog interface {
 	BlockCount() int64
 	Node(wire.NodeName) (namespace.NodeRecord, bool)
 	Policy() *wire.Policy
+	RuleOf(dir wire.FileID) namespace.Rule
 }
 
 // Notify receives what an operator would want to know.
@@ -36,7 +38,7 @@ type Map struct {
 
 	nodes  []*node // by index, which rows refer to; never shrinks
 	byName map[wire.NodeName]*node
-	// topology holds the enrolled nodes that are not dead. Tick rebuilds it when it is outdated.
+	// topology holds the enrolled nodes that are not dead or retiring. Tick rebuilds it when it is outdated.
 	topology *placement.Topology
 	outdated bool
 
@@ -50,6 +52,7 @@ type Map struct {
 	// census is set during start-up, when sweeps count the blocks that are reported and classify none.
 	census *Census
 	mover  mover
+	round  *round
 }
 
 // New returns the picture of a NameNode that has just started and heard from no DataNode.
@@ -58,7 +61,7 @@ func New(catalog Catalog, notify Notify, rng *rand.Rand, now time.Time) *Map {
 		catalog: catalog, notify: notify, rng: rng, started: now,
 		byName: map[wire.NodeName]*node{}, topology: placement.NewTopology(nil),
 		promises: map[wire.BlockID]promise{}, census: &Census{},
-		mover: mover{tasks: map[wire.BlockID]*Task{}, setbacks: map[wire.BlockID]setback{}},
+		mover: mover{tasks: map[wire.BlockID]*Task{}, setbacks: map[wire.BlockID]setback{}, departures: map[wire.BlockID]departure{}},
 	}
 	m.sweep.request()
 	return m
@@ -72,7 +75,7 @@ func (m *Map) Absorb(effects namespace.Effects, now time.Time) {
 	for _, stored := range effects.Stored {
 		m.promise(stored.Block, stored.Nodes, now)
 	}
-	if m.census != nil && len(effects.Blocks) > 0 {
+	if effects.Rules || m.census != nil && len(effects.Blocks) > 0 {
 		m.sweep.request()
 	}
 	for _, id := range effects.Blocks {
@@ -94,6 +97,7 @@ func (m *Map) Tick(now time.Time) {
 			delete(m.mover.setbacks, id)
 		}
 	}
+	maps.DeleteFunc(m.mover.departures, func(id wire.BlockID, d departure) bool { return now.After(d.until) && m.mover.tasks[id] == nil })
 }
 
 // Counts says how many blocks are in trouble. It only reads.

@@ -1,6 +1,7 @@
 package replicas
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -28,6 +29,13 @@ const (
 type mover struct {
 	tasks    map[wire.BlockID]*Task
 	setbacks map[wire.BlockID]setback
+	// departures are the replicas that the balancer has copied elsewhere, and that should go next.
+	departures map[wire.BlockID]departure
+}
+
+type departure struct {
+	from  *placement.Node
+	until time.Time
 }
 
 type setback struct {
@@ -50,15 +58,19 @@ type Task struct {
 	victims []held
 	// working are the nodes whose budgets the task uses. A copy's target comes first.
 	working []*node
+	// A balancer's copy has the round that it is part of, and the node that it relieves.
+	round    *round
+	relieves *node
 }
+
+// Balancing reports whether the task is a copy for the balancer.
+func (t *Task) Balancing() bool { return t.round != nil }
 
 func (t *Task) weight() int64 { return min(max(t.Block.Length, lightestTask), heaviestTask) }
 
 // Plan returns tasks to start, the most endangered blocks first. The caller calls Finish for each.
 func (m *Map) Plan(now time.Time) (tasks []*Task) {
-	policy := m.catalog.Policy()
-	// Until absent nodes have had time to report, their replicas would look lost.
-	if m.census != nil || policy.RepairPaused || now.Sub(m.started) < policy.LateAfter && !m.allReported() {
+	if !m.Settled(now) || m.catalog.Policy().RepairPaused {
 		return nil
 	}
 	for c := lastCopy; c <= corrupt; c++ {
@@ -69,11 +81,7 @@ func (m *Map) Plan(now time.Time) (tasks []*Task) {
 		m.queues[c].visit(planPage, func(id wire.BlockID) bool {
 			task, blocked := m.planBlock(id, now)
 			if task != nil {
-				m.mover.tasks[id] = task
-				for _, n := range task.working {
-					n.moving += task.weight()
-				}
-				tasks = append(tasks, task)
+				tasks = append(tasks, m.begin(task))
 			} else if blocked {
 				busy++
 			}
@@ -81,6 +89,11 @@ func (m *Map) Plan(now time.Time) (tasks []*Task) {
 		})
 	}
 	return tasks
+}
+
+// Settled reports whether absent nodes have had time to report. Until then their replicas would look lost. It only reads.
+func (m *Map) Settled(now time.Time) bool {
+	return m.census == nil && (now.Sub(m.started) >= m.catalog.Policy().LateAfter || m.allReported())
 }
 
 // visit offers up to limit IDs from the cursor on, round the end, until f returns false.
@@ -113,11 +126,12 @@ func (m *Map) planBlock(id wire.BlockID, now time.Time) (task *Task, busy bool) 
 	switch class := m.count(block, replicas).class(block); {
 	case class == excess && !promised:
 		m.planRemoval(task, replicas)
-	case class == lastCopy || class == under || class == misplaced || class == corrupt:
-		busy = m.planCopy(task, replicas, class)
-	}
-	if len(task.working) == 0 {
-		return nil, busy
+	case class == lastCopy || class == under || class == evacuating || class == misplaced || class == corrupt:
+		if target := m.copyTarget(task, replicas, class); target == nil || !task.aim(target, replicas) {
+			return nil, false
+		}
+	default:
+		return nil, false
 	}
 	if slices.ContainsFunc(task.working, task.overloads) {
 		return nil, true
@@ -125,14 +139,39 @@ func (m *Map) planBlock(id wire.BlockID, now time.Time) (task *Task, busy bool) 
 	return task, false
 }
 
-func (t *Task) overloads(n *node) bool { return n.moving+t.weight() > nodeBudget }
+// overloads reports whether a node is too busy for the task. Repair does not wait for balancing.
+func (t *Task) overloads(n *node) bool {
+	if t.Balancing() {
+		return n.repairing > 0 || n.balancing+t.weight() > nodeBudget
+	}
+	return n.repairing+t.weight() > nodeBudget
+}
+
+// charge adds a task to its nodes' loads, or with a sign of -1 takes it off.
+func (t *Task) charge(sign int64) {
+	for _, n := range t.working {
+		if t.Balancing() {
+			n.balancing += sign * t.weight()
+		} else {
+			n.repairing += sign * t.weight()
+		}
+	}
+}
+
+func (m *Map) begin(task *Task) *Task {
+	m.mover.tasks[task.Block.ID] = task
+	task.charge(+1)
+	if task.Target != nil {
+		task.working[0].schedule(task.Block.Length)
+	}
+	return task
+}
 
 func (m *Map) copyRequest(block namespace.BlockInfo, replicas []held, c class) placement.Request {
-	have := nodesOf(choose(replicas, block.Block, wire.VerdictGood, wire.NodeLive))
-	have = append(have, nodesOf(choose(replicas, block.Block, wire.VerdictGood, wire.NodeLate))...)
-	return placement.Request{Count: 1, Have: have, Size: block.Length, Refuse: func(n *placement.Node) string {
-		if c == misplaced && n.Rack == have[0].Rack {
-			return "is in the same rack"
+	have, rule := nodesOf(choose(replicas, block.Block, wire.VerdictGood, (*node).stays)), m.rule(block.Dir, block.Replication)
+	return placement.Request{Rule: rule, Count: 1, Have: have, Size: block.Length, Refuse: func(n *placement.Node) string {
+		if c == misplaced && !m.topology.Improves(have, rule, n) {
+			return "would not place it better"
 		}
 		if slices.ContainsFunc(replicas, func(h held) bool { return &h.node.Node == n && h.State == leaving }) {
 			return "is deleting its replica"
@@ -141,54 +180,60 @@ func (m *Map) copyRequest(block namespace.BlockInfo, replicas []held, c class) p
 	}}
 }
 
-// planCopy fills in a copy if there is a target for one, or reports that there are only busy ones.
-func (m *Map) planCopy(task *Task, replicas []held, c class) (busy bool) {
+// aim makes the task a copy to target, if the block has a source.
+func (t *Task) aim(target *node, replicas []held) bool {
 	// Damaged replicas come last: the target takes each chunk from any source that has it sound.
-	sources := choose(replicas, task.Block, wire.VerdictGood, wire.NodeLive)
-	slices.SortFunc(sources, func(a, b held) int { return int(a.node.moving - b.node.moving) })
-	sources = append(sources, choose(replicas, task.Block, wire.VerdictCorrupt, wire.NodeLive)...)
-	if len(sources) == 0 || c == corrupt && len(sources) == 1 {
+	sources := choose(replicas, t.Block, wire.VerdictGood, (*node).live)
+	slices.SortStableFunc(sources, func(a, b held) int {
+		return cmp.Or(cmp.Compare(a.node.repairing+a.node.balancing, b.node.repairing+b.node.balancing),
+			oneIf(b.node.Rack == target.Rack)-oneIf(a.node.Rack == target.Rack))
+	})
+	damaged := choose(replicas, t.Block, wire.VerdictCorrupt, (*node).live)
+	if len(sources) == 0 && len(damaged) < 2 {
 		return false
 	}
+	sources = append(sources, damaged...)
+	t.Target, t.Sources = new(target.Node.Node), describe(nodesOf(sources))
+	t.working = slices.Compact([]*node{target, sources[0].node})
+	return true
+}
+
+// copyTarget returns the best node for one more copy, or nil.
+func (m *Map) copyTarget(task *Task, replicas []held, c class) *node {
 	request := m.copyRequest(task.planned, replicas, c)
 	targets := m.topology.Choose(m.rng, request)
 	if len(targets) == 0 {
-		return false
+		return nil
 	}
-	// Another node will do in place of one that is busy or has just failed, if it keeps the racks apart as well.
 	first, failed := m.byName[targets[0].Name], m.mover.setbacks[task.Block.ID].target
-	target := first
-	if task.overloads(first) || first == failed {
-		refuse, spreads := request.Refuse, m.topology.Misplaced(request.Have, task.planned.Replication) && first != failed
-		request.Refuse = func(n *placement.Node) string {
-			if other := m.byName[n.Name]; task.overloads(other) || other == failed || spreads && n.Rack == request.Have[0].Rack {
-				return "is no better"
-			}
-			return refuse(n)
-		}
-		if others := m.topology.Choose(m.rng, request); len(others) > 0 {
-			target = m.byName[others[0].Name]
-		}
+	if first != failed && !task.overloads(first) {
+		return first
 	}
-	if task.overloads(target) || task.overloads(sources[0].node) {
-		return true
+	// Another node will do in place of one that has just failed, or of a busy one if it is placed as well.
+	refuse, mustImprove := request.Refuse, first != failed && m.topology.Improves(request.Have, request.Rule, targets[0])
+	request.Refuse = func(n *placement.Node) string {
+		if other := m.byName[n.Name]; task.overloads(other) || other == failed || mustImprove && !m.topology.Improves(request.Have, request.Rule, n) {
+			return "is no better"
+		}
+		return refuse(n)
 	}
-	target.schedule(task.Block.Length)
-	task.Target, task.Sources = new(target.Node.Node), describe(nodesOf(sources))
-	task.working = slices.Compact([]*node{target, sources[0].node})
-	return false
+	if others := m.topology.Choose(m.rng, request); len(others) > 0 {
+		return m.byName[others[0].Name]
+	}
+	return first
 }
 
 func (m *Map) planRemoval(task *Task, replicas []held) {
-	survivors := nodesOf(choose(replicas, task.Block, wire.VerdictGood, wire.NodeLive))
-	for len(survivors) > task.planned.Replication {
-		surplus := placement.Surplus(survivors)
+	rule := m.rule(task.planned.Dir, task.planned.Replication)
+	survivors := nodesOf(choose(replicas, task.Block, wire.VerdictGood, (*node).serves))
+	for len(survivors) > rule.Replication {
+		surplus := m.topology.Surplus(survivors, rule, m.mover.departures[task.Block.ID].from)
 		survivors = slices.DeleteFunc(survivors, func(n *placement.Node) bool { return n == surplus })
 	}
 	for _, h := range replicas {
 		if slices.Contains(survivors, &h.node.Node) {
 			task.working = append(task.working, h.node)
-		} else if h.node.state == wire.NodeLive {
+		} else if h.node.serves() {
 			task.victims = append(task.victims, h)
 		}
 	}
@@ -202,7 +247,7 @@ func (m *Map) Approve(task *Task) (batches []*Batch) {
 		return nil
 	}
 	r := m.load(task.Block.ID, new([usualReplicas]held))
-	good := nodesOf(choose(r.replicas, task.Block, wire.VerdictGood, wire.NodeLive))
+	good := nodesOf(choose(r.replicas, task.Block, wire.VerdictGood, (*node).serves))
 	if slices.ContainsFunc(task.working, func(n *node) bool { return !slices.Contains(good, &n.Node) }) {
 		return nil
 	}
@@ -223,6 +268,11 @@ func (m *Map) Approve(task *Task) (batches []*Batch) {
 
 // Abandoned reports whether a task should be cut short, because a node that it waits on has gone silent. It only reads.
 func (m *Map) Abandoned(task *Task) bool {
+	if task.Balancing() {
+		if c := m.load(task.Block.ID, new([usualReplicas]held)).class; c == lastCopy || c == under {
+			return true // repair goes first
+		}
+	}
 	waitsOn := task.working
 	if task.Target != nil {
 		waitsOn = waitsOn[:1] // a target turns to another source by itself
@@ -234,8 +284,9 @@ func (m *Map) Abandoned(task *Task) bool {
 func (m *Map) Finish(task *Task, failure error, now time.Time) {
 	id := task.Block.ID
 	delete(m.mover.tasks, id)
-	for _, n := range task.working {
-		n.moving -= task.weight()
+	task.charge(-1)
+	if task.Balancing() {
+		task.round.finish(task, failure)
 	}
 	switch {
 	case failure != nil:
@@ -248,8 +299,12 @@ func (m *Map) Finish(task *Task, failure error, now time.Time) {
 		if _, block := m.catalog.Fate(id); block.Block == task.Block {
 			m.promise(task.Block, []wire.NodeName{task.Target.Name}, now)
 			m.review(id)
+			if task.Balancing() {
+				m.mover.departures[id] = departure{&task.relieves.Node, now.Add(maxRetryDelay)}
+			}
 		}
 	default: // the victims' reports are on their way
+		delete(m.mover.departures, id)
 		m.mover.setbacks[id] = setback{retryAt: now.Add(time.Second)}
 	}
 }

@@ -16,14 +16,17 @@ type node struct {
 	index    uint64
 	enrolled bool
 	state    wire.NodeState
+	wire.ServiceOrder
+	// draining means that the node has confirmed that it takes no new blocks.
+	draining bool
 	heard    time.Time
 	volumes  []wire.VolumeStatus
 	space    wire.Space
 	// scheduled is the bytes promised to the node since its last heartbeat, and before that one.
 	// Later heartbeats account for them.
 	scheduled [2]int64
-	// moving is the weight of the tasks that the node takes part in.
-	moving int64
+	// repairing and balancing are the weights of the tasks that the node takes part in.
+	repairing, balancing int64
 	// deleting means that a batch of garbage is on its way to the node.
 	deleting bool
 
@@ -54,6 +57,10 @@ func (m *Map) nodeNamed(name wire.NodeName) *node {
 func (n *node) refresh() {
 	n.Room = n.space.Available - n.scheduled[0] - n.scheduled[1]
 	switch {
+	case n.Service == wire.Maintenance:
+		n.Absent = "is in maintenance"
+	case n.Service != wire.InService:
+		n.Absent = "is " + string(n.Service)
 	case n.state != wire.NodeLive:
 		n.Absent = "is " + string(n.state)
 	case !n.reported:
@@ -82,10 +89,14 @@ func (m *Map) enrolmentChanged(name wire.NodeName) {
 	if n.enrolled = enrolled; !enrolled {
 		m.void(n, n.generation+1)
 		n.registration, n.reported, n.state, n.seen = 0, false, wire.NodeDead, wire.Mark{}
-		n.refresh()
 	} else if n.registration == 0 {
 		n.Node.Node = record.Node
 	}
+	if n.Service != record.Service {
+		m.sweep.request()
+	}
+	n.ServiceOrder = record.ServiceOrder
+	n.refresh()
 	m.outdated = true
 }
 
@@ -112,7 +123,7 @@ func (m *Map) Heartbeat(name wire.NodeName, beat *wire.HeartbeatRequest, now tim
 	if beat.Seq <= n.seq {
 		return wire.Stale.Errorf("heartbeat %d came after %d", beat.Seq, n.seq)
 	}
-	n.seq, n.Load, n.scheduled = beat.Seq, beat.Load, [2]int64{0, n.scheduled[0]}
+	n.seq, n.Load, n.draining, n.scheduled = beat.Seq, beat.Load, beat.Draining, [2]int64{0, n.scheduled[0]}
 	n.space = wire.Space{}
 	for _, v := range beat.Volumes {
 		if v.State == wire.VolumeOK {
@@ -177,16 +188,28 @@ func (m *Map) checkLiveness(now time.Time) {
 		switch silent := now.Sub(n.heard); {
 		case silent >= policy.DeadAfter && n.state != wire.NodeDead:
 			m.setState(n, wire.NodeDead)
-			m.notify(wire.SeverityWarn, "NODE_DEAD", fmt.Sprintf("%s is dead: silent for %v", n.Name, silent.Round(time.Second)))
+			m.notify(n.severity(), "NODE_DEAD", fmt.Sprintf("%s is dead: silent for %v", n.Name, silent.Round(time.Second)))
 		case silent >= policy.LateAfter && n.state == wire.NodeLive:
 			m.setState(n, wire.NodeLate)
-			m.notify(wire.SeverityWarn, "NODE_LATE", fmt.Sprintf("%s is late: silent for %v", n.Name, silent.Round(time.Second)))
+			m.notify(n.severity(), "NODE_LATE", fmt.Sprintf("%s is late: silent for %v", n.Name, silent.Round(time.Second)))
 		case n.Absent == "":
 			load, serving = load+n.Load, serving+1
 		}
 	}
 	m.arrange()
 	m.topology.MeanLoad = float64(load) / float64(max(serving, 1))
+}
+
+// mayBeDown reports whether an operator has said that the node need not be running.
+func (n *node) mayBeDown() bool {
+	return n.Service == wire.Maintenance || n.Service == wire.Decommissioned
+}
+
+func (n *node) severity() wire.Severity {
+	if n.mayBeDown() {
+		return wire.SeverityOK
+	}
+	return wire.SeverityWarn
 }
 
 // arrange rebuilds the topology if it is outdated.
@@ -196,7 +219,7 @@ func (m *Map) arrange() {
 	}
 	var members []*placement.Node
 	for _, n := range m.nodes {
-		if n.enrolled && n.state != wire.NodeDead {
+		if n.enrolled && !n.Service.Retiring() && (n.state != wire.NodeDead || n.Service == wire.Maintenance) {
 			members = append(members, &n.Node)
 		}
 	}
@@ -214,7 +237,7 @@ func (m *Map) Node(name wire.NodeName, now time.Time) (wire.NodeStatus, bool) {
 		return wire.NodeStatus{}, false
 	}
 	return wire.NodeStatus{
-		Node: n.Node.Node, State: n.state, Reported: n.reported, Silent: max(now.Sub(n.heard), 0),
+		Node: n.Node.Node, State: n.state, ServiceOrder: n.ServiceOrder, Reported: n.reported, Silent: max(now.Sub(n.heard), 0),
 		Space: n.space, Blocks: n.replicas, Load: n.Load, Volumes: n.volumes,
 	}, true
 }

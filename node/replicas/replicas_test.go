@@ -50,7 +50,7 @@ func TestLateNodesAreAvoidedAndDeadOnesReplaced(t *testing.T) {
 	w.nodes["dn2"].up = false
 	w.run(time.Minute)
 	w.expectGood("dn1", "dn2", "dn3")
-	targets, err := w.picture.Allocate(&wire.AllocateRequest{Replication: 4}, netip.Addr{}, 2)
+	targets, err := w.picture.Allocate(&wire.AllocateRequest{Replication: 4}, 0, netip.Addr{}, 2)
 	if order := w.locate(); order[2] != "dn2" || err != nil || len(targets) != 3 || slices.Contains(wire.Names(targets), "dn2") {
 		t.Fatalf("readers get %v, and writers %v (%v)", order, targets, err)
 	}
@@ -105,10 +105,10 @@ func TestAnImpossibleRepairSaysWhy(t *testing.T) {
 	if checked := w.picture.Inspect(w.held[1]); checked.Fault != wire.FaultUnder || !strings.Contains(checked.Obstacle, "no DataNode can take") {
 		t.Fatalf("%+v", checked)
 	}
-	if _, err := w.picture.Allocate(&wire.AllocateRequest{Replication: 3, Size: 1 << 39}, netip.Addr{}, 2); !errors.Is(err, wire.NoSpace) {
+	if _, err := w.picture.Allocate(&wire.AllocateRequest{Replication: 3, Size: 1 << 39}, 0, netip.Addr{}, 2); !errors.Is(err, wire.NoSpace) {
 		t.Fatalf("a full cluster gives %v", err)
 	}
-	_, err := w.picture.Allocate(&wire.AllocateRequest{Replication: 3, Avoid: []wire.NodeName{"dn2"}}, netip.Addr{}, 2)
+	_, err := w.picture.Allocate(&wire.AllocateRequest{Replication: 3, Avoid: []wire.NodeName{"dn2"}}, 0, netip.Addr{}, 2)
 	if !errors.Is(err, wire.Unavailable) || !strings.Contains(err.Error(), "failed this writer") {
 		t.Fatalf("one usable node gives %v", err)
 	}

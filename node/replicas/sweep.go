@@ -102,7 +102,7 @@ func (m *Map) Warming(now time.Time) bool {
 }
 
 func (m *Map) allReported() bool {
-	return !slices.ContainsFunc(m.nodes, func(n *node) bool { return n.enrolled && !n.reported })
+	return !slices.ContainsFunc(m.nodes, func(n *node) bool { return n.enrolled && !n.reported && !n.mayBeDown() })
 }
 
 // EndStartup begins to classify blocks.

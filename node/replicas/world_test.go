@@ -27,6 +27,8 @@ type world struct {
 	fates   map[wire.BlockID]namespace.Fate
 	nodes   map[wire.NodeName]*dataNode
 	picture *replicas.Map
+	// together are the nodes that all blocks should be kept on.
+	together []wire.NodeName
 	// failPercent is the share of orders that fail.
 	failPercent int
 }
@@ -34,6 +36,7 @@ type world struct {
 type dataNode struct {
 	wire.Node
 	up      bool
+	service wire.Service
 	disk    map[wire.BlockID]wire.Replica
 	changed map[wire.BlockID]bool
 	beat    wire.HeartbeatRequest
@@ -62,9 +65,13 @@ func (w *world) Blocks(from wire.BlockID) iter.Seq[namespace.BlockInfo] {
 func (w *world) BlockCount() int64    { return int64(len(w.held)) }
 func (w *world) Policy() *wire.Policy { return &w.policy }
 
+func (w *world) RuleOf(wire.FileID) namespace.Rule {
+	return namespace.Rule{Policy: w.policy.Placement, Nodes: w.together}
+}
+
 func (w *world) Node(name wire.NodeName) (namespace.NodeRecord, bool) {
 	if n := w.nodes[name]; n != nil {
-		return namespace.NodeRecord{Node: n.Node}, true
+		return namespace.NodeRecord{Node: n.Node, ServiceOrder: wire.ServiceOrder{Service: n.service}}, true
 	}
 	return namespace.NodeRecord{}, false
 }
@@ -120,9 +127,26 @@ func (w *world) damage(name wire.NodeName, id wire.BlockID) {
 	w.nodes[name].set(wire.Replica{Block: w.nodes[name].disk[id].Block, State: wire.ReplicaCorrupt})
 }
 
+const capacity = 100_000
+
+func (n *dataNode) used() (used int64) {
+	for _, replica := range n.disk {
+		used += replica.Length
+	}
+	return used
+}
+
+func (w *world) order(service wire.Service, names ...wire.NodeName) {
+	for _, name := range names {
+		w.nodes[name].service = service
+	}
+	w.picture.Absorb(namespace.Effects{Nodes: names}, w.now)
+}
+
 func (w *world) heartbeat(n *dataNode) {
 	n.beat.Seq++
-	n.beat.Complete, n.beat.Volumes = true, []wire.VolumeStatus{{State: wire.VolumeOK, Capacity: 1 << 40, Available: 1 << 40}}
+	n.beat.Complete, n.beat.Volumes = true, []wire.VolumeStatus{{State: wire.VolumeOK, Capacity: capacity, Used: n.used(), Available: capacity - n.used()}}
+	n.beat.Draining = n.service != wire.InService
 	if err := w.picture.Heartbeat(n.Name, &n.beat, w.now); errors.Is(err, wire.Unregistered) {
 		n.beat.Registration = w.picture.Register(n.Node, netip.Addr{}, wire.Mark{}, w.now)
 		for id := range n.disk {
@@ -216,7 +240,7 @@ func (w *world) run(d time.Duration) {
 				more = true
 			}
 		}
-		for _, task := range w.picture.Plan(w.now) {
+		for _, task := range append(w.picture.Plan(w.now), w.picture.PlanBalancing(w.now)...) {
 			w.picture.Finish(task, w.perform(task), w.now)
 		}
 		for _, batch := range w.picture.Garbage() {

@@ -1,0 +1,102 @@
+package namespace
+
+import (
+	"cmp"
+
+	"dfsctl/node/table"
+	"dfsctl/wire"
+)
+
+// Edits of the directories' placement rules.
+var (
+	SetPlacement = define("set_placement", (*txn).setPlacement)
+	// Gather names the nodes on which a rule keeps its files together.
+	Gather = define("gather", (*txn).gather)
+)
+
+// Rule says where the blocks under a directory belong.
+type Rule struct {
+	Dir      wire.FileID     `msgpack:"dir"`
+	Policy   wire.Placement  `msgpack:"policy,omitempty"`
+	Together bool            `msgpack:"together,omitempty"`
+	Nodes    []wire.NodeName `msgpack:"nodes,omitempty"`
+}
+
+// HasRules reports whether any directory has a rule.
+func (ns *Namespace) HasRules() bool { return len(ns.rules) > 0 }
+
+// Rules returns the directories' rules.
+func (ns *Namespace) Rules() []Rule { return sortedValues(ns.rules) }
+
+// RuleOf returns the nearest rule at or above dir, with the cluster's policy where it names none.
+func (ns *Namespace) RuleOf(dir wire.FileID) (rule Rule) {
+	for found := false; ns.HasRules() && !found && dir != 0; {
+		rule, found = ns.rules[dir]
+		row, more := ns.parents.Get(numberKey(dir))
+		if dir = 0; more {
+			dir, _ = table.CutNumber[wire.FileID](row)
+		}
+	}
+	rule.Policy = cmp.Or(rule.Policy, ns.Policy().Placement)
+	return rule
+}
+
+// DirFor returns the directory whose rule a new file at path comes under.
+func (ns *Namespace) DirFor(user *wire.Identity, path string) wire.FileID {
+	if !ns.HasRules() {
+		return 0
+	}
+	p, _ := ns.resolve(user, path) // a bad path is refused when the file is created
+	return p.dir.id
+}
+
+// Placement describes the rule in force at path.
+func (ns *Namespace) Placement(user *wire.Identity, path string) (wire.PlacementReply, error) {
+	p, err := ns.find(user, path)
+	if err != nil {
+		return wire.PlacementReply{}, err
+	}
+	dir := p.dir.id
+	if p.target.dir {
+		dir = p.target.id
+	}
+	rule := ns.RuleOf(dir)
+	reply := wire.PlacementReply{Policy: rule.Policy, Together: rule.Together, Nodes: rule.Nodes}
+	if row, ok := ns.parents.Get(numberKey(rule.Dir)); ok {
+		parent, name := table.CutNumber[wire.FileID](row)
+		reply.From, _ = ns.pathOf(parent, string(name))
+	} else if rule.Dir == rootID {
+		reply.From = "/"
+	}
+	return reply, nil
+}
+
+func (t *txn) setPlacement(r *wire.SetPlacementRequest) error {
+	p, err := t.find(t.user, r.Path)
+	if err != nil {
+		return err
+	}
+	if !p.target.dir {
+		return wire.NotDirectory.At(r.Path)
+	}
+	if err := cmp.Or(r.Policy, wire.PlacementDefault).Check(); err != nil {
+		return err
+	}
+	rule := Rule{Dir: p.target.id, Policy: r.Policy, Together: r.Together}
+	if r.Together {
+		rule.Nodes = t.rules[rule.Dir].Nodes
+	}
+	if t.rules[rule.Dir] = rule; r.Policy == "" && !r.Together {
+		delete(t.rules, rule.Dir)
+	}
+	t.effects.Rules = true
+	return nil
+}
+
+func (t *txn) gather(r *Rule) error {
+	if rule := t.rules[r.Dir]; rule.Together {
+		rule.Nodes = r.Nodes
+		t.rules[r.Dir], t.effects.Rules = rule, true
+	}
+	return nil
+}

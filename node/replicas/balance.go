@@ -1,0 +1,218 @@
+package replicas
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"dfsctl/balancer"
+	"dfsctl/node/namespace"
+	"dfsctl/node/placement"
+	"dfsctl/wire"
+)
+
+// Scheme is the balancer's plan, worked out a page of blocks at a time.
+type Scheme struct {
+	*balancer.Planner
+	// Absent are nodes that should take part, but have gone silent or are still reporting.
+	Absent []wire.NodeName
+	// Moves and Bytes count what has been planned.
+	Moves, Bytes int64
+	Complete     bool
+
+	members map[*placement.Node]*balancer.Node
+	cursor  wire.BlockID
+	planned map[wire.BlockID]bool
+}
+
+type plannedMove struct {
+	block    wire.BlockID
+	from, to *node
+}
+
+// NewScheme starts a plan from the nodes' use as it is now. It only reads.
+func (m *Map) NewScheme(goal *wire.BalancerGoal) *Scheme {
+	s := &Scheme{members: map[*placement.Node]*balancer.Node{}, planned: map[wire.BlockID]bool{}}
+	include, exclude, source := setOf(goal.Include), setOf(goal.Exclude), setOf(goal.Source)
+	var members []*balancer.Node
+	for _, n := range m.nodes {
+		switch {
+		case !n.enrolled || n.Service != wire.InService || n.state == wire.NodeDead || exclude[n.Name] || len(include) > 0 && !include[n.Name]:
+		case !n.live() || !n.reported:
+			s.Absent = append(s.Absent, n.Name)
+		case n.space.Capacity > 0:
+			s.members[&n.Node] = &balancer.Node{
+				Name: n.Name, Rack: n.Rack, Capacity: n.space.Capacity, Used: n.space.Used, Keeps: len(source) > 0 && !source[n.Name],
+			}
+			members = append(members, s.members[&n.Node])
+		}
+	}
+	s.Planner = balancer.New(members, goal.Threshold)
+	return s
+}
+
+func setOf(names []wire.NodeName) map[wire.NodeName]bool {
+	set := map[wire.NodeName]bool{}
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}
+
+// Extend plans for one more page of blocks. It only reads the map.
+func (m *Map) Extend(s *Scheme) { m.extend(s, sweepPage) }
+
+func (m *Map) extend(s *Scheme, most int) (moves []plannedMove) {
+	if s.cursor == noEnd || !s.Wants() {
+		s.cursor, s.Complete = 0, !s.NextPass()
+		return nil
+	}
+	seen := 0
+	for block := range m.catalog.Blocks(s.cursor) {
+		if seen++; seen > sweepPage || len(moves) == most {
+			s.cursor = block.ID
+			return moves
+		}
+		holders, _, movable := m.movable(block)
+		if !movable || s.planned[block.ID] {
+			continue
+		}
+		var members []*balancer.Node
+		for _, holder := range holders {
+			if member := s.members[holder]; member != nil {
+				members = append(members, member)
+			}
+		}
+		move, ok := s.Offer(block.Length, members, func(move balancer.Move) bool {
+			return m.mayMove(block, holders, m.byName[move.From.Name], m.byName[move.To.Name])
+		})
+		if ok {
+			s.planned[block.ID], s.Moves, s.Bytes = true, s.Moves+1, s.Bytes+block.Length
+			moves = append(moves, plannedMove{block.ID, m.byName[move.From.Name], m.byName[move.To.Name]})
+		}
+	}
+	s.cursor = noEnd
+	return moves
+}
+
+// movable reports whether a block is at rest: closed, and with just its replicas, all good and in service.
+func (m *Map) movable(block namespace.BlockInfo) (holders []*placement.Node, replicas []held, ok bool) {
+	r := m.load(block.ID, new([usualReplicas]held))
+	replicas = choose(r.replicas, block.Block, wire.VerdictGood, (*node).serves)
+	return nodesOf(replicas), replicas, r.class == healthy && !block.Open && len(replicas) == block.Replication && m.mover.tasks[block.ID] == nil
+}
+
+func (m *Map) mayMove(block namespace.BlockInfo, holders []*placement.Node, from, to *node) bool {
+	return slices.Contains(holders, &from.Node) && to.Absent == "" && placement.HasRoom(to.space.Available, block.Length) &&
+		placement.MayMove(holders, m.rule(block.Dir, block.Replication), &from.Node, &to.Node)
+}
+
+// round is one scheme being carried out. A run takes as many as it needs, each from fresh figures.
+type round struct {
+	RoundStatus
+	scheme  *Scheme
+	waiting []plannedMove
+	running int
+	// failures counts those since the last success.
+	failures int
+}
+
+// RoundStatus is how a round of balancing is going.
+type RoundStatus struct {
+	Moved int64
+	// Over means that nothing of the round is left to do or under way.
+	Over bool
+	// Obstacle is set once it is over, if it found nothing to move although the nodes are not balanced.
+	Obstacle string
+	// Failure is that of the last move that failed.
+	Failure string
+}
+
+func (r *round) finish(task *Task, failure error) {
+	const giveUpAfter = 8
+	r.running--
+	if failure == nil {
+		r.Moved, r.failures = r.Moved+task.Block.Length, 0
+		return
+	}
+	r.Failure = fmt.Sprintf("copying %v to %s: %v", task.Block.ID, task.Target.Name, failure)
+	if r.failures++; r.failures >= giveUpAfter {
+		r.curtail()
+	}
+}
+
+func (r *round) curtail() { r.waiting, r.scheme.Complete = nil, true }
+
+// StartRound has PlanBalancing carry out a scheme. The previous round must be over.
+func (m *Map) StartRound(s *Scheme) { m.round = &round{scheme: s} }
+
+// CurtailRound lets the moves under way finish, and starts no more.
+func (m *Map) CurtailRound() {
+	if m.round != nil {
+		m.round.curtail()
+	}
+}
+
+// Round describes the latest round. It only reads.
+func (m *Map) Round() RoundStatus {
+	r := m.round
+	if r == nil {
+		return RoundStatus{Over: true}
+	}
+	status := r.RoundStatus
+	status.Over = r.scheme.Complete && len(r.waiting)+r.running+len(m.mover.departures) == 0
+	if status.Over && r.scheme.Moves == 0 {
+		status.Obstacle = r.scheme.Obstacle()
+	}
+	return status
+}
+
+// BalancingHeld says why no replica may be moved now, or "". It only reads.
+func (m *Map) BalancingHeld(now time.Time) string {
+	switch {
+	case !m.Settled(now):
+		return "DataNodes are still reporting"
+	case m.degraded():
+		return "many blocks are missing"
+	case m.catalog.Policy().RepairPaused:
+		return "repair is paused; run `dfsctl repair resume`"
+	}
+	return ""
+}
+
+// PlanBalancing returns the round's next copies. It comes after Plan, so that repair has first call on the nodes.
+func (m *Map) PlanBalancing(now time.Time) (tasks []*Task) {
+	r := m.round
+	if r == nil || m.BalancingHeld(now) != "" {
+		return nil
+	}
+	// Planning keeps just far enough ahead to have work for every node.
+	const pagesAtOnce = 4
+	for page, ahead := 0, 256+4*len(m.nodes); page < pagesAtOnce && !r.scheme.Complete && len(r.waiting) < ahead; page++ {
+		r.waiting = append(r.waiting, m.extend(r.scheme, ahead-len(r.waiting))...)
+	}
+	r.waiting = slices.DeleteFunc(r.waiting, func(move plannedMove) bool {
+		fate, block := m.catalog.Fate(move.block)
+		task := &Task{Block: block.Block, planned: block, round: r, relieves: move.from}
+		// Copies must not run far ahead of the removals that complete them.
+		if task.overloads(move.to) || len(m.mover.departures) > 256+4*len(m.nodes) {
+			return false
+		}
+		holders, replicas, movable := m.movable(block)
+		if fate != namespace.Held || !movable || !m.mayMove(block, holders, move.from, move.to) || !task.aim(move.to, replicas) {
+			return true
+		}
+		if slices.ContainsFunc(task.working, task.overloads) {
+			return false
+		}
+		r.running++
+		tasks = append(tasks, m.begin(task))
+		return true
+	})
+	return tasks
+}
+
+// AtRest reports whether nothing is being copied, removed or reported that would change what may move. It only reads.
+func (m *Map) AtRest() bool {
+	return !m.sweep.running && len(m.mover.tasks)+m.queues[excess].ids.Len() == 0
+}

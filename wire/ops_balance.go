@@ -1,0 +1,105 @@
+package wire
+
+// Calls that run the balancer. Its bandwidth is in the Policy.
+var (
+	// PlanBalancer works out what a run would do, and moves nothing.
+	PlanBalancer = Op[BalancerGoal, BalancerPlan]{"plan_balancer", Admins}
+	// StartBalancer starts a run, unless one is running or paused, and describes whichever there is.
+	StartBalancer = Op[StartBalancerRequest, BalancerStatus]{"start_balancer", Admins}
+	SteerBalancer = Op[SteerBalancerRequest, BalancerStatus]{"steer_balancer", Admins}
+	GetBalancer   = Op[Empty, BalancerStatus]{"get_balancer", Users}
+)
+
+// DefaultThreshold is the usual BalancerGoal.Threshold.
+const DefaultThreshold = 10
+
+// BalancerGoal says what balanced means, and which DataNodes take part.
+type BalancerGoal struct {
+	// Threshold is how many percentage points a node's used share of its capacity may be from the mean.
+	Threshold float64 `msgpack:"threshold"`
+	// Include, if not empty, are the only nodes that take part. Exclude take no part.
+	Include []NodeName `msgpack:"include,omitempty"`
+	Exclude []NodeName `msgpack:"exclude,omitempty"`
+	// Source, if not empty, are the only nodes that give up replicas.
+	Source []NodeName `msgpack:"source,omitempty"`
+}
+
+// Check returns an Invalid error if the threshold is out of range.
+func (g *BalancerGoal) Check() error {
+	if !(g.Threshold > 0 && g.Threshold <= 100) {
+		return Invalid.Errorf("the threshold must be above 0 and at most 100 percentage points, not %v", g.Threshold)
+	}
+	return nil
+}
+
+// BalancerPlan is a dry run.
+type BalancerPlan struct {
+	// Mean is the percentage of their capacity that the nodes use together.
+	Mean  float64       `msgpack:"mean"`
+	Nodes []PlannedNode `msgpack:"nodes"`
+	Moves int64         `msgpack:"moves"`
+	Bytes int64         `msgpack:"bytes"`
+	// Obstacle says why some node would still be outside the threshold.
+	Obstacle string `msgpack:"obstacle,omitempty"`
+}
+
+// PlannedNode is a node's used bytes before and after a run.
+type PlannedNode struct {
+	Name     NodeName `msgpack:"name"`
+	Rack     string   `msgpack:"rack"`
+	Capacity int64    `msgpack:"capacity"`
+	Before   int64    `msgpack:"before"`
+	After    int64    `msgpack:"after"`
+}
+
+// BalancerState is where a run is.
+type BalancerState string
+
+// The states of a run. Before the first there is none.
+const (
+	BalancerIdle    BalancerState = ""
+	BalancerRunning BalancerState = "running"
+	BalancerPaused  BalancerState = "paused"
+	// BalancerDone has every node within the threshold, and BalancerStuck cannot get there.
+	BalancerDone    BalancerState = "balanced"
+	BalancerStuck   BalancerState = "stuck"
+	BalancerStopped BalancerState = "stopped"
+)
+
+// Active reports whether the run has yet to end.
+func (s BalancerState) Active() bool { return s == BalancerRunning || s == BalancerPaused }
+
+// StartBalancerRequest gives a new run its goal.
+type StartBalancerRequest struct {
+	CallID `msgpack:",inline"`
+	Goal   BalancerGoal `msgpack:"goal"`
+}
+
+// SteerBalancerRequest makes an active run running, paused or stopped. Moves under way are finished.
+type SteerBalancerRequest struct {
+	CallID `msgpack:",inline"`
+	State  BalancerState `msgpack:"state"`
+}
+
+// BalancerRun is the latest run, as the log has it.
+type BalancerRun struct {
+	ID      TxID          `msgpack:"id"`
+	State   BalancerState `msgpack:"state"`
+	Goal    BalancerGoal  `msgpack:"goal"`
+	User    string        `msgpack:"user"`
+	Started Time          `msgpack:"started"`
+	Ended   Time          `msgpack:"ended,omitempty"`
+	Moved   int64         `msgpack:"moved"` // bytes
+	// Reason says why the run is stuck, or what it waits for.
+	Reason string `msgpack:"reason,omitempty"`
+}
+
+// BalancerStatus is the latest run and how the cluster stands against its goal.
+type BalancerStatus struct {
+	BalancerRun `msgpack:",inline"`
+	Mean        float64 `msgpack:"mean"`
+	// Left is the fewest bytes that must still move.
+	Left int64 `msgpack:"left"`
+	// Bandwidth is Policy.BalancerBandwidth.
+	Bandwidth int64 `msgpack:"bandwidth"`
+}
