@@ -12,9 +12,11 @@ import (
 	"dfsctl/cli/admin"
 	"dfsctl/cli/bench"
 	"dfsctl/cli/cert"
+	"dfsctl/cli/check"
 	"dfsctl/cli/daemon"
 	"dfsctl/cli/files"
 	"dfsctl/cli/local"
+	"dfsctl/cli/operate"
 	"dfsctl/cli/shell"
 )
 
@@ -61,7 +63,8 @@ To try it on this machine:
 		{"Try", []*cobra.Command{local.Command(env)}},
 		{"Files", files.Commands(env)},
 		{"Protect", files.ProtectCommands(env)},
-		{"Watch", admin.Commands(env)},
+		{"Watch", []*cobra.Command{admin.StatusCommand(env), operate.EventsCommand(env), check.DoctorCommand(env), operate.NodeCommand(env)}},
+		{"Operate", []*cobra.Command{check.FsckCommand(env), operate.SafeModeCommand(env), operate.RepairCommand(env), operate.LeaseCommand(env)}},
 		{"Deploy", append(daemon.Commands(env), cert.Command(env))},
 		{"Other", []*cobra.Command{admin.ConfigCommand(env), bench.Command(env), versionCommand(env), completionCommand(env)}},
 	} {

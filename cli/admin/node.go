@@ -42,8 +42,9 @@ func nodeOf(node wire.NodeStatus) nodeJSON {
 	}
 }
 
-func nodeCommand(env *shell.Env) *cobra.Command {
-	cmd := &cobra.Command{Use: "node", Short: "List and inspect DataNodes"}
+// NodeCommand returns `dfsctl node` with the commands that change nothing.
+func NodeCommand(env *shell.Env) *cobra.Command {
+	cmd := &cobra.Command{Use: "node", Short: "List, inspect and look after DataNodes"}
 	cmd.AddCommand(&cobra.Command{
 		Use:     "ls",
 		Aliases: []string{"list"},
@@ -61,20 +62,27 @@ func nodeCommand(env *shell.Env) *cobra.Command {
 		Short: "Show a DataNode and its volumes",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			nodes, err := fetchNodes(cmd.Context(), env)
-			if err != nil {
-				return err
+			node, err := FindNode(cmd.Context(), env, wire.NodeName(args[0]))
+			if err == nil {
+				printNode(env, node)
 			}
-			name := wire.NodeName(args[0])
-			i := slices.IndexFunc(nodes, func(node wire.NodeStatus) bool { return node.Name == name })
-			if i < 0 {
-				return wire.NoSuchNode(name)
-			}
-			printNode(env, nodes[i])
-			return nil
+			return err
 		},
 	})
 	return cmd
+}
+
+// FindNode describes one DataNode.
+func FindNode(ctx context.Context, env *shell.Env, name wire.NodeName) (wire.NodeStatus, error) {
+	nodes, err := fetchNodes(ctx, env)
+	if err != nil {
+		return wire.NodeStatus{}, err
+	}
+	i := slices.IndexFunc(nodes, func(node wire.NodeStatus) bool { return node.Name == name })
+	if i < 0 {
+		return wire.NodeStatus{}, wire.NoSuchNode(name)
+	}
+	return nodes[i], nil
 }
 
 func fetchNodes(ctx context.Context, env *shell.Env) (nodes []wire.NodeStatus, err error) {

@@ -39,8 +39,9 @@ func onOrOff(status wire.ClusterStatus) string {
 	return "OFF"
 }
 
-func safeModeCommand(env *shell.Env) *cobra.Command {
-	cmd := &cobra.Command{Use: "safemode", Short: "See whether the cluster is read-only, and why"}
+// SafeModeCommand returns `dfsctl safemode` with the commands that change nothing.
+func SafeModeCommand(env *shell.Env) *cobra.Command {
+	cmd := &cobra.Command{Use: "safemode", Short: "See whether the cluster is read-only and why, or turn that on and off"}
 	cmd.AddCommand(&cobra.Command{
 		Use:   "get",
 		Short: "Say whether safe mode is on, why, and how it ends",
@@ -48,7 +49,7 @@ func safeModeCommand(env *shell.Env) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			status, err := fetchStatus(cmd.Context(), env)
 			if err == nil {
-				printSafeMode(env, status)
+				PrintSafeMode(env, status)
 			}
 			return err
 		},
@@ -71,7 +72,7 @@ func awaitWritable(ctx context.Context, env *shell.Env) error {
 		return InSafeMode(status), nil
 	})
 	if err == nil {
-		printSafeMode(env, status)
+		PrintSafeMode(env, status)
 	}
 	return err
 }
@@ -88,7 +89,8 @@ func InSafeMode(status wire.ClusterStatus) error {
 	return wire.SafeMode.Errorf("the NameNode is in safe mode: %s; see `dfsctl safemode get`", strings.Join(causes, "; "))
 }
 
-func printSafeMode(env *shell.Env, status wire.ClusterStatus) {
+// PrintSafeMode says whether safe mode is on, why, and how it ends.
+func PrintSafeMode(env *shell.Env, status wire.ClusterStatus) {
 	if env.JSON {
 		env.PrintJSON(safeModeOf(status))
 		return

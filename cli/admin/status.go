@@ -20,11 +20,6 @@ const (
 	statusTimeout = 5 * time.Second
 )
 
-// Commands returns the commands that watch a cluster.
-func Commands(env *shell.Env) []*cobra.Command {
-	return []*cobra.Command{statusCommand(env), nodeCommand(env), safeModeCommand(env)}
-}
-
 // The JSON types that mirror wire's are made by conversion, so that a field added there cannot be forgotten here.
 
 type verdictJSON struct {
@@ -75,7 +70,8 @@ type spaceJSON struct {
 	Available int64 `json:"available"`
 }
 
-func statusCommand(env *shell.Env) *cobra.Command {
+// StatusCommand returns `dfsctl status`.
+func StatusCommand(env *shell.Env) *cobra.Command {
 	return &cobra.Command{
 		Use:   "status",
 		Short: "Say whether the cluster is healthy, and what to do if not",

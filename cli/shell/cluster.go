@@ -143,3 +143,18 @@ func (e *Env) Home() (string, error) {
 	user, err := e.User()
 	return path.Join("/user", user), err
 }
+
+// Path returns the absolute path that an argument names, taken literally.
+func (e *Env) Path(arg string) (string, error) {
+	typed, err := e.StripURL(arg)
+	switch {
+	case err != nil:
+		return "", err
+	case typed == "":
+		return "", Usagef("a path is empty; is a variable unset?")
+	case path.IsAbs(typed):
+		return path.Clean(typed), nil
+	}
+	home, err := e.Home()
+	return path.Join(home, typed), err
+}

@@ -13,6 +13,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
+
+	"dfsctl/cli/progress"
 )
 
 // Output is a buffered stream that remembers its first error. It is safe for concurrent use.
@@ -72,14 +74,34 @@ func (e *Env) Infof(format string, args ...any) {
 
 // PrintJSON prints v as one line.
 func (e *Env) PrintJSON(v any) {
+	if text := e.JSONText(v); text != "" {
+		e.Printf("%s\n", text)
+	}
+}
+
+// JSONText returns v as JSON that is safe for a terminal.
+func (e *Env) JSONText(v any) string {
 	var line bytes.Buffer
 	encoder := json.NewEncoder(&line)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(v); err != nil {
 		e.Report("", err)
-		return
+		return ""
 	}
-	e.Printf("%s\n", escape(strings.TrimSuffix(line.String(), "\n"), func(r rune) string { return fmt.Sprintf(`\u%04x`, r) }))
+	return escape(strings.TrimSuffix(line.String(), "\n"), func(r rune) string { return fmt.Sprintf(`\u%04x`, r) })
+}
+
+// Meter starts showing progress, if a person is watching. The caller stops it.
+func (e *Env) Meter(label string, unit progress.Unit) *progress.Meter {
+	var terminal io.Writer
+	if e.StderrIsTerminal && !e.Quiet {
+		terminal = e.Stderr
+	}
+	meter := progress.Start(terminal, label, unit)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.BeforeMessage = meter.Clear
+	return meter
 }
 
 // PrintTable prints rows in aligned columns. Cells are always escaped, so that a row is a line.

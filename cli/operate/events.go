@@ -1,0 +1,105 @@
+package operate
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"dfsctl/cli/shell"
+	"dfsctl/wire"
+	"dfsctl/wire/client"
+)
+
+const followInterval = 250 * time.Millisecond
+
+type eventJSON struct {
+	ID       wire.EventID  `json:"id"`
+	Time     time.Time     `json:"time"`
+	Severity wire.Severity `json:"severity"`
+	Code     string        `json:"code"`
+	Message  string        `json:"message"`
+	User     string        `json:"user,omitempty"`
+}
+
+// EventsCommand returns `dfsctl events`.
+func EventsCommand(env *shell.Env) *cobra.Command {
+	var follow bool
+	var last uint
+	var cmd *cobra.Command
+	cmd = define(env, func(j job, _ []string) error {
+		events, err := j.eventsAfter(0)
+		if err != nil {
+			return err
+		}
+		shown := events
+		if cmd.Flags().Changed("lines") && last < uint(len(events)) {
+			shown = events[len(events)-int(last):]
+		}
+		if j.printEvents(shown); !follow {
+			return nil
+		}
+		return j.followEvents(lastID(events, 0))
+	}, &cobra.Command{
+		Use:   "events",
+		Short: "Show what has happened in the cluster, and what operators did",
+		Long: `Show the events since the NameNode started, oldest first. Older ones are in its log.
+With -f, go on until interrupted, also while the NameNode restarts.`,
+		Example: "  dfsctl events -n 20 -f",
+	})
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "print new events as they happen")
+	cmd.Flags().UintVarP(&last, "lines", "n", 0, "start with only the last `N` events")
+	return cmd
+}
+
+// eventsAfter is bounded by how many events the NameNode keeps.
+func (j job) eventsAfter(id wire.EventID) (events []wire.Event, err error) {
+	for {
+		page, err := client.Query(j.ctx, j.dfs, wire.ListEvents, &wire.ListEventsRequest{After: lastID(events, id)})
+		if err != nil || len(page.Events) == 0 {
+			return events, err
+		}
+		events = append(events, page.Events...)
+	}
+}
+
+func lastID(events []wire.Event, otherwise wire.EventID) wire.EventID {
+	if len(events) == 0 {
+		return otherwise
+	}
+	return events[len(events)-1].ID
+}
+
+func (j job) followEvents(after wire.EventID) error {
+	for away := false; ; {
+		j.Stdout.Flush()
+		select {
+		case <-j.ctx.Done():
+			return j.ctx.Err()
+		case <-time.After(followInterval):
+		}
+		events, err := j.eventsAfter(after)
+		j.printEvents(events)
+		after = lastID(events, after)
+		if err != nil && (shell.CodeOf(err) != shell.ExitUnavailable || j.ctx.Err() != nil) {
+			return err
+		}
+		if err != nil && !away {
+			j.Warnf("still trying: %v", err)
+		}
+		away = err != nil
+	}
+}
+
+func (j job) printEvents(events []wire.Event) {
+	for _, e := range events {
+		if j.JSON {
+			j.PrintJSON(eventJSON{e.ID, e.Time.Std(), e.Severity, e.Code, e.Message, e.User})
+			continue
+		}
+		if e.User != "" {
+			e.Message = fmt.Sprintf("%s (by %s)", e.Message, e.User)
+		}
+		j.Printf("%s  %-4s  %-20s  %s\n", e.Time.Std().Format(time.DateTime), e.Severity, e.Code, shell.Escape(e.Message))
+	}
+}

@@ -1,0 +1,99 @@
+package operate
+
+import (
+	"cmp"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"dfsctl/cli/config"
+	"dfsctl/cli/shell"
+	"dfsctl/wire"
+	"dfsctl/wire/client"
+)
+
+type leaseJSON struct {
+	Path   string    `json:"path"`
+	Upload bool      `json:"upload"`
+	Size   int64     `json:"size"`
+	User   string    `json:"user"`
+	Host   string    `json:"host,omitempty"`
+	Since  time.Time `json:"since"`
+	Silent float64   `json:"silent_seconds"`
+}
+
+type recoveryJSON struct {
+	Path    string `json:"path"`
+	WasOpen bool   `json:"was_open"`
+	Size    int64  `json:"size"`
+}
+
+// LeaseCommand returns `dfsctl lease`.
+func LeaseCommand(env *shell.Env) *cobra.Command {
+	cmd := &cobra.Command{Use: "lease", Short: "See who is writing, and take a file from its writer"}
+	cmd.AddCommand(define(env, listLeases, &cobra.Command{
+		Use:     "ls",
+		Aliases: []string{"list"},
+		Short:   "List the files that are open for writing: all for an administrator, else your own",
+	}), define(env, recoverLeases, &cobra.Command{
+		Use:   "recover PATH...",
+		Short: "Close a file at its synced length, now",
+		Long:  "Close a file at the length that its writer last synced. If the writer is still there, its next sync fails.",
+		Args:  cobra.MinimumNArgs(1),
+	}))
+	return cmd
+}
+
+func listLeases(j job, _ []string) error {
+	rows := [][]string{{"USER", "HOST", "OPENED", "SILENT", "SIZE", "KIND", "PATH"}}
+	for request := new(wire.ListLeasesRequest); ; rows = nil {
+		page, err := client.Query(j.ctx, j.dfs, wire.ListLeases, request)
+		if err != nil {
+			return err
+		}
+		for _, l := range page.Leases {
+			if j.JSON {
+				j.PrintJSON(leaseJSON{l.Path, l.Upload, l.Size, l.User, l.Host, l.Since.Std(), l.Silent.Round(time.Millisecond).Seconds()})
+			}
+			kind := "stream"
+			if l.Upload {
+				kind = "upload"
+			}
+			rows = append(rows, []string{
+				l.User, cmp.Or(l.Host, "-"), l.Since.Std().Format(time.DateTime), config.FormatDuration(l.Silent.Round(time.Second)),
+				strconv.FormatInt(l.Size, 10), kind, l.Path,
+			})
+		}
+		if !j.JSON {
+			j.PrintTable(rows)
+		}
+		if request.After = page.Next; page.Next == 0 {
+			return nil
+		}
+	}
+}
+
+func recoverLeases(j job, args []string) error {
+	for _, arg := range args {
+		j.Report(arg, j.recoverLease(arg))
+	}
+	return nil
+}
+
+func (j job) recoverLease(arg string) error {
+	path, err := j.Path(arg)
+	if err != nil {
+		return err
+	}
+	reply, err := client.Query(j.ctx, j.dfs, wire.RecoverLease, &wire.PathRequest{Path: path})
+	if err != nil {
+		return err
+	}
+	format := "%s was closed already, at %d bytes"
+	if reply.WasOpen {
+		format = "Closed %s at %d bytes"
+	}
+	j.done(recoveryJSON{path, reply.WasOpen, reply.Size}, format, path, reply.Size)
+	return nil
+}

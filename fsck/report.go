@@ -1,0 +1,77 @@
+package fsck
+
+import (
+	"context"
+
+	"dfsctl/wire"
+	"dfsctl/wire/client"
+)
+
+// Report sums up a check.
+type Report struct {
+	Totals
+	// Trash is counted apart: what was deleted has no say in the verdict.
+	Trash        Totals
+	Verification Verification
+}
+
+// Totals counts what was checked, and its blocks by their faults.
+type Totals struct {
+	Directories, Files, OpenFiles, Bytes, Blocks int64
+	// Skipped counts the directories that the caller may not list.
+	Skipped int64
+	// Copies counts the good replicas, and MissingCopies how many more there should be.
+	Copies, MissingCopies int64
+	DamagedFiles          int64
+	Faults                map[wire.Fault]int64
+	// Repairable counts the faults that nothing keeps repair from mending.
+	Repairable int64
+}
+
+// Healthy reports whether every file can be read. One with too few copies can.
+func (t *Totals) Healthy() bool { return t.DamagedFiles == 0 }
+
+func (t *Totals) addPage(page *wire.CheckTreeReply) {
+	t.Directories += page.Directories
+	t.Skipped += page.Skipped
+	t.Files += page.Files
+	t.Bytes += page.Bytes
+	t.Blocks += page.Blocks
+	t.Copies += page.Copies
+}
+
+func (t *Totals) addFile(file *File) {
+	if file.Status.Open {
+		t.OpenFiles++
+	}
+	if file.Damaged() {
+		t.DamagedFiles++
+	}
+	for _, finding := range file.Findings {
+		if t.Faults == nil {
+			t.Faults = map[wire.Fault]int64{}
+		}
+		t.Faults[finding.Fault] += int64(len(finding.Blocks))
+		for _, block := range finding.Blocks {
+			t.MissingCopies += int64(max(file.Status.Replication-Copies(block), 0))
+			if block.Obstacle == "" {
+				t.Repairable++
+			}
+		}
+	}
+}
+
+// Copies counts a block's good replicas on nodes that are not dead.
+func Copies(block wire.CheckedBlock) (copies int) {
+	for _, replica := range block.Replicas {
+		if replica.Verdict == wire.VerdictGood && replica.State != wire.NodeDead {
+			copies++
+		}
+	}
+	return copies
+}
+
+// Survey is Check for those who want only the report.
+func Survey(ctx context.Context, cluster *client.Client, options Options) (Report, error) {
+	return Check(ctx, cluster, options, func(*File) error { return nil })
+}
