@@ -99,10 +99,7 @@ func (l *lister) run(ctx context.Context, yield func(wire.FileStatus, error) boo
 // Summarize totals a tree. It waits for as long as the NameNode is at work on it.
 func (c *Client) Summarize(ctx context.Context, path string) (summary wire.Summary, err error) {
 	if err = wire.CheckPath(path); err == nil {
-		_, err = c.callNameNode(ctx, func(_ context.Context, conn *wire.Conn) (err error) {
-			summary, err = callPatiently(ctx, conn, c.patience, wire.Summarize, &wire.PathRequest{Path: path})
-			return err
-		})
+		summary, err = QueryPatiently(ctx, c, wire.Summarize, &wire.PathRequest{Path: path})
 	}
 	return summary, at(path, err)
 }
