@@ -25,6 +25,9 @@ func appendCommand(env *shell.Env) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if target.endsInSlash() {
+			return wire.IsDirectory.At(last)
+		}
 		a := appender{job: j, target: target.place, source: transfer.LocalSource{Stdin: j.Stdin}}
 		var entries []transfer.Entry
 		for _, local := range locals {
@@ -45,10 +48,12 @@ func appendCommand(env *shell.Env) *cobra.Command {
 		Use:     "append LOCAL... FILE",
 		Aliases: []string{"appendToFile"},
 		Short:   "Add local files or standard input to the end of a file",
-		Long: `Add each LOCAL, or standard input for -, to the end of FILE, which is made if it does not exist.
-What comes from a stream is synced every second, so that readers see it. A file has one writer at a time.
+		Long: `Add each LOCAL, or standard input for -, to the end of FILE, which is made if it
+does not exist. What comes from a stream is synced every second, so that readers
+see it. A file has one writer at a time.
 
-If any LOCAL is missing, nothing is added. Exit code 5 means that a part may have been.`,
+If any LOCAL is missing, nothing is added. Exit code 5 means that a part may
+have been.`,
 		Example:           "  dfsctl append today.csv /data/all.csv\n  journalctl -f | dfsctl append - /logs/host1",
 		Args:              needs("LOCAL", "FILE"),
 		ValidArgsFunction: completeBoth(completeLocal, completePath(env)),

@@ -43,9 +43,10 @@ func checksumCommand(env *shell.Env) *cobra.Command {
 		return nil
 	}
 	cmd := define(env, run, &cobra.Command{
-		Use:     "checksum FILE...",
-		Short:   "Print the CRC32C of files",
-		Long:    "Print the CRC32C of each FILE's whole content, which does not depend on its block size. No content is moved.",
+		Use:   "checksum FILE...",
+		Short: "Print the CRC32C of files",
+		Long: `Print the CRC32C of each FILE's whole content, which does not depend on its
+block size. No content is moved.`,
 		Example: "  dfsctl checksum /backups/db.dump",
 		Args:    needs("FILE"),
 	})

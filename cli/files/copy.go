@@ -94,11 +94,13 @@ func putCommand(env *shell.Env) *cobra.Command {
 		Use:     "put LOCAL... [DEST]",
 		Aliases: []string{"copyFromLocal"},
 		Short:   "Copy local files and directories into the cluster",
-		Long: `Copy LOCAL to DEST or, if DEST is a directory or ends in /, each LOCAL into it. Without DEST, copy to
-your home directory. A LOCAL of - is standard input, and DIR/. is what is in DIR.
+		Long: `Copy LOCAL to DEST or, if DEST is a directory or ends in /, each LOCAL into it.
+Without DEST, copy to your home directory. A LOCAL of - is standard input, and
+DIR/. is what is in DIR.
 
-Missing parents are made. A file gets its name only when it is whole and durable. A symbolic link
-inside a directory, a device, or a file that changes while it is read is named and left out.`,
+Missing parents are made. A file gets its name only when it is whole and
+durable. A symbolic link inside a directory, a device, or a file that changes
+while it is read is named and left out.`,
 		Example:           "  dfsctl put ./photos /backups/\n  pg_dump shop | dfsctl put -f - /backups/shop.sql",
 		Args:              needs("LOCAL"),
 		ValidArgsFunction: completeBoth(completeLocal, completePath(env)),
@@ -152,8 +154,9 @@ func cpCommand(env *shell.Env) *cobra.Command {
 	cmd := define(env, o.cp, &cobra.Command{
 		Use:   "cp SOURCE... DEST",
 		Short: "Copy files and directories within the cluster",
-		Long: `Copy SOURCE to DEST or, if DEST is a directory or ends in /, each SOURCE into it. DIR/. is what is
-in DIR. Missing parents are made. A file gets its name only when it is whole and durable.`,
+		Long: `Copy SOURCE to DEST or, if DEST is a directory or ends in /, each SOURCE into
+it. DIR/. is what is in DIR. Missing parents are made. A file gets its name only
+when it is whole and durable.`,
 		Example: "  dfsctl cp -p /data/2030 /archive/",
 		Args:    needs("SOURCE", "DEST"),
 	})

@@ -70,9 +70,10 @@ type touchOptions struct {
 func touchCommand(env *shell.Env) *cobra.Command {
 	var o touchOptions
 	cmd := define(env, o.run, &cobra.Command{
-		Use:     "touch PATH...",
-		Short:   "Make empty files, or set times",
-		Long:    "Set the access and modification times of each PATH to now. One that does not exist is made, with its parents.",
+		Use:   "touch PATH...",
+		Short: "Make empty files, or set times",
+		Long: `Set the access and modification times of each PATH to now. One that does not
+exist is made, with its parents.`,
 		Example: "  dfsctl touch /out/_SUCCESS\n  dfsctl touch -m -t 20300131:235900 /data/january.csv",
 		Args:    needs("PATH"),
 	})

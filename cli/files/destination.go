@@ -36,7 +36,7 @@ func (j *job) clusterDestination(text string, sources int) (*destination, argume
 	if err != nil && !errors.Is(err, wire.NotFound) {
 		return nil, a, err
 	}
-	d, err := newDestination(a.path, err == nil, found.Dir, strings.HasSuffix(a.typed, "/"), sources)
+	d, err := newDestination(a.path, err == nil, found.Dir, a.endsInSlash(), sources)
 	return d, a, err
 }
 

@@ -120,8 +120,9 @@ func tailCommand(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tail FILE...",
 		Short: "Print the end of files, or follow one as it grows",
-		Long: `Print the last kilobyte of each FILE, or as much as -c or -n says. With +N, start at byte or line N.
--f goes on printing what writers sync, and starts again if the file is replaced or truncated.`,
+		Long: `Print the last kilobyte of each FILE, or as much as -c or -n says. With +N,
+start at byte or line N. -f goes on printing what writers sync, and starts again
+if the file is replaced or truncated.`,
 		Example: "  dfsctl tail -n 20 -f /logs/app.log",
 		Args:    needs("FILE"),
 	}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -65,9 +67,10 @@ func findCommand(env *shell.Env) *cobra.Command {
 	cmd := define(env, o.run, &cobra.Command{
 		Use:   "find [PATH...] [EXPRESSION]",
 		Short: "Find files and directories, and print or delete them",
-		Long: `Walk each PATH, or your home directory, and evaluate EXPRESSION for everything in it, as find(1) does.
-Its words take one dash or two, and combine with !, -o and parentheses. A number is +N for more
-than N, -N for less and N for exactly. Without an action, what matches is printed.`,
+		Long: `Walk each PATH, or your home directory, and evaluate EXPRESSION for everything
+in it, as find(1) does. Its words take one dash or two, and combine with !, -o
+and parentheses. A number is +N for more than N, -N for less and N for exactly.
+Without an action, what matches is printed.`,
 		Example: "  dfsctl find /data -name '*.csv' -size +1G\n  dfsctl find /logs -type f -mtime +30 -delete",
 	})
 	flags := cmd.Flags()
@@ -133,8 +136,14 @@ type finder struct {
 	*findOptions
 	expression *query.Query
 	deletions  queue
-	// remaining counts the entries left in each directory that the walk is in.
-	remaining []*int64
+	// entered has the directories that the walk is in, outermost first.
+	entered []*emptying
+}
+
+// emptying follows what -delete does to the entries of one directory.
+type emptying struct {
+	underWay sync.WaitGroup
+	deleted  atomic.Int64
 }
 
 func (f *finder) visit(found item, depth int) {
@@ -159,53 +168,51 @@ func (f *finder) print(found item, action query.Action) {
 
 // visitDeleting puts off a directory until its entries are dealt with.
 func (f *finder) visitDeleting(found item, depth int) {
-	if found.Dir {
-		f.remaining = append(f.remaining, new(found.Children))
-	} else {
-		f.evaluate(found, depth)
+	f.entered = append(f.entered[:depth], &emptying{})
+	if !found.Dir {
+		f.leaveDeleting(found, depth)
 	}
 }
 
-func (f *finder) leaveDeleting(dir item, depth int) {
-	if dir.Children > 0 {
-		f.deletions.wait()
-	}
-	dir.Children, f.remaining = max(*f.remaining[depth], 0), f.remaining[:depth]
-	f.evaluate(dir, depth)
-}
-
-// evaluate runs the expression in the background, and prints in order.
-func (f *finder) evaluate(found item, depth int) {
+// leaveDeleting runs the expression in the background, and prints in order.
+func (f *finder) leaveDeleting(found item, depth int) {
 	if depth < f.minDepth {
 		return
 	}
-	siblings := new(int64)
+	entries, siblings := f.entered[depth], &emptying{}
 	if depth > 0 {
-		siblings = f.remaining[depth-1]
+		siblings = f.entered[depth-1]
 	}
+	siblings.underWay.Add(1)
 	f.deletions.start(func() func() {
-		var prints []query.Action
-		var deleted bool
-		var err error
-		f.expression.Run(&found.FileStatus, func(action query.Action) bool {
-			if action != query.Delete {
-				prints = append(prints, action)
-				return true
-			}
-			if !deleted {
-				deleted, err = f.delete(found)
-			}
-			return deleted
-		})
+		defer siblings.underWay.Done()
+		entries.underWay.Wait()
+		found.Children = max(found.Children-entries.deleted.Load(), 0)
+		prints, deleted, err := f.evaluate(found)
+		if deleted {
+			siblings.deleted.Add(1)
+		}
 		return func() {
 			for _, action := range prints {
 				f.print(found, action)
 			}
-			if f.ok(found.shown, err) && deleted {
-				*siblings--
-			}
+			f.ok(found.shown, err)
 		}
 	})
+}
+
+func (f *finder) evaluate(found item) (prints []query.Action, deleted bool, err error) {
+	f.expression.Run(&found.FileStatus, func(action query.Action) bool {
+		if action != query.Delete {
+			prints = append(prints, action)
+			return true
+		}
+		if !deleted {
+			deleted, err = f.delete(found)
+		}
+		return deleted
+	})
+	return prints, deleted, err
 }
 
 // delete leaves alone whatever has been replaced or filled since it was listed.

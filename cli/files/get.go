@@ -27,10 +27,12 @@ func getCommand(env *shell.Env) *cobra.Command {
 		Use:     "get SOURCE... [LOCAL]",
 		Aliases: []string{"copyToLocal"},
 		Short:   "Copy files and directories out of the cluster",
-		Long: `Copy SOURCE to LOCAL or, if LOCAL is a directory or ends in /, each SOURCE into it. Without LOCAL,
-copy to the current directory. A LOCAL of - is standard output, and DIR/. is what is in DIR.
+		Long: `Copy SOURCE to LOCAL or, if LOCAL is a directory or ends in /, each SOURCE into
+it. Without LOCAL, copy to the current directory. A LOCAL of - is standard
+output, and DIR/. is what is in DIR.
 
-Missing parents are made. A file gets its name only when it is whole and on the disk.`,
+Missing parents are made. A file gets its name only when it is whole and on the
+disk.`,
 		Example:           "  dfsctl get /backups/photos .\n  dfsctl get /backups/shop.sql - | psql shop",
 		Args:              needs("SOURCE"),
 		ValidArgsFunction: completeBoth(completePath(env), completeLocal),
@@ -89,7 +91,7 @@ func (o *getOptions) download(j *job, label string, from transfer.Source, source
 	}
 	tasks := j.tasks(sources, d, func(source item, _ string) error { return wire.CheckPath(source.path) })
 	totals := j.copy(label, transfer.Copier{Source: from, Target: target, Threads: o.threads}, tasks)
-	if j.ok(folder, target.SyncDir(folder)) {
+	if totals == (transfer.Totals{}) || j.ok(folder, target.SyncDir(folder)) {
 		j.printTotals(totals)
 	}
 	return nil
@@ -147,8 +149,8 @@ func getmergeCommand(env *shell.Env) *cobra.Command {
 	cmd := define(env, run, &cobra.Command{
 		Use:   "getmerge SOURCE... LOCAL",
 		Short: "Join files into one local file",
-		Long: `Join each SOURCE, or the files directly in it in order of their names, into LOCAL, or - for standard
-output. LOCAL appears only if every part could be read.`,
+		Long: `Join each SOURCE, or the files directly in it in order of their names, into
+LOCAL, or - for standard output. LOCAL appears only if every part could be read.`,
 		Example:           "  dfsctl getmerge --nl /out/report report.txt",
 		Args:              needs("SOURCE", "LOCAL"),
 		ValidArgsFunction: completeBoth(completePath(env), completeLocal),

@@ -25,8 +25,9 @@ func lsCommand(env *shell.Env) *cobra.Command {
 	cmd := define(env, o.run, &cobra.Command{
 		Use:   "ls [PATH...]",
 		Short: "List files and directories",
-		Long: `List each PATH, or your home directory. The columns are mode, replication, owner, group, size,
-time and path. On a terminal, a file that is being written is marked (open).`,
+		Long: `List each PATH, or your home directory. The columns are mode, replication,
+owner, group, size, time and path. On a terminal, a file that is being written
+is marked (open).`,
 		Example: "  dfsctl ls -h /data\n  dfsctl ls -t '/logs/2030-*/*.gz'",
 	})
 	flags := cmd.Flags()

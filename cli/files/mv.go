@@ -40,9 +40,10 @@ func mvCommand(env *shell.Env) *cobra.Command {
 		return nil
 	}
 	cmd := define(env, run, &cobra.Command{
-		Use:     "mv SOURCE... DEST",
-		Short:   "Move or rename files and directories",
-		Long:    "Rename SOURCE to DEST or, if DEST is a directory, move each SOURCE into it. Each move is one step, whatever its size.",
+		Use:   "mv SOURCE... DEST",
+		Short: "Move or rename files and directories",
+		Long: `Rename SOURCE to DEST or, if DEST is a directory, move each SOURCE into it. Each
+move is one step, whatever its size.`,
 		Example: "  dfsctl mv /staging/day7 /data/\n  dfsctl mv -f /etc/app.conf.new /etc/app.conf",
 		Args:    needs("SOURCE", "DEST"),
 	})

@@ -46,8 +46,9 @@ func chmodCommand(env *shell.Env) *cobra.Command {
 	cmd := define(env, run, &cobra.Command{
 		Use:   "chmod MODE PATH...",
 		Short: "Change permissions",
-		Long: `MODE is octal, such as 640 or 1777, or clauses such as u+rwX,go-w. A clause that names none of
-u, g and o means all of them. X is x for directories, and for files that have an x already.`,
+		Long: `MODE is octal, such as 640 or 1777, or clauses such as u+rwX,go-w. A clause that
+names none of u, g and o means all of them. X is x for directories, and for
+files that have an x already.`,
 		Example: "  dfsctl chmod 1777 /tmp\n  dfsctl chmod -R g+rwX,o= /team",
 	})
 	maxDepth = recursiveFlag(cmd)

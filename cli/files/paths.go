@@ -66,6 +66,8 @@ func newArgument(text, typed, home string) argument {
 
 func (a argument) relative() bool { return !path.IsAbs(a.typed) }
 
+func (a argument) endsInSlash() bool { return strings.HasSuffix(a.typed, "/") }
+
 // pattern is the absolute glob that a stands for.
 func (a argument) pattern() string {
 	if a.relative() {
@@ -93,6 +95,9 @@ func (j *job) itemOf(a argument, status wire.FileStatus, err error) (item, error
 		user := path.Base(j.home)
 		return item{a.place, wire.FileStatus{Name: user, Dir: true, Owner: user, Group: user, Mode: transfer.DirMode}, true}, nil
 	}
+	if err == nil && !status.Dir && a.endsInSlash() {
+		err = wire.NotDirectory
+	}
 	return item{place: a.place, FileStatus: status}, err
 }
 
@@ -114,9 +119,6 @@ func (j *job) match(text string) ([]item, error) {
 	if err != nil {
 		return j.expand(a, err)
 	}
-	if !found.Dir && strings.HasSuffix(a.typed, "/") {
-		return nil, wire.NotDirectory
-	}
 	return []item{found}, nil
 }
 
@@ -135,7 +137,7 @@ func (j *job) expand(a argument, literalErr error) ([]item, error) {
 	if err != nil {
 		return nil, err
 	}
-	if strings.HasSuffix(a.typed, "/") {
+	if a.endsInSlash() {
 		matches = slices.DeleteFunc(matches, func(m glob.Match) bool { return !m.Dir })
 	}
 	if len(matches) == 0 {

@@ -34,10 +34,11 @@ func rmCommand(env *shell.Env) *cobra.Command {
 	cmd := define(env, o.run, &cobra.Command{
 		Use:   "rm PATH...",
 		Short: "Move files and directories to the trash",
-		Long: `Move each PATH to the trash, from which "dfsctl trash restore PATH" brings it back.
+		Long: `Move each PATH to the trash, from which "dfsctl trash restore PATH" brings it
+back.
 
-Nothing is deleted if an argument looks like what an unset variable leaves: /, an empty one,
-one with // in it or, with -r --skip-trash, one that ends in /.`,
+Nothing is deleted if an argument looks like what an unset variable leaves: /,
+an empty one, one with // in it or, with -r --skip-trash, one that ends in /.`,
 		Example: "  dfsctl rm '/tmp/*.part'\n  dfsctl rm -r --skip-trash /scratch/run7",
 		Args:    needs("PATH"),
 	})
@@ -60,7 +61,7 @@ func (o *rmOptions) suspicion(a argument) string {
 		return "a path with // in it"
 	case last == "." || last == "..":
 		return "a path that ends in . or .."
-	case o.Recursive && o.SkipTrash && strings.HasSuffix(a.typed, "/"):
+	case o.Recursive && o.SkipTrash && a.endsInSlash():
 		return "for good a path that ends in /"
 	}
 	return ""

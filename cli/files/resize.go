@@ -41,9 +41,10 @@ func truncateCommand(env *shell.Env) *cobra.Command {
 		return nil
 	}
 	cmd := define(env, run, &cobra.Command{
-		Use:     "truncate LENGTH FILE...",
-		Short:   "Shorten files",
-		Long:    "Cut each FILE to LENGTH, such as 0, 4096 or 1G. What is cut off does not go to the trash. A file never grows.",
+		Use:   "truncate LENGTH FILE...",
+		Short: "Shorten files",
+		Long: `Cut each FILE to LENGTH, such as 0, 4096 or 1G. What is cut off does not go to
+the trash. A file never grows.`,
 		Example: "  dfsctl truncate 10M /logs/app.log",
 	})
 	cmd.Flags().StringVarP(&lengthText, "size", "s", "", "another way to give `LENGTH`")
@@ -73,9 +74,10 @@ func concatCommand(env *shell.Env) *cobra.Command {
 		return j.dfs.Concat(j.ctx, target.path, paths...)
 	}
 	return define(env, run, &cobra.Command{
-		Use:     "concat TARGET SOURCE...",
-		Short:   "Join files into one without moving data",
-		Long:    "Move the content of each SOURCE, in order, to the end of TARGET, in one step. The sources vanish.",
+		Use:   "concat TARGET SOURCE...",
+		Short: "Join files into one without moving data",
+		Long: `Move the content of each SOURCE, in order, to the end of TARGET, in one step.
+The sources vanish.`,
 		Example: "  dfsctl concat /out/all '/out/part-*'",
 		Args:    needs("TARGET", "SOURCE"),
 	})

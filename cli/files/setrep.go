@@ -46,9 +46,10 @@ func setrepCommand(env *shell.Env) *cobra.Command {
 		return j.awaitReplicas(changed, want)
 	}
 	cmd := define(env, run, &cobra.Command{
-		Use:     "setrep N PATH...",
-		Short:   "Set how many replicas files have",
-		Long:    "Set the replication of each file in or at PATH. The cluster then makes or drops replicas in the background.",
+		Use:   "setrep N PATH...",
+		Short: "Set how many replicas files have",
+		Long: `Set the replication of each file in or at PATH. The cluster then makes or drops
+replicas in the background.`,
 		Example: "  dfsctl setrep -w 2 /archive",
 		Args:    needs("N", "PATH"),
 	})

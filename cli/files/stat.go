@@ -42,11 +42,13 @@ func statCommand(env *shell.Env) *cobra.Command {
 	cmd := define(env, run, &cobra.Command{
 		Use:   "stat [FORMAT] PATH...",
 		Short: "Print attributes of files and directories",
-		Long: `Print a line in FORMAT, which is %y unless given, for each PATH. --json prints every attribute.
+		Long: `Print a line in FORMAT, which is %y unless given, for each PATH. --json prints
+every attribute.
 
-  %n  name           %b  size in bytes    %a  mode in octal    %y  modified (UTC)   %Y  in ms since 1970
-  %N  path           %o  block size       %A  mode as rwx      %x  accessed (UTC)   %X  in ms since 1970
-  %F  type           %r  replication      %u  owner            %g  group            %%  a percent sign`,
+  %n  name     %b  size in bytes   %a  mode in octal   %y  modified, in UTC
+  %N  path     %o  block size      %A  mode as rwx     %x  accessed, in UTC
+  %F  type     %r  replication     %u  owner           %Y  %y in ms since 1970
+  %%  a %                          %g  group           %X  %x in ms since 1970`,
 		Example: "  dfsctl stat '%b %r %n' /data/*.csv\n  dfsctl stat --json /data",
 		Args:    needs("PATH"),
 	})
@@ -127,8 +129,8 @@ func testCommand(env *shell.Env) *cobra.Command {
 	cmd := define(env, run, &cobra.Command{
 		Use:   "test -e|-d|-f|-s|-z|-r|-w PATH",
 		Short: "Answer a question about a path with the exit code",
-		Long: `Exit 0 if the answer is yes, for every match of a glob, and 1 if it is no or PATH does not exist.
-When the cluster cannot be asked, the exit code is 3.`,
+		Long: `Exit 0 if the answer is yes, for every match of a glob, and 1 if it is no or
+PATH does not exist. When the cluster cannot be asked, the exit code is 3.`,
 		Example: "  dfsctl test -e /out/_SUCCESS; [ $? = 1 ] && run-the-job",
 		Args:    cobra.MatchAll(needs("PATH"), cobra.MaximumNArgs(1)),
 	})

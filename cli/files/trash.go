@@ -17,7 +17,8 @@ func trashCommand(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "trash",
 		Short: "List, restore or destroy what was deleted",
-		Long:  "What is deleted or overwritten stays in the trash, and takes its space, for the cluster's trash_period.",
+		Long: `What is deleted or overwritten stays in the trash, and takes its space, for the
+cluster's trash_period.`,
 	}
 	cmd.AddCommand(trashLsCommand(env), trashRestoreCommand(env), trashEmptyCommand(env))
 	for _, sub := range cmd.Commands() {
@@ -70,9 +71,10 @@ func trashLsCommand(env *shell.Env) *cobra.Command {
 		return nil
 	}
 	cmd := define(env, run, &cobra.Command{
-		Use:     "ls [PATH...]",
-		Short:   "List the trash, oldest first",
-		Long:    "List what you deleted, or as an administrator what anyone did. With PATH, list only what was at, below or around it.",
+		Use:   "ls [PATH...]",
+		Short: "List the trash, oldest first",
+		Long: `List what you deleted, or as an administrator what anyone did. With PATH, list
+only what was at, below or around it.`,
 		Example: "  dfsctl trash ls -h /data",
 	})
 	cmd.Flags().BoolVarP(&sizes.human, "human-readable", "h", false, humanUsage)
@@ -115,9 +117,10 @@ func trashRestoreCommand(env *shell.Env) *cobra.Command {
 		return nil
 	}
 	cmd := define(env, run, &cobra.Command{
-		Use:     "restore PATH...",
-		Short:   "Bring back what was deleted or overwritten",
-		Long:    "Bring back the newest deletion of each PATH, which may lie inside a deleted directory. Nothing is overwritten.",
+		Use:   "restore PATH...",
+		Short: "Bring back what was deleted or overwritten",
+		Long: `Bring back the newest deletion of each PATH, which may lie inside a deleted
+directory. Nothing is overwritten.`,
 		Example: "  dfsctl trash restore /data/2030\n  dfsctl trash restore /etc/app.conf --id 41 --to /etc/app.conf.old",
 		Args:    needs("PATH"),
 	})
@@ -161,9 +164,10 @@ func trashEmptyCommand(env *shell.Env) *cobra.Command {
 		return err
 	}
 	cmd = define(env, run, &cobra.Command{
-		Use:               "empty",
-		Short:             "Destroy what is in the trash, and free its space",
-		Long:              "Destroy your trash or, as an administrator, everyone's. It asks first, and without a terminal needs --yes.",
+		Use:   "empty",
+		Short: "Destroy what is in the trash, and free its space",
+		Long: `Destroy your trash or, as an administrator, everyone's. It asks first, and
+without a terminal needs --yes.`,
 		Example:           "  dfsctl trash empty --older-than 1d --yes",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,

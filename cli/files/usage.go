@@ -69,9 +69,10 @@ func duCommand(env *shell.Env) *cobra.Command {
 		return nil
 	}
 	cmd := define(env, run, &cobra.Command{
-		Use:     "du [PATH...]",
-		Short:   "Show the space that files and directories take",
-		Long:    "Print the size, the size with all replicas, and the path of each entry of each PATH.",
+		Use:   "du [PATH...]",
+		Short: "Show the space that files and directories take",
+		Long: `Print the size, the size with all replicas, and the path of each entry of each
+PATH.`,
 		Example: "  dfsctl du -h /data\n  dfsctl du -s '/user/*'",
 	})
 	cmd.Flags().BoolVarP(&totalOnly, "summarize", "s", false, "one line for each PATH")
@@ -89,9 +90,10 @@ type countOptions struct {
 func countCommand(env *shell.Env) *cobra.Command {
 	var o countOptions
 	cmd := define(env, o.run, &cobra.Command{
-		Use:     "count [PATH...]",
-		Short:   "Count directories, files and bytes",
-		Long:    "Print the directories, the files, their size and the path of each PATH. A directory counts itself.",
+		Use:   "count [PATH...]",
+		Short: "Count directories, files and bytes",
+		Long: `Print the directories, the files, their size and the path of each PATH. A
+directory counts itself.`,
 		Example: "  dfsctl count -v -h '/user/*'",
 	})
 	cmd.Flags().BoolVarP(&o.human, "human-readable", "h", false, humanUsage)
@@ -163,9 +165,10 @@ func dfCommand(env *shell.Env) *cobra.Command {
 		return nil
 	}
 	cmd := define(env, run, &cobra.Command{
-		Use:     "df [PATH...]",
-		Short:   "Show the cluster's capacity and free space",
-		Long:    "Print the DataNodes' space in raw bytes: a file takes its size once for each replica.",
+		Use:   "df [PATH...]",
+		Short: "Show the cluster's capacity and free space",
+		Long: `Print the DataNodes' space in raw bytes: a file takes its size once for each
+replica.`,
 		Example: "  dfsctl df -h",
 	})
 	cmd.Flags().BoolVarP(&sizes.human, "human-readable", "h", false, humanUsage)
