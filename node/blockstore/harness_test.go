@@ -68,8 +68,8 @@ func wantKind(t testing.TB, err error, kind wire.Kind) {
 	}
 }
 
-func pass(ticks time.Duration) {
-	time.Sleep(ticks * tick)
+func pass(ticks int) {
+	time.Sleep(time.Duration(ticks) * tick)
 	synctest.Wait()
 }
 
@@ -97,7 +97,7 @@ func (r *rig) cutPower() {
 func bytesOf(id wire.BlockID, n int) []byte {
 	data := make([]byte, n)
 	key := keyOf(id)
-	rand.NewChaCha8([32]byte(bytes.Repeat(key[:], 4))).Read(data)
+	_, _ = rand.NewChaCha8([32]byte(bytes.Repeat(key[:], 4))).Read(data) // never fails
 	return data
 }
 

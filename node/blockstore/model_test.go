@@ -292,3 +292,17 @@ func TestPowerCutWhileCompactingBringsNothingBack(t *testing.T) {
 		})
 	}
 }
+
+func TestPowerCutWhileReplacingLeavesOldOrNew(t *testing.T) {
+	for seed := range 4 * uint64(*modelSeeds) {
+		bubble(t, 1, func(t *testing.T, r *rig) {
+			r.store(1, large)
+			m := &model{
+				rig: r, rng: rand.New(rand.NewPCG(seed, 2)),
+				blocks: map[wire.BlockID]promise{1: {stamp: 1, data: bytesOf(1, large), synced: large}},
+			}
+			next := promise{stamp: wire.Stamp(1 + seed%2), data: bytesOf(2, large+1), synced: large + 1}
+			m.do("copy", one(1, next), func() error { return r.tryCopy(next.block(1), next.data) })
+		})
+	}
+}
