@@ -12,35 +12,21 @@ import (
 	"dfsctl/cli/config"
 )
 
-type parsedFlag[T any] struct {
-	field  *T
-	kind   string
-	parse  func(string) (T, error)
-	format func(T) string
-}
-
-func (f parsedFlag[T]) String() string { return f.format(*f.field) }
-func (f parsedFlag[T]) Type() string   { return f.kind }
-
-func (f parsedFlag[T]) Set(text string) (err error) {
-	*f.field, err = f.parse(text)
-	return err
-}
-
-// SizeFlag is a flag that takes a size such as 128M. Give it to FlagSet.Var.
-func SizeFlag(field *int64) pflag.Value {
-	return parsedFlag[int64]{field, "size", config.ParseSize, config.FormatSize}
-}
-
 // DurationFlag is a flag that takes a duration above zero, such as 90s or 7d. Give it to FlagSet.Var.
-func DurationFlag(field *time.Duration) pflag.Value {
-	return parsedFlag[time.Duration]{field, "duration", func(text string) (time.Duration, error) {
-		d, err := config.ParseDuration(text)
-		if err == nil && d == 0 {
-			err = errors.New("it must be above zero")
-		}
-		return d, err
-	}, config.FormatDuration}
+func DurationFlag(field *time.Duration) pflag.Value { return (*durationFlag)(field) }
+
+type durationFlag time.Duration
+
+func (f *durationFlag) String() string { return config.FormatDuration(time.Duration(*f)) }
+func (f *durationFlag) Type() string   { return "duration" }
+
+func (f *durationFlag) Set(text string) error {
+	d, err := config.ParseDuration(text)
+	if err == nil && d == 0 {
+		err = errors.New("it must be above zero")
+	}
+	*f = durationFlag(d)
+	return err
 }
 
 func (e *Env) addGlobalFlags(flags *pflag.FlagSet) {
