@@ -395,11 +395,11 @@ func churn(ctx context.Context, r *rig, id wire.BlockID, data []byte, round int)
 
 func TestTornSlotSpoilsNoSyncedByte(t *testing.T) {
 	r := newRig(t, 1)
-	w := r.begin(1, 100)
-	must(t, errors.Join(w.Sync(), add(w, bytesOf(1, 200)[100:]), w.Sync()))
-	r.flip(r.metaOf(1), w.files.synced.offset()+10)
-	r.flip(r.metaOf(1), sumOffset(0))
+	w := r.begin(7, 100)
+	must(t, errors.Join(w.Sync(), add(w, bytesOf(7, 200)[100:]), w.Sync()))
+	r.flip(r.metaOf(7), w.files.synced.offset()+10)
+	r.flip(r.metaOf(7), sumOffset(0))
 	r.restart()
-	r.wantVerdict(blockOf(1, 1, 100), wire.ReplicaFinished)
-	r.wantBytes(blockOf(1, 1, 100))
+	r.wantVerdict(blockOf(7, 1, 100), wire.ReplicaFinished)
+	r.wantBytes(blockOf(7, 1, 100))
 }
