@@ -89,7 +89,7 @@ func (a *appender) open(create client.CreateOptions) (err error) {
 }
 
 func (a *appender) run(entries []transfer.Entry) {
-	meter := a.meter("append", progress.Bytes)
+	meter := a.Meter("append", progress.Bytes)
 	defer meter.Stop()
 	for _, entry := range entries {
 		meter.Expect(entry.Size)

@@ -53,7 +53,7 @@ func layoutFlags(cmd *cobra.Command, options *client.CreateOptions) {
 }
 
 func (j *job) copy(label string, c transfer.Copier, tasks []transfer.Task) transfer.Totals {
-	c.Meter = j.meter(label, progress.Bytes)
+	c.Meter = j.Meter(label, progress.Bytes)
 	defer c.Meter.Stop()
 	c.ReadFailed = func(path string, err error) { j.readOK(path, err) }
 	c.WriteFailed = func(path string, err error) { j.ok(path, err) }

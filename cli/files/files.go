@@ -4,13 +4,13 @@ package files
 import (
 	"context"
 	"errors"
-	"io"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/progress"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
@@ -124,11 +124,25 @@ func (j *job) readOK(path string, err error) bool {
 // probeTimeout bounds a question that is asked after a failure, which may have taken a whole timeout.
 const probeTimeout = time.Second
 
+// servesData reports whether any DataNode answers. The NameNode may not have missed them yet.
 func (j *job) servesData() bool {
 	ctx, cancel := context.WithTimeout(j.ctx, probeTimeout)
 	defer cancel()
-	status, err := j.dfs.Status(ctx)
-	return err == nil && status.Nodes.Live > 0
+	var pings sync.WaitGroup
+	var answered atomic.Bool
+	for node, err := range j.dfs.Nodes(ctx) {
+		if err != nil {
+			break
+		}
+		pings.Go(func() {
+			if _, err := client.CallNode(ctx, j.dfs, node.Endpoint(), wire.Ping, &wire.Empty{}); err == nil {
+				answered.Store(true)
+				cancel()
+			}
+		})
+	}
+	pings.Wait()
+	return answered.Load()
 }
 
 func (j *job) report(path string, err error) {
@@ -147,17 +161,6 @@ func isOutage(err error) bool {
 		return true
 	}
 	return false
-}
-
-// meter starts showing progress, if a person is watching. The caller stops it.
-func (j *job) meter(label string, unit progress.Unit) *progress.Meter {
-	var terminal io.Writer
-	if j.StderrIsTerminal && !j.Quiet {
-		terminal = j.Stderr
-	}
-	meter := progress.Start(terminal, label, unit)
-	j.BeforeMessage = meter.Clear
-	return meter
 }
 
 // done tells of a change: as a line for people, or as result with --json.

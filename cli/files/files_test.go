@@ -141,7 +141,7 @@ func TestQueueSerializesNestedPaths(t *testing.T) {
 			var q queue
 			start := time.Now()
 			for _, path := range []string{"/a/b", second} {
-				q.startOn(path, func() func() { time.Sleep(1); return func() {} })
+				q.startOn(path, func() func() { time.Sleep(time.Nanosecond); return func() {} })
 			}
 			if q.wait(); time.Since(start) != want {
 				t.Errorf("%s: took %d rounds, want %d", second, time.Since(start), want)

@@ -75,7 +75,7 @@ func (j *job) checkRoomFor(replicas int, wait bool) error {
 func (j *job) awaitReplicas(files []place, want int) error {
 	const interval = 200 * time.Millisecond
 	j.Stdout.Flush()
-	meter := j.meter("setrep: replicas", progress.Count)
+	meter := j.Meter("setrep: replicas", progress.Count)
 	defer meter.Stop()
 	var least int64
 	var progressed time.Time
