@@ -45,6 +45,9 @@ func (c *Conn) SameHost() bool {
 	return remote.IsValid() && (remote.IsLoopback() || remote == local)
 }
 
+// Peer is the name in the server's certificate.
+func (c *Conn) Peer() NodeName { return NodeName(c.link.Peer.Name) }
+
 // Broken is closed when the connection has ended.
 func (c *Conn) Broken() <-chan struct{} { return c.alive.Done() }
 

@@ -23,6 +23,8 @@ type SessionRequest struct {
 type SessionReply struct {
 	Session SessionID `msgpack:"session"`
 	Policy  Policy    `msgpack:"policy"`
+	// Roster tells the client of NameNodes that were added or removed.
+	Roster Roster `msgpack:"roster"`
 }
 
 // ReserveRequest asks for a range of Count block IDs. Close names, by their first IDs, earlier
