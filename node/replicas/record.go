@@ -115,7 +115,9 @@ func (m *Map) Checked(name wire.NodeName, found wire.Replica) {
 		return
 	}
 	r := m.load(found.ID, new([usualReplicas]held))
-	if i := r.on(n); i >= 0 && (found.State == wire.ReplicaGone || r.replicas[i].Block == found.Block) {
+	i := r.on(n)
+	promised := i < 0 && slices.Contains(m.promises[found.ID].nodes, n)
+	if promised || i >= 0 && (found.State == wire.ReplicaGone || r.replicas[i].Block == found.Block) {
 		m.note(n, found)
 	}
 }
