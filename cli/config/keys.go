@@ -49,6 +49,7 @@ func (s *Settings) Keys() []Key {
 		{"profiling", Local, boolean(&s.Profiling), "also serve /debug/pprof/ at http"},
 		{"pid_file", Local, folder(&s.PIDFile), "a file that holds this node's process ID, locked while it runs"},
 		{"dir", Local, folder(&s.Dir), "a NameNode's folder for images and edits"},
+		{"topology_script", Local, folder(&s.TopologyScript), "a NameNode's program that prints the rack of a DataNode that sets none"},
 		{"volumes", Local, list(&s.Volumes, parseFolder), "a DataNode's folders for blocks, one for each disk"},
 		{"rack", Local, text(&s.Rack, parseRack), "a DataNode's place in the network"},
 		{"volume_capacity", Local, size(&s.VolumeCapacity), "the most to store on each volume; 0 is the disk's size"},
@@ -68,9 +69,10 @@ func (s *Settings) Keys() []Key {
 		{"scan_period", Policy, duration(&p.ScanPeriod), "how often each replica is verified"},
 		{"repair_paused", Policy, boolean(&p.RepairPaused), "make no new copies of blocks that lack them"},
 		{"repair_bandwidth", Policy, size(&p.RepairBandwidth), "bytes a second that a DataNode takes in as copies; 0 is no limit"},
+		{"balancer_bandwidth", Policy, size(&p.BalancerBandwidth), "bytes a second that a DataNode takes in from the balancer; 0 is no limit"},
 		{"trash_period", Policy, duration(&p.TrashPeriod), "how long deleted files stay in the trash"},
 		{"block_transfer", Policy, choice(&p.BlockTransfer, wire.TransferTLS, wire.TransferPlain), "how block bytes travel: tls or plain"},
-		{"placement", Policy, choice(&p.Placement, wire.PlacementDefault), "the rule for where replicas go"},
+		{"placement", Policy, choice(&p.Placement, wire.PlacementDefault, wire.PlacementClassic, wire.PlacementSpread), "where replicas go: default, classic or spread"},
 	}
 }
 

@@ -40,6 +40,7 @@ type Settings struct {
 	Profiling      bool
 	PIDFile        string
 	Dir            string
+	TopologyScript string
 	Volumes        []string
 	Rack           string
 	VolumeCapacity int64

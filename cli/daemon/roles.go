@@ -67,12 +67,14 @@ func nameNodeCommand(env *shell.Env) *cobra.Command {
 	}
 	return nameNode.command(env, cmd, func(ctx context.Context, n running) error {
 		return namenode.Run(ctx, namenode.Config{
-			Dir:         n.settings.Dir,
-			Disk:        disk.OS{},
-			Credentials: n.credentials,
-			Listener:    n.listener,
-			Log:         n.log,
-			Ready:       n.ready,
+			Dir:            n.settings.Dir,
+			Reserve:        max(n.settings.VolumeReserve, 0),
+			TopologyScript: n.settings.TopologyScript,
+			Disk:           disk.OS{},
+			Credentials:    n.credentials,
+			Listener:       n.listener,
+			Log:            n.log,
+			Ready:          n.ready,
 		})
 	})
 }
