@@ -2,7 +2,7 @@ package fsck
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"io"
 	"slices"
 
@@ -52,13 +52,13 @@ func Dispose(ctx context.Context, cluster *client.Client, seen *File, disposal D
 	if err := Settled(ctx, cluster); err != nil {
 		return outcome, err
 	}
-	file := &File{}
-	if _, err := Check(ctx, cluster, Options{Path: seen.Path}, func(now *File) error {
+	var file *File
+	if _, err := Check(ctx, cluster, Options{Path: seen.Path, All: true}, func(now *File) error {
 		if now.Status.ID == seen.Status.ID {
 			file = now
 		}
 		return nil
-	}); err != nil {
+	}); err != nil && !errors.Is(err, wire.NotFound) {
 		return outcome, err
 	}
 	if outcome.Spared = objection(file); outcome.Spared != "" {
@@ -95,12 +95,15 @@ const changed = "it has changed since it was checked"
 
 // objection returns why the NameNode's records forbid removing a file, or "".
 func objection(file *File) string {
+	if file == nil {
+		return changed
+	}
 	if file.Status.Open {
 		return "it is open for writing; `dfsctl lease recover` closes it"
 	}
 	for _, finding := range file.Findings {
 		if len(finding.Awaited) > 0 {
-			return fmt.Sprintf("it %s", finding.Prospect())
+			return "it " + finding.Prospect()
 		}
 	}
 	if !file.Damaged() {

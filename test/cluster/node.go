@@ -20,6 +20,8 @@ type Node struct {
 	// Disk is a *disk.Fake unless the disks are real. A power cut replaces it.
 	Disk disk.FS
 	Dir  string
+	// MayFail lets the node end with an error.
+	MayFail bool
 
 	cluster *Cluster
 	log     *slog.Logger
@@ -60,7 +62,7 @@ func (n *Node) Start() {
 	n.cluster.Network.setDown(n.Name, false)
 	go func() {
 		defer close(l.ended)
-		if err := n.run(ctx, listener, func() { l.ready.Store(true) }); err != nil {
+		if err := n.run(ctx, listener, func() { l.ready.Store(true) }); err != nil && !n.MayFail {
 			n.cluster.t.Errorf("%s: %v", n.Name, err)
 		}
 	}()
