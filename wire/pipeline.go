@@ -63,6 +63,10 @@ func (e *PipelineError) Survivors(targets []Node) []Node {
 // Pipeline is the sending end of a pipeline. One goroutine calls Send while another calls ReceiveAck,
 // which is what notices a frozen node. Once either fails, both return the same *PipelineError.
 type Pipeline struct {
+	// OnDraining, if set, is called by ReceiveAck whenever it hears that some node is leaving service.
+	// Set it before the pipeline is used. It must not block.
+	OnDraining func()
+
 	pool    *Pool
 	first   Node
 	link    *Link
@@ -177,6 +181,9 @@ func (p *Pipeline) ReceiveAck() (length int64, err error) {
 		var ack Ack
 		payload, err := p.link.Receive(&ack)
 		payload.Release()
+		if ack.Draining && p.OnDraining != nil {
+			p.OnDraining()
+		}
 		switch {
 		case err != nil:
 			return 0, p.fail(p.linkError(err))

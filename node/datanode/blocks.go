@@ -21,7 +21,7 @@ func (n *node) putReplica(ctx context.Context, call *wire.Call, request *wire.Pu
 	if err := request.Checksums.Verify(0, call.Payload); err != nil {
 		return none, err
 	}
-	return none, n.store.Put(request.Block, call.Payload, request.Checksums)
+	return none, n.intake.admit(func() error { return n.store.Put(request.Block, call.Payload, request.Checksums) })
 }
 
 func checkLength(block wire.Block) error {

@@ -34,9 +34,11 @@ func (n *node) copyReplica(ctx context.Context, call *wire.Call, request *wire.C
 		}
 	}
 
-	lane := n.recoveries
-	if call.Identity.Role == wire.RoleNameNode {
-		lane = n.repairs
+	lane := n.repairs
+	if call.Identity.Role != wire.RoleNameNode {
+		lane = n.recoveries
+	} else if request.Balancing {
+		lane = n.moves
 	}
 	memory := max(min(block.Length, copyAhead*copyPiece), wire.MaxSmallBlock)
 	if err := lane.memory.Acquire(ctx, memory); err != nil {

@@ -61,7 +61,9 @@ type node struct {
 	load       atomic.Int64
 	suspects   chan wire.BlockID
 	checkSlots *semaphore.Weighted
+	intake     intake
 	repairs    *copyLane
+	moves      *copyLane // the balancer's may be slow, so repairs do not queue behind them
 	recoveries *copyLane // a writer waits for these, so they do not queue behind repairs
 	joined     atomic.Bool
 }
@@ -110,6 +112,7 @@ func newNode(config Config) *node {
 		recoveries: newCopyLane(func() int64 { return 0 }),
 	}
 	n.repairs = newCopyLane(func() int64 { return n.settings.policy().RepairBandwidth })
+	n.moves = newCopyLane(func() int64 { return n.settings.policy().BalancerBandwidth })
 	for _, address := range config.NameNodes {
 		n.reporters = append(n.reporters, newReporter(n, address))
 	}

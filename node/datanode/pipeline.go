@@ -22,7 +22,7 @@ const (
 func (n *node) servePipelines(ctx context.Context, link *wire.Link) {
 	for {
 		link.SetReadDeadline(time.Now().Add(streamIdleTimeout))
-		p := &pipeline{node: n, link: link, upstream: &upstream{link: link}}
+		p := &pipeline{node: n, link: link, upstream: &upstream{link: link, intake: &n.intake}}
 		payload, err := link.Receive(&p.request)
 		if err != nil {
 			return
@@ -94,6 +94,7 @@ func (p *pipeline) write(ctx context.Context) {
 	defer relay.Wait()
 	if p.downstream != nil {
 		context.AfterFunc(ctx, p.downstream.Close)
+		p.downstream.OnDraining = func() { p.upstream.drainsBelow.Store(true) }
 		p.stored = make(chan receipt, maxUnacknowledged)
 		relay.Go(func() { p.failOn(p.relay(ctx)) })
 	}
@@ -176,12 +177,14 @@ func (p *pipeline) open(ctx context.Context) {
 		p.fail(wire.Stale.Errorf("%v was reopened by another writer, or found damaged", request.Block))
 	}
 	p.failOn(p.upstream.onDisk(func() (err error) {
-		if request.Reopen == nil {
-			p.writer, err = p.node.store.Create(request.Block, request.Stamp, request.Size, stop)
-		} else {
+		if request.Reopen != nil { // also while draining: this may be the only replica
 			p.writer, err = p.node.store.Reopen(ctx, *request.Reopen, request.Stamp, request.Size, stop)
+			return err
 		}
-		return err
+		return p.node.intake.admit(func() (err error) {
+			p.writer, err = p.node.store.Create(request.Block, request.Stamp, request.Size, stop)
+			return err
+		})
 	}))
 }
 

@@ -146,7 +146,7 @@ func (r *reporter) offerSettings(active bool) {
 func (r *reporter) reportPage(ctx context.Context) error {
 	page := r.node.store.List(r.registration.next, wire.MaxReportPage)
 	last := len(page) < wire.MaxReportPage
-	if err := r.heartbeat(ctx, page, last); err != nil {
+	if err := r.heartbeat(ctx, page, last, false); err != nil {
 		return err
 	}
 	if !last {
@@ -163,19 +163,22 @@ func (r *reporter) reportPage(ctx context.Context) error {
 
 // reportChanges reads each replica's state only now, so that a resent report is never an old one.
 func (r *reporter) reportChanges(ctx context.Context) (pause time.Duration, err error) {
+	shut := r.node.intake.shut()
 	ids, more := r.changes.take()
 	replicas := make([]wire.Replica, len(ids))
 	for i, id := range ids {
 		replicas[i] = r.node.store.Lookup(id)
 		replicas[i].ID = id
 	}
-	if err := r.heartbeat(ctx, replicas, true); err != nil {
+	if err := r.heartbeat(ctx, replicas, true, shut && !more); err != nil {
 		r.changes.add(ids...)
 		return 0, err
 	}
 	switch interval := r.node.settings.policy().Heartbeat; {
 	case more:
 		return 0, nil
+	case shut != r.node.intake.closed.Load(): // the NameNode waits to hear of it
+		return min(batchDelay, interval), nil
 	case len(ids) > 0:
 		return min(followUpDelay, interval), nil
 	default:
@@ -183,13 +186,13 @@ func (r *reporter) reportChanges(ctx context.Context) (pause time.Duration, err 
 	}
 }
 
-func (r *reporter) heartbeat(ctx context.Context, replicas []wire.Replica, complete bool) (err error) {
+func (r *reporter) heartbeat(ctx context.Context, replicas []wire.Replica, complete, draining bool) (err error) {
 	if r.conn, err = r.node.pool.Conn(ctx, r.endpoint); err != nil {
 		return err
 	}
 	r.registration.seq++
 	reply, payload, err := wire.Heartbeat.Exchange(ctx, r.conn, &wire.HeartbeatRequest{
-		Registration: r.registration.id, Seq: r.registration.seq, Complete: complete,
+		Registration: r.registration.id, Seq: r.registration.seq, Complete: complete, Draining: draining,
 		Volumes: r.node.store.Volumes(), Load: int(r.node.load.Load()), Settings: r.settings.Version,
 	}, wire.EncodeReport(replicas))
 	if err != nil {
@@ -200,6 +203,9 @@ func (r *reporter) heartbeat(ctx context.Context, replicas []wire.Replica, compl
 		r.settings = reply.Settings
 	}
 	active := reply.Order != nil && r.node.fence.admit(*reply.Order) == nil
+	if active {
+		r.node.intake.closed.Store(reply.Draining)
+	}
 	if reply.Mark != nil {
 		r.node.fence.advance(*reply.Mark)
 	}

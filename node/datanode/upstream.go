@@ -14,8 +14,11 @@ const abortTimeout = time.Second
 
 // upstream answers whoever sends a pipeline's packets, and shows it that this node is at work.
 type upstream struct {
-	link *wire.Link
-	owed atomic.Int64
+	link   *wire.Link
+	intake *intake
+	// drainsBelow is set once a node downstream has said that it is draining.
+	drainsBelow atomic.Bool
+	owed        atomic.Int64
 	// diskSteps rises before and after each use of the disk, so it is odd during one.
 	diskSteps atomic.Int64
 
@@ -59,10 +62,13 @@ func (u *upstream) send(ack wire.Ack, last bool) error {
 		return nil
 	}
 	u.ack = ack
+	u.ack.Draining = u.draining()
 	err := u.link.Send(&u.ack, nil)
 	u.complete, u.aborted = last && err == nil, ack.Error != nil
 	return err
 }
+
+func (u *upstream) draining() bool { return u.intake.closed.Load() || u.drainsBelow.Load() }
 
 func (u *upstream) completed() bool {
 	u.mu.Lock()
@@ -70,12 +76,12 @@ func (u *upstream) completed() bool {
 	return u.complete
 }
 
-// watch sends busy acks until ctx ends, or the disk or the writer has stalled.
+// watch sends busy acks until ctx ends, or the disk or the writer has stalled. One also tells an idle writer of a drain.
 func (u *upstream) watch(ctx context.Context) error {
 	ticker := time.NewTicker(wire.PipelineBusyInterval)
 	defer ticker.Stop()
 	stalls := stallDetector{previous: u.activity()}
-	for {
+	for told := false; ; {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -83,7 +89,8 @@ func (u *upstream) watch(ctx context.Context) error {
 		}
 		u.link.SetWriteDeadline(time.Now().Add(wire.PipelineIdleTimeout))
 		busy, err := stalls.tick(u.activity())
-		if busy {
+		if draining := u.draining(); err == nil && (busy || draining && !told) {
+			told = draining
 			err = u.send(wire.Ack{Busy: true}, false)
 		}
 		if err != nil {

@@ -19,7 +19,8 @@ import (
 const (
 	surveyPause = 250 * time.Millisecond
 	// commitWait is how long a drain waits for writers to commit what they have stored on its node.
-	commitWait = time.Minute
+	// A later commit cannot count a decommissioned node's copy.
+	commitWait = 20 * time.Second
 	// writerWait is how long a writer may take to leave a draining node before it is called an obstacle.
 	writerWait = 15 * time.Second
 )

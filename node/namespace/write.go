@@ -196,7 +196,7 @@ func (t *txn) checkStored(b *wire.StoredBlock, stamp wire.Stamp, blockSize int64
 	}
 	copies := map[wire.NodeName]bool{}
 	for _, name := range b.Nodes {
-		if _, enrolled := t.nodes[name]; enrolled {
+		if node, enrolled := t.nodes[name]; enrolled && node.Service != wire.Decommissioned { // its disks may be gone
 			copies[name] = true
 		}
 	}

@@ -56,7 +56,11 @@ func (m *Map) NewSurvey(names []wire.NodeName) *Survey {
 	for _, n := range m.nodes {
 		if d := s.ByNode[n.Name]; d != nil {
 			// What an unheard node holds is unknown, so it is needed while any block is short.
-			d.Unconfirmed = n.live() && (!n.draining || !n.reported) || !n.reported && (m.sweep.running || counts.Missing+counts.UnderReplicated > 0)
+			needed := !n.reported && counts.Missing+counts.UnderReplicated > 0
+			d.Unconfirmed = needed || n.live() && !n.draining || !n.reported && (n.live() || m.sweep.running)
+			if needed && !n.live() {
+				d.Obstacle = "it has not reported since the NameNode started, and may hold blocks that lack copies; start it, or see `dfsctl node forget`"
+			}
 		} else if n.enrolled && n.stays() {
 			s.Others, s.Serving, s.Room = s.Others+1, s.Serving+oneIf(n.Absent == ""), s.Room+n.space.Available
 		}

@@ -99,8 +99,16 @@ func (s *session) reserve() error {
 	return err
 }
 
+// wish is all that a file has to say in where its blocks go.
+type wish struct {
+	path        string
+	replication int
+	prefer      []wire.NodeName
+}
+
 // allocate asks for targets. It avoids the nodes that have failed, but forgives as many as it must.
-func (s *session) allocate(ctx context.Context, e *effort, request wire.AllocateRequest) (wire.AllocateReply, error) {
+func (s *session) allocate(ctx context.Context, e *effort, w wish, request wire.AllocateRequest) (wire.AllocateReply, error) {
+	request.Path, request.Replication, request.Prefer = w.path, w.replication, w.prefer
 	request.Session, request.Avoid = s.id, e.shunned(request.Have)
 	for {
 		reply, err := Query(ctx, s.client, wire.Allocate, &request)

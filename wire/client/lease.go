@@ -20,6 +20,7 @@ const (
 type lease struct {
 	session *session
 	file    wire.OpenFile
+	wish    wish
 	purpose purpose
 	// ctx ends when the file is closed or the writing has failed.
 	ctx    context.Context
@@ -87,9 +88,10 @@ func (s *session) abandon(file wire.FileID) {
 	}
 }
 
-// commit publishes block, which may be nil, and then closes the file if asked to.
-func (l *lease) commit(block *wire.StoredBlock, closing bool) error {
-	request := &wire.CommitRequest{File: l.file.ID, Block: block, Close: closing}
+// commit publishes block, which may be nil, and then seals it or closes the file if that is to follow.
+func (l *lease) commit(block *wire.StoredBlock, then sequel) error {
+	closing := then == thenClose
+	request := &wire.CommitRequest{File: l.file.ID, Block: block, Close: closing, Seal: then == thenSeal}
 	_, err := change(l.ctx, l.session, wire.Commit, request, effect(closing || l.purpose != uploading))
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -16,9 +16,9 @@ type packet struct {
 	release func()
 
 	// A packet that syncs is committed once after is closed, which keeps commits in order.
-	after      <-chan struct{}
-	committed  chan struct{}
-	closesFile bool
+	after     <-chan struct{}
+	committed chan struct{}
+	then      sequel
 }
 
 func (p *packet) end() int64 { return p.Offset + int64(len(p.data.Bytes())) }
@@ -27,6 +27,8 @@ func (p *packet) end() int64 { return p.Offset + int64(len(p.data.Bytes())) }
 type blockWriter struct {
 	replicaSet
 	wake chan struct{}
+	// onDraining is told that a member is leaving service.
+	onDraining func()
 
 	mu sync.Mutex
 	// packets are not acknowledged yet. The first sent of them are the ack queue, the rest the data queue.
@@ -111,6 +113,7 @@ func (b *blockWriter) stream(pipeline *wire.Pipeline) error {
 	ctx, cancel := context.WithCancel(b.lease.ctx)
 	defer cancel()
 	context.AfterFunc(ctx, pipeline.Close)
+	pipeline.OnDraining = b.onDraining
 	sender.Go(func() { b.sendPackets(ctx, pipeline) })
 	for {
 		length, err := pipeline.ReceiveAck()
@@ -150,7 +153,7 @@ func (b *blockWriter) commit(p *packet) error {
 	if err := awaitClosed(b.lease.ctx, p.after); err != nil {
 		return err
 	}
-	if err := b.lease.commit(&wire.StoredBlock{Block: b.block, Nodes: wire.Names(b.members)}, p.closesFile); err != nil {
+	if err := b.lease.commit(&wire.StoredBlock{Block: b.block, Nodes: wire.Names(b.members)}, p.then); err != nil {
 		return err
 	}
 	b.settleID()

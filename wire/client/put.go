@@ -18,6 +18,8 @@ type CreateOptions struct {
 	SkipTrash bool
 	// SizeHint is the expected size, so that nearly full DataNodes can take the file. It may be wrong.
 	SizeHint int64
+	// Prefer are DataNodes that get the replicas, as far as they are fit and each block still spans its racks.
+	Prefer []wire.NodeName
 }
 
 func (c *Client) createRequest(path string, options *CreateOptions) (*wire.CreateRequest, error) {
@@ -50,9 +52,9 @@ func (c *Client) Put(ctx context.Context, path string, source io.Reader, options
 	switch {
 	case err != nil && !ended:
 	case size <= wire.MaxSmallBlock:
-		err = c.putSmall(ctx, request, head.bytes())
+		err = c.putSmall(ctx, request, options.Prefer, head.bytes())
 	default:
-		size, err = c.upload(ctx, request, options.SizeHint, &head, source, ended)
+		size, err = c.upload(ctx, request, &options, &head, source, ended)
 	}
 	if err != nil {
 		return 0, at(path, err)
@@ -61,7 +63,7 @@ func (c *Client) Put(ctx context.Context, path string, source io.Reader, options
 }
 
 // putSmall makes a file in one log entry.
-func (c *Client) putSmall(ctx context.Context, request *wire.CreateRequest, data []byte) error {
+func (c *Client) putSmall(ctx context.Context, request *wire.CreateRequest, prefer []wire.NodeName, data []byte) error {
 	return c.inSession(ctx, func(s *session) error {
 		create := func(block *wire.StoredBlock) error {
 			request.Block = block
@@ -72,18 +74,19 @@ func (c *Client) putSmall(ctx context.Context, request *wire.CreateRequest, data
 			return create(nil)
 		}
 		request.Replication = cmp.Or(request.Replication, s.policy.Load().Replication)
-		return s.storeSmall(ctx, data, request.Replication, create)
+		return s.storeSmall(ctx, data, wish{request.Path, request.Replication, prefer}, create)
 	})
 }
 
 // upload writes head and, unless source has ended, the rest of it to a file that has no name until the end.
-func (c *Client) upload(ctx context.Context, request *wire.CreateRequest, sizeHint int64, head *draft, source io.Reader, ended bool) (int64, error) {
+func (c *Client) upload(ctx context.Context, request *wire.CreateRequest, options *CreateOptions, head *draft, source io.Reader, ended bool) (int64, error) {
 	request.Kind = wire.CreateUpload
 	w, err := openWriter(ctx, c, wire.Create, request, request.Path, uploading)
 	if err != nil {
 		return 0, err
 	}
-	w.sizeHint, w.draft, *head = sizeHint, *head, draft{}
+	w.sizeHint, w.lease.wish.prefer = options.SizeHint, options.Prefer
+	w.draft, *head = *head, draft{}
 	if !ended {
 		if _, err := w.ReadFrom(source); err != nil {
 			return 0, err
@@ -102,7 +105,7 @@ func (c *Client) Create(ctx context.Context, path string, options CreateOptions)
 	request.Kind = wire.CreateStream
 	w, err := openWriter(ctx, c, wire.Create, request, path, streaming)
 	if err == nil {
-		w.sizeHint = options.SizeHint
+		w.sizeHint, w.lease.wish.prefer = options.SizeHint, options.Prefer
 	}
 	return w, err
 }

@@ -106,7 +106,7 @@ func (r *replicaSet) prepareFresh() (wire.Stamp, wire.Token, error) {
 	if e == nil {
 		e = new(r.client.newEffort())
 	}
-	reply, err := s.allocate(ctx, e, wire.AllocateRequest{Blocks: blocks, Size: r.capacity, Replication: r.lease.file.Replication})
+	reply, err := s.allocate(ctx, e, r.lease.wish, wire.AllocateRequest{Blocks: blocks, Size: r.capacity})
 	r.members = demote(reply.Targets, r.forwarders)
 	return wire.FirstStamp, reply.Token, err
 }
@@ -131,10 +131,9 @@ func (r *replicaSet) restamp() (wire.RestampReply, error) {
 
 // recruit has more nodes copy the acknowledged bytes. Those that manage it become members.
 func (r *replicaSet) recruit(token wire.Token) error {
-	ctx, file := r.lease.ctx, r.lease.file
-	reply, err := r.lease.session.allocate(ctx, r.recovery, wire.AllocateRequest{
-		Blocks: wire.BlockRange{First: r.block.ID, Count: 1}, Size: r.capacity,
-		Replication: file.Replication, Have: wire.Names(r.members), File: file.ID,
+	ctx := r.lease.ctx
+	reply, err := r.lease.session.allocate(ctx, r.recovery, r.lease.wish, wire.AllocateRequest{
+		Blocks: wire.BlockRange{First: r.block.ID, Count: 1}, Size: r.capacity, Have: wire.Names(r.members), File: r.lease.file.ID,
 	})
 	if err != nil {
 		return err

@@ -17,7 +17,7 @@ type session struct {
 	renew  chan struct{}
 	calls  callLedger
 	ids    blockIDs
-	small  sync.Map // a *slotQueue for each replication
+	small  sync.Map // a *slotQueue for each slotKey
 }
 
 // inSession runs work in the current session, and once more in a new one if that has expired.

@@ -2,6 +2,9 @@ package client
 
 import (
 	"context"
+	"fmt"
+	"path"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,6 +16,8 @@ const (
 	smallestBatch = 4
 	largestBatch  = 64
 	batchLife     = time.Second
+	// maxBatches bounds those kept for directories that may have their own rules.
+	maxBatches = 64
 )
 
 // slot is a block ID with its targets.
@@ -26,10 +31,19 @@ type slot struct {
 type batch struct {
 	next    slot
 	left    int
+	dir     string
 	expires time.Time
 }
 
-// slotQueue holds the slots for one replication.
+func (b batch) suits(dir string) bool { return b.next.AnyPath || b.dir == dir }
+
+// slotKey is what files must have in common to share a queue.
+type slotKey struct {
+	replication int
+	prefer      string
+}
+
+// slotQueue holds the slots for one slotKey.
 type slotQueue struct {
 	mu       sync.Mutex
 	batches  []batch
@@ -42,35 +56,40 @@ type refill struct {
 	err  error
 }
 
-// take returns a slot if there is one, and whether it is time to fetch more. The caller holds q.mu.
-func (q *slotQueue) take(now time.Time) (taken slot, ok, low bool) {
-	for len(q.batches) > 0 && now.After(q.batches[0].expires) {
+// take returns a slot for a file in dir if there is one, and whether it is time to fetch more. The caller holds q.mu.
+func (q *slotQueue) take(dir string, now time.Time) (taken slot, ok, low bool) {
+	for len(q.batches) > maxBatches || len(q.batches) > 0 && now.After(q.batches[0].expires) {
 		q.batches[0].next.from.settle(q.batches[0].left)
 		q.batches, q.size = q.batches[1:], smallestBatch
 	}
-	if len(q.batches) == 0 {
+	i := slices.IndexFunc(q.batches, func(b batch) bool { return b.suits(dir) })
+	if i < 0 {
 		return slot{}, false, true
 	}
-	first := &q.batches[0]
+	first := &q.batches[i]
 	taken = first.next
 	first.next.id++
 	if first.left--; first.left == 0 {
-		q.batches, q.size = q.batches[1:], min(2*q.size, largestBatch)
+		q.batches, q.size = slices.Delete(q.batches, i, i+1), min(2*q.size, largestBatch)
 	}
 	return taken, true, q.size > smallestBatch && len(q.batches) < 2
 }
 
-func (s *session) takeSlot(ctx context.Context, replication int) (slot, error) {
-	known, ok := s.small.Load(replication)
+func (s *session) takeSlot(ctx context.Context, w wish) (slot, error) {
+	key := slotKey{replication: w.replication}
+	if len(w.prefer) > 0 {
+		key.prefer = fmt.Sprint(w.prefer)
+	}
+	known, ok := s.small.Load(key)
 	if !ok {
-		known, _ = s.small.LoadOrStore(replication, &slotQueue{size: smallestBatch})
+		known, _ = s.small.LoadOrStore(key, &slotQueue{size: smallestBatch})
 	}
 	for q := known.(*slotQueue); ; {
 		q.mu.Lock()
-		taken, ok, low := q.take(time.Now())
+		taken, ok, low := q.take(path.Dir(w.path), time.Now())
 		if low && q.fetching == nil {
 			q.fetching = &refill{done: make(chan struct{})}
-			go s.refill(q, q.size, replication)
+			go s.refill(q, q.size, w)
 		}
 		fetching := q.fetching
 		q.mu.Unlock()
@@ -88,8 +107,8 @@ func (s *session) takeSlot(ctx context.Context, replication int) (slot, error) {
 	}
 }
 
-func (s *session) refill(q *slotQueue, size, replication int) {
-	fetched, err := s.fetchBatch(size, replication)
+func (s *session) refill(q *slotQueue, size int, w wish) {
+	fetched, err := s.fetchBatch(size, w)
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if err == nil {
@@ -100,24 +119,24 @@ func (s *session) refill(q *slotQueue, size, replication int) {
 	q.fetching = nil
 }
 
-func (s *session) fetchBatch(size, replication int) (batch, error) {
+func (s *session) fetchBatch(size int, w wish) (batch, error) {
 	ctx := s.client.open
 	blocks, from, err := s.takeIDs(ctx, size)
 	if err != nil {
 		return batch{}, err
 	}
 	e := s.client.newEffort()
-	reply, err := s.allocate(ctx, &e, wire.AllocateRequest{Blocks: blocks, Size: wire.MaxSmallBlock, Replication: replication})
+	reply, err := s.allocate(ctx, &e, w, wire.AllocateRequest{Blocks: blocks, Size: wire.MaxSmallBlock})
 	if err != nil {
 		from.settle(blocks.Count)
 		return batch{}, err
 	}
-	return batch{next: slot{reply, blocks.First, from}, left: blocks.Count, expires: time.Now().Add(batchLife)}, nil
+	return batch{next: slot{reply, blocks.First, from}, left: blocks.Count, dir: path.Dir(w.path), expires: time.Now().Add(batchLife)}, nil
 }
 
 // storeSmall syncs data, a whole block, on enough DataNodes, and then calls commit.
-func (s *session) storeSmall(ctx context.Context, data []byte, replication int, commit func(*wire.StoredBlock) error) error {
-	slot, err := s.takeSlot(ctx, replication)
+func (s *session) storeSmall(ctx context.Context, data []byte, w wish, commit func(*wire.StoredBlock) error) error {
+	slot, err := s.takeSlot(ctx, w)
 	if err != nil {
 		return err
 	}
@@ -134,8 +153,8 @@ func (s *session) storeSmall(ctx context.Context, data []byte, replication int, 
 		if err := e.wait(ctx, tooFewCopies); err != nil {
 			return err
 		}
-		slot.AllocateReply, err = s.allocate(ctx, &e, wire.AllocateRequest{
-			Blocks: wire.BlockRange{First: slot.id, Count: 1}, Size: stored.Length, Replication: replication, Have: stored.Nodes,
+		slot.AllocateReply, err = s.allocate(ctx, &e, w, wire.AllocateRequest{
+			Blocks: wire.BlockRange{First: slot.id, Count: 1}, Size: stored.Length, Have: stored.Nodes,
 		})
 		if err != nil {
 			return err

@@ -60,12 +60,15 @@ type Writer struct {
 
 	draft      draft
 	packetSize int
-	sent       int64        // bytes handed to blocks
-	unsynced   bool         // some of those are not followed by a commit
-	block      *blockWriter // nil between blocks
-	blocks     sync.WaitGroup
-	inFlight   chan struct{}   // has an element for each packet that is not acknowledged
-	committed  <-chan struct{} // closed once all commits asked for so far are made
+
+	// mu guards the next group against seal, which does not wait for the caller to write again.
+	mu        sync.Mutex
+	sent      int64        // bytes handed to blocks
+	unsynced  bool         // some of those are not followed by a commit
+	block     *blockWriter // nil between blocks
+	blocks    sync.WaitGroup
+	inFlight  chan struct{}   // has an element for each packet that is not acknowledged
+	committed <-chan struct{} // closed once all commits asked for so far are made
 
 	ended bool
 	err   error
@@ -76,6 +79,7 @@ func openWriter[Request any, P changeRequest[Request]](ctx context.Context, c *C
 	if err != nil {
 		return nil, at(path, err)
 	}
+	l.wish = wish{path: path, replication: l.file.Replication}
 	committed := make(chan struct{})
 	close(committed)
 	return &Writer{lease: l, path: path, packetSize: shortPacket, inFlight: make(chan struct{}, maxPacketsInFlight), committed: committed}, nil
@@ -115,15 +119,21 @@ func (w *Writer) Sync() error {
 		return err
 	}
 	w.packetSize = shortPacket
-	if w.draft.filled > 0 || w.unsynced {
-		if err := w.send(thenSync); err != nil {
-			return w.end(err)
-		}
-	}
-	if err := awaitClosed(w.lease.ctx, w.committed); err != nil {
+	if err := w.sync(); err != nil {
 		return w.end(err)
 	}
 	return nil
+}
+
+func (w *Writer) sync() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.draft.filled > 0 || w.unsynced {
+		if err := w.send(thenSync); err != nil {
+			return err
+		}
+	}
+	return awaitClosed(w.lease.ctx, w.committed)
 }
 
 // Close makes all bytes durable and closes the file. Calling it again gives the same result.
@@ -143,11 +153,13 @@ func (w *Writer) Abort() {
 }
 
 func (w *Writer) finish() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	l := w.lease
 	switch {
 	case w.sent == 0 && l.file.Last == nil && w.draft.filled > 0 && w.draft.filled <= wire.MaxSmallBlock:
-		return l.session.storeSmall(l.ctx, w.draft.bytes(), l.file.Replication, func(block *wire.StoredBlock) error {
-			return l.commit(block, true)
+		return l.session.storeSmall(l.ctx, w.draft.bytes(), l.wish, func(block *wire.StoredBlock) error {
+			return l.commit(block, thenClose)
 		})
 	case w.block != nil || w.draft.filled > 0:
 		w.sizeHint = w.sent + int64(w.draft.filled)
@@ -159,7 +171,7 @@ func (w *Writer) finish() error {
 	if err := awaitClosed(l.ctx, w.committed); err != nil {
 		return err
 	}
-	return l.commit(nil, true)
+	return l.commit(nil, thenClose)
 }
 
 // check returns an error if the writer can take no more.
@@ -191,6 +203,8 @@ func (w *Writer) end(err error) error {
 // space returns the room in the draft, which ends with a chunk or with the block.
 func (w *Writer) space() []byte {
 	if w.draft.buffer == nil {
+		w.mu.Lock()
+		defer w.mu.Unlock()
 		size := int64(w.packetSize)
 		if w.block != nil {
 			size = min(size-w.block.end%wire.ChunkSize, w.block.room())
@@ -205,7 +219,10 @@ func (w *Writer) sendIfFull() error {
 		return err
 	}
 	w.packetSize = longPacket
-	if err := w.send(thenMore); err != nil {
+	w.mu.Lock()
+	err := w.send(thenMore)
+	w.mu.Unlock()
+	if err != nil {
 		return w.end(err)
 	}
 	return nil
@@ -217,10 +234,11 @@ type sequel int
 const (
 	thenMore sequel = iota
 	thenSync
+	thenSeal
 	thenClose
 )
 
-// send turns the draft into a packet, or into two if it does not fit in the block.
+// send turns the draft into a packet, or into two if it does not fit in the block. The caller holds w.mu.
 func (w *Writer) send(then sequel) error {
 	for more := true; more; {
 		if w.block == nil {
@@ -233,23 +251,38 @@ func (w *Writer) send(then sequel) error {
 		more = w.draft.filled > 0
 		p.Offset = w.block.end
 		p.Checksums = make(wire.Checksums, 0, wire.ChunksIn(p.Offset, size)*wire.ChecksumSize).Append(p.Offset, p.data.Bytes())
-		p.closesFile = then == thenClose && !more
-		p.Last = p.closesFile || size == w.block.room()
-		p.Sync = then == thenSync && !p.Last
+		if !more {
+			p.then = then
+		}
+		p.Last = p.then == thenClose || size == w.block.room()
+		p.Sync = p.then == thenSync && !p.Last
 		if err := w.admit(p); err != nil {
 			return err
 		}
-		if w.unsynced = !p.Sync && !p.Last; !w.unsynced {
-			p.after, p.committed = w.committed, make(chan struct{})
-			w.committed = p.committed
-		}
 		w.sent += size
-		w.block.enqueue(p)
-		if p.Last {
-			w.block = nil
-		}
+		w.enqueue(p)
 	}
 	return nil
+}
+
+func (w *Writer) enqueue(p *packet) {
+	if w.unsynced = !p.Sync && !p.Last; !w.unsynced {
+		p.after, p.committed = w.committed, make(chan struct{})
+		w.committed = p.committed
+	}
+	w.block.enqueue(p)
+	if p.Last {
+		w.block = nil
+	}
+}
+
+// seal ends a block early, so that it can be copied off a draining node. The next byte starts another.
+func (w *Writer) seal(block *blockWriter) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.block == block {
+		w.enqueue(&packet{Packet: wire.Packet{Offset: block.end, Last: true}, then: thenSeal, release: func() {}})
+	}
 }
 
 // admit waits until this writer, and the client as a whole, may have p in flight.
@@ -289,6 +322,7 @@ func (w *Writer) startBlock() error {
 		w.block = newBlockWriter(l, capacity)
 	}
 	block := w.block
+	block.onDraining = sync.OnceFunc(func() { w.blocks.Go(func() { w.seal(block) }) })
 	w.blocks.Go(func() { block.run(pipeline) })
 	return nil
 }
