@@ -62,6 +62,17 @@ type ClusterStatus struct {
 	Nodes       NodeCounts       `msgpack:"datanodes"`
 	Blocks      BlockCounts      `msgpack:"blocks"`
 	Space       Space            `msgpack:"space"`
+	// Traffic and Calls, which counts the calls served as the active, are running totals of this NameNode's.
+	Traffic Traffic `msgpack:"traffic"`
+	Calls   int64   `msgpack:"calls"`
+}
+
+// Traffic is running totals of the bytes that DataNodes have moved for clients.
+type Traffic struct {
+	// Read counts a whole block each time that it is offered for a direct read.
+	Read int64 `msgpack:"read"`
+	// Written counts every replica.
+	Written int64 `msgpack:"written"`
 }
 
 // NodeCounts counts DataNodes by state.
@@ -143,7 +154,12 @@ type NodeStatus struct {
 	Blocks  int64          `msgpack:"blocks"`
 	Load    int            `msgpack:"load"`
 	Volumes []VolumeStatus `msgpack:"volumes"`
+	// Heartbeats says whether the node was heard in each of the last HeartbeatsKept intervals, oldest first.
+	Heartbeats []bool `msgpack:"heartbeats,omitempty"`
 }
+
+// HeartbeatsKept is the most intervals in NodeStatus.Heartbeats.
+const HeartbeatsKept = 16
 
 // Condition is the node's state as people are shown it: the operator's order if there is one, else its liveness.
 func (n *NodeStatus) Condition() string { return cmp.Or(string(n.Service), string(n.State)) }

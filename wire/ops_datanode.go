@@ -64,6 +64,8 @@ type HeartbeatRequest struct {
 	// Load is the number of pipelines and copies under way.
 	Load     int  `msgpack:"load,omitempty"`
 	Settings TxID `msgpack:"settings"` // the version that the node has
+	// Traffic counts from the node's start.
+	Traffic Traffic `msgpack:"traffic"`
 	// Draining confirms the last HeartbeatReply.Draining.
 	Draining bool `msgpack:"draining,omitempty"`
 }

@@ -21,6 +21,7 @@ func (n *node) putReplica(ctx context.Context, call *wire.Call, request *wire.Pu
 	if err := request.Checksums.Verify(0, call.Payload); err != nil {
 		return none, err
 	}
+	n.written.Add(int64(len(call.Payload)))
 	return none, n.intake.admit(func() error { return n.store.Put(request.Block, call.Payload, request.Checksums) })
 }
 
@@ -60,6 +61,8 @@ func (n *node) readBlock(ctx context.Context, call *wire.Call, request *wire.Rea
 		if err = reply.Checksums.Verify(offset, call.ReplyPayload.B); err != nil {
 			n.suspect(block.ID)
 		}
+	} else if err == nil {
+		n.read.Add(length)
 	}
 	return reply, err
 }
@@ -85,6 +88,7 @@ func (n *node) openDirect(ctx context.Context, call *wire.Call, request *wire.Bl
 	}
 	call.ReplyPayload = wire.NewBuffer(len(sums))
 	copy(call.ReplyPayload.B, sums)
+	n.read.Add(request.Block.Length)
 	return n.direct.Offer(file), nil
 }
 

@@ -58,6 +58,9 @@ type node struct {
 	store   *blockstore.Store
 	fence   *fence
 
+	// read and written are the bytes moved for clients.
+	read, written atomic.Int64
+
 	load       atomic.Int64
 	suspects   chan wire.BlockID
 	checkSlots *semaphore.Weighted

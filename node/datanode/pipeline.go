@@ -235,6 +235,7 @@ func (p *pipeline) take(packet *wire.Packet, data []byte) error {
 			return err
 		}
 	}
+	p.node.written.Add(int64(len(data)))
 	return p.upstream.onDisk(func() error {
 		if len(data) > 0 {
 			if err := p.writer.Write(packet.Offset, data, packet.Checksums); err != nil {

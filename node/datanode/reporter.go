@@ -194,6 +194,7 @@ func (r *reporter) heartbeat(ctx context.Context, replicas []wire.Replica, compl
 	reply, payload, err := wire.Heartbeat.Exchange(ctx, r.conn, &wire.HeartbeatRequest{
 		Registration: r.registration.id, Seq: r.registration.seq, Complete: complete, Draining: draining,
 		Volumes: r.node.store.Volumes(), Load: int(r.node.load.Load()), Settings: r.settings.Version,
+		Traffic: wire.Traffic{Read: r.node.read.Load(), Written: r.node.written.Load()},
 	}, wire.EncodeReport(replicas))
 	if err != nil {
 		return err

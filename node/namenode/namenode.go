@@ -56,6 +56,7 @@ type nameNode struct {
 	pool    *wire.Pool
 	clock   awakeClock
 	events  eventLog
+	calls   atomic.Int64 // served as the active
 
 	// mu guards the namespace and the replica map. Nothing holds it for long, or during I/O.
 	mu       sync.RWMutex

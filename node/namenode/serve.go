@@ -23,6 +23,7 @@ func handle[Request, Reply any](n *nameNode, server *wire.Server, op wire.Op[Req
 		if err != nil {
 			return reply, err
 		}
+		n.calls.Add(1)
 		return serve(&request{o, call, ctx}, r)
 	})
 }

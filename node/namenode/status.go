@@ -12,9 +12,11 @@ import (
 func (q *request) status(*wire.Empty) (wire.ClusterStatus, error) {
 	now := q.clock.now()
 	nodes := q.replicas.Nodes(now)
+	tree, _ := q.ns.Totals()
 	s := wire.ClusterStatus{
 		Cluster: q.journal.Cluster(), Active: q.name(), SafeMode: q.safeModeReasons(),
-		Files: q.ns.Files, Directories: q.ns.Directories, Blocks: q.replicas.Counts(), Space: totalSpace(nodes),
+		Files: tree.Files, Directories: tree.Directories, Blocks: q.replicas.Counts(), Space: totalSpace(nodes),
+		Traffic: q.replicas.Traffic(), Calls: q.calls.Load(),
 	}
 	for i := range s.SafeMode {
 		if s.SafeMode[i].Code == wire.SafeModeStartup {

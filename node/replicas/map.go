@@ -53,6 +53,8 @@ type Map struct {
 	census *Census
 	mover  mover
 	round  *round
+
+	traffic wire.Traffic
 }
 
 // New returns the picture of a NameNode that has just started and heard from no DataNode.

@@ -20,6 +20,8 @@ type node struct {
 	// draining means that the node has confirmed that it takes no new blocks.
 	draining bool
 	heard    time.Time
+	pulse    pulse
+	traffic  wire.Traffic
 	volumes  []wire.VolumeStatus
 	space    wire.Space
 	// scheduled is the bytes promised to the node since its last heartbeat, and before that one.
@@ -123,6 +125,7 @@ func (m *Map) Heartbeat(name wire.NodeName, beat *wire.HeartbeatRequest, now tim
 	if beat.Seq <= n.seq {
 		return wire.Stale.Errorf("heartbeat %d came after %d", beat.Seq, n.seq)
 	}
+	m.countTraffic(n, beat.Traffic)
 	n.seq, n.Load, n.draining, n.scheduled = beat.Seq, beat.Load, beat.Draining, [2]int64{0, n.scheduled[0]}
 	n.space = wire.Space{}
 	for _, v := range beat.Volumes {
@@ -164,6 +167,7 @@ func (m *Map) hear(n *node, now time.Time) {
 	if n.state != wire.NodeLive && n.reported {
 		m.notify(wire.SeverityOK, "NODE_LIVE", fmt.Sprintf("%s is back after %v", n.Name, now.Sub(n.heard).Round(time.Second)))
 	}
+	n.pulse = n.pulse.hear(n.heard, now, m.catalog.Policy().Heartbeat)
 	n.heard = now
 	m.setState(n, wire.NodeLive)
 	n.refresh()
@@ -239,6 +243,7 @@ func (m *Map) Node(name wire.NodeName, now time.Time) (wire.NodeStatus, bool) {
 	return wire.NodeStatus{
 		Node: n.Node.Node, State: n.state, ServiceOrder: n.ServiceOrder, Reported: n.reported, Silent: max(now.Sub(n.heard), 0),
 		Space: n.space, Blocks: n.replicas, Load: n.Load, Volumes: n.volumes,
+		Heartbeats: n.pulse.history(n.heard, now, m.catalog.Policy().Heartbeat),
 	}, true
 }
 
