@@ -27,16 +27,24 @@ linters:
             - { pkg: dfsctl/cli, desc: imports run from cli to wire }
             - { pkg: dfsctl/fsck, desc: imports run from fsck to wire }
             - { pkg: dfsctl/node, desc: imports run from node to wire }
+            - { pkg: dfsctl/tui, desc: imports run from tui to wire }
         node-imports-only-wire:
           files: ["**/node/**"]
           deny:
             - { pkg: dfsctl/cli, desc: imports run from cli to node }
             - { pkg: dfsctl/fsck, desc: fsck is a client of the nodes }
+            - { pkg: dfsctl/tui, desc: the TUI is a client of the nodes }
         fsck-imports-only-wire:
           files: ["**/fsck/**"]
           deny:
             - { pkg: dfsctl/cli, desc: imports run from cli to fsck }
             - { pkg: dfsctl/node, desc: fsck reaches a cluster through the client }
+            - { pkg: dfsctl/tui, desc: imports run from tui to fsck }
+        tui-imports-only-fsck-and-wire:
+          files: ["**/tui/**"]
+          deny:
+            - { pkg: dfsctl/cli, desc: imports run from cli to tui }
+            - { pkg: dfsctl/node, desc: the TUI reaches a cluster through the client }
         deciders-do-no-io:
           files: ["**/node/namespace/**", "**/node/replicas/**", "**/node/placement/**", "**/node/table/**"]
           deny:

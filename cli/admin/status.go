@@ -9,8 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dfsctl/cli/ha"
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
+	"dfsctl/wire/client"
 )
 
 const (
@@ -34,6 +37,11 @@ type problemJSON struct {
 	Next     string        `json:"next"`
 }
 
+type unknownJSON struct {
+	verdictJSON
+	Members []ha.MemberJSON `json:"members,omitempty"`
+}
+
 type statusJSON struct {
 	verdictJSON
 	Cluster     wire.ClusterID `json:"cluster"`
@@ -47,9 +55,11 @@ type statusJSON struct {
 }
 
 type nodeCountsJSON struct {
-	Live int `json:"live"`
-	Late int `json:"late"`
-	Dead int `json:"dead"`
+	Live           int `json:"live"`
+	Late           int `json:"late"`
+	Dead           int `json:"dead"`
+	Maintenance    int `json:"maintenance"`
+	Decommissioned int `json:"decommissioned"`
 }
 
 type blocksJSON struct {
@@ -87,7 +97,7 @@ answered after ` + statusTimeout.String() + `, or after --timeout, is UNKNOWN.`,
 			}
 			status, err := fetchStatus(cmd.Context(), env)
 			if err != nil {
-				printUnknown(env, err)
+				printUnknown(env, err, fetchMembers(cmd.Context(), env))
 				return shell.WithCode(shell.ExitUnavailable, err)
 			}
 			printStatus(env, status)
@@ -104,6 +114,14 @@ func fetchStatus(ctx context.Context, env *shell.Env) (wire.ClusterStatus, error
 	return cluster.Status(ctx)
 }
 
+// fetchMembers returns nil if no member answers.
+func fetchMembers(ctx context.Context, env *shell.Env) (group client.Group) {
+	if cluster, err := env.Client(); err == nil {
+		group, _ = cluster.Members(ctx) // the status's own error says why
+	}
+	return group
+}
+
 func exitFor(health wire.Severity) error {
 	switch health {
 	case wire.SeverityOK:
@@ -116,7 +134,7 @@ func exitFor(health wire.Severity) error {
 	return shell.ExitCode(3)
 }
 
-func printUnknown(env *shell.Env, err error) {
+func printUnknown(env *shell.Env, err error, group client.Group) {
 	problem := problemJSON{"UNREACHABLE", unknown, err.Error(), "Check that a NameNode is running, and that the settings name it."}
 	switch shell.CodeOf(err) {
 	case shell.ExitUsage:
@@ -124,11 +142,22 @@ func printUnknown(env *shell.Env, err error) {
 	case shell.ExitDenied:
 		problem.Code, problem.Next = "NOT_PERMITTED", "Check that the credentials are this cluster's, and have not expired."
 	}
+	if len(group) > 0 {
+		problem.Next = ha.Verdict(group)
+	}
+	if len(group) > 0 && group.Spare() < 0 {
+		problem.Code = "NO_QUORUM"
+	}
+	members := ha.Describe(group)
 	if env.JSON {
-		env.PrintJSON(verdictJSON{unknown, []problemJSON{problem}})
+		env.PrintJSON(unknownJSON{verdictJSON{unknown, []problemJSON{problem}}, members})
 		return
 	}
 	env.Printf("%s  The cluster could not be asked. %s\n", unknown, problem.Next)
+	if len(members) > 0 && !env.Quiet {
+		env.Printf("\n")
+		ha.PrintTable(env, members)
+	}
 }
 
 func printStatus(env *shell.Env, status wire.ClusterStatus) {
@@ -143,7 +172,7 @@ func printStatus(env *shell.Env, status wire.ClusterStatus) {
 		})
 		return
 	}
-	env.Printf("%s  %s\n", status.Health, consequence(status))
+	env.Printf("%s  %s\n", status.Health, text.Consequence(status))
 	if env.Quiet {
 		return
 	}
@@ -157,21 +186,6 @@ func printStatus(env *shell.Env, status wire.ClusterStatus) {
 	}
 	env.Printf("\n")
 	env.PrintTable(figures(status))
-}
-
-// consequence says what the cluster's state means for those who use it.
-func consequence(status wire.ClusterStatus) string {
-	reads := "All files are readable."
-	if lost := status.Blocks.Missing + status.Blocks.Corrupt + status.Blocks.Unreachable; lost > 0 {
-		reads = shell.Count(lost, "block") + " cannot be read."
-	}
-	switch {
-	case len(status.Problems) == 0:
-		return "All files are readable and writes work."
-	case len(status.SafeMode) > 0:
-		reads += " Safe mode is on, so nothing can be changed."
-	}
-	return shell.Count(len(status.Problems), "problem") + ". " + reads
 }
 
 func figures(status wire.ClusterStatus) [][]string {

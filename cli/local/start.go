@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,6 +13,7 @@ import (
 	"dfsctl/cli/config"
 	"dfsctl/cli/shell"
 	"dfsctl/node/disk"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 )
 
@@ -152,12 +152,12 @@ func (c *cluster) announce(env *shell.Env, advise bool) error {
 	}
 	program, where := invocation(), ""
 	if c.dir != config.LocalClusterDir(env.Getenv) {
-		where = " --dir " + quote(c.dir)
+		where = " --dir " + text.Quote(c.dir)
 	}
 	env.Infof("")
 	env.Infof("The cluster is ready. Try:")
 	if file := config.Find(env.Getenv); file != c.clientFile() && !c.isLinkedFrom(file) {
-		env.Infof("  export DFSCTL_CONFIG=%s", quote(c.clientFile()))
+		env.Infof("  export DFSCTL_CONFIG=%s", text.Quote(c.clientFile()))
 	}
 	env.Infof("  echo hello | %s put - /hello.txt", program)
 	env.Infof("  %s ls /", program)
@@ -178,19 +178,11 @@ func invocation() string {
 	if strings.Contains(self, "/go-build") {
 		return "go run ."
 	}
-	return quote(self)
+	return text.Quote(self)
 }
 
 func sameFile(a, b string) bool {
 	first, errFirst := os.Stat(a)
 	second, errSecond := os.Stat(b)
 	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
-}
-
-// quote makes a path one word for a shell.
-func quote(path string) string {
-	if strconv.CanBackquote(path) && !strings.ContainsAny(path, " \t'\"\\$&;|<>()*?[]{}#!~") {
-		return path
-	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }

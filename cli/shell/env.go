@@ -47,6 +47,7 @@ type Env struct {
 	BeforeMessage func()
 
 	stdin   io.Reader
+	stdout  io.Writer
 	cluster cluster
 	ctx     context.Context // of the running command
 	command string          // its name, for messages
@@ -66,6 +67,7 @@ func New(p Process) *Env {
 		StderrIsTerminal: isTerminal(p.Stderr),
 		Timeout:          client.DefaultTimeout,
 		stdin:            p.Stdin,
+		stdout:           p.Stdout,
 		ctx:              context.Background(),
 		command:          "dfsctl",
 	}
@@ -76,6 +78,14 @@ func New(p Process) *Env {
 func isTerminal(stream any) bool {
 	file, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// Terminal returns the standard input and output unwrapped, or nil unless both are a terminal.
+func (e *Env) Terminal() (in, out *os.File) {
+	if !e.StdinIsTerminal || !e.StdoutIsTerminal {
+		return nil, nil
+	}
+	return e.stdin.(*os.File), e.stdout.(*os.File)
 }
 
 // Stdin returns the standard input. A read that is waiting fails as soon as ctx ends.

@@ -9,12 +9,9 @@ import (
 	"strings"
 	"sync"
 	"text/tabwriter"
-	"unicode"
-	"unicode/utf8"
-
-	"github.com/dustin/go-humanize"
 
 	"dfsctl/cli/progress"
+	"dfsctl/tui/text"
 )
 
 // Output is a buffered stream that remembers its first error. It is safe for concurrent use.
@@ -88,7 +85,7 @@ func (e *Env) JSONText(v any) string {
 		e.Report("", err)
 		return ""
 	}
-	return escape(strings.TrimSuffix(line.String(), "\n"), func(r rune) string { return fmt.Sprintf(`\u%04x`, r) })
+	return text.EscapeWith(strings.TrimSuffix(line.String(), "\n"), func(r rune) string { return fmt.Sprintf(`\u%04x`, r) })
 }
 
 // Meter starts showing progress, if a person is watching. The caller stops it.
@@ -125,45 +122,14 @@ func (e *Env) Text(s string) string {
 	return s
 }
 
-// Escape spells out control characters, bidirectional marks and invalid UTF-8, as Go would.
-func Escape(s string) string {
-	return escape(s, func(r rune) string { return strings.Trim(fmt.Sprintf("%+q", r), "'") })
-}
+// Escape is text.Escape.
+func Escape(s string) string { return text.Escape(s) }
 
-func escape(s string, spell func(rune) string) string {
-	if utf8.ValidString(s) && !strings.ContainsFunc(s, steersTerminal) {
-		return s
-	}
-	var safe strings.Builder
-	for len(s) > 0 {
-		r, width := utf8.DecodeRuneInString(s)
-		switch {
-		case r == utf8.RuneError && width == 1:
-			fmt.Fprintf(&safe, `\x%02x`, s[0])
-		case steersTerminal(r):
-			safe.WriteString(spell(r))
-		default:
-			safe.WriteRune(r)
-		}
-		s = s[width:]
-	}
-	return safe.String()
-}
+// Size is text.Size.
+func Size(bytes int64) string { return text.Size(bytes) }
 
-func steersTerminal(r rune) bool {
-	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
-}
+// Number is text.Number.
+func Number(n int64) string { return text.Number(n) }
 
-// Size rounds a number of bytes for people: "1.5 GiB".
-func Size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
-
-// Number groups a number's digits for people: "31,200".
-func Number(n int64) string { return humanize.Comma(n) }
-
-// Count writes a number with its noun: "1 file", "31,200 files".
-func Count[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return Number(int64(n)) + " " + noun
-}
+// Count is text.Count.
+func Count[N int | int64](n N, noun string) string { return text.Count(n, noun) }

@@ -1,0 +1,53 @@
+package text
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"dfsctl/wire"
+)
+
+// Size rounds a number of bytes for people: "1.5 GiB".
+func Size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
+
+// Number groups a number's digits for people: "31,200".
+func Number(n int64) string { return humanize.Comma(n) }
+
+// Count writes a number with its noun: "1 file", "31,200 files".
+func Count[N int | int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return Number(int64(n)) + " " + noun
+}
+
+// Age rounds a duration down to its largest unit: "42s", "14m", "5h", "3d".
+func Age(d time.Duration) string {
+	const day = 24 * time.Hour
+	switch {
+	case d < 100*time.Second:
+		return fmt.Sprintf("%ds", max(d, 0)/time.Second)
+	case d < 100*time.Minute:
+		return fmt.Sprintf("%dm", d/time.Minute)
+	case d < 2*day:
+		return fmt.Sprintf("%dh", d/time.Hour)
+	}
+	return fmt.Sprintf("%dd", d/day)
+}
+
+// Consequence says what the cluster's state means for those who use it.
+func Consequence(status wire.ClusterStatus) string {
+	reads := "All files are readable."
+	if lost := status.Blocks.Missing + status.Blocks.Corrupt + status.Blocks.Unreachable; lost > 0 {
+		reads = Count(lost, "block") + " cannot be read."
+	}
+	switch {
+	case len(status.Problems) == 0:
+		return "All files are readable and writes work."
+	case len(status.SafeMode) > 0:
+		reads += " Safe mode is on, so nothing can be changed."
+	}
+	return Count(len(status.Problems), "problem") + ". " + reads
+}
