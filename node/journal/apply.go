@@ -3,6 +3,7 @@ package journal
 import (
 	"context"
 	"fmt"
+	"io"
 	"slices"
 
 	pb "go.etcd.io/raft/v3/raftpb"
@@ -11,9 +12,11 @@ import (
 )
 
 // applyJob is Raft's request to apply committed entries, with the proposals that wait for them.
+// Without a request, it is an image to load.
 type applyJob[R any] struct {
 	request *pb.Message
 	waiting []*proposal[R]
+	image   wire.TxID
 }
 
 // takeCommitted removes from pending the proposals that became entries. Their indexes identify
@@ -38,11 +41,14 @@ func (j *Journal[R]) runApplier(ctx context.Context) error {
 		case <-j.applies.filled:
 		}
 		for _, job := range j.applies.takeAll() {
-			for _, entry := range job.request.Entries {
-				if entry.GetType() != pb.EntryNormal {
-					return wire.Incompatible.Errorf("transaction %d changes the group's members, which this dfsctl cannot do; run a newer dfsctl", entry.GetIndex())
+			if job.request == nil {
+				if err := j.reload(job.image); err != nil {
+					return err
 				}
-				entries = append(entries, Entry{TxID: wire.TxID(entry.GetIndex()), Term: wire.Term(entry.GetTerm()), Data: entry.Data})
+				continue
+			}
+			for _, entry := range job.request.Entries {
+				entries = append(entries, entryOf(entry))
 			}
 			results = append(results, make([]R, len(entries))...)
 			if err := j.apply(job, entries, results); err != nil {
@@ -55,16 +61,38 @@ func (j *Journal[R]) runApplier(ctx context.Context) error {
 	}
 }
 
+// changeMachine runs change, after whose failure the machine is half changed and never to be frozen.
+func (j *Journal[R]) changeMachine(change func() error) error {
+	j.machineMu.Lock()
+	defer j.machineMu.Unlock()
+	err := change()
+	if err != nil {
+		j.machine = nil
+	}
+	return err
+}
+
 func (j *Journal[R]) apply(job applyJob[R], entries []Entry, results []R) error {
 	first, last := entries[0], entries[len(entries)-1]
-	j.machineMu.Lock()
-	err := j.machine.Apply(entries, results)
-	if err == nil {
+	err := j.changeMachine(func() error {
+		start := 0
+		for i, entry := range job.request.Entries {
+			isNote := entry.GetType() != pb.EntryNormal
+			if !isNote && i+1 < len(entries) {
+				continue
+			}
+			err := j.machine.Apply(entries[start:i+1], results[start:i+1])
+			if err == nil && isNote {
+				err = j.applyNote(entry)
+			}
+			if err != nil {
+				return err
+			}
+			start = i + 1
+		}
 		j.applied.Store(uint64(last.TxID))
-	} else {
-		j.machine = nil // half changed, so never to be frozen
-	}
-	j.machineMu.Unlock()
+		return nil
+	})
 	if err != nil {
 		return fmt.Errorf("applying transactions %d to %d: %w", first.TxID, last.TxID, err)
 	}
@@ -73,7 +101,27 @@ func (j *Journal[R]) apply(job applyJob[R], entries []Entry, results []R) error 
 	}
 	return j.withRaft(func() {
 		j.appliedTerm = uint64(last.Term)
+		j.configure()
 		j.deliver(job.request.Responses)
 		j.leadIfAlone()
 	})
+}
+
+func (j *Journal[R]) reload(txid wire.TxID) error {
+	image, err := j.dir.openImage(imageName(txid), txid)
+	if err != nil {
+		return err
+	}
+	defer image.file.Close()
+	return j.changeMachine(func() error { return j.restore(image) })
+}
+
+func (j *Journal[R]) restore(image soundImage) error {
+	txid := image.header.TxID
+	if err := image.read(func(r io.Reader) error { return j.machine.Restore(txid, r) }); err != nil {
+		return fmt.Errorf("loading %s: %w", j.dir.path(imageName(txid)), err)
+	}
+	j.members.Store(image.header.Members)
+	j.applied.Store(uint64(txid))
+	return nil
 }

@@ -15,7 +15,7 @@ import (
 // Only a leading member answers, and only after applying. So it is enough to learn that nobody
 // else has taken the lead, and a lone member knows that already.
 func (j *Journal[R]) Barrier(ctx context.Context, term wire.Term) error {
-	if j.alone() {
+	if j.Alone() {
 		if !j.leads(term) {
 			return errNotActive
 		}

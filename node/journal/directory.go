@@ -2,7 +2,6 @@ package journal
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"dfsctl/node/disk"
 	"dfsctl/wire"
@@ -29,7 +27,7 @@ var layout = disk.Layout{Kind: "namenode", Format: 1}
 type identity struct {
 	Cluster wire.ClusterID `toml:"cluster"`
 	Node    wire.NodeName  `toml:"node"`
-	Member  uint64         `toml:"member"`
+	Member  wire.MemberID  `toml:"member"`
 }
 
 // directory is the folder that holds the images and the segments.
@@ -43,14 +41,14 @@ func (d directory) path(name string) string { return filepath.Join(d.dir, name) 
 
 // Format makes dir the storage of a new group whose one member is self, and whose state is image.
 // It fails with wire.Exists if dir was formatted before.
-func Format(fsys disk.FS, dir string, cluster wire.ClusterID, self Member, image io.WriterTo) error {
-	self.ID = 1
-	return format(fsys, dir, identity{Cluster: cluster, Node: self.Name, Member: self.ID}, []Member{self}, image)
+func Format(fsys disk.FS, dir string, cluster wire.ClusterID, self wire.Member, image io.WriterTo) error {
+	// The image takes the first transaction, so that no member can be caught up by edits alone.
+	return found(fsys, dir, cluster, self, imageHeader{TxID: 1, Term: 1}, 1, image)
 }
 
-// format builds the folder aside, so that it is there whole or not at all.
-func format(fsys disk.FS, dir string, id identity, members []Member, image io.WriterTo) error {
-	if id.Cluster == "" || id.Node == "" {
+// format builds the folder aside, so that it is there whole or not at all. Its image comes from fill.
+func format(fsys disk.FS, dir string, cluster wire.ClusterID, name wire.NodeName, fill func(aside directory) (wire.MemberID, imageHeader, error)) error {
+	if cluster == "" || name == "" {
 		return wire.Invalid.Errorf("formatting %s takes a cluster ID and a node name", dir)
 	}
 	current := filepath.Join(dir, currentDir)
@@ -68,18 +66,22 @@ func format(fsys disk.FS, dir string, id identity, members []Member, image io.Wr
 	if err := requireAbsent(fsys, current); err != nil { // another format may have come first
 		return err
 	}
-	aside := directory{disk: fsys, dir: current + disk.AsideSuffix, cluster: id.Cluster}
+	aside := directory{disk: fsys, dir: current + disk.AsideSuffix, cluster: cluster}
 	if err := disk.MkdirAll(fsys, aside.dir); err != nil {
 		return err
 	}
-	// The image takes the first transaction, so that no member can be caught up by edits alone.
-	if err := aside.writeImage(context.Background(), imageHeader{TxID: 1, Term: 1, Time: wire.TimeOf(time.Now()), Members: members}, image); err != nil {
+	if err := aside.clear(); err != nil {
 		return err
 	}
-	if _, err := aside.createSegment(1, record{state: hardState{term: 1, commit: 1}, first: 2}); err != nil {
+	id, image, err := fill(aside)
+	if err != nil {
 		return err
 	}
-	if err := disk.WriteVersion(fsys, aside.dir, layout, id); err != nil {
+	state := hardState{term: uint64(image.Term), commit: uint64(image.TxID)}
+	if _, err := aside.createSegment(state.term, record{state: state, first: state.commit + 1}); err != nil {
+		return err
+	}
+	if err := disk.WriteVersion(fsys, aside.dir, layout, identity{cluster, name, id}); err != nil {
 		return err
 	}
 	if err := fsys.Rename(aside.dir, current); err != nil {
@@ -102,13 +104,13 @@ func requireAbsent(fsys disk.FS, current string) error {
 func lockDirectory(fsys disk.FS, dir string) (io.Closer, error) {
 	lock, err := fsys.Lock(filepath.Join(dir, lockFile))
 	if errors.Is(err, disk.ErrLocked) {
-		return nil, wire.Busy.Errorf("%s is in use by another process; stop that NameNode first, or choose another directory", dir)
+		return nil, wire.Busy.Errorf("%s is in use by another process; stop that node first, or choose another directory", dir)
 	}
 	return lock, err
 }
 
 // openDirectory checks whose directory it is before it locks, since locking makes a file.
-func openDirectory(config Config) (dir directory, member uint64, lock io.Closer, err error) {
+func openDirectory(config Config) (dir directory, member wire.MemberID, lock io.Closer, err error) {
 	dir = directory{disk: config.Disk, dir: filepath.Join(config.Dir, currentDir)}
 	id, err := disk.ReadVersion[identity](dir.disk, dir.dir, layout)
 	switch missing := errors.Is(err, fs.ErrNotExist); {
@@ -119,8 +121,8 @@ func openDirectory(config Config) (dir directory, member uint64, lock io.Closer,
 	case err != nil:
 	case id.Cluster == "" || id.Member == 0:
 		err = wire.Corrupt.Errorf("%s names no cluster and member; %s", dir.path(disk.VersionFile), restoreAdvice)
-	case id.Node != config.Name:
-		err = wire.Incompatible.Errorf("%s belongs to the node %q, and this is %q; use that node's credentials, or this node's directory", config.Dir, id.Node, config.Name)
+	case id.Node != config.name():
+		err = wire.Incompatible.Errorf("%s belongs to the node %q, and this is %q; use that node's credentials, or this node's directory", config.Dir, id.Node, config.name())
 	default:
 		lock, err = lockDirectory(dir.disk, config.Dir)
 	}
@@ -133,6 +135,8 @@ const (
 	finishedPattern   = "edits_%019d-%019d"
 	inProgressPattern = "edits_inprogress_%019d"
 	damagedSuffix     = ".damaged"
+	// receivedSuffix marks a leader's image until the log has been begun anew after it.
+	receivedSuffix = ".received"
 )
 
 func imageName(txid wire.TxID) string { return fmt.Sprintf(imagePattern, txid) }
@@ -153,6 +157,7 @@ func (e extent) name() string {
 // listing is the files of a directory, oldest first. Those with other names are not ours.
 type listing struct {
 	images   []wire.TxID
+	received []wire.TxID
 	segments []extent
 	aside    []string
 }
@@ -169,11 +174,13 @@ func (d directory) list() (listing, error) {
 		_, _ = fmt.Sscanf(name, finishedPattern, &finished.first, &finished.last)
 		_, _ = fmt.Sscanf(name, inProgressPattern, &inProgress.first)
 		switch {
-		case aside && (name == imageName(txid) || name == inProgress.name()):
+		case aside && (name == imageName(txid) || name == imageName(txid)+receivedSuffix || name == inProgress.name()), name == nonceFile:
 			files.aside = append(files.aside, entry.Name())
 		case aside:
 		case name == imageName(txid):
 			files.images = append(files.images, txid)
+		case name == imageName(txid)+receivedSuffix:
+			files.received = append(files.received, txid)
 		case name == finished.name():
 			files.segments = append(files.segments, finished)
 		case name == inProgress.name():
@@ -182,6 +189,19 @@ func (d directory) list() (listing, error) {
 	}
 	slices.SortStableFunc(files.segments, func(a, b extent) int { return cmp.Compare(a.first, b.first) })
 	return files, err
+}
+
+// clear removes the images and segments that an interrupted format left.
+func (d directory) clear() error {
+	files, err := d.list()
+	names := slices.DeleteFunc(files.aside, func(name string) bool { return name == nonceFile })
+	for _, txid := range files.images {
+		names = append(names, imageName(txid))
+	}
+	for _, segment := range files.segments {
+		names = append(names, segment.name())
+	}
+	return errors.Join(err, d.remove(names))
 }
 
 func (d directory) remove(names []string) error {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	pb "go.etcd.io/raft/v3/raftpb"
 
@@ -24,6 +26,8 @@ type editLog struct {
 	segmentBytes    int64
 	committedAtOpen uint64
 
+	busySince atomic.Pointer[time.Time] // set during a write
+
 	writeMu   sync.Mutex // guards this group, and is held across syncs
 	file      disk.File  // of the last segment
 	active    *segment
@@ -42,12 +46,22 @@ type editLog struct {
 func (l *editLog) write(operation func() error) error {
 	l.writeMu.Lock()
 	defer l.writeMu.Unlock()
+	l.busySince.Store(new(time.Now()))
+	defer l.busySince.Store(nil)
 	if l.failed == nil {
 		if err := operation(); err != nil {
-			l.failed = fmt.Errorf("writing the edit log: %w; check the disk and its free space, then start the NameNode again", err)
+			l.failed = fmt.Errorf("writing the edit log: %w; check the disk and its free space, then start the node again", err)
 		}
 	}
 	return l.failed
+}
+
+// stalled is how long the write that is under way has taken.
+func (l *editLog) stalled() time.Duration {
+	if since := l.busySince.Load(); since != nil {
+		return time.Since(*since)
+	}
+	return 0
 }
 
 func (l *editLog) failure() error { return l.write(func() error { return nil }) }
@@ -82,6 +96,17 @@ func (l *editLog) vouch() error {
 			return nil
 		}
 		l.vouched = true
+		return l.writeRecord(nil)
+	})
+}
+
+// commit durably notes that the entries up to index are committed.
+func (l *editLog) commit(index uint64) error {
+	return l.write(func() error {
+		if l.active.state.commit >= index {
+			return nil
+		}
+		l.state.commit = max(l.state.commit, index)
 		return l.writeRecord(nil)
 	})
 }
@@ -166,13 +191,17 @@ func (l *editLog) activate(s *segment) error {
 	return nil
 }
 
+// finish holds no lock across the rename, which can wait behind other writes to the disk.
 func (l *editLog) finish(s *segment, last uint64) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	finished := extent{first: s.first, last: last, finished: true}
+	l.mu.Lock()
+	s.otherName = finished.name()
+	l.mu.Unlock()
 	if err := l.dir.rename(s.name(), finished.name()); err != nil {
 		return err
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	s.extent = finished
 	return nil
 }

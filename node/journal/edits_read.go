@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	maxRecentBytes = 1 << 20
+	maxRecentBytes = 2 << 20
 	// entryOverhead is about what an entry takes in memory besides its data.
 	entryOverhead = 128
 )

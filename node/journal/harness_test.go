@@ -53,6 +53,8 @@ func (w *words) Freeze() io.WriterTo { return strings.NewReader(strings.Join(w.a
 
 func (w *words) Restore(txid wire.TxID, r io.Reader) error {
 	text, err := io.ReadAll(r)
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	w.list, w.txid = strings.Fields(string(text)), txid
 	return err
 }
@@ -85,7 +87,7 @@ func wantWords(t testing.TB, got, want []string) {
 }
 
 func formatOn(fsys disk.FS) error {
-	return Format(fsys, testDir, "c1", Member{Name: "nn1"}, strings.NewReader("genesis"))
+	return Format(fsys, testDir, "c1", wire.Member{Name: "nn1"}, strings.NewReader("genesis"))
 }
 
 func formatted(t testing.TB) *disk.Fake {
@@ -103,10 +105,15 @@ type node struct {
 	wait   func() error // for Run to return
 }
 
+// unproven are credentials for a member that meets nobody.
+func unproven(name wire.NodeName) *wire.Credentials {
+	return &wire.Credentials{Identity: wire.Identity{Name: string(name), Role: wire.RoleNameNode}}
+}
+
 func open(t testing.TB, fsys disk.FS, name wire.NodeName) (*node, error) {
 	n := &node{t: t, words: &words{}}
 	var err error
-	n.Journal, err = Open(Config{Disk: fsys, Dir: testDir, Name: name}, n.words)
+	n.Journal, err = Open(Config{Disk: fsys, Dir: testDir, Credentials: unproven(name)}, n.words)
 	return n, err
 }
 
@@ -168,9 +175,9 @@ func (n *node) add(prefix string, count int) {
 
 func (n *node) mustCheckpoint() wire.TxID {
 	n.t.Helper()
-	txid, err := n.Checkpoint(n.t.Context())
+	image, err := n.Checkpoint(n.t.Context())
 	must(n.t, err)
-	return txid
+	return image.TxID
 }
 
 func files(t testing.TB, fsys disk.FS) (names []string) {

@@ -31,8 +31,8 @@ func encodeHeader[T any](d directory, magic string, file T) ([]byte, error) {
 	return appendCRC(append(header, fields...), 0), err
 }
 
-// readHeader returns the header of the file name, and its length.
-func readHeader[T any](d directory, name, magic string, r io.ReaderAt) (T, int64, error) {
+// readHeader returns the header of the file name, and its length. A directory without a cluster takes any.
+func readHeader[T any](d directory, name, magic string, r io.ReaderAt) (headerFields[T], int64, error) {
 	var fields headerFields[T]
 	header := make([]byte, headerPrefix)
 	_, err := r.ReadAt(header, 0)
@@ -46,10 +46,10 @@ func readHeader[T any](d directory, name, magic string, r io.ReaderAt) (T, int64
 		err = d.damaged(name, "its header is unreadable")
 	case version > fileVersion || wire.UnmarshalStrict(header[headerPrefix:len(header)-crcBytes], &fields) != nil:
 		err = wire.Incompatible.Errorf("%s was written by a newer dfsctl, in format %d; run a newer dfsctl", d.path(name), version)
-	case fields.Cluster != d.cluster:
+	case fields.Cluster != d.cluster && d.cluster != "":
 		err = wire.Incompatible.Errorf("%s belongs to the cluster %q, not %q; move it away and put this cluster's file back", d.path(name), fields.Cluster, d.cluster)
 	}
-	return fields.File, int64(len(header)), err
+	return fields, int64(len(header)), err
 }
 
 // appendCRC appends the CRC of data[from:].

@@ -22,28 +22,39 @@ const (
 
 // imageHeader begins an image. One zstd stream follows, and then a CRC of the whole file.
 type imageHeader struct {
-	TxID    wire.TxID `msgpack:"txid"`
-	Term    wire.Term `msgpack:"term"`
-	Time    wire.Time `msgpack:"time"`
-	Members []Member  `msgpack:"members"`
+	TxID    wire.TxID   `msgpack:"txid"`
+	Term    wire.Term   `msgpack:"term"`
+	Time    wire.Time   `msgpack:"time"`
+	Members *membership `msgpack:"members"`
+	// Retain is the writer's Retention.Retain, for a member that cannot read it from the state.
+	Retain int64 `msgpack:"retain"`
 }
 
-// writeImage gives the image its name only after reading it back.
 func (d directory) writeImage(ctx context.Context, header imageHeader, state io.WriterTo) error {
 	head, err := encodeHeader(d, imageMagic, header)
 	if err != nil {
 		return err
 	}
-	return disk.Replace(d.disk, d.path(imageName(header.TxID)), func(file disk.File) error {
-		if err := encodeImage(&imageWriter{ctx: ctx, file: file}, head, state); err != nil {
+	_, err = d.storeImage(imageName(header.TxID), header.TxID, func(imageHeader) error { return nil }, func(file disk.File) error {
+		return encodeImage(&imageWriter{ctx: ctx, file: file}, head, state)
+	})
+	return err
+}
+
+// storeImage gives what fill writes its name only after reading it back.
+func (d directory) storeImage(name string, txid wire.TxID, accept func(imageHeader) error, fill func(disk.File) error) (header imageHeader, err error) {
+	err = disk.Replace(d.disk, d.path(name), func(file disk.File) error {
+		if err := fill(file); err != nil {
 			return err
 		}
-		image, err := d.checkImage(file, header.TxID)
+		image, err := d.checkImageOf(file, name, txid)
 		if err != nil {
 			return err
 		}
-		return image.read(func(io.Reader) error { return nil })
+		header = image.header
+		return errors.Join(accept(header), image.read(func(io.Reader) error { return nil }))
 	})
+	return header, err
 }
 
 func encodeImage(out *imageWriter, head []byte, state io.WriterTo) error {
@@ -96,31 +107,40 @@ func (w *imageWriter) Write(p []byte) (int, error) {
 
 // soundImage is an open image whose checksum is right.
 type soundImage struct {
-	header imageHeader
-	file   disk.File
-	stream *io.SectionReader
+	cluster wire.ClusterID
+	header  imageHeader
+	file    disk.File
+	size    int64
+	stream  *io.SectionReader
 }
 
-func (d directory) openImage(txid wire.TxID) (soundImage, error) {
-	file, err := d.disk.OpenFile(d.path(imageName(txid)), os.O_RDONLY)
+func (d directory) openImage(name string, txid wire.TxID) (soundImage, error) {
+	file, err := d.disk.OpenFile(d.path(name), os.O_RDONLY)
 	if err != nil {
 		return soundImage{}, err
 	}
-	image, err := d.checkImage(file, txid)
+	image, err := d.checkImageOf(file, name, txid)
 	if err != nil {
 		return soundImage{}, errors.Join(err, file.Close())
 	}
 	return image, nil
 }
 
-func (d directory) checkImage(file disk.File, txid wire.TxID) (soundImage, error) {
-	name := imageName(txid)
-	header, start, err := readHeader[imageHeader](d, name, imageMagic, file)
+func (d directory) checkImageOf(file disk.File, name string, txid wire.TxID) (soundImage, error) {
+	image, err := d.checkImage(file, name)
+	if err == nil && image.header.TxID != txid {
+		err = d.damaged(name, fmt.Sprintf("it holds the image of transaction %d", image.header.TxID))
+	}
+	return image, err
+}
+
+func (d directory) checkImage(file disk.File, name string) (soundImage, error) {
+	fields, start, err := readHeader[imageHeader](d, name, imageMagic, file)
 	if err != nil {
 		return soundImage{}, err
 	}
-	if header.TxID != txid {
-		return soundImage{}, d.damaged(name, fmt.Sprintf("it holds the image of transaction %d", header.TxID))
+	if fields.File.Members == nil {
+		return soundImage{}, d.damaged(name, "it lists no members")
 	}
 	size, err := file.Size()
 	if err != nil {
@@ -138,7 +158,7 @@ func (d directory) checkImage(file disk.File, txid wire.TxID) (soundImage, error
 	if end < start || sum.crc != wire.CRC(binary.BigEndian.Uint32(stored[:])) {
 		return soundImage{}, d.damaged(name, "its checksum is wrong")
 	}
-	return soundImage{header, file, io.NewSectionReader(file, start, end-start)}, nil
+	return soundImage{fields.Cluster, fields.File, file, size, io.NewSectionReader(file, start, end-start)}, nil
 }
 
 // read gives the state to use, and then reads to the end, where zstd checks its own checksum.

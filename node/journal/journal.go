@@ -1,13 +1,15 @@
 // Package journal keeps a state machine durable: a Raft log of edits in segment files, and images
 // that let old edits go. docs/namenode-storage.md describes the files.
 //
-// Four goroutines share the work. The appender turns waiting proposals into one write and one
-// sync. The applier feeds committed entries to the state machine. The checkpointer writes images.
-// The ticker is Raft's clock. Whichever has news for Raft calls withRaft, which queues the work
-// that follows from it for the others.
+// Goroutines share the work. The appender turns waiting proposals into one write and one sync.
+// The applier feeds committed entries to the state machine. The checkpointer writes and fetches
+// images. The ticker is Raft's clock. On a leader, the steward hands over and the registrar promotes.
+// Each peer has one that talks to it, one that listens and one that watches its status. Whichever
+// has news for Raft calls withRaft, which queues the work that follows from it for the others.
 package journal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -18,7 +20,7 @@ import (
 
 	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
-	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"dfsctl/node/disk"
 	"dfsctl/wire"
@@ -31,6 +33,14 @@ type Entry struct {
 	Data []byte
 }
 
+func entryOf(entry *pb.Entry) Entry {
+	e := Entry{TxID: wire.TxID(entry.GetIndex()), Term: wire.Term(entry.GetTerm())}
+	if entry.GetType() == pb.EntryNormal {
+		e.Data = entry.Data
+	}
+	return e
+}
+
 // StateMachine is what a journal keeps. R is the result of one entry.
 type StateMachine[R any] interface {
 	// Apply is given committed entries in order, a batch at a time, and must not change their Data.
@@ -40,25 +50,29 @@ type StateMachine[R any] interface {
 	// Freeze quickly returns the state after the last Apply, to be written while Apply goes on.
 	// It never runs at the same time as Apply.
 	Freeze() io.WriterTo
-	// Restore replaces the state with what Freeze wrote after the entry txid.
+	// Restore replaces the state with what Freeze wrote after the entry txid: in Open, and again
+	// whenever this member has fallen too far behind.
 	Restore(txid wire.TxID, r io.Reader) error
-}
-
-// Member is a node of the Raft group.
-type Member struct {
-	// ID is its number in Raft, which Format chooses.
-	ID      uint64        `msgpack:"id"`
-	Name    wire.NodeName `msgpack:"name"`
-	Address string        `msgpack:"address"`
 }
 
 // Config says which directory to open, and as which node.
 type Config struct {
 	Disk disk.FS
 	Dir  string
-	Name wire.NodeName
+	// Credentials give the node its name and its role.
+	Credentials *wire.Credentials
+	// Address is where the others reach it. Without one, it is where the log says.
+	Address string
+	// Dial is nil for TCP.
+	Dial wire.DialFunc
 	Log  *slog.Logger
+	// Notify, if set, is told what a leader does unasked.
+	Notify func(severity wire.Severity, code, message string)
 }
+
+func (c Config) name() wire.NodeName { return wire.NodeName(c.Credentials.Identity.Name) }
+
+func (c Config) logger() *slog.Logger { return cmp.Or(c.Log, slog.New(slog.DiscardHandler)) }
 
 // Status is a journal's state at one moment.
 type Status struct {
@@ -75,80 +89,119 @@ type Status struct {
 
 // Journal is one member of a Raft group. It is safe for concurrent use.
 type Journal[R any] struct {
-	dir     directory
-	lock    io.Closer
-	log     *slog.Logger
-	self    uint64
-	members []Member
-	edits   *editLog
-	// send carries a message to another member, or loses it. It must not block.
-	send func(*pb.Message)
+	config Config
+	dir    directory
+	lock   io.Closer
+	log    *slog.Logger
+	self   wire.Member // its Voter is not kept up
+	edits  *editLog
+	pool   *wire.Pool
 
-	proposals          chan *proposal[R]
-	checkpointRequests chan chan<- outcome[wire.TxID]
-	appends            *queue[*pb.Message]
-	applies            *queue[applyJob[R]]
-	changed            chan struct{}
-	stopped            chan struct{}
+	// alive ends, with the cause, when the journal stops or fails.
+	alive   context.Context
+	fail    context.CancelCauseFunc
+	workers sync.WaitGroup
+
+	proposals chan *proposal[R]
+	imageJobs chan func(context.Context)
+	appends   *queue[*pb.Message]
+	applies   *queue[applyJob[R]]
+	noting    *semaphore.Weighted // held by logNote
+	changed   chan struct{}
+	stopped   chan struct{}
+	pins      pins
+	retry     backoff // the checkpointer's
 
 	role        atomic.Pointer[role]
+	members     atomic.Pointer[membership] // as applied
+	peers       atomic.Pointer[map[wire.MemberID]*peer]
 	applied     atomic.Uint64
+	lastNote    atomic.Uint64 // the last one that took effect
+	installing  atomic.Uint64 // the last image that Raft accepted
 	checkpoints atomic.Pointer[checkpointState]
 	retention   atomic.Pointer[Retention]
+	mark        atomic.Pointer[mark]
+	unfit       atomic.Pointer[string]
+	stopping    atomic.Bool
 
-	machineMu sync.Mutex // held across Apply and Freeze
+	machineMu sync.Mutex // held across Apply, Freeze and Restore
 	machine   StateMachine[R]
 
 	mu          sync.Mutex // guards the rest; taken by withRaft
 	raft        *raft.RawNode
-	halted      error  // why Raft may no longer be used
 	lastIndex   uint64 // of the last entry that Raft has asked to store
 	appliedTerm uint64
 	pending     []*proposal[R] // in the log and not yet committed, oldest first
 	reads       readRounds
+	election    election
+	configured  *membership                   // as Raft has it
+	greeted     map[wire.MemberID]wire.Member // as they have introduced themselves
+	incoming    imageHeader                   // of the image last offered to Raft
 }
 
 // Open locks the directory and restores machine from its newest sound image. Only Run releases
 // the directory: to give up before running, call Run with a context that has ended.
 func Open[R any](config Config, machine StateMachine[R]) (*Journal[R], error) {
-	dir, self, lock, err := openDirectory(config)
+	dir, id, lock, err := openDirectory(config)
 	if err != nil {
 		return nil, err
 	}
 	j := &Journal[R]{
-		dir: dir, lock: lock, log: config.Log, self: self, machine: machine,
-		send:               func(*pb.Message) {},
-		proposals:          make(chan *proposal[R], maxWaitingProposals),
-		checkpointRequests: make(chan chan<- outcome[wire.TxID]),
-		appends:            newQueue[*pb.Message](),
-		applies:            newQueue[applyJob[R]](),
-		changed:            make(chan struct{}, 1),
-		stopped:            make(chan struct{}),
+		config: config, dir: dir, lock: lock, log: config.logger(), machine: machine,
+		proposals: make(chan *proposal[R], maxWaitingProposals),
+		imageJobs: make(chan func(context.Context)),
+		appends:   newQueue[*pb.Message](),
+		applies:   newQueue[applyJob[R]](),
+		noting:    semaphore.NewWeighted(1),
+		changed:   make(chan struct{}, 1),
+		stopped:   make(chan struct{}),
+		pins:      pins{read: map[wire.TxID]time.Time{}},
+		election:  election{overdue: -turnTicks},
+		greeted:   map[wire.MemberID]wire.Member{},
 	}
-	if j.log == nil {
-		j.log = slog.New(slog.DiscardHandler)
-	}
-	if err := j.load(); err != nil {
+	j.peers.Store(&map[wire.MemberID]*peer{})
+	j.SetUnfit("")
+	if err := j.load(id); err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
+	j.pool = wire.NewPool(config.Credentials, config.Dial)
+	j.alive, j.fail = context.WithCancelCause(context.Background())
 	return j, nil
 }
 
 // Run replays the edits, and then serves until ctx ends or the journal fails. It returns nil in
-// the first case, and releases the directory in both. Call it once.
+// the first case, after handing over any lead, and releases the directory in both. Call it once.
 func (j *Journal[R]) Run(ctx context.Context) error {
-	group, ctx := errgroup.WithContext(ctx)
-	for _, loop := range []func(context.Context) error{j.runTicker, j.runAppender, j.runApplier, j.runCheckpointer} {
-		group.Go(func() error { return loop(ctx) })
+	for _, loop := range []func(context.Context) error{
+		j.runTicker, j.runAppender, j.runApplier, j.runCheckpointer, j.runSteward, j.runRegistrar,
+	} {
+		j.spawn(func() error { return loop(j.alive) })
 	}
-	<-ctx.Done()
-	j.halt()
-	err := group.Wait()
+	_ = j.withRaft(j.connect) // a failure shows below
+	select {
+	case <-ctx.Done():
+		j.resign()
+		j.fail(errStopped)
+	case <-j.alive.Done():
+	}
+	j.abdicate()
+	j.pool.Close()
+	j.workers.Wait()
 	close(j.stopped)
+	err := context.Cause(j.alive)
 	if errors.Is(err, errStopped) {
 		err = nil
 	}
 	return errors.Join(err, j.edits.close(), j.lock.Close())
+}
+
+// spawn runs work, whose failure is the journal's.
+func (j *Journal[R]) spawn(work func() error) {
+	j.workers.Go(func() {
+		if err := work(); err != nil {
+			j.fail(err)
+		}
+	})
 }
 
 // Cluster returns the ID that the directory was formatted with.

@@ -93,7 +93,7 @@ func TestLongLogIsReplayedFromDisk(t *testing.T) {
 	must(t, err)
 	n.edits.segmentBytes = 1 << 20
 	n.lead()
-	must(t, n.try(strings.Repeat("L", 2*maxBatchBytes)))
+	must(t, n.try(strings.Repeat("L", MaxEntryBytes)))
 	var proposers sync.WaitGroup
 	for i := range 8 {
 		proposers.Go(func() { n.add(strings.Repeat(fmt.Sprint(i), 1000), 600) })
@@ -250,8 +250,8 @@ func (discard) Restore(wire.TxID, io.Reader) error { return nil }
 func BenchmarkGroupCommit(b *testing.B) {
 	for _, proposers := range []int{1, 64} {
 		b.Run(fmt.Sprint(proposers, "-proposers"), func(b *testing.B) {
-			config := Config{Disk: disk.OS{}, Dir: b.TempDir(), Name: "nn1"}
-			must(b, Format(config.Disk, config.Dir, "c1", Member{Name: config.Name}, discard{}.Freeze()))
+			config := Config{Disk: disk.OS{}, Dir: b.TempDir(), Credentials: unproven("nn1")}
+			must(b, Format(config.Disk, config.Dir, "c1", wire.Member{Name: "nn1"}, discard{}.Freeze()))
 			j, err := Open(config, discard{})
 			must(b, err)
 			ctx, cancel := context.WithCancel(b.Context())

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// MaxEntryBytes is the most data that one entry holds.
-	MaxEntryBytes       = 16 << 20
+	// MaxEntryBytes is the most data that one entry holds, so that it fits in a frame.
+	MaxEntryBytes       = 6 << 20
 	maxWaitingProposals = 4096
 	// quietPeriod is how long after the last write the log vouches for it.
 	quietPeriod = 250 * time.Millisecond
@@ -48,10 +48,14 @@ func (j *Journal[R]) Propose(ctx context.Context, term wire.Term, data []byte) (
 	if len(data) == 0 || len(data) > MaxEntryBytes {
 		return none, wire.Invalid.Errorf("a journal entry holds from 1 to %d bytes, not %d", MaxEntryBytes, len(data))
 	}
-	if !j.leads(term) {
+	return j.propose(ctx, &proposal[R]{entry: pb.Entry{Data: data}, term: term})
+}
+
+func (j *Journal[R]) propose(ctx context.Context, p *proposal[R]) (none R, err error) {
+	if !j.leads(p.term) {
 		return none, errNotActive
 	}
-	p := &proposal[R]{entry: pb.Entry{Data: data}, term: term, answer: make(chan outcome[R], 1)}
+	p.answer = make(chan outcome[R], 1)
 	select {
 	case j.proposals <- p:
 	case <-j.stopped:
@@ -111,9 +115,10 @@ func (j *Journal[R]) submit(batch []*proposal[R]) error {
 		return nil
 	}
 	return j.withRaft(func() {
+		handingOver := j.raft.BasicStatus().LeadTransferee != 0
 		accepted, entries := batch[:0], make([]*pb.Entry, 0, len(batch))
 		for _, p := range batch {
-			if !j.leads(p.term) {
+			if handingOver || !j.leads(p.term) {
 				p.answer <- outcome[R]{err: errNotActive}
 				continue
 			}
@@ -123,7 +128,7 @@ func (j *Journal[R]) submit(batch []*proposal[R]) error {
 		if len(entries) == 0 {
 			return
 		}
-		if j.raft.Step(&pb.Message{Type: pb.MsgProp.Enum(), From: &j.self, Entries: entries}) != nil {
+		if j.raft.Step(&pb.Message{Type: pb.MsgProp.Enum(), From: new(uint64(j.self.ID)), Entries: entries}) != nil {
 			answerAll(accepted, errBehind)
 			return
 		}
@@ -140,11 +145,14 @@ func (j *Journal[R]) store(requests []*pb.Message) error {
 	var entries []*pb.Entry
 	var responses []*pb.Message
 	for _, request := range requests {
-		if request.Snapshot != nil {
-			return wire.Incompatible.Errorf("the leader sent an image, which this dfsctl cannot install; run a newer dfsctl")
-		}
 		if request.Term != nil {
 			state = hardState{term: request.GetTerm(), vote: request.GetVote(), commit: request.GetCommit()}
+		}
+		if request.Snapshot != nil {
+			if err := j.install(state); err != nil {
+				return err
+			}
+			entries = nil
 		}
 		entries = splice(entries, request.Entries)
 		responses = append(responses, request.Responses...)

@@ -1,9 +1,7 @@
 package journal
 
 import (
-	"context"
 	"log/slog"
-	"time"
 
 	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
@@ -12,10 +10,9 @@ import (
 )
 
 const (
-	tickInterval  = 100 * time.Millisecond
-	electionTicks = 10
-	// maxBatchBytes is where a batch of proposals, of entries to send or of entries to apply is cut.
-	maxBatchBytes = 4 << 20
+	// maxBatchBytes is where a batch of proposals or of entries to apply is cut, and maxMessageBytes one to send.
+	maxBatchBytes   = 4 << 20
+	maxMessageBytes = 1 << 20
 	// maxUnappliedBytes is the backlog at which a leader refuses proposals.
 	maxUnappliedBytes = 256 << 20
 )
@@ -28,16 +25,14 @@ var (
 // role is this member's place in the group.
 type role struct {
 	term    wire.Term
-	leader  bool
-	leading bool // leader, and caught up
+	lead    wire.MemberID // 0 if there is no leader
+	leading bool          // it is the leader, and has caught up
 }
 
 func (j *Journal[R]) leads(term wire.Term) bool {
 	role := j.role.Load()
 	return role.leading && role.term == term
 }
-
-func (j *Journal[R]) alone() bool { return len(j.members) == 1 }
 
 // storage is what Raft reads: the edits, and the newest image for what came before them.
 type storage struct {
@@ -47,93 +42,56 @@ type storage struct {
 
 func (s storage) InitialState() (*pb.HardState, *pb.ConfState, error) {
 	state := s.state
-	return &pb.HardState{Term: &state.term, Vote: &state.vote, Commit: &state.commit}, s.image().confState(), nil
+	return &pb.HardState{Term: &state.term, Vote: &state.vote, Commit: &state.commit}, s.image().Members.confState(), nil
 }
 
 // Snapshot describes the image. Its bytes are too many for a Raft message.
-func (s storage) Snapshot() (*pb.Snapshot, error) {
-	image := s.image()
-	return &pb.Snapshot{Metadata: &pb.SnapshotMetadata{
-		Index: new(uint64(image.TxID)), Term: new(uint64(image.Term)), ConfState: image.confState(),
-	}}, nil
-}
+func (s storage) Snapshot() (*pb.Snapshot, error) { return s.image().snapshot(), nil }
 
-func (h imageHeader) confState() *pb.ConfState {
-	state := &pb.ConfState{}
-	for _, member := range h.Members {
-		state.Voters = append(state.Voters, member.ID)
-	}
-	return pb.EnsureConfState(state)
+func (h imageHeader) snapshot() *pb.Snapshot {
+	return &pb.Snapshot{Metadata: &pb.SnapshotMetadata{
+		Index: new(uint64(h.TxID)), Term: new(uint64(h.Term)), ConfState: h.Members.confState(),
+	}}
 }
 
 func (j *Journal[R]) startRaft() (err error) {
 	j.raft, err = raft.NewRawNode(&raft.Config{
-		ID:                        j.self,
+		ID:                        uint64(j.self.ID),
 		Storage:                   storage{j.edits, func() imageHeader { return j.checkpoints.Load().image }},
 		Applied:                   j.applied.Load(),
-		ElectionTick:              electionTicks,
-		HeartbeatTick:             1,
+		ElectionTick:              patienceTicks,
+		HeartbeatTick:             heartbeatTicks,
 		AsyncStorageWrites:        true,
 		PreVote:                   true,
 		CheckQuorum:               true,
 		StepDownOnRemoval:         true,
 		DisableProposalForwarding: true,
-		MaxSizePerMsg:             maxBatchBytes,
-		MaxInflightMsgs:           64,
+		MaxSizePerMsg:             maxMessageBytes,
+		MaxCommittedSizePerReady:  maxBatchBytes,
+		MaxInflightBytes:          8 * maxBatchBytes,
+		MaxInflightMsgs:           256,
 		MaxUncommittedEntriesSize: maxUnappliedBytes,
 		Logger:                    &raft.DefaultLogger{Logger: slog.NewLogLogger(j.log.Handler(), slog.LevelDebug)},
 	})
+	j.lastIndex = j.edits.active.last
 	j.role.Store(&role{term: wire.Term(j.edits.state.term)})
 	return err
-}
-
-func (j *Journal[R]) runTicker(ctx context.Context) error {
-	ticker := time.NewTicker(tickInterval)
-	defer ticker.Stop()
-	for ctx.Err() == nil {
-		if err := j.withRaft(j.tick); err != nil {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-		case <-ticker.C:
-		}
-	}
-	return nil
-}
-
-// tick spares a lone member the election timer: it has nobody to wait for or to hear from.
-func (j *Journal[R]) tick() {
-	if j.alone() {
-		j.leadIfAlone()
-	} else {
-		j.raft.Tick()
-	}
-}
-
-// leadIfAlone waits for the end of replay, because Raft would read what is left of it twice.
-func (j *Journal[R]) leadIfAlone() {
-	if !j.alone() || j.role.Load().leader {
-		return
-	}
-	if status := j.raft.BasicStatus(); status.RaftState == raft.StateFollower && status.Applied == status.GetCommit() {
-		_ = j.raft.Campaign() // only proposals can be refused
-	}
 }
 
 // withRaft runs change under the lock, and then hands out all the work that Raft has.
 func (j *Journal[R]) withRaft(change func()) (err error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.halted != nil {
-		return j.halted
+	if j.alive.Err() != nil {
+		return errStopped
 	}
 	defer func() {
 		// Raft panics with any error of its storage.
 		switch failure := recover().(type) {
 		case nil:
 		case unreadableEdits:
-			j.halted, err = failure, failure
+			j.fail(failure)
+			err = errStopped
 		default:
 			panic(failure)
 		}
@@ -141,6 +99,11 @@ func (j *Journal[R]) withRaft(change func()) (err error) {
 	change()
 	for j.updateRole(); j.raft.HasReady(); j.updateRole() {
 		ready := j.raft.Ready()
+		if !raft.IsEmptySnap(ready.Snapshot) {
+			j.lastIndex, j.configured = uint64(j.incoming.TxID), j.incoming.Members
+			j.installing.Store(j.lastIndex)
+			j.connect()
+		}
 		if count := len(ready.Entries); count > 0 {
 			j.lastIndex = ready.Entries[count-1].GetIndex()
 		}
@@ -158,8 +121,8 @@ func (j *Journal[R]) deliver(messages []*pb.Message) {
 		case raft.LocalAppendThread:
 			j.appends.push(message)
 		case raft.LocalApplyThread:
-			j.applies.push(applyJob[R]{message, j.takeCommitted(message.Entries)})
-		case j.self:
+			j.applies.push(applyJob[R]{request: message, waiting: j.takeCommitted(message.Entries)})
+		case uint64(j.self.ID):
 			_ = j.raft.Step(message) // what Raft refuses counts as lost on the way
 		default:
 			j.send(message)
@@ -169,8 +132,10 @@ func (j *Journal[R]) deliver(messages []*pb.Message) {
 
 func (j *Journal[R]) updateRole() {
 	status := j.raft.BasicStatus()
-	leader := status.RaftState == raft.StateLeader
-	j.setRole(role{term: wire.Term(status.GetTerm()), leader: leader, leading: leader && j.appliedTerm == status.GetTerm()})
+	j.setRole(role{
+		term: wire.Term(status.GetTerm()), lead: wire.MemberID(status.Lead),
+		leading: status.RaftState == raft.StateLeader && j.appliedTerm == status.GetTerm(),
+	})
 }
 
 func (j *Journal[R]) setRole(now role) {
@@ -179,6 +144,7 @@ func (j *Journal[R]) setRole(now role) {
 		return
 	}
 	j.role.Store(new(now))
+	j.noteRole(before, now)
 	if before.leading {
 		answerAll(j.pending, errUndecided)
 		j.pending = nil
@@ -189,12 +155,9 @@ func (j *Journal[R]) setRole(now role) {
 	}
 }
 
-// halt ends all use of Raft, so that nothing more is served while the goroutines finish.
-func (j *Journal[R]) halt() {
+// abdicate follows the end of alive, so that nothing more is served while the goroutines finish.
+func (j *Journal[R]) abdicate() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.halted == nil {
-		j.halted = errStopped
-	}
 	j.setRole(role{term: j.role.Load().term})
 }

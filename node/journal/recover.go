@@ -1,9 +1,9 @@
 package journal
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -18,10 +18,11 @@ type recovery struct {
 	damaged  []wire.TxID // images newer than image
 	damage   error       // what is wrong with them
 	segments []*segment  // those that follow image
+	received bool        // image is a leader's, and has yet to replace what is older
 }
 
 // load repairs the directory only after all of it is found usable.
-func (j *Journal[R]) load() error {
+func (j *Journal[R]) load(id wire.MemberID) error {
 	found, err := j.dir.examine()
 	if errors.Is(err, wire.Corrupt) {
 		return fmt.Errorf("%w; %s", err, restoreAdvice)
@@ -31,13 +32,18 @@ func (j *Journal[R]) load() error {
 	}
 	defer found.image.file.Close()
 	image := found.image.header
-	if !slices.ContainsFunc(image.Members, func(m Member) bool { return m.ID == j.self }) {
-		return wire.Incompatible.Errorf("%s does not list this node as a member; %s", j.dir.path(imageName(image.TxID)), restoreAdvice)
+	var listed bool
+	if j.self, listed = image.Members.find(id); !listed {
+		return wire.Incompatible.Errorf("%s does not list this node as a member, so it has been removed; "+
+			"to bring it back, run `dfsctl ha add %s` and start it on a blank directory", j.dir.path(imageName(image.TxID)), j.config.name())
 	}
-	j.members, j.appliedTerm = image.Members, uint64(image.Term)
-	j.applied.Store(uint64(image.TxID))
-	if err := found.image.read(func(r io.Reader) error { return j.machine.Restore(image.TxID, r) }); err != nil {
-		return fmt.Errorf("loading %s: %w", j.dir.path(imageName(image.TxID)), err)
+	if role := j.config.Credentials.Identity.Role; role != j.self.Role {
+		return wire.Incompatible.Errorf("%s belongs to a %s, and this is a %s; use that node's credentials, or this node's directory", j.config.Dir, j.self.Role, role)
+	}
+	j.self.Address = cmp.Or(j.config.Address, j.self.Address)
+	j.configured, j.appliedTerm = image.Members, uint64(image.Term)
+	if err := j.restore(found.image); err != nil {
+		return err
 	}
 	if found.damage != nil {
 		j.log.Warn("starting from an older image", "txid", image.TxID, "error", found.damage)
@@ -66,8 +72,15 @@ func (d directory) examine() (found recovery, err error) {
 }
 
 func (r *recovery) chooseImage(d directory) (err error) {
+	if named := r.files.segments; len(named) > 0 {
+		if txid := wire.TxID(named[len(named)-1].first - 1); slices.Contains(r.files.received, txid) {
+			r.received, r.files.images, r.files.segments = true, []wire.TxID{txid}, named[len(named)-1:]
+			r.image, err = d.openImage(imageName(txid)+receivedSuffix, txid)
+			return err
+		}
+	}
 	for _, txid := range slices.Backward(r.files.images) {
-		r.image, err = d.openImage(txid)
+		r.image, err = d.openImage(imageName(txid), txid)
 		if !errors.Is(err, wire.Corrupt) && !errors.Is(err, syscall.EIO) {
 			return err
 		}
@@ -106,6 +119,7 @@ func (r *recovery) scanEdits(d directory) error {
 			if !previous.holds(s.first-1, s.header.PreviousTerm) || named[i-1].finished && named[i-1].last >= s.first {
 				return d.damaged(named[i-1].name(), "it does not lead up to "+name.name())
 			}
+			previous.otherName = named[i-1].name()
 			previous.extent = extent{first: previous.first, last: s.first - 1, finished: true}
 		}
 		r.segments = append(r.segments, s)
@@ -143,6 +157,14 @@ func (d directory) tidy(found recovery) error {
 	if err := d.remove(found.files.aside); err != nil {
 		return err
 	}
+	for _, txid := range found.files.received {
+		if found.received && txid == found.image.header.TxID {
+			continue
+		}
+		if err := d.remove([]string{imageName(txid) + receivedSuffix}); err != nil {
+			return err
+		}
+	}
 	for _, txid := range found.damaged {
 		if err := d.rename(imageName(txid), imageName(txid)+damagedSuffix); err != nil {
 			return err
@@ -151,6 +173,9 @@ func (d directory) tidy(found recovery) error {
 	// A segment's name must be durable before the one before it is called finished.
 	if err := errors.Join(d.disk.SyncDir(filepath.Dir(d.dir)), d.disk.SyncDir(d.dir)); err != nil {
 		return err
+	}
+	if found.received {
+		return d.adoptReceived(found.image.header.TxID)
 	}
 	named := found.files.segments
 	for i, next := range named[1:] {

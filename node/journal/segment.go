@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"sort"
 
@@ -30,6 +31,7 @@ type segmentHeader struct {
 // segment is the index of one file of edits.
 type segment struct {
 	extent
+	otherName  string // what the file is called instead, around the time that it is finished
 	header     segmentHeader
 	state      hardState // in the last record
 	lastRecord int64     // its offset
@@ -110,10 +112,11 @@ func (d directory) scanSegment(named extent) (*segment, error) {
 		return nil, err
 	}
 	defer file.Close()
-	header, start, err := readHeader[segmentHeader](d, name, segmentMagic, file)
+	fields, start, err := readHeader[segmentHeader](d, name, segmentMagic, file)
 	if err != nil {
 		return nil, err
 	}
+	header := fields.File
 	if header.First != named.first {
 		return nil, d.damaged(name, fmt.Sprintf("it begins at transaction %d", header.First))
 	}
@@ -162,6 +165,9 @@ func contains(section *io.SectionReader, pattern []byte) (bool, error) {
 // readEntries returns the entries from lo up to hi, or up to the end of lo's span if that is sooner.
 func (d directory) readEntries(s *segment, lo, hi uint64) ([]*pb.Entry, error) {
 	file, err := d.disk.OpenFile(d.path(s.name()), os.O_RDONLY)
+	if errors.Is(err, fs.ErrNotExist) && s.otherName != "" {
+		file, err = d.disk.OpenFile(d.path(s.otherName), os.O_RDONLY)
+	}
 	if err != nil {
 		return nil, err
 	}

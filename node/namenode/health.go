@@ -21,13 +21,13 @@ const (
 
 // examination turns facts into a verdict and problems. docs/runbook.md has an entry for each code.
 type examination struct {
-	status          *wire.ClusterStatus
-	nodes           []wire.NodeStatus
-	policy          *wire.Policy
-	minCopies       int
-	strangers       []string
-	rackFailures    []string
-	checkpointError error
+	status       *wire.ClusterStatus
+	nodes        []wire.NodeStatus
+	policy       *wire.Policy
+	minCopies    int
+	strangers    []string
+	rackFailures []string
+	members      []wire.MemberStatus
 }
 
 func (e *examination) run() {
@@ -37,10 +37,7 @@ func (e *examination) run() {
 	e.checkDrains()
 	e.checkSpace()
 	e.checkReplication()
-	if e.checkpointError != nil {
-		e.report(wire.SeverityWarn, "CHECKPOINT_FAILED", "Check the NameNode's disk. The checkpoint is retried.",
-			"The last checkpoint failed, so the edit log grows and a restart takes longer: %v", e.checkpointError)
-	}
+	e.checkMembers()
 	s := e.status
 	slices.SortStableFunc(s.Problems, func(a, b wire.Problem) int { return strings.Compare(string(a.Severity), string(b.Severity)) }) // CRIT, then WARN
 	if s.Health = wire.SeverityOK; len(s.Problems) > 0 {

@@ -54,19 +54,21 @@ func (m machine) Restore(_ wire.TxID, r io.Reader) error {
 	if err != nil {
 		return err
 	}
-	notify := func(severity wire.Severity, code, message string) { m.record(severity, code, "", "%s", message) }
-	picture := replicas.New(ns, notify, rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())), m.clock.now())
+	picture := replicas.New(ns, m.notify, rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())), m.clock.now())
 	var enrolled namespace.Effects
 	for node := range ns.Nodes() {
 		enrolled.Nodes = append(enrolled.Nodes, node.Name)
 	}
 	picture.Absorb(enrolled, m.clock.now())
+	// The new picture knows no registration, so the DataNodes will report again.
 	m.update(func() { m.ns, m.replicas = ns, picture })
+	if m.journal != nil {
+		m.applyRetention()
+	}
 	return nil
 }
 
 // applyRetention must run where the namespace cannot change.
 func (n *nameNode) applyRetention() {
-	p := n.ns.Policy()
-	n.journal.SetRetention(journal.Retention{Period: p.CheckpointPeriod, Txns: p.CheckpointTxns, Retain: p.RetainTxns})
+	n.journal.SetRetention(journal.RetentionOf(n.ns.Policy()))
 }

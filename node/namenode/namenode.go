@@ -31,6 +31,13 @@ type Config struct {
 	// Credentials give the node its name.
 	Credentials *wire.Credentials
 	Listener    net.Listener
+	// Advertise is the address at which others reach Listener. Without it, that is where the log says.
+	Advertise string
+	// NameNodes are asked to let the node join if Dir is blank. That needs Advertise.
+	NameNodes []string
+	// FenceCommand, if set, is run by /bin/sh after taking over from an active that does not answer.
+	// It finds that one in DFSCTL_FENCE_NAME and DFSCTL_FENCE_ADDRESS.
+	FenceCommand string
 	// Dial is nil for TCP.
 	Dial wire.DialFunc
 	Log  *slog.Logger
@@ -45,7 +52,7 @@ func Format(fs disk.FS, dir string, name wire.NodeName, address string, policy w
 	}
 	cluster := wire.ClusterID("CID-" + rand.Text()[:16])
 	image := namespace.New(policy, wire.NewTokenKey(1), wire.TimeOf(time.Now())).Image()
-	return cluster, journal.Format(fs, dir, cluster, journal.Member{Name: name, Address: address}, image)
+	return cluster, journal.Format(fs, dir, cluster, wire.Member{Name: name, Address: address}, image)
 }
 
 type nameNode struct {
@@ -87,12 +94,19 @@ func Run(ctx context.Context, config Config) error {
 		pool: wire.NewPool(config.Credentials, config.Dial), strangers: map[wire.NodeName]time.Time{},
 	}
 	defer n.pool.Close()
-	var err error
-	n.journal, err = journal.Open(journal.Config{Disk: config.Disk, Dir: config.Dir, Name: n.name(), Log: config.Log}, machine{n})
-	if err != nil {
+	member := journal.Config{
+		Disk: config.Disk, Dir: config.Dir, Credentials: config.Credentials, Address: config.Advertise,
+		Dial: config.Dial, Log: config.Log, Notify: n.notify,
+	}
+	err := journal.Join(ctx, member, config.NameNodes)
+	if err != nil || ctx.Err() != nil {
+		return err
+	}
+	if n.journal, err = journal.Open(member, machine{n}); err != nil {
 		return err
 	}
 	n.applyRetention()
+	n.journal.SetUnfit(stillStarting)
 
 	server := wire.NewServer(config.Credentials, config.Log)
 	n.serveFiles(server)
@@ -100,11 +114,14 @@ func Run(ctx context.Context, config Config) error {
 	n.serveDataNodes(server)
 	n.serveOperators(server)
 	n.serveChecks(server)
+	n.serveMembers(server)
 
+	// The server outlasts the journal, which needs it to hand over.
+	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return n.runJournal(ctx) })
-	group.Go(func() error { return server.Serve(ctx, config.Listener) })
-	for _, loop := range []func(context.Context){n.followLeadership, n.watchDataNodes, n.watchDisk} {
+	group.Go(func() error { defer stopServing(); return n.runJournal(ctx) })
+	group.Go(func() error { return server.Serve(serving, config.Listener) })
+	for _, loop := range []func(context.Context){n.followLeadership, n.watchDataNodes, n.watchDisk, n.keepFit} {
 		group.Go(func() error { loop(ctx); return nil })
 	}
 	n.log.Info("namenode started", "cluster", n.journal.Cluster(), "address", config.Listener.Addr())
@@ -122,11 +139,15 @@ func Run(ctx context.Context, config Config) error {
 
 func (n *nameNode) name() wire.NodeName { return wire.NodeName(n.self.Name) }
 
-// runJournal keeps an active node up when its journal fails. All that it has applied is
-// committed, so it can go on serving reads.
+func (n *nameNode) notify(severity wire.Severity, code, message string) {
+	n.record(severity, code, "", "%s", message)
+}
+
+// runJournal keeps a lone active up when its journal fails: nobody can commit what it lacks, so it
+// can go on serving reads. In a larger group it ends, and another takes over.
 func (n *nameNode) runJournal(ctx context.Context) error {
 	err := n.journal.Run(ctx)
-	if err == nil || !n.served.Load() {
+	if err == nil || !n.served.Load() || !n.journal.Alone() {
 		return err
 	}
 	n.broken.Store(&wire.SafeModeReason{
@@ -135,6 +156,7 @@ func (n *nameNode) runJournal(ctx context.Context) error {
 	})
 	n.record(wire.SeverityCrit, "JOURNAL_FAILED", "", "the journal has failed, so the namespace is read-only: %v", err)
 	n.office.Store(n.newOffice(n.journal.Status().Term))
+	<-ctx.Done()
 	return nil
 }
 

@@ -55,10 +55,12 @@ func (o *office) hold(ctx context.Context) {
 		}
 	}
 	o.record(wire.SeverityOK, "NAMENODE_ACTIVE", "", "%s is active, in term %d", o.name(), o.term)
+	o.update(func() { o.replicas.Resweep() })
 	o.served.Store(true)
 	o.office.Store(o)
 	defer o.office.CompareAndSwap(o, nil)
 	var work sync.WaitGroup
+	work.Go(func() { o.succeed(ctx) })
 	work.Go(func() { o.doChores(ctx) })
 	o.mend(ctx)
 	work.Wait()

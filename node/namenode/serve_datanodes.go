@@ -110,6 +110,7 @@ func (n *nameNode) heartbeat(ctx context.Context, call *wire.Call, r *wire.Heart
 			return reply, err
 		}
 	}
+	reply.Roster = n.journal.Roster()
 	n.update(func() {
 		n.replicas.Settle(name, r)
 		if r.Settings != n.ns.Settings.Version {

@@ -25,7 +25,7 @@ func (q *request) status(*wire.Empty) (wire.ClusterStatus, error) {
 	}
 	exam := examination{
 		status: &s, nodes: nodes, policy: q.ns.Policy(), minCopies: q.ns.MinCopies(q.ns.Policy().Replication),
-		checkpointError: q.journal.Status().CheckpointError,
+		members: q.journal.Members(),
 	}
 	for _, name := range slices.Sorted(maps.Keys(q.strangers)) {
 		if now.Sub(q.strangers[name]) < exam.policy.DeadAfter {

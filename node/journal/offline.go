@@ -1,0 +1,226 @@
+package journal
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	pb "go.etcd.io/raft/v3/raftpb"
+
+	"dfsctl/node/disk"
+	"dfsctl/wire"
+)
+
+// ReadImage verifies an image or a backup, and gives use the state in it. For a member's directory
+// it reads the newest image.
+func ReadImage(fsys disk.FS, path string, use func(io.Reader) error) (wire.ImageInfo, error) {
+	image, err := openAnyImage(fsys, path)
+	if err != nil {
+		return wire.ImageInfo{}, err
+	}
+	defer image.file.Close()
+	return wire.ImageInfo{Cluster: image.cluster, TxID: image.header.TxID, Time: image.header.Time, Size: image.size}, image.read(use)
+}
+
+// locate returns the folder that path means and, if path is a file, its name there.
+func locate(fsys disk.FS, path string) (d directory, name string, err error) {
+	info, err := fsys.Stat(path)
+	switch {
+	case err != nil:
+		return d, "", err
+	case !info.IsDir():
+		return directory{disk: fsys, dir: filepath.Dir(path)}, filepath.Base(path), nil
+	case requireAbsent(fsys, filepath.Join(path, currentDir)) != nil:
+		path = filepath.Join(path, currentDir)
+	}
+	return directory{disk: fsys, dir: path}, "", nil
+}
+
+func openAnyImage(fsys disk.FS, path string) (soundImage, error) {
+	d, name, err := locate(fsys, path)
+	if err != nil {
+		return soundImage{}, err
+	}
+	if name == "" {
+		files, err := d.list()
+		if err != nil || len(files.images) == 0 {
+			return soundImage{}, errors.Join(err, wire.NotFound.Errorf("%s holds no image", path))
+		}
+		name = imageName(files.images[len(files.images)-1])
+	}
+	file, err := fsys.OpenFile(d.path(name), os.O_RDONLY)
+	if err != nil {
+		return soundImage{}, err
+	}
+	image, err := d.checkImage(file, name)
+	if err != nil {
+		return image, errors.Join(err, file.Close())
+	}
+	return image, nil
+}
+
+// ReadEdits gives visit the entries of a segment, or of all those in a member's directory, until it
+// returns an error. An entry that changes the members comes with them, and without Data.
+func ReadEdits(fsys disk.FS, path string, visit func(Entry, *wire.Roster) error) error {
+	d, name, err := locate(fsys, path)
+	if err != nil {
+		return err
+	}
+	files, err := d.list()
+	if err != nil {
+		return err
+	}
+	found := false
+	for i, named := range files.segments {
+		if name != "" && name != named.name() {
+			continue
+		}
+		s, err := d.scanSegment(named)
+		if err != nil {
+			return err
+		}
+		if found = true; named.finished {
+			s.last = min(s.last, named.last)
+		} else if i+1 < len(files.segments) {
+			s.last = min(s.last, files.segments[i+1].first-1)
+		}
+		if err := d.eachEntry(s, s.first, func(entry *pb.Entry) error { return visitEntry(entry, visit) }); err != nil {
+			return err
+		}
+	}
+	if !found {
+		return wire.NotFound.Errorf("%s is neither a member's directory nor a segment of edits under its own name", path)
+	}
+	return nil
+}
+
+func visitEntry(entry *pb.Entry, visit func(Entry, *wire.Roster) error) error {
+	if entry.GetType() == pb.EntryNormal {
+		return visit(entryOf(entry), nil)
+	}
+	members, err := readNote(entry)
+	switch {
+	case err != nil:
+		return err
+	case members == nil:
+		return visit(entryOf(entry), nil)
+	}
+	return visit(entryOf(entry), &members.Roster)
+}
+
+func (d directory) eachEntry(s *segment, from uint64, visit func(*pb.Entry) error) error {
+	for from = max(from, s.first); from <= s.last; {
+		entries, err := d.readEntries(s, from, s.last+1)
+		if err != nil {
+			return err
+		}
+		for _, entry := range entries {
+			if err := visit(entry); err != nil {
+				return err
+			}
+		}
+		from += uint64(len(entries))
+	}
+	return nil
+}
+
+// Restore makes dir the storage of a new group whose one member is self. Its state is that of
+// source, a backup or a stopped member's directory, after one more entry: last. It changes nothing
+// in source, and fails with wire.Exists if dir was formatted before.
+func Restore[R any](fsys disk.FS, source, dir string, self wire.Member, machine StateMachine[R], last []byte) (wire.ImageInfo, error) {
+	if err := requireAbsent(fsys, filepath.Join(dir, currentDir)); err != nil {
+		return wire.ImageInfo{}, wire.KindOf(err).Errorf("cannot restore into %s, which holds a member's files; move it away, or choose another directory", dir)
+	}
+	r := restoration[R]{machine: machine}
+	if err := r.load(fsys, source); err != nil {
+		return wire.ImageInfo{}, err
+	}
+	info := r.info
+	if err := r.apply(Entry{TxID: r.info.TxID + 1, Term: r.term, Data: last}); err != nil {
+		return info, err
+	}
+	return info, found(fsys, dir, info.Cluster, self, imageHeader{TxID: r.info.TxID, Term: r.term}, r.nextID, machine.Freeze())
+}
+
+// found makes dir the storage of a new group of one, at the transaction and term of header.
+func found(fsys disk.FS, dir string, cluster wire.ClusterID, self wire.Member, header imageHeader, id wire.MemberID, state io.WriterTo) error {
+	self.ID, self.Role, self.Voter = id, wire.RoleNameNode, true
+	header.Time = wire.TimeOf(time.Now())
+	header.Members = &membership{Roster: wire.Roster{Version: header.TxID, Members: []wire.Member{self}}, Group: rand.Text(), NextID: id + 1}
+	return format(fsys, dir, cluster, self.Name, func(aside directory) (wire.MemberID, imageHeader, error) {
+		return id, header, aside.writeImage(context.Background(), header, state)
+	})
+}
+
+// restoration is a state machine being brought as far as a source goes.
+type restoration[R any] struct {
+	machine StateMachine[R]
+	info    wire.ImageInfo
+	term    wire.Term
+	nextID  wire.MemberID
+}
+
+func (r *restoration[R]) apply(entry Entry) error {
+	r.info.TxID, r.term = entry.TxID, entry.Term
+	return r.machine.Apply([]Entry{entry}, make([]R, 1))
+}
+
+func (r *restoration[R]) loadImage(image soundImage) error {
+	defer image.file.Close()
+	h := image.header
+	r.info, r.term, r.nextID = wire.ImageInfo{Cluster: image.cluster, TxID: h.TxID, Time: h.Time, Size: image.size}, h.Term, h.Members.NextID
+	return image.read(func(state io.Reader) error { return r.machine.Restore(h.TxID, state) })
+}
+
+// load takes every edit that a directory has, since one that it does not know to be committed may have been.
+func (r *restoration[R]) load(fsys disk.FS, source string) error {
+	d, name, err := locate(fsys, source)
+	if err != nil {
+		return err
+	}
+	id, err := disk.ReadVersion[identity](fsys, d.dir, layout)
+	if name != "" || errors.Is(err, fs.ErrNotExist) {
+		image, err := openAnyImage(fsys, source)
+		if err != nil {
+			return err
+		}
+		return r.loadImage(image)
+	}
+	if err != nil {
+		return err
+	}
+	// Any other failure is that of a read-only copy, which nobody can be using.
+	if lock, err := lockDirectory(fsys, filepath.Dir(d.dir)); errors.Is(err, wire.Busy) {
+		return err
+	} else if err == nil {
+		defer lock.Close()
+	}
+	d.cluster = id.Cluster
+	files, err := d.examine()
+	if err != nil {
+		return fmt.Errorf("%w; restore from another member, or from one of this one's images", err)
+	}
+	if err := r.loadImage(files.image); err != nil {
+		return err
+	}
+	for _, s := range files.segments {
+		err := d.eachEntry(s, uint64(r.info.TxID)+1, func(entry *pb.Entry) error {
+			return visitEntry(entry, func(entry Entry, roster *wire.Roster) error {
+				if roster != nil {
+					r.nextID++ // no change adds more than one
+				}
+				return r.apply(entry)
+			})
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,132 @@
+package journal
+
+import (
+	"context"
+	"time"
+
+	pb "go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/protobuf/proto"
+
+	"dfsctl/wire"
+)
+
+// Serve has server answer the other members, and anyone who asks for this one's status.
+// The server must outlast Run, so that a leader can hand over when it stops.
+func (j *Journal[R]) Serve(server *wire.Server) {
+	server.Streams = j.listen
+	wire.GetMemberStatus.Handle(server, func(context.Context, *wire.Call, *wire.Empty) (wire.MemberStatus, error) {
+		return j.MemberStatus(), nil
+	})
+	wire.ReadImage.Handle(server, j.readImage)
+	wire.InstallImage.Handle(server, j.installImage)
+	wire.HashNamespace.Handle(server, func(ctx context.Context, _ *wire.Call, r *wire.HashNamespaceRequest) (wire.NamespaceHash, error) {
+		return j.hash(ctx, r.TxID)
+	})
+}
+
+var errRemoved = wire.Incompatible.Errorf("the caller is a member no more")
+
+// recognize returns the peer that a greeting comes from, if the certificate bears it out.
+func (j *Journal[R]) recognize(who wire.Identity, greeting wire.Greeting) (p *peer, refusal error) {
+	sender := wire.Member{ID: greeting.From, Name: wire.NodeName(who.Name), Role: who.Role, Address: greeting.Address}
+	err := j.withRaft(func() {
+		switch known, present := j.configured.find(sender.ID); {
+		case !wire.Members.Admits(who):
+			refusal = wire.Denied.Errorf("Permission denied: the %s %s cannot be a member", who.Role, who.Name)
+		case greeting.Cluster != j.dir.cluster:
+			refusal = wire.Incompatible.Errorf("%s belongs to the cluster %s, not %.40q", j.self.Name, j.dir.cluster, greeting.Cluster)
+		case greeting.Group != j.configured.Group:
+			refusal = wire.Incompatible.Errorf("%s and %s are on different sides of a restore; "+
+				"stop the members from before it, and add them again with blank directories", j.self.Name, who.Name)
+		case present && (known.Name != sender.Name || known.Joined() && known.Role != sender.Role), sender.ID == j.self.ID:
+			refusal = wire.Denied.Errorf("Permission denied: member %d is not the %s %s", sender.ID, who.Role, who.Name)
+		case j.configured.removed(sender.ID):
+			refusal = errRemoved
+		case greeting.To != j.self.ID:
+			refusal = wire.Unavailable.Errorf("%s is now member %d, not %d", j.self.Name, j.self.ID, greeting.To)
+		case !present && j.greeted[sender.ID].ID == 0 && len(j.greeted) >= 2*maxMembers:
+			refusal = wire.Unavailable.Errorf("%s knows too many members already", j.self.Name)
+		default:
+			if refusal = checkAddress(sender.Address); refusal == nil {
+				j.greeted[sender.ID] = sender
+				j.connect()
+				p = j.peer(sender.ID)
+			}
+		}
+	})
+	if err != nil {
+		return nil, errStopped
+	}
+	return p, refusal
+}
+
+// listen gives Raft the messages of one stream. It waits for no disk write and no state machine.
+func (j *Journal[R]) listen(_ context.Context, link *wire.Link) {
+	var greeting wire.Greeting
+	link.SetReadDeadline(time.Now().Add(peerTimeout))
+	if _, err := link.Receive(&greeting); err != nil {
+		return
+	}
+	link.SetReadDeadline(time.Time{})
+	p, refusal := j.recognize(link.Peer, greeting)
+	reply := wire.GreetingReply{Error: wire.AsError(refusal)}
+	reply.Removed = reply.Error == errRemoved
+	if link.Send(&reply, nil) != nil || refusal != nil {
+		return
+	}
+	defer context.AfterFunc(p.alive, link.Close)()
+	signal(p.greeted)
+	for {
+		payload, err := link.Receive(&wire.Empty{})
+		if err != nil {
+			return
+		}
+		messages, sound := parseMessages(payload.Bytes(), greeting)
+		payload.Release()
+		if !sound {
+			j.log.Warn("a member sent what is no Raft message of its own", "member", p.Name)
+			return
+		}
+		if j.withRaft(func() { j.receive(messages) }) != nil {
+			return
+		}
+	}
+}
+
+func parseMessages(frame []byte, greeting wire.Greeting) (messages []*pb.Message, sound bool) {
+	for u := (wire.Unpacker{Rest: frame}); len(u.Rest) > 0; {
+		m := new(pb.Message)
+		if proto.Unmarshal(u.Bytes(), m) != nil || u.Failed ||
+			m.GetFrom() != uint64(greeting.From) || m.GetTo() != uint64(greeting.To) || m.GetTerm() == 0 {
+			return nil, false
+		}
+		switch m.GetType() {
+		case pb.MsgApp, pb.MsgAppResp, pb.MsgHeartbeat, pb.MsgHeartbeatResp,
+			pb.MsgPreVote, pb.MsgPreVoteResp, pb.MsgVote, pb.MsgVoteResp, pb.MsgTimeoutNow:
+			messages = append(messages, m)
+		default:
+			return nil, false
+		}
+	}
+	return messages, true
+}
+
+// receive runs under mu.
+func (j *Journal[R]) receive(messages []*pb.Message) {
+	for _, m := range messages {
+		current := wire.Term(m.GetTerm()) >= j.role.Load().term
+		switch kind := m.GetType(); {
+		case kind == pb.MsgHeartbeat && current && m.GetCommit() > j.lastIndex:
+			// A leader states no more than we have acknowledged.
+			j.fail(wire.Corrupt.Errorf("%s lacks transaction %d, which this member has acknowledged, so it is an old copy; "+
+				"move it away and run `dfsctl ha replace %s`", j.dir.dir, m.GetCommit(), j.self.Name))
+			return
+		case kind == pb.MsgApp && j.edits.stalled() > stallLimit:
+			continue // it would only pile up in memory
+		}
+		_ = j.raft.Step(m) // what Raft refuses counts as lost on the way
+		if current {
+			j.election.hear(m)
+		}
+	}
+}

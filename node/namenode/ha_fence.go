@@ -1,0 +1,58 @@
+package namenode
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"dfsctl/wire"
+)
+
+const fenceTimeout = 30 * time.Second
+
+// succeed records a failover, and runs the fence command against an old active that does not answer.
+// Raft has fenced it already, so nothing waits for this.
+func (o *office) succeed(ctx context.Context) {
+	old, failed := o.journal.Predecessor()
+	if !failed {
+		return
+	}
+	o.record(wire.SeverityWarn, "FAILOVER", "", "%s took over from %s, which had stopped answering", o.name(), old.Name)
+	if o.config.FenceCommand == "" {
+		return
+	}
+	if _, err := o.journal.Ask(ctx, old.ID); err == nil || ctx.Err() != nil {
+		return
+	}
+	if output, err := runFence(ctx, o.config.FenceCommand, old); err != nil {
+		o.record(wire.SeverityWarn, "FENCE_FAILED", "", "the fence command failed for %s (%v): %q", old.Name, err, output)
+	} else {
+		o.record(wire.SeverityOK, "FENCED", "", "the fence command succeeded for %s", old.Name)
+	}
+}
+
+// runFence passes the target in the environment, so that its name never becomes part of the command.
+func runFence(ctx context.Context, command string, target wire.Member) (output []byte, err error) {
+	ctx, cancel := context.WithTimeout(ctx, fenceTimeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command)
+	cmd.Env = append(os.Environ(), "DFSCTL_FENCE_NAME="+string(target.Name), "DFSCTL_FENCE_ADDRESS="+target.Address)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.WaitDelay = time.Second
+	var first firstBytes
+	cmd.Stdout, cmd.Stderr = &first, &first
+	err = cmd.Run()
+	return first, err
+}
+
+// firstBytes keeps the start of what is written to it.
+type firstBytes []byte
+
+func (b *firstBytes) Write(p []byte) (int, error) {
+	const most = 500
+	*b = append(*b, p[:min(len(p), most-len(*b))]...)
+	return len(p), nil
+}
