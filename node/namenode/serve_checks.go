@@ -181,12 +181,15 @@ func (q *request) verifyBlocks(r *wire.BlocksRequest) (reply wire.VerifyBlocksRe
 	return reply, nil
 }
 
-// showDamage keeps what a reread found in its reply, even if repair has been quicker than the other nodes' rereads.
+// showDamage keeps what a reread found in its reply, whether the records are behind it or repair is ahead.
 func showDamage(block *wire.CheckedBlock, node wire.Node) {
 	found := wire.ReplicaStatus{Node: node, State: wire.NodeLive, Verdict: wire.VerdictCorrupt}
 	if !slices.Contains(block.Replicas, found) {
 		block.Replicas = append(slices.DeleteFunc(block.Replicas, func(r wire.ReplicaStatus) bool { return r.Name == node.Name }), found)
 		block.Fault = cmp.Or(block.Fault, wire.FaultBadReplica)
+	}
+	if !slices.ContainsFunc(block.Replicas, func(r wire.ReplicaStatus) bool { return r.Verdict == wire.VerdictGood && r.State != wire.NodeDead }) {
+		block.Fault = wire.FaultCorrupt
 	}
 }
 
