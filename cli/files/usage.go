@@ -8,6 +8,7 @@ import (
 
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
+	"dfsctl/wire/client"
 )
 
 // summaryJSON is what du and count print with --json.
@@ -137,10 +138,14 @@ type spaceJSON struct {
 	Size       int64  `json:"size"`
 	Used       int64  `json:"used"`
 	Available  int64  `json:"available"`
+	Live       int64  `json:"live"`
+	Trash      int64  `json:"trash"`
+	SetAside   int64  `json:"set_aside"`
 }
 
 func dfCommand(env *shell.Env) *cobra.Command {
 	var sizes sizeStyle
+	var verbose bool
 	run := func(j *job, args []string) error {
 		for range j.each(args) { // every path is in the same file system, but has to exist
 		}
@@ -148,13 +153,13 @@ func dfCommand(env *shell.Env) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		status, err := j.dfs.Status(j.ctx)
+		space, err := client.QueryPatiently(j.ctx, j.dfs, wire.GetSpaceUse, &wire.Empty{})
 		if !j.ok("", err) {
 			return nil
 		}
-		name, space := "dfs://"+cmp.Or(settings.Cluster, settings.NameNodes[0]), status.Space
+		name := "dfs://" + cmp.Or(settings.Cluster, settings.NameNodes[0])
 		if j.JSON {
-			j.PrintJSON(spaceJSON{name, space.Capacity, space.Used, space.Available})
+			j.PrintJSON(spaceJSON{name, space.Capacity, space.Used, space.Available, space.Live, space.Trash, space.SetAside})
 			return nil
 		}
 		percent := math.Round(100 * float64(space.Used) / float64(max(space.Capacity, 1)))
@@ -162,6 +167,9 @@ func dfCommand(env *shell.Env) *cobra.Command {
 		table.add("Filesystem", "Size", "Used", "Available", "Use%")
 		table.add(name, sizes.spell(space.Capacity), sizes.spell(space.Used), sizes.spell(space.Available), number(int(percent))+"%")
 		table.flush()
+		if verbose || j.StdoutIsTerminal {
+			j.Printf("\nUsed: %s live, %s in the trash, %s set aside\n", sizes.spell(space.Live), sizes.spell(space.Trash), sizes.spell(space.SetAside))
+		}
 		return nil
 	}
 	cmd := define(env, run, &cobra.Command{
@@ -171,6 +179,7 @@ func dfCommand(env *shell.Env) *cobra.Command {
 replica.`,
 		Example: "  dfsctl df -h",
 	})
+	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "say what the used space holds, as on a terminal")
 	cmd.Flags().BoolVarP(&sizes.human, "human-readable", "h", false, humanUsage)
 	return cmd
 }
