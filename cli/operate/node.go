@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/admin"
+	"dfsctl/cli/progress"
+	"dfsctl/cli/service"
 	"dfsctl/cli/shell"
 	"dfsctl/fsck"
 	"dfsctl/wire"
@@ -31,6 +33,7 @@ Make sure first that the disk is mounted. A folder that holds a volume is refuse
 		Example: "  dfsctl node adopt dn3 /disk2",
 		Args:    cobra.RangeArgs(1, 2),
 	}))
+	cmd.AddCommand(service.Commands(env)...)
 	return cmd
 }
 
@@ -56,23 +59,19 @@ func forgetNode(j job, args []string) error {
 	return nil
 }
 
-// stakeOn says how many blocks wait for a node. It walks the tree only if some cannot be read.
+// stakeOn says how many blocks wait for a node.
 func (j job) stakeOn(name wire.NodeName) (string, error) {
-	status, err := j.dfs.Status(j.ctx)
-	if err != nil {
-		return "", err
-	}
+	meter := j.Meter("Checking files", progress.Count)
+	defer meter.Stop()
 	blocks := map[fsck.Outlook]int{}
-	if b := status.Blocks; b.Missing+b.Corrupt+b.Unreachable > 0 {
-		_, err = fsck.Check(j.ctx, j.dfs, fsck.Options{Path: "/"}, func(file *fsck.File) error {
-			for _, finding := range file.Findings {
-				if slices.Contains(finding.Awaited, name) {
-					blocks[finding.Outlook] += len(finding.Blocks)
-				}
+	_, err := fsck.Check(j.ctx, j.dfs, fsck.Options{Path: "/", Progress: meter.Advance}, func(file *fsck.File) error {
+		for _, finding := range file.Findings {
+			if slices.Contains(finding.Awaited, name) {
+				blocks[finding.Outlook] += len(finding.Blocks)
 			}
-			return nil
-		})
-	}
+		}
+		return nil
+	})
 	switch known, possible := blocks[fsck.Returns], blocks[fsck.MayReturn]; {
 	case known > 0:
 		return "it holds " + shell.Count(known, "block") + " with no good copy on a live node", err
