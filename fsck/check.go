@@ -45,7 +45,7 @@ func Check(ctx context.Context, cluster *client.Client, options Options, visit f
 		c.options.Progress = func(int64) {}
 	}
 	request := wire.CheckTreeRequest{Path: options.Path, All: options.All || options.Verify && options.Block == 0, Block: options.Block}
-	err := wire.CheckReadPath(options.Path)
+	err := wire.CheckPath(options.Path)
 	if err == nil {
 		err = c.walk(ctx, request, &c.report.Totals)
 	}
