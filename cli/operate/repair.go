@@ -77,7 +77,7 @@ func (j job) showRepair() error {
 		{"Repair", state},
 		{"Bandwidth", bandwidth},
 		{"Too few copies", shell.Count(b.UnderReplicated, "block")},
-		{"In one rack", shell.Count(b.Misplaced, "block")},
+		{"In the wrong places", shell.Count(b.Misplaced, "block")},
 		{"Copies to remove", shell.Count(b.Excess, "block")},
 		{"No good copy in reach", shell.Count(b.Missing+b.Corrupt+b.Unreachable, "block")},
 	})
