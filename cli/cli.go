@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/admin"
+	"dfsctl/cli/balance"
 	"dfsctl/cli/bench"
 	"dfsctl/cli/cert"
 	"dfsctl/cli/check"
@@ -63,8 +64,8 @@ To try it on this machine:
 		{"Try", []*cobra.Command{local.Command(env)}},
 		{"Files", files.Commands(env)},
 		{"Protect", files.ProtectCommands(env)},
-		{"Watch", []*cobra.Command{admin.StatusCommand(env), operate.EventsCommand(env), check.DoctorCommand(env), operate.NodeCommand(env)}},
-		{"Operate", []*cobra.Command{check.FsckCommand(env), operate.SafeModeCommand(env), operate.RepairCommand(env), operate.LeaseCommand(env)}},
+		{"Watch", []*cobra.Command{admin.StatusCommand(env), operate.EventsCommand(env), check.DoctorCommand(env), operate.NodeCommand(env), balance.TopologyCommand(env)}},
+		{"Operate", []*cobra.Command{check.FsckCommand(env), balance.BalancerCommand(env), balance.PlacementCommand(env), operate.SafeModeCommand(env), operate.RepairCommand(env), operate.LeaseCommand(env)}},
 		{"Deploy", append(daemon.Commands(env), cert.Command(env))},
 		{"Other", []*cobra.Command{admin.ConfigCommand(env), bench.Command(env), versionCommand(env), completionCommand(env)}},
 	} {

@@ -1,5 +1,7 @@
 package wire
 
+import "slices"
+
 // Calls that run the balancer. Its bandwidth is in the Policy.
 var (
 	// PlanBalancer works out what a run would do, and moves nothing.
@@ -23,6 +25,9 @@ type BalancerGoal struct {
 	// Source, if not empty, are the only nodes that give up replicas.
 	Source []NodeName `msgpack:"source,omitempty"`
 }
+
+// Nodes lists all that the goal names.
+func (g *BalancerGoal) Nodes() []NodeName { return slices.Concat(g.Include, g.Exclude, g.Source) }
 
 // Check returns an Invalid error if the threshold is out of range.
 func (g *BalancerGoal) Check() error {

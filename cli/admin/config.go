@@ -3,7 +3,6 @@ package admin
 import (
 	"cmp"
 	"context"
-	"errors"
 	"strings"
 	"time"
 
@@ -155,22 +154,11 @@ func setPolicy(ctx context.Context, env *shell.Env, assignments []string) error 
 
 // ChangePolicy applies assignments to a cluster's policy, keeping what others change meanwhile.
 func ChangePolicy(ctx context.Context, cluster *client.Client, assignments []string) error {
-	for {
-		current, version, err := cluster.Policy(ctx)
-		if err != nil {
-			return err
-		}
+	return cluster.UpdatePolicy(ctx, func(policy *wire.Policy) error {
 		wanted := config.Default()
-		wanted.Policy = current
-		if err := cmp.Or(wanted.Assign(assignments), wanted.Policy.Check()); err != nil {
-			return shell.Usage(err)
-		}
-		if wanted.Policy == current {
-			return nil
-		}
-		// Stale means that another change went through, so the loop as a whole makes progress.
-		if err := cluster.SetPolicy(ctx, wanted.Policy, version); !errors.Is(err, wire.Stale) {
-			return err
-		}
-	}
+		wanted.Policy = *policy
+		err := wanted.Assign(assignments)
+		*policy = wanted.Policy
+		return shell.Usage(cmp.Or(err, policy.Check()))
+	})
 }

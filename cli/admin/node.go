@@ -3,7 +3,6 @@ package admin
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,14 +15,24 @@ import (
 )
 
 type nodeJSON struct {
-	Name    wire.NodeName  `json:"name"`
-	Rack    string         `json:"rack"`
-	State   wire.NodeState `json:"state"`
-	Address string         `json:"address"`
+	Name     wire.NodeName  `json:"name"`
+	Rack     string         `json:"rack"`
+	State    string         `json:"state"`
+	Liveness wire.NodeState `json:"liveness"`
+	Until    time.Time      `json:"until,omitzero"`
+	Drain    *drainJSON     `json:"drain,omitempty"`
+	Address  string         `json:"address"`
 	spaceJSON
 	Blocks  int64        `json:"blocks"`
 	Silent  float64      `json:"silent_seconds"`
 	Volumes []volumeJSON `json:"volumes,omitzero"`
+}
+
+type drainJSON struct {
+	Safe     bool   `json:"safe"`
+	Blocks   int64  `json:"blocks"`
+	Bytes    int64  `json:"bytes"`
+	Obstacle string `json:"obstacle,omitempty"`
 }
 
 type volumeJSON struct {
@@ -36,9 +45,30 @@ type volumeJSON struct {
 }
 
 func nodeOf(node wire.NodeStatus) nodeJSON {
-	return nodeJSON{
-		Name: node.Name, Rack: node.Rack, State: node.State, Address: node.Address,
+	shown := nodeJSON{
+		Name: node.Name, Rack: node.Rack, State: node.Condition(), Liveness: node.State, Drain: (*drainJSON)(node.Drain), Address: node.Address,
 		spaceJSON: spaceJSON(node.Space), Blocks: node.Blocks, Silent: node.Silent.Round(time.Millisecond).Seconds(),
+	}
+	if node.Until != 0 {
+		shown.Until = node.Until.Std()
+	}
+	return shown
+}
+
+// NodeJSON is a DataNode as --json shows it.
+func NodeJSON(node wire.NodeStatus) any { return nodeOf(node) }
+
+// DescribeDrain says how far a node that is out of service is from being safe to stop, as in "dn3 has ...".
+func DescribeDrain(node wire.NodeStatus) string {
+	switch drain := node.Drain; {
+	case drain == nil:
+		return "yet to have its blocks counted"
+	case drain.Safe:
+		return "nothing left to copy, and is safe to stop"
+	case drain.Blocks == 0:
+		return strings.TrimSuffix("nothing to copy, but is not yet safe to stop: "+drain.Obstacle, ": ")
+	default:
+		return strings.TrimSuffix(fmt.Sprintf("%s (%s) to go: %s", shell.Count(drain.Blocks, "block"), shell.Size(drain.Bytes), drain.Obstacle), ": ")
 	}
 }
 
@@ -74,29 +104,23 @@ func NodeCommand(env *shell.Env) *cobra.Command {
 
 // FindNode describes one DataNode.
 func FindNode(ctx context.Context, env *shell.Env, name wire.NodeName) (wire.NodeStatus, error) {
-	nodes, err := fetchNodes(ctx, env)
+	cluster, err := env.Client()
 	if err != nil {
 		return wire.NodeStatus{}, err
 	}
-	i := slices.IndexFunc(nodes, func(node wire.NodeStatus) bool { return node.Name == name })
-	if i < 0 {
-		return wire.NodeStatus{}, wire.NoSuchNode(name)
+	nodes, err := cluster.NodesNamed(ctx, name)
+	if err != nil {
+		return wire.NodeStatus{}, err
 	}
-	return nodes[i], nil
+	return nodes[0], nil
 }
 
-func fetchNodes(ctx context.Context, env *shell.Env) (nodes []wire.NodeStatus, err error) {
+func fetchNodes(ctx context.Context, env *shell.Env) ([]wire.NodeStatus, error) {
 	cluster, err := env.Client()
 	if err != nil {
 		return nil, err
 	}
-	for node, err := range cluster.Nodes(ctx) {
-		if err != nil {
-			return nil, err
-		}
-		nodes = append(nodes, node)
-	}
-	return nodes, nil
+	return cluster.AllNodes(ctx)
 }
 
 func silence(node wire.NodeStatus) string {
@@ -113,11 +137,18 @@ func printNodes(env *shell.Env, nodes []wire.NodeStatus) {
 	rows := [][]string{{"NAME", "RACK", "STATE", "SILENT", "USED", "FREE", "CAPACITY", "BLOCKS", "ADDRESS"}}
 	for _, node := range nodes {
 		rows = append(rows, []string{
-			string(node.Name), node.Rack, string(node.State), silence(node), shell.Size(node.Space.Used),
+			string(node.Name), node.Rack, node.Condition(), silence(node), shell.Size(node.Space.Used),
 			shell.Size(node.Space.Available), shell.Size(node.Space.Capacity), strconv.FormatInt(node.Blocks, 10), node.Address,
 		})
 	}
 	env.PrintTable(rows)
+	gap := "\n"
+	for _, node := range nodes {
+		if node.Service != wire.InService {
+			env.Printf("%s%s\n", gap, env.Text(fmt.Sprintf("%s has %s.", node.Name, DescribeDrain(node))))
+			gap = ""
+		}
+	}
 }
 
 func printNode(env *shell.Env, node wire.NodeStatus) {
@@ -130,15 +161,23 @@ func printNode(env *shell.Env, node wire.NodeStatus) {
 		env.PrintJSON(shown)
 		return
 	}
-	env.PrintTable([][]string{
+	state := node.Condition()
+	if node.Until != 0 {
+		state += " until " + node.Until.Std().Local().Format(time.DateTime)
+	}
+	rows := [][]string{
 		{"Name", string(node.Name)},
-		{"State", fmt.Sprintf("%s, silent for %s", node.State, silence(node))},
+		{"State", fmt.Sprintf("%s, silent for %s", state, silence(node))},
 		{"Rack", node.Rack},
 		{"Address", node.Address},
 		{"Space", describeSpace(node.Space)},
 		{"Blocks", shell.Number(node.Blocks)},
-	})
-	rows := [][]string{{"VOLUME", "USED", "FREE", "CAPACITY", "STATE"}}
+	}
+	if node.Service != wire.InService {
+		rows = append(rows, []string{"Drain", DescribeDrain(node)})
+	}
+	env.PrintTable(rows)
+	rows = [][]string{{"VOLUME", "USED", "FREE", "CAPACITY", "STATE"}}
 	for _, volume := range node.Volumes {
 		state := strings.TrimSuffix(string(volume.State)+": "+volume.Reason, ": ")
 		rows = append(rows, []string{volume.Dir, shell.Size(volume.Used), shell.Size(volume.Available), shell.Size(volume.Capacity), state})

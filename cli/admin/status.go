@@ -195,9 +195,16 @@ func figures(status wire.ClusterStatus) [][]string {
 	if blocks.SetAside > 0 {
 		blockFigures += ", " + shell.Number(blocks.SetAside) + " set aside"
 	}
+	nodeFigures := fmt.Sprintf("%d live, %d late, %d dead", nodes.Live, nodes.Late, nodes.Dead)
+	if nodes.Maintenance > 0 {
+		nodeFigures += fmt.Sprintf(", %d in maintenance", nodes.Maintenance)
+	}
+	if nodes.Decommissioned > 0 {
+		nodeFigures += fmt.Sprintf(", %d decommissioned", nodes.Decommissioned)
+	}
 	return [][]string{
 		{"NameNode", fmt.Sprintf("%s active, safe mode %s", status.Active, strings.ToLower(onOrOff(status)))},
-		{"DataNodes", fmt.Sprintf("%d live, %d late, %d dead", nodes.Live, nodes.Late, nodes.Dead)},
+		{"DataNodes", nodeFigures},
 		{"Space", describeSpace(status.Space)},
 		{"Files", fmt.Sprintf("%s, directories %s", shell.Number(status.Files), shell.Number(status.Directories))},
 		{"Blocks", blockFigures},

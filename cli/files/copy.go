@@ -76,6 +76,7 @@ func (o *uploadOptions) addFlags(cmd *cobra.Command, preserved string) {
 	o.copyOptions.addFlags(cmd, preserved)
 	overwriteFlags(cmd, &o.create.Overwrite, &o.create.SkipTrash)
 	layoutFlags(cmd, &o.create)
+	cmd.Flags().Func("prefer", "put replicas on these `NODES`, as far as they are fit and the racks allow", shell.NodeList(&o.create.Prefer))
 	tolerate(cmd, "direct,d")
 }
 
@@ -83,6 +84,11 @@ func (o *uploadOptions) target(j *job) (transfer.ClusterTarget, error) {
 	credentials, err := j.Credentials()
 	if err != nil {
 		return transfer.ClusterTarget{}, err
+	}
+	if len(o.create.Prefer) > 0 {
+		if _, err := j.dfs.NodesNamed(j.ctx, o.create.Prefer...); err != nil {
+			return transfer.ClusterTarget{}, err
+		}
 	}
 	owners := o.preserve && credentials.Identity.Role == wire.RoleAdmin
 	return transfer.ClusterTarget{Client: j.dfs, Options: o.create, Preserve: o.preserve, Owners: owners}, nil

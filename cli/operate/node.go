@@ -9,6 +9,7 @@ import (
 
 	"dfsctl/cli/admin"
 	"dfsctl/cli/progress"
+	"dfsctl/cli/service"
 	"dfsctl/cli/shell"
 	"dfsctl/fsck"
 	"dfsctl/wire"
@@ -32,6 +33,7 @@ Make sure first that the disk is mounted. A folder that holds a volume is refuse
 		Example: "  dfsctl node adopt dn3 /disk2",
 		Args:    cobra.RangeArgs(1, 2),
 	}))
+	cmd.AddCommand(service.Commands(env)...)
 	return cmd
 }
 

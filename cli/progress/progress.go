@@ -64,6 +64,13 @@ func (m *Meter) Settle() { m.settled.Store(true) }
 // Advance counts units of work as done.
 func (m *Meter) Advance(amount int64) { m.done.Add(amount) }
 
+// Set replaces the counts, for work that is done elsewhere.
+func (m *Meter) Set(done, left int64) {
+	m.done.Store(done)
+	m.total.Store(done + left)
+	m.Settle()
+}
+
 // Write counts the bytes of data as done.
 func (m *Meter) Write(data []byte) (int, error) {
 	m.Advance(int64(len(data)))

@@ -12,8 +12,20 @@ import (
 // is progress, which a terminal is shown. After --timeout without any, Await gives up with exit code 3.
 func (e *Env) Await(ctx context.Context, interval time.Duration, check func() (pending, err error)) error {
 	const quietFor = 2 * time.Second
-	var waitingFor, shown string
-	for progressed, told := time.Now(), time.Now(); ; {
+	shown, told := "", time.Now()
+	return e.AwaitQuietly(ctx, interval, func() (pending, err error) {
+		if pending, err = check(); pending != nil && e.StderrIsTerminal && pending.Error() != shown && time.Since(told) >= quietFor {
+			e.Warnf("waiting: %v", pending)
+			shown, told = pending.Error(), time.Now()
+		}
+		return pending, err
+	})
+}
+
+// AwaitQuietly is Await for a caller that shows the progress itself.
+func (e *Env) AwaitQuietly(ctx context.Context, interval time.Duration, check func() (pending, err error)) error {
+	var waitingFor string
+	for progressed := time.Now(); ; {
 		pending, err := check()
 		switch {
 		case pending == nil || err != nil:
@@ -22,10 +34,6 @@ func (e *Env) Await(ctx context.Context, interval time.Duration, check func() (p
 			waitingFor, progressed = pending.Error(), time.Now()
 		case time.Since(progressed) >= e.Timeout:
 			return WithCode(ExitUnavailable, fmt.Errorf("gave up after %s without progress: %w", config.FormatDuration(e.Timeout), pending))
-		}
-		if e.StderrIsTerminal && waitingFor != shown && time.Since(told) >= quietFor {
-			e.Warnf("waiting: %s", waitingFor)
-			shown, told = waitingFor, time.Now()
 		}
 		select {
 		case <-ctx.Done():

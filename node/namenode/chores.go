@@ -15,6 +15,7 @@ func (o *office) doChores(ctx context.Context) {
 	defer watchers.Wait()
 	watchers.Go(func() { o.watchDrains(ctx) })
 	watchers.Go(func() { o.watchBalancer(ctx) })
+	watchers.Go(func() { o.watchRacks(ctx) })
 	every(ctx, 2*tickInterval, func() {
 		for _, chore := range []func(context.Context) (bool, error){o.expireSessions, o.expireTrash, o.reclaim, o.endMaintenance, o.gather} {
 			for more := true; more; {

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"dfsctl/node/namespace"
@@ -18,6 +20,8 @@ import (
 const (
 	defaultRack   = "/default-rack"
 	scriptTimeout = 5 * time.Second
+	// scriptRetry is how often a script that has failed is tried again.
+	scriptRetry = 2 * time.Second
 )
 
 func (n *nameNode) servePlacement(server *wire.Server) {
@@ -64,6 +68,7 @@ func (o *office) gather(ctx context.Context) (more bool, err error) {
 // its rack and a new one must wait: a guess would set blocks moving.
 func (n *nameNode) rackOf(ctx context.Context, node wire.Node) (string, error) {
 	if node.Rack != "" && node.Rack != defaultRack || n.config.TopologyScript == "" {
+		n.rackFailures.Delete(node.Name)
 		return cmp.Or(node.Rack, defaultRack), nil
 	}
 	host, _, _ := net.SplitHostPort(node.Address)
@@ -73,7 +78,7 @@ func (n *nameNode) rackOf(ctx context.Context, node wire.Node) (string, error) {
 		return rack, nil
 	}
 	err = wire.Unavailable.Errorf("%s for %s (%s) %v", n.config.TopologyScript, node.Name, host, err)
-	if _, failedBefore := n.rackFailures.Swap(node.Name, err); !failedBefore {
+	if _, failedBefore := n.rackFailures.Swap(node.Name, rackFailure{err, node}); !failedBefore {
 		n.record(wire.SeverityWarn, "TOPOLOGY_SCRIPT", "", "the topology script %v", err)
 	}
 	n.mu.RLock()
@@ -84,6 +89,27 @@ func (n *nameNode) rackOf(ctx context.Context, node wire.Node) (string, error) {
 	return "", err
 }
 
+// rackFailure is why the topology script gave a node no rack.
+type rackFailure struct {
+	error
+	node wire.Node
+}
+
+// watchRacks tries the topology script again where it has failed, so that mending it is enough.
+func (o *office) watchRacks(ctx context.Context) {
+	every(ctx, scriptRetry, func() {
+		for _, failure := range o.rackFailures.Range {
+			node := failure.(rackFailure).node
+			rack, err := o.rackOf(ctx, node)
+			o.update(func() {
+				if known, _, registered := o.replicas.Registered(node.Name); err == nil && registered && known.Rack != rack {
+					o.replicas.Distrust(node.Name) // it registers again, and gets its rack
+				}
+			})
+		}
+	})
+}
+
 func runTopologyScript(ctx context.Context, script, host string) (string, error) {
 	if strings.HasPrefix(host, "-") {
 		return "", fmt.Errorf("was not run: %q is no host", host)
@@ -91,14 +117,17 @@ func runTopologyScript(ctx context.Context, script, host string) (string, error)
 	ctx, cancel := context.WithTimeout(ctx, scriptTimeout)
 	defer cancel()
 	command := exec.CommandContext(ctx, script, host)
-	var output headWriter
-	command.Stdout, command.WaitDelay = &output, time.Second/2
+	var output, complaint headWriter
+	command.Stdout, command.Stderr, command.WaitDelay = &output, &complaint, time.Second/2
+	// What hangs is seldom the script itself, so its children go with it.
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
 	err := command.Run()
 	switch words := bytes.Fields(output); {
 	case ctx.Err() != nil:
 		return "", fmt.Errorf("did not answer within %v", scriptTimeout)
 	case err != nil:
-		return "", fmt.Errorf("failed: %w", err)
+		return "", errors.New(strings.TrimSuffix(fmt.Sprintf("failed: %v: %.200s", err, bytes.Join(bytes.Fields(complaint), []byte(" "))), ": "))
 	case len(words) != 1 || !printable(string(words[0])):
 		return "", fmt.Errorf("printed %.80q instead of one rack", []byte(output))
 	default:

@@ -92,11 +92,15 @@ func (q *request) setService(r *wire.SetServiceRequest) (wire.Empty, error) {
 
 // checkRetirement refuses a drain that could never end.
 func (q *request) checkRetirement(names []wire.NodeName) error {
-	leaving := slices.Clone(names)
+	leaving, added := slices.Clone(names), slices.Clone(names)
 	for _, node := range q.nodesOutOfService() {
 		if node.Service == wire.Decommissioning {
 			leaving = append(leaving, node.Name)
 		}
+		added = slices.DeleteFunc(added, func(name wire.NodeName) bool { return name == node.Name && node.Service.Retiring() })
+	}
+	if len(added) == 0 { // so that the order can be repeated, to wait for it
+		return nil
 	}
 	s, err := q.survey(q.ctx, leaving)
 	switch {

@@ -1,10 +1,6 @@
 package namespace
 
-import (
-	"slices"
-
-	"dfsctl/wire"
-)
+import "dfsctl/wire"
 
 // Edits of the balancer's run. It is logged so that it outlives its terminal and its NameNode.
 var (
@@ -24,7 +20,7 @@ type BalancingNote struct {
 
 // CheckGoal refuses a bad threshold and a node that is not enrolled.
 func (ns *Namespace) CheckGoal(goal *wire.BalancerGoal) error {
-	for _, name := range slices.Concat(goal.Include, goal.Exclude, goal.Source) {
+	for _, name := range goal.Nodes() {
 		if _, ok := ns.nodes[name]; !ok {
 			return wire.NoSuchNode(name)
 		}

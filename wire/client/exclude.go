@@ -18,7 +18,7 @@ import (
 
 // Refresh is what an exclude file asks for.
 type Refresh struct {
-	// Decommission are the nodes in service that it lists, and Recommission those that only an earlier file did.
+	// Decommission are the nodes that it lists, and Recommission those that only an earlier file did.
 	Decommission, Recommission []wire.NodeName
 	// ByHand are listed, but are left under the order that an operator gave them.
 	ByHand []wire.NodeName
@@ -65,8 +65,8 @@ func planRefresh(file io.Reader, nodes []wire.NodeStatus, lookUp func(host strin
 		switch {
 		case !listed[node.Name] && node.ByFile:
 			plan.Recommission = append(plan.Recommission, node.Name)
-		case !listed[node.Name] || node.ByFile:
-		case node.Service == wire.InService:
+		case !listed[node.Name]:
+		case node.Service == wire.InService || node.ByFile:
 			plan.Decommission = append(plan.Decommission, node.Name)
 		default:
 			plan.ByHand = append(plan.ByHand, node.Name)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"dfsctl/wire"
@@ -80,29 +79,10 @@ func (c *Client) rollCall(ctx context.Context, excused []wire.NodeName) (silent 
 	}
 }
 
-// memberStatuses has each member of the group describe itself.
-func (c *Client) memberStatuses(ctx context.Context) ([]wire.MemberStatus, error) {
-	first, err := Query(ctx, c, wire.GetMemberStatus, &wire.Empty{})
-	ctx, cancel := context.WithTimeout(ctx, failoverPatience)
-	defer cancel()
-	members := make([]wire.MemberStatus, len(first.Roster.Members))
-	var asking sync.WaitGroup
-	for i, m := range first.Roster.Members {
-		members[i] = wire.MemberStatus{Member: m, State: wire.MemberUnreachable}
-		asking.Go(func() {
-			if status, err := CallNode(ctx, c, m.Endpoint(), wire.GetMemberStatus, &wire.Empty{}); err == nil {
-				members[i] = status
-			}
-		})
-	}
-	asking.Wait()
-	return members, err
-}
-
-func (c *Client) membersIncluding(ctx context.Context, names ...wire.NodeName) ([]wire.MemberStatus, error) {
-	members, err := c.memberStatuses(ctx)
+func (c *Client) membersIncluding(ctx context.Context, names ...wire.NodeName) (Group, error) {
+	members, err := c.Members(ctx)
 	for _, name := range names {
-		if err == nil && !slices.ContainsFunc(members, func(m wire.MemberStatus) bool { return m.Name == name }) {
+		if _, found := members.Named(name); err == nil && !found {
 			return nil, wire.NotFound.Errorf("no node is named %.100q; see `dfsctl node ls` and `dfsctl ha status`", name)
 		}
 	}
@@ -110,12 +90,12 @@ func (c *Client) membersIncluding(ctx context.Context, names ...wire.NodeName) (
 }
 
 // following reports whether a member is the active or keeps up with it.
-func following(m wire.MemberStatus) bool {
-	return m.State != wire.MemberUnreachable && m.Leader != "" && !m.Lagging
+func following(m MemberReport) bool {
+	return m.Answers() && m.Leader != "" && !m.Lagging
 }
 
 // quorumWithout returns the reasons for which the group cannot spare some members.
-func quorumWithout(members []wire.MemberStatus, stopping []wire.NodeName) (reasons []string) {
+func quorumWithout(members Group, stopping []wire.NodeName) (reasons []string) {
 	voters, left, nameNodeLeft, voterStops := 0, 0, false, false
 	for _, m := range members {
 		if !m.Voter {
@@ -137,7 +117,7 @@ func quorumWithout(members []wire.MemberStatus, stopping []wire.NodeName) (reaso
 	return reasons
 }
 
-// NodeStates are what AwaitedNode can wait for.
+// NodeStates are what an AwaitedNode can be asked to reach: first a DataNode's, then a member's.
 var NodeStates = []string{
 	string(wire.NodeLive), string(wire.NodeLate), string(wire.NodeDead),
 	string(wire.Maintenance), string(wire.Decommissioning), string(wire.Decommissioned),
@@ -178,7 +158,8 @@ func (c *Client) Lacks(ctx context.Context, want AwaitedNode) (string, error) {
 	if !forMembers && want.State != "" {
 		return "", wire.Invalid.Errorf("%s is no DataNode, and is never %s", want.Name, want.State)
 	}
-	return memberLacks(members, want), nil
+	member, _ := members.Named(want.Name)
+	return memberLacks(member, want.State), nil
 }
 
 func dataNodeLacks(node wire.NodeStatus, state string, waited time.Duration) string {
@@ -197,14 +178,13 @@ func dataNodeLacks(node wire.NodeStatus, state string, waited time.Duration) str
 	return ""
 }
 
-func memberLacks(members []wire.MemberStatus, want AwaitedNode) string {
-	m := members[slices.IndexFunc(members, func(m wire.MemberStatus) bool { return m.Name == want.Name })]
-	switch gone := m.State == wire.MemberUnreachable || m.State == wire.MemberInvited; {
-	case want.State != "" && want.State != string(m.State), want.State == "" && gone:
+func memberLacks(m MemberReport, state string) string {
+	switch {
+	case state != "" && state != string(m.State), state == "" && !m.Answers():
 		return fmt.Sprintf("%s is %s", m.Name, m.State)
-	case !gone && (!following(m) || !m.Voter && m.Role != wire.RoleCheckpointNode):
+	case m.Answers() && (!following(m) || !m.Voter && m.Role != wire.RoleCheckpointNode):
 		return fmt.Sprintf("%s is catching up, and has applied transaction %d", m.Name, m.Applied)
-	case want.State == "" && m.Role == wire.RoleNameNode && m.Unfit != "":
+	case state == "" && m.Role == wire.RoleNameNode && m.Unfit != "":
 		return fmt.Sprintf("%s is not fit to be the active: %s", m.Name, m.Unfit)
 	}
 	return ""

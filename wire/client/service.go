@@ -110,28 +110,22 @@ func (c *Client) onceSettled(ctx context.Context, call func() error) error {
 type Draining struct {
 	// Unsafe are those that are not safe yet.
 	Unsafe []wire.NodeStatus
-	// Blocks and Bytes are what still depends on them. Counted is set once the NameNode has looked at all of them.
-	Blocks, Bytes int64
-	Counted       bool
-	// Obstacles each name a node and what blocks its drain.
-	Obstacles []string
+	// Bytes are what still depends on them, as far as the NameNode has counted.
+	Bytes int64
 }
 
 // Draining sums up the drains of DataNodes. It fails as Stale if one is in service, and so will never be safe to stop.
 func (c *Client) Draining(ctx context.Context, names ...wire.NodeName) (Draining, error) {
-	d := Draining{Counted: true}
+	var d Draining
 	nodes, err := c.NodesNamed(ctx, names...)
 	for _, node := range nodes {
 		switch drain := node.Drain; {
 		case node.Service == wire.InService:
 			return d, wire.Stale.Errorf("%s is back in service, and not safe to stop", node.Name)
 		case drain == nil:
-			d.Unsafe, d.Counted = append(d.Unsafe, node), false
+			d.Unsafe = append(d.Unsafe, node)
 		case !drain.Safe:
-			d.Unsafe, d.Blocks, d.Bytes = append(d.Unsafe, node), d.Blocks+drain.Blocks, d.Bytes+drain.Bytes
-			if drain.Obstacle != "" {
-				d.Obstacles = append(d.Obstacles, string(node.Name)+": "+drain.Obstacle)
-			}
+			d.Unsafe, d.Bytes = append(d.Unsafe, node), d.Bytes+drain.Bytes
 		}
 	}
 	return d, err

@@ -1,0 +1,147 @@
+package balance
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"dfsctl/cli/config"
+	"dfsctl/cli/shell"
+	"dfsctl/wire"
+)
+
+type runJSON struct {
+	State wire.BalancerState `json:"state"`
+	goalJSON
+	User      string    `json:"user,omitempty"`
+	Started   time.Time `json:"started,omitzero"`
+	Ended     time.Time `json:"ended,omitzero"`
+	Mean      float64   `json:"mean"`
+	Moved     int64     `json:"moved"`
+	Left      int64     `json:"left"`
+	Bandwidth int64     `json:"bandwidth"`
+	Reason    string    `json:"reason,omitempty"`
+}
+
+type goalJSON struct {
+	Threshold float64         `json:"threshold"`
+	Include   []wire.NodeName `json:"include,omitempty"`
+	Exclude   []wire.NodeName `json:"exclude,omitempty"`
+	Source    []wire.NodeName `json:"source,omitempty"`
+}
+
+type planJSON struct {
+	goalJSON
+	Mean     float64           `json:"mean"`
+	Moves    int64             `json:"moves"`
+	Bytes    int64             `json:"bytes"`
+	Obstacle string            `json:"obstacle,omitempty"`
+	Nodes    []plannedNodeJSON `json:"nodes"`
+}
+
+type plannedNodeJSON struct {
+	Name     wire.NodeName `json:"name"`
+	Rack     string        `json:"rack"`
+	Capacity int64         `json:"capacity"`
+	Before   int64         `json:"before"`
+	After    int64         `json:"after"`
+}
+
+func runOf(status wire.BalancerStatus) runJSON {
+	run := runJSON{
+		State: cmp.Or(status.State, "idle"), goalJSON: goalJSON(status.Goal), User: status.User, Mean: status.Mean,
+		Moved: status.Moved, Left: status.Left, Bandwidth: status.Bandwidth, Reason: status.Reason,
+	}
+	if status.Started != 0 {
+		run.Started = status.Started.Std()
+	}
+	if status.Ended != 0 {
+		run.Ended = status.Ended.Std()
+	}
+	return run
+}
+
+func describeGoal(goal wire.BalancerGoal) string {
+	text := fmt.Sprintf("within %g points of the mean", goal.Threshold)
+	for i, names := range [][]wire.NodeName{goal.Include, goal.Exclude, goal.Source} {
+		if len(names) > 0 {
+			text += []string{"; only ", "; not ", "; from "}[i] + shell.Names(names)
+		}
+	}
+	return text
+}
+
+func describeBandwidth(perSecond int64) string {
+	if perSecond == 0 {
+		return "full speed"
+	}
+	return shell.Size(perSecond) + "/s into each node"
+}
+
+func elapsed(status wire.BalancerStatus) time.Duration {
+	return max(cmp.Or(status.Ended, wire.TimeOf(time.Now())).Std().Sub(status.Started.Std()), 0)
+}
+
+func duration(status wire.BalancerStatus) string {
+	return config.FormatDuration(elapsed(status).Round(time.Second))
+}
+
+func printRun(env *shell.Env, status wire.BalancerStatus) {
+	run := runOf(status)
+	if env.JSON {
+		env.PrintJSON(run)
+		return
+	}
+	rows := [][]string{{"State", strings.TrimSuffix(string(run.State)+": "+run.Reason, ": ")}}
+	left := shell.Size(run.Left)
+	if status.State != wire.BalancerIdle {
+		moved := shell.Size(run.Moved) + " in " + duration(status)
+		if rate := float64(run.Moved) / max(elapsed(status).Seconds(), 1); rate > 0 && status.State == wire.BalancerRunning {
+			moved += ", " + shell.Size(int64(rate)) + "/s"
+			left += ", about " + config.FormatDuration(time.Duration(min(float64(run.Left)/rate+1, 1e9))*time.Second)
+		}
+		rows = append(rows, []string{"Started", run.Started.Local().Format(time.DateTime) + " by " + run.User}, []string{"Moved", moved})
+	}
+	env.PrintTable(append(rows,
+		[]string{"Left", left},
+		[]string{"Goal", describeGoal(status.Goal)},
+		[]string{"Mean", fmt.Sprintf("%.1f%% used", run.Mean)},
+		[]string{"Bandwidth", describeBandwidth(run.Bandwidth)}))
+}
+
+func printPlan(env *shell.Env, goal wire.BalancerGoal, plan wire.BalancerPlan) {
+	shown := planJSON{goalJSON(goal), plan.Mean, plan.Moves, plan.Bytes, plan.Obstacle, []plannedNodeJSON{}}
+	rows := [][]string{{"NODE", "RACK", "BEFORE", "AFTER", "CHANGE"}}
+	for _, node := range plan.Nodes {
+		change := "0"
+		if node.After > node.Before {
+			change = "+" + shell.Size(node.After-node.Before)
+		} else if node.After < node.Before {
+			change = "-" + shell.Size(node.Before-node.After)
+		}
+		shown.Nodes = append(shown.Nodes, plannedNodeJSON(node))
+		rows = append(rows, []string{string(node.Name), node.Rack, bar(node.Before, node.Capacity), bar(node.After, node.Capacity), change})
+	}
+	if env.JSON {
+		env.PrintJSON(shown)
+		return
+	}
+	env.PrintTable(rows)
+	switch moves := fmt.Sprintf("A run would move %s in %s", shell.Size(plan.Bytes), shell.Count(plan.Moves, "block")); {
+	case plan.Obstacle != "":
+		env.Printf("\n%s, and then be stuck: %s.\n", moves, env.Text(plan.Obstacle))
+	case plan.Moves == 0:
+		env.Printf("\nNothing to move: every node is within %g points of the mean, %.1f%%.\n", goal.Threshold, plan.Mean)
+	default:
+		env.Printf("\n%s, and bring every node within %g points of the mean, %.1f%%.\n", moves, goal.Threshold, plan.Mean)
+	}
+}
+
+// bar draws the used share of a capacity, which is what the balancer evens out.
+func bar(used, capacity int64) string {
+	const width = 16
+	share := min(max(float64(used)/float64(max(capacity, 1)), 0), 1)
+	marks := int(share*width + 0.5)
+	return fmt.Sprintf("[%s%s] %5.1f%%", strings.Repeat("#", marks), strings.Repeat(".", width-marks), 100*share)
+}

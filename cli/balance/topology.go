@@ -1,0 +1,93 @@
+package balance
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"dfsctl/cli/shell"
+	"dfsctl/wire"
+)
+
+// branch is the cluster, a rack at any level, or a DataNode.
+type branch struct {
+	Name string `json:"name"`
+	// Used and Capacity of a rack leave out its dead and decommissioned nodes.
+	Used     int64     `json:"used"`
+	Capacity int64     `json:"capacity"`
+	State    string    `json:"state,omitempty"`
+	Racks    []*branch `json:"racks,omitempty"`
+	Nodes    []*branch `json:"nodes,omitempty"`
+
+	size int // how many nodes are below it
+}
+
+// TopologyCommand returns `dfsctl topology`.
+func TopologyCommand(env *shell.Env) *cobra.Command {
+	return &cobra.Command{
+		Use:   "topology",
+		Short: "Draw the racks and their DataNodes, with how full each is",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			dfs, err := env.Client()
+			if err != nil {
+				return err
+			}
+			nodes, err := dfs.AllNodes(cmd.Context())
+			if err != nil {
+				return err
+			}
+			if root := treeOf(nodes); env.JSON {
+				env.PrintJSON(root)
+			} else {
+				env.PrintTable(root.draw([][]string{{"NAME", "USE", "USED", "CAPACITY", "STATE"}}, "", ""))
+			}
+			return nil
+		},
+	}
+}
+
+func treeOf(nodes []wire.NodeStatus) *branch {
+	root := &branch{Name: "/"}
+	for _, node := range nodes {
+		way := []*branch{root}
+		for level := range strings.FieldsFuncSeq(node.Rack, func(r rune) bool { return r == '/' }) {
+			way = append(way, way[len(way)-1].rack(level))
+		}
+		for _, rack := range way {
+			if rack.size++; node.State != wire.NodeDead && node.Service != wire.Decommissioned {
+				rack.Used, rack.Capacity = rack.Used+node.Space.Used, rack.Capacity+node.Space.Capacity
+			}
+		}
+		rack := way[len(way)-1]
+		rack.Nodes = append(rack.Nodes, &branch{Name: string(node.Name), Used: node.Space.Used, Capacity: node.Space.Capacity, State: node.Condition()})
+	}
+	return root
+}
+
+// rack finds or adds the rack one level down.
+func (b *branch) rack(level string) *branch {
+	name := strings.TrimSuffix(b.Name, "/") + "/" + level
+	i, found := slices.BinarySearchFunc(b.Racks, name, func(rack *branch, name string) int { return cmp.Compare(rack.Name, name) })
+	if !found {
+		b.Racks = slices.Insert(b.Racks, i, &branch{Name: name})
+	}
+	return b.Racks[i]
+}
+
+// draw adds the branch's row after stem, and those below it after indent.
+func (b *branch) draw(rows [][]string, stem, indent string) [][]string {
+	state := cmp.Or(b.State, shell.Count(b.size, "node"))
+	rows = append(rows, []string{stem + b.Name, bar(b.Used, b.Capacity), shell.Size(b.Used), shell.Size(b.Capacity), state})
+	below := slices.Concat(b.Racks, b.Nodes)
+	for i, next := range below {
+		if i < len(below)-1 {
+			rows = next.draw(rows, indent+"├─ ", indent+"│  ")
+		} else {
+			rows = next.draw(rows, indent+"└─ ", indent+"   ")
+		}
+	}
+	return rows
+}
