@@ -34,6 +34,12 @@ type File struct {
 // InTrash reports whether the file was deleted. Its Path may then name another file by now.
 func (f *File) InTrash() bool { return f.Trash != 0 }
 
+// InSnapshot reports whether the file is a snapshot's, which cannot be changed.
+func (f *File) InSnapshot() bool {
+	_, _, found := wire.CutSnapshot(f.Path)
+	return found
+}
+
 // Damaged reports whether some of the file cannot be read, or cannot be trusted.
 func (f *File) Damaged() bool { return len(f.Findings) > 0 && Harms(f.Findings[0].Fault) }
 
@@ -45,9 +51,12 @@ func Check(ctx context.Context, cluster *client.Client, options Options, visit f
 		c.options.Progress = func(int64) {}
 	}
 	request := wire.CheckTreeRequest{Path: options.Path, All: options.All || options.Verify && options.Block == 0, Block: options.Block}
-	err := wire.CheckPath(options.Path)
+	err := wire.CheckReadPath(options.Path)
 	if err == nil {
 		err = c.walk(ctx, request, &c.report.Totals)
+	}
+	if err == nil {
+		err = c.walkSnapshots(ctx, request)
 	}
 	if request.Trash = true; err == nil && options.Trash {
 		err = c.walk(ctx, request, &c.report.Trash)
@@ -62,6 +71,8 @@ type checker struct {
 	report  Report
 	// roster is fetched after each page that needs one.
 	roster roster
+	// keptSeen is set while snapshots are checked. It holds the blocks listed, which several may share.
+	keptSeen map[wire.BlockID]bool
 }
 
 func (c *checker) walk(ctx context.Context, request wire.CheckTreeRequest, totals *Totals) error {
@@ -71,7 +82,9 @@ func (c *checker) walk(ctx context.Context, request wire.CheckTreeRequest, total
 		if err != nil {
 			return err
 		}
-		totals.addPage(&page)
+		if !request.OnlyKept {
+			totals.addPage(&page)
+		}
 		if len(held) > 0 && len(page.Listed) > 0 && page.Listed[0].Status.ID == held[0].Status.ID {
 			held[0].Blocks = append(held[0].Blocks, page.Listed[0].Blocks...)
 			page.Listed = page.Listed[1:]
@@ -92,9 +105,32 @@ func (c *checker) walk(ctx context.Context, request wire.CheckTreeRequest, total
 	}
 }
 
+// walkSnapshots checks the blocks that only the snapshots at and below the path still hold.
+func (c *checker) walkSnapshots(ctx context.Context, request wire.CheckTreeRequest) error {
+	if _, _, inSnapshot := wire.CutSnapshot(request.Path); inSnapshot {
+		return nil
+	}
+	c.keptSeen, request.OnlyKept = map[wire.BlockID]bool{}, true
+	defer func() { c.keptSeen = nil }()
+	for snapshot, err := range c.cluster.Snapshots(ctx, request.Path) {
+		if request.Path = snapshot.Path(); err == nil {
+			err = c.walk(ctx, request, &c.report.Totals)
+		}
+		if wire.KindOf(err) == wire.Denied {
+			c.report.Skipped++
+		} else if err != nil && wire.KindOf(err) != wire.NotFound { // it may have been removed meanwhile
+			return err
+		}
+	}
+	return nil
+}
+
 func (c *checker) fetch(ctx context.Context, request *wire.CheckTreeRequest) (page wire.CheckTreeReply, err error) {
 	if page, err = client.Query(ctx, c.cluster, wire.CheckTree, request); err != nil {
 		return page, err
+	}
+	if request.OnlyKept {
+		c.dropSeen(&page)
 	}
 	if !c.options.Verify {
 		c.options.Progress(page.Files)
@@ -107,6 +143,17 @@ func (c *checker) fetch(ctx context.Context, request *wire.CheckTreeRequest) (pa
 		c.roster, err = fetchRoster(ctx, c.cluster)
 	}
 	return page, err
+}
+
+func (c *checker) dropSeen(page *wire.CheckTreeReply) {
+	for i := range page.Listed {
+		page.Listed[i].Blocks = slices.DeleteFunc(page.Listed[i].Blocks, func(block wire.CheckedBlock) bool {
+			seen := c.keptSeen[block.Block.ID]
+			c.keptSeen[block.Block.ID] = true
+			return seen
+		})
+	}
+	page.Listed = slices.DeleteFunc(page.Listed, func(file wire.CheckedFile) bool { return len(file.Blocks) == 0 })
 }
 
 func (c *checker) emit(checked wire.CheckedFile, totals *Totals) error {

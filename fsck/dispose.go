@@ -49,6 +49,9 @@ func Dispose(ctx context.Context, cluster *client.Client, seen *File, disposal D
 	if seen.InTrash() {
 		return Outcome{Spared: "it is in the trash already"}, nil
 	}
+	if seen.InSnapshot() {
+		return Outcome{Spared: "it is in a snapshot, which never changes"}, nil
+	}
 	if err := Settled(ctx, cluster); err != nil {
 		return outcome, err
 	}

@@ -17,6 +17,9 @@ var worstFirst = []wire.Fault{
 	wire.FaultUnder, wire.FaultMisplaced, wire.FaultBadReplica, wire.FaultOver,
 }
 
+// Rank orders faults, the worst lowest.
+func Rank(fault wire.Fault) int { return slices.Index(worstFirst, fault) }
+
 // Harms reports whether a fault keeps a block from being read, or from being trusted.
 func Harms(fault wire.Fault) bool { return unreadable(fault) || fault == wire.FaultDivergent }
 
@@ -160,13 +163,13 @@ func (r roster) examine(file *wire.CheckedFile) (findings []Finding) {
 	for i := range findings {
 		f := &findings[i]
 		slices.SortStableFunc(f.Holders, func(a, b wire.ReplicaStatus) int { return cmp.Compare(a.Name, b.Name) })
-		f.Next = r.advise(f, file.Trash != 0)
+		f.Next = r.advise(f, &File{CheckedFile: *file})
 	}
-	slices.SortStableFunc(findings, func(a, b Finding) int { return slices.Index(worstFirst, a.Fault) - slices.Index(worstFirst, b.Fault) })
+	slices.SortStableFunc(findings, func(a, b Finding) int { return Rank(a.Fault) - Rank(b.Fault) })
 	return findings
 }
 
-func (r roster) advise(f *Finding, inTrash bool) string {
+func (r roster) advise(f *Finding, file *File) string {
 	switch {
 	case f.Outlook == Repairing:
 		return "Nothing. `dfsctl fsck --repair` waits for the repair."
@@ -174,7 +177,9 @@ func (r roster) advise(f *Finding, inTrash bool) string {
 		return "Compare the file with its source, and put it again."
 	case f.Outlook == Blocked:
 		return "Clear what stands in the way, and repair goes on by itself."
-	case f.Outlook == Lost && inTrash:
+	case f.Outlook == Lost && file.InSnapshot():
+		return "Remove the snapshots that hold it, with `dfsctl snapshot rm`."
+	case f.Outlook == Lost && file.InTrash():
 		return "Nothing: it goes when the trash expires, or with `dfsctl trash empty`."
 	case f.Outlook == Lost:
 		return "Put the file again, salvage the rest of it with `dfsctl fsck -move`, or drop it with `dfsctl fsck -delete`."

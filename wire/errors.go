@@ -24,6 +24,8 @@ const (
 	LeaseLapsing    Kind = "lease_lapsing"   // the writer that holds the file has vanished; wait for its lease
 	LeaseLost       Kind = "lease_lost"      // the caller no longer holds the file
 	SessionExpired  Kind = "session_expired" // the session is closed; the call did nothing
+	OverQuota       Kind = "over_quota"      // a directory's quota does not allow it
+	Guarded         Kind = "guarded"         // the directory is protected, or has snapshots
 	NoSpace         Kind = "no_space"        // no volume has room
 	Corrupt         Kind = "corrupt"         // bytes do not match their checksum
 	Stale           Kind = "stale"           // a stamp or an order is older than what the receiver has

@@ -16,6 +16,8 @@ type CheckTreeRequest struct {
 	Path string `msgpack:"path"`
 	// Trash checks what the caller may see of the trash instead.
 	Trash bool `msgpack:"trash,omitempty"`
+	// OnlyKept, for a path in a snapshot, passes over the blocks that a live file has too.
+	OnlyKept bool `msgpack:"only_kept,omitempty"`
 	// All lists every file and block. Otherwise only blocks with a fault and open files are listed.
 	All bool `msgpack:"all,omitempty"`
 	// Block, if set, lists only that block.

@@ -92,6 +92,7 @@ type SpaceUse struct {
 	Space    `msgpack:",inline"`
 	Live     int64 `msgpack:"live"`
 	Trash    int64 `msgpack:"trash"`
+	Kept     int64 `msgpack:"kept"` // by snapshots alone
 	SetAside int64 `msgpack:"set_aside"`
 }
 

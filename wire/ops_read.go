@@ -55,6 +55,9 @@ type Summary struct {
 	Bytes       int64 `msgpack:"bytes"`
 	// Stored is Bytes with each file's replication counted.
 	Stored int64 `msgpack:"stored"`
+	// Kept is the same of what only the tree's snapshots still hold.
+	Kept  int64 `msgpack:"kept,omitempty"`
+	Quota Quota `msgpack:"quota"`
 }
 
 // LocateRequest asks for a file's blocks, from the one that holds Offset.

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"strings"
 	"unicode/utf8"
 )
@@ -24,11 +25,49 @@ func CheckPath(path string) error {
 	return nil
 }
 
+// SnapshotDir is the name under which a directory's snapshots are read.
+const SnapshotDir = ".snapshot"
+
+// CutSnapshot splits a path that leads through SnapshotDir into the directory before it and the rest after it.
+func CutSnapshot(path string) (dir, below string, found bool) {
+	if !strings.Contains(path, SnapshotDir) {
+		return path, "", false
+	}
+	dir, below, found = strings.Cut(path+"/", "/"+SnapshotDir+"/")
+	return cmp.Or(dir, "/"), strings.TrimSuffix(below, "/"), found
+}
+
+// CheckReadPath is CheckPath for a path that is only read, which may lead through SnapshotDir once.
+func CheckReadPath(path string) error {
+	dir, below, found := CutSnapshot(path)
+	if !found {
+		return CheckPath(path)
+	}
+	err := cmp.Or(CheckPath(dir), CheckPath("/"+below))
+	if err == nil && (strings.HasSuffix(path, "/") || strings.Contains(path, "//")) {
+		err = checkName("")
+	}
+	if err != nil {
+		return AsError(err).At(abridge(path))
+	}
+	return nil
+}
+
+// CheckSnapshotName returns an Invalid error unless a snapshot may have the name.
+func CheckSnapshotName(name string) error {
+	if strings.Contains(name, "/") || checkName(name) != nil {
+		return Invalid.Errorf("%.64q cannot name a snapshot: the rules are those for a file's name", name)
+	}
+	return nil
+}
+
 func checkName(name string) *Error {
 	switch {
 	case name == "":
 		return Invalid.Errorf("the path has an empty name")
-	case name == "." || name == ".." || name == ".snapshot":
+	case name == SnapshotDir:
+		return Invalid.Errorf("the name %q is reserved: snapshots are read there, and never change", name)
+	case name == "." || name == "..":
 		return Invalid.Errorf("the name %q is reserved", name)
 	case len(name) > MaxNameBytes:
 		return Invalid.Errorf("a name is %d bytes long; the limit is %d", len(name), MaxNameBytes)

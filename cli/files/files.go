@@ -27,9 +27,12 @@ func Commands(env *shell.Env) []*cobra.Command {
 	}
 }
 
-// ProtectCommands returns the commands for permissions and the trash.
+// ProtectCommands returns the commands for permissions, the trash, quotas and snapshots.
 func ProtectCommands(env *shell.Env) []*cobra.Command {
-	return []*cobra.Command{chmodCommand(env), chownCommand(env), chgrpCommand(env), trashCommand(env)}
+	return []*cobra.Command{
+		chmodCommand(env), chownCommand(env), chgrpCommand(env), protectCommand(env), trashCommand(env),
+		quotaCommand(env), snapshotCommand(env),
+	}
 }
 
 // job is one run of a file command.

@@ -89,7 +89,7 @@ func (o *getOptions) download(j *job, label string, from transfer.Source, source
 	if !j.ok(folder, target.MakeParents(folder)) {
 		return nil
 	}
-	tasks := j.tasks(sources, d, func(source item, _ string) error { return wire.CheckPath(source.path) })
+	tasks := j.tasks(sources, d, func(source item, _ string) error { return wire.CheckReadPath(source.path) })
 	totals := j.copy(label, transfer.Copier{Source: from, Target: target, Threads: o.threads}, tasks)
 	if totals == (transfer.Totals{}) || j.ok(folder, target.SyncDir(folder)) {
 		j.printTotals(totals)

@@ -18,13 +18,17 @@ type summaryJSON struct {
 	Files       int64  `json:"files"`
 	Size        int64  `json:"size"`
 	Stored      int64  `json:"stored"`
+	// Snapshots is what only they still hold, with replicas counted.
+	Snapshots  int64 `json:"snapshots"`
+	NamesQuota int64 `json:"names_quota,omitempty"`
+	SpaceQuota int64 `json:"space_quota,omitempty"`
 }
 
 // summarize totals found, and in its turn prints that as JSON or has show print it.
 func (j *job) summarize(q *queue, found item, show func(item, wire.Summary)) {
 	emit := func(s wire.Summary) {
 		if j.JSON {
-			j.PrintJSON(summaryJSON{found.path, s.Directories, s.Files, s.Bytes, s.Stored})
+			j.PrintJSON(summaryJSON{found.path, s.Directories, s.Files, s.Bytes, s.Stored, s.Kept, s.Quota.Names, s.Quota.Space})
 		} else {
 			show(found, s)
 		}
@@ -32,7 +36,7 @@ func (j *job) summarize(q *queue, found item, show func(item, wire.Summary)) {
 	switch {
 	case !found.Dir:
 		q.after(func() { emit(wire.Summary{Files: 1, Bytes: found.Size, Stored: found.Size * int64(found.Replication)}) })
-	case found.Children == 0:
+	case found.unmade:
 		q.after(func() { emit(wire.Summary{Directories: 1}) })
 	default:
 		q.start(func() func() {
@@ -115,7 +119,10 @@ func (o *countOptions) run(j *job, args []string) error {
 	var q queue
 	for found := range j.each(orHome(args)) {
 		j.summarize(&q, found, func(found item, s wire.Summary) {
-			cells := countColumns(o, []string{"none", "inf", "none", "inf"}, []string{o.spell(s.Directories), o.spell(s.Files), o.spell(s.Bytes)})
+			quotas := []string{
+				o.limit(s.Quota.Names), o.remaining(s.Quota.Names, s.Directories+s.Files), o.limit(s.Quota.Space), o.remaining(s.Quota.Space, s.Stored+s.Kept),
+			}
+			cells := countColumns(o, quotas, []string{o.spell(s.Directories), o.spell(s.Files), o.spell(s.Bytes)})
 			table.add(append(cells, found.shown)...)
 		})
 	}
@@ -140,6 +147,7 @@ type spaceJSON struct {
 	Available  int64  `json:"available"`
 	Live       int64  `json:"live"`
 	Trash      int64  `json:"trash"`
+	Snapshots  int64  `json:"snapshots"`
 	SetAside   int64  `json:"set_aside"`
 }
 
@@ -159,7 +167,7 @@ func dfCommand(env *shell.Env) *cobra.Command {
 		}
 		name := "dfs://" + cmp.Or(settings.Cluster, settings.NameNodes[0])
 		if j.JSON {
-			j.PrintJSON(spaceJSON{name, space.Capacity, space.Used, space.Available, space.Live, space.Trash, space.SetAside})
+			j.PrintJSON(spaceJSON{name, space.Capacity, space.Used, space.Available, space.Live, space.Trash, space.Kept, space.SetAside})
 			return nil
 		}
 		percent := math.Round(100 * float64(space.Used) / float64(max(space.Capacity, 1)))
@@ -168,7 +176,8 @@ func dfCommand(env *shell.Env) *cobra.Command {
 		table.add(name, sizes.spell(space.Capacity), sizes.spell(space.Used), sizes.spell(space.Available), number(int(percent))+"%")
 		table.flush()
 		if verbose || j.StdoutIsTerminal {
-			j.Printf("\nUsed: %s live, %s in the trash, %s set aside\n", sizes.spell(space.Live), sizes.spell(space.Trash), sizes.spell(space.SetAside))
+			j.Printf("\nUsed: %s live, %s in the trash, %s in snapshots, %s set aside\n",
+				sizes.spell(space.Live), sizes.spell(space.Trash), sizes.spell(space.Kept), sizes.spell(space.SetAside))
 		}
 		return nil
 	}

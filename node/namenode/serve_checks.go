@@ -61,7 +61,7 @@ func (c *treeCheck) visit(file *namespace.ScannedFile) (whole bool) {
 	if c.full() {
 		return false
 	}
-	if file.Offset == 0 {
+	if file.Offset == 0 && !c.asked.OnlyKept {
 		c.reply.Files++
 		c.reply.Bytes += file.Size()
 	}
@@ -73,6 +73,9 @@ func (c *treeCheck) visit(file *namespace.ScannedFile) (whole bool) {
 			break
 		}
 		block, _ := c.ns.Block(id)
+		if c.asked.OnlyKept && !block.OnlyKept {
+			continue
+		}
 		fault, copies := c.replicas.Judge(block)
 		c.reply.Blocks++
 		c.reply.Copies += int64(copies)
@@ -83,7 +86,7 @@ func (c *treeCheck) visit(file *namespace.ScannedFile) (whole bool) {
 			c.size += replicaBytes*(1+len(checked.Replicas)) + len(checked.Obstacle)
 		}
 	}
-	if len(blocks) > 0 || c.asked.Block == 0 && (c.asked.All || file.Open()) {
+	if len(blocks) > 0 || c.asked.Block == 0 && !c.asked.OnlyKept && (c.asked.All || file.Open()) {
 		listed := file.Describe()
 		listed.Blocks = blocks
 		c.reply.Listed = append(c.reply.Listed, listed)

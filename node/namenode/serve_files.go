@@ -38,6 +38,20 @@ func (n *nameNode) serveFiles(server *wire.Server) {
 	})
 	handleRead(n, server, wire.RestoreTrash, (*request).restoreTrash)
 	handle(n, server, wire.EmptyTrash, (*request).emptyTrash)
+
+	handleChange(n, server, wire.SetGuard, namespace.SetGuard)
+	handleRead(n, server, wire.ListGuards, func(q *request, r *wire.ListGuardsRequest) (wire.ListGuardsReply, error) {
+		return q.freeze().Guards(q.user(), r.After), nil
+	})
+	handleChange(n, server, wire.CreateSnapshot, namespace.CreateSnapshot)
+	handleChange(n, server, wire.RenameSnapshot, namespace.RenameSnapshot)
+	handle(n, server, wire.DeleteSnapshot, func(q *request, r *wire.SnapshotRequest) (wire.Empty, error) {
+		_, err := change(q, freeing, namespace.DeleteSnapshot, r)
+		return wire.Empty{}, err
+	})
+	handleRead(n, server, wire.ListSnapshots, func(q *request, r *wire.ListSnapshotsRequest) (wire.ListSnapshotsReply, error) {
+		return q.freeze().Snapshots(q.user(), r)
+	})
 }
 
 func (q *request) list(r *wire.ListRequest) (wire.ListReply, error) {

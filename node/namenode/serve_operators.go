@@ -73,13 +73,16 @@ func totalSpace(nodes []wire.NodeStatus) (total wire.Space) {
 	return total
 }
 
-// spaceUse takes as long as the trash is large.
 func (n *nameNode) spaceUse() (use wire.SpaceUse) {
 	n.mu.RLock()
 	use.Space = totalSpace(n.replicas.Nodes(n.clock.now()))
 	_, use.SetAside = n.replicas.SetAside(0, math.MaxInt)
+	tree, trash := n.ns.Totals()
 	n.mu.RUnlock()
-	use.Trash = min(n.freeze().TrashStored(), max(use.Used-use.SetAside, 0))
-	use.Live = max(use.Used-use.SetAside-use.Trash, 0)
+	// The namespace counts the replicas that there should be, which may be more than there are.
+	rest := max(use.Used-use.SetAside, 0)
+	use.Trash = min(trash, rest)
+	use.Kept = min(tree.Kept, rest-use.Trash)
+	use.Live = rest - use.Trash - use.Kept
 	return use
 }

@@ -52,7 +52,7 @@ func (q *request) renewSession(r *wire.SessionRequest) (wire.SessionReply, error
 		return wire.SessionReply{}, err
 	}
 	q.contacts.hear(r.Session, q.Caller, q.clock.now())
-	return wire.SessionReply{Session: r.Session, Policy: *q.ns.Policy()}, nil
+	return wire.SessionReply{Session: r.Session, Policy: *q.ns.Policy(), Roster: q.journal.Roster()}, nil
 }
 
 func (q *request) closeSession(r *wire.SessionRequest) (wire.Empty, error) {
@@ -83,8 +83,8 @@ func (q *request) allocate(r *wire.AllocateRequest) (reply wire.AllocateReply, e
 	})
 	if wire.KindOf(err) == wire.NoSpace {
 		use, size := q.spaceUse(), func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
-		err = wire.NoSpace.Errorf("No space left: %v. Live files take %s, the trash %s and set-aside blocks %s; "+
-			"delete files, run `dfsctl trash empty` or add a DataNode", err, size(use.Live), size(use.Trash), size(use.SetAside))
+		err = wire.NoSpace.Errorf("No space left: %v. Live files take %s, the trash %s, snapshots %s and set-aside blocks %s; "+
+			"delete files, run `dfsctl trash empty` or add a DataNode", err, size(use.Live), size(use.Trash), size(use.Kept), size(use.SetAside))
 	}
 	return reply, err
 }

@@ -25,7 +25,7 @@ func (t *txn) setAttributes(r *wire.SetAttributesRequest) error {
 		return wire.IsDirectory.At(r.Path)
 	}
 	if (r.Mode != nil || r.Owner != "" || r.Group != "") && !t.owns(t.user, &e.inode) {
-		return wire.Denied.Errorf("Permission denied: it belongs to %s, not %s", t.principals[e.owner], t.user.Name).At(r.Path)
+		return t.notOwner(&e.inode, r.Path)
 	}
 	if r.ModTime != nil || r.AccessTime != nil || r.Replication != 0 {
 		if err := t.require(t.user, &e, write, r.Path); err != nil {
@@ -35,9 +35,18 @@ func (t *txn) setAttributes(r *wire.SetAttributesRequest) error {
 	if err := t.checkAttributes(&r.Attributes, e.group, r.Path); err != nil {
 		return err
 	}
+	if r.Replication > e.replication {
+		if err := t.requireRoom(r.Path, charge{e.parent, totals{stored: e.size * int64(r.Replication-e.replication)}}); err != nil {
+			return err
+		}
+	}
 	t.assign(&e.inode, &r.Attributes)
 	t.store(e)
 	return nil
+}
+
+func (t *txn) notOwner(n *inode, path string) error {
+	return wire.Denied.Errorf("Permission denied: it belongs to %s, not %s", t.principals[n.owner], t.user.Name).At(path)
 }
 
 // checkAttributes refuses what an owner may not give an inode that is in group.

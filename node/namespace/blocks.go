@@ -1,6 +1,7 @@
 package namespace
 
 import (
+	"cmp"
 	"encoding/binary"
 	"iter"
 
@@ -16,16 +17,34 @@ type BlockInfo struct {
 	Open bool
 	// Dir is the directory that the block's file is in, or last was, which decides its placement.
 	Dir wire.FileID
+	// OnlyKept means that only snapshots hold the block.
+	OnlyKept bool
+
+	// keepers counts the old versions of files that snapshots hold it in. While it is
+	// OnlyKept, it counts against the quota of the directory keptFor.
+	keepers uint64
+	keptFor wire.FileID
 }
+
+func (b *BlockInfo) keptWeight() totals { return totals{kept: b.Length * int64(b.Replication)} }
+
+const (
+	blockOpen = 1 << iota
+	blockOnlyKept
+	blockFlagBits = iota
+)
 
 func decodeBlock(id wire.BlockID, row []byte) BlockInfo {
 	u := wire.Unpacker{Rest: row}
 	block := wire.Block{ID: id, Stamp: wire.Stamp(u.Uint()), Length: int64(u.Uint())}
 	packed := u.Uint()
-	return BlockInfo{Block: block, Replication: int(packed >> 1), Open: packed&1 != 0, Dir: wire.FileID(u.Uint())}
+	return BlockInfo{
+		Block: block, Replication: int(packed >> blockFlagBits), Open: packed&blockOpen != 0, OnlyKept: packed&blockOnlyKept != 0,
+		Dir: wire.FileID(u.Uint()), keepers: u.Uint(), keptFor: wire.FileID(u.Uint()),
+	}
 }
 
-// Block describes a block that a file, the trash or an upload holds.
+// Block describes a block that a file, a snapshot, the trash or an upload holds.
 func (v *View) Block(id wire.BlockID) (info BlockInfo, held bool) {
 	row, held := v.blocks.Get(numberKey(id))
 	if held {
@@ -49,8 +68,12 @@ func (v *View) Blocks(from wire.BlockID) iter.Seq[BlockInfo] {
 func (v *View) BlockCount() int64 { return int64(v.blocks.Len()) }
 
 func (ns *Namespace) putBlock(b BlockInfo) {
-	var row [4 * binary.MaxVarintLen64]byte
-	ns.blocks.Put(numberKey(b.ID), appendUints(row[:0], uint64(b.Stamp), uint64(b.Length), uint64(b.Replication)<<1|uint64(flag(b.Open, 1)), uint64(b.Dir)))
+	flags := flag(b.Open, blockOpen) | flag(b.OnlyKept, blockOnlyKept)
+	row := appendUints(make([]byte, 0, 6*binary.MaxVarintLen64), uint64(b.Stamp), uint64(b.Length), uint64(b.Replication)<<blockFlagBits|uint64(flags), uint64(b.Dir))
+	if b.keepers > 0 {
+		row = appendUints(row, b.keepers, uint64(b.keptFor))
+	}
+	ns.blocks.Put(numberKey(b.ID), row)
 	ns.effects.Blocks = append(ns.effects.Blocks, b.ID)
 }
 
@@ -64,32 +87,45 @@ func (ns *Namespace) updateBlock(id wire.BlockID, change func(*BlockInfo)) {
 	}
 }
 
+// releaseBlock lets go of a block that its file no longer has, unless a snapshot does.
 func (ns *Namespace) releaseBlock(id wire.BlockID) {
+	b, _ := ns.Block(id)
+	if b.keepers == 0 {
+		ns.dropBlock(id)
+		return
+	}
+	b.OnlyKept = true
+	ns.putBlock(b)
+	ns.charge(b.keptFor, +1, b.keptWeight())
+}
+
+func (ns *Namespace) dropBlock(id wire.BlockID) {
 	ns.blocks.Delete(numberKey(id))
 	ns.effects.Blocks = append(ns.effects.Blocks, id)
 }
 
-func extentKey(file wire.FileID, end int64) []byte {
-	return table.AppendNumber(table.AppendNumber(make([]byte, 0, 2*table.MaxNumberBytes), file), end)
+func extentKey(file *inode, end int64) []byte {
+	return table.AppendNumber(table.AppendNumber(make([]byte, 0, 2*table.MaxNumberBytes), cmp.Or(file.list, file.id)), end)
 }
 
 // extentsFrom yields a file's blocks and their offsets, from the one that holds the byte at offset.
 func (v *View) extentsFrom(file *inode, offset int64) iter.Seq2[int64, extent] {
 	return func(yield func(int64, extent) bool) {
 		lastOffset := file.size - file.last.length
-		if offset < lastOffset {
-			for key, row := range v.extents.From(extentKey(file.id, offset+1)) {
+		if offset < lastOffset && !file.dir {
+			for key, row := range v.extents.From(extentKey(file, offset+1)) {
 				id, rest := table.CutNumber[wire.FileID](key)
-				if id != file.id {
+				end, _ := table.CutNumber[int64](rest)
+				// An edit may have pushed further blocks, and not yet stored the inode.
+				if id != cmp.Or(file.list, file.id) || end > lastOffset {
 					break
 				}
-				end, _ := table.CutNumber[int64](rest)
 				if x := decodeExtent(row); !yield(end-x.length, x) {
 					return
 				}
 			}
 		}
-		if offset < file.size {
+		if offset < file.size && !file.dir {
 			yield(lastOffset, file.last)
 		}
 	}
@@ -98,7 +134,7 @@ func (v *View) extentsFrom(file *inode, offset int64) iter.Seq2[int64, extent] {
 // push makes x the file's last block.
 func (ns *Namespace) push(file *inode, x extent) {
 	if file.size > 0 {
-		ns.extents.Put(extentKey(file.id, file.size), appendUints(nil, uint64(file.last.block), uint64(file.last.length)))
+		ns.extents.Put(extentKey(file, file.size), appendUints(nil, uint64(file.last.block), uint64(file.last.length)))
 	}
 	file.last, file.sealed = x, false
 	file.size += x.length
@@ -119,10 +155,10 @@ func (ns *Namespace) cut(file *inode, offset int64) (taken []extent) {
 // pop undoes push.
 func (ns *Namespace) pop(file *inode) {
 	file.size -= file.last.length
-	row, _ := ns.extents.Get(extentKey(file.id, file.size))
+	row, _ := ns.extents.Get(extentKey(file, file.size))
 	file.last = decodeExtent(row)
 	if file.size > 0 {
-		ns.extents.Delete(extentKey(file.id, file.size))
+		ns.extents.Delete(extentKey(file, file.size))
 	}
 }
 

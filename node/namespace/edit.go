@@ -104,5 +104,6 @@ func (ns *Namespace) Apply(txid wire.TxID, data []byte) (Outcome, error) {
 	if err := editor(&t, record.Request); err != nil {
 		return Outcome{}, fmt.Errorf("transaction %d, a %q, is not understood (%w); run a newer dfsctl", txid, record.Edit, err)
 	}
+	ns.settle()
 	return t.Outcome, nil
 }

@@ -24,10 +24,11 @@ type fataler interface {
 
 // harness applies edits to a namespace, and keeps them as a log would.
 type harness struct {
-	t   fataler
-	ns  *namespace.Namespace
-	now wire.Time
-	log [][]byte
+	t    fataler
+	ns   *namespace.Namespace
+	now  wire.Time
+	log  [][]byte
+	txid wire.TxID
 }
 
 func newHarness(t fataler) *harness {
@@ -43,7 +44,8 @@ func newHarness(t fataler) *harness {
 func (h *harness) replay(data []byte) namespace.Outcome {
 	h.t.Helper()
 	h.log = append(h.log, data)
-	outcome, err := h.ns.Apply(wire.TxID(len(h.log)), data)
+	h.txid++
+	outcome, err := h.ns.Apply(h.txid, data)
 	if err != nil {
 		h.t.Fatalf("%v", err)
 	}
@@ -90,7 +92,7 @@ func (h *harness) bytesOf(image *namespace.Image) []byte {
 func (h *harness) restore(image *namespace.Image, edits int) *harness {
 	ns, err := namespace.Load(bytes.NewReader(h.bytesOf(image)))
 	h.expect(err, nil)
-	return &harness{t: h.t, ns: ns, now: h.now, log: h.log[:edits:edits]}
+	return &harness{t: h.t, ns: ns, now: h.now, log: h.log[:edits:edits], txid: wire.TxID(edits)}
 }
 
 func (h *harness) reclaim() {
@@ -106,6 +108,8 @@ type client struct {
 	session wire.SessionID
 	seq     uint64
 	free    wire.BlockRange
+	// around, if set, makes the calls that try is given.
+	around func(request wire.Change, send func() error)
 }
 
 func (h *harness) connect(user *wire.Identity) *client {
@@ -129,7 +133,17 @@ func try[R any, P interface {
 	wire.Change
 }](c *client, edit namespace.Edit[R], request P, kind error) namespace.Outcome {
 	c.t.Helper()
-	outcome, err := call(c, edit, request)
+	var outcome namespace.Outcome
+	var err error
+	send := func() error {
+		outcome, err = call(c, edit, request)
+		return err
+	}
+	if c.around != nil {
+		c.around(request, send)
+	} else {
+		_ = send()
+	}
 	c.expect(err, kind)
 	return outcome
 }

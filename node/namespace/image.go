@@ -61,6 +61,7 @@ func (ns *Namespace) Image() *Image {
 	addRecords(image, answers)
 	addRecords(image, sortedValues(ns.leases))
 	addRecords(image, sortedValues(ns.rules))
+	addRecords(image, slices.Concat(sortedValues(ns.snapshots)...))
 	return image
 }
 
@@ -141,6 +142,8 @@ func (ns *Namespace) loadRecords(in *bufio.Reader) error {
 	loadRecords(l, func(a *storedAnswer) { owner(a.Session).answers[a.Seq] = a.Outcome })
 	loadRecords(l, func(lease *Lease) { ns.leases[lease.File], owner(lease.Session).files[lease.File] = lease, true })
 	loadRecords(l, func(r *Rule) { ns.rules[r.Dir] = *r })
+	ns.snapshots = snapshotsByRoot{}
+	loadRecords(l, func(s *snapshot) { ns.snapshots[s.Root] = append(ns.snapshots[s.Root], *s) })
 	return l.err
 }
 

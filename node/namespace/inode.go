@@ -37,6 +37,8 @@ type inode struct {
 	blockSize   int64
 	// last is a file's last block. Any earlier ones are in the extents table.
 	last extent
+	// list, if not 0, stands for id in the extents table. A snapshot's copy of a file has its own.
+	list wire.FileID
 }
 
 // extent is a block as one file holds it. The zero value is no block.
@@ -66,7 +68,7 @@ func flag(set bool, bit byte) byte {
 }
 
 // maxInodeBytes is enough for any encoded inode.
-const maxInodeBytes = 12 * binary.MaxVarintLen64
+const maxInodeBytes = 13 * binary.MaxVarintLen64
 
 func (n *inode) appendTo(b []byte) []byte {
 	b = append(b, flag(n.dir, flagDir)|flag(n.open, flagOpen)|flag(n.sealed, flagSealed))
@@ -75,7 +77,11 @@ func (n *inode) appendTo(b []byte) []byte {
 	if n.dir {
 		return b
 	}
-	return appendUints(b, uint64(n.replication), uint64(n.blockSize), uint64(n.last.block), uint64(n.last.length))
+	b = appendUints(b, uint64(n.replication), uint64(n.blockSize), uint64(n.last.block), uint64(n.last.length))
+	if n.list != 0 {
+		b = appendUints(b, uint64(n.list))
+	}
+	return b
 }
 
 func (n *inode) decode(row []byte) {
@@ -85,9 +91,9 @@ func (n *inode) decode(row []byte) {
 	n.id, n.owner, n.group = wire.FileID(u.Uint()), principal(u.Uint()), principal(u.Uint())
 	n.mode, n.size, n.mtime = wire.Mode(u.Uint()), int64(u.Uint()), wire.Time(u.Int())
 	n.atime = n.mtime + wire.Time(u.Int())
-	// A directory's row ends here, so these read as zeros.
+	// What a row lacks reads as zeros.
 	n.replication, n.blockSize = int(u.Uint()), int64(u.Uint())
-	n.last = extent{wire.BlockID(u.Uint()), int64(u.Uint())}
+	n.last, n.list = extent{wire.BlockID(u.Uint()), int64(u.Uint())}, wire.FileID(u.Uint())
 }
 
 func appendUints(b []byte, values ...uint64) []byte {

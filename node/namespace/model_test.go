@@ -25,6 +25,10 @@ type (
 		// writing is the open file's ID, and extendable says that its last block may grow.
 		writing                     wire.FileID
 		sealed, extendable, written bool
+		// eves means that the user eve owns it.
+		eves, protected bool
+		// snapshots are copies of the directory's tree, with the directory at "/".
+		snapshots map[string]tree
 	}
 	tree map[string]*modelFile
 
@@ -102,7 +106,7 @@ func (t tree) cannotReplace(p string, withDir, overwrite bool) error {
 		return t.blocked(p)
 	}
 	return first(when(old.dir && !withDir, wire.IsDirectory), when(!overwrite, wire.Exists), when(withDir && !old.dir, wire.NotDirectory),
-		when(len(t.children(p)) > 0, wire.NotEmpty), when(old.writing != 0, wire.Busy))
+		when(len(t.children(p)) > 0, wire.NotEmpty), when(old.writing != 0, wire.Busy), t.guarded(p, true))
 }
 
 func when(condition bool, kind wire.Kind) error {
@@ -125,7 +129,8 @@ type machine struct {
 	files tree
 	trash []modelDeletion
 	// committed is every block that was ever in a file.
-	committed map[wire.BlockID]bool
+	committed              map[wire.BlockID]bool
+	everSnapped, uploading bool
 	// image is a checkpoint of the first imageEdits edits.
 	image      *namespace.Image
 	imageEdits int
@@ -186,12 +191,14 @@ func (m *machine) Create(t *rapid.T) {
 	case wire.CreateStream:
 		file.writing = outcome.File.ID
 	case wire.CreateUpload:
+		m.uploading = true
+		defer func() { m.uploading = false }()
 		for range rapid.IntRange(0, 4).Draw(t, "blocks") {
 			block := m.newBlock(t)
 			try(m.client, namespace.Commit, &wire.CommitRequest{File: outcome.File.ID, Block: block}, nil)
 			file.blocks, m.committed[block.ID] = append(file.blocks, block.Block), true
 		}
-		m.compareTree("/")
+		m.compareTree(m.files, "", "/")
 		if rapid.Bool().Draw(t, "abandon") {
 			try(m.client, namespace.Abandon, &wire.AbandonRequest{File: outcome.File.ID}, nil)
 			return
@@ -240,7 +247,7 @@ func (m *machine) Write(t *rapid.T) {
 
 func (m *machine) Rename(t *rapid.T) {
 	r := &wire.RenameRequest{From: m.somePath(t), To: anyPath(t), Overwrite: rapid.Bool().Draw(t, "overwrite")}
-	want := first(m.files.missing(r.From), when(within(r.To, r.From), wire.Invalid))
+	want := first(m.files.missing(r.From), m.files.guarded(r.From, false), when(within(r.To, r.From), wire.Invalid))
 	if want == nil {
 		want = first(m.files.cannotReplace(r.To, m.files[r.From].dir, r.Overwrite), when(m.files[path.Dir(r.To)] == nil, wire.NotFound))
 	}
@@ -252,7 +259,7 @@ func (m *machine) Rename(t *rapid.T) {
 
 func (m *machine) Delete(t *rapid.T) {
 	r := &wire.DeleteRequest{Path: m.somePath(t), Recursive: rapid.Bool().Draw(t, "recursive"), SkipTrash: rapid.Bool().Draw(t, "skip trash")}
-	want := first(m.files.missing(r.Path), when(!r.Recursive && len(m.files.children(r.Path)) > 0, wire.NotEmpty))
+	want := first(m.files.missing(r.Path), m.files.guarded(r.Path, true), when(!r.Recursive && len(m.files.children(r.Path)) > 0, wire.NotEmpty))
 	if outcome := try(m.client, namespace.Delete, r, want); want == nil {
 		m.discard(r.Path, r.SkipTrash, outcome)
 	}
@@ -330,8 +337,10 @@ func (m *machine) SetAttributes(t *rapid.T) {
 // Retry makes a change and sends it again, as a client does that missed the reply.
 func (m *machine) Retry(t *rapid.T) {
 	r := &wire.DeleteRequest{Path: m.somePath(t), Recursive: true}
-	answer := try(m.client, namespace.Delete, r, m.files.missing(r.Path))
-	m.discard(r.Path, false, answer)
+	answer := try(m.client, namespace.Delete, r, first(m.files.missing(r.Path), m.files.guarded(r.Path, true)))
+	if answer.Error == nil {
+		m.discard(r.Path, false, answer)
+	}
 	sent := m.log[len(m.log)-1]
 	if rapid.Bool().Draw(t, "restart") {
 		m.Restart(t)
@@ -349,6 +358,7 @@ func (m *machine) Vanish(*rapid.T) {
 		file.writing = 0
 	}
 	m.client = m.connect(admin)
+	m.around = m.policeQuotas
 }
 
 // Checkpoint freezes an image, which is written only at the next restart, after further edits.
@@ -375,42 +385,54 @@ func (m *machine) everyFile() []*modelFile {
 }
 
 func (m *machine) Check(t *rapid.T) {
-	m.compareTree("/")
+	m.compareTree(m.files, "", "/")
 	m.reclaim()
-	var files, dirs int64
 	held := map[wire.BlockID]bool{}
 	for _, file := range m.everyFile() {
-		if file.dir {
-			dirs++
-			continue
-		}
-		files++
 		for i, b := range file.blocks {
 			held[b.ID], m.committed[b.ID] = true, true
 			info, _ := m.ns.Block(b.ID)
 			open := file.writing != 0 && file.written && i == len(file.blocks)-1
-			if want := (namespace.BlockInfo{Block: b, Replication: file.replication, Open: open, Dir: info.Dir}); info != want {
-				t.Fatalf("the block is %+v, want %+v", info, want)
+			// Only a snapshot makes a truncated block keep its length.
+			if info.Stamp != b.Stamp || info.Length < b.Length || info.Length > b.Length && !m.everSnapped || info.Replication != file.replication || info.Open != open {
+				t.Fatalf("the block is %+v, want %+v of %+v", info, b, file)
 			}
 		}
 	}
-	if m.ns.Files != files || m.ns.Directories != dirs || m.ns.BlockCount() != int64(len(held)) {
-		t.Fatalf("%d files, %d directories and %d blocks, want %d, %d and %d", m.ns.Files, m.ns.Directories, m.ns.BlockCount(), files, dirs, len(held))
+	var inTrash int64
+	for _, d := range m.trash {
+		inTrash += d.files.summary("/").Stored
 	}
-	for id := range m.committed {
-		if !held[id] {
-			m.expectFate(id, namespace.Garbage)
+	live, trashStored := m.ns.Totals()
+	if trashStored != inTrash {
+		t.Fatalf("the trash stores %d bytes, want %d", trashStored, inTrash)
+	}
+	if !m.hasSnapshots() {
+		if m.ns.BlockCount() != int64(len(held)) || live.Kept != 0 {
+			t.Fatalf("%d blocks and %d kept bytes without snapshots, want %d and 0", m.ns.BlockCount(), live.Kept, len(held))
+		}
+		for id := range m.committed {
+			if !held[id] {
+				m.expectFate(id, namespace.Garbage)
+			}
 		}
 	}
 	m.compareScan(t)
 }
 
-func (m *machine) compareTree(p string) {
-	file := m.files[p]
+// compareTree compares what files has at name with what is read at that name under the snapshot, or in the live tree for "".
+func (m *machine) compareTree(files tree, snapshot, name string) {
+	file, p := files[name], path.Join(snapshot, name)
+	if got, err := m.ns.Summarize(admin, p); err != nil || (wire.Summary{Directories: got.Directories, Files: got.Files, Bytes: got.Bytes, Stored: got.Stored}) != files.summary(name) {
+		m.t.Fatalf("%s sums to %+v (%v), want %+v", p, got, err, files.summary(name))
+	}
+	for snapshotName, copied := range file.snapshots {
+		m.compareTree(copied, path.Join(p, wire.SnapshotDir, snapshotName), "/")
+	}
 	got, err := m.ns.Stat(admin, p)
 	m.expect(err, nil)
 	if got.Dir != file.dir || got.Mode != file.mode || got.Size != file.size() || got.Open != (file.writing != 0) ||
-		got.Replication != file.replication || got.Children != int64(len(m.files.children(p))) {
+		got.Replication != file.replication || got.Children != int64(len(files.children(name))) {
 		m.t.Fatalf("%s is %+v, want %+v", p, got, file)
 	}
 	if !file.dir {
@@ -420,8 +442,14 @@ func (m *machine) compareTree(p string) {
 			m.expect(err, nil)
 			for _, b := range page.Blocks {
 				dir, _ := m.ns.Stat(admin, path.Dir(p))
-				if info, _ := m.ns.Block(b.Block.ID); b.Offset != offset || info.Dir != dir.ID {
+				if info, _ := m.ns.Block(b.Block.ID); b.Offset != offset || info.Dir != dir.ID && snapshot == "" {
 					m.t.Fatalf("%s has %+v at %d, want one of directory %d at %d", p, info, b.Offset, dir.ID, offset)
+				}
+				if kept := file.blocks[min(len(blocks), len(file.blocks)-1)]; snapshot != "" {
+					if info, _ := m.ns.Block(kept.ID); !info.Covers(kept) {
+						m.t.Fatalf("%s needs %+v, but replicas need only cover %+v", p, kept, info)
+					}
+					b.Block.Stamp = kept.Stamp // an append raises it
 				}
 				blocks, offset = append(blocks, b.Block), offset+b.Block.Length
 			}
@@ -442,11 +470,11 @@ func (m *machine) compareTree(p string) {
 		}), nil)
 		more = page.More
 	}
-	if !slices.Equal(names, m.files.children(p)) {
-		m.t.Fatalf("%s lists %q, want %q", p, names, m.files.children(p))
+	if !slices.Equal(names, files.children(name)) {
+		m.t.Fatalf("%s lists %q, want %q", p, names, files.children(name))
 	}
-	for _, name := range names {
-		m.compareTree(path.Join(p, name))
+	for _, child := range names {
+		m.compareTree(files, snapshot, path.Join(name, child))
 	}
 }
 
@@ -496,10 +524,15 @@ func (m *machine) compareScan(t *rapid.T) {
 func TestNamespaceMatchesTheModelAcrossCheckpointAndReplay(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		m := &machine{client: newHarness(t).connect(admin), files: tree{"/": {dir: true, mode: 0o755}}, committed: map[wire.BlockID]bool{}}
+		m.around = m.policeQuotas
 		m.Checkpoint(t)
 		for range 5 { // longer than one round's thirty steps, so that trees grow
 			t.Repeat(rapid.StateMachineActions(m))
 		}
 		m.Restart(t)
+		for m.hasSnapshots() {
+			m.DeleteSnapshot(t)
+			m.Check(t)
+		}
 	})
 }

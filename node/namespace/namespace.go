@@ -28,20 +28,22 @@ type Namespace struct {
 	// ranges maps the end of each open range to its session, so that a block finds its range.
 	ranges  table.Table
 	effects Effects
+	// charges wait for the end of the edit.
+	charges []charge
 }
 
 // scalars is the state of fixed size.
 type scalars struct {
-	LastEdit    wire.TxID         `msgpack:"last_edit"`
-	Settings    wire.NodeSettings `msgpack:"settings"`
-	Epoch       uint64            `msgpack:"epoch"`
-	SafeMode    SafeMode          `msgpack:"safe_mode"`
-	Balancer    wire.BalancerRun  `msgpack:"balancer"`
-	Files       int64             `msgpack:"files"`
-	Directories int64             `msgpack:"directories"`
-	NextFile    wire.FileID       `msgpack:"next_file"`
-	NextTrash   wire.TrashID      `msgpack:"next_trash"`
-	NextStamp   wire.Stamp        `msgpack:"next_stamp"`
+	LastEdit  wire.TxID         `msgpack:"last_edit"`
+	Settings  wire.NodeSettings `msgpack:"settings"`
+	Epoch     uint64            `msgpack:"epoch"`
+	SafeMode  SafeMode          `msgpack:"safe_mode"`
+	Balancer  wire.BalancerRun  `msgpack:"balancer"`
+	NextFile  wire.FileID       `msgpack:"next_file"`
+	NextTrash wire.TrashID      `msgpack:"next_trash"`
+	NextStamp wire.Stamp        `msgpack:"next_stamp"`
+	// PruneFrom is where the search for what deleted snapshots kept goes on. It is empty when that is done.
+	PruneFrom []byte `msgpack:"prune_from,omitempty"`
 	// Forgiven is the floor below which marks belong to histories that an operator has given up.
 	Forgiven wire.BlockID `msgpack:"forgiven"`
 }
@@ -64,13 +66,15 @@ type Effects struct {
 func New(policy wire.Policy, key wire.TokenKey, now wire.Time) *Namespace {
 	ns := empty()
 	ns.scalars = scalars{
-		Settings:    wire.NodeSettings{Policy: policy, Keys: wire.TokenKeys{key}},
-		Directories: 1, NextFile: firstFileID, NextTrash: 1, NextStamp: wire.FirstStamp + 1,
+		Settings: wire.NodeSettings{Policy: policy, Keys: wire.TokenKeys{key}},
+		NextFile: firstFileID, NextTrash: 1, NextStamp: wire.FirstStamp + 1,
 	}
-	ns.store(entry{inode: inode{
+	ns.putDirectory(trashID, directory{})
+	ns.attach(0, "", inode{
 		id: rootID, dir: true, owner: ns.principal(systemOwner), group: ns.principal(systemGroup),
 		mode: 0o755, mtime: now, atime: now,
-	}})
+	})
+	ns.settle()
 	return ns
 }
 

@@ -26,8 +26,8 @@ func TestBadPathsChangeNothing(t *testing.T) {
 		try(c, namespace.Create, &wire.CreateRequest{Path: path}, wire.Invalid)
 	}
 	try(c, namespace.Delete, &wire.DeleteRequest{Path: "/", Recursive: true}, wire.Invalid)
-	if c.ns.Directories != 1 || c.ns.Files != 0 {
-		t.Fatalf("%d directories and %d files were left", c.ns.Directories, c.ns.Files)
+	if left, _ := c.ns.Totals(); left != (wire.Summary{Directories: 1}) {
+		t.Fatalf("%+v was left", left)
 	}
 	try(c, namespace.Create, &wire.CreateRequest{Path: strings.Repeat("/a", 999) + "/" + strings.Repeat("n", 255)}, nil)
 }
@@ -182,6 +182,55 @@ func TestAnEditThatIsNotUnderstoodStops(t *testing.T) {
 		if _, err := h.ns.Apply(99, []byte(data)); err == nil {
 			t.Errorf("%s: applied", name)
 		}
+	}
+}
+
+func TestWhatOnlyASnapshotKeepsCountsAgainstTheQuotaAndCannotBeChanged(t *testing.T) {
+	h := newHarness(t)
+	root, owner := h.connect(admin), h.connect(ann)
+	block := owner.put("/user/ann/f", 100)
+	try(owner, namespace.SetGuard, &wire.SetGuardRequest{Path: "/user/ann", Space: new(int64(0))}, wire.Denied)
+	try(root, namespace.SetGuard, &wire.SetGuardRequest{Path: "/user/ann", Space: new(int64(500))}, nil)
+	try(h.connect(bob), namespace.CreateSnapshot, &wire.SnapshotRequest{Path: "/user/ann", Name: "s"}, wire.Denied)
+	try(owner, namespace.CreateSnapshot, &wire.SnapshotRequest{Path: "/user/ann", Name: "a/b"}, wire.Invalid)
+	try(owner, namespace.CreateSnapshot, &wire.SnapshotRequest{Path: "/user/ann", Name: "s"}, nil)
+	try(owner, namespace.Delete, &wire.DeleteRequest{Path: "/user/ann/.snapshot/s/f"}, wire.Invalid)
+	try(owner, namespace.Delete, &wire.DeleteRequest{Path: "/user/ann/f", SkipTrash: true}, nil)
+	try(owner, namespace.Create, &wire.CreateRequest{Path: "/user/ann/g", Block: owner.store(100)}, wire.OverQuota)
+
+	try(owner, namespace.RenameSnapshot, &wire.SnapshotRequest{Path: "/user/ann", Name: "s", To: "old"}, nil)
+	if sum, err := h.ns.Summarize(ann, "/user/ann/.snapshot"); err != nil || sum.Bytes != 100 {
+		t.Fatalf("the snapshots hold %+v (%v)", sum, err)
+	}
+	try(owner, namespace.SetAttributes, &wire.SetAttributesRequest{Path: "/user/ann", Attributes: wire.Attributes{Mode: new(wire.Mode(0o700))}}, nil)
+	_, err := h.ns.Stat(bob, "/user/ann/.snapshot/old/f")
+	h.expect(err, wire.Denied)
+	if seen, _ := h.ns.Snapshots(bob, &wire.ListSnapshotsRequest{Path: "/"}); len(seen.Snapshots)+len(h.ns.Guards(bob, 0).Guards) > 0 {
+		t.Fatal("a user was shown a directory that is closed to them")
+	}
+
+	h.expectFate(block, namespace.Held)
+	try(owner, namespace.DeleteSnapshot, &wire.SnapshotRequest{Path: "/user/ann", Name: "old"}, nil)
+	h.reclaim()
+	h.expectFate(block, namespace.Garbage)
+	owner.put("/user/ann/g", 100)
+}
+
+// BenchmarkSnapshotOfAMillionFiles takes one, and changes one file under it.
+func BenchmarkSnapshotOfAMillionFiles(b *testing.B) {
+	c := newHarness(b).connect(admin)
+	for i := range 1_000_000 {
+		c.put(fmt.Sprintf("/data/d%05d/part-%011d.dat", i/1000, i), 4096)
+		c.log = c.log[:0]
+		c.ns.TakeEffects()
+	}
+	b.ReportAllocs()
+	for b.Loop() {
+		snapshot := &wire.SnapshotRequest{Path: "/data", Name: "s"}
+		try(c, namespace.CreateSnapshot, snapshot, nil)
+		try(c, namespace.SetAttributes, &wire.SetAttributesRequest{Path: "/data/d00000/part-00000000000.dat"}, nil)
+		try(c, namespace.DeleteSnapshot, snapshot, nil)
+		c.reclaim()
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 
 // Stat describes path.
 func (v *View) Stat(user *wire.Identity, path string) (wire.FileStatus, error) {
-	p, err := v.find(user, path)
+	v, p, _, err := v.open(user, path)
 	if err != nil {
 		return wire.FileStatus{}, err
 	}
@@ -15,7 +15,7 @@ func (v *View) Stat(user *wire.Identity, path string) (wire.FileStatus, error) {
 
 // List describes a path and adds a page of its entries, if it is a directory, to listing.
 func (v *View) List(user *wire.Identity, request *wire.ListRequest, listing *wire.Listing) (wire.ListReply, error) {
-	p, err := v.find(user, request.Path)
+	v, p, shelf, err := v.open(user, request.Path)
 	if err != nil {
 		return wire.ListReply{}, err
 	}
@@ -31,7 +31,11 @@ func (v *View) List(user *wire.Identity, request *wire.ListRequest, listing *wir
 		room = min(request.Limit, room)
 	}
 	var status wire.FileStatus
-	for name, child := range v.children(p.target.id, request.After) {
+	children := v.children
+	if shelf {
+		children = v.shelved
+	}
+	for name, child := range children(p.target.id, request.After) {
 		if room == 0 {
 			reply.More = true
 			break
@@ -45,7 +49,10 @@ func (v *View) List(user *wire.Identity, request *wire.ListRequest, listing *wir
 
 // Locate describes a file and a page of its blocks, without their replicas and tokens.
 func (v *View) Locate(user *wire.Identity, request *wire.LocateRequest, limit int) (wire.LocateReply, error) {
-	p, err := v.findFile(user, request.Path, read)
+	v, p, _, err := v.open(user, request.Path)
+	if err == nil {
+		err = v.requireFile(user, &p.target, read, request.Path)
+	}
 	if err != nil {
 		return wire.LocateReply{}, err
 	}
@@ -62,29 +69,44 @@ func (v *View) Locate(user *wire.Identity, request *wire.LocateRequest, limit in
 	return reply, nil
 }
 
-// Summarize totals the tree at path. It takes as long as the tree is large.
+// Summarize totals the tree at path. For an administrator that takes no time. In a snapshot, and for a
+// user who must be able to list all of the tree, it takes as long as the tree is large.
 func (v *View) Summarize(user *wire.Identity, path string) (wire.Summary, error) {
-	p, err := v.find(user, path)
+	v, p, shelf, err := v.open(user, path)
 	if err != nil {
 		return wire.Summary{}, err
 	}
-	return v.total(p.target, func(dir *entry) error { return v.require(user, dir, read|search, path) })
-}
-
-func (v *View) total(top entry, enter func(dir *entry) error) (sum wire.Summary, err error) {
-	err = v.walk(top, enter, func(n *inode) {
-		if n.dir {
-			sum.Directories++
-			return
+	var sum totals
+	count := func(in *View, top entry) error {
+		return in.walk(top, func(dir *entry) error { return in.require(user, dir, read|search, path) }, func(n *inode) {
+			if n.dir {
+				sum.directories++
+			} else {
+				sum = sum.plus(+1, in.weight(n))
+			}
+		})
+	}
+	switch {
+	case shelf:
+		sum.directories, err = 1, v.require(user, &p.target, read, path)
+		for _, s := range v.snapshots[p.target.id] {
+			err = firstError(err, count(v.in(s)))
 		}
-		sum.Files++
-		sum.Bytes += n.size
-		sum.Stored += n.size * int64(n.replication)
-	})
-	return sum, err
+	case v.at != nil || !isAdmin(user):
+		err = count(v, p.target)
+	}
+	if err != nil {
+		return wire.Summary{}, err
+	}
+	if shelf || v.at != nil {
+		return sum.summary(), nil
+	}
+	summary := v.weight(&p.target.inode).summary()
+	summary.Quota = v.guard(p.target.id).Quota
+	return summary, nil
 }
 
-// walk visits top and all below it, in no particular order. It stops if enter, which may be nil, refuses a directory.
+// walk visits top and all below it, in no particular order. It stops if enter refuses a directory.
 func (v *View) walk(top entry, enter func(dir *entry) error, visit func(*inode)) error {
 	visit(&top.inode)
 	if !top.dir {
@@ -93,10 +115,8 @@ func (v *View) walk(top entry, enter func(dir *entry) error, visit func(*inode))
 	for pending := []entry{top}; len(pending) > 0; {
 		dir := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
-		if enter != nil {
-			if err := enter(&dir); err != nil {
-				return err
-			}
+		if err := enter(&dir); err != nil {
+			return err
 		}
 		for name, child := range v.children(dir.id, "") {
 			visit(child)

@@ -2,7 +2,7 @@ package namespace
 
 import "dfsctl/wire"
 
-// Reclaim frees a batch of the entries in deleted trees, so that no edit holds the namespace for long.
+// Reclaim frees a batch of the entries in deleted trees and snapshots, so that no edit holds the namespace for long.
 var Reclaim = define("reclaim", (*txn).reclaim)
 
 // ReclaimRequest states the batch's size, so that changing it never changes what an old log means.
@@ -16,11 +16,10 @@ func (t *txn) destroy(n inode) {
 	case !n.dir:
 		t.endLease(&n)
 		t.releaseBlocks(&n)
-		t.Files--
 	case n.size == 0:
-		t.parents.Delete(numberKey(n.id))
+		t.directories.Delete(numberKey(n.id))
+		t.guards.Delete(numberKey(n.id))
 		delete(t.rules, n.id)
-		t.Directories--
 	default:
 		t.attach(doomedID, numberName(n.id), n)
 	}
@@ -43,12 +42,17 @@ func (v *View) someChildren(dir wire.FileID, limit int) (entries []entry) {
 }
 
 // ReclaimDue reports whether Reclaim has work.
-func (v *View) ReclaimDue() bool { return len(v.someChildren(doomedID, 1)) > 0 }
+func (ns *Namespace) ReclaimDue() bool {
+	return len(ns.PruneFrom) > 0 || len(ns.someChildren(doomedID, 1)) > 0
+}
 
 func (t *txn) reclaim(r *ReclaimRequest) error {
 	for budget := min(r.Entries, wire.MaxPage); budget > 0; {
 		doomed := t.someChildren(doomedID, 1)
 		if len(doomed) == 0 {
+			if len(t.PruneFrom) > 0 {
+				t.prune(budget)
+			}
 			break
 		}
 		dir := doomed[0]

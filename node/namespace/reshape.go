@@ -32,10 +32,15 @@ func (t *txn) truncate(r *wire.TruncateRequest) error {
 	if r.Length == file.size {
 		return nil
 	}
+	t.preserve(file) // while its list of blocks is whole
 	for _, x := range t.cut(&file.inode, r.Length) {
 		if keep := r.Length - file.size; keep > 0 {
 			t.push(&file.inode, extent{x.block, keep})
-			t.updateBlock(x.block, func(b *BlockInfo) { b.Length = keep })
+			t.updateBlock(x.block, func(b *BlockInfo) {
+				if b.keepers == 0 {
+					b.Length = keep
+				}
+			})
 		} else {
 			t.releaseBlock(x.block)
 		}
@@ -56,6 +61,7 @@ func (t *txn) concat(r *wire.ConcatRequest) error {
 	}
 	target := &p.target
 	sources := make([]place, len(r.Sources))
+	var charges []charge
 	seen := map[wire.FileID]bool{target.id: true}
 	for i, path := range r.Sources {
 		if sources[i], err = t.findClosedFile(path, read); err != nil {
@@ -68,10 +74,13 @@ func (t *txn) concat(r *wire.ConcatRequest) error {
 			return wire.Invalid.Errorf("it is named twice").At(path)
 		}
 		seen[sources[i].target.id] = true
+		charges = append(charges, t.leaving(&sources[i]), growing(target, sources[i].target.size))
+	}
+	if err := t.requireRoom(r.Target, charges...); err != nil {
+		return err
 	}
 	for source := range slices.Values(sources) {
 		t.unlink(&source.dir, &source.target)
-		t.Files--
 		for _, x := range t.cut(&source.target.inode, 0) {
 			t.push(&target.inode, x)
 			t.updateBlock(x.block, func(b *BlockInfo) { b.Replication, b.Dir = target.replication, target.parent })

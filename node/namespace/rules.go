@@ -3,7 +3,6 @@ package namespace
 import (
 	"cmp"
 
-	"dfsctl/node/table"
 	"dfsctl/wire"
 )
 
@@ -30,11 +29,11 @@ func (ns *Namespace) Rules() []Rule { return sortedValues(ns.rules) }
 
 // RuleOf returns the nearest rule at or above dir, with the cluster's policy where it names none.
 func (ns *Namespace) RuleOf(dir wire.FileID) (rule Rule) {
-	for found := false; ns.HasRules() && !found && dir != 0; {
-		rule, found = ns.rules[dir]
-		row, more := ns.parents.Get(numberKey(dir))
-		if dir = 0; more {
-			dir, _ = table.CutNumber[wire.FileID](row)
+	if ns.HasRules() {
+		for above := range ns.lineage(dir) {
+			if rule = ns.rules[above]; rule.Dir != 0 {
+				break
+			}
 		}
 	}
 	rule.Policy = cmp.Or(rule.Policy, ns.Policy().Placement)
@@ -62,11 +61,8 @@ func (ns *Namespace) Placement(user *wire.Identity, path string) (wire.Placement
 	}
 	rule := ns.RuleOf(dir)
 	reply := wire.PlacementReply{Policy: rule.Policy, Together: rule.Together, Nodes: rule.Nodes}
-	if row, ok := ns.parents.Get(numberKey(rule.Dir)); ok {
-		parent, name := table.CutNumber[wire.FileID](row)
-		reply.From, _ = ns.pathOf(parent, string(name))
-	} else if rule.Dir == rootID {
-		reply.From = "/"
+	if rule.Dir != 0 {
+		reply.From = ns.pathOfDirectory(rule.Dir)
 	}
 	return reply, nil
 }

@@ -89,11 +89,14 @@ func (v *View) Scan(user *wire.Identity, r *wire.CheckTreeRequest, limit int, vi
 		s.directory(trashID, from)
 		return s, nil
 	}
-	p, err := v.find(user, r.Path)
+	v, p, shelf, err := v.open(user, r.Path)
 	if err != nil {
 		return nil, err
 	}
-	s.top = r.Path
+	if shelf {
+		return nil, wire.Invalid.Errorf("name one of its snapshots").At(r.Path)
+	}
+	s.view, s.top = v, r.Path
 	if p.target.dir {
 		if err := v.require(user, &p.target, read|search, r.Path); err != nil {
 			return nil, err

@@ -62,7 +62,7 @@ func (t *txn) discard(p *place, path string, skipTrash bool) {
 	t.attach(trashID, numberName(t.Trash), n)
 }
 
-// ListTrash returns a page of what the user may see of the trash. It takes as long as the deleted trees are large.
+// ListTrash returns a page of what the user may see of the trash.
 func (v *View) ListTrash(user *wire.Identity, after wire.TrashID, period time.Duration) (reply wire.ListTrashReply) {
 	size := 0
 	for id, d := range v.deletions(after) {
@@ -70,9 +70,8 @@ func (v *View) ListTrash(user *wire.Identity, after wire.TrashID, period time.Du
 			continue
 		}
 		top, _ := v.child(trashID, numberName(id))
-		sum, _ := v.total(top, nil) // only a refused directory fails it
 		reply.Items = append(reply.Items, wire.TrashItem{
-			ID: id, Path: d.path, User: d.user, Dir: top.dir, Bytes: sum.Bytes, Deleted: d.time, Expires: d.expires(period),
+			ID: id, Path: d.path, User: d.user, Dir: top.dir, Bytes: v.weight(&top.inode).bytes, Deleted: d.time, Expires: d.expires(period),
 		})
 		if size += len(d.path); pageFull(len(reply.Items), size) {
 			reply.Next = id
@@ -128,7 +127,7 @@ func (t *txn) restoreTrash(r *wire.RestoreTrashRequest) error {
 	if to.found {
 		return wire.Exists.Errorf("File exists; restore to another path with --to").At(r.To)
 	}
-	if err := t.requireLink(&to, r.To, true); err != nil {
+	if err := firstError(t.requireLink(&to, r.To, true), t.requireRoom(r.To, t.arriving(&to, t.weight(&from.target.inode)))); err != nil {
 		return err
 	}
 	if from.target.parent == trashID {
@@ -187,10 +186,4 @@ func (t *txn) purge(ids []wire.TrashID) {
 		t.destroy(top.inode)
 	}
 	t.Removed = len(ids)
-}
-
-// TrashStored returns the bytes in the trash, with replication counted. It takes as long as the trash is large.
-func (v *View) TrashStored() int64 {
-	sum, _ := v.total(entry{inode: inode{id: trashID, dir: true}}, nil) // only a refused directory fails it
-	return sum.Stored
 }

@@ -3,7 +3,6 @@ package namespace
 import (
 	"strings"
 
-	"dfsctl/node/table"
 	"dfsctl/wire"
 )
 
@@ -20,14 +19,29 @@ const (
 	homes                     = "user"
 )
 
-// store and erase are the only writes to the entries table.
+// store and erase are the only writes to the entries table. They keep snapshots and totals right.
 func (ns *Namespace) store(e entry) {
+	old, existed := ns.child(e.parent, e.name)
+	ns.preserve(&old)
+	if !existed || !e.dir {
+		ns.charge(e.parent, +1, ns.weight(&e.inode))
+	}
+	if existed && !e.dir {
+		ns.charge(e.parent, -1, ns.weight(&old.inode))
+	}
 	var key keyBuffer
 	var row [maxInodeBytes]byte
 	ns.entries.Put(key.entry(e.parent, e.name), e.appendTo(row[:0]))
 }
 
 func (ns *Namespace) erase(e *entry) {
+	old, _ := ns.child(e.parent, e.name)
+	ns.preserve(&old)
+	if old.dir {
+		ns.pin(old.id)
+		ns.settle() // its totals go with it
+	}
+	ns.charge(e.parent, -1, ns.weight(&old.inode))
 	var key keyBuffer
 	ns.entries.Delete(key.entry(e.parent, e.name))
 }
@@ -37,7 +51,8 @@ func (ns *Namespace) attach(parent wire.FileID, name string, n inode) entry {
 	e := entry{parent, name, n}
 	ns.store(e)
 	if n.dir {
-		ns.parents.Put(numberKey(n.id), append(table.AppendNumber(nil, parent), name...))
+		d, _ := ns.directory(n.id)
+		ns.putDirectory(n.id, directory{parent, d.totals, []byte(name)})
 	} else if n.open {
 		ns.leases[n.id].Parent, ns.leases[n.id].Name = parent, name
 	}
@@ -82,7 +97,6 @@ func (t *txn) makeDir(parent *entry, name string, mode wire.Mode) entry {
 	if parent.id == rootID && name == homes && !isAdmin(t.user) {
 		n.owner, n.mode = parent.owner, defaultDirMode // whoever comes first must not own everyone's homes
 	}
-	t.Directories++
 	return t.link(parent, name, n)
 }
 
@@ -111,7 +125,7 @@ func (t *txn) requireLink(p *place, path string, parents bool) error {
 
 // makeParents makes the directories that p lacks, so that p.rest is one name.
 func (t *txn) makeParents(p *place) {
-	for p.parentMissing() {
+	for range p.missingParents() {
 		var name string
 		name, p.rest, _ = strings.Cut(p.rest, "/")
 		p.dir = t.makeDir(&p.dir, name, defaultDirMode)
@@ -128,7 +142,7 @@ func (t *txn) mkdir(r *wire.MkdirRequest) error {
 	case p.found:
 		return wire.Exists.At(r.Path)
 	}
-	if err := firstError(checkMode(&r.Mode, r.Path), t.requireLink(&p, r.Path, r.Parents)); err != nil {
+	if err := firstError(checkMode(&r.Mode, r.Path), t.requireLink(&p, r.Path, r.Parents), t.requireRoom(r.Path, t.arriving(&p, totals{directories: 1}))); err != nil {
 		return err
 	}
 	t.makeParents(&p)
@@ -141,7 +155,7 @@ func (t *txn) rename(r *wire.RenameRequest) error {
 	if err != nil {
 		return err
 	}
-	if err := t.requireUnlink(t.user, &from, r.From); err != nil {
+	if err := firstError(t.requireUnlink(t.user, &from, r.From), t.requireUnguarded(&from.target.inode, r.From, false)); err != nil {
 		return err
 	}
 	if strings.HasPrefix(r.To+"/", r.From+"/") {
@@ -156,7 +170,7 @@ func (t *txn) rename(r *wire.RenameRequest) error {
 	} else {
 		err = t.requireLink(&to, r.To, false)
 	}
-	if err != nil {
+	if err := firstError(err, t.requireRoom(r.To, t.leaving(&from), t.arriving(&to, t.weight(&from.target.inode)))); err != nil {
 		return err
 	}
 	t.clear(&to, r.To, r.SkipTrash)
@@ -178,7 +192,8 @@ func (t *txn) requireReplace(p *place, path string, withDir, overwrite bool) err
 	case old.dir && old.size > 0:
 		return wire.NotEmpty.At(path)
 	}
-	return firstError(t.requireUnlink(t.user, p, path), t.require(t.user, old, write, path), t.requireClosed(old, path))
+	return firstError(t.requireUnlink(t.user, p, path), t.require(t.user, old, write, path), t.requireClosed(old, path),
+		t.requireUnguarded(&old.inode, path, true))
 }
 
 // clear readies p for a new entry: it discards the old one, or makes the missing parents.
@@ -198,7 +213,7 @@ func (t *txn) delete(r *wire.DeleteRequest) error {
 	if r.Only != 0 && r.Only != p.target.id {
 		return wire.NotFound.Errorf("it has been replaced meanwhile, and was left alone").At(r.Path)
 	}
-	if err := t.requireUnlink(t.user, &p, r.Path); err != nil {
+	if err := firstError(t.requireUnlink(t.user, &p, r.Path), t.requireUnguarded(&p.target.inode, r.Path, true)); err != nil {
 		return err
 	}
 	if p.target.dir && p.target.size > 0 && !r.Recursive {

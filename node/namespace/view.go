@@ -12,21 +12,26 @@ import (
 // View is the part of the namespace that grows with the number of files, and the ways to read it.
 // Long reads use a frozen one, and so hold no lock.
 type View struct {
-	entries    table.Table // (directory, name) → inode
-	parents    table.Table // directory → (parent, name)
-	extents    table.Table // (file, end offset) → extent, for all blocks but a file's last
-	blocks     table.Table // block → BlockInfo
-	trash      table.Table // trash ID → deletion
-	principals []string    // only ever appended to
+	entries     table.Table // (directory, name) → inode
+	directories table.Table // directory → its parent, its name and the totals below it
+	extents     table.Table // (file, end offset) → extent, for all blocks but a file's last
+	blocks      table.Table // block → BlockInfo
+	trash       table.Table // trash ID → deletion
+	guards      table.Table // directory → guard
+	past        table.Table // what snapshots need of entries that have changed
+	principals  []string    // only ever appended to
+	snapshots   snapshotsByRoot
+	// at, if set, is the snapshot through which entries are seen.
+	at *snapshot
 }
 
 func (v *View) tables() []*table.Table {
-	return []*table.Table{&v.entries, &v.parents, &v.extents, &v.blocks, &v.trash}
+	return []*table.Table{&v.entries, &v.directories, &v.extents, &v.blocks, &v.trash, &v.guards, &v.past}
 }
 
 // Freeze returns a view that later edits do not change, in constant time.
 func (v *View) Freeze() *View {
-	frozen := &View{principals: v.principals}
+	frozen := &View{principals: v.principals, snapshots: v.snapshots}
 	copies := frozen.tables()
 	for i, t := range v.tables() {
 		*copies[i] = t.Freeze()
@@ -36,12 +41,21 @@ func (v *View) Freeze() *View {
 
 func (v *View) child(parent wire.FileID, name string) (e entry, found bool) {
 	var key keyBuffer
-	row, found := v.entries.Get(key.entry(parent, name))
-	e.parent, e.name = parent, name
-	if found {
-		e.decode(row)
+	row, _ := v.entries.Get(key.entry(parent, name))
+	if v.at != nil {
+		row = v.rowInSnapshot(parent, name, row)
 	}
-	return e, found
+	e.parent, e.name = parent, name
+	if len(row) > 0 {
+		v.decode(&e.inode, row)
+	}
+	return e, len(row) > 0
+}
+
+// decode reads an inode. Nothing in a snapshot has a writer.
+func (v *View) decode(n *inode, row []byte) {
+	n.decode(row)
+	n.open = n.open && v.at == nil
 }
 
 func (v *View) root() entry {
@@ -51,20 +65,25 @@ func (v *View) root() entry {
 
 // children yields the entries of dir whose names sort after after. Both values are reused.
 func (v *View) children(dir wire.FileID, after string) iter.Seq2[[]byte, *inode] {
-	return v.childrenFrom(dir, after+"\x00")
+	return v.childrenFrom(dir, after+"\x01") // the next possible name, as none has a NUL
 }
 
 // childrenFrom is children from the name first on.
 func (v *View) childrenFrom(dir wire.FileID, first string) iter.Seq2[[]byte, *inode] {
-	return func(yield func([]byte, *inode) bool) {
-		var node inode
+	var rows iter.Seq2[[]byte, []byte] = func(yield func(name, row []byte) bool) {
 		for key, row := range v.entries.From(new(keyBuffer).entry(dir, first)) {
-			parent, name := table.CutNumber[wire.FileID](key)
-			if parent != dir {
+			if parent, name := table.CutNumber[wire.FileID](key); parent != dir || !yield(name, row) {
 				return
 			}
-			node.decode(row)
-			if !yield(name, &node) {
+		}
+	}
+	if v.at != nil {
+		rows = v.rowsInSnapshot(dir, first, rows)
+	}
+	return func(yield func([]byte, *inode) bool) {
+		var node inode
+		for name, row := range rows {
+			if v.decode(&node, row); !yield(name, &node) {
 				return
 			}
 		}
@@ -82,7 +101,7 @@ type place struct {
 	found  bool
 }
 
-func (p *place) parentMissing() bool { return strings.Contains(p.rest, "/") }
+func (p *place) missingParents() int64 { return int64(strings.Count(p.rest, "/")) }
 
 // resolve follows path as far as it exists, for a user who must be able to search each directory.
 func (v *View) resolve(user *wire.Identity, path string) (place, error) {
@@ -125,10 +144,14 @@ func (v *View) findFile(user *wire.Identity, path string, need access) (place, e
 	if err != nil {
 		return p, err
 	}
-	if p.target.dir {
-		return p, wire.IsDirectory.At(path)
+	return p, v.requireFile(user, &p.target, need, path)
+}
+
+func (v *View) requireFile(user *wire.Identity, e *entry, need access, path string) error {
+	if e.dir {
+		return wire.IsDirectory.At(path)
 	}
-	return p, v.require(user, &p.target, need, path)
+	return v.require(user, e, need, path)
 }
 
 // pathOf returns the path of the entry name in parent. For one in the trash, that is where it was.
@@ -137,10 +160,8 @@ func (v *View) pathOf(parent wire.FileID, name string) (path string, trashed boo
 	var names []string
 	for parent >= firstFileID {
 		names = append(names, name)
-		row, _ := v.parents.Get(numberKey(parent))
-		var rest []byte
-		parent, rest = table.CutNumber[wire.FileID](row)
-		name = string(rest)
+		d, _ := v.directory(parent)
+		parent, name = d.parent, string(d.name)
 	}
 	switch parent {
 	case rootID:
@@ -153,6 +174,16 @@ func (v *View) pathOf(parent wire.FileID, name string) (path string, trashed boo
 	}
 	slices.Reverse(names)
 	return strings.Join(names, "/"), parent == trashID
+}
+
+// pathOfDirectory is pathOf for a directory's ID.
+func (v *View) pathOfDirectory(id wire.FileID) string {
+	if id == rootID {
+		return "/"
+	}
+	d, _ := v.directory(id)
+	path, _ := v.pathOf(d.parent, string(d.name))
+	return path
 }
 
 func (v *View) describe(n *inode, status *wire.FileStatus) {

@@ -22,8 +22,8 @@ func (ns *Namespace) MinCopies(replication int) int {
 	return max(1, min(2, replication, len(ns.nodes)))
 }
 
-// placeFor returns where the requested file would go, or why it may not.
-func (t *txn) placeFor(r *wire.CreateRequest) (place, error) {
+// placeFor returns where the requested file, of a size, would go, or why it may not.
+func (t *txn) placeFor(r *wire.CreateRequest, size int64) (place, error) {
 	p, err := t.resolve(t.user, r.Path)
 	if err != nil {
 		return p, err
@@ -33,7 +33,8 @@ func (t *txn) placeFor(r *wire.CreateRequest) (place, error) {
 	} else {
 		err = t.requireLink(&p, r.Path, true)
 	}
-	return p, firstError(err, t.checkAttributes(&r.Attributes, p.dir.group, r.Path))
+	return p, firstError(err, t.checkAttributes(&r.Attributes, p.dir.group, r.Path),
+		t.requireRoom(r.Path, t.arriving(&p, t.weight(&inode{size: size, replication: r.Replication}))))
 }
 
 // publish gives a new file its name and its attributes.
@@ -42,7 +43,6 @@ func (t *txn) publish(p *place, r *wire.CreateRequest, file inode) {
 	file.group = p.dir.group
 	t.assign(&file, &r.Attributes)
 	t.link(&p.dir, p.rest, file)
-	t.Files++
 }
 
 func (t *txn) create(r *wire.CreateRequest) error {
@@ -54,7 +54,11 @@ func (t *txn) create(r *wire.CreateRequest) error {
 	if r.Kind > wire.CreateUpload || r.Kind != wire.CreateWhole && r.Block != nil {
 		return wire.Invalid.Errorf("create has no kind %d that takes these fields", r.Kind).At(r.Path)
 	}
-	p, err := t.placeFor(r)
+	var size int64
+	if r.Block != nil {
+		size = min(r.Block.Length, r.BlockSize)
+	}
+	p, err := t.placeFor(r, size)
 	if err != nil {
 		return err
 	}
@@ -131,17 +135,24 @@ func (t *txn) commit(r *wire.CommitRequest) error {
 	if err != nil {
 		return err
 	}
+	var growth int64
 	if r.Block != nil {
 		if err := t.checkCommit(lease, &file.inode, r.Block); err != nil {
 			return err
 		}
+		if growth = r.Block.Length; r.Block.ID == file.last.block {
+			growth -= file.last.length
+		}
 	}
 	var p place
 	upload := lease.Upload
-	if r.Close && upload != nil {
-		if p, err = t.placeFor(upload); err != nil {
-			return err
-		}
+	if upload == nil {
+		err = t.requireRoom("", growing(&file, growth))
+	} else if p, err = t.placeFor(upload, file.size+growth); !r.Close && wire.KindOf(err) != wire.OverQuota {
+		err = nil // anything else may have passed by the end
+	}
+	if err != nil {
+		return err
 	}
 	if r.Block != nil {
 		if previous := file.last.block; previous != r.Block.ID {
@@ -215,6 +226,8 @@ func (t *txn) takeBlock(file *inode, dir wire.FileID, b *wire.StoredBlock) {
 		t.useID(b.ID)
 		t.push(file, extent{b.ID, b.Length})
 	}
-	t.putBlock(BlockInfo{Block: b.Block, Replication: file.replication, Open: file.open && b.Length < file.blockSize, Dir: dir})
+	info, _ := t.Block(b.ID)
+	info.Block, info.Replication, info.Open, info.Dir = b.Block, file.replication, file.open && b.Length < file.blockSize, dir
+	t.putBlock(info)
 	t.effects.Stored = append(t.effects.Stored, *b)
 }

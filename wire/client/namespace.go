@@ -9,7 +9,7 @@ import (
 
 // queryAt is Query for a call about path.
 func queryAt[Request, Reply any](ctx context.Context, c *Client, path string, op wire.Op[Request, Reply], request *Request) (reply Reply, err error) {
-	if err = wire.CheckPath(path); err == nil {
+	if err = wire.CheckReadPath(path); err == nil {
 		reply, err = Query(ctx, c, op, request)
 	}
 	return reply, at(path, err)
@@ -45,7 +45,7 @@ func (c *Client) List(ctx context.Context, path string) iter.Seq2[wire.FileStatu
 
 // StatList is Stat and List in one call. A file has no entries. They can be ranged over once.
 func (c *Client) StatList(ctx context.Context, path string) (wire.FileStatus, iter.Seq2[wire.FileStatus, error], error) {
-	if err := wire.CheckPath(path); err != nil {
+	if err := wire.CheckReadPath(path); err != nil {
 		return wire.FileStatus{}, nil, err
 	}
 	l := &lister{client: c, request: wire.ListRequest{Path: path}}
@@ -98,7 +98,7 @@ func (l *lister) run(ctx context.Context, yield func(wire.FileStatus, error) boo
 
 // Summarize totals a tree. It waits for as long as the NameNode is at work on it.
 func (c *Client) Summarize(ctx context.Context, path string) (summary wire.Summary, err error) {
-	if err = wire.CheckPath(path); err == nil {
+	if err = wire.CheckReadPath(path); err == nil {
 		summary, err = QueryPatiently(ctx, c, wire.Summarize, &wire.PathRequest{Path: path})
 	}
 	return summary, at(path, err)

@@ -1,0 +1,125 @@
+package namespace
+
+import (
+	"iter"
+	"slices"
+
+	"dfsctl/node/table"
+	"dfsctl/wire"
+)
+
+// totals is what a directory has below it. Every directory's are kept current, so that quotas,
+// and moving or sizing a tree, take no longer for a large tree than for a small one.
+type totals struct {
+	directories, files int64
+	// stored is bytes with replication counted, and kept the same of blocks that only snapshots hold.
+	bytes, stored, kept int64
+	// protected and snapshots count those of the directory itself too.
+	protected, snapshots int64
+}
+
+func (t *totals) fields() [7]*int64 {
+	return [...]*int64{&t.directories, &t.files, &t.bytes, &t.stored, &t.kept, &t.protected, &t.snapshots}
+}
+
+// plus returns t with sign times other added.
+func (t totals) plus(sign int64, other totals) totals {
+	theirs := other.fields()
+	for i, field := range t.fields() {
+		*field += sign * *theirs[i]
+	}
+	return t
+}
+
+func (t totals) quotaUse() wire.Quota {
+	return wire.Quota{Names: t.directories + t.files, Space: t.stored + t.kept}
+}
+
+// directory is a row of the directories table.
+type directory struct {
+	parent wire.FileID
+	totals
+	// name is valid until the table is next written.
+	name []byte
+}
+
+func (v *View) directory(id wire.FileID) (d directory, found bool) {
+	row, found := v.directories.Get(numberKey(id))
+	u := wire.Unpacker{Rest: row}
+	d.parent = wire.FileID(u.Uint())
+	for _, field := range d.fields() {
+		*field = int64(u.Uint())
+	}
+	d.name = u.Rest
+	return d, found
+}
+
+func (ns *Namespace) putDirectory(id wire.FileID, d directory) {
+	row := appendUints(make([]byte, 0, 2*table.MaxNumberBytes*len(d.fields())+wire.MaxNameBytes), uint64(d.parent))
+	for _, field := range d.fields() {
+		row = appendUints(row, uint64(*field))
+	}
+	ns.directories.Put(numberKey(id), append(row, d.name...))
+}
+
+// lineage yields dir and then each directory above it.
+func (v *View) lineage(dir wire.FileID) iter.Seq[wire.FileID] {
+	return func(yield func(wire.FileID) bool) {
+		for dir != 0 && yield(dir) {
+			d, _ := v.directory(dir)
+			dir = d.parent
+		}
+	}
+}
+
+// weight returns what an inode adds to the totals of the directories above it.
+func (v *View) weight(n *inode) totals {
+	if !n.dir {
+		return totals{files: 1, bytes: n.size, stored: n.size * int64(n.replication)}
+	}
+	d, _ := v.directory(n.id)
+	d.directories++
+	return d.totals
+}
+
+// charge is a change to the totals of a directory and of those above it.
+type charge struct {
+	dir wire.FileID
+	totals
+}
+
+// charge notes a change for settle, so that an edit that touches many directories climbs the tree once.
+func (ns *Namespace) charge(dir wire.FileID, sign int64, change totals) {
+	for i, c := range slices.Backward(ns.charges) {
+		if c.dir == dir {
+			ns.charges[i].totals = c.plus(sign, change)
+			return
+		}
+	}
+	ns.charges = append(ns.charges, charge{dir, totals{}.plus(sign, change)})
+}
+
+func (ns *Namespace) settle() {
+	for len(ns.charges) > 0 {
+		c := ns.charges[len(ns.charges)-1]
+		ns.charges = ns.charges[:len(ns.charges)-1]
+		if c.totals == (totals{}) {
+			continue
+		}
+		if d, found := ns.directory(c.dir); found {
+			d.totals = d.plus(+1, c.totals)
+			ns.putDirectory(c.dir, d)
+			ns.charge(d.parent, +1, c.totals)
+		}
+	}
+}
+
+// Totals sums up the tree, and returns too the bytes that the trash stores.
+func (v *View) Totals() (tree wire.Summary, trashStored int64) {
+	trash, _ := v.directory(trashID)
+	return v.weight(&inode{id: rootID, dir: true}).summary(), trash.stored
+}
+
+func (t totals) summary() wire.Summary {
+	return wire.Summary{Directories: t.directories, Files: t.files, Bytes: t.bytes, Stored: t.stored, Kept: t.kept}
+}

@@ -1,0 +1,171 @@
+package namespace
+
+import (
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"dfsctl/node/table"
+	"dfsctl/wire"
+)
+
+// SetGuard changes a directory's quota or protection.
+var SetGuard = define("set_guard", (*txn).setGuard)
+
+// guard is a row of the guards table.
+type guard struct {
+	protected bool
+	wire.Quota
+}
+
+func decodeGuard(row []byte) guard {
+	u := wire.Unpacker{Rest: row}
+	return guard{u.Uint() != 0, wire.Quota{Names: int64(u.Uint()), Space: int64(u.Uint())}}
+}
+
+func (v *View) guard(dir wire.FileID) guard {
+	row, _ := v.guards.Get(numberKey(dir))
+	return decodeGuard(row)
+}
+
+func (t *txn) setGuard(r *wire.SetGuardRequest) error {
+	dir, err := t.findOwnDirectory(r.Path)
+	if err != nil {
+		return err
+	}
+	// Protection is against mistakes, and a script that could lift it would be none.
+	if !isAdmin(t.user) && (r.Names != nil || r.Space != nil || r.Protected != nil && !*r.Protected) {
+		return wire.Denied.Errorf("Permission denied: only an administrator may set a quota or end a protection").At(r.Path)
+	}
+	before := t.guard(dir.id)
+	g := before
+	if r.Protected != nil {
+		g.protected = *r.Protected
+	}
+	if r.Names != nil {
+		g.Names = *r.Names
+	}
+	if r.Space != nil {
+		g.Space = *r.Space
+	}
+	if g.Names < 0 || g.Space < 0 {
+		return wire.Invalid.Errorf("a quota cannot be negative").At(r.Path)
+	}
+	t.charge(dir.id, +1, totals{protected: int64(flag(g.protected, 1)) - int64(flag(before.protected, 1))})
+	if g == (guard{}) {
+		t.guards.Delete(numberKey(dir.id))
+	} else {
+		t.guards.Put(numberKey(dir.id), appendUints(nil, uint64(flag(g.protected, 1)), uint64(g.Names), uint64(g.Space)))
+	}
+	return nil
+}
+
+func (t *txn) findOwnDirectory(path string) (entry, error) {
+	p, err := t.find(t.user, path)
+	switch {
+	case err != nil:
+	case !p.target.dir:
+		err = wire.NotDirectory.At(path)
+	case !t.owns(t.user, &p.target.inode):
+		err = t.notOwner(&p.target.inode, path)
+	}
+	return p.target, err
+}
+
+// requireUnguarded refuses to move a tree with a protected directory, or to delete one with that or a snapshot.
+func (t *txn) requireUnguarded(n *inode, path string, deleting bool) error {
+	switch below := t.weight(n); {
+	case below.protected > 0:
+		return wire.Guarded.Errorf("it is or holds a protected directory; see `dfsctl protect ls`").At(path)
+	case below.snapshots > 0 && deleting:
+		return wire.Guarded.Errorf("it is or holds a directory with snapshots; see `dfsctl snapshot ls`").At(path)
+	}
+	return nil
+}
+
+// requireRoom refuses an edit whose charges, taken together, would take a directory further over its quota.
+func (t *txn) requireRoom(path string, charges ...charge) error {
+	if t.guards.Len() == 0 {
+		return nil
+	}
+	var net []charge
+	for _, c := range charges {
+		for dir := range t.lineage(c.dir) {
+			if i := slices.IndexFunc(net, func(other charge) bool { return other.dir == dir }); i >= 0 {
+				net[i].totals = net[i].plus(+1, c.totals)
+			} else if t.guard(dir).Quota != (wire.Quota{}) {
+				net = append(net, charge{dir, c.totals})
+			}
+		}
+	}
+	for _, c := range net {
+		quota, more, used := t.guard(c.dir).Quota, c.quotaUse(), t.weight(&inode{id: c.dir, dir: true}).quotaUse()
+		size := func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
+		const next = "delete something there, or ask an administrator for more"
+		switch {
+		case quota.Names > 0 && more.Names > 0 && used.Names+more.Names > quota.Names:
+			return wire.OverQuota.Errorf("The NameSpace quota of %s is exceeded: it allows %d files and directories, and has %d; %s",
+				t.pathOfDirectory(c.dir), quota.Names, used.Names, next).At(path)
+		case quota.Space > 0 && more.Space > 0 && used.Space+more.Space > quota.Space:
+			return wire.OverQuota.Errorf("The DiskSpace quota of %s is exceeded: it allows %s with replicas and snapshots, has %s and would need %s more; %s",
+				t.pathOfDirectory(c.dir), size(quota.Space), size(used.Space), size(more.Space), next).At(path)
+		}
+	}
+	return nil
+}
+
+// arriving returns the charge for putting something at p, in place of what is there and with any missing parents.
+func (t *txn) arriving(p *place, what totals) charge {
+	what.directories += p.missingParents()
+	if p.found {
+		what = what.plus(-1, t.weight(&p.target.inode))
+	}
+	return charge{p.dir.id, what}
+}
+
+// leaving returns the charge for taking p's target away.
+func (t *txn) leaving(p *place) charge {
+	return charge{p.dir.id, totals{}.plus(-1, t.weight(&p.target.inode))}
+}
+
+// growing returns the charge for adding bytes to a file.
+func growing(file *entry, bytes int64) charge {
+	return charge{file.parent, totals{stored: bytes * int64(file.replication)}}
+}
+
+// Guards returns a page of the guarded directories that the user may list.
+func (v *View) Guards(user *wire.Identity, after wire.FileID) (reply wire.ListGuardsReply) {
+	size := 0
+	for key, row := range v.guards.From(numberKey(after + 1)) {
+		id, _ := table.CutNumber[wire.FileID](key)
+		path, visible := v.listablePath(user, id)
+		if !visible {
+			continue
+		}
+		g := decodeGuard(row)
+		reply.Guards = append(reply.Guards, wire.GuardedDirectory{
+			Path: path, Protected: g.protected, Quota: g.Quota, Used: v.weight(&inode{id: id, dir: true}).quotaUse(),
+		})
+		if size += len(path); pageFull(len(reply.Guards), size) {
+			reply.Next = id
+			break
+		}
+	}
+	return reply
+}
+
+// listablePath returns the path of a directory in the tree, if the user could come upon it by listing, or owns it.
+func (v *View) listablePath(user *wire.Identity, id wire.FileID) (path string, visible bool) {
+	path = v.pathOfDirectory(id)
+	p, err := v.find(user, path)
+	if err != nil || p.target.id != id || !v.permits(user, &p.target.inode, read|search) {
+		return "", false
+	}
+	for dir := range v.lineage(p.dir.id) {
+		d, _ := v.directory(dir)
+		if above, _ := v.child(d.parent, string(d.name)); !v.permits(user, &above.inode, read) && !v.owns(user, &p.target.inode) {
+			return "", false
+		}
+	}
+	return path, true
+}

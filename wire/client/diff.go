@@ -1,0 +1,155 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"path"
+	"slices"
+
+	"dfsctl/wire"
+)
+
+// DiffKind is how an entry differs between two states of a tree.
+type DiffKind string
+
+// The kinds of difference.
+const (
+	Created  DiffKind = "created"
+	Deleted  DiffKind = "deleted"
+	Modified DiffKind = "modified"
+	Renamed  DiffKind = "renamed"
+)
+
+// Difference is one changed entry. Paths are relative to the tree's top, which is ".".
+type Difference struct {
+	Kind DiffKind
+	// Path is where a created entry is, and where any other was. To is where a renamed one is.
+	Path, To string
+	Dir      bool
+}
+
+// Diff compares two states of one directory: two of its snapshots, or one and the directory itself.
+// A created or deleted tree is one difference. It lists both trees, and keeps only what differs.
+func (c *Client) Diff(ctx context.Context, from, to string) ([]Difference, error) {
+	d := &differ{ctx: ctx, client: c, tops: [2]string{from, to}, unpaired: [2]map[wire.FileID]placed{{}, {}}}
+	var tops [2]placed
+	for side, top := range d.tops {
+		status, err := c.Stat(ctx, top)
+		if err != nil {
+			return nil, err
+		}
+		tops[side] = placed{FileStatus: status, path: "."}
+	}
+	if err := d.compare(tops[before], tops[after]); err != nil {
+		return nil, err
+	}
+	d.pairUp()
+	slices.SortFunc(d.found, func(a, b Difference) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(b.Kind, a.Kind)) })
+	return d.found, nil
+}
+
+// The sides of a comparison.
+const (
+	before = iota
+	after
+)
+
+type placed struct {
+	wire.FileStatus
+	parent wire.FileID
+	path   string
+}
+
+func (p placed) child(status wire.FileStatus) placed {
+	return placed{status, p.ID, path.Join(p.path, status.Name)}
+}
+
+type differ struct {
+	ctx    context.Context
+	client *Client
+	tops   [2]string
+	// unpaired are the entries, with all below them, that the other side lacks at the same path.
+	unpaired [2]map[wire.FileID]placed
+	found    []Difference
+}
+
+func (d *differ) list(side int, dir placed) iter.Seq2[wire.FileStatus, error] {
+	return d.client.List(d.ctx, path.Join(d.tops[side], dir.path))
+}
+
+func (d *differ) noteIfModified(was, is placed) {
+	is.Name, is.AccessTime, is.Open = was.Name, was.AccessTime, was.Open
+	if is.FileStatus != was.FileStatus {
+		d.found = append(d.found, Difference{Kind: Modified, Path: was.path, Dir: was.Dir})
+	}
+}
+
+// compare takes the two states of an entry that has kept its path.
+func (d *differ) compare(was, is placed) error {
+	if d.noteIfModified(was, is); !was.Dir {
+		return nil
+	}
+	nextNew, stop := iter.Pull2(d.list(after, is))
+	defer stop()
+	newer, newErr, more := nextNew()
+	// skipUntil sets aside the new entries that sort before name, or all that are left for "".
+	skipUntil := func(name string) error {
+		for ; more && newErr == nil && (name == "" || newer.Name < name); newer, newErr, more = nextNew() {
+			if err := d.setAside(after, is.child(newer)); err != nil {
+				return err
+			}
+		}
+		return newErr
+	}
+	for older, err := range d.list(before, was) {
+		if err == nil {
+			err = skipUntil(older.Name)
+		}
+		switch {
+		case err != nil:
+		case more && newer.Name == older.Name && newer.ID == older.ID:
+			err = d.compare(was.child(older), is.child(newer))
+			newer, newErr, more = nextNew()
+		default:
+			err = d.setAside(before, was.child(older))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return skipUntil("")
+}
+
+func (d *differ) setAside(side int, top placed) error {
+	if d.unpaired[side][top.ID] = top; top.Children == 0 {
+		return nil
+	}
+	for status, err := range d.list(side, top) {
+		if err == nil {
+			err = d.setAside(side, top.child(status))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pairUp finds the renames among what was set aside. The rest was created or deleted.
+func (d *differ) pairUp() {
+	for side, kind := range [...]DiffKind{before: Deleted, after: Created} {
+		mine, theirs := d.unpaired[side], d.unpaired[1-side]
+		lone := func(id wire.FileID) bool { return mine[id].ID != 0 && theirs[id].ID == 0 }
+		for id, entry := range mine {
+			switch other := theirs[id]; {
+			case lone(id) && !lone(entry.parent):
+				d.found = append(d.found, Difference{Kind: kind, Path: entry.path, Dir: entry.Dir})
+			case !lone(id) && side == before:
+				if d.noteIfModified(entry, other); other.parent != entry.parent || other.Name != entry.Name {
+					d.found = append(d.found, Difference{Kind: Renamed, Path: entry.path, To: other.path, Dir: entry.Dir})
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,81 @@
+package wire
+
+// Calls for sharing a cluster safely: protected directories, quotas and snapshots.
+var (
+	SetGuard       = Op[SetGuardRequest, Empty]{"set_guard", Users}
+	ListGuards     = Op[ListGuardsRequest, ListGuardsReply]{"list_guards", Users}
+	CreateSnapshot = Op[SnapshotRequest, Empty]{"create_snapshot", Users}
+	RenameSnapshot = Op[SnapshotRequest, Empty]{"rename_snapshot", Users}
+	DeleteSnapshot = Op[SnapshotRequest, Empty]{"delete_snapshot", Users}
+	ListSnapshots  = Op[ListSnapshotsRequest, ListSnapshotsReply]{"list_snapshots", Users}
+)
+
+// Quota limits a directory's tree. A zero field is no limit.
+type Quota struct {
+	// Names counts files and directories, the directory itself included.
+	Names int64 `msgpack:"names,omitempty"`
+	// Space counts every replica, and what only snapshots in the tree still hold.
+	Space int64 `msgpack:"space,omitempty"`
+}
+
+// SetGuardRequest changes those of a directory's guards that it gives. Quotas are an administrator's
+// to set. Its owner may protect a directory too, but not end the protection.
+type SetGuardRequest struct {
+	CallID `msgpack:",inline"`
+	Path   string `msgpack:"path"`
+	// Protected makes the NameNode refuse to delete or move the directory, or any above it.
+	Protected *bool  `msgpack:"protected,omitempty"`
+	Names     *int64 `msgpack:"names,omitempty"`
+	Space     *int64 `msgpack:"space,omitempty"`
+}
+
+// ListGuardsRequest asks for the directories after After that have a quota or are protected, and that the caller may list.
+type ListGuardsRequest struct {
+	After FileID `msgpack:"after,omitempty"`
+}
+
+// ListGuardsReply is a page of directories. Next is the After of the next page, or 0 at the end.
+type ListGuardsReply struct {
+	Guards []GuardedDirectory `msgpack:"guards"`
+	Next   FileID             `msgpack:"next,omitempty"`
+}
+
+// GuardedDirectory is a directory's guards, and what counts against its quota.
+type GuardedDirectory struct {
+	Path      string `msgpack:"path"`
+	Protected bool   `msgpack:"protected,omitempty"`
+	Quota     Quota  `msgpack:"quota"`
+	Used      Quota  `msgpack:"used"`
+}
+
+// SnapshotRequest names a snapshot of a directory that the caller owns. To is the new name in a rename.
+type SnapshotRequest struct {
+	CallID `msgpack:",inline"`
+	Path   string `msgpack:"path"`
+	Name   string `msgpack:"name"`
+	To     string `msgpack:"to,omitempty"`
+}
+
+// ListSnapshotsRequest asks for the snapshots after After, oldest first, of Path and of the
+// directories below it that the caller may list.
+type ListSnapshotsRequest struct {
+	Path  string `msgpack:"path"`
+	After TxID   `msgpack:"after,omitempty"`
+}
+
+// ListSnapshotsReply is a page of snapshots. Next is the After of the next page, or 0 at the end.
+type ListSnapshotsReply struct {
+	Snapshots []Snapshot `msgpack:"snapshots"`
+	Next      TxID       `msgpack:"next,omitempty"`
+}
+
+// Snapshot is a directory's tree as it was at one transaction.
+type Snapshot struct {
+	ID      TxID   `msgpack:"id"`
+	Dir     string `msgpack:"dir"`
+	Name    string `msgpack:"name"`
+	Created Time   `msgpack:"created"`
+}
+
+// Path is where the snapshot is read.
+func (s Snapshot) Path() string { return JoinPath(JoinPath(s.Dir, SnapshotDir), s.Name) }
