@@ -115,6 +115,12 @@ func (s Space) Plus(other Space) Space {
 	return Space{s.Capacity + other.Capacity, s.Used + other.Used, s.Available + other.Available}
 }
 
+// The shares of used space at which status warns, and is critical.
+const (
+	WarnFull = 0.8
+	CritFull = 0.9
+)
+
 // Full returns the share that is used of the space that replicas can have, from 0 to 1.
 func (s Space) Full() float64 { return float64(s.Used) / float64(max(s.Used+s.Available, 1)) }
 

@@ -8,7 +8,6 @@ import (
 
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
-	"dfsctl/wire/client"
 )
 
 const followInterval = 250 * time.Millisecond
@@ -28,7 +27,7 @@ func EventsCommand(env *shell.Env) *cobra.Command {
 	var last uint
 	var cmd *cobra.Command
 	cmd = define(env, func(j job, _ []string) error {
-		events, err := j.eventsAfter(0)
+		events, err := j.dfs.Events(j.ctx, 0)
 		if err != nil {
 			return err
 		}
@@ -52,17 +51,6 @@ With -f, go on until interrupted, also while the NameNode restarts.`,
 	return cmd
 }
 
-// eventsAfter is bounded by how many events the NameNode keeps.
-func (j job) eventsAfter(id wire.EventID) (events []wire.Event, err error) {
-	for {
-		page, err := client.Query(j.ctx, j.dfs, wire.ListEvents, &wire.ListEventsRequest{After: lastID(events, id)})
-		if err != nil || len(page.Events) == 0 {
-			return events, err
-		}
-		events = append(events, page.Events...)
-	}
-}
-
 func lastID(events []wire.Event, otherwise wire.EventID) wire.EventID {
 	if len(events) == 0 {
 		return otherwise
@@ -78,7 +66,7 @@ func (j job) followEvents(after wire.EventID) error {
 			return j.ctx.Err()
 		case <-time.After(followInterval):
 		}
-		events, err := j.eventsAfter(after)
+		events, err := j.dfs.Events(j.ctx, after)
 		j.printEvents(events)
 		after = lastID(events, after)
 		if err != nil && (shell.CodeOf(err) != shell.ExitUnavailable || j.ctx.Err() != nil) {

@@ -13,12 +13,6 @@ import (
 	"dfsctl/wire"
 )
 
-// The shares of used space at which status warns, and is critical.
-const (
-	warnFull = 0.8
-	critFull = 0.9
-)
-
 // examination turns facts into a verdict and problems. docs/runbook.md has an entry for each code.
 type examination struct {
 	status       *wire.ClusterStatus
@@ -157,17 +151,17 @@ func (e *examination) checkSpace() {
 	const next = "Delete files, run `dfsctl trash empty`, or add a DataNode. `dfsctl df` shows what takes the space."
 	var full []string
 	for _, node := range e.nodes {
-		if node.State == wire.NodeLive && !node.Service.Retiring() && node.Space.Full() >= critFull {
+		if node.State == wire.NodeLive && !node.Service.Retiring() && node.Space.Full() >= wire.CritFull {
 			full = append(full, string(node.Name))
 		}
 	}
 	switch share := e.status.Space.Full(); {
-	case share >= critFull:
+	case share >= wire.CritFull:
 		e.report(wire.SeverityCrit, "SPACE_LOW", next, "The cluster is %.0f%% full, so writes and repair will soon fail.", 100*share)
-	case share >= warnFull:
+	case share >= wire.WarnFull:
 		e.report(wire.SeverityWarn, "SPACE_LOW", next, "The cluster is %.0f%% full.", 100*share)
 	case len(full) > 0:
-		e.report(wire.SeverityWarn, "NODE_FULL", "Run `dfsctl balancer`.", "Some DataNodes are over %.0f%% full, so new blocks go elsewhere: %s.", 100*critFull, some(full))
+		e.report(wire.SeverityWarn, "NODE_FULL", "Run `dfsctl balancer`.", "Some DataNodes are over %.0f%% full, so new blocks go elsewhere: %s.", 100*wire.CritFull, some(full))
 	}
 }
 

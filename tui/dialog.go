@@ -1,0 +1,199 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"dfsctl/tui/draw"
+	"dfsctl/tui/tone"
+	"dfsctl/wire"
+)
+
+const (
+	// actionTimeout is the longest that an action may take, however well it progresses.
+	actionTimeout = time.Hour
+	keptCommands  = 100
+)
+
+var caret = tone.Key.Of("_")
+
+// Plan is a change, worked out from fresh facts, that waits for the user's consent.
+type Plan struct {
+	Question string
+	// Effects say what will happen, and Warnings what may be regretted.
+	Effects, Warnings []string
+	// Command is the words, after dfsctl, of the command that does the same.
+	Command []string
+	// Word must be typed to confirm a dangerous plan. Without one, y confirms.
+	Word string
+	// Do makes the change, and says what came of it.
+	Do func(context.Context) (string, error)
+}
+
+// dialog asks for a value, or for consent to a plan.
+type dialog struct {
+	app   *app
+	title string
+	typed string
+	// accept takes the value that is asked for. It is nil when consent is.
+	accept func(value string) (tea.Cmd, error)
+
+	preview task
+	plan    *Plan
+	// then follows a plan that was carried out.
+	then    step
+	problem error
+}
+
+// prompt asks for a value, starting from one.
+func (a *app) prompt(title, value string, accept func(string) (tea.Cmd, error)) tea.Cmd {
+	a.dialog = &dialog{app: a, title: title, typed: value, accept: accept}
+	return nil
+}
+
+// propose opens a dialog, which fetches its own preview.
+func (a *app) propose(title string, preview func(context.Context) (Plan, error)) tea.Cmd {
+	d := &dialog{app: a, title: title, then: just(func() {})}
+	a.dialog = d
+	return ask(d.preview.start(a.ctx), askTimeout, preview, func(plan Plan, err error) tea.Cmd {
+		if d.problem = err; err == nil {
+			d.plan = &plan
+		}
+		return nil
+	})
+}
+
+// proposeThen is propose, with a step for when the plan has succeeded.
+func (a *app) proposeThen(title string, preview func(context.Context) (Plan, error), then step) tea.Cmd {
+	cmd := a.propose(title, preview)
+	a.dialog.then = then
+	return cmd
+}
+
+func (a *app) proposeExtra(extra Extra) tea.Cmd {
+	selected := a.selectedNode()
+	return a.propose(extra.Help, func(ctx context.Context) (Plan, error) { return extra.Preview(ctx, selected) })
+}
+
+func (d *dialog) close() {
+	d.preview.stop()
+	d.app.dialog = nil
+}
+
+func (d *dialog) press(k tea.KeyMsg) tea.Cmd {
+	switch {
+	case k.Type == tea.KeyEsc:
+		d.close()
+	case d.accept != nil && k.Type == tea.KeyEnter:
+		d.close()
+		cmd, err := d.accept(d.typed)
+		if d.problem = err; err != nil {
+			d.app.dialog = d
+		}
+		return cmd
+	case d.accept != nil:
+		d.typed, d.problem = edit(d.typed, k), nil
+	case k.Paste: // consent is typed
+	case d.plan == nil || d.plan.Word == "":
+		if k.String() == "y" && d.plan != nil {
+			return d.carryOut()
+		}
+		if k.String() == "n" || k.String() == "q" {
+			d.close()
+		}
+	case k.Type == tea.KeyEnter && d.typed == d.plan.Word:
+		return d.carryOut()
+	default:
+		d.typed = edit(d.typed, k)
+	}
+	return nil
+}
+
+func (d *dialog) carryOut() tea.Cmd {
+	a := d.app
+	d.close()
+	line := d.commandLine()
+	a.say(tone.Accent.Of("Working: " + line))
+	return ask(a.ctx, actionTimeout, d.plan.Do, func(result string, err error) tea.Cmd {
+		var then tea.Cmd
+		switch {
+		case err == nil:
+			a.say(tone.Good.Of(result))
+			then = d.then()
+		case errors.Is(err, wire.NoAnswer) || errors.Is(err, context.DeadlineExceeded):
+			a.say(tone.Warn.Sprintf("Outcome unknown, checking: %v", err))
+			a.doubtSince = time.Now()
+		default:
+			a.say(tone.Bad.Sprintf("Not done: %v", err))
+		}
+		a.history = append(last(a.history, keptCommands), ranCommand{time.Now(), line, a.notice})
+		return tea.Batch(then, a.refresh())
+	})
+}
+
+func (d *dialog) commandLine() string {
+	if len(d.plan.Command) == 0 {
+		return d.title
+	}
+	return d.app.commandLine(d.plan.Command)
+}
+
+func (d *dialog) draw(c *draw.Canvas) {
+	t, indent := tone.Accent, tone.Span{}
+	if d.plan != nil && d.plan.Word != "" {
+		t = tone.Bad
+	}
+	c.Rule(t, tone.Strong.Of(d.title), tone.Dim.Of(" on "), tone.Strong.Of(d.app.Name))
+	// The last row always fits, however much there is to say.
+	body, ask := c.Part(c.Free()-2), draw.Line{}
+	switch plan := d.plan; {
+	case d.accept != nil:
+		body.Wrap(tone.Key.Of("> "), tone.Plain.Of(d.typed+caret.Text), 0)
+		ask = hints([]binding{on("Enter", "go on", nil), on("Ctrl-U", "clear", nil)})
+	case plan != nil:
+		body.Wrap(indent, tone.Strong.Of(plan.Question), 3)
+		for _, warning := range plan.Warnings {
+			body.Wrap(indent, tone.Warn.Of(warning), 3)
+		}
+		for _, effect := range plan.Effects {
+			body.Wrap(indent, tone.Plain.Of(effect), 3)
+		}
+		if len(plan.Command) > 0 {
+			body.Wrap(tone.Dim.Of("$ "), tone.Dim.Of(d.commandLine()), 4)
+		}
+		ask = draw.Line{tone.Plain.Of("Press "), tone.Key.Of("y"), tone.Plain.Of(" to go ahead")}
+		if plan.Word != "" {
+			ask = draw.Line{tone.Plain.Of("Type "), tone.Key.Of(plan.Word), tone.Plain.Of(", then Enter: " + d.typed), caret}
+		}
+	case d.problem == nil:
+		body.Add(tone.Dim.Of("Working out the effect..."))
+	}
+	if d.problem != nil {
+		body.Wrap(indent, tone.Bad.Of(d.problem.Error()), 0)
+	}
+	c.Append(body, 0)
+	c.Add()
+	c.Spread(ask, hints([]binding{on("Esc", "cancel", nil)}))
+}
+
+// typeable returns name as the word that confirms, or else a stand-in if it is hard to type.
+func typeable(name, otherwise string) string {
+	const longest = 32
+	for _, r := range name {
+		if r <= ' ' || r > '~' {
+			return otherwise
+		}
+	}
+	if name == "" || len(name) > longest {
+		return otherwise
+	}
+	return name
+}
+
+// ready is the preview of a plan that needs no facts.
+func ready(plan Plan) func(context.Context) (Plan, error) {
+	return func(context.Context) (Plan, error) { return plan, nil }
+}

@@ -1,0 +1,237 @@
+package tui
+
+import (
+	"context"
+	"encoding/hex"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"dfsctl/fsck"
+	"dfsctl/tui/draw"
+	"dfsctl/tui/text"
+	"dfsctl/tui/tone"
+	"dfsctl/wire"
+	"dfsctl/wire/client"
+)
+
+const previewBytes = 4096
+
+// openFile is a file's blocks, and where their replicas lie.
+type openFile struct {
+	screen *filesScreen
+	path   string
+	status wire.FileStatus
+	blocks list[*wire.CheckedBlock]
+	loaded bool
+	err    error
+}
+
+func newOpenFile(s *filesScreen, name string, status wire.FileStatus) *openFile {
+	return &openFile{screen: s, path: name, status: status, blocks: list[*wire.CheckedBlock]{
+		id:    func(b *wire.CheckedBlock) string { return b.Block.ID.String() },
+		words: func(b *wire.CheckedBlock) string { return fmt.Sprint(b.Block.ID, b.Fault, b.Replicas) },
+	}}
+}
+
+func (f *openFile) load(ctx context.Context) tea.Cmd {
+	id := f.status.ID
+	return ask(ctx, askTimeout, func(ctx context.Context) (found *fsck.File, err error) {
+		replaced := wire.NotFound.Errorf("it has been replaced").At(f.path)
+		_, err = f.screen.dfs.Check(ctx, fsck.Options{Path: f.path, All: true}, func(file *fsck.File) error {
+			if found = file; file.Status.ID != id {
+				return replaced
+			}
+			return nil
+		})
+		if err == nil && found == nil {
+			err = replaced
+		}
+		return found, err
+	}, func(file *fsck.File, err error) tea.Cmd {
+		f.screen.loading.stop()
+		if f.err = err; err == nil {
+			f.status, f.loaded = file.Status, true
+			f.blocks.set(pointers(file.Blocks))
+		}
+		return nil
+	})
+}
+
+func (f *openFile) draw(c *draw.Canvas) {
+	status := &f.status
+	c.Wrap(tone.Span{}, tone.Strong.Of(f.path), 2)
+	c.Add(tone.Dim.Sprintf("%s:%s  %04o  modified %s", status.Owner, status.Group, status.Mode, status.ModTime.Std().Format(time.DateTime)))
+	if f.err != nil {
+		c.Wrap(tone.Span{}, tone.Bad.Of(f.err.Error()), 2)
+	}
+	summary, empty := draw.Line{tone.Plain.Sprintf("%s, replication %d", text.Size(status.Size), status.Replication)}, "Locating its blocks..."
+	if f.loaded {
+		summary, empty = append(summary, tone.Plain.Of(", "+text.Count(len(f.blocks.all), "block"))), "An empty file has no blocks."
+	}
+	f.blocks.draw(c, table[*wire.CheckedBlock]{
+		summary: summary, empty: empty,
+		columns: []draw.Column{{Title: "BLOCK"}, {Title: "OFFSET", Right: true, From: wide}, {Title: "SIZE", Right: true}, {Title: "STATE"}, {Title: "REPLICAS", Yields: true}},
+		cells: func(b *wire.CheckedBlock) []draw.Line {
+			return []draw.Line{plain(b.Block.ID.String()), plain(text.Number(b.Offset)), plain(text.Size(b.Block.Length)), {faultWord(b.Fault)}, holders(b.Replicas)}
+		},
+	}, min(detailRows, c.Free()/2))
+	block, ok := f.blocks.current()
+	if !ok {
+		return
+	}
+	c.Rule(tone.Dim, tone.Strong.Of(block.Block.ID.String()), tone.Dim.Of("  from byte "+text.Number(block.Offset)))
+	if block.Obstacle != "" {
+		c.Wrap(tone.Span{}, tone.Warn.Of("Repair is held up: "+block.Obstacle), 2)
+	}
+	var rows [][]draw.Line
+	for _, r := range block.Replicas {
+		rows = append(rows, []draw.Line{plain(r.Name), plain(r.Rack), plain(r.Address), {replicaState(r)}})
+	}
+	c.Table(make([]draw.Column, 4), rows, -1)
+}
+
+func replicaState(r wire.ReplicaStatus) tone.Span {
+	switch {
+	case r.Verdict != wire.VerdictGood:
+		return tone.Bad.Of(string(r.Verdict))
+	case r.State != wire.NodeLive:
+		return tone.Warn.Of(string(r.State))
+	}
+	return tone.Good.Of(string(r.Verdict))
+}
+
+// holders names the nodes, and what is wrong with any.
+func holders(replicas []wire.ReplicaStatus) draw.Line {
+	spans := []tone.Span{dash}
+	for _, r := range replicas {
+		span := tone.Plain.Of(string(r.Name))
+		if state := replicaState(r); state.Tone != tone.Good {
+			span = state.Tone.Sprintf("%s (%s)", r.Name, state.Text)
+		}
+		spans = append(spans, span)
+	}
+	return joined(spans[min(len(replicas), 1):]...)
+}
+
+func (s *filesScreen) entryKeys(name string, e *wire.FileStatus) (keys []binding) {
+	id := e.ID
+	if !e.Dir {
+		keys = append(keys, on("v", "view", func() tea.Cmd { return s.preview(name) }),
+			action("R", "copies", func() tea.Cmd { return s.askReplication(name, id, e.Replication) }))
+	}
+	return append(keys, action("X", "delete", func() tea.Cmd {
+		return s.proposeThen("Delete", func(ctx context.Context) (Plan, error) { return s.deletion(ctx, name, id) }, just(func() {
+			if s.file != nil && s.file.path == name {
+				s.leave()
+				s.file = nil
+			}
+		}))
+	}), on("f", "fsck", func() tea.Cmd { return tea.Batch(s.show(Fsck), s.fsck.start(fsck.Options{Path: name})) }))
+}
+
+func (s *filesScreen) preview(name string) tea.Cmd {
+	p := &page{title: name, fill: func(c *draw.Canvas) { c.Add(tone.Dim.Of("Reading...")) }}
+	s.page = p
+	return ask(s.ctx, askTimeout, func(ctx context.Context) ([]byte, error) { return s.dfs.Head(ctx, name, previewBytes) }, func(head []byte, err error) tea.Cmd {
+		p.fill = func(c *draw.Canvas) { drawPreview(c, head, err) }
+		return nil
+	})
+}
+
+func drawPreview(c *draw.Canvas, head []byte, err error) {
+	content := strings.ReplaceAll(string(head), "\t", "    ")
+	if slices.Contains(head, 0) || len(head)-len(strings.ToValidUTF8(string(head), "")) >= utf8.UTFMax {
+		content = hex.Dump(head)
+	}
+	for line := range strings.Lines(content) {
+		c.Wrap(tone.Span{}, tone.Plain.Of(strings.TrimSuffix(line, "\n")), 0)
+	}
+	switch {
+	case err != nil:
+		c.Wrap(tone.Span{}, tone.Bad.Of(err.Error()), 0)
+	case len(head) == previewBytes:
+		c.Add(tone.Dim.Of("That is the first " + text.Size(previewBytes) + ". `dfsctl cat` prints all of it."))
+	default:
+		c.Add(tone.Dim.Of("End of the file."))
+	}
+}
+
+// statSame describes a path, which must still name the file that the user chose.
+func (s *filesScreen) statSame(ctx context.Context, name string, id wire.FileID) (wire.FileStatus, error) {
+	status, err := s.dfs.Stat(ctx, name)
+	if err == nil && status.ID != id {
+		err = wire.Stale.Errorf("it has been replaced since it was listed").At(name)
+	}
+	return status, err
+}
+
+func (s *filesScreen) askReplication(name string, id wire.FileID, now int) tea.Cmd {
+	return s.prompt("How many copies of "+path.Base(name)+"?", strconv.Itoa(now), func(typed string) (tea.Cmd, error) {
+		copies, err := strconv.Atoi(strings.TrimSpace(typed))
+		if err != nil {
+			return nil, wire.Invalid.Errorf("%q is not a number such as 3", typed)
+		}
+		if err := wire.CheckReplication(copies); err != nil {
+			return nil, err
+		}
+		return s.propose("Replication", func(ctx context.Context) (Plan, error) { return s.replication(ctx, name, id, copies) }), nil
+	})
+}
+
+func (s *filesScreen) replication(ctx context.Context, name string, id wire.FileID, copies int) (Plan, error) {
+	status, err := s.statSame(ctx, name, id)
+	plan := Plan{
+		Question: fmt.Sprintf("Change the replication of %s from %d to %d?", name, status.Replication, copies),
+		Effects: []string{fmt.Sprintf("It will take %s in place of %s.",
+			text.Size(status.Size*int64(copies)), text.Size(status.Size*int64(status.Replication)))},
+		Command: []string{"setrep", strconv.Itoa(copies), name},
+		Do: func(ctx context.Context) (string, error) {
+			if _, err := s.statSame(ctx, name, id); err != nil {
+				return "", err
+			}
+			return fmt.Sprintf("The replication of %s is %d.", name, copies), s.dfs.SetAttributes(ctx, name, wire.Attributes{Replication: copies})
+		},
+	}
+	if copies == 1 {
+		plan.Warnings = []string{"With one copy, the loss of one disk loses the file."}
+	}
+	return plan, err
+}
+
+func (s *filesScreen) deletion(ctx context.Context, name string, id wire.FileID) (Plan, error) {
+	status, err := s.statSame(ctx, name, id)
+	if err != nil {
+		return Plan{}, err
+	}
+	tree, err := s.dfs.Summarize(ctx, name)
+	if err != nil {
+		return Plan{}, err
+	}
+	policy, _, err := s.dfs.Policy(ctx)
+	plan := Plan{
+		Question: fmt.Sprintf("Delete %s (%s, %s)?", name, text.Count(tree.Files, "file"), text.Size(tree.Bytes)),
+		Effects:  []string{"It goes to the trash, from which `dfsctl trash restore` brings it back for " + text.FormatDuration(policy.TrashPeriod) + "."},
+		Command:  []string{"rm", name}, Word: typeable(path.Base(name), "delete"),
+		Do: func(ctx context.Context) (string, error) {
+			item, err := s.dfs.Delete(ctx, name, client.DeleteOptions{Recursive: status.Dir, Only: id})
+			if item == 0 {
+				return name + " is deleted.", err
+			}
+			return name + " is in the trash.", err
+		},
+	}
+	if status.Dir {
+		plan.Command = []string{"rm", "-r", name}
+	}
+	if policy.TrashPeriod == 0 {
+		plan.Effects, plan.Warnings = nil, []string{"This cluster keeps no trash, so it is gone for good."}
+	}
+	return plan, err
+}

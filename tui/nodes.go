@@ -1,0 +1,302 @@
+package tui
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"dfsctl/tui/draw"
+	"dfsctl/tui/text"
+	"dfsctl/tui/tone"
+	"dfsctl/wire"
+)
+
+// detailRows is the height of the pane under a list.
+const detailRows = 6
+
+type nodesScreen struct {
+	*app
+	rows  list[*wire.NodeStatus]
+	racks list[*rack]
+	// byRack shows the racks, and inRack only the nodes of one.
+	byRack bool
+	inRack string
+}
+
+func newNodes(a *app) *nodesScreen {
+	type node = *wire.NodeStatus
+	return &nodesScreen{app: a, racks: newRackList(), rows: list[node]{
+		id:    nodeID,
+		words: func(n node) string { return string(n.Name) + " " + n.Rack + " " + n.Condition() + " " + n.Address },
+		orders: []order[node]{
+			{"state", func(a, b node) int { return cmp.Compare(trouble(b), trouble(a)) }},
+			byName[node](),
+			{"rack", func(a, b node) int { return compareNames(a.Rack, b.Rack) }},
+			{"use", func(a, b node) int { return cmp.Compare(b.Space.Full(), a.Space.Full()) }},
+			{"blocks", func(a, b node) int { return cmp.Compare(b.Blocks, a.Blocks) }},
+			{"load", func(a, b node) int { return cmp.Compare(b.Load, a.Load) }},
+		},
+	}}
+}
+
+func nodeID(n *wire.NodeStatus) string { return string(n.Name) }
+
+// mayBeDown reports whether an operator has said that the node need not be running.
+func mayBeDown(n *wire.NodeStatus) bool {
+	return n.Service == wire.Maintenance || n.Service == wire.Decommissioned
+}
+
+func volumesOut(n *wire.NodeStatus) (count int) {
+	for i := range n.Volumes {
+		if n.Volumes[i].State != wire.VolumeOK {
+			count++
+		}
+	}
+	return count
+}
+
+// trouble ranks a node by how much attention it needs.
+func trouble(n *wire.NodeStatus) int {
+	switch {
+	case mayBeDown(n):
+		return 1
+	case n.State == wire.NodeDead:
+		return 5
+	case n.State == wire.NodeLate:
+		return 4
+	case volumesOut(n) > 0:
+		return 3
+	case n.Service != wire.InService:
+		return 2
+	}
+	return 0
+}
+
+func nodeTone(n *wire.NodeStatus) tone.Tone {
+	return [...]tone.Tone{tone.Good, tone.Accent, tone.Accent, tone.Warn, tone.Warn, tone.Bad}[trouble(n)]
+}
+
+func nodeState(n *wire.NodeStatus) tone.Span {
+	words := map[wire.Service]string{wire.Maintenance: "MAINT", wire.Decommissioning: "DRAINING", wire.Decommissioned: "RETIRED"}
+	word := strings.ToUpper(string(n.State))
+	switch {
+	case mayBeDown(n), n.State == wire.NodeLive && n.Service != wire.InService:
+		word = words[n.Service]
+	case n.State == wire.NodeLive && volumesOut(n) > 0:
+		word = "BAD DISK"
+	}
+	return nodeTone(n).Of(word)
+}
+
+func (s *nodesScreen) arrange() {
+	s.racks.set(racksOf(s.snapshot.nodes))
+	s.rows.set(slices.DeleteFunc(slices.Clone(s.snapshot.nodes), func(n *wire.NodeStatus) bool { return s.inRack != "" && n.Rack != s.inRack }))
+}
+
+func (s *nodesScreen) scope(byRack bool, inRack string) {
+	if s.byRack = byRack; inRack != s.inRack {
+		s.inRack = inRack
+		s.rows.reset("")
+		s.arrange()
+	}
+}
+
+func (s *nodesScreen) showWorst() {
+	s.byRack, s.inRack, s.rows.order = false, "", 0
+	s.rows.reset("")
+	s.arrange()
+}
+
+func (s *nodesScreen) follow() tea.Cmd { return nil }
+
+func (s *nodesScreen) list() cursor {
+	if s.byRack {
+		return &s.racks
+	}
+	return &s.rows
+}
+
+func (s *nodesScreen) command() []string {
+	if s.byRack {
+		return []string{"topology"}
+	}
+	if node, ok := s.rows.current(); ok {
+		return []string{"node", "show", string(node.Name)}
+	}
+	return []string{"node", "ls"}
+}
+
+func (s *nodesScreen) keys() (keys []binding) {
+	if s.byRack {
+		if rack, ok := s.racks.current(); ok {
+			keys = append(keys, on("Enter", "its nodes", just(func() { s.scope(false, rack.name) })))
+		}
+		return append(keys, onAny("g", "all nodes", just(func() { s.scope(false, "") }), "g", "esc"))
+	}
+	showRacks := just(func() { s.scope(true, "") })
+	if s.inRack != "" {
+		keys = append(keys, on("Esc", "back", showRacks))
+	}
+	if node, ok := s.rows.current(); ok {
+		keys = append(keys, on("Enter", "open", just(func() { s.open(node.Name) })))
+		keys = append(keys, s.serviceKeys(node)...)
+	}
+	return append(keys, on("g", "racks", showRacks))
+}
+
+func (s *nodesScreen) draw(c *draw.Canvas) {
+	if s.byRack {
+		s.drawRacks(c)
+		return
+	}
+	pane := detailRows
+	if node, ok := s.rows.current(); ok && c.Free() >= 30 {
+		pane += 1 + min(len(node.Volumes), 12)
+	}
+	pane = min(pane, c.Free()/2)
+	s.rows.draw(c, table[*wire.NodeStatus]{
+		summary: s.summary(), empty: s.orUnknown("No DataNode has registered. Start one with `dfsctl datanode`."),
+		columns: []draw.Column{
+			{Title: "NODE", Yields: true}, {Title: "RACK", Yields: true}, {Title: "STATE"}, {Title: "LAST", Right: true}, {Title: "HEARTBEATS"},
+			{Title: "USED"}, {Title: "FREE", Right: true, From: wide}, {Title: "BLOCKS", Right: true}, {Title: "LOAD", Right: true},
+			{Title: "VOLUMES", Right: true, From: wide}, {Title: "ADDRESS", From: wide},
+		},
+		cells: func(n *wire.NodeStatus) []draw.Line { return nodeCells(c, n) },
+	}, pane)
+	if node, ok := s.rows.current(); ok {
+		c.Rule(tone.Dim, tone.Strong.Of(string(node.Name)), tone.Dim.Sprintf("  %s  %s", node.Address, node.Rack))
+		s.describe(c, node)
+	}
+}
+
+// orUnknown keeps an empty list from passing for an answer.
+func (a *app) orUnknown(empty string) string {
+	if a.snapshot.known() {
+		return empty
+	}
+	return "Nothing is known until a NameNode answers."
+}
+
+func (s *nodesScreen) summary() draw.Line {
+	if !s.snapshot.known() {
+		return nil
+	}
+	if i := slices.IndexFunc(s.racks.all, func(r *rack) bool { return r.name == s.inRack }); s.inRack != "" && i >= 0 {
+		return append(draw.Line{tone.Strong.Of(s.inRack + "  ")}, nodeCounts(s.racks.all[i].counts)...)
+	}
+	counts := s.snapshot.status.Nodes
+	line := nodeCounts(counts)
+	for _, r := range s.racks.all {
+		if counts.Dead > 1 && r.counts.Dead == counts.Dead && len(s.racks.all) > 1 {
+			line = append(line, tone.Bad.Of("; all the dead are in "+r.name))
+		}
+	}
+	return line
+}
+
+func nodeCells(c *draw.Canvas, n *wire.NodeStatus) []draw.Line {
+	// A row that stays the same while all is well costs a slow link nothing.
+	heard := cell(tone.Dim, "now")
+	if n.State != wire.NodeLive || !slices.Contains(last(n.Heartbeats, 1), true) {
+		heard = plain(text.Age(n.Silent))
+	}
+	meter := 8
+	if c.Width >= wide {
+		meter = 20
+	}
+	cells := []draw.Line{plain(n.Name), plain(n.Rack), {nodeState(n)}, heard, c.Strip(n.Heartbeats, wire.HeartbeatsKept),
+		{dash}, {dash}, {dash}, {dash}, {dash}, plain(n.Address)}
+	if n.State != wire.NodeDead && n.Reported {
+		copy(cells[5:], []draw.Line{fullness(c, n.Space, meter), plain(text.Size(n.Space.Available)), plain(text.Number(n.Blocks)),
+			plain(strconv.Itoa(n.Load)), {tone.Plain.Sprintf("%d of %d", len(n.Volumes)-volumesOut(n), len(n.Volumes))}})
+	}
+	return cells
+}
+
+// describe says what a node's state means and what to do, and lists its volumes as far as there is room.
+func (s *nodesScreen) describe(c *draw.Canvas, n *wire.NodeStatus) {
+	state := nodeState(n)
+	state.Text += "  "
+	meaning, step := s.explain(n)
+	c.Wrap(state, tone.Plain.Of(meaning), 3)
+	if step != "" {
+		next(c, step, 2)
+	}
+	if n.State == wire.NodeDead || c.Free() < 2 {
+		return
+	}
+	volumes := slices.Clone(n.Volumes)
+	slices.SortStableFunc(volumes, func(a, b wire.VolumeStatus) int { return cmp.Compare(a.State, b.State) }) // ok is last
+	var rows [][]draw.Line
+	for _, v := range volumes {
+		row := []draw.Line{plain(v.Dir), fullness(c, wire.Space{Capacity: v.Capacity, Used: v.Used, Available: v.Available}, 8),
+			plain(text.Size(v.Available)), cell(tone.Good, string(v.State))}
+		if v.State != wire.VolumeOK {
+			row[2], row[3] = draw.Line{dash}, cell(tone.Bad, strings.TrimSuffix(string(v.State)+": "+v.Reason, ": "))
+		}
+		rows = append(rows, row)
+	}
+	c.Table([]draw.Column{{Title: "VOLUME", Yields: true}, {Title: "USED"}, {Title: "FREE", Right: true}, {Title: "STATE", Yields: true}}, rows, -1)
+}
+
+func (s *nodesScreen) explain(n *wire.NodeStatus) (meaning, step string) {
+	silence, blocks := "Silent for "+text.Age(n.Silent)+". ", text.Count(n.Blocks, "block")
+	switch {
+	case n.Service != wire.InService:
+		return explainService(n)
+	case n.State == wire.NodeDead:
+		return silence + "It held " + blocks + ", which get new copies on other nodes.",
+			"Restart its DataNode. If it is gone for good, run `dfsctl node forget " + text.Quote(string(n.Name)) + "`."
+	case n.State == wire.NodeLate:
+		return silence + "Readers and writers avoid it. Its " + blocks + " are copied elsewhere only once it is dead.",
+			"Check the host, and the DataNode on it."
+	case !n.Reported:
+		return "It is still reporting its blocks.", ""
+	case volumesOut(n) > 0:
+		return text.Count(volumesOut(n), "volume") + " out of use. The blocks there get new copies.", "Mount the disk and restart the node, or fit one and run `dfsctl node adopt`."
+	}
+	return "It holds " + blocks + " in " + text.Size(n.Space.Used) + ", with " + text.Size(n.Space.Available) + " free.", ""
+}
+
+func explainService(n *wire.NodeStatus) (meaning, step string) {
+	meaning = "It is " + n.Condition()
+	if n.Service == wire.Maintenance {
+		meaning = "It is in maintenance until " + n.Until.Std().Format(time.DateTime)
+	}
+	if n.State != wire.NodeLive {
+		meaning += ", and silent for " + text.Age(n.Silent)
+	}
+	switch drain := n.Drain; {
+	case drain == nil:
+		return meaning + ". Its blocks are being counted.", "Keep it up for now."
+	case drain.Safe:
+		return meaning + ". It is safe to stop.", "U puts it back in service."
+	case drain.Obstacle != "":
+		return meaning + ". It is not safe to stop: " + drain.Obstacle + ".", "Keep it up. Remove the obstacle, or put it back in service with U."
+	}
+	return meaning + ". Still to copy: " + text.Count(n.Drain.Blocks, "block") + ", " + text.Size(n.Drain.Bytes) + ".", "Keep it up until it is safe to stop."
+}
+
+func (s *nodesScreen) open(name wire.NodeName) {
+	s.page = &page{title: string(name), fill: func(c *draw.Canvas) {
+		i := slices.IndexFunc(s.snapshot.nodes, func(n *wire.NodeStatus) bool { return n.Name == name })
+		if i < 0 {
+			c.Add(tone.Warn.Of("It is no longer listed."))
+			return
+		}
+		n := s.snapshot.nodes[i]
+		c.Add(label("Address"), tone.Plain.Of(n.Address))
+		c.Add(label("Rack"), tone.Plain.Of(n.Rack))
+		c.Add(slices.Concat(draw.Line{label("Heard")}, c.Strip(n.Heartbeats, 0), draw.Line{tone.Plain.Sprintf("  last %s ago", text.Age(n.Silent))})...)
+		if n.State != wire.NodeDead {
+			c.Add(slices.Concat(draw.Line{label("Space")}, fullness(c, n.Space, wire.HeartbeatsKept), plain(" of "+text.Size(n.Space.Capacity)))...)
+			c.Add(label("Load"), tone.Plain.Sprintf("%d writes and copies under way", n.Load))
+		}
+		c.Add()
+		s.describe(c, n)
+	}}
+}

@@ -1,0 +1,198 @@
+package tui
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"dfsctl/fsck"
+	"dfsctl/tui/draw"
+	"dfsctl/tui/text"
+	"dfsctl/tui/tone"
+	"dfsctl/wire"
+)
+
+const figureRows = 6
+
+type overviewScreen struct {
+	*app
+	problems list[wire.Problem]
+}
+
+func newOverview(a *app) *overviewScreen {
+	// A message changes as counts and ages do. The next step tells apart problems that share a code.
+	id := func(p wire.Problem) string {
+		if p.Code == "DRAIN_BLOCKED" {
+			node, _, _ := strings.Cut(p.Message, " ")
+			return p.Code + node
+		}
+		return p.Code + p.Next
+	}
+	return &overviewScreen{a, list[wire.Problem]{id: id, words: func(p wire.Problem) string { return p.Code + " " + p.Message }}}
+}
+
+func (s *overviewScreen) list() cursor      { return &s.problems }
+func (s *overviewScreen) command() []string { return []string{"status"} }
+func (s *overviewScreen) follow() tea.Cmd   { return nil }
+
+// take keeps the cursor on some problem: none is acted on, and one that has gone is good news.
+func (s *overviewScreen) take(problems []wire.Problem) {
+	s.problems.set(problems)
+	if s.problems.rest(); s.problems.gone {
+		s.problems.choose(0)
+	}
+}
+
+func (s *overviewScreen) keys() []binding {
+	problem, ok := s.problems.current()
+	if !ok {
+		return nil
+	}
+	return []binding{on("Enter", "see what is affected", func() tea.Cmd { return s.open(problem.Code) })}
+}
+
+func (s *overviewScreen) open(code string) tea.Cmd {
+	has := func(parts ...string) bool {
+		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(code, part) })
+	}
+	switch {
+	case has("BLOCKS", "REPLICATED"):
+		return tea.Batch(s.show(Fsck), s.fsck.start(fsck.Options{Path: "/"}))
+	case has("NODE_FULL"):
+		return s.show(Balancer)
+	case has("SPACE"):
+		return s.show(Files)
+	case has("SAFE_MODE", "CHECKPOINT", "MEMBER", "NAMENODE", "QUORUM", "STANDBY"):
+		return s.show(HA)
+	case has("NODE_", "VOLUME", "DRAIN", "CANNOT_WRITE"):
+		s.nodes.showWorst()
+		return s.show(Nodes)
+	}
+	return s.show(Events)
+}
+
+func (s *overviewScreen) draw(c *draw.Canvas) {
+	s.drawVerdict(c)
+	if !s.snapshot.known() {
+		return
+	}
+	if count := len(s.problems.all); count > 0 {
+		part := c.Part(1 + min(count, max(c.Free()-figureRows-2, 1)))
+		s.problems.draw(part, table[wire.Problem]{
+			summary: cell(tone.Dim, "PROBLEMS"), columns: []draw.Column{{}, {}, {Yields: true}},
+			cells: func(p wire.Problem) []draw.Line {
+				return []draw.Line{{severityWord(p.Severity)}, plain(p.Code), plain(p.Message)}
+			},
+		}, 0)
+		c.Append(part, 0)
+	}
+	c.Add()
+	s.drawFigures(c)
+	if c.Width >= wide && c.Free() > 8 && len(s.snapshot.nodes) > 0 {
+		c.Rule(tone.Dim, tone.Dim.Of("Racks"))
+		drawRackRows(c, s.nodes.racks.all[:min(len(s.nodes.racks.all), c.Free()/2-2)])
+	}
+	if events := s.events.events.all; c.Free() > 1 && len(events) > 0 {
+		c.Rule(tone.Dim, tone.Dim.Of("Latest events"))
+		for _, event := range slices.Backward(last(events, c.Free())) {
+			c.Add(eventTime(event), tone.Plain.Of("  "), eventText(event))
+		}
+	}
+}
+
+func (s *overviewScreen) drawVerdict(c *draw.Canvas) {
+	status, indent := s.snapshot.status, tone.Plain.Of("      ")
+	if s.verdict() == unknown && !s.paused || !s.snapshot.known() {
+		c.Add(tone.Warn.Of(string(unknown)+"  "), tone.Strong.Of(s.silence()))
+		if s.pollError != nil {
+			c.Wrap(indent, tone.Plain.Of(s.pollError.Error()), 2)
+			next(c, "Check that a NameNode is running, and that the settings name it. Screen 6 asks each one.", 2)
+		}
+		return
+	}
+	c.Wrap(tone.Span{Text: severityWord(status.Health).Text + "  ", Tone: severityWord(status.Health).Tone}, tone.Strong.Of(text.Consequence(status)), 2)
+	if len(status.Problems) == 0 {
+		return
+	}
+	// The same height for each problem keeps the list still under the cursor.
+	rows := 2
+	if c.Width >= 160 {
+		rows = 1
+	}
+	part := c.Part(2*rows + 1)
+	if problem, ok := s.problems.current(); ok {
+		part.Wrap(indent, tone.Plain.Of(problem.Message+s.outlook(problem)), rows)
+		next(part, problem.Next, rows)
+	}
+	part.Leave(0)
+	c.Append(part, 0)
+}
+
+func (s *overviewScreen) silence() string {
+	switch {
+	case s.snapshot.known():
+		return "The cluster does not answer. The figures are " + text.Age(s.age()) + " old."
+	case s.pollError != nil:
+		return "The cluster could not be asked."
+	}
+	return "Asking the cluster..."
+}
+
+func (s *overviewScreen) outlook(problem wire.Problem) string {
+	if problem.Code != "UNDER_REPLICATED" || s.rates.repair == 0 {
+		return ""
+	}
+	return " At " + perSecond(s.rates.repair) + ", repair ends in about " +
+		text.Age(timeFor(s.snapshot.status.Blocks.UnderReplicated, s.rates.repair)) + "."
+}
+
+func perSecond(rate float64) string { return text.Number(int64(rate+0.999)) + "/s" }
+
+func bytesPerSecond(rate float64) string { return text.Size(int64(rate)) + "/s" }
+
+func (s *overviewScreen) drawFigures(c *draw.Canvas) {
+	status, blocks := &s.snapshot.status, s.snapshot.status.Blocks
+	leftWidth := max(c.Width/2, 46)
+	space := fullness(c, status.Space, min(leftWidth-36, 30))
+	if status.Space.Capacity > 0 {
+		space = append(space, tone.Plain.Sprintf("  %s free", text.Size(status.Space.Available)))
+	}
+	withRate := func(name string, value draw.Line, rateName string, rates []float64, format func(float64) string) {
+		row := append(draw.Line{label(name)}, value...)
+		if c.Width < 80 {
+			c.Add(row...)
+			return
+		}
+		now := "-"
+		if len(rates) > 0 {
+			now = format(rates[len(rates)-1])
+		}
+		c.Add(slices.Concat(c.Fit(row, leftWidth), draw.Line{tone.Dim.Sprintf(" %-6s", rateName)},
+			c.Spark(rates, min(c.Width-leftWidth-18, 60)), draw.Line{tone.Plain.Sprintf("%11s", now)})...)
+	}
+	withRate("Nodes", nodeCounts(status.Nodes), "Read", s.rates.read, bytesPerSecond)
+	withRate("Space", space, "Write", s.rates.write, bytesPerSecond)
+	withRate("Files", plain(text.Number(status.Files)+" in "+text.Count(blocks.Total, "block")), "Calls", s.rates.calls, perSecond)
+	c.Add(append(draw.Line{label("Blocks")}, joined(counted(tone.Bad, blocks.Missing, "missing"), counted(tone.Bad, blocks.Corrupt, "corrupt"),
+		counted(tone.Warn, blocks.UnderReplicated, "under-replicated"))...)...)
+	c.Add(append(draw.Line{label("HA")}, s.ha.brief()...)...)
+	c.Add(slices.Concat(c.Fit(draw.Line{label("Fsck"), s.fsck.brief()}, leftWidth),
+		draw.Line{tone.Dim.Of(" Balancer  "), balancerState(s.snapshot.balancer.State)})...)
+}
+
+func nodeCounts(n wire.NodeCounts) draw.Line {
+	spans := []tone.Span{counted(tone.Good, n.Live, "live"), counted(tone.Warn, n.Late, "late"), counted(tone.Bad, n.Dead, "dead")}
+	if out := n.Maintenance + n.Decommissioned; out > 0 {
+		spans = append(spans, counted(tone.Accent, out, "off duty"))
+	}
+	return joined(spans...)
+}
+
+func balancerState(state wire.BalancerState) tone.Span {
+	tones := map[wire.BalancerState]tone.Tone{
+		wire.BalancerRunning: tone.Accent, wire.BalancerPaused: tone.Warn, wire.BalancerDone: tone.Good, wire.BalancerStuck: tone.Bad,
+	}
+	return tones[state].Of(cmp.Or(string(state), "idle"))
+}

@@ -1,0 +1,80 @@
+package text
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// sizePrefixes are the multiples of 1024, in order.
+const sizePrefixes = "KMGTP"
+
+// ParseSize reads a number of bytes. Units are binary however they are typed: 128M, 128mb, "128 MiB".
+func ParseSize(text string) (int64, error) {
+	trimmed := strings.TrimSpace(text)
+	unit := strings.TrimLeft(trimmed, "0123456789.")
+	number := strings.TrimSuffix(trimmed, unit)
+	scale, known := sizeUnit(strings.ToUpper(strings.TrimSpace(unit)))
+	if whole, err := strconv.ParseInt(number, 10, 64); known && err == nil && whole <= math.MaxInt64/scale {
+		return whole * scale, nil
+	}
+	if part, err := strconv.ParseFloat(number, 64); known && err == nil && scale > 1 && part*float64(scale) < math.MaxInt64 {
+		return int64(part * float64(scale)), nil
+	}
+	return 0, fmt.Errorf("%q is not a size such as 4096, 64K or 1.5GiB", text)
+}
+
+func sizeUnit(unit string) (scale int64, known bool) {
+	if unit == "" || unit == "B" {
+		return 1, true
+	}
+	power := strings.IndexByte(sizePrefixes, unit[0]) + 1
+	rest := unit[1:]
+	return 1 << (10 * power), power > 0 && (rest == "" || rest == "B" || rest == "I" || rest == "IB")
+}
+
+// FormatSize writes a size exactly, in the largest unit that divides it.
+func FormatSize(bytes int64) string {
+	unit := ""
+	for _, prefix := range sizePrefixes {
+		if bytes == 0 || bytes%1024 != 0 {
+			break
+		}
+		bytes, unit = bytes/1024, string(prefix)+"iB"
+	}
+	return strconv.FormatInt(bytes, 10) + unit
+}
+
+// ParseDuration reads what time.ParseDuration does, in any letter case, with spaces, and with d for days.
+func ParseDuration(text string) (time.Duration, error) {
+	const day = 24 * time.Hour
+	rest := strings.ToLower(strings.ReplaceAll(text, " ", ""))
+	var days float64
+	var err error
+	if count, after, found := strings.Cut(rest, "d"); found {
+		days, err = strconv.ParseFloat(count, 64)
+		rest = "0s" + after
+	}
+	if err == nil {
+		var part time.Duration
+		part, err = time.ParseDuration(rest)
+		if err == nil && days >= 0 && part >= 0 && days*float64(day)+float64(part) < math.MaxInt64 {
+			return time.Duration(days*float64(day)) + part, nil
+		}
+	}
+	return 0, fmt.Errorf("%q is not a duration such as 500ms, 30s, 1h30m or 7d", text)
+}
+
+// FormatDuration writes a duration exactly, without zeros at its end: 1h, not 1h0m0s.
+func FormatDuration(d time.Duration) string {
+	text := d.String()
+	if strings.HasSuffix(text, "m0s") {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	if strings.HasSuffix(text, "h0m") {
+		text = strings.TrimSuffix(text, "0m")
+	}
+	return text
+}
