@@ -13,7 +13,9 @@ import (
 
 	"dfsctl/cli/config"
 	"dfsctl/cli/progress"
+	"dfsctl/cli/screen"
 	"dfsctl/cli/shell"
+	"dfsctl/tui"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -44,6 +46,7 @@ The exit code is 0 once every node is within the threshold of the mean, and 1 if
 cannot get there or is stopped. It is 3 if the run has been paused or held up for --timeout.`,
 		Example: "  dfsctl balancer plan\n  dfsctl balancer --threshold 5 --bandwidth 50M",
 	}, b.goalFlags, b.bandwidthFlag)
+	b.interactiveFlag(cmd)
 	steer := func(state wire.BalancerState) func() error { return func() error { return b.steer(state) } }
 	cmd.AddCommand(
 		b.define(b.plan, &cobra.Command{Use: "plan", Short: "Show what a run would do, and move nothing"}, b.goalFlags),
@@ -69,6 +72,18 @@ func (b *balancer) define(run func() error, cmd *cobra.Command, flags ...func(*c
 		return run()
 	}
 	return cmd
+}
+
+// interactiveFlag lets the TUI take the command's place. It starts no run until the user says so.
+func (b *balancer) interactiveFlag(cmd *cobra.Command) {
+	interactive, run := cmd.Flags().BoolP("interactive", "i", false, "preview, start and watch a run in the TUI"), cmd.RunE
+	cmd.MarkFlagsMutuallyExclusive("interactive", "bandwidth")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *interactive {
+			return screen.Open(cmd, b.Env, tui.Options{Screen: tui.Balancer, Goal: b.goal})
+		}
+		return run(cmd, args)
+	}
 }
 
 func (b *balancer) goalFlags(cmd *cobra.Command) {

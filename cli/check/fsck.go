@@ -12,8 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/progress"
+	"dfsctl/cli/screen"
 	"dfsctl/cli/shell"
 	"dfsctl/fsck"
+	"dfsctl/tui"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -23,6 +25,7 @@ type fsckFlags struct {
 	listCorrupt                                   bool
 	blockID, setAside                             string
 	verify, repair, move, delete                  bool
+	interactive                                   bool
 }
 
 // FsckCommand returns `dfsctl fsck`.
@@ -42,6 +45,13 @@ HDFS's spellings, such as -files and -blockId, work too.`,
   dfsctl fsck /data -move`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if f.interactive {
+				path, err := env.Path(append(args, "/")[0])
+				if err != nil {
+					return err
+				}
+				return screen.Open(cmd, env, tui.Options{Screen: tui.Fsck, Check: fsck.Options{Path: path, Verify: f.verify}})
+			}
 			if cmd.Flags().Changed("set-aside") {
 				return runSetAside(cmd.Context(), env, f.setAside, args)
 			}
@@ -65,13 +75,14 @@ HDFS's spellings, such as -files and -blockId, work too.`,
 	flags.BoolVar(&f.move, "move", false, "salvage files that have lost data into "+fsck.LostAndFound+", and put them in the trash")
 	flags.BoolVar(&f.delete, "delete", false, "delete files that have lost data, for good")
 	flags.StringVar(&f.setAside, "set-aside", "", "`list`, salvage or purge the blocks that no file accounts for")
+	flags.BoolVarP(&f.interactive, "interactive", "i", false, "walk the findings in the TUI")
 	flags.Bool("showprogress", false, "") // a terminal always gets it
 	flags.Lookup("showprogress").Hidden = true
 	for _, other := range []string{"files", "blocks", "locations", "racks", "openforwrite", "move", "delete"} {
-		cmd.MarkFlagsMutuallyExclusive("set-aside", "block-id", "list-corruptfileblocks", other)
+		cmd.MarkFlagsMutuallyExclusive("interactive", "set-aside", "block-id", "list-corruptfileblocks", other)
 	}
 	cmd.MarkFlagsMutuallyExclusive("set-aside", "verify")
-	cmd.MarkFlagsMutuallyExclusive("set-aside", "repair")
+	cmd.MarkFlagsMutuallyExclusive("interactive", "set-aside", "repair")
 	return cmd
 }
 
