@@ -113,6 +113,7 @@ func (m *Map) Counts() wire.BlockCounts {
 	if m.census != nil {
 		counts.Missing = m.census.Total - m.census.Reported
 	}
+	counts.Missing = max(counts.Missing, m.sweep.unreported)
 	return counts
 }
 

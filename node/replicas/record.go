@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"dfsctl/node/namespace"
 	"dfsctl/wire"
 )
 
@@ -88,7 +89,10 @@ func (m *Map) note(n *node, replica wire.Replica) {
 		n.fresh++
 	}
 	if replica.State == wire.ReplicaCorrupt && before != wire.ReplicaCorrupt {
-		m.notify(wire.SeverityWarn, "REPLICA_CORRUPT", fmt.Sprintf("%s: its replica of %v is damaged", n.Name, replica.ID))
+		// A power cut tears what was being written, which nobody was promised.
+		if fate, _ := m.catalog.Fate(replica.ID); fate == namespace.Held {
+			m.notify(wire.SeverityWarn, "REPLICA_CORRUPT", fmt.Sprintf("%s: its replica of %v is damaged", n.Name, replica.ID))
+		}
 	}
 	r.stale = true
 	m.settlePromise(n, replica)

@@ -16,6 +16,8 @@ type sweep struct {
 	running, again bool
 	cursor         wire.BlockID
 	counted        Census
+	// unreported stands in for the missing blocks until the first sweep after start-up has found them.
+	unreported int64
 }
 
 func (s *sweep) request() {
@@ -108,6 +110,6 @@ func (m *Map) allReported() bool {
 // EndStartup begins to classify blocks.
 func (m *Map) EndStartup() {
 	if m.census != nil {
-		m.census, m.sweep = nil, sweep{running: true}
+		m.census, m.sweep = nil, sweep{running: true, unreported: m.census.Total - m.census.Reported}
 	}
 }

@@ -3,6 +3,8 @@ package library
 import (
 	"bytes"
 	"io"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -30,6 +32,27 @@ func TestReplicasDamagedInDifferentPlacesMakeAWholeFile(t *testing.T) {
 		}
 		u.wantContent("/f", data)
 	})
+}
+
+func TestARottenStoredChecksumNeverGivesAWrongFileChecksum(t *testing.T) {
+	c, u := start(t, cluster.Options{RealDisks: true})
+	data := random(mib)
+	u.put("/f", data)
+	for i, node := range c.DataNodes[:2] {
+		metas, err := filepath.Glob(node.BlockFile(u.blocks("/f")[0].Block.ID) + "_*.meta")
+		check(t, err)
+		meta, err := os.ReadFile(metas[0])
+		check(t, err)
+		meta[len(meta)-100*(i+1)] ^= 1
+		check(t, os.WriteFile(metas[0], meta, 0o600))
+		node.Restart()
+		c.AwaitReady()
+		for range 10 { // replicas are tried in random order
+			if crc, err := u.Checksum(t.Context(), "/f"); err != nil || crc != wire.CRCOf(data) {
+				t.Fatalf("with %d damaged replicas the checksum is %08x (%v), want %08x", i+1, crc, err, wire.CRCOf(data))
+			}
+		}
+	}
 }
 
 func TestDamageEverywhereIsAnErrorAndIsReported(t *testing.T) {

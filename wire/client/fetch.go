@@ -77,12 +77,32 @@ func (b *blockReader) fetchHalves(ctx context.Context, offset int64, length int)
 	return whole, err
 }
 
+// checksum believes stored checksums only when two replicas agree, because they can rot as the bytes
+// can. Otherwise it reads the block.
 func (b *blockReader) checksum(ctx context.Context) (crc wire.CRC, err error) {
-	err = b.fromAny(ctx, b.length, false, func(ctx context.Context, conn *wire.Conn, request wire.BlockRequest) error {
-		reply, err := wire.BlockChecksum.Call(ctx, conn, &request)
-		crc = reply.CRC
-		return err
-	})
+	e := b.client.newEffort()
+	request, replicas := b.candidates()
+	var answers []wire.CRC
+	for _, node := range replicas {
+		if b.ask(ctx, &e, node, request, func(ctx context.Context, conn *wire.Conn, request wire.BlockRequest) error {
+			reply, err := wire.BlockChecksum.Call(ctx, conn, &request)
+			crc = reply.CRC
+			return err
+		}) != nil {
+			continue
+		}
+		if slices.Contains(answers, crc) {
+			return crc, nil
+		}
+		answers = append(answers, crc)
+	}
+	crc = 0
+	for offset := int64(0); offset < b.length && err == nil; offset += wire.MaxPacketBytes {
+		var data *wire.Buffer
+		data, err = b.fetch(ctx, offset, int(min(b.length-offset, wire.MaxPacketBytes)))
+		crc = crc.Update(data.Bytes())
+		data.Release()
+	}
 	return crc, err
 }
 

@@ -50,7 +50,7 @@ func continues(page, held *wire.LocateReply) bool {
 		page.Blocks[0].Block.ID == last.Block.ID && page.Blocks[0].Offset == last.Offset
 }
 
-// Checksum returns the CRC32C of a file's whole content, without moving the content.
+// Checksum returns the CRC32C of a file's whole content. It moves no content where two replicas agree on it.
 func (c *Client) Checksum(ctx context.Context, path string) (wire.CRC, error) {
 	_, blocks, err := c.Locations(ctx, path)
 	if err != nil {
