@@ -16,8 +16,11 @@ import (
 	"dfsctl/cli/check"
 	"dfsctl/cli/daemon"
 	"dfsctl/cli/files"
+	"dfsctl/cli/ha"
 	"dfsctl/cli/local"
+	"dfsctl/cli/meta"
 	"dfsctl/cli/operate"
+	"dfsctl/cli/screen"
 	"dfsctl/cli/shell"
 )
 
@@ -64,8 +67,9 @@ To try it on this machine:
 		{"Try", []*cobra.Command{local.Command(env)}},
 		{"Files", files.Commands(env)},
 		{"Protect", files.ProtectCommands(env)},
-		{"Watch", []*cobra.Command{admin.StatusCommand(env), operate.EventsCommand(env), check.DoctorCommand(env), operate.NodeCommand(env), balance.TopologyCommand(env)}},
-		{"Operate", []*cobra.Command{check.FsckCommand(env), balance.BalancerCommand(env), balance.PlacementCommand(env), operate.SafeModeCommand(env), operate.RepairCommand(env), operate.LeaseCommand(env)}},
+		{"Watch", []*cobra.Command{admin.StatusCommand(env), screen.Command(env), operate.EventsCommand(env), check.DoctorCommand(env), operate.NodeCommand(env), balance.TopologyCommand(env)}},
+		{"Operate", []*cobra.Command{check.FsckCommand(env), balance.BalancerCommand(env), balance.PlacementCommand(env), operate.SafeModeCommand(env), ha.Command(env), operate.RepairCommand(env), operate.LeaseCommand(env)}},
+		{"Metadata", []*cobra.Command{meta.Command(env)}},
 		{"Deploy", append(daemon.Commands(env), cert.Command(env))},
 		{"Other", []*cobra.Command{admin.ConfigCommand(env), bench.Command(env), versionCommand(env), completionCommand(env)}},
 	} {

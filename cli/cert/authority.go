@@ -70,7 +70,7 @@ func Issue(authorityDir string, who wire.Identity, out string, assignments []str
 	}
 	file, own := ClientFile, []string{"credentials=."}
 	switch who.Role {
-	case wire.RoleNameNode:
+	case wire.RoleNameNode, wire.RoleJournalNode, wire.RoleCheckpointNode:
 		file, own = NodeFile, append(own, "name="+who.Name, "dir=data")
 	case wire.RoleDataNode:
 		file, own = NodeFile, append(own, "name="+who.Name, "volumes=data")

@@ -52,13 +52,13 @@ func issueCommand(env *shell.Env, authorityDir *string) *cobra.Command {
 		out   string
 	)
 	cmd := &cobra.Command{
-		Use:   "issue user|datanode|namenode NAME --ca DIR --out DIR",
+		Use:   "issue user|datanode|namenode|journalnode|checkpointnode NAME --ca DIR --out DIR",
 		Short: "Write a folder that a user or a node can run with",
 		Long: `Write a folder with a certificate, its key, and ` + ClientFile + ` for a user or ` + NodeFile + ` for a node.
 The folder can be copied to another host. Settings given with --set go into its file.`,
 		Example: `  dfsctl cert issue user ann --group dev --ca ca --out ann
   dfsctl cert issue datanode dn1 --ca ca --out dn1 --set listen=10.0.0.11:9866 --set volumes=/disk1,/disk2`,
-		ValidArgs: []string{string(wire.RoleUser), string(wire.RoleDataNode), string(wire.RoleNameNode)},
+		ValidArgs: []string{string(wire.RoleUser), string(wire.RoleDataNode), string(wire.RoleNameNode), string(wire.RoleJournalNode), string(wire.RoleCheckpointNode)},
 		Args: cobra.MatchAll(cobra.ExactArgs(2), func(cmd *cobra.Command, args []string) error {
 			return cobra.OnlyValidArgs(cmd, args[:1])
 		}),

@@ -15,6 +15,11 @@ const (
 	NameNodeHTTPPort = "9870"
 	DataNodePort     = "9866"
 	DataNodeHTTPPort = "9864"
+
+	JournalNodePort        = "8485"
+	JournalNodeHTTPPort    = "8480"
+	CheckpointNodePort     = "50100"
+	CheckpointNodeHTTPPort = "9868"
 )
 
 // Loopback is the host on which nodes listen by default.
@@ -41,6 +46,7 @@ type Settings struct {
 	PIDFile        string
 	Dir            string
 	TopologyScript string
+	FenceCommand   string
 	Volumes        []string
 	Rack           string
 	VolumeCapacity int64

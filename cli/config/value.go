@@ -175,6 +175,8 @@ func fraction(field *float64) Value {
 	}}
 }
 
+func verbatim(text, _ string) (string, error) { return text, nil }
+
 func parseFolder(text, base string) (string, error) {
 	switch {
 	case text == "":

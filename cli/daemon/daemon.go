@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -22,6 +23,12 @@ import (
 
 // storageLock is the file that a node locks in each of its directories.
 const storageLock = "in_use.lock"
+
+const (
+	// stopPatience allows for an active NameNode's handing over.
+	stopPatience     = 5 * time.Second
+	lastWordPatience = 200 * time.Millisecond
+)
 
 // role is what differs between the kinds of node.
 type role struct {
@@ -49,13 +56,20 @@ type running struct {
 }
 
 func (r role) configure(env *shell.Env) (node, error) {
-	settings, err := env.Settings(r.required...)
+	settings, err := env.Settings()
 	if err != nil {
 		return node{}, err
 	}
-	credentials, err := env.Credentials()
+	return r.check(settings)
+}
+
+func (r role) check(settings *config.Settings) (node, error) {
+	if err := cmp.Or(settings.Require(r.required...), settings.Require("credentials")); err != nil {
+		return node{}, shell.Usage(err)
+	}
+	credentials, err := wire.LoadCredentials(settings.Credentials)
 	if err != nil {
-		return node{}, err
+		return node{}, shell.Usage(err)
 	}
 	n := node{role: r, settings: settings, credentials: credentials}
 	n.listen = cmp.Or(settings.Listen, net.JoinHostPort(config.Loopback, r.port))
@@ -79,13 +93,32 @@ func (r role) configure(env *shell.Env) (node, error) {
 func (r role) command(env *shell.Env, cmd *cobra.Command, serve func(context.Context, running) error) *cobra.Command {
 	cmd.Use, cmd.Args, cmd.Annotations = string(r.name), cobra.NoArgs, map[string]string{shell.Daemon: "yes"}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		n, err := r.configure(env)
-		if err != nil {
-			return err
-		}
-		return n.run(cmd.Context(), newLog(env), serve)
+		log := newLog(env)
+		return abandonIfStuck(cmd.Context(), log, func() error {
+			n, err := r.configure(env)
+			if err != nil {
+				return err
+			}
+			return n.run(cmd.Context(), log, serve)
+		})
 	}
 	return cmd
+}
+
+// abandonIfStuck waits for run, but not for long after ctx has ended: a call to a disk can hang for
+// ever. Leaving is as safe as a crash.
+func abandonIfStuck(ctx context.Context, log *slog.Logger, run func() error) error {
+	result := make(chan error, 2)
+	go func() { result <- run() }()
+	select {
+	case err := <-result:
+		return err
+	case <-ctx.Done():
+	}
+	// The log may be on that disk too, so nothing waits for it.
+	defer time.AfterFunc(stopPatience, func() { log.Error("not stopping cleanly, as when a disk hangs; exiting anyway") }).Stop()
+	defer time.AfterFunc(stopPatience+lastWordPatience, func() { result <- shell.ExitFailed }).Stop()
+	return <-result
 }
 
 func newLog(env *shell.Env) *slog.Logger {

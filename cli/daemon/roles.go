@@ -7,8 +7,10 @@ import (
 
 	"dfsctl/cli/config"
 	"dfsctl/cli/shell"
+	"dfsctl/node/checkpoint"
 	"dfsctl/node/datanode"
 	"dfsctl/node/disk"
+	"dfsctl/node/journalnode"
 	"dfsctl/node/namenode"
 	"dfsctl/wire"
 )
@@ -17,7 +19,17 @@ var (
 	nameNode = role{
 		name: wire.RoleNameNode, port: config.NameNodePort, httpPort: config.NameNodeHTTPPort,
 		required: []string{"dir"},
-		storage:  func(s *config.Settings) []string { return []string{s.Dir} },
+		storage:  metadataDir,
+	}
+	journalNode = role{
+		name: wire.RoleJournalNode, port: config.JournalNodePort, httpPort: config.JournalNodeHTTPPort,
+		required: []string{"dir", "namenodes"},
+		storage:  metadataDir,
+	}
+	checkpointNode = role{
+		name: wire.RoleCheckpointNode, port: config.CheckpointNodePort, httpPort: config.CheckpointNodeHTTPPort,
+		required: []string{"dir", "namenodes"},
+		storage:  metadataDir,
 	}
 	dataNode = role{
 		name: wire.RoleDataNode, port: config.DataNodePort, httpPort: config.DataNodeHTTPPort,
@@ -26,9 +38,20 @@ var (
 	}
 )
 
+func metadataDir(s *config.Settings) []string { return []string{s.Dir} }
+
+// NameNode checks that settings are a NameNode's, and returns the member that it would be.
+func NameNode(settings *config.Settings) (wire.Member, error) {
+	n, err := nameNode.check(settings)
+	if err != nil {
+		return wire.Member{}, err
+	}
+	return wire.Member{Name: wire.NodeName(n.credentials.Identity.Name), Address: n.advertise}, nil
+}
+
 // Commands returns `dfsctl format`, and a command for each role.
 func Commands(env *shell.Env) []*cobra.Command {
-	return []*cobra.Command{formatCommand(env), nameNodeCommand(env), dataNodeCommand(env)}
+	return []*cobra.Command{formatCommand(env), nameNodeCommand(env), dataNodeCommand(env), journalNodeCommand(env), checkpointNodeCommand(env)}
 }
 
 func formatCommand(env *shell.Env) *cobra.Command {
@@ -36,6 +59,7 @@ func formatCommand(env *shell.Env) *cobra.Command {
 		Use:   "format",
 		Short: "Make a new, empty cluster in a NameNode's directory",
 		Long: `Make a new, empty cluster in a NameNode's directory. A directory that holds anything is refused.
+Format only the first NameNode. Others join it: see "dfsctl ha add".
 
 The cluster's policy starts from the file and --set. Afterwards, change it with "dfsctl config set".`,
 		Example: "  dfsctl format --config nn1/node.toml --set replication=2",
@@ -61,8 +85,10 @@ The cluster's policy starts from the file and --set. Afterwards, change it with 
 
 func nameNodeCommand(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
-		Short:   "Run a NameNode in the foreground",
-		Long:    "Run a NameNode until SIGTERM or SIGINT, logging to stderr. Its directory must have been formatted.",
+		Short: "Run a NameNode in the foreground",
+		Long: `Run a NameNode until SIGTERM or SIGINT, logging to stderr. An active one hands over before it stops.
+
+A cluster's first NameNode needs "dfsctl format". Any other needs "dfsctl ha add", and a blank directory.`,
 		Example: "  dfsctl namenode --config nn1/node.toml",
 	}
 	return nameNode.command(env, cmd, func(ctx context.Context, n running) error {
@@ -70,6 +96,9 @@ func nameNodeCommand(env *shell.Env) *cobra.Command {
 			Dir:            n.settings.Dir,
 			Reserve:        max(n.settings.VolumeReserve, 0),
 			TopologyScript: n.settings.TopologyScript,
+			FenceCommand:   n.settings.FenceCommand,
+			NameNodes:      n.settings.NameNodes,
+			Advertise:      n.advertise,
 			Disk:           disk.OS{},
 			Credentials:    n.credentials,
 			Listener:       n.listener,
@@ -77,6 +106,41 @@ func nameNodeCommand(env *shell.Env) *cobra.Command {
 			Ready:          n.ready,
 		})
 	})
+}
+
+func journalNodeCommand(env *shell.Env) *cobra.Command {
+	return journalNode.command(env, &cobra.Command{
+		Short: "Run a JournalNode in the foreground",
+		Long: `Run a JournalNode until SIGTERM or SIGINT, logging to stderr. It votes, and stores edits and images in
+little memory, so that two NameNodes and a small third machine survive the loss of any one.
+
+Invite it with "dfsctl ha add", and start it on a blank directory.`,
+		Example: "  dfsctl journalnode --config jn1/node.toml",
+	}, func(ctx context.Context, n running) error { return journalnode.Run(ctx, n.follower()) })
+}
+
+func checkpointNodeCommand(env *shell.Env) *cobra.Command {
+	return checkpointNode.command(env, &cobra.Command{
+		Short: "Run a checkpoint node in the foreground",
+		Long: `Run a checkpoint node until SIGTERM or SIGINT, logging to stderr. It follows the log without voting, and
+writes the images for the others. It needs a NameNode's memory. "dfsctl meta restore" can start from its directory.
+
+Invite it with "dfsctl ha add", and start it on a blank directory.`,
+		Example: "  dfsctl checkpointnode --config cn1/node.toml",
+	}, func(ctx context.Context, n running) error { return checkpoint.Run(ctx, n.follower()) })
+}
+
+func (n running) follower() journalnode.Config {
+	return journalnode.Config{
+		Dir:         n.settings.Dir,
+		Disk:        disk.OS{},
+		Credentials: n.credentials,
+		Listener:    n.listener,
+		Advertise:   n.advertise,
+		NameNodes:   n.settings.NameNodes,
+		Log:         n.log,
+		Ready:       n.ready,
+	}
 }
 
 func dataNodeCommand(env *shell.Env) *cobra.Command {

@@ -39,13 +39,15 @@ const (
 var layout = disk.Layout{Kind: "local cluster", Format: 1}
 
 // prefixes begin the names of each role's nodes.
-var prefixes = map[wire.Role]string{wire.RoleNameNode: "nn", wire.RoleDataNode: "dn"}
+var prefixes = map[wire.Role]string{wire.RoleNameNode: "nn", wire.RoleJournalNode: "jn", wire.RoleCheckpointNode: "cn", wire.RoleDataNode: "dn"}
 
 // shape is what a cluster was asked to have when it was made.
 type shape struct {
-	NameNodes int `toml:"namenodes"`
-	DataNodes int `toml:"datanodes"`
-	Racks     int `toml:"racks"`
+	NameNodes      int  `toml:"namenodes"`
+	JournalNodes   int  `toml:"journalnodes,omitempty"`
+	CheckpointNode bool `toml:"checkpointnode,omitempty"`
+	DataNodes      int  `toml:"datanodes"`
+	Racks          int  `toml:"racks"`
 }
 
 // manifest lists what is a cluster's in its folder. Each node's own file has the rest.
@@ -61,6 +63,8 @@ type manifest struct {
 type cluster struct {
 	dir string
 	manifest
+	// tethered nodes end with the process that starts them.
+	tethered bool
 }
 
 // readCluster returns the cluster in dir. The error is wire.NotFound if there is none.
@@ -77,7 +81,7 @@ func readCluster(dir string) (*cluster, error) {
 			return nil, wire.Corrupt.Errorf("%q is not a node's name; mend the list of nodes", name).At(filepath.Join(dir, disk.VersionFile))
 		}
 	}
-	return &cluster{dir, found}, nil
+	return &cluster{dir: dir, manifest: found}, nil
 }
 
 // roleOf returns the role of the node with this name, or "" if no node could have it.
@@ -119,6 +123,10 @@ func (c *cluster) all() (nodes []node) {
 
 func (c *cluster) withRole(role wire.Role) []node {
 	return slices.DeleteFunc(c.all(), func(n node) bool { return n.role != role })
+}
+
+func (c *cluster) members() []node {
+	return slices.DeleteFunc(c.all(), func(n node) bool { return !n.isMember() })
 }
 
 // lockFolder waits until no other command is changing the cluster in dir. The lock is on the

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"strconv"
@@ -152,16 +153,14 @@ func (c *cluster) printStatus(env *shell.Env) error {
 func addCommand(env *shell.Env, place *place) *cobra.Command {
 	var rack string
 	cmd := &cobra.Command{
-		Use:       "add datanode",
+		Use:       "add datanode|namenode|journalnode|checkpointnode",
 		Short:     "Add a node, and start it",
-		Example:   "  dfsctl local add datanode --rack /rack3 --set volume_capacity=1G",
-		ValidArgs: []string{string(wire.RoleDataNode), string(wire.RoleNameNode)},
+		Example:   "  dfsctl local add datanode --rack /rack3 --set volume_capacity=1G\n  dfsctl local add namenode",
+		ValidArgs: []string{string(wire.RoleDataNode), string(wire.RoleNameNode), string(wire.RoleJournalNode), string(wire.RoleCheckpointNode)},
 		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
 		RunE: place.change(func(ctx context.Context, c *cluster, args []string) error {
-			if wire.Role(args[0]) != wire.RoleDataNode {
-				return shell.Usagef("this version runs exactly one NameNode; only a datanode can be added")
-			}
-			if err := c.checkWhole(); err != nil {
+			role := wire.Role(args[0])
+			if err := cmp.Or(c.checkWhole(), c.checkAddition(ctx, env, role, rack)); err != nil {
 				return err
 			}
 			changes, err := sortChanges(env.Assignments)
@@ -170,7 +169,7 @@ func addCommand(env *shell.Env, place *place) *cobra.Command {
 			}
 			var ports portPicker
 			defer ports.close()
-			added, err := c.addDataNode(rack, &ports)
+			added, err := c.add(role, rack, &ports)
 			if err != nil {
 				return err
 			}
@@ -183,8 +182,29 @@ func addCommand(env *shell.Env, place *place) *cobra.Command {
 			return c.announce(env, false)
 		}),
 	}
-	cmd.Flags().StringVar(&rack, "rack", "", "the new node's `RACK` (default: the next in turn)")
+	cmd.Flags().StringVar(&rack, "rack", "", "a new DataNode's `RACK` (default: the next in turn)")
 	return cmd
+}
+
+// checkAddition refuses, before anything is written, a member that could not join.
+func (c *cluster) checkAddition(ctx context.Context, env *shell.Env, role wire.Role, rack string) error {
+	switch {
+	case role == wire.RoleDataNode:
+		return nil
+	case rack != "":
+		return shell.Usagef("--rack is for a datanode, not for a %s", role)
+	case len(c.members()) >= maxMembers:
+		return shell.Usagef("a local cluster has at most %d NameNodes, JournalNodes and checkpoint nodes", maxMembers)
+	}
+	l, err := c.newLaunch(env)
+	if err != nil {
+		return err
+	}
+	defer l.dfs.Close()
+	if !canServe(l.survey(ctx)) {
+		return wire.Unavailable.Errorf("a %s can join only a cluster that is serving; run `dfsctl local start` first", role)
+	}
+	return nil
 }
 
 func destroyCommand(env *shell.Env, place *place) *cobra.Command {

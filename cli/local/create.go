@@ -24,8 +24,13 @@ func create(dir string, wanted shape, changes changes, ports *portPicker) (*clus
 	if err := clearFolder(dir); err != nil {
 		return nil, err
 	}
-	c := &cluster{dir, manifest{Shape: wanted, NodeSettings: changes.nodes}}
+	c := &cluster{dir: dir, manifest: manifest{Shape: wanted, NodeSettings: changes.nodes}}
 	c.addNames(wire.RoleNameNode, wanted.NameNodes)
+	c.addNames(wire.RoleJournalNode, wanted.JournalNodes)
+	if wanted.CheckpointNode {
+		c.addNames(wire.RoleCheckpointNode, 1)
+	}
+	members := len(c.Nodes)
 	c.addNames(wire.RoleDataNode, wanted.DataNodes)
 	if err := c.save(); err != nil {
 		return nil, err
@@ -46,7 +51,7 @@ func create(dir string, wanted shape, changes changes, ports *portPicker) (*clus
 		return nil, err
 	}
 	for i, n := range c.all() {
-		if err := c.provision(n, addresses[2*i], addresses[2*i+1], c.rackInTurn(i-wanted.NameNodes)); err != nil {
+		if err := c.provision(n, addresses[2*i], addresses[2*i+1], c.rackInTurn(i-members)); err != nil {
 			return nil, err
 		}
 	}
@@ -118,23 +123,35 @@ func (c *cluster) format(policy []string) error {
 	return err
 }
 
-// addDataNode lists the node only once its folder is complete.
-func (c *cluster) addDataNode(rack string, ports *portPicker) (node, error) {
+// add lists the node only once its folder is complete.
+func (c *cluster) add(role wire.Role, rack string, ports *portPicker) (node, error) {
+	var nameNodes []string
+	files := c.sharedFiles()
 	for _, n := range c.all() {
 		settings, err := n.settings()
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return node{}, err
 		}
-		if err == nil {
-			ports.avoid = append(ports.avoid, settings.Listen, settings.HTTP)
+		if err != nil {
+			continue
+		}
+		ports.avoid, files = append(ports.avoid, settings.Listen, settings.HTTP), append(files, n.file())
+		if n.role == wire.RoleNameNode {
+			nameNodes = append(nameNodes, settings.Listen)
 		}
 	}
 	addresses, err := ports.pick(2)
 	if err != nil {
 		return node{}, err
 	}
+	// Nodes that are running learn of it from the other NameNodes.
+	if role == wire.RoleNameNode {
+		if err := editQuietly(files, []string{"namenodes=" + strings.Join(append(nameNodes, addresses[0]), ",")}); err != nil {
+			return node{}, err
+		}
+	}
 	rack = cmp.Or(rack, c.rackInTurn(len(c.withRole(wire.RoleDataNode))))
-	c.addNames(wire.RoleDataNode, 1)
+	c.addNames(role, 1)
 	added := c.node(c.Nodes[len(c.Nodes)-1])
 	if err := c.provision(added, addresses[0], addresses[1], rack); err != nil {
 		return node{}, err

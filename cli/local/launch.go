@@ -24,70 +24,120 @@ const safeModeGrace = 3 * time.Second
 type launch struct {
 	*cluster
 	env      *shell.Env
+	dfs      *client.Client
 	children map[string]*child
+	// failed has the nodes that did not come up. They do not keep the others from it.
+	failed map[string]error
+}
+
+func (c *cluster) newLaunch(env *shell.Env) (launch, error) {
+	settings, err := config.Load(c.clientFile(), nil)
+	if err != nil {
+		return launch{}, shell.Usage(err)
+	}
+	credentials, err := wire.LoadCredentials(settings.Credentials)
+	if err != nil {
+		return launch{}, shell.Usage(err)
+	}
+	dfs, err := client.New(client.Config{NameNodes: settings.NameNodes, Credentials: credentials, Timeout: env.Timeout})
+	return launch{c, env, dfs, map[string]*child{}, map[string]error{}}, err
 }
 
 // start returns when the nodes are up and, if they are all the cluster's, when writes work.
 func (c *cluster) start(ctx context.Context, env *shell.Env, nodes []node, policy []string) error {
-	l := launch{c, env, map[string]*child{}}
-	nameNodes := slices.DeleteFunc(slices.Clone(nodes), func(n node) bool { return n.role != wire.RoleNameNode })
-	others := slices.DeleteFunc(slices.Clone(nodes), func(n node) bool { return n.role == wire.RoleNameNode })
-	if err := l.await(ctx, nameNodes, true); err != nil {
-		return err
-	}
-	// Without a NameNode to register with, the others can do no more than answer.
-	served := len(nameNodes) > 0 || l.isServed(ctx)
-	if !served && len(policy) > 0 {
-		return wire.Unavailable.Errorf("policy can be changed only while a NameNode runs; start one too")
-	}
-	if err := l.await(ctx, others, served); err != nil || !served {
-		return err
-	}
-
-	cluster, err := l.connect()
+	l, err := c.newLaunch(env)
 	if err != nil {
 		return err
 	}
-	defer cluster.Close()
-	if len(nodes) == len(c.Nodes) {
-		err = l.awaitReports(ctx, cluster, nodes)
+	defer l.dfs.Close()
+	err = l.run(ctx, nodes, policy)
+	var failures []error
+	for _, n := range nodes {
+		failures = append(failures, l.failed[n.name])
+	}
+	return errors.Join(append(failures, err)...)
+}
+
+func (l launch) run(ctx context.Context, nodes []node, policy []string) error {
+	whole := len(nodes) == len(l.Nodes)
+	var formatted, blank, others []node
+	for _, n := range nodes {
+		switch {
+		case !n.isMember():
+			others = append(others, n)
+		case n.isBlank() && len(l.members()) > 1:
+			blank = append(blank, n)
+		default:
+			formatted = append(formatted, n)
+		}
+	}
+	if len(blank) > 0 && !slices.ContainsFunc(l.withRole(wire.RoleNameNode), func(n node) bool { return !n.isBlank() }) {
+		return wire.NotFound.Errorf("no NameNode has its metadata; put a directory back, or run `dfsctl meta restore`").At(l.dir)
+	}
+	group, err := l.awaitAnswers(ctx, formatted)
+	if err != nil {
+		return err
+	}
+
+	// Without an active NameNode to register with, the others can do no more than answer.
+	if !canServe(group) {
+		switch {
+		case len(l.failed) > 0:
+			return nil
+		case len(blank) > 0 || whole:
+			return cannotServe(group)
+		case len(policy) > 0:
+			return wire.Unavailable.Errorf("policy can be changed only while a NameNode is active; start more of them")
+		}
+		return l.await(ctx, others, false)
+	}
+	if err := l.invite(ctx, blank); err != nil {
+		return err
+	}
+	if err := l.await(ctx, append(others, blank...), true); err != nil {
+		return err
+	}
+	settling := blank
+	if whole {
+		settling = l.members()
+	}
+	if err := l.awaitMembers(ctx, settling, whole); err != nil || len(l.failed) > 0 {
+		return err
+	}
+	if err := l.awaitService(ctx, whole, policy); err != nil {
+		return err
+	}
+	return l.awaitStandbys(ctx, settling)
+}
+
+func (l launch) awaitService(ctx context.Context, whole bool, policy []string) (err error) {
+	if whole {
+		err = l.awaitReports(ctx)
 	}
 	// A change of policy, such as a lower threshold, may be what ends safe mode.
 	if err == nil && len(policy) > 0 {
-		err = admin.ChangePolicy(ctx, cluster, policy)
+		err = admin.ChangePolicy(ctx, l.dfs, policy)
 	}
-	if err == nil && len(nodes) == len(c.Nodes) {
-		err = l.awaitWritable(ctx, cluster)
+	if err == nil && whole {
+		err = l.awaitWritable(ctx)
 	}
 	return err
 }
 
-func (l launch) isServed(ctx context.Context) bool {
-	return slices.ContainsFunc(l.withRole(wire.RoleNameNode), func(n node) bool {
-		settings, err := n.settings()
-		if err != nil {
-			return false
-		}
-		pid, _ := pidfile.Holder(n.pidFile())
-		_, ready := health(ctx, settings.HTTP, pid)
-		return ready
-	})
-}
-
-// await waits until each node answers or, if needReady, until it is ready. A node that fails
-// does not keep the others from coming up.
+// await waits until each node has failed, or answers or, if needReady, is ready.
 func (l launch) await(ctx context.Context, nodes []node, needReady bool) error {
-	var failures []error
 	nodes = slices.Clone(nodes)
-	err := l.env.Await(ctx, pollInterval, func() (firstPending, _ error) {
+	return l.env.Await(ctx, pollInterval, func() (firstPending, _ error) {
 		nodes = slices.DeleteFunc(nodes, func(n node) bool {
 			pending, err := l.look(ctx, n, needReady)
-			failures, firstPending = append(failures, err), cmp.Or(firstPending, pending)
+			if err != nil {
+				l.failed[n.name] = err
+			}
+			firstPending = cmp.Or(firstPending, pending)
 			return pending == nil
 		})
 		return firstPending, nil
 	})
-	return errors.Join(append(failures, err)...)
 }
 
 // look starts the node unless it is running, and says what it is still waited for.
@@ -100,7 +150,7 @@ func (l launch) look(ctx context.Context, n node, needReady bool) (pending, err 
 	switch child := l.children[n.name]; {
 	case err != nil:
 	case pid == 0 && child == nil:
-		l.children[n.name], err = n.spawn()
+		l.children[n.name], err = n.spawn(l.tethered)
 	case pid == 0:
 		err = child.failure()
 	}
@@ -116,30 +166,18 @@ func (l launch) look(ctx context.Context, n node, needReady bool) (pending, err 
 	return nil, nil
 }
 
-func (l launch) connect() (*client.Client, error) {
-	settings, err := config.Load(l.clientFile(), nil)
-	if err != nil {
-		return nil, shell.Usage(err)
-	}
-	credentials, err := wire.LoadCredentials(settings.Credentials)
-	if err != nil {
-		return nil, shell.Usage(err)
-	}
-	return client.New(client.Config{NameNodes: settings.NameNodes, Credentials: credentials, Timeout: l.env.Timeout})
-}
-
 // awaitReports waits for DataNodes that kept running while their NameNode restarted.
-func (l launch) awaitReports(ctx context.Context, cluster *client.Client, nodes []node) error {
+func (l launch) awaitReports(ctx context.Context) error {
 	return l.env.Await(ctx, pollInterval, func() (pending, err error) {
 		reported := map[string]bool{}
-		for status, err := range cluster.Nodes(ctx) {
+		for status, err := range l.dfs.Nodes(ctx) {
 			if err != nil {
 				return nil, err
 			}
 			reported[string(status.Name)] = status.State == wire.NodeLive && status.Reported
 		}
-		for _, n := range nodes {
-			if n.role == wire.RoleDataNode && !reported[n.name] {
+		for _, n := range l.withRole(wire.RoleDataNode) {
+			if !reported[n.name] {
 				pending, err = l.look(ctx, n, true)
 				return cmp.Or(pending, fmt.Errorf("%s has not reported to the NameNode; see %s", n.name, n.logFile())), err
 			}
@@ -148,10 +186,10 @@ func (l launch) awaitReports(ctx context.Context, cluster *client.Client, nodes 
 	})
 }
 
-func (l launch) awaitWritable(ctx context.Context, cluster *client.Client) error {
+func (l launch) awaitWritable(ctx context.Context) error {
 	deadline := time.Now().Add(safeModeGrace)
 	return l.env.Await(ctx, pollInterval, func() (pending, err error) {
-		status, err := cluster.Status(ctx)
+		status, err := l.dfs.Status(ctx)
 		if err != nil {
 			return nil, err
 		}

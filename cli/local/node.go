@@ -22,6 +22,8 @@ import (
 	"dfsctl/cli/daemon"
 	"dfsctl/cli/pidfile"
 	"dfsctl/cli/shell"
+	"dfsctl/node/disk"
+	"dfsctl/node/journal"
 	"dfsctl/wire"
 )
 
@@ -45,17 +47,31 @@ func (n node) file() string    { return filepath.Join(n.dir, cert.NodeFile) }
 func (n node) pidFile() string { return filepath.Join(n.dir, pidFile) }
 func (n node) logFile() string { return filepath.Join(n.dir, logFile) }
 
+// isMember reports whether the node is in the NameNodes' group.
+func (n node) isMember() bool { return wire.Members.Admits(wire.Identity{Role: n.role}) }
+
+// isBlank reports whether a member has yet to be formatted, or to join.
+func (n node) isBlank() bool {
+	settings, err := n.settings()
+	return err == nil && journal.IsBlank(disk.OS{}, settings.Dir)
+}
+
+func (n node) isRunning() bool {
+	pid, _ := pidfile.Holder(n.pidFile())
+	return pid != 0
+}
+
 func (n node) settings() (*config.Settings, error) {
 	settings, err := config.Load(n.file(), nil)
 	return settings, shell.Usage(err)
 }
 
-// stopNodes ends DataNodes before NameNodes, so that none logs the loss of its NameNode.
+// stopNodes ends DataNodes before members, so that none logs the loss of its NameNode.
 func stopNodes(ctx context.Context, nodes []node, grace time.Duration) error {
-	for _, nameNodes := range []bool{false, true} {
+	for _, members := range []bool{false, true} {
 		var stops errgroup.Group
 		for _, n := range nodes {
-			if (n.role == wire.RoleNameNode) == nameNodes {
+			if n.isMember() == members {
 				stops.Go(func() error { return pidfile.Stop(ctx, n.pidFile(), min(grace, stopGrace)) })
 			}
 		}
@@ -93,7 +109,7 @@ type child struct {
 
 // spawn starts the node in a session of its own, with nothing of ours open, so that it outlives
 // the terminal and keeps no pipeline waiting.
-func (n node) spawn() (*child, error) {
+func (n node) spawn(tethered bool) (*child, error) {
 	program, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -117,6 +133,9 @@ func (n node) spawn() (*child, error) {
 	cmd := exec.Command(program, string(n.role), "--config", n.file(), "--set", "pid_file="+n.pidFile())
 	cmd.Dir, cmd.Stdout, cmd.Stderr = "/", log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if tethered {
+		tether(cmd.SysProcAttr)
+	}
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}

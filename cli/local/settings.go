@@ -15,7 +15,7 @@ import (
 // The local keys that make sense for a whole cluster. The others differ from node to node.
 var (
 	clientKeys = []string{"cluster", "short_circuit"}
-	nodeKeys   = []string{"volume_capacity", "volume_reserve", "profiling"}
+	nodeKeys   = []string{"volume_capacity", "volume_reserve", "profiling", "fence_command"}
 )
 
 // changes is the assignments of --set, sorted by where they go.
@@ -51,10 +51,8 @@ func (c *cluster) keep(ctx context.Context, env *shell.Env, changes changes, nod
 			return err
 		}
 	}
-	for _, file := range []string{c.clientFile(), filepath.Join(c.path(authorityDir), cert.SharedFile)} {
-		if err := editSettings(file, changes.client, func() error { return nil }); err != nil {
-			return err
-		}
+	if err := editQuietly(c.sharedFiles(), changes.client); err != nil {
+		return err
 	}
 	if len(changes.nodes) == 0 || len(nodes) < len(c.Nodes) {
 		return nil
@@ -65,6 +63,21 @@ func (c *cluster) keep(ctx context.Context, env *shell.Env, changes changes, nod
 		c.NodeSettings = append(c.NodeSettings, assignment)
 	}
 	return c.save()
+}
+
+// sharedFiles are the administrator's, and the one that every folder issued later starts from.
+func (c *cluster) sharedFiles() []string {
+	return []string{c.clientFile(), filepath.Join(c.path(authorityDir), cert.SharedFile)}
+}
+
+// editQuietly applies assignments for which nothing needs a restart.
+func editQuietly(files, assignments []string) error {
+	for _, file := range files {
+		if err := editSettings(file, assignments, func() error { return nil }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // editSettings applies assignments to a file. If that changes it, prepare is called first.

@@ -17,13 +17,15 @@ import (
 	"dfsctl/wire"
 )
 
-const maxDataNodes = 256
+const (
+	maxDataNodes = 256
+	maxMembers   = 15
+)
 
 type startOptions struct {
 	shape
-	journalNodes            int
-	checkpointNode, gateway bool
-	flags                   *pflag.FlagSet
+	gateway bool
+	flags   *pflag.FlagSet
 }
 
 func startCommand(env *shell.Env, place *place) *cobra.Command {
@@ -37,6 +39,7 @@ It returns when writes work or, with nodes named, when they answer.
 Settings given with --set are kept. A running node whose own settings change is restarted.`,
 		Example: `  dfsctl local start
   dfsctl local start --dir /tmp/five --datanodes 5 --set block_size=16M
+  dfsctl local start --dir /tmp/ha --namenodes 2 --journalnodes 1
   dfsctl local start dn2`,
 		RunE: place.run(func(ctx context.Context, dir string, names []string) error {
 			c, err := o.start(ctx, env, dir, names)
@@ -53,20 +56,22 @@ Settings given with --set are kept. A running node whose own settings change is 
 	}
 	o.flags = cmd.Flags()
 	o.flags.IntVar(&o.NameNodes, "namenodes", 1, "how many NameNodes")
-	o.flags.IntVar(&o.journalNodes, "journalnodes", 0, "how many JournalNodes")
+	o.flags.IntVar(&o.JournalNodes, "journalnodes", 0, "how many JournalNodes")
 	o.flags.IntVar(&o.DataNodes, "datanodes", 3, "how many DataNodes")
 	o.flags.IntVar(&o.Racks, "racks", 2, "how many racks, which the DataNodes take in turn")
-	o.flags.BoolVar(&o.checkpointNode, "checkpointnode", false, "run a checkpoint node too")
+	o.flags.BoolVar(&o.CheckpointNode, "checkpointnode", false, "run a checkpoint node too")
 	o.flags.BoolVar(&o.gateway, "gateway", false, "run a WebHDFS gateway too")
 	return cmd
 }
 
 func (o *startOptions) check() error {
 	switch {
-	case o.NameNodes != 1 || o.journalNodes != 0:
-		return shell.Usagef("this version runs exactly one NameNode and no JournalNodes; leave out --namenodes and --journalnodes")
-	case o.checkpointNode || o.gateway:
-		return shell.Usagef("this version has no checkpoint node or gateway; leave out --checkpointnode and --gateway")
+	case o.NameNodes < 1 || o.NameNodes >= maxMembers:
+		return shell.Usagef("--namenodes must be from 1 to %d, not %d", maxMembers-1, o.NameNodes)
+	case o.JournalNodes < 0 || o.JournalNodes >= maxMembers-o.NameNodes:
+		return shell.Usagef("--journalnodes must be from 0 to %d, not %d", maxMembers-1-o.NameNodes, o.JournalNodes)
+	case o.gateway:
+		return shell.Usagef("this version has no gateway; leave out --gateway")
 	case o.DataNodes < 1 || o.DataNodes > maxDataNodes:
 		return shell.Usagef("--datanodes must be from 1 to %d, not %d", maxDataNodes, o.DataNodes)
 	case o.Racks < 1:
@@ -77,9 +82,22 @@ func (o *startOptions) check() error {
 
 // checkFits accepts the flags that made the cluster, also after it has grown, and flags that describe it now.
 func (o *startOptions) checkFits(c *cluster) error {
-	if now := len(c.withRole(wire.RoleDataNode)); o.flags.Changed("datanodes") && o.DataNodes != c.Shape.DataNodes && o.DataNodes != now {
-		return shell.Usagef("the cluster in %s already has %s; grow it with `dfsctl local add datanode`, or give another --dir",
-			c.dir, shell.Count(now, "DataNode"))
+	for _, count := range []struct {
+		role         wire.Role
+		noun         string
+		asked, first int
+	}{
+		{wire.RoleNameNode, "NameNode", o.NameNodes, c.Shape.NameNodes},
+		{wire.RoleJournalNode, "JournalNode", o.JournalNodes, c.Shape.JournalNodes},
+		{wire.RoleDataNode, "DataNode", o.DataNodes, c.Shape.DataNodes},
+	} {
+		if now := len(c.withRole(count.role)); o.flags.Changed(string(count.role)+"s") && count.asked != count.first && count.asked != now {
+			return shell.Usagef("the cluster in %s already has %s; grow it with `dfsctl local add %s`, or give another --dir",
+				c.dir, shell.Count(now, count.noun), count.role)
+		}
+	}
+	if o.CheckpointNode && len(c.withRole(wire.RoleCheckpointNode)) == 0 {
+		return shell.Usagef("the cluster in %s has no checkpoint node; add one with `dfsctl local add checkpointnode`, or give another --dir", c.dir)
 	}
 	if o.flags.Changed("racks") && o.Racks != c.Shape.Racks {
 		return shell.Usagef("the cluster in %s already has %s; give another --dir", c.dir, shell.Count(c.Shape.Racks, "rack"))
@@ -150,10 +168,7 @@ func (c *cluster) announce(env *shell.Env, advise bool) error {
 	if err := c.printStatus(env); err != nil || !advise {
 		return err
 	}
-	program, where := invocation(), ""
-	if c.dir != config.LocalClusterDir(env.Getenv) {
-		where = " --dir " + text.Quote(c.dir)
-	}
+	program, where := invocation(), Flag(env, c.dir)
 	env.Infof("")
 	env.Infof("The cluster is ready. Try:")
 	if file := config.Find(env.Getenv); file != c.clientFile() && !c.isLinkedFrom(file) {
@@ -164,6 +179,14 @@ func (c *cluster) announce(env *shell.Env, advise bool) error {
 	env.Infof("  %s status", program)
 	env.Infof("  %s local stop%s", program, where)
 	return nil
+}
+
+// Flag is what `dfsctl local` needs after it to find the cluster in dir: nothing for the default one.
+func Flag(env *shell.Env, dir string) string {
+	if sameFile(dir, config.LocalClusterDir(env.Getenv)) {
+		return ""
+	}
+	return " --dir " + text.Quote(dir)
 }
 
 // invocation is what the user types to run this program again.

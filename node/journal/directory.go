@@ -90,6 +90,11 @@ func format(fsys disk.FS, dir string, cluster wire.ClusterID, name wire.NodeName
 	return fsys.SyncDir(dir)
 }
 
+// IsBlank reports whether dir is known to hold no member's files.
+func IsBlank(fsys disk.FS, dir string) bool {
+	return requireAbsent(fsys, filepath.Join(dir, currentDir)) == nil
+}
+
 func requireAbsent(fsys disk.FS, current string) error {
 	switch _, err := fsys.Stat(current); {
 	case err == nil:

@@ -66,7 +66,8 @@ func openAnyImage(fsys disk.FS, path string) (soundImage, error) {
 }
 
 // ReadEdits gives visit the entries of a segment, or of all those in a member's directory, until it
-// returns an error. An entry that changes the members comes with them, and without Data.
+// returns an error. An entry that changes the members comes with them, and without Data. Damage is
+// reported after all that can be read.
 func ReadEdits(fsys disk.FS, path string, visit func(Entry, *wire.Roster) error) error {
 	d, name, err := locate(fsys, path)
 	if err != nil {
@@ -77,15 +78,23 @@ func ReadEdits(fsys disk.FS, path string, visit func(Entry, *wire.Roster) error)
 		return err
 	}
 	found := false
+	var damage []error
 	for i, named := range files.segments {
 		if name != "" && name != named.name() {
 			continue
 		}
-		s, err := d.scanSegment(named)
-		if err != nil {
-			return err
+		if previous := files.segments[max(i-1, 0)]; found && previous.finished && previous.last+1 < named.first {
+			damage = append(damage, wire.Corrupt.Errorf("%s lacks the transactions from %d to %d", d.dir, previous.last+1, named.first-1))
 		}
-		if found = true; named.finished {
+		found = true
+		s, err := d.scanSegment(named)
+		if err == nil && named.finished && s.last < named.last {
+			err = d.damaged(named.name(), fmt.Sprintf("it ends after transaction %d", s.last))
+		}
+		if damage = append(damage, err); s == nil {
+			continue
+		}
+		if s.otherName = named.name(); named.finished {
 			s.last = min(s.last, named.last)
 		} else if i+1 < len(files.segments) {
 			s.last = min(s.last, files.segments[i+1].first-1)
@@ -97,7 +106,7 @@ func ReadEdits(fsys disk.FS, path string, visit func(Entry, *wire.Roster) error)
 	if !found {
 		return wire.NotFound.Errorf("%s is neither a member's directory nor a segment of edits under its own name", path)
 	}
-	return nil
+	return errors.Join(damage...)
 }
 
 func visitEntry(entry *pb.Entry, visit func(Entry, *wire.Roster) error) error {

@@ -104,7 +104,8 @@ func (d directory) createSegment(previousTerm uint64, first record) (*segment, e
 	return s, disk.WriteFile(d.disk, d.path(s.name()), content)
 }
 
-// scanSegment checks and indexes a segment, up to a torn tail if it has one.
+// scanSegment checks and indexes a segment, up to a torn tail if it has one. With an error about
+// a record, it also returns the index of those before it.
 func (d directory) scanSegment(named extent) (*segment, error) {
 	name := named.name()
 	file, err := d.disk.OpenFile(d.path(name), os.O_RDONLY)
@@ -134,7 +135,7 @@ func (d directory) scanSegment(named extent) (*segment, error) {
 			return nil, err
 		}
 		if r.first < s.first || r.first <= s.state.commit || r.first > s.last+1 || r.state.commit >= r.end() {
-			return nil, d.damaged(name, fmt.Sprintf("the record at byte %d is out of order", s.size))
+			return s, d.damaged(name, fmt.Sprintf("the record at byte %d is out of order", s.size))
 		}
 		s.add(r, records.offset-s.size)
 	}
@@ -143,7 +144,7 @@ func (d directory) scanSegment(named extent) (*segment, error) {
 		return nil, err
 	}
 	if synced || s.size == start {
-		return nil, d.damaged(name, fmt.Sprintf("the record at byte %d, after transaction %d, was synced and is now unreadable", s.size, s.last))
+		return s, d.damaged(name, fmt.Sprintf("the record at byte %d, after transaction %d, was synced and is now unreadable", s.size, s.last))
 	}
 	return s, nil
 }

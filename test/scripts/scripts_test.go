@@ -52,6 +52,7 @@ func TestScripts(t *testing.T) {
 			"retry":    retry,
 			"cluster":  positive(startCluster),
 			"signal":   positive(signalNode),
+			"active":   positive(findActive),
 			"flip":     positive(flipReplica),
 			"random":   positive(randomFile),
 			"fifo":     positive(makeFIFO),

@@ -1,0 +1,70 @@
+package local
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"dfsctl/cli/cert"
+	"dfsctl/cli/shell"
+	"dfsctl/node/disk"
+	"dfsctl/wire"
+)
+
+// Owner returns the folder of the local cluster whose client.toml or node.toml this is, or "".
+func Owner(file string) string {
+	file, err := filepath.EvalSymlinks(file)
+	if err != nil {
+		return ""
+	}
+	dir, err := filepath.Abs(filepath.Dir(file))
+	if err != nil {
+		return ""
+	}
+	if c, err := readCluster(dir); err == nil && c.Whole && filepath.Base(file) == cert.ClientFile {
+		return dir
+	}
+	if c, err := readCluster(filepath.Dir(dir)); err == nil && c.Whole && slices.Contains(c.Nodes, filepath.Base(dir)) {
+		return c.dir
+	}
+	return ""
+}
+
+// Refound has restore fill a NameNode's directory in the local cluster in dir: that of the node whose
+// file is given or, for the client's file, the first blank one. The other members belong to the
+// history that ends here, so their directories are then renamed, and the next start has them join anew.
+func Refound(ctx context.Context, env *shell.Env, dir, file string, restore func(nodeFile string) error) error {
+	return withCluster(ctx, env, dir, func(c *cluster) error {
+		members := c.members()
+		if i := slices.IndexFunc(members, node.isRunning); i >= 0 {
+			return wire.Busy.Errorf("%s is running; stop the cluster first, with `dfsctl local stop%s`", members[i].name, Flag(env, dir))
+		}
+		if sameFile(file, c.clientFile()) {
+			nameNodes := c.withRole(wire.RoleNameNode)
+			file = nameNodes[max(slices.IndexFunc(nameNodes, node.isBlank), 0)].file()
+		}
+		if err := restore(file); err != nil {
+			return err
+		}
+		suffix := ".before-restore-" + time.Now().UTC().Format("20060102T150405.000Z")
+		for _, n := range members {
+			if n.isBlank() || sameFile(n.file(), file) {
+				continue
+			}
+			settings, err := n.settings()
+			if err != nil {
+				return err
+			}
+			if err := os.Rename(settings.Dir, settings.Dir+suffix); err != nil {
+				return wire.Failed.Errorf("%v; move it away before you start %s", err, n.name)
+			}
+			if err := (disk.OS{}).SyncDir(filepath.Dir(settings.Dir)); err != nil {
+				return err
+			}
+			env.Infof("The directory of %s is kept as %s", n.name, settings.Dir+suffix)
+		}
+		return nil
+	})
+}

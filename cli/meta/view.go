@@ -1,0 +1,182 @@
+package meta
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"dfsctl/cli/files/perm"
+	"dfsctl/cli/shell"
+	"dfsctl/node/checkpoint"
+	"dfsctl/node/disk"
+	"dfsctl/node/namespace"
+	"dfsctl/wire"
+)
+
+type summaryJSON struct {
+	imageJSON
+	Files       int64 `json:"files"`
+	Directories int64 `json:"directories"`
+	Blocks      int64 `json:"blocks"`
+}
+
+func summarize(image *checkpoint.Image) summaryJSON {
+	return summaryJSON{describeImage(image.ImageInfo), image.Files, image.Directories, image.Blocks}
+}
+
+type entryJSON struct {
+	Path        string      `json:"path"`
+	Type        string      `json:"type"`
+	Size        int64       `json:"size"`
+	Replication int         `json:"replication"`
+	BlockSize   int64       `json:"block_size"`
+	Owner       string      `json:"owner"`
+	Group       string      `json:"group"`
+	Mode        string      `json:"mode"`
+	ModTime     string      `json:"mtime"`
+	Open        bool        `json:"open"`
+	Blocks      []blockJSON `json:"blocks"`
+}
+
+type blockJSON struct {
+	ID     wire.BlockID `json:"id"`
+	Stamp  wire.Stamp   `json:"stamp"`
+	Length int64        `json:"length"`
+}
+
+func imageCommand(env *shell.Env) *cobra.Command {
+	var summary bool
+	cmd := &cobra.Command{
+		Use:   "image FILE|DIR",
+		Short: "List what an image or a backup holds, without a cluster",
+		Long: `Verify an image, a backup, or the newest image in a member's directory, and list its files and directories.
+The trash is left out. With --json, each file comes with its blocks. This needs no cluster and no settings.`,
+		Example: "  dfsctl meta image dfs.backup --summary\n  dfsctl meta image /srv/meta --json | jq -r 'select(.size > 1e9).path'",
+		Args:    onePath,
+		RunE:    func(cmd *cobra.Command, args []string) error { return showImage(cmd.Context(), env, args[0], summary) },
+	}
+	cmd.Flags().BoolVarP(&summary, "summary", "s", false, "print only the cluster, transaction, time and counts")
+	return cmd
+}
+
+func showImage(ctx context.Context, env *shell.Env, path string, summary bool) error {
+	image, err := checkpoint.ReadImage(disk.OS{}, path)
+	if wire.KindOf(err) == wire.Corrupt {
+		return fmt.Errorf("%w; no part of it can be trusted, so name an older image, another member's, or a backup", err)
+	} else if err != nil {
+		return err
+	}
+	switch {
+	case summary && env.JSON:
+		env.PrintJSON(summarize(image))
+	case !env.JSON && (summary || !env.Quiet):
+		env.Printf("Cluster %s at transaction %d, %s. Files %s, directories %s, blocks %s.\n", shell.Escape(string(image.Cluster)),
+			image.TxID, moment(image.Time), shell.Number(image.Files), shell.Number(image.Directories), shell.Number(image.Blocks))
+	}
+	if summary {
+		return nil
+	}
+	for entry := range image.Walk() {
+		if printEntry(env, entry); ctx.Err() != nil {
+			break
+		}
+	}
+	return ctx.Err()
+}
+
+func printEntry(env *shell.Env, entry namespace.Walked) {
+	s := entry.Status
+	kind, letter, replication := "file", "-", fmt.Sprint(s.Replication)
+	if s.Dir {
+		kind, letter, replication = "directory", "d", "-"
+	}
+	if !env.JSON {
+		env.Printf("%s%s %3s %-8s %-10s %12d %s %s\n", letter, perm.Symbolic(s.Mode), replication, env.Text(s.Owner), env.Text(s.Group),
+			s.Size, s.ModTime.Std().Format(time.DateOnly+" 15:04"), env.Text(entry.Path))
+		return
+	}
+	blocks := make([]blockJSON, len(entry.Blocks))
+	for i, block := range entry.Blocks {
+		blocks[i] = blockJSON(block)
+	}
+	env.PrintJSON(entryJSON{entry.Path, kind, s.Size, s.Replication, s.BlockSize, s.Owner, s.Group, perm.Octal(s.Mode), timestamp(s.ModTime), s.Open, blocks})
+}
+
+type editJSON struct {
+	TxID    wire.TxID      `json:"txid"`
+	Term    wire.Term      `json:"term"`
+	Edit    string         `json:"edit"`
+	Time    string         `json:"time,omitempty"`
+	User    string         `json:"user,omitempty"`
+	Request map[string]any `json:"request,omitempty"`
+}
+
+func editsCommand(env *shell.Env) *cobra.Command {
+	var from uint64
+	cmd := &cobra.Command{
+		Use:   "edits FILE|DIR",
+		Short: "List the edits in a segment or a member's directory, without a cluster",
+		Long: `List the edits in a segment, or in all those of a member's directory: transaction, time, user, kind and request.
+A request is logged before it is judged, so the list includes those that were refused. Keys are never shown.
+
+Damage is reported, with exit code 1, after all that can be read. This needs no cluster and no settings.`,
+		Example: "  dfsctl meta edits /srv/meta | grep ' delete '\n  dfsctl meta edits /srv/meta --from 1200 --json",
+		Args:    onePath,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return checkpoint.ReadEdits(disk.OS{}, args[0], func(edit checkpoint.Edit) error {
+				if edit.TxID >= wire.TxID(from) {
+					printEdit(env, edit)
+				}
+				return cmd.Context().Err()
+			})
+		},
+	}
+	cmd.Flags().Uint64Var(&from, "from", 0, "leave out the edits before `TXID`")
+	return cmd
+}
+
+func printEdit(env *shell.Env, edit checkpoint.Edit) {
+	conceal(edit.Request)
+	shown := editJSON{TxID: edit.TxID, Term: edit.Term, Edit: edit.Name, User: edit.User, Request: edit.Request}
+	if edit.Time != 0 {
+		shown.Time = timestamp(edit.Time)
+	}
+	if env.JSON {
+		env.PrintJSON(shown)
+		return
+	}
+	words := []string{fmt.Sprint(edit.TxID), orDash(shown.Time), orDash(edit.User), shell.Escape(edit.Name)}
+	for _, key := range slices.Sorted(maps.Keys(edit.Request)) {
+		words = append(words, shell.Escape(key)+"="+env.JSONText(edit.Request[key]))
+	}
+	env.Printf("%s\n", strings.Join(words, " "))
+}
+
+func orDash(s string) string {
+	if s == "" {
+		return "-"
+	}
+	return shell.Escape(s)
+}
+
+// conceal blanks every field of raw bytes, at any depth. Keys are of that kind, whatever an edit calls them.
+func conceal(value any) any {
+	switch value := value.(type) {
+	case []byte:
+		return "(hidden)"
+	case []any:
+		for i := range value {
+			value[i] = conceal(value[i])
+		}
+	case map[string]any:
+		for key := range value {
+			value[key] = conceal(value[key])
+		}
+	}
+	return value
+}
