@@ -26,12 +26,12 @@ const (
 type peer struct {
 	wire.Member
 	outbox chan *pb.Message
-	// greeted is signalled when it connects to us, so that we need not wait to connect to it.
-	greeted chan struct{}
-	alive   context.Context
-	stop    context.CancelFunc
-	link    atomic.Pointer[wire.Link]
-	report  atomic.Pointer[report]
+	// dialNow and watchNow are signalled when it connects to us, which shows that it is back.
+	dialNow, watchNow chan struct{}
+	alive             context.Context
+	stop              context.CancelFunc
+	link              atomic.Pointer[wire.Link]
+	report            atomic.Pointer[report]
 }
 
 func (j *Journal[R]) peer(id wire.MemberID) *peer { return (*j.peers.Load())[id] }
@@ -57,7 +57,10 @@ func (j *Journal[R]) connect() {
 	}
 	for id, member := range wanted {
 		if peers[id] == nil {
-			p := &peer{Member: member, outbox: make(chan *pb.Message, maxQueuedMessages), greeted: make(chan struct{}, 1)}
+			p := &peer{
+				Member: member, outbox: make(chan *pb.Message, maxQueuedMessages),
+				dialNow: make(chan struct{}, 1), watchNow: make(chan struct{}, 1),
+			}
 			p.alive, p.stop = context.WithCancel(j.alive)
 			p.report.Store(&report{err: errNotAsked, at: time.Now()})
 			peers[id] = p
@@ -107,7 +110,7 @@ func (j *Journal[R]) talk(p *peer) error {
 		})
 		select {
 		case <-p.alive.Done():
-		case <-p.greeted:
+		case <-p.dialNow:
 		case <-time.After(redialDelay - time.Since(began)):
 		}
 	}

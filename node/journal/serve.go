@@ -75,7 +75,8 @@ func (j *Journal[R]) listen(_ context.Context, link *wire.Link) {
 		return
 	}
 	defer context.AfterFunc(p.alive, link.Close)()
-	signal(p.greeted)
+	signal(p.dialNow)
+	signal(p.watchNow)
 	for {
 		payload, err := link.Receive(&wire.Empty{})
 		if err != nil {

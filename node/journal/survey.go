@@ -13,6 +13,8 @@ import (
 const (
 	// Each member asks each other one for its status this often. Checkpoints and handovers go by the answers.
 	watchInterval = 200 * time.Millisecond
+	// unfitWatchInterval is shorter, so that a warning about a standby ends when its cause does.
+	unfitWatchInterval = 20 * time.Millisecond
 	// silenceLimit is how old an answer may be.
 	silenceLimit = 2 * time.Second
 	// askPatience is how long a decision waits for a fresh answer.
@@ -45,11 +47,19 @@ func (p *peer) recent() (wire.MemberStatus, error) {
 }
 
 func (j *Journal[R]) watch(p *peer) error {
-	for ; p.alive.Err() == nil; pause(p.alive, watchInterval) {
-		began := time.Now()
-		// TCP takes long to recover from a partition, and a new connection does not.
-		if _, err := j.fetchStatus(p.alive, p); err != nil && time.Since(began) >= peerTimeout && p.link.Load() != nil {
-			p.link.Load().Close()
+	for p.alive.Err() == nil {
+		began, interval := time.Now(), watchInterval
+		status, err := j.fetchStatus(p.alive, p)
+		if link := p.link.Load(); err != nil && time.Since(began) >= peerTimeout && link != nil {
+			link.Close() // TCP takes long to recover from a partition, and a new connection does not
+		}
+		if status.State == wire.MemberStandby && status.Unfit != "" {
+			interval = unfitWatchInterval
+		}
+		select {
+		case <-p.alive.Done():
+		case <-p.watchNow:
+		case <-time.After(interval):
 		}
 	}
 	return nil
