@@ -93,7 +93,7 @@ func newCluster(t testing.TB, nodes int, adjust ...func(*wire.Policy)) *cluster 
 		f(&policy)
 	}
 	c := &cluster{
-		t: t, nameNode: startNameNode(t, policy),
+		t: t, nameNode: startNameNode(t, "nn1", policy),
 		user: wire.NewPool(credentials("alice", wire.RoleUser), nil), orders: wire.NewPool(credentials("nn1", wire.RoleNameNode), nil),
 	}
 	t.Cleanup(c.user.Close)
@@ -175,7 +175,7 @@ func targets(nodes ...*testNode) (list []wire.Node) {
 func (c *cluster) token(user string, id wire.BlockID, write wire.Stamp) wire.Token {
 	return c.nameNode.keys.Sign(wire.Grant{
 		User: user, Blocks: wire.BlockRange{First: id, Count: 1}, Write: write, Length: wire.MaxBlockSize,
-		Expires: wire.TimeOf(time.Now().Add(wire.TokenLife)),
+		Expires: wire.TimeOf(time.Now().Add(time.Hour)),
 	})
 }
 

@@ -50,7 +50,7 @@ type node struct {
 	log       *slog.Logger
 	pool      *wire.Pool
 	direct    *wire.DirectServer // nil if this host has no Unix sockets for us
-	reporters []*reporter
+	nameNodes *nameNodes
 	settings  *settings
 
 	// These three are set before the first settings, for which every call waits.
@@ -116,9 +116,7 @@ func newNode(config Config) *node {
 	}
 	n.repairs = newCopyLane(func() int64 { return n.settings.policy().RepairBandwidth })
 	n.moves = newCopyLane(func() int64 { return n.settings.policy().BalancerBandwidth })
-	for _, address := range config.NameNodes {
-		n.reporters = append(n.reporters, newReporter(n, address))
-	}
+	n.nameNodes = newNameNodes(n)
 	return n
 }
 
@@ -146,20 +144,18 @@ func (n *node) work(ctx context.Context) error {
 
 	var chores sync.WaitGroup
 	defer chores.Wait()
-	tasks, ctx := errgroup.WithContext(ctx)
-	for _, r := range n.reporters {
-		tasks.Go(func() error { return r.run(ctx) })
-	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	chores.Go(func() { n.fence.keepStored(ctx, n.log) })
 	chores.Go(func() { newScanner(n.store, n.settings, n.log).run(ctx) })
 	chores.Go(func() { n.sweep(ctx) })
 	chores.Go(func() { n.verifySuspects(ctx) })
-	return tasks.Wait()
+	return n.report(ctx)
 }
 
 // changed has every NameNode told of the block's replica.
 func (n *node) changed(id wire.BlockID) {
-	for _, r := range n.reporters {
+	for _, r := range n.nameNodes.reporters() {
 		r.changes.add(id)
 	}
 }

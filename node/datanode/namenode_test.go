@@ -12,6 +12,7 @@ import (
 
 // mockNameNode keeps what DataNodes report.
 type mockNameNode struct {
+	name    string
 	address string
 	keys    wire.TokenKeys
 	stop    func()
@@ -32,9 +33,9 @@ type nodeView struct {
 	replicas   map[wire.BlockID]wire.Replica
 }
 
-func startNameNode(t testing.TB, policy wire.Policy) *mockNameNode {
+func startNameNode(t testing.TB, name string, policy wire.Policy) *mockNameNode {
 	m := &mockNameNode{
-		address: "127.0.0.1:0", keys: wire.TokenKeys{wire.NewTokenKey(1)},
+		name: name, address: "127.0.0.1:0", keys: wire.TokenKeys{wire.NewTokenKey(1)},
 		order: wire.Order{Cluster: "c1", Term: 5}, known: map[wire.NodeName]bool{},
 	}
 	m.settings = wire.NodeSettings{Version: 1, Policy: policy, Keys: m.keys}
@@ -45,7 +46,7 @@ func startNameNode(t testing.TB, policy wire.Policy) *mockNameNode {
 // start serves, having forgotten every registration.
 func (m *mockNameNode) start(t testing.TB) {
 	m.change(func() { m.nodes = map[wire.NodeName]*nodeView{} })
-	server := wire.NewServer(credentials("nn1", wire.RoleNameNode), quiet)
+	server := wire.NewServer(credentials(m.name, wire.RoleNameNode), quiet)
 	wire.Introduce.Handle(server, m.introduce)
 	wire.Register.Handle(server, m.register)
 	wire.Heartbeat.Handle(server, m.heartbeat)

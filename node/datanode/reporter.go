@@ -11,6 +11,8 @@ import (
 
 const (
 	nameNodeTimeout = 10 * time.Second
+	// introduceTimeout is shorter, because the NameNodes are asked in turn.
+	introduceTimeout = 2 * time.Second
 	// batchDelay lets changes gather before they are reported.
 	batchDelay = 50 * time.Millisecond
 	// followUpDelay is when one more heartbeat follows a report. By then the blocks reported are
@@ -49,6 +51,7 @@ func newReporter(n *node, address string) *reporter {
 
 // run ends with ctx, or when it finds the node misconfigured or in the wrong cluster.
 func (r *reporter) run(ctx context.Context) error {
+	defer r.node.nameNodes.release(r)
 	for ctx.Err() == nil {
 		pause, err := r.step(ctx)
 		switch {
@@ -56,13 +59,18 @@ func (r *reporter) run(ctx context.Context) error {
 			r.noteSuccess()
 			r.rest(ctx, pause)
 			continue
+		case errors.Is(err, errAlias):
+			r.changes.reset()
+			_ = sleep(ctx, r.node.settings.policy().Heartbeat)
+			continue
 		case errors.Is(err, wire.Unregistered):
 			r.registration = nil
 		case errors.Is(err, wire.Invalid) && !r.node.joined.Load():
 			return err
-		case errors.Is(err, errOtherCluster) && (len(r.node.reporters) == 1 || !r.node.joined.Load()):
+		case errors.Is(err, errOtherCluster) && (len(r.node.nameNodes.reporters()) == 1 || !r.node.joined.Load()):
 			return err // but one stray NameNode among several must not stop a working node
 		}
+		r.node.nameNodes.release(r)
 		r.noteFailure(ctx, err)
 		_ = sleep(ctx, r.retryDelay())
 	}
@@ -98,7 +106,7 @@ func (r *reporter) rest(ctx context.Context, pause time.Duration) {
 
 // introduce fails with errOtherCluster if the volumes are not of this NameNode's cluster.
 func (r *reporter) introduce(ctx context.Context) (reply wire.IntroduceReply, err error) {
-	ctx, cancel := context.WithTimeout(ctx, nameNodeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, introduceTimeout)
 	defer cancel()
 	if r.conn, err = r.node.pool.Conn(ctx, r.endpoint); err != nil {
 		return reply, err
@@ -119,9 +127,19 @@ func (r *reporter) registerRequest(seen wire.Mark) *wire.RegisterRequest {
 	return &wire.RegisterRequest{Cluster: r.node.cluster, Address: r.node.config.Advertise, Rack: r.node.config.Rack, Seen: seen}
 }
 
+func (r *reporter) connect(ctx context.Context) (err error) {
+	if r.conn, err = r.node.pool.Conn(ctx, r.endpoint); err != nil {
+		return err
+	}
+	if err = r.node.nameNodes.serve(r.conn.Peer(), r); err != nil {
+		r.registration = nil
+	}
+	return err
+}
+
 func (r *reporter) register(ctx context.Context) (err error) {
 	r.registration = nil
-	if r.conn, err = r.node.pool.Conn(ctx, r.endpoint); err != nil {
+	if err := r.connect(ctx); err != nil {
 		return err
 	}
 	reply, err := wire.Register.Call(ctx, r.conn, r.registerRequest(r.node.fence.seen().Mark))
@@ -140,7 +158,7 @@ func (r *reporter) register(ctx context.Context) (err error) {
 }
 
 func (r *reporter) offerSettings(active bool) {
-	r.node.settings.adopt(r.settings, active || len(r.node.reporters) == 1)
+	r.node.settings.adopt(r.settings, active || len(r.node.nameNodes.reporters()) == 1)
 }
 
 func (r *reporter) reportPage(ctx context.Context) error {
@@ -163,7 +181,7 @@ func (r *reporter) reportPage(ctx context.Context) error {
 
 // reportChanges reads each replica's state only now, so that a resent report is never an old one.
 func (r *reporter) reportChanges(ctx context.Context) (pause time.Duration, err error) {
-	shut := r.node.intake.shut()
+	shut, settings := r.node.intake.shut(), r.settings
 	ids, more := r.changes.take()
 	replicas := make([]wire.Replica, len(ids))
 	for i, id := range ids {
@@ -177,7 +195,7 @@ func (r *reporter) reportChanges(ctx context.Context) (pause time.Duration, err 
 	switch interval := r.node.settings.policy().Heartbeat; {
 	case more:
 		return 0, nil
-	case shut != r.node.intake.closed.Load(): // the NameNode waits to hear of it
+	case shut != r.node.intake.closed.Load(), settings != r.settings: // the NameNode waits to hear that we know
 		return min(batchDelay, interval), nil
 	case len(ids) > 0:
 		return min(followUpDelay, interval), nil
@@ -187,7 +205,7 @@ func (r *reporter) reportChanges(ctx context.Context) (pause time.Duration, err 
 }
 
 func (r *reporter) heartbeat(ctx context.Context, replicas []wire.Replica, complete, draining bool) (err error) {
-	if r.conn, err = r.node.pool.Conn(ctx, r.endpoint); err != nil {
+	if err := r.connect(ctx); err != nil {
 		return err
 	}
 	r.registration.seq++
@@ -211,6 +229,7 @@ func (r *reporter) heartbeat(ctx context.Context, replicas []wire.Replica, compl
 		r.node.fence.advance(*reply.Mark)
 	}
 	r.offerSettings(active)
+	r.node.nameNodes.adopt(reply.Roster, active)
 	return nil
 }
 

@@ -54,7 +54,7 @@ func TestALostReportIsSentAgain(t *testing.T) {
 
 func TestEveryNameNodeHearsWhileAnotherIsDown(t *testing.T) {
 	c := newCluster(t, 0)
-	second := startNameNode(t, wire.DefaultPolicy())
+	second := startNameNode(t, "nn2", wire.DefaultPolicy())
 	second.stop()
 	n := c.addNode()
 	n.setUp = func(config *Config) { config.NameNodes = []string{second.address, c.nameNode.address} }

@@ -82,7 +82,7 @@ func (n *node) adoptVolume(ctx context.Context, call *wire.Call, request *wire.A
 		return none, err
 	}
 	n.log.Info("made a volume", "dir", request.Dir, "user", call.Identity.Name)
-	for _, r := range n.reporters {
+	for _, r := range n.nameNodes.reporters() {
 		signal(r.changes.added)
 	}
 	return none, nil
@@ -106,24 +106,26 @@ func checkUsable(name wire.NodeName, volumes []wire.VolumeStatus) error {
 	return wire.Failed.Errorf("%s has no usable volume (%s); %s", name, strings.Join(findings, "; "), next)
 }
 
-// firstIntroduction waits for any NameNode, unless waiting cannot help.
+// firstIntroduction waits for the active NameNode, unless waiting cannot help.
 func (n *node) firstIntroduction(ctx context.Context) (wire.IntroduceReply, error) {
-	for {
+	for asked := slices.Clone(n.nameNodes.configured); ; {
 		var refusals []error
-		for _, r := range n.reporters {
+		for _, r := range asked {
 			introduction, err := r.introduce(ctx)
 			switch {
 			case err == nil || errors.Is(err, errOtherCluster):
 				return introduction, err
 			case errors.Is(err, wire.Unauthenticated), errors.Is(err, wire.Incompatible), errors.Is(err, wire.Denied):
 				refusals = append(refusals, err)
+			case errors.Is(err, wire.NotActive):
+				asked = append(asked, r.peersBeyond(ctx, asked)...)
 			}
 			r.noteFailure(ctx, err)
 		}
-		if len(refusals) == len(n.reporters) {
+		if len(refusals) == len(asked) {
 			return wire.IntroduceReply{}, errors.Join(refusals...)
 		}
-		if err := sleep(ctx, n.reporters[0].retryDelay()); err != nil {
+		if err := sleep(ctx, asked[0].retryDelay()); err != nil {
 			return wire.IntroduceReply{}, err
 		}
 	}
