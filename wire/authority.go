@@ -9,6 +9,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"math/big"
 	"time"
 )
 
@@ -39,20 +40,23 @@ func NewAuthority(now time.Time) (Authority, error) {
 	return Authority{Certificate: certificate, Key: key}, err
 }
 
-// Issue makes credentials for who.
+// Issue makes credentials for who, with the serial of now.
 func (a Authority) Issue(who Identity, now time.Time) (PEM, error) {
 	issuer, err := tls.X509KeyPair(a.Certificate, a.Key)
 	if err != nil {
 		return PEM{}, err
 	}
+	unique := make([]byte, serialRandomBits/8)
+	_, _ = rand.Read(unique) // never fails
 	template := &x509.Certificate{
-		Subject:     pkix.Name{CommonName: who.Name, OrganizationalUnit: []string{string(who.Role)}, Organization: who.Groups},
-		NotBefore:   now.Add(-clockSlack),
-		NotAfter:    now.AddDate(certificateYears, 0, 0),
-		KeyUsage:    x509.KeyUsageDigitalSignature,
-		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+		SerialNumber: new(big.Int).SetBytes(append(big.NewInt(int64(SerialAt(now))).Bytes(), unique...)),
+		Subject:      pkix.Name{CommonName: who.Name, OrganizationalUnit: []string{string(who.Role)}, Organization: who.Groups},
+		NotBefore:    now.Add(-clockSlack),
+		NotAfter:     now.AddDate(certificateYears, 0, 0),
+		KeyUsage:     x509.KeyUsageDigitalSignature,
+		ExtKeyUsage:  []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
 	}
-	if !Users.Admits(who) {
+	if who.Role.IsNode() {
 		template.DNSNames = []string{string(who.Role)}
 		template.ExtKeyUsage = append(template.ExtKeyUsage, x509.ExtKeyUsageServerAuth)
 	}

@@ -74,7 +74,7 @@ func Marshal(message any) ([]byte, error) {
 // UnmarshalStrict reads what Marshal wrote. Unlike a peer's message, a stored one may not
 // have unknown fields: to ignore one would be to misread it.
 func UnmarshalStrict(data []byte, message any) error {
-	if err := checkMsgpack(data); err != nil {
+	if _, err := checkMsgpack(data); err != nil {
 		return err
 	}
 	d := newDecoder(data)
@@ -92,8 +92,9 @@ var (
 )
 
 // checkMsgpack makes data safe for the msgpack library, which allocates whatever a length declares
-// and recurses as deep as the input goes. It accepts exactly one value, within the limits.
-func checkMsgpack(data []byte) error {
+// and recurses as deep as the input goes. It accepts exactly one value, within the limits,
+// and counts the values in it.
+func checkMsgpack(data []byte) (values int, err error) {
 	var unread [MaxNesting + 1]uint64 // values still to come at each depth
 	unread[0] = 1
 	for depth := 0; depth >= 0; {
@@ -102,14 +103,15 @@ func checkMsgpack(data []byte) error {
 			continue
 		}
 		unread[depth]--
+		values++
 		size, children, err := measure(data)
 		switch {
 		case err != nil:
-			return err
+			return 0, err
 		case size > uint64(len(data)):
-			return errCutShort
+			return 0, errCutShort
 		case children > 0 && depth == MaxNesting:
-			return errTooDeep
+			return 0, errTooDeep
 		case children > 0:
 			depth++
 			unread[depth] = children
@@ -117,9 +119,9 @@ func checkMsgpack(data []byte) error {
 		data = data[size:]
 	}
 	if len(data) > 0 {
-		return errTrailing
+		return 0, errTrailing
 	}
-	return nil
+	return values, nil
 }
 
 // measure returns the size of the value at the start of data, less its children, and their number.

@@ -29,7 +29,7 @@ var guardCases = map[string]struct {
 
 func TestTheGuardPassesOnlyOneBoundedValue(t *testing.T) {
 	for name, c := range guardCases {
-		if err := checkMsgpack(c.data); !errors.Is(err, c.want) {
+		if _, err := checkMsgpack(c.data); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}
 	}
@@ -41,7 +41,7 @@ func FuzzGuard(f *testing.F) {
 		f.Add(c.data)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if checkMsgpack(data) != nil {
+		if _, err := checkMsgpack(data); err != nil {
 			return
 		}
 		d := newDecoder(data)
@@ -49,7 +49,7 @@ func FuzzGuard(f *testing.F) {
 		if err := d.Skip(); err != nil || d.in.Len() != 0 {
 			t.Fatalf("the library left %d bytes: %v", d.in.Len(), err)
 		}
-		if checkMsgpack(data[:len(data)-1]) == nil {
+		if _, err := checkMsgpack(data[:len(data)-1]); err == nil {
 			t.Fatal("the value passes without its last byte")
 		}
 		_, _ = parseRequest(data)

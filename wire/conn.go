@@ -26,16 +26,14 @@ type Conn struct {
 }
 
 // answer is a reply that its caller has yet to decode.
-type answer struct {
-	header, payload *Buffer
-}
+type answer arrival
 
-func newConn(endpoint Endpoint, link *Link) *Conn {
+func newConn(endpoint Endpoint, link *Link, credentials *Credentials) *Conn {
 	c := &Conn{endpoint: endpoint, link: link, outbox: newOutbox(), waiting: map[uint64]chan<- answer{}}
 	c.alive, c.fail = context.WithCancelCause(context.Background())
 	context.AfterFunc(c.alive, link.Close)
 	go func() { c.fail(c.outbox.run(c.alive, link, c.busy)) }()
-	go func() { c.fail(c.receive()) }()
+	go func() { c.fail(c.receive(credentials)) }()
 	return c
 }
 
@@ -64,19 +62,27 @@ func (c *Conn) busy() bool {
 	return len(c.waiting) > 1
 }
 
-func (c *Conn) receive() error {
+func (c *Conn) receive(credentials *Credentials) error {
 	for {
-		header, payload, err := c.link.read()
+		arrived, err := c.link.read()
 		if errors.Is(err, io.EOF) {
 			return errors.New("the connection was closed")
 		} else if err != nil {
 			return err
 		}
-		d := newDecoder(header.B)
+		d := newDecoder(arrived.header.B)
 		id, err := d.envelope(replyFields)
 		d.release()
 		if err != nil {
 			return err
+		}
+		if id == noticeID && c.link.Peer.Role == RoleNameNode {
+			var told notice
+			if _, err := answer(arrived).open(&told); err != nil {
+				return err
+			}
+			credentials.Revoke(told.Revoked)
+			continue
 		}
 		c.mu.Lock()
 		caller := c.waiting[id]
@@ -84,7 +90,7 @@ func (c *Conn) receive() error {
 		c.received++
 		c.mu.Unlock()
 		if caller != nil {
-			caller <- answer{header, payload}
+			caller <- answer(arrived)
 		}
 	}
 }

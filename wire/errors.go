@@ -37,6 +37,7 @@ const (
 	NotActive       Kind = "not_active"      // this NameNode does not serve clients now; the call did nothing
 	SafeMode        Kind = "safe_mode"       // the namespace is read-only; the call did nothing
 	Unavailable     Kind = "unavailable"     // something needed is out of reach; the call did nothing
+	Overloaded      Kind = "overloaded"      // the caller has too much under way at this node; repeat the call later
 	NoAnswer        Kind = "no_answer"       // the call was sent, and may have taken effect
 )
 

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"bufio"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -30,15 +29,15 @@ type welcome struct {
 	Error   *Error `msgpack:"error,omitempty"`
 }
 
-// secure runs one end of the TLS handshake, and then exchange, within ctx.
-func secure(ctx context.Context, raw net.Conn, end func(net.Conn, *tls.Config) *tls.Conn, config *tls.Config,
+// secure runs one end of the TLS handshake, and then exchange, within ctx. A client states the server's role.
+func (c *Credentials) secure(ctx context.Context, raw net.Conn, end func(net.Conn, *tls.Config) *tls.Conn, server Role,
 	exchange func(*Link) (hello, welcome, error),
 ) (*Link, error) {
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
-	link := &Link{socket: &gatherer{Conn: raw}}
+	link := &Link{socket: &gatherer{Conn: raw}, peers: c.peers}
 	stop := context.AfterFunc(ctx, link.Close)
-	err := link.greet(ctx, end(link.socket, config), exchange)
+	err := link.greet(ctx, end(link.socket, c.tlsConfig(server)), exchange)
 	if !stop() {
 		err = ctx.Err()
 	}
@@ -53,11 +52,14 @@ func (l *Link) greet(ctx context.Context, conn *tls.Conn, exchange func(*Link) (
 	if err := conn.HandshakeContext(ctx); err != nil {
 		return err
 	}
-	if l.Peer, err = identityOf(conn.ConnectionState().PeerCertificates[0]); err != nil {
+	certificate := conn.ConnectionState().PeerCertificates[0]
+	if l.Peer, err = IdentityOf(certificate); err != nil {
 		return err
 	}
+	l.peerExpires = certificate.NotAfter
 	l.carry(conn, conn)
 	asked, answer, err := exchange(l)
+	l.socket.greeted = true
 	switch {
 	case err != nil:
 		return err
@@ -66,7 +68,7 @@ func (l *Link) greet(ctx context.Context, conn *tls.Conn, exchange func(*Link) (
 	case asked.Blocks && answer.Plain:
 		l.carry(l.socket, l.socket.Conn)
 	case asked.Blocks:
-		l.socket.ahead = bufio.NewReaderSize(l.socket.Conn, gatherSize)
+		l.socket.ahead = newReadAhead(l.socket.Conn)
 	}
 	return nil
 }

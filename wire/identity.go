@@ -1,11 +1,10 @@
 package wire
 
 import (
-	"crypto/tls"
+	"cmp"
 	"crypto/x509"
-	"fmt"
-	"os"
-	"path/filepath"
+	"math/big"
+	"slices"
 	"time"
 )
 
@@ -15,7 +14,9 @@ type Role string
 // The roles.
 const (
 	RoleUser     Role = "user"
-	RoleAdmin    Role = "admin" // a user who passes every permission check
+	RoleAdmin    Role = "admin"   // a user who passes every permission check
+	RoleMonitor  Role = "monitor" // sees the cluster's health, and no path
+	RoleGateway  Role = "gateway"
 	RoleDataNode Role = "datanode"
 	RoleNameNode Role = "namenode"
 	// RoleJournalNode and RoleCheckpointNode are members of the NameNodes' group that serve no client.
@@ -23,88 +24,76 @@ const (
 	RoleCheckpointNode Role = "checkpointnode"
 )
 
+// IsNode reports whether the role is a machine's rather than a person's.
+func (r Role) IsNode() bool { return (DataNodes | Members | Gateways).Admits(Identity{Role: r}) }
+
+// RootOwner owns the root directory of a new cluster.
+const RootOwner = "dfs"
+
 // Identity is what a certificate states: its common name, organizational unit and organizations.
 type Identity struct {
 	Name   string
 	Role   Role
 	Groups []string
+	// Serial tells the certificates of one name apart. The authority sets it.
+	Serial Serial
 }
 
-func identityOf(cert *x509.Certificate) (Identity, error) {
+// Serial is when a certificate was issued, in microseconds since the Unix epoch. The dates in a
+// certificate count whole seconds, which cannot tell one just revoked from its replacement.
+type Serial int64
+
+// SerialAt is the serial of a certificate that is issued at t.
+func SerialAt(t time.Time) Serial { return Serial(t.UnixMicro()) }
+
+// Time is when the certificate was issued.
+func (s Serial) Time() time.Time { return time.UnixMicro(int64(s)) }
+
+// serialRandomBits follow the Serial in a certificate's serial number, and make it unique.
+const serialRandomBits = 64
+
+// IdentityOf reads a certificate. It does not verify it.
+func IdentityOf(cert *x509.Certificate) (Identity, error) {
 	subject := cert.Subject
 	if subject.CommonName == "" || len(subject.OrganizationalUnit) != 1 {
 		return Identity{}, Unauthenticated.Errorf("the certificate of %q states no name and role", subject)
 	}
-	return Identity{Name: subject.CommonName, Role: Role(subject.OrganizationalUnit[0]), Groups: subject.Organization}, nil
+	who := Identity{Name: subject.CommonName, Role: Role(subject.OrganizationalUnit[0]), Groups: subject.Organization}
+	if issued := new(big.Int).Rsh(cert.SerialNumber, serialRandomBits); issued.IsInt64() {
+		who.Serial = Serial(issued.Int64())
+	}
+	return who, nil
 }
 
-// The files of a credentials folder.
-const (
-	AuthorityFile   = "ca.pem"
-	CertificateFile = "cert.pem"
-	KeyFile         = "key.pem"
-)
-
-// PEM is a set of credentials as its files hold it.
-type PEM struct {
-	Authority, Certificate, Key []byte
+// Revocation ends the certificates of a name up to and including a serial.
+type Revocation struct {
+	Name    string `msgpack:"name"`
+	Through Serial `msgpack:"through"`
 }
 
-// Credentials prove an identity and verify those of others.
-type Credentials struct {
-	Identity Identity
-	Expires  time.Time
-	own      tls.Certificate
-	trusted  *x509.CertPool
+// Spent reports whether every certificate that r ends has long expired anyway.
+func (r Revocation) Spent(now Time) bool {
+	return r.Through.Time().UTC().AddDate(certificateYears, 1, 0).Before(now.Std())
 }
 
-// LoadCredentials reads a credentials folder.
-func LoadCredentials(dir string) (*Credentials, error) {
-	var pem PEM
-	for _, file := range []struct {
-		name    string
-		content *[]byte
-	}{{AuthorityFile, &pem.Authority}, {CertificateFile, &pem.Certificate}, {KeyFile, &pem.Key}} {
-		var err error
-		if *file.content, err = os.ReadFile(filepath.Join(dir, file.name)); err != nil {
-			return nil, fmt.Errorf("reading credentials: %w", err)
-		}
-	}
-	credentials, err := pem.Parse()
-	if err != nil {
-		return nil, fmt.Errorf("credentials in %s: %w", dir, err)
-	}
-	return credentials, nil
+// Revocations has at most one entry for each name, in order of the names. It is never changed in place.
+type Revocations []Revocation
+
+func (list Revocations) find(name string) (int, bool) {
+	return slices.BinarySearchFunc(list, name, func(r Revocation, name string) int { return cmp.Compare(r.Name, name) })
 }
 
-// Parse makes the credentials ready for use.
-func (p PEM) Parse() (*Credentials, error) {
-	own, err := tls.X509KeyPair(p.Certificate, p.Key)
-	if err != nil {
-		return nil, err
-	}
-	trusted := x509.NewCertPool()
-	if !trusted.AppendCertsFromPEM(p.Authority) {
-		return nil, fmt.Errorf("%s holds no certificate", AuthorityFile)
-	}
-	identity, err := identityOf(own.Leaf)
-	if err != nil {
-		return nil, err
-	}
-	return &Credentials{Identity: identity, Expires: own.Leaf.NotAfter, own: own, trusted: trusted}, nil
+// Ends reports whether the certificate with that name and serial is revoked.
+func (list Revocations) Ends(name string, serial Serial) bool {
+	i, found := list.find(name)
+	return found && serial <= list[i].Through
 }
 
-// tlsConfig serves both ends. A node's certificate has its role as its only DNS name, so that
-// a client verifies what the server is, wherever it is.
-func (c *Credentials) tlsConfig(server Role) *tls.Config {
-	return &tls.Config{
-		MinVersion:                  tls.VersionTLS13,
-		Certificates:                []tls.Certificate{c.own},
-		RootCAs:                     c.trusted,
-		ClientCAs:                   c.trusted,
-		ClientAuth:                  tls.RequireAndVerifyClientCert,
-		ServerName:                  string(server),
-		SessionTicketsDisabled:      true,
-		DynamicRecordSizingDisabled: true,
-	}
+// With returns the list with more revocations. Nothing that was revoked comes back.
+func (list Revocations) With(more ...Revocation) Revocations {
+	all := slices.Concat(list, more)
+	slices.SortFunc(all, func(a, b Revocation) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(b.Through, a.Through))
+	})
+	return slices.CompactFunc(all, func(a, b Revocation) bool { return a.Name == b.Name })
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -21,16 +23,22 @@ const (
 // Link is an authenticated connection that carries frames. One goroutine may send while another receives.
 type Link struct {
 	// Peer is who the other end has proved to be.
-	Peer   Identity
+	Peer        Identity
+	peerExpires time.Time
+	peers       *peers
+	closed      atomic.Bool
+
 	socket *gatherer
 	in     *bufio.Reader
-	out    *bufio.Writer
+	intake intake
+	sink   io.Writer
+	out    *bufio.Writer // onto sink, from a write until its flush, so that an idle link holds none
 }
 
+var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, recordSize) }}
+
 // carry has frames travel over the socket, or over TLS on top of it.
-func (l *Link) carry(in io.Reader, out io.Writer) {
-	l.in, l.out = bufio.NewReader(in), bufio.NewWriterSize(out, recordSize)
-}
+func (l *Link) carry(in io.Reader, out io.Writer) { l.in, l.sink = bufio.NewReader(in), out }
 
 // Received counts the bytes that have arrived, which shows progress inside a frame. Any goroutine may ask.
 func (l *Link) Received() int64 { return l.socket.received.Load() }
@@ -51,16 +59,18 @@ func (l *Link) Send(header any, payload []byte) error {
 // Receive reads one frame into what header points to, which must be a zero value.
 // The caller releases the payload, which is nil if the frame has none.
 func (l *Link) Receive(header any) (*Buffer, error) {
-	encoded, payload, err := l.read()
+	arrived, err := l.read()
 	if err != nil {
 		return nil, err
 	}
-	defer encoded.Release()
-	if err := decode(encoded.B, header); err != nil {
-		payload.Release()
+	if refusal := l.intake.checkValues(arrived.values); refusal != nil {
+		return nil, refusal
+	}
+	if err := decode(arrived.header.B, header); err != nil {
 		return nil, fmt.Errorf("malformed frame: %w", err)
 	}
-	return payload, nil
+	arrived.header.Release()
+	return arrived.payload, nil
 }
 
 // SetReadDeadline bounds receiving, also a Receive that is under way.
@@ -70,7 +80,11 @@ func (l *Link) SetReadDeadline(t time.Time) { _ = l.socket.SetReadDeadline(t) } 
 func (l *Link) SetWriteDeadline(t time.Time) { _ = l.socket.SetWriteDeadline(t) } // fails only once closed
 
 // Close ends the connection at once. Frames state their lengths, so TLS need not say goodbye.
-func (l *Link) Close() { _ = l.socket.Close() }
+func (l *Link) Close() {
+	l.closed.Store(true)
+	_ = l.socket.Close()
+	l.peers.forget(l)
+}
 
 // Linger discards what arrives until the peer hangs up, for a short while. Closing with unread
 // bytes resets the connection, which can destroy the last frame sent.
@@ -88,6 +102,10 @@ func checkFrameSize(header, payload int) error {
 }
 
 func (l *Link) write(header, payload []byte) error {
+	if l.out == nil {
+		l.out = writers.Get().(*bufio.Writer)
+		l.out.Reset(l.sink)
+	}
 	l.socket.hold()
 	prefix := binary.BigEndian.AppendUint32(l.out.AvailableBuffer(), uint32(len(header)))
 	prefix = binary.BigEndian.AppendUint32(prefix, uint32(len(payload)))
@@ -103,34 +121,8 @@ func (l *Link) flush() error {
 	if err := l.out.Flush(); err != nil {
 		return err
 	}
+	l.out.Reset(nil)
+	writers.Put(l.out)
+	l.out = nil
 	return l.socket.release()
-}
-
-// read returns the next frame, its header checked but not decoded.
-func (l *Link) read() (header, payload *Buffer, err error) {
-	prefix, err := l.in.Peek(prefixSize)
-	if err != nil {
-		return nil, nil, err
-	}
-	headerSize, payloadSize := int(binary.BigEndian.Uint32(prefix)), int(binary.BigEndian.Uint32(prefix[4:]))
-	if err := checkFrameSize(headerSize, payloadSize); err != nil {
-		return nil, nil, err
-	}
-	if _, err := l.in.Discard(prefixSize); err != nil {
-		return nil, nil, err
-	}
-	header = NewBuffer(headerSize)
-	if _, err := io.ReadFull(l.in, header.B); err != nil {
-		return nil, nil, err
-	}
-	if err := checkMsgpack(header.B); err != nil {
-		return nil, nil, fmt.Errorf("malformed frame: %w", err)
-	}
-	if payloadSize > 0 {
-		payload = NewBuffer(payloadSize)
-		if _, err := io.ReadFull(l.in, payload.B); err != nil {
-			return nil, nil, err
-		}
-	}
-	return header, payload, nil
 }

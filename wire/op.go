@@ -19,7 +19,10 @@ const (
 	NameNodes
 	// Members are NameNodes, JournalNodes and checkpoint nodes.
 	Members
-	Anyone = Users | DataNodes | Members
+	Monitors
+	Gateways
+	// Anyone leaves out only gateways.
+	Anyone = Users | Monitors | DataNodes | Members
 )
 
 // Admits reports whether who is in the set.
@@ -29,6 +32,10 @@ func (c Callers) Admits(who Identity) bool {
 		return c&Users != 0
 	case RoleAdmin:
 		return c&(Users|Admins) != 0
+	case RoleMonitor:
+		return c&Monitors != 0
+	case RoleGateway:
+		return c&Gateways != 0
 	case RoleDataNode:
 		return c&DataNodes != 0
 	case RoleNameNode:
@@ -65,12 +72,13 @@ func (op Op[Request, Reply]) Handle(server *Server, handler func(context.Context
 			return nil, Invalid.Errorf("malformed %s request: %v", op.Name, err)
 		}
 		reply, err := handler(ctx, call, &request)
+		server.audit(call.Caller, op.Name, &request, err)
 		return &reply, err
 	}}
 }
 
 // Ping is answered by every node.
-var Ping = Op[Empty, PingReply]{"ping", Anyone}
+var Ping = Op[Empty, PingReply]{"ping", Anyone | Gateways}
 
 // PingReply gives the node's clock.
 type PingReply struct {

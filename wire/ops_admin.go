@@ -7,8 +7,8 @@ import (
 
 // Calls with which people watch and run a cluster.
 var (
-	Status    = Op[Empty, ClusterStatus]{"status", Users}
-	ListNodes = Op[ListNodesRequest, ListNodesReply]{"list_nodes", Users}
+	Status    = Op[Empty, ClusterStatus]{"status", Users | Monitors}
+	ListNodes = Op[ListNodesRequest, ListNodesReply]{"list_nodes", Users | Monitors}
 	GetPolicy = Op[Empty, PolicyReply]{"get_policy", Users}
 	SetPolicy = Op[SetPolicyRequest, Empty]{"set_policy", Admins}
 )

@@ -9,7 +9,7 @@ var (
 	// StartBalancer starts a run, unless one is running or paused, and describes whichever there is.
 	StartBalancer = Op[StartBalancerRequest, BalancerStatus]{"start_balancer", Admins}
 	SteerBalancer = Op[SteerBalancerRequest, BalancerStatus]{"steer_balancer", Admins}
-	GetBalancer   = Op[Empty, BalancerStatus]{"get_balancer", Users}
+	GetBalancer   = Op[Empty, BalancerStatus]{"get_balancer", Users | Monitors}
 )
 
 // DefaultThreshold is the usual BalancerGoal.Threshold.

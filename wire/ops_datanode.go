@@ -47,9 +47,10 @@ type RegisterReply struct {
 
 // NodeSettings is what a DataNode learns from the log.
 type NodeSettings struct {
-	Version TxID      `msgpack:"version"`
-	Policy  Policy    `msgpack:"policy"`
-	Keys    TokenKeys `msgpack:"keys"`
+	Version TxID        `msgpack:"version"`
+	Policy  Policy      `msgpack:"policy"`
+	Keys    TokenKeys   `msgpack:"keys"`
+	Revoked Revocations `msgpack:"revoked,omitempty"`
 }
 
 // HeartbeatRequest shows that a DataNode is alive. Its payload, if any, is a report: see EncodeReport.

@@ -13,6 +13,17 @@ const stallTimeout = time.Minute
 type frame struct {
 	header  *encoder
 	payload *Buffer
+	// A reply counts against its caller's account until it is sent.
+	account *account
+	held    int
+}
+
+func (f frame) size() int { return f.header.out.Len() + len(f.payload.Bytes()) }
+
+func (f frame) release() {
+	f.header.release()
+	f.payload.Release()
+	f.account.endCall(f.held)
 }
 
 // outbox lets many goroutines send on one link, and packs what they send into few writes.
@@ -37,10 +48,9 @@ func (o outbox) run(ctx context.Context, link *Link, expectMore func() bool) err
 func (o outbox) sendBatch(link *Link, f frame, expectMore func() bool) error {
 	link.SetWriteDeadline(time.Now().Add(stallTimeout))
 	for batched := 0; ; f = <-o {
-		batched += f.header.out.Len() + len(f.payload.Bytes())
+		batched += f.size()
 		err := link.write(f.header.out.Bytes(), f.payload.Bytes())
-		f.header.release()
-		f.payload.Release()
+		f.release()
 		if err != nil {
 			return err
 		}

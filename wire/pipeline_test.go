@@ -58,7 +58,7 @@ func TestPipelinesReuseAConnectionAndReplaceOneThatDied(t *testing.T) {
 // pipedLinks returns the two ends of a link in memory.
 func pipedLinks() (near, far *Link) {
 	a, b := net.Pipe()
-	near, far = &Link{socket: &gatherer{Conn: a}}, &Link{socket: &gatherer{Conn: b}}
+	near, far = &Link{peers: newPeers(), socket: &gatherer{Conn: a}}, &Link{peers: newPeers(), socket: &gatherer{Conn: b}}
 	near.carry(near.socket, a)
 	far.carry(far.socket, b)
 	return near, far

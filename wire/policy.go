@@ -55,6 +55,9 @@ type Policy struct {
 	RepairPaused    bool  `msgpack:"repair_paused"`
 	// BalancerBandwidth is the same bound for the balancer's moves.
 	BalancerBandwidth int64 `msgpack:"balancer_bandwidth"`
+	// TokenLife is how long a block token is good for, and TokenKeyPeriod how long one key signs them.
+	TokenLife      time.Duration `msgpack:"token_life"`
+	TokenKeyPeriod time.Duration `msgpack:"token_key_period"`
 }
 
 // DefaultPolicy is the policy of a cluster formatted without settings.
@@ -77,6 +80,8 @@ func DefaultPolicy() Policy {
 		Placement:         PlacementDefault,
 		RepairBandwidth:   256 << 20,
 		BalancerBandwidth: 128 << 20,
+		TokenLife:         time.Hour,
+		TokenKeyPeriod:    24 * time.Hour,
 	}
 }
 
@@ -100,6 +105,8 @@ func (p Policy) Check() error {
 		{p.RetainTxns >= 0, "retain_txns must not be negative"},
 		{p.ScanPeriod > 0, "scan_period must be above zero"},
 		{p.TrashPeriod >= 0, "trash_period must not be negative"},
+		{p.TokenLife >= 100*time.Millisecond, "token_life must be at least 100ms"},
+		{p.TokenKeyPeriod >= p.TokenLife && p.TokenKeyPeriod/4 >= p.Heartbeat, "token_key_period must be at least token_life, and four heartbeats"},
 		{p.BlockTransfer == TransferTLS || p.BlockTransfer == TransferPlain, "block_transfer must be tls or plain"},
 		{p.BalancerBandwidth == 0 || p.BalancerBandwidth >= 1024, "balancer_bandwidth must be at least 1KiB, or 0 for no limit"},
 		{p.RepairBandwidth == 0 || p.RepairBandwidth >= 1024, "repair_bandwidth must be at least 1KiB, or 0 for no limit"},

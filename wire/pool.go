@@ -71,7 +71,7 @@ func NewPool(credentials *Credentials, dial DialFunc) *Pool {
 	return p
 }
 
-// Conn returns the shared connection for calls to endpoint. It fails as Unavailable, Unauthenticated or Incompatible.
+// Conn returns the shared connection for calls to endpoint. It fails as Unavailable, Overloaded, Unauthenticated or Incompatible.
 func (p *Pool) Conn(ctx context.Context, endpoint Endpoint) (*Conn, error) {
 	p.mu.Lock()
 	d := p.conns[endpoint]
@@ -98,7 +98,7 @@ func (p *Pool) establish(endpoint Endpoint, d *dialing) {
 		d.err = err
 		return
 	}
-	d.conn = newConn(endpoint, link)
+	d.conn = newConn(endpoint, link, p.credentials)
 	stop := context.AfterFunc(p.open, func() { d.conn.fail(context.Cause(p.open)) })
 	context.AfterFunc(d.conn.alive, func() { stop() })
 }
@@ -151,9 +151,13 @@ func (p *Pool) connect(ctx context.Context, endpoint Endpoint, asked hello) (*Li
 	if err != nil {
 		return nil, dialError(endpoint, err)
 	}
-	link, err := secure(ctx, raw, tls.Client, p.credentials.tlsConfig(endpoint.Role), func(link *Link) (_ hello, answer welcome, err error) {
+	_ = p.credentials.renew() // the old certificate may still do, and the server says so if not
+	link, err := p.credentials.secure(ctx, raw, tls.Client, endpoint.Role, func(link *Link) (_ hello, answer welcome, err error) {
 		if endpoint.Name != "" && NodeName(link.Peer.Name) != endpoint.Name {
 			return asked, answer, Unavailable.Errorf("%s answers there instead", link.Peer.Name)
+		}
+		if !link.peers.admit(link) {
+			return asked, answer, Unavailable.Errorf("the certificate of %s was revoked", link.Peer.Name)
 		}
 		// A server that refuses our certificate says so and hangs up, which can fail the send.
 		sendErr := link.Send(&asked, nil)

@@ -5,20 +5,24 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
+	"slices"
 	"time"
 )
 
-// TokenLife is how long a block token is good for.
-const TokenLife = time.Hour
-
-const tokenMACSize = 16
+const (
+	tokenMACSize = 16
+	// retiredKeys is how many keys are honoured after they have ceased to sign, for the sake of idle readers.
+	retiredKeys = 7
+)
 
 // Token is a signed Grant. Only NameNodes and DataNodes look inside.
 type Token []byte
 
 // Grant is what a token allows.
 type Grant struct {
+	// User and Serial are those of the certificate that the token was issued to, with which it is revoked.
 	User    string
+	Serial  Serial
 	Blocks  BlockRange
 	Expires Time
 	// Write, if not 0, allows writing at this stamp, and reading.
@@ -31,10 +35,13 @@ type Grant struct {
 type TokenKey struct {
 	ID     uint64 `msgpack:"id"`
 	Secret []byte `msgpack:"secret"`
+	Made   Time   `msgpack:"made"`
 }
 
 // NewTokenKey draws a key at random.
-func NewTokenKey(id uint64) TokenKey { return TokenKey{ID: id, Secret: []byte(rand.Text())} }
+func NewTokenKey(id uint64) TokenKey {
+	return TokenKey{ID: id, Secret: []byte(rand.Text()), Made: TimeOf(time.Now())}
+}
 
 func (k TokenKey) mac(signed []byte) []byte {
 	mac := hmac.New(sha256.New, k.Secret)
@@ -42,16 +49,25 @@ func (k TokenKey) mac(signed []byte) []byte {
 	return mac.Sum(nil)[:tokenMACSize]
 }
 
-// TokenKeys are the keys that are honoured. The last one signs.
+// TokenKeys are the keys that are honoured, oldest first. The newest signs nothing until the next
+// rotation, by when every DataNode has it. The one before it signs.
 type TokenKeys []TokenKey
+
+// Newest is the key that was added last.
+func (keys TokenKeys) Newest() TokenKey { return keys[len(keys)-1] }
+
+// Rotated returns the keys with one more, and without those that are too old.
+func (keys TokenKeys) Rotated(next TokenKey) TokenKeys {
+	return slices.Concat(keys[max(len(keys)-retiredKeys-1, 0):], TokenKeys{next})
+}
 
 // Sign makes the token for grant.
 func (keys TokenKeys) Sign(grant Grant) Token {
-	key := keys[len(keys)-1]
-	b := make([]byte, 0, 64)
+	key := keys[max(len(keys)-2, 0)]
+	b := make([]byte, 0, 80)
 	for _, field := range [...]uint64{
 		key.ID, uint64(grant.Blocks.First), uint64(grant.Blocks.Count),
-		uint64(grant.Expires), uint64(grant.Write), uint64(grant.Length),
+		uint64(grant.Expires), uint64(grant.Write), uint64(grant.Length), uint64(grant.Serial),
 	} {
 		b = binary.AppendUvarint(b, field)
 	}
@@ -71,7 +87,7 @@ func (keys TokenKeys) Open(token Token, bearer Identity) (Grant, error) {
 		}
 		grant := Grant{
 			Blocks:  BlockRange{First: BlockID(u.Uint()), Count: int(u.Uint())},
-			Expires: Time(u.Uint()), Write: Stamp(u.Uint()), Length: int64(u.Uint()),
+			Expires: Time(u.Uint()), Write: Stamp(u.Uint()), Length: int64(u.Uint()), Serial: Serial(u.Uint()),
 		}
 		grant.User = string(u.Rest)
 		if grant.User != bearer.Name && bearer.Role != RoleDataNode {
@@ -79,7 +95,19 @@ func (keys TokenKeys) Open(token Token, bearer Identity) (Grant, error) {
 		}
 		return grant, nil
 	}
+	if len(keys) > 0 && keyID > 0 && keyID < keys[0].ID {
+		return Grant{}, BadToken.Errorf("the file was left unread for so long that its block token cannot be renewed; open it again")
+	}
 	return Grant{}, BadToken.Errorf("the block token was not issued by this cluster")
+}
+
+// OpenToken is TokenKeys.Open for a token whose user has not been revoked since.
+func (s *NodeSettings) OpenToken(token Token, bearer Identity) (Grant, error) {
+	grant, err := s.Keys.Open(token, bearer)
+	if err == nil && s.Revoked.Ends(grant.User, grant.Serial) {
+		return Grant{}, BadToken.Errorf("the block token was issued to a certificate that is revoked; open the file again")
+	}
+	return grant, err
 }
 
 // AllowsRead returns a BadToken error unless the grant allows reading block.Length bytes of block now.

@@ -8,8 +8,8 @@ import (
 
 func TestOnlyAGenuineTokenOpensAndOnlyForItsUser(t *testing.T) {
 	old := TokenKeys{NewTokenKey(1)}
-	keys := TokenKeys{old[0], NewTokenKey(2)}
-	grant := Grant{User: "alice", Blocks: BlockRange{First: 1 << 60, Count: 3}, Expires: 1234, Write: 7, Length: 99}
+	keys := TokenKeys{old[0], NewTokenKey(2), NewTokenKey(3)}
+	grant := Grant{User: "alice", Blocks: BlockRange{First: 1 << 60, Count: 3}, Expires: 1234, Write: 7, Length: 99, Serial: 5}
 	token := keys.Sign(grant)
 	if must(keys.Open(token, alice)) != grant || must(keys.Open(token, dn1)) != grant || must(keys.Open(old.Sign(grant), alice)) != grant {
 		t.Error("the grant changed")
@@ -49,5 +49,28 @@ func TestAGrantAllowsOnlyWhatItStates(t *testing.T) {
 		write.AllowsWrite(10, 5, now.Add(time.Second)),
 	} {
 		wantKind(t, err, BadToken)
+	}
+}
+
+func TestAKeyIsHandedOutBeforeItSignsAndHonouredAfter(t *testing.T) {
+	grant := Grant{User: "alice"}
+	keys := TokenKeys{NewTokenKey(1)}.Rotated(NewTokenKey(2))
+	first := keys.Sign(grant)
+	for id := range uint64(retiredKeys) {
+		before := keys
+		keys = keys.Rotated(NewTokenKey(id + 3))
+		must(before.Open(keys.Sign(grant), alice))
+		must(keys.Open(first, alice))
+	}
+	_, err := keys.Rotated(NewTokenKey(99)).Open(first, alice)
+	wantKind(t, err, BadToken)
+}
+
+func TestATokenIsRevokedWithItsCertificate(t *testing.T) {
+	settings := NodeSettings{Keys: TokenKeys{NewTokenKey(1)}, Revoked: Revocations{}.With(Revocation{"alice", 5}, Revocation{"alice", 3})}
+	for _, bearer := range []Identity{alice, dn1} {
+		_, err := settings.OpenToken(settings.Keys.Sign(Grant{User: "alice", Serial: 5}), bearer)
+		wantKind(t, err, BadToken)
+		must(settings.OpenToken(settings.Keys.Sign(Grant{User: "alice", Serial: 6}), bearer))
 	}
 }

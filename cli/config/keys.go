@@ -51,6 +51,7 @@ func (s *Settings) Keys() []Key {
 		{"dir", Local, folder(&s.Dir), "the folder for images and edits of a NameNode, JournalNode or checkpoint node"},
 		{"fence_command", Local, text(&s.FenceCommand, verbatim), "a NameNode's shell command to run after taking over from an active that does not answer"},
 		{"topology_script", Local, folder(&s.TopologyScript), "a NameNode's program that prints the rack of a DataNode that sets none"},
+		{"memory_limit", Local, size(&s.MemoryLimit), "a NameNode's heap, near which it refuses new files; 0 is GOMEMLIMIT, or 75% of the machine's memory"},
 		{"volumes", Local, list(&s.Volumes, parseFolder), "a DataNode's folders for blocks, one for each disk"},
 		{"rack", Local, text(&s.Rack, parseRack), "a DataNode's place in the network"},
 		{"volume_capacity", Local, size(&s.VolumeCapacity), "the most to store on each volume; 0 is the disk's size"},
@@ -72,6 +73,8 @@ func (s *Settings) Keys() []Key {
 		{"repair_bandwidth", Policy, size(&p.RepairBandwidth), "bytes a second that a DataNode takes in as copies; 0 is no limit"},
 		{"balancer_bandwidth", Policy, size(&p.BalancerBandwidth), "bytes a second that a DataNode takes in from the balancer; 0 is no limit"},
 		{"trash_period", Policy, duration(&p.TrashPeriod), "how long deleted files stay in the trash"},
+		{"token_life", Policy, duration(&p.TokenLife), "how long a block token is good for"},
+		{"token_key_period", Policy, duration(&p.TokenKeyPeriod), "how often the key that signs block tokens changes"},
 		{"block_transfer", Policy, choice(&p.BlockTransfer, wire.TransferTLS, wire.TransferPlain), "how block bytes travel: tls or plain"},
 		{"placement", Policy, choice(&p.Placement, wire.PlacementDefault, wire.PlacementClassic, wire.PlacementSpread), "where replicas go: default, classic or spread"},
 	}

@@ -46,6 +46,7 @@ type Settings struct {
 	PIDFile        string
 	Dir            string
 	TopologyScript string
+	MemoryLimit    int64
 	FenceCommand   string
 	Volumes        []string
 	Rack           string

@@ -95,6 +95,7 @@ A cluster's first NameNode needs "dfsctl format". Any other needs "dfsctl ha add
 		return namenode.Run(ctx, namenode.Config{
 			Dir:            n.settings.Dir,
 			Reserve:        max(n.settings.VolumeReserve, 0),
+			MemoryLimit:    n.settings.MemoryLimit,
 			TopologyScript: n.settings.TopologyScript,
 			FenceCommand:   n.settings.FenceCommand,
 			NameNodes:      n.settings.NameNodes,

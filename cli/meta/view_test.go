@@ -27,7 +27,7 @@ func TestEditsShowNoKeyAndNoControlCharacter(t *testing.T) {
 		printEdit(env, edit)
 		env.Stdout.Flush()
 		line := strings.TrimSuffix(out.String(), "\n")
-		if !strings.Contains(line, `{"id":7,"secret":"(hidden)"}`) || strings.ContainsAny(line, "\x1b\u202e\n") ||
+		if !strings.Contains(line, `"secret":"(hidden)"`) || strings.ContainsAny(line, "\x1b\u202e\n") ||
 			strings.Contains(line, string(key.Secret)) || strings.Contains(line, base64.StdEncoding.EncodeToString(key.Secret)) {
 			t.Errorf("printed %q", line)
 		}

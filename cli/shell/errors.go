@@ -74,7 +74,7 @@ func CodeOf(err error) ExitCode {
 	switch wire.KindOf(err) {
 	case "":
 		return ExitOK
-	case wire.Unavailable, wire.SafeMode, wire.NotActive:
+	case wire.Unavailable, wire.SafeMode, wire.NotActive, wire.Overloaded:
 		return ExitUnavailable
 	case wire.Denied, wire.Unauthenticated:
 		return ExitDenied

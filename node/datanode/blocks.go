@@ -53,6 +53,9 @@ func (n *node) readBlock(ctx context.Context, call *wire.Call, request *wire.Rea
 		return reply, wire.Invalid.Errorf("cannot read %d bytes at %d of the %d of %v: a read starts at a multiple of %d, and takes at most %d",
 			length, offset, block.Length, block.ID, wire.ChunkSize, wire.MaxPacketBytes)
 	}
+	if err := call.MakeRoom(request.Length); err != nil {
+		return reply, err
+	}
 	call.ReplyPayload = wire.NewBuffer(request.Length)
 	room := make(wire.Checksums, 0, wire.ChunksIn(offset, length)*wire.ChecksumSize)
 	reply.Checksums, err = n.store.Read(block, offset, call.ReplyPayload.B, room)

@@ -63,5 +63,5 @@ func (s *settings) grant(ctx context.Context, token wire.Token, bearer wire.Iden
 	if err != nil {
 		return wire.Grant{}, err
 	}
-	return current.Keys.Open(token, bearer)
+	return current.OpenToken(token, bearer)
 }

@@ -17,7 +17,7 @@ func (o *office) doChores(ctx context.Context) {
 	watchers.Go(func() { o.watchBalancer(ctx) })
 	watchers.Go(func() { o.watchRacks(ctx) })
 	every(ctx, 2*tickInterval, func() {
-		for _, chore := range []func(context.Context) (bool, error){o.expireSessions, o.expireTrash, o.reclaim, o.endMaintenance, o.gather} {
+		for _, chore := range []func(context.Context) (bool, error){o.expireSessions, o.expireTrash, o.reclaim, o.endMaintenance, o.rotateKeys, o.gather} {
 			for more := true; more; {
 				var err error
 				if more, err = chore(ctx); err != nil {

@@ -41,6 +41,7 @@ func (m machine) applySome(entries []journal.Entry, results []namespace.Outcome)
 	m.replicas.Absorb(m.ns.TakeEffects(), m.clock.now())
 	if m.ns.Settings.Version != settings {
 		m.applyRetention()
+		m.config.Credentials.Revoke(m.ns.Settings.Revoked)
 	}
 	return nil
 }
@@ -54,6 +55,7 @@ func (m machine) Restore(_ wire.TxID, r io.Reader) error {
 	if err != nil {
 		return err
 	}
+	m.config.Credentials.Revoke(ns.Settings.Revoked)
 	picture := replicas.New(ns, m.notify, rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())), m.clock.now())
 	var enrolled namespace.Effects
 	for node := range ns.Nodes() {

@@ -26,6 +26,8 @@ type Config struct {
 	Disk disk.FS
 	// Reserve is the free space below which the node enters safe mode. 0 is a tenth of the disk, at most 256 MiB.
 	Reserve int64
+	// MemoryLimit is the heap near which new files are refused. 0 is GOMEMLIMIT, or else a share of the machine's memory.
+	MemoryLimit int64
 	// TopologyScript, if set, is a program that prints the rack of the host that it is given. It serves DataNodes that state no rack.
 	TopologyScript string
 	// Credentials give the node its name.
@@ -63,7 +65,10 @@ type nameNode struct {
 	pool    *wire.Pool
 	clock   awakeClock
 	events  eventLog
+	audit   auditLog
 	calls   atomic.Int64 // served as the active
+
+	walks, lookups turns
 
 	// mu guards the namespace and the replica map. Nothing holds it for long, or during I/O.
 	mu       sync.RWMutex
@@ -81,6 +86,8 @@ type nameNode struct {
 	served atomic.Bool
 	// lowDisk is set while the directory's disk is nearly full, and broken once the journal has failed.
 	lowDisk, broken atomic.Pointer[wire.SafeModeReason]
+	// lowMemory is set while the heap is near its limit.
+	lowMemory atomic.Pointer[memoryUse]
 }
 
 // Run runs a NameNode until ctx ends, when it returns nil, or until it cannot go on.
@@ -109,6 +116,8 @@ func Run(ctx context.Context, config Config) error {
 	n.journal.SetUnfit(stillStarting)
 
 	server := wire.NewServer(config.Credentials, config.Log)
+	server.Audit = n.audit.add
+	n.serveTrust(server)
 	n.serveFiles(server)
 	n.serveWriters(server)
 	n.serveDataNodes(server)
@@ -120,8 +129,10 @@ func Run(ctx context.Context, config Config) error {
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { defer stopServing(); return n.runJournal(ctx) })
-	group.Go(func() error { return server.Serve(serving, config.Listener) })
-	for _, loop := range []func(context.Context){n.followLeadership, n.watchDataNodes, n.watchDisk, n.keepFit} {
+	auditing, stopAuditing := context.WithCancel(context.WithoutCancel(ctx))
+	group.Go(func() error { defer stopAuditing(); return server.Serve(serving, config.Listener) })
+	group.Go(func() error { n.writeAudit(auditing); return nil })
+	for _, loop := range []func(context.Context){n.followLeadership, n.watchDataNodes, n.watchDisk, n.watchMemory, n.keepFit} {
 		group.Go(func() error { loop(ctx); return nil })
 	}
 	n.log.Info("namenode started", "cluster", n.journal.Cluster(), "address", config.Listener.Addr())

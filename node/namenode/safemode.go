@@ -80,6 +80,9 @@ func (q *request) explainStartup(reason *wire.SafeModeReason, nodes []wire.NodeS
 			reason.Nodes = append(reason.Nodes, node.Name)
 		}
 	}
+	if !wire.Users.Admits(q.Identity) {
+		return
+	}
 	// A caller who may not list the root is told of no paths.
 	_, _ = q.ns.Scan(q.user(), &wire.CheckTreeRequest{Path: "/"}, searched, func(file *namespace.ScannedFile) bool {
 		for _, id := range file.Blocks() {

@@ -1,6 +1,7 @@
 package namenode
 
 import (
+	"cmp"
 	"context"
 
 	"dfsctl/node/namespace"
@@ -41,6 +42,9 @@ func handleRead[Request, Reply any](n *nameNode, server *wire.Server, op wire.Op
 // handleLookup is handleRead for a quick call, which runs under the read lock.
 func handleLookup[Request, Reply any](n *nameNode, server *wire.Server, op wire.Op[Request, Reply], serve func(*request, *Request) (Reply, error)) {
 	handleRead(n, server, op, func(q *request, r *Request) (Reply, error) {
+		if q.CallsInFlight() > crowd {
+			return lookUpInTurn(q, r, serve)
+		}
 		n.mu.RLock()
 		defer n.mu.RUnlock()
 		return serve(q, r)
@@ -57,7 +61,7 @@ func handleChange[Request any](n *nameNode, server *wire.Server, op wire.Op[Requ
 
 // change logs the caller's request, if safe mode admits changes of its purpose.
 func change[Request any](q *request, purpose purpose, edit namespace.Edit[Request], r *Request) (namespace.Outcome, error) {
-	if err := reading(q.nameNode, func() error { return q.permit(purpose) }); err != nil {
+	if err := reading(q.nameNode, func() error { return cmp.Or(q.permit(purpose), q.checkRoom(r)) }); err != nil {
 		return namespace.Outcome{}, err
 	}
 	outcome, err := logEdit(q.ctx, q.office, edit, q.user(), r)

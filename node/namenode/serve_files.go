@@ -2,7 +2,6 @@ package namenode
 
 import (
 	"context"
-	"time"
 
 	"dfsctl/node/namespace"
 	"dfsctl/wire"
@@ -21,7 +20,7 @@ func (n *nameNode) serveFiles(server *wire.Server) {
 	handleLookup(n, server, wire.List, (*request).list)
 	handleLookup(n, server, wire.Locate, (*request).locate)
 	handleLookup(n, server, wire.Relocate, (*request).relocate)
-	handleRead(n, server, wire.Summarize, func(q *request, r *wire.PathRequest) (wire.Summary, error) {
+	handleWalk(n, server, wire.Summarize, func(q *request, r *wire.PathRequest) (wire.Summary, error) {
 		return q.freeze().Summarize(q.user(), r.Path)
 	})
 	handle(n, server, wire.ReportBad, (*request).reportBad)
@@ -33,14 +32,14 @@ func (n *nameNode) serveFiles(server *wire.Server) {
 	handleChange(n, server, wire.SetAttributes, namespace.SetAttributes)
 	handle(n, server, wire.Delete, (*request).delete)
 
-	handleRead(n, server, wire.ListTrash, func(q *request, r *wire.ListTrashRequest) (wire.ListTrashReply, error) {
+	handleWalk(n, server, wire.ListTrash, func(q *request, r *wire.ListTrashRequest) (wire.ListTrashReply, error) {
 		return q.freeze().ListTrash(q.user(), r.After, q.policy().TrashPeriod), nil
 	})
 	handleRead(n, server, wire.RestoreTrash, (*request).restoreTrash)
 	handle(n, server, wire.EmptyTrash, (*request).emptyTrash)
 
 	handleChange(n, server, wire.SetGuard, namespace.SetGuard)
-	handleRead(n, server, wire.ListGuards, func(q *request, r *wire.ListGuardsRequest) (wire.ListGuardsReply, error) {
+	handleWalk(n, server, wire.ListGuards, func(q *request, r *wire.ListGuardsRequest) (wire.ListGuardsReply, error) {
 		return q.freeze().Guards(q.user(), r.After), nil
 	})
 	handleChange(n, server, wire.CreateSnapshot, namespace.CreateSnapshot)
@@ -49,7 +48,7 @@ func (n *nameNode) serveFiles(server *wire.Server) {
 		_, err := change(q, freeing, namespace.DeleteSnapshot, r)
 		return wire.Empty{}, err
 	})
-	handleRead(n, server, wire.ListSnapshots, func(q *request, r *wire.ListSnapshotsRequest) (wire.ListSnapshotsReply, error) {
+	handleWalk(n, server, wire.ListSnapshots, func(q *request, r *wire.ListSnapshotsRequest) (wire.ListSnapshotsReply, error) {
 		return q.freeze().Snapshots(q.user(), r)
 	})
 }
@@ -82,19 +81,13 @@ func (q *request) offer(located *wire.LocatedBlock) {
 	located.Token = q.readToken(q.user(), located.Block)
 }
 
-// sign must run under the lock.
-func (n *nameNode) sign(user *wire.Identity, grant wire.Grant) wire.Token {
-	grant.User, grant.Expires = user.Name, wire.TimeOf(time.Now().Add(wire.TokenLife))
-	return n.ns.Settings.Keys.Sign(grant)
-}
-
 func (n *nameNode) readToken(user *wire.Identity, block wire.Block) wire.Token {
 	return n.sign(user, wire.Grant{Blocks: wire.BlockRange{First: block.ID, Count: 1}, Length: block.Length})
 }
 
 // blockOf returns as much of a block as a read token covers. It must run under the lock.
 func (q *request) blockOf(token wire.Token) (wire.Block, error) {
-	grant, err := q.ns.Settings.Keys.Open(token, q.Identity)
+	grant, err := q.ns.Settings.OpenToken(token, q.Identity)
 	if err != nil {
 		return wire.Block{}, err
 	}
@@ -138,7 +131,7 @@ func (q *request) reportBad(r *wire.ReportBadRequest) (wire.Empty, error) {
 
 func (q *request) delete(r *wire.DeleteRequest) (wire.DeleteReply, error) {
 	if r.Recursive && q.Identity.Role != wire.RoleAdmin {
-		if err := q.freeze().CheckTreeRemovable(q.user(), r.Path); err != nil {
+		if err := q.walk(func() error { return q.freeze().CheckTreeRemovable(q.user(), r.Path) }); err != nil {
 			return wire.DeleteReply{}, err
 		}
 	}
@@ -148,7 +141,9 @@ func (q *request) delete(r *wire.DeleteRequest) (wire.DeleteReply, error) {
 
 func (q *request) restoreTrash(r *wire.RestoreTrashRequest) (wire.Empty, error) {
 	if r.ID == 0 {
-		r.ID = q.freeze().FindInTrash(q.user(), r.Path)
+		if err := q.walk(func() error { r.ID = q.freeze().FindInTrash(q.user(), r.Path); return nil }); err != nil {
+			return wire.Empty{}, err
+		}
 	}
 	_, err := change(q, adding, namespace.RestoreTrash, r)
 	return wire.Empty{}, err

@@ -31,7 +31,7 @@ func (n *nameNode) serveOperators(server *wire.Server) {
 	handleRead(n, server, wire.ForgetNode, (*request).forgetNode)
 	handleLookup(n, server, wire.ListLeases, (*request).listLeases)
 	handleRead(n, server, wire.RecoverLease, (*request).recoverLease)
-	handleRead(n, server, wire.GetSpaceUse, func(q *request, _ *wire.Empty) (wire.SpaceUse, error) { return q.spaceUse(), nil })
+	handleWalk(n, server, wire.GetSpaceUse, func(q *request, _ *wire.Empty) (wire.SpaceUse, error) { return q.spaceUse(), nil })
 	handle(n, server, wire.ListEvents, func(q *request, r *wire.ListEventsRequest) (wire.ListEventsReply, error) {
 		return wire.ListEventsReply{Events: q.events.after(r.After)}, nil
 	})

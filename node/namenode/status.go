@@ -38,6 +38,9 @@ func (q *request) status(*wire.Empty) (wire.ClusterStatus, error) {
 	for _, failure := range q.rackFailures.Range {
 		exam.rackFailures = append(exam.rackFailures, fmt.Sprint(failure))
 	}
+	exam.checkCertificates(q)
+	exam.checkMemory(q.lowMemory.Load())
+	exam.checkAudit(&q.audit)
 	exam.run()
 	return s, nil
 }

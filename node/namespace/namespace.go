@@ -11,7 +11,7 @@ import (
 
 // The root's owner and group.
 const (
-	systemOwner = "dfs"
+	systemOwner = wire.RootOwner
 	systemGroup = "supergroup"
 )
 

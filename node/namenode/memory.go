@@ -1,0 +1,103 @@
+package namenode
+
+import (
+	"context"
+	"math"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/dustin/go-humanize"
+
+	"dfsctl/wire"
+)
+
+const (
+	// machineShare of the memory that there is makes the default limit.
+	machineShare = 0.75
+	// fullShare of the limit may be live. The rest is the collector's room.
+	fullShare = 0.8
+
+	freeMemory = "Delete files with `dfsctl rm --skip-trash`, empty the trash and remove snapshots, or restart the NameNode with a larger memory_limit."
+)
+
+// memoryUse is bytes of live heap, and the limit.
+type memoryUse struct{ used, limit uint64 }
+
+func (m *memoryUse) String() string {
+	return humanize.IBytes(m.used) + " of its " + humanize.IBytes(m.limit)
+}
+
+func memoryLimit(configured int64) uint64 {
+	if configured > 0 {
+		return uint64(configured)
+	}
+	if ofRuntime := debug.SetMemoryLimit(-1); ofRuntime != math.MaxInt64 {
+		return uint64(ofRuntime)
+	}
+	least := uint64(math.MaxInt64)
+	for _, provider := range []memlimit.Provider{memlimit.FromCgroup, memlimit.FromSystem} {
+		if bytes, err := provider(); err == nil && bytes > 0 {
+			least = min(least, bytes)
+		}
+	}
+	return uint64(machineShare * float64(least))
+}
+
+func heapBytes(metric string) uint64 {
+	sample := []metrics.Sample{{Name: metric}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}
+
+// watchMemory stops the namespace growing while there is still room to serve reads and deletes.
+func (n *nameNode) watchMemory(ctx context.Context) {
+	limit := memoryLimit(n.config.MemoryLimit)
+	full := uint64(fullShare * float64(limit))
+	every(ctx, time.Second, func() {
+		used := heapBytes("/memory/classes/heap/objects:bytes")
+		if used >= full { // some of it may be garbage
+			runtime.GC()
+			used = heapBytes("/gc/heap/live:bytes")
+		}
+		if used < full {
+			if n.lowMemory.Swap(nil) != nil {
+				n.record(wire.SeverityOK, "MEMORY_RECOVERED", "", "%s has memory for new files again", n.name())
+			}
+		} else if use := (&memoryUse{used, limit}); n.lowMemory.Swap(use) == nil {
+			n.record(wire.SeverityCrit, "MEMORY_LOW", "", "%s uses %v of memory, and refuses new files", n.name(), use)
+		}
+	})
+}
+
+// checkRoom refuses a request that would add a file or directory while memory is low. It must run under the lock.
+func (q *request) checkRoom(r any) error {
+	use := q.lowMemory.Load()
+	if use == nil {
+		return nil
+	}
+	var path string
+	switch r := r.(type) {
+	case *wire.CreateRequest:
+		path = r.Path
+	case *wire.MkdirRequest:
+		if _, err := q.ns.Stat(q.user(), r.Path); wire.KindOf(err) != wire.NotFound {
+			return nil
+		}
+		path = r.Path
+	default:
+		return nil
+	}
+	if q.ns.Answered(r.(wire.Change).Call()) {
+		return nil
+	}
+	return wire.NoSpace.Errorf("No room for new files: the NameNode uses %v of memory. %s", use, freeMemory).At(path)
+}
+
+func (e *examination) checkMemory(use *memoryUse) {
+	if use != nil {
+		e.report(wire.SeverityCrit, "MEMORY_LOW", freeMemory, "New files and directories are refused, because the NameNode uses %v of memory. Reads and deletes work.", use)
+	}
+}

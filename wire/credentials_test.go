@@ -1,0 +1,121 @@
+package wire
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+func revocationOf(c *Credentials) []Revocation {
+	return []Revocation{{Name: c.Identity.Name, Through: c.Identity.Serial}}
+}
+
+func TestANameNodeSpreadsRevocationsThatCutBothEnds(t *testing.T) {
+	var nameNode, dataNode *Credentials
+	nameNodeAt, _ := serve(t, nn1, func(s *Server) { nameNode = s.credentials })
+	dataNodeAt, _ := serve(t, dn1, func(s *Server) {
+		dataNode = s.credentials
+		s.Streams = func(_ context.Context, link *Link) { _, _ = link.Receive(new(Empty)) }
+	})
+	must(poolOf(t, dataNode, nil).Conn(t.Context(), nameNodeAt))
+	issued := time.Now()
+	old := must(must(authority.Issue(alice, issued)).Parse())
+	pool := poolOf(t, old, nil)
+	conns := []*Conn{must(pool.Conn(t.Context(), nameNodeAt)), must(pool.Conn(t.Context(), dataNodeAt))}
+	stream := must(pool.NewStream(t.Context(), dataNodeAt))
+	defer stream.Close()
+
+	nameNode.Revoke(revocationOf(old))
+	wantHangUp(t, stream.socket)
+	for _, conn := range conns {
+		eventually(t, "the connection to end", func() bool { return conn.alive.Err() != nil })
+		_, err := pool.Conn(t.Context(), conn.endpoint)
+		wantKind(t, err, Unauthenticated)
+	}
+
+	pool = poolOf(t, must(must(authority.Issue(alice, issued.Add(time.Microsecond))).Parse()), nil)
+	toDataNode := must(pool.Conn(t.Context(), dataNodeAt))
+	nameNode.Revoke(revocationOf(dataNode))
+	must(Ping.Call(t.Context(), must(pool.Conn(t.Context(), nameNodeAt)), &Empty{}))
+	<-toDataNode.Broken()
+	if _, err := pool.Conn(t.Context(), dataNodeAt); KindOf(err) != Unavailable || !strings.Contains(err.Error(), "revoked") {
+		t.Errorf("a revoked server gave %v", err)
+	}
+}
+
+func TestOnlyANameNodeIsBelievedAboutRevocations(t *testing.T) {
+	victim := credentialsOf(nn1)
+	for role, believed := range map[Role]bool{RoleDataNode: false, RoleNameNode: true} {
+		near, far := net.Pipe()
+		own := credentialsOf(alice)
+		link := &Link{Peer: Identity{Role: role}, peers: own.peers, socket: &gatherer{Conn: near}}
+		link.carry(near, near)
+		conn := newConn(Endpoint{}, link, own)
+		header := must(Marshal([]any{noticeID, nil, notice{revocationOf(victim)}}))
+		must(far.Write(append(declare(len(header), 0), header...)))
+		_ = far.Close()
+		<-conn.Broken()
+		if heard, _ := own.peers.since(0); (len(heard) > 0) != believed {
+			t.Errorf("from a %s, heard %v", role, heard)
+		}
+	}
+}
+
+func TestAnOpenConnectionEndsWhenItsCertificateExpires(t *testing.T) {
+	t.Parallel()
+	endpoint, _ := serve(t, nn1, nil)
+	fading := must(must(authority.Issue(alice, time.Now().Add(2*time.Second).AddDate(-certificateYears, 0, 0))).Parse())
+	pool := poolOf(t, fading, nil)
+	conn := must(pool.Conn(t.Context(), endpoint))
+	must(Ping.Call(t.Context(), conn, &Empty{}))
+	eventually(t, "the connection to end", func() bool { return conn.alive.Err() != nil })
+	_, err := pool.Conn(t.Context(), endpoint)
+	wantKind(t, err, Unauthenticated)
+}
+
+func writeCredentials(t *testing.T, dir string, files PEM) {
+	for name, content := range map[string][]byte{AuthorityFile: files.Authority, CertificateFile: files.Certificate, KeyFile: files.Key} {
+		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestOnlyASoundRenewalIsTakenUp(t *testing.T) {
+	t.Parallel()
+	dir, now := t.TempDir(), time.Now()
+	first, next := must(authority.Issue(dn1, now.Add(-time.Hour))), must(authority.Issue(dn1, now))
+	writeCredentials(t, dir, first)
+	credentials := must(LoadCredentials(dir))
+	for name, files := range map[string]PEM{
+		"half copied": {first.Authority, next.Certificate, first.Key},
+		"other name":  must(authority.Issue(Identity{Name: "dn2", Role: RoleDataNode}, now)),
+		"foreign":     must(must(NewAuthority(now)).Issue(dn1, now)),
+		"expired":     must(authority.Issue(dn1, now.AddDate(-certificateYears-1, 0, 0))),
+	} {
+		writeCredentials(t, dir, files)
+		if credentials.renew() == nil || credentials.Current().Serial != credentials.Identity.Serial {
+			t.Errorf("%s: it was taken up", name)
+		}
+	}
+
+	var nameNode *Credentials
+	endpoint, _ := serve(t, nn1, func(s *Server) { nameNode = s.credentials })
+	pool := poolOf(t, credentials, nil)
+	conn := must(pool.Conn(t.Context(), endpoint))
+	writeCredentials(t, dir, PEM{next.Authority, next.Certificate, slices.Concat(first.Key, next.Key)})
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	go credentials.followRenewals(ctx, slog.New(slog.DiscardHandler))
+	eventually(t, "the old connection to end", func() bool { return conn.alive.Err() != nil })
+	must(pool.Conn(t.Context(), endpoint))
+	if got := nameNode.Nodes()["dn1"].Serial; got != SerialAt(now) {
+		t.Errorf("the NameNode sees the certificate of %v", got.Time())
+	}
+}
