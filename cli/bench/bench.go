@@ -38,6 +38,9 @@ var workloads = []workload{
 	{use: "small FILES THREADS [ROUNDS]", short: "Write and read 4 KiB files", run: round.small},
 	{use: "meta FILES THREADS [ROUNDS]", short: "Create, stat, list, rename and delete empty files", run: round.meta},
 	{use: "fill FILES THREADS [ROUNDS]", short: "Leave one-byte files behind, to measure memory and restarts", run: round.fill, keepsFiles: true},
+	{use: "append TIMES [ROUNDS]", short: "Open one file, add 100 bytes and close it, again and again", run: round.appendTo},
+	{use: "repair MIB [ROUNDS]", short: "Time the making of one file's third copy", run: round.repair},
+	{use: "small-repair FILES THREADS [ROUNDS]", short: "Time the making of the third copy of 4 KiB files", run: round.repairSmall},
 	{use: "gap SECONDS", short: "Make directories in a loop, and print the longest wait", run: round.gap},
 }
 
@@ -59,6 +62,7 @@ It works below ` + root + `, and removes what it made, except for fill.`,
 			RunE:  func(cmd *cobra.Command, args []string) error { return w.runRounds(cmd.Context(), env, args) },
 		})
 	}
+	cmd.AddCommand(scaleCommand(env))
 	return cmd
 }
 
@@ -111,27 +115,32 @@ func (r round) cleanUp(ctx context.Context) {
 	}
 }
 
-// measure shares count steps among threads, and prints how many were done in a second.
+// measure prints how many steps were done in a second.
 func (r round) measure(name, unit string, count, threads int, step func(i int) error) error {
+	start := time.Now()
+	if err := share(count, threads, step); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	r.print(name, float64(count)/time.Since(start).Seconds(), 0, unit)
+	return nil
+}
+
+// share has threads take count steps between them, until one fails.
+func share(count, threads int, step func(i int) error) error {
 	var next atomic.Int64
 	var workers errgroup.Group
-	start := time.Now()
 	for range threads {
 		workers.Go(func() error {
 			for i := next.Add(1) - 1; i < int64(count); i = next.Add(1) - 1 {
 				if err := step(int(i)); err != nil {
 					next.Store(int64(count))
-					return fmt.Errorf("%s: %w", name, err)
+					return err
 				}
 			}
 			return nil
 		})
 	}
-	if err := workers.Wait(); err != nil {
-		return err
-	}
-	r.print(name, float64(count)/time.Since(start).Seconds(), 0, unit)
-	return nil
+	return workers.Wait()
 }
 
 func (r round) print(name string, value float64, decimals int, unit string) {

@@ -189,6 +189,8 @@ func (m *Map) classify(r *record) {
 
 // review classifies a block after something about it changed.
 func (m *Map) review(id wire.BlockID) {
-	r := m.load(id, new([usualReplicas]held))
-	m.classify(&r)
+	if m.census == nil {
+		r := m.load(id, new([usualReplicas]held))
+		m.classify(&r)
+	}
 }

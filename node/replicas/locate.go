@@ -83,6 +83,7 @@ func describe(nodes []*placement.Node) []wire.Node {
 // Allocate chooses the targets of a writer on a host, for a file in dir. It fails unless, with those that the writer
 // has, they number at least minCopies: as NoSpace if room is all that is lacking, else as Unavailable.
 func (m *Map) Allocate(r *wire.AllocateRequest, dir wire.FileID, writer netip.Addr, minCopies int) ([]wire.Node, error) {
+	m.arrange()
 	request := placement.Request{Rule: m.rule(dir, r.Replication), Have: m.named(r.Have), Size: r.Size, Writer: writer, Refuse: func(n *placement.Node) string {
 		if slices.Contains(r.Avoid, n.Name) {
 			return "failed this writer"
@@ -148,6 +149,7 @@ func (m *Map) reasons(request *placement.Request) (text string, full int) {
 // Gather returns the nodes on which a rule should keep its files together: those that it has, with any
 // that are gone for good replaced.
 func (m *Map) Gather(rule namespace.Rule) []wire.NodeName {
+	m.arrange()
 	replication := m.catalog.Policy().Replication
 	kept := slices.DeleteFunc(m.named(rule.Nodes), func(n *placement.Node) bool { return !m.byName[n.Name].stays() })
 	added := m.topology.Choose(m.rng, placement.Request{

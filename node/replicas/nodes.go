@@ -19,6 +19,8 @@ type node struct {
 	wire.ServiceOrder
 	// draining means that the node has confirmed that it takes no new blocks.
 	draining bool
+	// settings is the version of the policy that the node has.
+	settings wire.TxID
 	heard    time.Time
 	pulse    pulse
 	traffic  wire.Traffic
@@ -127,7 +129,7 @@ func (m *Map) Heartbeat(name wire.NodeName, beat *wire.HeartbeatRequest, now tim
 	}
 	m.countTraffic(n, beat.Traffic)
 	n.seq, n.Load, n.draining, n.scheduled = beat.Seq, beat.Load, beat.Draining, [2]int64{0, n.scheduled[0]}
-	n.space = wire.Space{}
+	n.space, n.settings = wire.Space{}, beat.Settings
 	for _, v := range beat.Volumes {
 		if v.State == wire.VolumeOK {
 			n.space = n.space.Plus(wire.Space{Capacity: v.Capacity, Used: v.Used, Available: v.Available})
@@ -160,7 +162,6 @@ func (m *Map) Settle(name wire.NodeName, beat *wire.HeartbeatRequest) {
 		}
 		m.notify(wire.SeverityOK, "NODE_REGISTERED", fmt.Sprintf("%s registered from %s with %d replicas", name, n.Address, n.replicas))
 	}
-	m.arrange()
 }
 
 func (m *Map) hear(n *node, now time.Time) {
