@@ -15,6 +15,7 @@ import (
 	"dfsctl/cli/cert"
 	"dfsctl/cli/check"
 	"dfsctl/cli/daemon"
+	"dfsctl/cli/demo"
 	"dfsctl/cli/files"
 	"dfsctl/cli/ha"
 	"dfsctl/cli/local"
@@ -64,7 +65,7 @@ To try it on this machine:
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Try", []*cobra.Command{local.Command(env)}},
+		{"Try", []*cobra.Command{demo.Command(env), local.Command(env)}},
 		{"Files", files.Commands(env)},
 		{"Protect", files.ProtectCommands(env)},
 		{"Watch", []*cobra.Command{admin.StatusCommand(env), screen.Command(env), operate.EventsCommand(env), check.DoctorCommand(env), operate.NodeCommand(env), balance.TopologyCommand(env)}},

@@ -143,7 +143,7 @@ func printUnknown(env *shell.Env, err error, group client.Group) {
 		problem.Code, problem.Next = "NOT_PERMITTED", "Check that the credentials are this cluster's, and have not expired."
 	}
 	if len(group) > 0 {
-		problem.Next = ha.Verdict(group)
+		problem.Next = text.GroupVerdict(group)
 	}
 	if len(group) > 0 && group.Spare() < 0 {
 		problem.Code = "NO_QUORUM"

@@ -9,7 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dfsctl/cli/cert"
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -48,6 +50,9 @@ Keep the number of voters odd: two need both, and three survive the loss of one.
 	}
 	wait := waitFlag(cmd)
 	return onMember(env, cmd, func(ctx context.Context, cluster *client.Client, name wire.NodeName) error {
+		if err := cert.CheckName(string(name)); err != nil {
+			return err
+		}
 		// The node may have joined since an earlier run.
 		if _, err := client.Query(ctx, cluster, wire.AddMember, &wire.MemberRequest{Name: name}); err != nil && wire.KindOf(err) != wire.Exists {
 			return err
@@ -85,7 +90,7 @@ func followUp(ctx context.Context, env *shell.Env, cluster *client.Client, name 
 		if err != nil {
 			return err
 		}
-		env.Infof("%s has joined and caught up. %s", name, Verdict(group))
+		env.Infof("%s has joined and caught up. %s", name, text.GroupVerdict(group))
 	}
 	if env.JSON {
 		env.PrintJSON(Describe(client.Group{member})[0])

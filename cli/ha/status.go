@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -43,33 +42,13 @@ func Describe(group client.Group) []MemberJSON {
 	for i, m := range group {
 		members[i] = MemberJSON{
 			Name: m.Name, Role: m.Role, State: m.State, Term: m.Term, Applied: m.Applied, Address: m.Address,
-			Voter: m.Voter, Leader: m.Leader, Lagging: m.Lagging, Checkpoint: m.Checkpoint, Note: noteOn(m),
+			Voter: m.Voter, Leader: m.Leader, Lagging: m.Lagging, Checkpoint: m.Checkpoint, Note: text.MemberNote(m),
 		}
 		if m.CheckpointTime != 0 {
 			members[i].CheckpointTime = m.CheckpointTime.Std()
 		}
 	}
 	return members
-}
-
-func noteOn(m client.MemberReport) string {
-	switch {
-	case m.State == wire.MemberInvited:
-		return "waiting to be started on a blank directory"
-	case m.Err != nil:
-		return m.Err.Error()
-	}
-	var notes []string
-	switch {
-	case m.Leader == "":
-		notes = append(notes, "it hears from no leader")
-	case m.Unfit != "" && (m.Lagging || m.Role == wire.RoleNameNode):
-		notes = append(notes, m.Unfit)
-	}
-	if m.CheckpointError != "" {
-		notes = append(notes, "its checkpoint failed: "+m.CheckpointError)
-	}
-	return strings.Join(notes, "; ")
 }
 
 func statusCommand(env *shell.Env) *cobra.Command {
@@ -116,7 +95,7 @@ func showStatus(ctx context.Context, env *shell.Env, verify bool) error {
 	} else {
 		PrintTable(env, members)
 		env.Infof("")
-		env.Infof("%s", Verdict(group))
+		env.Infof("%s", text.GroupVerdict(group))
 	}
 	if !verify {
 		return nil
@@ -171,24 +150,5 @@ func PrintTable(env *shell.Env, members []MemberJSON) {
 			env.Printf("%s%s\n", gap, shell.Escape(string(m.Name)+": "+m.Note))
 			gap = ""
 		}
-	}
-}
-
-// Verdict says whether the group serves, and what it can survive.
-func Verdict(group client.Group) string {
-	answering, all := group.Votes()
-	votes := fmt.Sprintf("%d of %d voters answer", answering, all)
-	active, found := group.Active()
-	switch spare := group.Spare(); {
-	case spare < 0 && !found:
-		return fmt.Sprintf("No quorum: %s, and %d must. Start the others. If they are gone for good, see `dfsctl meta restore --help`.", votes, answering-spare)
-	case !found:
-		return fmt.Sprintf("No NameNode is active yet, though %s.", votes)
-	case all == 1:
-		return fmt.Sprintf("%s is active, and the only voter. Three would survive the loss of one: see `dfsctl ha add --help`.", active.Name)
-	case spare < 1:
-		return fmt.Sprintf("%s is active; %s. The loss of one more would stop the cluster.", active.Name, votes)
-	default:
-		return fmt.Sprintf("%s is active; %s, and %d can fail.", active.Name, votes, spare)
 	}
 }

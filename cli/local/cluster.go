@@ -63,8 +63,9 @@ type manifest struct {
 type cluster struct {
 	dir string
 	manifest
-	// tethered nodes end with the process that starts them.
+	// tethered nodes end with this process, which keeps them in spawned.
 	tethered bool
+	spawned  []*child
 }
 
 // readCluster returns the cluster in dir. The error is wire.NotFound if there is none.

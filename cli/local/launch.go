@@ -150,7 +150,9 @@ func (l launch) look(ctx context.Context, n node, needReady bool) (pending, err 
 	switch child := l.children[n.name]; {
 	case err != nil:
 	case pid == 0 && child == nil:
-		l.children[n.name], err = n.spawn(l.tethered)
+		if l.children[n.name], err = n.spawn(l.tethered); err == nil && l.tethered {
+			l.spawned = append(l.spawned, l.children[n.name])
+		}
 	case pid == 0:
 		err = child.failure()
 	}

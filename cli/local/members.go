@@ -10,12 +10,13 @@ import (
 	"time"
 
 	"dfsctl/cli/ha"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
 
 // standbyGrace is how long a standby may take to hear from the DataNodes. After that it is unfit for some other reason.
-const standbyGrace = 5 * time.Second
+const standbyGrace = 10 * time.Second
 
 // survey returns no members if no NameNode answers.
 func (l launch) survey(ctx context.Context) client.Group {
@@ -64,7 +65,7 @@ func cannotServe(group client.Group) error {
 	if len(group) == 0 {
 		return wire.Unavailable.Errorf("%s, and no NameNode answers; run `dfsctl local start`", blank)
 	}
-	return wire.Unavailable.Errorf("%s. %s", blank, ha.Verdict(group))
+	return wire.Unavailable.Errorf("%s. %s", blank, text.GroupVerdict(group))
 }
 
 // invite leaves a node that has joined before to be refused, with advice, when it starts.

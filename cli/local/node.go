@@ -102,6 +102,7 @@ func health(ctx context.Context, address string, pid int) (answers, ready bool) 
 // child is a node's process that this command started.
 type child struct {
 	node
+	process  *os.Process
 	logStart int64
 	exited   chan struct{}
 	ending   string // set before exited is closed
@@ -139,6 +140,7 @@ func (n node) spawn(tethered bool) (*child, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
+	started.process = cmd.Process
 	go func() {
 		_ = cmd.Wait() // the state says more
 		started.ending = "it ended with " + cmd.ProcessState.String()

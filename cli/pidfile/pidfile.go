@@ -71,14 +71,9 @@ func Stop(ctx context.Context, path string, grace time.Duration) error {
 	// A process that was stopped by SIGSTOP must go on before it can see SIGTERM.
 	err := signalAndWait(ctx, path, grace, syscall.SIGTERM, syscall.SIGCONT)
 	if errors.Is(err, wire.Busy) {
-		err = Kill(ctx, path)
+		err = signalAndWait(ctx, path, killPatience, syscall.SIGKILL)
 	}
 	return err
-}
-
-// Kill is Stop without any grace.
-func Kill(ctx context.Context, path string) error {
-	return signalAndWait(ctx, path, killPatience, syscall.SIGKILL)
 }
 
 func signalAndWait(ctx context.Context, path string, patience time.Duration, signals ...syscall.Signal) error {

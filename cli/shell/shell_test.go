@@ -120,7 +120,7 @@ func TestJSONKeepsTextAndCannotSteerATerminal(t *testing.T) {
 		s.Stdout.Flush()
 		line := strings.TrimSuffix(s.stdout.String(), "\n")
 		var back string
-		if err := json.Unmarshal([]byte(line), &back); err != nil || back != text || strings.ContainsFunc(line, steersTerminal) {
+		if err := json.Unmarshal([]byte(line), &back); err != nil || back != text || Escape(line) != line {
 			rt.Fatalf("printed %q, %v", line, err)
 		}
 	})
