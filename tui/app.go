@@ -7,7 +7,6 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"dfsctl/tui/draw"
-	"dfsctl/tui/text"
 	"dfsctl/tui/tone"
 	"dfsctl/wire"
 )
@@ -58,6 +57,7 @@ type app struct {
 	noticed   time.Time
 	// doubtSince is set while the notice is of an action that got no answer.
 	doubtSince time.Time
+	underWay   []*Plan
 	history    []ranCommand
 }
 
@@ -115,15 +115,6 @@ func (a *app) show(screen Screen) tea.Cmd {
 
 func (a *app) say(notice tone.Span) {
 	a.notice, a.noticed, a.doubtSince = notice, time.Now(), time.Time{}
-}
-
-// commandLine makes a command's words into a line that can be pasted.
-func (a *app) commandLine(words []string) string {
-	line := "dfsctl"
-	for _, word := range append(words[:len(words):len(words)], a.Flags...) {
-		line += " " + text.Quote(word)
-	}
-	return line
 }
 
 // selectedNode is the DataNode or member under the cursor, if there is one.

@@ -269,7 +269,7 @@ func (s *balancerScreen) proposeStart() tea.Cmd {
 func (s *balancerScreen) steer(state wire.BalancerState, verb, effect string) step {
 	return func() tea.Cmd {
 		return s.propose("Balancer", ready(Plan{
-			Question: strings.ToUpper(verb[:1]) + verb[1:] + " the balancer?", Effects: []string{effect}, Command: []string{"balancer", verb},
+			Question: capitalised(verb) + " the balancer?", Effects: []string{effect}, Command: []string{"balancer", verb},
 			Do: func(ctx context.Context) (string, error) {
 				run, err := s.dfs.SteerBalancer(ctx, state)
 				return "The balancer is " + string(run.State) + ".", err

@@ -31,6 +31,7 @@ type Cluster interface {
 
 	Check(context.Context, fsck.Options, func(*fsck.File) error) (fsck.Report, error)
 	Dispose(context.Context, *fsck.File, fsck.Disposal) (fsck.Outcome, error)
+	ResumeRepair(context.Context) error
 
 	Balancer(context.Context) (wire.BalancerStatus, error)
 	PlanBalancer(context.Context, wire.BalancerGoal) (wire.BalancerPlan, error)
@@ -61,6 +62,13 @@ func (l live) Check(ctx context.Context, options fsck.Options, visit func(*fsck.
 
 func (l live) Dispose(ctx context.Context, file *fsck.File, disposal fsck.Disposal) (fsck.Outcome, error) {
 	return fsck.Dispose(ctx, l.Client, file, disposal)
+}
+
+func (l live) ResumeRepair(ctx context.Context) error {
+	return l.UpdatePolicy(ctx, func(policy *wire.Policy) error {
+		policy.RepairPaused = false
+		return nil
+	})
 }
 
 func (l live) SetSafeMode(ctx context.Context, request wire.SetSafeModeRequest) error {

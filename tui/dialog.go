@@ -3,6 +3,8 @@ package tui
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -75,7 +77,7 @@ func (a *app) proposeThen(title string, preview func(context.Context) (Plan, err
 
 func (a *app) proposeExtra(extra Extra) tea.Cmd {
 	selected := a.selectedNode()
-	return a.propose(extra.Help, func(ctx context.Context) (Plan, error) { return extra.Preview(ctx, selected) })
+	return a.propose(capitalised(extra.Help), func(ctx context.Context) (Plan, error) { return extra.Preview(ctx, selected) })
 }
 
 func (d *dialog) close() {
@@ -96,12 +98,12 @@ func (d *dialog) press(k tea.KeyMsg) tea.Cmd {
 		return cmd
 	case d.accept != nil:
 		d.typed, d.problem = edit(d.typed, k), nil
-	case k.Paste: // consent is typed
-	case d.plan == nil || d.plan.Word == "":
-		if k.String() == "y" && d.plan != nil {
+	case k.Paste, d.plan == nil: // consent is typed, to a plan that has been seen
+	case d.plan.Word == "":
+		switch k.String() {
+		case "y":
 			return d.carryOut()
-		}
-		if k.String() == "n" || k.String() == "q" {
+		case "n", "q":
 			d.close()
 		}
 	case k.Type == tea.KeyEnter && d.typed == d.plan.Word:
@@ -115,9 +117,10 @@ func (d *dialog) press(k tea.KeyMsg) tea.Cmd {
 func (d *dialog) carryOut() tea.Cmd {
 	a := d.app
 	d.close()
-	line := d.commandLine()
-	a.say(tone.Accent.Of("Working: " + line))
+	a.say(tone.Accent.Of(d.title + ": working..."))
+	a.underWay = append(a.underWay, d.plan)
 	return ask(a.ctx, actionTimeout, d.plan.Do, func(result string, err error) tea.Cmd {
+		a.underWay = slices.DeleteFunc(a.underWay, func(p *Plan) bool { return p == d.plan })
 		var then tea.Cmd
 		switch {
 		case err == nil:
@@ -129,24 +132,21 @@ func (d *dialog) carryOut() tea.Cmd {
 		default:
 			a.say(tone.Bad.Sprintf("Not done: %v", err))
 		}
-		a.history = append(last(a.history, keptCommands), ranCommand{time.Now(), line, a.notice})
+		a.history = append(last(a.history, keptCommands), ranCommand{time.Now(), d.plan.Command, a.notice})
 		return tea.Batch(then, a.refresh())
 	})
 }
 
-func (d *dialog) commandLine() string {
-	if len(d.plan.Command) == 0 {
-		return d.title
-	}
-	return d.app.commandLine(d.plan.Command)
-}
-
 func (d *dialog) draw(c *draw.Canvas) {
-	t, indent := tone.Accent, tone.Span{}
+	t, flush := tone.Accent, tone.Span{}
 	if d.plan != nil && d.plan.Word != "" {
 		t = tone.Bad
 	}
-	c.Rule(t, tone.Strong.Of(d.title), tone.Dim.Of(" on "), tone.Strong.Of(d.app.Name))
+	title := cell(tone.Strong, d.title)
+	if d.accept == nil {
+		title = append(title, tone.Dim.Of(" on "), tone.Strong.Of(d.app.Name))
+	}
+	c.Rule(t, title...)
 	// The last row always fits, however much there is to say.
 	body, ask := c.Part(c.Free()-2), draw.Line{}
 	switch plan := d.plan; {
@@ -154,16 +154,14 @@ func (d *dialog) draw(c *draw.Canvas) {
 		body.Wrap(tone.Key.Of("> "), tone.Plain.Of(d.typed+caret.Text), 0)
 		ask = hints([]binding{on("Enter", "go on", nil), on("Ctrl-U", "clear", nil)})
 	case plan != nil:
-		body.Wrap(indent, tone.Strong.Of(plan.Question), 3)
+		body.Wrap(flush, tone.Strong.Of(plan.Question), 3)
 		for _, warning := range plan.Warnings {
-			body.Wrap(indent, tone.Warn.Of(warning), 3)
+			body.Wrap(flush, tone.Warn.Of(warning), 3)
 		}
 		for _, effect := range plan.Effects {
-			body.Wrap(indent, tone.Plain.Of(effect), 3)
+			body.Wrap(flush, tone.Plain.Of(effect), 3)
 		}
-		if len(plan.Command) > 0 {
-			body.Wrap(tone.Dim.Of("$ "), tone.Dim.Of(d.commandLine()), 4)
-		}
+		d.app.drawCommand(body, tone.Dim, plan.Command)
 		ask = draw.Line{tone.Plain.Of("Press "), tone.Key.Of("y"), tone.Plain.Of(" to go ahead")}
 		if plan.Word != "" {
 			ask = draw.Line{tone.Plain.Of("Type "), tone.Key.Of(plan.Word), tone.Plain.Of(", then Enter: " + d.typed), caret}
@@ -172,11 +170,22 @@ func (d *dialog) draw(c *draw.Canvas) {
 		body.Add(tone.Dim.Of("Working out the effect..."))
 	}
 	if d.problem != nil {
-		body.Wrap(indent, tone.Bad.Of(d.problem.Error()), 0)
+		body.Wrap(flush, tone.Bad.Of(d.problem.Error()), 0)
 	}
 	c.Append(body, 0)
 	c.Add()
 	c.Spread(ask, hints([]binding{on("Esc", "cancel", nil)}))
+}
+
+// doubts is an error for each action that the user did not wait for.
+func (a *app) doubts() error {
+	var all []error
+	for _, plan := range a.underWay {
+		if len(plan.Command) > 0 {
+			all = append(all, wire.NoAnswer.Errorf("`%s` was under way, and may have taken effect; check before trying again", a.commandLine(plan.Command)))
+		}
+	}
+	return errors.Join(all...)
 }
 
 // typeable returns name as the word that confirms, or else a stand-in if it is hard to type.
@@ -197,3 +206,5 @@ func typeable(name, otherwise string) string {
 func ready(plan Plan) func(context.Context) (Plan, error) {
 	return func(context.Context) (Plan, error) { return plan, nil }
 }
+
+func capitalised(words string) string { return strings.ToUpper(words[:1]) + words[1:] }

@@ -100,8 +100,23 @@ func (s *eventsScreen) draw(c *draw.Canvas) {
 			return []draw.Line{{eventTime(e)}, {severityWord(e.Severity)}, plain(e.Code), {eventText(e)}}
 		},
 	}, pane)
+	c.Leave(pane)
 	if e, ok := s.events.current(); ok {
 		c.Rule(tone.Dim, tone.Strong.Of(e.Code), tone.Dim.Of("  "+e.Time.Std().Format(time.DateTime)))
 		c.Wrap(tone.Span{}, tone.Plain.Of(eventText(e).Text), c.Free())
+	}
+}
+
+// drawLatest fills what another screen has left with the newest events that have a wanted code.
+func (s *eventsScreen) drawLatest(c *draw.Canvas, wanted func(code string) bool) {
+	part := c.Part(c.Free() - 1)
+	for _, event := range slices.Backward(s.events.all) {
+		if part.Free() > 0 && wanted(event.Code) {
+			part.Add(eventTime(event), tone.Plain.Of("  "), eventText(event))
+		}
+	}
+	if part.Used() > 0 {
+		c.Rule(tone.Dim, tone.Dim.Of("Latest events"))
+		c.Append(part, 0)
 	}
 }

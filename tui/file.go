@@ -137,7 +137,7 @@ func (s *filesScreen) entryKeys(name string, e *wire.FileStatus) (keys []binding
 }
 
 func (s *filesScreen) preview(name string) tea.Cmd {
-	p := &page{title: name, fill: func(c *draw.Canvas) { c.Add(tone.Dim.Of("Reading...")) }}
+	p := &page{title: name, command: []string{"head", "-c", strconv.Itoa(previewBytes), name}, fill: func(c *draw.Canvas) { c.Add(tone.Dim.Of("Reading...")) }}
 	s.page = p
 	return ask(s.ctx, askTimeout, func(ctx context.Context) ([]byte, error) { return s.dfs.Head(ctx, name, previewBytes) }, func(head []byte, err error) tea.Cmd {
 		p.fill = func(c *draw.Canvas) { drawPreview(c, head, err) }

@@ -230,7 +230,7 @@ func (s *filesScreen) draw(c *draw.Canvas) {
 	s.entries.draw(c, table[*wire.FileStatus]{
 		summary: s.summary(), empty: empty,
 		columns: []draw.Column{
-			{Title: "SIZE", Right: true, Least: 8}, {Title: "SHARE"}, {Title: "NAME", Yields: true, Least: min(c.Width-56, 60)},
+			{Title: "SIZE", Right: true, Least: 8}, {Title: "SHARE"}, {Title: "NAME", Yields: true, Least: min(c.Width-56, 40)},
 			{Title: "FILES", Right: true}, {Title: "COPIES", Right: true}, {Title: "OWNER", From: wide}, {Title: "GROUP", From: wide},
 			{Title: "MODE", From: wide}, {Title: "MODIFIED"},
 		},
@@ -263,7 +263,7 @@ func (s *filesScreen) entryCells(c *draw.Canvas, e *wire.FileStatus) []draw.Line
 	}
 	if e.Dir {
 		tree, known := s.sizes[e.ID]
-		name, files, copies = cell(tone.Accent, e.Name+"/"), plain(text.Number(tree.Files)), nil
+		name, files, copies = cell(tone.Strong, e.Name+"/"), plain(text.Number(tree.Files)), nil
 		if !known || tree.err != nil {
 			size, files = draw.Line{dash}, draw.Line{dash}
 		}

@@ -21,7 +21,14 @@ const (
 // unknown is the verdict on a cluster that has not answered lately.
 const unknown wire.Severity = "UNKNOWN"
 
-var dash = tone.Dim.Of("-")
+var (
+	dash = tone.Dim.Of("-")
+	// indent lines a paragraph up with one that a verdict leads.
+	indent = tone.Plain.Of("      ")
+)
+
+// lead makes a word the start of a paragraph.
+func lead(word tone.Span) tone.Span { return word.Tone.Of(word.Text + "  ") }
 
 func (a *app) View() string {
 	// A serial line reports no size.
@@ -37,6 +44,7 @@ func (a *app) View() string {
 	sheet := foot
 	if a.dialog != nil {
 		sheet = c.Part(c.Free())
+		sheet.Add()
 		a.dialog.draw(sheet)
 	}
 	// A dialog covers the screen without moving it.
@@ -48,6 +56,9 @@ func (a *app) View() string {
 	}
 	visible := c.Part(c.Free() - sheet.Used())
 	visible.Append(body, 0)
+	if a.dialog != nil {
+		visible.Fade()
+	}
 	c.Append(visible, 0)
 	c.Leave(sheet.Used())
 	c.Append(sheet, 0)
@@ -117,10 +128,10 @@ func (a *app) drawFooter(c *draw.Canvas) {
 		c.Add(tone.Key.Of("/"), tone.Plain.Of(list.filterText()), caret)
 	case a.notice.Text != "":
 		c.Wrap(tone.Span{}, a.notice, 3)
-	case list.vanished() != "" && a.page == nil:
+	case list.vanished() != "" && a.page == nil && !list.empty():
 		c.Add(tone.Warn.Sprintf("%s is no longer listed. Move to choose another.", list.vanished()))
 	default:
-		c.Add(tone.Dim.Of("$ " + a.commandLine(a.screen().command())))
+		c.Add(tone.Dim.Of("$ " + a.commandLine(a.shownCommand())))
 	}
 	if len(a.Extras) > 0 {
 		c.Add(hints(a.extraKeys())...)

@@ -175,7 +175,7 @@ func (s *fsckScreen) keys() (keys []binding) {
 				action("X", "delete", s.proposeDisposal(file, fsck.Disposal{Final: true})))
 		}
 	}
-	if k := s.check; k != nil && k.report != nil && k.report.Repairable > 0 && !s.repairing {
+	if k := s.check; k != nil && k.report != nil && k.found > 0 && !s.repairing {
 		keys = append(keys, action("R", "repair", s.proposeRepair))
 	}
 	return append(keys, on("f", "check", s.askPath("Check which path?", false)), on("v", "verify", s.askPath("Reread every replica under which path?", true)))
@@ -200,14 +200,23 @@ func (s *fsckScreen) askPath(title string, verify bool) step {
 }
 
 func (s *fsckScreen) proposeRepair() tea.Cmd {
-	report := s.check.report
-	return s.proposeThen("Repair", ready(Plan{
-		Question: "See the repair of " + s.path() + " through?",
-		Effects: []string{fmt.Sprintf("The NameNode mends %s from good copies, and removes a bad copy only afterwards. This checks again until it has finished.",
-			text.Count(report.Repairable, "block"))},
-		Command: []string{"fsck", s.path(), "--repair"},
-		Do:      func(context.Context) (string, error) { return "Waiting for the repair.", nil },
-	}), just(func() { s.repairing = true }))
+	tree, repairable := s.path(), s.check.report.Repairable
+	return s.proposeThen("Repair", func(ctx context.Context) (Plan, error) {
+		plan := Plan{
+			Question: fmt.Sprintf("See the repair of %s under %s through?", text.Count(repairable, "block"), tree),
+			Effects:  []string{"The NameNode makes new copies from good ones, and removes a bad one only afterwards. This screen checks again until it has finished."},
+			Command:  []string{"fsck", tree, "--repair"},
+			Do:       func(context.Context) (string, error) { return "Waiting for the repair.", nil },
+		}
+		policy, _, err := s.dfs.Policy(ctx)
+		if policy.RepairPaused {
+			plan.Question, plan.Command = "Repair is paused. Resume it, for the whole cluster?", []string{"repair", "resume"}
+			plan.Do = func(ctx context.Context) (string, error) { return "Repair goes on.", s.dfs.ResumeRepair(ctx) }
+		} else if err == nil && repairable == 0 {
+			err = wire.Failed.Errorf("Nothing here can be repaired now. Each finding has its next step.")
+		}
+		return plan, err
+	}, just(func() { s.repairing = true }))
 }
 
 func (s *fsckScreen) proposeDisposal(file *fsck.File, disposal fsck.Disposal) step {

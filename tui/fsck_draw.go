@@ -70,8 +70,7 @@ func (s *fsckScreen) draw(c *draw.Canvas) {
 	if file, ok := s.findings.current(); ok {
 		c.Rule(tone.Dim, tone.Strong.Of(file.Path))
 		worst := &file.Findings[0]
-		fault := faultWord(worst.Fault)
-		c.Wrap(fault.Tone.Of(fault.Text+"  "), tone.Plain.Sprintf("%s, %s of %s: %s.",
+		c.Wrap(lead(faultWord(worst.Fault)), tone.Plain.Sprintf("%s, %s of %s: %s.",
 			text.Count(len(worst.Blocks), "block"), text.Size(worst.Bytes()), text.Size(file.Status.Size), worst.Prospect()), 2)
 		c.Add(append(cell(tone.Dim, "On    "), holders(worst.Holders)...)...)
 		next(c, worst.Next, c.Free())

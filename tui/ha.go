@@ -60,6 +60,11 @@ func (s *haScreen) keys() []binding {
 	}), safeMode}
 }
 
+// concernsMembers reports whether the code of a problem or an event belongs on this screen.
+func concernsMembers(code string) bool {
+	return mentions(code, "SAFE_MODE", "CHECKPOINT", "MEMBER", "QUORUM", "ACTIVE", "STANDBY", "FAILOVER", "HANDED", "FENCE", "STARTUP", "JOURNAL")
+}
+
 func memberState(m client.MemberReport) tone.Span {
 	tones := map[wire.MemberState]tone.Tone{wire.MemberActive: tone.Good, wire.MemberUnreachable: tone.Bad, wire.MemberInvited: tone.Warn}
 	return tones[m.State].Of(string(m.State))
@@ -87,19 +92,18 @@ func (s *haScreen) brief() draw.Line {
 }
 
 func (s *haScreen) draw(c *draw.Canvas) {
-	summary := draw.Line{}
 	switch _, active := s.group.Active(); {
 	case len(s.group) == 0:
 	case s.err != nil:
-		summary = cell(tone.Warn, "No member answers. This is how they were "+text.Age(time.Since(s.asked))+" ago.")
+		c.Add(tone.Warn.Of("No member answers. This is how they were " + text.Age(time.Since(s.asked)) + " ago."))
 	case !active:
-		summary = cell(tone.Bad, text.GroupVerdict(s.group))
+		c.Wrap(tone.Span{}, tone.Bad.Of(text.GroupVerdict(s.group)), 2)
 	default:
-		summary = plain(text.GroupVerdict(s.group))
+		c.Wrap(tone.Span{}, tone.Strong.Of(text.GroupVerdict(s.group)), 2)
 	}
 	part := c.Part(min(max(len(s.group), 1)+2, c.Free()/2))
 	s.members.draw(part, table[client.MemberReport]{
-		summary: summary, empty: "No member has answered.",
+		empty: "No member has answered.",
 		columns: []draw.Column{
 			{Title: "MEMBER", Yields: true}, {Title: "ROLE"}, {Title: "STATE"}, {Title: "TERM", Right: true}, {Title: "APPLIED", Right: true},
 			{Title: "BEHIND", Right: true}, {Title: "CHECKPOINT", Right: true}, {Title: "ADDRESS", From: wide},
@@ -120,6 +124,8 @@ func (s *haScreen) draw(c *draw.Canvas) {
 	c.Add()
 	c.Rule(tone.Dim, tone.Strong.Of("Safe mode"))
 	s.drawSafeMode(c)
+	c.Add()
+	s.events.drawLatest(c, concernsMembers)
 }
 
 func (s *haScreen) memberCells(m client.MemberReport) []draw.Line {
@@ -138,10 +144,12 @@ func (s *haScreen) memberCells(m client.MemberReport) []draw.Line {
 }
 
 func (s *haScreen) drawSafeMode(c *draw.Canvas) {
-	status, indent := &s.snapshot.status, tone.Plain.Of("      ")
+	status := &s.snapshot.status
 	switch {
 	case !s.snapshot.known():
 		c.Add(tone.Dim.Of(s.orUnknown("")))
+	case len(status.SafeMode) == 0 && s.stale():
+		c.Add(tone.Dim.Of("It was off when a NameNode last answered."))
 	case len(status.SafeMode) == 0:
 		c.Add(tone.Good.Of("OFF   "), tone.Plain.Of("Files can be changed."))
 	}

@@ -61,6 +61,9 @@ func (a *app) localKeys() []binding {
 	if list.filterText() != "" {
 		keys = slices.Insert(keys, 0, on("Esc", "clear filter", just(func() { list.filterBy("") })))
 	}
+	if list.empty() {
+		return keys
+	}
 	keys = append(keys, on("/", "filter", just(func() { a.filtering = true })))
 	if list.sortable() {
 		keys = append(keys, on("s", "sort", just(list.sortByNext)))

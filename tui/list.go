@@ -15,6 +15,7 @@ type cursor interface {
 	pageRows() int
 	// rest puts a cursor that was never moved on the first row.
 	rest()
+	empty() bool
 	filterText() string
 	filterBy(text string)
 	sortable() bool
@@ -116,6 +117,7 @@ func (l *list[T]) rest() {
 }
 
 func (l *list[T]) pageRows() int      { return max(l.height-1, 1) }
+func (l *list[T]) empty() bool        { return len(l.all) == 0 }
 func (l *list[T]) filterText() string { return l.filter }
 func (l *list[T]) sortable() bool     { return len(l.orders) > 1 }
 
@@ -162,9 +164,9 @@ type table[T any] struct {
 	empty string
 }
 
-// draw adds the summary and the visible rows, and leaves so many rows free.
+// draw adds the summary and the visible rows, and leaves at least so many rows free.
 func (l *list[T]) draw(c *draw.Canvas, t table[T], leave int) {
-	defer c.Leave(leave)
+	defer func() { c.Leave(max(leave, c.Free()-1)) }()
 	titles := min(len(t.columns[0].Title), 1)
 	visible := l.scroll(c.Free() - leave - 1 - titles)
 	c.Spread(t.summary, l.position(len(visible)))
@@ -199,14 +201,21 @@ func (l *list[T]) position(visible int) (line draw.Line) {
 
 // compareNames puts dn2 before dn10.
 func compareNames[Name ~string](a, b Name) int {
-	stem := func(name Name) string { return strings.TrimRight(string(name), "0123456789") }
-	if by := strings.Compare(stem(a), stem(b)); by != 0 {
+	if by := strings.Compare(stem(string(a)), stem(string(b))); by != 0 {
 		return by
 	}
 	if len(a) != len(b) {
 		return len(a) - len(b)
 	}
 	return strings.Compare(string(a), string(b))
+}
+
+// stem drops the digits at the end of a name.
+func stem(name string) string {
+	for name != "" && name[len(name)-1]-'0' <= 9 {
+		name = name[:len(name)-1]
+	}
+	return name
 }
 
 func byName[T any]() order[T] { return order[T]{"name", func(_, _ T) int { return 0 }} }

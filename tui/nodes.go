@@ -103,6 +103,7 @@ func (s *nodesScreen) scope(byRack bool, inRack string) {
 		s.rows.reset("")
 		s.arrange()
 	}
+	s.list().rest()
 }
 
 func (s *nodesScreen) showWorst() {
@@ -165,7 +166,7 @@ func (s *nodesScreen) draw(c *draw.Canvas) {
 			{Title: "USED"}, {Title: "FREE", Right: true, From: wide}, {Title: "BLOCKS", Right: true}, {Title: "LOAD", Right: true},
 			{Title: "VOLUMES", Right: true, From: wide}, {Title: "ADDRESS", From: wide},
 		},
-		cells: func(n *wire.NodeStatus) []draw.Line { return nodeCells(c, n) },
+		cells: func(n *wire.NodeStatus) []draw.Line { return s.cells(c, n) },
 	}, pane)
 	if node, ok := s.rows.current(); ok {
 		c.Rule(tone.Dim, tone.Strong.Of(string(node.Name)), tone.Dim.Sprintf("  %s  %s", node.Address, node.Rack))
@@ -198,10 +199,10 @@ func (s *nodesScreen) summary() draw.Line {
 	return line
 }
 
-func nodeCells(c *draw.Canvas, n *wire.NodeStatus) []draw.Line {
+func (s *nodesScreen) cells(c *draw.Canvas, n *wire.NodeStatus) []draw.Line {
 	// A row that stays the same while all is well costs a slow link nothing.
 	heard := cell(tone.Dim, "now")
-	if n.State != wire.NodeLive || !slices.Contains(last(n.Heartbeats, 1), true) {
+	if s.stale() || n.State != wire.NodeLive || !slices.Contains(last(n.Heartbeats, 1), true) {
 		heard = plain(text.Age(n.Silent))
 	}
 	meter := 8
@@ -219,10 +220,8 @@ func nodeCells(c *draw.Canvas, n *wire.NodeStatus) []draw.Line {
 
 // describe says what a node's state means and what to do, and lists its volumes as far as there is room.
 func (s *nodesScreen) describe(c *draw.Canvas, n *wire.NodeStatus) {
-	state := nodeState(n)
-	state.Text += "  "
 	meaning, step := s.explain(n)
-	c.Wrap(state, tone.Plain.Of(meaning), 3)
+	c.Wrap(lead(nodeState(n)), tone.Plain.Of(meaning), 3)
 	if step != "" {
 		next(c, step, 2)
 	}

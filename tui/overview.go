@@ -53,20 +53,21 @@ func (s *overviewScreen) keys() []binding {
 	return []binding{on("Enter", "see what is affected", func() tea.Cmd { return s.open(problem.Code) })}
 }
 
+func mentions(code string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(code, part) })
+}
+
 func (s *overviewScreen) open(code string) tea.Cmd {
-	has := func(parts ...string) bool {
-		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(code, part) })
-	}
 	switch {
-	case has("BLOCKS", "REPLICATED"):
+	case mentions(code, "BLOCKS", "REPLICATED"):
 		return tea.Batch(s.show(Fsck), s.fsck.start(fsck.Options{Path: "/"}))
-	case has("NODE_FULL"):
+	case mentions(code, "NODE_FULL"):
 		return s.show(Balancer)
-	case has("SPACE"):
+	case mentions(code, "SPACE"):
 		return s.show(Files)
-	case has("SAFE_MODE", "CHECKPOINT", "MEMBER", "NAMENODE", "QUORUM", "STANDBY"):
+	case concernsMembers(code):
 		return s.show(HA)
-	case has("NODE_", "VOLUME", "DRAIN", "CANNOT_WRITE"):
+	case mentions(code, "NODE_", "VOLUME", "DRAIN", "CANNOT_WRITE"):
 		s.nodes.showWorst()
 		return s.show(Nodes)
 	}
@@ -91,28 +92,23 @@ func (s *overviewScreen) draw(c *draw.Canvas) {
 	c.Add()
 	s.drawFigures(c)
 	if c.Width >= wide && c.Free() > 8 && len(s.snapshot.nodes) > 0 {
+		c.Add()
 		c.Rule(tone.Dim, tone.Dim.Of("Racks"))
 		drawRackRows(c, s.nodes.racks.all[:min(len(s.nodes.racks.all), c.Free()/2-2)])
 	}
-	if events := s.events.events.all; c.Free() > 1 && len(events) > 0 {
-		c.Rule(tone.Dim, tone.Dim.Of("Latest events"))
-		for _, event := range slices.Backward(last(events, c.Free())) {
-			c.Add(eventTime(event), tone.Plain.Of("  "), eventText(event))
-		}
+	if c.Free() > 5 {
+		c.Add()
 	}
+	s.events.drawLatest(c, func(string) bool { return true })
 }
 
 func (s *overviewScreen) drawVerdict(c *draw.Canvas) {
-	status, indent := s.snapshot.status, tone.Plain.Of("      ")
-	if s.verdict() == unknown && !s.paused || !s.snapshot.known() {
-		c.Add(tone.Warn.Of(string(unknown)+"  "), tone.Strong.Of(s.silence()))
-		if s.pollError != nil {
-			c.Wrap(indent, tone.Plain.Of(s.pollError.Error()), 2)
-			next(c, "Check that a NameNode is running, and that the settings name it. Screen 6 asks each one.", 2)
-		}
+	status := s.snapshot.status
+	if s.stale() && !s.paused || !s.snapshot.known() {
+		s.drawSilence(c)
 		return
 	}
-	c.Wrap(tone.Span{Text: severityWord(status.Health).Text + "  ", Tone: severityWord(status.Health).Tone}, tone.Strong.Of(text.Consequence(status)), 2)
+	c.Wrap(lead(severityWord(status.Health)), tone.Strong.Of(text.Consequence(status)), 2)
 	if len(status.Problems) == 0 {
 		return
 	}
@@ -130,14 +126,27 @@ func (s *overviewScreen) drawVerdict(c *draw.Canvas) {
 	c.Append(part, 0)
 }
 
-func (s *overviewScreen) silence() string {
+func (s *overviewScreen) drawSilence(c *draw.Canvas) {
+	silence := "The cluster could not be asked."
 	switch {
 	case s.snapshot.known():
-		return "The cluster does not answer. The figures are " + text.Age(s.age()) + " old."
-	case s.pollError != nil:
-		return "The cluster could not be asked."
+		silence = "The cluster does not answer. The figures are " + text.Age(s.age()) + " old."
+	case !s.stale():
+		c.Add(tone.Dim.Of("Asking the cluster..."))
+		return
 	}
-	return "Asking the cluster..."
+	c.Add(lead(tone.Warn.Of(string(unknown))), tone.Strong.Of(silence))
+	if err := cmp.Or(s.ha.err, s.pollError); err != nil {
+		c.Wrap(indent, tone.Plain.Of(err.Error()), 2)
+	}
+	step := "Check that a NameNode is running, and that the settings name it."
+	if _, active := s.ha.group.Active(); s.ha.err == nil && len(s.ha.group) > 0 && !active {
+		step = text.GroupVerdict(s.ha.group)
+	}
+	next(c, step, 2)
+	if len(s.problems.all) > 0 {
+		c.Add()
+	}
 }
 
 func (s *overviewScreen) outlook(problem wire.Problem) string {

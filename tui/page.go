@@ -2,7 +2,6 @@ package tui
 
 import (
 	"slices"
-	"time"
 
 	"dfsctl/tui/draw"
 	"dfsctl/tui/tone"
@@ -15,6 +14,8 @@ type page struct {
 	title string
 	fill  func(c *draw.Canvas)
 	top   int
+	// command, if set, stands in for the screen's.
+	command []string
 }
 
 func (p *page) move(rows int) { p.top = min(max(p.top+rows, 0), longestPage) }
@@ -48,24 +49,5 @@ func (a *app) showHelp() {
 		}
 		c.Table([]draw.Column{{Title: "HERE"}, {Least: 26}, {Title: "ANYWHERE"}, {}}, rows, -1)
 		c.Add(tone.Dim.Of("  Only capitals start a change, and each asks first."))
-	}}
-}
-
-// ranCommand is an action that was confirmed.
-type ranCommand struct {
-	at      time.Time
-	line    string
-	outcome tone.Span
-}
-
-func (a *app) showCommands() {
-	a.page = &page{title: "Commands", fill: func(c *draw.Canvas) {
-		c.Add(tone.Dim.Of("This screen:"))
-		c.Wrap(tone.Span{}, tone.Plain.Of(a.commandLine(a.screen().command())), 0)
-		for _, ran := range slices.Backward(a.history) {
-			c.Add()
-			c.Wrap(tone.Dim.Of(ran.at.Format(time.TimeOnly)+"  "), ran.outcome, 0)
-			c.Wrap(tone.Span{}, tone.Plain.Of(ran.line), 0)
-		}
 	}}
 }

@@ -65,10 +65,11 @@ type Extra struct {
 func Run(ctx context.Context, dfs *client.Client, options Options, in io.Reader, out io.Writer) error {
 	calls, cancel := context.WithCancel(ctx)
 	defer cancel()
-	_, err := tea.NewProgram(newApp(calls, live{dfs}, options),
+	a := newApp(calls, live{dfs}, options)
+	_, err := tea.NewProgram(a,
 		tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithAltScreen(), tea.WithInput(in), tea.WithOutput(out)).Run()
 	if ctx.Err() != nil && !errors.Is(err, tea.ErrProgramPanic) {
-		return context.Cause(ctx)
+		err = context.Cause(ctx)
 	}
-	return err
+	return errors.Join(a.doubts(), err)
 }

@@ -55,6 +55,15 @@ func (c *Canvas) Leave(free int) {
 	}
 }
 
+// Fade dims all that has been added.
+func (c *Canvas) Fade() {
+	for _, row := range c.rows {
+		for i := range row {
+			row[i].Tone = tone.Dim
+		}
+	}
+}
+
 // Spread adds a row with text at both edges. The left gives way.
 func (c *Canvas) Spread(left, right Line) {
 	c.Add(slices.Concat(c.Fit(left, c.Width-c.Measure(right)-2), Line{space(2)}, right)...)

@@ -15,7 +15,7 @@ type Glyphs struct {
 
 // The sets of glyphs.
 var (
-	Unicode = &Glyphs{"─", "…", "■", "·", "│", "●", "·", []rune("▁▂▃▄▅▆▇█")}
+	Unicode = &Glyphs{"─", "…", "■", "·", "│", "●", "·", []rune("▁▂▃▄▅▆")}
 	ASCII   = &Glyphs{"-", "...", "#", ".", "|", "|", ".", []rune("_.-=#")}
 )
 

@@ -75,7 +75,7 @@ func (c *Canvas) addRow(columns []Column, widths []int, cells []Line, chosen boo
 	if chosen {
 		row[0] = tone.Key.Of("> ")
 		for i := range row[1:] {
-			if span := &row[i+1]; span.Tone == tone.Plain {
+			if span := &row[i+1]; span.Tone == tone.Plain || span.Tone == tone.Strong {
 				span.Tone = tone.Key
 			}
 		}
