@@ -64,6 +64,17 @@ func (a Authority) Issue(who Identity, now time.Time) (PEM, error) {
 	return PEM{Authority: a.Certificate, Certificate: certificate, Key: key}, err
 }
 
+// Signed reports whether the authority issued a certificate, which may have expired since.
+func (a Authority) Signed(certificatePEM []byte) bool {
+	issuer, err := tls.X509KeyPair(a.Certificate, a.Key)
+	block, _ := pem.Decode(certificatePEM)
+	if err != nil || block == nil {
+		return false
+	}
+	certificate, err := x509.ParseCertificate(block.Bytes)
+	return err == nil && certificate.CheckSignatureFrom(issuer.Leaf) == nil
+}
+
 // certify makes a key and its certificate, which is self-signed if there is no issuer.
 func certify(template *x509.Certificate, issuer *tls.Certificate) (certificatePEM, keyPEM []byte, err error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)

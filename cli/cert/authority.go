@@ -3,6 +3,7 @@
 package cert
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -15,11 +16,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/gofrs/flock"
-
 	"dfsctl/cli/config"
 	"dfsctl/cli/shell"
-	"dfsctl/node/disk"
 	"dfsctl/wire"
 )
 
@@ -33,6 +31,12 @@ const (
 
 const authorityKeyFile = "ca-key.pem"
 
+// authority is one that was read from its folder.
+type authority struct {
+	wire.Authority
+	dir string
+}
+
 // Init makes a new authority in dir. The assignments become the shared settings.
 func Init(dir string, assignments []string) error {
 	shared, err := config.Load("", assignments)
@@ -43,24 +47,33 @@ func Init(dir string, assignments []string) error {
 	if err != nil {
 		return err
 	}
-	authority, err := wire.NewAuthority(time.Now())
+	made, err := wire.NewAuthority(time.Now())
 	if err != nil {
 		return err
 	}
-	return writeFolder(dir, map[string][]byte{
-		wire.AuthorityFile: authority.Certificate,
-		authorityKeyFile:   authority.Key,
-		SharedFile:         settings,
-	})
+	return fillFolder(dir, func() error { return nil },
+		file{wire.AuthorityFile, made.Certificate}, file{authorityKeyFile, made.Key}, file{SharedFile, settings})
+}
+
+func readAuthority(dir string) (a *authority, err error) {
+	a = &authority{dir: dir}
+	if a.Certificate, err = os.ReadFile(filepath.Join(dir, wire.AuthorityFile)); err == nil {
+		a.Key, err = os.ReadFile(filepath.Join(dir, authorityKeyFile))
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		err = shell.Usagef("%s holds no authority with its key; check the path, or make one with `dfsctl cert init`", dir)
+	}
+	return a, err
 }
 
 // Issue writes into out who's credentials and a file of settings, whose path it returns.
 // The assignments add to the shared settings; relative paths in them start at out.
 func Issue(authorityDir string, who wire.Identity, out string, assignments []string) (string, error) {
-	if err := checkIdentity(who); err != nil {
+	a, err := readAuthority(authorityDir)
+	if err != nil {
 		return "", err
 	}
-	authority, err := readAuthority(authorityDir)
+	pem, err := a.sign(who)
 	if err != nil {
 		return "", err
 	}
@@ -68,12 +81,14 @@ func Issue(authorityDir string, who wire.Identity, out string, assignments []str
 	if err != nil {
 		return "", shell.Usage(err)
 	}
-	file, own := ClientFile, []string{"credentials=."}
-	switch who.Role {
-	case wire.RoleNameNode, wire.RoleJournalNode, wire.RoleCheckpointNode:
-		file, own = NodeFile, append(own, "name="+who.Name, "dir=data")
-	case wire.RoleDataNode:
-		file, own = NodeFile, append(own, "name="+who.Name, "volumes=data")
+	name, own := ClientFile, []string{"credentials=."}
+	if who.Role.IsNode() {
+		name, own = NodeFile, append(own, "name="+who.Name)
+	}
+	if wire.Members.Admits(who) {
+		own = append(own, "dir=data")
+	} else if who.Role == wire.RoleDataNode {
+		own = append(own, "volumes=data")
 	}
 	if err := cmp.Or(settings.AssignIn(out, slices.Concat(own, assignments)), settings.Check()); err != nil {
 		return "", shell.Usage(err)
@@ -82,61 +97,116 @@ func Issue(authorityDir string, who wire.Identity, out string, assignments []str
 	if err != nil {
 		return "", err
 	}
-	pem, err := authority.Issue(who, time.Now())
-	if err != nil {
-		return "", fmt.Errorf("the authority in %s: %w", authorityDir, err)
+	return filepath.Join(out, name), fillFolder(out, func() error { return a.remember(pem.Certificate) },
+		file{wire.AuthorityFile, pem.Authority}, file{wire.CertificateFile, pem.Certificate}, file{wire.KeyFile, pem.Key}, file{name, encoded})
+}
+
+// renew gives the folder dir, which holds name's credentials, a new key and certificate. Unless groups is nil, it replaces a user's.
+func (a *authority) renew(name, dir string, groups *[]string) (renewed wire.Holder, err error) {
+	if _, _, err := a.holderOf(name, dir); err != nil {
+		return renewed, err
 	}
-	return filepath.Join(out, file), writeFolder(out, map[string][]byte{
-		wire.AuthorityFile:   pem.Authority,
-		wire.CertificateFile: pem.Certificate,
-		wire.KeyFile:         pem.Key,
-		file:                 encoded,
+	err = withFolder(dir, func() error {
+		old, holder, err := a.holderOf(name, dir)
+		if err != nil {
+			return err
+		}
+		if groups != nil {
+			holder.Groups = *groups
+		}
+		fresh, err := a.sign(holder.Identity)
+		if err != nil {
+			return err
+		}
+		if _, renewed, err = parseCertificate(fresh.Certificate); err != nil {
+			return err
+		}
+		if err := a.remember(fresh.Certificate); err != nil {
+			return err
+		}
+		return replaceCredentials(dir, old, fresh)
 	})
+	return renewed, err
 }
 
-func readAuthority(dir string) (authority wire.Authority, err error) {
-	if authority.Certificate, err = os.ReadFile(filepath.Join(dir, wire.AuthorityFile)); err == nil {
-		authority.Key, err = os.ReadFile(filepath.Join(dir, authorityKeyFile))
+// readHolder reads a folder that must hold credentials of name.
+func readHolder(name, dir string) (wire.PEM, wire.Holder, error) {
+	files, err := wire.ReadPEM(dir)
+	if err != nil {
+		return files, wire.Holder{}, shell.Usagef("%w; name a folder that `dfsctl cert issue` wrote", err)
 	}
-	if errors.Is(err, fs.ErrNotExist) {
-		err = shell.Usagef("%s holds no authority with its key; check the path, or make one with `dfsctl cert init`", dir)
+	_, holder, err := parseCertificate(files.Certificate)
+	switch {
+	case err != nil:
+		err = shell.Usagef("%s: %w", filepath.Join(dir, wire.CertificateFile), err)
+	case holder.Name != name:
+		err = shell.Usagef("%s holds the credentials of %s, not of %s", dir, holder.Name, name)
 	}
-	return authority, err
+	return files, holder, err
 }
 
-// checkIdentity keeps to names that can be a home directory, and a column of `ls`.
+// holderOf is readHolder for a certificate that this authority has signed, so that what it states can be signed again.
+func (a *authority) holderOf(name, dir string) (wire.PEM, wire.Holder, error) {
+	files, holder, err := readHolder(name, dir)
+	if err != nil {
+		return files, holder, err
+	}
+	if !a.Signed(files.Certificate) || !bytes.Equal(files.Authority, a.Certificate) {
+		err = shell.Usagef("the credentials in %s are not from the authority in %s", dir, a.dir)
+	}
+	return files, holder, err
+}
+
+// sign makes credentials whose serial is above all of the name's earlier ones, whatever the clock has done.
+func (a *authority) sign(who wire.Identity) (wire.PEM, error) {
+	if err := checkIdentity(who); err != nil {
+		return wire.PEM{}, err
+	}
+	newest, err := a.newest(who.Name)
+	if err != nil {
+		return wire.PEM{}, err
+	}
+	if newest.Name != "" && newest.Role.IsNode() != who.Role.IsNode() {
+		return wire.PEM{}, shell.Usagef("%s is the name of a %s, and to revoke one would revoke the other; choose another name", who.Name, newest.Role)
+	}
+	pem, err := a.Issue(who, max(wire.SerialAt(time.Now()), newest.Serial+1).Time())
+	if err != nil {
+		err = fmt.Errorf("the authority in %s: %w", a.dir, err)
+	}
+	return pem, err
+}
+
+const (
+	longestName = 64
+	// mostGroups keeps a certificate well within what a handshake may carry.
+	mostGroups = 64
+)
+
 func checkIdentity(who wire.Identity) error {
-	const longest = 64
-	isOdd := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-@", r)
+	switch {
+	case len(who.Groups) > 0 && !wire.Users.Admits(who):
+		return shell.Usagef("--group is for users, not for a %s", who.Role)
+	case len(who.Groups) > mostGroups:
+		return shell.Usagef("a user can be in up to %d groups", mostGroups)
+	case who.Name == wire.RootOwner && who.Role == wire.RoleUser:
+		return shell.Usagef("%s owns the root directory, so only an administrator may have that name", who.Name)
 	}
 	for _, name := range append([]string{who.Name}, who.Groups...) {
-		if name == "" || name[0] == '.' || name[0] == '-' || utf8.RuneCountInString(name) > longest || strings.ContainsFunc(name, isOdd) {
-			return shell.Usagef("%q is not a name; use up to %d letters and digits, with '.', '-', '_' or '@' between", name, longest)
+		if err := checkName(name); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// writeFolder writes files that only their owner can read, unless dir has any of them already.
-func writeFolder(dir string, files map[string][]byte) error {
-	if err := disk.MkdirAll(disk.OS{}, dir); err != nil {
-		return err
+// checkName keeps to names that can be a home directory, and a column of `ls`.
+func checkName(name string) error {
+	isOdd := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-@", r)
 	}
-	lock := flock.New(dir, flock.SetFlag(os.O_RDONLY))
-	if taken, err := lock.TryLock(); !taken {
-		return cmp.Or[error](err, wire.Busy.Errorf("another process is writing there; choose another folder").At(dir))
-	}
-	defer lock.Close()
-	for name := range files {
-		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
-			return wire.Exists.Errorf("it already holds credentials or settings, which are never overwritten; choose another folder").At(dir)
-		}
-	}
-	for name, content := range files {
-		if err := disk.WriteFile(disk.OS{}, filepath.Join(dir, name), content); err != nil {
-			return err
-		}
+	tooLong := utf8.RuneCountInString(name) > longestName || len(name) > wire.MaxNameBytes
+	if name == "" || name[0] == '.' || name[0] == '-' || tooLong || strings.ContainsFunc(name, isOdd) {
+		return shell.Usagef("%q is not a name; use up to %d letters and digits, with '.', '-', '_' or '@' between", name, longestName)
 	}
 	return nil
 }

@@ -1,6 +1,9 @@
 package cert
 
 import (
+	"strings"
+	"time"
+
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/config"
@@ -10,13 +13,14 @@ import (
 
 // Command returns `dfsctl cert`.
 func Command(env *shell.Env) *cobra.Command {
-	cmd := &cobra.Command{Use: "cert", Short: "Make a cluster's authority, and credentials for users and nodes"}
+	cmd := &cobra.Command{Use: "cert", Short: "Issue, list, renew and revoke the credentials of users and nodes"}
 	var authorityDir string
-	cmd.AddCommand(initCommand(env, &authorityDir), issueCommand(env, &authorityDir))
+	cmd.AddCommand(initCommand(env, &authorityDir), issueCommand(env, &authorityDir), listCommand(env, &authorityDir), renewCommand(env, &authorityDir))
 	for _, verb := range cmd.Commands() {
 		verb.Flags().StringVar(&authorityDir, "ca", "", "the authority's `DIR`")
 		_ = verb.MarkFlagRequired("ca") // fails only for a flag that is not there
 	}
+	cmd.AddCommand(revokeCommand(env))
 	return cmd
 }
 
@@ -47,28 +51,36 @@ Without namenodes, the cluster is taken to be on this machine.`,
 
 func issueCommand(env *shell.Env, authorityDir *string) *cobra.Command {
 	var (
-		who   wire.Identity
-		admin bool
-		out   string
+		who            wire.Identity
+		admin, monitor bool
+		out            string
 	)
+	var kinds []string
+	for _, role := range []wire.Role{wire.RoleUser, wire.RoleDataNode, wire.RoleNameNode, wire.RoleJournalNode, wire.RoleCheckpointNode, wire.RoleGateway} {
+		kinds = append(kinds, string(role))
+	}
 	cmd := &cobra.Command{
-		Use:   "issue user|datanode|namenode|journalnode|checkpointnode NAME --ca DIR --out DIR",
+		Use:   "issue " + strings.Join(kinds, "|") + " NAME --ca DIR --out DIR",
 		Short: "Write a folder that a user or a node can run with",
 		Long: `Write a folder with a certificate, its key, and ` + ClientFile + ` for a user or ` + NodeFile + ` for a node.
 The folder can be copied to another host. Settings given with --set go into its file.`,
 		Example: `  dfsctl cert issue user ann --group dev --ca ca --out ann
+  dfsctl cert issue user nagios --monitor --ca ca --out nagios
   dfsctl cert issue datanode dn1 --ca ca --out dn1 --set listen=10.0.0.11:9866 --set volumes=/disk1,/disk2`,
-		ValidArgs: []string{string(wire.RoleUser), string(wire.RoleDataNode), string(wire.RoleNameNode), string(wire.RoleJournalNode), string(wire.RoleCheckpointNode)},
+		ValidArgs: kinds,
 		Args: cobra.MatchAll(cobra.ExactArgs(2), func(cmd *cobra.Command, args []string) error {
 			return cobra.OnlyValidArgs(cmd, args[:1])
 		}),
 		RunE: func(_ *cobra.Command, args []string) error {
-			who.Role, who.Name = wire.Role(args[0]), args[1]
-			if who.Role != wire.RoleUser && (admin || len(who.Groups) > 0) {
-				return shell.Usagef("--admin and --group are for users, not for a %s", who.Role)
-			}
-			if admin {
+			switch who.Role, who.Name = wire.Role(args[0]), args[1]; {
+			case who.Role != wire.RoleUser && (admin || monitor):
+				return shell.Usagef("--admin and --monitor are for users, not for a %s", who.Role)
+			case admin && monitor:
+				return shell.Usagef("give --admin or --monitor, not both")
+			case admin:
 				who.Role = wire.RoleAdmin
+			case monitor:
+				who.Role = wire.RoleMonitor
 			}
 			file, err := Issue(*authorityDir, who, out, env.Assignments)
 			if err != nil {
@@ -84,6 +96,46 @@ The folder can be copied to another host. Settings given with --set go into its 
 	cmd.Flags().StringVar(&out, "out", "", "the `DIR` to write")
 	cmd.Flags().StringSliceVar(&who.Groups, "group", nil, "a `GROUP` that the user is in; may be repeated")
 	cmd.Flags().BoolVar(&admin, "admin", false, "make the user an administrator, who passes every permission check")
+	cmd.Flags().BoolVar(&monitor, "monitor", false, "let the user see the cluster's health, and nothing else")
 	_ = cmd.MarkFlagRequired("out") // fails only for a flag that is not there
+	return cmd
+}
+
+func renewCommand(env *shell.Env, authorityDir *string) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "renew NAME --ca DIR --out DIR",
+		Short: "Give a folder a new key and certificate",
+		Long: `Give NAME's folder a new key and certificate, in the same role. Its settings stay. A running node
+takes them up by itself; if it runs elsewhere, copy ` + wire.KeyFile + ` and ` + wire.CertificateFile + ` there.
+
+Copies of the old certificate, with the old groups, work until they expire or are revoked.`,
+		Example: `  dfsctl cert renew dn1 --ca ca --out dn1
+  dfsctl cert renew ann --group dev --group ops --ca ca --out ann && dfsctl cert revoke ann --except ann`,
+		Args: cobra.ExactArgs(1),
+	}
+	out := cmd.Flags().String("out", "", "the `DIR` that holds the credentials")
+	groups := cmd.Flags().StringSlice("group", nil, "a `GROUP` that the user is in from now on, in place of the old ones; '' for none")
+	_ = cmd.MarkFlagRequired("out") // fails only for a flag that is not there
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		a, err := readAuthority(*authorityDir)
+		if err != nil {
+			return err
+		}
+		if !cmd.Flags().Changed("group") {
+			groups = nil
+		}
+		renewed, err := a.renew(args[0], *out, groups)
+		if err != nil {
+			return err
+		}
+		if env.JSON {
+			env.PrintJSON(describe(renewed))
+		}
+		env.Infof("Renewed %s %s in %s, until %s.", renewed.Role, renewed.Name, *out, renewed.Expires.Local().Format(time.DateOnly))
+		if groups != nil {
+			env.Infof("Copies of the old certificate keep the old groups. End them with: dfsctl cert revoke %s --except %s", renewed.Name, *out)
+		}
+		return nil
+	}
 	return cmd
 }

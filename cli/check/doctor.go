@@ -19,7 +19,6 @@ import (
 
 const (
 	doctorTimeout = 5 * time.Second
-	renewWithin   = 30 * 24 * time.Hour
 	// maxSkew is far below what block tokens tolerate, and far above what a time service leaves.
 	maxSkew      = time.Minute
 	probesAtOnce = 64
@@ -147,7 +146,7 @@ func judgeCertificate(credentials *wire.Credentials, now time.Time) result {
 	switch left := credentials.Expires.Sub(now); {
 	case left <= 0:
 		return result{"certificate", stateFail, who + " expired on " + date, "If this host's clock is right: " + reissue}
-	case left < renewWithin:
+	case left < wire.ExpiryNotice:
 		return result{"certificate", stateWarn, who + " expires on " + date, reissue}
 	}
 	return passed("certificate", "%s, valid until %s", who, date)

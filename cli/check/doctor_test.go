@@ -10,7 +10,7 @@ import (
 
 func TestCertificateIsJudgedByTheTimeLeft(t *testing.T) {
 	now := time.Now()
-	for left, want := range map[time.Duration]state{-time.Second: stateFail, 24 * time.Hour: stateWarn, 2 * renewWithin: stateOK} {
+	for left, want := range map[time.Duration]state{-time.Second: stateFail, 24 * time.Hour: stateWarn, 2 * wire.ExpiryNotice: stateOK} {
 		if got := judgeCertificate(&wire.Credentials{Expires: now.Add(left)}, now); got.State != want || (got.Next == "") != (want == stateOK) {
 			t.Errorf("with %v left: %+v", left, got)
 		}

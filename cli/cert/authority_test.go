@@ -1,0 +1,53 @@
+package cert
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"dfsctl/wire"
+)
+
+func issued(t *testing.T, who wire.Identity) (a *authority, out string) {
+	dir, out := t.TempDir(), t.TempDir()
+	check(t, Init(dir, nil))
+	_, err := Issue(dir, who, out, nil)
+	check(t, err)
+	a, err = readAuthority(dir)
+	check(t, err)
+	return a, out
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestAReaderNeverSeesAMismatchedPairDuringRenewals(t *testing.T) {
+	a, out := issued(t, wire.Identity{Name: "dn1", Role: wire.RoleDataNode})
+	renewed := make(chan error, 1)
+	go func() {
+		var err error
+		for i := 0; i < 40 && err == nil; i++ {
+			_, err = a.renew("dn1", out, nil)
+		}
+		renewed <- err
+	}()
+	for len(renewed) == 0 && !t.Failed() {
+		if _, err := wire.LoadCredentials(out); err != nil {
+			t.Error(err)
+		}
+	}
+	check(t, <-renewed)
+}
+
+func TestACertificateFromElsewhereIsNotSignedAgain(t *testing.T) {
+	a, out := issued(t, wire.Identity{Name: "ann", Role: wire.RoleUser})
+	_, elsewhere := issued(t, wire.Identity{Name: "ann", Role: wire.RoleAdmin})
+	check(t, os.Rename(filepath.Join(elsewhere, wire.CertificateFile), filepath.Join(out, wire.CertificateFile)))
+	if renewed, err := a.renew("ann", out, nil); err == nil {
+		t.Errorf("ann is now %+v", renewed)
+	}
+}
