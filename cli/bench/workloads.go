@@ -15,6 +15,7 @@ import (
 const (
 	mib           = 1 << 20
 	smallSize     = 4096
+	recordSize    = 100
 	randomReads   = 20_000
 	filesPerDir   = 1000
 	filesPerList  = 100
@@ -129,6 +130,24 @@ func (r round) meta(ctx context.Context) error {
 
 func (r round) fill(ctx context.Context) error {
 	return r.measure("fill", "files/s", r.size, r.threads, r.put(ctx, []byte{0}))
+}
+
+func (r round) appendTo(ctx context.Context) error {
+	if err := r.put(ctx, nil)(0); err != nil {
+		return err
+	}
+	record := noise(recordSize)
+	return r.measure("append", "ops/s", r.size, 1, func(int) error {
+		out, err := r.cluster.Append(ctx, r.file(0))
+		if err != nil {
+			return err
+		}
+		defer out.Abort()
+		if _, err := out.Write(record); err != nil {
+			return err
+		}
+		return out.Close()
+	})
 }
 
 func (r round) gap(ctx context.Context) error {

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +14,7 @@ import (
 	"dfsctl/node/journalnode"
 	"dfsctl/node/namenode"
 	"dfsctl/wire"
+	"dfsctl/wire/client"
 )
 
 var (
@@ -49,6 +51,22 @@ func NameNode(settings *config.Settings) (wire.Member, error) {
 	return wire.Member{Name: wire.NodeName(n.credentials.Identity.Name), Address: n.advertise}, nil
 }
 
+// RunningMember finds a member that answers, by way of the NameNodes in settings other than the one at except.
+func RunningMember(ctx context.Context, settings *config.Settings, except string) (wire.Member, bool) {
+	others := slices.DeleteFunc(slices.Clone(settings.NameNodes), func(address string) bool { return address == except })
+	credentials, _ := wire.LoadCredentials(settings.Credentials) // without them, New fails
+	cluster, err := client.New(client.Config{NameNodes: others, Credentials: credentials})
+	if err != nil {
+		return wire.Member{}, false
+	}
+	defer cluster.Close()
+	group, _ := cluster.Members(ctx) // it fails if none answers
+	if i := slices.IndexFunc(group, client.MemberReport.Answers); i >= 0 {
+		return group[i].Member, true
+	}
+	return wire.Member{}, false
+}
+
 // Commands returns `dfsctl format`, and a command for each role.
 func Commands(env *shell.Env) []*cobra.Command {
 	return []*cobra.Command{formatCommand(env), nameNodeCommand(env), dataNodeCommand(env), journalNodeCommand(env), checkpointNodeCommand(env)}
@@ -64,9 +82,16 @@ Format only the first NameNode. Others join it: see "dfsctl ha add".
 The cluster's policy starts from the file and --set. Afterwards, change it with "dfsctl config set".`,
 		Example: "  dfsctl format --config nn1/node.toml --set replication=2",
 		Args:    cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			n, err := nameNode.configure(env)
 			if err != nil {
+				return err
+			}
+			if other, found := RunningMember(cmd.Context(), n.settings, n.advertise); found {
+				return wire.Exists.Errorf("%s already runs a cluster at %s, and this would make a second one; to join it, run `dfsctl ha add %s` and start this node",
+					other.Name, other.Address, n.credentials.Identity.Name)
+			}
+			if err := cmd.Context().Err(); err != nil {
 				return err
 			}
 			dir, name := n.settings.Dir, wire.NodeName(n.credentials.Identity.Name)

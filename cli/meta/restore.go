@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -17,7 +16,6 @@ import (
 	"dfsctl/node/journal"
 	"dfsctl/tui/text"
 	"dfsctl/wire"
-	"dfsctl/wire/client"
 )
 
 func restoreCommand(env *shell.Env) *cobra.Command {
@@ -55,12 +53,14 @@ func restore(ctx context.Context, env *shell.Env, source string) error {
 			return restoreInto(ctx, env, chosen, source)
 		})
 		if err == nil {
-			env.Infof("Next: `dfsctl local start%s`. Then `dfsctl fsck /` shows what the restored metadata misses, and what is set aside.", local.Flag(env, dir))
+			env.Infof("Next: `dfsctl local start%s`.", local.Flag(env, dir))
+			adviseCheck(env)
 		}
 		return err
 	}
-	if err := requireStopped(ctx, env); err != nil {
-		return err
+	// Two histories must not run at once.
+	if other, found := daemon.RunningMember(ctx, settings, ""); found {
+		return wire.Busy.Errorf("%s is running at %s; stop every member first or, if a quorum is left, use `dfsctl ha replace`", other.Name, other.Address)
 	}
 	if err := restoreInto(ctx, env, settings, source); err != nil {
 		return err
@@ -69,21 +69,13 @@ func restore(ctx context.Context, env *shell.Env, source string) error {
 	env.Infof("  1. Move away every other member's directory. None may start with it again.")
 	env.Infof("  2. Start this NameNode. The DataNodes and clients must have its address in namenodes.")
 	env.Infof("  3. Run `dfsctl ha add NAME` for each other member, and start it.")
-	env.Infof("  4. Run `dfsctl fsck /`: it shows what the restored metadata misses, and what is set aside.")
+	adviseCheck(env)
 	return nil
 }
 
-// requireStopped keeps two histories from running at once, as far as this host can see.
-func requireStopped(ctx context.Context, env *shell.Env) error {
-	cluster, err := env.Client()
-	if err != nil {
-		return nil // without namenodes there is nobody to ask, and other faults come up again
-	}
-	group, _ := cluster.Members(ctx) // it fails if none answers, as none should
-	if i := slices.IndexFunc(group, client.MemberReport.Answers); i >= 0 {
-		return wire.Busy.Errorf("%s is running at %s; stop every member first or, if a quorum is left, use `dfsctl ha replace`", group[i].Name, group[i].Address)
-	}
-	return ctx.Err()
+func adviseCheck(env *shell.Env) {
+	env.Infof("Then run `dfsctl fsck /`. Newer blocks are set aside. Files that were deleted since are back without their")
+	env.Infof("blocks, which can keep the cluster in safe mode until `dfsctl safemode leave`.")
 }
 
 func restoreInto(ctx context.Context, env *shell.Env, settings *config.Settings, source string) error {
@@ -98,6 +90,9 @@ func restoreInto(ctx context.Context, env *shell.Env, settings *config.Settings,
 	}
 	if err := env.Confirm(ctx, fmt.Sprintf("make %s the only member, with the metadata in %s, and give up every later change", self.Name, source)); err != nil {
 		return err
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
 	}
 	restored, err := checkpoint.Restore(disk.OS{}, source, dir, self.Name, self.Address)
 	if err != nil {
