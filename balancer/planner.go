@@ -151,7 +151,7 @@ func (p *Planner) Obstacle() string {
 	if len(outside) == 0 {
 		return ""
 	}
-	if len(outside) > most {
+	if slices.Sort(outside); len(outside) > most {
 		outside = append(outside[:most], fmt.Sprintf("%d more are outside the threshold", len(outside)-most))
 	}
 	return fmt.Sprintf("the mean is %.1f%% and %s, but no block can move: each is on the other nodes already, would lose a rack, "+

@@ -97,7 +97,7 @@ func printRun(env *shell.Env, status wire.BalancerStatus) {
 	left := shell.Size(run.Left)
 	if status.State != wire.BalancerIdle {
 		moved := shell.Size(run.Moved) + " in " + duration(status)
-		if rate := float64(run.Moved) / max(elapsed(status).Seconds(), 1); rate > 0 && status.State == wire.BalancerRunning {
+		if rate := float64(run.Moved) / max(elapsed(status).Seconds(), 1); rate > 0 && run.Left > 0 && status.State == wire.BalancerRunning {
 			moved += ", " + shell.Size(int64(rate)) + "/s"
 			left += ", about " + config.FormatDuration(time.Duration(min(float64(run.Left)/rate+1, 1e9))*time.Second)
 		}

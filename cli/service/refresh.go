@@ -13,7 +13,8 @@ func (j *job) refresh(args []string) error {
 	} else {
 		opened, err := os.Open(args[0])
 		if err != nil {
-			return err
+			j.Report(args[0], err)
+			return nil
 		}
 		defer opened.Close()
 		file = opened

@@ -138,6 +138,8 @@ func (o *office) stepBalancer() *namespace.BalancingNote {
 		return nil
 	case scheme.Left() == 0:
 		return &namespace.BalancingNote{Run: run.ID, End: wire.BalancerDone}
+	case !o.replicas.Informed(o.ns.Settings.Version):
+		return nil
 	case !b.curtailed && round.Obstacle != "":
 		return &namespace.BalancingNote{Run: run.ID, End: wire.BalancerStuck, Reason: round.Obstacle}
 	case !b.curtailed && stalled > time.Minute+o.ns.Policy().LateAfter:

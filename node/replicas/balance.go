@@ -167,6 +167,11 @@ func (m *Map) Round() RoundStatus {
 	return status
 }
 
+// Informed reports whether every live node has a version of the policy, and so its bandwidth. It only reads.
+func (m *Map) Informed(version wire.TxID) bool {
+	return !slices.ContainsFunc(m.nodes, func(n *node) bool { return n.serves() && n.settings < version })
+}
+
 // BalancingHeld says why no replica may be moved now, or "". It only reads.
 func (m *Map) BalancingHeld(now time.Time) string {
 	switch {
@@ -191,11 +196,14 @@ func (m *Map) PlanBalancing(now time.Time) (tasks []*Task) {
 	for page, ahead := 0, 256+4*len(m.nodes); page < pagesAtOnce && !r.scheme.Complete && len(r.waiting) < ahead; page++ {
 		r.waiting = append(r.waiting, m.extend(r.scheme, ahead-len(r.waiting))...)
 	}
+	bandwidth := m.catalog.Policy().BalancerBandwidth
 	r.waiting = slices.DeleteFunc(r.waiting, func(move plannedMove) bool {
 		fate, block := m.catalog.Fate(move.block)
 		task := &Task{Block: block.Block, planned: block, round: r, relieves: move.from}
-		// Copies must not run far ahead of the removals that complete them.
-		if task.overloads(move.to) || len(m.mover.departures) > 256+4*len(m.nodes) {
+		// Copies share their target's bandwidth, so more of them would only all finish later.
+		paced := bandwidth > 0 && move.to.balancing > bandwidth
+		// Nor must they run far ahead of the removals that complete them.
+		if paced || task.overloads(move.to) || len(m.mover.departures) > 256+4*len(m.nodes) {
 			return false
 		}
 		holders, replicas, movable := m.movable(block)

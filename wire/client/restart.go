@@ -108,6 +108,9 @@ func quorumWithout(members Group, stopping []wire.NodeName) (reasons []string) {
 			nameNodeLeft = nameNodeLeft || m.Role == wire.RoleNameNode && m.Unfit == ""
 		}
 	}
+	if voterStops && voters == 1 {
+		return []string{"it is the only NameNode, so nothing can be read or written while it is down"}
+	}
 	if voterStops && left <= voters/2 {
 		reasons = append(reasons, fmt.Sprintf("a quorum is %d of the %d voters, and %d would be left running and caught up", voters/2+1, voters, left))
 	}
