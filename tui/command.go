@@ -26,11 +26,11 @@ func (a *app) shownCommand() []string {
 
 // commandLine makes a command's words into a line that can be pasted.
 func (a *app) commandLine(words []string) string {
-	line := "dfsctl"
-	for _, word := range slices.Concat(words, a.Flags) {
-		line += " " + text.Quote(word)
+	line := slices.Concat([]string{"dfsctl"}, words, a.Flags)
+	for i, word := range line {
+		line[i] = text.Quote(word)
 	}
-	return line
+	return strings.Join(line, " ")
 }
 
 // drawCommand is commandLine in as many rows as it needs. Each but the last ends in a backslash,

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -143,7 +144,7 @@ func TestTheTerminal(t *testing.T) {
 
 	t.Run("NO_COLOR and a plain locale get plain text", func(t *testing.T) {
 		cmd := u.command("balancer", "-i", "--threshold", "3")
-		cmd.Env = append(cmd.Env[:len(cmd.Env):len(cmd.Env)], "NO_COLOR=1", "LC_ALL=C")
+		cmd.Env = append(slices.Clip(cmd.Env), "NO_COLOR=1", "LC_ALL=C")
 		w := as(t).openCommand(cmd)
 		if w.shows(`Threshold 3 points`); regexp.MustCompile(`\x1b\[[0-9;]*m|[^\x00-\x7f]`).MatchString(w.sent()) {
 			t.Errorf("the terminal was sent %q", w.sent())
