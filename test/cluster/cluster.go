@@ -7,12 +7,12 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"dfsctl/node/datanode"
-	"dfsctl/node/namenode"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -23,6 +23,10 @@ const patience = 30 * time.Second
 // Options describe a cluster. The zero value is three DataNodes in one rack, on fake disks.
 type Options struct {
 	DataNodes int
+	// Standbys and JournalNodes join nn1, as nn2 and jn1 onwards.
+	Standbys, JournalNodes int
+	// FenceCommand is each NameNode's.
+	FenceCommand string
 	// Racks are taken by the DataNodes in turn.
 	Racks int
 	// RealDisks are temporary folders. They allow direct reads, but no power cut.
@@ -31,16 +35,18 @@ type Options struct {
 	Policy func(*wire.Policy)
 }
 
-// Cluster is one NameNode, nn1, and DataNodes from dn1 on. It ends with its test.
+// Cluster is a first NameNode, nn1, any other members, and DataNodes from dn1 on. It ends with its test.
 type Cluster struct {
-	NameNode  *Node
+	NameNode *Node
+	// Members are NameNode and all that were added after it.
+	Members   []*Node
 	DataNodes []*Node
 	Network   *Network
+	Authority wire.Authority
 
-	t         testing.TB
-	options   Options
-	authority wire.Authority
-	clients   atomic.Int64
+	t       testing.TB
+	options Options
+	clients atomic.Int64
 	// observer is out of reach of faults that name no client.
 	observer *client.Client
 }
@@ -50,43 +56,26 @@ func Start(t testing.TB, options Options) *Cluster {
 	t.Helper()
 	authority, err := wire.NewAuthority(time.Now())
 	check(t, err)
-	c := &Cluster{t: t, options: options, authority: authority, Network: newNetwork()}
-	c.addNameNode()
+	c := &Cluster{t: t, options: options, Authority: authority, Network: newNetwork()}
+	c.found()
 	for range cmp.Or(options.DataNodes, 3) {
 		c.AddDataNode()
 	}
 	c.observer = c.Client(func(config *client.Config) { config.Dial = nil }).Client
 	c.AwaitReady()
+	c.grow()
 	return c
-}
-
-func (c *Cluster) addNameNode() {
-	n := c.newNode("nn1")
-	policy := wire.DefaultPolicy()
-	policy.BlockSize, policy.Heartbeat = wire.MinBlockSize, 50*time.Millisecond
-	if c.options.Policy != nil {
-		c.options.Policy(&policy)
-	}
-	_, err := namenode.Format(n.Disk, n.Dir, n.Name, n.Address, policy)
-	check(c.t, err)
-	credentials := c.Credentials(wire.Identity{Name: string(n.Name), Role: wire.RoleNameNode})
-	n.run = func(ctx context.Context, listener net.Listener, ready func()) error {
-		return namenode.Run(ctx, namenode.Config{
-			Dir: n.Dir, Disk: n.Disk, Credentials: credentials, Listener: listener, Dial: c.Network.Dialer(n.Name), Log: n.log, Ready: ready,
-		})
-	}
-	c.NameNode = n
-	n.Start()
 }
 
 // AddDataNode starts one more DataNode. It does not wait for it.
 func (c *Cluster) AddDataNode() *Node {
 	n := c.newNode(wire.NodeName(fmt.Sprintf("dn%d", len(c.DataNodes)+1)))
+	nameNodes := c.NameNodeAddresses()
 	rack := fmt.Sprintf("/rack%d", len(c.DataNodes)%max(c.options.Racks, 1)+1)
 	credentials := c.Credentials(wire.Identity{Name: string(n.Name), Role: wire.RoleDataNode})
 	n.run = func(ctx context.Context, listener net.Listener, ready func()) error {
 		return datanode.Run(ctx, datanode.Config{
-			Volumes: []string{n.Dir}, Disk: n.Disk, Rack: rack, NameNodes: []string{c.NameNode.Address}, Advertise: n.Address,
+			Volumes: []string{n.Dir}, Disk: n.Disk, Rack: rack, NameNodes: nameNodes, Advertise: n.Address,
 			Credentials: credentials, Listener: listener, Dial: c.Network.Dialer(n.Name), Log: n.log, Ready: ready,
 		})
 	}
@@ -95,8 +84,8 @@ func (c *Cluster) AddDataNode() *Node {
 	return n
 }
 
-// Nodes lists the NameNode and then the DataNodes.
-func (c *Cluster) Nodes() []*Node { return append([]*Node{c.NameNode}, c.DataNodes...) }
+// Nodes lists the members and then the DataNodes.
+func (c *Cluster) Nodes() []*Node { return slices.Concat(c.Members, c.DataNodes) }
 
 // Node returns the node of that name, or nil.
 func (c *Cluster) Node(name wire.NodeName) *Node {
@@ -111,7 +100,7 @@ func (c *Cluster) Node(name wire.NodeName) *Node {
 // Credentials are issued by the cluster's authority.
 func (c *Cluster) Credentials(who wire.Identity) *wire.Credentials {
 	c.t.Helper()
-	pem, err := c.authority.Issue(who, time.Now())
+	pem, err := c.Authority.Issue(who, time.Now())
 	check(c.t, err)
 	credentials, err := pem.Parse()
 	check(c.t, err)
@@ -129,7 +118,7 @@ func (c *Cluster) Client(adjustments ...func(*client.Config)) Client {
 	c.t.Helper()
 	name := wire.NodeName(fmt.Sprintf("client%d", c.clients.Add(1)))
 	config := client.Config{
-		NameNodes:   []string{c.NameNode.Address},
+		NameNodes:   c.NameNodeAddresses(),
 		Credentials: c.Credentials(wire.Identity{Name: "admin", Role: wire.RoleAdmin}),
 		Dial:        c.Network.Dialer(name),
 	}
@@ -146,7 +135,10 @@ func (c *Cluster) Client(adjustments ...func(*client.Config)) Client {
 func (c *Cluster) AwaitReady() {
 	c.t.Helper()
 	c.Await("the cluster to be ready", func() bool {
-		reported := map[wire.NodeName]bool{c.NameNode.Name: true}
+		reported := map[wire.NodeName]bool{}
+		for _, member := range c.Members {
+			reported[member.Name] = true
+		}
 		for node, err := range c.observer.Nodes(c.t.Context()) {
 			check(c.t, err)
 			reported[node.Name] = node.Reported && node.State == wire.NodeLive

@@ -8,12 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"sync/atomic"
+	"time"
 
 	"dfsctl/node/disk"
 	"dfsctl/wire"
 )
 
-// Node is a NameNode or a DataNode. Its methods are for one goroutine at a time.
+// Node is a member or a DataNode. Its methods are for one goroutine at a time.
 type Node struct {
 	Name    wire.NodeName
 	Address string
@@ -23,11 +24,13 @@ type Node struct {
 	// MayFail lets the node end with an error.
 	MayFail bool
 
-	cluster *Cluster
-	log     *slog.Logger
-	port    *port
-	run     func(ctx context.Context, listener net.Listener, ready func()) error
-	life    *life // nil while stopped
+	role      wire.Role // of a member
+	nameNodes []string  // as of its last start
+	cluster   *Cluster
+	log       *slog.Logger
+	port      *port
+	run       func(ctx context.Context, listener net.Listener, ready func()) error
+	life      *life // nil while stopped
 }
 
 // life is one run of a node.
@@ -35,6 +38,7 @@ type life struct {
 	stop  context.CancelFunc
 	ready atomic.Bool
 	ended chan struct{}
+	err   error // once ended
 }
 
 func (c *Cluster) newNode(name wire.NodeName) *Node {
@@ -58,12 +62,12 @@ func (n *Node) Start() {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	l, listener := &life{stop: stop, ended: make(chan struct{})}, n.port.listen()
-	n.life = l
+	n.life, n.nameNodes = l, n.cluster.NameNodeAddresses()
 	n.cluster.Network.setDown(n.Name, false)
 	go func() {
 		defer close(l.ended)
-		if err := n.run(ctx, listener, func() { l.ready.Store(true) }); err != nil && !n.MayFail {
-			n.cluster.t.Errorf("%s: %v", n.Name, err)
+		if l.err = n.run(ctx, listener, func() { l.ready.Store(true) }); l.err != nil && !n.MayFail {
+			n.cluster.t.Errorf("%s: %v", n.Name, l.err)
 		}
 	}()
 }
@@ -76,6 +80,19 @@ func (n *Node) Stop() {
 		n.life = nil
 		n.cluster.Network.setDown(n.Name, true)
 	}
+}
+
+// Exit waits for a node that MayFail to end by itself, and returns why it did.
+func (n *Node) Exit() error {
+	n.cluster.t.Helper()
+	l := n.life
+	select {
+	case <-l.ended:
+	case <-time.After(patience):
+		n.cluster.t.Fatalf("%s is still running", n.Name)
+	}
+	n.Stop()
+	return l.err
 }
 
 // Kill stops the node without a word to its peers. Its disk keeps all that was written.

@@ -31,7 +31,7 @@ const closeTimeout = time.Second
 
 // Config says how to reach a cluster.
 type Config struct {
-	// NameNodes are addresses, as host:port.
+	// NameNodes are addresses, as host:port. The client learns of others from any that answers.
 	NameNodes   []string
 	Credentials *wire.Credentials
 	// Timeout is how long a call goes on without progress. Zero means DefaultTimeout.
@@ -55,10 +55,10 @@ type Client struct {
 	patience time.Duration
 	suspects suspects
 
-	active   atomic.Int64              // the NameNode to try first
-	lastConn atomic.Pointer[wire.Conn] // the latest connection to a NameNode
-	current  atomic.Pointer[session]
-	opening  singleflight.Group
+	nameNodes nameNodes
+	lastConn  atomic.Pointer[wire.Conn] // the latest connection to a NameNode
+	current   atomic.Pointer[session]
+	opening   singleflight.Group
 
 	unacknowledged, readAhead, directFiles *semaphore.Weighted
 
@@ -92,6 +92,7 @@ func New(config Config) (*Client, error) {
 		readAhead:      semaphore.NewWeighted(maxReadAheadBytes),
 		directFiles:    semaphore.NewWeighted(maxDirectFiles),
 	}
+	c.nameNodes.configure(config.NameNodes)
 	c.open, c.stop = context.WithCancelCause(context.Background())
 	return c, nil
 }

@@ -84,7 +84,7 @@ func (c *Client) Members(ctx context.Context) (Group, error) {
 			answers <- memberAnswer{endpoint, status, err}
 		}()
 	}
-	for _, address := range c.config.NameNodes {
+	for _, address := range c.nameNodes.all() {
 		ask(address, wire.RoleNameNode)
 	}
 	var all []memberAnswer
@@ -98,7 +98,11 @@ func (c *Client) Members(ctx context.Context) (Group, error) {
 	if ctx.Err() != nil {
 		return nil, interrupted(ctx)
 	}
-	return groupOf(all)
+	group, err := groupOf(all)
+	if active, found := group.Active(); found {
+		c.nameNodes.learn(active.Roster)
+	}
+	return group, err
 }
 
 type memberAnswer struct {

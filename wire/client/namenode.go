@@ -7,9 +7,6 @@ import (
 	"dfsctl/wire"
 )
 
-// failoverPatience is how long a NameNode may first stay silent when there are others to try.
-const failoverPatience = 2 * time.Second
-
 // Query makes a call that changes nothing on the active NameNode, and waits out a restart or failover.
 func Query[Request, Reply any](ctx context.Context, c *Client, op wire.Op[Request, Reply], request *Request) (reply Reply, err error) {
 	_, err = c.callNameNode(ctx, func(ctx context.Context, conn *wire.Conn) (err error) {
@@ -75,14 +72,10 @@ func change[Request, Reply any, P changeRequest[Request]](ctx context.Context, s
 // attempt may have been executed without that error being its result.
 func (c *Client) callNameNode(ctx context.Context, call func(context.Context, *wire.Conn) error) (unanswered bool, err error) {
 	const what = "no NameNode served the call"
-	e, count := c.newEffort(), int64(len(c.config.NameNodes))
-	if count > 1 {
-		e.patience = min(e.patience, failoverPatience)
-	}
-	for tries := int64(1); ; tries++ {
-		index := c.active.Load()
-		address := c.config.NameNodes[index]
-		result, err := c.tryNameNode(ctx, &e, address, call)
+	e := c.newEffort()
+	for tries := 1; ; tries++ {
+		tried := c.nameNodes.likely.Load()
+		result, err := c.tryNameNode(ctx, &e, tried, call)
 		switch result {
 		case answered:
 			return false, err
@@ -91,14 +84,17 @@ func (c *Client) callNameNode(ctx context.Context, call func(context.Context, *w
 		}
 		kind := wire.KindOf(err)
 		unanswered = unanswered || kind == wire.NoAnswer
+		if kind == wire.NotActive {
+			c.followHint(ctx, tried)
+		}
 		if ctx.Err() == nil && kind != wire.SafeMode {
-			c.active.CompareAndSwap(index, (index+1)%count)
+			c.nameNodes.skip(tried)
 		}
 		// An attempt that the deadline cut short says less than the one before it.
 		if len(e.setbacks) == 0 || !e.expired() {
-			e.note(wire.Node{Address: address}, err)
+			e.note(wire.Node{Address: *tried}, err)
 		}
-		if tries%count == 0 || kind == wire.SafeMode {
+		if tries%len(c.nameNodes.all()) == 0 || kind == wire.SafeMode {
 			err = e.wait(ctx, what)
 		} else {
 			err = e.check(ctx, what)
@@ -122,20 +118,23 @@ const (
 	tryAgain
 )
 
-func (c *Client) tryNameNode(ctx context.Context, e *effort, address string, call func(context.Context, *wire.Conn) error) (outcome, error) {
+func (c *Client) tryNameNode(ctx context.Context, e *effort, address *string, call func(context.Context, *wire.Conn) error) (outcome, error) {
 	if c.open.Err() != nil {
 		return refused, errClosed
 	}
 	attempt, cancel := e.attempt(ctx)
 	defer cancel()
-	endpoint := wire.Endpoint{Address: address, Role: wire.RoleNameNode}
+	if len(c.nameNodes.all()) > 1 {
+		defer time.AfterFunc(doubtAfter, func() { c.doubt(attempt, address, cancel) }).Stop()
+	}
+	endpoint := nameNodeAt(*address)
 	conn, err := c.pool.Conn(attempt, endpoint)
 	if err == nil {
-		c.noteConnection(conn)
+		c.noteConnection(*address, conn)
 		err = call(attempt, conn)
 	}
 	switch wire.KindOf(err) {
-	case wire.NotActive, wire.SafeMode:
+	case wire.NotActive, wire.SafeMode, wire.Overloaded:
 		return tryAgain, err
 	case wire.NoAnswer, wire.Unavailable:
 		if attempt.Err() != nil {
@@ -155,11 +154,12 @@ func (c *Client) tryNameNode(ctx context.Context, e *effort, address string, cal
 
 // noteConnection has the session renewed after a reconnect: to the NameNode, a closed connection
 // is a sign that the writer has vanished.
-func (c *Client) noteConnection(conn *wire.Conn) {
+func (c *Client) noteConnection(address string, conn *wire.Conn) {
 	if c.lastConn.Load() == conn {
 		return
 	}
 	c.lastConn.Store(conn)
+	c.nameNodes.names.Store(address, conn.Peer())
 	if s := c.current.Load(); s != nil {
 		s.renewSoon()
 	}

@@ -55,6 +55,7 @@ func (c *Client) openSession() error {
 	}
 	s := &session{client: c, id: reply.Session, renew: make(chan struct{}, 1)}
 	s.policy.Store(&reply.Policy)
+	c.nameNodes.learn(reply.Roster)
 	c.current.Store(s)
 	c.spawn(&c.background, s.keepAlive)
 	return nil
@@ -89,6 +90,7 @@ func (s *session) keepAlive() {
 			continue
 		}
 		s.policy.Store(&reply.Policy)
+		c.nameNodes.learn(reply.Roster)
 		pause = reply.Policy.LeaseSoft / 3
 	}
 }
@@ -98,7 +100,7 @@ func (s *session) close() {
 	c := s.client
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
-	if conn, err := c.pool.Conn(ctx, wire.Endpoint{Address: c.config.NameNodes[c.active.Load()], Role: wire.RoleNameNode}); err == nil {
+	if conn, err := c.pool.Conn(ctx, nameNodeAt(*c.nameNodes.likely.Load())); err == nil {
 		_, _ = wire.CloseSession.Call(ctx, conn, &wire.SessionRequest{Session: s.id})
 	}
 }
