@@ -192,15 +192,15 @@ func checkIdentity(who wire.Identity) error {
 		return shell.Usagef("%s owns the root directory, so only an administrator may have that name", who.Name)
 	}
 	for _, name := range append([]string{who.Name}, who.Groups...) {
-		if err := checkName(name); err != nil {
+		if err := CheckName(name); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// checkName keeps to names that can be a home directory, and a column of `ls`.
-func checkName(name string) error {
+// CheckName keeps to names that can be a home directory, and a column of `ls`.
+func CheckName(name string) error {
 	isOdd := func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-@", r)
 	}

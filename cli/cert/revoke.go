@@ -42,7 +42,7 @@ With --ca, a misspelt name is caught, and the authority's clock need not be righ
 
 func revocationOf(env *shell.Env, name, authorityDir, except string) (*wire.RevokeRequest, error) {
 	request := &wire.RevokeRequest{Revocation: wire.Revocation{Name: name, Through: wire.SerialAt(time.Now())}}
-	if err := checkName(name); err != nil {
+	if err := CheckName(name); err != nil {
 		return nil, err
 	}
 	if authorityDir != "" {
