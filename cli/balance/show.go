@@ -63,13 +63,13 @@ func runOf(status wire.BalancerStatus) runJSON {
 }
 
 func describeGoal(goal wire.BalancerGoal) string {
-	text := fmt.Sprintf("within %g points of the mean", goal.Threshold)
+	parts := []string{fmt.Sprintf("within %g points of the mean", goal.Threshold)}
 	for i, names := range [][]wire.NodeName{goal.Include, goal.Exclude, goal.Source} {
 		if len(names) > 0 {
-			text += []string{"; only ", "; not ", "; from "}[i] + shell.Names(names)
+			parts = append(parts, []string{"only ", "not ", "from "}[i]+shell.Names(names))
 		}
 	}
-	return text
+	return strings.Join(parts, "; ")
 }
 
 func describeBandwidth(perSecond int64) string {

@@ -130,10 +130,10 @@ func (e *examination) checkNodes() {
 
 func (e *examination) checkDrains() {
 	for _, node := range e.nodes {
-		switch {
-		case node.Service == wire.Maintenance:
+		switch node.Service {
+		case wire.Maintenance:
 			e.status.Nodes.Maintenance++
-		case node.Service == wire.Decommissioned:
+		case wire.Decommissioned:
 			e.status.Nodes.Decommissioned++
 		}
 		if node.Drain != nil && node.Drain.Obstacle != "" {
