@@ -179,10 +179,10 @@ func (g *group) start(name wire.NodeName) *node {
 	})
 	l := g.listen(name)
 	serving, stop := context.WithCancel(context.Background())
-	served := make(chan error, 1)
-	go func() { served <- server.Serve(serving, l) }()
+	var served sync.WaitGroup
+	served.Go(func() { _ = server.Serve(serving, l) }) // it fails when the member is unplugged
 	go func() { <-n.stopped; stop() }()
-	g.t.Cleanup(func() { <-served })
+	g.t.Cleanup(served.Wait)
 	n.run()
 	g.nodes[name] = n
 	return n

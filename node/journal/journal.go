@@ -80,9 +80,8 @@ type Status struct {
 	Leading bool
 	Term    wire.Term
 	Applied wire.TxID
-	// Checkpoint and CheckpointTime describe the newest sound image.
-	Checkpoint     wire.TxID
-	CheckpointTime time.Time
+	// Checkpoint is the last transaction of the newest sound image.
+	Checkpoint wire.TxID
 	// CheckpointError is why a checkpoint is owed: the last one failed, or its image was found damaged.
 	CheckpointError error
 }
@@ -215,7 +214,6 @@ func (j *Journal[R]) Status() Status {
 		Term:            role.term,
 		Applied:         wire.TxID(j.applied.Load()),
 		Checkpoint:      checkpoints.image.TxID,
-		CheckpointTime:  checkpoints.image.Time.Std(),
 		CheckpointError: checkpoints.err,
 	}
 }

@@ -43,10 +43,12 @@ func awaitOtherActive(c *cluster.Cluster, old *cluster.Node) {
 	c.Await("another NameNode to take over", func() bool { return c.Active() != old })
 }
 
+// nearlyFill leaves a node less than its reserve, but room enough for its journal.
 func nearlyFill(t *testing.T, n *cluster.Node) {
-	usage, err := n.Disk.Usage(n.Dir)
+	file, err := n.Disk.OpenFile("/ballast", os.O_RDWR|os.O_CREATE)
 	check(t, err)
-	n.Fake().SetCapacity((usage.Total - usage.Free) * 21 / 20)
+	check(t, errors.Join(file.Truncate(100*mib), file.Close()))
+	n.Fake().SetCapacity(104 * mib)
 }
 
 // Each step fails, or leaves a trace, if it is done twice.
