@@ -13,7 +13,7 @@ var Activate = define("activate", (*txn).activate)
 // history records which block IDs were ever issued, which is the proof that a replica is garbage.
 type history struct {
 	reigns []reign
-	// disowned are the open ranges and uploaded blocks, in order, of metadata that turned out to
+	// disowned are the unused IDs and the uploaded blocks, in order, of metadata that turned out to
 	// be rolled back. The lost edits may have put any of them in a file.
 	disowned []wire.BlockRange
 	// previousEdit is the edit before the one being applied.
@@ -118,19 +118,29 @@ func (ns *Namespace) Knows(mark wire.Mark) bool {
 	return r != nil && r.Floor == mark.Floor && mark.TxID <= cmp.Or(r.LastEdit, ns.LastEdit)
 }
 
+func (h *history) disown(id wire.BlockID) {
+	if last := len(h.disowned) - 1; last >= 0 && h.disowned[last].End() == id {
+		h.disowned[last].Count++
+	} else {
+		h.disowned = append(h.disowned, wire.BlockRange{First: id, Count: 1})
+	}
+}
+
 // startEpoch accepts that edits after this history's were lost. Nothing that they may have committed becomes garbage.
 func (t *txn) startEpoch() {
 	h := &t.history
 	for _, upload := range t.children(uploadsID, "") {
 		for _, x := range t.extentsFrom(upload, 0) {
-			if t.sessions[t.leases[upload.id].Session].rangeOf(x.block) == nil {
-				h.disowned = append(h.disowned, wire.BlockRange{First: x.block, Count: 1})
-			}
+			h.disown(x.block)
 		}
 	}
 	for _, s := range t.sortedSessions() {
 		for _, r := range s.Ranges {
-			h.disowned = append(h.disowned, r.BlockRange)
+			for id := r.First; id < r.End(); id++ {
+				if !r.isUsed(id) {
+					h.disown(id)
+				}
+			}
 		}
 		t.endSession(s)
 	}

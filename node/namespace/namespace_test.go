@@ -94,6 +94,7 @@ func TestRolledBackMetadataIsNoticedAndCondemnsNothing(t *testing.T) {
 		try(c, namespace.Commit, &wire.CommitRequest{File: upload, Block: block}, nil)
 		lost = append(lost, block.ID)
 	}
+	kept := c.put("/kept", 1)
 	old, markInOld := h.restore(h.ns.Image(), len(h.log)), h.ns.Mark()
 	try(c, namespace.Commit, &wire.CommitRequest{File: upload, Close: true}, nil)
 	markJustAfter := h.ns.Mark()
@@ -120,6 +121,8 @@ func TestRolledBackMetadataIsNoticedAndCondemnsNothing(t *testing.T) {
 	for _, id := range lost {
 		old.expectFate(id, namespace.Foreign)
 	}
+	try(old.connect(admin), namespace.Delete, &wire.DeleteRequest{Path: "/kept", SkipTrash: true}, nil)
+	old.expectFate(kept, namespace.Garbage)
 	if fresh := old.connect(admin).put("/new", 1); fresh <= lost[len(lost)-1] {
 		t.Fatalf("%v was issued again", fresh)
 	}
