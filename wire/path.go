@@ -12,7 +12,7 @@ func CheckPath(path string) error {
 		return nil
 	}
 	if !strings.HasPrefix(path, "/") {
-		return Invalid.Errorf("the path must start with /").At(path)
+		return Invalid.Errorf("the path must start with /").At(abridge(path))
 	}
 	if depth := strings.Count(path, "/"); depth > MaxPathDepth {
 		return Invalid.Errorf("the path has %d levels; the limit is %d", depth, MaxPathDepth).At(abridge(path))

@@ -254,3 +254,20 @@ func BenchmarkSmallFiles(b *testing.B) {
 	b.ReportMetric((heap()-before)/float64(i), "bytes/file")
 	runtime.KeepAlive(c)
 }
+
+func TestAnImageLoadsHoweverLargeItsRecords(t *testing.T) {
+	c := newHarness(t).connect(admin)
+	_, err := call(c, namespace.Mkdir, &wire.MkdirRequest{Path: strings.Repeat("n", 2<<20)})
+	if c.expect(err, wire.Invalid); len(err.Error()) > 1000 {
+		t.Errorf("the session remembers an answer of %d bytes", len(err.Error()))
+	}
+	goal := wire.BalancerGoal{Threshold: 10}
+	mustApply(c.harness, namespace.Enroll, nameNode, &wire.Node{Name: wire.NodeName(strings.Repeat("n", 60))})
+	for range 50_000 {
+		goal.Include = append(goal.Include, wire.NodeName(strings.Repeat("n", 60)))
+	}
+	try(c, namespace.StartBalancer, &wire.StartBalancerRequest{Goal: goal}, nil)
+	if restored := c.restore(c.ns.Image(), len(c.log)); len(restored.ns.Balancer.Goal.Include) != len(goal.Include) {
+		t.Fatalf("the image has %d of the goal's nodes", len(restored.ns.Balancer.Goal.Include))
+	}
+}

@@ -9,10 +9,7 @@ import (
 	"slices"
 )
 
-// maxFieldBytes bounds a key or a value in a stream.
-const maxFieldBytes = 1 << 20
-
-var errMalformed = errors.New("a table's rows are out of order or too long")
+var errMalformed = errors.New("a table's rows are out of order")
 
 // Save writes the number of rows and then each key and value behind its length. Equal tables give
 // equal bytes, whatever their histories. The caller learns of a write error when it flushes w.
@@ -57,17 +54,16 @@ func Load(r *bufio.Reader) (Table, error) {
 	return Table{root: stack(leaves), rows: int(rows)}, nil
 }
 
-// ReadField reads a length and that many bytes, reusing the memory of into.
+// ReadField reads a length and that many bytes, reusing the memory of into. Whatever was written must
+// load, so no length is too great; but memory is taken only as the bytes arrive, in case it is damaged.
 func ReadField(r *bufio.Reader, into []byte) ([]byte, error) {
 	length, err := binary.ReadUvarint(r)
-	if err != nil {
-		return nil, err
+	for into = into[:0]; length > 0 && err == nil; {
+		const mostAtOnce = 1 << 20
+		have, more := len(into), min(length, mostAtOnce)
+		into, length = slices.Grow(into, int(more))[:have+int(more)], length-more
+		_, err = io.ReadFull(r, into[have:])
 	}
-	if length > maxFieldBytes {
-		return nil, errMalformed
-	}
-	into = slices.Grow(into[:0], int(length))[:length]
-	_, err = io.ReadFull(r, into)
 	return into, err
 }
 
