@@ -25,11 +25,17 @@ func (n *nameNode) serveWriters(server *wire.Server) {
 	handleChange(n, server, wire.Abandon, namespace.Abandon)
 }
 
+// errReusedCall answers a call that got the stored outcome of a different one with its CallID.
+var errReusedCall = wire.Invalid.Errorf("the session has used this number for another call")
+
 func opening[Request any](edit namespace.Edit[Request]) func(*request, *Request) (wire.OpenFile, error) {
 	return func(q *request, r *Request) (wire.OpenFile, error) {
 		outcome, err := change(q, adding, edit, r)
 		if err != nil {
 			return wire.OpenFile{}, err
+		}
+		if outcome.File == nil {
+			return wire.OpenFile{}, errReusedCall
 		}
 		return *outcome.File, nil
 	}
@@ -111,10 +117,14 @@ func (q *request) restamp(r *wire.RestampRequest) (wire.RestampReply, error) {
 	if err != nil {
 		return wire.RestampReply{}, err
 	}
+	// Only the block that the edit checked may get a token.
+	if outcome.File == nil || !outcome.Range.Contains(r.Block) {
+		return wire.RestampReply{}, errReusedCall
+	}
 	q.mu.RLock()
 	defer q.mu.RUnlock()
 	reply := wire.RestampReply{
-		Stamp: outcome.Stamp, Token: q.writeToken(wire.BlockRange{First: r.Block, Count: 1}, outcome.Stamp),
+		Stamp: outcome.Stamp, Token: q.writeToken(outcome.Range, outcome.Stamp),
 		MinCopies: q.ns.MinCopies(outcome.File.Replication),
 	}
 	if committed, held := q.ns.Block(r.Block); held {

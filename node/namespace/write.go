@@ -122,7 +122,7 @@ func (t *txn) restamp(r *wire.RestampRequest) error {
 	if _, known := lease.stamp(r.Block); !known && len(lease.Stamps) == maxStampedBlocks {
 		return wire.Invalid.Errorf("the file has %d blocks in recovery", maxStampedBlocks)
 	}
-	t.Stamp = t.NextStamp
+	t.Stamp, t.Range = t.NextStamp, wire.BlockRange{First: r.Block, Count: 1}
 	t.NextStamp++
 	lease.setStamp(r.Block, t.Stamp)
 	t.updateBlock(r.Block, func(b *BlockInfo) { b.Open = true })

@@ -1,0 +1,33 @@
+package library
+
+import (
+	"testing"
+
+	"dfsctl/test/cluster"
+	"dfsctl/wire"
+	"dfsctl/wire/client"
+)
+
+func TestACallIDThatIsUsedAgainForAnotherCallGetsNothing(t *testing.T) {
+	_, u := start(t, cluster.Options{})
+	u.put("/other", random(kib))
+	session, err := client.Query(u.ctx, u.Client.Client, wire.OpenSession, &wire.Empty{})
+	check(t, err)
+	id := func(seq uint64) wire.CallID { return wire.CallID{Session: session.Session, Seq: seq} }
+	restamp := func(seq uint64, file wire.FileID, block wire.BlockID) error {
+		_, err := client.Query(u.ctx, u.Client.Client, wire.Restamp, &wire.RestampRequest{CallID: id(seq), File: file, Block: block})
+		return err
+	}
+	reserved, err := client.Query(u.ctx, u.Client.Client, wire.Reserve, &wire.ReserveRequest{CallID: id(1), Count: 1})
+	check(t, err)
+	file, err := client.Query(u.ctx, u.Client.Client, wire.Create, &wire.CreateRequest{CallID: id(2), Path: "/mine", Kind: wire.CreateUpload})
+	check(t, err)
+	check(t, restamp(3, file.ID, reserved.First))
+	check(t, restamp(3, file.ID, reserved.First))
+
+	wantError(t, restamp(3, file.ID, u.blocks("/other")[0].Block.ID), wire.Invalid, "another call")
+	wantError(t, restamp(2, file.ID, 0), wire.Invalid, "another call")
+	wantError(t, restamp(1, file.ID, reserved.First), wire.Invalid, "another call")
+	_, err = client.Query(u.ctx, u.Client.Client, wire.Append, &wire.AppendRequest{CallID: id(1), Path: "/other"})
+	wantError(t, err, wire.Invalid, "another call")
+}
