@@ -109,3 +109,33 @@ func TestBalancingEvensOutNodesThroughFailuresAndLosesNoRack(t *testing.T) {
 		}
 	}
 }
+
+func TestADrainWaitsForSetAsideBlocksThatNoOtherNodeHas(t *testing.T) {
+	w := newWorld(t, 1, 2, 1)
+	aside := wire.Replica{Block: block, State: wire.ReplicaFinished}
+	w.nodes["dn1"].set(aside)
+	w.order(wire.Decommissioning, "dn1")
+	w.run(time.Minute)
+	if d := w.survey("dn1").ByNode["dn1"]; d.Blocks != 1 || !strings.Contains(d.Obstacle, "--set-aside") {
+		t.Fatalf("%+v", d)
+	}
+	w.nodes["dn2"].set(aside)
+	w.run(time.Minute)
+	if d := *w.survey("dn1").ByNode["dn1"]; d != (replicas.Dependence{}) {
+		t.Fatalf("%+v", d)
+	}
+}
+
+func TestAnUnheardNodeIsNeededWhileABlockHasOnlyDamagedReplicas(t *testing.T) {
+	w := newWorld(t, 1, 3, 1)
+	w.write(block, 2, "dn1", "dn2")
+	w.nodes["dn1"].up = false
+	w.damage("dn2", block.ID)
+	w.restartNameNode()
+	w.order(wire.Decommissioning, "dn1")
+	w.run(time.Hour)
+	w.expectCounts(wire.BlockCounts{Corrupt: 1})
+	if d := w.survey("dn1").ByNode["dn1"]; !d.Unconfirmed || d.Obstacle == "" {
+		t.Fatalf("the node with the only sound replica may go: %+v", d)
+	}
+}

@@ -1,6 +1,7 @@
 package replicas
 
 import (
+	"cmp"
 	"slices"
 
 	"dfsctl/node/namespace"
@@ -56,7 +57,7 @@ func (m *Map) NewSurvey(names []wire.NodeName) *Survey {
 	for _, n := range m.nodes {
 		if d := s.ByNode[n.Name]; d != nil {
 			// What an unheard node holds is unknown, so it is needed while any block is short.
-			needed := !n.reported && counts.Missing+counts.UnderReplicated > 0
+			needed := !n.reported && counts.Missing+counts.Corrupt+counts.Unreachable+counts.UnderReplicated > 0
 			d.Unconfirmed = needed || n.live() && !n.draining || !n.reported && (n.live() || m.sweep.running)
 			if needed && !n.live() {
 				d.Obstacle = "it has not reported since the NameNode started, and may hold blocks that lack copies; start it, or see `dfsctl node forget`"
@@ -88,10 +89,25 @@ func (m *Map) Continue(s *Survey) {
 					d.Uncommitted += int64(oneIf(h.State != wire.ReplicaWriting))
 				}
 			}
-		case namespace.Garbage, namespace.Foreign:
+		case namespace.Foreign:
+			s.noteSetAside(replicas)
+		case namespace.Garbage:
 		}
 	}
 	s.Complete = len(ids) < sweepPage
+}
+
+// noteSetAside holds up the retirement of a set-aside block's last holders, because repair never copies one.
+func (s *Survey) noteSetAside(replicas []held) {
+	if slices.ContainsFunc(replicas, func(h held) bool { return h.node.stays() && h.State != wire.ReplicaCorrupt }) {
+		return
+	}
+	for _, h := range replicas {
+		if d := s.ByNode[h.node.Name]; d != nil && h.node.Service.Retiring() && h.node.live() {
+			d.Blocks, d.Bytes = d.Blocks+1, d.Bytes+h.Length
+			d.Obstacle = cmp.Or(d.Obstacle, "it has set-aside blocks that no other node has; run `dfsctl fsck --set-aside salvage`, and then `purge`")
+		}
+	}
 }
 
 func (m *Map) surveyBlock(s *Survey, block namespace.BlockInfo, replicas []held) {
