@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -26,8 +27,9 @@ type balancerScreen struct {
 
 	planning task
 	// plan is a dry run, and planned each node's percentage after it.
-	plan    *wire.BalancerPlan
-	planned map[wire.NodeName]float64
+	plan      *wire.BalancerPlan
+	planned   map[wire.NodeName]float64
+	plannedAt time.Time
 }
 
 func newBalancer(a *app) *balancerScreen {
@@ -177,7 +179,7 @@ func (s *balancerScreen) drawRun(c *draw.Canvas) {
 	}
 	switch {
 	case s.plan != nil:
-		part.Wrap(tone.Accent.Of("Plan  "), tone.Plain.Of(describePlan(s.plan)+" "+obstacleOf(s.plan)), 2)
+		part.Wrap(tone.Accent.Of("Plan  "), tone.Plain.Sprintf("As of %s: %s %s", s.plannedAt.Format(time.TimeOnly), describePlan(s.plan), obstacleOf(s.plan)), 2)
 	case s.planning.running():
 		part.Add(tone.Accent.Of("Plan  "), tone.Dim.Of("Working it out..."))
 	case run.Reason != "":
@@ -218,7 +220,7 @@ func (s *balancerScreen) preview() tea.Cmd {
 			s.say(tone.Bad.Of(err.Error()))
 			return nil
 		}
-		s.plan, s.planned = &plan, map[wire.NodeName]float64{}
+		s.plan, s.planned, s.plannedAt = &plan, map[wire.NodeName]float64{}, time.Now()
 		for _, n := range plan.Nodes {
 			s.planned[n.Name] = percent(n.After, n.Capacity)
 		}

@@ -38,7 +38,9 @@ type fake struct {
 	// slowSizes makes Summarize wait until it is cancelled. sizing counts those that do.
 	slowSizes bool
 	sizing    int
-	changes   []string
+	// slowVerify makes a reread wait, after its findings, until it is cancelled.
+	slowVerify bool
+	changes    []string
 }
 
 func emptyCluster() *fake {
@@ -244,6 +246,9 @@ func (f *fake) Check(ctx context.Context, options fsck.Options, visit func(*fsck
 			report.Repairable++
 		}
 		err = visit(file)
+	}
+	if slow, _ := answer(f, func() bool { return f.slowVerify }); slow && options.Verify {
+		<-ctx.Done()
 	}
 	return report, err
 }

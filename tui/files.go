@@ -5,6 +5,7 @@ import (
 	"context"
 	"path"
 	"strconv"
+	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -30,6 +31,8 @@ type filesScreen struct {
 	err     error
 	entries list[*wire.FileStatus]
 	sizes   map[wire.FileID]treeSize
+	// sized is when the oldest of sizes was asked for. Polls do not renew them: that walks whole trees.
+	sized time.Time
 	// total is the bytes of the entries, and pending counts the directories that it lacks.
 	total, pending int64
 
@@ -131,6 +134,9 @@ func (s *filesScreen) sizeDirectories() tea.Cmd {
 	}
 	close(queue)
 	ctx, dir, fresh := s.sizing.start(s.ctx), s.dir, len(s.sizes) == 0
+	if fresh {
+		s.sized = time.Now()
+	}
 	return stream(ctx, sizesAtOnce, func(emit func(treeSize)) {
 		for e := range queue {
 			if ctx.Err() != nil {
@@ -252,6 +258,8 @@ func (s *filesScreen) summary() draw.Line {
 	line := draw.Line{tone.Plain.Sprintf("%s in %s", text.Size(s.total), text.Count(len(s.entries.all), "item"))}
 	if s.pending > 0 {
 		line = append(line, tone.Accent.Sprintf(", %s still being sized", text.Number(s.pending)))
+	} else if age := time.Since(s.sized); len(s.sizes) > 0 && age > s.freshFor() {
+		line = append(line, tone.Dim.Sprintf(", sized %s ago; r sizes again", text.Age(age)))
 	}
 	return line
 }

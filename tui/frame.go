@@ -30,10 +30,18 @@ var (
 // lead makes a word the start of a paragraph.
 func lead(word tone.Span) tone.Span { return word.Tone.Of(word.Text + "  ") }
 
+// size is the window's. A serial line reports none.
+func (a *app) size() (width, height int) { return cmp.Or(a.width, 80), cmp.Or(a.height, 24) }
+
+func (a *app) cramped() bool {
+	width, height := a.size()
+	return width < leastWidth || height < leastHeight
+}
+
 func (a *app) View() string {
-	// A serial line reports no size.
-	c := &draw.Canvas{Width: cmp.Or(a.width, 80), Height: cmp.Or(a.height, 24), Glyphs: a.glyphs}
-	if c.Width < leastWidth || c.Height < leastHeight {
+	width, height := a.size()
+	c := &draw.Canvas{Width: width, Height: height, Glyphs: a.glyphs}
+	if a.cramped() {
 		c.Add(badge(a.verdict()), tone.Key.Of(" q"), tone.Plain.Of(" quit"))
 		c.Wrap(tone.Span{}, tone.Dim.Of("Enlarge the window to see more."), 0)
 		return c.Render(a.palette)
@@ -117,6 +125,8 @@ func (a *app) drawHeader(c *draw.Canvas) {
 	case a.stale():
 		c.Rule(tone.Warn, tone.UnknownBadge.Sprintf(" STALE %s ", text.Age(a.age())),
 			tone.Warn.Sprintf(" cannot reach %s, retrying", cmp.Or(a.snapshot.status.Active, "a NameNode")))
+	case a.pollError != nil:
+		c.Rule(tone.Warn, tone.Warn.Of("The last poll failed, retrying"))
 	default:
 		c.Rule(tone.Dim)
 	}

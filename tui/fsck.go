@@ -247,5 +247,19 @@ func (s *fsckScreen) proposeDisposal(file *fsck.File, disposal fsck.Disposal) st
 		}
 		return file.Path + " is deleted.", nil
 	}
-	return func() tea.Cmd { return s.proposeThen(title, ready(plan), s.again) }
+	return func() tea.Cmd { return s.proposeThen(title, ready(plan), func() tea.Cmd { return s.drop(file) }) }
+}
+
+// drop takes a file that is gone off the list. A check under way goes on: a quick one in place of a
+// reread would pass replicas that were never read.
+func (s *fsckScreen) drop(gone *fsck.File) tea.Cmd {
+	k := s.check
+	if !k.ended.IsZero() {
+		return s.again()
+	}
+	if i := slices.Index(k.files, gone); i >= 0 {
+		k.files, k.found = slices.Delete(k.files, i, i+1), k.found-1
+		s.findings.set(k.files)
+	}
+	return nil
 }

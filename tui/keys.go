@@ -80,7 +80,8 @@ func (a *app) extraKeys() (keys []binding) {
 
 func (a *app) movement() []binding {
 	if a.page != nil {
-		return moveKeys(a.page.move, max(a.height-8, 1))
+		_, height := a.size()
+		return moveKeys(a.page.move, max(height-8, 1))
 	}
 	return moveKeys(a.screen().list().move, a.screen().list().pageRows())
 }
@@ -112,9 +113,11 @@ func (a *app) globalKeys() []binding {
 
 func (a *app) press(k tea.KeyMsg) tea.Cmd {
 	switch {
-	case k.Type == tea.KeyCtrlC:
+	case k.Type == tea.KeyCtrlC, a.cramped() && k.String() == "q":
 		return tea.Quit
 	case k.Type == tea.KeyCtrlL, k.Type == tea.KeyCtrlZ: // these work while typing too
+	case a.cramped(): // a dialog could not be seen
+		return nil
 	case a.dialog != nil:
 		return a.dialog.press(k)
 	case a.filtering:

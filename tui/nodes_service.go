@@ -70,7 +70,7 @@ func (s *nodesScreen) recommission(_ context.Context, n *wire.NodeStatus) (Plan,
 }
 
 func (s *nodesScreen) askMaintenance(name wire.NodeName) tea.Cmd {
-	return s.prompt("How long may "+string(name)+" be down?", "1h", func(typed string) (tea.Cmd, error) {
+	return s.prompt("How long may "+string(name)+" be down?", "30m", func(typed string) (tea.Cmd, error) {
 		period, err := text.ParseDuration(typed)
 		if err == nil && period < time.Second {
 			err = wire.Invalid.Errorf("maintenance lasts at least 1s")

@@ -184,11 +184,18 @@ func (s *overviewScreen) drawFigures(c *draw.Canvas) {
 	withRate("Nodes", nodeCounts(status.Nodes), "Read", s.rates.read, bytesPerSecond)
 	withRate("Space", space, "Write", s.rates.write, bytesPerSecond)
 	withRate("Files", plain(text.Number(status.Files)+" in "+text.Count(blocks.Total, "block")), "Calls", s.rates.calls, perSecond)
-	c.Add(append(draw.Line{label("Blocks")}, joined(counted(tone.Bad, blocks.Missing, "missing"), counted(tone.Bad, blocks.Corrupt, "corrupt"),
-		counted(tone.Warn, blocks.UnderReplicated, "under-replicated"))...)...)
+	c.Add(append(draw.Line{label("Blocks")}, blockCounts(blocks)...)...)
 	c.Add(append(draw.Line{label("HA")}, s.ha.brief()...)...)
 	c.Add(slices.Concat(c.Fit(draw.Line{label("Fsck"), s.fsck.brief()}, leftWidth),
 		draw.Line{tone.Dim.Of(" Balancer  "), balancerState(s.snapshot.balancer.State)})...)
+}
+
+func blockCounts(b wire.BlockCounts) draw.Line {
+	spans := []tone.Span{counted(tone.Bad, b.Missing, "missing"), counted(tone.Bad, b.Corrupt, "corrupt")}
+	if b.Unreachable > 0 {
+		spans = append(spans, counted(tone.Bad, b.Unreachable, "unreachable"))
+	}
+	return joined(append(spans, counted(tone.Warn, b.UnderReplicated, "under-replicated"))...)
 }
 
 func nodeCounts(n wire.NodeCounts) draw.Line {

@@ -116,8 +116,11 @@ func (a *app) stale() bool {
 	if !a.snapshot.known() && a.pollError != nil {
 		return true
 	}
-	return a.age() > missedPolls*a.Refresh+time.Second
+	return a.age() > a.freshFor()
 }
+
+// freshFor is how long figures pass for current.
+func (a *app) freshFor() time.Duration { return missedPolls*a.Refresh + time.Second }
 
 // rates derives changes per second from running totals.
 type rates struct {

@@ -144,6 +144,7 @@ func TestAnOutageIsLabelledAndOutlived(t *testing.T) {
 			f.group[0].State = wire.MemberUnreachable
 		})
 		s.lacks("STALE")
+		s.sees("The last poll failed")
 		s.wait(3 * DefaultRefresh)
 		s.sees(" UNKNOWN ", "STALE 8s  cannot reach nn1, retrying", "48 live")
 		s.press("6 j F nn2 Enter")
@@ -262,5 +263,50 @@ func TestATinyWindowKeepsTheVerdict(t *testing.T) {
 	sit(t, degradedCluster, Options{}, func(s *session) {
 		s.send(tea.WindowSizeMsg{Width: 14, Height: 1})
 		s.sees("CRIT", "q quit")
+	})
+}
+
+func TestATinyWindowTakesNoKeyButQuit(t *testing.T) {
+	sit(t, healthy, Options{Screen: HA}, func(s *session) {
+		s.press("S")
+		s.send(tea.WindowSizeMsg{Width: 80, Height: leastHeight - 1})
+		s.press("y S y")
+		s.changed()
+		if _, cmd := s.app.Update(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("q")}); cmd == nil || cmd() != tea.Quit() {
+			s.Error("q does not quit")
+		}
+	})
+}
+
+func TestDeletingAFindingLetsARereadGoOn(t *testing.T) {
+	sit(t, degradedCluster, Options{Screen: Fsck}, func(s *session) {
+		s.alter(func(f *fake) { f.slowVerify = true })
+		s.press("v Enter")
+		s.wait(time.Second)
+		s.press("X web.log Enter")
+		s.wait(time.Second)
+		s.changed("dispose /logs/web.log {Salvage:false Final:true}")
+		s.sees("VERIFYING", "1 file with findings", "/data/a.parquet")
+	})
+}
+
+func TestWhatPollsDoNotRenewShowsItsAge(t *testing.T) {
+	sit(t, healthy, Options{Screen: Files}, func(s *session) {
+		s.lacks("sized")
+		s.wait(5 * time.Minute)
+		s.sees("sized 5m ago")
+		s.press("r")
+		s.wait(time.Second)
+		s.lacks("sized")
+		s.press("5 v")
+		s.wait(time.Minute)
+		s.sees("Plan  As of 14:05:01")
+	})
+}
+
+func TestUnreachableBlocksAreCounted(t *testing.T) {
+	sit(t, healthy, Options{}, func(s *session) {
+		s.alter(func(f *fake) { f.status.Blocks.Unreachable = 7 })
+		s.sees("0 corrupt, 7 unreachable")
 	})
 }
