@@ -56,7 +56,10 @@ func newRoot(env *shell.Env) *cobra.Command {
 		Short: "A distributed file system in one program",
 		Long: `dfsctl stores large files as replicated blocks on ordinary machines, as HDFS does.
 
-To try it on this machine:
+To watch a throwaway cluster break and heal:
+  dfsctl demo
+
+To run one that stays, on this machine:
   dfsctl local start
   dfsctl put FILE /
   dfsctl ls /`,

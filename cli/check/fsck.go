@@ -74,7 +74,7 @@ HDFS's spellings, such as -files and -blockId, work too.`,
 	flags.BoolVar(&f.repair, "repair", false, "wait until all that can be repaired has been, and report what is left")
 	flags.BoolVar(&f.move, "move", false, "salvage files that have lost data into "+fsck.LostAndFound+", and put them in the trash")
 	flags.BoolVar(&f.delete, "delete", false, "delete files that have lost data, for good")
-	flags.StringVar(&f.setAside, "set-aside", "", "`list`, salvage or purge the blocks that no file accounts for")
+	flags.StringVar(&f.setAside, "set-aside", "", "do `ACTION` with the blocks that no file accounts for: list, salvage or purge")
 	flags.BoolVarP(&f.interactive, "interactive", "i", false, "walk the findings in the TUI")
 	flags.Bool("showprogress", false, "") // a terminal always gets it
 	flags.Lookup("showprogress").Hidden = true

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"os"
-
 	"slices"
 
 	"dfsctl/fsck"

@@ -60,7 +60,7 @@ Settings given with --set are kept. A running node whose own settings change is 
 	o.flags.IntVar(&o.DataNodes, "datanodes", 3, "how many DataNodes")
 	o.flags.IntVar(&o.Racks, "racks", 2, "how many racks, which the DataNodes take in turn")
 	o.flags.BoolVar(&o.CheckpointNode, "checkpointnode", false, "run a checkpoint node too")
-	o.flags.BoolVar(&o.gateway, "gateway", false, "run a WebHDFS gateway too")
+	o.flags.BoolVar(&o.gateway, "gateway", false, "refused: this version has no WebHDFS gateway")
 	return cmd
 }
 

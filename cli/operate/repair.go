@@ -44,7 +44,7 @@ func RepairCommand(env *shell.Env) *cobra.Command {
 }
 
 func (j job) steerRepair(assignment string) error {
-	if err := admin.ChangePolicy(j.ctx, j.dfs, []string{assignment}); err != nil || j.Quiet {
+	if err := admin.ChangePolicy(j.ctx, j.dfs, []string{assignment}); err != nil || j.Quiet && !j.JSON {
 		return err
 	}
 	return j.showRepair()

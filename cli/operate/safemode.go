@@ -51,7 +51,7 @@ func leaveSafeMode(j job, _ []string) error {
 	}
 	on, err := j.setSafeMode(&wire.SetSafeModeRequest{Force: len(others) > 0})
 	if err == nil && on {
-		return wire.Failed.Errorf("safe mode is still on, for reasons that this did not lift")
+		return wire.Failed.Errorf("safe mode is still on, for reasons that this did not lift; see `dfsctl safemode get`")
 	}
 	return err
 }
@@ -62,7 +62,7 @@ func (j job) setSafeMode(request *wire.SetSafeModeRequest) (on bool, err error) 
 		return false, err
 	}
 	status, err := j.dfs.Status(j.ctx)
-	if err == nil {
+	if err == nil && (j.JSON || !j.Quiet) {
 		admin.PrintSafeMode(j.Env, status)
 	}
 	return len(status.SafeMode) > 0, err

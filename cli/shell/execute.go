@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -31,12 +32,15 @@ func (e *Env) Execute(ctx context.Context, root *cobra.Command, args []string) E
 	root.SetErr(e.Stderr)
 	root.InitDefaultHelpCmd()
 	cmd, args := find(root, args)
+	if cmd.Name() == "help" {
+		cmd.Run, cmd.RunE = nil, showHelp
+	}
 	root.SetArgs(args)
 	if cmd != root {
 		e.command = strings.TrimPrefix(cmd.CommandPath(), root.Name()+" ")
 	}
 
-	err := run(commandCtx, root, cmd)
+	err := run(commandCtx, root, cmd, args)
 	e.Report("", err)
 	e.Stdout.Flush()
 	e.cluster.close()
@@ -71,11 +75,13 @@ func find(root *cobra.Command, args []string) (*cobra.Command, []string) {
 }
 
 // run counts whatever fails before cmd itself starts as bad usage.
-func run(ctx context.Context, root, cmd *cobra.Command) error {
+func run(ctx context.Context, root, cmd *cobra.Command, typed []string) error {
 	body, started := cmd.RunE, false
 	if body == nil && cmd.HasSubCommands() {
 		cmd.Args, body = cobra.ArbitraryArgs, runGroup
-		cmd.FParseErrWhitelist.UnknownFlags = true // a mistyped command matters more than its flags
+		// A mistyped command matters more than its flags.
+		_, rest, _ := root.Find(typed)
+		cmd.FParseErrWhitelist.UnknownFlags = slices.ContainsFunc(rest, func(arg string) bool { return !strings.HasPrefix(arg, "-") })
 	}
 	if body != nil {
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -87,7 +93,12 @@ func run(ctx context.Context, root, cmd *cobra.Command) error {
 	if check := cmd.Args; check != nil {
 		cmd.Args = func(cmd *cobra.Command, args []string) error {
 			err := check(cmd, args)
-			if err != nil && !cmd.HasSubCommands() {
+			switch {
+			case err == nil:
+			case cmd.HasSubCommands() && len(args) > 0:
+				started = true // the error has its own next step
+				return unknownCommand(cmd, args[0])
+			default:
 				next = "usage: " + strings.TrimSuffix(cmd.UseLine(), " [flags]")
 			}
 			return err
@@ -95,9 +106,22 @@ func run(ctx context.Context, root, cmd *cobra.Command) error {
 	}
 	err := root.ExecuteContext(ctx)
 	if err != nil && !started {
+		if _, clash, found := strings.Cut(err.Error(), "none of the others can be; ["); found { // cobra's error has no type
+			names, _, _ := strings.Cut(clash, "]")
+			err = fmt.Errorf("--%s cannot be given together", strings.ReplaceAll(names, " ", " and --"))
+		}
 		return Usagef("%w; %s", err, next)
 	}
 	return err
+}
+
+// showHelp stands in for cobra's help command, which takes an unknown topic for a success.
+func showHelp(help *cobra.Command, args []string) error {
+	topic, rest, _ := help.Root().Find(args)
+	if len(rest) > 0 && topic.HasSubCommands() {
+		return unknownCommand(topic, rest[0])
+	}
+	return topic.Help()
 }
 
 // runGroup stands in for a command that only holds others.
@@ -106,10 +130,14 @@ func runGroup(group *cobra.Command, args []string) error {
 		group.SetOut(group.ErrOrStderr())
 		return errors.Join(group.Help(), ExitUsage)
 	}
+	return unknownCommand(group, args[0])
+}
+
+func unknownCommand(group *cobra.Command, name string) error {
 	next := fmt.Sprintf("see `%s --help`", group.CommandPath())
 	group.SuggestionsMinimumDistance = 2
-	if near := group.SuggestionsFor(args[0]); len(near) > 0 {
+	if near := group.SuggestionsFor(name); len(near) > 0 {
 		next = "did you mean " + strings.Join(near, " or ") + "?"
 	}
-	return Usagef("unknown command %q; %s", args[0], next)
+	return Usagef("unknown command %q; %s", name, next)
 }
