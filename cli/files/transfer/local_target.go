@@ -93,6 +93,8 @@ func (t *LocalTarget) Store(ctx context.Context, path string, like wire.FileStat
 		return nil, LocalError(err)
 	case old.IsDir():
 		return nil, LocalError(syscall.EISDIR)
+	case old.Mode().Type()&^fs.ModeSymlink != 0:
+		return nil, errors.New("a device, pipe or socket is in the way, and is not replaced")
 	case !t.Overwrite:
 		return nil, ErrExists
 	case old.Mode().IsRegular():

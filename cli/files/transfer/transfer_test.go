@@ -161,3 +161,12 @@ func TestNamesThatWouldEscapeAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestOverwritingSparesWhatIsNoFile(t *testing.T) {
+	from, to := makeTree(t, map[string]string{"pipe": "new"}), t.TempDir()
+	must(t, syscall.Mkfifo(to+"/pipe", 0o600))
+	if _, failures := copyTree(t, &LocalTarget{Overwrite: true}, from, to); failures["pipe"] == nil {
+		t.Error("no failure was reported")
+	}
+	wantTree(t, to, map[string]string{})
+}
