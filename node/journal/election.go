@@ -18,8 +18,10 @@ const (
 	heartbeatTicks = 2
 	// patienceTicks is the silence after which a follower gives up its leader, and a leader its followers.
 	patienceTicks = 30
-	// ballotTicks is how long an election that has begun is left to finish.
-	ballotTicks = 10
+	// ballotTicks is how long an election that has begun is left to finish. Each that fails doubles
+	// that, up to maxBallotTicks, because a vote waits for a sync and a new election voids it.
+	ballotTicks    = 10
+	maxBallotTicks = 32 * ballotTicks
 	// turnTicks separate the members' campaigns, and roundTicks each one's attempts.
 	turnTicks  = 2
 	roundTicks = 7
@@ -29,6 +31,8 @@ const (
 type election struct {
 	// overdue counts the ticks since the patience ran out. It is negative until then.
 	overdue int
+	// ballot is the time that the election under way was given, or 0 if there has been a leader since.
+	ballot int
 	// leader is the last one known. predecessor is the last NameNode that led and did not hand over.
 	leader, predecessor wire.MemberID
 }
@@ -52,12 +56,13 @@ func (j *Journal[R]) noteRole(before, now role) {
 	}
 	switch {
 	case now.lead != 0 && (now.lead != before.lead || now.term != before.term):
-		e.overdue, e.leader = -patienceTicks, now.lead
+		e.overdue, e.ballot, e.leader = -patienceTicks, 0, now.lead
 		if p := j.peer(now.lead); p != nil && p.Role == wire.RoleNameNode {
 			e.predecessor = now.lead
 		}
 	case now.term != before.term:
-		e.overdue = -ballotTicks
+		e.ballot = min(max(2*e.ballot, ballotTicks), maxBallotTicks)
+		e.overdue = -e.ballot
 	}
 }
 

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -98,13 +99,7 @@ func TestSlowSyncsCauseNoElection(t *testing.T) {
 		leader := g.leader()
 		term := leader.Status().Term
 		for _, fake := range g.disks {
-			fake.SetHook(func(op disk.Op, _ string) error {
-				if op == disk.OpSync {
-					time.Sleep(4 * time.Second)
-				}
-				return nil
-			})
-			defer fake.SetHook(nil)
+			defer slowSyncs(fake, 4*time.Second)()
 		}
 		leader.add("a", 5)
 		if now := leader.Status().Term; now != term {
@@ -370,4 +365,29 @@ func TestNoAcknowledgedEntryIsLostToRandomFaults(t *testing.T) {
 			wantWords(t, slices.DeleteFunc(slices.Clone(all), func(word string) bool { return !slices.Contains(acknowledged, word) }), acknowledged)
 		})
 	}
+}
+
+func TestElectionOutlastsAVoterWhoseDiskIsSlow(t *testing.T) {
+	for _, slow := range []wire.NodeName{"nn2", "jn1"} {
+		for _, delay := range []time.Duration{700 * time.Millisecond, 1500 * time.Millisecond, 4 * time.Second} {
+			t.Run(fmt.Sprint(slow, " ", delay), func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) {
+					g := startGroup(t, "nn2", "jn1")
+					defer slowSyncs(g.disks[slow], delay)()
+					g.kill("nn1")
+					g.leader().add("a", 1)
+				})
+			})
+		}
+	}
+}
+
+func slowSyncs(fake *disk.Fake, delay time.Duration) (stop func()) {
+	fake.SetHook(func(op disk.Op, _ string) error {
+		if op == disk.OpSync {
+			time.Sleep(delay)
+		}
+		return nil
+	})
+	return func() { fake.SetHook(nil) }
 }
