@@ -178,3 +178,22 @@ func TestWriterThatIsLeftBehindGivesUpItsFile(t *testing.T) {
 	_, err = io.WriteString(forgotten, "more")
 	wantError(t, err, wire.Failed, "/forgotten", "the client is closed")
 }
+
+func TestOpenWhoseReplyIsLostLeavesNoLease(t *testing.T) {
+	c, u := start(t, cluster.Options{DataNodes: 1}, timeout(time.Second))
+	other := newUser(t, c)
+	u.put("/log", []byte("a"))
+	bystander := u.create("/bystander")
+	mend := c.Network.Break(cluster.DropReplies, u.Name, c.NameNode.Name)
+	_, err := u.Append(u.ctx, "/log")
+	wantError(t, err, wire.Unavailable, "/log")
+	if !other.stat("/log").Open {
+		t.Fatal("the NameNode did not get the call")
+	}
+	mend()
+	u.finish(bystander, []byte("unharmed"))
+	c.Await("the end of the lease", func() bool { return !other.stat("/log").Open })
+	u.finish(u.reopen("/log"), []byte("b"))
+	u.wantContent("/log", []byte("ab"))
+	u.wantContent("/bystander", []byte("unharmed"))
+}

@@ -51,6 +51,12 @@ func takeLease[Request any, P changeRequest[Request]](ctx context.Context, c *Cl
 	err := c.inSession(ctx, func(s *session) (err error) {
 		l.session = s
 		l.file, err = change(lingering, s, op, request, purpose == streaming)
+		switch kind := wire.KindOf(err); {
+		case err == nil:
+			s.hold()
+		case kind == wire.NoAnswer, kind == wire.Unavailable, kind == wire.SafeMode:
+			s.retire() // the file may be open, and without its ID only the session's end frees it
+		}
 		return err
 	})
 	if err != nil {
@@ -60,6 +66,7 @@ func takeLease[Request any, P changeRequest[Request]](ctx context.Context, c *Cl
 	detach := context.AfterFunc(c.open, func() { l.fail(errClosed) })
 	l.abandon = sync.OnceFunc(func() {
 		detach()
+		defer l.session.release()
 		if !l.isClosed() {
 			l.session.abandon(l.file.ID)
 		}

@@ -15,9 +15,11 @@ type session struct {
 	id     wire.SessionID
 	policy atomic.Pointer[wire.Policy]
 	renew  chan struct{}
-	calls  callLedger
-	ids    blockIDs
-	small  sync.Map // a *slotQueue for each slotKey
+	// holders counts the calls and leases that use the session, and the client until it retires it.
+	holders atomic.Int64
+	calls   callLedger
+	ids     blockIDs
+	small   sync.Map // a *slotQueue for each slotKey
 }
 
 // inSession runs work in the current session, and once more in a new one if that has expired.
@@ -27,16 +29,18 @@ func (c *Client) inSession(ctx context.Context, work func(*session) error) error
 		if err != nil {
 			return err
 		}
-		if err = work(s); s.observe(err) != wire.SessionExpired || retried {
+		err = work(s)
+		s.release()
+		if s.observe(err) != wire.SessionExpired || retried {
 			return err
 		}
 	}
 }
 
-// session returns the current session, and opens one if there is none.
+// session returns the current session, for the caller to release. It opens one if there is none.
 func (c *Client) session(ctx context.Context) (*session, error) {
 	for {
-		if s := c.current.Load(); s != nil {
+		if s := c.current.Load(); s != nil && s.hold() {
 			return s, nil
 		}
 		if err := together(ctx, &c.opening, c.openSession); err != nil {
@@ -54,6 +58,7 @@ func (c *Client) openSession() error {
 		return err
 	}
 	s := &session{client: c, id: reply.Session, renew: make(chan struct{}, 1)}
+	s.holders.Store(1)
 	s.policy.Store(&reply.Policy)
 	c.nameNodes.learn(reply.Roster)
 	c.current.Store(s)
@@ -64,10 +69,33 @@ func (c *Client) openSession() error {
 // observe returns the kind of err, and retires the session if that says that it has expired.
 func (s *session) observe(err error) wire.Kind {
 	kind := wire.KindOf(err)
-	if kind == wire.SessionExpired && s.client.current.CompareAndSwap(s, nil) {
-		s.renewSoon()
+	if kind == wire.SessionExpired {
+		s.retire()
 	}
 	return kind
+}
+
+// hold keeps the session open until release. It fails if the last holder has gone.
+func (s *session) hold() bool {
+	for n := s.holders.Load(); n > 0; n = s.holders.Load() {
+		if s.holders.CompareAndSwap(n, n+1) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *session) release() {
+	if s.holders.Add(-1) == 0 {
+		s.renewSoon()
+	}
+}
+
+// retire leaves new work to another session. This one is closed once its holders are done.
+func (s *session) retire() {
+	if s.client.current.CompareAndSwap(s, nil) {
+		s.release()
+	}
 }
 
 func (s *session) renewSoon() { signal(s.renew) }
@@ -77,15 +105,22 @@ func (s *session) keepAlive() {
 	for pause := s.policy.Load().LeaseSoft / 3; ; {
 		select {
 		case <-c.open.Done():
+			if c.current.Load() != s { // Close ends only the current one
+				s.close()
+			}
 			return
 		case <-s.renew:
 		case <-time.After(pause):
 		}
-		if c.current.Load() != s {
+		request := &wire.SessionRequest{Session: s.id}
+		if s.holders.Load() == 0 {
+			_, _ = Query(c.open, c, wire.CloseSession, request) // one that stays open lapses by itself
 			return
 		}
-		reply, err := Query(c.open, c, wire.RenewSession, &wire.SessionRequest{Session: s.id})
-		if s.observe(err) != "" {
+		reply, err := Query(c.open, c, wire.RenewSession, request)
+		if kind := s.observe(err); kind == wire.SessionExpired {
+			return
+		} else if err != nil {
 			pause = min(pause, time.Second)
 			continue
 		}
