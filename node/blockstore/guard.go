@@ -174,9 +174,13 @@ func (f guardedFile) Truncate(size int64) error {
 
 func (f guardedFile) Sync() error { return f.guard.fatal(f.guard.look(f.file.Sync)) }
 
-func (f guardedFile) StartSync(offset, length int64) {
-	_ = f.guard.look(func() error { // only a hint
-		f.file.StartSync(offset, length)
+func (f guardedFile) StartSync(offset, length int64) { f.hint(f.file.StartSync, offset, length) }
+
+func (f guardedFile) Evict(offset, length int64) { f.hint(f.file.Evict, offset, length) }
+
+func (f guardedFile) hint(give func(offset, length int64), offset, length int64) {
+	_ = f.guard.look(func() error { // a failed volume needs no hints
+		give(offset, length)
 		return nil
 	})
 }

@@ -201,6 +201,7 @@ func (ps *packs) readRecord(e entry) ([]byte, error) {
 	}
 	defer file.Close()
 	data := make([]byte, recordBytes(e.Length))
+	file.Evict(int64(e.offset), int64(len(data)))
 	if err := readAt(file, data, int64(e.offset)); err != nil {
 		return nil, err
 	}

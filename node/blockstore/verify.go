@@ -92,6 +92,8 @@ func openFresh(e entry) (source, error) {
 	if err != nil {
 		return source{}, err
 	}
+	f.data.Evict(0, e.Length)
+	f.meta.Evict(0, metaSize(e.Length))
 	if err := f.checkSizes(e); err != nil {
 		f.close()
 		return source{}, err

@@ -37,6 +37,8 @@ type File interface {
 	Sync() error
 	// StartSync begins writing a range back without waiting, so that a later Sync has less to do.
 	StartSync(offset, length int64)
+	// Evict drops what it can of a range from the cache, so that the next read comes from the disk.
+	Evict(offset, length int64)
 }
 
 // Usage is the size of a file system and the bytes that are free for us.

@@ -99,6 +99,8 @@ func (f *fakeFile) Sync() error {
 
 func (f *fakeFile) StartSync(_, _ int64) {}
 
+func (f *fakeFile) Evict(_, _ int64) {}
+
 func (f *fakeFile) Close() error {
 	f.fake.mu.Lock()
 	defer f.fake.mu.Unlock()

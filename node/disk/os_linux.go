@@ -16,6 +16,13 @@ func (f osFile) StartSync(offset, length int64) {
 	_ = f.control(func(fd int) error { return unix.SyncFileRange(fd, offset, length, unix.SYNC_FILE_RANGE_WRITE) })
 }
 
+func (f osFile) Evict(offset, length int64) {
+	// The kernel keeps a page that the range covers only in part.
+	page := int64(unix.Getpagesize())
+	start, end := offset/page*page, (offset+length+page-1)/page*page
+	_ = f.control(func(fd int) error { return unix.Fadvise(fd, start, end-start, unix.FADV_DONTNEED) }) // only a hint
+}
+
 // control makes a system call while the descriptor cannot be closed and reused.
 func (f osFile) control(call func(fd int) error) error {
 	raw, err := f.SyscallConn()
