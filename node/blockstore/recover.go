@@ -115,6 +115,10 @@ func (v *volume) loadBlock(found []blockFile) ([]entry, error) {
 		e.Length = info.Size()
 	}
 	switch home := v.home(e.ID); {
+	case meta == nil && filepath.Dir(data.path) != home:
+		// Before the first sync, a power cut may keep one name and not the other.
+		v.log.Warn("an unfinished replica has no meta file, and is not used", "block", e.ID)
+		marked, err = true, nil
 	case meta == nil:
 		err = damagef("it has no meta file")
 	case filepath.Dir(data.path) != home || filepath.Dir(meta.path) != home:
