@@ -43,8 +43,8 @@ func newBlockWriter(l *lease, capacity int64) *blockWriter {
 }
 
 // reopenBlock continues the last block of a file. It returns no pipeline if too few holders answer.
-func reopenBlock(l *lease) (*blockWriter, *wire.Pipeline, error) {
-	b := newBlockWriter(l, l.file.BlockSize)
+func reopenBlock(l *lease, capacity int64) (*blockWriter, *wire.Pipeline, error) {
+	b := newBlockWriter(l, capacity)
 	b.block, b.end = *l.file.Last, l.file.Last.Length
 	pipeline, err := b.adopt()
 	return b, pipeline, err

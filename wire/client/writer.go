@@ -85,6 +85,9 @@ func openWriter[Request any, P changeRequest[Request]](ctx context.Context, c *C
 	return &Writer{lease: l, path: path, packetSize: shortPacket, inFlight: make(chan struct{}, maxPacketsInFlight), committed: committed}, nil
 }
 
+// Expect is CreateOptions.SizeHint for an append: size is how many bytes this writer will add in all.
+func (w *Writer) Expect(size int64) { w.sizeHint = size }
+
 // Write takes p. Only Sync and Close say that it is stored.
 func (w *Writer) Write(p []byte) (n int, err error) {
 	for {
@@ -309,20 +312,25 @@ func (w *Writer) startBlock() error {
 	var pipeline *wire.Pipeline
 	if w.sent == 0 && l.file.Last != nil {
 		var err error
-		if w.block, pipeline, err = reopenBlock(l); err != nil {
+		if w.block, pipeline, err = reopenBlock(l, w.capacityAfter(l.file.Last.Length)); err != nil {
 			return err
 		}
 	}
 	if pipeline == nil {
-		capacity := l.file.BlockSize
-		if expected := w.sizeHint - w.sent; expected >= int64(w.draft.filled) && expected < capacity {
-			// With room to spare, the packet that ends the block can also close the file.
-			capacity = min(capacity, (expected/wire.ChunkSize+1)*wire.ChunkSize)
-		}
-		w.block = newBlockWriter(l, capacity)
+		w.block = newBlockWriter(l, w.capacityAfter(0))
 	}
 	block := w.block
 	block.onDraining = sync.OnceFunc(func() { w.blocks.Go(func() { w.seal(block) }) })
 	w.blocks.Go(func() { block.run(pipeline) })
 	return nil
+}
+
+// capacityAfter returns the room to ask for, for a block that holds length bytes before the draft.
+func (w *Writer) capacityAfter(length int64) int64 {
+	whole, expected := w.lease.file.BlockSize, w.sizeHint-w.sent
+	if expected < int64(w.draft.filled) || expected >= whole {
+		return whole
+	}
+	// With room to spare, the packet that ends the block can also close the file.
+	return min(whole, ((length+expected)/wire.ChunkSize+1)*wire.ChunkSize)
 }
