@@ -25,7 +25,7 @@ func appendCommand(env *shell.Env) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if target.endsInSlash() {
+		if target.wantsDir() {
 			return wire.IsDirectory.At(last)
 		}
 		a := appender{job: j, target: target.place, source: transfer.LocalSource{Stdin: j.Stdin}}
@@ -91,9 +91,12 @@ func (a *appender) open(create client.CreateOptions) (err error) {
 func (a *appender) run(entries []transfer.Entry) {
 	meter := a.Meter("append", progress.Bytes)
 	defer meter.Stop()
+	var total int64
 	for _, entry := range entries {
 		meter.Expect(entry.Size)
+		total += max(entry.Size, 0)
 	}
+	a.writer.Expect(total)
 	meter.Settle()
 	for _, entry := range entries {
 		err := a.add(entry, meter)

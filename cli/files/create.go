@@ -129,7 +129,7 @@ func (o *touchOptions) run(j *job, args []string) error {
 // targets returns what text names. An item without an ID is yet to be made.
 func (o *touchOptions) targets(j *job, text string) ([]item, error) {
 	items, err := j.match(text)
-	if !errors.Is(err, wire.NotFound) || strings.HasSuffix(text, "/") {
+	if !errors.Is(err, wire.NotFound) || spellsDir(text) {
 		return items, err
 	}
 	if o.noCreate {

@@ -19,8 +19,8 @@ type destination struct {
 }
 
 // newDestination decides what a path means for this many sources.
-func newDestination(at string, exists, isDir, endsInSlash bool, sources int) (*destination, error) {
-	into := isDir || endsInSlash || sources > 1
+func newDestination(at string, exists, isDir, wantsDir bool, sources int) (*destination, error) {
+	into := isDir || wantsDir || sources > 1
 	if into && exists && !isDir {
 		return nil, wire.NotDirectory
 	}
@@ -36,7 +36,7 @@ func (j *job) clusterDestination(text string, sources int) (*destination, argume
 	if err != nil && !errors.Is(err, wire.NotFound) {
 		return nil, a, err
 	}
-	d, err := newDestination(a.path, err == nil, found.Dir, a.endsInSlash(), sources)
+	d, err := newDestination(a.path, err == nil, found.Dir, a.wantsDir(), sources)
 	return d, a, err
 }
 

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -66,8 +65,8 @@ func (o *getOptions) download(j *job, label string, from transfer.Source, source
 	}
 	info, err := os.Stat(local)
 	exists := err == nil
-	if exists && info.Mode()&(fs.ModeNamedPipe|fs.ModeCharDevice) != 0 {
-		device, err := os.OpenFile(local, os.O_WRONLY, 0)
+	if exists && isStream(local, info) {
+		device, err := os.OpenFile(local, os.O_WRONLY|os.O_APPEND, 0)
 		if j.ok(local, transfer.LocalError(err)) {
 			j.stream(label, from, sources, transfer.StreamTarget{Stream: device}, local)
 			j.ok(local, device.Close())
@@ -77,7 +76,7 @@ func (o *getOptions) download(j *job, label string, from transfer.Source, source
 	if exists && !info.IsDir() && !info.Mode().IsRegular() {
 		return wire.Invalid.Errorf("it is not a regular file; to write to it, use - and redirect the output").At(local)
 	}
-	d, err := newDestination(followLink(local), exists, exists && info.IsDir(), strings.HasSuffix(local, "/"), count)
+	d, err := newDestination(followLink(local), exists, exists && info.IsDir(), spellsDir(local), count)
 	if !j.ok(local, err) {
 		return nil
 	}
@@ -95,6 +94,13 @@ func (o *getOptions) download(j *job, label string, from transfer.Source, source
 		j.printTotals(totals)
 	}
 	return nil
+}
+
+// isStream reports whether local is to be written to, and not replaced. A descriptor is, even if a
+// file is behind it.
+func isStream(local string, info fs.FileInfo) bool {
+	descriptor := local == "/dev/stderr" || slices.Contains([]string{"/dev/fd/", "/proc/self/fd/"}, transfer.ParentOf(local))
+	return info.Mode()&(fs.ModeNamedPipe|fs.ModeCharDevice) != 0 || descriptor && info.Mode().IsRegular()
 }
 
 // followLink resolves a symbolic link that the user named as the target.
@@ -124,7 +130,7 @@ func getmergeCommand(env *shell.Env) *cobra.Command {
 	var newline, skipEmpty bool
 	run := func(j *job, args []string) error {
 		local := args[len(args)-1]
-		if info, err := os.Stat(local); err == nil && info.IsDir() || strings.HasSuffix(local, "/") {
+		if info, err := os.Stat(local); err == nil && info.IsDir() || local != "" && spellsDir(local) {
 			return wire.IsDirectory.At(local)
 		}
 		parts, ok := j.everyFile(args[:len(args)-1], j.filesIn)

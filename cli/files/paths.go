@@ -66,7 +66,13 @@ func newArgument(text, typed, home string) argument {
 
 func (a argument) relative() bool { return !path.IsAbs(a.typed) }
 
-func (a argument) endsInSlash() bool { return strings.HasSuffix(a.typed, "/") }
+func (a argument) wantsDir() bool { return spellsDir(a.typed) }
+
+// spellsDir reports whether a path is written so that it can only be a directory.
+func spellsDir(typed string) bool {
+	last := typed[strings.LastIndexByte(typed, '/')+1:]
+	return last == "" || last == "." || last == ".."
+}
 
 // pattern is the absolute glob that a stands for.
 func (a argument) pattern() string {
@@ -95,7 +101,7 @@ func (j *job) itemOf(a argument, status wire.FileStatus, err error) (item, error
 		user := path.Base(j.home)
 		return item{a.place, wire.FileStatus{Name: user, Dir: true, Owner: user, Group: user, Mode: transfer.DirMode}, true}, nil
 	}
-	if err == nil && !status.Dir && a.endsInSlash() {
+	if err == nil && !status.Dir && a.wantsDir() {
 		err = wire.NotDirectory
 	}
 	return item{place: a.place, FileStatus: status}, err
@@ -137,7 +143,7 @@ func (j *job) expand(a argument, literalErr error) ([]item, error) {
 	if err != nil {
 		return nil, err
 	}
-	if a.endsInSlash() {
+	if a.wantsDir() {
 		matches = slices.DeleteFunc(matches, func(m glob.Match) bool { return !m.Dir })
 	}
 	if len(matches) == 0 {

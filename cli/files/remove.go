@@ -61,7 +61,7 @@ func (o *rmOptions) suspicion(a argument) string {
 		return "a path with // in it"
 	case last == "." || last == "..":
 		return "a path that ends in . or .."
-	case o.Recursive && o.SkipTrash && a.endsInSlash():
+	case o.Recursive && o.SkipTrash && a.wantsDir():
 		return "for good a path that ends in /"
 	}
 	return ""
