@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/config"
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 )
 
@@ -68,7 +68,7 @@ func DescribeDrain(node wire.NodeStatus) string {
 	case drain.Blocks == 0:
 		return strings.TrimSuffix("nothing to copy, but is not yet safe to stop: "+drain.Obstacle, ": ")
 	default:
-		return strings.TrimSuffix(fmt.Sprintf("%s (%s) to go: %s", shell.Count(drain.Blocks, "block"), shell.Size(drain.Bytes), drain.Obstacle), ": ")
+		return strings.TrimSuffix(fmt.Sprintf("%s (%s) to go: %s", text.Count(drain.Blocks, "block"), text.Size(drain.Bytes), drain.Obstacle), ": ")
 	}
 }
 
@@ -124,7 +124,7 @@ func fetchNodes(ctx context.Context, env *shell.Env) ([]wire.NodeStatus, error) 
 }
 
 func silence(node wire.NodeStatus) string {
-	return config.FormatDuration(node.Silent.Round(time.Second))
+	return text.FormatDuration(node.Silent.Round(time.Second))
 }
 
 func printNodes(env *shell.Env, nodes []wire.NodeStatus) {
@@ -137,8 +137,8 @@ func printNodes(env *shell.Env, nodes []wire.NodeStatus) {
 	rows := [][]string{{"NAME", "RACK", "STATE", "SILENT", "USED", "FREE", "CAPACITY", "BLOCKS", "ADDRESS"}}
 	for _, node := range nodes {
 		rows = append(rows, []string{
-			string(node.Name), node.Rack, node.Condition(), silence(node), shell.Size(node.Space.Used),
-			shell.Size(node.Space.Available), shell.Size(node.Space.Capacity), strconv.FormatInt(node.Blocks, 10), node.Address,
+			string(node.Name), node.Rack, node.Condition(), silence(node), text.Size(node.Space.Used),
+			text.Size(node.Space.Available), text.Size(node.Space.Capacity), strconv.FormatInt(node.Blocks, 10), node.Address,
 		})
 	}
 	env.PrintTable(rows)
@@ -171,7 +171,7 @@ func printNode(env *shell.Env, node wire.NodeStatus) {
 		{"Rack", node.Rack},
 		{"Address", node.Address},
 		{"Space", describeSpace(node.Space)},
-		{"Blocks", shell.Number(node.Blocks)},
+		{"Blocks", text.Number(node.Blocks)},
 	}
 	if node.Service != wire.InService {
 		rows = append(rows, []string{"Drain", DescribeDrain(node)})
@@ -180,7 +180,7 @@ func printNode(env *shell.Env, node wire.NodeStatus) {
 	rows = [][]string{{"VOLUME", "USED", "FREE", "CAPACITY", "STATE"}}
 	for _, volume := range node.Volumes {
 		state := strings.TrimSuffix(string(volume.State)+": "+volume.Reason, ": ")
-		rows = append(rows, []string{volume.Dir, shell.Size(volume.Used), shell.Size(volume.Available), shell.Size(volume.Capacity), state})
+		rows = append(rows, []string{volume.Dir, text.Size(volume.Used), text.Size(volume.Available), text.Size(volume.Capacity), state})
 	}
 	env.Printf("\n")
 	env.PrintTable(rows)

@@ -191,9 +191,9 @@ func printStatus(env *shell.Env, status wire.ClusterStatus) {
 func figures(status wire.ClusterStatus) [][]string {
 	nodes, blocks := status.Nodes, status.Blocks
 	blockFigures := fmt.Sprintf("%s total, %s missing, %s corrupt, %s under-replicated",
-		shell.Number(blocks.Total), shell.Number(blocks.Missing), shell.Number(blocks.Corrupt), shell.Number(blocks.UnderReplicated))
+		text.Number(blocks.Total), text.Number(blocks.Missing), text.Number(blocks.Corrupt), text.Number(blocks.UnderReplicated))
 	if blocks.SetAside > 0 {
-		blockFigures += ", " + shell.Number(blocks.SetAside) + " set aside"
+		blockFigures += ", " + text.Number(blocks.SetAside) + " set aside"
 	}
 	nodeFigures := fmt.Sprintf("%d live, %d late, %d dead", nodes.Live, nodes.Late, nodes.Dead)
 	if nodes.Maintenance > 0 {
@@ -206,7 +206,7 @@ func figures(status wire.ClusterStatus) [][]string {
 		{"NameNode", fmt.Sprintf("%s active, safe mode %s", status.Active, strings.ToLower(onOrOff(status)))},
 		{"DataNodes", nodeFigures},
 		{"Space", describeSpace(status.Space)},
-		{"Files", fmt.Sprintf("%s, directories %s", shell.Number(status.Files), shell.Number(status.Directories))},
+		{"Files", fmt.Sprintf("%s, directories %s", text.Number(status.Files), text.Number(status.Directories))},
 		{"Blocks", blockFigures},
 	}
 }
@@ -216,5 +216,5 @@ func describeSpace(space wire.Space) string {
 	full := min(max(space.Full(), 0), 1)
 	marks := int(full*width + 0.5)
 	return fmt.Sprintf("[%s%s] %.0f%% full: %s stored, %s free of %s", strings.Repeat("#", marks), strings.Repeat(".", width-marks),
-		100*full, shell.Size(space.Used), shell.Size(space.Available), shell.Size(space.Capacity))
+		100*full, text.Size(space.Used), text.Size(space.Available), text.Size(space.Capacity))
 }

@@ -11,11 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/config"
-	"dfsctl/cli/progress"
 	"dfsctl/cli/screen"
 	"dfsctl/cli/shell"
 	"dfsctl/tui"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -88,8 +87,8 @@ func (b *balancer) interactiveFlag(cmd *cobra.Command) {
 
 func (b *balancer) goalFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.Func("threshold", "how many percentage `POINTS` a node may be from the mean (default 10)", func(text string) (err error) {
-		if b.goal.Threshold, err = strconv.ParseFloat(strings.TrimSuffix(text, "%"), 64); err != nil {
+	flags.Func("threshold", "how many percentage `POINTS` a node may be from the mean (default 10)", func(typed string) (err error) {
+		if b.goal.Threshold, err = strconv.ParseFloat(strings.TrimSuffix(typed, "%"), 64); err != nil {
 			return errors.New("use a number of percentage points, such as 5 or 2.5")
 		}
 		return b.goal.Check()
@@ -100,8 +99,8 @@ func (b *balancer) goalFlags(cmd *cobra.Command) {
 }
 
 func (b *balancer) bandwidthFlag(cmd *cobra.Command) {
-	cmd.Flags().Func("bandwidth", "let each node take in `SIZE` a second, from now on; 0 is no limit", func(text string) (err error) {
-		b.bandwidth, err = config.ParseSize(strings.TrimSuffix(text, "/s"))
+	cmd.Flags().Func("bandwidth", "let each node take in `SIZE` a second, from now on; 0 is no limit", func(typed string) (err error) {
+		b.bandwidth, err = text.ParseSize(strings.TrimSuffix(typed, "/s"))
 		return err
 	})
 }
@@ -137,7 +136,7 @@ func (b *balancer) begin() (status wire.BalancerStatus, err error) {
 		b.Warnf("the run under way keeps its own goal (%s); for another, run `dfsctl balancer stop` first", describeGoal(status.Goal))
 	}
 	b.Infof("Joined the run that %s started. It is %s, at %s, and has moved %s.",
-		status.User, status.State, describeBandwidth(status.Bandwidth), shell.Size(status.Moved))
+		status.User, status.State, describeBandwidth(status.Bandwidth), text.Size(status.Moved))
 	return status, nil
 }
 
@@ -164,11 +163,11 @@ func (b *balancer) run() error {
 	if b.JSON {
 		b.PrintJSON(runOf(status))
 	}
-	switch moved := shell.Size(status.Moved); status.State {
+	switch moved := text.Size(status.Moved); status.State {
 	case wire.BalancerStuck:
 		return fmt.Errorf("stuck after moving %s: %s", moved, status.Reason)
 	case wire.BalancerStopped:
-		return fmt.Errorf("the run was stopped after moving %s, with %s left", moved, shell.Size(status.Left))
+		return fmt.Errorf("the run was stopped after moving %s, with %s left", moved, text.Size(status.Left))
 	default:
 		b.Infof("Balanced: every node is within %g points of the mean, %.1f%%. Moved %s in %s.", status.Goal.Threshold, status.Mean, moved, duration(status))
 		return nil
@@ -177,7 +176,7 @@ func (b *balancer) run() error {
 
 // follow returns the run as it was last seen.
 func (b *balancer) follow(first wire.BalancerStatus) (wire.BalancerStatus, error) {
-	meter := b.Meter("balancing", progress.Bytes)
+	meter := b.Meter("balancing", text.Size)
 	defer meter.Stop()
 	last, told := first, ""
 	err := b.AwaitQuietly(b.ctx, pollInterval, func() (pending, err error) {

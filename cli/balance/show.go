@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"dfsctl/cli/config"
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 )
 
@@ -76,7 +76,7 @@ func describeBandwidth(perSecond int64) string {
 	if perSecond == 0 {
 		return "full speed"
 	}
-	return shell.Size(perSecond) + "/s into each node"
+	return text.Size(perSecond) + "/s into each node"
 }
 
 func elapsed(status wire.BalancerStatus) time.Duration {
@@ -84,7 +84,7 @@ func elapsed(status wire.BalancerStatus) time.Duration {
 }
 
 func duration(status wire.BalancerStatus) string {
-	return config.FormatDuration(elapsed(status).Round(time.Second))
+	return text.FormatDuration(elapsed(status).Round(time.Second))
 }
 
 func printRun(env *shell.Env, status wire.BalancerStatus) {
@@ -94,12 +94,12 @@ func printRun(env *shell.Env, status wire.BalancerStatus) {
 		return
 	}
 	rows := [][]string{{"State", strings.TrimSuffix(string(run.State)+": "+run.Reason, ": ")}}
-	left := shell.Size(run.Left)
+	left := text.Size(run.Left)
 	if status.State != wire.BalancerIdle {
-		moved := shell.Size(run.Moved) + " in " + duration(status)
+		moved := text.Size(run.Moved) + " in " + duration(status)
 		if rate := float64(run.Moved) / max(elapsed(status).Seconds(), 1); rate > 0 && run.Left > 0 && status.State == wire.BalancerRunning {
-			moved += ", " + shell.Size(int64(rate)) + "/s"
-			left += ", about " + config.FormatDuration(time.Duration(min(float64(run.Left)/rate+1, 1e9))*time.Second)
+			moved += ", " + text.Size(int64(rate)) + "/s"
+			left += ", about " + text.FormatDuration(time.Duration(min(float64(run.Left)/rate+1, 1e9))*time.Second)
 		}
 		rows = append(rows, []string{"Started", run.Started.Local().Format(time.DateTime) + " by " + run.User}, []string{"Moved", moved})
 	}
@@ -116,9 +116,9 @@ func printPlan(env *shell.Env, goal wire.BalancerGoal, plan wire.BalancerPlan) {
 	for _, node := range plan.Nodes {
 		change := "0"
 		if node.After > node.Before {
-			change = "+" + shell.Size(node.After-node.Before)
+			change = "+" + text.Size(node.After-node.Before)
 		} else if node.After < node.Before {
-			change = "-" + shell.Size(node.Before-node.After)
+			change = "-" + text.Size(node.Before-node.After)
 		}
 		shown.Nodes = append(shown.Nodes, plannedNodeJSON(node))
 		rows = append(rows, []string{string(node.Name), node.Rack, bar(node.Before, node.Capacity), bar(node.After, node.Capacity), change})
@@ -128,7 +128,7 @@ func printPlan(env *shell.Env, goal wire.BalancerGoal, plan wire.BalancerPlan) {
 		return
 	}
 	env.PrintTable(rows)
-	switch moves := fmt.Sprintf("A run would move %s in %s", shell.Size(plan.Bytes), shell.Count(plan.Moves, "block")); {
+	switch moves := fmt.Sprintf("A run would move %s in %s", text.Size(plan.Bytes), text.Count(plan.Moves, "block")); {
 	case plan.Obstacle != "":
 		env.Printf("\n%s, and then be stuck: %s.\n", moves, env.Text(plan.Obstacle))
 	case plan.Moves == 0:

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 )
 
@@ -79,8 +80,8 @@ func (b *branch) rack(level string) *branch {
 
 // draw adds the branch's row after stem, and those below it after indent.
 func (b *branch) draw(rows [][]string, stem, indent string) [][]string {
-	state := cmp.Or(b.State, shell.Count(b.size, "node"))
-	rows = append(rows, []string{stem + b.Name, bar(b.Used, b.Capacity), shell.Size(b.Used), shell.Size(b.Capacity), state})
+	state := cmp.Or(b.State, text.Count(b.size, "node"))
+	rows = append(rows, []string{stem + b.Name, bar(b.Used, b.Capacity), text.Size(b.Used), text.Size(b.Capacity), state})
 	below := slices.Concat(b.Racks, b.Nodes)
 	for i, next := range below {
 		if i < len(below)-1 {

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -88,9 +89,9 @@ func (d *doctor) tell(r result) bool {
 	case d.env.JSON:
 		d.env.PrintJSON(r)
 	case r.Next != "":
-		d.env.Printf("%-4s  %-13s  %s\n%21sNext: %s\n", r.State, r.Check, shell.Escape(r.Message), "", shell.Escape(r.Next))
+		d.env.Printf("%-4s  %-13s  %s\n%21sNext: %s\n", r.State, r.Check, text.Escape(r.Message), "", text.Escape(r.Next))
 	case !d.env.Quiet:
-		d.env.Printf("%-4s  %-13s  %s\n", r.State, r.Check, shell.Escape(r.Message))
+		d.env.Printf("%-4s  %-13s  %s\n", r.State, r.Check, text.Escape(r.Message))
 	}
 	d.env.Stdout.Flush()
 	d.failed = d.failed || r.State == stateFail
@@ -259,7 +260,7 @@ func (d *doctor) roundTrip(ctx context.Context) result {
 	if err != nil {
 		return failed(check, err, "Mend what failed above, and see `dfsctl status`.")
 	}
-	return passed(check, "wrote, read and deleted %s in %v", shell.Size(testSize), time.Since(began).Round(time.Millisecond))
+	return passed(check, "wrote, read and deleted %s in %v", text.Size(testSize), time.Since(began).Round(time.Millisecond))
 }
 
 func (d *doctor) readBack(ctx context.Context, path string, want []byte) error {

@@ -16,6 +16,7 @@ import (
 	"dfsctl/cli/shell"
 	"dfsctl/fsck"
 	"dfsctl/tui"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -123,11 +124,11 @@ func newFsckRun(env *shell.Env, f fsckFlags, arg string, oneBlock bool) (r *fsck
 }
 
 // parseBlockID takes a block's number, its name, or the name of its checksum file.
-func parseBlockID(text string) (wire.BlockID, error) {
-	number, _, _ := strings.Cut(strings.TrimPrefix(text, "blk_"), "_")
+func parseBlockID(typed string) (wire.BlockID, error) {
+	number, _, _ := strings.Cut(strings.TrimPrefix(typed, "blk_"), "_")
 	id, err := strconv.ParseUint(number, 10, 64)
 	if err != nil || id == 0 {
-		return 0, shell.Usagef("%q is not a block; give one such as blk_1073741825", text)
+		return 0, shell.Usagef("%q is not a block; give one such as blk_1073741825", typed)
 	}
 	return wire.BlockID(id), nil
 }
@@ -197,9 +198,9 @@ func (r *fsckRun) newView(ctx context.Context) (view, error) {
 
 // pass checks the tree once, with progress.
 func (r *fsckRun) pass(ctx context.Context, visit func(*fsck.File) error) (fsck.Report, error) {
-	label, unit := "Checking files", progress.Unit(progress.Count)
+	label, unit := "Checking files", progress.Unit(text.Number)
 	if r.options.Verify {
-		label, unit = "Verifying", progress.Bytes
+		label, unit = "Verifying", text.Size
 	}
 	meter := r.env.Meter(label, unit)
 	defer meter.Stop()
@@ -235,8 +236,8 @@ func (r *fsckRun) awaitRepair(ctx context.Context) (verified fsck.Report, err er
 		var report fsck.Report
 		report, failure = fsck.Survey(ctx, r.cluster, options)
 		if left := report.Repairable + report.Trash.Repairable; left > 0 {
-			pending = fmt.Errorf("repair has %s to mend and %s to make", shell.Count(left, "block"),
-				shell.Count(report.MissingCopies+report.Trash.MissingCopies, "replica"))
+			pending = fmt.Errorf("repair has %s to mend and %s to make", text.Count(left, "block"),
+				text.Count(report.MissingCopies+report.Trash.MissingCopies, "replica"))
 		}
 		return pending, failure
 	})
@@ -264,7 +265,7 @@ func (r *fsckRun) dispose(ctx context.Context, file *fsck.File) (*fsck.Outcome, 
 
 func (r *fsckRun) conclude(report *fsck.Report) error {
 	if report.Skipped > 0 {
-		r.env.Warnf("directories that you may not list were not checked: %s", shell.Number(report.Skipped))
+		r.env.Warnf("directories that you may not list were not checked: %s", text.Number(report.Skipped))
 	}
 	var incomplete error
 	if silent := report.Verification.Silent; len(silent) > 0 {

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"dfsctl/cli/progress"
 	"dfsctl/cli/shell"
 	"dfsctl/fsck"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -49,7 +49,7 @@ type stock struct {
 }
 
 func (s stock) String() string {
-	return fmt.Sprintf("%s (%s)", shell.Count(s.blocks, "set-aside block"), shell.Size(s.bytes))
+	return fmt.Sprintf("%s (%s)", text.Count(s.blocks, "set-aside block"), text.Size(s.bytes))
 }
 
 func takeStock(ctx context.Context, cluster *client.Client, visit func(wire.LocatedBlock) error) (s stock, err error) {
@@ -84,7 +84,7 @@ func salvageSetAside(ctx context.Context, env *shell.Env, cluster *client.Client
 	if err := fsck.Settled(ctx, cluster); err != nil {
 		return err
 	}
-	meter := env.Meter("Salvaging", progress.Bytes)
+	meter := env.Meter("Salvaging", text.Size)
 	defer meter.Stop()
 	_, err := takeStock(ctx, cluster, func(block wire.LocatedBlock) error {
 		salvaged, err := fsck.SalvageSetAside(ctx, cluster, block)
@@ -127,7 +127,7 @@ func purgeSetAside(ctx context.Context, env *shell.Env, cluster *client.Client) 
 	if env.JSON {
 		env.PrintJSON(map[string]int{"purged": purged})
 	}
-	env.Infof("Purged %s.", shell.Count(purged, "block"))
+	env.Infof("Purged %s.", text.Count(purged, "block"))
 	if err == nil && purged < all.blocks {
 		return wire.Unavailable.Errorf("no live DataNode holds the other %d; purge again when their nodes are back", all.blocks-purged)
 	}

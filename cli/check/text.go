@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"dfsctl/cli/shell"
 	"dfsctl/fsck"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 )
 
@@ -88,7 +88,7 @@ func (v *textView) heading(file *fsck.File) {
 
 func blockName(block wire.Block) string { return fmt.Sprintf("%v_%d", block.ID, block.Stamp) }
 
-func capitalize(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
+func capitalize(words string) string { return strings.ToUpper(words[:1]) + words[1:] }
 
 func describeFault(file *fsck.File, f *fsck.Finding) string {
 	if fsck.Harms(f.Fault) {
@@ -140,12 +140,12 @@ func describeHolders(holders []wire.ReplicaStatus) string {
 }
 
 func (v *textView) describeReplicas(block wire.CheckedBlock) string {
-	text := fmt.Sprintf("Live_repl=%d", fsck.Copies(block))
+	words := fmt.Sprintf("Live_repl=%d", fsck.Copies(block))
 	if block.Fault == wire.FaultMissing {
-		text = "MISSING!"
+		words = "MISSING!"
 	}
 	if !v.flags.locations {
-		return text
+		return words
 	}
 	places := make([]string, len(block.Replicas))
 	for i, replica := range block.Replicas {
@@ -153,21 +153,21 @@ func (v *textView) describeReplicas(block wire.CheckedBlock) string {
 			places[i] = replica.Rack + "/" + places[i]
 		}
 	}
-	return text + "  [" + strings.Join(places, ", ") + "]"
+	return words + "  [" + strings.Join(places, ", ") + "]"
 }
 
 func describeOutcome(o *fsck.Outcome) string {
-	var text string
+	var words string
 	if o.Path != "" {
-		text = fmt.Sprintf("Salvaged %d B in %s into %s. ", o.Bytes, shell.Count(o.Pieces, "piece"), o.Path)
+		words = fmt.Sprintf("Salvaged %d B in %s into %s. ", o.Bytes, text.Count(o.Pieces, "piece"), o.Path)
 	}
 	switch {
 	case o.Spared != "":
-		return text + "Skipped: " + o.Spared + "."
+		return words + "Skipped: " + o.Spared + "."
 	case o.InTrash:
-		return text + "Moved to the trash."
+		return words + "Moved to the trash."
 	}
-	return text + "Deleted."
+	return words + "Deleted."
 }
 
 func (v *textView) end(report *fsck.Report, err error) {
@@ -218,7 +218,7 @@ func (v *textView) end(report *fsck.Report, err error) {
 		row("Damaged replicas found", "%d", report.Verification.Damaged)
 	}
 	if trash := report.Trash; trash.Files > 0 {
-		v.env.Printf("\nIn the trash, and not counted above: %s, %d damaged.\n", shell.Count(trash.Files, "file"), trash.DamagedFiles)
+		v.env.Printf("\nIn the trash, and not counted above: %s, %d damaged.\n", text.Count(trash.Files, "file"), trash.DamagedFiles)
 	}
 	v.line("FSCK ended at %s in %d milliseconds", time.Now().Format(time.UnixDate), time.Since(v.began).Milliseconds())
 	v.line("")

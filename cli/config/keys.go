@@ -49,11 +49,11 @@ func (s *Settings) Keys() []Key {
 		{"profiling", Local, boolean(&s.Profiling), "also serve /debug/pprof/ at http"},
 		{"pid_file", Local, folder(&s.PIDFile), "a file that holds this node's process ID, locked while it runs"},
 		{"dir", Local, folder(&s.Dir), "the folder for images and edits of a NameNode, JournalNode or checkpoint node"},
-		{"fence_command", Local, text(&s.FenceCommand, verbatim), "a NameNode's shell command to run after taking over from an active that does not answer"},
+		{"fence_command", Local, freeText(&s.FenceCommand, verbatim), "a NameNode's shell command to run after taking over from an active that does not answer"},
 		{"topology_script", Local, folder(&s.TopologyScript), "a NameNode's program that prints the rack of a DataNode that sets none"},
 		{"memory_limit", Local, size(&s.MemoryLimit), "a NameNode's heap, near which it refuses new files; 0 is GOMEMLIMIT, or 75% of the machine's memory"},
 		{"volumes", Local, list(&s.Volumes, parseFolder), "a DataNode's folders for blocks, one for each disk"},
-		{"rack", Local, text(&s.Rack, parseRack), "a DataNode's place in the network"},
+		{"rack", Local, freeText(&s.Rack, parseRack), "a DataNode's place in the network"},
 		{"volume_capacity", Local, size(&s.VolumeCapacity), "the most to store on each volume; 0 is the disk's size"},
 		{"volume_reserve", Local, sizeOrAuto(&s.VolumeReserve), "space to leave free on each volume; auto is 1%, at most 10GiB"},
 

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"dfsctl/tui/text"
 )
 
 // Value is a setting's field.
@@ -27,11 +29,11 @@ type typed struct {
 	isList bool
 }
 
-type parser[T any] func(text, base string) (T, error)
+type parser[T any] func(input, base string) (T, error)
 
 // anywhere makes a parser of a function that has no use for the base folder.
 func anywhere[T any](parse func(string) (T, error)) parser[T] {
-	return func(text, _ string) (T, error) { return parse(text) }
+	return func(input, _ string) (T, error) { return parse(input) }
 }
 
 type scalar[T any] struct {
@@ -93,39 +95,39 @@ func (v listValue) set(typed typed, base string) error {
 	return nil
 }
 
-func list(field *[]string, parse parser[string]) Value { return listValue{field, parse} }
-func text(field *string, parse parser[string]) Value   { return scalar[string]{field, parse, nil} }
-func folder(field *string) Value                       { return text(field, parseFolder) }
-func address(field *string) Value                      { return text(field, anywhere(parseAddress)) }
-func size(field *int64) Value                          { return scalar[int64]{field, anywhere(ParseSize), FormatSize} }
+func list(field *[]string, parse parser[string]) Value   { return listValue{field, parse} }
+func freeText(field *string, parse parser[string]) Value { return scalar[string]{field, parse, nil} }
+func folder(field *string) Value                         { return freeText(field, parseFolder) }
+func address(field *string) Value                        { return freeText(field, anywhere(parseAddress)) }
+func size(field *int64) Value                            { return scalar[int64]{field, anywhere(text.ParseSize), text.FormatSize} }
 
 // auto is the value of a size that the node works out for itself.
 const auto = -1
 
 func sizeOrAuto(field *int64) Value {
-	return scalar[int64]{field, func(text, _ string) (int64, error) {
-		if strings.EqualFold(text, "auto") {
+	return scalar[int64]{field, func(input, _ string) (int64, error) {
+		if strings.EqualFold(input, "auto") {
 			return auto, nil
 		}
-		return ParseSize(text)
+		return text.ParseSize(input)
 	}, func(bytes int64) string {
 		if bytes == auto {
 			return "auto"
 		}
-		return FormatSize(bytes)
+		return text.FormatSize(bytes)
 	}}
 }
 
 func duration(field *time.Duration) Value {
-	return scalar[time.Duration]{field, anywhere(ParseDuration), FormatDuration}
+	return scalar[time.Duration]{field, anywhere(text.ParseDuration), text.FormatDuration}
 }
 
 func word[T ~string](field *T) Value {
-	return scalar[T]{field: field, parse: func(text, _ string) (T, error) {
-		if text == "" || strings.ContainsFunc(text, isNotNameRune) {
-			return "", fmt.Errorf("%q is not a name; use letters, digits, '.', '-' and '_'", text)
+	return scalar[T]{field: field, parse: func(input, _ string) (T, error) {
+		if input == "" || strings.ContainsFunc(input, isNotNameRune) {
+			return "", fmt.Errorf("%q is not a name; use letters, digits, '.', '-' and '_'", input)
 		}
-		return T(text), nil
+		return T(input), nil
 	}}
 }
 
@@ -134,85 +136,85 @@ func isNotNameRune(r rune) bool {
 }
 
 func choice[T ~string](field *T, choices ...T) Value {
-	return scalar[T]{field: field, parse: func(text, _ string) (T, error) {
-		chosen := T(strings.ToLower(text))
+	return scalar[T]{field: field, parse: func(input, _ string) (T, error) {
+		chosen := T(strings.ToLower(input))
 		if !slices.Contains(choices, chosen) {
-			return "", fmt.Errorf("%q is not one of %v", text, choices)
+			return "", fmt.Errorf("%q is not one of %v", input, choices)
 		}
 		return chosen, nil
 	}}
 }
 
 func boolean(field *bool) Value {
-	return scalar[bool]{field: field, parse: func(text, _ string) (bool, error) {
-		switch strings.ToLower(text) {
+	return scalar[bool]{field: field, parse: func(input, _ string) (bool, error) {
+		switch strings.ToLower(input) {
 		case "true", "yes", "on", "1":
 			return true, nil
 		case "false", "no", "off", "0":
 			return false, nil
 		}
-		return false, fmt.Errorf("%q is neither true nor false", text)
+		return false, fmt.Errorf("%q is neither true nor false", input)
 	}}
 }
 
 func integer[T int | int64](field *T) Value {
-	return scalar[T]{field: field, parse: func(text, _ string) (T, error) {
-		n, err := strconv.ParseInt(text, 10, 64)
+	return scalar[T]{field: field, parse: func(input, _ string) (T, error) {
+		n, err := strconv.ParseInt(input, 10, 64)
 		if err != nil {
-			return 0, fmt.Errorf("%q is not a whole number", text)
+			return 0, fmt.Errorf("%q is not a whole number", input)
 		}
 		return T(n), nil
 	}}
 }
 
 func fraction(field *float64) Value {
-	return scalar[float64]{field: field, parse: func(text, _ string) (float64, error) {
-		f, err := strconv.ParseFloat(text, 64)
+	return scalar[float64]{field: field, parse: func(input, _ string) (float64, error) {
+		f, err := strconv.ParseFloat(input, 64)
 		if err != nil {
-			return 0, fmt.Errorf("%q is not a number such as 0.999", text)
+			return 0, fmt.Errorf("%q is not a number such as 0.999", input)
 		}
 		return f, nil
 	}}
 }
 
-func verbatim(text, _ string) (string, error) { return text, nil }
+func verbatim(input, _ string) (string, error) { return input, nil }
 
-func parseFolder(text, base string) (string, error) {
+func parseFolder(input, base string) (string, error) {
 	switch {
-	case text == "":
+	case input == "":
 		return "", errors.New("the path is empty")
-	case strings.HasPrefix(text, "~"):
-		return "", fmt.Errorf("%q starts with ~, which only a shell expands; write the whole path", text)
-	case filepath.IsAbs(text):
-		return filepath.Clean(text), nil
+	case strings.HasPrefix(input, "~"):
+		return "", fmt.Errorf("%q starts with ~, which only a shell expands; write the whole path", input)
+	case filepath.IsAbs(input):
+		return filepath.Clean(input), nil
 	}
-	return filepath.Abs(filepath.Join(base, text))
+	return filepath.Abs(filepath.Join(base, input))
 }
 
-func parseRack(text, _ string) (string, error) {
-	levels := strings.Split(strings.Trim(text, "/"), "/")
+func parseRack(input, _ string) (string, error) {
+	levels := strings.Split(strings.Trim(input, "/"), "/")
 	for _, level := range levels {
 		if level == "" || strings.ContainsFunc(level, isNotNameRune) {
-			return "", fmt.Errorf("%q is not a rack such as /rack1 or /dc1/rack1", text)
+			return "", fmt.Errorf("%q is not a rack such as /rack1 or /dc1/rack1", input)
 		}
 	}
 	return "/" + strings.Join(levels, "/"), nil
 }
 
-func parseAddress(text string) (string, error) {
-	host, port, err := net.SplitHostPort(text)
+func parseAddress(input string) (string, error) {
+	host, port, err := net.SplitHostPort(input)
 	if err == nil {
 		_, err = strconv.ParseUint(port, 10, 16)
 	}
 	if err != nil || strings.ContainsAny(host, "/ ") {
-		return "", fmt.Errorf("%q is not an address such as 10.0.0.5:%s", text, NameNodePort)
+		return "", fmt.Errorf("%q is not an address such as 10.0.0.5:%s", input, NameNodePort)
 	}
-	return text, nil
+	return input, nil
 }
 
-func parseNameNode(text, _ string) (string, error) {
-	if ip := strings.Trim(text, "[]"); net.ParseIP(ip) != nil || text != "" && !strings.Contains(text, ":") {
-		text = net.JoinHostPort(ip, NameNodePort)
+func parseNameNode(input, _ string) (string, error) {
+	if ip := strings.Trim(input, "[]"); net.ParseIP(ip) != nil || input != "" && !strings.Contains(input, ":") {
+		input = net.JoinHostPort(ip, NameNodePort)
 	}
-	return parseAddress(text)
+	return parseAddress(input)
 }

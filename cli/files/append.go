@@ -13,6 +13,7 @@ import (
 	"dfsctl/cli/files/transfer"
 	"dfsctl/cli/progress"
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -89,7 +90,7 @@ func (a *appender) open(create client.CreateOptions) (err error) {
 }
 
 func (a *appender) run(entries []transfer.Entry) {
-	meter := a.Meter("append", progress.Bytes)
+	meter := a.Meter("append", text.Size)
 	defer meter.Stop()
 	var total int64
 	for _, entry := range entries {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 )
 
@@ -54,7 +55,7 @@ func (j *job) pathsStartingWith(typed string) (paths []string) {
 		if status.Dir {
 			candidate += "/"
 		}
-		if strings.HasPrefix(candidate, typed) && shell.Escape(candidate) == candidate {
+		if strings.HasPrefix(candidate, typed) && text.Escape(candidate) == candidate {
 			paths = append(paths, candidate)
 		}
 	}

@@ -6,10 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/config"
 	"dfsctl/cli/files/transfer"
-	"dfsctl/cli/progress"
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -24,8 +23,8 @@ func (o *copyOptions) addFlags(cmd *cobra.Command, preserved string) {
 	const maxThreads = 256
 	flags := cmd.Flags()
 	flags.BoolVarP(&o.preserve, "preserve", "p", false, "keep "+preserved)
-	flags.FuncP("threads", "t", "copy `N` files at once (default: many small ones, or 3 large)", func(text string) (err error) {
-		if o.threads, err = strconv.Atoi(text); err != nil || o.threads < 1 || o.threads > maxThreads {
+	flags.FuncP("threads", "t", "copy `N` files at once (default: many small ones, or 3 large)", func(typed string) (err error) {
+		if o.threads, err = strconv.Atoi(typed); err != nil || o.threads < 1 || o.threads > maxThreads {
 			return errors.New("use a number from 1 to " + number(maxThreads))
 		}
 		return nil
@@ -38,14 +37,14 @@ func (o *copyOptions) addFlags(cmd *cobra.Command, preserved string) {
 
 // layoutFlags adds the flags that shape new files.
 func layoutFlags(cmd *cobra.Command, options *client.CreateOptions) {
-	cmd.Flags().Func("replication", "keep `N` replicas of new files (default: the cluster's)", func(text string) (err error) {
-		if options.Replication, err = strconv.Atoi(text); err != nil {
+	cmd.Flags().Func("replication", "keep `N` replicas of new files (default: the cluster's)", func(typed string) (err error) {
+		if options.Replication, err = strconv.Atoi(typed); err != nil {
 			return errors.New("use a whole number")
 		}
 		return wire.CheckReplication(options.Replication)
 	})
-	cmd.Flags().Func("block-size", "cut new files into blocks of `SIZE` (default: the cluster's)", func(text string) (err error) {
-		if options.BlockSize, err = config.ParseSize(text); err != nil {
+	cmd.Flags().Func("block-size", "cut new files into blocks of `SIZE` (default: the cluster's)", func(typed string) (err error) {
+		if options.BlockSize, err = text.ParseSize(typed); err != nil {
 			return err
 		}
 		return wire.CheckLayout(options.BlockSize, 1)
@@ -53,7 +52,7 @@ func layoutFlags(cmd *cobra.Command, options *client.CreateOptions) {
 }
 
 func (j *job) copy(label string, c transfer.Copier, tasks []transfer.Task) transfer.Totals {
-	c.Meter = j.Meter(label, progress.Bytes)
+	c.Meter = j.Meter(label, text.Size)
 	defer c.Meter.Stop()
 	c.ReadFailed = func(path string, err error) { j.readOK(path, err) }
 	c.WriteFailed = func(path string, err error) { j.ok(path, err) }

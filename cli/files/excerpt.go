@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/config"
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -26,14 +26,14 @@ type extent struct {
 
 func extentFlags(cmd *cobra.Command) *extent {
 	e := &extent{count: 1024}
-	cmd.Flags().FuncP("bytes", "c", "print `SIZE` bytes, such as 100 or 4K (default 1K)", func(text string) (err error) {
-		text, e.from = strings.CutPrefix(text, "+")
-		e.count, err = config.ParseSize(text)
+	cmd.Flags().FuncP("bytes", "c", "print `SIZE` bytes, such as 100 or 4K (default 1K)", func(typed string) (err error) {
+		typed, e.from = strings.CutPrefix(typed, "+")
+		e.count, err = text.ParseSize(typed)
 		return err
 	})
-	cmd.Flags().FuncP("lines", "n", "print `N` lines", func(text string) (err error) {
-		e.lines, e.from = true, strings.HasPrefix(text, "+")
-		if e.count, err = strconv.ParseInt(text, 10, 64); err != nil || e.count < 0 {
+	cmd.Flags().FuncP("lines", "n", "print `N` lines", func(typed string) (err error) {
+		e.lines, e.from = true, strings.HasPrefix(typed, "+")
+		if e.count, err = strconv.ParseInt(typed, 10, 64); err != nil || e.count < 0 {
 			return errors.New("use a whole number from 0")
 		}
 		return nil

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/config"
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 )
 
@@ -110,7 +110,7 @@ func quotaSetCommand(env *shell.Env) *cobra.Command {
 		}
 		if cmd.Flags().Changed("space") {
 			request.Space = new(int64)
-			if *request.Space, err = config.ParseSize(space); err != nil {
+			if *request.Space, err = text.ParseSize(space); err != nil {
 				return request, shell.Usagef("--space: %v", err)
 			}
 		}

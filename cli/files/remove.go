@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -68,20 +69,20 @@ func (o *rmOptions) suspicion(a argument) string {
 }
 
 func (o *rmOptions) run(j *job, args []string) error {
-	for _, text := range args {
-		a, err := j.parse(text)
+	for _, typed := range args {
+		a, err := j.parse(typed)
 		if err != nil {
 			return err
 		}
 		if what := o.suspicion(a); what != "" {
-			return shell.Usagef("`%s': refusing to delete %s; is a variable unset? Nothing was deleted", text, what)
+			return shell.Usagef("`%s': refusing to delete %s; is a variable unset? Nothing was deleted", typed, what)
 		}
 	}
 	var q queue
-	for _, text := range args {
-		items, err := j.match(text)
+	for _, typed := range args {
+		items, err := j.match(typed)
 		if !o.excuses(err) {
-			j.argumentOK(text, err)
+			j.argumentOK(typed, err)
 		}
 		for _, found := range items {
 			if j.ok(found.shown, o.allow(j, found)) && !j.stopped() {
@@ -108,7 +109,7 @@ func (o *rmOptions) allow(j *job, found item) error {
 	if err != nil || summary.Files <= safelyAbove {
 		return err
 	}
-	return j.Confirm(j.ctx, fmt.Sprintf("delete %s in %s", shell.Count(summary.Files, "file"), found.shown))
+	return j.Confirm(j.ctx, fmt.Sprintf("delete %s in %s", text.Count(summary.Files, "file"), found.shown))
 }
 
 func (o *rmOptions) remove(j *job, found item) (then func()) {

@@ -3,8 +3,8 @@ package files
 import (
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/config"
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 )
 
@@ -22,7 +22,7 @@ func truncateCommand(env *shell.Env) *cobra.Command {
 		if err := needs("LENGTH", "FILE")(nil, args); err != nil {
 			return shell.Usage(err)
 		}
-		length, err := config.ParseSize(args[0])
+		length, err := text.ParseSize(args[0])
 		if err != nil {
 			return shell.Usage(err)
 		}

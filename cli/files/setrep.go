@@ -7,9 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/config"
-	"dfsctl/cli/progress"
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 )
 
@@ -75,7 +74,7 @@ func (j *job) checkRoomFor(replicas int, wait bool) error {
 func (j *job) awaitReplicas(files []place, want int) error {
 	const interval = 200 * time.Millisecond
 	j.Stdout.Flush()
-	meter := j.Meter("setrep: replicas", progress.Count)
+	meter := j.Meter("setrep: replicas", text.Number)
 	defer meter.Stop()
 	var least int64
 	var progressed time.Time
@@ -94,7 +93,7 @@ func (j *job) awaitReplicas(files []place, want int) error {
 			least, progressed = left, time.Now()
 		case time.Since(progressed) >= j.Timeout:
 			return wire.Unavailable.Errorf("gave up after %s without progress, with %s to make or drop in %s; the cluster goes on trying: see `dfsctl status`",
-				config.FormatDuration(j.Timeout), shell.Count(left, "replica"), shell.Count(len(files), "file")).At(files[0].shown)
+				text.FormatDuration(j.Timeout), text.Count(left, "replica"), text.Count(len(files), "file")).At(files[0].shown)
 		}
 		j.pause(interval)
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/config"
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -41,8 +41,8 @@ func trashLsCommand(env *shell.Env) *cobra.Command {
 	var sizes sizeStyle
 	run := func(j *job, args []string) error {
 		var wanted []string
-		for _, text := range args {
-			a, err := j.parse(text)
+		for _, typed := range args {
+			a, err := j.parse(typed)
 			if err != nil {
 				return err
 			}
@@ -89,8 +89,8 @@ type restoredJSON struct {
 func trashRestoreCommand(env *shell.Env) *cobra.Command {
 	var id uint64
 	var toText string
-	restore := func(j *job, text string) error {
-		from, err := j.parse(text)
+	restore := func(j *job, typed string) error {
+		from, err := j.parse(typed)
 		to := from
 		if err == nil && toText != "" {
 			to, err = j.parse(toText)
@@ -111,8 +111,8 @@ func trashRestoreCommand(env *shell.Env) *cobra.Command {
 		if toText != "" && len(args) > 1 {
 			return shell.Usagef("--to takes one PATH")
 		}
-		for _, text := range args {
-			j.argumentOK(text, restore(j, text))
+		for _, typed := range args {
+			j.argumentOK(typed, restore(j, typed))
 		}
 		return nil
 	}
@@ -152,14 +152,14 @@ func trashEmptyCommand(env *shell.Env) *cobra.Command {
 			action = "destroy for good what any user deleted"
 		}
 		if olderThan > 0 {
-			action += " more than " + config.FormatDuration(olderThan) + " ago"
+			action += " more than " + text.FormatDuration(olderThan) + " ago"
 		}
 		if err := j.Confirm(j.ctx, action); err != nil {
 			return err
 		}
 		removed, err := j.dfs.EmptyTrash(j.ctx, user, olderThan)
 		if err == nil || removed > 0 {
-			j.done(emptiedJSON{removed}, "Destroyed %s", shell.Count(removed, "item"))
+			j.done(emptiedJSON{removed}, "Destroyed %s", text.Count(removed, "item"))
 		}
 		return err
 	}

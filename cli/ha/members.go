@@ -134,7 +134,7 @@ left and answer would be no majority, or include no NameNode. The member's direc
 		}
 		left := slices.DeleteFunc(group, func(m client.MemberReport) bool { return m.Name == name })
 		_, voters := left.Votes()
-		if err := env.Confirm(ctx, fmt.Sprintf("remove %s for good, and leave %s", name, shell.Count(voters, "voter"))); err != nil {
+		if err := env.Confirm(ctx, fmt.Sprintf("remove %s for good, and leave %s", name, text.Count(voters, "voter"))); err != nil {
 			return err
 		}
 		// The member was there a moment ago, so NotFound is the answer to a call that was sent twice.
@@ -144,7 +144,7 @@ left and answer would be no majority, or include no NameNode. The member's direc
 		if env.JSON {
 			env.PrintJSON(map[string]wire.NodeName{"removed": name})
 		}
-		env.Infof("Removed %s, which leaves %s.", name, shell.Count(voters, "voter"))
+		env.Infof("Removed %s, which leaves %s.", name, text.Count(voters, "voter"))
 		if member.Role == wire.RoleNameNode {
 			env.Infof("Take %s out of namenodes in the files of settings.", member.Address)
 		}

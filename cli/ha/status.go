@@ -103,7 +103,7 @@ func showStatus(ctx context.Context, env *shell.Env, verify bool) error {
 	if err := judge(compared); err != nil {
 		return err
 	}
-	env.Infof("The namespace is the same on %s at transaction %d.", shell.Count(len(compared.Hashes), "member"), compared.TxID)
+	env.Infof("The namespace is the same on %s at transaction %d.", text.Count(len(compared.Hashes), "member"), compared.TxID)
 	return nil
 }
 
@@ -147,7 +147,7 @@ func PrintTable(env *shell.Env, members []MemberJSON) {
 	gap := "\n"
 	for _, m := range members {
 		if m.Note != "" {
-			env.Printf("%s%s\n", gap, shell.Escape(string(m.Name)+": "+m.Note))
+			env.Printf("%s%s\n", gap, text.Escape(string(m.Name)+": "+m.Note))
 			gap = ""
 		}
 	}

@@ -93,14 +93,14 @@ func (o *startOptions) checkFits(c *cluster) error {
 	} {
 		if now := len(c.withRole(count.role)); o.flags.Changed(string(count.role)+"s") && count.asked != count.first && count.asked != now {
 			return shell.Usagef("the cluster in %s already has %s; grow it with `dfsctl local add %s`, or give another --dir",
-				c.dir, shell.Count(now, count.noun), count.role)
+				c.dir, text.Count(now, count.noun), count.role)
 		}
 	}
 	if o.CheckpointNode && len(c.withRole(wire.RoleCheckpointNode)) == 0 {
 		return shell.Usagef("the cluster in %s has no checkpoint node; add one with `dfsctl local add checkpointnode`, or give another --dir", c.dir)
 	}
 	if o.flags.Changed("racks") && o.Racks != c.Shape.Racks {
-		return shell.Usagef("the cluster in %s already has %s; give another --dir", c.dir, shell.Count(c.Shape.Racks, "rack"))
+		return shell.Usagef("the cluster in %s already has %s; give another --dir", c.dir, text.Count(c.Shape.Racks, "rack"))
 	}
 	return nil
 }

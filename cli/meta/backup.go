@@ -14,10 +14,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/progress"
 	"dfsctl/cli/shell"
 	"dfsctl/node/checkpoint"
 	"dfsctl/node/disk"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -82,7 +82,7 @@ func backUpToFile(ctx context.Context, env *shell.Env, target string, force bool
 				summaryJSON
 			}{target, summarize(image)})
 		}
-		env.Infof("Saved and verified %s (%s): %s, at transaction %d.", target, shell.Size(image.Size), shell.Count(image.Files, "file"), image.TxID)
+		env.Infof("Saved and verified %s (%s): %s, at transaction %d.", target, text.Size(image.Size), text.Count(image.Files, "file"), image.TxID)
 		env.Infof("Keep it private, and on another host. A restore also needs the DataNodes' disks, and the authority's folder with its key.")
 		return nil
 	})
@@ -134,7 +134,7 @@ func withBackup(ctx context.Context, env *shell.Env, dir string, use func(*os.Fi
 }
 
 func fetch(ctx context.Context, env *shell.Env, cluster *client.Client, file *os.File) (wire.ImageInfo, error) {
-	meter := env.Meter("backup", progress.Bytes)
+	meter := env.Meter("backup", text.Size)
 	defer meter.Stop()
 	for attempt := 1; ; attempt++ {
 		if err := file.Truncate(0); err != nil {

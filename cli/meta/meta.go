@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -65,7 +66,7 @@ restart has fewer edits to replay. This also happens by itself: see checkpoint_p
 			if env.JSON {
 				env.PrintJSON(describeImage(image))
 			}
-			env.Infof("The newest image is that of transaction %d (%s).", image.TxID, shell.Size(image.Size))
+			env.Infof("The newest image is that of transaction %d (%s).", image.TxID, text.Size(image.Size))
 			return nil
 		},
 	}

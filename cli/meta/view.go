@@ -15,6 +15,7 @@ import (
 	"dfsctl/node/checkpoint"
 	"dfsctl/node/disk"
 	"dfsctl/node/namespace"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 )
 
@@ -75,8 +76,8 @@ func showImage(ctx context.Context, env *shell.Env, path string, summary bool) e
 	case summary && env.JSON:
 		env.PrintJSON(summarize(image))
 	case !env.JSON && (summary || !env.Quiet):
-		env.Printf("Cluster %s at transaction %d, %s. Files %s, directories %s, blocks %s.\n", shell.Escape(string(image.Cluster)),
-			image.TxID, moment(image.Time), shell.Number(image.Files), shell.Number(image.Directories), shell.Number(image.Blocks))
+		env.Printf("Cluster %s at transaction %d, %s. Files %s, directories %s, blocks %s.\n", text.Escape(string(image.Cluster)),
+			image.TxID, moment(image.Time), text.Number(image.Files), text.Number(image.Directories), text.Number(image.Blocks))
 	}
 	if summary {
 		return nil
@@ -150,9 +151,9 @@ func printEdit(env *shell.Env, edit checkpoint.Edit) {
 		env.PrintJSON(shown)
 		return
 	}
-	words := []string{fmt.Sprint(edit.TxID), orDash(shown.Time), orDash(edit.User), shell.Escape(edit.Name)}
+	words := []string{fmt.Sprint(edit.TxID), orDash(shown.Time), orDash(edit.User), text.Escape(edit.Name)}
 	for _, key := range slices.Sorted(maps.Keys(edit.Request)) {
-		words = append(words, shell.Escape(key)+"="+env.JSONText(edit.Request[key]))
+		words = append(words, text.Escape(key)+"="+env.JSONText(edit.Request[key]))
 	}
 	env.Printf("%s\n", strings.Join(words, " "))
 }
@@ -161,7 +162,7 @@ func orDash(s string) string {
 	if s == "" {
 		return "-"
 	}
-	return shell.Escape(s)
+	return text.Escape(s)
 }
 
 // conceal blanks every field of raw bytes, at any depth. Keys are of that kind, whatever an edit calls them.

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 )
 
@@ -88,6 +89,6 @@ func (j job) printEvents(events []wire.Event) {
 		if e.User != "" {
 			e.Message = fmt.Sprintf("%s (by %s)", e.Message, e.User)
 		}
-		j.Printf("%s  %-4s  %-20s  %s\n", e.Time.Std().Format(time.DateTime), e.Severity, e.Code, shell.Escape(e.Message))
+		j.Printf("%s  %-4s  %-20s  %s\n", e.Time.Std().Format(time.DateTime), e.Severity, e.Code, text.Escape(e.Message))
 	}
 }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/config"
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -61,7 +61,7 @@ func listLeases(j job, _ []string) error {
 				kind = "upload"
 			}
 			rows = append(rows, []string{
-				l.User, cmp.Or(l.Host, "-"), l.Since.Std().Format(time.DateTime), config.FormatDuration(l.Silent.Round(time.Second)),
+				l.User, cmp.Or(l.Host, "-"), l.Since.Std().Format(time.DateTime), text.FormatDuration(l.Silent.Round(time.Second)),
 				strconv.FormatInt(l.Size, 10), kind, l.Path,
 			})
 		}

@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/admin"
-	"dfsctl/cli/progress"
 	"dfsctl/cli/service"
 	"dfsctl/cli/shell"
 	"dfsctl/fsck"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -61,7 +61,7 @@ func forgetNode(j job, args []string) error {
 
 // stakeOn says how many blocks wait for a node.
 func (j job) stakeOn(name wire.NodeName) (string, error) {
-	meter := j.Meter("Checking files", progress.Count)
+	meter := j.Meter("Checking files", text.Number)
 	defer meter.Stop()
 	blocks := map[fsck.Outlook]int{}
 	_, err := fsck.Check(j.ctx, j.dfs, fsck.Options{Path: "/", Progress: meter.Advance}, func(file *fsck.File) error {
@@ -74,9 +74,9 @@ func (j job) stakeOn(name wire.NodeName) (string, error) {
 	})
 	switch known, possible := blocks[fsck.Returns], blocks[fsck.MayReturn]; {
 	case known > 0:
-		return "it holds " + shell.Count(known, "block") + " with no good copy on a live node", err
+		return "it holds " + text.Count(known, "block") + " with no good copy on a live node", err
 	case possible > 0:
-		return "it may hold " + shell.Count(possible, "block") + " with no good copy on a live node", err
+		return "it may hold " + text.Count(possible, "block") + " with no good copy on a live node", err
 	}
 	return "no file depends on it", err
 }

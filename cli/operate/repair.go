@@ -5,6 +5,7 @@ import (
 
 	"dfsctl/cli/admin"
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 )
 
 type repairJSON struct {
@@ -71,15 +72,15 @@ func (j job) showRepair() error {
 		state = "waiting for safe mode to end"
 	}
 	if policy.RepairBandwidth > 0 {
-		bandwidth = shell.Size(policy.RepairBandwidth) + "/s into each DataNode"
+		bandwidth = text.Size(policy.RepairBandwidth) + "/s into each DataNode"
 	}
 	j.PrintTable([][]string{
 		{"Repair", state},
 		{"Bandwidth", bandwidth},
-		{"Too few copies", shell.Count(b.UnderReplicated, "block")},
-		{"In the wrong places", shell.Count(b.Misplaced, "block")},
-		{"Copies to remove", shell.Count(b.Excess, "block")},
-		{"No good copy in reach", shell.Count(b.Missing+b.Corrupt+b.Unreachable, "block")},
+		{"Too few copies", text.Count(b.UnderReplicated, "block")},
+		{"In the wrong places", text.Count(b.Misplaced, "block")},
+		{"Copies to remove", text.Count(b.Excess, "block")},
+		{"No good copy in reach", text.Count(b.Missing+b.Corrupt+b.Unreachable, "block")},
 	})
 	return nil
 }

@@ -6,17 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
+	"dfsctl/tui/text"
 )
 
 // Unit spells an amount of work.
 type Unit func(amount int64) string
-
-// Bytes spells an amount as a size.
-func Bytes(amount int64) string { return humanize.IBytes(uint64(max(amount, 0))) }
-
-// Count spells an amount as a number.
-func Count(amount int64) string { return humanize.Comma(amount) }
 
 // reading is a meter's state at one moment.
 type reading struct {
@@ -29,10 +23,10 @@ type reading struct {
 // describe spells now, with the rate since earlier.
 func describe(earlier, now reading, unit Unit) string {
 	rate := float64(now.done-earlier.done) / (now.elapsed - earlier.elapsed).Seconds()
-	amount, files := unit(now.done), Count(now.files)
+	amount, files := unit(now.done), text.Number(now.files)
 	if now.known && now.total > 0 {
 		amount = fmt.Sprintf("%s  %s of %s", bar(float64(now.done)/float64(now.total)), amount, unit(now.total))
-		files += "/" + Count(now.allFiles)
+		files += "/" + text.Number(now.allFiles)
 	}
 	parts := []string{amount, unit(max(int64(rate), 0)) + "/s"}
 	if now.known && rate > 0 && now.done < now.total {

@@ -5,6 +5,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"dfsctl/tui/text"
 )
 
 func TestLine(t *testing.T) {
@@ -15,7 +17,7 @@ func TestLine(t *testing.T) {
 		"2.0 KiB  1.0 KiB/s  3 files":                               {done: 2048, total: 4096, files: 3, allFiles: 9},
 	} {
 		now.elapsed = 2 * time.Second
-		if got := describe(reading{}, now, Bytes); got != want {
+		if got := describe(reading{}, now, text.Size); got != want {
 			t.Errorf("got  %q\nwant %q", got, want)
 		}
 	}
@@ -24,7 +26,7 @@ func TestLine(t *testing.T) {
 func TestQuickWorkShowsNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var screen strings.Builder
-		m := Start(&screen, "put", Bytes)
+		m := Start(&screen, "put", text.Size)
 		time.Sleep(quietFor - time.Millisecond)
 		m.Stop()
 		if screen.Len() > 0 {
@@ -36,7 +38,7 @@ func TestQuickWorkShowsNothing(t *testing.T) {
 func TestLongWorkIsDrawnBelowMessagesAndErased(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var screen strings.Builder
-		m := Start(&screen, "put", Count)
+		m := Start(&screen, "put", text.Number)
 		m.Expect(100)
 		m.Settle()
 		synctest.Wait()
@@ -55,7 +57,7 @@ func TestLongWorkIsDrawnBelowMessagesAndErased(t *testing.T) {
 }
 
 func TestAStreamHasNoEstimate(t *testing.T) {
-	m := Start(nil, "put", Bytes)
+	m := Start(nil, "put", text.Size)
 	defer m.Stop()
 	m.Expect(10)
 	m.Expect(-1)

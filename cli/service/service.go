@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/admin"
-	"dfsctl/cli/progress"
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -160,21 +160,21 @@ func (j *job) conclude(names, draining []wire.NodeName) error {
 }
 
 func standing(node wire.NodeStatus) string {
-	text := fmt.Sprintf("%s is %s", node.Name, node.Service)
+	words := fmt.Sprintf("%s is %s", node.Name, node.Service)
 	switch node.Service {
 	case wire.InService:
 		return fmt.Sprintf("%s is in service, and %s.", node.Name, node.State)
 	case wire.Maintenance:
-		text = fmt.Sprintf("%s is in maintenance until %s", node.Name, node.Until.Std().Local().Format(time.DateTime))
+		words = fmt.Sprintf("%s is in maintenance until %s", node.Name, node.Until.Std().Local().Format(time.DateTime))
 	}
 	if node.Drain != nil && node.Drain.Safe {
-		return text + ", and safe to stop."
+		return words + ", and safe to stop."
 	}
-	return text + ". Keep it up until `dfsctl node ls` calls it safe to stop, or use --wait."
+	return words + ". Keep it up until `dfsctl node ls` calls it safe to stop, or use --wait."
 }
 
 func (j *job) awaitSafe(names []wire.NodeName) error {
-	meter := j.Meter("draining", progress.Bytes)
+	meter := j.Meter("draining", text.Size)
 	defer meter.Stop()
 	var most int64
 	told := map[wire.NodeName]bool{}
@@ -187,16 +187,16 @@ func (j *job) awaitSafe(names []wire.NodeName) error {
 		meter.Set(most-d.Bytes, d.Bytes)
 		var texts []string
 		for _, node := range d.Unsafe {
-			text := fmt.Sprintf("%s has %s", node.Name, admin.DescribeDrain(node))
+			words := fmt.Sprintf("%s has %s", node.Name, admin.DescribeDrain(node))
 			if node.Drain != nil && node.Drain.Obstacle != "" && !told[node.Name] {
 				told[node.Name] = true
-				j.Warnf("%s", text)
+				j.Warnf("%s", words)
 			}
 			// The drain of a node that has just stopped goes on once it is late, which may take as long as the timeout.
 			if node.State == wire.NodeLive && node.Silent > j.Timeout/2 {
-				text += fmt.Sprintf(", and has been silent for %v", node.Silent.Round(time.Second))
+				words += fmt.Sprintf(", and has been silent for %v", node.Silent.Round(time.Second))
 			}
-			texts = append(texts, text)
+			texts = append(texts, words)
 		}
 		return errors.New(strings.Join(texts, "; ")), nil
 	})

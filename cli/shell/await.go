@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"dfsctl/cli/config"
+	"dfsctl/tui/text"
 )
 
 // Await calls check until nothing is pending, or it fails. A change in the text of what is pending
@@ -33,7 +33,7 @@ func (e *Env) AwaitQuietly(ctx context.Context, interval time.Duration, check fu
 		case pending.Error() != waitingFor:
 			waitingFor, progressed = pending.Error(), time.Now()
 		case time.Since(progressed) >= e.Timeout:
-			return WithCode(ExitUnavailable, fmt.Errorf("gave up after %s without progress: %w", config.FormatDuration(e.Timeout), pending))
+			return WithCode(ExitUnavailable, fmt.Errorf("gave up after %s without progress: %w", text.FormatDuration(e.Timeout), pending))
 		}
 		select {
 		case <-ctx.Done():

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/term"
 
+	"dfsctl/tui/text"
 	"dfsctl/wire/client"
 )
 
@@ -118,7 +119,7 @@ func (e *Env) Confirm(ctx context.Context, action string) error {
 		return Usagef("this would %s; give --yes to go ahead", action)
 	}
 	e.Stdout.Flush()
-	fmt.Fprintf(e.Stderr, "This will %s. Go ahead? [y/N] ", Escape(action))
+	fmt.Fprintf(e.Stderr, "This will %s. Go ahead? [y/N] ", text.Escape(action))
 	answer, _ := bufio.NewReader(e.Stdin(ctx)).ReadString('\n')
 	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
 		return errDeclined

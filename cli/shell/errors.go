@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"syscall"
 
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 )
 
@@ -127,12 +128,12 @@ func (e *Env) Warnf(format string, args ...any) {
 	}
 }
 
-func (e *Env) message(text string) {
+func (e *Env) message(line string) {
 	e.Stdout.Flush()
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.BeforeMessage != nil {
 		e.BeforeMessage()
 	}
-	fmt.Fprintf(e.Stderr, "%s: %s\n", e.command, Escape(text))
+	fmt.Fprintf(e.Stderr, "%s: %s\n", e.command, text.Escape(line))
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"dfsctl/cli/config"
+	"dfsctl/tui/text"
 )
 
 // DurationFlag is a flag that takes a duration above zero, such as 90s or 7d. Give it to FlagSet.Var.
@@ -17,11 +17,11 @@ func DurationFlag(field *time.Duration) pflag.Value { return (*durationFlag)(fie
 
 type durationFlag time.Duration
 
-func (f *durationFlag) String() string { return config.FormatDuration(time.Duration(*f)) }
+func (f *durationFlag) String() string { return text.FormatDuration(time.Duration(*f)) }
 func (f *durationFlag) Type() string   { return "duration" }
 
-func (f *durationFlag) Set(text string) error {
-	d, err := config.ParseDuration(text)
+func (f *durationFlag) Set(typed string) error {
+	d, err := text.ParseDuration(typed)
 	if err == nil && d == 0 {
 		err = errors.New("it must be above zero")
 	}

@@ -107,7 +107,7 @@ func (e *Env) PrintTable(rows [][]string) {
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = Escape(cell)
+			cells[i] = text.Escape(cell)
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
@@ -117,19 +117,7 @@ func (e *Env) PrintTable(rows [][]string) {
 // Text returns users' text as stdout should get it: escaped for a terminal, and otherwise as it is.
 func (e *Env) Text(s string) string {
 	if e.StdoutIsTerminal {
-		return Escape(s)
+		return text.Escape(s)
 	}
 	return s
 }
-
-// Escape is text.Escape.
-func Escape(s string) string { return text.Escape(s) }
-
-// Size is text.Size.
-func Size(bytes int64) string { return text.Size(bytes) }
-
-// Number is text.Number.
-func Number(n int64) string { return text.Number(n) }
-
-// Count is text.Count.
-func Count[N int | int64](n N, noun string) string { return text.Count(n, noun) }

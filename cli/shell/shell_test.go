@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 	"pgregory.net/rapid"
 
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 )
 
@@ -114,13 +115,13 @@ func TestMessagesNameThePathOnceOnOneLine(t *testing.T) {
 
 func TestJSONKeepsTextAndCannotSteerATerminal(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
-		text := rapid.StringOf(rapid.OneOf(rapid.Rune(), rapid.RuneFrom([]rune("\x7f\u009b\u202e\u2066\n\\")))).Draw(rt, "text")
+		name := rapid.StringOf(rapid.OneOf(rapid.Rune(), rapid.RuneFrom([]rune("\x7f\u009b\u202e\u2066\n\\")))).Draw(rt, "text")
 		s := newSession()
-		s.PrintJSON(text)
+		s.PrintJSON(name)
 		s.Stdout.Flush()
 		line := strings.TrimSuffix(s.stdout.String(), "\n")
 		var back string
-		if err := json.Unmarshal([]byte(line), &back); err != nil || back != text || Escape(line) != line {
+		if err := json.Unmarshal([]byte(line), &back); err != nil || back != name || text.Escape(line) != line {
 			rt.Fatalf("printed %q, %v", line, err)
 		}
 	})

@@ -10,13 +10,13 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"dfsctl/cli/config"
+	"dfsctl/tui/text"
 )
 
 // randomFile seeds the content with the file's name, so that a failure can be replayed.
 func randomFile(ts *testscript.TestScript, args []string) {
 	needArgs(ts, args, 2, "random FILE SIZE")
-	size, err := config.ParseSize(args[1])
+	size, err := text.ParseSize(args[1])
 	ts.Check(err)
 	content := make([]byte, size)
 	_, err = rand.NewChaCha8(sha256.Sum256([]byte(args[0]))).Read(content)

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"dfsctl/cli/progress"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 )
 
@@ -63,7 +64,7 @@ func copyTree(t *testing.T, target *LocalTarget, from, to string) (Totals, map[s
 	}
 	top, err := LocalSource{}.Stat(from)
 	must(t, err)
-	c := Copier{Source: LocalSource{}, Target: target, Meter: progress.Start(nil, "", progress.Bytes), ReadFailed: fail, WriteFailed: fail}
+	c := Copier{Source: LocalSource{}, Target: target, Meter: progress.Start(nil, "", text.Size), ReadFailed: fail, WriteFailed: fail}
 	return c.Run(t.Context(), []Task{{top, to}}), failures
 }
 
