@@ -101,6 +101,7 @@ func (j *Journal[R]) runTicker(ctx context.Context) error {
 }
 
 func (j *Journal[R]) tick() {
+	j.checkSolitude()
 	e := &j.election
 	switch {
 	case j.role.Load().lead == j.self.ID:

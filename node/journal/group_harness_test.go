@@ -137,13 +137,17 @@ func startGroup(t *testing.T, others ...wire.NodeName) *group {
 	g := &group{t: t, authority: authority, nodes: map[wire.NodeName]*node{}, disks: map[wire.NodeName]*disk.Fake{"nn1": formatted(t)}}
 	g.listeners, g.lost = map[wire.NodeName]*listener{}, map[[2]wire.NodeName]bool{}
 	g.start("nn1")
-	for _, name := range others {
-		must(t, g.leader().Invite(t.Context(), name))
-		must(t, g.join(name, disk.NewFake()))
+	g.grow(others...)
+	return g
+}
+
+func (g *group) grow(names ...wire.NodeName) {
+	for _, name := range names {
+		must(g.t, g.leader().Invite(g.t.Context(), name))
+		must(g.t, g.join(name, disk.NewFake()))
 		g.start(name)
 	}
 	time.Sleep(2 * time.Second)
-	return g
 }
 
 func (g *group) credentials(name wire.NodeName, role wire.Role) *wire.Credentials {

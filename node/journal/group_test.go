@@ -254,6 +254,24 @@ func TestOldCopyOfADirectoryStopsInsteadOfPanicking(t *testing.T) {
 	})
 }
 
+func TestCopyFromBeforeTheGroupGrewStopsThoughNoLeaderRemembersIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := startGroup(t)
+		old := g.disks["nn1"].PowerCut(nil)
+		g.grow("nn2", "nn3")
+		g.kill("nn1")
+		g.leader().add("a", 1)
+		g.disks["nn1"] = old
+		n := g.start("nn1")
+		g.await("it to stop", func() bool { return n.alive.Err() != nil })
+		wantError(t, n.wait(), wire.Corrupt, "ha replace nn1")
+		if !LeftBehind(n.wait()) {
+			t.Error("it may go on serving reads")
+		}
+		g.leader().add("b", 1)
+	})
+}
+
 func TestOnlyAMemberUnderItsOwnNameIsHeard(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := startGroup(t, "nn2")

@@ -90,7 +90,7 @@ func (j *Journal[R]) talk(p *peer) error {
 	for lastKind := wire.Kind(""); p.alive.Err() == nil; {
 		link, reply, err := j.greet(p)
 		if reply.Removed {
-			return wire.Incompatible.Errorf("%s was removed from the cluster; to bring it back, run `dfsctl ha add %[1]s` and start it on a blank directory", j.self.Name)
+			return j.removal()
 		}
 		began := time.Now()
 		if err == nil {

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	pb "go.etcd.io/raft/v3/raftpb"
@@ -119,8 +120,7 @@ func (j *Journal[R]) receive(messages []*pb.Message) {
 		switch kind := m.GetType(); {
 		case kind == pb.MsgHeartbeat && current && m.GetCommit() > j.lastIndex:
 			// A leader states no more than we have acknowledged.
-			j.fail(wire.Corrupt.Errorf("%s lacks transaction %d, which this member has acknowledged, so it is an old copy; "+
-				"move it away and run `dfsctl ha replace %s`", j.dir.dir, m.GetCommit(), j.self.Name))
+			j.failAsOldCopy(fmt.Sprintf("lacks transaction %d, which this member has acknowledged", m.GetCommit()))
 			return
 		case kind == pb.MsgApp && j.edits.stalled() > stallLimit:
 			continue // it would only pile up in memory

@@ -158,7 +158,7 @@ func (n *nameNode) notify(severity wire.Severity, code, message string) {
 // can go on serving reads. In a larger group it ends, and another takes over.
 func (n *nameNode) runJournal(ctx context.Context) error {
 	err := n.journal.Run(ctx)
-	if err == nil || !n.served.Load() || !n.journal.Alone() {
+	if err == nil || !n.served.Load() || !n.journal.Alone() || journal.LeftBehind(err) {
 		return err
 	}
 	n.broken.Store(&wire.SafeModeReason{
