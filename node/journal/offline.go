@@ -194,7 +194,13 @@ func (r *restoration[R]) load(fsys disk.FS, source string) error {
 		return err
 	}
 	id, err := disk.ReadVersion[identity](fsys, d.dir, layout)
-	if name != "" || errors.Is(err, fs.ErrNotExist) {
+	imageOnly := name != ""
+	if !imageOnly && errors.Is(err, fs.ErrNotExist) { // edits count, even where VERSION is lost
+		var listed listing
+		listed, err = d.list()
+		imageOnly = len(listed.segments) == 0
+	}
+	if imageOnly {
 		image, err := openAnyImage(fsys, source)
 		if err != nil {
 			return err
