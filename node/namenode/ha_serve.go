@@ -45,7 +45,9 @@ func handleMemberChange(n *nameNode, server *wire.Server, op wire.Op[wire.Member
 		if err := q.requireJournal(); err != nil {
 			return none, err
 		}
-		if err = change(q.ctx, r.Name); err == nil {
+		before, _ := q.journal.Roster().Named(r.Name)
+		err = change(q.ctx, r.Name)
+		if after, _ := q.journal.Roster().Named(r.Name); err == nil && after.ID != before.ID {
 			q.note(code, event, r.Name)
 		}
 		return none, err

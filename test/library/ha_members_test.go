@@ -70,6 +70,41 @@ func TestMemberThatLostItsDirectoryComesBackOnlyByReplacement(t *testing.T) {
 	wantError(t, stranger.Exit(), wire.NotFound, "dfsctl ha add nn4")
 }
 
+func TestFounderOnACopyFromBeforeTheGroupGrewStopsServing(t *testing.T) {
+	c, u := start(t, cluster.Options{})
+	founder := c.NameNode
+	old := founder.Fake().PowerCut(nil)
+	c.AddMember("nn2", wire.RoleNameNode)
+	c.AddMember("nn3", wire.RoleNameNode)
+	c.AwaitMembers()
+	u.put("/a", []byte("x"))
+	founder.Stop()
+	founder.Disk, founder.MayFail = old, true
+	// It is active by itself before the others reach it.
+	mend2, mend3 := c.Network.Break(cluster.Cut, "nn2", "nn1"), c.Network.Break(cluster.Cut, "nn3", "nn1")
+	founder.Start()
+	alone := c.Client(func(config *client.Config) { config.NameNodes = []string{founder.Address} })
+	_, err := alone.Status(t.Context())
+	check(t, err)
+	mend2()
+	mend3()
+	wantError(t, founder.Exit(), wire.Corrupt, "old copy", "dfsctl ha replace nn1")
+	u.wantContent("/a", []byte("x"))
+}
+
+func TestRepeatedInvitationIsOneEvent(t *testing.T) {
+	_, u := start(t, cluster.Options{})
+	for _, op := range []wire.Op[wire.MemberRequest, wire.Empty]{wire.AddMember, wire.AddMember, wire.ReplaceMember} {
+		check(t, u.changeMember(op, "nn2"))
+	}
+	reply, err := client.Query(t.Context(), u.Client.Client, wire.ListEvents, &wire.ListEventsRequest{})
+	check(t, err)
+	events := slices.DeleteFunc(reply.Events, func(e wire.Event) bool { return !strings.HasPrefix(e.Code, "MEMBER_") })
+	if len(events) != 1 {
+		t.Fatalf("got the events %+v", events)
+	}
+}
+
 func TestCheckpointNodeWritesTheImagesAndAFailureShows(t *testing.T) {
 	c, u := start(t, cluster.Options{Standbys: 1, JournalNodes: 1, Policy: func(p *wire.Policy) { p.CheckpointTxns = 20 }})
 	node := c.AddMember("cn1", wire.RoleCheckpointNode)
