@@ -14,7 +14,9 @@ const promiseLife = 15 * time.Second
 type promise struct {
 	block wire.Block
 	nodes []*node
-	until time.Time
+	// damaged are those of the nodes whose replica has failed a reread before they reported it.
+	damaged []*node
+	until   time.Time
 }
 
 // promise notes that the nodes have synced the block. The caller reviews it.
@@ -26,15 +28,20 @@ func (m *Map) promise(block wire.Block, names []wire.NodeName, now time.Time) {
 	r := m.load(block.ID, new([usualReplicas]held))
 	for _, name := range names {
 		n := m.byName[name]
+		p.damaged = without(p.damaged, n)
 		if n == nil || n.registration == 0 || slices.Contains(p.nodes, n) {
 			continue
 		}
-		if i := r.on(n); i < 0 || r.replicas[i].verdict(block) != wire.VerdictGood {
+		if i := r.on(n); i < 0 || r.replicas[i].State == wire.ReplicaWriting || r.replicas[i].verdict(block) != wire.VerdictGood {
 			p.nodes = append(p.nodes, n)
 		}
 	}
 	p.until = now.Add(promiseLife)
 	m.keep(p)
+}
+
+func without(nodes []*node, n *node) []*node {
+	return slices.DeleteFunc(nodes, func(other *node) bool { return other == n })
 }
 
 func (m *Map) keep(p promise) {
@@ -46,11 +53,13 @@ func (m *Map) keep(p promise) {
 }
 
 // settlePromise ends a node's promise once it reports the replica, for better or worse. A report
-// of an older state was on its way before the commit, and settles nothing.
+// of an older state was on its way before the commit, or before the reread, and settles nothing.
 func (m *Map) settlePromise(n *node, replica wire.Replica) {
 	p, ok := m.promises[replica.ID]
-	if ok && (replica.State == wire.ReplicaGone || (held{Replica: replica}).verdict(p.block) != wire.VerdictStale) {
-		p.nodes = slices.DeleteFunc(p.nodes, func(other *node) bool { return other == n })
+	verdict := held{Replica: replica}.verdict(p.block)
+	outdated := replica.State == wire.ReplicaWriting || verdict == wire.VerdictStale || verdict == wire.VerdictGood && slices.Contains(p.damaged, n)
+	if ok && (replica.State == wire.ReplicaGone || !outdated) {
+		p.nodes = without(p.nodes, n)
 		m.keep(p)
 	}
 }
@@ -77,8 +86,12 @@ func (m *Map) withPromises(r *record) (replicas []held, promised bool) {
 		}
 	}
 	for _, n := range p.nodes {
+		state := wire.ReplicaFinished
+		if slices.Contains(p.damaged, n) {
+			state = wire.ReplicaCorrupt
+		}
 		if n.registration != 0 {
-			replicas = append(replicas, held{Replica: wire.Replica{Block: p.block, State: wire.ReplicaFinished}, node: n})
+			replicas = append(replicas, held{Replica: wire.Replica{Block: p.block, State: state}, node: n})
 		}
 	}
 	return replicas, true

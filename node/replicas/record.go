@@ -119,9 +119,14 @@ func (m *Map) Checked(name wire.NodeName, found wire.Replica) {
 		return
 	}
 	r := m.load(found.ID, new([usualReplicas]held))
-	i := r.on(n)
-	promised := i < 0 && slices.Contains(m.promises[found.ID].nodes, n)
-	if promised || i >= 0 && (found.State == wire.ReplicaGone || r.replicas[i].Block == found.Block) {
+	i, p := r.on(n), m.promises[found.ID]
+	switch promised := slices.Contains(p.nodes, n); {
+	case promised && found.State == wire.ReplicaCorrupt:
+		// The node's first report may be on its way, and would overwrite a record.
+		p.damaged = append(without(p.damaged, n), n)
+		m.keep(p)
+		m.classify(&r)
+	case promised, i >= 0 && (found.State == wire.ReplicaGone || r.replicas[i].Block == found.Block):
 		m.note(n, found)
 	}
 }

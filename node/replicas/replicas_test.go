@@ -43,6 +43,20 @@ func TestAReportFromBeforeAnAppendDoesNotMakeReplicasStale(t *testing.T) {
 	}
 }
 
+func TestAReportFromBeforeARereadDoesNotHideDamage(t *testing.T) {
+	w := newWorld(t, 1, 1, 1)
+	w.nodes["dn1"].set(wire.Replica{Block: wire.Block{ID: block.ID, Stamp: block.Stamp}, State: wire.ReplicaWriting})
+	w.heartbeat(w.nodes["dn1"])
+	w.write(block, 1, "dn1")
+	w.picture.Checked("dn1", wire.Replica{Block: block, State: wire.ReplicaCorrupt})
+	w.expectCounts(wire.BlockCounts{Corrupt: 1})
+	w.heartbeat(w.nodes["dn1"])
+	w.expectCounts(wire.BlockCounts{Corrupt: 1})
+	w.damage("dn1", block.ID)
+	w.run(time.Minute)
+	w.expectCounts(wire.BlockCounts{Corrupt: 1})
+}
+
 func TestLateNodesAreAvoidedAndDeadOnesReplaced(t *testing.T) {
 	w := newWorld(t, 1, 4, 2)
 	w.write(block, 3, "dn1", "dn2", "dn3")
