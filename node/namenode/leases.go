@@ -56,12 +56,18 @@ func (c contact) host() string {
 	return c.caller.Host.String()
 }
 
-// lapsedSessions returns the sessions that are past the hard limit, and forgets those that have
-// closed. It must run under the lock.
+// mayClose reports whether a session may end now. What it holds becomes garbage, and if this is an old
+// copy of the metadata, the lost edits may have put that in files. It must run under the lock.
+func (o *office) mayClose(id wire.SessionID) bool {
+	return !o.ns.HoldsAnything(id) || o.permit(adding) == nil && o.replicas.Witnessed()
+}
+
+// lapsedSessions returns the sessions that are past the hard limit and may close, and forgets those
+// that have closed. It must run under the lock.
 func (o *office) lapsedSessions() (lapsed []wire.SessionID) {
 	now, open := o.clock.now(), map[wire.SessionID]bool{}
 	for id := range o.ns.Sessions() {
-		if open[id] = true; now.Sub(o.contacts.of(id, now).heard) > o.ns.Policy().LeaseHard {
+		if open[id] = true; now.Sub(o.contacts.of(id, now).heard) > o.ns.Policy().LeaseHard && o.mayClose(id) {
 			lapsed = append(lapsed, id)
 		}
 	}

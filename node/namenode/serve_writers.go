@@ -62,9 +62,8 @@ func (q *request) renewSession(r *wire.SessionRequest) (wire.SessionReply, error
 }
 
 func (q *request) closeSession(r *wire.SessionRequest) (wire.Empty, error) {
-	// In safe mode nothing may become garbage. The session expires afterwards instead.
-	if reading(q.nameNode, func() bool { return q.permit(adding) != nil && q.ns.HoldsAnything(r.Session) }) {
-		return wire.Empty{}, nil
+	if !reading(q.nameNode, func() bool { return q.mayClose(r.Session) }) {
+		return wire.Empty{}, nil // it expires afterwards instead
 	}
 	_, err := change(q, steering, namespace.CloseSession, r)
 	return wire.Empty{}, err

@@ -103,6 +103,12 @@ func (m *Map) Warming(now time.Time) bool {
 	return m.census != nil && now.Sub(m.started) <= m.catalog.Policy().Heartbeat && !m.allReported()
 }
 
+// Witnessed reports whether some DataNode, if any should be running, has had the chance to show that
+// the metadata was rolled back. It only reads.
+func (m *Map) Witnessed() bool {
+	return slices.ContainsFunc(m.nodes, func(n *node) bool { return n.enrolled && n.reported }) || m.allReported()
+}
+
 func (m *Map) allReported() bool {
 	return !slices.ContainsFunc(m.nodes, func(n *node) bool { return n.enrolled && !n.reported && !n.mayBeDown() })
 }

@@ -2,6 +2,7 @@ package library
 
 import (
 	"testing"
+	"time"
 
 	"dfsctl/test/cluster"
 	"dfsctl/wire"
@@ -30,4 +31,33 @@ func TestACallIDThatIsUsedAgainForAnotherCallGetsNothing(t *testing.T) {
 	wantError(t, restamp(1, file.ID, reserved.First), wire.Invalid, "another call")
 	_, err = client.Query(u.ctx, u.Client.Client, wire.Append, &wire.AppendRequest{CallID: id(1), Path: "/other"})
 	wantError(t, err, wire.Invalid, "another call")
+}
+
+// Until a DataNode has spoken, the metadata may be an old copy in which committed blocks are only reserved.
+func TestReservedBlocksDoNotBecomeGarbageBeforeADataNodeHasReported(t *testing.T) {
+	c, u := start(t, cluster.Options{Policy: func(p *wire.Policy) { p.LeaseSoft, p.LeaseHard = time.Second, time.Second }})
+	open := func() wire.SessionID {
+		reply, err := client.Query(u.ctx, u.Client.Client, wire.OpenSession, &wire.Empty{})
+		check(t, err)
+		return reply.Session
+	}
+	expired := func(id wire.SessionID) bool {
+		_, err := client.Query(u.ctx, u.Client.Client, wire.Allocate, &wire.AllocateRequest{Session: id, Replication: 1})
+		return wire.KindOf(err) == wire.SessionExpired
+	}
+	for _, node := range c.DataNodes {
+		node.Stop()
+	}
+	holder := open()
+	_, err := client.Query(u.ctx, u.Client.Client, wire.Reserve, &wire.ReserveRequest{CallID: wire.CallID{Session: holder, Seq: 1}, Count: 1})
+	check(t, err)
+	c.NameNode.Restart()
+	c.Await("start-up to end", func() bool { return len(c.Status().SafeMode) == 0 })
+	later := open()
+	c.Await("a later session to expire", func() bool { return expired(later) })
+	if expired(holder) {
+		t.Fatal("the session's blocks were given up on the NameNode's word alone")
+	}
+	c.DataNodes[0].Start()
+	c.Await("the session to expire", func() bool { return expired(holder) })
 }
