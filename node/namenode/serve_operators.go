@@ -1,7 +1,6 @@
 package namenode
 
 import (
-	"math"
 	"slices"
 
 	"dfsctl/node/namespace"
@@ -73,12 +72,25 @@ func totalSpace(nodes []wire.NodeStatus) (total wire.Space) {
 	return total
 }
 
+// setAsideBytes takes the lock for a page at a time: after a restore, most blocks may be set aside.
+func (n *nameNode) setAsideBytes() (total int64) {
+	for after := wire.BlockID(0); ; {
+		n.mu.RLock()
+		page, stored := n.replicas.SetAside(after, locatePageBlocks)
+		n.mu.RUnlock()
+		if len(page) == 0 {
+			return total
+		}
+		total, after = total+stored, page[len(page)-1].Block.ID
+	}
+}
+
 func (n *nameNode) spaceUse() (use wire.SpaceUse) {
 	n.mu.RLock()
 	use.Space = totalSpace(n.replicas.Nodes(n.clock.now()))
-	_, use.SetAside = n.replicas.SetAside(0, math.MaxInt)
 	tree, trash := n.ns.Totals()
 	n.mu.RUnlock()
+	use.SetAside = n.setAsideBytes()
 	// The namespace counts the replicas that there should be, which may be more than there are.
 	rest := max(use.Used-use.SetAside, 0)
 	use.Trash = min(trash, rest)
