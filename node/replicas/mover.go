@@ -1,7 +1,6 @@
 package replicas
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -106,14 +105,6 @@ func (q *queue) visit(limit int, f func(wire.BlockID) bool) {
 	}
 }
 
-// degraded reports whether so many blocks are gone that our picture of the cluster is suspect.
-func (m *Map) degraded() bool {
-	// A few lost files in a small cluster must not stop it from ever tidying up.
-	const few = 10
-	lost := float64(m.queues[missing].ids.Len() + m.queues[unreachable].ids.Len())
-	return lost > max(few, (1-m.catalog.Policy().SafeModeThreshold)*float64(m.catalog.BlockCount()))
-}
-
 // planBlock returns a block's next task, or says whether only busy nodes stand in its way.
 func (m *Map) planBlock(id wire.BlockID, now time.Time) (task *Task, busy bool) {
 	fate, block := m.catalog.Fate(id)
@@ -165,105 +156,6 @@ func (m *Map) begin(task *Task) *Task {
 		task.working[0].schedule(task.Block.Length)
 	}
 	return task
-}
-
-func (m *Map) copyRequest(block namespace.BlockInfo, replicas []held, c class) placement.Request {
-	have, rule := nodesOf(choose(replicas, block.Block, wire.VerdictGood, (*node).stays)), m.rule(block.Dir, block.Replication)
-	return placement.Request{Rule: rule, Count: 1, Have: have, Size: block.Length, Refuse: func(n *placement.Node) string {
-		if c == misplaced && !m.topology.Improves(have, rule, n) {
-			return "would not place it better"
-		}
-		if slices.ContainsFunc(replicas, func(h held) bool { return &h.node.Node == n && h.State == leaving }) {
-			return "is deleting its replica"
-		}
-		return ""
-	}}
-}
-
-// aim makes the task a copy to target, if the block has a source.
-func (t *Task) aim(target *node, replicas []held) bool {
-	// Damaged replicas come last: the target takes each chunk from any source that has it sound.
-	sources := choose(replicas, t.Block, wire.VerdictGood, (*node).live)
-	slices.SortStableFunc(sources, func(a, b held) int {
-		return cmp.Or(cmp.Compare(a.node.repairing+a.node.balancing, b.node.repairing+b.node.balancing),
-			oneIf(b.node.Rack == target.Rack)-oneIf(a.node.Rack == target.Rack))
-	})
-	damaged := choose(replicas, t.Block, wire.VerdictCorrupt, (*node).live)
-	if len(sources) == 0 && len(damaged) < 2 {
-		return false
-	}
-	sources = append(sources, damaged...)
-	t.Target, t.Sources = new(target.Node.Node), describe(nodesOf(sources))
-	t.working = slices.Compact([]*node{target, sources[0].node})
-	return true
-}
-
-// copyTarget returns the best node for one more copy, or nil.
-func (m *Map) copyTarget(task *Task, replicas []held, c class) *node {
-	request := m.copyRequest(task.planned, replicas, c)
-	targets := m.topology.Choose(m.rng, request)
-	if len(targets) == 0 {
-		return nil
-	}
-	first, failed := m.byName[targets[0].Name], m.mover.setbacks[task.Block.ID].target
-	if first != failed && !task.overloads(first) {
-		return first
-	}
-	// Another node will do in place of one that has just failed, or of a busy one if it is placed as well.
-	refuse, mustImprove := request.Refuse, first != failed && m.topology.Improves(request.Have, request.Rule, targets[0])
-	request.Refuse = func(n *placement.Node) string {
-		if other := m.byName[n.Name]; task.overloads(other) || other == failed || mustImprove && !m.topology.Improves(request.Have, request.Rule, n) {
-			return "is no better"
-		}
-		return refuse(n)
-	}
-	if others := m.topology.Choose(m.rng, request); len(others) > 0 {
-		return m.byName[others[0].Name]
-	}
-	return first
-}
-
-func (m *Map) planRemoval(task *Task, replicas []held) {
-	rule := m.rule(task.planned.Dir, task.planned.Replication)
-	survivors := nodesOf(choose(replicas, task.Block, wire.VerdictGood, (*node).serves))
-	for len(survivors) > rule.Replication {
-		surplus := m.topology.Surplus(survivors, rule, m.mover.departures[task.Block.ID].from)
-		survivors = slices.DeleteFunc(survivors, func(n *placement.Node) bool { return n == surplus })
-	}
-	for _, h := range replicas {
-		if slices.Contains(survivors, &h.node.Node) {
-			task.working = append(task.working, h.node)
-		} else if h.node.serves() {
-			task.victims = append(task.victims, h)
-		}
-	}
-	task.Sources = describe(survivors)
-}
-
-// Approve returns the deletions of a removal whose survivors have verified their replicas, if the
-// block is still as it was planned for.
-func (m *Map) Approve(task *Task) (batches []*Batch) {
-	if fate, block := m.catalog.Fate(task.Block.ID); fate != namespace.Held || block != task.planned || m.degraded() {
-		return nil
-	}
-	r := m.load(task.Block.ID, new([usualReplicas]held))
-	good := nodesOf(choose(r.replicas, task.Block, wire.VerdictGood, (*node).serves))
-	if slices.ContainsFunc(task.working, func(n *node) bool { return !slices.Contains(good, &n.Node) }) {
-		return nil
-	}
-	byNode := map[*node]*Batch{}
-	for _, victim := range task.victims {
-		i := r.on(victim.node)
-		if i < 0 || r.replicas[i].Replica != victim.Replica {
-			continue
-		}
-		batches = addToBatch(batches, byNode, victim)
-		if victim.verdict(task.Block) == wire.VerdictGood {
-			r.replicas[i].State, r.stale = leaving, true
-		}
-	}
-	m.classify(&r)
-	return batches
 }
 
 // Abandoned reports whether a task should be cut short, because a node that it waits on has gone silent. It only reads.

@@ -1,0 +1,60 @@
+package replicas
+
+import (
+	"slices"
+
+	"dfsctl/node/namespace"
+	"dfsctl/node/placement"
+	"dfsctl/wire"
+)
+
+// degraded reports whether so many blocks are gone that our picture of the cluster is suspect.
+func (m *Map) degraded() bool {
+	// A few lost files in a small cluster must not stop it from ever tidying up.
+	const few = 10
+	lost := float64(m.queues[missing].ids.Len() + m.queues[unreachable].ids.Len())
+	return lost > max(few, (1-m.catalog.Policy().SafeModeThreshold)*float64(m.catalog.BlockCount()))
+}
+
+func (m *Map) planRemoval(task *Task, replicas []held) {
+	rule := m.rule(task.planned.Dir, task.planned.Replication)
+	survivors := nodesOf(choose(replicas, task.Block, wire.VerdictGood, (*node).serves))
+	for len(survivors) > rule.Replication {
+		surplus := m.topology.Surplus(survivors, rule, m.mover.departures[task.Block.ID].from)
+		survivors = slices.DeleteFunc(survivors, func(n *placement.Node) bool { return n == surplus })
+	}
+	for _, h := range replicas {
+		if slices.Contains(survivors, &h.node.Node) {
+			task.working = append(task.working, h.node)
+		} else if h.node.serves() {
+			task.victims = append(task.victims, h)
+		}
+	}
+	task.Sources = describe(survivors)
+}
+
+// Approve returns the deletions of a removal whose survivors have verified their replicas, if the
+// block is still as it was planned for.
+func (m *Map) Approve(task *Task) (batches []*Batch) {
+	if fate, block := m.catalog.Fate(task.Block.ID); fate != namespace.Held || block != task.planned || m.degraded() {
+		return nil
+	}
+	r := m.load(task.Block.ID, new([usualReplicas]held))
+	good := nodesOf(choose(r.replicas, task.Block, wire.VerdictGood, (*node).serves))
+	if slices.ContainsFunc(task.working, func(n *node) bool { return !slices.Contains(good, &n.Node) }) {
+		return nil
+	}
+	byNode := map[*node]*Batch{}
+	for _, victim := range task.victims {
+		i := r.on(victim.node)
+		if i < 0 || r.replicas[i].Replica != victim.Replica {
+			continue
+		}
+		batches = addToBatch(batches, byNode, victim)
+		if victim.verdict(task.Block) == wire.VerdictGood {
+			r.replicas[i].State, r.stale = leaving, true
+		}
+	}
+	m.classify(&r)
+	return batches
+}
