@@ -11,9 +11,19 @@ import (
 // overdueTimes is how many checkpoints a member may miss. A NameNode writes its own after two.
 const overdueTimes = 3
 
+func countVotes(members []wire.MemberStatus) (answering, voters int) {
+	for _, m := range members {
+		if m.Voter {
+			if voters++; m.State != wire.MemberUnreachable {
+				answering++
+			}
+		}
+	}
+	return answering, voters
+}
+
 func (e *examination) checkMembers() {
 	var invited, unreachable, lagging, unfit []string
-	var voters, answering int
 	for _, m := range e.members {
 		explained := fmt.Sprintf("%s (%s)", m.Name, m.Unfit)
 		switch {
@@ -26,14 +36,9 @@ func (e *examination) checkMembers() {
 		case m.State == wire.MemberStandby && m.Unfit != "":
 			unfit = append(unfit, explained)
 		}
-		if m.Voter {
-			if voters++; m.State != wire.MemberUnreachable {
-				answering++
-			}
-		}
 		e.checkCheckpoint(m)
 	}
-	if voters > 1 && answering <= voters/2+1 {
+	if answering, voters := countVotes(e.members); voters > 1 && answering <= voters/2+1 {
 		next := "Bring back the members that are down, and stop no other. See `dfsctl ha status`."
 		if answering == voters {
 			next = "Add a JournalNode or a NameNode with `dfsctl ha add NAME`: it takes three voters to survive the loss of one."

@@ -84,6 +84,9 @@ func (n *nameNode) active() (*office, error) {
 	if o := n.office.Load(); o != nil {
 		return o, nil
 	}
+	if answering, voters := countVotes(n.journal.Members()); answering <= voters/2 {
+		return nil, wire.NotActive.Errorf("there is no quorum: %s hears from %d of %d voters (see `dfsctl ha status`)", n.name(), answering, voters)
+	}
 	return nil, wire.NotActive.Errorf("%s is not the active NameNode, or is still starting", n.name())
 }
 
