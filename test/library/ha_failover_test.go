@@ -230,6 +230,18 @@ func TestActiveWithAUselessDiskMakesWay(t *testing.T) {
 	})
 }
 
+func TestJournalNodeAloneListsTheMembers(t *testing.T) {
+	c, _ := start(t, cluster.Options{})
+	journalNode := c.AddMember("jn1", wire.RoleJournalNode)
+	c.AwaitMembers()
+	c.NameNode.Kill()
+	group, err := c.Client(func(config *client.Config) { config.NameNodes = []string{journalNode.Address} }).Members(t.Context())
+	check(t, err)
+	if member, _ := group.Named("jn1"); len(group) != 2 || !member.Answers() {
+		t.Fatalf("got %+v", group)
+	}
+}
+
 func TestWithoutAQuorumCallsFailAndMembersStillAnswer(t *testing.T) {
 	c, u := start(t, cluster.Options{Standbys: 2}, timeout(time.Second))
 	u.put("/a", []byte("x"))
@@ -237,6 +249,10 @@ func TestWithoutAQuorumCallsFailAndMembersStillAnswer(t *testing.T) {
 	c.Node("nn3").Kill()
 	_, err := u.Stat(t.Context(), "/a")
 	wantError(t, err, wire.Unavailable)
+	c.Await("the lack of a quorum to be named", func() bool {
+		_, err := u.Stat(t.Context(), "/a")
+		return strings.Contains(err.Error(), "there is no quorum: nn1 hears from 1 of 3 voters")
+	})
 	group, err := u.Members(t.Context())
 	check(t, err)
 	if answering, all := group.Votes(); answering != 1 || all != 3 {

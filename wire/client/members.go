@@ -65,6 +65,7 @@ func (g Group) Spare() int {
 }
 
 // Members asks each member once how it is, and needs no quorum. It fails only if no NameNode answers.
+// A JournalNode or checkpoint node will do too, if its address is configured as a NameNode's.
 func (c *Client) Members(ctx context.Context) (Group, error) {
 	patience := min(memberPatience, c.config.Timeout)
 	answers, asked := make(chan memberAnswer), map[wire.Endpoint]bool{}
@@ -91,6 +92,10 @@ func (c *Client) Members(ctx context.Context) (Group, error) {
 	for len(all) < len(asked) {
 		answer := <-answers
 		all = append(all, answer)
+		if wire.KindOf(answer.err) == wire.Unauthenticated && slices.Contains(c.nameNodes.configured, answer.from.Address) {
+			ask(answer.from.Address, wire.RoleJournalNode)
+			ask(answer.from.Address, wire.RoleCheckpointNode)
+		}
 		for _, m := range answer.status.Roster.Members {
 			ask(m.Address, m.Role)
 		}
@@ -151,7 +156,7 @@ func reportOn(m wire.Member, cluster wire.ClusterID, answers []memberAnswer) Mem
 }
 
 func noMemberAnswers(answers []memberAnswer) error {
-	slices.SortFunc(answers, func(a, b memberAnswer) int { return cmp.Compare(a.from.Address, b.from.Address) })
+	slices.SortStableFunc(answers, func(a, b memberAnswer) int { return cmp.Compare(a.from.Address, b.from.Address) })
 	var e effort
 	for _, a := range answers {
 		switch wire.KindOf(a.err) {
