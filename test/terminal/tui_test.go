@@ -44,6 +44,7 @@ func (u *user) node(name string) (node localNode) {
 }
 
 func TestAnIncident(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.startCluster("--namenodes", "3", "--set", "heartbeat=200ms", "--set", "late_after=2s", "--set", "dead_after=4s",
 		"--set", "block_size=1M", "--set", "volume_capacity=64M")
