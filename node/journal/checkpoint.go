@@ -51,7 +51,7 @@ type backoff struct {
 	delay time.Duration
 }
 
-// Checkpoint writes an image of all that is applied, unless there is one.
+// Checkpoint writes an image of all that is applied, unless there is a sound one.
 func (j *Journal[R]) Checkpoint(ctx context.Context) (wire.ImageInfo, error) {
 	if err := j.inTurn(ctx, func(ctx context.Context) error { return j.checkpoint(ctx, j.writeImage) }); err != nil {
 		return wire.ImageInfo{}, err
@@ -193,7 +193,7 @@ func (j *Journal[R]) checkpoint(ctx context.Context, obtain imageSource) error {
 func (j *Journal[R]) advance(ctx context.Context, obtain imageSource) (imageHeader, error) {
 	began, before := time.Now(), j.checkpoints.Load().image
 	image := before
-	if uint64(image.TxID) < j.applied.Load() {
+	if uint64(image.TxID) < j.applied.Load() || !j.dir.hasSoundImage(image.TxID) {
 		var err error
 		if image, err = obtain(ctx); err != nil {
 			return before, err

@@ -130,6 +130,22 @@ func TestJournalNodeAloneHoldsTheNewestEdits(t *testing.T) {
 	})
 }
 
+func TestLeaderWritesItsImageAgainWhenAMemberFindsItDamaged(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := startGroup(t, "nn2", "nn3")
+		leader := g.leader()
+		leader.SetRetention(Retention{Period: time.Hour, Txns: 1000})
+		g.kill("nn3")
+		for _, prefix := range []string{"a", "b", "c"} {
+			leader.add(prefix, 1)
+			leader.mustCheckpoint()
+		}
+		flip(t, g.disks["nn1"], imageName(leader.Status().Checkpoint), headerPrefix)
+		g.start("nn3")
+		g.wantEverywhere("genesis", "a0", "b0", "c0")
+	})
+}
+
 // atEveryStep collects what a power cut would leave of the disk before each change, until stop is called.
 func atEveryStep(fake *disk.Fake) (stop func() []*disk.Fake) {
 	var mu sync.Mutex

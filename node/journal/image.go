@@ -126,6 +126,11 @@ func (d directory) openImage(name string, txid wire.TxID) (soundImage, error) {
 	return image, nil
 }
 
+func (d directory) hasSoundImage(txid wire.TxID) bool {
+	image, err := d.openImage(imageName(txid), txid)
+	return err == nil && image.file.Close() == nil
+}
+
 func (d directory) checkImageOf(file disk.File, name string, txid wire.TxID) (soundImage, error) {
 	image, err := d.checkImage(file, name)
 	if err == nil && image.header.TxID != txid {

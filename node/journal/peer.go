@@ -185,6 +185,9 @@ func (j *Journal[R]) offerImage(p *peer, message *pb.Message) error {
 		if result = raft.SnapshotFailure; !errors.Is(err, context.Canceled) {
 			j.log.Warn("a member did not take the image", "member", p.Name, "error", err)
 		}
+		if errors.Is(err, wire.Corrupt) && j.self.Role != wire.RoleJournalNode && !j.dir.hasSoundImage(j.Status().Checkpoint) {
+			_, _ = j.Checkpoint(p.alive) // a failure shows in the status
+		}
 		pause(p.alive, firstRetryDelay)
 	}
 	return j.withRaft(func() { j.raft.ReportSnapshot(uint64(p.ID), result) })
