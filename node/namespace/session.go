@@ -14,8 +14,11 @@ var (
 	CloseSession = define("close_session", (*txn).closeSession)
 )
 
-// maxAnswers bounds what a client that never acknowledges can make the NameNode remember.
-const maxAnswers = 1 << 18
+// These bound what a client that never acknowledges can make the NameNode remember.
+const (
+	maxAnswers      = 1 << 18
+	maxRefusalBytes = 4096
+)
 
 type session struct {
 	ID    wire.SessionID `msgpack:"id"`
@@ -88,6 +91,9 @@ func (t *txn) once(call *wire.CallID, run func()) {
 	default:
 		t.session = s
 		run()
+		if t.Error != nil && len(t.Error.Path)+len(t.Error.Message) > maxRefusalBytes {
+			t.Error = t.Error.Kind.Errorf("%.*s", maxRefusalBytes/4, t.Error.Message) // its caller knows the path
+		}
 		s.answers[call.Seq] = t.Outcome
 	}
 }

@@ -8,8 +8,11 @@ import (
 	"dfsctl/wire"
 )
 
-// HasRoom reports whether a node with so many free bytes may take a block. It must keep room for a few more.
-func HasRoom(free, size int64) bool { return free >= 5*size }
+// RoomFor is the free bytes that a node needs to take a block. It must keep room for a few more.
+func RoomFor(size int64) int64 { return 5 * size }
+
+// HasRoom reports whether a node with so many free bytes may take a block.
+func HasRoom(free, size int64) bool { return free >= RoomFor(size) }
 
 // Request asks for targets for one block.
 type Request struct {

@@ -53,6 +53,8 @@ func (h held) verdict(want wire.Block) wire.Verdict {
 type tally struct {
 	// The good ones are on live or late nodes in service, on nodes in maintenance, or on nodes that are retiring.
 	live, late, parked, retiring int
+	// retired counts those of the retiring whose nodes may be removed at any moment.
+	retired int
 	// reachable counts the good ones on live nodes, in service or not.
 	reachable int
 	damaged   int
@@ -105,6 +107,7 @@ func (m *Map) count(block namespace.BlockInfo, replicas []held) (t tally) {
 		switch {
 		case n.Service.Retiring():
 			t.retiring++
+			t.retired += oneIf(n.Service == wire.Decommissioned)
 			continue
 		case n.Service == wire.Maintenance:
 			t.parked++
@@ -138,7 +141,7 @@ func (t tally) class(block namespace.BlockInfo) class {
 		return lastCopy
 	case block.Open: // its writer decides where it lies
 		return healthy
-	case good < want:
+	case good-t.retired < want:
 		return under
 	case t.staying() < want, t.live == 0:
 		return evacuating

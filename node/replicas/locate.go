@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"dfsctl/node/namespace"
 	"dfsctl/node/placement"
 	"dfsctl/wire"
@@ -121,6 +123,10 @@ func (m *Map) shortfall(request *placement.Request, found, need int) error {
 	}
 	if len(m.nodes) == 0 {
 		return kind.Errorf("no DataNode has registered; start one")
+	}
+	if kind == wire.NoSpace {
+		reasons += fmt.Sprintf(". A node needs %s free to take a block of up to %s, which --block-size lowers",
+			humanize.IBytes(uint64(placement.RoomFor(request.Size))), humanize.IBytes(uint64(request.Size)))
 	}
 	return kind.Errorf("a block needs %d DataNodes and %d can take it: %s", need, found, reasons)
 }

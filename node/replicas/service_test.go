@@ -50,6 +50,14 @@ func TestADrainThatCannotEndSaysWhy(t *testing.T) {
 	w.expectCounts(wire.BlockCounts{})
 }
 
+func TestADecommissionedNodeHidesNoShortfall(t *testing.T) {
+	w := newWorld(t, 1, 3, 1)
+	w.write(block, 3, "dn1", "dn2", "dn3")
+	w.order(wire.Decommissioned, "dn1")
+	w.run(time.Minute)
+	w.expectCounts(wire.BlockCounts{UnderReplicated: 1})
+}
+
 func TestMaintenanceCopiesOnlyWhatWouldHaveNoLiveReplica(t *testing.T) {
 	w := newWorld(t, 1, 4, 2)
 	w.write(block, 3, "dn1", "dn2", "dn3")

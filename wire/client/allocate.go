@@ -118,9 +118,11 @@ func (s *session) allocate(ctx context.Context, e *effort, w wish, request wire.
 		case len(request.Avoid) > 0:
 			request.Avoid = request.Avoid[1:]
 			err = e.check(ctx, tooFewCopies)
-		case kind == wire.NoSpace && len(e.setbacks) > 0:
-			return reply, restate(kind, err, "; before that: "+e.reasons())
 		case kind == wire.NoSpace:
+			// The NameNode's earlier refusals add nothing to this one, but what the DataNodes said does.
+			if e.setbacks = slices.DeleteFunc(e.setbacks, func(s setback) bool { return s.node == wire.Node{} }); len(e.setbacks) > 0 {
+				err = restate(kind, err, "; before that: "+e.reasons())
+			}
 			return reply, err
 		default:
 			e.note(wire.Node{}, err)
