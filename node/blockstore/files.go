@@ -49,7 +49,7 @@ func readSlot(meta io.ReaderAt, id wire.BlockID) (newest slot, found bool, err e
 	for i := range 2 {
 		if body, ok := unseal(header[i*slotBytes:], metaMagic, slotBodyBytes, fold(uint64(id))); ok {
 			s := slot{extent{int64(order.Uint64(body[8:])), wire.CRC(order.Uint32(body[16:]))}, order.Uint64(body)}
-			if !found || s.seq > newest.seq {
+			if s.length >= 0 && s.length <= wire.MaxBlockSize && (!found || s.seq > newest.seq) {
 				newest, found = s, true
 			}
 		}

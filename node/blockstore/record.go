@@ -92,7 +92,11 @@ func (s salt) parseHeader(data []byte, at int64) (record, bool) {
 		return record{}, false
 	}
 	r := parseFields(fields, uint32(at))
-	return r, r.Length <= wire.MaxSmallBlock && r.State <= wire.ReplicaCorrupt
+	return r, r.possible()
+}
+
+func (r record) possible() bool {
+	return r.Length <= wire.MaxSmallBlock && r.State <= wire.ReplicaCorrupt
 }
 
 // scan finds the records in data, which starts at offset start of its pack. It steps over what is
@@ -141,7 +145,11 @@ func (s salt) parseIndex(data []byte) (records []record, end int64, ok bool) {
 	}
 	records = make([]record, 0, len(body)/indexRowBytes)
 	for rows := body[4:]; len(rows) > 0; rows = rows[indexRowBytes:] {
-		records = append(records, parseFields(rows[4:], order.Uint32(rows)))
+		r := parseFields(rows[4:], order.Uint32(rows))
+		if !r.possible() {
+			return nil, 0, false
+		}
+		records = append(records, r)
 	}
 	return records, int64(order.Uint32(body)), true
 }

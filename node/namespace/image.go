@@ -121,6 +121,9 @@ func Load(r io.Reader) (*Namespace, error) {
 	if _, err := in.ReadByte(); !errors.Is(err, io.EOF) {
 		return nil, cmp.Or(err, errors.New("the image goes on after its last table"))
 	}
+	if err := ns.verify(); err != nil {
+		return nil, wire.Corrupt.Errorf("the image is inconsistent: %v", err)
+	}
 	return ns, nil
 }
 
@@ -138,7 +141,13 @@ func (ns *Namespace) loadRecords(in *bufio.Reader) error {
 	loadRecords(l, func(r *reign) { ns.history.reigns = append(ns.history.reigns, *r) })
 	loadRecords(l, func(r *wire.BlockRange) { ns.history.disowned = append(ns.history.disowned, *r) })
 	loadRecords(l, func(n *NodeRecord) { ns.nodes[n.Name] = *n })
-	loadRecords(l, ns.addSession)
+	loadRecords(l, func(s *session) {
+		if !s.sound() {
+			l.err = fmt.Errorf("session %d has a malformed range", s.ID)
+			return
+		}
+		ns.addSession(s)
+	})
 	loadRecords(l, func(a *storedAnswer) { owner(a.Session).answers[a.Seq] = a.Outcome })
 	loadRecords(l, func(lease *Lease) { ns.leases[lease.File], owner(lease.Session).files[lease.File] = lease, true })
 	loadRecords(l, func(r *Rule) { ns.rules[r.Dir] = *r })

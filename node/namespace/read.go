@@ -112,7 +112,10 @@ func (v *View) walk(top entry, enter func(dir *entry) error, visit func(*inode))
 	if !top.dir {
 		return nil
 	}
-	for pending := []entry{top}; len(pending) > 0; {
+	for pending, left := []entry{top}, v.directories.Len()+v.past.Len(); len(pending) > 0; left-- {
+		if left < 0 {
+			return wire.Corrupt.Errorf("the metadata is damaged: a directory is inside itself")
+		}
 		dir := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
 		if err := enter(&dir); err != nil {

@@ -12,9 +12,12 @@ func AppendNumber[N ~uint64 | ~int64](key []byte, n N) []byte {
 	return key
 }
 
-// CutNumber reads what AppendNumber wrote at the start of key.
+// CutNumber reads what AppendNumber wrote at the start of key. Of a key that is cut short it reads what there is.
 func CutNumber[N ~uint64 | ~int64](key []byte) (n N, rest []byte) {
-	end := 1 + int(key[0])
+	if len(key) == 0 {
+		return 0, nil
+	}
+	end := min(1+int(key[0]), len(key))
 	for _, b := range key[1:end] {
 		n = n<<8 | N(b)
 	}

@@ -1,0 +1,72 @@
+package namespace
+
+import (
+	"errors"
+	"fmt"
+
+	"dfsctl/node/table"
+	"dfsctl/wire"
+)
+
+// verify refuses a loaded image on which reads would crash or never end. Checksums catch a disk's
+// damage; this catches what was wrong before they were made. It asks no more than that, because a
+// namespace that is refused serves nobody.
+func (ns *Namespace) verify() error {
+	if len(ns.Settings.Keys) == 0 || len(ns.principals) == 0 {
+		return errors.New("it has no token key, or no owners")
+	}
+	for _, row := range ns.entries.From(nil) {
+		if id, open, err := ns.verifyOwners(row); err != nil {
+			return err
+		} else if open && ns.leases[id] == nil {
+			return fmt.Errorf("the open file %d has no lease", id)
+		}
+	}
+	for _, row := range ns.past.From(numberKey(rootID)) { // the pins come before
+		if _, _, err := ns.verifyOwners(row); err != nil {
+			return err
+		}
+	}
+	return ns.verifyLineages()
+}
+
+// verifyOwners decodes only the start of an inode, because it runs for every one.
+func (ns *Namespace) verifyOwners(row []byte) (id wire.FileID, open bool, err error) {
+	u := wire.Unpacker{Rest: row}
+	open, id = u.Uint()&flagOpen != 0, wire.FileID(u.Uint())
+	if max(u.Uint(), u.Uint()) >= uint64(len(ns.principals)) {
+		err = fmt.Errorf("the owner or group of file %d is missing", id)
+	}
+	return id, open, err
+}
+
+func (ns *Namespace) verifyLineages() error {
+	// reachedFrom has, for each directory that has been climbed through, where that climb began.
+	reachedFrom := map[wire.FileID]wire.FileID{}
+	for key, row := range ns.directories.From(nil) {
+		start, _ := table.CutNumber[wire.FileID](key)
+		// Every circle has a directory whose parent is no older than itself, and few others do.
+		if parent := (&wire.Unpacker{Rest: row}).Uint(); wire.FileID(parent) < start {
+			continue
+		}
+		for dir := range ns.lineage(start) {
+			if from, reached := reachedFrom[dir]; from == start {
+				return fmt.Errorf("the directory %d is inside itself", dir)
+			} else if reached {
+				break
+			}
+			reachedFrom[dir] = start
+		}
+	}
+	return nil
+}
+
+// sound reports whether a session's ranges can be indexed and asked about.
+func (s *session) sound() bool {
+	for _, r := range s.Ranges {
+		if r == nil || r.Count < 0 || r.Count > 8*len(r.Used) {
+			return false
+		}
+	}
+	return true
+}
