@@ -106,7 +106,7 @@ const smallPart = 4 << 10
 
 // onTrust is the memory that this process sets aside for bytes that peers have declared and not yet
 // sent. It spares packets of block bytes from being copied as their buffers grow.
-var onTrust = &account{most: [resources]int64{heldBytes: 32 << 20}}
+var onTrust = &account{most: [resources]int64{heldBytes: 16 << 20}}
 
 var errTooMuchHeld = errors.New("too many bytes are held for the peer")
 

@@ -105,13 +105,21 @@ func (t *txn) requireRoom(path string, charges ...charge) error {
 		switch {
 		case quota.Names > 0 && more.Names > 0 && used.Names+more.Names > quota.Names:
 			return wire.OverQuota.Errorf("The NameSpace quota of %s is exceeded: it allows %d files and directories, and has %d; %s",
-				t.pathOfDirectory(c.dir), quota.Names, used.Names, next).At(path)
+				t.nameQuota(c.dir, path), quota.Names, used.Names, next).At(path)
 		case quota.Space > 0 && more.Space > 0 && used.Space+more.Space > quota.Space:
 			return wire.OverQuota.Errorf("The DiskSpace quota of %s is exceeded: it allows %s with replicas and snapshots, has %s and would need %s more; %s",
-				t.pathOfDirectory(c.dir), size(quota.Space), size(used.Space), size(more.Space), next).At(path)
+				t.nameQuota(c.dir, path), size(quota.Space), size(used.Space), size(more.Space), next).At(path)
 		}
 	}
 	return nil
+}
+
+// nameQuota gives the directory's path, unless the request had none and the user may not list it.
+func (t *txn) nameQuota(dir wire.FileID, requested string) string {
+	if _, visible := t.listablePath(t.user, dir); !visible && requested == "" {
+		return unlisted
+	}
+	return t.pathOfDirectory(dir)
 }
 
 // arriving returns the charge for putting something at p, in place of what is there and with any missing parents.

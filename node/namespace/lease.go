@@ -134,6 +134,9 @@ func (t *txn) recoverAll(s *session) {
 	}
 }
 
+// unlisted stands for a path that the user may not list.
+const unlisted = "(a place that you cannot list)"
+
 // Leases returns a page of the open files that the user may see, without what only the active NameNode knows of their writers.
 func (ns *Namespace) Leases(user *wire.Identity, after wire.FileID) (reply wire.ListLeasesReply) {
 	size := 0
@@ -148,6 +151,8 @@ func (ns *Namespace) Leases(user *wire.Identity, after wire.FileID) (reply wire.
 			status.Path = lease.Upload.Path
 		} else if status.Path, _ = ns.pathOf(lease.Parent, lease.Name); status.Path == "" {
 			continue
+		} else if _, visible := ns.listablePath(user, lease.Parent); !visible && !isAdmin(user) {
+			status.Path = unlisted // it may have been moved there since it was opened
 		}
 		reply.Leases = append(reply.Leases, status)
 		if size += len(status.Path); pageFull(len(reply.Leases), size) {

@@ -1,0 +1,173 @@
+package library
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+
+	"dfsctl/wire"
+)
+
+// who is a set of the callers that every call is tried as.
+type who uint16
+
+const (
+	owner who = 1 << iota // of the scene's directory, which is ann:dev 0750, and its files, which are 0640
+	member
+	stranger
+	administrator
+	monitor
+	gateway
+	dataNode
+	journalNode
+	nameNode
+	revoked
+	foreigner // another cluster's administrator
+
+	writers  = owner | administrator
+	readers  = writers | member
+	users    = readers | stranger
+	watchers = users | monitor
+	members  = journalNode | nameNode
+	// bearers may show the owner's block token.
+	bearers = owner | dataNode
+)
+
+// rules says who may make each call. The others must be refused. A call that would disturb the
+// cluster names something that is not there, and so fails only after the question of permission.
+var rules = []rule{
+	allow(wire.Ping, watchers|gateway|dataNode|members, nil).to(everyNode),
+	allow(wire.GetMemberStatus, watchers|dataNode|members, nil).to(everyMember),
+	allow(wire.Status, watchers, nil),
+	allow(wire.ListNodes, watchers, nil),
+	allow(wire.GetBalancer, watchers, nil),
+	allow(wire.GetPolicy, users, nil),
+	allow(wire.GetSpaceUse, users, nil),
+
+	allow(wire.Stat, readers, ofFile),
+	allow(wire.Summarize, readers, ofDirectory),
+	allow(wire.GetPlacement, readers, ofFile),
+	allow(wire.List, readers, func(s *scene, r *wire.ListRequest) { r.Path = s.dir }),
+	allow(wire.Locate, readers, func(s *scene, r *wire.LocateRequest) { r.Path = s.file }),
+	allow(wire.CheckTree, readers, func(s *scene, r *wire.CheckTreeRequest) { r.Path = s.dir }),
+	allow(wire.ListSnapshots, readers, func(s *scene, r *wire.ListSnapshotsRequest) { r.Path = s.dir + "/sub" }),
+	allow(wire.Relocate, owner, func(s *scene, r *wire.RelocateRequest) { r.Token = s.located().Token }),
+	allow(wire.ReportBad, owner, func(s *scene, r *wire.ReportBadRequest) { r.Token, r.Node = s.located().Token, "dn1" }),
+	// These list only what the caller may see.
+	allow(wire.ListTrash, users, nil),
+	allow(wire.ListLeases, users, nil),
+	allow(wire.ListGuards, users, nil),
+
+	allow(wire.Mkdir, writers, func(s *scene, r *wire.MkdirRequest) { r.Path = s.unused() }).changes(),
+	allow(wire.Create, writers, func(s *scene, r *wire.CreateRequest) { r.Path = s.unused() }).changes(),
+	allow(wire.Append, writers, func(s *scene, r *wire.AppendRequest) { r.Path = s.spare() }).changes(),
+	allow(wire.Rename, writers, func(s *scene, r *wire.RenameRequest) { r.From, r.To = s.spare(), s.unused() }).changes(),
+	allow(wire.Delete, writers, func(s *scene, r *wire.DeleteRequest) { r.Path = s.spare() }).changes(),
+	allow(wire.Truncate, writers, func(s *scene, r *wire.TruncateRequest) { r.Path = s.spare() }).changes(),
+	allow(wire.Concat, writers, func(s *scene, r *wire.ConcatRequest) { r.Target, r.Sources = s.spare(), []string{s.spare()} }).changes(),
+	allow(wire.SetAttributes, writers, func(s *scene, r *wire.SetAttributesRequest) { r.Path, r.Mode = s.spare(), new(wire.Mode(0o666)) }).changes(),
+	allow(wire.RecoverLease, writers, func(s *scene, r *wire.PathRequest) { r.Path, _ = s.openFile() }).changes(),
+	allow(wire.RestoreTrash, writers, func(s *scene, r *wire.RestoreTrashRequest) { r.Path, r.To = s.trashed(), "/open"+s.unused() }).
+		changes().refusedAs(wire.NotFound),
+	allow(wire.EmptyTrash, writers, func(_ *scene, r *wire.EmptyTrashRequest) { r.User = "ann" }).changes(),
+	allow(wire.SetGuard, writers, func(s *scene, r *wire.SetGuardRequest) { r.Path, r.Protected = s.dir, new(true) }).changes(),
+	allow(wire.SetGuard, administrator, func(s *scene, r *wire.SetGuardRequest) { r.Path, r.Protected = s.dir, new(false) }).changes(),
+	allow(wire.SetGuard, administrator, func(s *scene, r *wire.SetGuardRequest) { r.Path, r.Names = s.dir, new(int64(1e6)) }).changes(),
+	allow(wire.CreateSnapshot, writers, func(s *scene, r *wire.SnapshotRequest) { r.Path, r.Name = s.dir+"/sub", s.name() }).changes(),
+	allow(wire.RenameSnapshot, writers, func(s *scene, r *wire.SnapshotRequest) { r.Path, r.Name, r.To = s.dir+"/sub", s.snapshot(), s.name() }).changes(),
+	allow(wire.DeleteSnapshot, writers, func(s *scene, r *wire.SnapshotRequest) { r.Path, r.Name = s.dir+"/sub", s.snapshot() }).changes(),
+
+	// A session and its files are their opener's alone. To close or abandon another's does nothing.
+	allow(wire.OpenSession, users, nil),
+	allow(wire.RenewSession, owner, func(s *scene, r *wire.SessionRequest) { r.Session = s.session }).refusedAs(wire.SessionExpired),
+	allow(wire.CloseSession, users, func(s *scene, r *wire.SessionRequest) {
+		if s.caller.who != owner {
+			r.Session = s.session // which the rules below would then miss
+		}
+	}),
+	allow(wire.Reserve, users, func(_ *scene, r *wire.ReserveRequest) { r.Count = 1 }),
+	allow(wire.Allocate, owner, func(s *scene, r *wire.AllocateRequest) { *r = *s.allocation() }).refusedAs(wire.SessionExpired),
+	allow(wire.Restamp, owner, func(s *scene, r *wire.RestampRequest) {
+		_, r.File = s.openFile()
+		r.Block = s.allocation().Blocks.First
+	}).refusedAs(wire.LeaseLost),
+	allow(wire.Commit, owner, func(s *scene, r *wire.CommitRequest) { _, r.File = s.openFile() }).refusedAs(wire.LeaseLost),
+	allow(wire.Abandon, users, func(s *scene, r *wire.AbandonRequest) { _, r.File = s.openFile() }),
+
+	allow(wire.ListEvents, administrator, nil),
+	allow(wire.ListRevocations, administrator, nil),
+	allow(wire.ListSetAside, administrator, nil),
+	allow(wire.VerifyBlocks, administrator, nil),
+	allow(wire.CheckStop, administrator, nil).failing(),
+	allow(wire.PlanBalancer, administrator, nil).failing(),
+	allow(wire.CompareNamespaces, administrator, nil),
+	allow(wire.Revoke, administrator, func(_ *scene, r *wire.RevokeRequest) { r.Name = "departed" }).changes(),
+	allow(wire.SetPolicy, administrator, nil).changes().failing(),
+	allow(wire.SetSafeMode, administrator, nil).changes(),
+	allow(wire.SetPlacement, administrator, func(s *scene, r *wire.SetPlacementRequest) { r.Path = s.dir }).changes(),
+	allow(wire.SetService, administrator, nil).changes().failing(),
+	allow(wire.ForgetNode, administrator, nil).changes().failing(),
+	allow(wire.PurgeSetAside, administrator, nil).changes(),
+	allow(wire.StartBalancer, administrator, nil).changes().failing(),
+	allow(wire.SteerBalancer, administrator, nil).changes().failing(),
+	allow(wire.Failover, administrator, func(_ *scene, r *wire.FailoverRequest) { r.To = "nn1" }).changes(),
+	allow(wire.AddMember, administrator, func(_ *scene, r *wire.MemberRequest) { r.Name = "nn1" }).changes().failing(),
+	allow(wire.RemoveMember, administrator, nil).changes().failing(),
+	allow(wire.ReplaceMember, administrator, nil).changes().failing(),
+	allow(wire.Checkpoint, administrator, nil).changes(),
+	allow(wire.RollEdits, administrator, nil).changes(),
+	allow(wire.ReadImage, administrator|members, func(_ *scene, r *wire.ReadImageRequest) { r.TxID = 1 << 40 }).to(everyMember).changes().failing(),
+
+	allow(wire.Introduce, dataNode, nil),
+	allow(wire.Register, dataNode, func(s *scene, r *wire.RegisterRequest) { r.Cluster = s.Status().Cluster }).failing(),
+	allow(wire.Heartbeat, dataNode, nil).failing(),
+	allow(wire.Join, members, nil).failing(),
+	allow(wire.InstallImage, members, nil).to(everyMember).failing(),
+	allow(wire.HashNamespace, members, nil).to(everyMember).failing(),
+	{name: "raft", allowed: members, nodes: everyMember, mayFail: true, try: greet},
+
+	allow(wire.ReadBlock, bearers, func(s *scene, r *wire.ReadBlockRequest) { r.BlockRequest, r.Length = s.blockRequest(), 1 }).to(everyDataNode),
+	allow(wire.BlockChecksum, owner, func(s *scene, r *wire.BlockRequest) { *r = s.blockRequest() }).to(everyDataNode),
+	allow(wire.OpenDirect, owner, func(s *scene, r *wire.BlockRequest) { *r = s.blockRequest() }).to(everyDataNode),
+	allow(wire.PutReplica, owner, func(s *scene, r *wire.PutReplicaRequest) { r.Block, r.Token = s.writeToken() }).to(everyDataNode).failing(),
+	allow(wire.CopyReplica, owner, func(s *scene, r *wire.CopyReplicaRequest) { // a NameNode too, with a token of its own
+		r.Block.ID, r.Token = s.writeToken()
+		r.Block.Stamp = wire.FirstStamp
+	}).to(everyDataNode).failing(),
+	allow(wire.CheckReplicas, nameNode, nil).to(everyDataNode).failing(),
+	allow(wire.DeleteReplicas, nameNode, nil).to(everyDataNode).failing(),
+	allow(wire.AdoptVolume, administrator, nil).to(everyDataNode).failing(),
+	{name: "pipeline", allowed: bearers, nodes: everyDataNode, try: openPipeline},
+}
+
+func ofFile(s *scene, r *wire.PathRequest)      { r.Path = s.file }
+func ofDirectory(s *scene, r *wire.PathRequest) { r.Path = s.dir }
+
+func (s *scene) name() string   { return fmt.Sprint(rand.Uint64()) }
+func (s *scene) unused() string { return s.dir + "/" + s.name() }
+
+func greet(ctx context.Context, s *scene, node wire.Endpoint) (any, error) {
+	link, err := s.caller.pool.NewStream(ctx, node)
+	if err != nil {
+		return nil, err
+	}
+	defer link.Close()
+	check(s.t, link.Send(&wire.Greeting{}, nil))
+	var reply wire.GreetingReply
+	_, err = link.Receive(&reply)
+	check(s.t, err)
+	if reply.Error != nil {
+		return nil, reply.Error
+	}
+	return reply, nil
+}
+
+func openPipeline(ctx context.Context, s *scene, node wire.Endpoint) (any, error) {
+	request := wire.PipelineRequest{Stamp: wire.FirstStamp, Size: 1}
+	request.Block, request.Token = s.writeToken()
+	pipeline, err := s.caller.pool.OpenPipeline(ctx, []wire.Node{{Name: node.Name, Address: node.Address}}, request)
+	if err == nil {
+		pipeline.Close()
+	}
+	return nil, err
+}
