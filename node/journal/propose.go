@@ -2,6 +2,7 @@ package journal
 
 import (
 	"context"
+	"runtime"
 	"time"
 
 	pb "go.etcd.io/raft/v3/raftpb"
@@ -89,6 +90,7 @@ func (j *Journal[R]) runAppender(ctx context.Context) error {
 			continue
 		case p := <-j.proposals:
 			batch = append(batch, p)
+			runtime.Gosched() // callers that are about to propose join this batch
 		case <-j.appends.filled:
 		}
 		if err := j.submit(j.gather(batch)); err != nil {
