@@ -39,7 +39,7 @@ func (o *office) mend(ctx context.Context) {
 			if err != nil && ctx.Err() == nil {
 				o.log.Warn("repair failed", "block", task.Block.ID, "error", err)
 			}
-			o.update(func() {
+			o.inBackground(func() {
 				delete(cancels, task)
 				picture.Finish(task, err, o.clock.now())
 			})
@@ -51,7 +51,7 @@ func (o *office) mend(ctx context.Context) {
 	}
 	running.Go(func() { o.collectGarbage(ctx, picture, &running) })
 	for ctx.Err() == nil {
-		o.update(func() {
+		o.inBackground(func() {
 			for task, cancel := range cancels {
 				if picture.Abandoned(task) {
 					cancel()
@@ -73,8 +73,8 @@ func (o *office) mend(ctx context.Context) {
 }
 
 func (o *office) collectGarbage(ctx context.Context, picture *replicas.Map, running *sync.WaitGroup) {
-	every(ctx, 4*tickInterval, func() {
-		o.update(func() {
+	every(ctx, 2*tickInterval, func() {
+		o.inBackground(func() {
 			if o.permit(freeing) != nil {
 				return
 			}

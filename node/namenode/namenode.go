@@ -71,9 +71,10 @@ type nameNode struct {
 	walks, lookups turns
 
 	// mu guards the namespace and the replica map. Nothing holds it for long, or during I/O.
-	mu       sync.RWMutex
-	ns       *namespace.Namespace
-	replicas *replicas.Map
+	mu         sync.RWMutex
+	background sync.Mutex
+	ns         *namespace.Namespace
+	replicas   *replicas.Map
 	// strangers are DataNodes of another cluster and when they last tried to register.
 	strangers map[wire.NodeName]time.Time
 
@@ -201,6 +202,14 @@ func (n *nameNode) update(f func()) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	f()
+}
+
+// inBackground is update for work that no client waits for. It queues apart, so that a call finds
+// at most one piece of it ahead at the lock.
+func (n *nameNode) inBackground(f func()) {
+	n.background.Lock()
+	defer n.background.Unlock()
+	n.update(f)
 }
 
 func (n *nameNode) policy() wire.Policy {

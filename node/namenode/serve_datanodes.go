@@ -106,7 +106,7 @@ func (n *nameNode) heartbeat(ctx context.Context, call *wire.Call, r *wire.Heart
 		return reply, err
 	}
 	for some := range slices.Chunk(report, reportAtOnce) {
-		if err := writing(n, func() error { return n.replicas.Report(name, r, some) }); err != nil {
+		if n.inBackground(func() { err = n.replicas.Report(name, r, some) }); err != nil {
 			return reply, err
 		}
 	}
@@ -130,8 +130,8 @@ func (n *nameNode) watchDataNodes(ctx context.Context) {
 	every(ctx, tickInterval, func() {
 		n.clock.tick()
 		n.update(func() { n.replicas.Tick(n.clock.now()) })
-		for begun := time.Now(); writing(n, n.sweep) && time.Since(begun) < tickInterval; {
-			continue
+		for begun, more := time.Now(), true; more && time.Since(begun) < tickInterval; {
+			n.inBackground(func() { more = n.sweep() })
 		}
 	})
 }

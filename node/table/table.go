@@ -17,11 +17,16 @@ type Table struct {
 	rows int
 	// generation marks the nodes that no frozen view shares, which may be changed in place.
 	generation uint64
+	// recent is the leaf of the last Put, while it is known to be in the tree. Block reports and
+	// new files come in runs of neighbouring keys, which then need no descent.
+	recent *node
 }
 
 const (
 	leafBytes   = 4096
 	maxChildren = 64
+	// rowSlack covers the length in front of a key.
+	rowSlack = 4
 )
 
 // node is a leaf if it has no children.
@@ -49,6 +54,9 @@ func (t *Table) Get(key []byte) (value []byte, found bool) {
 	n := t.root
 	if n == nil {
 		return nil, false
+	}
+	if t.recent.spans(key) {
+		n = t.recent
 	}
 	for n.children != nil {
 		n = n.children[n.childFor(key)]
@@ -87,6 +95,16 @@ func (n *node) ascend(from []byte, yield func(key, value []byte) bool) bool {
 	return true
 }
 
+// spans reports whether key lies between the first and the last of a leaf, which may be nil.
+func (n *node) spans(key []byte) bool {
+	if n == nil {
+		return false
+	}
+	first, _ := n.row(0)
+	last, _ := n.row(len(n.ends) - 1)
+	return string(first) <= string(key) && string(key) <= string(last)
+}
+
 func (n *node) childFor(key []byte) int {
 	low, high := 0, len(n.separators)
 	for low < high {
@@ -112,6 +130,10 @@ func (t *Table) own(n *node) *node {
 
 // Put sets the value of key. It copies both, which must not be slices from this table.
 func (t *Table) Put(key, value []byte) {
+	if n := t.recent; n.spans(key) && n.generation == t.generation && len(n.data)+len(key)+len(value) < leafBytes-rowSlack {
+		t.put(n, key, value)
+		return
+	}
 	if t.root == nil {
 		t.root = &node{generation: t.generation}
 	}
@@ -125,7 +147,7 @@ func (t *Table) Put(key, value []byte) {
 
 func (t *Table) put(n *node, key, value []byte) {
 	if n.children == nil {
-		if n.set(key, value) {
+		if t.recent = n; n.set(key, value) {
 			t.rows++
 		}
 		return
@@ -164,7 +186,7 @@ func (t *Table) Delete(key []byte) {
 	if t.root == nil {
 		return
 	}
-	t.root = t.own(t.root)
+	t.root, t.recent = t.own(t.root), nil
 	t.delete(t.root, key)
 	for len(t.root.children) == 1 {
 		t.root = t.root.children[0]
