@@ -133,7 +133,7 @@ func Run(ctx context.Context, config Config) error {
 	auditing, stopAuditing := context.WithCancel(context.WithoutCancel(ctx))
 	group.Go(func() error { defer stopAuditing(); return server.Serve(serving, config.Listener) })
 	group.Go(func() error { n.writeAudit(auditing); return nil })
-	for _, loop := range []func(context.Context){n.followLeadership, n.watchDataNodes, n.watchDisk, n.watchMemory, n.keepFit} {
+	for _, loop := range []func(context.Context){n.followLeadership, n.watchDataNodes, n.sweepBlocks, n.watchDisk, n.watchMemory, n.keepFit} {
 		group.Go(func() error { loop(ctx); return nil })
 	}
 	n.log.Info("namenode started", "cluster", n.journal.Cluster(), "address", config.Listener.Addr())

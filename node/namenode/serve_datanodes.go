@@ -130,6 +130,12 @@ func (n *nameNode) watchDataNodes(ctx context.Context) {
 	every(ctx, tickInterval, func() {
 		n.clock.tick()
 		n.update(func() { n.replicas.Tick(n.clock.now()) })
+	})
+}
+
+// sweepBlocks runs apart from the clock, which must not take its waits for a stall.
+func (n *nameNode) sweepBlocks(ctx context.Context) {
+	every(ctx, tickInterval, func() {
 		for begun, more := time.Now(), true; more && time.Since(begun) < tickInterval; {
 			n.inBackground(func() { more = n.sweep() })
 		}
