@@ -70,7 +70,11 @@ func (s *Store) verifyLocked(e entry, want wire.Block) (wire.CheckedReplica, err
 	case err == nil && e.corrupt() && s.writerOf(e) == nil:
 		s.mark(e.ID, wire.ReplicaFinished)
 	}
-	return checked(s.index.get(e.ID), want, crc), nil
+	now := s.index.get(e.ID)
+	if !now.corrupt() {
+		now.Length = min(now.Length, e.Length) // what its writer has added meanwhile was not read
+	}
+	return checked(now, want, crc), nil
 }
 
 // source is a replica that was just opened by name, and uses nothing cached.
