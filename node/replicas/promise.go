@@ -14,9 +14,9 @@ const promiseLife = 15 * time.Second
 type promise struct {
 	block wire.Block
 	nodes []*node
-	// damaged are those of the nodes whose replica has failed a reread before they reported it.
-	damaged []*node
-	until   time.Time
+	// failed says of some of the nodes that a reread found the replica corrupt or gone, before they reported it.
+	failed map[*node]wire.ReplicaState
+	until  time.Time
 }
 
 // promise notes that the nodes have synced the block. The caller reviews it.
@@ -28,7 +28,7 @@ func (m *Map) promise(block wire.Block, names []wire.NodeName, now time.Time) {
 	r := m.load(block.ID, new([usualReplicas]held))
 	for _, name := range names {
 		n := m.byName[name]
-		p.damaged = without(p.damaged, n)
+		delete(p.failed, n)
 		if n == nil || n.registration == 0 || slices.Contains(p.nodes, n) {
 			continue
 		}
@@ -38,10 +38,6 @@ func (m *Map) promise(block wire.Block, names []wire.NodeName, now time.Time) {
 	}
 	p.until = now.Add(promiseLife)
 	m.keep(p)
-}
-
-func without(nodes []*node, n *node) []*node {
-	return slices.DeleteFunc(nodes, func(other *node) bool { return other == n })
 }
 
 func (m *Map) keep(p promise) {
@@ -57,9 +53,10 @@ func (m *Map) keep(p promise) {
 func (m *Map) settlePromise(n *node, replica wire.Replica) {
 	p, ok := m.promises[replica.ID]
 	verdict := held{Replica: replica}.verdict(p.block)
-	outdated := replica.State == wire.ReplicaWriting || verdict == wire.VerdictStale || verdict == wire.VerdictGood && slices.Contains(p.damaged, n)
+	_, failed := p.failed[n]
+	outdated := replica.State == wire.ReplicaWriting || verdict == wire.VerdictStale || verdict == wire.VerdictGood && failed
 	if ok && (replica.State == wire.ReplicaGone || !outdated) {
-		p.nodes = without(p.nodes, n)
+		p.nodes = slices.DeleteFunc(p.nodes, func(other *node) bool { return other == n })
 		m.keep(p)
 	}
 }
@@ -86,11 +83,11 @@ func (m *Map) withPromises(r *record) (replicas []held, promised bool) {
 		}
 	}
 	for _, n := range p.nodes {
-		state := wire.ReplicaFinished
-		if slices.Contains(p.damaged, n) {
-			state = wire.ReplicaCorrupt
+		state, failed := p.failed[n]
+		if !failed {
+			state = wire.ReplicaFinished
 		}
-		if n.registration != 0 {
+		if n.registration != 0 && state != wire.ReplicaGone {
 			replicas = append(replicas, held{Replica: wire.Replica{Block: p.block, State: state}, node: n})
 		}
 	}

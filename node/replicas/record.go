@@ -120,13 +120,16 @@ func (m *Map) Checked(name wire.NodeName, found wire.Replica) {
 	}
 	r := m.load(found.ID, new([usualReplicas]held))
 	i, p := r.on(n), m.promises[found.ID]
-	switch promised := slices.Contains(p.nodes, n); {
-	case promised && found.State == wire.ReplicaCorrupt:
+	switch {
+	case slices.Contains(p.nodes, n):
 		// The node's first report may be on its way, and would overwrite a record.
-		p.damaged = append(without(p.damaged, n), n)
+		if p.failed == nil {
+			p.failed = map[*node]wire.ReplicaState{}
+		}
+		p.failed[n] = found.State
 		m.keep(p)
 		m.classify(&r)
-	case promised, i >= 0 && (found.State == wire.ReplicaGone || r.replicas[i].Block == found.Block):
+	case i >= 0 && (found.State == wire.ReplicaGone || r.replicas[i].Block == found.Block):
 		m.note(n, found)
 	}
 }

@@ -57,6 +57,18 @@ func TestAReportFromBeforeARereadDoesNotHideDamage(t *testing.T) {
 	w.expectCounts(wire.BlockCounts{Corrupt: 1})
 }
 
+func TestAReportFromBeforeARereadDoesNotHideALoss(t *testing.T) {
+	w := newWorld(t, 1, 1, 1)
+	w.write(block, 1, "dn1")
+	gone := wire.Replica{Block: wire.Block{ID: block.ID}}
+	w.picture.Checked("dn1", gone)
+	w.heartbeat(w.nodes["dn1"])
+	w.expectCounts(wire.BlockCounts{Missing: 1})
+	w.nodes["dn1"].set(gone)
+	w.run(time.Minute)
+	w.expectCounts(wire.BlockCounts{Missing: 1})
+}
+
 func TestLateNodesAreAvoidedAndDeadOnesReplaced(t *testing.T) {
 	w := newWorld(t, 1, 4, 2)
 	w.write(block, 3, "dn1", "dn2", "dn3")
