@@ -39,6 +39,14 @@ func TestADrainCopiesFromTheNodeAndDeletesNothingThere(t *testing.T) {
 	}
 }
 
+func TestASurveySeesABlockThatWasOnlyJustWritten(t *testing.T) {
+	w := newWorld(t, 1, 2, 1)
+	w.write(block, 1, "dn1")
+	if s := w.survey("dn1"); s.Stranded.Count != 1 {
+		t.Fatalf("%+v", s)
+	}
+}
+
 func TestADrainThatCannotEndSaysWhy(t *testing.T) {
 	w := newWorld(t, 1, 3, 1)
 	w.write(block, 3, "dn1", "dn2", "dn3")

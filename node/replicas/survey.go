@@ -72,8 +72,19 @@ func (m *Map) NewSurvey(names []wire.NodeName) *Survey {
 // Continue surveys one more page. It only reads the map.
 func (m *Map) Continue(s *Survey) {
 	ids := firstIDs(&m.records, s.cursor, noEnd, sweepPage)
-	for _, id := range ids {
-		s.cursor = id + 1
+	s.Complete = len(ids) < sweepPage
+	from := s.cursor
+	var unreported []wire.BlockID
+	if len(ids) > 0 {
+		s.cursor = ids[len(ids)-1] + 1
+	}
+	// A block that no node has reported yet has no record.
+	for id := range m.promises {
+		if _, recorded := slices.BinarySearch(ids, id); !recorded && id >= from && (id < s.cursor || s.Complete) {
+			unreported = append(unreported, id)
+		}
+	}
+	for _, id := range slices.Concat(ids, unreported) {
 		r := m.load(id, new([usualReplicas]held))
 		replicas, _ := m.withPromises(&r)
 		if !slices.ContainsFunc(replicas, func(h held) bool { return s.ByNode[h.node.Name] != nil }) {
@@ -94,7 +105,6 @@ func (m *Map) Continue(s *Survey) {
 		case namespace.Garbage:
 		}
 	}
-	s.Complete = len(ids) < sweepPage
 }
 
 // noteSetAside holds up the retirement of a set-aside block's last holders, because repair never copies one.
