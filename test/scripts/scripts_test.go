@@ -7,13 +7,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	_ "dfsctl/cli" // so that a change to the program voids this package's cached result
+	"dfsctl/cli"
 )
 
 // buildProgram builds dfsctl into a folder of its own, with the race detector if the test has it.
@@ -30,6 +31,8 @@ func buildProgram(t *testing.T) (dir string) {
 }
 
 func TestScripts(t *testing.T) {
+	// Linking the program in makes any change to it void this package's cached result.
+	runtime.KeepAlive(cli.Main)
 	bin := buildProgram(t)
 	testscript.Run(t, testscript.Params{
 		Dir:                ".",

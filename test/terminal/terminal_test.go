@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"runtime"
 	"strings"
 	"sync"
 	"syscall"
@@ -21,7 +22,7 @@ import (
 	"github.com/hinshun/vt10x"
 	"golang.org/x/term"
 
-	_ "dfsctl/cli" // so that a change to the program voids this package's cached result
+	"dfsctl/cli"
 )
 
 const patience = 30 * time.Second
@@ -29,6 +30,8 @@ const patience = 30 * time.Second
 var program string
 
 func TestMain(m *testing.M) {
+	// Linking the program in makes any change to it void this package's cached result.
+	runtime.KeepAlive(cli.Main)
 	dir, err := os.MkdirTemp("", "dfsctl-test-")
 	if err != nil {
 		panic(err)
