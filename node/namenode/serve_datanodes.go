@@ -129,7 +129,10 @@ func (n *nameNode) heartbeat(ctx context.Context, call *wire.Call, r *wire.Heart
 func (n *nameNode) watchDataNodes(ctx context.Context) {
 	every(ctx, tickInterval, func() {
 		n.clock.tick()
-		n.update(func() { n.replicas.Tick(n.clock.now()) })
+		n.update(func() {
+			n.replicas.Tick(n.clock.now())
+			n.sweep() // so that, in a small cluster, no call sees a dead node whose blocks still count
+		})
 	})
 }
 

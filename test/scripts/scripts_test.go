@@ -4,10 +4,10 @@ package scripts
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"testing"
@@ -32,7 +32,7 @@ func buildProgram(t *testing.T) (dir string) {
 
 func TestScripts(t *testing.T) {
 	// Linking the program in makes any change to it void this package's cached result.
-	runtime.KeepAlive(cli.Main)
+	fmt.Fprintf(io.Discard, "%p", cli.Main)
 	bin := buildProgram(t)
 	testscript.Run(t, testscript.Params{
 		Dir:                ".",

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
-	"runtime"
 	"strings"
 	"sync"
 	"syscall"
@@ -31,7 +30,7 @@ var program string
 
 func TestMain(m *testing.M) {
 	// Linking the program in makes any change to it void this package's cached result.
-	runtime.KeepAlive(cli.Main)
+	fmt.Fprintf(io.Discard, "%p", cli.Main)
 	dir, err := os.MkdirTemp("", "dfsctl-test-")
 	if err != nil {
 		panic(err)
