@@ -106,7 +106,7 @@ func (a *authority) renew(name, dir string, groups *[]string) (renewed wire.Hold
 	if _, _, err := a.holderOf(name, dir); err != nil {
 		return renewed, err
 	}
-	err = withFolder(dir, func() error {
+	err = WithFolder(dir, func() error {
 		old, holder, err := a.holderOf(name, dir)
 		if err != nil {
 			return err

@@ -12,7 +12,8 @@ import (
 	"dfsctl/wire"
 )
 
-func withFolder(dir string, work func() error) error {
+// WithFolder runs work unless another process is writing in dir, and keeps others out meanwhile.
+func WithFolder(dir string, work func() error) error {
 	lock := flock.New(dir, flock.SetFlag(os.O_RDONLY))
 	if taken, err := lock.TryLock(); !taken {
 		return cmp.Or[error](err, wire.Busy.Errorf("another process is writing there; try again, or choose another folder").At(dir))
@@ -41,7 +42,7 @@ func fillFolder(dir string, first func() error, files ...file) error {
 	if err := disk.MkdirAll(disk.OS{}, dir); err != nil {
 		return err
 	}
-	return withFolder(dir, func() error {
+	return WithFolder(dir, func() error {
 		for _, f := range files {
 			if _, err := os.Lstat(filepath.Join(dir, f.name)); err == nil {
 				return wire.Exists.Errorf("it already holds credentials or settings, which are never overwritten; " +

@@ -80,3 +80,12 @@ func (a *authority) newest(name string) (newest wire.Holder, err error) {
 	}
 	return newest, err
 }
+
+// Issued lists the holders of all certificates that the authority in dir has issued.
+func Issued(dir string) ([]wire.Holder, error) {
+	a, err := readAuthority(dir)
+	if err != nil {
+		return nil, err
+	}
+	return a.issued()
+}
