@@ -20,6 +20,8 @@ type Server struct {
 	// Audit, if set, is told of each call and its error, and of each revoked caller, with Connect as the op.
 	// request points to the call's request, and is nil if the caller was refused before that was read.
 	Audit func(caller *Caller, op string, request any, err error)
+	// Meter, if set, is asked once for each op that is handled, and returns what is told of each such call.
+	Meter func(op string) func(took time.Duration, err error)
 
 	credentials *Credentials
 	log         *slog.Logger
