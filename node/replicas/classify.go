@@ -26,6 +26,8 @@ const (
 	unreachable
 	garbage
 	setAside
+	// present has been reported during start-up, and is yet to be judged.
+	present
 	classCount
 )
 
@@ -154,6 +156,9 @@ func (t tally) class(block namespace.BlockInfo) class {
 }
 
 func (m *Map) classOf(r *record) class {
+	if m.starting {
+		return m.startupClass(r)
+	}
 	fate, block := m.catalog.Fate(r.id)
 	switch fate {
 	case namespace.Held:
@@ -172,18 +177,24 @@ func (m *Map) classOf(r *record) class {
 	return healthy
 }
 
-// classify puts a block in the queue that it belongs in, and saves its record if that has changed.
+// classify puts a block in the class that it belongs in, and saves its record if that has changed.
 func (m *Map) classify(r *record) {
-	if m.census == nil {
-		if now := m.classOf(r); now != r.class {
-			if r.class != healthy {
-				m.queues[r.class].ids.Delete(idKey(r.id))
-			}
-			if now != healthy {
-				m.queues[now].ids.Put(idKey(r.id), nil)
-			}
-			r.class, r.stale = now, true
+	if now := m.classOf(r); now != r.class {
+		switch r.class {
+		case healthy:
+		case present:
+			m.present--
+		default:
+			m.queues[r.class].ids.Delete(idKey(r.id))
 		}
+		switch now {
+		case healthy:
+		case present:
+			m.present++
+		default:
+			m.queues[now].ids.Put(idKey(r.id), nil)
+		}
+		r.class, r.stale = now, true
 	}
 	if r.stale {
 		m.save(r)
@@ -192,8 +203,6 @@ func (m *Map) classify(r *record) {
 
 // review classifies a block after something about it changed.
 func (m *Map) review(id wire.BlockID) {
-	if m.census == nil {
-		r := m.load(id, new([usualReplicas]held))
-		m.classify(&r)
-	}
+	r := m.load(id, new([usualReplicas]held))
+	m.classify(&r)
 }

@@ -46,13 +46,14 @@ type Map struct {
 	// when they are used, so that it does not matter whether a report or its edit comes first.
 	records  table.Table
 	promises map[wire.BlockID]promise
-	// queues holds the IDs of the blocks in each class but healthy.
+	// queues holds the IDs of the blocks in each class but healthy and present.
 	queues [classCount]queue
 	sweep  sweep
-	// census is set during start-up, when sweeps count the blocks that are reported and classify none.
-	census *Census
-	mover  mover
-	round  *round
+	// starting is set until enough blocks have been reported, and present counts those that have.
+	starting bool
+	present  int64
+	mover    mover
+	round    *round
 
 	traffic wire.Traffic
 }
@@ -62,10 +63,9 @@ func New(catalog Catalog, notify Notify, rng *rand.Rand, now time.Time) *Map {
 	m := &Map{
 		catalog: catalog, notify: notify, rng: rng, started: now,
 		byName: map[wire.NodeName]*node{}, topology: placement.NewTopology(nil),
-		promises: map[wire.BlockID]promise{}, census: &Census{},
+		promises: map[wire.BlockID]promise{}, starting: true,
 		mover: mover{tasks: map[wire.BlockID]*Task{}, setbacks: map[wire.BlockID]setback{}, departures: map[wire.BlockID]departure{}},
 	}
-	m.sweep.request()
 	return m
 }
 
@@ -77,7 +77,7 @@ func (m *Map) Absorb(effects namespace.Effects, now time.Time) {
 	for _, stored := range effects.Stored {
 		m.promise(stored.Block, stored.Nodes, now)
 	}
-	if effects.Rules || m.census != nil && len(effects.Blocks) > 0 {
+	if effects.Rules {
 		m.sweep.request()
 	}
 	for _, id := range effects.Blocks {
@@ -110,8 +110,8 @@ func (m *Map) Counts() wire.BlockCounts {
 		UnderReplicated: count(lastCopy) + count(under), Misplaced: count(misplaced), Excess: count(excess),
 		Garbage: count(garbage), SetAside: count(setAside),
 	}
-	if m.census != nil {
-		counts.Missing = m.census.Total - m.census.Reported
+	if m.starting {
+		counts.Missing = counts.Total - m.present
 	}
 	counts.Missing = max(counts.Missing, m.sweep.unreported)
 	return counts

@@ -92,7 +92,7 @@ func (m *Map) Plan(now time.Time) (tasks []*Task) {
 
 // Settled reports whether absent nodes have had time to report. Until then their replicas would look lost. It only reads.
 func (m *Map) Settled(now time.Time) bool {
-	return m.census == nil && (now.Sub(m.started) >= m.catalog.Policy().LateAfter || m.allReported())
+	return !m.starting && (now.Sub(m.started) >= m.catalog.Policy().LateAfter || m.allReported())
 }
 
 // visit offers up to limit IDs from the cursor on, round the end, until f returns false.

@@ -157,9 +157,6 @@ func (m *Map) Settle(name wire.NodeName, beat *wire.HeartbeatRequest) {
 		n.reported = true
 		m.void(n, n.generation)
 		n.refresh()
-		if m.census != nil {
-			m.sweep.request()
-		}
 		m.notify(wire.SeverityOK, "NODE_REGISTERED", fmt.Sprintf("%s registered from %s with %d replicas", name, n.Address, n.replicas))
 	}
 }

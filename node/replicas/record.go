@@ -75,7 +75,7 @@ func (r *record) on(n *node) int {
 // note records what n says of a replica.
 func (m *Map) note(n *node, replica wire.Replica) {
 	r := m.load(replica.ID, new([usualReplicas]held))
-	before := wire.ReplicaGone
+	before, voided := wire.ReplicaGone, r.stale
 	if i := r.on(n); i >= 0 {
 		before = r.replicas[i].State
 		if n.replicas--; r.replicas[i].generation == n.generation {
@@ -96,6 +96,10 @@ func (m *Map) note(n *node, replica wire.Replica) {
 	}
 	r.stale = true
 	m.settlePromise(n, replica)
+	if m.starting && r.class == present && before == wire.ReplicaGone && !voided {
+		m.save(&r) // a further replica changes nothing, and the catalog is dear to ask
+		return
+	}
 	m.classify(&r)
 }
 

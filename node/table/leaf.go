@@ -33,12 +33,18 @@ func (l *leaf) firstKey() string {
 	return string(key)
 }
 
+// compare orders row i's key against key.
+func (l *leaf) compare(i int, key []byte) int {
+	found, _ := l.row(i)
+	return bytes.Compare(found, key)
+}
+
 // search returns where key is, or where it would go.
 func (l *leaf) search(key []byte) (int, bool) {
 	low, high := 0, len(l.ends)
 	for low < high {
 		middle := (low + high) / 2
-		switch found, _ := l.row(middle); bytes.Compare(found, key) {
+		switch l.compare(middle, key) {
 		case 0:
 			return middle, true
 		case -1:
@@ -50,15 +56,8 @@ func (l *leaf) search(key []byte) (int, bool) {
 	return low, false
 }
 
-// set reports whether key is new.
-func (l *leaf) set(key, value []byte) bool {
-	i, found := l.search(key)
-	if !found {
-		l.ends = slices.Insert(fit(l.ends, len(l.ends)+1), i, l.start(i))
-	}
-	l.write(i, key, value)
-	return !found
-}
+// insert makes an empty row i.
+func (l *leaf) insert(i int) { l.ends = slices.Insert(fit(l.ends, len(l.ends)+1), i, l.start(i)) }
 
 // push adds a row that sorts after all others.
 func (l *leaf) push(key, value []byte) {

@@ -17,9 +17,10 @@ type Table struct {
 	rows int
 	// generation marks the nodes that no frozen view shares, which may be changed in place.
 	generation uint64
-	// recent is the leaf of the last Put, while it is known to be in the tree. Block reports and
+	// recent is the leaf and row of the last Put, while it is known to be in the tree. Block reports and
 	// new files come in runs of neighbouring keys, which then need no descent.
-	recent *node
+	recent    *node
+	recentRow int
 }
 
 const (
@@ -55,13 +56,15 @@ func (t *Table) Get(key []byte) (value []byte, found bool) {
 	if n == nil {
 		return nil, false
 	}
-	if t.recent.spans(key) {
+	i, found, near := t.nearRecent(key)
+	if near {
 		n = t.recent
+	} else {
+		for n.children != nil {
+			n = n.children[n.childFor(key)]
+		}
+		i, found = n.search(key)
 	}
-	for n.children != nil {
-		n = n.children[n.childFor(key)]
-	}
-	i, found := n.search(key)
 	if found {
 		_, value = n.row(i)
 	}
@@ -95,14 +98,23 @@ func (n *node) ascend(from []byte, yield func(key, value []byte) bool) bool {
 	return true
 }
 
-// spans reports whether key lies between the first and the last of a leaf, which may be nil.
-func (n *node) spans(key []byte) bool {
-	if n == nil {
-		return false
+// nearRecent searches for a key that is at the last Put or after it in the same leaf.
+func (t *Table) nearRecent(key []byte) (i int, found, near bool) {
+	n := t.recent
+	if n == nil || t.recentRow >= len(n.ends) { // a split may have moved the row
+		return 0, false, false
 	}
-	first, _ := n.row(0)
-	last, _ := n.row(len(n.ends) - 1)
-	return string(first) <= string(key) && string(key) <= string(last)
+	last := len(n.ends) - 1
+	for i := t.recentRow; i <= min(t.recentRow+1, last); i++ {
+		if order := n.compare(i, key); order >= 0 {
+			return i, order == 0, order == 0 || i > t.recentRow
+		}
+	}
+	if n.compare(last, key) < 0 {
+		return 0, false, false
+	}
+	i, found = n.search(key)
+	return i, found, true
 }
 
 func (n *node) childFor(key []byte) int {
@@ -130,9 +142,11 @@ func (t *Table) own(n *node) *node {
 
 // Put sets the value of key. It copies both, which must not be slices from this table.
 func (t *Table) Put(key, value []byte) {
-	if n := t.recent; n.spans(key) && n.generation == t.generation && len(n.data)+len(key)+len(value) < leafBytes-rowSlack {
-		t.put(n, key, value)
-		return
+	if n := t.recent; n != nil && n.generation == t.generation && len(n.data)+len(key)+len(value) < leafBytes-rowSlack {
+		if i, found, near := t.nearRecent(key); near {
+			t.set(n, i, found, key, value)
+			return
+		}
 	}
 	if t.root == nil {
 		t.root = &node{generation: t.generation}
@@ -147,9 +161,8 @@ func (t *Table) Put(key, value []byte) {
 
 func (t *Table) put(n *node, key, value []byte) {
 	if n.children == nil {
-		if t.recent = n; n.set(key, value) {
-			t.rows++
-		}
+		i, found := n.search(key)
+		t.set(n, i, found, key, value)
 		return
 	}
 	i := n.childFor(key)
@@ -158,6 +171,15 @@ func (t *Table) put(n *node, key, value []byte) {
 	if n.children[i].overfull() {
 		n.splitChild(i)
 	}
+}
+
+func (t *Table) set(n *node, i int, found bool, key, value []byte) {
+	if !found {
+		n.insert(i)
+		t.rows++
+	}
+	n.write(i, key, value)
+	t.recent, t.recentRow = n, i
 }
 
 func (n *node) overfull() bool {

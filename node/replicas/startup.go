@@ -1,0 +1,72 @@
+package replicas
+
+import (
+	"slices"
+	"time"
+
+	"dfsctl/node/namespace"
+	"dfsctl/wire"
+)
+
+// Census is how far start-up has got.
+type Census struct {
+	// Reported counts the blocks of which a DataNode has reported a replica that is not stale.
+	Reported, Total int64
+}
+
+// startupClass is all that is asked of a block until enough have been reported: most would
+// otherwise pass through two queues on their way to health.
+func (m *Map) startupClass(r *record) class {
+	fate, block := m.catalog.Fate(r.id)
+	if fate == namespace.Held && slices.ContainsFunc(r.replicas, func(h held) bool { return h.verdict(block.Block) != wire.VerdictStale }) {
+		return present
+	}
+	return healthy
+}
+
+// Startup returns how far start-up has got, if it lasts. It only reads.
+func (m *Map) Startup() (census Census, starting bool) {
+	return Census{Reported: m.present, Total: m.catalog.BlockCount()}, m.starting
+}
+
+// StartupDone reports whether enough blocks have been reported. It gives absent nodes one
+// heartbeat more, so that the first writes find them. It only reads.
+func (m *Map) StartupDone(now time.Time) bool {
+	return m.starting && float64(m.present) >= m.catalog.Policy().SafeModeThreshold*float64(m.catalog.BlockCount()) && !m.Warming(now)
+}
+
+// HeardEnough reports whether a standby knows about as much as the active does: every DataNode has
+// reported, or most have and the rest are late. It only reads.
+func (m *Map) HeardEnough(now time.Time) bool {
+	var enrolled, reported int
+	for _, n := range m.nodes {
+		if n.enrolled {
+			if enrolled++; n.reported {
+				reported++
+			}
+		}
+	}
+	return reported == enrolled || reported > enrolled/2 && now.Sub(m.started) > m.catalog.Policy().LateAfter
+}
+
+// Warming reports whether the NameNode has only just started, and DataNodes are yet to report. It only reads.
+func (m *Map) Warming(now time.Time) bool {
+	return m.starting && now.Sub(m.started) <= m.catalog.Policy().Heartbeat && !m.allReported()
+}
+
+// Witnessed reports whether some DataNode, if any should be running, has had the chance to show that
+// the metadata was rolled back. It only reads.
+func (m *Map) Witnessed() bool {
+	return slices.ContainsFunc(m.nodes, func(n *node) bool { return n.enrolled && n.reported }) || m.allReported()
+}
+
+func (m *Map) allReported() bool {
+	return !slices.ContainsFunc(m.nodes, func(n *node) bool { return n.enrolled && !n.reported && !n.mayBeDown() })
+}
+
+// EndStartup begins to classify blocks.
+func (m *Map) EndStartup() {
+	if m.starting {
+		m.starting, m.sweep = false, sweep{running: true, unreported: m.catalog.BlockCount() - m.present}
+	}
+}
