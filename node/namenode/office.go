@@ -18,7 +18,7 @@ type office struct {
 	drains    map[wire.NodeName]drain
 	balancing balancing
 	// gathering keeps two goroutines from choosing nodes for one directory.
-	gathering sync.Mutex
+	gathering wire.Gate
 }
 
 func (n *nameNode) newOffice(term wire.Term) *office {

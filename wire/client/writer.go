@@ -62,7 +62,7 @@ type Writer struct {
 	packetSize int
 
 	// mu guards the next group against seal, which does not wait for the caller to write again.
-	mu        sync.Mutex
+	mu        wire.Gate
 	sent      int64        // bytes handed to blocks
 	unsynced  bool         // some of those are not followed by a commit
 	block     *blockWriter // nil between blocks
