@@ -26,7 +26,7 @@ func (e *Env) Execute(ctx context.Context, root *cobra.Command, args []string) E
 	defer cancel()
 	e.ctx, e.Stdout.onFailed = commandCtx, cancel
 
-	e.addGlobalFlags(root.PersistentFlags())
+	e.AddGlobalFlags(root.PersistentFlags())
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetOut(e.Stdout)
 	root.SetErr(e.Stderr)

@@ -29,7 +29,8 @@ func (f *durationFlag) Set(typed string) error {
 	return err
 }
 
-func (e *Env) addGlobalFlags(flags *pflag.FlagSet) {
+// AddGlobalFlags defines the flags that every command takes.
+func (e *Env) AddGlobalFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&e.ConfigFile, "config", "", "read settings from `FILE` (default: $DFSCTL_CONFIG, the user's, the system's)")
 	flags.StringArrayVar(&e.Assignments, "set", nil, "override one setting with `KEY=VALUE`")
 	flags.BoolVar(&e.JSON, "json", false, "print results as JSON, one object a line")
