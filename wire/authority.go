@@ -60,6 +60,9 @@ func (a Authority) Issue(who Identity, now time.Time) (PEM, error) {
 		template.DNSNames = []string{string(who.Role)}
 		template.ExtKeyUsage = append(template.ExtKeyUsage, x509.ExtKeyUsageServerAuth)
 	}
+	if err := addHosts(template, who); err != nil {
+		return PEM{}, err
+	}
 	certificate, key, err := certify(template, &issuer)
 	return PEM{Authority: a.Certificate, Certificate: certificate, Key: key}, err
 }

@@ -37,6 +37,8 @@ type Identity struct {
 	Groups []string
 	// Serial tells the certificates of one name apart. The authority sets it.
 	Serial Serial
+	// Hosts are the names and addresses at which HTTPS clients reach a gateway.
+	Hosts []string
 }
 
 // Serial is when a certificate was issued, in microseconds since the Unix epoch. The dates in a
@@ -61,6 +63,9 @@ func IdentityOf(cert *x509.Certificate) (Identity, error) {
 	who := Identity{Name: subject.CommonName, Role: Role(subject.OrganizationalUnit[0]), Groups: subject.Organization}
 	if issued := new(big.Int).Rsh(cert.SerialNumber, serialRandomBits); issued.IsInt64() {
 		who.Serial = Serial(issued.Int64())
+	}
+	if who.Role == RoleGateway {
+		who.Hosts = slices.DeleteFunc(hostsOf(cert), func(host string) bool { return host == string(RoleGateway) })
 	}
 	return who, nil
 }

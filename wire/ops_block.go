@@ -2,11 +2,11 @@ package wire
 
 // Calls to a DataNode that need a block token.
 var (
-	PutReplica    = Op[PutReplicaRequest, Empty]{"put_replica", Users}
-	ReadBlock     = Op[ReadBlockRequest, ReadBlockReply]{"read_block", Users | DataNodes}
-	BlockChecksum = Op[BlockRequest, BlockChecksumReply]{"block_checksum", Users}
-	OpenDirect    = Op[BlockRequest, OpenDirectReply]{"open_direct", Users}
-	CopyReplica   = Op[CopyReplicaRequest, Empty]{"copy_replica", Users | NameNodes}
+	PutReplica    = Op[PutReplicaRequest, Empty]{"put_replica", Users | Gateways}
+	ReadBlock     = Op[ReadBlockRequest, ReadBlockReply]{"read_block", Users | DataNodes | Gateways}
+	BlockChecksum = Op[BlockRequest, BlockChecksumReply]{"block_checksum", Users | Gateways}
+	OpenDirect    = Op[BlockRequest, OpenDirectReply]{"open_direct", Users | Gateways}
+	CopyReplica   = Op[CopyReplicaRequest, Empty]{"copy_replica", Users | NameNodes | Gateways}
 )
 
 // PutReplicaRequest stores and syncs a whole small block, given as the payload, at FirstStamp.

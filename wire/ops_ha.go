@@ -3,7 +3,7 @@ package wire
 import "slices"
 
 // GetMemberStatus is answered by every NameNode, JournalNode and checkpoint node, with or without a quorum.
-var GetMemberStatus = Op[Empty, MemberStatus]{"get_member_status", Anyone}
+var GetMemberStatus = Op[Empty, MemberStatus]{"get_member_status", Anyone | Gateways}
 
 // Calls with which an operator steers the group. The active NameNode answers them.
 var (

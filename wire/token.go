@@ -76,7 +76,8 @@ func (keys TokenKeys) Sign(grant Grant) Token {
 }
 
 // Open returns the grant in a genuine token that was issued to bearer, expired or not.
-// A DataNode may bear anyone's token, because it passes writes and copies on.
+// A DataNode may bear anyone's token, because it passes writes and copies on, and a gateway those
+// that the NameNode gave it for its users.
 func (keys TokenKeys) Open(token Token, bearer Identity) (Grant, error) {
 	signed := token[:max(len(token)-tokenMACSize, 0)]
 	u := Unpacker{Rest: signed}
@@ -90,7 +91,7 @@ func (keys TokenKeys) Open(token Token, bearer Identity) (Grant, error) {
 			Expires: Time(u.Uint()), Write: Stamp(u.Uint()), Length: int64(u.Uint()), Serial: Serial(u.Uint()),
 		}
 		grant.User = string(u.Rest)
-		if grant.User != bearer.Name && bearer.Role != RoleDataNode {
+		if grant.User != bearer.Name && !(DataNodes | Gateways).Admits(bearer) {
 			return Grant{}, BadToken.Errorf("the block token was issued to someone else")
 		}
 		return grant, nil

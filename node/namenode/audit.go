@@ -38,6 +38,9 @@ type auditLog struct {
 
 // audited reports whether a call was a change or was refused.
 func audited(who *wire.Identity, op string, request any, err error) bool {
+	if op == wire.Identify.Name && who.Role == wire.RoleGateway { // strangers could fill the log with wrong tokens
+		return false
+	}
 	switch wire.KindOf(err) {
 	case wire.Denied, wire.Unauthenticated, wire.BadToken:
 		return true

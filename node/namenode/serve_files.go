@@ -17,6 +17,9 @@ func (n *nameNode) serveFiles(server *wire.Server) {
 	handleLookup(n, server, wire.Stat, func(q *request, r *wire.PathRequest) (wire.FileStatus, error) {
 		return q.ns.Stat(q.user(), r.Path)
 	})
+	handleLookup(n, server, wire.CheckAccess, func(q *request, r *wire.CheckAccessRequest) (wire.Empty, error) {
+		return wire.Empty{}, q.ns.CheckAccess(q.user(), r)
+	})
 	handleLookup(n, server, wire.List, (*request).list)
 	handleLookup(n, server, wire.Locate, (*request).locate)
 	handleLookup(n, server, wire.Relocate, (*request).relocate)

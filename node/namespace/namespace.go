@@ -32,7 +32,7 @@ type Namespace struct {
 	charges []charge
 }
 
-// scalars is the state of fixed size.
+// scalars is the state of fixed or bounded size.
 type scalars struct {
 	LastEdit  wire.TxID         `msgpack:"last_edit"`
 	Settings  wire.NodeSettings `msgpack:"settings"`
@@ -46,6 +46,8 @@ type scalars struct {
 	PruneFrom []byte `msgpack:"prune_from,omitempty"`
 	// Forgiven is the floor below which marks belong to histories that an operator has given up.
 	Forgiven wire.BlockID `msgpack:"forgiven"`
+	// Tokens are in order of their IDs.
+	Tokens []tokenRecord `msgpack:"tokens,omitempty"`
 }
 
 // Effects is what edits did that those who track replicas and sessions must hear of.

@@ -13,6 +13,15 @@ func (v *View) Stat(user *wire.Identity, path string) (wire.FileStatus, error) {
 	return v.status(&p.target), nil
 }
 
+// CheckAccess returns a Denied error unless the user has the access, given as for one class in a mode.
+func (v *View) CheckAccess(user *wire.Identity, r *wire.CheckAccessRequest) error {
+	v, p, _, err := v.open(user, r.Path)
+	if err != nil {
+		return err
+	}
+	return v.require(user, &p.target, access(r.Access)&(read|write|search), r.Path)
+}
+
 // List describes a path and adds a page of its entries, if it is a directory, to listing.
 func (v *View) List(user *wire.Identity, request *wire.ListRequest, listing *wire.Listing) (wire.ListReply, error) {
 	v, p, shelf, err := v.open(user, request.Path)

@@ -19,6 +19,7 @@ func (t *txn) revoke(r *wire.RevokeRequest) error {
 		return wire.NoSpace.Errorf("%d names are revoked already, which is the most; each frees its place when its certificates have expired", wire.MaxRevocations)
 	}
 	t.Settings.Revoked, t.Settings.Version = revoked, t.LastEdit
+	t.dropDeadTokens()
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"time"
 
 	"dfsctl/wire"
 )
@@ -30,14 +31,14 @@ const (
 	watchers = users | monitor
 	members  = journalNode | nameNode
 	// bearers may show the owner's block token.
-	bearers = owner | dataNode
+	bearers = owner | dataNode | gateway
 )
 
 // rules says who may make each call. The others must be refused. A call that would disturb the
 // cluster names something that is not there, and so fails only after the question of permission.
 var rules = []rule{
 	allow(wire.Ping, watchers|gateway|dataNode|members, nil).to(everyNode),
-	allow(wire.GetMemberStatus, watchers|dataNode|members, nil).to(everyMember),
+	allow(wire.GetMemberStatus, watchers|gateway|dataNode|members, nil).to(everyMember),
 	allow(wire.Status, watchers, nil),
 	allow(wire.ListNodes, watchers, nil),
 	allow(wire.GetBalancer, watchers, nil),
@@ -46,6 +47,7 @@ var rules = []rule{
 
 	allow(wire.Stat, readers, ofFile),
 	allow(wire.Summarize, readers, ofDirectory),
+	allow(wire.CheckAccess, readers, func(s *scene, r *wire.CheckAccessRequest) { r.Path, r.Access = s.file, 4 }),
 	allow(wire.GetPlacement, readers, ofFile),
 	allow(wire.List, readers, func(s *scene, r *wire.ListRequest) { r.Path = s.dir }),
 	allow(wire.Locate, readers, func(s *scene, r *wire.LocateRequest) { r.Path = s.file }),
@@ -94,6 +96,13 @@ var rules = []rule{
 	allow(wire.Commit, owner, func(s *scene, r *wire.CommitRequest) { _, r.File = s.openFile() }).refusedAs(wire.LeaseLost),
 	allow(wire.Abandon, users, func(s *scene, r *wire.AbandonRequest) { _, r.File = s.openFile() }),
 
+	allow(wire.ListTokens, users, nil),
+	allow(wire.IssueToken, writers, func(_ *scene, r *wire.IssueTokenRequest) { *r = tokenFor("ann", r.CallID) }).changes(),
+	allow(wire.IssueToken, administrator, func(_ *scene, r *wire.IssueTokenRequest) { *r = tokenFor("ann", r.CallID); r.Admin = true }).changes(),
+	allow(wire.IssueToken, administrator, func(_ *scene, r *wire.IssueTokenRequest) { *r = tokenFor("ann", r.CallID); r.Groups = []string{"ops"} }).changes(),
+	allow(wire.RevokeToken, writers, func(s *scene, r *wire.RevokeTokenRequest) { r.ID = s.accessToken().Digest().ID() }).changes().refusedAs(wire.NotFound),
+	allow(wire.Identify, gateway, func(s *scene, r *wire.Proof) { r.Secret = s.accessToken() }),
+
 	allow(wire.ListEvents, administrator, nil),
 	allow(wire.ListRevocations, administrator, nil),
 	allow(wire.ListSetAside, administrator, nil),
@@ -127,10 +136,10 @@ var rules = []rule{
 	{name: "raft", allowed: members, nodes: everyMember, mayFail: true, try: greet},
 
 	allow(wire.ReadBlock, bearers, func(s *scene, r *wire.ReadBlockRequest) { r.BlockRequest, r.Length = s.blockRequest(), 1 }).to(everyDataNode),
-	allow(wire.BlockChecksum, owner, func(s *scene, r *wire.BlockRequest) { *r = s.blockRequest() }).to(everyDataNode),
-	allow(wire.OpenDirect, owner, func(s *scene, r *wire.BlockRequest) { *r = s.blockRequest() }).to(everyDataNode),
-	allow(wire.PutReplica, owner, func(s *scene, r *wire.PutReplicaRequest) { r.Block, r.Token = s.writeToken() }).to(everyDataNode).failing(),
-	allow(wire.CopyReplica, owner, func(s *scene, r *wire.CopyReplicaRequest) { // a NameNode too, with a token of its own
+	allow(wire.BlockChecksum, owner|gateway, func(s *scene, r *wire.BlockRequest) { *r = s.blockRequest() }).to(everyDataNode),
+	allow(wire.OpenDirect, owner|gateway, func(s *scene, r *wire.BlockRequest) { *r = s.blockRequest() }).to(everyDataNode),
+	allow(wire.PutReplica, owner|gateway, func(s *scene, r *wire.PutReplicaRequest) { r.Block, r.Token = s.writeToken() }).to(everyDataNode).failing(),
+	allow(wire.CopyReplica, owner|gateway, func(s *scene, r *wire.CopyReplicaRequest) { // a NameNode too, with a token of its own
 		r.Block.ID, r.Token = s.writeToken()
 		r.Block.Stamp = wire.FirstStamp
 	}).to(everyDataNode).failing(),
@@ -145,6 +154,17 @@ func ofDirectory(s *scene, r *wire.PathRequest) { r.Path = s.dir }
 
 func (s *scene) name() string   { return fmt.Sprint(rand.Uint64()) }
 func (s *scene) unused() string { return s.dir + "/" + s.name() }
+
+func tokenFor(user string, id wire.CallID) wire.IssueTokenRequest {
+	return wire.IssueTokenRequest{CallID: id, TokenHolder: wire.TokenHolder{User: user}, Digest: wire.NewTokenSecret().Digest(), Life: time.Hour}
+}
+
+// accessToken issues one for the owner.
+func (s *scene) accessToken() wire.TokenSecret {
+	_, secret, err := s.Client().IssueToken(s.t.Context(), wire.TokenHolder{User: "ann"}, time.Hour)
+	check(s.t, err)
+	return secret
+}
 
 func greet(ctx context.Context, s *scene, node wire.Endpoint) (any, error) {
 	link, err := s.caller.pool.NewStream(ctx, node)
