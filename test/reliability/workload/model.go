@@ -1,0 +1,164 @@
+package workload
+
+import (
+	"fmt"
+
+	"dfsctl/wire"
+)
+
+// entry is what the model holds under a name.
+type entry struct {
+	exists, dir bool
+	replication int
+	// A file is a prefix of content, at least sure bytes long. The rest is what a writer may yet commit.
+	content content
+	sure    int64
+}
+
+func fileOf(c content, replication int) entry {
+	return entry{exists: true, replication: replication, content: c, sure: c.size()}
+}
+
+func (e entry) String() string {
+	if size := e.content.size(); size != e.sure {
+		return fmt.Sprintf("%d..%dx%d", e.sure, size, e.replication)
+	}
+	return sight{exists: e.exists, dir: e.dir, size: e.sure, replication: e.replication}.String()
+}
+
+func (e *entry) mayHave(size int64) bool { return e.sure <= size && size <= e.content.size() }
+
+// observe reports whether s can be true, and remembers it: a file shrinks only by truncation, and
+// does not grow once it is closed or in a snapshot.
+func (e *entry) observe(s sight, v view) bool {
+	if s.exists != e.exists || s.dir != e.dir || s.replication != e.replication || !e.mayHave(s.size) {
+		return false
+	}
+	if e.sure = s.size; !s.open || v != live {
+		e.content = e.content.slice(0, s.size)
+	}
+	return true
+}
+
+// state is the model of one arena.
+type state struct {
+	entries [views][names]entry
+	taken   [views]bool
+}
+
+const (
+	succeeds wire.Kind = ""
+	// impossible is the outcome of a call that saw what cannot be.
+	impossible wire.Kind = "impossible"
+)
+
+// step reports whether c can have happened in s, and returns the state after it.
+func (s state) step(c *call, bytes pool) (bool, state) {
+	var want wire.Kind
+	switch c.verb {
+	case stat, list, read:
+		want = s.look(c, bytes)
+	case snapshot, dropSnapshot:
+		want = s.freeze(c)
+	default:
+		want = s.change(c)
+	}
+	return c.fate() == inDoubt || want == wire.KindOf(c.err), s
+}
+
+func (s *state) look(c *call, bytes pool) wire.Kind {
+	entries := &s.entries[c.view]
+	e := &entries[c.name]
+	switch {
+	case c.view != live && !s.taken[c.view], c.verb != list && !e.exists:
+		return wire.NotFound
+	case c.verb == read && e.dir:
+		return wire.IsDirectory
+	}
+	for n := range name(names) {
+		if (c.verb == list || n == c.name) && !entries[n].observe(c.seen[n], c.view) {
+			return impossible
+		}
+	}
+	if end := c.got.offset + c.got.length; end > e.sure || bytes.sum(e.content.slice(c.got.offset, end)) != c.got.sum {
+		return impossible
+	}
+	return succeeds
+}
+
+func (s *state) freeze(c *call) wire.Kind {
+	switch taking := c.verb == snapshot; {
+	case taking && s.taken[c.view]:
+		return wire.Exists
+	case taking:
+		s.entries[c.view], s.taken[c.view] = s.entries[live], true
+	case !s.taken[c.view]:
+		return wire.NotFound
+	default:
+		s.entries[c.view], s.taken[c.view] = [names]entry{}, false
+	}
+	return succeeds
+}
+
+func (s *state) change(c *call) wire.Kind {
+	e, other := &s.entries[live][c.name], &s.entries[live][c.other]
+	switch c.verb {
+	case mkdir:
+		if e.exists {
+			return wire.Exists
+		}
+		*e = entry{exists: true, dir: true}
+		return succeeds
+	case put, create:
+		file := fileOf(content("").plus(c.piece), c.replication)
+		if c.verb == create {
+			file.sure = 0
+		}
+		return e.replace(file, c.overwrite)
+	}
+	if !e.exists || c.verb == concat && !other.exists {
+		return wire.NotFound
+	}
+	switch c.verb {
+	case rename:
+		if refusal := other.replace(*e, c.overwrite); refusal != succeeds {
+			return refusal
+		}
+		*e = entry{}
+	case remove:
+		*e = entry{}
+	case setReplication:
+		e.replication = c.replication
+	case concat:
+		*e, *other = fileOf(e.content+other.content, e.replication), entry{}
+	case truncate:
+		if c.size > e.sure {
+			return wire.Invalid
+		}
+		*e = fileOf(e.content.slice(0, c.size), e.replication)
+	case reopen:
+		if !e.mayHave(c.size) {
+			return impossible
+		}
+		e.content, e.sure = e.content.slice(0, c.size).plus(c.piece), c.size
+	case synced:
+		if c.size > e.content.size() {
+			return impossible
+		}
+		e.sure = max(e.sure, c.size)
+	}
+	return succeeds
+}
+
+func (e *entry) replace(with entry, overwrite bool) wire.Kind {
+	switch {
+	case e.dir && !with.dir:
+		return wire.IsDirectory
+	case e.exists && !overwrite:
+		return wire.Exists
+	case e.exists && with.dir && !e.dir:
+		return wire.NotDirectory
+	}
+	*e = with
+	return succeeds
+}
