@@ -1,6 +1,9 @@
 package wire
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // Op is one kind of call, with the types of its request and reply.
 type Op[Request, Reply any] struct {
@@ -66,6 +69,7 @@ func (op Op[Request, Reply]) Exchange(ctx context.Context, conn *Conn, request *
 
 // Handle has server answer the call with handler, which runs concurrently with others.
 func (op Op[Request, Reply]) Handle(server *Server, handler func(context.Context, *Call, *Request) (Reply, error)) {
+	handler = op.metered(server, handler)
 	server.routes[op.Name] = route{op.Callers, func(ctx context.Context, call *Call, body []byte) (any, error) {
 		var request Request
 		if err := decode(body, &request); err != nil {
@@ -75,6 +79,24 @@ func (op Op[Request, Reply]) Handle(server *Server, handler func(context.Context
 		server.audit(call.Caller, op.Name, &request, err)
 		return &reply, err
 	}}
+}
+
+func (op Op[Request, Reply]) metered(server *Server, handler func(context.Context, *Call, *Request) (Reply, error)) func(context.Context, *Call, *Request) (Reply, error) {
+	if server.Meter == nil {
+		return handler
+	}
+	count := server.Meter(op.Name)
+	if count == nil {
+		return handler
+	}
+	// time.Now reads two clocks, and time.Since only one.
+	origin := time.Now()
+	return func(ctx context.Context, call *Call, request *Request) (Reply, error) {
+		began := time.Since(origin)
+		reply, err := handler(ctx, call, request)
+		count(time.Since(origin)-began, err)
+		return reply, err
+	}
 }
 
 // Ping is answered by every node.

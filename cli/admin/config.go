@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/config"
+	"dfsctl/cli/daemon"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
@@ -54,6 +55,7 @@ func ConfigCommand(env *shell.Env) *cobra.Command {
 	}, &cobra.Command{
 		Use:   "check [FILE]",
 		Short: "Check a file of settings and its credentials, without a cluster",
+		Long:  "Check a file of settings and its credentials, without a cluster. A node's file must also have what its role needs to start.",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 1 {
@@ -115,8 +117,15 @@ func checkSettings(env *shell.Env) error {
 		return shell.Usage(settings.Require("credentials"))
 	}
 	if settings.IsSet("credentials") {
-		if _, err := env.Credentials(); err != nil {
+		credentials, err := env.Credentials()
+		if err != nil {
 			return shell.Usagef("%s: %w", settings.Source("credentials"), err)
+		}
+		if time.Now().After(credentials.Expires) {
+			return shell.Usagef("%s: the certificate expired on %s; see `dfsctl cert renew`", settings.Source("credentials"), credentials.Expires.Format(time.DateOnly))
+		}
+		if err := daemon.Check(settings, credentials.Identity.Role); err != nil {
+			return err
 		}
 	}
 	if env.JSON {

@@ -59,7 +59,8 @@ func Standing(getenv func(string) string) string {
 	return ""
 }
 
-func readText(file string) ([]byte, error) {
+// ReadText returns a small text file as UTF-8, whatever byte-order mark it was saved with.
+func ReadText(file string) ([]byte, error) {
 	f, err := os.Open(file)
 	if err != nil {
 		return nil, err
@@ -73,7 +74,7 @@ func readText(file string) ([]byte, error) {
 }
 
 func (s *Settings) read(file string) error {
-	content, err := readText(file)
+	content, err := ReadText(file)
 	if err != nil {
 		return fmt.Errorf("reading settings: %w", err)
 	}

@@ -20,6 +20,8 @@ const (
 	JournalNodeHTTPPort    = "8480"
 	CheckpointNodePort     = "50100"
 	CheckpointNodeHTTPPort = "9868"
+	GatewayPort            = "14000"
+	GatewayHTTPPort        = "14001"
 )
 
 // Loopback is the host on which nodes listen by default.
@@ -37,12 +39,15 @@ type Settings struct {
 	NameNodes    []string
 	Credentials  string
 	ShortCircuit bool
+	ExcludeFile  string
 
 	Name           wire.NodeName
 	Listen         string
 	Advertise      string
 	HTTP           string
 	Profiling      bool
+	LogLevel       string
+	LogFormat      string
 	PIDFile        string
 	Dir            string
 	TopologyScript string
@@ -62,6 +67,8 @@ type Settings struct {
 func Default() *Settings {
 	return &Settings{
 		ShortCircuit:  true,
+		LogLevel:      "info",
+		LogFormat:     "text",
 		Rack:          "/default-rack",
 		VolumeReserve: auto,
 		Policy:        wire.DefaultPolicy(),
@@ -140,6 +147,17 @@ func (s *Settings) Source(key string) string {
 // Assigned lists the keys that the command line gave a value.
 func (s *Settings) Assigned() []Key {
 	return slices.DeleteFunc(s.Keys(), func(key Key) bool { return s.sources[key.Name] != CommandLine })
+}
+
+// ChangedSince lists the keys whose values differ from those in earlier.
+func (s *Settings) ChangedSince(earlier *Settings) (changed []Key) {
+	before := earlier.Keys()
+	for i, key := range s.Keys() {
+		if key.Value.String() != before[i].Value.String() {
+			changed = append(changed, key)
+		}
+	}
+	return changed
 }
 
 // Require returns an error that says how to give the first of keys that has no value.

@@ -9,7 +9,10 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,6 +21,7 @@ import (
 	"dfsctl/cli/pidfile"
 	"dfsctl/cli/shell"
 	"dfsctl/node/disk"
+	"dfsctl/node/metrics"
 	"dfsctl/wire"
 )
 
@@ -47,13 +51,17 @@ type node struct {
 	advertise   string
 }
 
-// running is what a role is given to serve with.
-type running struct {
+// process is a node that runs, and what its role is given to serve with.
+type process struct {
 	node
-	listener net.Listener
-	log      *slog.Logger
-	ready    func()
+	listener   net.Listener
+	log        *logs
+	metrics    *metrics.Set
+	supervisor supervisor
+	reloaded   atomic.Pointer[reloaded]
 }
+
+func (p *process) ready() { p.supervisor.enter(serving) }
 
 func (r role) configure(env *shell.Env) (node, error) {
 	settings, err := env.Settings()
@@ -74,6 +82,10 @@ func (r role) check(settings *config.Settings) (node, error) {
 	n := node{role: r, settings: settings, credentials: credentials}
 	n.listen = cmp.Or(settings.Listen, net.JoinHostPort(config.Loopback, r.port))
 	n.advertise = cmp.Or(settings.Advertise, n.listen)
+	advertisedBy := "listen"
+	if settings.IsSet("advertise") {
+		advertisedBy = "advertise"
+	}
 	who := credentials.Identity
 	host, port, _ := net.SplitHostPort(n.advertise) // checked when it was read
 	switch {
@@ -84,22 +96,30 @@ func (r role) check(settings *config.Settings) (node, error) {
 		err = shell.Usagef("%s: the name is %s, but the credentials in %s are those of %s",
 			settings.Source("name"), settings.Name, settings.Credentials, who.Name)
 	case host == "" || net.ParseIP(host).IsUnspecified() || port == "0":
-		err = shell.Usagef("others cannot reach this node at %s; set advertise to its own host and port", n.advertise)
+		err = shell.Usagef("%s: others cannot reach this node at %s; set advertise to its own host and port", settings.Source(advertisedBy), n.advertise)
 	}
 	return n, err
 }
 
 // command completes cmd as one that runs the role until it is signalled.
-func (r role) command(env *shell.Env, cmd *cobra.Command, serve func(context.Context, running) error) *cobra.Command {
+func (r role) command(env *shell.Env, cmd *cobra.Command, serve func(context.Context, *process) error) *cobra.Command {
 	cmd.Use, cmd.Args, cmd.Annotations = string(r.name), cobra.NoArgs, map[string]string{shell.Daemon: "yes"}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		log := newLog(env)
-		return abandonIfStuck(cmd.Context(), log, func() error {
+		// It is caught from now until the exit, so that it never ends a node.
+		hangups := make(chan os.Signal, 1)
+		signal.Notify(hangups, syscall.SIGHUP)
+		ctx, log := cmd.Context(), newLogs(env)
+		return abandonIfStuck(ctx, log.Logger, func() error {
 			n, err := r.configure(env)
 			if err != nil {
-				return err
+				return log.conclude(err)
 			}
-			return n.run(cmd.Context(), log, serve)
+			log.follow(n.settings)
+			p := &process{node: n, log: log, supervisor: supervisor{log: log.Logger}}
+			p.metrics = metrics.New(p.describe)
+			p.reloaded.Store(&reloaded{settings: n.settings})
+			go p.reloadOn(ctx, hangups, env.Assignments)
+			return log.conclude(p.run(ctx, serve))
 		})
 	}
 	return cmd
@@ -121,48 +141,38 @@ func abandonIfStuck(ctx context.Context, log *slog.Logger, run func() error) err
 	return <-result
 }
 
-func newLog(env *shell.Env) *slog.Logger {
-	options := &slog.HandlerOptions{}
-	if env.Quiet {
-		options.Level = slog.LevelWarn
-	}
-	if env.JSON {
-		return slog.New(slog.NewJSONHandler(env.Stderr, options))
-	}
-	return slog.New(slog.NewTextHandler(env.Stderr, options))
-}
-
-func (n node) run(ctx context.Context, log *slog.Logger, serve func(context.Context, running) error) error {
-	if n.settings.PIDFile != "" {
-		held, err := pidfile.Hold(n.settings.PIDFile)
+func (p *process) run(ctx context.Context, serve func(context.Context, *process) error) (err error) {
+	if p.settings.PIDFile != "" {
+		held, err := pidfile.Hold(p.settings.PIDFile)
 		if err != nil {
-			return n.blameStorage(err)
+			return p.blameStorage(err)
 		}
 		defer held.Close()
 	}
-	listener, err := net.Listen("tcp", n.listen)
-	if err != nil {
-		return n.blameStorage(fmt.Errorf("%w; free that address, or set listen to another", err))
+	if p.listener, err = net.Listen("tcp", p.listen); err != nil {
+		return p.blameStorage(fmt.Errorf("%w; free that address, or set listen to another", err))
 	}
-	defer listener.Close()
-	web, err := n.serveHTTP()
+	defer p.listener.Close()
+	web, err := p.serveHTTP()
 	if err != nil {
-		return n.blameStorage(fmt.Errorf("%w; free that address, or set http to another", err))
+		return p.blameStorage(fmt.Errorf("%w; free that address, or set http to another", err))
 	}
-	defer web.server.Close()
+	defer web.Close()
 
-	for _, key := range n.settings.Assigned() {
+	for _, key := range p.settings.Assigned() {
 		if key.Scope != config.Local {
-			log.Warn("--set has no effect on cluster policy; see `dfsctl config set`", "key", key.Name)
+			p.log.Warn("--set has no effect on cluster policy; see `dfsctl config set`", "key", key.Name)
 		}
 	}
-	log.Info("starting", "role", n.name, "name", n.credentials.Identity.Name, "listen", n.listen, "pid", os.Getpid())
-	err = serve(ctx, running{n, listener, log, func() { web.ready.Store(true) }})
+	p.log.Info("starting", "role", p.name, "name", p.credentials.Identity.Name, "listen", p.listen, "pid", os.Getpid())
+	defer context.AfterFunc(ctx, func() { p.supervisor.enter(stopping) })()
+	err = serve(ctx, p)
+	p.supervisor.enter(stopping)
 	switch {
 	case err == nil:
-		log.Info("stopped")
+		p.log.Info("stopped")
 	case ctx.Err() != nil:
-		log.Error("stopped uncleanly", "error", err)
+		p.log.Error("stopped uncleanly", "error", err)
 	}
 	return err
 }

@@ -3,18 +3,20 @@ package daemon
 import (
 	"cmp"
 	"encoding/json"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/http/pprof"
 	"os"
-	"sync/atomic"
+	"runtime/debug"
 	"time"
 
 	"dfsctl/cli/config"
+	"dfsctl/node/metrics"
 	"dfsctl/wire"
 )
 
-// HealthPath is where a node answers with its Health: 200 once it is ready, and 503 before.
+// HealthPath is where a node answers with its Health: 200 while it serves, and 503 before and after.
 const HealthPath = "/healthz"
 
 // Health is what a node says of itself to anyone who asks.
@@ -25,37 +27,56 @@ type Health struct {
 	Ready bool      `json:"ready"`
 }
 
-type website struct {
-	server *http.Server
-	ready  atomic.Bool
-}
-
-func (n node) serveHTTP() (*website, error) {
-	listener, err := net.Listen("tcp", cmp.Or(n.settings.HTTP, net.JoinHostPort(config.Loopback, n.httpPort)))
+func (p *process) serveHTTP() (*http.Server, error) {
+	listener, err := net.Listen("tcp", cmp.Or(p.settings.HTTP, net.JoinHostPort(config.Loopback, p.httpPort)))
 	if err != nil {
 		return nil, err
 	}
 	mux := http.NewServeMux()
-	web := &website{server: &http.Server{
+	mux.HandleFunc("GET "+HealthPath, p.serveHealth)
+	mux.Handle("GET /metrics", p.metrics.Handler())
+	mux.HandleFunc("/debug/pprof/", p.ifProfiling(pprof.Index))
+	mux.HandleFunc("/debug/pprof/profile", p.ifProfiling(pprof.Profile))
+	mux.HandleFunc("/debug/pprof/trace", p.ifProfiling(pprof.Trace))
+	server := &http.Server{
 		Handler:        mux,
 		ReadTimeout:    10 * time.Second,
 		WriteTimeout:   30 * time.Second, // pprof extends it for a long profile
-		IdleTimeout:    time.Minute,
+		IdleTimeout:    2 * time.Minute,
 		MaxHeaderBytes: 16 << 10,
-	}}
-	mux.HandleFunc("GET "+HealthPath, func(w http.ResponseWriter, _ *http.Request) {
-		health := Health{Name: n.credentials.Identity.Name, Role: n.name, PID: os.Getpid(), Ready: web.ready.Load()}
-		w.Header().Set("Content-Type", "application/json")
-		if !health.Ready {
-			w.WriteHeader(http.StatusServiceUnavailable)
-		}
-		_ = json.NewEncoder(w).Encode(health) // fails only if the caller has left
-	})
-	if n.settings.Profiling {
-		mux.HandleFunc("/debug/pprof/", pprof.Index)
-		mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
-		mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
+		ErrorLog:       slog.NewLogLogger(p.log.Handler(), slog.LevelWarn),
 	}
-	go func() { _ = web.server.Serve(listener) }() // ends when the server is closed
-	return web, nil
+	go func() { _ = server.Serve(listener) }() // ends when the server is closed
+	return server, nil
+}
+
+func (p *process) serveHealth(w http.ResponseWriter, _ *http.Request) {
+	health := Health{Name: p.credentials.Identity.Name, Role: p.name, PID: os.Getpid(), Ready: p.supervisor.current() == serving}
+	w.Header().Set("Content-Type", "application/json")
+	if !health.Ready {
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}
+	_ = json.NewEncoder(w).Encode(health) // fails only if the caller has left
+}
+
+func (p *process) ifProfiling(serve http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if !p.reloaded.Load().settings.Profiling {
+			http.Error(w, "profiles are off; set profiling = true and send SIGHUP", http.StatusNotFound)
+			return
+		}
+		serve(w, r)
+	}
+}
+
+func (p *process) describe() metrics.Process {
+	last := p.reloaded.Load()
+	described := metrics.Process{
+		Holder: p.credentials.Current(), Ready: p.supervisor.current() == serving,
+		ReloadFailed: last.failed, AwaitRestart: len(last.awaitRestart),
+	}
+	if build, ok := debug.ReadBuildInfo(); ok {
+		described.Version = build.Main.Version
+	}
+	return described
 }

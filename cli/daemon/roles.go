@@ -51,6 +51,17 @@ func NameNode(settings *config.Settings) (wire.Member, error) {
 	return wire.Member{Name: wire.NodeName(n.credentials.Identity.Name), Address: n.advertise}, nil
 }
 
+// Check does what a node would before it starts, in the role that the credentials in settings give.
+// It has nothing to say of a user's.
+func Check(settings *config.Settings, holder wire.Role) (err error) {
+	for _, r := range []role{nameNode, journalNode, checkpointNode, dataNode} {
+		if r.name == holder {
+			_, err = r.check(settings)
+		}
+	}
+	return err
+}
+
 // RunningMember finds a member that answers, by way of the NameNodes in settings other than the one at except.
 func RunningMember(ctx context.Context, settings *config.Settings, except string) (wire.Member, bool) {
 	others := slices.DeleteFunc(slices.Clone(settings.NameNodes), func(address string) bool { return address == except })
@@ -116,7 +127,7 @@ func nameNodeCommand(env *shell.Env) *cobra.Command {
 A cluster's first NameNode needs "dfsctl format". Any other needs "dfsctl ha add", and a blank directory.`,
 		Example: "  dfsctl namenode --config nn1/node.toml",
 	}
-	return nameNode.command(env, cmd, func(ctx context.Context, n running) error {
+	return nameNode.command(env, cmd, func(ctx context.Context, n *process) error {
 		return namenode.Run(ctx, namenode.Config{
 			Dir:            n.settings.Dir,
 			Reserve:        max(n.settings.VolumeReserve, 0),
@@ -128,7 +139,8 @@ A cluster's first NameNode needs "dfsctl format". Any other needs "dfsctl ha add
 			Disk:           disk.OS{},
 			Credentials:    n.credentials,
 			Listener:       n.listener,
-			Log:            n.log,
+			Log:            n.log.Logger,
+			Metrics:        n.metrics,
 			Ready:          n.ready,
 		})
 	})
@@ -142,7 +154,7 @@ little memory, so that two NameNodes and a small third machine survive the loss 
 
 Invite it with "dfsctl ha add", and start it on a blank directory.`,
 		Example: "  dfsctl journalnode --config jn1/node.toml",
-	}, func(ctx context.Context, n running) error { return journalnode.Run(ctx, n.follower()) })
+	}, func(ctx context.Context, n *process) error { return journalnode.Run(ctx, n.follower()) })
 }
 
 func checkpointNodeCommand(env *shell.Env) *cobra.Command {
@@ -153,10 +165,10 @@ writes the images for the others. It needs a NameNode's memory. "dfsctl meta res
 
 Invite it with "dfsctl ha add", and start it on a blank directory.`,
 		Example: "  dfsctl checkpointnode --config cn1/node.toml",
-	}, func(ctx context.Context, n running) error { return checkpoint.Run(ctx, n.follower()) })
+	}, func(ctx context.Context, n *process) error { return checkpoint.Run(ctx, n.follower()) })
 }
 
-func (n running) follower() journalnode.Config {
+func (n *process) follower() journalnode.Config {
 	return journalnode.Config{
 		Dir:         n.settings.Dir,
 		Disk:        disk.OS{},
@@ -164,7 +176,8 @@ func (n running) follower() journalnode.Config {
 		Listener:    n.listener,
 		Advertise:   n.advertise,
 		NameNodes:   n.settings.NameNodes,
-		Log:         n.log,
+		Log:         n.log.Logger,
+		Metrics:     n.metrics,
 		Ready:       n.ready,
 	}
 }
@@ -179,11 +192,12 @@ that is not mounted, and is left alone unless --adopt is given.`,
 		Example: "  dfsctl datanode --config dn1/node.toml",
 	}
 	adopt := cmd.Flags().Bool("adopt", false, "make volumes in blank folders, as for a new or replaced disk")
-	return dataNode.command(env, cmd, func(ctx context.Context, n running) error {
+	return dataNode.command(env, cmd, func(ctx context.Context, n *process) error {
 		return datanode.Run(ctx, datanode.Config{
 			Volumes:        n.settings.Volumes,
 			VolumeCapacity: n.settings.VolumeCapacity,
 			VolumeReserve:  n.settings.VolumeReserve,
+			Loaded:         func() { n.supervisor.enter(loaded) },
 			Adopt:          *adopt,
 			Rack:           n.settings.Rack,
 			NameNodes:      n.settings.NameNodes,
@@ -191,7 +205,8 @@ that is not mounted, and is left alone unless --adopt is given.`,
 			Credentials:    n.credentials,
 			Listener:       n.listener,
 			Disk:           disk.OS{},
-			Log:            n.log,
+			Log:            n.log.Logger,
+			Metrics:        n.metrics,
 			Ready:          n.ready,
 		})
 	})

@@ -15,6 +15,7 @@ import (
 
 	"dfsctl/node/blockstore"
 	"dfsctl/node/disk"
+	"dfsctl/node/metrics"
 	"dfsctl/wire"
 )
 
@@ -39,6 +40,10 @@ type Config struct {
 	// Dial is nil for TCP.
 	Dial wire.DialFunc
 	Log  *slog.Logger
+	// Metrics may be nil.
+	Metrics *metrics.Set
+	// Loaded, if set, is called once the volumes are open, which needs no NameNode.
+	Loaded func()
 	// Ready, if set, is called once, when a NameNode has taken the full report.
 	Ready func()
 }
@@ -87,10 +92,15 @@ func Run(ctx context.Context, config Config) (err error) {
 	if err := n.openVolumes(); err != nil {
 		return err
 	}
-	if n.direct, err = wire.ListenDirect(); err != nil {
-		n.log.Warn("readers on this host will have to use TCP", "error", err)
-	} else {
-		defer n.direct.Close()
+	if _, tcp := config.Listener.Addr().(*net.TCPAddr); tcp { // only then can a reader tell that it is on this host
+		if n.direct, err = wire.ListenDirect(); err != nil {
+			n.log.Warn("readers on this host will have to use TCP", "error", err)
+		} else {
+			defer n.direct.Close()
+		}
+	}
+	if config.Loaded != nil {
+		config.Loaded()
 	}
 
 	tasks, running := errgroup.WithContext(ctx)
@@ -122,6 +132,7 @@ func newNode(config Config) *node {
 
 func (n *node) newServer() *wire.Server {
 	server := wire.NewServer(n.config.Credentials, n.log)
+	server.Meter = n.config.Metrics.Meter
 	server.Streams = n.servePipelines
 	server.PlainBlocks = func() bool { return n.settings.policy().BlockTransfer == wire.TransferPlain }
 	wire.PutReplica.Handle(server, n.putReplica)
@@ -141,13 +152,20 @@ func (n *node) work(ctx context.Context) error {
 		return err
 	}
 	n.fence = newFence(n.cluster, n.store)
+	scanner := newScanner(n.store, n.settings, n.log)
+	n.config.Metrics.WatchDataNode(func() metrics.DataNode {
+		return metrics.DataNode{
+			Volumes: n.store.Volumes(), Traffic: wire.Traffic{Read: n.read.Load(), Written: n.written.Load()}, Transfers: n.load.Load(),
+			ScannedReplicas: scanner.verified.Load(), ScannedBytes: scanner.verifiedBytes.Load(), ScannedDamaged: scanner.damaged.Load(),
+		}
+	})
 
 	var chores sync.WaitGroup
 	defer chores.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	chores.Go(func() { n.fence.keepStored(ctx, n.log) })
-	chores.Go(func() { newScanner(n.store, n.settings, n.log).run(ctx) })
+	chores.Go(func() { scanner.run(ctx) })
 	chores.Go(func() { n.sweep(ctx) })
 	chores.Go(func() { n.verifySuspects(ctx) })
 	return n.report(ctx)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -45,6 +46,8 @@ type scanner struct {
 	total    int64 // the cost of one round
 	highest  wire.BlockID
 	surveyed time.Time
+
+	verified, verifiedBytes, damaged atomic.Int64
 }
 
 func newScanner(store scanned, settings *settings, log *slog.Logger) *scanner {
@@ -134,8 +137,16 @@ func (s *scanner) verify(ctx context.Context, replica wire.Replica) error {
 	if err := pace(seekCost); err != nil || !thoughtSound(replica) {
 		return err
 	}
-	_, err := s.store.Verify(replica.Block, pace)
-	return err
+	found, err := s.store.Verify(replica.Block, pace)
+	if err != nil {
+		return err
+	}
+	s.verified.Add(1)
+	s.verifiedBytes.Add(replica.Length)
+	if found.State == wire.ReplicaCorrupt {
+		s.damaged.Add(1)
+	}
+	return nil
 }
 
 // sweep notices vanished files long before the scanner would come to them.

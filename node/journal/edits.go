@@ -11,6 +11,7 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"dfsctl/node/disk"
+	"dfsctl/wire"
 )
 
 const maxSegmentBytes = 64 << 20
@@ -25,11 +26,12 @@ type editLog struct {
 	dir             directory
 	segmentBytes    int64
 	committedAtOpen uint64
+	synced          func(took time.Duration) // may be nil
 
 	busySince atomic.Pointer[time.Time] // set during a write
 
-	writeMu   sync.Mutex // guards this group, and is held across syncs
-	file      disk.File  // of the last segment
+	writeMu   wire.Gate // guards this group, and is held across syncs
+	file      disk.File // of the last segment
 	active    *segment
 	allocated int64
 	state     hardState // its commit may be ahead of the disk's
@@ -128,8 +130,12 @@ func (l *editLog) writeRecord(entries []*pb.Entry) error {
 		n, _ := l.file.WriteAt(zeros[:], end)
 		l.allocated = end + int64(n)
 	}
+	began := time.Now()
 	if err := l.file.Sync(); err != nil {
 		return err
+	}
+	if l.synced != nil {
+		l.synced(time.Since(began))
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

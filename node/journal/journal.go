@@ -68,6 +68,8 @@ type Config struct {
 	Log  *slog.Logger
 	// Notify, if set, is told what a leader does unasked.
 	Notify func(severity wire.Severity, code, message string)
+	// Synced, if set, is told how long each sync of the edits took.
+	Synced func(took time.Duration)
 }
 
 func (c Config) name() wire.NodeName { return wire.NodeName(c.Credentials.Identity.Name) }
@@ -123,7 +125,7 @@ type Journal[R any] struct {
 	unfit       atomic.Pointer[string]
 	stopping    atomic.Bool
 
-	machineMu sync.Mutex // held across Apply, Freeze and Restore
+	machineMu wire.Gate // held across Apply, Freeze and Restore
 	machine   StateMachine[R]
 
 	mu          sync.Mutex // guards the rest; taken by withRaft
@@ -163,6 +165,7 @@ func Open[R any](config Config, machine StateMachine[R]) (*Journal[R], error) {
 	if err := j.load(id); err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
+	j.edits.synced = config.Synced
 	j.pool = wire.NewPool(config.Credentials, config.Dial)
 	j.alive, j.fail = context.WithCancelCause(context.Background())
 	return j, nil

@@ -12,6 +12,7 @@ import (
 
 	"dfsctl/node/disk"
 	"dfsctl/node/journal"
+	"dfsctl/node/metrics"
 	"dfsctl/wire"
 )
 
@@ -29,6 +30,8 @@ type Config struct {
 	// Dial is nil for TCP.
 	Dial wire.DialFunc
 	Log  *slog.Logger
+	// Metrics may be nil.
+	Metrics *metrics.Set
 	// Ready, if set, is called once the node answers calls.
 	Ready func()
 }
@@ -44,7 +47,10 @@ func Follow[R any](ctx context.Context, config Config, role wire.Role, machine j
 	if held := config.Credentials.Identity.Role; held != role {
 		return wire.Invalid.Errorf("the credentials are a %s's, not a %s's", held, role)
 	}
-	member := journal.Config{Disk: config.Disk, Dir: config.Dir, Credentials: config.Credentials, Address: config.Advertise, Dial: config.Dial, Log: config.Log}
+	member := journal.Config{
+		Disk: config.Disk, Dir: config.Dir, Credentials: config.Credentials, Address: config.Advertise,
+		Dial: config.Dial, Log: config.Log, Synced: config.Metrics.SyncTimer(),
+	}
 	if err := journal.Join(ctx, member, config.NameNodes); err != nil {
 		return err
 	}
@@ -56,7 +62,9 @@ func Follow[R any](ctx context.Context, config Config, role wire.Role, machine j
 		return err
 	}
 	opened(j)
+	config.Metrics.WatchMember(j)
 	server := wire.NewServer(config.Credentials, config.Log)
+	server.Meter = config.Metrics.Meter
 	j.Serve(server)
 
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))

@@ -15,6 +15,7 @@ import (
 
 	"dfsctl/node/disk"
 	"dfsctl/node/journal"
+	"dfsctl/node/metrics"
 	"dfsctl/node/namespace"
 	"dfsctl/node/replicas"
 	"dfsctl/wire"
@@ -42,7 +43,11 @@ type Config struct {
 	FenceCommand string
 	// Dial is nil for TCP.
 	Dial wire.DialFunc
-	Log  *slog.Logger
+	// Calendar tells the date and time of day. It is nil for the host's clock, by which all waits are measured.
+	Calendar func() time.Time
+	Log      *slog.Logger
+	// Metrics may be nil.
+	Metrics *metrics.Set
 	// Ready, if set, is called once the node answers calls.
 	Ready func()
 }
@@ -104,7 +109,7 @@ func Run(ctx context.Context, config Config) error {
 	defer n.pool.Close()
 	member := journal.Config{
 		Disk: config.Disk, Dir: config.Dir, Credentials: config.Credentials, Address: config.Advertise,
-		Dial: config.Dial, Log: config.Log, Notify: n.notify,
+		Dial: config.Dial, Log: config.Log, Notify: n.notify, Synced: config.Metrics.SyncTimer(),
 	}
 	err := journal.Join(ctx, member, config.NameNodes)
 	if err != nil || ctx.Err() != nil {
@@ -115,9 +120,11 @@ func Run(ctx context.Context, config Config) error {
 	}
 	n.applyRetention()
 	n.journal.SetUnfit(stillStarting)
+	config.Metrics.WatchMember(n.journal)
+	config.Metrics.WatchCluster(n.clusterView)
 
 	server := wire.NewServer(config.Credentials, config.Log)
-	server.Audit = n.audit.add
+	server.Audit, server.Meter = n.audit.add, config.Metrics.Meter
 	n.serveTrust(server)
 	n.serveFiles(server)
 	n.serveWriters(server)
@@ -150,6 +157,14 @@ func Run(ctx context.Context, config Config) error {
 }
 
 func (n *nameNode) name() wire.NodeName { return wire.NodeName(n.self.Name) }
+
+// date is the time that goes into edits and tokens.
+func (n *nameNode) date() time.Time {
+	if n.config.Calendar != nil {
+		return n.config.Calendar()
+	}
+	return time.Now()
+}
 
 func (n *nameNode) notify(severity wire.Severity, code, message string) {
 	n.record(severity, code, "", "%s", message)

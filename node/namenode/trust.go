@@ -61,10 +61,12 @@ func (o *office) rotateKeys(ctx context.Context) (more bool, err error) {
 	o.mu.RLock()
 	newest := o.ns.Settings.Keys.Newest()
 	// A key from the future was made by a wrong clock, and must not stay for good.
-	due := time.Since(newest.Made.Std()).Abs() >= o.ns.Policy().TokenKeyPeriod && o.permit(steering) == nil
+	due := o.date().Sub(newest.Made.Std()).Abs() >= o.ns.Policy().TokenKeyPeriod && o.permit(steering) == nil
 	o.mu.RUnlock()
 	if due {
-		_, err = logEdit(ctx, o, namespace.RotateKeys, o.self, new(wire.NewTokenKey(newest.ID+1)))
+		key := wire.NewTokenKey(newest.ID + 1)
+		key.Made = wire.TimeOf(o.date())
+		_, err = logEdit(ctx, o, namespace.RotateKeys, o.self, &key)
 	}
 	return false, err
 }
@@ -75,7 +77,7 @@ func (n *nameNode) sign(user *wire.Identity, grant wire.Grant) wire.Token {
 	if user == n.self { // whose certificate may have been renewed, and the first one revoked
 		grant.Serial = n.config.Credentials.Current().Serial
 	}
-	grant.Expires = wire.TimeOf(time.Now().Add(n.ns.Policy().TokenLife))
+	grant.Expires = wire.TimeOf(n.date().Add(n.ns.Policy().TokenLife))
 	return n.ns.Settings.Keys.Sign(grant)
 }
 

@@ -1,0 +1,70 @@
+package daemon
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"dfsctl/cli/config"
+)
+
+// liveKeys are the settings that a running node takes up.
+var liveKeys = []string{"log_level", "log_format", "profiling"}
+
+// reloaded is the outcome of the last reading of a node's settings.
+type reloaded struct {
+	// settings are the last that were sound. Only their liveKeys are in force.
+	settings     *config.Settings
+	failed       bool
+	awaitRestart []string
+}
+
+func (p *process) reloadOn(ctx context.Context, hangups <-chan os.Signal, assignments []string) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-hangups:
+			p.supervisor.reloading(func() { p.reload(assignments) })
+		}
+	}
+}
+
+// reload accepts only a file that the node could also start with.
+func (p *process) reload(assignments []string) {
+	file, last := p.settings.File, *p.reloaded.Load()
+	next, err := config.Load(file, assignments)
+	if err == nil {
+		_, err = p.check(next)
+	}
+	if err != nil {
+		last.failed = true
+		p.reloaded.Store(&last)
+		p.log.Error("the settings were not reloaded, and nothing has changed", "error", err)
+		return
+	}
+
+	var applied, awaitRestart, policy []string
+	for _, key := range next.ChangedSince(last.settings) {
+		if key.Scope != config.Local {
+			policy = append(policy, key.Name)
+		} else if slices.Contains(liveKeys, key.Name) {
+			applied = append(applied, key.Assignment())
+		}
+	}
+	for _, key := range next.ChangedSince(p.settings) {
+		if key.Scope == config.Local && !slices.Contains(liveKeys, key.Name) {
+			awaitRestart = append(awaitRestart, key.Name)
+		}
+	}
+	p.reloaded.Store(&reloaded{settings: next, awaitRestart: awaitRestart})
+	p.log.follow(next)
+	if len(policy) > 0 {
+		p.log.Warn("a file has no effect on cluster policy; see `dfsctl config set`", "keys", strings.Join(policy, " "))
+	}
+	if len(awaitRestart) > 0 {
+		p.log.Warn("some changes need a restart", "keys", strings.Join(awaitRestart, " "))
+	}
+	p.log.Info("reloaded the settings", "file", file, "applied", strings.Join(applied, " "))
+}

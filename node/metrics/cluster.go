@@ -1,0 +1,85 @@
+package metrics
+
+import (
+	"slices"
+
+	"dfsctl/wire"
+)
+
+// Cluster is the active NameNode's view.
+type Cluster struct {
+	wire.ClusterStatus
+	DataNodes []wire.NodeStatus
+}
+
+// problemCodes are exported even while they do not apply, so that their series have no gaps.
+var problemCodes = []string{
+	"AUDIT_FAILED", "BLOCKS_CORRUPT", "BLOCKS_MISSING", "BLOCKS_SET_ASIDE", "BLOCKS_UNREACHABLE", "CANNOT_WRITE",
+	"CERT_EXPIRING", "CHECKPOINT_FAILED", "CHECKPOINT_OVERDUE", "DRAIN_BLOCKED", "FOREIGN_NODE", "MEMBER_LAGGING",
+	"MEMBER_NOT_JOINED", "MEMBER_UNREACHABLE", "MEMORY_LOW", "MIS_REPLICATED", "NODE_DEAD", "NODE_FULL", "NODE_LATE",
+	"QUORUM_AT_RISK", "REPAIR_PAUSED", "SAFE_MODE", "SPACE_LOW", "STANDBY_UNFIT", "TOPOLOGY_SCRIPT",
+	"UNDER_REPLICATED", "VOLUME_FAILED",
+}
+
+// grades are the exit codes of `dfsctl status`.
+var grades = map[wire.Severity]float64{wire.SeverityOK: 0, wire.SeverityWarn: 1, wire.SeverityCrit: 2}
+
+// WatchCluster exports the cluster's state whenever view has one. Only the active has, so that sums count it once.
+func (s *Set) WatchCluster(view func() (c Cluster, active bool)) {
+	s.watch(func(out scrape) {
+		if c, active := view(); active {
+			c.exportHealth(out)
+			c.exportContents(out)
+			c.exportDataNodes(out)
+		}
+	})
+}
+
+func (c *Cluster) exportHealth(out scrape) {
+	out.gauge("health", "The verdict of `dfsctl status`: 0 OK, 1 WARN, 2 CRIT", grades[c.Health])
+	worst := map[string]float64{}
+	for _, code := range problemCodes {
+		worst[code] = 0
+	}
+	for _, problem := range c.Problems {
+		worst[problem.Code] = max(worst[problem.Code], grades[problem.Severity])
+	}
+	for code, grade := range worst {
+		out.gauge("problem", "Each code of `dfsctl status`: 0 absent, 1 WARN, 2 CRIT", grade, "code", code)
+	}
+	for _, code := range []string{wire.SafeModeStartup, wire.SafeModeLowDisk, wire.SafeModeError, wire.SafeModeRollback, wire.SafeModeOperator} {
+		stands := slices.ContainsFunc(c.SafeMode, func(reason wire.SafeModeReason) bool { return reason.Code == code })
+		out.gauge("safe_mode", "1 for each reason that keeps the namespace read-only", oneIf(stands), "reason", code)
+	}
+}
+
+func (c *Cluster) exportContents(out scrape) {
+	out.gauge("capacity_bytes", "The size of the DataNodes' volumes", float64(c.Space.Capacity))
+	out.gauge("used_bytes", "Space taken by replicas", float64(c.Space.Used))
+	out.gauge("available_bytes", "Space free for new replicas", float64(c.Space.Available))
+	out.gauge("files", "Files in the namespace", float64(c.Files))
+	out.gauge("directories", "Directories in the namespace", float64(c.Directories))
+	b := c.Blocks
+	out.gauge("blocks", "Blocks, each counted once", float64(b.Total))
+	for class, count := range map[string]int64{
+		"missing": b.Missing, "corrupt": b.Corrupt, "unreachable": b.Unreachable, "under_replicated": b.UnderReplicated,
+		"mis_replicated": b.Misplaced, "excess": b.Excess, "garbage": b.Garbage, "set_aside": b.SetAside,
+	} {
+		out.gauge("blocks_by_class", "Blocks that need attention, by what is wrong with them", float64(count), "class", class)
+	}
+}
+
+func (c *Cluster) exportDataNodes(out scrape) {
+	states := map[string]int{
+		string(wire.NodeLive): 0, string(wire.NodeLate): 0, string(wire.NodeDead): 0,
+		string(wire.Maintenance): 0, string(wire.Decommissioning): 0, string(wire.Decommissioned): 0,
+	}
+	for _, node := range c.DataNodes {
+		states[node.Condition()]++
+		out.gauge("datanode_silent_seconds", "Time since each DataNode's last heartbeat", node.Silent.Seconds(), "datanode", string(node.Name))
+		out.gauge("datanode_replicas", "Replicas that each DataNode has reported", float64(node.Blocks), "datanode", string(node.Name))
+	}
+	for state, count := range states {
+		out.gauge("datanodes", "DataNodes by their state in `dfsctl node ls`", float64(count), "state", state)
+	}
+}

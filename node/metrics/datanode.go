@@ -1,0 +1,31 @@
+package metrics
+
+import "dfsctl/wire"
+
+// DataNode is a DataNode's own view. Its totals count from the node's start.
+type DataNode struct {
+	Volumes   []wire.VolumeStatus
+	Traffic   wire.Traffic
+	Transfers int64
+	// ScannedReplicas and ScannedBytes are what the scanner has verified, and ScannedDamaged how many of them failed.
+	ScannedReplicas, ScannedBytes, ScannedDamaged int64
+}
+
+// WatchDataNode exports a DataNode's state. view must not wait on a disk.
+func (s *Set) WatchDataNode(view func() DataNode) {
+	s.watch(func(out scrape) {
+		n := view()
+		out.counter("read_bytes_total", "Bytes read by clients; a short-circuit read counts its whole block", n.Traffic.Read)
+		out.counter("written_bytes_total", "Bytes written by clients to this node's replicas", n.Traffic.Written)
+		out.gauge("transfers", "Pipelines and copies under way", float64(n.Transfers))
+		out.counter("scanner_replicas_total", "Replicas that the scanner has verified", n.ScannedReplicas)
+		out.counter("scanner_bytes_total", "Bytes that the scanner has verified", n.ScannedBytes)
+		out.counter("scanner_damaged_total", "Replicas that the scanner found corrupt", n.ScannedDamaged)
+		for _, v := range n.Volumes {
+			out.gauge("volume_failed", "1 for a volume that has failed or is not mounted", oneIf(v.State != wire.VolumeOK), "dir", v.Dir)
+			out.gauge("volume_capacity_bytes", "The size of each volume", float64(v.Capacity), "dir", v.Dir)
+			out.gauge("volume_used_bytes", "Space taken by replicas on each volume", float64(v.Used), "dir", v.Dir)
+			out.gauge("volume_available_bytes", "Space free for new replicas on each volume", float64(v.Available), "dir", v.Dir)
+		}
+	})
+}
