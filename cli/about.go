@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"runtime"
 	"runtime/debug"
 
@@ -9,21 +10,28 @@ import (
 	"dfsctl/cli/shell"
 )
 
+// release is set by the linker in a release's build. Any other has what Go knows of the module.
+var release string
+
+func version() string {
+	if build, ok := debug.ReadBuildInfo(); ok {
+		return cmp.Or(release, build.Main.Version, "(devel)")
+	}
+	return "(devel)"
+}
+
 func versionCommand(env *shell.Env) *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
 		Args:  cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
-			version, platform := "(devel)", runtime.GOOS+"/"+runtime.GOARCH
-			if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
-				version = build.Main.Version
-			}
+			platform := runtime.GOOS + "/" + runtime.GOARCH
 			if env.JSON {
-				env.PrintJSON(map[string]string{"version": version, "go": runtime.Version(), "platform": platform})
+				env.PrintJSON(map[string]string{"version": version(), "go": runtime.Version(), "platform": platform})
 				return
 			}
-			env.Printf("dfsctl %s %s %s\n", version, runtime.Version(), platform)
+			env.Printf("dfsctl %s %s %s\n", version(), runtime.Version(), platform)
 		},
 	}
 }

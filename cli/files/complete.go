@@ -17,6 +17,7 @@ func completePath(env *shell.Env) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		ctx, cancel := context.WithTimeout(cmd.Context(), probeTimeout)
 		defer cancel()
+		env.Quiet = true // a prompt is no place for a warning
 		j, err := newJob(ctx, env)
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp

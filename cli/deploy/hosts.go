@@ -1,0 +1,183 @@
+package deploy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"dfsctl/cli/config"
+	"dfsctl/wire"
+)
+
+// role is a kind of node.
+type role struct {
+	name wire.Role
+	port string
+	// storage is the key that says where it keeps data, if it does.
+	storage string
+}
+
+// roles are in the order in which their nodes are started.
+var roles = []role{
+	{wire.RoleNameNode, config.NameNodePort, "dir"},
+	{wire.RoleJournalNode, config.JournalNodePort, "dir"},
+	{wire.RoleCheckpointNode, config.CheckpointNodePort, "dir"},
+	{wire.RoleDataNode, config.DataNodePort, "volumes"},
+	{wire.RoleGateway, config.GatewayPort, ""},
+}
+
+// takes reports whether a key that is given for several roles at once is meant for this one.
+func (r role) takes(key string) bool {
+	switch key {
+	case "dir", "volumes":
+		return key == r.storage
+	case "rack":
+		return r.name == wire.RoleDataNode
+	}
+	return true
+}
+
+// request asks for one node.
+type request struct {
+	role role
+	host string
+	// port is empty unless one was given with the host.
+	port        string
+	assignments []string
+	// source is the flag, or the file and line, that asked.
+	source string
+}
+
+// gapInList matches a comma or equals sign with the spaces that people type around it.
+var gapInList = regexp.MustCompile(`\s*([,=])\s*`)
+
+// parseHosts reads lines of the form HOST ROLE[,ROLE...] [KEY=VALUE...].
+func parseHosts(file, content string) (requests []request, err error) {
+	content = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(content)
+	for i, line := range strings.Split(content, "\n") {
+		line, _, _ = strings.Cut(line, "#")
+		words := strings.Fields(gapInList.ReplaceAllString(line, "$1"))
+		if len(words) == 0 {
+			continue
+		}
+		source := fmt.Sprintf("%s:%d", file, i+1)
+		some, err := parseLine(source, words[0], words[1:])
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", source, err)
+		}
+		requests = append(requests, some...)
+	}
+	if len(requests) == 0 {
+		return nil, fmt.Errorf("%s lists no host; write a line such as `10.0.0.1 namenode,datanode`", file)
+	}
+	return requests, nil
+}
+
+func parseLine(source, address string, words []string) (requests []request, err error) {
+	host, port, err := parseHost(address)
+	if err != nil {
+		return nil, err
+	}
+	var assignments []string
+	for _, word := range words {
+		if strings.Contains(word, "=") {
+			assignments = append(assignments, word)
+			continue
+		}
+		for name := range strings.SplitSeq(word, ",") {
+			i := slices.IndexFunc(roles, func(r role) bool { return strings.EqualFold(name, string(r.name)) })
+			if i < 0 {
+				return nil, fmt.Errorf("%q is not KEY=VALUE, or a role: namenode, journalnode, checkpointnode, datanode or gateway", name)
+			}
+			requests = append(requests, request{role: roles[i], host: host, port: port, source: source})
+		}
+	}
+	if len(requests) == 0 {
+		return nil, fmt.Errorf("%s has no role; write one after it, as in `%[1]s datanode`", address)
+	}
+	keys, err := parseAssignments(assignments)
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range keys {
+		if isClusterWide(key) {
+			return nil, fmt.Errorf("%s belongs to the whole cluster; give it with --set", key.Name)
+		}
+		// Any host may be in a rack, but a disk that no node would use is a mistake.
+		if key.Name != "rack" && !slices.ContainsFunc(requests, func(r request) bool { return r.role.takes(key.Name) }) {
+			return nil, fmt.Errorf("no role on this line uses %s; a DataNode has volumes, and a NameNode has dir", key.Name)
+		}
+	}
+	for i, r := range requests {
+		requests[i].assignments = r.role.choose(keys)
+	}
+	return requests, nil
+}
+
+// choose returns the assignments of those keys that are meant for the role.
+func (r role) choose(keys []config.Key) (assignments []string) {
+	for _, key := range keys {
+		if r.takes(key.Name) && !isClusterWide(key) {
+			assignments = append(assignments, key.Assignment())
+		}
+	}
+	return assignments
+}
+
+func isClusterWide(key config.Key) bool { return key.Scope != config.Local || key.Name == "cluster" }
+
+// parseAssignments returns the keys that assignments set.
+func parseAssignments(assignments []string) ([]config.Key, error) {
+	// A relative path is one that means something else in another folder.
+	settings, elsewhere := config.Default(), config.Default()
+	if err := cmp.Or(settings.AssignIn("/one/deep/folder", assignments), elsewhere.AssignIn("/another/deep/one", assignments)); err != nil {
+		return nil, err
+	}
+	keys, moved := settings.Assigned(), elsewhere.Assigned()
+	for i, key := range keys {
+		switch {
+		case key.Name == "namenodes" || key.Name == "credentials":
+			return nil, fmt.Errorf("init chooses %s, so it cannot be set", key.Name)
+		case key.Assignment() != moved[i].Assignment():
+			return nil, fmt.Errorf("%s is on the node's host, so its path must start with /", key.Name)
+		}
+	}
+	return keys, nil
+}
+
+// hostName ends in a label that is not a number, so that a mistyped IP address is not taken for a name.
+var hostName = regexp.MustCompile(`^([a-z0-9_][a-z0-9_-]{0,62}\.)*([0-9][0-9_-]*)?[a-z][a-z0-9_-]*$`)
+
+const longestHostName = 253
+
+// parseHost reads HOST or HOST:PORT, and spells each host in one way.
+func parseHost(typed string) (host, port string, err error) {
+	host, port, err = net.SplitHostPort(typed)
+	if err != nil {
+		host, port = strings.TrimSuffix(strings.TrimPrefix(typed, "["), "]"), ""
+	} else if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {
+		return "", "", fmt.Errorf("%q does not end in a port from 1 to 65535", typed)
+	}
+	if ip, err := netip.ParseAddr(host); err == nil {
+		if ip.Unmap().IsUnspecified() || ip.IsMulticast() || ip.Zone() != "" {
+			return "", "", fmt.Errorf("others cannot reach a host at %s; give its own address", host)
+		}
+		return ip.Unmap().String(), port, nil
+	}
+	if typed == "" {
+		return "", "", errors.New("a host is empty; is a variable unset?")
+	}
+	host = strings.TrimSuffix(strings.ToLower(host), ".")
+	if len(host) > longestHostName || !hostName.MatchString(host) {
+		return "", "", fmt.Errorf("%q is not a host's name or IP address", typed)
+	}
+	return host, port, nil
+}
+
+func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
