@@ -3,7 +3,6 @@ package namenode
 import (
 	"context"
 	"sync"
-	"time"
 
 	"dfsctl/node/namespace"
 	"dfsctl/wire"
@@ -49,7 +48,7 @@ func (o *office) expireSessions(ctx context.Context) (more bool, err error) {
 }
 
 func (o *office) expireTrash(ctx context.Context) (more bool, err error) {
-	if !reading(o.nameNode, func() bool { return o.permit(adding) == nil && o.ns.TrashDue(wire.TimeOf(time.Now())) }) {
+	if !reading(o.nameNode, func() bool { return o.permit(adding) == nil && o.ns.TrashDue(wire.TimeOf(o.date())) }) {
 		return false, nil
 	}
 	_, err = logEdit(ctx, o, namespace.ExpireTrash, o.self, &wire.Empty{})

@@ -102,7 +102,7 @@ func (o *office) advance(ctx context.Context, node namespace.NodeRecord, code, f
 
 func (o *office) endMaintenance(ctx context.Context) (more bool, err error) {
 	for _, node := range o.nodesOutOfService() {
-		if node.Service == wire.Maintenance && wire.TimeOf(time.Now()) >= node.Until {
+		if node.Service == wire.Maintenance && wire.TimeOf(o.date()) >= node.Until {
 			o.advance(ctx, node, "MAINTENANCE_ENDED", "the maintenance of %s is over")
 		}
 	}

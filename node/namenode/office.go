@@ -105,7 +105,7 @@ func (o *office) order() wire.Order {
 
 // logEdit logs and applies a request. A refusal is returned as the error.
 func logEdit[R any](ctx context.Context, o *office, edit namespace.Edit[R], user *wire.Identity, request *R) (namespace.Outcome, error) {
-	data, err := edit.Encode(wire.TimeOf(time.Now()), user, request)
+	data, err := edit.Encode(wire.TimeOf(o.date()), user, request)
 	if err != nil {
 		return namespace.Outcome{}, err
 	}

@@ -1,11 +1,12 @@
-// Package cluster runs real nodes in a test's own process, on loopback, with disks and a network that
-// the test can break.
+// Package cluster runs real nodes in a test's own process, on loopback or in memory, with disks and a
+// network that the test can break.
 package cluster
 
 import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"net"
 	"slices"
 	"sync/atomic"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"dfsctl/node/datanode"
+	"dfsctl/test/cluster/memnet"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -31,6 +33,12 @@ type Options struct {
 	Racks int
 	// RealDisks are temporary folders. They allow direct reads, but no power cut.
 	RealDisks bool
+	// Volumes is how many each DataNode has, on its one disk.
+	Volumes int
+	// Memory, if set, carries all connections in place of loopback, and the cluster has no Network.
+	Memory *memnet.Network
+	// Log is nil for the test's output.
+	Log *slog.Logger
 	// Policy changes the defaults, which are the product's with 1 MiB blocks and quick heartbeats.
 	Policy func(*wire.Policy)
 }
@@ -46,9 +54,16 @@ type Cluster struct {
 
 	t       testing.TB
 	options Options
+	wires   wires
 	clients atomic.Int64
 	// observer is out of reach of faults that name no client.
 	observer *client.Client
+}
+
+// wires is what nodes need of a Network, or of one in memory.
+type wires interface {
+	Dialer(from wire.NodeName) wire.DialFunc
+	SetDown(name wire.NodeName, down bool)
 }
 
 // Start returns a cluster that is ready for writes.
@@ -56,12 +71,21 @@ func Start(t testing.TB, options Options) *Cluster {
 	t.Helper()
 	authority, err := wire.NewAuthority(time.Now())
 	check(t, err)
-	c := &Cluster{t: t, options: options, Authority: authority, Network: newNetwork()}
+	options.Log = cmp.Or(options.Log, slog.New(slog.NewTextHandler(t.Output(), nil)))
+	c := &Cluster{t: t, options: options, Authority: authority, wires: options.Memory}
+	if options.Memory == nil {
+		c.Network = newNetwork()
+		c.wires = c.Network
+	}
 	c.found()
 	for range cmp.Or(options.DataNodes, 3) {
 		c.AddDataNode()
 	}
-	c.observer = c.Client(func(config *client.Config) { config.Dial = nil }).Client
+	c.observer = c.Client(func(config *client.Config) {
+		if options.Memory == nil {
+			config.Dial = nil
+		}
+	}).Client
 	c.AwaitReady()
 	c.grow()
 	return c
@@ -74,9 +98,13 @@ func (c *Cluster) AddDataNode() *Node {
 	rack := fmt.Sprintf("/rack%d", len(c.DataNodes)%max(c.options.Racks, 1)+1)
 	credentials := c.Credentials(wire.Identity{Name: string(n.Name), Role: wire.RoleDataNode})
 	n.run = func(ctx context.Context, listener net.Listener, ready func()) error {
+		volumes := []string{n.Dir}
+		for i := 2; i <= c.options.Volumes; i++ {
+			volumes = append(volumes, fmt.Sprint(n.Dir, i))
+		}
 		return datanode.Run(ctx, datanode.Config{
-			Volumes: []string{n.Dir}, Disk: n.Disk, Rack: rack, NameNodes: nameNodes, Advertise: n.Address,
-			Credentials: credentials, Listener: listener, Dial: c.Network.Dialer(n.Name), Log: n.log, Ready: ready,
+			Volumes: volumes, Disk: n.Disk, Adopt: n.Adopt, Rack: rack, NameNodes: nameNodes, Advertise: n.Address,
+			Credentials: credentials, Listener: listener, Dial: c.wires.Dialer(n.Name), Log: n.log, Ready: ready,
 		})
 	}
 	c.DataNodes = append(c.DataNodes, n)
@@ -120,7 +148,7 @@ func (c *Cluster) Client(adjustments ...func(*client.Config)) Client {
 	config := client.Config{
 		NameNodes:   c.NameNodeAddresses(),
 		Credentials: c.Credentials(wire.Identity{Name: "admin", Role: wire.RoleAdmin}),
-		Dial:        c.Network.Dialer(name),
+		Dial:        c.wires.Dialer(name),
 	}
 	for _, adjust := range adjustments {
 		adjust(&config)
@@ -129,6 +157,14 @@ func (c *Cluster) Client(adjustments ...func(*client.Config)) Client {
 	check(c.t, err)
 	c.t.Cleanup(func() { _ = made.Close() })
 	return Client{made, name}
+}
+
+// Close stops the nodes before the test ends.
+func (c *Cluster) Close() {
+	_ = c.observer.Close()
+	for _, n := range c.Nodes() {
+		n.Kill()
+	}
 }
 
 // AwaitReady waits until the running DataNodes have reported and the cluster is out of safe mode.

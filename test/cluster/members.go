@@ -47,7 +47,7 @@ func (c *Cluster) NewMember(name wire.NodeName, role wire.Role) *Node {
 	n.run = func(ctx context.Context, listener net.Listener, ready func()) error {
 		config := journalnode.Config{
 			Dir: n.Dir, Disk: n.Disk, Credentials: credentials, Listener: listener, Advertise: n.Address,
-			NameNodes: n.nameNodes, Dial: c.Network.Dialer(name), Log: n.log, Ready: ready,
+			NameNodes: n.nameNodes, Dial: c.wires.Dialer(name), Log: n.log, Ready: ready,
 		}
 		switch role {
 		case wire.RoleJournalNode:
@@ -58,6 +58,7 @@ func (c *Cluster) NewMember(name wire.NodeName, role wire.Role) *Node {
 		return namenode.Run(ctx, namenode.Config{
 			Dir: n.Dir, Disk: n.Disk, Credentials: credentials, Listener: listener, Advertise: n.Address,
 			NameNodes: n.nameNodes, FenceCommand: c.options.FenceCommand, Dial: config.Dial, Log: n.log, Ready: ready,
+			Calendar: func() time.Time { return time.Now().Add(time.Duration(n.skew.Load())) },
 		})
 	}
 	return n
@@ -72,6 +73,12 @@ func (c *Cluster) AddMember(name wire.NodeName, role wire.Role) *Node {
 	n.Start()
 	return n
 }
+
+// Role is a member's, and empty for a DataNode.
+func (n *Node) Role() wire.Role { return n.role }
+
+// JumpClock moves a NameNode's date and time of day. Any goroutine may call it.
+func (n *Node) JumpClock(by time.Duration) { n.skew.Add(int64(by)) }
 
 // NameNodeAddresses lists the NameNodes that there are by now, running or not.
 func (c *Cluster) NameNodeAddresses() (addresses []string) {

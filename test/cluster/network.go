@@ -107,7 +107,8 @@ func (n *Network) register(address string, name wire.NodeName) {
 	n.update(func() { n.names[address] = name })
 }
 
-func (n *Network) setDown(name wire.NodeName, down bool) { n.update(func() { n.down[name] = down }) }
+// SetDown cuts a node off while it is stopped.
+func (n *Network) SetDown(name wire.NodeName, down bool) { n.update(func() { n.down[name] = down }) }
 
 // update makes a change, and brings the connections in line with it.
 func (n *Network) update(change func()) {

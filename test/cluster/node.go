@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"dfsctl/node/disk"
+	"dfsctl/test/cluster/memnet"
 	"dfsctl/wire"
 )
 
@@ -23,12 +24,15 @@ type Node struct {
 	Dir  string
 	// MayFail lets the node end with an error.
 	MayFail bool
+	// Adopt has a DataNode take blank folders for new disks.
+	Adopt bool
 
 	role      wire.Role // of a member
 	nameNodes []string  // as of its last start
 	cluster   *Cluster
 	log       *slog.Logger
-	port      *port
+	skew      atomic.Int64
+	listen    func() net.Listener
 	run       func(ctx context.Context, listener net.Listener, ready func()) error
 	life      *life // nil while stopped
 }
@@ -42,15 +46,17 @@ type life struct {
 }
 
 func (c *Cluster) newNode(name wire.NodeName) *Node {
-	n := &Node{
-		Name: name, Disk: disk.NewFake(), Dir: "/data", cluster: c, port: openPort(c.t),
-		log: slog.New(slog.NewTextHandler(c.t.Output(), nil)).With("at", name),
-	}
+	n := &Node{Name: name, Disk: disk.NewFake(), Dir: "/data", cluster: c, log: c.options.Log.With("at", name)}
 	if c.options.RealDisks {
 		n.Disk, n.Dir = disk.OS{}, c.t.TempDir()
 	}
-	n.Address = n.port.Addr().String()
-	c.Network.register(n.Address, name)
+	if memory := c.options.Memory; memory != nil {
+		n.Address, n.listen = memnet.Address(name), func() net.Listener { return memory.Listen(name) }
+	} else {
+		port := openPort(c.t)
+		n.Address, n.listen = port.Addr().String(), port.listen
+		c.Network.register(n.Address, name)
+	}
 	c.t.Cleanup(n.Stop)
 	return n
 }
@@ -61,9 +67,9 @@ func (n *Node) Start() {
 		return
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	l, listener := &life{stop: stop, ended: make(chan struct{})}, n.port.listen()
+	l, listener := &life{stop: stop, ended: make(chan struct{})}, n.listen()
 	n.life, n.nameNodes = l, n.cluster.NameNodeAddresses()
-	n.cluster.Network.setDown(n.Name, false)
+	n.cluster.wires.SetDown(n.Name, false)
 	go func() {
 		defer close(l.ended)
 		if l.err = n.run(ctx, listener, func() { l.ready.Store(true) }); l.err != nil && !n.MayFail {
@@ -78,7 +84,7 @@ func (n *Node) Stop() {
 		n.life.stop()
 		<-n.life.ended
 		n.life = nil
-		n.cluster.Network.setDown(n.Name, true)
+		n.cluster.wires.SetDown(n.Name, true)
 	}
 }
 
@@ -95,9 +101,21 @@ func (n *Node) Exit() error {
 	return l.err
 }
 
+// Failure returns the error with which a node that MayFail has ended by itself, if it has.
+func (n *Node) Failure() error {
+	if l := n.life; l != nil {
+		select {
+		case <-l.ended:
+			return l.err
+		default:
+		}
+	}
+	return nil
+}
+
 // Kill stops the node without a word to its peers. Its disk keeps all that was written.
 func (n *Node) Kill() {
-	n.cluster.Network.setDown(n.Name, true)
+	n.cluster.wires.SetDown(n.Name, true)
 	n.Stop()
 }
 
@@ -109,12 +127,20 @@ func (n *Node) Restart() {
 
 // PowerCut stops nodes at one moment. Their disks keep what was synced and, unless rng is nil, some of the rest.
 func (c *Cluster) PowerCut(rng *rand.Rand, nodes ...*Node) {
+	c.halt(nodes, func(d *disk.Fake) *disk.Fake { return d.PowerCut(rng) })
+}
+
+// Crash is Kill without the node's last writes: its disk is as it was at that moment, and no more of it is synced.
+func (c *Cluster) Crash(nodes ...*Node) { c.halt(nodes, (*disk.Fake).Crash) }
+
+// halt lets the nodes wind down unheard, on disks that nobody will see again.
+func (c *Cluster) halt(nodes []*Node, remainsOf func(*disk.Fake) *disk.Fake) {
 	for _, n := range nodes {
-		c.Network.setDown(n.Name, true)
+		c.wires.SetDown(n.Name, true)
 	}
 	remains := make([]disk.FS, len(nodes))
 	for i, n := range nodes {
-		remains[i] = n.Fake().PowerCut(rng)
+		remains[i] = remainsOf(n.Fake())
 	}
 	for i, n := range nodes {
 		n.Stop()

@@ -25,8 +25,8 @@ type lease struct {
 	// ctx ends when the file is closed or the writing has failed.
 	ctx    context.Context
 	cancel context.CancelFunc
-	// abandon gives the lease up, unless the file is closed.
-	abandon func()
+	// released is closed after that, once the lease is given up or the file is known to be closed.
+	released chan struct{}
 
 	mu        sync.Mutex
 	failure   error
@@ -47,7 +47,7 @@ func takeLease[Request any, P changeRequest[Request]](ctx context.Context, c *Cl
 		sleep(lingering, closeTimeout)
 		cancel(context.Cause(ctx))
 	})()
-	l := &lease{purpose: purpose}
+	l := &lease{purpose: purpose, released: make(chan struct{})}
 	err := c.inSession(ctx, func(s *session) (err error) {
 		l.session = s
 		l.file, err = change(lingering, s, op, request, purpose == streaming)
@@ -64,15 +64,21 @@ func takeLease[Request any, P changeRequest[Request]](ctx context.Context, c *Cl
 	}
 	l.ctx, l.cancel = context.WithCancel(ctx)
 	detach := context.AfterFunc(c.open, func() { l.fail(errClosed) })
-	l.abandon = sync.OnceFunc(func() {
+	context.AfterFunc(l.ctx, func() {
+		defer close(l.released)
 		detach()
 		defer l.session.release()
 		if !l.isClosed() {
 			l.session.abandon(l.file.ID)
 		}
 	})
-	context.AfterFunc(l.ctx, l.abandon)
 	return l, nil
+}
+
+// abandon gives the lease up, unless the file is closed.
+func (l *lease) abandon() {
+	l.cancel()
+	<-l.released
 }
 
 // abandon gives up a file. It waits only a moment, but keeps trying for as long as the session
