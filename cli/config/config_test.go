@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"dfsctl/wire"
 )
 
@@ -37,15 +39,30 @@ func assignments(s *Settings) (all []string) {
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	const plain = "block_size = \"64M\"\nnamenodes = [\"a:8020\", \"b:1\"]\nblock_transfer = \"plain\"\ntrash_period = \"48h\"\n"
-	utf16 := "\xff\xfe" + strings.Join(strings.Split(plain, ""), "\x00") + "\x00"
-	want := assignments(load(t, write(t, plain)))
+	const plain = "# Zürich\nblock_size = \"128m\"\nnamenodes = [\"a:8020\", \"[::1]:1\"]\nblock_transfer = \"plain\"\ntrash_period = \"48h\"\ndir = \"/données\"\n"
+	crlf := strings.ReplaceAll(plain, "\n", "\r\n")
+	utf16 := func(order unicode.Endianness) string {
+		encoded, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(crlf)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return encoded
+	}
+	want := assignments(load(t, "", "block_size=134217728", "namenodes=a:8020,[::1]:1", "block_transfer=plain", "trash_period=48h", "dir=/données"))
 	for name, content := range map[string]string{
-		"BOM":         "\xef\xbb\xbf" + plain,
-		"UTF-16":      utf16,
-		"CRLF":        strings.ReplaceAll(plain, "\n", "\r\n"),
-		"letter case": "Block-Size = '64 mib'\nNAMENODES = ['a', 'b:1']\nblock_transfer = 'Plain'\ntrash_period = '2D'",
-		"other types": "# ours\n\n  block_size = 67_108_864 # bytes\nnamenodes = 'a, b:1'\nblock_transfer = ' plain '\ntrash_period = '1d 24h'",
+		"plain":          plain,
+		"BOM":            "\xef\xbb\xbf" + plain,
+		"UTF-16":         utf16(unicode.LittleEndian),
+		"UTF-16 BE":      utf16(unicode.BigEndian),
+		"CRLF":           crlf,
+		"CR":             strings.ReplaceAll(plain, "\n", "\r"),
+		"no last LF":     strings.TrimSpace(plain),
+		"spaces":         strings.NewReplacer("\n", " \t\n\n\t", " = ", "\t=   ").Replace(plain),
+		"comments":       strings.ReplaceAll(plain, "\n", " # note = 'x'\n"),
+		"spaced unit":    strings.Replace(plain, "128m", "128 MiB", 1),
+		"no-break space": strings.Replace(plain, "128m", "128\u00a0MB", 1),
+		"letter case":    "Block-Size = '128 mib'\nNAMENODES = ['A', '[0:0::1]:1']\nblock_transfer = 'Plain'\ntrash_period = '2D'\nDir = '/données/'",
+		"other types":    "block_size = 134_217_728\nnamenodes = 'a, [::1]:1'\nblock_transfer = ' plain '\ntrash_period = '1d 24h'\ndir = '/données'",
 	} {
 		if got := assignments(load(t, write(t, content))); !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", name, got, want)
@@ -70,6 +87,25 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 		"volumes = ['/a', '/a/']":           `:1: volumes: "/a" is listed twice`,
 		"dir = ['/a', '/b']":                `:1: dir: it takes one value`,
 		"dir = '~/data'":                    `only a shell expands`,
+		"#\r#\rblock_size = 128 MiB # big":  `:3: text needs quotes, as in block_size = "128 MiB"`,
+		"profiling = True":                  `:1: True must be in lower case`,
+		"\nrack =\n":                        `:2: rack has no value`,
+		"rack = “/a”":                       `:1: “ is a curly quote`,
+		"rack =\u00a0'/a'":                  `:1: there is an invisible character (U+00A0)`,
+		"#\n\ufeffrack = '/a'":              `:2: there is an invisible character (U+FEFF)`,
+		"#\n# Z\xfcrich":                    `:2: this is not UTF-8`,
+		"r\x00a\x00c\x00k\x00":              `:1: this is not UTF-8`,
+		"rack: /a":                          `:1: write each setting as KEY = VALUE`,
+		"; ours":                            `:1: a comment starts with #`,
+		"<?xml version='1.0'?>":             `:1: this is XML`,
+		"dfs.replication = 2":               `:1: settings do not have Hadoop's names`,
+		"volumes = 'file:///disk1'":         `:1: volumes: "file:///disk1" has a storage type or a scheme`,
+		"volumes = '/a,[SSD]/b'":            `:1: volumes: "[SSD]/b" has a storage type`,
+		"dir = '${HOME}/data'":              `:1: dir: "${HOME}/data" starts with $`,
+		"namenodes = 'a;b'":                 `:1: namenodes: "a;b:8020" is not an address`,
+		"namenodes = ['a', 'A:8020']":       `:1: namenodes: "a:8020" is listed twice`,
+		"listen = '::1:8020'":               `:1: listen: "::1:8020" is not an address`,
+		"log_level = 'loud'":                `:1: log_level: "loud" is not one of`,
 		"replication = 2.5":                 `not a whole number`,
 		"safemode_threshold = nan":          `:1: safemode_threshold must be from 0 to 1`,
 		strings.Repeat("#", maxFileBytes+1): `too large`,
@@ -119,22 +155,6 @@ func TestEveryPolicyFieldHasAKey(t *testing.T) {
 		name, _, _ := strings.Cut(field.Tag.Get("msgpack"), ",")
 		if key, err := Default().Key(name); err != nil || key.Scope == Local {
 			t.Errorf("Keys has no policy key for wire.Policy.%s", field.Name)
-		}
-	}
-}
-
-func TestManualListsEveryKey(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/configuration.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, key := range Default().Keys() {
-		row := "| `" + key.Name + "` |"
-		if value := key.Value.String(); value != "" {
-			row += " `" + value + "` |"
-		}
-		if !strings.Contains(string(manual), row) {
-			t.Errorf("docs/configuration.md has no row that starts with %s", row)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package config
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -59,7 +58,7 @@ func Standing(getenv func(string) string) string {
 	return ""
 }
 
-// ReadText returns a small text file as UTF-8, whatever byte-order mark it was saved with.
+// ReadText returns a small text file as UTF-8 with Unix line ends, whatever marks and line ends it was saved with.
 func ReadText(file string) ([]byte, error) {
 	f, err := os.Open(file)
 	if err != nil {
@@ -70,7 +69,7 @@ func ReadText(file string) ([]byte, error) {
 	if len(content) > maxFileBytes {
 		return nil, fmt.Errorf("%s is too large to be a file of settings", file)
 	}
-	return content, err
+	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(content))), err
 }
 
 func (s *Settings) read(file string) error {
@@ -98,6 +97,9 @@ func (s *Settings) read(file string) error {
 		parts.Next()
 		name := string(parts.Node().Data)
 		source := fmt.Sprintf("%s:%d", file, parser.Shape(parts.Node().Raw).Start.Line)
+		if name == "dfs" || name == "fs" {
+			return fmt.Errorf("%s: settings do not have Hadoop's names; `dfsctl config` lists them", source)
+		}
 		if err := s.setFromFile(name, values[name], base, source); err != nil {
 			return fmt.Errorf("%s: %w", source, err)
 		}
@@ -122,22 +124,6 @@ func (s *Settings) setFromFile(name string, decoded any, base, source string) er
 		return fmt.Errorf("%s is already set at %s", key.Name, s.Source(key.Name))
 	}
 	return s.set(name, value, base, source)
-}
-
-func syntaxError(file string, content []byte, err error) error {
-	cause := strings.TrimPrefix(err.Error(), "toml: ")
-	decodeError, ok := errors.AsType[*toml.DecodeError](err)
-	if !ok {
-		return fmt.Errorf("%s: %s", file, cause)
-	}
-	row, _ := decodeError.Position()
-	if lines := bytes.Split(content, []byte("\n")); row <= len(lines) && !strings.Contains(cause, "already") {
-		line, _, _ := strings.Cut(string(lines[row-1]), "#")
-		if name, value, found := strings.Cut(line, "="); found && !strings.ContainsAny(value, `"'[“”`) {
-			cause += fmt.Sprintf("; text needs quotes, as in %s = %q", strings.TrimSpace(name), strings.TrimSpace(value))
-		}
-	}
-	return fmt.Errorf("%s:%d: %s", file, row, cause)
 }
 
 // Encode returns a file, to be kept in dir, that holds every key that is set. Paths inside dir

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -183,8 +184,11 @@ func parseFolder(input, base string) (string, error) {
 	switch {
 	case input == "":
 		return "", errors.New("the path is empty")
-	case strings.HasPrefix(input, "~"):
-		return "", fmt.Errorf("%q starts with ~, which only a shell expands; write the whole path", input)
+	case strings.HasPrefix(input, "~"), strings.HasPrefix(input, "$"):
+		return "", fmt.Errorf("%q starts with %c, which only a shell expands; write the whole path", input, input[0])
+	case strings.HasPrefix(input, "["), strings.HasPrefix(strings.ToLower(input), "file:"):
+		// As HDFS writes its volumes. They would pass for folders beside the file.
+		return "", fmt.Errorf("%q has a storage type or a scheme; write only the path, such as /disk1", input)
 	case filepath.IsAbs(input):
 		return filepath.Clean(input), nil
 	}
@@ -206,10 +210,14 @@ func parseAddress(input string) (string, error) {
 	if err == nil {
 		_, err = strconv.ParseUint(port, 10, 16)
 	}
-	if err != nil || strings.ContainsAny(host, "/ ") {
-		return "", fmt.Errorf("%q is not an address such as 10.0.0.5:%s", input, NameNodePort)
+	// Addresses are compared as text, so each has one spelling.
+	if ip, notIP := netip.ParseAddr(host); err == nil && notIP == nil {
+		return net.JoinHostPort(ip.String(), port), nil
 	}
-	return input, nil
+	if err != nil || strings.ContainsFunc(host, isNotNameRune) {
+		return "", fmt.Errorf("%q is not an address such as 10.0.0.5:%[2]s, nn1.example.com:%[2]s or [2001:db8::5]:%[2]s", input, NameNodePort)
+	}
+	return net.JoinHostPort(strings.ToLower(host), port), nil
 }
 
 func parseNameNode(input, _ string) (string, error) {

@@ -52,14 +52,22 @@ func NameNode(settings *config.Settings) (wire.Member, error) {
 }
 
 // Check does what a node would before it starts, in the role that the credentials in settings give.
-// It has nothing to say of a user's.
-func Check(settings *config.Settings, holder wire.Role) (err error) {
+// It also looks at a NameNode's topology script, which the node itself can start without.
+func Check(settings *config.Settings, holder wire.Role) error {
 	for _, r := range []role{nameNode, journalNode, checkpointNode, dataNode} {
-		if r.name == holder {
-			_, err = r.check(settings)
+		if r.name != holder {
+			continue
+		}
+		if _, err := r.check(settings); err != nil {
+			return err
 		}
 	}
-	return err
+	if holder == wire.RoleNameNode && settings.TopologyScript != "" {
+		if err := namenode.CheckScript(settings.TopologyScript); err != nil {
+			return shell.Usagef("%s: topology_script: %w", settings.Source("topology_script"), err)
+		}
+	}
+	return nil
 }
 
 // RunningMember finds a member that answers, by way of the NameNodes in settings other than the one at except.
