@@ -1,0 +1,167 @@
+//go:build linux
+
+package processes
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"dfsctl/cli"
+	"dfsctl/wire"
+	"dfsctl/wire/client"
+)
+
+// policy makes deaths, lapses, checkpoints, scans and new keys all happen within a round.
+var policy = []string{
+	"heartbeat=250ms", "late_after=1s", "dead_after=3s", "lease_soft=2s", "lease_hard=4s",
+	"checkpoint_txns=300", "retain_txns=20", "scan_period=1m", "token_life=10s", "token_key_period=20s",
+}
+
+// cluster is three NameNodes, and five DataNodes in two racks.
+type cluster struct {
+	t                    *testing.T
+	dir                  string
+	network              *network
+	nameNodes, dataNodes []*node
+	credentials          *wire.Credentials
+}
+
+func startCluster(ctx context.Context, t *testing.T) *cluster {
+	dir, err := os.MkdirTemp("", "dfsctl-faults-")
+	must(t, err)
+	c := &cluster{t: t, dir: dir, network: newNetwork(t)}
+	t.Cleanup(func() {
+		c.killAll()
+		if t.Failed() && ctx.Err() == nil {
+			t.Logf("seed %d failed; the nodes' logs and data are kept in %s", *seed, dir)
+			return
+		}
+		must(t, os.RemoveAll(dir))
+	})
+	// Linking the program in makes any change to it void this package's cached result.
+	fmt.Fprintf(io.Discard, "%p", cli.Main)
+	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", c.program(), "dfsctl").CombinedOutput(); err != nil {
+		t.Fatalf("building dfsctl: %v\n%s", err, output)
+	}
+	for i := range 3 {
+		c.nameNodes = append(c.nameNodes, c.newNode("namenode", fmt.Sprint("nn", i+1)))
+	}
+	for i := range 5 {
+		c.dataNodes = append(c.dataNodes, c.newNode("datanode", fmt.Sprint("dn", i+1), fmt.Sprint("rack=/rack", i%2+1)))
+	}
+	c.setUp()
+	return c
+}
+
+// setUp does what the manual says to do on several machines.
+func (c *cluster) setUp() {
+	c.dfsctl("cert init --ca ca", "namenodes="+strings.Join(c.addresses(), ","))
+	c.dfsctl("cert issue user admin --admin --ca ca --out admin")
+	for _, n := range c.nodes() {
+		c.dfsctl(fmt.Sprintf("cert issue %s %s --ca ca --out %[2]s", n.role, n.name), n.settings...)
+	}
+	c.dfsctl("format --config nn1/node.toml", policy...)
+	c.nameNodes[0].start()
+	for _, n := range c.nameNodes[1:] {
+		c.dfsctl("ha add --config admin/client.toml " + n.name)
+	}
+	for _, n := range c.nodes() {
+		n.start()
+	}
+	for _, n := range c.nameNodes[1:] {
+		c.dfsctl("ha add --wait --config admin/client.toml " + n.name)
+	}
+	var err error
+	c.credentials, err = wire.LoadCredentials(filepath.Join(c.dir, "admin"))
+	must(c.t, err)
+	admin, err := client.New(c.clientConfig(0))
+	must(c.t, err)
+	defer admin.Close()
+	// A cluster that has known only one DataNode promises only one copy.
+	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
+		if nodes, err := admin.AllNodes(c.t.Context()); len(nodes) == len(c.dataNodes) {
+			return
+		} else if time.Now().After(deadline) {
+			c.t.Fatalf("only %d DataNodes have registered: %v", len(nodes), err)
+		}
+	}
+}
+
+func (c *cluster) program() string { return filepath.Join(c.dir, "dfsctl") }
+func (c *cluster) nodes() []*node  { return slices.Concat(c.nameNodes, c.dataNodes) }
+
+func (c *cluster) dfsctl(command string, settings ...string) {
+	c.t.Helper()
+	args := append([]string{c.program()}, strings.Fields(command)...)
+	for _, setting := range settings {
+		args = append(args, "--set", setting)
+	}
+	cmd := c.network.clients.command(args...)
+	cmd.Dir, cmd.Env = c.dir, append(os.Environ(), "DFSCTL_CONFIG=", "XDG_CONFIG_HOME="+c.dir)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		c.t.Fatalf("dfsctl %s: %v\n%s", command, err, output)
+	}
+}
+
+func (c *cluster) addresses() (addresses []string) {
+	for _, n := range c.nameNodes {
+		addresses = append(addresses, n.address)
+	}
+	return addresses
+}
+
+// clientConfig has a timeout that some faults outlast, so that calls are left in doubt.
+func (c *cluster) clientConfig(number int) client.Config {
+	return client.Config{NameNodes: c.addresses(), Credentials: c.credentials, Timeout: 4 * time.Second, NoShortCircuit: number%2 == 1}
+}
+
+// active returns the NameNode that serves or, if none does just now, otherwise.
+func (c *cluster) active(ctx context.Context, otherwise *node) *node {
+	admin, err := client.New(c.clientConfig(0))
+	must(c.t, err)
+	defer admin.Close()
+	ctx, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
+	defer cancel()
+	status, _ := admin.Status(ctx)
+	for _, n := range c.nameNodes {
+		if n.name == string(status.Active) {
+			return n
+		}
+	}
+	return otherwise
+}
+
+func (c *cluster) killAll() { kill(c.nodes()...) }
+
+// stored is the size of all the nodes' files, logs included.
+func (c *cluster) stored() (total int64) {
+	for _, n := range c.nodes() {
+		for _, size := range filesIn(n.dir) {
+			total += size
+		}
+	}
+	return total
+}
+
+// filesIn maps the paths of files to their sizes. It passes over those that go while it looks.
+func filesIn(dir string) map[string]int64 {
+	sizes := map[string]int64{}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			if info, err := entry.Info(); err == nil {
+				sizes[path] = info.Size()
+			}
+		}
+		return nil
+	})
+	return sizes
+}
