@@ -1,56 +1,15 @@
 package files
 
 import (
-	"math"
 	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
-	"dfsctl/cli/files/perm"
 	"dfsctl/cli/shell"
-	"dfsctl/wire"
+	"dfsctl/tui/text"
 )
 
-// statusJSON is what ls, stat and find print with --json.
-type statusJSON struct {
-	Path        string    `json:"path"`
-	Type        string    `json:"type"`
-	Size        int64     `json:"size"`
-	Replication int       `json:"replication"`
-	BlockSize   int64     `json:"block_size"`
-	Owner       string    `json:"owner"`
-	Group       string    `json:"group"`
-	Mode        string    `json:"mode"`
-	ModTime     timestamp `json:"mtime"`
-	AccessTime  timestamp `json:"atime"`
-	Open        bool      `json:"open"`
-}
-
-func (i item) json() statusJSON {
-	return statusJSON{
-		Path: i.path, Type: typeName(i.Dir), Size: i.Size, Replication: i.Replication, BlockSize: i.BlockSize,
-		Owner: i.Owner, Group: i.Group, Mode: perm.Octal(i.Mode),
-		ModTime: timestamp(i.ModTime), AccessTime: timestamp(i.AccessTime), Open: i.Open,
-	}
-}
-
-func typeName(dir bool) string {
-	if dir {
-		return "directory"
-	}
-	return "file"
-}
-
-// timestamp is a time in JSON: RFC 3339 of a fixed width, so that it sorts as text.
-type timestamp wire.Time
-
-func (t timestamp) MarshalText() ([]byte, error) {
-	return wire.Time(t).Std().UTC().AppendFormat(nil, "2006-01-02T15:04:05.000Z07:00"), nil
-}
-
-// minute spells a time for a listing, in the local zone.
-func minute(t wire.Time) string { return t.Std().Format(time.DateOnly + " 15:04") }
+func (i item) json() shell.FileJSON { return shell.DescribeFile(i.path, i.FileStatus) }
 
 func number[N int | int64](n N) string { return strconv.FormatInt(int64(n), 10) }
 
@@ -61,18 +20,10 @@ const humanUsage = "print sizes such as 1.5 G"
 
 // spell writes a size in bytes or, as HDFS does with -h, as "512", "64 M" or "1.5 G".
 func (s sizeStyle) spell(size int64) string {
-	if !s.human || size < 1024 {
-		return number(size)
+	if s.human {
+		return text.HadoopSize(size, 1)
 	}
-	const prefixes = "KMGTPE"
-	power, unit := 0, int64(1024)
-	for ; power < len(prefixes)-1 && math.Round(float64(size)/float64(unit)*10) >= 10240; power++ {
-		unit *= 1024
-	}
-	if size%unit == 0 {
-		return number(size/unit) + " " + prefixes[power:power+1]
-	}
-	return strconv.FormatFloat(float64(size)/float64(unit), 'f', 1, 64) + " " + prefixes[power:power+1]
+	return number(size)
 }
 
 // columns prints rows in columns that grow to fit. It holds back a bounded number of rows.

@@ -145,7 +145,7 @@ func (l *lister) print(found item) {
 	if found.Open && l.StdoutIsTerminal {
 		shown += "  (open)"
 	}
-	l.table.add(kind+perm.Symbolic(found.Mode), replication, found.Owner, found.Group, l.spell(found.Size), minute(l.timeOf(found)), shown)
+	l.table.add(kind+perm.Symbolic(found.Mode), replication, found.Owner, found.Group, l.spell(found.Size), shell.Minute(l.timeOf(found)), shown)
 }
 
 func printableOrMark(r rune) rune {

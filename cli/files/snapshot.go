@@ -55,14 +55,14 @@ func ofDirectory(env *shell.Env, run func(j *job, dir item, names []string) erro
 }
 
 type snapshotJSON struct {
-	Path    string    `json:"path"`
-	Dir     string    `json:"dir"`
-	Name    string    `json:"name"`
-	Created timestamp `json:"created"`
+	Path    string          `json:"path"`
+	Dir     string          `json:"dir"`
+	Name    string          `json:"name"`
+	Created shell.Timestamp `json:"created"`
 }
 
 func describeSnapshot(s wire.Snapshot) snapshotJSON {
-	return snapshotJSON{s.Path(), s.Dir, s.Name, timestamp(s.Created)}
+	return snapshotJSON{s.Path(), s.Dir, s.Name, shell.Timestamp(s.Created)}
 }
 
 func (j *job) createSnapshot(dir item, names []string) error {
@@ -94,7 +94,7 @@ func (j *job) listSnapshots(args []string) error {
 			case j.JSON:
 				j.PrintJSON(describeSnapshot(s))
 			default:
-				table.add(minute(s.Created), s.Name, s.Path())
+				table.add(shell.Minute(s.Created), s.Name, s.Path())
 			}
 		}
 	}
@@ -131,7 +131,7 @@ func (j *job) diffSnapshots(dir item, names []string) error {
 	for _, d := range differences {
 		switch {
 		case j.JSON:
-			j.PrintJSON(differenceJSON{d.Kind, d.Path, d.To, typeName(d.Dir)})
+			j.PrintJSON(differenceJSON{d.Kind, d.Path, d.To, shell.FileType(d.Dir)})
 		case d.Kind == client.Renamed:
 			j.Printf("R\t%s -> %s\n", relative(d.Path), relative(d.To))
 		default:

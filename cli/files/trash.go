@@ -28,13 +28,13 @@ cluster's trash_period.`,
 }
 
 type trashJSON struct {
-	ID      wire.TrashID `json:"id"`
-	Path    string       `json:"path"`
-	Type    string       `json:"type"`
-	User    string       `json:"user"`
-	Size    int64        `json:"size"`
-	Deleted timestamp    `json:"deleted"`
-	Expires timestamp    `json:"expires"`
+	ID      wire.TrashID    `json:"id"`
+	Path    string          `json:"path"`
+	Type    string          `json:"type"`
+	User    string          `json:"user"`
+	Size    int64           `json:"size"`
+	Deleted shell.Timestamp `json:"deleted"`
+	Expires shell.Timestamp `json:"expires"`
 }
 
 func trashLsCommand(env *shell.Env) *cobra.Command {
@@ -60,12 +60,12 @@ func trashLsCommand(env *shell.Env) *cobra.Command {
 				return err
 			case len(wanted) > 0 && !slices.ContainsFunc(wanted, related):
 			case j.JSON:
-				j.PrintJSON(trashJSON{t.ID, t.Path, typeName(t.Dir), t.User, t.Bytes, timestamp(t.Deleted), timestamp(t.Expires)})
+				j.PrintJSON(trashJSON{t.ID, t.Path, shell.FileType(t.Dir), t.User, t.Bytes, shell.Timestamp(t.Deleted), shell.Timestamp(t.Expires)})
 			default:
 				if t.Dir {
 					t.Path += "/"
 				}
-				table.add(number(int64(t.ID)), t.User, sizes.spell(t.Bytes), minute(t.Deleted), minute(t.Expires), t.Path)
+				table.add(number(int64(t.ID)), t.User, sizes.spell(t.Bytes), shell.Minute(t.Deleted), shell.Minute(t.Expires), t.Path)
 			}
 		}
 		return nil

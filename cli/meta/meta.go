@@ -24,18 +24,15 @@ func Command(env *shell.Env) *cobra.Command {
 }
 
 type imageJSON struct {
-	Cluster wire.ClusterID `json:"cluster"`
-	TxID    wire.TxID      `json:"txid"`
-	Time    string         `json:"time"`
-	Size    int64          `json:"size"`
+	Cluster wire.ClusterID  `json:"cluster"`
+	TxID    wire.TxID       `json:"txid"`
+	Time    shell.Timestamp `json:"time"`
+	Size    int64           `json:"size"`
 }
 
 func describeImage(image wire.ImageInfo) imageJSON {
-	return imageJSON{image.Cluster, image.TxID, timestamp(image.Time), image.Size}
+	return imageJSON{image.Cluster, image.TxID, shell.Timestamp(image.Time), image.Size}
 }
-
-// timestamp is RFC 3339 of a fixed width, so that it sorts as text.
-func timestamp(t wire.Time) string { return t.Std().UTC().Format("2006-01-02T15:04:05.000Z07:00") }
 
 func moment(t wire.Time) string { return t.Std().Format(time.DateTime + " MST") }
 

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -30,18 +29,12 @@ func summarize(image *checkpoint.Image) summaryJSON {
 	return summaryJSON{describeImage(image.ImageInfo), image.Files, image.Directories, image.Blocks}
 }
 
-type entryJSON struct {
-	Path        string      `json:"path"`
-	Type        string      `json:"type"`
-	Size        int64       `json:"size"`
-	Replication int         `json:"replication"`
-	BlockSize   int64       `json:"block_size"`
-	Owner       string      `json:"owner"`
-	Group       string      `json:"group"`
-	Mode        string      `json:"mode"`
-	ModTime     string      `json:"mtime"`
-	Open        bool        `json:"open"`
-	Blocks      []blockJSON `json:"blocks"`
+// EntryJSON is a file or directory of an image, as --json shows it.
+type EntryJSON struct {
+	shell.FileJSON
+	Blocks     []blockJSON `json:"blocks"`
+	NamesQuota int64       `json:"names_quota,omitempty"`
+	SpaceQuota int64       `json:"space_quota,omitempty"`
 }
 
 type blockJSON struct {
@@ -92,23 +85,24 @@ func showImage(ctx context.Context, env *shell.Env, path string, summary bool) e
 
 func printEntry(env *shell.Env, entry namespace.Walked) {
 	s := entry.Status
-	kind, letter, replication := "file", "-", fmt.Sprint(s.Replication)
+	letter, replication := "-", fmt.Sprint(s.Replication)
 	if s.Dir {
-		kind, letter, replication = "directory", "d", "-"
+		letter, replication = "d", "-"
 	}
 	if !env.JSON {
 		env.Printf("%s%s %3s %-8s %-10s %12d %s %s\n", letter, perm.Symbolic(s.Mode), replication, env.Text(s.Owner), env.Text(s.Group),
-			s.Size, s.ModTime.Std().Format(time.DateOnly+" 15:04"), env.Text(entry.Path))
+			s.Size, shell.Minute(s.ModTime), env.Text(entry.Path))
 		return
 	}
 	blocks := make([]blockJSON, len(entry.Blocks))
 	for i, block := range entry.Blocks {
 		blocks[i] = blockJSON(block)
 	}
-	env.PrintJSON(entryJSON{entry.Path, kind, s.Size, s.Replication, s.BlockSize, s.Owner, s.Group, perm.Octal(s.Mode), timestamp(s.ModTime), s.Open, blocks})
+	env.PrintJSON(EntryJSON{shell.DescribeFile(entry.Path, s), blocks, entry.Quota.Names, entry.Quota.Space})
 }
 
-type editJSON struct {
+// EditJSON is an edit as --json shows it.
+type EditJSON struct {
 	TxID    wire.TxID      `json:"txid"`
 	Term    wire.Term      `json:"term"`
 	Edit    string         `json:"edit"`
@@ -143,9 +137,9 @@ Damage is reported, with exit code 1, after all that can be read. This needs no 
 
 func printEdit(env *shell.Env, edit checkpoint.Edit) {
 	conceal(edit.Request)
-	shown := editJSON{TxID: edit.TxID, Term: edit.Term, Edit: edit.Name, User: edit.User, Request: edit.Request}
+	shown := EditJSON{TxID: edit.TxID, Term: edit.Term, Edit: edit.Name, User: edit.User, Request: edit.Request}
 	if edit.Time != 0 {
-		shown.Time = timestamp(edit.Time)
+		shown.Time = shell.Timestamp(edit.Time).String()
 	}
 	if env.JSON {
 		env.PrintJSON(shown)

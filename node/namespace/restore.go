@@ -19,6 +19,7 @@ type Walked struct {
 	Status wire.FileStatus
 	// Blocks have the lengths that the file holds of them.
 	Blocks []wire.Block
+	Quota  wire.Quota
 }
 
 // Walk yields the whole tree in name order, without regard to permissions.
@@ -39,7 +40,7 @@ func (v *View) walkFrom(path, name string, node *inode, yield func(Walked) bool)
 		}
 		return yield(walked)
 	}
-	if !yield(walked) {
+	if walked.Quota = v.guard(node.id).Quota; !yield(walked) {
 		return false
 	}
 	for name, child := range v.children(node.id, "") {
