@@ -3,11 +3,14 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 
 	"dfsctl/cli"
 	"dfsctl/cli/shell"
 )
 
 func main() {
-	os.Exit(cli.Main(os.Args[1:], shell.Process{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv}))
+	os.Exit(cli.Main(os.Args[1:], shell.Process{
+		Program: filepath.Base(os.Args[0]), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv,
+	}))
 }

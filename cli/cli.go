@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -16,8 +17,10 @@ import (
 	"dfsctl/cli/check"
 	"dfsctl/cli/daemon"
 	"dfsctl/cli/demo"
+	"dfsctl/cli/deploy"
 	"dfsctl/cli/files"
 	"dfsctl/cli/ha"
+	"dfsctl/cli/hdfs"
 	"dfsctl/cli/local"
 	"dfsctl/cli/meta"
 	"dfsctl/cli/operate"
@@ -31,7 +34,11 @@ func Main(args []string, process shell.Process) int {
 		paceCollector(0)
 	}
 	env := shell.New(process)
-	return int(env.Execute(interruptible(), newRoot(env), args))
+	root := hdfs.Root(env, Root, process.Program, args)
+	if root == nil {
+		root = Root(env)
+	}
+	return int(env.Execute(interruptible(), root, args))
 }
 
 // interruptible returns a context that SIGINT or SIGTERM ends. A second signal ends the process.
@@ -50,7 +57,8 @@ func interruptible() context.Context {
 	return ctx
 }
 
-func newRoot(env *shell.Env) *cobra.Command {
+// Root returns the tree of all commands, which run in env.
+func Root(env *shell.Env) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "dfsctl",
 		Short: "A distributed file system in one program",
@@ -74,7 +82,8 @@ To run one that stays, on this machine:
 		{"Watch", []*cobra.Command{admin.StatusCommand(env), screen.Command(env), operate.EventsCommand(env), check.DoctorCommand(env), operate.NodeCommand(env), balance.TopologyCommand(env)}},
 		{"Operate", []*cobra.Command{check.FsckCommand(env), balance.BalancerCommand(env), balance.PlacementCommand(env), operate.SafeModeCommand(env), ha.Command(env), operate.RepairCommand(env), operate.LeaseCommand(env)}},
 		{"Metadata", []*cobra.Command{meta.Command(env)}},
-		{"Deploy", append(daemon.Commands(env), cert.Command(env))},
+		{"Deploy", slices.Concat([]*cobra.Command{deploy.Command(env), cert.Command(env)}, daemon.Commands(env))},
+		{"HDFS's spellings", hdfs.Commands(env, Root)},
 		{"Other", []*cobra.Command{admin.ConfigCommand(env), bench.Command(env), versionCommand(env), completionCommand(env)}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
@@ -84,5 +93,6 @@ To run one that stays, on this machine:
 		}
 	}
 	root.SetHelpCommandGroupID("Other")
+	addCompletions(env, root)
 	return root
 }

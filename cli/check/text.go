@@ -189,11 +189,11 @@ func (v *textView) end(report *fsck.Report, err error) {
 	row("Total dirs", "%d", report.Directories)
 	row("Total symlinks", "0")
 	v.env.Printf("\nReplicated Blocks:\n")
-	row("Total size", "%d B", report.Bytes)
+	v.env.Printf(" Total size:\t%d B\n", report.Bytes) // HDFS does not align these two
 	if report.OpenFiles > 0 {
-		row("Total files", "%d (Files currently being written: %d)", report.Files, report.OpenFiles)
+		v.env.Printf(" Total files:\t%d (Files currently being written: %d)\n", report.Files, report.OpenFiles)
 	} else {
-		row("Total files", "%d", report.Files)
+		v.env.Printf(" Total files:\t%d\n", report.Files)
 	}
 	row("Total blocks (validated)", "%d (avg. block size %d B)", blocks, report.Bytes/max(blocks, 1))
 	if !report.Healthy() {

@@ -20,6 +20,7 @@ import (
 
 // Process is what the operating system gives a command. Tests put buffers in it.
 type Process struct {
+	Program        string // the name that it was started by, without its folder
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	Getenv         func(string) string
@@ -46,6 +47,8 @@ type Env struct {
 
 	// BeforeMessage, if set, runs before each line for stderr, so that a progress bar can make way.
 	BeforeMessage func()
+	// Reword, if set, makes the line for a message, in place of "CMD: MESSAGE".
+	Reword func(message string) string
 
 	stdin   io.Reader
 	stdout  io.Writer
@@ -74,6 +77,17 @@ func New(p Process) *Env {
 	}
 	e.cluster.init(e)
 	return e
+}
+
+// Child returns the world for a command that this one runs. Its results go to stdout or, if that is
+// nil, where this one's go.
+func (e *Env) Child(stdout io.Writer) *Env {
+	if stdout == nil {
+		stdout = e.stdout
+	}
+	child := New(Process{Stdin: e.stdin, Stdout: stdout, Stderr: e.Stderr, Getenv: e.Getenv})
+	child.Reword = e.Reword
+	return child
 }
 
 func isTerminal(stream any) bool {

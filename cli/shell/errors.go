@@ -135,5 +135,10 @@ func (e *Env) message(line string) {
 	if e.BeforeMessage != nil {
 		e.BeforeMessage()
 	}
-	fmt.Fprintf(e.Stderr, "%s: %s\n", e.command, text.Escape(line))
+	if e.Reword != nil {
+		line = e.Reword(line)
+	} else {
+		line = e.command + ": " + line
+	}
+	fmt.Fprintln(e.Stderr, text.Escape(line))
 }

@@ -34,6 +34,10 @@ func TestScripts(t *testing.T) {
 	// Linking the program in makes any change to it void this package's cached result.
 	fmt.Fprintf(io.Discard, "%p", cli.Main)
 	bin := buildProgram(t)
+	source, err := filepath.Abs("../..")
+	if err != nil {
+		t.Fatal(err)
+	}
 	testscript.Run(t, testscript.Params{
 		Dir:                ".",
 		RequireUniqueNames: true,
@@ -44,6 +48,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("XDG_STATE_HOME", filepath.Join(home, "state"))
 			env.Setenv("CLUSTER", filepath.Join(home, "state", "dfsctl", "local"))
 			env.Setenv("PATH", fmt.Sprintf("%s%c%s", bin, filepath.ListSeparator, env.Getenv("PATH")))
+			env.Setenv("SOURCE", source)
 			env.Setenv("TZ", "UTC")
 			env.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1")
 			env.Defer(func() { stopNodes(env) })

@@ -1,0 +1,165 @@
+package hdfs
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"dfsctl/cli/shell"
+)
+
+// tool is one of the words that may follow `hdfs`. It has either verbs or only one thing to do.
+type tool struct {
+	name, short string
+	aliases     []string
+	verbs       []verb
+	only        *verb
+	// refused gives the reason for each verb of HDFS's that is not supported.
+	refused reasons
+	// flagsFirst makes an operand of all that follows the first one.
+	flagsFirst bool
+}
+
+// reasons says why words are not supported.
+type reasons map[string]string
+
+// Reasons that several words have.
+const (
+	noACLs          = "there are no ACLs; use chmod, chown and chgrp"
+	noXAttrs        = "there are no extended attributes"
+	noErasureCoding = "there is no erasure coding"
+	noStorageTypes  = "there are no storage types"
+	noFederation    = "there is no federation"
+)
+
+func unsupported(word, reason string) error {
+	return shell.Usagef("%s is not supported: %s", word, reason)
+}
+
+func (t *tool) command(env *shell.Env, native Native) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: t.name + " COMMAND [ARG...]", Aliases: t.aliases, Short: t.short, Long: t.short + ".",
+		DisableFlagParsing: true, DisableFlagsInUseLine: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c := &call{Env: env, ctx: cmd.Context(), native: native, name: t.name}
+			env.Reword = c.reword
+			globals := cmd.Root().PersistentFlags()
+			c.globals, args = takeGlobals(globals, args)
+			if err := globals.Parse(c.globals); err != nil {
+				return shell.Usage(err)
+			}
+			if env.JSON {
+				return unsupported("--json", "the native commands have it")
+			}
+			if globals.Changed("help") || len(args) > 0 && slices.Contains([]string{"-h", "-help", "-usage", "help"}, args[0]) {
+				return cmd.Help()
+			}
+			return t.run(c, cmd, args)
+		},
+	}
+	if t.only != nil {
+		cmd.Use = strings.TrimSpace(t.name + " " + t.only.synopsis)
+		return cmd
+	}
+	cmd.Long += " COMMAND is one of:\n"
+	for _, v := range t.verbs {
+		cmd.Long += "\n  " + v.usage()
+		cmd.ValidArgs = append(cmd.ValidArgs, v.name)
+	}
+	return cmd
+}
+
+func (t *tool) run(c *call, cmd *cobra.Command, args []string) error {
+	args, err := c.takeGenericOptions(args)
+	if err != nil {
+		return err
+	}
+	v, usage := t.only, cmd.UseLine()
+	if v == nil {
+		if len(args) == 0 {
+			cmd.SetOut(c.Stderr)
+			return errors.Join(cmd.Help(), shell.ExitUsage)
+		}
+		c.name = args[0]
+		if reason := t.refused[args[0]]; reason != "" {
+			return unsupported("this command", reason)
+		}
+		i := slices.IndexFunc(t.verbs, func(v verb) bool { return v.name == args[0] })
+		if i < 0 {
+			return c.misused(errors.New("Unknown command"), cmd.UseLine()+"; -help lists the commands") //nolint:staticcheck // HDFS's words
+		}
+		v, args = &t.verbs[i], args[1:]
+		usage = cmd.CommandPath() + " " + v.usage()
+	}
+	if c.arguments, err = v.parse(args, t.flagsFirst); err != nil {
+		return c.misused(err, usage)
+	}
+	c.name = cmp.Or(strings.TrimPrefix(v.name, "-"), t.name)
+	return v.run(c)
+}
+
+func (c *call) misused(err error, usage string) error {
+	c.Report("", shell.Usage(err))
+	fmt.Fprintf(c.Stderr, "Usage: %s\n", usage)
+	return nil
+}
+
+// settingOf names the setting that stands for each of Hadoop's that -D may give.
+var settingOf = map[string]string{
+	"dfs.replication":   "replication",
+	"dfs.blocksize":     "block_size",
+	"dfs.block.size":    "block_size",
+	"dfs.hosts.exclude": "exclude_file",
+}
+
+// takeGenericOptions obeys the options that every Hadoop tool takes before its own, and returns what follows them.
+func (c *call) takeGenericOptions(args []string) (rest []string, err error) {
+	for err == nil && len(args) > 0 {
+		if property, glued := strings.CutPrefix(args[0], "-D"); glued && property != "" {
+			args, err = args[1:], c.define(property)
+			continue
+		}
+		obey := map[string]func(string) error{
+			"-D": c.define, "-fs": c.checkURL,
+			"-ns":   func(service string) error { return c.checkURL("hdfs://" + service) },
+			"-conf": func(string) error { return unsupported("-conf", "Hadoop's XML is not read; use --config FILE") },
+		}[args[0]]
+		switch {
+		case obey == nil:
+			return args, nil
+		case len(args) == 1:
+			return nil, shell.Usagef("%s needs a value", args[0])
+		}
+		args, err = args[2:], obey(args[1])
+	}
+	return args, err
+}
+
+func (c *call) define(property string) error {
+	if property == "dfs.checksum.combine.mode=COMPOSITE_CRC" { // the only kind that there is
+		return nil
+	}
+	key, value, _ := strings.Cut(property, "=")
+	setting := settingOf[key]
+	if setting == "" {
+		return unsupported("-D "+key, "only dfs.replication, dfs.blocksize and dfs.hosts.exclude are; see `dfsctl config`")
+	}
+	c.Assignments = append(c.Assignments, setting+"="+value)
+	c.globals = append(c.globals, "--set", setting+"="+value)
+	return nil
+}
+
+// checkURL refuses the name of any cluster but the configured one. It leaves c's settings unread, for a later -D.
+func (c *call) checkURL(url string) error {
+	if !strings.Contains(url, "://") {
+		url = "hdfs://" + url
+	}
+	probe := c.Child(nil)
+	probe.ConfigFile, probe.Assignments = c.ConfigFile, c.Assignments
+	_, err := probe.StripURL(url)
+	return err
+}
