@@ -126,6 +126,8 @@ func runTopologyScript(ctx context.Context, script, host string) (string, error)
 	switch words := bytes.Fields(output); {
 	case ctx.Err() != nil:
 		return "", fmt.Errorf("did not answer within %v", scriptTimeout)
+	case command.Process == nil:
+		return "", fmt.Errorf("failed: %w", cmp.Or(CheckScript(script), err))
 	case err != nil:
 		return "", errors.New(strings.TrimSuffix(fmt.Sprintf("failed: %v: %.200s", err, bytes.Join(bytes.Fields(complaint), []byte(" "))), ": "))
 	case len(words) != 1 || !printable(string(words[0])):
