@@ -35,6 +35,9 @@ const maxIdleStreams = 16
 
 // Pool makes connections and reuses them. It is safe for concurrent use.
 type Pool struct {
+	// For, if a gateway sets it before the first connection, makes its calls those of whoever gave the proof.
+	For *Proof
+
 	credentials *Credentials
 	dial        DialFunc
 	open        context.Context
@@ -93,7 +96,7 @@ func (p *Pool) establish(endpoint Endpoint, d *dialing) {
 	defer close(d.done)
 	// A NameNode sends DataNodes orders, not block bytes, and those stay inside TLS.
 	blocks := endpoint.Role == RoleDataNode && p.credentials.Identity.Role != RoleNameNode
-	link, err := p.connect(p.open, endpoint, hello{Version: Version, Blocks: blocks})
+	link, err := p.connect(p.open, endpoint, hello{Version: Version, Blocks: blocks, For: p.proofFor(endpoint)})
 	if err != nil {
 		d.err = err
 		return

@@ -22,6 +22,8 @@ type Server struct {
 	Audit func(caller *Caller, op string, request any, err error)
 	// Meter, if set, is asked once for each op that is handled, and returns what is told of each such call.
 	Meter func(op string) func(took time.Duration, err error)
+	// Vouch, if set, says for whom a gateway acts. It is asked at each call.
+	Vouch func(ctx context.Context, claim *Delegation) (Holder, error)
 
 	credentials *Credentials
 	log         *slog.Logger
@@ -45,6 +47,8 @@ type Caller struct {
 	Host    netip.Addr
 	// Gone is closed when the connection ends.
 	Gone <-chan struct{}
+	// Via is set if the connection is a gateway's, on behalf of someone.
+	Via *Delegation
 
 	account *account
 }
@@ -97,6 +101,7 @@ func (s *Server) serveConnection(ctx context.Context, raw net.Conn, greeted func
 			return asked, welcome{}, err
 		}
 		caller.Identity, caller.Expires = link.Peer, link.peerExpires
+		caller.Via = s.credentials.DelegationOf(link.Peer, asked.For)
 		answer := welcome{Version: Version, Error: s.admit(link, caller, asked)}
 		answer.Plain = asked.Blocks && s.PlainBlocks != nil && s.PlainBlocks()
 		return asked, answer, link.Send(&answer, nil)

@@ -178,9 +178,12 @@ func (c *serverConn) dispatch(ctx context.Context, call *Call, head requestHead)
 	if !ok {
 		return nil, Incompatible.Errorf("this node has no call %.40q; it may run an older dfsctl", head.op)
 	}
-	if who := c.caller.Identity; !route.callers.Admits(who) {
+	if err := c.server.standIn(ctx, call, head.op); err != nil {
+		return nil, err
+	}
+	if who := call.Identity; !route.callers.Admits(who) {
 		refusal := Denied.Errorf("Permission denied: the %s %s may not call %s", who.Role, who.Name, head.op)
-		c.server.audit(c.caller, head.op, nil, refusal)
+		c.server.audit(call.Caller, head.op, nil, refusal)
 		return nil, refusal
 	}
 	ctx, cancel := context.WithTimeout(ctx, head.timeout)
