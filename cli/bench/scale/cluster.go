@@ -5,7 +5,6 @@ package scale
 import (
 	"context"
 	"fmt"
-	"net"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -33,6 +32,7 @@ type Report func(name string, value float64, decimals int, unit string)
 type cluster struct {
 	report   Report
 	nameNode *nameNode
+	board    *switchboard
 	nodes    []*dataNode
 	byName   map[wire.NodeName]*dataNode
 	// admin makes the changes, and prober times calls beside them over a connection of its own.
@@ -57,6 +57,11 @@ func Run(ctx context.Context, files, nodes int, report Report) error {
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer c.nameNode.kill()
+	if c.board, err = newSwitchboard(); err != nil {
+		return err
+	}
+	defer c.board.Close()
+	running.Go(c.board.connect)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if err := c.nameNode.start(ctx); err != nil {
@@ -89,12 +94,9 @@ func issue(authority wire.Authority, who wire.Identity) (*wire.Credentials, erro
 }
 
 func (c *cluster) addNode(ctx context.Context, authority wire.Authority, i int, running *sync.WaitGroup) (err error) {
-	d := &dataNode{wake: make(chan struct{}, 1)}
+	d := &dataNode{listener: c.board.newLine(), wake: make(chan struct{}, 1)}
 	d.Name, d.Rack = wire.NodeName(fmt.Sprintf("dn%05d", i)), fmt.Sprintf("/rack%03d", i/rackSize)
 	if d.credentials, err = issue(authority, wire.Identity{Name: string(d.Name), Role: wire.RoleDataNode}); err != nil {
-		return err
-	}
-	if d.listener, err = net.Listen("tcp", anyLoopbackPort); err != nil {
 		return err
 	}
 	d.Address = d.listener.Addr().String()

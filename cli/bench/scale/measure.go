@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"dfsctl/fsck"
 	"dfsctl/wire"
@@ -36,6 +39,8 @@ func (c *cluster) measure(ctx context.Context, files int) error {
 		func() error {
 			return c.rate("fill-one-directory", flatFiles, func() error { return c.fill(ctx, flatFiles, flat) })
 		},
+		func() error { return c.stat(ctx, "stat", files-flatFiles, nested) },
+		func() error { return c.stat(ctx, "stat-one-directory", flatFiles, flat) },
 		func() error { return c.memory(ctx, "", empty, files) },
 		func() error { return c.idle(ctx) },
 		func() error { return c.longWork(ctx) },
@@ -65,6 +70,24 @@ func (c *cluster) rate(name string, files int, work func() error) error {
 	}
 	c.report(name, float64(files)/time.Since(start).Seconds(), 0, "files/s")
 	return nil
+}
+
+// stat looks up some of count files, drawn at random.
+func (c *cluster) stat(ctx context.Context, name string, count int, path func(i int) string) error {
+	const callers = 64
+	each := min(count, 200_000)/callers + 1
+	return c.rate(name, callers*each, func() error {
+		group, ctx := errgroup.WithContext(ctx)
+		for range callers {
+			group.Go(func() (err error) {
+				for i := 0; i < each && err == nil; i++ {
+					_, err = c.admin.Stat(ctx, path(rand.N(count)))
+				}
+				return err
+			})
+		}
+		return group.Wait()
+	})
 }
 
 // memory reports the heap's growth since the cluster was empty, and the whole process's resident memory.
