@@ -81,6 +81,9 @@ const (
 	CreateStream
 	// CreateUpload opens a file that gets its name, and replaces any old one, only when it is closed.
 	CreateUpload
+	// CreateAnchor is CreateStream for a file that its directory depends on: if the lease ends
+	// other than by closing the file, the directory goes to the trash.
+	CreateAnchor
 )
 
 // CreateRequest makes a file, and any missing parents. It never replaces a directory.

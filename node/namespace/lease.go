@@ -36,6 +36,8 @@ type Lease struct {
 	Upload *wire.CreateRequest `msgpack:"upload,omitempty"`
 	// UploadDir is the deepest directory of its path that existed when the upload began.
 	UploadDir wire.FileID `msgpack:"upload_dir,omitempty"`
+	// Anchor is what goes to the trash unless the writer closes the file.
+	Anchor *Anchor `msgpack:"anchor,omitempty"`
 }
 
 func (l *Lease) stamp(id wire.BlockID) (wire.Stamp, bool) {
@@ -124,6 +126,9 @@ func (t *txn) recover(r *RecoverRequest) error {
 		t.releaseBlocks(&file.inode)
 	} else {
 		t.store(file)
+	}
+	if lease.Anchor != nil {
+		t.dropAnchored(lease.Anchor)
 	}
 	return nil
 }

@@ -51,7 +51,7 @@ func (t *txn) create(r *wire.CreateRequest) error {
 	if err := wire.CheckLayout(r.BlockSize, r.Replication); err != nil {
 		return wire.AsError(err).At(r.Path)
 	}
-	if r.Kind > wire.CreateUpload || r.Kind != wire.CreateWhole && r.Block != nil {
+	if r.Kind > wire.CreateAnchor || r.Kind != wire.CreateWhole && r.Block != nil {
 		return wire.Invalid.Errorf("create has no kind %d that takes these fields", r.Kind).At(r.Path)
 	}
 	var size int64
@@ -81,6 +81,9 @@ func (t *txn) create(r *wire.CreateRequest) error {
 		t.attach(uploadsID, numberName(file.id), file)
 	} else {
 		t.publish(&p, r, file)
+	}
+	if r.Kind == wire.CreateAnchor {
+		t.anchor(file.id, r.Path)
 	}
 	return nil
 }
