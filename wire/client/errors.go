@@ -3,11 +3,12 @@ package client
 import (
 	"context"
 	"errors"
+	"io/fs"
 
 	"dfsctl/wire"
 )
 
-var errClosed = wire.Failed.Errorf("the client is closed")
+var errClosed = causedError{wire.Failed.Errorf("the client is closed"), fs.ErrClosed}
 
 // causedError has the kind and text of one error, and keeps another visible to errors.Is.
 type causedError struct {
