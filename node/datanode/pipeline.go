@@ -131,7 +131,7 @@ func (p *pipeline) blameLink(err error) error {
 
 func (p *pipeline) admit(ctx context.Context) error {
 	request, sender := &p.request, p.link.Peer
-	if !(wire.Users | wire.DataNodes).Admits(sender) {
+	if !(wire.Users | wire.DataNodes | wire.Gateways).Admits(sender) {
 		return wire.Denied.Errorf("Permission denied: the %s %s may not write blocks", sender.Role, sender.Name)
 	}
 	grant, err := p.node.settings.grant(ctx, request.Token, sender)
