@@ -58,10 +58,8 @@ Keep the number of voters odd: two need both, and three survive the loss of one.
 			return err
 		}
 		return followUp(ctx, env, cluster, name, *wait, func() {
-			env.Infof("Invited %s. Issue its folder, copy that to its host, and start it there:", name)
-			env.Infof("  dfsctl cert issue namenode %s --ca CA --out %[1]s --set listen=HOST:8020", name)
-			env.Infof("  dfsctl namenode --config %s/node.toml", name)
-			env.Infof("For a JournalNode or checkpoint node, write journalnode or checkpointnode in both. Do not run `format`.")
+			env.Infof("Invited %s. Start it on a blank directory, and it joins. Do not run `format`.", name)
+			env.Infof("If it has no credentials and settings yet, `dfsctl init` or `dfsctl cert issue` writes them.")
 		})
 	})
 }
