@@ -170,7 +170,9 @@ func (a *authority) sign(who wire.Identity) (wire.PEM, error) {
 		return wire.PEM{}, shell.Usagef("%s is the name of a %s, and to revoke one would revoke the other; choose another name", who.Name, newest.Role)
 	}
 	pem, err := a.Issue(who, max(wire.SerialAt(time.Now()), newest.Serial+1).Time())
-	if err != nil {
+	if errors.Is(err, wire.Invalid) {
+		err = shell.Usage(err)
+	} else if err != nil {
 		err = fmt.Errorf("the authority in %s: %w", a.dir, err)
 	}
 	return pem, err

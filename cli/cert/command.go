@@ -66,6 +66,7 @@ func issueCommand(env *shell.Env, authorityDir *string) *cobra.Command {
 The folder can be copied to another host. Settings given with --set go into its file.`,
 		Example: `  dfsctl cert issue user ann --group dev --ca ca --out ann
   dfsctl cert issue user nagios --monitor --ca ca --out nagios
+  dfsctl cert issue gateway gw1 --host gw1.example.com --ca ca --out gw1 --set listen=:14000
   dfsctl cert issue datanode dn1 --ca ca --out dn1 --set listen=10.0.0.11:9866 --set volumes=/disk1,/disk2`,
 		ValidArgs: kinds,
 		Args: cobra.MatchAll(cobra.ExactArgs(2), func(cmd *cobra.Command, args []string) error {
@@ -95,6 +96,7 @@ The folder can be copied to another host. Settings given with --set go into its 
 	}
 	cmd.Flags().StringVar(&out, "out", "", "the `DIR` to write")
 	cmd.Flags().StringSliceVar(&who.Groups, "group", nil, "a `GROUP` that the user is in; may be repeated")
+	cmd.Flags().StringSliceVar(&who.Hosts, "host", nil, "a `NAME` or address at which HTTPS clients reach a gateway; may be repeated")
 	cmd.Flags().BoolVar(&admin, "admin", false, "make the user an administrator, who passes every permission check")
 	cmd.Flags().BoolVar(&monitor, "monitor", false, "let the user see the cluster's health, and nothing else")
 	_ = cmd.MarkFlagRequired("out") // fails only for a flag that is not there

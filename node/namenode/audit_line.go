@@ -27,7 +27,14 @@ func appendAuditLine(b []byte, now time.Time, caller *wire.Caller, op string, re
 	b = appendText(append(b, `","user":`...), caller.Identity.Name)
 	b = appendText(append(b, `,"role":`...), string(caller.Identity.Role))
 	b = caller.Host.WithZone("").AppendTo(append(b, `,"host":"`...))
-	b = appendText(append(b, `","call":`...), op)
+	b = append(b, '"')
+	if via := caller.Via; via != nil {
+		b = appendText(append(b, `,"via":`...), via.Gateway)
+		if via.Digest != nil {
+			b = appendText(append(b, `,"token":`...), string(via.Digest.ID()))
+		}
+	}
+	b = appendText(append(b, `,"call":`...), op)
 	b = appendText(append(b, `,"outcome":`...), cmp.Or(string(wire.KindOf(err)), "ok"))
 	var fields auditFields
 	var value reflect.Value

@@ -54,6 +54,7 @@ func (n *nameNode) serveFiles(server *wire.Server) {
 	handleWalk(n, server, wire.ListSnapshots, func(q *request, r *wire.ListSnapshotsRequest) (wire.ListSnapshotsReply, error) {
 		return q.freeze().Snapshots(q.user(), r)
 	})
+	n.serveTokens(server)
 }
 
 func (q *request) list(r *wire.ListRequest) (wire.ListReply, error) {

@@ -45,6 +45,8 @@ type Config struct {
 	Notice func(reason error)
 	// Dial, if set, opens the TCP connections.
 	Dial wire.DialFunc
+	// For, with a gateway's credentials, makes the calls those of whoever gave the proof.
+	For *wire.Proof
 }
 
 // Client talks to one cluster. It is safe for concurrent use, and meant to be shared.
@@ -92,6 +94,7 @@ func New(config Config) (*Client, error) {
 		readAhead:      semaphore.NewWeighted(maxReadAheadBytes),
 		directFiles:    semaphore.NewWeighted(maxDirectFiles),
 	}
+	c.pool.For = config.For
 	c.nameNodes.configure(config.NameNodes)
 	c.open, c.stop = context.WithCancelCause(context.Background())
 	return c, nil

@@ -1,0 +1,143 @@
+package token
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"dfsctl/cli/cert"
+	"dfsctl/cli/config"
+	"dfsctl/cli/shell"
+	"dfsctl/node/gateway/hadooptoken"
+	"dfsctl/wire"
+)
+
+type issueOptions struct {
+	holder   wire.TokenHolder
+	life     time.Duration
+	file     string
+	gateways []string
+}
+
+func issueCommand(env *shell.Env) *cobra.Command {
+	o := issueOptions{life: 7 * 24 * time.Hour}
+	cmd := &cobra.Command{
+		Use:   "issue USER",
+		Short: "Print a token that lets its bearer act as a user at a gateway",
+		Long: `Print a token that lets its bearer act as USER at any gateway. It is shown once, and stored nowhere.
+
+A token in your own name has your groups and your role, unless --group or --admin is given.
+Only an administrator can issue one for somebody else.`,
+		Example: `  TOKEN=$(dfsctl token issue ann --group dev --expires 12h)
+  dfsctl token issue etl --hadoop-file etl.token --gateway gw1.example.com:14000`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			credentials, err := env.Credentials()
+			if err != nil {
+				return err
+			}
+			o.holder.User = args[0]
+			if who := credentials.Identity; who.Name == args[0] && !cmd.Flags().Changed("group") && !cmd.Flags().Changed("admin") {
+				o.holder = wire.HolderOf(who)
+			}
+			return o.issue(cmd.Context(), env)
+		},
+	}
+	flags := cmd.Flags()
+	flags.Var(shell.DurationFlag(&o.life), "expires", "how long the token lasts, up to 366d")
+	flags.StringSliceVar(&o.holder.Groups, "group", nil, "a `GROUP` that the user is in; may be repeated")
+	flags.BoolVar(&o.holder.Admin, "admin", false, "let the bearer pass every permission check on files")
+	flags.StringVar(&o.file, "hadoop-file", "", "write it to a new `FILE` for HADOOP_TOKEN_FILE_LOCATION, and do not print it")
+	flags.StringSliceVar(&o.gateways, "gateway", nil, "a `HOST:PORT` at which Hadoop is to use the file; may be repeated")
+	cmd.MarkFlagsRequiredTogether("hadoop-file", "gateway")
+	return cmd
+}
+
+func (o *issueOptions) issue(ctx context.Context, env *shell.Env) error {
+	for _, name := range append([]string{o.holder.User}, o.holder.Groups...) {
+		if err := cert.CheckName(name); err != nil {
+			return err
+		}
+	}
+	if o.life < time.Second || o.life > wire.MaxTokenLife {
+		return shell.Usagef("--expires must be from 1s to 366d")
+	}
+	cluster, err := env.Client()
+	if err != nil {
+		return err
+	}
+	var shown tokenJSON
+	draw := func() (hadooptoken.Token, error) {
+		issued, secret, err := cluster.IssueToken(ctx, o.holder, o.life)
+		shown = describe(issued)
+		return hadooptoken.Of(issued, secret), err
+	}
+	if len(o.gateways) > 0 {
+		err = o.writeFile(ctx, env, draw)
+	} else {
+		var token hadooptoken.Token
+		token, err = draw()
+		shown.Token = token.Text()
+	}
+	switch {
+	case err != nil:
+		return err
+	case env.JSON:
+		env.PrintJSON(shown)
+	case shown.Token != "":
+		env.Printf("%s\n", shown.Token)
+	default:
+		env.Infof("Wrote the token %s of %s to %s. It expires at %s.", shown.ID, shown.User, o.file, shown.Expires.Format(time.DateTime))
+	}
+	return nil
+}
+
+// writeFile makes the file first, so that no token is issued that has nowhere to go.
+func (o *issueOptions) writeFile(ctx context.Context, env *shell.Env, draw func() (hadooptoken.Token, error)) error {
+	services, err := servicesOf(ctx, env, o.gateways)
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(o.file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	token, err := draw()
+	if err == nil {
+		_, err = file.Write(token.File(services))
+	}
+	if err = errors.Join(err, file.Close()); err != nil {
+		_ = os.Remove(o.file) // err says more
+	}
+	return err
+}
+
+// servicesOf names each gateway in all the ways that Hadoop may: it goes by the address, unless it is told otherwise.
+func servicesOf(ctx context.Context, env *shell.Env, gateways []string) (services []string, err error) {
+	for _, gateway := range gateways {
+		if !strings.Contains(gateway, "://") {
+			gateway = "webhdfs://" + gateway
+		}
+		parsed, err := url.Parse(gateway)
+		if err != nil || parsed.Hostname() == "" || parsed.Port() == "" {
+			return nil, shell.Usagef("--gateway takes HOST:PORT, such as gw1.example.com:%s, or a URL with both", config.GatewayPort)
+		}
+		host := strings.ToLower(parsed.Hostname())
+		addresses, err := net.DefaultResolver.LookupHost(ctx, host)
+		if err != nil {
+			env.Warnf("%s has no address here, so Hadoop finds the token only with hadoop.security.token.service.use_ip=false", host)
+		}
+		for _, name := range append(addresses, host) {
+			services = append(services, name+":"+parsed.Port())
+		}
+	}
+	slices.Sort(services)
+	return slices.Compact(services), nil
+}

@@ -1,0 +1,64 @@
+package token
+
+import (
+	"regexp"
+
+	"github.com/spf13/cobra"
+
+	"dfsctl/cli/shell"
+	"dfsctl/node/gateway/hadooptoken"
+	"dfsctl/wire"
+)
+
+func revokeCommand(env *shell.Env) *cobra.Command {
+	return &cobra.Command{
+		Use:   "revoke ID|TOKEN...",
+		Short: "End tokens",
+		Long: `End tokens, given by their IDs from "dfsctl token ls" or as themselves. Transfers under way are cut.
+To end all of a user's tokens and certificates, use "dfsctl cert revoke".`,
+		Example: "  dfsctl token revoke 3fa94c01b7e2",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ids, err := idsOf(args)
+			if err != nil {
+				return err
+			}
+			cluster, err := env.Client()
+			if err != nil {
+				return err
+			}
+			for _, id := range ids {
+				switch err := cluster.RevokeToken(cmd.Context(), id); {
+				case wire.KindOf(err) == wire.NotFound:
+					env.Report("", err)
+				case err != nil:
+					return err
+				case env.JSON:
+					env.PrintJSON(map[string]wire.TokenID{"id": id})
+				default:
+					env.Infof("Revoked the token %s.", id)
+				}
+			}
+			return nil
+		},
+	}
+}
+
+var idPattern = regexp.MustCompile(`^[0-9a-f]{12}$`)
+
+// idsOf never repeats or sends what it is given, which may be most of a secret.
+func idsOf(args []string) ([]wire.TokenID, error) {
+	ids := make([]wire.TokenID, len(args))
+	for i, arg := range args {
+		if idPattern.MatchString(arg) {
+			ids[i] = wire.TokenID(arg)
+			continue
+		}
+		secret, err := hadooptoken.SecretOf(arg)
+		if err != nil {
+			return nil, shell.Usagef("argument %d is neither a token nor the ID of one; see `dfsctl token ls`", i+1)
+		}
+		ids[i] = secret.Digest().ID()
+	}
+	return ids, nil
+}

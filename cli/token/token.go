@@ -1,0 +1,83 @@
+// Package token has the commands for access tokens, with which people prove themselves to a gateway.
+package token
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"dfsctl/cli/shell"
+	"dfsctl/wire"
+)
+
+// Command returns `dfsctl token`.
+func Command(env *shell.Env) *cobra.Command {
+	cmd := &cobra.Command{Use: "token", Short: "Issue, list and revoke tokens for the WebHDFS gateway"}
+	cmd.AddCommand(issueCommand(env), listCommand(env), revokeCommand(env))
+	return cmd
+}
+
+type tokenJSON struct {
+	ID      wire.TokenID `json:"id"`
+	User    string       `json:"user"`
+	Groups  []string     `json:"groups"`
+	Admin   bool         `json:"admin"`
+	Issuer  string       `json:"issuer"`
+	Issued  time.Time    `json:"issued"`
+	Expires time.Time    `json:"expires"`
+	// Token is there only when it is issued.
+	Token string `json:"token,omitempty"`
+}
+
+func describe(t wire.AccessToken) tokenJSON {
+	return tokenJSON{ID: t.ID, User: t.User, Groups: append([]string{}, t.Groups...), Admin: t.Admin, Issuer: t.Issuer, Issued: t.Issued.Std(), Expires: t.Expires.Std()}
+}
+
+func listCommand(env *shell.Env) *cobra.Command {
+	return &cobra.Command{
+		Use:     "ls [USER]",
+		Aliases: []string{"list"},
+		Short:   "List the tokens that work",
+		Long:    "List the tokens that are neither expired nor revoked, oldest first. An administrator sees everyone's.",
+		Args:    cobra.MaximumNArgs(1),
+		RunE:    func(cmd *cobra.Command, users []string) error { return list(cmd.Context(), env, users) },
+	}
+}
+
+func list(ctx context.Context, env *shell.Env, users []string) error {
+	cluster, err := env.Client()
+	if err != nil {
+		return err
+	}
+	var tokens []wire.AccessToken
+	for token, err := range cluster.Tokens(ctx) {
+		if err != nil {
+			return err
+		}
+		if len(users) == 0 || token.User == users[0] {
+			tokens = append(tokens, token)
+		}
+	}
+	slices.SortStableFunc(tokens, func(a, b wire.AccessToken) int { return cmp.Compare(a.Issued, b.Issued) })
+	rows := [][]string{{"ID", "USER", "ROLE", "GROUPS", "ISSUER", "ISSUED", "EXPIRES"}}
+	for _, token := range tokens {
+		t, role := describe(token), wire.RoleUser
+		if t.Admin {
+			role = wire.RoleAdmin
+		}
+		if env.JSON {
+			env.PrintJSON(t)
+		}
+		rows = append(rows, []string{
+			string(t.ID), t.User, string(role), cmp.Or(strings.Join(t.Groups, ","), "-"), t.Issuer, t.Issued.Format(time.DateTime), t.Expires.Format(time.DateTime),
+		})
+	}
+	if !env.JSON {
+		env.PrintTable(rows)
+	}
+	return nil
+}

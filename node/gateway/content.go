@@ -1,0 +1,207 @@
+package gateway
+
+import (
+	"context"
+	"crypto/md5"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"dfsctl/wire"
+	"dfsctl/wire/client"
+)
+
+// lingerTimeout is how long the rest of a failed upload is read, because Hadoop looks for the reason only once it has sent all.
+const lingerTimeout = 5 * time.Second
+
+// stream runs a transfer once there is room for it, and hangs up if the caller's proof ends meanwhile.
+func (q *request) stream(transfer func() error) error {
+	if err := q.streams.begin(q.ctx, q.actor.User); err != nil {
+		return err
+	}
+	defer q.streams.end(q.actor.User)
+	defer context.AfterFunc(q.actor.ctx, func() { q.conn.Close() })()
+	return transfer()
+}
+
+// span reads the parameters offset and length, of a file of that size.
+func (q *request) span(size int64) (offset, length int64, err error) {
+	offset, length = q.number("offset", 0), q.number("length", -1)
+	if length < 0 || length > size-offset {
+		length = max(size-offset, 0)
+	}
+	return offset, length, q.invalid
+}
+
+func (q *request) spanToRead(size int64) (offset, length int64, err error) {
+	if offset, length, err = q.span(size); err == nil && offset > size {
+		err = wire.Invalid.Errorf("it has %d bytes, so it cannot be read at %d", size, offset).At(q.path)
+	}
+	return offset, length, err
+}
+
+// prepareOpen finds all the errors that it can, because not every client looks for them in the second step.
+func (q *request) prepareOpen() error {
+	const pastEveryBlock = 1 << 62
+	if err := wire.CheckReadPath(q.path); err != nil {
+		return err
+	}
+	located, err := client.Query(q.ctx, q.actor.Client, wire.Locate, &wire.LocateRequest{Path: q.path, Offset: pastEveryBlock})
+	if err == nil {
+		_, _, err = q.spanToRead(located.Status.Size)
+	}
+	return err
+}
+
+func (q *request) open() error {
+	return q.stream(func() error {
+		file, err := q.actor.Open(q.ctx, q.path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		offset, length, err := q.spanToRead(file.Status().Size)
+		if err != nil {
+			return err
+		}
+		if _, err := file.Seek(offset, io.SeekStart); err != nil {
+			return err
+		}
+		q.setType("application/octet-stream")
+		q.w.Header().Set("Content-Length", strconv.FormatInt(length, 10))
+		if offset+length == file.Status().Size {
+			_, err = file.WriteTo(q.reply) // straight from the reader's own buffers
+			return err
+		}
+		buffer := wire.NewBuffer(int(min(length+1, writeGather)))
+		defer buffer.Release()
+		_, err = io.CopyBuffer(q.reply, io.LimitReader(file, length), buffer.B)
+		return err
+	})
+}
+
+// checksum puts a file's CRC32C in the only form that Hadoop takes. It depends on the content alone.
+func (q *request) checksum() error {
+	crc, err := q.actor.Checksum(q.ctx, q.path)
+	if err != nil {
+		return err
+	}
+	digest := md5.Sum(binary.BigEndian.AppendUint32(nil, uint32(crc)))
+	const crcsPerBlock = 0
+	sum := append(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(nil, wire.ChunkSize), crcsPerBlock), digest[:]...)
+	return q.json(object{"FileChecksum": object{
+		"algorithm": fmt.Sprintf("MD5-of-%dMD5-of-%dCRC32C", crcsPerBlock, wire.ChunkSize), "bytes": hex.EncodeToString(sum), "length": len(sum),
+	}})
+}
+
+func (q *request) createOptions() (client.CreateOptions, error) {
+	flags := q.options("createflag", "create", "overwrite", "sync_block", "lazy_persist", "no_local_write", "should_replicate")
+	options := client.CreateOptions{
+		Attributes: wire.Attributes{Mode: new(q.mode(0o644)), Replication: int(q.number("replication", 0))},
+		BlockSize:  q.number("blocksize", 0),
+		Overwrite:  q.flag("overwrite") || slices.Contains(flags, "overwrite"),
+		SizeHint:   max(q.http.ContentLength, 0),
+	}
+	needsParent := q.text("createparent") != "" && !q.flag("createparent")
+	if q.invalid != nil {
+		return options, q.invalid
+	}
+	err := wire.CheckPath(q.path)
+	if err == nil && needsParent {
+		_, err = q.actor.Stat(q.ctx, path.Dir(q.path))
+	}
+	return options, err
+}
+
+// prepareCreate refuses a name that is taken, which Hadoop would otherwise learn only when it closes the file.
+func (q *request) prepareCreate() error {
+	options, err := q.createOptions()
+	if err != nil {
+		return err
+	}
+	switch old, err := q.actor.Stat(q.ctx, q.path); {
+	case errors.Is(err, wire.NotFound):
+		return nil
+	case err != nil:
+		return err
+	case old.Dir:
+		return wire.IsDirectory.At(q.path)
+	case !options.Overwrite:
+		return wire.Exists.At(q.path)
+	}
+	return nil
+}
+
+// create gives the file its name only when the whole body has arrived and is durable.
+func (q *request) create() error {
+	return q.receive(func(body io.Reader) error {
+		options, err := q.createOptions()
+		if err != nil {
+			return err
+		}
+		if _, err = q.actor.Put(q.ctx, q.path, body, options); err == nil {
+			q.begin(http.StatusCreated)
+		}
+		return err
+	})
+}
+
+func (q *request) prepareAppend() error {
+	status, err := q.actor.Stat(q.ctx, q.path)
+	if err == nil && status.Dir {
+		return wire.IsDirectory.At(q.path)
+	}
+	return err
+}
+
+func (q *request) append() error {
+	return q.receive(func(body io.Reader) error {
+		file, err := q.actor.Append(q.ctx, q.path)
+		if err != nil {
+			return err
+		}
+		defer file.Abort()
+		file.Expect(max(q.http.ContentLength, 0))
+		if _, err := file.ReadFrom(body); err != nil {
+			return err
+		}
+		return file.Close()
+	})
+}
+
+// receive is stream for a transfer that takes the request's body.
+func (q *request) receive(store func(body io.Reader) error) error {
+	body := &upload{request: q}
+	err := q.stream(func() error { return store(body) })
+	waitsForLeave := !body.begun && strings.EqualFold(q.http.Header.Get("Expect"), "100-continue")
+	if err != nil && !waitsForLeave && q.conn.SetReadDeadline(time.Now().Add(lingerTimeout)) == nil {
+		_, _ = io.Copy(io.Discard, q.http.Body) // the reply is err either way
+	}
+	return err
+}
+
+// upload is a request's body, which may take any time as long as it keeps coming.
+type upload struct {
+	*request
+	begun bool
+}
+
+func (u *upload) Read(p []byte) (int, error) {
+	u.begun = true
+	if err := u.conn.SetReadDeadline(time.Now().Add(stallTimeout)); err != nil {
+		return 0, err
+	}
+	n, err := u.http.Body.Read(p)
+	if err != nil && err != io.EOF {
+		err = wire.Failed.Errorf("the upload was cut short: %v", err)
+	}
+	return n, err
+}

@@ -1,0 +1,106 @@
+// Package hadooptoken writes access tokens in the forms that Hadoop's client loads.
+//
+// A Hadoop token is four counted strings: identifier, password, kind and service. The password is
+// the secret. The rest is for Hadoop to find and print the token by, and a gateway believes none of it.
+package hadooptoken
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"math/bits"
+	"strings"
+
+	"dfsctl/wire"
+)
+
+// The kinds that Hadoop looks for under webhdfs:// and swebhdfs://.
+const (
+	plainKind  = "WEBHDFS delegation"
+	secureKind = "SWEBHDFS delegation"
+)
+
+// Token is an access token with its secret.
+type Token struct {
+	User            string
+	Issued, Expires wire.Time
+	Secret          wire.TokenSecret
+}
+
+// Of joins a token and its secret.
+func Of(token wire.AccessToken, secret wire.TokenSecret) Token {
+	return Token{token.User, token.Issued, token.Expires, secret}
+}
+
+// Text is the form for a URL or an Authorization header.
+func (t Token) Text() string {
+	return base64.RawURLEncoding.EncodeToString(t.append(nil, plainKind, ""))
+}
+
+// File is the form for HADOOP_TOKEN_FILE_LOCATION. Hadoop uses it only at the services, each a HOST:PORT.
+func (t Token) File(services []string) []byte {
+	kinds := []string{plainKind, secureKind}
+	b := appendNumber([]byte("HDTS\x00"), uint64(len(services)*len(kinds)))
+	for _, service := range services {
+		for _, kind := range kinds {
+			b = t.append(appendString(b, kind+" "+service), kind, service)
+		}
+	}
+	return appendNumber(b, 0) // secret keys
+}
+
+func (t Token) append(b []byte, kind, service string) []byte {
+	identifier := appendString([]byte{0}, t.User) // after its version
+	identifier = append(identifier, 0, 0)         // no renewer, and no real user
+	identifier = appendNumber(appendNumber(identifier, uint64(t.Issued)), uint64(t.Expires))
+	identifier = append(identifier, 0, 0) // the sequence number, and the key's
+	for _, field := range []string{string(identifier), string(t.Secret), kind, service} {
+		b = appendString(b, field)
+	}
+	return b
+}
+
+// A number above mostInOneByte is a byte of longNumber less its length, and then its bytes, big-endian.
+const (
+	mostInOneByte = 127
+	longNumber    = 0x90
+)
+
+func appendNumber(b []byte, n uint64) []byte {
+	if n <= mostInOneByte {
+		return append(b, byte(n))
+	}
+	length := (bits.Len64(n) + 7) / 8
+	return append(append(b, byte(longNumber-length)), binary.BigEndian.AppendUint64(nil, n)[8-length:]...)
+}
+
+func appendString(b []byte, s string) []byte { return append(appendNumber(b, uint64(len(s))), s...) }
+
+// cutString takes a string of up to 64 KiB from the front of b. Both results are nil if there is none.
+func cutString(b []byte) (s, rest []byte) {
+	var length int
+	switch {
+	case len(b) > 0 && b[0] <= mostInOneByte:
+		length, b = int(b[0]), b[1:]
+	case len(b) > 1 && b[0] == longNumber-1:
+		length, b = int(b[1]), b[2:]
+	case len(b) > 2 && b[0] == longNumber-2:
+		length, b = int(binary.BigEndian.Uint16(b[1:])), b[3:]
+	default:
+		return nil, nil
+	}
+	if length > len(b) {
+		return nil, nil
+	}
+	return b[:length], b[length:]
+}
+
+// SecretOf reads what Text wrote, also after Hadoop has given it another kind or service.
+func SecretOf(text string) (wire.TokenSecret, error) {
+	b, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(strings.TrimSpace(text), "="))
+	_, b = cutString(b)
+	secret, _ := cutString(b)
+	if err != nil || len(secret) != wire.TokenSecretSize {
+		return nil, wire.Unauthenticated.Errorf("that is not a whole token from `dfsctl token issue`")
+	}
+	return secret, nil
+}

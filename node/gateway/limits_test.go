@@ -1,0 +1,82 @@
+package gateway
+
+import (
+	"errors"
+	"net"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"dfsctl/wire"
+	"dfsctl/wire/client"
+)
+
+func TestStreamsWaitAWhileAndLeaveRoomForOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newStreams(3, 2)
+		for i, step := range []struct {
+			user string
+			want wire.Kind
+		}{{"ann", ""}, {"ann", ""}, {"ann", wire.Overloaded}, {"bob", ""}, {"eve", wire.Overloaded}} {
+			if err := s.begin(t.Context(), step.user); wire.KindOf(err) != step.want {
+				t.Fatalf("step %d: %v", i, err)
+			}
+		}
+		time.AfterFunc(time.Second, func() { s.end("ann") })
+		if err := s.begin(t.Context(), "eve"); err != nil {
+			t.Fatal(err)
+		}
+	})
+}
+
+// crowd is a listener at which someone is always waiting.
+type crowd struct{ net.Listener }
+
+func (crowd) Close() error { return nil }
+
+func (crowd) Accept() (net.Conn, error) {
+	conn, _ := net.Pipe()
+	return conn, nil
+}
+
+func TestConnectionsAreBounded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, accepted := newPort(crowd{}, nil, 2), make(chan net.Conn, 10)
+		defer p.Close()
+		go func() {
+			for conn, err := p.Accept(); err == nil; conn, err = p.Accept() {
+				accepted <- conn
+			}
+		}()
+		first := <-accepted
+		first.Close()
+		first.Close()
+		if synctest.Wait(); len(accepted) != 2 {
+			t.Fatalf("%d connections are open", len(accepted))
+		}
+	})
+}
+
+func TestIdleActorsMakeRoomAndBusyOnesStay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		all, err := newActors(client.Config{NameNodes: []string{"never called"}, Credentials: new(wire.Credentials)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer all.close()
+		hire := func() (*actor, error) {
+			return all.hold(wire.Proof{Secret: wire.NewTokenSecret()}, new(wire.IdentifyReply))
+		}
+		var last *actor
+		for range maxActors {
+			last, _ = hire()
+		}
+		if _, err := hire(); !errors.Is(err, wire.Overloaded) {
+			t.Fatalf("with all busy: %v", err)
+		}
+		all.release(last)
+		if _, err := hire(); err != nil || last.ctx.Err() == nil || len(all.byProof) != maxActors {
+			t.Fatalf("with one idle: %v, and %d actors", err, len(all.byProof))
+		}
+	})
+}

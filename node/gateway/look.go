@@ -1,0 +1,155 @@
+package gateway
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"strconv"
+
+	"dfsctl/node/gateway/hadooptoken"
+	"dfsctl/wire"
+	"dfsctl/wire/client"
+)
+
+type fileStatusJSON struct {
+	AccessTime       wire.Time   `json:"accessTime"`
+	BlockSize        int64       `json:"blockSize"`
+	Children         int64       `json:"childrenNum"`
+	FileID           wire.FileID `json:"fileId"`
+	Group            string      `json:"group"`
+	Length           int64       `json:"length"`
+	ModificationTime wire.Time   `json:"modificationTime"`
+	Owner            string      `json:"owner"`
+	PathSuffix       string      `json:"pathSuffix"`
+	Permission       string      `json:"permission"`
+	Replication      int         `json:"replication"`
+	Type             string      `json:"type"`
+}
+
+// describe names the status by suffix, which is empty for the path that was asked about.
+func describe(s *wire.FileStatus, suffix string) fileStatusJSON {
+	kind := "FILE"
+	if s.Dir {
+		kind = "DIRECTORY"
+	}
+	return fileStatusJSON{
+		AccessTime: s.AccessTime, BlockSize: s.BlockSize, Children: s.Children, FileID: s.ID, Group: s.Group, Length: s.Size,
+		ModificationTime: s.ModTime, Owner: s.Owner, PathSuffix: suffix, Permission: strconv.FormatUint(uint64(s.Mode), 8),
+		Replication: s.Replication, Type: kind,
+	}
+}
+
+func (q *request) fileStatus() error {
+	status, err := q.actor.Stat(q.ctx, q.path)
+	if err != nil {
+		return err
+	}
+	return q.json(object{"FileStatus": describe(&status, "")})
+}
+
+func statuses(all ...fileStatusJSON) object { return object{"FileStatuses": object{"FileStatus": all}} }
+
+// list holds one page at a time, however large the directory is.
+func (q *request) list() error {
+	status, entries, err := q.actor.StatList(q.ctx, q.path)
+	if err != nil {
+		return err
+	}
+	if !status.Dir {
+		return q.json(statuses(describe(&status, "")))
+	}
+	q.setType(jsonType)
+	out := bufio.NewWriterSize(q.reply, 32<<10) // which keeps its first error for the next write
+	_, _ = out.WriteString(`{"FileStatuses":{"FileStatus":[`)
+	encoder, separator := json.NewEncoder(out), ""
+	for entry, err := range entries {
+		if err != nil {
+			return err
+		}
+		_, _ = out.WriteString(separator)
+		if err := encoder.Encode(describe(&entry, entry.Name)); err != nil {
+			return err
+		}
+		separator = ","
+	}
+	_, _ = out.WriteString("]}}\n")
+	return out.Flush()
+}
+
+func (q *request) listBatch() error {
+	const batch = 1000
+	page, err := q.actor.ListPage(q.ctx, wire.ListRequest{Path: q.path, After: q.text("startafter"), Limit: batch})
+	if err != nil {
+		return err
+	}
+	listed := each(page.Entries, func(entry *wire.FileStatus) fileStatusJSON { return describe(entry, entry.Name) })
+	if !page.Status.Dir {
+		listed = append(listed, describe(&page.Status, ""))
+	}
+	remaining := 0
+	if page.More { // clients ask only whether any remain
+		remaining = 1
+	}
+	return q.json(object{"DirectoryListing": object{"partialListing": statuses(listed...), "remainingEntries": remaining}})
+}
+
+func (q *request) summary() error {
+	s, err := q.actor.Summarize(q.ctx, q.path)
+	if err != nil {
+		return err
+	}
+	const unset = -1
+	return q.json(object{"ContentSummary": object{
+		"directoryCount": s.Directories, "fileCount": s.Files, "length": s.Bytes, "spaceConsumed": s.Stored + s.Kept,
+		"quota": cmp.Or(s.Quota.Names, unset), "spaceQuota": cmp.Or(s.Quota.Space, unset),
+	}})
+}
+
+func (q *request) checkAccess() error {
+	const name, all = "fsaction", "rwx"
+	wanted, asked := &wire.CheckAccessRequest{Path: q.path}, q.text(name)
+	for i := range len(all) {
+		switch {
+		case len(asked) != len(all) || asked[i] != all[i] && asked[i] != '-':
+			return badParam(name, asked, "like rwx or r--")
+		case asked[i] == all[i]:
+			wanted.Access |= 4 >> i
+		}
+	}
+	if err := wire.CheckReadPath(q.path); err != nil {
+		return err
+	}
+	_, err := client.Query(q.ctx, q.actor.Client, wire.CheckAccess, wanted)
+	return err
+}
+
+func (q *request) homePath() string { return "/user/" + q.actor.User }
+func (q *request) home() error      { return q.json(object{"Path": q.homePath()}) }
+func (q *request) trashRoot() error { return q.json(object{"Path": q.homePath() + "/.Trash"}) }
+
+// serverDefaults has Hadoop's own trash turned off: what it deletes goes to the cluster's.
+func (q *request) serverDefaults() error {
+	reply, err := client.Query(q.ctx, q.actor.Client, wire.GetPolicy, &wire.Empty{})
+	if err != nil {
+		return err
+	}
+	const crc32c = 2
+	return q.json(object{"FsServerDefaults": object{
+		"blockSize": reply.Policy.BlockSize, "replication": reply.Policy.Replication, "trashInterval": 0,
+		"bytesPerChecksum": wire.ChunkSize, "checksumType": crc32c, "writePacketSize": wire.MaxSmallBlock, "fileBufferSize": wire.ChunkSize,
+		"encryptDataTransfer": false, "keyProviderUri": "", "defaultStoragePolicyId": 0,
+	}})
+}
+
+// delegationToken gives the bearer of a token that same one, so that no token can prolong itself.
+func (q *request) delegationToken() error {
+	token := hadooptoken.Token{User: q.actor.User, Expires: q.actor.Expires, Secret: q.actor.proof.Secret}
+	if token.Secret == nil {
+		issued, secret, err := q.actor.IssueToken(q.ctx, q.actor.TokenHolder, wire.MaxGatewayTokenLife)
+		if err != nil {
+			return err
+		}
+		token = hadooptoken.Of(issued, secret)
+	}
+	return q.json(object{"Token": object{"urlString": token.Text()}})
+}

@@ -1,0 +1,103 @@
+package gateway
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"dfsctl/wire"
+)
+
+// params is a request's query. It remembers the first value that it could not read, and an
+// operation looks at invalid before it acts.
+type params struct {
+	values  url.Values
+	invalid error
+}
+
+// parseParams ignores the case of names. Of two values the later counts, as Hadoop adds offsets to a URL that it reuses.
+func parseParams(query string) (params, error) {
+	p := params{values: url.Values{}}
+	for pair := range strings.SplitSeq(query, "&") {
+		name, value, _ := strings.Cut(pair, "=")
+		value, err := url.QueryUnescape(value)
+		if err != nil {
+			return p, wire.Invalid.Errorf("the query has a %% that is not followed by two hex digits")
+		}
+		if name != "" {
+			p.values.Set(strings.ToLower(name), value)
+		}
+	}
+	return p, nil
+}
+
+// badParam has the words by which Hadoop knows to try an older operation.
+func badParam(name, value, wanted string) error {
+	return wire.Invalid.Errorf("Invalid value for webhdfs parameter %q: %.100q must be %s", name, value, wanted)
+}
+
+func (p *params) refuse(name, wanted string) {
+	p.invalid = cmp.Or(p.invalid, badParam(name, p.text(name), wanted))
+}
+
+func (p *params) text(name string) string { return p.values.Get(name) }
+
+// needed is text for a parameter that has no default.
+func (p *params) needed(name string) string {
+	if p.text(name) == "" {
+		p.refuse(name, "given")
+	}
+	return p.text(name)
+}
+
+func (p *params) flag(name string) bool {
+	value := strings.ToLower(p.text(name))
+	if value != "" && value != "true" && value != "false" {
+		p.refuse(name, "true or false")
+	}
+	return value == "true"
+}
+
+// number returns absent if the parameter is, or has that value. Any other is at least 0.
+func (p *params) number(name string, absent int64) int64 {
+	if p.text(name) == "" {
+		return absent
+	}
+	n, err := strconv.ParseInt(p.text(name), 10, 64)
+	if err != nil || n < 0 && n != absent {
+		p.refuse(name, "a whole number, not below 0")
+		return absent
+	}
+	return n
+}
+
+// moment returns nil for a time that is to be left alone.
+func (p *params) moment(name string) *wire.Time {
+	if millis := p.number(name, -1); millis >= 0 {
+		return new(wire.Time(millis))
+	}
+	return nil
+}
+
+func (p *params) mode(absent wire.Mode) wire.Mode {
+	const name = "permission"
+	if p.text(name) == "" {
+		return absent
+	}
+	mode, err := strconv.ParseUint(p.text(name), 8, 16)
+	if err != nil || mode > 0o1777 {
+		p.refuse(name, "octal, from 0 to 1777")
+	}
+	return wire.Mode(mode)
+}
+
+// options reads a list with commas, whose items must be among those known, and returns them in lower case.
+func (p *params) options(name string, known ...string) []string {
+	given := strings.FieldsFunc(strings.ToLower(p.text(name)), func(r rune) bool { return r == ',' })
+	if slices.ContainsFunc(given, func(option string) bool { return !slices.Contains(known, option) }) {
+		p.refuse(name, "among "+strings.Join(known, ", "))
+	}
+	return given
+}

@@ -1,0 +1,171 @@
+package gateway
+
+import (
+	"bufio"
+	"crypto/tls"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"dfsctl/wire"
+)
+
+const (
+	// tlsHandshakeRecord is the first byte of every TLS connection, and of no HTTP request.
+	tlsHandshakeRecord = 0x16
+	// So many bytes of TLS records share one system call.
+	readGather  = 64 << 10
+	writeGather = 256 << 10
+)
+
+// port accepts a bounded number of connections, which may speak HTTPS or plain HTTP.
+type port struct {
+	net.Listener
+	tls    *tls.Config
+	places chan struct{}
+	closed chan struct{}
+	close  func() error
+}
+
+func newPort(listener net.Listener, config *tls.Config, most int) *port {
+	p := &port{Listener: listener, tls: config, places: make(chan struct{}, most), closed: make(chan struct{})}
+	p.close = sync.OnceValue(func() error { close(p.closed); return listener.Close() })
+	return p
+}
+
+func (p *port) Close() error { return p.close() }
+
+func (p *port) Accept() (net.Conn, error) {
+	select {
+	case p.places <- struct{}{}:
+	case <-p.closed:
+		return nil, net.ErrClosed
+	}
+	leave := sync.OnceFunc(func() { <-p.places })
+	raw, err := p.Listener.Accept()
+	if err != nil {
+		leave()
+		return nil, err
+	}
+	return &conn{Conn: raw, socket: socket{Conn: raw}, config: p.tls, leave: leave}, nil
+}
+
+// connKey finds the conn in a request's context.
+type connKey struct{}
+
+// conn learns from its first byte whether it is TLS.
+type conn struct {
+	net.Conn
+	socket socket
+	config *tls.Config
+	secure atomic.Pointer[tls.Conn]
+	leave  func()
+}
+
+func (c *conn) Read(p []byte) (int, error) {
+	if c.socket.in == nil {
+		c.socket.in = bufio.NewReaderSize(c.Conn, readGather)
+		first, err := c.socket.in.Peek(1)
+		if err != nil {
+			return 0, err
+		}
+		if first[0] == tlsHandshakeRecord {
+			c.secure.Store(tls.Server(&c.socket, c.config))
+		}
+	}
+	if secure := c.secure.Load(); secure != nil {
+		return secure.Read(p)
+	}
+	return c.socket.Read(p)
+}
+
+func (c *conn) Write(p []byte) (total int, err error) {
+	if err := c.SetWriteDeadline(time.Now().Add(stallTimeout)); err != nil {
+		return 0, err
+	}
+	secure := c.secure.Load()
+	if secure == nil {
+		return c.Conn.Write(p)
+	}
+	for total < len(p) {
+		const overhead = 1 << 10 // of the records
+		part := p[total:min(total+writeGather-overhead, len(p))]
+		if err := c.socket.gather(len(part)+overhead, func() error { _, err := secure.Write(part); return err }); err != nil {
+			return total, err
+		}
+		total += len(part)
+	}
+	return total, nil
+}
+
+// CloseWrite lets the server's last reply arrive although the client is still sending.
+func (c *conn) CloseWrite() error {
+	if tcp, ok := c.Conn.(*net.TCPConn); ok {
+		return tcp.CloseWrite()
+	}
+	return nil
+}
+
+// Close does not say goodbye in TLS, so that a reply that was cut never looks whole.
+func (c *conn) Close() error {
+	defer c.leave()
+	return c.Conn.Close()
+}
+
+// isLocal reports whether the bytes stay on this host.
+func (c *conn) isLocal() bool {
+	isLoopback := func(address net.Addr) bool {
+		tcp, ok := address.(*net.TCPAddr)
+		return ok && tcp.IP.IsLoopback()
+	}
+	return isLoopback(c.LocalAddr()) && isLoopback(c.RemoteAddr())
+}
+
+// certificate returns the client's, which the handshake has verified, or nil.
+func (c *conn) certificate() []byte {
+	if secure := c.secure.Load(); secure != nil {
+		if chain := secure.ConnectionState().PeerCertificates; len(chain) > 0 {
+			return chain[0].Raw
+		}
+	}
+	return nil
+}
+
+// socket lies under TLS, which would make a system call for each record.
+type socket struct {
+	net.Conn
+	in *bufio.Reader
+
+	mu   sync.Mutex // a read may make TLS write too
+	held *wire.Buffer
+}
+
+func (s *socket) Read(p []byte) (int, error) { return s.in.Read(p) }
+
+func (s *socket) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.held == nil {
+		return s.Conn.Write(p)
+	}
+	s.held.B = append(s.held.B, p...)
+	return len(p), nil
+}
+
+// gather sends in one piece all that write writes, which is about size bytes.
+func (s *socket) gather(size int, write func() error) error {
+	held := wire.NewBuffer(size)
+	defer held.Release()
+	held.B = held.B[:0]
+	s.mu.Lock()
+	s.held = held
+	s.mu.Unlock()
+	err := write()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.held = nil; err == nil {
+		_, err = s.Conn.Write(held.B)
+	}
+	return err
+}

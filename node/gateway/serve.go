@@ -1,0 +1,199 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"dfsctl/node/gateway/hadooptoken"
+	"dfsctl/wire"
+)
+
+const pathPrefix = "/webhdfs/v1"
+
+// operation is one value of the parameter op.
+type operation struct {
+	method string
+	serve  func(*request) error
+	// prepare, if set, serves the first of two steps. If it succeeds, the caller is redirected to the second.
+	prepare func(*request) error
+}
+
+var operations = map[string]operation{
+	"OPEN":            {http.MethodGet, (*request).open, (*request).prepareOpen},
+	"CREATE":          {http.MethodPut, (*request).create, (*request).prepareCreate},
+	"APPEND":          {http.MethodPost, (*request).append, (*request).prepareAppend},
+	"GETFILECHECKSUM": {http.MethodGet, (*request).checksum, (*request).prepareOpen},
+
+	"GETFILESTATUS":         {method: http.MethodGet, serve: (*request).fileStatus},
+	"LISTSTATUS":            {method: http.MethodGet, serve: (*request).list},
+	"LISTSTATUS_BATCH":      {method: http.MethodGet, serve: (*request).listBatch},
+	"GETCONTENTSUMMARY":     {method: http.MethodGet, serve: (*request).summary},
+	"GETFILEBLOCKLOCATIONS": {method: http.MethodGet, serve: (*request).blockLocations},
+	"GET_BLOCK_LOCATIONS":   {method: http.MethodGet, serve: (*request).locatedBlocks},
+	"CHECKACCESS":           {method: http.MethodGet, serve: (*request).checkAccess},
+	"GETHOMEDIRECTORY":      {method: http.MethodGet, serve: (*request).home},
+	"GETTRASHROOT":          {method: http.MethodGet, serve: (*request).trashRoot},
+	"GETSERVERDEFAULTS":     {method: http.MethodGet, serve: (*request).serverDefaults},
+	"GETDELEGATIONTOKEN":    {method: http.MethodGet, serve: (*request).delegationToken},
+
+	"MKDIRS":         {method: http.MethodPut, serve: (*request).mkdirs},
+	"RENAME":         {method: http.MethodPut, serve: (*request).rename},
+	"SETREPLICATION": {method: http.MethodPut, serve: (*request).setReplication},
+	"SETOWNER":       {method: http.MethodPut, serve: (*request).setOwner},
+	"SETPERMISSION":  {method: http.MethodPut, serve: (*request).setPermission},
+	"SETTIMES":       {method: http.MethodPut, serve: (*request).setTimes},
+	"CREATESNAPSHOT": {method: http.MethodPut, serve: (*request).createSnapshot},
+	"TRUNCATE":       {method: http.MethodPost, serve: (*request).truncate},
+	"CONCAT":         {method: http.MethodPost, serve: (*request).concat},
+	"DELETE":         {method: http.MethodDelete, serve: (*request).delete},
+}
+
+// request is one HTTP request, on its way to being a user's.
+type request struct {
+	params
+	*reply
+	http    *http.Request
+	ctx     context.Context
+	conn    *conn
+	streams *streams
+	op      string
+	path    string
+	actor   *actor
+}
+
+// otherSites keeps a web page from using a certificate that a browser holds.
+var otherSites = http.NewCrossOriginProtection()
+
+func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	began := time.Now()
+	q := &request{reply: &reply{w: w}, http: r, ctx: r.Context(), conn: r.Context().Value(connKey{}).(*conn), streams: g.streams, op: "unknown"}
+	err := g.serve(q)
+	if err != nil {
+		g.log(q, err)
+		q.fail(err)
+	} else {
+		q.begin(http.StatusOK)
+	}
+	if g.config.Served != nil {
+		g.config.Served(q.op, q.status, time.Since(began))
+	}
+	if q.status == cut {
+		panic(http.ErrAbortHandler)
+	}
+}
+
+func (g *gateway) serve(q *request) (err error) {
+	if q.conn.secure.Load() == nil && !q.conn.isLocal() {
+		return wire.Unauthenticated.Errorf("plain HTTP is served only on loopback; use https:// or swebhdfs://, and revoke any token that you sent")
+	}
+	if err := otherSites.Check(q.http); err != nil {
+		return wire.Denied.Errorf("Permission denied: %v", err)
+	}
+	op, err := q.route()
+	if err != nil {
+		return err
+	}
+	proof, err := q.proof()
+	if err != nil {
+		return err
+	}
+	if q.actor, err = g.actors.acquire(q.ctx, proof); err != nil {
+		return err
+	}
+	defer g.actors.release(q.actor)
+	if other := q.text("doas"); other != "" && other != q.actor.User {
+		return wire.Denied.Errorf("Permission denied: %s cannot act as %.64q; use that user's own token", q.actor.User, other)
+	}
+	if op.prepare == nil || q.isSecondStep() {
+		err = op.serve(q)
+	} else if err = op.prepare(q); err == nil {
+		err = q.redirect()
+	}
+	if err != nil && wire.KindOf(err) != wire.NoAnswer {
+		err = cmp.Or(context.Cause(q.actor.ctx), err)
+	}
+	return err
+}
+
+// route reads the URL.
+func (q *request) route() (op operation, err error) {
+	path, found := strings.CutPrefix(q.http.URL.Path, pathPrefix)
+	if !found || path != "" && path[0] != '/' {
+		return op, wire.Invalid.Errorf("this is a WebHDFS gateway, and its URLs are %s/PATH?op=OP", pathPrefix)
+	}
+	q.path = trimPath(path)
+	if q.params, err = parseParams(q.http.URL.RawQuery); err != nil {
+		return op, err
+	}
+	name := strings.ToUpper(q.text("op"))
+	switch op, found = operations[name]; {
+	case !found:
+		return op, badParam("op", name, "an operation that this gateway supports")
+	case op.method != q.http.Method:
+		return op, badParam("op", name, "sent with "+op.method)
+	}
+	q.op = name
+	return op, nil
+}
+
+func trimPath(path string) string { return cmp.Or(strings.TrimSuffix(path, "/"), "/") }
+
+// proof prefers a token, which is given on purpose, to a certificate. It never reads user.name.
+func (q *request) proof() (proof wire.Proof, err error) {
+	token := q.text("delegation")
+	if scheme, bearer, _ := strings.Cut(q.http.Header.Get("Authorization"), " "); token == "" && strings.EqualFold(scheme, "Bearer") {
+		token = bearer
+	}
+	if _, password, given := q.http.BasicAuth(); token == "" && given {
+		token = password
+	}
+	if token != "" {
+		proof.Secret, err = hadooptoken.SecretOf(token)
+	} else if proof.Certificate = q.conn.certificate(); proof.Certificate == nil {
+		err = wire.Unauthenticated.Errorf("send a token from `dfsctl token issue` as a bearer or as delegation=, or a client certificate; user.name proves nothing")
+	}
+	return proof, err
+}
+
+// secondStep marks the URL to which a caller is redirected.
+const secondStep = "data"
+
+func (q *request) isSecondStep() bool { return q.text(secondStep) == "true" }
+
+// redirect leads back to the host that the caller named. The URL holds all that any gateway needs.
+func (q *request) redirect() error {
+	inReply := q.flag("noredirect")
+	if q.invalid != nil {
+		return q.invalid
+	}
+	location := *q.http.URL
+	location.Scheme, location.Host = "http", q.http.Host
+	if q.conn.secure.Load() != nil || q.http.Header.Get("X-Forwarded-Proto") == "https" {
+		location.Scheme = "https"
+	}
+	q.values.Del("noredirect")
+	q.values.Del("password")
+	q.values.Set(secondStep, "true")
+	location.RawQuery = q.values.Encode()
+	if inReply {
+		return q.json(object{"Location": location.String()})
+	}
+	q.w.Header().Set("Location", location.String())
+	q.begin(http.StatusTemporaryRedirect)
+	return nil
+}
+
+// log leaves out the query and the headers, which hold tokens.
+func (g *gateway) log(q *request, err error) {
+	status := exceptionOf(q.op, err).status
+	switch {
+	case q.ctx.Err() != nil && q.op == "OPEN": // Hadoop hangs up at every seek
+	case status == http.StatusUnauthorized && g.refusals.Allow():
+		g.config.Log.Info("refused a caller", "from", q.http.RemoteAddr, "op", q.op, "error", err)
+	case q.actor != nil && (status >= http.StatusInternalServerError || q.status != 0):
+		g.config.Log.Warn("a request failed", "from", q.http.RemoteAddr, "user", q.actor.User, "op", q.op, "path", q.path, "error", err)
+	}
+}

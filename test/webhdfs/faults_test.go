@@ -1,0 +1,119 @@
+package webhdfs
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+
+	"dfsctl/test/cluster"
+	"dfsctl/wire"
+	"dfsctl/wire/client"
+)
+
+func (s *site) leases() int {
+	reply, err := client.Query(s.t.Context(), s.admin.Client, wire.ListLeases, &wire.ListLeasesRequest{})
+	check(s.t, err)
+	return len(reply.Leases)
+}
+
+// sendRaw sends a request over plain HTTP, up to and including rest, which follows its first headers.
+func (s *site) sendRaw(c *caller, call, rest string) *net.TCPConn {
+	conn, err := net.Dial("tcp", s.address)
+	check(s.t, err)
+	s.t.Cleanup(func() { conn.Close() })
+	method, target, _ := strings.Cut(call, " ")
+	_, err = fmt.Fprintf(conn, "%s /webhdfs/v1%s HTTP/1.1\r\nHost: gw\r\nAuthorization: Bearer %s\r\n%s", method, target, c.token, rest)
+	check(s.t, err)
+	return conn.(*net.TCPConn)
+}
+
+func chunk(data []byte) string { return fmt.Sprintf("%x\r\n%s\r\n", len(data), data) }
+
+const chunked = "Transfer-Encoding: chunked\r\n\r\n"
+
+// beginUpload sends a first chunk, as Hadoop does, and waits until the file is open.
+func (s *site) beginUpload(c *caller, call string, data []byte) *net.TCPConn {
+	conn := s.sendRaw(c, call, chunked+chunk(data))
+	s.Await("the upload to begin", func() bool { return s.leases() == 1 })
+	return conn
+}
+
+func statusOf(t *testing.T, conn net.Conn) int {
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	check(t, err)
+	defer response.Body.Close()
+	return response.StatusCode
+}
+
+func TestACutUploadChangesNothing(t *testing.T) {
+	s := start(t, cluster.Options{})
+	ann, good := s.ann(), []byte("the good file")
+	s.put("/ann/file", good)
+	for call, sizes := range map[string][]int{
+		"PUT /ann/file?op=CREATE&overwrite=true&data=true": {1, 100 << 10, 2 * mib},
+		"POST /ann/file?op=APPEND&data=true":               {1, 600 << 10},
+	} {
+		for _, size := range sizes {
+			data := random(size)
+			for _, body := range []string{chunked + chunk(data), chunked + chunk(data) + "zz\r\n", fmt.Sprintf("Content-Length: %d\r\n\r\n%s", size+1, data)} {
+				conn := s.sendRaw(ann, call, body)
+				check(t, conn.CloseWrite())
+				if status := statusOf(t, conn); status < http.StatusBadRequest {
+					t.Errorf("%s, cut after %d bytes: status %d", call, size, status)
+				}
+				s.Await("the file to be let go", func() bool { return s.leases() == 0 })
+				s.wantContent("/ann/file", good)
+			}
+		}
+	}
+}
+
+func TestARefusedUploadIsToldWhy(t *testing.T) {
+	s := start(t, cluster.Options{DataNodes: 1})
+	conn := s.sendRaw(s.ann(), "PUT /file?op=CREATE&data=true", chunked+chunk(random(16*mib))+chunk(nil))
+	if status := statusOf(t, conn); status != http.StatusForbidden {
+		t.Errorf("status %d", status)
+	}
+}
+
+func TestAFailedReadNeverLooksLikeData(t *testing.T) {
+	s := start(t, cluster.Options{DataNodes: 1})
+	s.put("/ann/file", random(2*mib))
+	_, blocks, err := s.admin.Locations(t.Context(), "/ann/file")
+	check(t, err)
+	s.DataNodes[0].FlipByte(blocks[1].Block.ID, 0)
+	ann := s.ann()
+	response := ann.send(ann.request("GET /ann/file?op=OPEN", nil))
+	defer response.Body.Close()
+	if got, err := io.ReadAll(response.Body); err == nil || !bytes.HasPrefix(random(2*mib), got) {
+		t.Errorf("read %d bytes of a damaged file, with the error %v", len(got), err)
+	}
+
+	fsspec := ann.request("GET /ann/absent?op=OPEN&data=true", nil)
+	fsspec.Header.Set("User-Agent", "python-requests/2.32")
+	if response, err := ann.client.Do(fsspec); err == nil {
+		response.Body.Close()
+		t.Error("fsspec, which ignores the status, was sent an error's text")
+	}
+}
+
+func TestUploadsAndTokensOutliveTheActive(t *testing.T) {
+	s := start(t, cluster.Options{Standbys: 2})
+	ann, former, data := s.ann(), s.ann(), random(3*mib)
+	check(t, s.admin.RevokeToken(t.Context(), former.id))
+	upload := s.beginUpload(ann, "PUT /ann/file?op=CREATE&data=true", data[:mib+5])
+	s.Active().Kill()
+	_, err := io.WriteString(upload, chunk(data[mib+5:])+chunk(nil))
+	check(t, err)
+	if status := statusOf(t, upload); status != http.StatusCreated {
+		t.Fatalf("status %d", status)
+	}
+	s.wantContent("/ann/file", data)
+	ann.want(listAnn, allowed)
+	former.want(listAnn, refused)
+}
