@@ -2,6 +2,7 @@ package namespace_test
 
 import (
 	"testing"
+	"time"
 
 	"dfsctl/node/namespace"
 	"dfsctl/wire"
@@ -36,8 +37,8 @@ func TestAnAnchorTakesItsDirectoryAlong(t *testing.T) {
 			mustApply(h, namespace.CloseSession, nameNode, &wire.SessionRequest{Session: user.session})
 			_, err := h.ns.Stat(maker, dir+"/file")
 			h.expect(err, c.fate)
-			if c.fate != nil {
-				try(h.connect(maker), namespace.RestoreTrash, &wire.RestoreTrashRequest{Path: dir}, nil)
+			if trash := h.ns.ListTrash(maker, 0, time.Hour).Items; (len(trash) == 1) != (c.fate != nil) {
+				t.Errorf("the maker's trash holds %v", trash)
 			}
 		})
 	}
