@@ -20,6 +20,7 @@ import (
 
 func appendCommand(env *shell.Env) *cobra.Command {
 	var create client.CreateOptions
+	var bandwidth transfer.Bandwidth
 	run := func(j *job, args []string) error {
 		locals, last := args[:len(args)-1], args[len(args)-1]
 		target, err := j.parse(last)
@@ -29,7 +30,7 @@ func appendCommand(env *shell.Env) *cobra.Command {
 		if target.wantsDir() {
 			return wire.IsDirectory.At(last)
 		}
-		a := appender{job: j, target: target.place, source: transfer.LocalSource{Stdin: j.Stdin}}
+		a := appender{job: j, target: target.place, source: transfer.LocalSource{Stdin: j.Stdin}, bandwidth: bandwidth}
 		var entries []transfer.Entry
 		for _, local := range locals {
 			entry, err := statLocal(a.source, local)
@@ -60,14 +61,16 @@ have been.`,
 		ValidArgsFunction: completeBoth(completeLocal, completePath(env)),
 	})
 	layoutFlags(cmd, &create)
+	bandwidthFlag(cmd, &bandwidth)
 	return cmd
 }
 
 type appender struct {
 	*job
-	source transfer.LocalSource
-	target place
-	before wire.FileStatus // once the lease is held
+	source    transfer.LocalSource
+	bandwidth transfer.Bandwidth
+	target    place
+	before    wire.FileStatus // once the lease is held
 
 	mu       sync.Mutex // lets a stream be synced while its reader waits
 	writer   *client.Writer
@@ -133,7 +136,7 @@ func (a *appender) add(entry transfer.Entry, meter *progress.Meter) error {
 			a.keepSyncing(ctx)
 		})
 	}
-	_, err = io.CopyBuffer(a, io.TeeReader(content, meter), make([]byte, 256<<10))
+	_, err = io.CopyBuffer(a, io.TeeReader(a.bandwidth.Limit(ctx, content), meter), make([]byte, 256<<10))
 	return err
 }
 

@@ -47,12 +47,21 @@ func (d *destination) pathFor(from string, dir bool) (string, error) {
 		return d.path, nil
 	}
 	to := transfer.JoinLocal(d.path, name)
-	// Directories merge, but of two files the second would silently replace the first.
+	// Directories merge, but of two files the second would silently replace the first. checkClashes looks deeper.
 	if wasDir, taken := d.taken[to]; taken && (!dir || !wasDir) {
 		return "", wire.Exists.Errorf("another source goes to %s already", to)
 	}
 	d.taken[to] = dir
 	return to, nil
+}
+
+// checkClashes refuses tasks whose directories would merge two things into one name.
+func (j *job) checkClashes(source transfer.Source, d *destination, tasks []transfer.Task) (err error) {
+	transfer.Clashes(j.ctx, source, d.path, tasks, func(first, second transfer.Entry) {
+		j.ok(second.Path, wire.Exists.Errorf("it would get the same name as %s", first.Path))
+		err = errors.New("nothing was copied; copy the sources one at a time, to choose which wins")
+	})
+	return err
 }
 
 // sources returns what args name, and how many they count as: one that names nothing counts too.

@@ -23,7 +23,7 @@ func Commands(env *shell.Env) []*cobra.Command {
 		textCommand(env), appendCommand(env), cpCommand(env), mvCommand(env), rmCommand(env), mkdirCommand(env),
 		rmdirCommand(env), touchCommand(env), statCommand(env), testCommand(env), duCommand(env), dfCommand(env),
 		countCommand(env), findCommand(env), getmergeCommand(env), truncateCommand(env), concatCommand(env),
-		setrepCommand(env), checksumCommand(env), locateCommand(env),
+		setrepCommand(env), checksumCommand(env), locateCommand(env), syncCommand(env),
 	}
 }
 
@@ -41,9 +41,16 @@ type job struct {
 	// ctx ends when the command is interrupted, or finds the cluster unavailable.
 	ctx    context.Context
 	stop   context.CancelFunc
-	dfs    *client.Client
-	home   string
 	noGlob bool
+	// failures counts what has been reported.
+	failures *atomic.Int64
+	// others are the clients that were opened for clusters other than the configured one.
+	others *[]*client.Client
+
+	// cluster has the settings and credentials of the cluster that dfs talks to.
+	cluster *shell.Env
+	dfs     *client.Client
+	home    string
 }
 
 // define completes cmd, which calls run with a job and its arguments.
@@ -54,7 +61,7 @@ func define(env *shell.Env, run func(j *job, args []string) error, cmd *cobra.Co
 		if err != nil {
 			return err
 		}
-		defer j.stop()
+		defer j.end()
 		j.noGlob = *noGlob
 		return run(j, args)
 	}
@@ -65,16 +72,42 @@ func define(env *shell.Env, run func(j *job, args []string) error, cmd *cobra.Co
 }
 
 func newJob(ctx context.Context, env *shell.Env) (*job, error) {
-	j := &job{Env: env}
-	var err error
-	if j.dfs, err = env.Client(); err != nil {
-		return nil, err
-	}
-	if j.home, err = env.Home(); err != nil {
+	j := &job{Env: env, failures: new(atomic.Int64), others: new([]*client.Client)}
+	if err := j.connect(env); err != nil {
 		return nil, err
 	}
 	j.ctx, j.stop = context.WithCancel(ctx)
 	return j, nil
+}
+
+func (j *job) connect(cluster *shell.Env) (err error) {
+	j.cluster = cluster
+	if j.dfs, err = cluster.Client(); err == nil {
+		j.home, err = cluster.Home()
+	}
+	return err
+}
+
+// in returns the job as it goes on in the cluster that the path text lies in.
+func (j *job) in(text string) (*job, error) {
+	cluster, err := j.ClusterOf(text)
+	if err != nil || cluster == j.cluster {
+		return j, err
+	}
+	other := *j
+	if err := other.connect(cluster); err != nil {
+		return nil, err
+	}
+	*j.others = append(*j.others, other.dfs)
+	return &other, nil
+}
+
+// end frees what the job holds.
+func (j *job) end() {
+	j.stop()
+	for _, other := range *j.others {
+		other.Close()
+	}
 }
 
 // needs requires at least the arguments named, and says which one is missing.
@@ -155,6 +188,7 @@ func (j *job) report(path string, err error) {
 	if named, ok := errors.AsType[*wire.Error](err); ok && named.Kind == wire.Invalid && strings.HasSuffix(named.Path, "...") {
 		path = "" // the error has it abridged
 	}
+	j.failures.Add(1)
 	j.Report(path, err)
 }
 

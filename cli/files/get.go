@@ -60,7 +60,7 @@ func (o *getOptions) download(j *job, label string, from transfer.Source, source
 	}
 	if local == transfer.Stdio || local == "/dev/stdout" {
 		j.Quiet = j.Quiet || j.StdoutIsTerminal // progress would garble the content
-		j.stream(label, from, sources, transfer.StreamTarget{Stream: j.Stdout}, local)
+		o.stream(j, label, from, sources, transfer.StreamTarget{Stream: j.Stdout}, local)
 		return nil
 	}
 	info, err := os.Stat(local)
@@ -68,7 +68,7 @@ func (o *getOptions) download(j *job, label string, from transfer.Source, source
 	if exists && isStream(local, info) {
 		device, err := os.OpenFile(local, os.O_WRONLY|os.O_APPEND, 0)
 		if j.ok(local, transfer.LocalError(err)) {
-			j.stream(label, from, sources, transfer.StreamTarget{Stream: device}, local)
+			o.stream(j, label, from, sources, transfer.StreamTarget{Stream: device}, local)
 			j.ok(local, device.Close())
 		}
 		return nil
@@ -84,13 +84,16 @@ func (o *getOptions) download(j *job, label string, from transfer.Source, source
 	if !d.into {
 		folder = transfer.ParentOf(d.path)
 	}
-	target := &transfer.LocalTarget{Overwrite: o.force, Preserve: o.preserve}
-	if !j.ok(folder, target.MakeParents(folder)) {
+	tasks := j.tasks(sources, d, func(source item, _ string) error { return wire.CheckReadPath(source.path) })
+	if err := j.checkClashes(from, d, tasks); err != nil {
+		return err
+	}
+	target := &transfer.LocalTarget{Root: folder, Overwrite: o.force, Preserve: o.preserve, Owners: o.preserve && os.Geteuid() == 0}
+	if !j.ok(folder, target.MakeRoot()) {
 		return nil
 	}
-	tasks := j.tasks(sources, d, func(source item, _ string) error { return wire.CheckReadPath(source.path) })
-	totals := j.copy(label, transfer.Copier{Source: from, Target: target, Threads: o.threads}, tasks)
-	if totals == (transfer.Totals{}) || j.ok(folder, target.SyncDir(folder)) {
+	totals := j.copy(label, o.copier(j, from, target), tasks)
+	if totals == (transfer.Totals{}) || j.ok(folder, target.SyncRoot()) {
 		j.printTotals(totals)
 	}
 	return nil
@@ -113,7 +116,7 @@ func followLink(local string) string {
 	return local
 }
 
-func (j *job) stream(label string, from transfer.Source, sources []item, target transfer.StreamTarget, local string) {
+func (o *getOptions) stream(j *job, label string, from transfer.Source, sources []item, target transfer.StreamTarget, local string) {
 	var tasks []transfer.Task
 	for _, source := range sources {
 		if source.Dir {
@@ -122,7 +125,9 @@ func (j *job) stream(label string, from transfer.Source, sources []item, target 
 			tasks = append(tasks, transfer.Task{From: source.entry(), To: local})
 		}
 	}
-	j.copy(label, transfer.Copier{Source: from, Target: target, Threads: 1}, tasks)
+	c := o.copier(j, from, target)
+	c.Threads = 1
+	j.copy(label, c, tasks)
 }
 
 func getmergeCommand(env *shell.Env) *cobra.Command {
@@ -161,6 +166,7 @@ LOCAL, or - for standard output. LOCAL appears only if every part could be read.
 		Args:              needs("SOURCE", "LOCAL"),
 		ValidArgsFunction: completeBoth(completePath(env), completeLocal),
 	})
+	bandwidthFlag(cmd, &o.bandwidth)
 	cmd.Flags().BoolVar(&newline, "nl", false, "add a newline after each file")
 	cmd.Flags().BoolVar(&skipEmpty, "skip-empty-file", false, "add none for an empty file")
 	cmd.Flags().BoolVarP(&o.force, "force", "f", false, forceLocalUsage)

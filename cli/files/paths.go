@@ -50,7 +50,7 @@ func (j *job) parse(text string) (argument, error) {
 	if text == "" {
 		return argument{}, errEmptyPath
 	}
-	typed, err := j.StripURL(text)
+	typed, err := j.cluster.StripURL(text)
 	return newArgument(text, typed, j.home), err
 }
 

@@ -58,6 +58,12 @@ func (m *Meter) Expect(amount int64) {
 	}
 }
 
+// ExpectAll announces all the files at once, and the work that they hold.
+func (m *Meter) ExpectAll(files, amount int64) {
+	m.allFiles.Store(files)
+	m.Set(0, amount)
+}
+
 // Settle says that every file has been announced, so that the time left can be told.
 func (m *Meter) Settle() { m.settled.Store(true) }
 

@@ -32,15 +32,6 @@ func FromLocal(local fs.FileMode) wire.Mode {
 	return mode
 }
 
-// ToLocal is the reverse of FromLocal.
-func ToLocal(mode wire.Mode) fs.FileMode {
-	local := fs.FileMode(mode).Perm()
-	if mode&wire.Sticky != 0 {
-		local |= fs.ModeSticky
-	}
-	return local
-}
-
 // Change is a parsed argument of chmod: it gives the new mode of a file or directory.
 type Change func(mode wire.Mode, dir bool) wire.Mode
 

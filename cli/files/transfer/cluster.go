@@ -15,6 +15,9 @@ import (
 // DirMode is the mode of a new directory in a cluster.
 const DirMode wire.Mode = 0o755
 
+// ownerAccess is added to a directory's mode while it is being filled.
+const ownerAccess wire.Mode = 0o700
+
 // ErrExists refuses to replace a file.
 var ErrExists = wire.Exists.Errorf("%v; -f replaces it", wire.Exists)
 
@@ -22,9 +25,13 @@ var ErrExists = wire.Exists.Errorf("%v; -f replaces it", wire.Exists)
 type ClusterSource struct{ Client *client.Client }
 
 // List refuses a name that could lead out of the target folder, whatever the NameNode says.
+// It leaves out trees that are still being staged.
 func (s ClusterSource) List(ctx context.Context, dir Entry) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		for status, err := range s.Client.List(ctx, dir.Path) {
+			if status.Dir && client.IsStaging(status.Name) {
+				continue
+			}
 			entry := Entry{wire.JoinPath(dir.Path, status.Name), status}
 			if err = cmp.Or(err, checkName(status.Name)); err != nil {
 				entry = dir
@@ -53,6 +60,11 @@ func (s ClusterSource) Open(ctx context.Context, file Entry) (io.ReadCloser, wir
 	return reader, reader.Status(), nil
 }
 
+// Checksum moves no content.
+func (s ClusterSource) Checksum(ctx context.Context, file Entry) (wire.CRC, error) {
+	return s.Client.Checksum(ctx, file.Path)
+}
+
 // ClusterTarget writes to a cluster.
 type ClusterTarget struct {
 	Client  *client.Client
@@ -64,12 +76,15 @@ type ClusterTarget struct {
 }
 
 // MakeDir also makes missing parents.
-func (t ClusterTarget) MakeDir(ctx context.Context, path string) error {
+func (t ClusterTarget) MakeDir(ctx context.Context, path string, like wire.FileStatus) error {
+	if t.Preserve {
+		return t.Client.MkdirAll(ctx, path, like.Mode|ownerAccess)
+	}
 	return t.Client.MkdirAll(ctx, path, DirMode)
 }
 
-// FinishDir sets what is preserved.
-func (t ClusterTarget) FinishDir(ctx context.Context, path string, like wire.FileStatus) error {
+// Finish sets what is preserved.
+func (t ClusterTarget) Finish(ctx context.Context, path string, like wire.FileStatus) error {
 	if !t.Preserve {
 		return nil
 	}
@@ -90,6 +105,17 @@ func (t ClusterTarget) Store(ctx context.Context, path string, like wire.FileSta
 		err = ErrExists
 	}
 	return nil, err
+}
+
+// Unlock lets the owner replace a file, change a directory, or set the times of either.
+func (t ClusterTarget) Unlock(ctx context.Context, old Entry) error {
+	return t.Client.SetAttributes(ctx, old.Path, wire.Attributes{Mode: new(old.Mode | 0o200)})
+}
+
+// Remove moves a file or tree to the trash, unless another has taken its name since it was listed.
+func (t ClusterTarget) Remove(ctx context.Context, old Entry) error {
+	_, err := t.Client.Delete(ctx, old.Path, client.DeleteOptions{Recursive: true, SkipTrash: t.Options.SkipTrash, Only: old.ID})
+	return err
 }
 
 func (t ClusterTarget) preserved(like wire.FileStatus) wire.Attributes {

@@ -1,12 +1,14 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"iter"
 	"os"
+	"slices"
 	"syscall"
 
 	"dfsctl/cli/files/perm"
@@ -60,7 +62,7 @@ func storable(info fs.FileInfo) error {
 func (s LocalSource) status(info fs.FileInfo) wire.FileStatus {
 	raw := info.Sys().(*syscall.Stat_t)
 	status := wire.FileStatus{
-		Name: info.Name(), Dir: info.IsDir(), Size: info.Size(), Mode: perm.FromLocal(info.Mode()),
+		Name: info.Name(), ID: wire.FileID(raw.Ino), Dir: info.IsDir(), Size: info.Size(), Mode: perm.FromLocal(info.Mode()),
 		ModTime: wire.TimeOf(info.ModTime()), AccessTime: wire.TimeOf(accessTime(raw)),
 	}
 	if s.Owners {
@@ -69,35 +71,64 @@ func (s LocalSource) status(info fs.FileInfo) wire.FileStatus {
 	return status
 }
 
-// List reads dir a page at a time.
-func (s LocalSource) List(_ context.Context, dir Entry) iter.Seq2[Entry, error] {
+// maxNames bounds the names of one directory that are held to sort them.
+const maxNames = 1 << 17
+
+// List reads a directory of over maxNames entries once for each so many.
+func (s LocalSource) List(ctx context.Context, dir Entry) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		folder, err := os.OpenFile(dir.Path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
-		if err != nil {
-			yield(dir, LocalError(err))
-			return
-		}
-		defer folder.Close()
-		for {
-			page, err := folder.ReadDir(1024)
-			for _, child := range page {
-				if !yield(s.describe(dir.Path, child)) {
+		for after := ""; ; {
+			names, err := namesAfter(dir.Path, after, maxNames)
+			if err = cmp.Or(LocalError(err), ctx.Err()); err != nil {
+				yield(dir, err)
+				return
+			}
+			for _, after = range names {
+				if !yield(s.describe(dir.Path, after)) {
 					return
 				}
 			}
-			if err != nil {
-				if !errors.Is(err, io.EOF) {
-					yield(dir, LocalError(err))
-				}
+			if len(names) < maxNames {
 				return
 			}
 		}
 	}
 }
 
-func (s LocalSource) describe(dir string, child fs.DirEntry) (Entry, error) {
-	entry := Entry{Path: JoinLocal(dir, child.Name())}
-	info, err := child.Info()
+// namesAfter returns, in order, the first limit names in dir that sort after the one given.
+func namesAfter(dir, after string, limit int) (names []string, err error) {
+	folder, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	var cutoff string // once set, no name beyond it can be among the first
+	for {
+		page, err := folder.Readdirnames(1024)
+		ended := errors.Is(err, io.EOF)
+		if err != nil && !ended {
+			return nil, err
+		}
+		for _, name := range page {
+			if name > after && (cutoff == "" || name < cutoff) {
+				names = append(names, name)
+			}
+		}
+		if ended || len(names) >= 2*limit {
+			slices.Sort(names)
+			if names = slices.Compact(names); len(names) >= limit {
+				names, cutoff = names[:limit], names[limit-1]
+			}
+		}
+		if ended {
+			return names, nil
+		}
+	}
+}
+
+func (s LocalSource) describe(dir, name string) (Entry, error) {
+	entry := Entry{JoinLocal(dir, name), wire.FileStatus{Name: name}}
+	info, err := os.Lstat(entry.Path)
 	if err != nil {
 		return entry, LocalError(err)
 	}
@@ -131,6 +162,26 @@ func (s LocalSource) Open(ctx context.Context, entry Entry) (io.ReadCloser, wire
 		return nil, wire.FileStatus{}, err
 	}
 	return &steadyReader{file: file, before: info}, s.status(info), nil
+}
+
+// Checksum reads all of file.
+func (s LocalSource) Checksum(ctx context.Context, file Entry) (crc wire.CRC, err error) {
+	content, _, err := s.Open(ctx, file)
+	if err != nil {
+		return 0, err
+	}
+	defer content.Close()
+	buffer := wire.NewBuffer(256 << 10)
+	defer buffer.Release()
+	for ctx.Err() == nil {
+		n, err := content.Read(buffer.B)
+		if crc = crc.Update(buffer.B[:n]); errors.Is(err, io.EOF) {
+			return crc, nil
+		} else if err != nil {
+			return 0, LocalError(err)
+		}
+	}
+	return 0, ctx.Err()
 }
 
 // openPipe waits for the pipe's writer in the background, because that wait cannot be cancelled.

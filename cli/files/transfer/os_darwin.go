@@ -32,6 +32,8 @@ func syncAll(files []*os.File) error {
 // startWriteback has no system call here.
 func startWriteback(*os.File, int64, int64) {}
 
-func renameExclusive(from, to string) error { return unix.RenamexNp(from, to, unix.RENAME_EXCL) }
+func renameExclusive(dir int, from, to string) error {
+	return unix.RenameatxNp(dir, from, dir, to, unix.RENAME_EXCL)
+}
 
 func accessTime(stat *syscall.Stat_t) time.Time { return time.Unix(stat.Atimespec.Unix()) }

@@ -11,12 +11,12 @@ import (
 type StreamTarget struct{ Stream io.Writer }
 
 // MakeDir refuses.
-func (StreamTarget) MakeDir(context.Context, string) error {
+func (StreamTarget) MakeDir(context.Context, string, wire.FileStatus) error {
 	return wire.IsDirectory
 }
 
-// FinishDir is never reached.
-func (StreamTarget) FinishDir(context.Context, string, wire.FileStatus) error { return nil }
+// Finish is never reached.
+func (StreamTarget) Finish(context.Context, string, wire.FileStatus) error { return nil }
 
 // Store leaves nothing to finish.
 func (t StreamTarget) Store(_ context.Context, _ string, _ wire.FileStatus, content io.Reader) (func() error, error) {

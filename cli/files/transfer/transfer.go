@@ -27,7 +27,8 @@ const UnknownSize = -1
 
 // Source is where a copy reads.
 type Source interface {
-	// List yields the entries of dir. An error is about the entry that comes with it.
+	// List yields the entries of dir in bytewise order. An error is about the entry that comes with
+	// it, which is dir itself if the listing has failed.
 	List(ctx context.Context, dir Entry) iter.Seq2[Entry, error]
 	// Open returns the content of file, and its status as of that content.
 	Open(ctx context.Context, file Entry) (io.ReadCloser, wire.FileStatus, error)
@@ -36,9 +37,9 @@ type Source interface {
 // Target is where a copy writes.
 type Target interface {
 	// MakeDir makes a directory, or accepts one that exists.
-	MakeDir(ctx context.Context, path string) error
-	// FinishDir is called when everything in the directory is done.
-	FinishDir(ctx context.Context, path string, like wire.FileStatus) error
+	MakeDir(ctx context.Context, path string, like wire.FileStatus) error
+	// Finish sets the attributes that are preserved: a directory's when everything in it is done.
+	Finish(ctx context.Context, path string, like wire.FileStatus) error
 	// Store writes a file. If it returns a function, that does the rest, which is mostly waiting.
 	Store(ctx context.Context, path string, like wire.FileStatus, content io.Reader) (finish func() error, err error)
 }
@@ -61,8 +62,13 @@ type Copier struct {
 	Source Source
 	Target Target
 	// Threads is how many files move at once. Zero means many small ones or a few large ones.
-	Threads int
-	Meter   *progress.Meter
+	Threads   int
+	Bandwidth Bandwidth
+	Meter     *progress.Meter
+	// StopAtFailure makes the first failure end the copy.
+	StopAtFailure bool
+	// Copied, if set, is told of each file that is done, concurrently, with the size that it had.
+	Copied func(Task)
 	// ReadFailed and WriteFailed are told of failures, concurrently.
 	ReadFailed, WriteFailed func(path string, err error)
 }
@@ -79,14 +85,17 @@ const (
 
 type run struct {
 	*Copier
+	stop                        context.CancelFunc
+	halted                      atomic.Bool
 	moving, unfinished, walkers *semaphore.Weighted
 	files, directories, bytes   atomic.Int64
 }
 
-// Run carries out tasks and returns when all are over.
-func (c *Copier) Run(ctx context.Context, tasks []Task) Totals {
+func (c *Copier) newRun(ctx context.Context) (context.Context, *run) {
+	ctx, stop := context.WithCancel(ctx)
 	r := &run{
 		Copier:     c,
+		stop:       stop,
 		moving:     semaphore.NewWeighted(slots),
 		unfinished: semaphore.NewWeighted(maxUnfinished),
 		walkers:    semaphore.NewWeighted(maxWalkers),
@@ -94,9 +103,27 @@ func (c *Copier) Run(ctx context.Context, tasks []Task) Totals {
 	if c.Threads > 0 {
 		r.moving = semaphore.NewWeighted(int64(c.Threads))
 	}
+	return ctx, r
+}
+
+// RunFiles copies files whose directories exist. The caller announces them to the Meter.
+func (c *Copier) RunFiles(ctx context.Context, files iter.Seq[Task]) {
+	ctx, r := c.newRun(ctx)
+	defer r.stop()
+	var all sync.WaitGroup
+	for file := range files {
+		if r.startFile(ctx, file, &all); ctx.Err() != nil {
+			break
+		}
+	}
+	all.Wait()
+}
+
+// Run carries out tasks and returns when all are over.
+func (c *Copier) Run(ctx context.Context, tasks []Task) Totals {
+	ctx, r := c.newRun(ctx)
+	defer r.stop()
 	if c.Meter.Visible() {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
 		go func() {
 			for _, task := range tasks {
 				c.measure(ctx, task.From)
@@ -141,8 +168,8 @@ func (r *run) start(ctx context.Context, task Task, group *sync.WaitGroup) {
 }
 
 func (r *run) walk(ctx context.Context, dir Task, group *sync.WaitGroup) {
-	if err := r.Target.MakeDir(ctx, dir.To); err != nil {
-		r.WriteFailed(dir.To, err)
+	if err := r.Target.MakeDir(ctx, dir.To, dir.From.FileStatus); err != nil {
+		r.fail(r.WriteFailed, dir.To, err)
 		return
 	}
 	var children sync.WaitGroup
@@ -151,7 +178,7 @@ func (r *run) walk(ctx context.Context, dir Task, group *sync.WaitGroup) {
 			break
 		}
 		if err != nil {
-			r.ReadFailed(child.Path, err)
+			r.fail(r.ReadFailed, child.Path, err)
 		} else {
 			r.start(ctx, Task{child, wire.JoinPath(dir.To, child.Name)}, &children)
 		}
@@ -160,8 +187,8 @@ func (r *run) walk(ctx context.Context, dir Task, group *sync.WaitGroup) {
 		if children.Wait(); ctx.Err() != nil {
 			return
 		}
-		if err := r.Target.FinishDir(ctx, dir.To, dir.From.FileStatus); err != nil {
-			r.WriteFailed(dir.To, err)
+		if err := r.Target.Finish(ctx, dir.To, dir.From.FileStatus); err != nil {
+			r.fail(r.WriteFailed, dir.To, err)
 		} else {
 			r.directories.Add(1)
 		}
@@ -187,15 +214,30 @@ func (r *run) startFile(ctx context.Context, file Task, group *sync.WaitGroup) {
 		}
 		switch {
 		case content.err != nil:
-			r.ReadFailed(file.From.Path, content.err)
+			r.fail(r.ReadFailed, file.From.Path, content.err)
 		case err != nil:
-			r.WriteFailed(file.To, err)
+			r.fail(r.WriteFailed, file.To, err)
 		default:
 			r.files.Add(1)
 			r.bytes.Add(content.count)
+			if r.Copied != nil {
+				copied := file
+				copied.From.Size = content.count
+				r.Copied(copied)
+			}
 		}
 		r.Meter.Advance(max(file.From.Size-content.count, 0))
 	})
+}
+
+// fail reports a failure, unless it only follows from one that has ended the copy.
+func (r *run) fail(report func(string, error), path string, err error) {
+	if !r.StopAtFailure {
+		report(path, err)
+	} else if !r.halted.Swap(true) {
+		report(path, err)
+		r.stop()
+	}
 }
 
 func (r *run) weigh(size int64) int64 {
@@ -215,7 +257,7 @@ func (r *run) move(ctx context.Context, file Task, content *meteredReader) (fini
 		return nil, err
 	}
 	defer source.Close()
-	content.source = source
+	content.source = r.Bandwidth.Limit(ctx, source)
 	return r.Target.Store(ctx, file.To, status, content)
 }
 

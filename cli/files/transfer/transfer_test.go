@@ -62,6 +62,7 @@ func copyTree(t *testing.T, target *LocalTarget, from, to string) (Totals, map[s
 		defer mu.Unlock()
 		failures[filepath.Base(path)] = err
 	}
+	target.Root = to
 	top, err := LocalSource{}.Stat(from)
 	must(t, err)
 	c := Copier{Source: LocalSource{}, Target: target, Meter: progress.Start(nil, "", text.Size), ReadFailed: fail, WriteFailed: fail}
@@ -112,7 +113,8 @@ func TestLinksInTheTargetAreNotFollowed(t *testing.T) {
 
 func TestAFailedStoreLeavesTheOldFileAlone(t *testing.T) {
 	old := map[string]string{"f": "old"}
-	dir, target := makeTree(t, old), &LocalTarget{Overwrite: true}
+	dir := makeTree(t, old)
+	target := &LocalTarget{Root: dir, Overwrite: true}
 	broken := io.MultiReader(strings.NewReader("part"), iotest.ErrReader(wire.Corrupt))
 	if _, err := target.Store(t.Context(), dir+"/f", wire.FileStatus{Size: 9}, broken); !errors.Is(err, wire.Corrupt) {
 		t.Errorf("got %v", err)
@@ -128,7 +130,7 @@ func TestAFailedStoreLeavesTheOldFileAlone(t *testing.T) {
 
 func TestAFileThatAppearsMeanwhileIsNotOverwritten(t *testing.T) {
 	dir := t.TempDir()
-	finish, err := new(LocalTarget).Store(t.Context(), dir+"/f", wire.FileStatus{Size: 4}, strings.NewReader("ours"))
+	finish, err := (&LocalTarget{Root: dir}).Store(t.Context(), dir+"/f", wire.FileStatus{Size: 4}, strings.NewReader("ours"))
 	must(t, err)
 	must(t, os.WriteFile(dir+"/f", []byte("theirs"), 0o644))
 	if err := finish(); !errors.Is(err, wire.Exists) {

@@ -1,0 +1,124 @@
+package mirror
+
+import (
+	"context"
+	"maps"
+	"sync/atomic"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"dfsctl/cli/files/transfer"
+	"dfsctl/cli/progress"
+	"dfsctl/tui/text"
+)
+
+type outcome struct {
+	Findings
+	done            Counts
+	steps, failures int
+}
+
+// mirror plans and applies, and is interrupted after stopAfter steps if that is above 0.
+func mirror(t *rapid.T, p Planner, source, target *fakeTree, stopAfter int) (o outcome) {
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	var failures atomic.Int64
+	failed := func(string, error) { failures.Add(1) }
+	var plan Spool
+	defer plan.Close()
+	p.Source, p.Target, p.Emit, p.SourceFailed, p.TargetFailed = source, target, plan.Add, failed, failed
+	o.Findings = p.Plan(ctx, source.entry(top), top, new(target.entry(top).FileStatus))
+	applier := Applier{
+		Copier: transfer.Copier{Source: source, Meter: progress.Start(nil, "", text.Size), ReadFailed: failed, WriteFailed: failed},
+		Target: target,
+		Done: func(step Step) {
+			o.done.Add(step)
+			if o.steps++; o.steps == stopAfter {
+				stop()
+			}
+		},
+	}
+	applier.Apply(ctx, &plan, o.Findings)
+	if err := plan.Err(); err != nil {
+		t.Fatal(err)
+	}
+	o.failures = int(failures.Load())
+	return o
+}
+
+func TestTheTargetBecomesTheSourceAlsoAfterAnInterruption(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		source, target, p := drawTree(t), drawTree(t), Planner{Checksum: true, Delete: true}
+		mirror(t, p, source, target, rapid.IntRange(0, 12).Draw(t, "stopAfter"))
+		if o := mirror(t, p, source, target, 0); o.failures > 0 || o.done != o.Planned || !maps.Equal(source.nodes, target.nodes) {
+			t.Fatalf("%+v made %v of %v", o, target.nodes, source.nodes)
+		}
+		if again := mirror(t, p, source, target, 0); again.steps > 0 {
+			t.Fatalf("equal trees took %d steps", again.steps)
+		}
+	})
+}
+
+func TestOnlyWhatDiffersIsCopiedAndMassDeletionsAreSeen(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		source, target, checksum := drawTree(t), drawTree(t), rapid.Bool().Draw(t, "checksum")
+		var differing, doomed, all int64
+		for at, n := range source.nodes {
+			old, exists := target.nodes[at]
+			same := len(old.Content) == len(n.Content) && old.Time == n.Time
+			if checksum {
+				same = old.Content == n.Content
+			}
+			if !n.Dir && (!exists || old.Dir || !same) {
+				differing++
+			}
+		}
+		for at, old := range target.nodes {
+			if old.Dir {
+				continue
+			}
+			all++
+			if n, exists := source.nodes[at]; !exists || n.Dir {
+				doomed++
+			}
+		}
+		o := mirror(t, Planner{Checksum: checksum, Delete: true}, source, target, 0)
+		if o.done.Files != differing || o.done.Deleted != doomed || o.DeletesMost() != (2*doomed > all) {
+			t.Fatalf("got %+v, want %d copied and %d of %d deleted", o, differing, doomed, all)
+		}
+	})
+}
+
+func TestNothingIsDeletedUnaskedOrAfterAFailedListing(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		source, target, p := drawTree(t), drawTree(t), Planner{Delete: rapid.Bool().Draw(t, "delete")}
+		if p.Delete {
+			faulty := rapid.SampledFrom([]*fakeTree{source, target}).Draw(t, "faulty")
+			if faulty.broken = rapid.SampledFrom(faulty.paths()).Draw(t, "broken"); !faulty.nodes[faulty.broken].Dir {
+				faulty.broken = top
+			}
+		}
+		before := maps.Clone(target.nodes)
+		if o := mirror(t, p, source, target, 0); p.Delete && (o.failures == 0 || !o.Incomplete) {
+			t.Fatalf("the failure went unnoticed: %+v", o)
+		}
+		for at, old := range before {
+			if now, exists := target.nodes[at]; !exists || now.Dir != old.Dir {
+				t.Fatalf("%s is gone", at)
+			}
+		}
+	})
+}
+
+func TestTheOldNameStaysIfARenamedFileCannotBeCopied(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		source, target := drawTree(t), drawTree(t)
+		source.broken = top + "/new"
+		source.nodes[top+"/new"], target.nodes[top+"/old"] = node{Content: "x"}, node{Content: "x"}
+		mirror(t, Planner{Delete: true}, source, target, 0)
+		if _, kept := target.nodes[top+"/old"]; !kept {
+			t.Fatal("the only copy was deleted")
+		}
+	})
+}

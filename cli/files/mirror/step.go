@@ -1,0 +1,83 @@
+// Package mirror makes one tree like another. It plans from both listings first, changing nothing,
+// and then carries out the plan. Neither part holds a tree in memory.
+package mirror
+
+import (
+	"dfsctl/cli/files/transfer"
+	"dfsctl/wire"
+)
+
+// Action is a kind of step.
+type Action int
+
+// The actions, in the order in which they are carried out.
+const (
+	// Unlock lets the owner change something that is read-only.
+	Unlock Action = iota
+	// Sweep removes what a killed copy left.
+	Sweep
+	// Clear deletes what has the name of something of another type.
+	Clear
+	MakeDir
+	Copy
+	// Delete deletes what the source lacks.
+	Delete
+	// Update sets the attributes of something that is otherwise right.
+	Update
+	// Finish sets the attributes of a directory whose entries were changed.
+	Finish
+
+	actions
+)
+
+// Step is one change to the target.
+type Step struct {
+	Action Action
+	// From is the source's entry or, for what unlocks or removes, the target's own.
+	transfer.Task
+	// Files counts what a Clear or Delete takes with it, directories aside.
+	Files int64
+}
+
+// Counts sum up steps, planned or done.
+type Counts struct {
+	// Totals are the files copied and the directories made.
+	transfer.Totals
+	Updated int64 `json:"updated"`
+	// Deleted counts files, those inside a deleted directory too.
+	Deleted int64 `json:"deleted"`
+}
+
+// Add counts a step.
+func (c *Counts) Add(step Step) {
+	switch step.Action {
+	case MakeDir:
+		c.Directories++
+	case Copy:
+		c.Files++
+		c.Bytes += step.From.Size
+	case Update:
+		c.Updated++
+	case Clear, Delete:
+		c.Deleted += step.Files
+	}
+}
+
+// Findings are what planning learns besides its steps.
+type Findings struct {
+	Planned Counts
+	// Unchanged counts the files that need nothing.
+	Unchanged int64
+	// Kept counts the target's files that the source has too.
+	Kept int64
+	// Incomplete means that something could not be listed, so that absence proves nothing.
+	Incomplete bool
+}
+
+// DeletesMost reports whether the plan deletes over half of the target's files.
+func (f Findings) DeletesMost() bool { return !f.Incomplete && f.Planned.Deleted > f.Kept }
+
+// sameAttributes leaves out the access time, which reading a local file changes.
+func sameAttributes(a, b *wire.FileStatus, owners bool) bool {
+	return a.Mode == b.Mode && a.ModTime == b.ModTime && (!owners || a.Owner == b.Owner && a.Group == b.Group)
+}

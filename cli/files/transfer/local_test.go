@@ -1,0 +1,121 @@
+package transfer
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"dfsctl/wire"
+)
+
+func listed(t *testing.T, dir, name string) Entry {
+	t.Helper()
+	entry, _ := LocalSource{}.describe(dir, name)
+	if entry.ID == 0 {
+		t.Fatalf("%s is not in %s", name, dir)
+	}
+	return entry
+}
+
+func TestALargeDirectoryIsListedInOrderInPasses(t *testing.T) {
+	files := map[string]string{}
+	var want []string
+	for i := range 1500 {
+		files[fmt.Sprint(i)], want = "", append(want, fmt.Sprint(i))
+	}
+	slices.Sort(want)
+	dir := makeTree(t, files)
+	for _, limit := range []int{100, 499, 1500} {
+		got := []string{""}
+		for more := true; more; {
+			names, err := namesAfter(dir, got[len(got)-1], limit)
+			must(t, err)
+			got, more = append(got, names...), len(names) == limit
+		}
+		if !slices.Equal(got[1:], want) {
+			t.Errorf("in passes of %d: got %d names, out of order or incomplete", limit, len(got)-1)
+		}
+	}
+}
+
+func TestADirectoryThatBecomesALinkIsNotFollowed(t *testing.T) {
+	root := makeTree(t, map[string]string{"dir/sub/x": "old"})
+	target := &LocalTarget{Root: root, Overwrite: true, Preserve: true}
+	sub, x := listed(t, root+"/dir", "sub"), listed(t, root+"/dir/sub", "x")
+	outside := t.TempDir() + "/dir"
+	must(t, os.Rename(root+"/dir", outside))
+	must(t, os.Symlink(outside, root+"/dir"))
+	_, storeErr := target.Store(t.Context(), x.Path, x.FileStatus, strings.NewReader("new"))
+	for call, err := range map[string]error{
+		"Store":   storeErr,
+		"MakeDir": target.MakeDir(t.Context(), sub.Path+"/new", sub.FileStatus),
+		"Finish":  target.Finish(t.Context(), x.Path, x.FileStatus),
+		"Unlock":  target.Unlock(t.Context(), sub),
+		"Remove":  target.Remove(t.Context(), x),
+	} {
+		if !errors.Is(err, errLinkInTheWay) {
+			t.Errorf("%s: got %v", call, err)
+		}
+	}
+	wantTree(t, outside, map[string]string{"sub/x": "old"})
+}
+
+func TestNothingOutsideTheRootIsTouched(t *testing.T) {
+	top := makeTree(t, map[string]string{"root/x": "", "beside": "kept"})
+	target, beside := &LocalTarget{Root: top + "/root"}, listed(t, top, "beside")
+	for _, beside.Path = range []string{top + "/beside", top + "/root/../beside", top + "/root/..", "beside"} {
+		if err := target.Remove(t.Context(), beside); !errors.Is(err, errOutside) {
+			t.Errorf("%s: got %v", beside.Path, err)
+		}
+	}
+}
+
+func TestRemoveTakesLinksButNotWhatTheyLeadTo(t *testing.T) {
+	root, outside := makeTree(t, map[string]string{"tree/locked/x": ""}), makeTree(t, map[string]string{"x": "kept"})
+	must(t, os.Symlink(outside, root+"/link"))
+	must(t, os.Symlink(outside, root+"/tree/link"))
+	must(t, os.Chmod(root+"/tree/locked", 0o500))
+	for _, name := range []string{"link", "tree"} {
+		must(t, (&LocalTarget{Root: root}).Remove(t.Context(), listed(t, root, name)))
+	}
+	must(t, os.Remove(root))
+	wantTree(t, outside, map[string]string{"x": "kept"})
+}
+
+func TestRemoveSparesAReplacementAndAPartInUse(t *testing.T) {
+	root := makeTree(t, map[string]string{"f": "old", "g": "new"})
+	target, old := &LocalTarget{Root: root}, listed(t, root, "f")
+	must(t, os.Rename(root+"/g", root+"/f"))
+	if target.Remove(t.Context(), old) == nil {
+		t.Error("removing a file that was replaced did not fail")
+	}
+	finish, err := target.Store(t.Context(), root+"/h", wire.FileStatus{Size: 1}, strings.NewReader("h"))
+	must(t, err)
+	parts, _ := filepath.Glob(root + "/.dfsctl-*")
+	must(t, target.Remove(t.Context(), listed(t, root, filepath.Base(parts[0]))))
+	must(t, finish())
+	wantTree(t, root, map[string]string{"f": "new", "h": "h"})
+}
+
+func TestReadersShareABandwidth(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		limit, start, done := NewBandwidth(1000), time.Now(), make(chan int64)
+		for range 4 {
+			go func() {
+				n, _ := io.Copy(io.Discard, limit.Limit(t.Context(), strings.NewReader(strings.Repeat("x", 2500))))
+				done <- n
+			}()
+		}
+		total := <-done + <-done + <-done + <-done
+		if took := time.Since(start); total != 10000 || took.Round(time.Second) != 10*time.Second {
+			t.Errorf("%d bytes took %v", total, took)
+		}
+	})
+}
