@@ -26,6 +26,7 @@ import (
 	"dfsctl/cli/operate"
 	"dfsctl/cli/screen"
 	"dfsctl/cli/shell"
+	"dfsctl/cli/token"
 )
 
 // Main runs the command that args name, and returns its exit code.
@@ -82,7 +83,7 @@ To run one that stays, on this machine:
 		{"Watch", []*cobra.Command{admin.StatusCommand(env), screen.Command(env), operate.EventsCommand(env), check.DoctorCommand(env), operate.NodeCommand(env), balance.TopologyCommand(env)}},
 		{"Operate", []*cobra.Command{check.FsckCommand(env), balance.BalancerCommand(env), balance.PlacementCommand(env), operate.SafeModeCommand(env), ha.Command(env), operate.RepairCommand(env), operate.LeaseCommand(env)}},
 		{"Metadata", []*cobra.Command{meta.Command(env)}},
-		{"Deploy", slices.Concat([]*cobra.Command{deploy.Command(env), cert.Command(env)}, daemon.Commands(env))},
+		{"Deploy", slices.Concat([]*cobra.Command{deploy.Command(env), cert.Command(env), token.Command(env)}, daemon.Commands(env))},
 		{"HDFS's spellings", hdfs.Commands(env, Root)},
 		{"Other", []*cobra.Command{admin.ConfigCommand(env), bench.Command(env), versionCommand(env), completionCommand(env)}},
 	} {
