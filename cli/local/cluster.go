@@ -16,7 +16,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -38,9 +37,6 @@ const (
 
 var layout = disk.Layout{Kind: "local cluster", Format: 1}
 
-// prefixes begin the names of each role's nodes.
-var prefixes = map[wire.Role]string{wire.RoleNameNode: "nn", wire.RoleJournalNode: "jn", wire.RoleCheckpointNode: "cn", wire.RoleDataNode: "dn"}
-
 // shape is what a cluster was asked to have when it was made.
 type shape struct {
 	NameNodes      int  `toml:"namenodes"`
@@ -48,6 +44,7 @@ type shape struct {
 	CheckpointNode bool `toml:"checkpointnode,omitempty"`
 	DataNodes      int  `toml:"datanodes"`
 	Racks          int  `toml:"racks"`
+	Gateway        bool `toml:"gateway,omitempty"`
 }
 
 // manifest lists what is a cluster's in its folder. Each node's own file has the rest.
@@ -78,23 +75,11 @@ func readCluster(dir string) (*cluster, error) {
 		return nil, err
 	}
 	for _, name := range found.Nodes {
-		if roleOf(name) == "" {
+		if cert.RoleOfName(name) == "" {
 			return nil, wire.Corrupt.Errorf("%q is not a node's name; mend the list of nodes", name).At(filepath.Join(dir, disk.VersionFile))
 		}
 	}
 	return &cluster{dir: dir, manifest: found}, nil
-}
-
-// roleOf returns the role of the node with this name, or "" if no node could have it.
-func roleOf(name string) wire.Role {
-	for role, prefix := range prefixes {
-		if number, found := strings.CutPrefix(name, prefix); found {
-			if _, err := strconv.ParseUint(number, 10, 16); err == nil {
-				return role
-			}
-		}
-	}
-	return ""
 }
 
 func (c *cluster) save() error { return disk.WriteVersion(disk.OS{}, c.dir, layout, c.manifest) }
@@ -103,7 +88,7 @@ func (c *cluster) path(name string) string { return filepath.Join(c.dir, name) }
 
 func (c *cluster) clientFile() string { return c.path(cert.ClientFile) }
 
-func (c *cluster) node(name string) node { return node{name, roleOf(name), c.path(name)} }
+func (c *cluster) node(name string) node { return node{name, cert.RoleOfName(name), c.path(name)} }
 
 // nodes returns the nodes named or, without names, all.
 func (c *cluster) nodes(names ...string) ([]node, error) {

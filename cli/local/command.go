@@ -118,9 +118,12 @@ type nodeJSON struct {
 	Dir     string    `json:"dir"`
 	Address string    `json:"address"`
 	HTTP    string    `json:"http"`
+	URL     string    `json:"url,omitempty"` // a gateway's
 	Config  string    `json:"config"`
 	Log     string    `json:"log"`
 }
+
+func gatewayURL(settings *config.Settings) string { return "http://" + settings.Listen }
 
 func (c *cluster) printStatus(env *shell.Env) error {
 	rows := [][]string{{"NAME", "ROLE", "STATE", "PID", "ADDRESS", "DIR"}}
@@ -134,6 +137,9 @@ func (c *cluster) printStatus(env *shell.Env) error {
 			env.Warnf("%v", err)
 		} else {
 			shown.Dir, shown.Address, shown.HTTP = append(settings.Volumes, settings.Dir)[0], settings.Listen, "http://"+settings.HTTP
+			if n.role == wire.RoleGateway {
+				shown.Dir, shown.URL = n.dir, gatewayURL(settings)
+			}
 		}
 		if env.JSON {
 			env.PrintJSON(shown)
@@ -142,7 +148,7 @@ func (c *cluster) printStatus(env *shell.Env) error {
 		if shown.Running {
 			state, process = "running", strconv.Itoa(pid)
 		}
-		rows = append(rows, []string{n.name, string(n.role), state, process, shown.Address, shown.Dir})
+		rows = append(rows, []string{n.name, string(n.role), state, process, cmp.Or(shown.URL, shown.Address), shown.Dir})
 	}
 	if !env.JSON {
 		env.PrintTable(rows)
@@ -153,10 +159,10 @@ func (c *cluster) printStatus(env *shell.Env) error {
 func addCommand(env *shell.Env, place *place) *cobra.Command {
 	var rack string
 	cmd := &cobra.Command{
-		Use:       "add datanode|namenode|journalnode|checkpointnode",
+		Use:       "add datanode|namenode|journalnode|checkpointnode|gateway",
 		Short:     "Add a node, and start it",
 		Example:   "  dfsctl local add datanode --rack /rack3 --set volume_capacity=1G\n  dfsctl local add namenode",
-		ValidArgs: []string{string(wire.RoleDataNode), string(wire.RoleNameNode), string(wire.RoleJournalNode), string(wire.RoleCheckpointNode)},
+		ValidArgs: []string{string(wire.RoleDataNode), string(wire.RoleNameNode), string(wire.RoleJournalNode), string(wire.RoleCheckpointNode), string(wire.RoleGateway)},
 		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
 		RunE: place.change(func(ctx context.Context, c *cluster, args []string) error {
 			role := wire.Role(args[0])
@@ -193,6 +199,8 @@ func (c *cluster) checkAddition(ctx context.Context, env *shell.Env, role wire.R
 		return nil
 	case rack != "":
 		return shell.Usagef("--rack is for a datanode, not for a %s", role)
+	case role == wire.RoleGateway:
+		return nil
 	case len(c.members()) >= maxMembers:
 		return shell.Usagef("a local cluster has at most %d NameNodes, JournalNodes and checkpoint nodes", maxMembers)
 	}

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"dfsctl/cli/cert"
@@ -32,6 +31,9 @@ func create(dir string, wanted shape, changes changes, ports *portPicker) (*clus
 	}
 	members := len(c.Nodes)
 	c.addNames(wire.RoleDataNode, wanted.DataNodes)
+	if wanted.Gateway {
+		c.addNames(wire.RoleGateway, 1)
+	}
 	if err := c.save(); err != nil {
 		return nil, err
 	}
@@ -78,12 +80,11 @@ func clearFolder(dir string) error {
 
 // addNames lists count more nodes of a role, passing over names that something in the folder has.
 func (c *cluster) addNames(role wire.Role, count int) {
-	for number := 1; count > 0; number++ {
-		name := prefixes[role] + strconv.Itoa(number)
-		if _, err := os.Lstat(c.path(name)); err != nil && !slices.Contains(c.Nodes, name) {
-			c.Nodes = append(c.Nodes, name)
-			count--
-		}
+	for range count {
+		c.Nodes = append(c.Nodes, cert.FreeName(role, func(name string) bool {
+			_, err := os.Lstat(c.path(name))
+			return err == nil || slices.Contains(c.Nodes, name)
+		}))
 	}
 }
 

@@ -177,6 +177,10 @@ func lastWords(log string, role wire.Role) string {
 		if reason, found := strings.CutPrefix(line, string(role)+": "); found {
 			return reason
 		}
+		var record struct{ Msg, Error string }
+		if json.Unmarshal([]byte(line), &record) == nil && record.Msg == "exiting" {
+			return record.Error
+		}
 		if strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") {
 			return line
 		}

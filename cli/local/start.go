@@ -24,8 +24,7 @@ const (
 
 type startOptions struct {
 	shape
-	gateway bool
-	flags   *pflag.FlagSet
+	flags *pflag.FlagSet
 }
 
 func startCommand(env *shell.Env, place *place) *cobra.Command {
@@ -40,6 +39,7 @@ Settings given with --set are kept. A running node whose own settings change is 
 		Example: `  dfsctl local start
   dfsctl local start --dir /tmp/five --datanodes 5 --set block_size=16M
   dfsctl local start --dir /tmp/ha --namenodes 2 --journalnodes 1
+  dfsctl local start --gateway
   dfsctl local start dn2`,
 		RunE: place.run(func(ctx context.Context, dir string, names []string) error {
 			c, err := o.start(ctx, env, dir, names)
@@ -60,7 +60,7 @@ Settings given with --set are kept. A running node whose own settings change is 
 	o.flags.IntVar(&o.DataNodes, "datanodes", 3, "how many DataNodes")
 	o.flags.IntVar(&o.Racks, "racks", 2, "how many racks, which the DataNodes take in turn")
 	o.flags.BoolVar(&o.CheckpointNode, "checkpointnode", false, "run a checkpoint node too")
-	o.flags.BoolVar(&o.gateway, "gateway", false, "refused: this version has no WebHDFS gateway")
+	o.flags.BoolVar(&o.Gateway, "gateway", false, "run a WebHDFS gateway too")
 	return cmd
 }
 
@@ -70,8 +70,6 @@ func (o *startOptions) check() error {
 		return shell.Usagef("--namenodes must be from 1 to %d, not %d", maxMembers-1, o.NameNodes)
 	case o.JournalNodes < 0 || o.JournalNodes >= maxMembers-o.NameNodes:
 		return shell.Usagef("--journalnodes must be from 0 to %d, not %d", maxMembers-1-o.NameNodes, o.JournalNodes)
-	case o.gateway:
-		return shell.Usagef("this version has no gateway; leave out --gateway")
 	case o.DataNodes < 1 || o.DataNodes > maxDataNodes:
 		return shell.Usagef("--datanodes must be from 1 to %d, not %d", maxDataNodes, o.DataNodes)
 	case o.Racks < 1:
@@ -145,7 +143,9 @@ func (o *startOptions) start(ctx context.Context, env *shell.Env, dir string, na
 			c, err = create(dir, o.shape, changes, &ports)
 		}
 	case err == nil:
-		err = o.checkFits(c)
+		if err = o.checkFits(c); err == nil && o.Gateway && len(c.withRole(wire.RoleGateway)) == 0 {
+			_, err = c.add(wire.RoleGateway, "", &ports)
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -177,6 +177,11 @@ func (c *cluster) announce(env *shell.Env, advise bool) error {
 	env.Infof("  echo hello | %s put - /hello.txt", program)
 	env.Infof("  %s ls /", program)
 	env.Infof("  %s status", program)
+	for _, n := range c.withRole(wire.RoleGateway) {
+		if settings, err := n.settings(); err == nil {
+			env.Infof(`  curl -H "Authorization: Bearer $(%s token issue %s)" '%s/webhdfs/v1/?op=LISTSTATUS'`, program, adminName, gatewayURL(settings))
+		}
+	}
 	env.Infof("  %s local stop%s", program, where)
 	return nil
 }
