@@ -40,6 +40,7 @@ type role struct {
 	port, httpPort string
 	required       []string // settings
 	storage        func(*config.Settings) []string
+	unadvertised   bool // no other node calls it
 }
 
 // node is a role's settings, checked and with their defaults filled in.
@@ -95,6 +96,7 @@ func (r role) check(settings *config.Settings) (node, error) {
 	case settings.Name != "" && string(settings.Name) != who.Name:
 		err = shell.Usagef("%s: the name is %s, but the credentials in %s are those of %s",
 			settings.Source("name"), settings.Name, settings.Credentials, who.Name)
+	case r.unadvertised:
 	case host == "" || net.ParseIP(host).IsUnspecified() || port == "0":
 		err = shell.Usagef("%s: others cannot reach this node at %s; set advertise to its own host and port", settings.Source(advertisedBy), n.advertise)
 	}

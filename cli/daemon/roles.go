@@ -11,6 +11,7 @@ import (
 	"dfsctl/node/checkpoint"
 	"dfsctl/node/datanode"
 	"dfsctl/node/disk"
+	"dfsctl/node/gateway"
 	"dfsctl/node/journalnode"
 	"dfsctl/node/namenode"
 	"dfsctl/wire"
@@ -38,6 +39,12 @@ var (
 		required: []string{"volumes", "namenodes"},
 		storage:  func(s *config.Settings) []string { return s.Volumes },
 	}
+	gatewayNode = role{
+		name: wire.RoleGateway, port: config.GatewayPort, httpPort: config.GatewayHTTPPort,
+		required:     []string{"namenodes"},
+		storage:      func(*config.Settings) []string { return nil },
+		unadvertised: true,
+	}
 )
 
 func metadataDir(s *config.Settings) []string { return []string{s.Dir} }
@@ -54,7 +61,7 @@ func NameNode(settings *config.Settings) (wire.Member, error) {
 // Check does what a node would before it starts, in the role that the credentials in settings give.
 // It also looks at a NameNode's topology script, which the node itself can start without.
 func Check(settings *config.Settings, holder wire.Role) error {
-	for _, r := range []role{nameNode, journalNode, checkpointNode, dataNode} {
+	for _, r := range []role{nameNode, journalNode, checkpointNode, dataNode, gatewayNode} {
 		if r.name != holder {
 			continue
 		}
@@ -88,7 +95,9 @@ func RunningMember(ctx context.Context, settings *config.Settings, except string
 
 // Commands returns `dfsctl format`, and a command for each role.
 func Commands(env *shell.Env) []*cobra.Command {
-	return []*cobra.Command{formatCommand(env), nameNodeCommand(env), dataNodeCommand(env), journalNodeCommand(env), checkpointNodeCommand(env)}
+	return []*cobra.Command{
+		formatCommand(env), nameNodeCommand(env), dataNodeCommand(env), journalNodeCommand(env), checkpointNodeCommand(env), gatewayCommand(env),
+	}
 }
 
 func formatCommand(env *shell.Env) *cobra.Command {
@@ -216,6 +225,25 @@ that is not mounted, and is left alone unless --adopt is given.`,
 			Log:            n.log.Logger,
 			Metrics:        n.metrics,
 			Ready:          n.ready,
+		})
+	})
+}
+
+func gatewayCommand(env *shell.Env) *cobra.Command {
+	return gatewayNode.command(env, &cobra.Command{
+		Short: "Run a WebHDFS gateway in the foreground",
+		Long: `Serve WebHDFS until SIGTERM or SIGINT, logging to stderr: HTTPS to anyone, and plain HTTP on the same
+port to this host only. Callers need a token from "dfsctl token issue", or a client certificate.`,
+		Example: "  dfsctl gateway --config gw1/node.toml",
+	}, func(ctx context.Context, n *process) error {
+		return gateway.Run(ctx, gateway.Config{
+			NameNodes:      n.settings.NameNodes,
+			Credentials:    n.credentials,
+			Listener:       n.listener,
+			NoShortCircuit: !n.settings.ShortCircuit,
+			Log:            n.log.Logger,
+			Ready:          n.ready,
+			Served:         n.metrics.RequestMeter(),
 		})
 	})
 }
