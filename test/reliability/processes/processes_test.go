@@ -41,11 +41,12 @@ func TestNothingIsLost(t *testing.T) {
 	for time.Since(began) < *duration {
 		round(ctx, t, w, s, min(*duration, longestRound))
 		mostStored = max(mostStored, c.stored())
+		calm := time.Now()
 		must(t, w.Check(ctx))
 		if t.Failed() {
 			return
 		}
-		t.Logf("%v: checked after %d faults: %+v", time.Since(began).Round(time.Second), s.count(), w.Totals())
+		t.Logf("%v: whole again in %v, after %d faults: %+v", time.Since(began).Round(time.Second), time.Since(calm).Round(time.Second), s.count(), w.Totals())
 	}
 	must(t, w.Finish(ctx))
 	if totals := w.Totals(); totals.Written == 0 || totals.Read == 0 || s.count() == 0 {

@@ -1,0 +1,123 @@
+package formats
+
+import (
+	"crypto/sha256"
+	"time"
+
+	"dfsctl/node/blockstore"
+	"dfsctl/node/namespace"
+	"dfsctl/wire"
+)
+
+// tell makes every kind of edit, with its files under top. It returns the writer of a file that it leaves open.
+func (a *author) tell(top string) *blockstore.Writer {
+	a.tellOfHistory()
+	a.tellOfNodes(wire.NodeName(top[1:]))
+	a.tellOfTrust(top[1:])
+	a.tellOfTrash(top)
+	a.tellOfFiles(top)
+	return a.tellOfWriters(top)
+}
+
+func (a *author) tellOfHistory() {
+	log(a, namespace.Activate, wire.Empty{})
+	log(a, namespace.Restored, wire.Empty{})
+	a.openSession()
+	log(a, namespace.NoteRollback, namespace.Rollback{Node: dataNodeName, Seen: wire.Mark{Floor: a.ns.Mark().Floor + 1}})
+	log(a, namespace.SetSafeMode, wire.SetSafeModeRequest{On: true})
+	log(a, namespace.SetSafeMode, wire.SetSafeModeRequest{Force: true})
+	a.openSession()
+	log(a, namespace.CloseSession, wire.SessionRequest{Session: a.call.Session})
+	a.openSession()
+	policy := *a.ns.Policy()
+	policy.ScanPeriod += time.Hour
+	log(a, namespace.SetPolicy, wire.SetPolicyRequest{Policy: policy, Version: a.ns.Settings.Version})
+}
+
+func (a *author) tellOfNodes(retired wire.NodeName) {
+	for _, name := range []wire.NodeName{dataNodeName, retired, "forgotten"} {
+		log(a, namespace.Enroll, wire.Node{Name: name, Address: string(name) + ".invalid:9866", Rack: "/rack1"})
+	}
+	log(a, namespace.ForgetNode, wire.NodeRequest{Node: "forgotten"})
+	log(a, namespace.SetService, wire.SetServiceRequest{Nodes: []wire.NodeName{retired}, Service: wire.Decommissioning})
+	log(a, namespace.AdvanceService, namespace.AdvanceServiceRequest{Node: retired, From: wire.ServiceOrder{Service: wire.Decommissioning}})
+	log(a, namespace.StartBalancer, wire.StartBalancerRequest{Goal: wire.BalancerGoal{Threshold: 7.5, Exclude: []wire.NodeName{retired}}})
+	log(a, namespace.NoteBalancing, namespace.BalancingNote{Run: a.ns.Balancer.ID, Moved: 1234})
+	log(a, namespace.SteerBalancer, wire.SteerBalancerRequest{State: wire.BalancerStopped})
+}
+
+func (a *author) tellOfTrust(name string) {
+	log(a, namespace.RotateKeys, worthlessKey(a.ns.Settings.Keys.Newest().ID+1))
+	log(a, namespace.Revoke, wire.RevokeRequest{Revocation: wire.Revocation{Name: name, Through: wire.SerialAt(a.now.Std())}})
+	var id wire.TokenID
+	for _, user := range []string{"ann", "bob"} {
+		digest := sha256.Sum256([]byte(name + user))
+		id = wire.TokenDigest(digest[:]).ID()
+		log(a, namespace.IssueToken, namespace.TokenOrder{IssuerSerial: wire.SerialAt(began.Std()), IssueTokenRequest: wire.IssueTokenRequest{
+			TokenHolder: wire.TokenHolder{User: user, Groups: []string{"dev"}}, Digest: digest[:], Life: 30 * 24 * time.Hour,
+		}})
+	}
+	log(a, namespace.RevokeToken, wire.RevokeTokenRequest{ID: id})
+}
+
+func (a *author) tellOfTrash(top string) {
+	discard := func(name string) (*wire.StoredBlock, wire.TrashID) {
+		b := a.put(top+name+"/file", a.packed(100))
+		return b, log(a, namespace.Delete, wire.DeleteRequest{Path: top + name, Recursive: true}).Trash
+	}
+	expired, _ := discard("/expired")
+	a.wait(a.ns.Policy().TrashPeriod)
+	log(a, namespace.ExpireTrash, wire.Empty{})
+	emptied, _ := discard("/emptied")
+	log(a, namespace.EmptyTrash, wire.EmptyTrashRequest{})
+	log(a, namespace.Reclaim, namespace.ReclaimRequest{Entries: 100})
+	_, id := discard("/restored")
+	log(a, namespace.RestoreTrash, wire.RestoreTrashRequest{Path: top + "/restored/file", ID: id})
+	discard("/trashed")
+	// Enough stays alive that the pack keeps its tombstones.
+	a.put(top+"/packed", a.packed(wire.MaxSmallBlock))
+	must(a.t, a.store.Delete([]wire.Replica{a.store.Lookup(expired.ID), a.store.Lookup(emptied.ID)}))
+}
+
+func (a *author) tellOfFiles(top string) {
+	dir := top + "/data"
+	log(a, namespace.Mkdir, wire.MkdirRequest{Path: dir, Mode: 0o1775})
+	log(a, namespace.SetGuard, wire.SetGuardRequest{Path: dir, Protected: new(true), Names: new(int64(100)), Space: new(int64(1 << 30))})
+	log(a, namespace.SetPlacement, wire.SetPlacementRequest{Path: dir, Policy: wire.PlacementSpread, Together: true})
+	log(a, namespace.Gather, namespace.Rule{Dir: a.ns.DirFor(&admin, dir+"/any"), Nodes: []wire.NodeName{dataNodeName}})
+	a.put(dir+"/empty", nil)
+	a.put(dir+"/moved/ünï code", a.packed(1))
+	log(a, namespace.SetAttributes, wire.SetAttributesRequest{Path: dir + "/empty", Attributes: wire.Attributes{
+		Owner: "ann", Group: "dev", Mode: new(wire.Mode(0o640)), ModTime: new(wire.Time(-1000)), AccessTime: new(began), Replication: 2,
+	}})
+	a.put(dir+"/joined", a.finished(3*wire.ChunkSize))
+	a.put(dir+"/part", a.packed(5000))
+	log(a, namespace.Concat, wire.ConcatRequest{Target: dir + "/joined", Sources: []string{dir + "/part"}})
+	appended := a.put(dir+"/appended", a.packed(3000))
+	a.put(dir+"/deleted", a.finished(70000))
+
+	log(a, namespace.CreateSnapshot, wire.SnapshotRequest{Path: dir, Name: "draft"})
+	log(a, namespace.RenameSnapshot, wire.SnapshotRequest{Path: dir, Name: "draft", To: "kept"})
+	a.extend(dir+"/appended", appended, 3000)
+	log(a, namespace.CreateSnapshot, wire.SnapshotRequest{Path: dir, Name: "dropped"})
+	log(a, namespace.Truncate, wire.TruncateRequest{Path: dir + "/joined", Length: 3*wire.ChunkSize + 10})
+	log(a, namespace.Delete, wire.DeleteRequest{Path: dir + "/deleted", SkipTrash: true})
+	log(a, namespace.Rename, wire.RenameRequest{From: dir + "/moved", To: top + "/moved"})
+	log(a, namespace.DeleteSnapshot, wire.SnapshotRequest{Path: dir, Name: "dropped"})
+	a.spoil(a.finished(100))
+}
+
+func (a *author) tellOfWriters(top string) *blockstore.Writer {
+	open := func(name string, kind wire.CreateKind, b *wire.StoredBlock) wire.FileID {
+		file := log(a, namespace.Create, wire.CreateRequest{Path: top + name, Kind: kind}).File.ID
+		log(a, namespace.Commit, wire.CommitRequest{File: file, Block: b})
+		return file
+	}
+	log(a, namespace.Abandon, wire.AbandonRequest{File: open("/abandoned", wire.CreateStream, a.finished(10))})
+	log(a, namespace.Recover, namespace.RecoverRequest{File: open("/recovered", wire.CreateStream, a.finished(20)), Session: a.call.Session})
+	open("/upload", wire.CreateUpload, a.finished(30))
+	open("/anchored/anchor", wire.CreateAnchor, nil)
+	b, writer := a.unfinished(wire.ChunkSize + 40)
+	open("/open", wire.CreateStream, b)
+	return writer
+}
