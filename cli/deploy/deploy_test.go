@@ -91,7 +91,7 @@ a.example.com     namenode,datanode,gateway  rack=r1 volumes=/d1,/d2 dir=/meta
 2001:db8::2       namenode
 [2001:db8::2]:99  datanode
 10.0.0.3          journalnode listen=0.0.0.0:7000
-10.0.0.3          datanode name=dn1 volume_reserve=2G
+10.0.0.3          datanode name="dn1" volume_reserve=2 GiB volume_capacity='1.5 t'
 `, "--set", "cluster=prod", "--set", "replication=2", "--set", "volume_reserve=1G")
 
 	const nameNodes = "namenodes=a.example.com:8020,[2001:db8::2]:8020"
@@ -102,7 +102,7 @@ a.example.com     namenode,datanode,gateway  rack=r1 volumes=/d1,/d2 dir=/meta
 	expectSettings(t, "hosts/2001:db8::2/namenode/node.toml", "name=nn2", "listen=[2001:db8::2]:8020", "dir=/var/lib/dfsctl/namenode", "replication unset")
 	expectSettings(t, "hosts/2001:db8::2/datanode/node.toml", "name=dn3", "advertise=[2001:db8::2]:99")
 	expectSettings(t, "hosts/10.0.0.3/journalnode/node.toml", "name=jn1", "listen=0.0.0.0:7000", "advertise=10.0.0.3:7000")
-	expectSettings(t, "hosts/10.0.0.3/datanode/node.toml", "name=dn1", "volume_reserve=2GiB")
+	expectSettings(t, "hosts/10.0.0.3/datanode/node.toml", "name=dn1", "volume_reserve=2GiB", "volume_capacity=1536GiB")
 
 	gateway, err := wire.LoadCredentials("c/hosts/a.example.com/gateway")
 	if err != nil || gateway.Identity.Name != "gw1" || !slices.Contains(gateway.Identity.Hosts, "a.example.com") {
@@ -151,6 +151,7 @@ func TestMistakeIsNamedAndNothingIsWritten(t *testing.T) {
 		"b namenode,journalnode dir=/m":    "overlaps",
 		"a datanode volumes=/var/lib":      "overlaps",
 		"A namenode":                       "is a namenode already, by hosts.txt:1",
+		"b namenode fence_command='a b'":   "cannot hold spaces",
 		"b:0 datanode":                     "port",
 		"../b datanode":                    "not a host's name",
 		"10.0.0.256 datanode":              "not a host's name",

@@ -54,15 +54,17 @@ type request struct {
 	source string
 }
 
-// gapInList matches a comma or equals sign with the spaces that people type around it.
-var gapInList = regexp.MustCompile(`\s*([,=])\s*`)
+// These match the spaces that people type inside a word: around a comma or equals sign, and before a size's unit.
+var (
+	gapInList = regexp.MustCompile(`\s*([,=])\s*`)
+	gapInSize = regexp.MustCompile(`(?i)(=["']?[0-9.]+)\s+((?:[kmgtp]i?b?|b)\b)`)
+)
 
 // parseHosts reads lines of the form HOST ROLE[,ROLE...] [KEY=VALUE...].
 func parseHosts(file, content string) (requests []request, err error) {
-	content = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(content)
 	for i, line := range strings.Split(content, "\n") {
 		line, _, _ = strings.Cut(line, "#")
-		words := strings.Fields(gapInList.ReplaceAllString(line, "$1"))
+		words := strings.Fields(gapInSize.ReplaceAllString(gapInList.ReplaceAllString(line, "$1"), "$1$2"))
 		if len(words) == 0 {
 			continue
 		}
@@ -86,8 +88,11 @@ func parseLine(source, address string, words []string) (requests []request, err 
 	}
 	var assignments []string
 	for _, word := range words {
-		if strings.Contains(word, "=") {
-			assignments = append(assignments, word)
+		if key, value, found := strings.Cut(word, "="); found {
+			if value, err = unquote(value); err != nil {
+				return nil, fmt.Errorf("%s: %w", key, err)
+			}
+			assignments = append(assignments, key+"="+value)
 			continue
 		}
 		for name := range strings.SplitSeq(word, ",") {
@@ -118,6 +123,17 @@ func parseLine(source, address string, words []string) (requests []request, err 
 		requests[i].assignments = r.role.choose(keys)
 	}
 	return requests, nil
+}
+
+func unquote(value string) (string, error) {
+	const quotes = `"'`
+	if last := len(value) - 1; last > 0 && value[0] == value[last] && strings.ContainsAny(value[:1], quotes) {
+		value = value[1:last]
+	}
+	if strings.ContainsAny(value, quotes) {
+		return "", errors.New("a value here cannot hold spaces or quotes; give it with --set, or in the node's file")
+	}
+	return value, nil
 }
 
 // choose returns the assignments of those keys that are meant for the role.
