@@ -1,0 +1,174 @@
+package daemon_test
+
+import (
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"dfsctl/cli/admin"
+	"dfsctl/cli/cert"
+	"dfsctl/cli/daemon"
+	"dfsctl/cli/files"
+	"dfsctl/cli/ha"
+	"dfsctl/cli/shell"
+	"dfsctl/wire"
+)
+
+const patience = 30 * time.Second
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func readFile(t *testing.T, name string) string {
+	t.Helper()
+	content, err := os.ReadFile(name)
+	must(t, err)
+	return string(content)
+}
+
+// await waits until what read returns has want in it.
+func await(t *testing.T, read func() string, want string) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
+		got := read()
+		if strings.Contains(got, want) {
+			return
+		} else if time.Now().After(deadline) {
+			t.Fatalf("never saw %q in:\n%.4000s", want, got)
+		}
+	}
+}
+
+type output struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.Write(p)
+}
+
+func (o *output) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.String()
+}
+
+func execute(ctx context.Context, out io.Writer, args ...string) shell.ExitCode {
+	env := shell.New(shell.Process{Stdin: strings.NewReader(""), Stdout: out, Stderr: out, Getenv: func(string) string { return "" }})
+	root := &cobra.Command{Use: "dfsctl"}
+	root.AddCommand(append(daemon.Commands(env), ha.Command(env), admin.ConfigCommand(env))...)
+	root.AddCommand(files.Commands(env)...)
+	return env.Execute(ctx, root, args)
+}
+
+// expect runs a command to its end, and returns what it printed.
+func expect(t *testing.T, want shell.ExitCode, args ...string) string {
+	t.Helper()
+	var out output
+	if code := execute(t.Context(), &out, args...); code != want {
+		t.Fatalf("%v exited with %d, not %d:\n%s", args, code, want, &out)
+	}
+	return out.String()
+}
+
+// site issues the folders of one cluster, whose nodes run in this process.
+type site struct {
+	t        *testing.T
+	dir      string
+	nameNode string
+	// lent keeps each port until its node starts, so that none is handed out twice.
+	lent map[string]net.Listener
+}
+
+func newSite(t *testing.T, nameNodeHost string) *site {
+	s := &site{t: t, dir: t.TempDir(), lent: map[string]net.Listener{}}
+	s.nameNode = s.address(nameNodeHost)
+	must(t, cert.Init(filepath.Join(s.dir, "ca"), []string{"namenodes=" + s.nameNode}))
+	return s
+}
+
+func (s *site) address(host string) string {
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, "0"))
+	must(s.t, err)
+	s.t.Cleanup(func() { listener.Close() })
+	_, port, _ := net.SplitHostPort(listener.Addr().String())
+	address := net.JoinHostPort(host, port)
+	s.lent[address] = listener
+	return address
+}
+
+func (s *site) issue(role wire.Role, name string, settings ...string) (file string) {
+	file, err := cert.Issue(filepath.Join(s.dir, "ca"), wire.Identity{Name: name, Role: role}, filepath.Join(s.dir, name), settings)
+	must(s.t, err)
+	return file
+}
+
+type node struct {
+	t                   *testing.T
+	role                wire.Role
+	file, address, http string
+	release             func()
+	log                 output
+	stop                func() shell.ExitCode
+}
+
+// node issues a node that others reach at address.
+func (s *site) node(role wire.Role, name, address string, settings ...string) *node {
+	n := &node{t: s.t, role: role, address: address, http: s.address("127.0.0.1")}
+	n.file = s.issue(role, name, append(settings, "listen="+s.lent[address].Addr().String(), "advertise="+address, "http="+n.http)...)
+	n.release = func() {
+		s.lent[address].Close()
+		s.lent[n.http].Close()
+	}
+	return n
+}
+
+func (n *node) start() *node {
+	n.release()
+	ctx, cancel := context.WithCancelCause(context.Background())
+	exited := make(chan shell.ExitCode, 1)
+	go func() { exited <- execute(ctx, &n.log, string(n.role), "--config", n.file) }()
+	n.stop = sync.OnceValue(func() shell.ExitCode {
+		cancel(shell.ExitCode(143))
+		return <-exited
+	})
+	n.t.Cleanup(func() {
+		if code := n.stop(); code != shell.ExitOK || n.t.Failed() {
+			n.t.Errorf("the %s exited with %d:\n%s", n.role, code, &n.log)
+		}
+	})
+	return n
+}
+
+// page returns what fetches the status line and the body at path, or the error.
+func page(address, path string) func() string {
+	direct := http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true}}
+	return func() string {
+		reply, err := direct.Get("http://" + address + path)
+		if err != nil {
+			return err.Error()
+		}
+		defer reply.Body.Close()
+		body, _ := io.ReadAll(reply.Body)
+		return "# " + reply.Status + "\n" + string(body)
+	}
+}
+
+func (n *node) metrics() string { return page(n.http, "/metrics")() }
+func (n *node) health() string  { return page(n.http, daemon.HealthPath)() }
