@@ -23,7 +23,7 @@ type call struct {
 }
 
 // hint matches the advice that follows one of HDFS's reasons, which scripts compare whole.
-var hint = regexp.MustCompile(`(': (?:No such file or directory|File exists|Is a directory|Is not a directory|Directory is not empty)); [^']*$`)
+var hint = regexp.MustCompile(`(': (?:No such file or directory|File exists|Is a directory|Is not a directory|Directory is not empty))(; | \()[^']*$`)
 
 func (c *call) reword(message string) string {
 	return c.name + ": " + hint.ReplaceAllString(message, "$1")

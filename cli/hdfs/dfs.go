@@ -29,25 +29,25 @@ var dfs = &tool{
 		{name: "-cp", synopsis: "[-f] [-p] [-d] [-t N] [-q N] SOURCE... DEST", run: cp,
 			refused: reasons{somePreserved: "times, owners and modes are kept together or not at all; use -p"}},
 		{name: "-createSnapshot", synopsis: "DIR [NAME]", run: as("snapshot", "create")},
-		{name: "-deleteSnapshot", synopsis: "DIR NAME", run: as("snapshot", "rm")},
+		{name: "-deleteSnapshot", synopsis: "DIR NAME", run: deleteSnapshot},
 		{name: "-df", synopsis: "[-h] [PATH...]", run: df},
 		{name: "-du", synopsis: "[-s] [-h] [-v] [-x] [PATH...]", run: as("du")},
-		{name: "-dus", synopsis: "[-h] [PATH...]", run: deprecated("du", "-s")},
+		{name: "-dus", synopsis: "[-h] [PATH...]", run: deprecated("du -s", as("du", "-s"))},
 		{name: "-expunge", synopsis: "[-immediate] [-fs URL]", run: expunge},
 		{name: "-find", synopsis: "[PATH...] [EXPRESSION]", run: verbatimAs("find"), verbatim: true},
 		{name: "-get", synopsis: getSynopsis, run: get, refused: getRefuses},
 		{name: "-getmerge", synopsis: "[-nl] [-skip-empty-file] SOURCE... LOCAL", run: getmerge},
 		{name: "-head", synopsis: "FILE", run: as("head")},
 		{name: "-ls", synopsis: lsFlags + " [-R] [PATH...]", run: as("ls"), refused: reasons{"-e": noErasureCoding}},
-		{name: "-lsr", synopsis: lsFlags + " [PATH...]", run: deprecated("ls", "-R")},
+		{name: "-lsr", synopsis: lsFlags + " [PATH...]", run: deprecated("ls -R", as("ls", "-R"))},
 		{name: "-mkdir", synopsis: "[-p] DIR...", run: as("mkdir")},
 		{name: "-moveFromLocal", synopsis: "[-f] [-p] [-l] [-d] LOCAL... [DEST]", run: moveFromLocal},
 		{name: "-mv", synopsis: "SOURCE... DEST", run: as("mv")},
 		{name: "-put", synopsis: putSynopsis, run: put},
-		{name: "-renameSnapshot", synopsis: "DIR OLD NEW", run: as("snapshot", "rename")},
+		{name: "-renameSnapshot", synopsis: "DIR OLD NEW", run: renameSnapshot},
 		{name: "-rm", synopsis: "[-f] [-r] [-R] [-skipTrash] [-safely] PATH...", run: as("rm")},
 		{name: "-rmdir", synopsis: "[--ignore-fail-on-non-empty] DIR...", run: as("rmdir")},
-		{name: "-rmr", synopsis: "[-f] [-skipTrash] PATH...", run: deprecated("rm", "-r")},
+		{name: "-rmr", synopsis: "[-f] [-skipTrash] PATH...", run: deprecated("-rm -r", as("rm", "-r"))},
 		{name: "-setrep", synopsis: "[-R] [-w] N PATH...", run: setrep},
 		{name: "-stat", synopsis: "[FORMAT] PATH...", run: as("stat")},
 		{name: "-tail", synopsis: "[-f] [-s MS] FILE", run: tail},
@@ -63,10 +63,10 @@ var dfs = &tool{
 	},
 }
 
-func deprecated(command, flag string) func(*call) error {
+func deprecated(successor string, run func(*call) error) func(*call) error {
 	return func(c *call) error {
-		c.Warnf("DEPRECATED: Please use '%s %s' instead.", command, flag)
-		return as(command, flag)(c)
+		c.Warnf("DEPRECATED: Please use '%s' instead.", successor)
+		return run(c)
 	}
 }
 
@@ -91,6 +91,26 @@ func expunge(c *call) error {
 		return err
 	}
 	return c.run("trash", "empty", "--quiet", "--user", user) // an administrator's would be everyone's
+}
+
+func deleteSnapshot(c *call) error {
+	return c.changeSnapshot("rm", "Deleted snapshot "+c.operands[1])
+}
+
+func renameSnapshot(c *call) error {
+	return c.changeSnapshot("rename", "Renamed snapshot "+c.operands[1]+" to "+c.operands[2])
+}
+
+func (c *call) changeSnapshot(command, done string) error {
+	dir, err := c.Path(c.operands[0])
+	if err != nil {
+		return err
+	}
+	url, err := c.property("fs.defaultFS")
+	if err != nil {
+		return err
+	}
+	return c.runThen(done+" under "+url+dir, c.relay("snapshot", command)...)
 }
 
 func setrep(c *call) error {

@@ -28,7 +28,7 @@ var dfsadmin = &tool{
 			return c.runThen("Save namespace successful", "meta", "checkpoint")
 		}},
 		{name: "-rollEdits", run: rollEdits},
-		{name: "-fetchImage", synopsis: "DIR", run: as("meta", "backup", "--quiet")},
+		{name: "-fetchImage", synopsis: "DIR", run: fetchImage},
 		{name: "-refreshNodes", run: refreshNodes},
 		{name: "-setQuota", synopsis: "N DIR...", run: setQuota("--names")},
 		{name: "-clrQuota", synopsis: "DIR...", run: as("quota", "clear", "--names")},
@@ -84,6 +84,13 @@ func rollEdits(c *call) error {
 	return eachResult(c, []string{"meta", "roll"}, func(segment struct{ First wire.TxID }) {
 		c.say("Successfully rolled edit logs.\nNew segment starts at txid %d", segment.First)
 	})
+}
+
+func fetchImage(c *call) error {
+	if dir := &c.operands[0]; *dir != "" {
+		*dir += "/" // or a missing one would be taken for a file's name
+	}
+	return as("meta", "backup", "--quiet")(c)
 }
 
 func refreshNodes(c *call) error {

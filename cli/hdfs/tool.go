@@ -68,9 +68,24 @@ func (t *tool) command(env *shell.Env, native Native) *cobra.Command {
 	cmd.Long += " COMMAND is one of:\n"
 	for _, v := range t.verbs {
 		cmd.Long += "\n  " + v.usage()
-		cmd.ValidArgs = append(cmd.ValidArgs, v.name)
 	}
+	cmd.ValidArgsFunction = t.complete
 	return cmd
+}
+
+// complete offers the verbs, and then whatever the native command of that name does.
+func (t *tool) complete(cmd *cobra.Command, args []string, typed string) (names []string, _ cobra.ShellCompDirective) {
+	if len(args) == 0 {
+		for _, v := range t.verbs {
+			if strings.HasPrefix(v.name, typed) {
+				names = append(names, v.name)
+			}
+		}
+	} else if native, _, _ := cmd.Root().Find([]string{strings.TrimPrefix(args[0], "-")}); native.ValidArgsFunction != nil && t.flagsFirst {
+		native.SetContext(cmd.Context())
+		return native.ValidArgsFunction(native, slices.DeleteFunc(slices.Clone(args), isFlag), typed)
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
 func (t *tool) run(c *call, cmd *cobra.Command, args []string) error {

@@ -27,14 +27,12 @@ var fsck = &tool{name: "fsck", short: "Find files that have lost data or copies"
 	},
 }}
 
-const noHostFile = "list the DataNodes' names, with commas"
-
 var balancer = &tool{name: "balancer", short: "Even out how full the DataNodes are", only: &verb{
 	synopsis: "[-threshold POINTS] [-include NODES] [-exclude NODES] [-source NODES] [-policy POLICY] [-idleiterations N] [-runDuringUpgrade]",
 	run:      balance,
 	refused: reasons{
 		"-blockpools": noFederation, "-asService": "run `dfsctl balancer start` from a timer",
-		"-include -f": noHostFile, "-exclude -f": noHostFile, "-source -f": noHostFile,
+		"-f": "list the DataNodes' names, with commas",
 	},
 }}
 

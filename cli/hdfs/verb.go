@@ -104,8 +104,8 @@ func (v *verb) parse(args []string, flagsFirst bool) (arguments, error) {
 			a.flags[flag] = nil
 		case len(args) == 1:
 			return a, fmt.Errorf("%s needs a value", arg)
-		case v.refused[flag+" "+args[1]] != "":
-			return a, unsupported(arg+" "+args[1], v.refused[flag+" "+args[1]])
+		case v.refused[args[1]] != "":
+			return a, unsupported(arg+" "+args[1], v.refused[args[1]])
 		default:
 			a.flags[flag], args = args[1:2], args[1:]
 		}

@@ -109,8 +109,11 @@ func viewEdits(c *call) error {
 	case "", "xml":
 		return c.view(func(out io.Writer) error {
 			fmt.Fprint(out, xml.Header+"<EDITS>\n")
-			defer fmt.Fprint(out, "</EDITS>\n")
-			return eachResult(c, edits, func(edit meta.EditJSON) { writeRecord(out, edit) })
+			err := eachResult(c, edits, func(edit meta.EditJSON) { writeRecord(out, edit) })
+			if err == nil { // a part must not parse as the whole
+				fmt.Fprint(out, "</EDITS>\n")
+			}
+			return err
 		})
 	case "stats":
 		return c.view(func(out io.Writer) error {
