@@ -104,11 +104,15 @@ func (v *volume) createWriting(id wire.BlockID, stamp wire.Stamp) (*files, error
 // openFiles opens a replica by name, at the length that its header gives.
 func (v *volume) openFiles(id wire.BlockID, stamp wire.Stamp, flag int) (*files, error) {
 	f := &files{volume: v, id: id}
-	var dataAtHome, metaAtHome bool
-	f.dataPath, dataAtHome = v.find(id, dataName(id))
-	f.metaPath, metaAtHome = v.find(id, metaName(id, stamp))
-	f.atHome = dataAtHome && metaAtHome
 	var err error
+	if f.dataPath, err = v.find(id, dataName(id)); err == nil {
+		f.metaPath, err = v.find(id, metaName(id, stamp))
+	}
+	if err != nil {
+		return nil, asDamage(err)
+	}
+	home := v.home(id)
+	f.atHome = filepath.Dir(f.dataPath) == home && filepath.Dir(f.metaPath) == home
 	if f.data, err = v.fs.OpenFile(f.dataPath, flag); err != nil {
 		return nil, asVanished(err)
 	}

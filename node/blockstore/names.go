@@ -101,13 +101,13 @@ func (v *volume) makeHome(id wire.BlockID) error {
 }
 
 // find returns the path of one of a replica's files. A full disk can keep a finished replica from
-// moving home, so the state does not tell.
-func (v *volume) find(id wire.BlockID, name string) (path string, atHome bool) {
-	path = v.path(writingDir, name)
-	if _, err := v.fs.Stat(path); err == nil {
-		return path, false
+// moving home, so the state does not tell. After an error the file may be in either place.
+func (v *volume) find(id wire.BlockID, name string) (string, error) {
+	path := v.path(writingDir, name)
+	if _, err := v.fs.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return path, err
 	}
-	return filepath.Join(v.home(id), name), true
+	return filepath.Join(v.home(id), name), nil
 }
 
 func (v *volume) syncer(dir string) func() error { return func() error { return v.fs.SyncDir(dir) } }
