@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"bytes"
 	"io"
 	"io/fs"
 	"os"
@@ -154,6 +155,11 @@ func (c *content) read(p []byte, offset int64) int {
 
 func (c *content) write(p []byte, offset int64) {
 	for len(p) > 0 {
+		if offset%pageSize == 0 && bytes.HasPrefix(p, zeroPage[:]) { // logs and packs are filled with zeros ahead
+			c.pages[offset/pageSize] = &zeroPage
+			p, offset = p[pageSize:], offset+pageSize
+			continue
+		}
 		changed := *c.pages[offset/pageSize]
 		n := copy(changed[offset%pageSize:], p)
 		c.pages[offset/pageSize] = &changed

@@ -37,22 +37,27 @@ const (
 	stuckAfter = 2 * time.Minute
 )
 
+// tally counts what the seeds have done.
+type tally struct{ faults, calls, inDoubt, written int64 }
+
 func TestSeeds(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(1000))
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // it costs less, and makes one run more like the next
 	var failed []uint64
+	var all tally
 	for seed := *first; seed < *first+*seeds; seed++ {
-		if !t.Run(fmt.Sprint(seed), func(t *testing.T) { runInBubble(t, seed) }) {
+		if !t.Run(fmt.Sprint(seed), func(t *testing.T) { runInBubble(t, seed, &all) }) {
 			failed = append(failed, seed)
 		}
 	}
+	t.Logf("%d seeds: %+v", *seeds, all)
 	if len(failed) > 0 {
 		t.Errorf("%d of %d seeds failed: %v", len(failed), *seeds, failed)
 	}
 }
 
 // runInBubble also checks that every goroutine ends: synctest panics if one is left.
-func runInBubble(t *testing.T, seed uint64) {
+func runInBubble(t *testing.T, seed uint64, all *tally) {
 	repeat := fmt.Sprintf("repeat with: go test ./test/reliability -run TestSeeds -first %d -seeds 1 -count 20 -failfast -logs", seed)
 	defer time.AfterFunc(stuckAfter, func() {
 		debug.SetTraceback("all")
@@ -68,10 +73,10 @@ func runInBubble(t *testing.T, seed uint64) {
 			t.Log(repeat)
 		}
 	}()
-	synctest.Test(t, func(t *testing.T) { run(t, seed) })
+	synctest.Test(t, func(t *testing.T) { run(t, seed, all) })
 }
 
-func run(t *testing.T, seed uint64) {
+func run(t *testing.T, seed uint64, all *tally) {
 	time.Sleep(time.Until(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC))) // block IDs follow the date, and a bubble begins too early
 	var log bytes.Buffer
 	t.Cleanup(func() {
@@ -89,6 +94,8 @@ func run(t *testing.T, seed uint64) {
 	striking.Go(func() { scheduler.Run(t.Context()) })
 	err := work.Run(t.Context(), plan.Period)
 	striking.Wait()
+	done := work.Totals()
+	*all = tally{all.faults + int64(plan.Events()), all.calls + done.Calls, all.inDoubt + done.InDoubt, all.written + done.Written}
 	if err = cmp.Or(err, work.Check(t.Context())); err == nil {
 		err = work.Finish(t.Context())
 	}
@@ -104,7 +111,7 @@ func run(t *testing.T, seed uint64) {
 		t.Errorf("%d connections were never closed", open)
 	}
 	if t.Failed() || testing.Verbose() {
-		t.Logf("%+v\nthe faults: %v", work.Totals(), scheduler)
+		t.Logf("%+v\nthe faults: %v", done, scheduler)
 	}
 }
 
@@ -116,7 +123,7 @@ func newWorkload(c *cluster.Cluster, plan faults.Plan, seed uint64) (*workload.W
 	}
 	nameNodes, credentials := c.NameNodeAddresses(), c.Credentials(wire.Identity{Name: "admin", Role: wire.RoleAdmin})
 	return workload.New(workload.Config{
-		Seed: seed, Writers: writers, Pause: plan.Period / 60,
+		Seed: seed, Writers: writers, Pause: plan.Period / 60, LargeEvery: 40, Patience: 3 * time.Minute,
 		Connect: func(number int) client.Config {
 			return client.Config{NameNodes: nameNodes, Credentials: credentials, Timeout: plan.Timeout, Dial: plan.Cluster.Memory.Dialer(names[number])}
 		},

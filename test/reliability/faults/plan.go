@@ -54,10 +54,10 @@ type kind struct {
 var kinds = []kind{
 	{5, (*fault).crash},
 	{5, (*fault).cutPower},
-	{2, (*fault).cutAllPower},
+	{3, (*fault).cutAllPower},
 	{1, (*fault).restart},
-	{2, (*fault).fillDisk},
-	{2, (*fault).failDisk},
+	{3, (*fault).fillDisk},
+	{4, (*fault).failDisk},
 	{2, (*fault).slowDisk},
 	{4, (*fault).rot},
 	{1, (*fault).loseDisk},
@@ -79,10 +79,10 @@ var kinds = []kind{
 func NewPlan(seed uint64) Plan {
 	d := dice{rand.New(rand.NewPCG(seed, 0))}
 	p := Plan{
-		seed: seed, Period: 10 * time.Second, Timeout: d.between(2*time.Second, 10*time.Second), policy: d.policy(),
+		seed: seed, Period: 8 * time.Second, Timeout: d.between(time.Second, 8*time.Second), policy: d.policy(),
 		latency: d.between(100*time.Microsecond, 5*time.Millisecond), syncTime: d.between(100*time.Microsecond, 10*time.Millisecond),
 	}
-	if d.oneIn(40) { // long enough for the timers that no setting shortens, such as those for a hung disk
+	if d.oneIn(100) { // long enough for the timers that no setting shortens, such as those for a hung disk
 		p.Period = 150 * time.Second
 	}
 	p.Cluster = cluster.Options{
@@ -103,9 +103,9 @@ func NewPlan(seed uint64) Plan {
 			urn = append(urn, slices.Repeat([]kind{k}, k.weight*d.IntN(2))...)
 		}
 	}
-	for range 5 + d.IntN(12) {
+	for range 8 + d.IntN(24) {
 		at := time.Duration(d.Int64N(int64(p.Period)))
-		p.events = append(p.events, event{pick(d, urn), at, d.between(p.Period/50, p.Period/2), d.Uint64()})
+		p.events = append(p.events, event{pick(d, urn), at, d.between(p.Period/200, p.Period/2), d.Uint64()})
 	}
 	slices.SortFunc(p.events, func(a, b event) int { return cmp.Compare(a.at, b.at) })
 	return p
@@ -123,10 +123,13 @@ func (d dice) policy() wire.Policy {
 	return p
 }
 
+// Events counts the faults and the operator's actions.
+func (p Plan) Events() int { return len(p.events) }
+
 func (p Plan) String() string {
 	c := p.Cluster
-	return fmt.Sprintf("%d NameNodes, %d JournalNodes, %d DataNodes with %d volumes in %d racks; latency %v, sync %v, timeout %v; %v",
-		1+c.Standbys, c.JournalNodes, c.DataNodes, c.Volumes, c.Racks, p.latency, p.syncTime, p.Timeout, p.policy.ChangesFrom(wire.DefaultPolicy()))
+	return fmt.Sprintf("%d NameNodes, %d JournalNodes, %d DataNodes with %d volumes in %d racks; latency %v, sync %v, timeout %v; %+v",
+		1+c.Standbys, c.JournalNodes, c.DataNodes, c.Volumes, c.Racks, p.latency, p.syncTime, p.Timeout, p.policy)
 }
 
 type dice struct{ *rand.Rand }
