@@ -51,9 +51,6 @@ func (q *request) spanToRead(size int64) (offset, length int64, err error) {
 // prepareOpen finds all the errors that it can, because not every client looks for them in the second step.
 func (q *request) prepareOpen() error {
 	const pastEveryBlock = 1 << 62
-	if err := wire.CheckReadPath(q.path); err != nil {
-		return err
-	}
 	located, err := client.Query(q.ctx, q.actor.Client, wire.Locate, &wire.LocateRequest{Path: q.path, Offset: pastEveryBlock})
 	if err == nil {
 		_, _, err = q.spanToRead(located.Status.Size)
@@ -121,7 +118,7 @@ func (q *request) createOptions() (client.CreateOptions, error) {
 	return options, err
 }
 
-// prepareCreate refuses a name that is taken, which Hadoop would otherwise learn only when it closes the file.
+// prepareCreate gives the likely refusals, which Hadoop would otherwise learn of only when it closes the file.
 func (q *request) prepareCreate() error {
 	options, err := q.createOptions()
 	if err != nil {
@@ -129,7 +126,11 @@ func (q *request) prepareCreate() error {
 	}
 	switch old, err := q.actor.Stat(q.ctx, q.path); {
 	case errors.Is(err, wire.NotFound):
-		return nil
+		for dir := q.path; errors.Is(err, wire.NotFound) && dir != "/"; {
+			dir = path.Dir(dir)
+			err = q.require(dir, writeAccess)
+		}
+		return err
 	case err != nil:
 		return err
 	case old.Dir:
@@ -137,7 +138,7 @@ func (q *request) prepareCreate() error {
 	case !options.Overwrite:
 		return wire.Exists.At(q.path)
 	}
-	return nil
+	return q.require(q.path, writeAccess)
 }
 
 // create gives the file its name only when the whole body has arrived and is durable.
@@ -155,11 +156,13 @@ func (q *request) create() error {
 }
 
 func (q *request) prepareAppend() error {
-	status, err := q.actor.Stat(q.ctx, q.path)
-	if err == nil && status.Dir {
+	switch status, err := q.actor.Stat(q.ctx, q.path); {
+	case err != nil:
+		return err
+	case status.Dir:
 		return wire.IsDirectory.At(q.path)
 	}
-	return err
+	return q.require(q.path, writeAccess)
 }
 
 func (q *request) append() error {

@@ -107,19 +107,22 @@ func (q *request) summary() error {
 
 func (q *request) checkAccess() error {
 	const name, all = "fsaction", "rwx"
-	wanted, asked := &wire.CheckAccessRequest{Path: q.path}, q.text(name)
+	wanted, asked := wire.Mode(0), q.text(name)
 	for i := range len(all) {
 		switch {
 		case len(asked) != len(all) || asked[i] != all[i] && asked[i] != '-':
 			return badParam(name, asked, "like rwx or r--")
 		case asked[i] == all[i]:
-			wanted.Access |= 4 >> i
+			wanted |= readAccess >> i
 		}
 	}
-	if err := wire.CheckReadPath(q.path); err != nil {
-		return err
-	}
-	_, err := client.Query(q.ctx, q.actor.Client, wire.CheckAccess, wanted)
+	return q.require(q.path, wanted)
+}
+
+const readAccess, writeAccess wire.Mode = 4, 2
+
+func (q *request) require(path string, access wire.Mode) error {
+	_, err := client.Query(q.ctx, q.actor.Client, wire.CheckAccess, &wire.CheckAccessRequest{Path: path, Access: access})
 	return err
 }
 

@@ -51,7 +51,11 @@ func TestCallersAreWhoTheyProveToBe(t *testing.T) {
 	check(t, err)
 	nobody.want(listAnn+"&delegation="+hadooptoken.Token{User: "ann", Secret: secret}.Text(), denied, "eve needs")
 	bob.want("GET /ann/a?op=OPEN", allowed)
-	bob.want("PUT /ann/b?op=CREATE", denied)
+	for _, step := range []string{"&noredirect=true", "&data=true"} {
+		bob.want("PUT /ann/b/c?op=CREATE"+step, denied)
+		bob.want("PUT /ann/a?op=CREATE&overwrite=true"+step, denied)
+		bob.want("POST /ann/a?op=APPEND"+step, denied)
+	}
 
 	s.certified(s.Authority, annHerself).want("PUT /ann/c?op=MKDIRS", yes)
 	s.certified(s.Authority, wire.Identity{Name: "eve", Role: wire.RoleUser}).want(listAnn, denied)

@@ -38,12 +38,11 @@ func (t Token) Text() string {
 
 // File is the form for HADOOP_TOKEN_FILE_LOCATION. Hadoop uses it only at the services, each a HOST:PORT.
 func (t Token) File(services []string) []byte {
-	kinds := []string{plainKind, secureKind}
-	b := appendNumber([]byte("HDTS\x00"), uint64(len(services)*len(kinds)))
+	b := appendNumber([]byte("HDTS\x00"), uint64(2*len(services)))
 	for _, service := range services {
-		for _, kind := range kinds {
-			b = t.append(appendString(b, kind+" "+service), kind, service)
-		}
+		// Each has an alias. A job that finds none of the service's own name tries to fetch a token.
+		b = t.append(appendString(b, service), secureKind, service)
+		b = t.append(appendString(b, "plain "+service), plainKind, service)
 	}
 	return appendNumber(b, 0) // secret keys
 }
