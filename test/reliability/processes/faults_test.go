@@ -85,7 +85,7 @@ func (s *saboteur) run(ctx context.Context, period time.Duration) {
 	for at := upTo(meanGap); at < period; at += upTo(2 * meanGap) {
 		// A source of its own keeps what one fault finds from changing the others.
 		f, random := s.draw(), rand.New(rand.NewPCG(s.random.Uint64(), 0))
-		until := min(at+upTo(longestFault), period)
+		until := min(at+upTo(min(2*meanGap, longestFault)), period)
 		var what string
 		var end func()
 		plan = append(plan, event{at, func() {
