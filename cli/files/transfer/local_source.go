@@ -208,6 +208,9 @@ type steadyReader struct {
 func (r *steadyReader) Read(p []byte) (int, error) {
 	n, err := r.file.Read(p)
 	r.count += int64(n)
+	if err == nil && n < len(p) && r.count == r.before.Size() {
+		err = io.EOF // which saves the read that would say so
+	}
 	if errors.Is(err, io.EOF) || r.count > r.before.Size() {
 		now, statErr := r.file.Stat()
 		if statErr != nil {

@@ -78,14 +78,16 @@ const (
 	slots           = 128
 	slotBytes       = wire.MaxSmallBlock
 	maxSlotsPerFile = slots / 3
-	// maxUnfinished bounds the files that are moving or waiting for a sync. Each holds a descriptor.
-	maxUnfinished = 512
+	// maxUnfinished bounds the files that are moving or waiting for a sync. Each holds a descriptor
+	// and may hold its directory's, and all must fit a limit of 1,024.
+	maxUnfinished = 384
 	maxWalkers    = 16
 )
 
 type run struct {
 	*Copier
 	stop                        context.CancelFunc
+	crew                        crew
 	halted                      atomic.Bool
 	moving, unfinished, walkers *semaphore.Weighted
 	files, directories, bytes   atomic.Int64
@@ -95,6 +97,7 @@ func (c *Copier) newRun(ctx context.Context) (context.Context, *run) {
 	ctx, stop := context.WithCancel(ctx)
 	r := &run{
 		Copier:     c,
+		crew:       make(crew),
 		stop:       stop,
 		moving:     semaphore.NewWeighted(slots),
 		unfinished: semaphore.NewWeighted(maxUnfinished),
@@ -106,10 +109,15 @@ func (c *Copier) newRun(ctx context.Context) (context.Context, *run) {
 	return ctx, r
 }
 
+func (r *run) end() {
+	r.stop()
+	close(r.crew)
+}
+
 // RunFiles copies files whose directories exist. The caller announces them to the Meter.
 func (c *Copier) RunFiles(ctx context.Context, files iter.Seq[Task]) {
 	ctx, r := c.newRun(ctx)
-	defer r.stop()
+	defer r.end()
 	var all sync.WaitGroup
 	for file := range files {
 		if r.startFile(ctx, file, &all); ctx.Err() != nil {
@@ -122,7 +130,7 @@ func (c *Copier) RunFiles(ctx context.Context, files iter.Seq[Task]) {
 // Run carries out tasks and returns when all are over.
 func (c *Copier) Run(ctx context.Context, tasks []Task) Totals {
 	ctx, r := c.newRun(ctx)
-	defer r.stop()
+	defer r.end()
 	if c.Meter.Visible() {
 		go func() {
 			for _, task := range tasks {
@@ -203,7 +211,7 @@ func (r *run) startFile(ctx context.Context, file Task, group *sync.WaitGroup) {
 	if r.moving.Acquire(ctx, weight) != nil {
 		return
 	}
-	group.Go(func() {
+	r.crew.start(group, func() {
 		defer r.unfinished.Release(1)
 		defer r.Meter.FileDone()
 		content := &meteredReader{meter: r.Meter}
