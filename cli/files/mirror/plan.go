@@ -188,6 +188,11 @@ func (p *planning) decideDir(x *pair) {
 	for _, child := range window {
 		changed = p.decide(child) || changed
 	}
+	if x.source.entries.Broken() { // its mode may be why, and would lock the next run out of the target
+		if x.source.Mode |= 0o700; x.target.exists {
+			x.source.FileStatus = x.target.FileStatus
+		}
+	}
 	if changed {
 		p.change(Finish, x)
 	} else if !p.sameAttributes(x) {
