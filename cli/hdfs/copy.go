@@ -19,12 +19,12 @@ import (
 // script's mistyped path is an error as it was.
 
 // split returns the sources and the destination, which is "." if it was left out.
-func (c *call) split() (sources []string, destination *string) {
+func (c *call) split() (sources []string, destination string) {
 	if len(c.operands) == 1 {
 		c.operands = append(c.operands, ".")
 	}
 	last := len(c.operands) - 1
-	return c.operands[:last], &c.operands[last]
+	return c.operands[:last], c.operands[last]
 }
 
 // localPaths takes the scheme off file: URLs, in place.
@@ -64,20 +64,28 @@ func (c *call) checkDestination(typed string, sources int) error {
 	return err
 }
 
-func (c *call) copyInto(command string) error {
+func cp(c *call) (err error) {
 	sources, destination := c.split()
-	if err := c.checkDestination(*destination, len(sources)); err != nil {
+	there := *c
+	if there.Env, err = c.ClusterOf(destination); err != nil {
 		return err
 	}
-	return as(command)(c)
+	if cluster, err := there.Client(); err == nil && there.Env != c.Env {
+		defer cluster.Close()
+	}
+	if err := there.checkDestination(destination, len(sources)); err != nil {
+		return err
+	}
+	return as("cp")(c)
 }
 
-func cp(c *call) error { return c.copyInto("cp") }
-
 func put(c *call) error {
-	sources, _ := c.split()
+	sources, destination := c.split()
 	localPaths(sources)
-	return c.copyInto("put")
+	if err := c.checkDestination(destination, len(sources)); err != nil {
+		return err
+	}
+	return as("put")(c)
 }
 
 func appendToFile(c *call) error {
@@ -87,14 +95,15 @@ func appendToFile(c *call) error {
 }
 
 func get(c *call) error {
-	sources, local := c.split()
+	sources, _ := c.split()
 	localPaths(c.operands[len(sources):])
-	dir := filepath.Dir(*local)
-	if len(sources) > 1 && *local != transfer.Stdio {
-		dir = *local
+	_, local := c.split()
+	dir := filepath.Dir(local)
+	if len(sources) > 1 && local != transfer.Stdio {
+		dir = local
 	}
-	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) && *local != "" {
-		return wire.NotFound.At(*local)
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) && local != "" {
+		return wire.NotFound.At(local)
 	}
 	return as("get")(c)
 }
