@@ -117,7 +117,7 @@ func (r role) command(env *shell.Env, cmd *cobra.Command, serve func(context.Con
 				return log.conclude(err)
 			}
 			log.follow(n.settings)
-			p := &process{node: n, log: log, supervisor: supervisor{log: log.Logger}}
+			p := &process{node: n, log: log, supervisor: supervisor{log: log.Logger, phase: starting}}
 			p.metrics = metrics.New(p.describe)
 			p.reloaded.Store(&reloaded{settings: n.settings})
 			go p.reloadOn(ctx, hangups, env.Assignments)

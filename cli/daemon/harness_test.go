@@ -125,7 +125,7 @@ type node struct {
 	file, address, http string
 	release             func()
 	log                 output
-	stop                func() shell.ExitCode
+	stop                func() // as SIGTERM would; the node must exit with 0
 }
 
 // node issues a node that others reach at address.
@@ -144,15 +144,13 @@ func (n *node) start() *node {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	exited := make(chan shell.ExitCode, 1)
 	go func() { exited <- execute(ctx, &n.log, string(n.role), "--config", n.file) }()
-	n.stop = sync.OnceValue(func() shell.ExitCode {
+	n.stop = sync.OnceFunc(func() {
 		cancel(shell.ExitCode(143))
-		return <-exited
-	})
-	n.t.Cleanup(func() {
-		if code := n.stop(); code != shell.ExitOK || n.t.Failed() {
+		if code := <-exited; code != shell.ExitOK || n.t.Failed() {
 			n.t.Errorf("the %s exited with %d:\n%s", n.role, code, &n.log)
 		}
 	})
+	n.t.Cleanup(n.stop)
 	return n
 }
 

@@ -37,7 +37,7 @@ func startEveryRole(t *testing.T) (nodes map[string]*node, client string) {
 	expect(t, shell.ExitOK, "format", "--config", nodes["nn1"].file, "--set", "replication=2", "--set", "heartbeat=100ms", "--set", "scan_period=1s")
 	await(t, nodes["nn1"].start().metrics, `dfsctl_ha_state{state="active"} 1`)
 	for _, name := range []string{"nn2", "jn1", "cn1"} {
-		expect(t, shell.ExitOK, "ha", "add", name, client)
+		expect(t, shell.ExitOK, "ha", "add", name, client, "--set", "namenodes="+s.nameNode) // nn2's port is held, and silent
 	}
 	for _, name := range []string{"nn2", "jn1", "cn1", "dn1", "dn2", "gw1"} {
 		await(t, nodes[name].start().health, "200 OK")

@@ -26,8 +26,8 @@ func (out scrape) gauge(name, help string, value float64, labels ...string) {
 	out.add(prometheus.GaugeValue, name, help, value, labels)
 }
 
-func (out scrape) counter(name, help string, value int64, labels ...string) {
-	out.add(prometheus.CounterValue, name, help, float64(value), labels)
+func (out scrape) counter(name, help string, value int64) {
+	out.add(prometheus.CounterValue, name, help, float64(value), nil)
 }
 
 func (out scrape) add(kind prometheus.ValueType, name, help string, value float64, pairs []string) {
