@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"syscall"
 	"testing"
 	"time"
 
@@ -64,6 +65,13 @@ func through(b *testing.B, c *caller) way {
 	}
 }
 
+// processorTime is that of the client, the gateway and the cluster together.
+func processorTime(b *testing.B) int64 {
+	var usage syscall.Rusage
+	check(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return usage.Utime.Nano() + usage.Stime.Nano()
+}
+
 // BenchmarkGateway does the same work natively and through a gateway. Both fetch blocks over TLS,
 // as from another host, and the HTTP client shares the processors with the whole cluster.
 func BenchmarkGateway(b *testing.B) {
@@ -78,9 +86,12 @@ func BenchmarkGateway(b *testing.B) {
 					w = through(b, s.bearer(scheme, time.Hour, "ann"))
 				}
 				b.SetBytes(int64(size))
+				work(b, w) // which opens the connections
+				before := processorTime(b)
 				for b.Loop() {
 					work(b, w)
 				}
+				b.ReportMetric(float64(processorTime(b)-before)/float64(b.N), "cpu-ns/op")
 			})
 		}
 	}
