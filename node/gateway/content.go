@@ -203,7 +203,7 @@ func (u *upload) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	n, err := u.http.Body.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && err != io.EOF { //nolint:errorlint // only io.EOF itself is a clean end
 		err = wire.Failed.Errorf("the upload was cut short: %v", err)
 	}
 	return n, err

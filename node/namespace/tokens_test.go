@@ -20,7 +20,7 @@ func applyAs[Request any](b *tokenBench, who wire.Identity, edit Edit[Request], 
 	if change, ok := any(request).(wire.Change); ok {
 		b.seq++
 		*change.Call() = wire.CallID{Session: wire.SessionID(who.Name[0]), Seq: b.seq, Acked: b.seq - 1}
-		applyAs(b, who, OpenSession, &wire.SessionRequest{Session: change.Call().Session})
+		_ = applyAs(b, who, OpenSession, &wire.SessionRequest{Session: change.Call().Session}) // it may be open already
 	}
 	data, _ := edit.Encode(b.now, &who, request)
 	outcome, err := b.Apply(b.LastEdit+1, data)
@@ -33,8 +33,9 @@ func applyAs[Request any](b *tokenBench, who wire.Identity, edit Edit[Request], 
 	return ""
 }
 
-func (b *tokenBench) issue(issuer wire.Identity, user string) (wire.TokenDigest, wire.Kind) {
-	r := wire.IssueTokenRequest{TokenHolder: wire.TokenHolder{User: user}, Digest: wire.NewTokenSecret().Digest(), Life: time.Hour}
+// issue asks for a token of ann's.
+func (b *tokenBench) issue(issuer wire.Identity) (wire.TokenDigest, wire.Kind) {
+	r := wire.IssueTokenRequest{TokenHolder: wire.TokenHolder{User: "ann"}, Digest: wire.NewTokenSecret().Digest(), Life: time.Hour}
 	return r.Digest, applyAs(b, issuer, IssueToken, &TokenOrder{r, issuer.Serial})
 }
 
@@ -50,10 +51,12 @@ func newTokenBench(t *testing.T) *tokenBench {
 func TestTokensEndWithTheCertificateThatIssuedThem(t *testing.T) {
 	b := newTokenBench(t)
 	stolen, renewed := wire.Identity{Name: "root", Role: wire.RoleAdmin, Serial: 5}, wire.Identity{Name: "root", Role: wire.RoleAdmin, Serial: 6}
-	thiefs, _ := b.issue(stolen, "ann")
-	good, _ := b.issue(renewed, "ann")
-	applyAs(b, renewed, Revoke, &wire.RevokeRequest{Revocation: wire.Revocation{Name: "root", Through: 5}})
-	late, _ := b.issue(stolen, "ann")
+	thiefs, _ := b.issue(stolen)
+	good, _ := b.issue(renewed)
+	if kind := applyAs(b, renewed, Revoke, &wire.RevokeRequest{Revocation: wire.Revocation{Name: "root", Through: 5}}); kind != "" {
+		t.Fatal(kind)
+	}
+	late, _ := b.issue(stolen)
 
 	var image bytes.Buffer
 	_, err := b.Image().WriteTo(&image)
@@ -72,7 +75,9 @@ func TestTokensEndWithTheCertificateThatIssuedThem(t *testing.T) {
 func TestAUsersTokensAreBoundedUntilTheyExpire(t *testing.T) {
 	b, ann := newTokenBench(t), wire.Identity{Name: "ann", Role: wire.RoleUser}
 	for range wire.MaxOwnTokens {
-		b.issue(ann, "ann")
+		if _, kind := b.issue(ann); kind != "" {
+			t.Fatal(kind)
+		}
 	}
 	listed := map[wire.TokenID]bool{}
 	for page := b.ListTokens(&ann, "", b.now); ; page = b.ListTokens(&ann, page.Next, b.now) {
@@ -83,11 +88,11 @@ func TestAUsersTokensAreBoundedUntilTheyExpire(t *testing.T) {
 			break
 		}
 	}
-	if _, kind := b.issue(ann, "ann"); kind != wire.NoSpace || len(listed) != wire.MaxOwnTokens {
+	if _, kind := b.issue(ann); kind != wire.NoSpace || len(listed) != wire.MaxOwnTokens {
 		t.Errorf("%d are listed, and one more gives %q", len(listed), string(kind))
 	}
 	b.now += wire.Time(time.Hour.Milliseconds())
-	if _, kind := b.issue(ann, "ann"); kind != "" || len(b.Tokens) != 1 {
+	if _, kind := b.issue(ann); kind != "" || len(b.Tokens) != 1 {
 		t.Errorf("after they expired, one more gives %q, and %d are kept", string(kind), len(b.Tokens))
 	}
 }
