@@ -72,7 +72,8 @@ type Pipeline struct {
 	link    *Link
 	silence time.Duration
 
-	sending, receiving sync.Mutex
+	sending   sync.Mutex
+	receiving Gate
 
 	mu       sync.Mutex
 	owed     int // answers that have yet to come
