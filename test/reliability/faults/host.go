@@ -47,6 +47,8 @@ type ailment struct {
 
 // trigger fires at the start of a change to a disk, after so many others.
 type trigger struct {
+	// from, if set, is the operation at which the count begins.
+	from  disk.Op
 	after int
 	fired chan struct{}
 }
@@ -106,7 +108,10 @@ func (h *host) judge(on *disk.Fake, op disk.Op) (delay time.Duration, err error)
 	}
 	if op.Changes() {
 		h.triggers = slices.DeleteFunc(h.triggers, func(t *trigger) bool {
-			if t.after--; t.after < 0 {
+			if t.from != "" && t.from != op {
+				return false
+			}
+			if t.from, t.after = "", t.after-1; t.after < 0 {
 				close(t.fired)
 				delay++ // the clock stands still until the fault has struck
 			}
@@ -121,7 +126,8 @@ func (f *fault) awaitBadMoment(h *host) {
 	if f.oneIn(4) {
 		return
 	}
-	t := &trigger{after: f.IntN(16), fired: make(chan struct{})}
+	// The rare operations belong to the delicate work: checkpoints, copies, reopening and deleting.
+	t := &trigger{from: pick(f.dice, []disk.Op{"", "", disk.OpRename, disk.OpRemove, disk.OpTruncate, disk.OpCreate}), after: f.IntN(8), fired: make(chan struct{})}
 	h.mu.Lock()
 	h.triggers = append(h.triggers, t)
 	h.mu.Unlock()

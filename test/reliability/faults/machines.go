@@ -12,8 +12,18 @@ func (f *fault) crash() {
 	h := f.victim()
 	f.awaitBadMoment(h)
 	f.note("%s crashes, for %v", h.Name, f.lasts)
-	defer f.halt(f.cluster.Crash, h)()
+	resume := f.halt(f.cluster.Crash, h)
 	time.Sleep(f.lasts)
+	resume()
+	f.perhapsRelapse(h)
+}
+
+// perhapsRelapse cuts the power while the hosts are still recovering.
+func (f *fault) perhapsRelapse(hosts ...*host) {
+	if f.oneIn(4) {
+		f.lasts /= 2
+		f.cutPowerOf(hosts...)
+	}
 }
 
 func (f *fault) restart() {
@@ -49,12 +59,14 @@ func (f *fault) cutPowerOf(hosts ...*host) {
 	time.Sleep(f.lasts)
 	mend()
 	resume()
+	f.perhapsRelapse(hosts...)
 }
 
 // fillDisk leaves a little room, or none. A DataNode must get over that by itself, but a member may need a restart.
 func (f *fault) fillDisk() {
 	h := f.victim()
 	room := int64(f.between(1, 1<<20))
+	f.awaitBadMoment(h)
 	var usage disk.Usage
 	h.with(func() { usage, _ = h.Fake().Crash().Usage("/") }) // the copy has no ailments
 	if h.Role() != "" {
@@ -71,6 +83,7 @@ func (f *fault) failDisk() {
 		{disk.OpCreate, disk.OpRename, disk.OpRemove, disk.OpMkdir}, {disk.OpOpen, disk.OpStat, disk.OpReadDir},
 	})}
 	defer f.mendedByRestart(h)()
+	f.awaitBadMoment(h)
 	defer h.afflict(a)()
 	f.endure("%g of %v fail on the disk of %s", a.failing, a.ops, h.Name)
 }
