@@ -18,6 +18,7 @@ import (
 type syncOptions struct {
 	uploadOptions
 	checksum, delete, owners, dryRun, verbose bool
+	exclude                                   mirror.Exclusions
 }
 
 type syncSummary struct {
@@ -54,7 +55,10 @@ Each side says where it is, and a bare path is refused:
 
 What is replaced or deleted in a cluster goes to the trash. On this machine it
 is gone. --delete deletes nothing if anything could not be listed, and needs
---yes to delete over half of TARGET's files.`,
+--yes to delete over half of TARGET's files.
+
+--exclude '*.tmp' matches a name at any depth, /logs/old a path from the top of
+SOURCE, and cache/ only directories.`,
 		Example: `  dfsctl sync ./photos dfs:///backups/photos
   dfsctl sync --delete --dry-run dfs:///data file:///mnt/copy
   dfsctl sync --bandwidth 50M dfs:///data/.snapshot/monday dfs://offsite/data`,
@@ -65,6 +69,7 @@ is gone. --delete deletes nothing if anything could not be listed, and needs
 	flags.Lookup("no-glob").Hidden = true // both sides are always literal
 	flags.BoolVarP(&o.checksum, "checksum", "c", false, "compare files by size and content, not by time")
 	flags.BoolVar(&o.delete, "delete", false, "delete from TARGET what SOURCE lacks")
+	flags.Func("exclude", "neither copy nor delete what matches `PATTERN`; repeat it for more", o.exclude.Add)
 	flags.BoolVar(&o.owners, "owners", false, "keep owners and groups too, as an administrator or root")
 	flags.BoolVarP(&o.dryRun, "dry-run", "n", false, "list the changes, and make none")
 	flags.BoolVarP(&o.verbose, "verbose", "v", false, "list the changes as they are made")
@@ -165,7 +170,7 @@ func (s *syncRun) sync() error {
 	var plan mirror.Spool
 	defer plan.Close()
 	planner := mirror.Planner{
-		Source: s.from.tree(s.owners), Target: s.to.tree(false), Checksum: s.checksum, Delete: s.delete,
+		Source: s.from.tree(s.owners), Target: s.to.tree(false), Checksum: s.checksum, Delete: s.delete, Exclude: s.exclude,
 		Owners: s.owners && s.to.cluster != nil, // a name that is unknown on this machine would differ for ever
 		Emit:   plan.Add, SourceFailed: s.readFailed, TargetFailed: s.writeFailed,
 	}
@@ -207,7 +212,7 @@ func (s *syncRun) openTarget() (mirror.Target, error) {
 	if !s.top.Dir || s.old == nil && !spellsSelf(root) {
 		root = transfer.ParentOf(root)
 	}
-	return &transfer.LocalTarget{Root: root, Overwrite: true, Preserve: true, Owners: s.owners}, nil
+	return &transfer.LocalTarget{Root: root, Overwrite: true, NoMerge: true, Preserve: true, Owners: s.owners}, nil
 }
 
 func spellsSelf(local string) bool { return path.Base(local) == "." || path.Base(local) == ".." }
@@ -257,10 +262,13 @@ func (s *syncRun) apply(source transfer.Source, target mirror.Target, plan *mirr
 }
 
 func (s *syncRun) readFailed(path string, err error) {
-	if s.from.cluster == nil {
-		s.ok(path, err)
-	} else {
+	switch {
+	case s.from.cluster != nil:
 		s.from.cluster.readOK(s.from.show(path), err)
+	case errors.Is(err, wire.Invalid):
+		s.ok(path, wire.Invalid.Errorf("%s (--exclude leaves it out)", wire.AsError(err).Message))
+	default:
+		s.ok(path, err)
 	}
 }
 

@@ -3,6 +3,8 @@ package mirror
 import (
 	"context"
 	"maps"
+	"path"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -121,4 +123,63 @@ func TestTheOldNameStaysIfARenamedFileCannotBeCopied(t *testing.T) {
 			t.Fatal("the only copy was deleted")
 		}
 	})
+}
+
+func TestWhatIsExcludedIsNeitherCopiedNorDeleted(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		source, target, p := drawTree(t), drawTree(t), Planner{Checksum: true, Delete: true}
+		if err := p.Exclude.Add("*.b"); err != nil {
+			t.Fatal(err)
+		}
+		before := maps.Clone(target.nodes)
+		o := mirror(t, p, source, target, 0)
+		want, blocked := map[string]node{}, false
+		for at, n := range source.nodes {
+			if !strings.Contains(at, ".b") {
+				want[at] = n
+			}
+		}
+		for at, old := range before {
+			if !strings.Contains(at, ".b") {
+				continue
+			}
+			if now, kept := target.nodes[at]; !kept || now != old {
+				t.Fatalf("%s was changed", at)
+			}
+			for ; at != top; at = path.Dir(at) {
+				if n, inSource := want[at]; !inSource {
+					want[at] = before[at]
+				} else if n.Dir != before[at].Dir {
+					blocked = true
+				}
+			}
+		}
+		if blocked != (o.failures > 0) || !blocked && !maps.Equal(target.nodes, want) {
+			t.Fatalf("%+v made %v, not %v", o, target.nodes, want)
+		}
+		if again := mirror(t, p, source, target, 0); again.steps > 0 {
+			t.Fatalf("a second run took %d steps", again.steps)
+		}
+	})
+}
+
+func TestPatternsOfExclusion(t *testing.T) {
+	for typed, want := range map[string]string{
+		"x": "x x/ a/x a/x/", "x/": "x/ a/x/", "/x": "x x/", "./x": "x x/", "*/x": "a/x a/x/", "/a/x/": "a/x/", "{y,a/x}": "a/x a/x/",
+		"": "refused", "/": "refused", ".": "refused", "../x": "refused", "**/x": "refused", "[x": "refused",
+	} {
+		var e Exclusions
+		var got []string
+		if e.Add(typed) != nil {
+			got = append(got, "refused")
+		}
+		for _, entry := range []string{"x", "x/", "a/x", "a/x/", "ax"} {
+			if e.match(strings.CutSuffix(entry, "/")) {
+				got = append(got, entry)
+			}
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%q: got %q, want %q", typed, got, want)
+		}
+	}
 }

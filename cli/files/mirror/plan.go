@@ -3,6 +3,7 @@ package mirror
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 
 	"dfsctl/cli/files/transfer"
@@ -27,6 +28,8 @@ type Planner struct {
 	Delete bool
 	// Owners compares owners and groups too.
 	Owners bool
+	// Exclude is left as it is on both sides. So is a directory, as far as it leads to any of that.
+	Exclude Exclusions
 	// Litter, if set, tells which of the target's files a killed copy may have left.
 	Litter func(name string) bool
 	// Emit gets the steps, in order of their paths but for a directory's last ones.
@@ -58,12 +61,14 @@ func (p *pair) sameType() bool { return p.target.err == nil && p.source.Dir == p
 type planning struct {
 	*Planner
 	ctx context.Context
+	// top is how the path of everything in the target starts.
+	top string
 	Findings
 }
 
 // Plan compares from with what is at the path to, which is old or, for nil, nothing.
 func (p *Planner) Plan(ctx context.Context, from transfer.Entry, to string, old *wire.FileStatus) Findings {
-	run := planning{Planner: p, ctx: ctx}
+	run := planning{Planner: p, ctx: ctx, top: transfer.JoinLocal(to, "")}
 	top := &pair{source: side{Entry: from, exists: true}}
 	top.target.Path = to
 	if old != nil {
@@ -122,20 +127,30 @@ func (p *planning) decide(x *pair) (changesDir bool) {
 		p.SourceFailed(source.Path, source.err)
 		return false
 	case !source.exists:
-		return p.decideExtra(target)
+		return p.decideExtra(x)
 	case target.exists && !x.sameType():
-		if !p.Delete {
-			p.TargetFailed(target.Path, wire.Exists.Errorf("it is not a %s, as the source is; --delete replaces it", kindOf(source.Entry)))
+		if err := p.clear(x); err != nil {
+			p.TargetFailed(target.Path, err)
 			return false
 		}
-		p.remove(Clear, target.Entry)
-		target.exists = false
 	}
 	if source.Dir {
 		p.decideDir(x)
 		return !target.exists
 	}
 	return p.decideFile(x)
+}
+
+// clear makes way for a source of another type.
+func (p *planning) clear(x *pair) error {
+	if !p.Delete {
+		return wire.Exists.Errorf("it is not a %s, as the source is; --delete replaces it", kindOf(x.source.Entry))
+	}
+	if !p.removeWhole(Clear, x.target.Entry) {
+		return wire.Exists.Errorf("the source is a file, but this directory holds something excluded; move that away")
+	}
+	x.target.exists = false
+	return nil
 }
 
 func kindOf(entry transfer.Entry) string {
@@ -145,16 +160,28 @@ func kindOf(entry transfer.Entry) string {
 	return "file"
 }
 
-func (p *planning) decideExtra(target *side) (removed bool) {
+func (p *planning) decideExtra(x *pair) (removed bool) {
+	target := &x.target
 	switch {
-	case p.Litter != nil && target.err == nil && !target.Dir && p.Litter(target.Name):
+	case p.isLitter(x):
 		p.emit(Step{Action: Sweep, Task: transfer.Task{From: target.Entry, To: target.Path}})
-	case p.Delete:
-		p.remove(Delete, target.Entry)
-	default:
+	case !p.Delete:
+		return false
+	case !p.removeWhole(Delete, target.Entry): // it stays, as if the source had it empty
+		x.source.Entry, target.entries = target.Entry, transfer.NewCursor(p.ctx, p.Target, target.Entry)
+		defer target.entries.Close()
+		p.decideDir(x)
 		return false
 	}
 	return true
+}
+
+func (p *planning) isLitter(x *pair) bool {
+	return p.Litter != nil && !x.source.exists && x.target.err == nil && !x.target.Dir && p.Litter(x.target.Name)
+}
+
+func (p *planning) excluded(targetPath string, dir bool) bool {
+	return p.Exclude.match(strings.TrimPrefix(targetPath, p.top), dir)
 }
 
 func (p *planning) decideFile(x *pair) (copied bool) {
@@ -179,6 +206,9 @@ func (p *planning) decideDir(x *pair) {
 	changed := !x.target.exists
 	var window []*pair
 	for child := p.nextPair(x); child != nil; child = p.nextPair(x) {
+		if p.excluded(child.target.Path, child.source.Dir || child.target.Dir) && !p.isLitter(child) {
+			continue
+		}
 		p.examine(child)
 		if window = append(window, child); len(window) > lookahead {
 			changed = p.decide(window[0]) || changed
@@ -245,13 +275,21 @@ func (p *planning) change(action Action, x *pair) {
 	p.emit(Step{Action: action, Task: transfer.Task{From: x.source.Entry, To: x.target.Path}})
 }
 
-func (p *planning) remove(action Action, old transfer.Entry) {
-	p.emit(Step{Action: action, Task: transfer.Task{From: old, To: old.Path}, Files: p.countFiles(old)})
+// removeWhole plans to remove old, unless something in it is excluded.
+func (p *planning) removeWhole(action Action, old transfer.Entry) (planned bool) {
+	files, removable := p.countFiles(old)
+	if removable {
+		p.emit(Step{Action: action, Task: transfer.Task{From: old, To: old.Path}, Files: files})
+	}
+	return removable
 }
 
-func (p *planning) countFiles(top transfer.Entry) (files int64) {
-	if !top.Dir {
-		return 1
+// countFiles gives up at the first thing that is excluded.
+func (p *planning) countFiles(top transfer.Entry) (files int64, removable bool) {
+	if p.excluded(top.Path, top.Dir) {
+		return 0, false
+	} else if !top.Dir {
+		return 1, true
 	}
 	for entry, err := range p.Target.List(p.ctx, top) {
 		if p.ctx.Err() != nil {
@@ -259,11 +297,13 @@ func (p *planning) countFiles(top transfer.Entry) (files int64) {
 		}
 		if found := (side{err: err}); found.unknown() || entry.Path == top.Path {
 			p.failListing(p.TargetFailed, entry.Path, err)
+		} else if inner, removable := p.countFiles(entry); removable {
+			files += inner
 		} else {
-			files += p.countFiles(entry)
+			return 0, false
 		}
 	}
-	return files
+	return files, true
 }
 
 func (p *planning) emit(step Step) {

@@ -28,6 +28,9 @@ type LocalTarget struct {
 	// Root is the directory that all paths lead through. Below it no symbolic link is ever followed.
 	Root      string
 	Overwrite bool
+	// NoMerge has MakeDir refuse a directory that exists. Where case is ignored, a name that no
+	// listing showed may lead to one that is about to be deleted.
+	NoMerge bool
 	// Preserve keeps modes and times.
 	Preserve bool
 	// Owners keeps the owners and groups that are known here too, which only root may.
@@ -109,10 +112,13 @@ func (t *LocalTarget) MakeDir(_ context.Context, path string, like wire.FileStat
 	}
 	return t.at(path, func(parent *localDir, name string) error {
 		err := uninterrupted(func() error { return unix.Mkdirat(parent.fd, name, mode) })
-		if errors.Is(err, fs.ErrExist) {
-			return t.in(path, func(*localDir) error { return nil })
+		switch {
+		case !errors.Is(err, fs.ErrExist):
+			return err
+		case t.NoMerge:
+			return errors.New("the name is taken; if by one that differs only in case or accents, rename that to match")
 		}
-		return err
+		return t.in(path, func(*localDir) error { return nil })
 	})
 }
 

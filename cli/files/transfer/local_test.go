@@ -119,3 +119,14 @@ func TestReadersShareABandwidth(t *testing.T) {
 		}
 	})
 }
+
+// A disk that ignores case answers so for "docs" when it holds "Docs".
+func TestNoMergeRefusesADirectoryThatExists(t *testing.T) {
+	root := makeTree(t, map[string]string{"docs/x": "old"})
+	must(t, (&LocalTarget{Root: root}).MakeDir(t.Context(), root+"/docs", wire.FileStatus{}))
+	target := &LocalTarget{Root: root, NoMerge: true}
+	must(t, target.MakeDir(t.Context(), root, wire.FileStatus{}))
+	if err := target.MakeDir(t.Context(), root+"/docs", wire.FileStatus{}); err == nil {
+		t.Error("the directory was taken for a new one")
+	}
+}
