@@ -20,7 +20,7 @@ func reference(root *cobra.Command) []byte {
 	for _, group := range root.Groups() {
 		var links []string
 		for _, cmd := range inGroup(root, group) {
-			links = append(links, fmt.Sprintf("[%s](#%s)", cmd.Name(), pageName(cmd)))
+			links = append(links, fmt.Sprintf("[%s](#%s)", cmd.Name(), strings.ToLower(pageName(cmd))))
 		}
 		fmt.Fprintf(&page, "| %s | %s |\n", strings.TrimSuffix(group.Title, ":"), strings.Join(links, ", "))
 	}
