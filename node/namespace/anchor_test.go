@@ -43,3 +43,22 @@ func TestAnAnchorTakesItsDirectoryAlong(t *testing.T) {
 		})
 	}
 }
+
+func TestAnAnchorTakesOnlyATreeThatItsMakerCouldEmpty(t *testing.T) {
+	maker, other := &wire.Identity{Name: "maker", Role: wire.RoleUser}, &wire.Identity{Name: "other", Role: wire.RoleUser}
+	const dir = "/user/maker/work"
+	for owner, fate := range map[*wire.Identity]error{maker: wire.NotFound, other: nil} {
+		t.Run("read-only, of "+owner.Name, func(t *testing.T) {
+			h := newHarness(t)
+			user, filler := h.connect(maker), h.connect(owner)
+			anchor := try(user, namespace.Create, &wire.CreateRequest{Path: dir + "/anchor", Kind: wire.CreateAnchor}, nil).File.ID
+			try(user, namespace.SetAttributes, &wire.SetAttributesRequest{Path: dir, Attributes: wire.Attributes{Mode: new(wire.Mode(0o777))}}, nil)
+			try(user, namespace.SetAttributes, &wire.SetAttributesRequest{Path: "/user/maker", Attributes: wire.Attributes{Mode: new(wire.Mode(0o755))}}, nil)
+			filler.put(dir+"/inner/file", 1)
+			try(filler, namespace.SetAttributes, &wire.SetAttributesRequest{Path: dir + "/inner", Attributes: wire.Attributes{Mode: new(wire.Mode(0o555))}}, nil)
+			try(user, namespace.Abandon, &wire.AbandonRequest{File: anchor}, nil)
+			_, err := h.ns.Stat(owner, dir+"/inner/file")
+			h.expect(err, fate)
+		})
+	}
+}

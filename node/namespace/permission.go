@@ -78,18 +78,21 @@ func (v *View) CheckTreeRemovable(user *wire.Identity, path string) error {
 	if err != nil {
 		return nil // the edit gives this error, or the first answer to a retry
 	}
-	return v.walk(p.target, func(dir *entry) error {
-		if dir.size == 0 {
-			return nil
-		}
-		if err := v.require(user, dir, read|write|search, path); err != nil || dir.mode&wire.Sticky == 0 {
+	return v.walk(p.target, func(dir *entry) error { return v.requireEmptiable(user, dir, path) }, func(*inode) {})
+}
+
+// requireEmptiable refuses a request about path unless the user could unlink every entry of dir.
+func (v *View) requireEmptiable(user *wire.Identity, dir *entry, path string) error {
+	if dir.size == 0 {
+		return nil
+	}
+	if err := v.require(user, dir, read|write|search, path); err != nil || dir.mode&wire.Sticky == 0 {
+		return err
+	}
+	for name, child := range v.children(dir.id, "") {
+		if err := v.requireUnlink(user, &place{dir: *dir, target: entry{dir.id, string(name), *child}}, path); err != nil {
 			return err
 		}
-		for name, child := range v.children(dir.id, "") {
-			if err := v.requireUnlink(user, &place{dir: *dir, target: entry{dir.id, string(name), *child}}, path); err != nil {
-				return err
-			}
-		}
-		return nil
-	}, func(*inode) {})
+	}
+	return nil
 }
