@@ -175,7 +175,7 @@ func (s *syncRun) sync() error {
 		Emit:   plan.Add, SourceFailed: s.readFailed, TargetFailed: s.writeFailed,
 	}
 	if s.to.cluster == nil {
-		planner.Litter = transfer.IsPart
+		planner.Litter, planner.Mounted = transfer.IsPart, transfer.IsMountPoint
 	}
 	if s.dryRun {
 		planner.Emit = s.show

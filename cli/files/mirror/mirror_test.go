@@ -183,3 +183,18 @@ func TestPatternsOfExclusion(t *testing.T) {
 		}
 	}
 }
+
+func TestAMountedDiskIsNotEmptiedAroundWhatIsExcluded(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		const disk = top + "/disk"
+		source, target, p := drawTree(t), drawTree(t), Planner{Delete: true, Mounted: func(dir string) bool { return dir == disk }}
+		if err := p.Exclude.Add("lost+found"); err != nil {
+			t.Fatal(err)
+		}
+		target.nodes[disk], target.nodes[disk+"/lost+found"], target.nodes[disk+"/data"] = node{Dir: true, Mode: 0o755}, node{Dir: true}, node{}
+		o := mirror(t, p, source, target, 0)
+		if _, kept := target.nodes[disk+"/data"]; !kept || o.failures != 1 {
+			t.Fatalf("%+v left %v", o, target.nodes)
+		}
+	})
+}

@@ -32,6 +32,8 @@ type Planner struct {
 	Exclude Exclusions
 	// Litter, if set, tells which of the target's files a killed copy may have left.
 	Litter func(name string) bool
+	// Mounted, if set, tells which of the target's directories are file systems of their own.
+	Mounted func(dir string) bool
 	// Emit gets the steps, in order of their paths but for a directory's last ones.
 	Emit func(Step)
 	// SourceFailed and TargetFailed are told of what cannot be compared or copied, which stops nothing else.
@@ -167,7 +169,11 @@ func (p *planning) decideExtra(x *pair) (removed bool) {
 		p.emit(Step{Action: Sweep, Task: transfer.Task{From: target.Entry, To: target.Path}})
 	case !p.Delete:
 		return false
-	case !p.removeWhole(Delete, target.Entry): // it stays, as if the source had it empty
+	case p.removeWhole(Delete, target.Entry):
+	case p.Mounted != nil && p.Mounted(target.Path): // piece by piece, the target could not tell
+		p.TargetFailed(target.Path, transfer.ErrMounted)
+		return false
+	default: // it stays, as if the source had it empty
 		x.source.Entry, target.entries = target.Entry, transfer.NewCursor(p.ctx, p.Target, target.Entry)
 		defer target.entries.Close()
 		p.decideDir(x)

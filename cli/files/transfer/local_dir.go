@@ -16,6 +16,15 @@ var (
 	errOutside      = errors.New("it lies outside the target")
 )
 
+// ErrMounted refuses to delete from another file system.
+var ErrMounted = errors.New("another file system is mounted in it, and is left alone")
+
+// IsMountPoint reports whether dir is on another file system than its parent, or may be.
+func IsMountPoint(dir string) bool {
+	var inner, outer unix.Stat_t
+	return unix.Stat(dir, &inner) != nil || unix.Stat(JoinLocal(dir, ".."), &outer) != nil || inner.Dev != outer.Dev
+}
+
 // localDir is an open directory. Whatever is done through it stays in it, whatever becomes of its path.
 type localDir struct {
 	*os.File
@@ -155,7 +164,7 @@ func (d *localDir) removeAll(name string) error {
 	if here, err := d.stat("."); err != nil {
 		return err
 	} else if here.Dev != found.Dev {
-		return errors.New("another file system is mounted in it, and is left alone")
+		return ErrMounted
 	}
 	for {
 		if err := d.removeSomeIn(name); errors.Is(err, io.EOF) {
