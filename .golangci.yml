@@ -46,7 +46,7 @@ linters:
             - { pkg: dfsctl/cli, desc: imports run from cli to tui }
             - { pkg: dfsctl/node, desc: the TUI reaches a cluster through the client }
         deciders-do-no-io:
-          files: ["**/node/namespace/**", "**/node/replicas/**", "**/node/placement/**", "**/node/table/**"]
+          files: ["**/node/namespace/**", "**/node/replicas/**", "**/node/placement/**", "**/node/table/**", "!$test"]
           deny:
             - { pkg: os$, desc: these packages decide; their callers do the I/O }
             - { pkg: net$, desc: these packages decide; their callers do the I/O }
