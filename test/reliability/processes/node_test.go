@@ -22,7 +22,7 @@ type node struct {
 func (c *cluster) newNode(role, name string, settings ...string) *node {
 	n := &node{host: c.network.addHost(name), cluster: c, role: role, name: name, dir: filepath.Join(c.dir, name)}
 	n.address = n.ip + ":18020"
-	n.settings = append(settings, "listen="+n.address, "http="+n.ip+":18021")
+	n.settings = append([]string{"listen=" + n.address, "http=" + n.ip + ":18021"}, settings...)
 	return n
 }
 

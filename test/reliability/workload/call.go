@@ -38,10 +38,9 @@ func (n name) String() string { return string(rune('a' + n)) }
 // view is an arena as it is now, or one of its snapshots.
 type view int
 
-const (
-	live  view = 0
-	views      = 3
-)
+const live view = 0
+
+const views = 3
 
 func (v view) String() string { return fmt.Sprintf("s%d", int(v)) }
 
