@@ -111,6 +111,9 @@ func (q *request) createOptions() (client.CreateOptions, error) {
 	if q.invalid != nil {
 		return options, q.invalid
 	}
+	if q.http.Header.Get("Content-Range") != "" {
+		return options, wire.Invalid.Errorf("an upload cannot be resumed, and a part would become the whole file; send all of it, without Content-Range").At(q.path)
+	}
 	err := wire.CheckPath(q.path)
 	if err == nil && needsParent {
 		_, err = q.actor.Stat(q.ctx, path.Dir(q.path))
@@ -184,11 +187,27 @@ func (q *request) append() error {
 func (q *request) receive(store func(body io.Reader) error) error {
 	body := &upload{request: q}
 	err := q.stream(func() error { return store(body) })
-	waitsForLeave := !body.begun && strings.EqualFold(q.http.Header.Get("Expect"), "100-continue")
-	if err != nil && !waitsForLeave && q.conn.SetReadDeadline(time.Now().Add(lingerTimeout)) == nil {
+	if err != nil && (body.begun || !q.waitsForLeave()) && q.conn.SetReadDeadline(time.Now().Add(lingerTimeout)) == nil {
 		_, _ = io.Copy(io.Discard, q.http.Body) // the reply is err either way
 	}
 	return err
+}
+
+// waitsForLeave reports whether the caller sends its body only once that is read.
+func (q *request) waitsForLeave() bool {
+	return strings.EqualFold(q.http.Header.Get("Expect"), "100-continue")
+}
+
+// refuseSpentBody fails a first step that was sent bytes of unknown length. Their source may not
+// rewind, and then the second step would get the rest, or nothing, and take that for all.
+func (q *request) refuseSpentBody() error {
+	if q.http.ContentLength >= 0 || q.waitsForLeave() {
+		return nil
+	}
+	if _, err := io.ReadFull(q.http.Body, make([]byte, 1)); err == io.EOF {
+		return nil
+	}
+	return wire.Invalid.Errorf("bytes that are streamed before the redirect would be lost; add %s=true to the URL", secondStep).At(q.path)
 }
 
 // upload is a request's body, which may take any time as long as it keeps coming.

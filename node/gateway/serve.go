@@ -166,8 +166,8 @@ func (q *request) isSecondStep() bool { return q.text(secondStep) == "true" }
 // redirect leads back to the host that the caller named. The URL holds all that any gateway needs.
 func (q *request) redirect() error {
 	inReply := q.flag("noredirect")
-	if q.invalid != nil {
-		return q.invalid
+	if err := cmp.Or(q.invalid, q.refuseSpentBody()); err != nil {
+		return err
 	}
 	location := *q.http.URL
 	location.Scheme, location.Host = "http", q.http.Host

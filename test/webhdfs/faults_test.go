@@ -73,6 +73,30 @@ func TestACutUploadChangesNothing(t *testing.T) {
 	}
 }
 
+func TestPartOfAFileIsNotTakenForAll(t *testing.T) {
+	s := start(t, cluster.Options{DataNodes: 1})
+	ann, good := s.ann(), []byte("the good file")
+	s.put("/ann/file", good)
+	const create, stream = "PUT /ann/file?op=CREATE&overwrite=true", chunked + "4\r\nfile\r\n0\r\n\r\n"
+	for _, c := range []struct {
+		what, call, rest string
+		want             int
+	}{
+		{"a resumed upload", create + "&data=true", "Content-Range: bytes 9-12/13\r\nContent-Length: 4\r\n\r\nfile", http.StatusBadRequest},
+		{"a stream before the redirect", create, stream, http.StatusBadRequest},
+		{"a stream before an append's redirect", "POST /ann/file?op=APPEND", stream, http.StatusBadRequest},
+		{"an empty stream", create, chunked + chunk(nil), http.StatusTemporaryRedirect},
+		{"a stream that waits", create, "Expect: 100-continue\r\n" + chunked, http.StatusTemporaryRedirect},
+	} {
+		conn := s.sendRaw(ann, c.call, c.rest)
+		if status := statusOf(t, conn); status != c.want {
+			t.Errorf("%s: status %d, want %d", c.what, status, c.want)
+		}
+		check(t, conn.Close())
+	}
+	s.wantContent("/ann/file", good)
+}
+
 func TestARefusedUploadIsToldWhy(t *testing.T) {
 	s := start(t, cluster.Options{DataNodes: 1})
 	conn := s.sendRaw(s.ann(), "PUT /file?op=CREATE&data=true", chunked+chunk(random(16*mib))+chunk(nil))
