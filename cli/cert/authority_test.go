@@ -5,6 +5,9 @@ import (
 	"path/filepath"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
+	"dfsctl/node/disk"
 	"dfsctl/wire"
 )
 
@@ -49,5 +52,36 @@ func TestACertificateFromElsewhereIsNotSignedAgain(t *testing.T) {
 	check(t, os.Rename(filepath.Join(elsewhere, wire.CertificateFile), filepath.Join(out, wire.CertificateFile)))
 	if renewed, err := a.renew("ann", out, nil); err == nil {
 		t.Errorf("ann is now %+v", renewed)
+	}
+}
+
+func TestAKeyIsPrivateWhateverLayInItsFolder(t *testing.T) {
+	dir := t.TempDir()
+	key := filepath.Join(dir, authorityKeyFile)
+	check(t, os.WriteFile(key+disk.AsideSuffix, nil, 0o600))
+	check(t, os.Chmod(key+disk.AsideSuffix, 0o644))
+	check(t, Init(dir, nil))
+	info, err := os.Stat(key)
+	if check(t, err); info.Mode() != 0o600 {
+		t.Errorf("the key has the mode %v", info.Mode())
+	}
+}
+
+func TestANodeCanReadWhatRootHasRenewed(t *testing.T) {
+	const node = 1234
+	a, out := issued(t, wire.Identity{Name: "dn1", Role: wire.RoleDataNode})
+	files := []string{filepath.Join(out, wire.KeyFile), filepath.Join(out, wire.CertificateFile)}
+	for _, file := range files {
+		if err := os.Chown(file, node, node); err != nil {
+			t.Skipf("it takes root: %v", err)
+		}
+	}
+	_, err := a.renew("dn1", out, nil)
+	check(t, err)
+	for _, file := range files {
+		var stat unix.Stat_t
+		if check(t, unix.Stat(file, &stat)); stat.Uid != node || stat.Gid != node {
+			t.Errorf("%s now belongs to %d:%d", file, stat.Uid, stat.Gid)
+		}
 	}
 }

@@ -2,11 +2,14 @@ package cert
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sys/unix"
 
 	"dfsctl/node/disk"
 	"dfsctl/wire"
@@ -28,9 +31,29 @@ type file struct {
 	content []byte
 }
 
+// write keeps the owner of a file that it replaces, so that a node can read what root has renewed.
+func (f file) write(dir string) error {
+	path := filepath.Join(dir, f.name)
+	aside := path + disk.AsideSuffix
+	// One that lies there already could be a link, or open to others.
+	if err := os.Remove(aside); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return disk.Replace(disk.OS{}, path, func(out disk.File) error {
+		var old unix.Stat_t
+		if os.Geteuid() == 0 && unix.Stat(path, &old) == nil {
+			if err := os.Lchown(aside, int(old.Uid), int(old.Gid)); err != nil {
+				return err
+			}
+		}
+		_, err := out.WriteAt(f.content, 0)
+		return err
+	})
+}
+
 func writeFiles(dir string, files ...file) error {
 	for _, f := range files {
-		if err := disk.WriteFile(disk.OS{}, filepath.Join(dir, f.name), f.content); err != nil {
+		if err := f.write(dir); err != nil {
 			return err
 		}
 	}
