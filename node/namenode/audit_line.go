@@ -47,6 +47,9 @@ func appendAuditLine(b []byte, now time.Time, caller *wire.Caller, op string, re
 		b = appendTexts(b, value.FieldByIndex(index))
 	}
 	b = append(closeWith(b, ']'), `,"args":{`...)
+	if issue, ok := request.(*wire.IssueTokenRequest); ok { // so that the token's calls can be traced to its issuer
+		b = append(appendText(append(b, `"id":`...), string(issue.Digest.ID())), ',')
+	}
 	for _, arg := range fields.args {
 		if field := value.FieldByIndex(arg.index); !field.IsZero() {
 			b = append(appendArg(append(b, arg.key...), reflect.Indirect(field)), ',')

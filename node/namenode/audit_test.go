@@ -45,6 +45,7 @@ func TestAnAuditLineHasTheArgumentsButNoTokenAndIsBounded(t *testing.T) {
 		`"paths":[],"args":{"nodes":["dn1","dn2"]}}`:           &wire.SetServiceRequest{Nodes: []wire.NodeName{"dn1", "dn2"}},
 		`"paths":[],"args":{"to":"nn2"}}`:                      &wire.FailoverRequest{To: "nn2"},
 		`"paths":[],"args":{"node":"dn1"}}`:                    &wire.ReportBadRequest{Token: wire.Token("secret"), Node: "dn1"},
+		`"paths":[],"args":{"id":"616161616161"}}`:             &wire.IssueTokenRequest{Digest: bytes.Repeat([]byte("a"), 32)},
 		`"paths":[],"args":{}}`:                                nil,
 	} {
 		if got := string(appendAuditLine(nil, time.UnixMilli(1250), auditedUser, "op", request, wire.Denied)); got != start+want+"\n" {
