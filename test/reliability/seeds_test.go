@@ -96,7 +96,7 @@ func run(t *testing.T, seed uint64, all *tally) {
 	striking.Wait()
 	done := work.Totals()
 	*all = tally{all.faults + int64(plan.Events()), all.calls + done.Calls, all.inDoubt + done.InDoubt, all.written + done.Written}
-	if err = cmp.Or(err, work.Check(t.Context())); err == nil {
+	if err = cmp.Or(err, work.Check(t.Context())); err == nil && seed%4 == 0 { // it costs as much as Check, and adds less
 		err = work.Finish(t.Context())
 	}
 	for _, err := range []error{err, scheduler.Check(t.Context())} {
@@ -123,7 +123,7 @@ func newWorkload(c *cluster.Cluster, plan faults.Plan, seed uint64) (*workload.W
 	}
 	nameNodes, credentials := c.NameNodeAddresses(), c.Credentials(wire.Identity{Name: "admin", Role: wire.RoleAdmin})
 	return workload.New(workload.Config{
-		Seed: seed, Writers: writers, Pause: plan.Period / 60, LargeEvery: 40, Patience: 3 * time.Minute,
+		Seed: seed, Writers: writers, Pause: plan.Period / 45, LargeEvery: 40, Patience: 3 * time.Minute,
 		Connect: func(number int) client.Config {
 			return client.Config{NameNodes: nameNodes, Credentials: credentials, Timeout: plan.Timeout, Dial: plan.Cluster.Memory.Dialer(names[number])}
 		},

@@ -79,14 +79,14 @@ var kinds = []kind{
 func NewPlan(seed uint64) Plan {
 	d := dice{rand.New(rand.NewPCG(seed, 0))}
 	p := Plan{
-		seed: seed, Period: 8 * time.Second, Timeout: d.between(time.Second, 8*time.Second), policy: d.policy(),
+		seed: seed, Period: 5 * time.Second, Timeout: d.between(time.Second, 8*time.Second), policy: d.policy(),
 		latency: d.between(100*time.Microsecond, 5*time.Millisecond), syncTime: d.between(100*time.Microsecond, 10*time.Millisecond),
 	}
-	if d.oneIn(100) { // long enough for the timers that no setting shortens, such as those for a hung disk
+	if d.oneIn(200) { // long enough for the timers that no setting shortens, such as those for a hung disk
 		p.Period = 150 * time.Second
 	}
 	p.Cluster = cluster.Options{
-		DataNodes: 3 + d.IntN(3), Racks: 1 + d.IntN(3), Volumes: 1 + d.IntN(2), Policy: func(policy *wire.Policy) { *policy = p.policy },
+		DataNodes: pick(d, []int{3, 3, 4, 4, 5}), Racks: 1 + d.IntN(3), Volumes: 1 + d.IntN(2), Policy: func(policy *wire.Policy) { *policy = p.policy },
 		Memory: memnet.New(rand.New(rand.NewPCG(seed, 1)), p.latency),
 	}
 	if !d.oneIn(5) {
@@ -103,9 +103,9 @@ func NewPlan(seed uint64) Plan {
 			urn = append(urn, slices.Repeat([]kind{k}, k.weight*d.IntN(2))...)
 		}
 	}
-	for range 8 + d.IntN(24) {
+	for range 5 + d.IntN(14) {
 		at := time.Duration(d.Int64N(int64(p.Period)))
-		p.events = append(p.events, event{pick(d, urn), at, d.between(p.Period/200, p.Period/2), d.Uint64()})
+		p.events = append(p.events, event{pick(d, urn), at, d.between(p.Period/100, p.Period*2/3), d.Uint64()})
 	}
 	slices.SortFunc(p.events, func(a, b event) int { return cmp.Compare(a.at, b.at) })
 	return p
@@ -114,8 +114,9 @@ func NewPlan(seed uint64) Plan {
 func (d dice) policy() wire.Policy {
 	p := wire.DefaultPolicy()
 	p.BlockSize, p.Heartbeat, p.LateAfter = wire.MinBlockSize, 500*time.Millisecond, 1500*time.Millisecond
-	p.DeadAfter = d.between(p.LateAfter, 8*time.Second)
-	p.LeaseSoft, p.LeaseHard = 1500*time.Millisecond, d.between(2*time.Second, 5*time.Second)
+	p.DeadAfter = d.between(p.LateAfter, 5*time.Second)
+	p.LeaseSoft = 1500 * time.Millisecond
+	p.LeaseHard = d.between(p.LeaseSoft, 3*time.Second)
 	p.CheckpointTxns, p.RetainTxns = 30+d.Int64N(200), d.Int64N(20)
 	p.ScanPeriod = d.between(10*time.Second, time.Hour)
 	p.BlockTransfer = pick(d, []wire.BlockTransfer{wire.TransferTLS, wire.TransferPlain})

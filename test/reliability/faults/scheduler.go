@@ -97,15 +97,15 @@ func (s *Scheduler) fail(format string, args ...any) {
 }
 
 // insist repeats attempt until it succeeds.
-func (s *Scheduler) insist(what string, attempt func() error) bool {
+func (s *Scheduler) insist(what string, attempt func() error) {
 	for began := time.Now(); ; time.Sleep(200*time.Millisecond + time.Since(began)/10) {
 		err := attempt()
 		if err == nil {
-			return true
+			return
 		}
 		if time.Since(began) > patience {
 			s.fail("could not %s in %v: %w", what, patience, err)
-			return false
+			return
 		}
 	}
 }
