@@ -121,7 +121,7 @@ func (c *cluster) addresses() (addresses []string) {
 
 // clientConfig has a timeout that some faults outlast, so that calls are left in doubt.
 func (c *cluster) clientConfig(number int) client.Config {
-	return client.Config{NameNodes: c.addresses(), Credentials: c.credentials, Timeout: 4 * time.Second, NoShortCircuit: number%2 == 1}
+	return client.Config{NameNodes: c.addresses(), Credentials: c.credentials, Timeout: 2 * time.Second, NoShortCircuit: number%2 == 1}
 }
 
 // active returns the NameNode that serves or, if none does just now, otherwise.
