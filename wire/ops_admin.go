@@ -62,6 +62,8 @@ type ClusterStatus struct {
 	Nodes       NodeCounts       `msgpack:"datanodes"`
 	Blocks      BlockCounts      `msgpack:"blocks"`
 	Space       Space            `msgpack:"space"`
+	// Recounting means that Blocks may not yet show all that has happened to the DataNodes.
+	Recounting bool `msgpack:"recounting,omitempty"`
 	// Traffic and Calls, which counts the calls served as the active, are running totals of this NameNode's.
 	Traffic Traffic `msgpack:"traffic"`
 	Calls   int64   `msgpack:"calls"`

@@ -52,6 +52,7 @@ type statusJSON struct {
 	DataNodes   nodeCountsJSON `json:"datanodes"`
 	Blocks      blocksJSON     `json:"blocks"`
 	Space       spaceJSON      `json:"space"`
+	Recounting  bool           `json:"recounting"`
 }
 
 type nodeCountsJSON struct {
@@ -168,7 +169,7 @@ func printStatus(env *shell.Env, status wire.ClusterStatus) {
 		}
 		env.PrintJSON(statusJSON{
 			verdict, status.Cluster, status.Active, status.Files, status.Directories, safeModeOf(status),
-			nodeCountsJSON(status.Nodes), blocksJSON(status.Blocks), spaceJSON(status.Space),
+			nodeCountsJSON(status.Nodes), blocksJSON(status.Blocks), spaceJSON(status.Space), status.Recounting,
 		})
 		return
 	}

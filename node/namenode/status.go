@@ -16,7 +16,7 @@ func (q *request) status(*wire.Empty) (wire.ClusterStatus, error) {
 	s := wire.ClusterStatus{
 		Cluster: q.journal.Cluster(), Active: q.name(), SafeMode: q.safeModeReasons(),
 		Files: tree.Files, Directories: tree.Directories, Blocks: q.replicas.Counts(), Space: totalSpace(nodes),
-		Traffic: q.replicas.Traffic(), Calls: q.calls.Load(),
+		Traffic: q.replicas.Traffic(), Calls: q.calls.Load(), Recounting: q.replicas.Sweeping(),
 	}
 	for i := range s.SafeMode {
 		if s.SafeMode[i].Code == wire.SafeModeStartup {

@@ -42,6 +42,8 @@ func Consequence(status wire.ClusterStatus) string {
 	reads := "All files are readable."
 	if lost := status.Blocks.Missing + status.Blocks.Corrupt + status.Blocks.Unreachable; lost > 0 {
 		reads = Count(lost, "block") + " cannot be read."
+	} else if status.Recounting && status.Nodes.Late+status.Nodes.Dead > 0 {
+		reads = "Blocks are being recounted, so some files may turn out to be unreadable."
 	}
 	switch {
 	case len(status.Problems) == 0:
