@@ -1,0 +1,18 @@
+package text_test
+
+import (
+	"strings"
+	"testing"
+
+	"dfsctl/tui/text"
+	"dfsctl/wire"
+)
+
+func TestFilesAreNotCalledReadableBeforeADeadNodesBlocksAreCounted(t *testing.T) {
+	status := wire.ClusterStatus{Problems: []wire.Problem{{Code: "NODE_DEAD"}}, Nodes: wire.NodeCounts{Live: 2, Dead: 1}}
+	for _, status.Recounting = range []bool{false, true} {
+		if said := text.Consequence(status); strings.Contains(said, "All files are readable") == status.Recounting {
+			t.Errorf("with Recounting %v it says %q", status.Recounting, said)
+		}
+	}
+}
