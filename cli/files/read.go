@@ -20,6 +20,24 @@ func (j *job) read(file item, use func(*client.Reader) error) bool {
 	return j.readOK(file.shown, use(reader))
 }
 
+// readEach is read for each of args, and fetches small files ahead.
+func (j *job) readEach(args []string, use func(item, *client.Reader) error) {
+	files := slices.Collect(j.eachFile(args))
+	paths := make([]string, len(files))
+	for i, file := range files {
+		paths[i] = file.path
+	}
+	for reader, err := range j.dfs.OpenEach(j.ctx, paths) {
+		if j.stopped() {
+			return
+		}
+		if j.ok(files[0].shown, err) {
+			j.readOK(files[0].shown, use(files[0], reader))
+		}
+		files = files[1:]
+	}
+}
+
 // readWithHeadings is read for each of args. If they are several, each gets a heading.
 func (j *job) readWithHeadings(args []string, use func(*client.Reader) error) {
 	files := slices.Collect(j.eachFile(args))
@@ -33,12 +51,10 @@ func (j *job) readWithHeadings(args []string, use func(*client.Reader) error) {
 
 func catCommand(env *shell.Env) *cobra.Command {
 	run := func(j *job, args []string) error {
-		for file := range j.eachFile(args) {
-			j.read(file, func(reader *client.Reader) error {
-				_, err := reader.WriteTo(j.Stdout)
-				return err
-			})
-		}
+		j.readEach(args, func(_ item, reader *client.Reader) error {
+			_, err := reader.WriteTo(j.Stdout)
+			return err
+		})
 		return nil
 	}
 	cmd := define(env, run, &cobra.Command{
@@ -53,9 +69,7 @@ func catCommand(env *shell.Env) *cobra.Command {
 
 func textCommand(env *shell.Env) *cobra.Command {
 	run := func(j *job, args []string) error {
-		for file := range j.eachFile(args) {
-			j.read(file, func(reader *client.Reader) error { return unpack.Copy(j.Stdout, reader, file.Name) })
-		}
+		j.readEach(args, func(file item, reader *client.Reader) error { return unpack.Copy(j.Stdout, reader, file.Name) })
 		return nil
 	}
 	cmd := define(env, run, &cobra.Command{

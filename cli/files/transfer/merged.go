@@ -15,29 +15,32 @@ type Merged struct {
 	Separator string
 }
 
-// Open returns a reader that opens each part as it comes to it.
+// Open returns a reader of all the parts.
 func (m Merged) Open(ctx context.Context, whole Entry) (io.ReadCloser, wire.FileStatus, error) {
 	reader, writer := io.Pipe()
-	go func() {
-		var err error
-		for i := 0; i < len(m.Parts) && err == nil; i++ {
-			err = m.copyPart(ctx, writer, m.Parts[i])
-		}
-		writer.CloseWithError(err)
-	}()
+	go func() { writer.CloseWithError(m.copyParts(ctx, writer)) }()
 	return reader, whole.FileStatus, nil
 }
 
-func (m Merged) copyPart(ctx context.Context, out io.Writer, part Entry) error {
-	content, _, err := m.ClusterSource.Open(ctx, part)
-	if err != nil {
-		return partError(part, err)
+func (m Merged) copyParts(ctx context.Context, out io.Writer) error {
+	paths := make([]string, len(m.Parts))
+	for i, part := range m.Parts {
+		paths[i] = part.Path
 	}
-	defer content.Close()
-	if _, err = io.Copy(out, content); err == nil {
-		_, err = io.WriteString(out, m.Separator)
+	parts := m.Parts
+	for content, err := range m.Client.OpenEach(ctx, paths) {
+		if err == nil {
+			_, err = content.WriteTo(out)
+		}
+		if err == nil {
+			_, err = io.WriteString(out, m.Separator)
+		}
+		if err != nil {
+			return partError(parts[0], err)
+		}
+		parts = parts[1:]
 	}
-	return partError(part, err)
+	return nil
 }
 
 // partError keeps the part's path in the text, since the failure is reported for the whole.
