@@ -1,8 +1,6 @@
 package wire
 
 import (
-	"container/list"
-	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -90,7 +88,7 @@ type limits struct {
 	shared     account
 	accounts   sync.Map // by accountKey; no more than the authority has issued
 	frameTime  time.Duration
-	handshakes handshakes
+	handshakes *handshakes
 }
 
 type accountKey struct {
@@ -105,7 +103,7 @@ func newLimits(server Role) *limits {
 	l := &limits{
 		each:       [...]int64{connections: min(maxConnections, spare/2), calls: maxCalls, workers: maxCalls, heldBytes: maxHeldBytes},
 		frameTime:  maxFrameTime,
-		handshakes: handshakes{most: int(min(maxHandshakes, spare/4))},
+		handshakes: newHandshakes(int(min(maxHandshakes, spare/4))),
 	}
 	if server == RoleDataNode {
 		l.each[heldBytes] = maxDataNodeHeldBytes
@@ -124,26 +122,4 @@ func (l *limits) accountOf(who Identity) *account {
 	}
 	known, _ := l.accounts.LoadOrStore(accountKey{who.Name, who.Role}, fresh)
 	return known.(*account)
-}
-
-// handshakes is the connections that have yet to prove who they are. Past the limit the oldest goes:
-// to refuse the newest would let a crowd of silent ones shut everybody out.
-type handshakes struct {
-	most    int
-	mu      sync.Mutex
-	waiting list.List
-}
-
-func (h *handshakes) begin(conn net.Conn) (end func()) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.waiting.Len() >= h.most {
-		_ = h.waiting.Remove(h.waiting.Front()).(net.Conn).Close()
-	}
-	place := h.waiting.PushBack(conn)
-	return func() {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		h.waiting.Remove(place)
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"time"
 
 	"dfsctl/wire"
@@ -250,8 +251,10 @@ func (r *reporter) noteFailure(ctx context.Context, err error) {
 func (r *reporter) noteSuccess() { r.failingSince, r.lastFailure = time.Time{}, "" }
 
 // retryDelay is short while the NameNode may only be restarting, and grows to a heartbeat if it stays away.
+// It is random, so that thousands of nodes do not come back as one.
 func (r *reporter) retryDelay() time.Duration {
-	return max(minRetryDelay, min(time.Since(r.failingSince)/100, r.node.settings.policy().Heartbeat))
+	longest := max(minRetryDelay, min(time.Since(r.failingSince)/5, r.node.settings.policy().Heartbeat))
+	return longest - rand.N(longest/2)
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

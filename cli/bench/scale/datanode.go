@@ -78,7 +78,10 @@ func (d *dataNode) serve(ctx context.Context) error {
 
 // report keeps a registration going until ctx ends.
 func (d *dataNode) report(ctx context.Context, nameNode string) {
-	pool := wire.NewPool(d.credentials, nil)
+	ownHost := net.Dialer{LocalAddr: &net.TCPAddr{IP: d.listener.Addr().(*net.TCPAddr).IP}}
+	pool := wire.NewPool(d.credentials, func(ctx context.Context, address string) (net.Conn, error) {
+		return ownHost.DialContext(ctx, "tcp", address)
+	})
 	defer pool.Close()
 	for ctx.Err() == nil {
 		conn, err := pool.Conn(ctx, wire.Endpoint{Address: nameNode, Role: wire.RoleNameNode})
@@ -86,7 +89,7 @@ func (d *dataNode) report(ctx context.Context, nameNode string) {
 			err = d.register(ctx, conn)
 		}
 		if d.reported.Store(false); !errors.Is(err, errAgain) {
-			pause(ctx, rand.N(time.Second))
+			pause(ctx, rand.N(wire.DefaultPolicy().Heartbeat))
 		}
 	}
 }
