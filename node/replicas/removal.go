@@ -12,7 +12,8 @@ import (
 func (m *Map) degraded() bool {
 	// A few lost files in a small cluster must not stop it from ever tidying up.
 	const few = 10
-	lost := float64(m.queues[missing].ids.Len() + m.queues[unreachable].ids.Len())
+	counts := m.Counts()
+	lost := float64(counts.Missing + counts.Unreachable)
 	return lost > max(few, (1-m.catalog.Policy().SafeModeThreshold)*float64(m.catalog.BlockCount()))
 }
 

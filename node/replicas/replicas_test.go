@@ -179,6 +179,22 @@ func TestStartupWaitsForBlocksAndCopiesNothingEarly(t *testing.T) {
 	w.expectCounts(wire.BlockCounts{UnderReplicated: 10_000})
 }
 
+func TestNoSurplusGoesWhileAForcedStartIsStillCountingItsLosses(t *testing.T) {
+	w := newWorld(t, 1, 3, 1)
+	w.write(block, 1, "dn1", "dn2")
+	for id := range wire.BlockID(10_000) { // they come after the first page of a sweep
+		w.write(wire.Block{ID: 10 + id, Stamp: 1, Length: 1}, 1, w.names()[2*(id/5_000)])
+	}
+	w.nodes["dn3"].up = false
+	w.restartNameNode()
+	w.run(w.policy.LateAfter)
+	w.picture.EndStartup()
+	w.picture.Sweep()
+	if counts, tasks := w.picture.Counts(), w.picture.Plan(w.now); counts.Excess != 1 || len(tasks) > 0 {
+		t.Fatalf("%d tasks were planned at %+v", len(tasks), counts)
+	}
+}
+
 func TestAFullReportDropsWhatItOmits(t *testing.T) {
 	w := newWorld(t, 1, 2, 1)
 	w.write(block, 1, "dn1")
