@@ -1,6 +1,7 @@
 package hdfs
 
 import (
+	"slices"
 	"strings"
 )
 
@@ -19,7 +20,7 @@ var dfs = &tool{
 		{name: "-cat", synopsis: "[-ignoreCrc] FILE...", run: as("cat")},
 		{name: "-checksum", synopsis: "[-v] FILE...", run: as("checksum")},
 		{name: "-chgrp", synopsis: "[-R] GROUP PATH...", run: as("chgrp")},
-		{name: "-chmod", synopsis: "[-R] MODE PATH...", run: verbatimAs("chmod"), verbatim: true},
+		{name: "-chmod", synopsis: "[-R] MODE PATH...", run: chmod, verbatim: true},
 		{name: "-chown", synopsis: "[-R] OWNER[:GROUP] PATH...", run: as("chown")},
 		{name: "-concat", synopsis: "TARGET SOURCE...", run: as("concat")},
 		{name: "-copyFromLocal", synopsis: putSynopsis, run: put},
@@ -42,7 +43,7 @@ var dfs = &tool{
 		{name: "-lsr", synopsis: lsFlags + " [PATH...]", run: deprecated("ls -R", as("ls", "-R"))},
 		{name: "-mkdir", synopsis: "[-p] DIR...", run: as("mkdir")},
 		{name: "-moveFromLocal", synopsis: "[-f] [-p] [-l] [-d] LOCAL... [DEST]", run: moveFromLocal},
-		{name: "-mv", synopsis: "SOURCE... DEST", run: as("mv")},
+		{name: "-mv", synopsis: "SOURCE... DEST", run: mv},
 		{name: "-put", synopsis: putSynopsis, run: put},
 		{name: "-renameSnapshot", synopsis: "DIR OLD NEW", run: renameSnapshot},
 		{name: "-rm", synopsis: "[-f] [-r] [-R] [-skipTrash] [-safely] PATH...", run: as("rm")},
@@ -68,6 +69,14 @@ func deprecated(successor string, run func(*call) error) func(*call) error {
 		c.Warnf("DEPRECATED: Please use '%s' instead.", successor)
 		return run(c)
 	}
+}
+
+// chmod leaves its flags to the native command, since a mode may look like one. They end where HDFS's do.
+func chmod(c *call) error {
+	if i := slices.IndexFunc(c.operands, func(arg string) bool { return !isFlag(arg) || arg == "--" }); i >= 0 && c.operands[i] != "--" {
+		c.operands = slices.Insert(c.operands, i, "--")
+	}
+	return verbatimAs("chmod")(c)
 }
 
 // df widens the first column by the letter that makes hdfs:// of dfs://.

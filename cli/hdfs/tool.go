@@ -114,6 +114,7 @@ func (t *tool) run(c *call, cmd *cobra.Command, args []string) error {
 		return c.misused(err, usage)
 	}
 	c.name = cmp.Or(strings.TrimPrefix(v.name, "-"), t.name)
+	completeURLs(c.operands)
 	return v.run(c)
 }
 

@@ -1,0 +1,57 @@
+package hdfs
+
+import (
+	"errors"
+
+	"dfsctl/cli/files/glob"
+	"dfsctl/cli/shell"
+	"dfsctl/wire"
+)
+
+// touchThose touches the operands that pass a check, and reports the others.
+func (c *call) touchThose(check func(typed string) error) error {
+	var passed []string
+	for _, typed := range c.operands {
+		err := check(typed)
+		if shell.CodeOf(err) == shell.ExitUnavailable {
+			return err // every other operand would wait as long
+		}
+		if c.Report("", err); err == nil {
+			passed = append(passed, typed)
+		}
+	}
+	if c.operands = passed; len(passed) == 0 {
+		return nil
+	}
+	return as("touch")(c)
+}
+
+func touch(c *call) error {
+	return c.touchThose(func(typed string) error {
+		if c.has("-c") || glob.IsPattern(typed) {
+			return nil
+		}
+		return c.checkDestination(typed, 1)
+	})
+}
+
+func touchz(c *call) error {
+	return c.touchThose(func(typed string) error {
+		target, err := c.Path(typed)
+		if err != nil {
+			return err
+		}
+		switch status, err := c.stat(target); {
+		case errors.Is(err, wire.NotFound) && glob.IsPattern(typed):
+			return unsupported("a glob", "name each file, or use -touch")
+		case errors.Is(err, wire.NotFound):
+			return c.checkDestination(typed, 1)
+		case status.Dir:
+			return wire.IsDirectory.At(typed)
+		case status.Size > 0:
+			return wire.Exists.Errorf("Not a zero-length file").At(typed)
+		default:
+			return err
+		}
+	})
+}
