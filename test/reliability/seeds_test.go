@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/pprof"
+	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -27,18 +28,32 @@ import (
 
 var (
 	first = flag.Uint64("first", 1, "the first seed")
-	seeds = flag.Uint64("seeds", 30, "how many seeds to run")
+	seeds = flag.Uint64("seeds", enoughSeeds, "how many seeds to run")
 	logs  = flag.Bool("logs", false, "print the nodes' logs with a failure")
 )
 
 const (
 	writers = 3
+	// enoughSeeds give every kind of call its chance to succeed.
+	enoughSeeds = 30
 	// stuckAfter is real time. Fake time stands still while a goroutine spins or waits for a mutex.
 	stuckAfter = 2 * time.Minute
 )
 
 // tally counts what the seeds have done.
-type tally struct{ faults, calls, inDoubt, written int64 }
+type tally struct {
+	seeds, faults, calls, inDoubt, written int64
+	// unproven are the kinds of call that have succeeded in no seed.
+	unproven []string
+}
+
+func (all *tally) add(plan faults.Plan, work *workload.Workload) {
+	done, unproven := work.Totals(), work.Unproven()
+	if all.seeds > 0 {
+		unproven = slices.DeleteFunc(unproven, func(verb string) bool { return !slices.Contains(all.unproven, verb) })
+	}
+	*all = tally{all.seeds + 1, all.faults + int64(plan.Events()), all.calls + done.Calls, all.inDoubt + done.InDoubt, all.written + done.Written, unproven}
+}
 
 func TestSeeds(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(1000))
@@ -50,7 +65,10 @@ func TestSeeds(t *testing.T) {
 			failed = append(failed, seed)
 		}
 	}
-	t.Logf("%d seeds: %+v", *seeds, all)
+	t.Logf("%+v", all)
+	if all.seeds >= enoughSeeds && len(all.unproven) > 0 {
+		t.Errorf("these calls never succeeded, so nothing was checked of them: %v", all.unproven)
+	}
 	if len(failed) > 0 {
 		t.Errorf("%d of %d seeds failed: %v", len(failed), *seeds, failed)
 	}
@@ -95,7 +113,7 @@ func run(t *testing.T, seed uint64, all *tally) {
 	err := work.Run(t.Context(), plan.Period)
 	striking.Wait()
 	done := work.Totals()
-	*all = tally{all.faults + int64(plan.Events()), all.calls + done.Calls, all.inDoubt + done.InDoubt, all.written + done.Written}
+	all.add(plan, work)
 	if err = cmp.Or(err, work.Check(t.Context())); err == nil && seed%4 == 0 { // it costs as much as Check, and adds less
 		err = work.Finish(t.Context())
 	}

@@ -28,6 +28,8 @@ const (
 	read           verb = "read"
 )
 
+var verbs = []verb{mkdir, put, create, reopen, synced, truncate, concat, rename, remove, setReplication, snapshot, dropSnapshot, stat, list, read}
+
 // name is one of the few entries of an arena.
 type name int
 

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -141,7 +142,20 @@ func (c *checker) awaitHealth(ctx context.Context) error {
 	return cmp.Or(err, judgeHashes(compared))
 }
 
+// awaitWrite stores a file through a pipeline. Nothing else would notice a cluster that refuses every write.
+func (c *checker) awaitWrite(ctx context.Context) error {
+	path, data := c.rounds[len(c.rounds)-1].dir+"/afterwards", c.bytes.of(piece{length: wire.MaxSmallBlock + 1})
+	options := (&call{replication: fullReplication, overwrite: true}).createOptions(true)
+	return c.await(ctx, func() error {
+		_, err := c.client.Put(ctx, path, bytes.NewReader(data), options)
+		return err
+	})
+}
+
 func judgeHashes(compared wire.CompareNamespacesReply) error {
+	if len(compared.Hashes) == 0 || compared.Hashes[0].Hash == "" {
+		return errors.New("there is no hash of the namespace to compare")
+	}
 	if slices.ContainsFunc(compared.Hashes, func(h wire.NamespaceHash) bool { return h.Hash != compared.Hashes[0].Hash }) {
 		return fmt.Errorf("the members' namespaces differ at transaction %d: %v", compared.TxID, compared.Hashes)
 	}

@@ -52,4 +52,9 @@ func TestMembersMustHashTheSame(t *testing.T) {
 	if compared.Hashes[2].Hash = "y"; judgeHashes(compared) == nil {
 		t.Error("a member that differs passes")
 	}
+	for _, none := range [][]wire.NamespaceHash{nil, {{}, {}}} {
+		if judgeHashes(wire.CompareNamespacesReply{Hashes: none}) == nil {
+			t.Errorf("%v passes", none)
+		}
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -57,6 +58,8 @@ type Workload struct {
 
 	mu     sync.Mutex
 	totals Totals
+	// unproven are the verbs of which no call has succeeded.
+	unproven []verb
 }
 
 // New returns a workload. It does no I/O.
@@ -65,7 +68,7 @@ func New(config Config) *Workload {
 	config.Pause = cmp.Or(config.Pause, 500*time.Millisecond)
 	config.LargeEvery = cmp.Or(config.LargeEvery, 20)
 	config.Patience = cmp.Or(config.Patience, 10*time.Minute)
-	return &Workload{config: config, bytes: newPool(config.Seed), began: time.Now()}
+	return &Workload{config: config, bytes: newPool(config.Seed), began: time.Now(), unproven: slices.Clone(verbs)}
 }
 
 // Run is one round: the clients work for period, finish their steps and close. Whatever the cluster
@@ -92,7 +95,7 @@ func (w *Workload) Run(ctx context.Context, period time.Duration) error {
 }
 
 // Check is for when faults have stopped and every node runs. It reads all that should exist, checks the
-// history of calls, deletes old rounds, and waits for the cluster to be whole and tidy.
+// history of calls, deletes old rounds, and waits for the cluster to be whole and tidy, and to take a write.
 func (w *Workload) Check(ctx context.Context) error {
 	return w.withChecker(func(c *checker) error {
 		if err := c.checkHistory(ctx); err != nil {
@@ -103,7 +106,10 @@ func (w *Workload) Check(ctx context.Context) error {
 				return err
 			}
 		}
-		return c.awaitHealth(ctx)
+		if err := c.awaitHealth(ctx); err != nil {
+			return err
+		}
+		return c.awaitWrite(ctx)
 	})
 }
 
@@ -126,6 +132,16 @@ func (w *Workload) Totals() Totals {
 	return w.totals
 }
 
+// Unproven names the kinds of call that have never succeeded. The checks excuse a refusal, so they say nothing of those.
+func (w *Workload) Unproven() (names []string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, v := range w.unproven {
+		names = append(names, string(v))
+	}
+	return names
+}
+
 func (w *Workload) count(c *call) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -136,6 +152,9 @@ func (w *Workload) count(c *call) {
 		w.totals.Refused++
 	case inDoubt:
 		w.totals.InDoubt++
+	}
+	if c.err == nil && c.cutShort == nil {
+		w.unproven = slices.DeleteFunc(w.unproven, func(v verb) bool { return v == c.verb })
 	}
 	if c.err == nil && (c.verb == put || c.verb == synced) {
 		w.totals.Written += int64(c.piece.length)
