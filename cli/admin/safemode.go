@@ -1,11 +1,7 @@
 package admin
 
 import (
-	"context"
 	"strings"
-	"time"
-
-	"github.com/spf13/cobra"
 
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
@@ -37,44 +33,6 @@ func onOrOff(status wire.ClusterStatus) string {
 		return "ON"
 	}
 	return "OFF"
-}
-
-// SafeModeCommand returns `dfsctl safemode` with the commands that change nothing.
-func SafeModeCommand(env *shell.Env) *cobra.Command {
-	cmd := &cobra.Command{Use: "safemode", Short: "See whether the cluster is read-only and why, or turn that on and off"}
-	cmd.AddCommand(&cobra.Command{
-		Use:   "get",
-		Short: "Say whether safe mode is on, why, and how it ends",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			status, err := fetchStatus(cmd.Context(), env)
-			if err == nil {
-				PrintSafeMode(env, status)
-			}
-			return err
-		},
-	}, &cobra.Command{
-		Use:   "wait",
-		Short: "Wait until safe mode is off",
-		Long:  "Wait until safe mode is off. Exit with 3 if its reasons have not changed for --timeout.",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return awaitWritable(cmd.Context(), env) },
-	})
-	return cmd
-}
-
-func awaitWritable(ctx context.Context, env *shell.Env) error {
-	var status wire.ClusterStatus
-	err := env.Await(ctx, 50*time.Millisecond, func() (pending, err error) {
-		if status, err = fetchStatus(ctx, env); err != nil {
-			return nil, err
-		}
-		return InSafeMode(status), nil
-	})
-	if err == nil {
-		PrintSafeMode(env, status)
-	}
-	return err
 }
 
 // InSafeMode returns an error that gives the reasons for safe mode, or nil if it is off.

@@ -2,6 +2,7 @@ package operate
 
 import (
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -13,8 +14,15 @@ import (
 
 // SafeModeCommand returns `dfsctl safemode`.
 func SafeModeCommand(env *shell.Env) *cobra.Command {
-	cmd := admin.SafeModeCommand(env)
-	cmd.AddCommand(define(env, enterSafeMode, &cobra.Command{
+	cmd := &cobra.Command{Use: "safemode", Short: "See whether the cluster is read-only and why, or turn that on and off"}
+	cmd.AddCommand(define(env, getSafeMode, &cobra.Command{
+		Use:   "get",
+		Short: "Say whether safe mode is on, why, and how it ends",
+	}), define(env, awaitWritable, &cobra.Command{
+		Use:   "wait",
+		Short: "Wait until safe mode is off",
+		Long:  "Wait until safe mode is off. Exit with 3 if its reasons have not changed for --timeout.",
+	}), define(env, enterSafeMode, &cobra.Command{
 		Use:   "enter",
 		Short: "Make the cluster read-only until `safemode leave`, also across restarts",
 	}), define(env, leaveSafeMode, &cobra.Command{
@@ -26,6 +34,28 @@ it ends the wait for DataNodes at start-up, and accepts metadata that was rolled
 A low or failed disk keeps safe mode on, and the exit code is then 1.`,
 	}))
 	return cmd
+}
+
+func getSafeMode(j job, _ []string) error {
+	status, err := j.dfs.Status(j.ctx)
+	if err == nil {
+		admin.PrintSafeMode(j.Env, status)
+	}
+	return err
+}
+
+func awaitWritable(j job, _ []string) error {
+	var status wire.ClusterStatus
+	err := j.Await(j.ctx, 50*time.Millisecond, func() (pending, err error) {
+		if status, err = j.dfs.Status(j.ctx); err != nil {
+			return nil, err
+		}
+		return admin.InSafeMode(status), nil
+	})
+	if err == nil {
+		admin.PrintSafeMode(j.Env, status)
+	}
+	return err
 }
 
 func enterSafeMode(j job, _ []string) error {
