@@ -128,10 +128,7 @@ func checkSettings(env *shell.Env) error {
 			return err
 		}
 	}
-	if env.JSON {
-		env.PrintJSON(map[string]any{"file": settings.File, "ok": true})
-	}
-	env.Infof("%s is OK", settings.File)
+	env.Announce(map[string]any{"file": settings.File, "ok": true}, "%s is OK", settings.File)
 	return nil
 }
 
@@ -153,10 +150,7 @@ func setPolicy(ctx context.Context, env *shell.Env, assignments []string) error 
 		return err
 	}
 	for _, key := range wanted.Assigned() {
-		if env.JSON {
-			env.PrintJSON(settingJSON{key.Name, key.Value.Data(), "cluster", key.Scope, key.Meaning})
-		}
-		env.Infof("%s is now %s", key.Name, key.Value)
+		env.Announce(settingJSON{key.Name, key.Value.Data(), "cluster", key.Scope, key.Meaning}, "%s is now %s", key.Name, key.Value)
 	}
 	return nil
 }

@@ -39,10 +39,7 @@ Without namenodes, the cluster is taken to be on this machine.`,
 			if err := Init(*authorityDir, assignments); err != nil {
 				return err
 			}
-			if env.JSON {
-				env.PrintJSON(map[string]string{"ca": *authorityDir})
-			}
-			env.Infof("Made an authority in %s. Keep it private, and keep a copy.", *authorityDir)
+			env.Announce(map[string]string{"ca": *authorityDir}, "Made an authority in %s. Keep it private, and keep a copy.", *authorityDir)
 			env.Infof("Next: dfsctl cert issue namenode nn1 --ca %s --out nn1", *authorityDir)
 			return nil
 		},
@@ -87,10 +84,8 @@ The folder can be copied to another host. Settings given with --set go into its 
 			if err != nil {
 				return err
 			}
-			if env.JSON {
-				env.PrintJSON(map[string]string{"name": who.Name, "role": string(who.Role), "config": file})
-			}
-			env.Infof("Issued %s %s. Use it with --config %s", who.Role, who.Name, file)
+			env.Announce(map[string]string{"name": who.Name, "role": string(who.Role), "config": file},
+				"Issued %s %s. Use it with --config %s", who.Role, who.Name, file)
 			return nil
 		},
 	}
@@ -130,10 +125,7 @@ Copies of the old certificate, with the old groups, work until they expire or ar
 		if err != nil {
 			return err
 		}
-		if env.JSON {
-			env.PrintJSON(describe(renewed))
-		}
-		env.Infof("Renewed %s %s in %s, until %s.", renewed.Role, renewed.Name, *out, renewed.Expires.Local().Format(time.DateOnly))
+		env.Announce(describe(renewed), "Renewed %s %s in %s, until %s.", renewed.Role, renewed.Name, *out, renewed.Expires.Local().Format(time.DateOnly))
 		if groups != nil {
 			env.Infof("Copies of the old certificate keep the old groups. End them with: dfsctl cert revoke %s --except %s", renewed.Name, *out)
 		}

@@ -100,9 +100,7 @@ func revoke(ctx context.Context, env *shell.Env, request *wire.RevokeRequest) er
 	} else {
 		time.Sleep(ahead)
 	}
-	if env.JSON {
-		env.PrintJSON(map[string]any{"name": done.Name, "through": through})
-	}
-	env.Infof("Revoked the certificates of %s that were issued up to %s.", done.Name, through.Format(time.DateTime))
+	env.Announce(map[string]any{"name": done.Name, "through": through},
+		"Revoked the certificates of %s that were issued up to %s.", done.Name, through.Format(time.DateTime))
 	return nil
 }

@@ -124,10 +124,7 @@ func purgeSetAside(ctx context.Context, env *shell.Env, cluster *client.Client) 
 		return err
 	}
 	purged, err := fsck.PurgeSetAside(ctx, cluster, all.last)
-	if env.JSON {
-		env.PrintJSON(map[string]int{"purged": purged})
-	}
-	env.Infof("Purged %s.", text.Count(purged, "block"))
+	env.Announce(map[string]int{"purged": purged}, "Purged %s.", text.Count(purged, "block"))
 	if err == nil && purged < all.blocks {
 		return wire.Unavailable.Errorf("no live DataNode holds the other %d; purge again when their nodes are back", all.blocks-purged)
 	}

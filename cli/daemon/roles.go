@@ -127,10 +127,8 @@ The cluster's policy starts from the file and --set. Afterwards, change it with 
 			if err != nil {
 				return err
 			}
-			if env.JSON {
-				env.PrintJSON(map[string]string{"cluster": string(cluster), "dir": dir})
-			}
-			env.Infof("Formatted %s as cluster %s. Start it with `dfsctl namenode`.", dir, cluster)
+			env.Announce(map[string]string{"cluster": string(cluster), "dir": dir},
+				"Formatted %s as cluster %s. Start it with `dfsctl namenode`.", dir, cluster)
 			return nil
 		},
 	}

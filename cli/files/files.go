@@ -199,11 +199,3 @@ func isOutage(err error) bool {
 	}
 	return false
 }
-
-// done tells of a change: as a line for people, or as result with --json.
-func (j *job) done(result any, format string, args ...any) {
-	if j.JSON {
-		j.PrintJSON(result)
-	}
-	j.Infof(format, args...)
-}

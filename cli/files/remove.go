@@ -118,9 +118,9 @@ func (o *rmOptions) remove(j *job, found item) (then func()) {
 		switch {
 		case o.excuses(err) || !j.ok(found.shown, err):
 		case id == 0:
-			j.done(deletionJSON{found.path, id}, "Deleted %s", found.shown)
+			j.Announce(deletionJSON{found.path, id}, "Deleted %s", found.shown)
 		default:
-			j.done(deletionJSON{found.path, id}, "Moved %s to the trash", found.shown)
+			j.Announce(deletionJSON{found.path, id}, "Moved %s to the trash", found.shown)
 		}
 	}
 }

@@ -32,7 +32,7 @@ func truncateCommand(env *shell.Env) *cobra.Command {
 				err := j.dfs.Truncate(j.ctx, file.path, length)
 				return func() {
 					if j.ok(file.shown, err) {
-						j.done(truncatedJSON{file.path, length}, "Truncated %s to length: %d", file.shown, length)
+						j.Announce(truncatedJSON{file.path, length}, "Truncated %s to length: %d", file.shown, length)
 					}
 				}
 			})

@@ -37,7 +37,7 @@ func setrepCommand(env *shell.Env) *cobra.Command {
 			}
 			return &wire.Attributes{Replication: want}
 		}, func(file item) {
-			j.done(replicationJSON{file.path, want}, "Replication %d set: %s", want, file.shown)
+			j.Announce(replicationJSON{file.path, want}, "Replication %d set: %s", want, file.shown)
 			if wait {
 				changed = append(changed, file.place)
 			}

@@ -73,7 +73,7 @@ func (j *job) createSnapshot(dir item, names []string) error {
 	}
 	err := j.dfs.CreateSnapshot(j.ctx, s.Dir, s.Name)
 	if err == nil {
-		j.done(describeSnapshot(s), "Created snapshot %s", s.Path())
+		j.Announce(describeSnapshot(s), "Created snapshot %s", s.Path())
 	}
 	return err
 }

@@ -292,6 +292,6 @@ func (s *syncRun) summarize(summary syncSummary) {
 	if s.dryRun {
 		format = "Would copy %s (%s), update %s, delete %s; %s unchanged, %s failed"
 	}
-	s.done(summary, format, text.Count(summary.Files, "file"), text.Size(summary.Bytes), text.Number(summary.Updated),
+	s.Announce(summary, format, text.Count(summary.Files, "file"), text.Size(summary.Bytes), text.Number(summary.Updated),
 		text.Number(summary.Deleted), text.Number(summary.Unchanged), text.Number(summary.Failed))
 }

@@ -103,7 +103,7 @@ func trashRestoreCommand(env *shell.Env) *cobra.Command {
 			return wire.Exists.Errorf("%s exists; move it away, or restore to another path with --to", to.shown)
 		}
 		if err == nil {
-			j.done(restoredJSON{from.path, to.path}, "Restored %s", to.shown)
+			j.Announce(restoredJSON{from.path, to.path}, "Restored %s", to.shown)
 		}
 		return err
 	}
@@ -159,7 +159,7 @@ func trashEmptyCommand(env *shell.Env) *cobra.Command {
 		}
 		removed, err := j.dfs.EmptyTrash(j.ctx, user, olderThan)
 		if err == nil || removed > 0 {
-			j.done(emptiedJSON{removed}, "Destroyed %s", text.Count(removed, "item"))
+			j.Announce(emptiedJSON{removed}, "Destroyed %s", text.Count(removed, "item"))
 		}
 		return err
 	}

@@ -139,10 +139,7 @@ left and answer would be no majority, or include no NameNode. The member's direc
 		if _, err := client.Query(ctx, cluster, wire.RemoveMember, &wire.MemberRequest{Name: name}); err != nil && wire.KindOf(err) != wire.NotFound {
 			return err
 		}
-		if env.JSON {
-			env.PrintJSON(map[string]wire.NodeName{"removed": name})
-		}
-		env.Infof("Removed %s, which leaves %s.", name, text.Count(voters, "voter"))
+		env.Announce(map[string]wire.NodeName{"removed": name}, "Removed %s, which leaves %s.", name, text.Count(voters, "voter"))
 		if member.Role == wire.RoleNameNode {
 			env.Infof("Take %s out of namenodes in the files of settings.", member.Address)
 		}

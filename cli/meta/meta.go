@@ -60,10 +60,7 @@ restart has fewer edits to replay. This also happens by itself: see checkpoint_p
 			if err != nil {
 				return err
 			}
-			if env.JSON {
-				env.PrintJSON(describeImage(image))
-			}
-			env.Infof("The newest image is that of transaction %d (%s).", image.TxID, text.Size(image.Size))
+			env.Announce(describeImage(image), "The newest image is that of transaction %d (%s).", image.TxID, text.Size(image.Size))
 			return nil
 		},
 	}
@@ -84,10 +81,7 @@ func rollCommand(env *shell.Env) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if env.JSON {
-				env.PrintJSON(map[string]wire.TxID{"first": reply.First})
-			}
-			env.Infof("The segment in progress begins at transaction %d.", reply.First)
+			env.Announce(map[string]wire.TxID{"first": reply.First}, "The segment in progress begins at transaction %d.", reply.First)
 			return nil
 		},
 	}

@@ -98,9 +98,7 @@ func restoreInto(ctx context.Context, env *shell.Env, settings *config.Settings,
 	if err != nil {
 		return err
 	}
-	if env.JSON {
-		env.PrintJSON(map[string]any{"cluster": restored.Cluster, "txid": restored.TxID, "name": self.Name, "dir": dir})
-	}
-	env.Infof("Restored cluster %s up to transaction %d into %s, for %s.", restored.Cluster, restored.TxID, dir, self.Name)
+	env.Announce(map[string]any{"cluster": restored.Cluster, "txid": restored.TxID, "name": self.Name, "dir": dir},
+		"Restored cluster %s up to transaction %d into %s, for %s.", restored.Cluster, restored.TxID, dir, self.Name)
 	return nil
 }

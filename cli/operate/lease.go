@@ -94,6 +94,6 @@ func (j job) recoverLease(arg string) error {
 	if reply.WasOpen {
 		format = "Closed %s at %d bytes"
 	}
-	j.done(recoveryJSON{path, reply.WasOpen, reply.Size}, format, path, reply.Size)
+	j.Announce(recoveryJSON{path, reply.WasOpen, reply.Size}, format, path, reply.Size)
 	return nil
 }

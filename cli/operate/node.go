@@ -55,7 +55,7 @@ func forgetNode(j job, args []string) error {
 	if _, err := client.Change(j.ctx, j.dfs, wire.ForgetNode, &wire.NodeRequest{Node: node.Name}); err != nil {
 		return err
 	}
-	j.done(map[string]wire.NodeName{"forgotten": node.Name}, "Forgot %s: %s.", node.Name, stake)
+	j.Announce(map[string]wire.NodeName{"forgotten": node.Name}, "Forgot %s: %s.", node.Name, stake)
 	return nil
 }
 
@@ -107,7 +107,7 @@ func adoptVolumes(j job, args []string) error {
 	for _, dir := range dirs {
 		switch _, err := client.CallNode(j.ctx, j.dfs, node.Endpoint(), wire.AdoptVolume, &wire.AdoptVolumeRequest{Dir: dir}); wire.KindOf(err) {
 		case "":
-			j.done(map[string]string{"node": string(node.Name), "dir": path.Clean(dir)}, "%s now stores blocks in %s", node.Name, dir)
+			j.Announce(map[string]string{"node": string(node.Name), "dir": path.Clean(dir)}, "%s now stores blocks in %s", node.Name, dir)
 		case wire.Unavailable:
 			return fmt.Errorf("%w; %s", err, whenDown)
 		default:

@@ -31,11 +31,3 @@ func define(env *shell.Env, run func(j job, args []string) error, cmd *cobra.Com
 	}
 	return cmd
 }
-
-// done tells of a change: as a line for people, or as result with --json.
-func (j job) done(result any, format string, args ...any) {
-	if j.JSON {
-		j.PrintJSON(result)
-	}
-	j.Infof(format, args...)
-}

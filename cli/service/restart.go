@@ -82,10 +82,7 @@ func (j *job) awaitNodes(names []wire.NodeName) error {
 			return err
 		}
 		state := cmp.Or(j.state, "ready")
-		if j.JSON {
-			j.PrintJSON(map[string]string{"name": string(name), "state": state})
-		}
-		j.Infof("%s is %s.", name, state)
+		j.Announce(map[string]string{"name": string(name), "state": state}, "%s is %s.", name, state)
 	}
 	return nil
 }

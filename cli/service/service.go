@@ -151,10 +151,7 @@ func (j *job) conclude(names, draining []wire.NodeName) error {
 	}
 	nodes, err := j.dfs.NodesNamed(j.ctx, names...)
 	for _, node := range nodes {
-		if j.JSON {
-			j.PrintJSON(admin.NodeJSON(node))
-		}
-		j.Infof("%s", standing(node))
+		j.Announce(admin.NodeJSON(node), "%s", standing(node))
 	}
 	return err
 }

@@ -69,6 +69,14 @@ func (e *Env) Infof(format string, args ...any) {
 	}
 }
 
+// Announce tells of a change: as a line for people, or as result with --json.
+func (e *Env) Announce(result any, format string, args ...any) {
+	if e.JSON {
+		e.PrintJSON(result)
+	}
+	e.Infof(format, args...)
+}
+
 // PrintJSON prints v as one line.
 func (e *Env) PrintJSON(v any) {
 	if text := e.JSONText(v); text != "" {
