@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"testing"
+	"time"
 
 	"dfsctl/test/cluster"
 	"dfsctl/wire"
@@ -35,5 +36,17 @@ func TestOpenEachKeepsTheOrderAndMayBeLeft(t *testing.T) {
 	}
 	if i != 90 {
 		t.Fatalf("it ended after %d files", i)
+	}
+}
+
+func TestOpenEachTriesAgainWhatFailedBeforeItsTurn(t *testing.T) {
+	_, u := start(t, cluster.Options{})
+	u.put("/first", random(1))
+	for reader, err := range u.OpenEach(t.Context(), []string{"/first", "/second"}) {
+		check(t, err)
+		if reader.Status().Name == "first" {
+			time.Sleep(200 * time.Millisecond) // for the fetch ahead to fail
+			u.put("/second", random(1))
+		}
 	}
 }

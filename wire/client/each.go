@@ -26,7 +26,7 @@ func (c *Client) OpenEach(ctx context.Context, paths []string) iter.Seq2[*Reader
 		for i, path := range paths {
 			var file opened
 			if len(ahead) > 0 {
-				file, ahead = <-ahead[0], ahead[1:]
+				file, ahead = awaitFetch(ahead[0]), ahead[1:]
 			}
 			for next := i + 1 + len(ahead); next < len(paths) && len(ahead) < filesAhead; next++ {
 				fetched := make(chan opened, 1)
@@ -53,6 +53,17 @@ func (o opened) close() {
 	if o.reader != nil {
 		_ = o.reader.Close() // never fails
 	}
+}
+
+// awaitFetch returns nothing for a fetch that failed before its turn, in an outage that may be long over.
+func awaitFetch(fetched <-chan opened) opened {
+	early := len(fetched) > 0
+	file := <-fetched
+	if early && (file.err != nil || file.reader != nil && file.reader.held.err != nil) {
+		file.close()
+		return opened{}
+	}
+	return file
 }
 
 // fetchSmall returns nothing for a large file, whose turn may be hours away.
