@@ -58,6 +58,9 @@ func (all *tally) add(plan faults.Plan, work *workload.Workload) {
 func TestSeeds(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(1000))
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // it costs less, and makes one run more like the next
+	if testing.Short() {
+		*seeds = min(*seeds, 6)
+	}
 	var failed []uint64
 	var all tally
 	for seed := *first; seed < *first+*seeds; seed++ {
