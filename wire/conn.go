@@ -16,6 +16,7 @@ type Conn struct {
 	endpoint Endpoint
 	link     *Link
 	outbox   outbox
+	lane     lane
 	alive    context.Context
 	fail     context.CancelCauseFunc
 
@@ -31,7 +32,10 @@ type answer arrival
 func newConn(endpoint Endpoint, link *Link, credentials *Credentials) *Conn {
 	c := &Conn{endpoint: endpoint, link: link, outbox: newOutbox(), waiting: map[uint64]chan<- answer{}}
 	c.alive, c.fail = context.WithCancelCause(context.Background())
-	context.AfterFunc(c.alive, link.Close)
+	context.AfterFunc(c.alive, func() {
+		link.Close()
+		c.lane.close()
+	})
 	go func() { c.fail(c.outbox.run(c.alive, link, c.busy)) }()
 	go func() { c.fail(c.receive(credentials)) }()
 	return c
@@ -132,13 +136,17 @@ func (c *Conn) forget(id uint64) uint64 {
 	return c.received
 }
 
-func (c *Conn) send(ctx context.Context, id uint64, op string, request any, payload []byte) error {
-	var timeout time.Duration
+// timeLeft is 0 without a deadline.
+func timeLeft(ctx context.Context) time.Duration {
 	if deadline, ok := ctx.Deadline(); ok {
-		timeout = max(time.Until(deadline), time.Millisecond)
+		return max(time.Until(deadline), time.Millisecond)
 	}
+	return 0
+}
+
+func (c *Conn) send(ctx context.Context, id uint64, op string, request any, payload []byte) error {
 	f := frame{header: newEncoder()}
-	if err := f.header.request(id, op, timeout, request); err != nil {
+	if err := f.header.request(id, op, timeLeft(ctx), request); err != nil {
 		return err
 	}
 	if err := checkFrameSize(f.header.out.Len(), len(payload)); err != nil {

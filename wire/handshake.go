@@ -20,6 +20,8 @@ type hello struct {
 	Stream bool `msgpack:"stream,omitempty"`
 	// Blocks says that the connection is for block bytes, so that the server may drop TLS.
 	Blocks bool `msgpack:"blocks,omitempty"`
+	// Serial says that each call waits for the last one's reply, so that a DataNode need not hand it to a worker.
+	Serial bool `msgpack:"serial,omitempty"`
 	// For is how a gateway tells a NameNode on whose behalf it calls.
 	For *Proof `msgpack:"for,omitempty"`
 }

@@ -102,6 +102,9 @@ func (p *Pool) establish(endpoint Endpoint, d *dialing) {
 		return
 	}
 	d.conn = newConn(endpoint, link, p.credentials)
+	d.conn.lane.connect = func() (*Link, error) {
+		return p.connect(d.conn.alive, endpoint, hello{Version: Version, Blocks: blocks, Serial: true})
+	}
 	stop := context.AfterFunc(p.open, func() { d.conn.fail(context.Cause(p.open)) })
 	context.AfterFunc(d.conn.alive, func() { stop() })
 }

@@ -118,7 +118,12 @@ func (s *Server) serveConnection(ctx context.Context, raw net.Conn, greeted func
 		s.Streams(ctx, link)
 		return
 	}
-	err = newServerConn(s, caller).serve(ctx, cancel, link)
+	calls := newServerConn(s, caller)
+	if asked.Serial && s.credentials.Identity.Role == RoleDataNode {
+		err = calls.serveInTurn(ctx, link)
+	} else {
+		err = calls.serve(ctx, cancel, link)
+	}
 	s.log.Debug("connection ended", "peer", link.Peer.Name, "error", err)
 }
 

@@ -64,7 +64,7 @@ func (c *serverConn) serve(ctx context.Context, cancel func(), link *Link) error
 	if c.server.credentials.Identity.Role == RoleNameNode {
 		c.tellRevocations(ctx, 0)
 	}
-	err := c.receive(ctx, link)
+	err := c.receive(link, func(in incoming) { c.assign(ctx, in) }, func(f frame) { c.send(ctx, f) })
 	cancel()
 	close(c.idle)
 	c.workers.Wait()
@@ -73,6 +73,16 @@ func (c *serverConn) serve(ctx context.Context, cancel func(), link *Link) error
 		(<-c.outbox).release()
 	}
 	return err
+}
+
+// serveInTurn answers each call before it reads the next.
+func (c *serverConn) serveInTurn(ctx context.Context, link *Link) error {
+	send := func(f frame) {
+		if c.outbox.sendBatch(link, f, func() bool { return false }) != nil {
+			link.Close()
+		}
+	}
+	return c.receive(link, func(in incoming) { send(c.answer(ctx, in)) }, send)
 }
 
 // tellRevocations sends those after the first told, now and whenever there are more.
@@ -87,7 +97,7 @@ func (c *serverConn) tellRevocations(ctx context.Context, told int) {
 	context.AfterFunc(ctx, func() { stop() })
 }
 
-func (c *serverConn) receive(ctx context.Context, link *Link) error {
+func (c *serverConn) receive(link *Link, take func(incoming), refuse func(frame)) error {
 	for {
 		arrived, err := link.read()
 		if err != nil {
@@ -104,11 +114,11 @@ func (c *serverConn) receive(ctx context.Context, link *Link) error {
 		}
 		if refusal != nil {
 			arrived.release()
-			c.send(ctx, frame{header: refusalOf(head.id, refusal)})
+			refuse(frame{header: refusalOf(head.id, refusal)})
 			continue
 		}
 		c.inFlight.Add(1)
-		c.assign(ctx, in)
+		take(in)
 	}
 }
 
@@ -131,15 +141,15 @@ func (c *serverConn) assign(ctx context.Context, in incoming) {
 		c.kept++
 		c.workers.Go(func() {
 			for next, more := in, true; more; next, more = <-c.idle {
-				c.answer(ctx, next)
+				c.send(ctx, c.answer(ctx, next))
 			}
 		})
 	default:
-		c.workers.Go(func() { c.answer(ctx, in) })
+		c.workers.Go(func() { c.send(ctx, c.answer(ctx, in)) })
 	}
 }
 
-func (c *serverConn) answer(ctx context.Context, in incoming) {
+func (c *serverConn) answer(ctx context.Context, in incoming) frame {
 	call := &Call{Caller: c.caller, Payload: in.payload.Bytes(), held: in.held}
 	reply, err := c.dispatch(ctx, call, in.requestHead)
 	in.release()
@@ -156,7 +166,7 @@ func (c *serverConn) answer(ctx context.Context, in incoming) {
 	}
 	f.account, f.held = c.caller.account, call.held
 	c.inFlight.Add(-1)
-	c.send(ctx, f)
+	return f
 }
 
 func refusalOf(id uint64, refusal *Error) *encoder {

@@ -43,7 +43,7 @@ func (b *blockReader) candidates() (wire.BlockRequest, []wire.Node) {
 func (b *blockReader) fetch(ctx context.Context, offset int64, length int) (data *wire.Buffer, err error) {
 	divisible := length > wire.ChunkSize
 	err = b.fromAny(ctx, offset+int64(length), divisible, func(ctx context.Context, conn *wire.Conn, request wire.BlockRequest) error {
-		reply, payload, err := wire.ReadBlock.Exchange(ctx, conn, &wire.ReadBlockRequest{BlockRequest: request, Offset: offset, Length: length}, nil)
+		reply, payload, err := conn.ReadBlock(ctx, &wire.ReadBlockRequest{BlockRequest: request, Offset: offset, Length: length})
 		if err != nil {
 			return err
 		}

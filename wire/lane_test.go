@@ -1,0 +1,94 @@
+package wire
+
+import (
+	"context"
+	"testing"
+)
+
+const (
+	refusedOffset = -1
+	stuckOffset   = -2
+)
+
+// laneReader has a lane open to a DataNode that answers each read with one byte, the offset's lowest.
+type laneReader struct {
+	*Conn
+	t *testing.T
+	// last is the server's end of the connection that carried the latest read.
+	last  chan *Caller
+	stuck chan struct{}
+}
+
+func newLaneReader(t *testing.T) (r *laneReader, shared *Caller) {
+	r = &laneReader{t: t, last: make(chan *Caller, 1), stuck: make(chan struct{})}
+	endpoint, _ := serve(t, dn1, func(server *Server) {
+		ReadBlock.Handle(server, func(ctx context.Context, call *Call, request *ReadBlockRequest) (reply ReadBlockReply, err error) {
+			switch request.Offset {
+			case refusedOffset:
+				return reply, Corrupt.Errorf("it has rotted")
+			case stuckOffset:
+				close(r.stuck)
+				<-ctx.Done()
+				return reply, ctx.Err()
+			}
+			call.ReplyPayload = NewBuffer(1)
+			call.ReplyPayload.B[0] = byte(request.Offset)
+			r.last <- call.Caller
+			return reply, nil
+		})
+	})
+	r.Conn = connect(t, alice, endpoint)
+	shared = r.read(0)
+	for offset := int64(1); r.read(offset) == shared; offset++ {
+		if offset == 1000*laneAfter {
+			t.Fatal("no lane was opened")
+		}
+	}
+	return r, shared
+}
+
+func (r *laneReader) read(offset int64) (servedFor *Caller) {
+	r.t.Helper()
+	_, payload, err := r.ReadBlock(r.t.Context(), &ReadBlockRequest{Offset: offset})
+	if err != nil || len(payload.Bytes()) != 1 || payload.B[0] != byte(offset) {
+		r.t.Fatalf("a read at %d gave %v, %v", offset, payload.Bytes(), err)
+	}
+	return <-r.last
+}
+
+func TestALaneOutlastsARefusalAndEndsWithItsConnection(t *testing.T) {
+	r, _ := newLaneReader(t)
+	lane := r.read(1)
+	_, _, err := r.ReadBlock(t.Context(), &ReadBlockRequest{Offset: refusedOffset})
+	wantKind(t, err, Corrupt)
+	if r.read(2) != lane {
+		t.Fatal("a refusal ended the lane")
+	}
+	r.fail(context.Canceled)
+	<-lane.Gone
+}
+
+func TestAReadOnABrokenLaneIsRepeatedOnTheSharedConnection(t *testing.T) {
+	r, shared := newLaneReader(t)
+	r.lane.idle.Load().Close()
+	if r.read(1) != shared {
+		t.Fatal("the read used another connection")
+	}
+}
+
+func TestAStuckLaneHoldsUpNeitherOtherReadsNorItsCaller(t *testing.T) {
+	r, shared := newLaneReader(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	ended := make(chan error)
+	go func() {
+		_, _, err := r.ReadBlock(ctx, &ReadBlockRequest{Offset: stuckOffset})
+		ended <- err
+	}()
+	<-r.stuck
+	if r.read(1) != shared {
+		t.Fatal("a second read did not use the shared connection")
+	}
+	cancel()
+	wantKind(t, <-ended, Unavailable)
+	r.read(2)
+}
