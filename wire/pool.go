@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net"
 	"sync"
+
+	"golang.org/x/time/rate"
 )
 
 // Endpoint is an address and what the server there must prove to be.
@@ -37,6 +39,8 @@ const maxIdleStreams = 16
 type Pool struct {
 	// For, if a gateway sets it before the first connection, makes its calls those of whoever gave the proof.
 	For *Proof
+	// Pace, if set before the first connection, spaces out the handshakes of Conn.
+	Pace *rate.Limiter
 
 	credentials *Credentials
 	dial        DialFunc
@@ -94,6 +98,9 @@ func (p *Pool) Conn(ctx context.Context, endpoint Endpoint) (*Conn, error) {
 
 func (p *Pool) establish(endpoint Endpoint, d *dialing) {
 	defer close(d.done)
+	if p.Pace != nil {
+		_ = p.Pace.Wait(p.open) // if the pool is closed, connecting fails
+	}
 	// A NameNode sends DataNodes orders, not block bytes, and those stay inside TLS.
 	blocks := endpoint.Role == RoleDataNode && p.credentials.Identity.Role != RoleNameNode
 	link, err := p.connect(p.open, endpoint, hello{Version: Version, Blocks: blocks, For: p.proofFor(endpoint)})

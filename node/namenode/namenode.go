@@ -107,6 +107,7 @@ func Run(ctx context.Context, config Config) error {
 		pool: wire.NewPool(config.Credentials, config.Dial), strangers: map[wire.NodeName]time.Time{},
 	}
 	defer n.pool.Close()
+	n.pool.Pace = handshakePace()
 	member := journal.Config{
 		Disk: config.Disk, Dir: config.Dir, Credentials: config.Credentials, Address: config.Advertise,
 		Dial: config.Dial, Log: config.Log, Notify: n.notify, Synced: config.Metrics.SyncTimer(),

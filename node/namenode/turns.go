@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"dfsctl/wire"
 )
 
@@ -27,6 +29,12 @@ type turns struct {
 type slots chan struct{}
 
 func slotsEach() int { return max(2, runtime.GOMAXPROCS(0)/2) }
+
+// handshakePace keeps a first order to each of thousands of DataNodes from taking every processor.
+func handshakePace() *rate.Limiter {
+	const eachSecond, atOnce = 150, 8
+	return rate.NewLimiter(rate.Limit(eachSecond*runtime.GOMAXPROCS(0)), atOnce*runtime.GOMAXPROCS(0))
+}
 
 func (s slots) with(ctx context.Context, work func() error) error {
 	select {
