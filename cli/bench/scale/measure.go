@@ -32,27 +32,28 @@ func (c *cluster) measure(ctx context.Context, files int) error {
 		return err
 	}
 	flatFiles := files / share
+	refill := func() error { return c.fill(ctx, flatFiles, flat) }
+	deleteFlat := func() error {
+		_, err := c.admin.Delete(ctx, "/flat", client.DeleteOptions{Recursive: true, SkipTrash: true})
+		return cmp.Or(err, c.await(ctx, func(s *wire.ClusterStatus) bool { return s.Blocks.Total == int64(files-flatFiles) && c.settled(s) }))
+	}
 	steps := []func() error{
 		func() error {
 			return c.rate("fill", files-flatFiles, func() error { return c.fill(ctx, files-flatFiles, nested) })
 		},
-		func() error {
-			return c.rate("fill-one-directory", flatFiles, func() error { return c.fill(ctx, flatFiles, flat) })
-		},
+		func() error { return c.rate("fill-one-directory", flatFiles, refill) },
 		func() error { return c.stat(ctx, "stat", files-flatFiles, nested) },
 		func() error { return c.stat(ctx, "stat-one-directory", flatFiles, flat) },
 		func() error { return c.memory(ctx, "", empty, files) },
 		func() error { return c.idle(ctx) },
 		func() error { return c.longWork(ctx) },
 		func() error { return c.restart(ctx) },
-		func() error {
-			return c.beside(ctx, "delete-tree", func() error {
-				_, err := c.admin.Delete(ctx, "/flat", client.DeleteOptions{Recursive: true, SkipTrash: true})
-				return cmp.Or(err, c.await(ctx, func(s *wire.ClusterStatus) bool { return s.Blocks.Total == int64(files-flatFiles) && c.settled(s) }))
-			})
-		},
-		func() error { return c.fill(ctx, flatFiles, flat) },
+		func() error { return c.memory(ctx, "-after-restart", empty, files) },
+		func() error { return c.beside(ctx, "delete-tree", deleteFlat) },
+		refill,
 		func() error { return c.memory(ctx, "-after-refill", empty, files) },
+		deleteFlat, refill, deleteFlat, refill,
+		func() error { return c.memory(ctx, "-after-3-refills", empty, files) },
 		func() error { return c.loseRack(ctx) },
 	}
 	for _, step := range steps {
