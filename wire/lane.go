@@ -14,7 +14,8 @@ type lane struct {
 	connect func() (*Link, error)
 	// readers counts the reads under way on either connection, and alone those in a row that met no other.
 	readers, alone atomic.Int32
-	idle           atomic.Pointer[Link]
+	// link is used only by a read that found no other under way.
+	link atomic.Pointer[Link]
 }
 
 // ReadBlock is the call of that name, and is quicker for a caller that makes one after another.
@@ -23,27 +24,24 @@ func (c *Conn) ReadBlock(ctx context.Context, request *ReadBlockRequest) (reply 
 	defer l.readers.Add(-1)
 	if l.readers.Add(1) > 1 {
 		l.alone.Store(0)
-	} else if link := l.idle.Swap(nil); link != nil {
+	} else if link := l.link.Load(); link != nil {
 		if answered, ok := callOn(ctx, link, ReadBlock.Name, request); ok {
-			c.keepLane(link)
 			payload, err = answered.open(&reply)
 			return reply, payload, err
 		}
-		link.Close() // a read can be repeated, and the shared connection tells whether the node is at fault
+		l.close() // a read can be repeated, and the shared connection tells whether the node is at fault
 		l.alone.Store(0)
 	} else if l.alone.Add(1) == laneAfter {
-		go func() {
-			if link, err := l.connect(); err == nil {
-				c.keepLane(link)
-			}
-		}()
+		go c.openLane()
 	}
 	return ReadBlock.Exchange(ctx, c, request, nil)
 }
 
-// keepLane lets link last as long as the shared connection.
-func (c *Conn) keepLane(link *Link) {
-	if !c.lane.idle.CompareAndSwap(nil, link) {
+// openLane makes a link that lasts no longer than the shared connection.
+func (c *Conn) openLane() {
+	if link, err := c.lane.connect(); err != nil {
+		c.lane.alone.Store(0) // as many reads again earn another try
+	} else if !c.lane.link.CompareAndSwap(nil, link) {
 		link.Close()
 	}
 	if c.alive.Err() != nil {
@@ -52,7 +50,7 @@ func (c *Conn) keepLane(link *Link) {
 }
 
 func (l *lane) close() {
-	if link := l.idle.Swap(nil); link != nil {
+	if link := l.link.Swap(nil); link != nil {
 		link.Close()
 	}
 }

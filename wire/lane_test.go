@@ -2,7 +2,11 @@ package wire
 
 import (
 	"context"
+	"errors"
+	"net"
+	"sync/atomic"
 	"testing"
+	"time"
 )
 
 const (
@@ -13,13 +17,14 @@ const (
 // laneReader has a lane open to a DataNode that answers each read with one byte, the offset's lowest.
 type laneReader struct {
 	*Conn
-	t *testing.T
+	t    *testing.T
+	pool *Pool
 	// last is the server's end of the connection that carried the latest read.
 	last  chan *Caller
 	stuck chan struct{}
 }
 
-func newLaneReader(t *testing.T) (r *laneReader, shared *Caller) {
+func newLaneReader(t *testing.T, dial DialFunc) (r *laneReader, shared *Caller) {
 	r = &laneReader{t: t, last: make(chan *Caller, 1), stuck: make(chan struct{})}
 	endpoint, _ := serve(t, dn1, func(server *Server) {
 		ReadBlock.Handle(server, func(ctx context.Context, call *Call, request *ReadBlockRequest) (reply ReadBlockReply, err error) {
@@ -37,7 +42,8 @@ func newLaneReader(t *testing.T) (r *laneReader, shared *Caller) {
 			return reply, nil
 		})
 	})
-	r.Conn = connect(t, alice, endpoint)
+	r.pool = poolOf(t, credentialsOf(alice), dial)
+	r.Conn = must(r.pool.Conn(t.Context(), endpoint))
 	shared = r.read(0)
 	for offset := int64(1); r.read(offset) == shared; offset++ {
 		if offset == 1000*laneAfter {
@@ -57,7 +63,7 @@ func (r *laneReader) read(offset int64) (servedFor *Caller) {
 }
 
 func TestALaneOutlastsARefusalAndEndsWithItsConnection(t *testing.T) {
-	r, _ := newLaneReader(t)
+	r, _ := newLaneReader(t, nil)
 	lane := r.read(1)
 	_, _, err := r.ReadBlock(t.Context(), &ReadBlockRequest{Offset: refusedOffset})
 	wantKind(t, err, Corrupt)
@@ -69,15 +75,15 @@ func TestALaneOutlastsARefusalAndEndsWithItsConnection(t *testing.T) {
 }
 
 func TestAReadOnABrokenLaneIsRepeatedOnTheSharedConnection(t *testing.T) {
-	r, shared := newLaneReader(t)
-	r.lane.idle.Load().Close()
+	r, shared := newLaneReader(t, nil)
+	r.lane.link.Load().Close()
 	if r.read(1) != shared {
 		t.Fatal("the read used another connection")
 	}
 }
 
 func TestAStuckLaneHoldsUpNeitherOtherReadsNorItsCaller(t *testing.T) {
-	r, shared := newLaneReader(t)
+	r, shared := newLaneReader(t, nil)
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan error)
 	go func() {
@@ -91,4 +97,29 @@ func TestAStuckLaneHoldsUpNeitherOtherReadsNorItsCaller(t *testing.T) {
 	cancel()
 	wantKind(t, <-ended, Unavailable)
 	r.read(2)
+}
+
+func TestALaneThatFailsToOpenIsTriedAgain(t *testing.T) {
+	var dials atomic.Int32
+	newLaneReader(t, func(ctx context.Context, address string) (net.Conn, error) {
+		if dials.Add(1) == 2 {
+			return nil, errors.New("out of descriptors")
+		}
+		return dialTCP(ctx, address)
+	})
+}
+
+func TestClosingThePoolEndsAReadOnALane(t *testing.T) {
+	r, _ := newLaneReader(t, nil)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer time.AfterFunc(10*time.Second, cancel).Stop()
+	go func() {
+		<-r.stuck
+		r.pool.Close()
+	}()
+	_, _, err := r.ReadBlock(ctx, &ReadBlockRequest{Offset: stuckOffset})
+	if ctx.Err() != nil {
+		t.Fatal("the read went on until it was cancelled")
+	}
+	wantKind(t, err, Unavailable)
 }
