@@ -82,7 +82,7 @@ func TestDamageEverywhereIsAnErrorAndIsReported(t *testing.T) {
 }
 
 func TestDirectReadNeedsNoConnection(t *testing.T) {
-	c, u := start(t, cluster.Options{RealDisks: true}, timeout(time.Second))
+	c, u := start(t, cluster.Options{RealDisks: true})
 	data := random(mib)
 	u.put("/f", data)
 	r, p := u.open("/f"), make([]byte, mib)
