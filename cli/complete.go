@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/config"
+	"dfsctl/cli/internal/settings"
 	"dfsctl/cli/shell"
 	"dfsctl/wire/client"
 )
@@ -81,8 +81,8 @@ func completeNames(env *shell.Env, sources ...nameSource) cobra.CompletionFunc {
 }
 
 func completePolicy(_ *cobra.Command, _ []string, typed string) (keys []string, _ cobra.ShellCompDirective) {
-	for _, key := range config.Default().Keys() {
-		if key.Scope != config.Local && strings.HasPrefix(key.Name, typed) {
+	for _, key := range settings.Default().Keys() {
+		if key.Scope != settings.Local && strings.HasPrefix(key.Name, typed) {
 			keys = append(keys, cobra.CompletionWithDesc(key.Name+"=", key.Meaning))
 		}
 	}

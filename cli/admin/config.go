@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/config"
 	"dfsctl/cli/daemon"
+	"dfsctl/cli/internal/settings"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
@@ -19,11 +19,11 @@ import (
 const policyPatience = 2 * time.Second
 
 type settingJSON struct {
-	Key     string       `json:"key"`
-	Value   any          `json:"value"`
-	Source  string       `json:"source"`
-	Scope   config.Scope `json:"scope"`
-	Meaning string       `json:"meaning"`
+	Key     string         `json:"key"`
+	Value   any            `json:"value"`
+	Source  string         `json:"source"`
+	Scope   settings.Scope `json:"scope"`
+	Meaning string         `json:"meaning"`
 }
 
 // ConfigCommand returns `dfsctl config`.
@@ -68,11 +68,11 @@ func ConfigCommand(env *shell.Env) *cobra.Command {
 }
 
 // livePolicy returns settings that hold the cluster's policy, or nil if it cannot be had.
-func livePolicy(ctx context.Context, env *shell.Env, settings *config.Settings) *config.Settings {
-	if settings.Require("namenodes", "credentials") != nil {
+func livePolicy(ctx context.Context, env *shell.Env, conf *settings.Settings) *settings.Settings {
+	if conf.Require("namenodes", "credentials") != nil {
 		return nil
 	}
-	live := config.Default()
+	live := settings.Default()
 	cluster, err := env.Client()
 	if err == nil {
 		live.Policy, _, err = cluster.Policy(ctx)
@@ -85,60 +85,60 @@ func livePolicy(ctx context.Context, env *shell.Env, settings *config.Settings) 
 }
 
 func showSettings(ctx context.Context, env *shell.Env) error {
-	settings, err := env.Settings()
+	conf, err := env.Settings()
 	if err != nil {
 		return err
 	}
-	live := livePolicy(ctx, env, settings)
+	live := livePolicy(ctx, env, conf)
 	rows := [][]string{{"KEY", "VALUE", "SOURCE", "MEANING"}}
-	for i, key := range settings.Keys() {
-		source := settings.Source(key.Name)
-		if live != nil && (key.Scope == config.Policy || key.Scope == config.Preference && !settings.IsSet(key.Name)) {
+	for i, key := range conf.Keys() {
+		source := conf.Source(key.Name)
+		if live != nil && (key.Scope == settings.Policy || key.Scope == settings.Preference && !conf.IsSet(key.Name)) {
 			key, source = live.Keys()[i], "cluster"
 		}
 		if env.JSON {
 			env.PrintJSON(settingJSON{key.Name, key.Value.Data(), source, key.Scope, key.Meaning})
 		}
-		rows = append(rows, []string{key.Name, cmp.Or(key.Value.String(), "-"), strings.Replace(source, settings.File+":", "line ", 1), key.Meaning})
+		rows = append(rows, []string{key.Name, cmp.Or(key.Value.String(), "-"), strings.Replace(source, conf.File+":", "line ", 1), key.Meaning})
 	}
 	if !env.JSON {
-		env.Printf("File: %s\n\n", env.Text(cmp.Or(settings.File, "none; `dfsctl local start` makes one")))
+		env.Printf("File: %s\n\n", env.Text(cmp.Or(conf.File, "none; `dfsctl local start` makes one")))
 		env.PrintTable(rows)
 	}
 	return nil
 }
 
 func checkSettings(env *shell.Env) error {
-	settings, err := env.Settings()
+	conf, err := env.Settings()
 	if err != nil {
 		return err
 	}
-	if settings.File == "" {
-		return shell.Usage(settings.Require("credentials"))
+	if conf.File == "" {
+		return shell.Usage(conf.Require("credentials"))
 	}
-	if settings.IsSet("credentials") {
+	if conf.IsSet("credentials") {
 		credentials, err := env.Credentials()
 		if err != nil {
-			return shell.Usagef("%s: %w", settings.Source("credentials"), err)
+			return shell.Usagef("%s: %w", conf.Source("credentials"), err)
 		}
 		if time.Now().After(credentials.Expires) {
-			return shell.Usagef("%s: the certificate expired on %s; see `dfsctl cert renew`", settings.Source("credentials"), credentials.Expires.Format(time.DateOnly))
+			return shell.Usagef("%s: the certificate expired on %s; see `dfsctl cert renew`", conf.Source("credentials"), credentials.Expires.Format(time.DateOnly))
 		}
-		if err := daemon.Check(settings, credentials.Identity.Role); err != nil {
+		if err := daemon.Check(conf, credentials.Identity.Role); err != nil {
 			return err
 		}
 	}
-	env.Announce(map[string]any{"file": settings.File, "ok": true}, "%s is OK", settings.File)
+	env.Announce(map[string]any{"file": conf.File, "ok": true}, "%s is OK", conf.File)
 	return nil
 }
 
 func setPolicy(ctx context.Context, env *shell.Env, assignments []string) error {
-	wanted := config.Default()
+	wanted := settings.Default()
 	if err := wanted.Assign(assignments); err != nil {
 		return shell.Usage(err)
 	}
 	for _, key := range wanted.Assigned() {
-		if key.Scope == config.Local {
+		if key.Scope == settings.Local {
 			return shell.Usagef("%s is not cluster policy; set it in the file of the node or user that it is for", key.Name)
 		}
 	}
@@ -158,7 +158,7 @@ func setPolicy(ctx context.Context, env *shell.Env, assignments []string) error 
 // ChangePolicy applies assignments to a cluster's policy, keeping what others change meanwhile.
 func ChangePolicy(ctx context.Context, cluster *client.Client, assignments []string) error {
 	return cluster.UpdatePolicy(ctx, func(policy *wire.Policy) error {
-		wanted := config.Default()
+		wanted := settings.Default()
 		wanted.Policy = *policy
 		err := wanted.Assign(assignments)
 		*policy = wanted.Policy

@@ -16,7 +16,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"dfsctl/cli/config"
+	"dfsctl/cli/internal/settings"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 )
@@ -39,11 +39,11 @@ type authority struct {
 
 // Init makes a new authority in dir. The assignments become the shared settings.
 func Init(dir string, assignments []string) error {
-	shared, err := config.Load("", assignments)
+	shared, err := settings.Load("", assignments)
 	if err != nil {
 		return shell.Usage(err)
 	}
-	settings, err := shared.Encode(dir)
+	conf, err := shared.Encode(dir)
 	if err != nil {
 		return err
 	}
@@ -52,7 +52,7 @@ func Init(dir string, assignments []string) error {
 		return err
 	}
 	return fillFolder(dir, func() error { return nil },
-		file{wire.AuthorityFile, made.Certificate}, file{authorityKeyFile, made.Key}, file{SharedFile, settings})
+		file{wire.AuthorityFile, made.Certificate}, file{authorityKeyFile, made.Key}, file{SharedFile, conf})
 }
 
 func readAuthority(dir string) (a *authority, err error) {
@@ -77,7 +77,7 @@ func Issue(authorityDir string, who wire.Identity, out string, assignments []str
 	if err != nil {
 		return "", err
 	}
-	settings, err := config.Load(filepath.Join(authorityDir, SharedFile), nil)
+	conf, err := settings.Load(filepath.Join(authorityDir, SharedFile), nil)
 	if err != nil {
 		return "", shell.Usage(err)
 	}
@@ -90,10 +90,10 @@ func Issue(authorityDir string, who wire.Identity, out string, assignments []str
 	} else if who.Role == wire.RoleDataNode {
 		own = append(own, "volumes=data")
 	}
-	if err := cmp.Or(settings.AssignIn(out, slices.Concat(own, assignments)), settings.Check()); err != nil {
+	if err := cmp.Or(conf.AssignIn(out, slices.Concat(own, assignments)), conf.Check()); err != nil {
 		return "", shell.Usage(err)
 	}
-	encoded, err := settings.Encode(out)
+	encoded, err := conf.Encode(out)
 	if err != nil {
 		return "", err
 	}

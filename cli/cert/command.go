@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/config"
+	"dfsctl/cli/internal/settings"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 )
@@ -35,7 +35,7 @@ Without namenodes, the cluster is taken to be on this machine.`,
 		Example: "  dfsctl cert init --ca ca --set namenodes=nn1.example.com --set cluster=prod",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			assignments := append([]string{"namenodes=" + config.Loopback}, env.Assignments...)
+			assignments := append([]string{"namenodes=" + settings.Loopback}, env.Assignments...)
 			if err := Init(*authorityDir, assignments); err != nil {
 				return err
 			}

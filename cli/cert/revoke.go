@@ -74,11 +74,11 @@ func revocationOf(env *shell.Env, name, authorityDir, except string) (*wire.Revo
 
 // checkCluster returns an error unless the configured credentials are from this authority.
 func (a *authority) checkCluster(env *shell.Env) error {
-	settings, err := env.Settings("credentials")
+	conf, err := env.Settings("credentials")
 	if err != nil {
 		return err
 	}
-	files, err := wire.ReadPEM(settings.Credentials)
+	files, err := wire.ReadPEM(conf.Credentials)
 	if err == nil && !bytes.Equal(files.Authority, a.Certificate) {
 		return shell.Usagef("the configured cluster has another authority than the one in %s; choose its cluster with --config FILE", a.dir)
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/progress"
+	"dfsctl/cli/internal/progress"
 	"dfsctl/cli/screen"
 	"dfsctl/cli/shell"
 	"dfsctl/fsck"

@@ -17,8 +17,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/config"
-	"dfsctl/cli/pidfile"
+	"dfsctl/cli/internal/pidfile"
+	"dfsctl/cli/internal/settings"
 	"dfsctl/cli/shell"
 	"dfsctl/node/disk"
 	"dfsctl/node/metrics"
@@ -39,14 +39,14 @@ type role struct {
 	name           wire.Role
 	port, httpPort string
 	required       []string // settings
-	storage        func(*config.Settings) []string
+	storage        func(*settings.Settings) []string
 	unadvertised   bool // no other node calls it
 }
 
 // node is a role's settings, checked and with their defaults filled in.
 type node struct {
 	role
-	settings    *config.Settings
+	conf        *settings.Settings
 	credentials *wire.Credentials
 	listen      string
 	advertise   string
@@ -65,26 +65,26 @@ type process struct {
 func (p *process) ready() { p.supervisor.enter(serving) }
 
 func (r role) configure(env *shell.Env) (node, error) {
-	settings, err := env.Settings()
+	conf, err := env.Settings()
 	if err != nil {
 		return node{}, err
 	}
-	return r.check(settings)
+	return r.check(conf)
 }
 
-func (r role) check(settings *config.Settings) (node, error) {
-	if err := cmp.Or(settings.Require(r.required...), settings.Require("credentials")); err != nil {
+func (r role) check(conf *settings.Settings) (node, error) {
+	if err := cmp.Or(conf.Require(r.required...), conf.Require("credentials")); err != nil {
 		return node{}, shell.Usage(err)
 	}
-	credentials, err := wire.LoadCredentials(settings.Credentials)
+	credentials, err := wire.LoadCredentials(conf.Credentials)
 	if err != nil {
 		return node{}, shell.Usage(err)
 	}
-	n := node{role: r, settings: settings, credentials: credentials}
-	n.listen = cmp.Or(settings.Listen, net.JoinHostPort(config.Loopback, r.port))
-	n.advertise = cmp.Or(settings.Advertise, n.listen)
+	n := node{role: r, conf: conf, credentials: credentials}
+	n.listen = cmp.Or(conf.Listen, net.JoinHostPort(settings.Loopback, r.port))
+	n.advertise = cmp.Or(conf.Advertise, n.listen)
 	advertisedBy := "listen"
-	if settings.IsSet("advertise") {
+	if conf.IsSet("advertise") {
 		advertisedBy = "advertise"
 	}
 	who := credentials.Identity
@@ -92,13 +92,13 @@ func (r role) check(settings *config.Settings) (node, error) {
 	switch {
 	case who.Role != r.name:
 		err = shell.Usagef("the credentials in %s are those of %s %s, not of a %s; see `dfsctl cert issue`",
-			settings.Credentials, who.Role, who.Name, r.name)
-	case settings.Name != "" && string(settings.Name) != who.Name:
+			conf.Credentials, who.Role, who.Name, r.name)
+	case conf.Name != "" && string(conf.Name) != who.Name:
 		err = shell.Usagef("%s: the name is %s, but the credentials in %s are those of %s",
-			settings.Source("name"), settings.Name, settings.Credentials, who.Name)
+			conf.Source("name"), conf.Name, conf.Credentials, who.Name)
 	case r.unadvertised:
 	case host == "" || net.ParseIP(host).IsUnspecified() || port == "0":
-		err = shell.Usagef("%s: others cannot reach this node at %s; set advertise to its own host and port", settings.Source(advertisedBy), n.advertise)
+		err = shell.Usagef("%s: others cannot reach this node at %s; set advertise to its own host and port", conf.Source(advertisedBy), n.advertise)
 	}
 	return n, err
 }
@@ -116,10 +116,10 @@ func (r role) command(env *shell.Env, cmd *cobra.Command, serve func(context.Con
 			if err != nil {
 				return log.conclude(err)
 			}
-			log.follow(n.settings)
+			log.follow(n.conf)
 			p := &process{node: n, log: log, supervisor: supervisor{log: log.Logger, phase: starting}}
 			p.metrics = metrics.New(p.describe)
-			p.reloaded.Store(&reloaded{settings: n.settings})
+			p.reloaded.Store(&reloaded{conf: n.conf})
 			go p.reloadOn(ctx, hangups, env.Assignments)
 			return log.conclude(p.run(ctx, serve))
 		})
@@ -144,8 +144,8 @@ func abandonIfStuck(ctx context.Context, log *slog.Logger, run func() error) err
 }
 
 func (p *process) run(ctx context.Context, serve func(context.Context, *process) error) (err error) {
-	if p.settings.PIDFile != "" {
-		held, err := pidfile.Hold(p.settings.PIDFile)
+	if p.conf.PIDFile != "" {
+		held, err := pidfile.Hold(p.conf.PIDFile)
 		if err != nil {
 			return p.blameStorage(err)
 		}
@@ -161,8 +161,8 @@ func (p *process) run(ctx context.Context, serve func(context.Context, *process)
 	}
 	defer web.Close()
 
-	for _, key := range p.settings.Assigned() {
-		if key.Scope != config.Local {
+	for _, key := range p.conf.Assigned() {
+		if key.Scope != settings.Local {
 			p.log.Warn("--set has no effect on cluster policy; see `dfsctl config set`", "key", key.Name)
 		}
 	}
@@ -181,7 +181,7 @@ func (p *process) run(ctx context.Context, serve func(context.Context, *process)
 
 // blameStorage prefers the deeper cause of err: a node that is started twice also finds its ports taken.
 func (n node) blameStorage(err error) error {
-	for _, dir := range n.storage(n.settings) {
+	for _, dir := range n.storage(n.conf) {
 		name := filepath.Join(dir, storageLock)
 		if _, err := os.Stat(name); err != nil {
 			continue

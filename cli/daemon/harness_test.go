@@ -113,8 +113,8 @@ func (s *site) address(host string) string {
 	return address
 }
 
-func (s *site) issue(role wire.Role, name string, settings ...string) (file string) {
-	file, err := cert.Issue(filepath.Join(s.dir, "ca"), wire.Identity{Name: name, Role: role}, filepath.Join(s.dir, name), settings)
+func (s *site) issue(role wire.Role, name string, conf ...string) (file string) {
+	file, err := cert.Issue(filepath.Join(s.dir, "ca"), wire.Identity{Name: name, Role: role}, filepath.Join(s.dir, name), conf)
 	must(s.t, err)
 	return file
 }
@@ -129,9 +129,9 @@ type node struct {
 }
 
 // node issues a node that others reach at address.
-func (s *site) node(role wire.Role, name, address string, settings ...string) *node {
+func (s *site) node(role wire.Role, name, address string, conf ...string) *node {
 	n := &node{t: s.t, role: role, address: address, http: s.address("127.0.0.1")}
-	n.file = s.issue(role, name, append(settings, "listen="+s.lent[address].Addr().String(), "advertise="+address, "http="+n.http)...)
+	n.file = s.issue(role, name, append(conf, "listen="+s.lent[address].Addr().String(), "advertise="+address, "http="+n.http)...)
 	n.release = func() {
 		s.lent[address].Close()
 		s.lent[n.http].Close()

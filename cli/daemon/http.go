@@ -11,7 +11,7 @@ import (
 	"runtime/debug"
 	"time"
 
-	"dfsctl/cli/config"
+	"dfsctl/cli/internal/settings"
 	"dfsctl/node/metrics"
 	"dfsctl/wire"
 )
@@ -28,7 +28,7 @@ type Health struct {
 }
 
 func (p *process) serveHTTP() (*http.Server, error) {
-	listener, err := net.Listen("tcp", cmp.Or(p.settings.HTTP, net.JoinHostPort(config.Loopback, p.httpPort)))
+	listener, err := net.Listen("tcp", cmp.Or(p.conf.HTTP, net.JoinHostPort(settings.Loopback, p.httpPort)))
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func (p *process) serveHealth(w http.ResponseWriter, _ *http.Request) {
 
 func (p *process) ifProfiling(serve http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		if !p.reloaded.Load().settings.Profiling {
+		if !p.reloaded.Load().conf.Profiling {
 			http.Error(w, "profiles are off; set profiling = true and send SIGHUP", http.StatusNotFound)
 			return
 		}

@@ -4,7 +4,7 @@ import (
 	"log/slog"
 	"math"
 
-	"dfsctl/cli/config"
+	"dfsctl/cli/internal/settings"
 	"dfsctl/cli/shell"
 )
 
@@ -25,19 +25,19 @@ func newLogs(env *shell.Env) *logs {
 		slog.NewTextHandler(env.Stderr, &slog.HandlerOptions{Level: &l.textLevel}),
 		slog.NewJSONHandler(env.Stderr, &slog.HandlerOptions{Level: &l.jsonLevel}),
 	))
-	l.follow(config.Default())
+	l.follow(settings.Default())
 	return l
 }
 
 // follow takes the level and format from settings, unless --quiet or --json says otherwise.
-func (l *logs) follow(settings *config.Settings) {
+func (l *logs) follow(conf *settings.Settings) {
 	var level slog.Level
-	_ = level.UnmarshalText([]byte(settings.LogLevel)) // checked when it was read
+	_ = level.UnmarshalText([]byte(conf.LogLevel)) // checked when it was read
 	if l.env.Quiet {
 		level = max(level, slog.LevelWarn)
 	}
 	used, unused := &l.textLevel, &l.jsonLevel
-	if l.env.JSON || settings.LogFormat == "json" {
+	if l.env.JSON || conf.LogFormat == "json" {
 		used, unused = unused, used
 	}
 	used.Set(level) // first, so that no line is lost between the two

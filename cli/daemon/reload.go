@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"dfsctl/cli/config"
+	"dfsctl/cli/internal/settings"
 )
 
 // liveKeys are the settings that a running node takes up.
@@ -15,7 +15,7 @@ var liveKeys = []string{"log_level", "log_format", "profiling"}
 // reloaded is the outcome of the last reading of a node's settings.
 type reloaded struct {
 	// settings are the last that were sound. Only their liveKeys are in force.
-	settings     *config.Settings
+	conf         *settings.Settings
 	failed       bool
 	awaitRestart []string
 }
@@ -33,8 +33,8 @@ func (p *process) reloadOn(ctx context.Context, hangups <-chan os.Signal, assign
 
 // reload accepts only a file that the node could also start with.
 func (p *process) reload(assignments []string) {
-	file, last := p.settings.File, *p.reloaded.Load()
-	next, err := config.Load(file, assignments)
+	file, last := p.conf.File, *p.reloaded.Load()
+	next, err := settings.Load(file, assignments)
 	if err == nil {
 		_, err = p.check(next)
 	}
@@ -46,19 +46,19 @@ func (p *process) reload(assignments []string) {
 	}
 
 	var applied, awaitRestart, policy []string
-	for _, key := range next.ChangedSince(last.settings) {
-		if key.Scope != config.Local {
+	for _, key := range next.ChangedSince(last.conf) {
+		if key.Scope != settings.Local {
 			policy = append(policy, key.Name)
 		} else if slices.Contains(liveKeys, key.Name) {
 			applied = append(applied, key.Assignment())
 		}
 	}
-	for _, key := range next.ChangedSince(p.settings) {
-		if key.Scope == config.Local && !slices.Contains(liveKeys, key.Name) {
+	for _, key := range next.ChangedSince(p.conf) {
+		if key.Scope == settings.Local && !slices.Contains(liveKeys, key.Name) {
 			awaitRestart = append(awaitRestart, key.Name)
 		}
 	}
-	p.reloaded.Store(&reloaded{settings: next, awaitRestart: awaitRestart})
+	p.reloaded.Store(&reloaded{conf: next, awaitRestart: awaitRestart})
 	p.log.follow(next)
 	if len(policy) > 0 {
 		p.log.Warn("a file has no effect on cluster policy; see `dfsctl config set`", "keys", strings.Join(policy, " "))

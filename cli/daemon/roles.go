@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/config"
+	"dfsctl/cli/internal/settings"
 	"dfsctl/cli/shell"
 	"dfsctl/node/checkpoint"
 	"dfsctl/node/datanode"
@@ -20,38 +20,38 @@ import (
 
 var (
 	nameNode = role{
-		name: wire.RoleNameNode, port: config.NameNodePort, httpPort: config.NameNodeHTTPPort,
+		name: wire.RoleNameNode, port: settings.NameNodePort, httpPort: settings.NameNodeHTTPPort,
 		required: []string{"dir"},
 		storage:  metadataDir,
 	}
 	journalNode = role{
-		name: wire.RoleJournalNode, port: config.JournalNodePort, httpPort: config.JournalNodeHTTPPort,
+		name: wire.RoleJournalNode, port: settings.JournalNodePort, httpPort: settings.JournalNodeHTTPPort,
 		required: []string{"dir", "namenodes"},
 		storage:  metadataDir,
 	}
 	checkpointNode = role{
-		name: wire.RoleCheckpointNode, port: config.CheckpointNodePort, httpPort: config.CheckpointNodeHTTPPort,
+		name: wire.RoleCheckpointNode, port: settings.CheckpointNodePort, httpPort: settings.CheckpointNodeHTTPPort,
 		required: []string{"dir", "namenodes"},
 		storage:  metadataDir,
 	}
 	dataNode = role{
-		name: wire.RoleDataNode, port: config.DataNodePort, httpPort: config.DataNodeHTTPPort,
+		name: wire.RoleDataNode, port: settings.DataNodePort, httpPort: settings.DataNodeHTTPPort,
 		required: []string{"volumes", "namenodes"},
-		storage:  func(s *config.Settings) []string { return s.Volumes },
+		storage:  func(s *settings.Settings) []string { return s.Volumes },
 	}
 	gatewayNode = role{
-		name: wire.RoleGateway, port: config.GatewayPort, httpPort: config.GatewayHTTPPort,
+		name: wire.RoleGateway, port: settings.GatewayPort, httpPort: settings.GatewayHTTPPort,
 		required:     []string{"namenodes"},
-		storage:      func(*config.Settings) []string { return nil },
+		storage:      func(*settings.Settings) []string { return nil },
 		unadvertised: true,
 	}
 )
 
-func metadataDir(s *config.Settings) []string { return []string{s.Dir} }
+func metadataDir(s *settings.Settings) []string { return []string{s.Dir} }
 
 // NameNode checks that settings are a NameNode's, and returns the member that it would be.
-func NameNode(settings *config.Settings) (wire.Member, error) {
-	n, err := nameNode.check(settings)
+func NameNode(conf *settings.Settings) (wire.Member, error) {
+	n, err := nameNode.check(conf)
 	if err != nil {
 		return wire.Member{}, err
 	}
@@ -60,27 +60,27 @@ func NameNode(settings *config.Settings) (wire.Member, error) {
 
 // Check does what a node would before it starts, in the role that the credentials in settings give.
 // It also looks at a NameNode's topology script, which the node itself can start without.
-func Check(settings *config.Settings, holder wire.Role) error {
+func Check(conf *settings.Settings, holder wire.Role) error {
 	for _, r := range []role{nameNode, journalNode, checkpointNode, dataNode, gatewayNode} {
 		if r.name != holder {
 			continue
 		}
-		if _, err := r.check(settings); err != nil {
+		if _, err := r.check(conf); err != nil {
 			return err
 		}
 	}
-	if holder == wire.RoleNameNode && settings.TopologyScript != "" {
-		if err := namenode.CheckScript(settings.TopologyScript); err != nil {
-			return shell.Usagef("%s: topology_script: %w", settings.Source("topology_script"), err)
+	if holder == wire.RoleNameNode && conf.TopologyScript != "" {
+		if err := namenode.CheckScript(conf.TopologyScript); err != nil {
+			return shell.Usagef("%s: topology_script: %w", conf.Source("topology_script"), err)
 		}
 	}
 	return nil
 }
 
 // RunningMember finds a member that answers, by way of the NameNodes in settings other than the one at except.
-func RunningMember(ctx context.Context, settings *config.Settings, except string) (wire.Member, bool) {
-	others := slices.DeleteFunc(slices.Clone(settings.NameNodes), func(address string) bool { return address == except })
-	credentials, _ := wire.LoadCredentials(settings.Credentials) // without them, New fails
+func RunningMember(ctx context.Context, conf *settings.Settings, except string) (wire.Member, bool) {
+	others := slices.DeleteFunc(slices.Clone(conf.NameNodes), func(address string) bool { return address == except })
+	credentials, _ := wire.LoadCredentials(conf.Credentials) // without them, New fails
 	cluster, err := client.New(client.Config{NameNodes: others, Credentials: credentials})
 	if err != nil {
 		return wire.Member{}, false
@@ -115,15 +115,15 @@ The cluster's policy starts from the file and --set. Afterwards, change it with 
 			if err != nil {
 				return err
 			}
-			if other, found := RunningMember(cmd.Context(), n.settings, n.advertise); found {
+			if other, found := RunningMember(cmd.Context(), n.conf, n.advertise); found {
 				return wire.Exists.Errorf("%s already runs a cluster at %s, and this would make a second one; to join it, run `dfsctl ha add %s` and start this node",
 					other.Name, other.Address, n.credentials.Identity.Name)
 			}
 			if err := cmd.Context().Err(); err != nil {
 				return err
 			}
-			dir, name := n.settings.Dir, wire.NodeName(n.credentials.Identity.Name)
-			cluster, err := namenode.Format(disk.OS{}, dir, name, n.advertise, n.settings.Policy)
+			dir, name := n.conf.Dir, wire.NodeName(n.credentials.Identity.Name)
+			cluster, err := namenode.Format(disk.OS{}, dir, name, n.advertise, n.conf.Policy)
 			if err != nil {
 				return err
 			}
@@ -144,12 +144,12 @@ A cluster's first NameNode needs "dfsctl format". Any other needs "dfsctl ha add
 	}
 	return nameNode.command(env, cmd, func(ctx context.Context, n *process) error {
 		return namenode.Run(ctx, namenode.Config{
-			Dir:            n.settings.Dir,
-			Reserve:        max(n.settings.VolumeReserve, 0),
-			MemoryLimit:    n.settings.MemoryLimit,
-			TopologyScript: n.settings.TopologyScript,
-			FenceCommand:   n.settings.FenceCommand,
-			NameNodes:      n.settings.NameNodes,
+			Dir:            n.conf.Dir,
+			Reserve:        max(n.conf.VolumeReserve, 0),
+			MemoryLimit:    n.conf.MemoryLimit,
+			TopologyScript: n.conf.TopologyScript,
+			FenceCommand:   n.conf.FenceCommand,
+			NameNodes:      n.conf.NameNodes,
 			Advertise:      n.advertise,
 			Disk:           disk.OS{},
 			Credentials:    n.credentials,
@@ -185,12 +185,12 @@ Invite it with "dfsctl ha add", and start it on a blank directory.`,
 
 func (n *process) follower() journalnode.Config {
 	return journalnode.Config{
-		Dir:         n.settings.Dir,
+		Dir:         n.conf.Dir,
 		Disk:        disk.OS{},
 		Credentials: n.credentials,
 		Listener:    n.listener,
 		Advertise:   n.advertise,
-		NameNodes:   n.settings.NameNodes,
+		NameNodes:   n.conf.NameNodes,
 		Log:         n.log.Logger,
 		Metrics:     n.metrics,
 		Ready:       n.ready,
@@ -209,13 +209,13 @@ that is not mounted, and is left alone unless --adopt is given.`,
 	adopt := cmd.Flags().Bool("adopt", false, "make volumes in blank folders, as for a new or replaced disk")
 	return dataNode.command(env, cmd, func(ctx context.Context, n *process) error {
 		return datanode.Run(ctx, datanode.Config{
-			Volumes:        n.settings.Volumes,
-			VolumeCapacity: n.settings.VolumeCapacity,
-			VolumeReserve:  n.settings.VolumeReserve,
+			Volumes:        n.conf.Volumes,
+			VolumeCapacity: n.conf.VolumeCapacity,
+			VolumeReserve:  n.conf.VolumeReserve,
 			Loaded:         func() { n.supervisor.enter(loaded) },
 			Adopt:          *adopt,
-			Rack:           n.settings.Rack,
-			NameNodes:      n.settings.NameNodes,
+			Rack:           n.conf.Rack,
+			NameNodes:      n.conf.NameNodes,
 			Advertise:      n.advertise,
 			Credentials:    n.credentials,
 			Listener:       n.listener,
@@ -235,10 +235,10 @@ port to this host only. Callers need a token from "dfsctl token issue", or a cli
 		Example: "  dfsctl gateway --config gw1/node.toml",
 	}, func(ctx context.Context, n *process) error {
 		return gateway.Run(ctx, gateway.Config{
-			NameNodes:      n.settings.NameNodes,
+			NameNodes:      n.conf.NameNodes,
 			Credentials:    n.credentials,
 			Listener:       n.listener,
-			NoShortCircuit: !n.settings.ShortCircuit,
+			NoShortCircuit: !n.conf.ShortCircuit,
 			Log:            n.log.Logger,
 			Ready:          n.ready,
 			Served:         n.metrics.RequestMeter(),

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/cert"
-	"dfsctl/cli/config"
+	"dfsctl/cli/internal/settings"
 	"dfsctl/cli/shell"
 	"dfsctl/node/disk"
 )
@@ -67,7 +67,7 @@ A hosts file has a line for each host, with its roles and then any settings of i
 
 func readHosts(files []string) (requests []request, err error) {
 	for _, file := range files {
-		content, err := config.ReadText(file)
+		content, err := settings.ReadText(file)
 		if err != nil {
 			return nil, fmt.Errorf("reading hosts: %w", err)
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
 
-	"dfsctl/cli/config"
+	"dfsctl/cli/internal/settings"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 )
@@ -65,13 +65,13 @@ func written(t *testing.T, suffix string) map[string]string {
 // expectSettings checks keys of a file. "KEY unset" is for one that the file must not have.
 func expectSettings(t *testing.T, file string, want ...string) {
 	t.Helper()
-	settings, err := config.Load(filepath.Join("c", file), nil)
+	conf, err := settings.Load(filepath.Join("c", file), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	var have []string
-	for _, key := range settings.Keys() {
-		if settings.IsSet(key.Name) {
+	for _, key := range conf.Keys() {
+		if conf.IsSet(key.Name) {
 			have = append(have, key.Assignment())
 		} else {
 			have = append(have, key.Name+" unset")

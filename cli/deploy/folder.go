@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"dfsctl/cli/cert"
-	"dfsctl/cli/config"
+	"dfsctl/cli/internal/settings"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 )
@@ -59,7 +59,7 @@ func (f folder) read() (c *cluster, err error) {
 			if !exists(f.of(n)) {
 				continue
 			}
-			if n.settings, err = load(filepath.Join(f.of(n), cert.NodeFile)); err != nil {
+			if n.conf, err = load(filepath.Join(f.of(n), cert.NodeFile)); err != nil {
 				return nil, err
 			}
 			c.nodes = append(c.nodes, n)
@@ -68,16 +68,16 @@ func (f folder) read() (c *cluster, err error) {
 	return c, nil
 }
 
-func load(file string) (*config.Settings, error) {
-	settings, err := config.Load(file, nil)
+func load(file string) (*settings.Settings, error) {
+	conf, err := settings.Load(file, nil)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, shell.Usagef("%s is missing; if an earlier init was cut short, move %s away", file, filepath.Dir(file))
 	}
-	return settings, shell.Usage(err)
+	return conf, shell.Usage(err)
 }
 
 // write makes what the cluster lacks. The keys are those of --set.
-func (f folder) write(c *cluster, keys []config.Key) error {
+func (f folder) write(c *cluster, keys []settings.Key) error {
 	nameNodes := []string{c.nameNodes()}
 	if c.shared == nil {
 		shared := nameNodes
@@ -101,7 +101,7 @@ func (f folder) write(c *cluster, keys []config.Key) error {
 			continue
 		}
 		assignments := []string{nameNodes[0]}
-		for _, key := range n.settings.Assigned() {
+		for _, key := range n.conf.Assigned() {
 			assignments = append(assignments, key.Assignment())
 		}
 		if _, err := cert.Issue(f.authority(), n.identity(), f.of(n), assignments); err != nil {

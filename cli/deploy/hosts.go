@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"dfsctl/cli/config"
+	"dfsctl/cli/internal/settings"
 	"dfsctl/wire"
 )
 
@@ -25,11 +25,11 @@ type role struct {
 
 // roles are in the order in which their nodes are started.
 var roles = []role{
-	{wire.RoleNameNode, config.NameNodePort, "dir"},
-	{wire.RoleJournalNode, config.JournalNodePort, "dir"},
-	{wire.RoleCheckpointNode, config.CheckpointNodePort, "dir"},
-	{wire.RoleDataNode, config.DataNodePort, "volumes"},
-	{wire.RoleGateway, config.GatewayPort, ""},
+	{wire.RoleNameNode, settings.NameNodePort, "dir"},
+	{wire.RoleJournalNode, settings.JournalNodePort, "dir"},
+	{wire.RoleCheckpointNode, settings.CheckpointNodePort, "dir"},
+	{wire.RoleDataNode, settings.DataNodePort, "volumes"},
+	{wire.RoleGateway, settings.GatewayPort, ""},
 }
 
 // takes reports whether a key that is given for several roles at once is meant for this one.
@@ -137,7 +137,7 @@ func unquote(value string) (string, error) {
 }
 
 // choose returns the assignments of those keys that are meant for the role.
-func (r role) choose(keys []config.Key) (assignments []string) {
+func (r role) choose(keys []settings.Key) (assignments []string) {
 	for _, key := range keys {
 		if r.takes(key.Name) && !isClusterWide(key) {
 			assignments = append(assignments, key.Assignment())
@@ -146,16 +146,18 @@ func (r role) choose(keys []config.Key) (assignments []string) {
 	return assignments
 }
 
-func isClusterWide(key config.Key) bool { return key.Scope != config.Local || key.Name == "cluster" }
+func isClusterWide(key settings.Key) bool {
+	return key.Scope != settings.Local || key.Name == "cluster"
+}
 
 // parseAssignments returns the keys that assignments set.
-func parseAssignments(assignments []string) ([]config.Key, error) {
+func parseAssignments(assignments []string) ([]settings.Key, error) {
 	// A relative path is one that means something else in another folder.
-	settings, elsewhere := config.Default(), config.Default()
-	if err := cmp.Or(settings.AssignIn("/one/deep/folder", assignments), elsewhere.AssignIn("/another/deep/one", assignments)); err != nil {
+	conf, elsewhere := settings.Default(), settings.Default()
+	if err := cmp.Or(conf.AssignIn("/one/deep/folder", assignments), elsewhere.AssignIn("/another/deep/one", assignments)); err != nil {
 		return nil, err
 	}
-	keys, moved := settings.Assigned(), elsewhere.Assigned()
+	keys, moved := conf.Assigned(), elsewhere.Assigned()
 	for i, key := range keys {
 		switch {
 		case key.Name == "namenodes" || key.Name == "credentials":

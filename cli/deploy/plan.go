@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"dfsctl/cli/cert"
-	"dfsctl/cli/config"
+	"dfsctl/cli/internal/settings"
 	"dfsctl/wire"
 )
 
@@ -22,22 +22,22 @@ const (
 
 // node is one role on one host.
 type node struct {
-	role     role
-	host     string
-	settings *config.Settings
+	role role
+	host string
+	conf *settings.Settings
 	// source is what asked for a node that has no folder yet, and is empty for one that has.
 	source string
 }
 
-func (n node) name() string    { return string(n.settings.Name) }
+func (n node) name() string    { return string(n.conf.Name) }
 func (n node) isNew() bool     { return n.source != "" }
-func (n node) address() string { return cmp.Or(n.settings.Advertise, n.settings.Listen) }
+func (n node) address() string { return cmp.Or(n.conf.Advertise, n.conf.Listen) }
 
 func (n node) storage() []string {
 	if n.role.storage == "dir" {
-		return []string{n.settings.Dir}
+		return []string{n.conf.Dir}
 	}
-	return n.settings.Volumes
+	return n.conf.Volumes
 }
 
 // identity names a gateway's host, which HTTPS clients check. Other nodes are known by their role.
@@ -55,13 +55,13 @@ type cluster struct {
 	// issued is the authority's record, which also has users, and nodes whose folders are gone.
 	issued []wire.Holder
 	// shared is nil until there is an authority.
-	shared *config.Settings
+	shared *settings.Settings
 	// unheeded tells of what was asked for nodes that exist, and differs from what they have.
 	unheeded []string
 }
 
 // plan adds the nodes that are requested and missing. The keys are those of --set.
-func (c *cluster) plan(requests []request, keys []config.Key) error {
+func (c *cluster) plan(requests []request, keys []settings.Key) error {
 	founder := slices.IndexFunc(requests, func(r request) bool { return r.role.name == wire.RoleNameNode })
 	if !c.isFounded() && founder < 0 {
 		return errors.New("a new cluster needs a NameNode; give --namenode HOST, or list one in --hosts FILE")
@@ -87,28 +87,28 @@ func (c *cluster) plan(requests []request, keys []config.Key) error {
 }
 
 // policyIn returns the assignments that are for `format`, which reads them from the first NameNode's file.
-func (c *cluster) policyIn(keys []config.Key) (policy []string, err error) {
+func (c *cluster) policyIn(keys []settings.Key) (policy []string, err error) {
 	for _, key := range keys {
 		switch {
 		case key.Name == "cluster" && c.shared != nil && key.Value.String() != c.shared.Cluster:
 			return nil, fmt.Errorf("the cluster there is not called %s; give another folder, or leave out --set cluster", key.Value)
-		case key.Scope == config.Local:
+		case key.Scope == settings.Local:
 		case c.isFounded():
 			c.unheeded = append(c.unheeded, fmt.Sprintf("policy counts only for a new cluster; to change it, run `dfsctl config set %s`", key.Assignment()))
 		default:
 			policy = append(policy, key.Assignment())
 		}
 	}
-	_, err = config.Load("", policy)
+	_, err = settings.Load("", policy)
 	return policy, err
 }
 
 func (c *cluster) add(r request) error {
-	settings, err := r.settings()
+	conf, err := r.conf()
 	if err != nil {
 		return err
 	}
-	wanted := node{r.role, r.host, settings, r.source}
+	wanted := node{r.role, r.host, conf, r.source}
 	if i := slices.IndexFunc(c.nodes, func(n node) bool { return n.host == r.host && n.role == r.role }); i >= 0 {
 		return c.compare(c.nodes[i], r.assignments)
 	}
@@ -130,8 +130,8 @@ func (c *cluster) add(r request) error {
 }
 
 // settings completes what was asked with the node's addresses and storage.
-func (r request) settings() (*config.Settings, error) {
-	asked, err := config.Load("", r.assignments)
+func (r request) conf() (*settings.Settings, error) {
+	asked, err := settings.Load("", r.assignments)
 	if err != nil {
 		return nil, err
 	}
@@ -151,13 +151,13 @@ func (r request) settings() (*config.Settings, error) {
 	if r.role.storage != "" {
 		defaults = append(defaults, r.role.storage+"="+path.Join(stateDir, string(r.role.name)))
 	}
-	return config.Load("", append(defaults, r.assignments...))
+	return settings.Load("", append(defaults, r.assignments...))
 }
 
 func (c *cluster) compare(existing node, assignments []string) error {
 	keys, err := parseAssignments(assignments)
 	for _, key := range keys {
-		if kept, _ := existing.settings.Key(key.Name); kept.Assignment() != key.Assignment() {
+		if kept, _ := existing.conf.Key(key.Name); kept.Assignment() != key.Assignment() {
 			c.unheeded = append(c.unheeded, fmt.Sprintf("%s keeps %s; for %s, edit its %s, here and on %s",
 				existing.name(), kept.Assignment(), key.Value, cert.NodeFile, existing.host))
 		}
@@ -175,10 +175,10 @@ func (n node) clash(other node) error {
 		return fmt.Errorf("%s and %s cannot both be reached, since one is loopback; name every host as other machines do", n.host, other.host)
 	case n.host != other.host:
 		return nil
-	case n.settings.Listen == other.settings.Listen:
-		return fmt.Errorf("%s listens at %s too; give each role its own line and port", who, n.settings.Listen)
-	case n.settings.HTTP != "" && n.settings.HTTP == other.settings.HTTP:
-		return fmt.Errorf("%s has http=%s too; give each role its own line and port", who, n.settings.HTTP)
+	case n.conf.Listen == other.conf.Listen:
+		return fmt.Errorf("%s listens at %s too; give each role its own line and port", who, n.conf.Listen)
+	case n.conf.HTTP != "" && n.conf.HTTP == other.conf.HTTP:
+		return fmt.Errorf("%s has http=%s too; give each role its own line and port", who, n.conf.HTTP)
 	}
 	for _, dir := range n.storage() {
 		if slices.ContainsFunc(other.storage(), func(used string) bool { return isWithin(dir, used) || isWithin(used, dir) }) {
@@ -207,7 +207,7 @@ func (c *cluster) isTaken(name string) bool {
 func (c *cluster) nameNewNodes() {
 	for _, n := range c.nodes {
 		if n.name() == "" {
-			n.settings.Name = wire.NodeName(cert.FreeName(n.role.name, c.isTaken))
+			n.conf.Name = wire.NodeName(cert.FreeName(n.role.name, c.isTaken))
 		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/files/transfer"
-	"dfsctl/cli/progress"
+	"dfsctl/cli/internal/progress"
 	"dfsctl/cli/shell"
 	"dfsctl/tui/text"
 	"dfsctl/wire"

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/files/perm"
+	"dfsctl/cli/internal/perm"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 )

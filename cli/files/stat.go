@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/files/glob"
-	"dfsctl/cli/files/perm"
+	"dfsctl/cli/internal/perm"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 )

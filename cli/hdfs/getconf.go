@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"dfsctl/cli/config"
+	"dfsctl/cli/internal/settings"
 )
 
 var getconf = &tool{
@@ -77,7 +77,7 @@ func (c *call) property(key string) (string, error) {
 	return "", unsupported(key, "`dfsctl config` lists the settings")
 }
 
-func (c *call) policyProperty(key string, own *config.Settings) (string, error) {
+func (c *call) policyProperty(key string, own *settings.Settings) (string, error) {
 	cluster, err := c.Client()
 	if err != nil {
 		return "", err

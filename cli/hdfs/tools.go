@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"dfsctl/cli/files/perm"
+	"dfsctl/cli/internal/perm"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 )

@@ -23,7 +23,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"dfsctl/cli/cert"
-	"dfsctl/cli/config"
+	"dfsctl/cli/internal/settings"
 	"dfsctl/cli/shell"
 	"dfsctl/node/disk"
 	"dfsctl/wire"
@@ -171,7 +171,7 @@ func (c *cluster) destroy(ctx context.Context, env *shell.Env) error {
 	if err := c.save(); err != nil && !errors.Is(err, syscall.ENOSPC) {
 		return err
 	}
-	if link := config.UserFile(env.Getenv); c.isLinkedFrom(link) {
+	if link := settings.UserFile(env.Getenv); c.isLinkedFrom(link) {
 		if err := os.Remove(link); err != nil {
 			return err
 		}
@@ -197,8 +197,8 @@ func (c *cluster) isLinkedFrom(link string) bool {
 
 // becomeDefault makes the cluster the one that the user's commands reach, unless they have one.
 func (c *cluster) becomeDefault(env *shell.Env) error {
-	link := config.UserFile(env.Getenv)
-	if link == "" || config.Standing(env.Getenv) != "" {
+	link := settings.UserFile(env.Getenv)
+	if link == "" || settings.Standing(env.Getenv) != "" {
 		return nil
 	}
 	if err := os.MkdirAll(filepath.Dir(link), 0o700); err != nil {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/config"
-	"dfsctl/cli/pidfile"
+	"dfsctl/cli/internal/pidfile"
+	"dfsctl/cli/internal/settings"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 )
@@ -43,7 +43,7 @@ func (p *place) run(command func(ctx context.Context, dir string, args []string)
 	return func(cmd *cobra.Command, args []string) error {
 		dir := p.dir
 		if !p.isGiven() {
-			dir = config.LocalClusterDir(p.env.Getenv)
+			dir = settings.LocalClusterDir(p.env.Getenv)
 		}
 		switch {
 		case dir == "" && p.isGiven():
@@ -123,7 +123,7 @@ type nodeJSON struct {
 	Log     string    `json:"log"`
 }
 
-func gatewayURL(settings *config.Settings) string { return "http://" + settings.Listen }
+func gatewayURL(conf *settings.Settings) string { return "http://" + conf.Listen }
 
 func (c *cluster) printStatus(env *shell.Env) error {
 	rows := [][]string{{"NAME", "ROLE", "STATE", "PID", "ADDRESS", "DIR"}}
@@ -133,12 +133,12 @@ func (c *cluster) printStatus(env *shell.Env) error {
 			return err
 		}
 		shown := nodeJSON{Name: n.name, Role: n.role, Running: pid != 0, PID: pid, Config: n.file(), Log: n.logFile()}
-		if settings, err := n.settings(); err != nil {
+		if conf, err := n.conf(); err != nil {
 			env.Warnf("%v", err)
 		} else {
-			shown.Dir, shown.Address, shown.HTTP = append(settings.Volumes, settings.Dir)[0], settings.Listen, "http://"+settings.HTTP
+			shown.Dir, shown.Address, shown.HTTP = append(conf.Volumes, conf.Dir)[0], conf.Listen, "http://"+conf.HTTP
 			if n.role == wire.RoleGateway {
-				shown.Dir, shown.URL = n.dir, gatewayURL(settings)
+				shown.Dir, shown.URL = n.dir, gatewayURL(conf)
 			}
 		}
 		if env.JSON {

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"dfsctl/cli/cert"
-	"dfsctl/cli/config"
+	"dfsctl/cli/internal/settings"
 	"dfsctl/cli/shell"
 	"dfsctl/node/disk"
 	"dfsctl/node/namenode"
@@ -98,11 +98,11 @@ func (c *cluster) issueAdmin() error {
 	if err != nil {
 		return err
 	}
-	settings, err := config.Load(issued, nil)
+	conf, err := settings.Load(issued, nil)
 	if err != nil {
 		return err
 	}
-	return cmp.Or(writeSettings(c.clientFile(), settings), os.Remove(issued))
+	return cmp.Or(writeSettings(c.clientFile(), conf), os.Remove(issued))
 }
 
 func (c *cluster) provision(n node, listen, http, rack string) error {
@@ -116,11 +116,11 @@ func (c *cluster) provision(n node, listen, http, rack string) error {
 
 func (c *cluster) format(policy []string) error {
 	first := c.withRole(wire.RoleNameNode)[0]
-	settings, err := config.Load(first.file(), policy)
+	conf, err := settings.Load(first.file(), policy)
 	if err != nil {
 		return err
 	}
-	_, err = namenode.Format(disk.OS{}, settings.Dir, wire.NodeName(first.name), settings.Listen, settings.Policy)
+	_, err = namenode.Format(disk.OS{}, conf.Dir, wire.NodeName(first.name), conf.Listen, conf.Policy)
 	return err
 }
 
@@ -129,16 +129,16 @@ func (c *cluster) add(role wire.Role, rack string, ports *portPicker) (node, err
 	var nameNodes []string
 	files := c.sharedFiles()
 	for _, n := range c.all() {
-		settings, err := n.settings()
+		conf, err := n.conf()
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return node{}, err
 		}
 		if err != nil {
 			continue
 		}
-		ports.avoid, files = append(ports.avoid, settings.Listen, settings.HTTP), append(files, n.file())
+		ports.avoid, files = append(ports.avoid, conf.Listen, conf.HTTP), append(files, n.file())
 		if n.role == wire.RoleNameNode {
-			nameNodes = append(nameNodes, settings.Listen)
+			nameNodes = append(nameNodes, conf.Listen)
 		}
 	}
 	addresses, err := ports.pick(2)

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"dfsctl/cli/admin"
-	"dfsctl/cli/config"
-	"dfsctl/cli/pidfile"
+	"dfsctl/cli/internal/pidfile"
+	"dfsctl/cli/internal/settings"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
@@ -31,15 +31,15 @@ type launch struct {
 }
 
 func (c *cluster) newLaunch(env *shell.Env) (launch, error) {
-	settings, err := config.Load(c.clientFile(), nil)
+	conf, err := settings.Load(c.clientFile(), nil)
 	if err != nil {
 		return launch{}, shell.Usage(err)
 	}
-	credentials, err := wire.LoadCredentials(settings.Credentials)
+	credentials, err := wire.LoadCredentials(conf.Credentials)
 	if err != nil {
 		return launch{}, shell.Usage(err)
 	}
-	dfs, err := client.New(client.Config{NameNodes: settings.NameNodes, Credentials: credentials, Timeout: env.Timeout})
+	dfs, err := client.New(client.Config{NameNodes: conf.NameNodes, Credentials: credentials, Timeout: env.Timeout})
 	return launch{c, env, dfs, map[string]*child{}, map[string]error{}}, err
 }
 
@@ -142,7 +142,7 @@ func (l launch) await(ctx context.Context, nodes []node, needReady bool) error {
 
 // look starts the node unless it is running, and says what it is still waited for.
 func (l launch) look(ctx context.Context, n node, needReady bool) (pending, err error) {
-	settings, err := n.settings()
+	conf, err := n.conf()
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +159,7 @@ func (l launch) look(ctx context.Context, n node, needReady bool) (pending, err 
 	if err != nil {
 		return nil, err
 	}
-	switch answers, ready := health(ctx, settings.HTTP, pid); {
+	switch answers, ready := health(ctx, conf.HTTP, pid); {
 	case !answers:
 		return fmt.Errorf("%s does not answer; see %s, or restart it with `dfsctl local stop %[1]s`", n.name, n.logFile()), nil
 	case needReady && !ready:

@@ -18,9 +18,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"dfsctl/cli/cert"
-	"dfsctl/cli/config"
 	"dfsctl/cli/daemon"
-	"dfsctl/cli/pidfile"
+	"dfsctl/cli/internal/pidfile"
+	"dfsctl/cli/internal/settings"
 	"dfsctl/cli/shell"
 	"dfsctl/node/disk"
 	"dfsctl/node/journal"
@@ -52,8 +52,8 @@ func (n node) isMember() bool { return wire.Members.Admits(wire.Identity{Role: n
 
 // isBlank reports whether a member has yet to be formatted, or to join.
 func (n node) isBlank() bool {
-	settings, err := n.settings()
-	return err == nil && journal.IsBlank(disk.OS{}, settings.Dir)
+	conf, err := n.conf()
+	return err == nil && journal.IsBlank(disk.OS{}, conf.Dir)
 }
 
 func (n node) isRunning() bool {
@@ -61,9 +61,9 @@ func (n node) isRunning() bool {
 	return pid != 0
 }
 
-func (n node) settings() (*config.Settings, error) {
-	settings, err := config.Load(n.file(), nil)
-	return settings, shell.Usage(err)
+func (n node) conf() (*settings.Settings, error) {
+	conf, err := settings.Load(n.file(), nil)
+	return conf, shell.Usage(err)
 }
 
 // stopNodes ends DataNodes before members, so that none logs the loss of its NameNode.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strconv"
 
-	"dfsctl/cli/config"
+	"dfsctl/cli/internal/settings"
 	"dfsctl/wire"
 )
 
@@ -43,7 +43,7 @@ func (p *portPicker) pick(count int) (addresses []string, err error) {
 	span := portLimit() - lowestPort
 	start := rand.IntN(span/portBlock) * portBlock
 	for i := 0; i < span && len(addresses) < count; i++ {
-		address := net.JoinHostPort(config.Loopback, strconv.Itoa(lowestPort+(start+i)%span))
+		address := net.JoinHostPort(settings.Loopback, strconv.Itoa(lowestPort+(start+i)%span))
 		if slices.Contains(p.avoid, address) {
 			continue
 		}
@@ -52,7 +52,7 @@ func (p *portPicker) pick(count int) (addresses []string, err error) {
 		}
 	}
 	if len(addresses) < count {
-		return nil, wire.Failed.Errorf("found no free ports on %s: %v", config.Loopback, err)
+		return nil, wire.Failed.Errorf("found no free ports on %s: %v", settings.Loopback, err)
 	}
 	return addresses, nil
 }

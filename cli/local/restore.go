@@ -53,17 +53,17 @@ func Refound(ctx context.Context, env *shell.Env, dir, file string, restore func
 			if n.isBlank() || sameFile(n.file(), file) {
 				continue
 			}
-			settings, err := n.settings()
+			conf, err := n.conf()
 			if err != nil {
 				return err
 			}
-			if err := os.Rename(settings.Dir, settings.Dir+suffix); err != nil {
+			if err := os.Rename(conf.Dir, conf.Dir+suffix); err != nil {
 				return wire.Failed.Errorf("%v; move it away before you start %s", err, n.name)
 			}
-			if err := (disk.OS{}).SyncDir(filepath.Dir(settings.Dir)); err != nil {
+			if err := (disk.OS{}).SyncDir(filepath.Dir(conf.Dir)); err != nil {
 				return err
 			}
-			env.Infof("The directory of %s is kept as %s", n.name, settings.Dir+suffix)
+			env.Infof("The directory of %s is kept as %s", n.name, conf.Dir+suffix)
 		}
 		return nil
 	})

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"dfsctl/cli/cert"
-	"dfsctl/cli/config"
+	"dfsctl/cli/internal/settings"
 	"dfsctl/cli/shell"
 	"dfsctl/node/disk"
 )
@@ -24,13 +24,13 @@ type changes struct {
 }
 
 func sortChanges(assignments []string) (sorted changes, err error) {
-	settings := config.Default()
-	if err := settings.Assign(assignments); err != nil {
+	conf := settings.Default()
+	if err := conf.Assign(assignments); err != nil {
 		return sorted, shell.Usage(err)
 	}
-	for _, key := range settings.Assigned() {
+	for _, key := range conf.Assigned() {
 		switch {
-		case key.Scope != config.Local:
+		case key.Scope != settings.Local:
 			sorted.policy = append(sorted.policy, key.Assignment())
 		case slices.Contains(nodeKeys, key.Name):
 			sorted.nodes = append(sorted.nodes, key.Assignment())
@@ -85,30 +85,30 @@ func editSettings(file string, assignments []string, prepare func() error) error
 	if len(assignments) == 0 {
 		return nil
 	}
-	settings, err := config.Load(file, nil)
+	conf, err := settings.Load(file, nil)
 	if err != nil {
 		return shell.Usage(err)
 	}
-	before := values(settings)
-	if err := settings.Assign(assignments); err != nil || slices.Equal(before, values(settings)) {
+	before := values(conf)
+	if err := conf.Assign(assignments); err != nil || slices.Equal(before, values(conf)) {
 		return err
 	}
 	if err := prepare(); err != nil {
 		return err
 	}
-	return writeSettings(file, settings)
+	return writeSettings(file, conf)
 }
 
-func writeSettings(file string, settings *config.Settings) error {
-	content, err := settings.Encode(filepath.Dir(file))
+func writeSettings(file string, conf *settings.Settings) error {
+	content, err := conf.Encode(filepath.Dir(file))
 	if err != nil {
 		return err
 	}
 	return disk.WriteFile(disk.OS{}, file, content)
 }
 
-func values(settings *config.Settings) (all []string) {
-	for _, key := range settings.Keys() {
+func values(conf *settings.Settings) (all []string) {
+	for _, key := range conf.Keys() {
 		all = append(all, key.Assignment())
 	}
 	return all

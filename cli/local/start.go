@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"dfsctl/cli/config"
+	"dfsctl/cli/internal/settings"
 	"dfsctl/cli/shell"
 	"dfsctl/node/disk"
 	"dfsctl/tui/text"
@@ -108,7 +108,7 @@ func checkNew(dir string, names []string, changes changes) error {
 	if len(names) > 0 {
 		return shell.Usagef("`%s': no local cluster is there; to make one, leave out the names of nodes", dir)
 	}
-	_, err := config.Load("", changes.policy)
+	_, err := settings.Load("", changes.policy)
 	return shell.Usage(err)
 }
 
@@ -171,15 +171,15 @@ func (c *cluster) announce(env *shell.Env, advise bool) error {
 	program, where := invocation(), Flag(env, c.dir)
 	env.Infof("")
 	env.Infof("The cluster is ready. Try:")
-	if file := config.Find(env.Getenv); file != c.clientFile() && !c.isLinkedFrom(file) {
+	if file := settings.Find(env.Getenv); file != c.clientFile() && !c.isLinkedFrom(file) {
 		env.Infof("  export DFSCTL_CONFIG=%s", text.Quote(c.clientFile()))
 	}
 	env.Infof("  echo hello | %s put - /hello.txt", program)
 	env.Infof("  %s ls /", program)
 	env.Infof("  %s status", program)
 	for _, n := range c.withRole(wire.RoleGateway) {
-		if settings, err := n.settings(); err == nil {
-			env.Infof(`  curl -H "Authorization: Bearer $(%s token issue %s)" '%s/webhdfs/v1/?op=LISTSTATUS'`, program, adminName, gatewayURL(settings))
+		if conf, err := n.conf(); err == nil {
+			env.Infof(`  curl -H "Authorization: Bearer $(%s token issue %s)" '%s/webhdfs/v1/?op=LISTSTATUS'`, program, adminName, gatewayURL(conf))
 		}
 	}
 	env.Infof("  %s local stop%s", program, where)
@@ -188,7 +188,7 @@ func (c *cluster) announce(env *shell.Env, advise bool) error {
 
 // Flag is what `dfsctl local` needs after it to find the cluster in dir: nothing for the default one.
 func Flag(env *shell.Env, dir string) string {
-	if sameFile(dir, config.LocalClusterDir(env.Getenv)) {
+	if sameFile(dir, settings.LocalClusterDir(env.Getenv)) {
 		return ""
 	}
 	return " --dir " + text.Quote(dir)

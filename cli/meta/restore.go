@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/config"
 	"dfsctl/cli/daemon"
+	"dfsctl/cli/internal/settings"
 	"dfsctl/cli/local"
 	"dfsctl/cli/shell"
 	"dfsctl/node/checkpoint"
@@ -37,16 +37,16 @@ newest. Later changes are lost: blocks written since are set aside, and files de
 }
 
 func restore(ctx context.Context, env *shell.Env, source string) error {
-	settings, err := env.Settings("credentials")
+	conf, err := env.Settings("credentials")
 	if err != nil {
 		return err
 	}
 	if _, err := os.Stat(source); err != nil {
 		return err
 	}
-	if dir := local.Owner(settings.File); dir != "" && settings.Source("dir") != config.CommandLine {
-		err := local.Refound(ctx, env, dir, settings.File, func(nodeFile string) error {
-			chosen, err := config.Load(nodeFile, env.Assignments)
+	if dir := local.Owner(conf.File); dir != "" && conf.Source("dir") != settings.CommandLine {
+		err := local.Refound(ctx, env, dir, conf.File, func(nodeFile string) error {
+			chosen, err := settings.Load(nodeFile, env.Assignments)
 			if err != nil {
 				return shell.Usage(err)
 			}
@@ -59,10 +59,10 @@ func restore(ctx context.Context, env *shell.Env, source string) error {
 		return err
 	}
 	// Two histories must not run at once.
-	if other, found := daemon.RunningMember(ctx, settings, ""); found {
+	if other, found := daemon.RunningMember(ctx, conf, ""); found {
 		return wire.Busy.Errorf("%s is running at %s; stop every member first or, if a quorum is left, use `dfsctl ha replace`", other.Name, other.Address)
 	}
-	if err := restoreInto(ctx, env, settings, source); err != nil {
+	if err := restoreInto(ctx, env, conf, source); err != nil {
 		return err
 	}
 	env.Infof("Next:")
@@ -78,12 +78,12 @@ func adviseCheck(env *shell.Env) {
 	env.Infof("blocks, which can keep the cluster in safe mode until `dfsctl safemode leave`.")
 }
 
-func restoreInto(ctx context.Context, env *shell.Env, settings *config.Settings, source string) error {
-	self, err := daemon.NameNode(settings)
+func restoreInto(ctx context.Context, env *shell.Env, conf *settings.Settings, source string) error {
+	self, err := daemon.NameNode(conf)
 	if err != nil {
 		return fmt.Errorf("a restore takes a NameNode's settings, as in --config nn1/node.toml: %w", err)
 	}
-	dir := settings.Dir
+	dir := conf.Dir
 	if !journal.IsBlank(disk.OS{}, dir) {
 		return wire.Exists.Errorf("it is not blank, and is never overwritten; move it away, as with `mv %s %s`, which can then be the source",
 			text.Quote(dir), text.Quote(dir+".old")).At(dir)

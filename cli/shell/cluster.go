@@ -9,30 +9,30 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"dfsctl/cli/config"
+	"dfsctl/cli/internal/settings"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
 
 // cluster is what a command learns of its cluster, each part at its first use.
 type cluster struct {
-	settings    func() (*config.Settings, error)
+	conf        func() (*settings.Settings, error)
 	credentials func() (*wire.Credentials, error)
 	client      func() (*client.Client, error)
 	opened      atomic.Pointer[client.Client]
 }
 
 func (c *cluster) init(e *Env) {
-	c.settings = sync.OnceValues(func() (*config.Settings, error) {
-		settings, err := config.Load(cmp.Or(e.ConfigFile, config.Find(e.Getenv)), e.Assignments)
-		return settings, Usage(err)
+	c.conf = sync.OnceValues(func() (*settings.Settings, error) {
+		conf, err := settings.Load(cmp.Or(e.ConfigFile, settings.Find(e.Getenv)), e.Assignments)
+		return conf, Usage(err)
 	})
 	c.credentials = sync.OnceValues(func() (*wire.Credentials, error) {
-		settings, err := e.Settings("credentials")
+		conf, err := e.Settings("credentials")
 		if err != nil {
 			return nil, err
 		}
-		credentials, err := wire.LoadCredentials(settings.Credentials)
+		credentials, err := wire.LoadCredentials(conf.Credentials)
 		return credentials, Usage(err)
 	})
 	c.client = sync.OnceValues(func() (*client.Client, error) {
@@ -52,7 +52,7 @@ func (c *cluster) close() {
 func (e *Env) Client() (*client.Client, error) { return e.cluster.client() }
 
 func (e *Env) newClient() (*client.Client, error) {
-	settings, err := e.Settings("namenodes")
+	conf, err := e.Settings("namenodes")
 	if err != nil {
 		return nil, err
 	}
@@ -61,20 +61,20 @@ func (e *Env) newClient() (*client.Client, error) {
 		return nil, err
 	}
 	options := client.Config{
-		NameNodes:      settings.NameNodes,
+		NameNodes:      conf.NameNodes,
 		Credentials:    credentials,
 		Timeout:        e.Timeout,
-		NoShortCircuit: !settings.ShortCircuit,
+		NoShortCircuit: !conf.ShortCircuit,
 		Notice:         func(reason error) { e.Warnf("%v", reason) },
 	}
-	if settings.IsSet("replication") {
-		options.Replication = settings.Policy.Replication
+	if conf.IsSet("replication") {
+		options.Replication = conf.Policy.Replication
 	}
-	if settings.IsSet("block_size") {
-		options.BlockSize = settings.Policy.BlockSize
+	if conf.IsSet("block_size") {
+		options.BlockSize = conf.Policy.BlockSize
 	}
-	for _, key := range settings.Assigned() {
-		if key.Scope == config.Policy {
+	for _, key := range conf.Assigned() {
+		if key.Scope == settings.Policy {
 			e.Warnf("--set has no effect on %s, which is cluster policy; see `dfsctl config set`", key.Name)
 		}
 	}
@@ -83,12 +83,12 @@ func (e *Env) newClient() (*client.Client, error) {
 }
 
 // Settings returns the configuration, which must give a value to each of the required keys.
-func (e *Env) Settings(required ...string) (*config.Settings, error) {
-	settings, err := e.cluster.settings()
+func (e *Env) Settings(required ...string) (*settings.Settings, error) {
+	conf, err := e.cluster.conf()
 	if err != nil {
 		return nil, err
 	}
-	return settings, Usage(settings.Require(required...))
+	return conf, Usage(conf.Require(required...))
 }
 
 // Credentials returns the configured certificate and key.
@@ -113,24 +113,24 @@ func (e *Env) StripURL(arg string) (string, error) {
 	if !strings.EqualFold(scheme, "dfs") && !strings.EqualFold(scheme, "hdfs") {
 		return "", Usagef("`%s': only dfs:// and hdfs:// URLs name files in a cluster", arg)
 	}
-	settings, err := e.Settings("namenodes")
+	conf, err := e.Settings("namenodes")
 	if err != nil {
 		return "", err
 	}
 	authority, inside, _ := strings.Cut(rest, "/")
-	if !namesCluster(authority, settings) {
-		known := cmp.Or(settings.Cluster, settings.NameNodes[0])
+	if !namesCluster(authority, conf) {
+		known := cmp.Or(conf.Cluster, conf.NameNodes[0])
 		return "", Usagef("`%s': the configured cluster is %s, not %s; choose another with --config FILE", arg, known, authority)
 	}
 	return "/" + inside, nil
 }
 
-func namesCluster(authority string, settings *config.Settings) bool {
-	if authority == "" || strings.EqualFold(authority, settings.Cluster) {
+func namesCluster(authority string, conf *settings.Settings) bool {
+	if authority == "" || strings.EqualFold(authority, conf.Cluster) {
 		return true
 	}
-	withPort := net.JoinHostPort(strings.Trim(authority, "[]"), config.NameNodePort)
-	for _, address := range settings.NameNodes {
+	withPort := net.JoinHostPort(strings.Trim(authority, "[]"), settings.NameNodePort)
+	for _, address := range conf.NameNodes {
 		if strings.EqualFold(authority, address) || strings.EqualFold(withPort, address) {
 			return true
 		}

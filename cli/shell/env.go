@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
 	"dfsctl/tui/text"
@@ -55,6 +56,7 @@ type Env struct {
 	cluster cluster
 	ctx     context.Context // of the running command
 	command string          // its name, for messages
+	flags   *pflag.FlagSet  // its flags
 
 	mu   sync.Mutex // orders messages
 	code ExitCode

@@ -3,7 +3,7 @@ package shell
 import (
 	"time"
 
-	"dfsctl/cli/files/perm"
+	"dfsctl/cli/internal/perm"
 	"dfsctl/wire"
 )
 

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"dfsctl/cli/config"
+	"dfsctl/cli/internal/settings"
 )
 
 // clustersDir holds, beside the file of settings, a file NAME.toml for each other cluster.
@@ -22,17 +22,17 @@ func (e *Env) ClusterOf(arg string) (*Env, error) {
 		return e, refusal
 	}
 	name, _, _ := strings.Cut(rest, "/")
-	own := cmp.Or(e.ConfigFile, config.Find(e.Getenv), config.UserFile(e.Getenv))
+	own := cmp.Or(e.ConfigFile, settings.Find(e.Getenv), settings.UserFile(e.Getenv))
 	file := filepath.Join(filepath.Dir(own), clustersDir, name+".toml")
 	if _, err := os.Lstat(file); err != nil || !fs.ValidPath(name) {
 		return nil, Usagef("`%s': no cluster is known as %s; to name one so, make %s a link to its client.toml", arg, name, file)
 	}
 	other := New(Process{Stdout: e.Stdout, Stderr: e.Stderr, Getenv: e.Getenv})
 	other.ConfigFile, other.Quiet, other.Timeout, other.command = file, e.Quiet, e.Timeout, e.command
-	settings, err := other.Settings("namenodes")
+	conf, err := other.Settings("namenodes")
 	if err != nil {
 		return nil, err
 	}
-	settings.Cluster = name
+	conf.Cluster = name
 	return other, nil
 }

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"text/tabwriter"
 
-	"dfsctl/cli/progress"
+	"dfsctl/cli/internal/progress"
 	"dfsctl/tui/text"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/cert"
-	"dfsctl/cli/config"
+	"dfsctl/cli/internal/settings"
 	"dfsctl/cli/shell"
 	"dfsctl/node/gateway/hadooptoken"
 	"dfsctl/wire"
@@ -127,7 +127,7 @@ func servicesOf(ctx context.Context, env *shell.Env, gateways []string) (service
 		}
 		parsed, err := url.Parse(gateway)
 		if err != nil || parsed.Hostname() == "" || parsed.Port() == "" {
-			return nil, shell.Usagef("--gateway takes HOST:PORT, such as gw1.example.com:%s, or a URL with both", config.GatewayPort)
+			return nil, shell.Usagef("--gateway takes HOST:PORT, such as gw1.example.com:%s, or a URL with both", settings.GatewayPort)
 		}
 		host := strings.ToLower(parsed.Hostname())
 		addresses, err := net.DefaultResolver.LookupHost(ctx, host)

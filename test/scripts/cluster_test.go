@@ -3,6 +3,7 @@ package scripts
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,14 +11,32 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
-
-	"dfsctl/cli/pidfile"
 )
 
 func startCluster(ts *testscript.TestScript, args []string) {
 	runProgram(ts, false, append([]string{"local", "start", "--quiet", "--timeout", "1m"}, args...))
+}
+
+// killHolder kills the process that holds the lock on a pid file, if any, and waits until it is gone.
+func killHolder(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
+		lock := syscall.Flock_t{Type: syscall.F_WRLCK}
+		if err := syscall.FcntlFlock(file.Fd(), syscall.F_GETLK, &lock); err != nil || lock.Type == syscall.F_UNLCK {
+			return err
+		}
+		if lock.Pid > 0 {
+			_ = syscall.Kill(int(lock.Pid), syscall.SIGKILL) // it may have ended just now
+		}
+	}
+	return fmt.Errorf("the process that holds %s does not end", path)
 }
 
 // stopNodes kills every node whose pid file is under the script's folder, and shows the nodes' logs if the script failed.
@@ -27,7 +46,7 @@ func stopNodes(env *testscript.Env) {
 	_ = filepath.WalkDir(env.WorkDir, func(path string, _ fs.DirEntry, _ error) error { // a script may leave unreadable folders
 		switch filepath.Base(path) {
 		case "node.pid":
-			if err := pidfile.Stop(t.Context(), path, 0); err != nil {
+			if err := killHolder(path); err != nil {
 				t.Errorf("stopping a node: %v", err)
 			}
 		case "node.log":

@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"dfsctl/cli/files/transfer"
-	"dfsctl/cli/progress"
+	"dfsctl/cli/internal/progress"
 	"dfsctl/tui/text"
 )
 

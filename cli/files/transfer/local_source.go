@@ -11,7 +11,7 @@ import (
 	"slices"
 	"syscall"
 
-	"dfsctl/cli/files/perm"
+	"dfsctl/cli/internal/perm"
 	"dfsctl/wire"
 )
 

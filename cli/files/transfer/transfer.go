@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"dfsctl/cli/progress"
+	"dfsctl/cli/internal/progress"
 	"dfsctl/wire"
 )
 

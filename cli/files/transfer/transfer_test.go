@@ -16,7 +16,7 @@ import (
 	"testing/iotest"
 	"time"
 
-	"dfsctl/cli/progress"
+	"dfsctl/cli/internal/progress"
 	"dfsctl/tui/text"
 	"dfsctl/wire"
 )

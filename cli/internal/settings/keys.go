@@ -1,5 +1,5 @@
-// Package config reads dfsctl's settings. One table of keys drives files, --set and `dfsctl config`.
-package config
+// Package settings reads dfsctl's settings. One table of keys drives files, --set and `dfsctl config`.
+package settings
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-package config
+package settings
 
 import (
 	"flag"
@@ -29,14 +29,14 @@ func table(local bool) string {
 }
 
 func TestTheReferenceIsCurrent(t *testing.T) {
-	const file = "../../docs/configuration.md"
+	const file = "../../../docs/configuration.md"
 	content, err := os.ReadFile(file)
 	if err != nil {
 		t.Fatal(err)
 	}
 	manual := string(content)
 	for name, rows := range map[string]string{"local": table(true), "policy": table(false)} {
-		marker := "<!-- generated: " + name + "; go test ./cli/config -update -->\n\n"
+		marker := "<!-- generated: " + name + "; go test ./cli/internal/settings -update -->\n\n"
 		old := regexp.MustCompile(regexp.QuoteMeta(marker) + `(\|.*\n)+`)
 		if !old.MatchString(manual) {
 			t.Fatalf("%s has no table after %s", file, marker)
@@ -48,6 +48,6 @@ func TestTheReferenceIsCurrent(t *testing.T) {
 			t.Fatal(err)
 		}
 	} else if manual != string(content) {
-		t.Errorf("%s is stale; run `go test ./cli/config -update`", file)
+		t.Errorf("%s is stale; run `go test ./cli/internal/settings -update`", file)
 	}
 }
