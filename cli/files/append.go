@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/files/transfer"
 	"dfsctl/cli/internal/progress"
+	"dfsctl/cli/internal/transfer"
 	"dfsctl/cli/shell"
 	"dfsctl/tui/text"
 	"dfsctl/wire"

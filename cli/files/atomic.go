@@ -6,8 +6,8 @@ import (
 	"errors"
 	"strings"
 
-	"dfsctl/cli/files/mirror"
-	"dfsctl/cli/files/transfer"
+	"dfsctl/cli/internal/mirror"
+	"dfsctl/cli/internal/transfer"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 )

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/files/transfer"
+	"dfsctl/cli/internal/transfer"
 	"dfsctl/cli/shell"
 	"dfsctl/tui/text"
 	"dfsctl/wire"

@@ -5,7 +5,7 @@ import (
 	"path"
 	"strings"
 
-	"dfsctl/cli/files/transfer"
+	"dfsctl/cli/internal/transfer"
 	"dfsctl/wire"
 )
 

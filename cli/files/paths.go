@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"dfsctl/cli/files/glob"
-	"dfsctl/cli/files/transfer"
+	"dfsctl/cli/internal/glob"
+	"dfsctl/cli/internal/transfer"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 )

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/files/unpack"
+	"dfsctl/cli/internal/unpack"
 	"dfsctl/cli/shell"
 	"dfsctl/wire/client"
 )

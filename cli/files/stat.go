@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/files/glob"
+	"dfsctl/cli/internal/glob"
 	"dfsctl/cli/internal/perm"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"

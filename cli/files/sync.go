@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/files/mirror"
-	"dfsctl/cli/files/transfer"
+	"dfsctl/cli/internal/mirror"
+	"dfsctl/cli/internal/transfer"
 	"dfsctl/cli/shell"
 	"dfsctl/tui/text"
 	"dfsctl/wire"
@@ -175,7 +175,7 @@ func (s *syncRun) sync() error {
 		Emit:   plan.Add, SourceFailed: s.readFailed, TargetFailed: s.writeFailed,
 	}
 	if s.to.cluster == nil {
-		planner.Litter, planner.Mounted = transfer.IsPart, transfer.IsMountPoint
+		planner.Leftover, planner.Mounted = transfer.IsPart, transfer.IsMountPoint
 	}
 	if s.dryRun {
 		planner.Emit = s.show

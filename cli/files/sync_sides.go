@@ -7,8 +7,8 @@ import (
 	"os"
 	"strings"
 
-	"dfsctl/cli/files/mirror"
-	"dfsctl/cli/files/transfer"
+	"dfsctl/cli/internal/mirror"
+	"dfsctl/cli/internal/transfer"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 )

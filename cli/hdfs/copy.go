@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"dfsctl/cli/files/transfer"
+	"dfsctl/cli/internal/transfer"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 )

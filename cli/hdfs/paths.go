@@ -8,7 +8,7 @@ import (
 	"strings"
 	"syscall"
 
-	"dfsctl/cli/files/glob"
+	"dfsctl/cli/internal/glob"
 	"dfsctl/wire"
 )
 

@@ -3,7 +3,7 @@ package hdfs
 import (
 	"errors"
 
-	"dfsctl/cli/files/glob"
+	"dfsctl/cli/internal/glob"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 )

@@ -16,8 +16,8 @@ import (
 	"strings"
 	"sync"
 
-	"dfsctl/cli/files/transfer"
 	"dfsctl/cli/internal/perm"
+	"dfsctl/cli/internal/transfer"
 	"dfsctl/cli/meta"
 	"dfsctl/cli/shell"
 	"dfsctl/tui/text"

@@ -6,7 +6,7 @@ import (
 	"path"
 	"sync"
 
-	"dfsctl/cli/files/transfer"
+	"dfsctl/cli/internal/transfer"
 )
 
 // stepsAtOnce is how many steps other than copies are under way, so that they share syncs.

@@ -10,8 +10,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"dfsctl/cli/files/transfer"
 	"dfsctl/cli/internal/progress"
+	"dfsctl/cli/internal/transfer"
 	"dfsctl/tui/text"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"dfsctl/cli/files/glob"
+	"dfsctl/cli/internal/glob"
 )
 
 // Exclusions are the patterns of what is neither copied nor deleted.

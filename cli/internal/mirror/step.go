@@ -3,7 +3,7 @@
 package mirror
 
 import (
-	"dfsctl/cli/files/transfer"
+	"dfsctl/cli/internal/transfer"
 	"dfsctl/wire"
 )
 

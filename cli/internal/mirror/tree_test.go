@@ -13,7 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"dfsctl/cli/files/transfer"
+	"dfsctl/cli/internal/transfer"
 	"dfsctl/wire"
 )
 

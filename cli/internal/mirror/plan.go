@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"dfsctl/cli/files/transfer"
+	"dfsctl/cli/internal/transfer"
 	"dfsctl/wire"
 )
 
@@ -30,8 +30,8 @@ type Planner struct {
 	Owners bool
 	// Exclude is left as it is on both sides. So is a directory, as far as it leads to any of that.
 	Exclude Exclusions
-	// Litter, if set, tells which of the target's files a killed copy may have left.
-	Litter func(name string) bool
+	// Leftover, if set, tells which of the target's files a killed copy may have left.
+	Leftover func(name string) bool
 	// Mounted, if set, tells which of the target's directories are file systems of their own.
 	Mounted func(dir string) bool
 	// Emit gets the steps, in order of their paths but for a directory's last ones.
@@ -165,7 +165,7 @@ func kindOf(entry transfer.Entry) string {
 func (p *planning) decideExtra(x *pair) (removed bool) {
 	target := &x.target
 	switch {
-	case p.isLitter(x):
+	case p.isLeftover(x):
 		p.emit(Step{Action: Sweep, Task: transfer.Task{From: target.Entry, To: target.Path}})
 	case !p.Delete:
 		return false
@@ -182,8 +182,8 @@ func (p *planning) decideExtra(x *pair) (removed bool) {
 	return true
 }
 
-func (p *planning) isLitter(x *pair) bool {
-	return p.Litter != nil && !x.source.exists && x.target.err == nil && !x.target.Dir && p.Litter(x.target.Name)
+func (p *planning) isLeftover(x *pair) bool {
+	return p.Leftover != nil && !x.source.exists && x.target.err == nil && !x.target.Dir && p.Leftover(x.target.Name)
 }
 
 func (p *planning) excluded(targetPath string, dir bool) bool {
@@ -212,7 +212,7 @@ func (p *planning) decideDir(x *pair) {
 	changed := !x.target.exists
 	var window []*pair
 	for child := p.nextPair(x); child != nil; child = p.nextPair(x) {
-		if p.excluded(child.target.Path, child.source.Dir || child.target.Dir) && !p.isLitter(child) {
+		if p.excluded(child.target.Path, child.source.Dir || child.target.Dir) && !p.isLeftover(child) {
 			continue
 		}
 		p.examine(child)

@@ -87,7 +87,7 @@ const (
 type run struct {
 	*Copier
 	stop                        context.CancelFunc
-	crew                        crew
+	workers                     pool
 	halted                      atomic.Bool
 	moving, unfinished, walkers *semaphore.Weighted
 	files, directories, bytes   atomic.Int64
@@ -97,7 +97,7 @@ func (c *Copier) newRun(ctx context.Context) (context.Context, *run) {
 	ctx, stop := context.WithCancel(ctx)
 	r := &run{
 		Copier:     c,
-		crew:       make(crew),
+		workers:    make(pool),
 		stop:       stop,
 		moving:     semaphore.NewWeighted(slots),
 		unfinished: semaphore.NewWeighted(maxUnfinished),
@@ -111,7 +111,7 @@ func (c *Copier) newRun(ctx context.Context) (context.Context, *run) {
 
 func (r *run) end() {
 	r.stop()
-	close(r.crew)
+	close(r.workers)
 }
 
 // RunFiles copies files whose directories exist. The caller announces them to the Meter.
@@ -211,7 +211,7 @@ func (r *run) startFile(ctx context.Context, file Task, group *sync.WaitGroup) {
 	if r.moving.Acquire(ctx, weight) != nil {
 		return
 	}
-	r.crew.start(group, func() {
+	r.workers.start(group, func() {
 		defer r.unfinished.Release(1)
 		defer r.Meter.FileDone()
 		content := &meteredReader{meter: r.Meter}
