@@ -35,7 +35,7 @@ func (b *ballast) load() error {
 
 // cover grows the ballast to suit a pack of packBytes.
 func (b *ballast) cover(packBytes int64) error {
-	return b.volume.fs.through(b.gate, func() error {
+	return b.volume.fs.withGate(b.gate, func() error {
 		b.packBytes = max(b.packBytes, packBytes)
 		return b.grow()
 	})
@@ -43,7 +43,7 @@ func (b *ballast) cover(packBytes int64) error {
 
 // fit suits the ballast to the largest pack that there is now, which is 0 if there is none.
 func (b *ballast) fit(largest func() int64) error {
-	return b.volume.fs.through(b.gate, func() error {
+	return b.volume.fs.withGate(b.gate, func() error {
 		if b.packBytes = largest(); b.size > 2*b.wanted() {
 			if err := b.drop(); err != nil {
 				return err
@@ -88,7 +88,7 @@ func (b *ballast) spendOn(write func() error) error {
 	if !errors.Is(err, wire.NoSpace) {
 		return err
 	}
-	return b.volume.fs.through(b.gate, func() error {
+	return b.volume.fs.withGate(b.gate, func() error {
 		if err := b.drop(); err != nil {
 			return err
 		}

@@ -132,7 +132,7 @@ func (s *Store) move(v *volume, p *pack, ids []wire.BlockID) (unreadable error) 
 		body := make([]byte, bodyBytes(e.Length))
 		if _, err := file.ReadAt(body, int64(e.offset)+recordHeaderBytes); err != nil && !errors.Is(err, io.EOF) {
 			unreadable = asDamage(err)
-			_ = s.judge(e, unreadable) // the verdict is in the index
+			_ = s.recordDamage(e, unreadable) // the verdict is in the index
 			continue
 		}
 		old, items = append(old, e), append(items, item{e.record(), body})

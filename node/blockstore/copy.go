@@ -14,12 +14,12 @@ type Copy struct {
 	store *Store
 	block wire.Block
 	// A small copy waits in data, and any other in files.
-	data   []byte
-	sums   wire.Checksums
-	files  *files
-	number uint64
-	room   *room
-	ended  bool
+	data        []byte
+	sums        wire.Checksums
+	files       *files
+	number      uint64
+	reservation *reservation
+	ended       bool
 }
 
 // Copy starts a copy of block. It fails, as Commit may, with wire.Busy if the block has a writer,
@@ -36,9 +36,9 @@ func (s *Store) Copy(block wire.Block) (*Copy, error) {
 	if block.Length <= wire.MaxSmallBlock {
 		return c, nil
 	}
-	err := s.place(block.ID, block.Length, func(room *room) (err error) {
-		v := room.volume
-		c.room, c.number = room, v.copies.Add(1)
+	err := s.place(block.ID, block.Length, func(reserved *reservation) (err error) {
+		v := reserved.volume
+		c.reservation, c.number = reserved, v.copies.Add(1)
 		c.files, err = v.createFiles(block.ID,
 			v.path(copyingDir, copyName(dataName(block.ID), c.number)),
 			v.path(copyingDir, copyName(metaName(block.ID, block.Stamp), c.number)))
@@ -159,7 +159,7 @@ func (c *Copy) install(old entry) error {
 	if err := v.completeCopy(blockFile{path: f.metaPath, id: f.id, stamp: c.block.Stamp}, obsolete); err != nil {
 		return v.fs.fatal(err)
 	}
-	defer c.room.fill(f.length)
+	defer c.reservation.fill(f.length)
 	if inPlace {
 		old = gone(old.ID)
 	}
@@ -191,7 +191,7 @@ func (c *Copy) Close() {
 	if c.files != nil {
 		c.files.destroy()
 	}
-	if c.room != nil {
-		c.room.release()
+	if c.reservation != nil {
+		c.reservation.release()
 	}
 }

@@ -23,14 +23,14 @@ func (s *Store) Delete(replicas []wire.Replica) error {
 	}
 	return onEach(slices.Collect(maps.Keys(ids)), func(v *volume) error {
 		return s.locks.withAll(ids[v], func(ids []wire.BlockID) error {
-			var doomed []entry
+			var toDelete []entry
 			for _, id := range ids {
 				if e := s.index.get(id); e.volume == v && ordered[e.Replica] && s.writerOf(e) == nil {
-					doomed = append(doomed, e)
+					toDelete = append(toDelete, e)
 				}
 			}
-			kept, err := v.discard(doomed)
-			for _, e := range doomed {
+			kept, err := v.discard(toDelete)
+			for _, e := range toDelete {
 				if !kept[e.ID] {
 					s.unpublish(e)
 					v.packs.forget(e)

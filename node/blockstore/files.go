@@ -236,7 +236,7 @@ func (f *files) sync() error {
 	if f.unnamed {
 		first = append(first, f.volume.syncer(filepath.Dir(f.dataPath)))
 	}
-	if err := together(first...); err != nil {
+	if err := concurrently(first...); err != nil {
 		return err
 	}
 	f.trimmed, f.unnamed = false, false
@@ -307,9 +307,9 @@ func (f *files) goHome(stamp wire.Stamp) error {
 	return err
 }
 
-// retreat falls back to what was synced, when there is no room to finish. The files stay where
+// revertToSynced falls back to what was synced, when there is no room to finish. The files stay where
 // they are, because they may not be exact.
-func (f *files) retreat() {
+func (f *files) revertToSynced() {
 	f.extent = f.synced.extent
 	_ = f.trim() // only to free the space
 }

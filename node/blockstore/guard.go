@@ -52,8 +52,8 @@ func (g *guard) down() error {
 	return context.Cause(g.life)
 }
 
-// look runs an operation whose failure says nothing about the rest of the volume.
-func (g *guard) look(operation func() error) error {
+// read runs an operation whose failure says nothing about the rest of the volume.
+func (g *guard) read(operation func() error) error {
 	if err := g.down(); err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (g *guard) look(operation func() error) error {
 }
 
 func (g *guard) change(operation func() error) error {
-	switch err := g.look(operation); {
+	switch err := g.read(operation); {
 	case err == nil, errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrExist), errors.Is(err, disk.ErrLocked), processLimit(err):
 		return err
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
@@ -92,7 +92,7 @@ func processLimit(err error) bool {
 func (g *guard) OpenFile(name string, flag int) (disk.File, error) {
 	run := g.change
 	if flag == readOnly {
-		run = g.look
+		run = g.read
 	}
 	file, err := result(run, func() (disk.File, error) { return g.disk.OpenFile(name, flag) })
 	if err != nil {
@@ -114,15 +114,15 @@ func (g *guard) Rename(from, to string) error {
 }
 
 func (g *guard) ReadDir(name string) ([]fs.DirEntry, error) {
-	return result(g.look, func() ([]fs.DirEntry, error) { return g.disk.ReadDir(name) })
+	return result(g.read, func() ([]fs.DirEntry, error) { return g.disk.ReadDir(name) })
 }
 
 func (g *guard) Stat(name string) (fs.FileInfo, error) {
-	return result(g.look, func() (fs.FileInfo, error) { return g.disk.Stat(name) })
+	return result(g.read, func() (fs.FileInfo, error) { return g.disk.Stat(name) })
 }
 
 func (g *guard) SyncDir(name string) error {
-	return g.fatal(g.look(func() error {
+	return g.fatal(g.read(func() error {
 		err := g.disk.SyncDir(name)
 		// Without a descriptor no fsync was tried, so it is safe to try again until the volume counts as hung.
 		for (errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)) && g.down() == nil {
@@ -138,7 +138,7 @@ func (g *guard) Lock(name string) (io.Closer, error) {
 }
 
 func (g *guard) Usage(name string) (disk.Usage, error) {
-	return result(g.look, func() (disk.Usage, error) { return g.disk.Usage(name) })
+	return result(g.read, func() (disk.Usage, error) { return g.disk.Usage(name) })
 }
 
 func result[T any](run func(func() error) error, operation func() (T, error)) (value T, err error) {
@@ -155,7 +155,7 @@ type guardedFile struct {
 }
 
 func (f guardedFile) ReadAt(p []byte, offset int64) (n int, err error) {
-	err = f.guard.look(func() (err error) {
+	err = f.guard.read(func() (err error) {
 		n, err = f.file.ReadAt(p, offset)
 		return err
 	})
@@ -166,20 +166,20 @@ func (f guardedFile) WriteAt(p []byte, offset int64) (int, error) {
 	return result(f.guard.change, func() (int, error) { return f.file.WriteAt(p, offset) })
 }
 
-func (f guardedFile) Size() (int64, error) { return result(f.guard.look, f.file.Size) }
+func (f guardedFile) Size() (int64, error) { return result(f.guard.read, f.file.Size) }
 
 func (f guardedFile) Truncate(size int64) error {
 	return f.guard.change(func() error { return f.file.Truncate(size) })
 }
 
-func (f guardedFile) Sync() error { return f.guard.fatal(f.guard.look(f.file.Sync)) }
+func (f guardedFile) Sync() error { return f.guard.fatal(f.guard.read(f.file.Sync)) }
 
 func (f guardedFile) StartSync(offset, length int64) { f.hint(f.file.StartSync, offset, length) }
 
 func (f guardedFile) Evict(offset, length int64) { f.hint(f.file.Evict, offset, length) }
 
 func (f guardedFile) hint(give func(offset, length int64), offset, length int64) {
-	_ = f.guard.look(func() error { // a failed volume needs no hints
+	_ = f.guard.read(func() error { // a failed volume needs no hints
 		give(offset, length)
 		return nil
 	})
@@ -192,7 +192,7 @@ type gate chan struct{}
 
 func newGate() gate { return make(gate, 1) }
 
-func (g *guard) through(gate gate, work func() error) error {
+func (g *guard) withGate(gate gate, work func() error) error {
 	select {
 	case gate <- struct{}{}:
 		defer func() { <-gate }()

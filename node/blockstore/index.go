@@ -72,8 +72,8 @@ func (x *index) decodeRow(key, row []byte) entry {
 	}
 }
 
-// enrol gives a new volume its number.
-func (x *index) enrol(create func(number uint16) *volume) *volume {
+// addVolume gives a new volume its number.
+func (x *index) addVolume(create func(number uint16) *volume) *volume {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	v := create(uint16(len(x.volumes)))

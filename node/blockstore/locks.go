@@ -8,8 +8,8 @@ import (
 	"dfsctl/wire"
 )
 
-// lockPatience is longer than any holder takes whose volume has not hung.
-const lockPatience = 2 * hungTicks * tick
+// lockTimeout is longer than any holder takes whose volume has not hung.
+const lockTimeout = 2 * hungTicks * tick
 
 // locks has one lock for each block. Whoever moves, cuts, replaces, judges or deletes a replica
 // holds it. Writing at the end of a replica, and reading through an open handle, do not.
@@ -27,7 +27,7 @@ func (l *locks) lock(id wire.BlockID) error {
 			return nil
 		}
 		if deadline == nil {
-			deadline = time.After(lockPatience)
+			deadline = time.After(lockTimeout)
 		}
 		select {
 		case <-unlocked:

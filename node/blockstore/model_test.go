@@ -17,8 +17,8 @@ import (
 
 var modelSeeds = flag.Int("seeds", 6, "how many runs the power cut test makes")
 
-// promise is one thing that a block may be after a power cut. The zero value is gone.
-type promise struct {
+// expectation is one thing that a block may be after a power cut. The zero value is gone.
+type expectation struct {
 	stamp   wire.Stamp
 	data    []byte // all that was written
 	synced  int
@@ -27,9 +27,9 @@ type promise struct {
 	unborn bool
 }
 
-func (p promise) block(id wire.BlockID) wire.Block { return blockOf(id, p.stamp, len(p.data)) }
+func (p expectation) block(id wire.BlockID) wire.Block { return blockOf(id, p.stamp, len(p.data)) }
 
-func (p promise) keptBy(s *Store, id wire.BlockID) bool {
+func (p expectation) keptBy(s *Store, id wire.BlockID) bool {
 	found, err := s.Verify(s.Lookup(id).Block, nil)
 	listed := s.Lookup(id)
 	switch {
@@ -49,7 +49,7 @@ func (p promise) keptBy(s *Store, id wire.BlockID) bool {
 type model struct {
 	*rig
 	rng     *rand.Rand
-	blocks  map[wire.BlockID]promise
+	blocks  map[wire.BlockID]expectation
 	writers map[wire.BlockID]*Writer
 	stamp   wire.Stamp
 	history []string
@@ -73,7 +73,7 @@ func (m *model) cutsDuring(fake *disk.Fake, work func()) (cuts []*disk.Fake) {
 }
 
 // check recovers a disk, now and then with a power cut in the recovery too.
-func (m *model) check(fake *disk.Fake, allowed map[wire.BlockID][]promise, again bool) {
+func (m *model) check(fake *disk.Fake, allowed map[wire.BlockID][]expectation, again bool) {
 	r := &rig{t: m.t, config: m.config}
 	r.config.FS = fake
 	if again {
@@ -90,16 +90,16 @@ func (m *model) check(fake *disk.Fake, allowed map[wire.BlockID][]promise, again
 		}
 	}
 	for id := range wire.BlockID(modelBlocks) {
-		options := append([]promise{m.blocks[id]}, allowed[id]...)
-		if !slices.ContainsFunc(options, func(p promise) bool { return p.keptBy(r.Store, id) }) {
-			m.t.Fatalf("%+v breaks its promise (stamp %d, %d of %d bytes synced) after %q",
+		options := append([]expectation{m.blocks[id]}, allowed[id]...)
+		if !slices.ContainsFunc(options, func(p expectation) bool { return p.keptBy(r.Store, id) }) {
+			m.t.Fatalf("%+v is not as expected (stamp %d, %d of %d bytes synced) after %q",
 				r.Lookup(id), options[0].stamp, options[0].synced, len(options[0].data), m.history)
 		}
 	}
 }
 
 // do runs a step that takes blocks through the given states, and checks every power cut on the way.
-func (m *model) do(name string, states map[wire.BlockID][]promise, work func() error) {
+func (m *model) do(name string, states map[wire.BlockID][]expectation, work func() error) {
 	m.history = append(m.history, fmt.Sprint(name, slices.Sorted(maps.Keys(states))))
 	cuts := m.cutsDuring(m.fake, func() { must(m.t, work()) })
 	var resume *disk.Fake
@@ -110,8 +110,8 @@ func (m *model) do(name string, states map[wire.BlockID][]promise, work func() e
 		m.check(cut, states, m.rng.IntN(25) == 0)
 	}
 	before := maps.Clone(m.blocks)
-	for id, promises := range states {
-		m.blocks[id] = promises[len(promises)-1]
+	for id, expected := range states {
+		m.blocks[id] = expected[len(expected)-1]
 	}
 	m.check(m.fake.PowerCut(nil), nil, false)
 	m.check(m.fake.PowerCut(m.rng), nil, false)
@@ -121,22 +121,22 @@ func (m *model) do(name string, states map[wire.BlockID][]promise, work func() e
 	}
 }
 
-// resumeFrom goes on from a power cut. What the store then reports is a promise too.
-func (m *model) resumeFrom(cut *disk.Fake, states map[wire.BlockID][]promise) {
+// resumeFrom goes on from a power cut. What the store then reports is expected from then on.
+func (m *model) resumeFrom(cut *disk.Fake, states map[wire.BlockID][]expectation) {
 	m.history = append(m.history, "power cut")
 	must(m.t, m.Close())
 	clear(m.writers)
 	m.fake, m.config.FS = cut, cut
 	m.open()
 	for id := range wire.BlockID(modelBlocks) {
-		options := append([]promise{m.blocks[id]}, states[id]...)
-		p := options[slices.IndexFunc(options, func(p promise) bool { return p.keptBy(m.Store, id) })]
+		options := append([]expectation{m.blocks[id]}, states[id]...)
+		p := options[slices.IndexFunc(options, func(p expectation) bool { return p.keptBy(m.Store, id) })]
 		switch found := m.Lookup(id); {
 		case found.State == wire.ReplicaFinished:
-			p = promise{stamp: p.stamp, data: p.data[:found.Length:found.Length], synced: int(found.Length)}
+			p = expectation{stamp: p.stamp, data: p.data[:found.Length:found.Length], synced: int(found.Length)}
 		case found.State == wire.ReplicaGone || p.unborn:
 			m.remove(id)
-			p = promise{}
+			p = expectation{}
 		}
 		m.blocks[id] = p
 	}
@@ -155,8 +155,8 @@ const (
 	modelBlockSize = 1 << 20
 )
 
-func one(id wire.BlockID, states ...promise) map[wire.BlockID][]promise {
-	return map[wire.BlockID][]promise{id: states}
+func one(id wire.BlockID, states ...expectation) map[wire.BlockID][]expectation {
+	return map[wire.BlockID][]expectation{id: states}
 }
 
 func (m *model) step() {
@@ -179,10 +179,10 @@ func (m *model) step() {
 		m.stepCopy(id, p)
 	case p.stamp == 0 && choice <= 7:
 		data := m.randomBytes(20_000)
-		m.do("put", one(id, promise{stamp: 1, data: data, unborn: true}, promise{stamp: 1, data: data, synced: len(data)}),
+		m.do("put", one(id, expectation{stamp: 1, data: data, unborn: true}, expectation{stamp: 1, data: data, synced: len(data)}),
 			func() error { return m.Put(id, data, sumsOf(0, data)) })
 	case p.stamp == 0:
-		m.do("create", one(id, promise{stamp: 1, unborn: true}), func() (err error) {
+		m.do("create", one(id, expectation{stamp: 1, unborn: true}), func() (err error) {
 			m.writers[id], err = m.Create(id, 1, modelBlockSize, func() {})
 			return err
 		})
@@ -197,12 +197,12 @@ func (m *model) step() {
 			return nil
 		})
 	default:
-		m.do("delete", one(id, promise{}), func() error { return m.Delete([]wire.Replica{m.Lookup(id)}) })
+		m.do("delete", one(id, expectation{}), func() error { return m.Delete([]wire.Replica{m.Lookup(id)}) })
 	}
 }
 
-func (m *model) stepWriter(id wire.BlockID, p promise, choice int) {
-	w, synced := m.writers[id], promise{stamp: p.stamp, data: p.data, synced: len(p.data)}
+func (m *model) stepWriter(id wire.BlockID, p expectation, choice int) {
+	w, synced := m.writers[id], expectation{stamp: p.stamp, data: p.data, synced: len(p.data)}
 	switch {
 	case choice < 5:
 		more := m.randomBytes([]int{100, 10_000}[choice%2])
@@ -216,29 +216,29 @@ func (m *model) stepWriter(id wire.BlockID, p promise, choice int) {
 	}
 }
 
-func (m *model) stepReopen(id wire.BlockID, p promise) {
+func (m *model) stepReopen(id wire.BlockID, p expectation) {
 	length := len(p.data)
 	if m.rng.IntN(2) == 0 {
 		length = m.rng.IntN(length + 1)
 	}
 	m.stamp++
-	cutOnly := promise{stamp: p.stamp, data: p.data, synced: length}
-	m.do("reopen", one(id, cutOnly, promise{stamp: m.stamp, data: p.data[:length], synced: length}), func() (err error) {
+	cutOnly := expectation{stamp: p.stamp, data: p.data, synced: length}
+	m.do("reopen", one(id, cutOnly, expectation{stamp: m.stamp, data: p.data[:length], synced: length}), func() (err error) {
 		m.writers[id], err = m.Reopen(m.t.Context(), blockOf(id, p.stamp, length), m.stamp, modelBlockSize, func() {})
 		return err
 	})
 }
 
 // stepCopy replaces whatever is there: with the same stamp if it is corrupt, or else a newer one.
-func (m *model) stepCopy(id wire.BlockID, p promise) {
+func (m *model) stepCopy(id wire.BlockID, p expectation) {
 	data := m.randomBytes(20_000)
 	if m.rng.IntN(2) == 0 {
 		data = append(data, bytesOf(id, wire.MaxSmallBlock)...)
 	}
 	m.stamp++
-	next := promise{stamp: m.stamp, data: data, synced: len(data)}
+	next := expectation{stamp: m.stamp, data: data, synced: len(data)}
 	if p.corrupt {
-		next = promise{stamp: p.stamp, data: p.data, synced: len(p.data)}
+		next = expectation{stamp: p.stamp, data: p.data, synced: len(p.data)}
 	}
 	torn := next
 	torn.unborn = p.stamp == 0
@@ -253,7 +253,7 @@ func TestPowerCutAtEveryStep(t *testing.T) {
 				m := &model{
 					rig: rigOn(t, Config{FS: fake, Dirs: []string{"/a", "/b"}[:1+seed%2], packBytes: 32 << 10}),
 					rng: rand.New(rand.NewPCG(seed, 0)), stamp: wire.FirstStamp,
-					blocks: map[wire.BlockID]promise{}, writers: map[wire.BlockID]*Writer{},
+					blocks: map[wire.BlockID]expectation{}, writers: map[wire.BlockID]*Writer{},
 				}
 				m.fake = fake
 				for range 80 {
@@ -267,14 +267,14 @@ func TestPowerCutAtEveryStep(t *testing.T) {
 func TestPowerCutWhileCompactingBringsNothingBack(t *testing.T) {
 	for seed := range uint64(*modelSeeds) {
 		bubble(t, 1, func(t *testing.T, r *rig) {
-			m := &model{rig: r, rng: rand.New(rand.NewPCG(seed, 1)), blocks: map[wire.BlockID]promise{}}
+			m := &model{rig: r, rng: rand.New(rand.NewPCG(seed, 1)), blocks: map[wire.BlockID]expectation{}}
 			for id := range wire.BlockID(modelBlocks) {
 				r.store(id, 50_000)
-				m.blocks[id] = promise{stamp: 1, data: bytesOf(id, 50_000), synced: 50_000, corrupt: id == 5}
+				m.blocks[id] = expectation{stamp: 1, data: bytesOf(id, 50_000), synced: 50_000, corrupt: id == 5}
 			}
 			r.rot(5, 0)
 			r.remove(0, 1, 2)
-			m.blocks[0], m.blocks[1], m.blocks[2] = promise{}, promise{}, promise{}
+			m.blocks[0], m.blocks[1], m.blocks[2] = expectation{}, expectation{}, expectation{}
 			v := r.usableVolumes()[0]
 			old := v.packs.sealWasteful()[0]
 			cuts := m.cutsDuring(r.fake, func() { must(t, r.compact(v, old)) })
@@ -282,7 +282,7 @@ func TestPowerCutWhileCompactingBringsNothingBack(t *testing.T) {
 				m.check(cut, nil, seed%8 == 0)
 			}
 			r.remove(3) // from the new pack, while the old one is still there
-			m.blocks[3] = promise{}
+			m.blocks[3] = expectation{}
 			for _, cut := range m.cutsDuring(r.fake, func() { r.tidy(v) }) {
 				m.check(cut, nil, false)
 			}
@@ -299,9 +299,9 @@ func TestPowerCutWhileReplacingLeavesOldOrNew(t *testing.T) {
 			r.store(1, large)
 			m := &model{
 				rig: r, rng: rand.New(rand.NewPCG(seed, 2)),
-				blocks: map[wire.BlockID]promise{1: {stamp: 1, data: bytesOf(1, large), synced: large}},
+				blocks: map[wire.BlockID]expectation{1: {stamp: 1, data: bytesOf(1, large), synced: large}},
 			}
-			next := promise{stamp: wire.Stamp(1 + seed%2), data: bytesOf(2, large+1), synced: large + 1}
+			next := expectation{stamp: wire.Stamp(1 + seed%2), data: bytesOf(2, large+1), synced: large + 1}
 			m.do("copy", one(1, next), func() error { return r.tryCopy(next.block(1), next.data) })
 		})
 	}

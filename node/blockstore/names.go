@@ -86,7 +86,7 @@ func (v *volume) home(id wire.BlockID) string {
 // when the disk was unmounted.
 func (v *volume) makeHome(id wire.BlockID) error {
 	home := v.home(id)
-	return v.fs.through(v.mkdirs, func() error {
+	return v.fs.withGate(v.mkdirs, func() error {
 		for _, dir := range []string{filepath.Dir(home), home} {
 			err := v.fs.Mkdir(dir)
 			if err == nil {

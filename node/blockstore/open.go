@@ -38,7 +38,7 @@ func Open(config Config) (*Store, error) {
 }
 
 func (s *Store) newVolume(dir string) *volume {
-	return s.index.enrol(func(number uint16) *volume { return newVolume(&s.config, dir, number, s.forgetVolume) })
+	return s.index.addVolume(func(number uint16) *volume { return newVolume(&s.config, dir, number, s.forgetVolume) })
 }
 
 // step takes every usable volume through one step of opening. A refusal stops the store; any other
@@ -55,7 +55,7 @@ func (s *Store) step(work func(*volume) error) error {
 			return nil
 		})
 	}
-	return together(pieces...)
+	return concurrently(pieces...)
 }
 
 // claim checks every folder before it locks any.
@@ -92,19 +92,19 @@ func (s *Store) load() {
 		found.Store(v, entries)
 		return v.fs.fatal(err) // never a refusal
 	})
-	rivals := map[wire.BlockID][]entry{}
+	duplicates := map[wire.BlockID][]entry{}
 	for _, v := range s.usableVolumes() {
 		s.raiseSeen(v.seen.atStart)
 		entries, _ := found.Load(v)
 		for _, e := range entries.([]entry) {
 			if s.index.get(e.ID).exists() {
-				rivals[e.ID] = append(rivals[e.ID], e)
+				duplicates[e.ID] = append(duplicates[e.ID], e)
 			} else if s.index.set(e) != nil {
 				break
 			}
 		}
 	}
-	s.settle(rivals)
+	s.resolveDuplicates(duplicates)
 }
 
 // load finishes what a crash left undone, and returns the volume's replicas.
@@ -137,14 +137,14 @@ func (s *Store) serve(v *volume) {
 	v.everyTick(func() { s.tidy(v) })
 }
 
-// settle keeps one replica of each block that has several: a crash came between the new one and
+// resolveDuplicates keeps one replica of each block that has several: a crash came between the new one and
 // the removal of the old, or a volume has returned after its replicas were made again.
-func (s *Store) settle(rivals map[wire.BlockID][]entry) {
-	if len(rivals) > 0 {
-		s.config.Log.Info("choosing among replicas that are stored twice", "blocks", len(rivals))
+func (s *Store) resolveDuplicates(duplicates map[wire.BlockID][]entry) {
+	if len(duplicates) > 0 {
+		s.config.Log.Info("choosing among replicas that are stored twice", "blocks", len(duplicates))
 	}
 	losers := map[*volume][]entry{}
-	for id, others := range rivals {
+	for id, others := range duplicates {
 		ranked := rank(append(others, s.index.get(id)))
 		if len(ranked) > 0 && s.index.set(ranked[0]) == nil {
 			for _, e := range ranked[1:] {
@@ -162,29 +162,29 @@ func (s *Store) settle(rivals map[wire.BlockID][]entry) {
 
 // rank puts the best replica first. It reads as few as it can, but the winner is either verified
 // or the only one with the newest stamp.
-func rank(rivals []entry) []entry {
-	rivals = slices.DeleteFunc(rivals, func(e entry) bool { return !e.exists() || !e.volume.usable() })
+func rank(duplicates []entry) []entry {
+	duplicates = slices.DeleteFunc(duplicates, func(e entry) bool { return !e.exists() || !e.volume.usable() })
 	verified := map[entry]bool{}
-	for len(rivals) > 1 {
-		slices.SortStableFunc(rivals, compareRivals)
-		best := rivals[0]
-		if best.corrupt() || verified[best] || !best.packed() && best.Stamp > rivals[1].Stamp {
+	for len(duplicates) > 1 {
+		slices.SortStableFunc(duplicates, compareDuplicates)
+		best := duplicates[0]
+		if best.corrupt() || verified[best] || !best.packed() && best.Stamp > duplicates[1].Stamp {
 			break
 		}
 		switch err := best.volume.run(func() error { return verifyAll(best) }); {
 		case err == nil:
 			verified[best] = true
 		case isDamage(err):
-			rivals[0].State = wire.ReplicaCorrupt
+			duplicates[0].State = wire.ReplicaCorrupt
 		default:
 			best.volume.fs.retire(err)
-			rivals = rivals[1:]
+			duplicates = duplicates[1:]
 		}
 	}
-	return rivals
+	return duplicates
 }
 
-func compareRivals(a, b entry) int {
+func compareDuplicates(a, b entry) int {
 	last := func(bad bool) int {
 		if bad {
 			return 1

@@ -113,7 +113,7 @@ var errSealed = errors.New("the pack is sealed")
 
 // append adds items to p with one write and one sync, and sets the offsets of its replicas.
 func (ps *packs) append(p *pack, items []item, zeroFill bool) error {
-	return ps.volume.fs.through(p.gate, func() error {
+	return ps.volume.fs.withGate(p.gate, func() error {
 		ps.mu.Lock()
 		sealed := ps.active != p
 		ps.mu.Unlock()
@@ -214,7 +214,7 @@ func (ps *packs) readRecord(e entry) ([]byte, error) {
 // removeIfEmpty removes a sealed pack that holds no replica.
 func (ps *packs) removeIfEmpty(p *pack) error {
 	v := ps.volume
-	return v.fs.through(p.gate, func() error {
+	return v.fs.withGate(p.gate, func() error {
 		ps.mu.Lock()
 		empty := p.liveBytes == 0
 		ps.mu.Unlock()

@@ -88,7 +88,7 @@ func (ps *packs) loadPack(p *pack) ([]entry, error) {
 // writeIndex spares the next start from reading the sealed pack p.
 func (ps *packs) writeIndex(p *pack) error {
 	var index []byte
-	err := ps.volume.fs.through(p.gate, func() error {
+	err := ps.volume.fs.withGate(p.gate, func() error {
 		index = p.salt.encodeIndex(p.records, p.end)
 		return nil
 	})
@@ -98,7 +98,7 @@ func (ps *packs) writeIndex(p *pack) error {
 	if err != nil {
 		return err
 	}
-	return ps.volume.fs.through(p.gate, func() error {
+	return ps.volume.fs.withGate(p.gate, func() error {
 		ps.mu.Lock()
 		defer ps.mu.Unlock()
 		p.indexed, p.records, p.ids = true, nil, slices.Clone(p.ids)

@@ -25,7 +25,7 @@ func (s *Store) Put(id wire.BlockID, data []byte, sums wire.Checksums) error {
 				return err
 			}
 			if err != nil {
-				_ = s.judge(old, err) // the verdict is in the index
+				_ = s.recordDamage(old, err) // the verdict is in the index
 				old = s.index.get(id)
 			}
 		}
@@ -50,16 +50,16 @@ func holds(e entry, data []byte) (bool, error) {
 
 // pack stores a small replica in place of old. The caller holds the block's lock.
 func (s *Store) pack(old entry, block wire.Block, data []byte, sums wire.Checksums) error {
-	return s.place(block.ID, block.Length, func(room *room) error {
+	return s.place(block.ID, block.Length, func(reserved *reservation) error {
 		body := wire.NewBuffer(len(sums) + len(data))
 		copy(body.B[copy(body.B, sums):], data)
 		replica := wire.Replica{Block: block, State: wire.ReplicaFinished}
-		entries, err := room.volume.packs.commit([]item{{record{Replica: replica}, body.B}}, false)
+		entries, err := reserved.volume.packs.commit([]item{{record{Replica: replica}, body.B}}, false)
 		if err != nil {
 			return err // a hung committer may still hold the body
 		}
 		body.Release()
-		defer room.fill(block.Length)
+		defer reserved.fill(block.Length)
 		return s.replace(old, entries[0])
 	})
 }

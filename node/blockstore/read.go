@@ -41,7 +41,7 @@ func (s *Store) OpenDirect(want wire.Block) (file *os.File, sums wire.Checksums,
 		}
 		f, err := e.volume.openFiles(e.ID, e.Stamp, readOnly)
 		if err != nil {
-			return s.judge(e, err)
+			return s.recordDamage(e, err)
 		}
 		defer f.close()
 		direct, isReal := disk.OSFile(f.data.(guardedFile).file)
@@ -54,7 +54,7 @@ func (s *Store) OpenDirect(want wire.Block) (file *os.File, sums wire.Checksums,
 		if err == nil {
 			file, f.data = direct, nil
 		}
-		return s.judge(e, err)
+		return s.recordDamage(e, err)
 	})
 	return file, sums, err
 }
@@ -104,6 +104,6 @@ func (s *Store) read(want wire.Block, use func(content) error) error {
 			err = h.use(e, use)
 			e.volume.handles.keep(e.handleKey(), h)
 		}
-		return s.judge(e, err)
+		return s.recordDamage(e, err)
 	})
 }

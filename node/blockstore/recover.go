@@ -18,7 +18,7 @@ import (
 // loadsAtOnce is how many files of one volume are read together at a start.
 const loadsAtOnce = 8
 
-// inParallel gathers the entries that load returns for each item.
+// inParallel collects the entries that load returns for each item.
 func inParallel[T any](items iter.Seq[T], load func(T) ([]entry, error)) ([]entry, error) {
 	var mu sync.Mutex
 	var parts [][]entry
@@ -198,7 +198,7 @@ func (v *volume) recoverWriting(e *entry) error {
 	}
 	f.ragged = true
 	if err = f.finish(e.Stamp); errors.Is(err, wire.NoSpace) {
-		f.retreat()
+		f.revertToSynced()
 		err = nil
 	}
 	*e = f.entry(e.Stamp, e.State)

@@ -109,11 +109,11 @@ func (v *volume) loadSeen() error {
 			v.seen.atStart, v.seen.stored, v.seen.next = seen, seen, 1-i
 		}
 	}
-	return together(file.Sync, v.syncer(v.path(currentDir)))
+	return concurrently(file.Sync, v.syncer(v.path(currentDir)))
 }
 
 func (v *volume) storeSeen(seen Seen) error {
-	return v.fs.through(v.seen.gate, func() error {
+	return v.fs.withGate(v.seen.gate, func() error {
 		if !seen.after(v.seen.stored) {
 			return nil
 		}

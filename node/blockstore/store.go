@@ -172,22 +172,22 @@ func (s *Store) forgetVolume(v *volume) {
 
 // place offers start room for a new replica. If that volume turns out full or failed, it offers
 // another. The room is start's to release, unless it fails.
-func (s *Store) place(id wire.BlockID, size int64, start func(*room) error) error {
+func (s *Store) place(id wire.BlockID, size int64, start func(*reservation) error) error {
 	volumes := s.usableVolumes()
 	var err error
 	for len(volumes) > 0 {
 		i := choose(id, volumes)
 		v := volumes[i]
 		volumes = slices.Delete(volumes, i, i+1)
-		room, fits := v.promise(size)
+		reserved, fits := v.reserve(size)
 		if !fits {
 			err = wire.NoSpace.Errorf("no volume has room for %d more bytes; delete files, or add a disk", size)
 			continue
 		}
-		if err = start(room); err == nil {
+		if err = start(reserved); err == nil {
 			return nil
 		}
-		room.release()
+		reserved.release()
 		if errors.Is(err, wire.NoSpace) || !v.usable() {
 			continue
 		}

@@ -64,7 +64,7 @@ func (s *Store) verifyLocked(e entry, want wire.Block) (wire.CheckedReplica, err
 	crc, err := verifyFresh(e, want.Length)
 	switch {
 	case isDamage(err):
-		_ = s.judge(e, err) // the verdict is in the index
+		_ = s.recordDamage(e, err) // the verdict is in the index
 	case err != nil && e.volume.usable():
 		return wire.CheckedReplica{}, err
 	case err == nil && e.corrupt() && s.writerOf(e) == nil:
@@ -120,9 +120,9 @@ func verifyAll(e entry) error {
 	return err
 }
 
-// judge acts on damage that was found under the block's lock, and returns the error for the
+// recordDamage acts on damage that was found under the block's lock, and returns the error for the
 // caller. It passes other errors on.
-func (s *Store) judge(e entry, err error) error {
+func (s *Store) recordDamage(e entry, err error) error {
 	found, is := errors.AsType[*damage](err)
 	if !is {
 		return err
@@ -225,5 +225,5 @@ func (s *Store) checkPresence(e entry) error {
 	if err == nil {
 		fresh.close()
 	}
-	return s.judge(e, err)
+	return s.recordDamage(e, err)
 }

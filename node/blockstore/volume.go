@@ -48,8 +48,8 @@ type volume struct {
 	seen     seenFile
 	copies   atomic.Uint64
 
-	// used is the sum of the replicas' lengths, and promised what writers may still add.
-	used, promised, total, free atomic.Int64
+	// used is the sum of the replicas' lengths, and reserved what writers may still add.
+	used, reserved, total, free atomic.Int64
 
 	mu       sync.Mutex
 	draining bool
@@ -196,9 +196,9 @@ func (v *volume) spare() int64 {
 	return v.free.Load() - reserve
 }
 
-// available is the room for new replicas. It is negative if too much was promised.
+// available is the room for new replicas. It is negative if too much was reserved.
 func (v *volume) available() int64 {
-	return min(v.capacity()-v.used.Load(), v.spare()) - v.promised.Load()
+	return min(v.capacity()-v.used.Load(), v.spare()) - v.reserved.Load()
 }
 
 func (v *volume) status() wire.VolumeStatus {
@@ -218,16 +218,16 @@ func (v *volume) status() wire.VolumeStatus {
 	return status
 }
 
-// room is space on a volume that was promised to one writer.
-type room struct {
+// reservation is space on a volume that is reserved for one writer.
+type reservation struct {
 	volume *volume
 	bytes  int64
 }
 
-// promise sets bytes aside, if the volume has them.
-func (v *volume) promise(bytes int64) (*room, bool) {
-	v.promised.Add(bytes)
-	r := &room{v, bytes}
+// reserve sets bytes aside, if the volume has them.
+func (v *volume) reserve(bytes int64) (*reservation, bool) {
+	v.reserved.Add(bytes)
+	r := &reservation{v, bytes}
 	if v.available() < 0 {
 		r.release()
 		return nil, false
@@ -236,19 +236,19 @@ func (v *volume) promise(bytes int64) (*room, bool) {
 }
 
 // fill notes that bytes of the room were written.
-func (r *room) fill(bytes int64) {
+func (r *reservation) fill(bytes int64) {
 	r.bytes -= bytes
 	r.volume.free.Add(-bytes)
-	r.volume.promised.Add(-bytes)
+	r.volume.reserved.Add(-bytes)
 }
 
-func (r *room) release() {
-	r.volume.promised.Add(-r.bytes)
+func (r *reservation) release() {
+	r.volume.reserved.Add(-r.bytes)
 	r.bytes = 0
 }
 
-// together runs independent pieces of I/O at once, and waits for all.
-func together(pieces ...func() error) error {
+// concurrently runs independent pieces of I/O at once, and waits for all.
+func concurrently(pieces ...func() error) error {
 	if len(pieces) == 0 {
 		return nil
 	}
@@ -273,5 +273,5 @@ func onEach(volumes []*volume, work func(*volume) error) error {
 	for i, v := range volumes {
 		pieces[i] = func() error { return v.run(func() error { return work(v) }) }
 	}
-	return together(pieces...)
+	return concurrently(pieces...)
 }

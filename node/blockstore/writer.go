@@ -11,17 +11,17 @@ import (
 
 // Writer adds bytes to a replica. Its methods are for one goroutine at a time.
 type Writer struct {
-	store *Store
-	files *files
-	room  *room
-	stamp wire.Stamp
-	size  int64
-	stop  func()
-	ended chan struct{}
+	store       *Store
+	files       *files
+	reservation *reservation
+	stamp       wire.Stamp
+	size        int64
+	stop        func()
+	ended       chan struct{}
 
-	// mu orders the writer's changes of the index with its being ousted.
-	mu     sync.Mutex
-	ousted bool
+	// mu orders the writer's changes of the index with its being preempted.
+	mu        sync.Mutex
+	preempted bool
 }
 
 func checkSize(id wire.BlockID, stamp wire.Stamp, length, size int64) error {
@@ -56,22 +56,22 @@ func (s *Store) newWriter(stamp wire.Stamp, size int64, stop func()) *Writer {
 }
 
 func (w *Writer) create(id wire.BlockID) error {
-	return w.store.place(id, w.size, func(room *room) error {
-		f, err := room.volume.createWriting(id, w.stamp)
+	return w.store.place(id, w.size, func(reserved *reservation) error {
+		f, err := reserved.volume.createWriting(id, w.stamp)
 		if err != nil {
 			return err
 		}
-		return w.begin(f, room)
+		return w.begin(f, reserved)
 	})
 }
 
 // begin takes over f, or closes it.
-func (w *Writer) begin(f *files, room *room) error {
+func (w *Writer) begin(f *files, reserved *reservation) error {
 	if err := w.store.index.set(f.entry(w.stamp, wire.ReplicaWriting)); err != nil {
 		f.close()
 		return err
 	}
-	w.files, w.room = f, room
+	w.files, w.reservation = f, reserved
 	w.store.writers.Store(f.id, w)
 	w.store.config.Changed(f.id)
 	return nil
@@ -89,7 +89,7 @@ func (s *Store) writerOf(e entry) *Writer {
 func (s *Store) stopWriter(e entry) {
 	if w := s.writerOf(e); w != nil {
 		w.mu.Lock()
-		w.ousted = true
+		w.preempted = true
 		w.mu.Unlock()
 		w.stop()
 	}
@@ -147,34 +147,34 @@ func (e entry) allowReopen(want wire.Block, stamp wire.Stamp) error {
 
 func (w *Writer) reopen(e entry, length int64) (err error) {
 	s, v := w.store, e.volume
-	room, fits := v.promise(max(w.size-e.Length, 0))
+	reserved, fits := v.reserve(max(w.size-e.Length, 0))
 	if !fits {
 		return wire.NoSpace.Errorf("%s has no room for %v to grow to %d bytes", v.dir, e.ID, w.size)
 	}
 	defer func() {
 		if err != nil {
-			room.release()
+			reserved.release()
 		}
 	}()
 	if e.packed() {
 		if e, err = s.unpack(e); err != nil {
-			return s.judge(e, err)
+			return s.recordDamage(e, err)
 		}
 	}
 	v.handles.drop(e.handleKey())
 	f, err := v.openFiles(e.ID, e.Stamp, readWrite)
 	if err != nil {
-		return s.judge(e, err)
+		return s.recordDamage(e, err)
 	}
 	if err := f.restamp(e, length, w.stamp); err != nil {
 		f.close()
 		if !isDamage(err) && f.synced.length < e.Length {
 			_ = s.publish(f.entry(e.Stamp, e.State)) // the cut was made; if this fails, so has the volume
 		}
-		return s.judge(e, err)
+		return s.recordDamage(e, err)
 	}
-	room.fill(length - e.Length) // what was cut off may be written again
-	return w.begin(f, room)
+	reserved.fill(length - e.Length) // what was cut off may be written again
+	return w.begin(f, reserved)
 }
 
 // restamp readies the finished replica e to grow from length. The cut is durable before the stamp
@@ -256,7 +256,7 @@ func (w *Writer) check() error {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.ousted {
+	if w.preempted {
 		return errCorrupt(w.files.id)
 	}
 	return w.files.volume.fs.down()
@@ -274,10 +274,10 @@ func (w *Writer) Write(offset int64, data []byte, sums wire.Checksums) error {
 	if err := f.write(data, sums); err != nil {
 		return err
 	}
-	defer w.room.fill(int64(len(data)))
+	defer w.reservation.fill(int64(len(data)))
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.ousted {
+	if w.preempted {
 		return errCorrupt(f.id)
 	}
 	return w.store.index.set(f.entry(w.stamp, wire.ReplicaWriting))
@@ -301,7 +301,7 @@ func (w *Writer) Finish() error {
 	}
 	s, f := w.store, w.files
 	defer close(w.ended)
-	defer w.room.release()
+	defer w.reservation.release()
 	defer f.close()
 	defer s.writers.CompareAndDelete(f.id, w)
 	syncErr := w.Sync()
@@ -314,7 +314,7 @@ func (w *Writer) Finish() error {
 			err = f.goHome(w.stamp)
 		} else {
 			f.volume.handles.drop(handleKey{id: f.id})
-			f.retreat()
+			f.revertToSynced()
 		}
 		s.writers.CompareAndDelete(f.id, w)
 		return errors.Join(err, s.publish(f.entry(w.stamp, wire.ReplicaFinished)))

@@ -106,7 +106,7 @@ func (n *node) suspect(id wire.BlockID) {
 	}
 }
 
-func thoughtSound(replica wire.Replica) bool {
+func believedHealthy(replica wire.Replica) bool {
 	return replica.State == wire.ReplicaFinished || replica.State == wire.ReplicaWriting
 }
 
@@ -116,7 +116,7 @@ func (n *node) verifySuspects(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case id := <-n.suspects:
-			if replica := n.store.Lookup(id); thoughtSound(replica) {
+			if replica := n.store.Lookup(id); believedHealthy(replica) {
 				_, _ = n.verify(ctx, replica.Block) // the store reports what it finds
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 // maxChanges bounds what is kept for a NameNode that is away. Beyond it, a full report is cheaper.
@@ -34,7 +35,7 @@ func (c *changes) add(ids ...wire.BlockID) {
 			c.overflowed = true
 		}
 	}
-	signal(c.added)
+	wait.Signal(c.added)
 }
 
 // take removes a page of IDs and returns it in order. more says that others remain.
@@ -65,12 +66,4 @@ func (c *changes) reset() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.ids, c.overflowed = map[wire.BlockID]struct{}{}, false
-}
-
-// signal wakes whoever waits on a channel with room for one.
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

@@ -34,17 +34,17 @@ func (n *node) copyReplica(ctx context.Context, call *wire.Call, request *wire.C
 		}
 	}
 
-	lane := n.repairs
+	throttle := n.repairs
 	if call.Identity.Role != wire.RoleNameNode {
-		lane = n.recoveries
+		throttle = n.recoveries
 	} else if request.Balancing {
-		lane = n.moves
+		throttle = n.moves
 	}
 	memory := max(min(block.Length, copyAhead*copyPiece), wire.MaxSmallBlock)
-	if err := lane.memory.Acquire(ctx, memory); err != nil {
+	if err := throttle.memory.Acquire(ctx, memory); err != nil {
 		return none, err
 	}
-	defer lane.memory.Release(memory)
+	defer throttle.memory.Release(memory)
 	replica, err := n.store.Copy(block)
 	if err != nil {
 		return none, err
@@ -52,7 +52,7 @@ func (n *node) copyReplica(ctx context.Context, call *wire.Call, request *wire.C
 	defer replica.Close()
 	from := &sources{pool: n.pool, block: request.BlockRequest, nodes: request.Sources, givenUp: map[wire.NodeName]error{}}
 	err = from.pull(ctx, func(p piece) error {
-		if err := lane.pace(ctx, len(p.data.B)); err != nil {
+		if err := throttle.pace(ctx, len(p.data.B)); err != nil {
 			return err
 		}
 		return replica.Write(p.offset, p.data.B, p.sums)

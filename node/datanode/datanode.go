@@ -70,9 +70,9 @@ type node struct {
 	suspects   chan wire.BlockID
 	checkSlots *semaphore.Weighted
 	intake     intake
-	repairs    *copyLane
-	moves      *copyLane // the balancer's may be slow, so repairs do not queue behind them
-	recoveries *copyLane // a writer waits for these, so they do not queue behind repairs
+	repairs    *copyThrottle
+	moves      *copyThrottle // the balancer's may be slow, so repairs do not queue behind them
+	recoveries *copyThrottle // a writer waits for these, so they do not queue behind repairs
 	joined     atomic.Bool
 }
 
@@ -122,10 +122,10 @@ func newNode(config Config) *node {
 		settings:   newSettings(),
 		suspects:   make(chan wire.BlockID, maxSuspects),
 		checkSlots: semaphore.NewWeighted(int64(checksPerVolume * len(config.Volumes))),
-		recoveries: newCopyLane(func() int64 { return 0 }),
+		recoveries: newCopyThrottle(func() int64 { return 0 }),
 	}
-	n.repairs = newCopyLane(func() int64 { return n.settings.policy().RepairBandwidth })
-	n.moves = newCopyLane(func() int64 { return n.settings.policy().BalancerBandwidth })
+	n.repairs = newCopyThrottle(func() int64 { return n.settings.policy().RepairBandwidth })
+	n.moves = newCopyThrottle(func() int64 { return n.settings.policy().BalancerBandwidth })
 	n.nameNodes = newNameNodes(n)
 	return n
 }

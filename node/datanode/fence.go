@@ -8,6 +8,7 @@ import (
 
 	"dfsctl/node/blockstore"
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 // storeInterval spaces the syncs that a stream of new marks causes.
@@ -43,7 +44,7 @@ func (f *fence) advance(mark wire.Mark) {
 	defer f.mu.Unlock()
 	if have := f.newest.Mark; mark.Floor > have.Floor || mark.Floor == have.Floor && mark.TxID > have.TxID {
 		f.newest.Mark = mark
-		signal(f.advanced)
+		wait.Signal(f.advanced)
 	}
 }
 
@@ -63,7 +64,7 @@ func (f *fence) admitLocked(order wire.Order) error {
 			order.Epoch, order.Term, have.Epoch, have.Term)
 	case order != have:
 		f.newest.Order = order
-		signal(f.advanced)
+		wait.Signal(f.advanced)
 	}
 	return nil
 }
@@ -91,7 +92,7 @@ func (f *fence) deleteUnder(order wire.Order, deletion func() error) error {
 }
 
 // takeOver admits order, makes it durable and waits out the deletions of earlier NameNodes, so that
-// none of them can remove a replica for which this node is about to vouch.
+// none of them can remove a replica that this node is about to confirm.
 func (f *fence) takeOver(ctx context.Context, order wire.Order) error {
 	var older []chan struct{}
 	f.mu.Lock()
@@ -135,8 +136,8 @@ func (f *fence) keepStored(ctx context.Context, log *slog.Logger) {
 			log.Warn("cannot store what the NameNode last said", "error", err)
 		}
 		if failing = err != nil; failing {
-			signal(f.advanced)
+			wait.Signal(f.advanced)
 		}
-		_ = sleep(ctx, storeInterval)
+		wait.Sleep(ctx, storeInterval)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 // errAlias means that another reporter serves the same NameNode, under another address.
@@ -46,7 +47,7 @@ func (s *nameNodes) adopt(roster wire.Roster, active bool) {
 	defer s.mu.Unlock()
 	if roster.Version > s.roster.Version || active && !slices.Equal(roster.Members, s.roster.Members) {
 		s.roster = roster
-		signal(s.changed)
+		wait.Signal(s.changed)
 	}
 }
 

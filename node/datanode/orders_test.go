@@ -80,10 +80,10 @@ func TestAWriterBringsInAFreshNode(t *testing.T) {
 func TestRepairKeepsToABandwidthThatCanChange(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var bandwidth atomic.Int64
-		lane := newCopyLane(bandwidth.Load)
+		throttle := newCopyThrottle(bandwidth.Load)
 		secondsFor := func(bytes int) float64 {
 			start := time.Now()
-			check(t, lane.pace(t.Context(), bytes))
+			check(t, throttle.pace(t.Context(), bytes))
 			return math.Round(time.Since(start).Seconds())
 		}
 		unbounded := secondsFor(1 << 30)
@@ -116,15 +116,15 @@ func TestChecksReadTheDisk(t *testing.T) {
 func TestOnlyACurrentAndExactOrderDeletes(t *testing.T) {
 	c := newCluster(t, 1)
 	n, data := c.nodes[0], content(100_000)
-	doomed, kept := c.write(1, data, n), c.write(2, data, n)
-	c.wantReported(doomed, wire.ReplicaFinished, n)
-	check(t, c.orderDeletion(n, term(7), doomed))
-	c.wantReported(doomed, wire.ReplicaGone, n)
+	deleted, kept := c.write(1, data, n), c.write(2, data, n)
+	c.wantReported(deleted, wire.ReplicaFinished, n)
+	check(t, c.orderDeletion(n, term(7), deleted))
+	c.wantReported(deleted, wire.ReplicaGone, n)
 
 	c.powerCut(n)
 	wantKind(t, c.orderDeletion(n, term(6), kept), wire.Stale)
-	wantKind(t, c.orderCopy(doomed, n, new(term(6)), n), wire.Stale)
-	wantKind(t, c.orderCopy(doomed, n, nil, n), wire.Invalid)
+	wantKind(t, c.orderCopy(deleted, n, new(term(6)), n), wire.Stale)
+	wantKind(t, c.orderCopy(deleted, n, nil, n), wire.Invalid)
 	_, err := call(c.orders, n, wire.CheckReplicas, wire.CheckReplicasRequest{Order: term(6)})
 	wantKind(t, err, wire.Stale)
 	wantKind(t, c.orderDeletion(n, wire.Order{Cluster: "c2", Term: 9}, kept), wire.Incompatible)
@@ -134,7 +134,7 @@ func TestOnlyACurrentAndExactOrderDeletes(t *testing.T) {
 	c.wantContent(kept, data, n)
 }
 
-func TestNoReplicaIsVouchedForWhileAnEarlierNameNodeDeletes(t *testing.T) {
+func TestNoReplicaIsConfirmedWhileAnEarlierNameNodeDeletes(t *testing.T) {
 	c := newCluster(t, 1)
 	n := c.nodes[0]
 	block := c.write(1, content(100_000), n)

@@ -8,13 +8,14 @@ import (
 	"time"
 
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 const (
 	nameNodeTimeout = 10 * time.Second
 	// introduceTimeout is shorter, because the NameNodes are asked in turn.
 	introduceTimeout = 2 * time.Second
-	// batchDelay lets changes gather before they are reported.
+	// batchDelay lets changes accumulate before they are reported.
 	batchDelay = 50 * time.Millisecond
 	// followUpDelay is when one more heartbeat follows a report. By then the blocks reported are
 	// committed, so that the mark in its reply covers them.
@@ -58,11 +59,11 @@ func (r *reporter) run(ctx context.Context) error {
 		switch {
 		case err == nil:
 			r.noteSuccess()
-			r.rest(ctx, pause)
+			r.awaitNextCall(ctx, pause)
 			continue
 		case errors.Is(err, errAlias):
 			r.changes.reset()
-			_ = sleep(ctx, r.node.settings.policy().Heartbeat)
+			wait.Sleep(ctx, r.node.settings.policy().Heartbeat)
 			continue
 		case errors.Is(err, wire.Unregistered):
 			r.registration = nil
@@ -73,7 +74,7 @@ func (r *reporter) run(ctx context.Context) error {
 		}
 		r.node.nameNodes.release(r)
 		r.noteFailure(ctx, err)
-		_ = sleep(ctx, r.retryDelay())
+		wait.Sleep(ctx, r.retryDelay())
 	}
 	return ctx.Err()
 }
@@ -91,14 +92,14 @@ func (r *reporter) step(ctx context.Context) (pause time.Duration, err error) {
 	return r.reportChanges(ctx)
 }
 
-// rest waits out pause, unless a replica changes or the connection breaks.
-func (r *reporter) rest(ctx context.Context, pause time.Duration) {
+// awaitNextCall waits out pause, unless a replica changes or the connection breaks.
+func (r *reporter) awaitNextCall(ctx context.Context, pause time.Duration) {
 	if pause == 0 {
 		return
 	}
 	select {
 	case <-r.changes.added:
-		_ = sleep(ctx, min(batchDelay, pause))
+		wait.Sleep(ctx, min(batchDelay, pause))
 	case <-r.conn.Broken():
 	case <-time.After(pause):
 	case <-ctx.Done():
@@ -255,13 +256,4 @@ func (r *reporter) noteSuccess() { r.failingSince, r.lastFailure = time.Time{}, 
 func (r *reporter) retryDelay() time.Duration {
 	longest := max(minRetryDelay, min(time.Since(r.failingSince)/5, r.node.settings.policy().Heartbeat))
 	return longest - rand.N(longest/2)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 const (
@@ -45,7 +46,7 @@ type scanner struct {
 
 	total    int64 // the cost of one round
 	highest  wire.BlockID
-	surveyed time.Time
+	measured time.Time
 
 	verified, verifiedBytes, damaged atomic.Int64
 }
@@ -60,10 +61,10 @@ func (s *scanner) run(ctx context.Context) {
 	s.startAnywhere()
 	for ctx.Err() == nil {
 		period := s.settings.policy().ScanPeriod
-		s.earn(period)
+		s.addCredit(period)
 		replica, ok := s.upcoming()
 		if !ok || s.credit < float64(scanCost(replica)) {
-			_ = sleep(ctx, max(10*time.Millisecond, min(period/50, time.Second)))
+			wait.Sleep(ctx, max(10*time.Millisecond, min(period/50, time.Second)))
 			continue
 		}
 		s.credit -= float64(scanCost(replica))
@@ -76,7 +77,7 @@ func (s *scanner) run(ctx context.Context) {
 
 // startAnywhere begins at a random point of the round, so that a node that restarts often favours no replica.
 func (s *scanner) startAnywhere() {
-	s.survey()
+	s.measureRound()
 	s.last = s.highest
 	point := rand.Int64N(max(s.total, 1))
 	for replica := range s.replicas {
@@ -101,16 +102,16 @@ func (s *scanner) replicas(yield func(wire.Replica) bool) {
 	}
 }
 
-func (s *scanner) survey() {
-	s.total, s.surveyed = 0, time.Now()
+func (s *scanner) measureRound() {
+	s.total, s.measured = 0, time.Now()
 	for replica := range s.replicas {
 		s.total, s.highest = s.total+scanCost(replica), replica.ID
 	}
 }
 
-func (s *scanner) earn(period time.Duration) {
-	if time.Since(s.surveyed) >= min(period/10, time.Minute) {
-		s.survey()
+func (s *scanner) addCredit(period time.Duration) {
+	if time.Since(s.measured) >= min(period/10, time.Minute) {
+		s.measureRound()
 	}
 	now := time.Now()
 	perSecond := scanHeadroom * float64(s.total) / period.Seconds()
@@ -134,7 +135,7 @@ func (s *scanner) upcoming() (wire.Replica, bool) {
 // verify leaves it to the store to report what it finds.
 func (s *scanner) verify(ctx context.Context, replica wire.Replica) error {
 	pace := func(bytes int) error { return s.speed.WaitN(ctx, bytes) }
-	if err := pace(seekCost); err != nil || !thoughtSound(replica) {
+	if err := pace(seekCost); err != nil || !believedHealthy(replica) {
 		return err
 	}
 	found, err := s.store.Verify(replica.Block, pace)
@@ -151,7 +152,7 @@ func (s *scanner) verify(ctx context.Context, replica wire.Replica) error {
 
 // sweep notices vanished files long before the scanner would come to them.
 func (n *node) sweep(ctx context.Context) {
-	for sleep(ctx, sweepInterval) == nil {
+	for wait.Sleep(ctx, sweepInterval) {
 		n.store.Sweep(ctx)
 	}
 }

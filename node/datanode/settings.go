@@ -9,8 +9,8 @@ import (
 	"dfsctl/wire"
 )
 
-// settingsPatience is how long a call waits for a node that has just started to hear from a NameNode.
-const settingsPatience = 2 * time.Second
+// settingsTimeout is how long a call waits for a node that has just started to hear from a NameNode.
+const settingsTimeout = 2 * time.Second
 
 // settings holds the policy and the token keys that the NameNodes hand out.
 type settings struct {
@@ -52,7 +52,7 @@ func (s *settings) await(ctx context.Context) (*wire.NodeSettings, error) {
 	case <-s.arrived:
 		return s.current.Load(), nil
 	case <-ctx.Done():
-	case <-time.After(settingsPatience):
+	case <-time.After(settingsTimeout):
 	}
 	return nil, wire.Unavailable.Errorf("the DataNode has not reached a NameNode since it started")
 }

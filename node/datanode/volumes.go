@@ -9,6 +9,7 @@ import (
 
 	"dfsctl/node/blockstore"
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 // openVolumes locks and loads the volumes, if any folder holds one. It needs no NameNode, so that
@@ -83,7 +84,7 @@ func (n *node) adoptVolume(ctx context.Context, call *wire.Call, request *wire.A
 	}
 	n.log.Info("made a volume", "dir", request.Dir, "user", call.Identity.Name)
 	for _, r := range n.nameNodes.reporters() {
-		signal(r.changes.added)
+		wait.Signal(r.changes.added)
 	}
 	return none, nil
 }
@@ -93,7 +94,7 @@ func checkUsable(name wire.NodeName, volumes []wire.VolumeStatus) error {
 		return nil
 	}
 	var findings []string
-	next := "mend or replace the disks"
+	next := "repair or replace the disks"
 	for _, volume := range volumes {
 		if volume.State == wire.VolumeBlank {
 			findings = append(findings, volume.Dir+" is blank")
@@ -125,8 +126,8 @@ func (n *node) firstIntroduction(ctx context.Context) (wire.IntroduceReply, erro
 		if len(refusals) == len(asked) {
 			return wire.IntroduceReply{}, errors.Join(refusals...)
 		}
-		if err := sleep(ctx, asked[0].retryDelay()); err != nil {
-			return wire.IntroduceReply{}, err
+		if !wait.Sleep(ctx, asked[0].retryDelay()) {
+			return wire.IntroduceReply{}, ctx.Err()
 		}
 	}
 }

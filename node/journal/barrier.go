@@ -41,8 +41,8 @@ func (j *Journal[R]) Barrier(ctx context.Context, term wire.Term) error {
 
 // readRounds lets all the readers who arrive during one round of heartbeats share the next.
 type readRounds struct {
-	asked, gathering *readRound
-	serial           uint64 // of asked
+	inFlight, next *readRound
+	serial         uint64 // of asked
 }
 
 type readRound struct {
@@ -51,15 +51,15 @@ type readRound struct {
 }
 
 func (r *readRounds) join() *readRound {
-	if r.gathering == nil {
-		r.gathering = &readRound{done: make(chan struct{})}
+	if r.next == nil {
+		r.next = &readRound{done: make(chan struct{})}
 	}
-	return r.gathering
+	return r.next
 }
 
 func (r *readRounds) ask(node *raft.RawNode) {
-	if r.asked == nil && r.gathering != nil {
-		r.asked, r.gathering = r.gathering, nil
+	if r.inFlight == nil && r.next != nil {
+		r.inFlight, r.next = r.next, nil
 		r.serial++
 		node.ReadIndex(binary.BigEndian.AppendUint64(nil, r.serial))
 	}
@@ -67,19 +67,19 @@ func (r *readRounds) ask(node *raft.RawNode) {
 
 func (r *readRounds) confirm(answers []raft.ReadState) {
 	for _, answer := range answers {
-		if r.asked != nil && binary.BigEndian.Uint64(answer.RequestCtx) == r.serial {
-			close(r.asked.done)
-			r.asked = nil
+		if r.inFlight != nil && binary.BigEndian.Uint64(answer.RequestCtx) == r.serial {
+			close(r.inFlight.done)
+			r.inFlight = nil
 		}
 	}
 }
 
 func (r *readRounds) abandon() {
-	for _, round := range []*readRound{r.asked, r.gathering} {
+	for _, round := range []*readRound{r.inFlight, r.next} {
 		if round != nil {
 			round.err = errNotActive
 			close(round.done)
 		}
 	}
-	r.asked, r.gathering = nil, nil
+	r.inFlight, r.next = nil, nil
 }

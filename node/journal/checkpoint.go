@@ -53,7 +53,7 @@ type backoff struct {
 
 // Checkpoint writes an image of all that is applied, unless there is a sound one.
 func (j *Journal[R]) Checkpoint(ctx context.Context) (wire.ImageInfo, error) {
-	if err := j.inTurn(ctx, func(ctx context.Context) error { return j.checkpoint(ctx, j.writeImage) }); err != nil {
+	if err := j.onCheckpointer(ctx, func(ctx context.Context) error { return j.checkpoint(ctx, j.writeImage) }); err != nil {
 		return wire.ImageInfo{}, err
 	}
 	image := j.checkpoints.Load().image
@@ -66,7 +66,7 @@ func (j *Journal[R]) Checkpoint(ctx context.Context) (wire.ImageInfo, error) {
 
 // Roll finishes the segment in progress, and returns the first transaction of the next.
 func (j *Journal[R]) Roll(ctx context.Context) (wire.TxID, error) {
-	if err := j.inTurn(ctx, func(context.Context) error { return j.edits.roll(j.applied.Load()) }); err != nil {
+	if err := j.onCheckpointer(ctx, func(context.Context) error { return j.edits.roll(j.applied.Load()) }); err != nil {
 		return 0, err
 	}
 	j.edits.mu.Lock()
@@ -74,8 +74,8 @@ func (j *Journal[R]) Roll(ctx context.Context) (wire.TxID, error) {
 	return wire.TxID(j.edits.segments[len(j.edits.segments)-1].first), nil
 }
 
-// inTurn has the checkpointer run job, which goes on if the caller stops waiting.
-func (j *Journal[R]) inTurn(ctx context.Context, job func(context.Context) error) error {
+// onCheckpointer has the checkpointer run job, which goes on if the caller stops waiting.
+func (j *Journal[R]) onCheckpointer(ctx context.Context, job func(context.Context) error) error {
 	answer := make(chan error, 1)
 	select {
 	case j.imageJobs <- func(ctx context.Context) { answer <- job(ctx) }:

@@ -43,7 +43,7 @@ func (d directory) path(name string) string { return filepath.Join(d.dir, name) 
 // It fails with wire.Exists if dir was formatted before.
 func Format(fsys disk.FS, dir string, cluster wire.ClusterID, self wire.Member, image io.WriterTo) error {
 	// The image takes the first transaction, so that no member can be caught up by edits alone.
-	return found(fsys, dir, cluster, self, imageHeader{TxID: 1, Term: 1}, 1, image)
+	return bootstrap(fsys, dir, cluster, self, imageHeader{TxID: 1, Term: 1}, 1, image)
 }
 
 // format builds the folder aside, so that it is there whole or not at all. Its image comes from fill.

@@ -30,14 +30,14 @@ type editLog struct {
 
 	busySince atomic.Pointer[time.Time] // set during a write
 
-	writeMu   wire.Gate // guards this group, and is held across syncs
-	file      disk.File // of the last segment
-	active    *segment
-	allocated int64
-	state     hardState // its commit may be ahead of the disk's
-	vouched   bool      // nothing in the last record matters
-	buffer    []byte
-	failed    error
+	writeMu       wire.Gate // guards this group, and is held across syncs
+	file          disk.File // of the last segment
+	active        *segment
+	allocated     int64
+	state         hardState // its commit may be ahead of the disk's
+	tailConfirmed bool      // nothing in the last record matters
+	buffer        []byte
+	failed        error
 
 	mu       sync.Mutex // guards this group and changes to the segments in it
 	segments []*segment // from the one after the image that was restored
@@ -83,7 +83,7 @@ func (l *editLog) append(state hardState, entries []*pb.Entry) error {
 		if err := l.writeRecord(entries); err != nil {
 			return err
 		}
-		l.vouched = false
+		l.tailConfirmed = false
 		if l.active.size < l.segmentBytes {
 			return nil
 		}
@@ -91,13 +91,13 @@ func (l *editLog) append(state hardState, entries []*pb.Entry) error {
 	})
 }
 
-// vouch follows the last record with an empty one, so that damage to it cannot pass for a torn tail.
-func (l *editLog) vouch() error {
+// confirmTail follows the last record with an empty one, so that damage to it cannot pass for a torn tail.
+func (l *editLog) confirmTail() error {
 	return l.write(func() error {
-		if l.vouched {
+		if l.tailConfirmed {
 			return nil
 		}
-		l.vouched = true
+		l.tailConfirmed = true
 		return l.writeRecord(nil)
 	})
 }
@@ -180,7 +180,7 @@ func (l *editLog) startSegment() error {
 	if err := l.finish(old, commit); err != nil {
 		return err
 	}
-	l.vouched = true // a segment's first record is known to be synced
+	l.tailConfirmed = true // a segment's first record is known to be synced
 	return l.dir.disk.SyncDir(l.dir.dir)
 }
 
@@ -218,5 +218,5 @@ func (l *editLog) close() error {
 		_ = l.file.Close()
 		return nil
 	}
-	return errors.Join(l.vouch(), l.file.Close())
+	return errors.Join(l.confirmTail(), l.file.Close())
 }

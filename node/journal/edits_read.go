@@ -20,7 +20,7 @@ type recentEntries struct {
 	bytes   int
 }
 
-func weigh(entry *pb.Entry) int { return len(entry.Data) + entryOverhead }
+func entrySize(entry *pb.Entry) int { return len(entry.Data) + entryOverhead }
 
 func (r *recentEntries) add(entries []*pb.Entry) {
 	if len(entries) == 0 {
@@ -31,10 +31,10 @@ func (r *recentEntries) add(entries []*pb.Entry) {
 	}
 	r.entries = append(r.entries, entries...)
 	for _, entry := range entries {
-		r.bytes += weigh(entry)
+		r.bytes += entrySize(entry)
 	}
 	for r.bytes > maxRecentBytes && len(r.entries) > len(entries) {
-		r.bytes -= weigh(r.entries[0])
+		r.bytes -= entrySize(r.entries[0])
 		r.entries[0], r.entries = nil, r.entries[1:]
 	}
 }
@@ -78,9 +78,9 @@ func (l *editLog) Entries(lo, hi, maxSize uint64) ([]*pb.Entry, error) {
 			return nil, unreadableEdits{err}
 		}
 	}
-	count, size := 1, uint64(weigh(entries[0]))
+	count, size := 1, uint64(entrySize(entries[0]))
 	for ; count < len(entries) && lo+uint64(count) < hi; count++ {
-		if size += uint64(weigh(entries[count])); size > maxSize {
+		if size += uint64(entrySize(entries[count])); size > maxSize {
 			break
 		}
 	}

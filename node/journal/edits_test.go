@@ -61,8 +61,8 @@ func TestEditLogMatchesAListOfEntries(t *testing.T) {
 				state.commit = rapid.Uint64Range(state.commit, uint64(len(model)-1)).Draw(t, "commit")
 				check(log.append(state, nil))
 			},
-			"roll":  func(*rapid.T) { check(log.roll(state.commit)) },
-			"vouch": func(*rapid.T) { check(log.vouch()) },
+			"roll":         func(*rapid.T) { check(log.roll(state.commit)) },
+			"confirm tail": func(*rapid.T) { check(log.confirmTail()) },
 			"": func(t *rapid.T) {
 				end := uint64(len(model))
 				if last, _ := log.LastIndex(); last+1 != end {

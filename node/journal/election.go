@@ -11,28 +11,28 @@ import (
 )
 
 // Elections are timed here and not by Raft, whose followers are never ticked, so that the members
-// stand in order of merit and need not wait for a leader that is known to be gone. Counting ticks
+// campaign in order of fitness and need not wait for a leader that is known to be gone. Counting ticks
 // leaves out the time for which this process did not run.
 const (
 	tickInterval   = 50 * time.Millisecond
 	heartbeatTicks = 2
-	// patienceTicks is the silence after which a follower gives up its leader, and a leader its followers.
-	patienceTicks = 30
-	// ballotTicks is how long an election that has begun is left to finish. Each that fails doubles
-	// that, up to maxBallotTicks, because a vote waits for a sync and a new election voids it.
-	ballotTicks    = 10
-	maxBallotTicks = 32 * ballotTicks
-	// turnTicks separate the members' campaigns, and roundTicks each one's attempts.
-	turnTicks  = 2
-	roundTicks = 7
+	// electionTimeoutTicks is the silence after which a follower gives up its leader, and a leader its followers.
+	electionTimeoutTicks = 30
+	// campaignTicks is how long an election that has begun is left to finish. Each that fails doubles
+	// that, up to maxCampaignTicks, because a vote waits for a sync and a new election voids it.
+	campaignTicks    = 10
+	maxCampaignTicks = 32 * campaignTicks
+	// staggerTicks separate the members' campaigns, and roundTicks each one's attempts.
+	staggerTicks = 2
+	roundTicks   = 7
 )
 
-// election is a follower's patience with its leader.
+// election is a follower's election timer.
 type election struct {
-	// overdue counts the ticks since the patience ran out. It is negative until then.
+	// overdue counts the ticks since the election timeout. It is negative until then.
 	overdue int
-	// ballot is the time that the election under way was given, or 0 if there has been a leader since.
-	ballot int
+	// campaign is the time that the election under way was given, or 0 if there has been a leader since.
+	campaign int
 	// leader is the last one known. predecessor is the last NameNode that led and did not hand over.
 	leader, predecessor wire.MemberID
 }
@@ -40,7 +40,7 @@ type election struct {
 func (e *election) hear(m *pb.Message) {
 	switch m.GetType() {
 	case pb.MsgApp, pb.MsgHeartbeat:
-		e.overdue = -patienceTicks
+		e.overdue = -electionTimeoutTicks
 	case pb.MsgTimeoutNow:
 		if e.predecessor == wire.MemberID(m.GetFrom()) {
 			e.predecessor = 0
@@ -56,13 +56,13 @@ func (j *Journal[R]) noteRole(before, now role) {
 	}
 	switch {
 	case now.lead != 0 && (now.lead != before.lead || now.term != before.term):
-		e.overdue, e.ballot, e.leader = -patienceTicks, 0, now.lead
+		e.overdue, e.campaign, e.leader = -electionTimeoutTicks, 0, now.lead
 		if p := j.peer(now.lead); p != nil && p.Role == wire.RoleNameNode {
 			e.predecessor = now.lead
 		}
 	case now.term != before.term:
-		e.ballot = min(max(2*e.ballot, ballotTicks), maxBallotTicks)
-		e.overdue = -e.ballot
+		e.campaign = min(max(2*e.campaign, campaignTicks), maxCampaignTicks)
+		e.overdue = -e.campaign
 	}
 }
 
@@ -76,7 +76,7 @@ func (j *Journal[R]) Predecessor() (wire.Member, bool) {
 	return wire.Member{}, false
 }
 
-// suspect ends the patience with a leader that cannot be dialled. If that is a mistake, the others
+// suspect ends the election timeout at once for a leader that cannot be dialled. If that is a mistake, the others
 // still hear it and refuse to vote. It runs under mu.
 func (j *Journal[R]) suspect(id wire.MemberID) {
 	if j.role.Load().lead == id {
@@ -101,7 +101,7 @@ func (j *Journal[R]) runTicker(ctx context.Context) error {
 }
 
 func (j *Journal[R]) tick() {
-	j.checkSolitude()
+	j.checkLoneVoter()
 	e := &j.election
 	switch {
 	case j.role.Load().lead == j.self.ID:
@@ -113,14 +113,14 @@ func (j *Journal[R]) tick() {
 	default:
 		e.overdue++
 		_ = j.raft.ForgetLeader()
-		if late := e.overdue - 1 - j.turn()*turnTicks; late >= 0 && late%roundTicks == 0 && j.mayCampaign() {
+		if late := e.overdue - 1 - j.campaignRank()*staggerTicks; late >= 0 && late%roundTicks == 0 && j.mayCampaign() {
 			_ = j.raft.Campaign()
 		}
 	}
 }
 
-// turn is how many members should stand before this one: fit NameNodes go first, and JournalNodes last.
-func (j *Journal[R]) turn() int {
+// campaignRank is how many members should campaign before this one: fit NameNodes go first, and JournalNodes last.
+func (j *Journal[R]) campaignRank() int {
 	second := j.self.Role != wire.RoleNameNode || *j.unfit.Load() != ""
 	turn := 0
 	for _, m := range j.configured.Members {
@@ -139,7 +139,7 @@ func (j *Journal[R]) turn() int {
 
 // mayCampaign keeps a member from winning with the votes of others while its own disk hangs.
 func (j *Journal[R]) mayCampaign() bool {
-	return !j.replaying() && j.edits.stalled() < ballotTicks*tickInterval && !j.stopping.Load()
+	return !j.replaying() && j.edits.stalled() < campaignTicks*tickInterval && !j.stopping.Load()
 }
 
 func (j *Journal[R]) replaying() bool { return j.applied.Load() < j.edits.committedAtOpen }

@@ -98,7 +98,7 @@ func (n *network) sever(name wire.NodeName, others ...wire.NodeName) {
 	}
 }
 
-func (n *network) mend() {
+func (n *network) heal() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, conn := range n.conns {

@@ -34,14 +34,14 @@ func TestDeposedLeaderServesNothingAndItsEntryIsReplaced(t *testing.T) {
 
 		g.sever("nn1", "nn2", "nn3")
 		readAll()
-		wantError(t, old.try("doomed"), wire.NoAnswer, "")
+		wantError(t, old.try("uncommitted"), wire.NoAnswer, "")
 		for range readers {
 			wantError(t, <-reads, wire.NotActive, "")
 		}
 		old.mustCheckpoint() // rolls with an uncommitted entry
 		g.leader("nn1").add("b", 1)
 
-		g.mend()
+		g.heal()
 		g.wantEverywhere("genesis", "a0", "b0")
 		g.kill("nn1")
 		g.start("nn1")
@@ -84,7 +84,7 @@ func TestFollowerThatCannotHearTheLeaderDisturbsNobody(t *testing.T) {
 		term := leader.Status().Term
 		g.sever("nn2", "nn1")
 		time.Sleep(20 * time.Second)
-		g.mend()
+		g.heal()
 		leader.add("a", 1)
 		g.wantEverywhere("genesis", "a0")
 		if status := leader.Status(); !status.Leading || status.Term != term {
@@ -171,11 +171,11 @@ func TestImageReplacesAConflictingLogWhereverThePowerFails(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := startGroup(t, "nn2", "nn3")
 		g.sever("nn1", "nn2", "nn3")
-		var doomed sync.WaitGroup
+		var uncommitted sync.WaitGroup
 		for range 10 { // past the image that it will get
-			doomed.Go(func() { _ = g.nodes["nn1"].try("doomed") })
+			uncommitted.Go(func() { _ = g.nodes["nn1"].try("uncommitted") })
 		}
-		doomed.Wait()
+		uncommitted.Wait()
 		leader := g.leader("nn1")
 		leader.SetRetention(Retention{Period: time.Hour, Txns: 1000})
 		want := []string{"genesis"}
@@ -185,7 +185,7 @@ func TestImageReplacesAConflictingLogWhereverThePowerFails(t *testing.T) {
 			want = append(want, word)
 		}
 		stop := atEveryStep(g.disks["nn1"])
-		g.mend()
+		g.heal()
 		g.wantEverywhere(want...)
 		remains := stop()
 		if g.nodes["nn1"].installing.Load() == 0 {
@@ -376,7 +376,7 @@ func TestNoAcknowledgedEntryIsLostToRandomFaults(t *testing.T) {
 					g.disks[victim] = remains
 					g.start(victim)
 				default:
-					g.mend()
+					g.heal()
 				}
 				time.Sleep(time.Duration(rng.IntN(1500)) * time.Millisecond)
 				for _, name := range names {
@@ -389,7 +389,7 @@ func TestNoAcknowledgedEntryIsLostToRandomFaults(t *testing.T) {
 					cancel()
 				}
 			}
-			g.mend()
+			g.heal()
 			time.Sleep(10 * time.Second)
 			all := g.leader().words.all()
 			g.wantEverywhere(all...)

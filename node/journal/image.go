@@ -78,9 +78,9 @@ func encodeImage(out *imageWriter, head []byte, state io.WriterTo) error {
 	return err
 }
 
-type summer struct{ crc wire.CRC }
+type crcWriter struct{ crc wire.CRC }
 
-func (s *summer) Write(p []byte) (int, error) {
+func (s *crcWriter) Write(p []byte) (int, error) {
 	s.crc = s.crc.Update(p)
 	return len(p), nil
 }
@@ -90,7 +90,7 @@ type imageWriter struct {
 	ctx    context.Context
 	file   disk.File
 	offset int64
-	sum    summer
+	sum    crcWriter
 }
 
 func (w *imageWriter) Write(p []byte) (int, error) {
@@ -152,7 +152,7 @@ func (d directory) checkImage(file disk.File, name string) (soundImage, error) {
 		return soundImage{}, err
 	}
 	end := size - crcBytes
-	var sum summer
+	var sum crcWriter
 	if _, err := io.CopyBuffer(&sum, io.NewSectionReader(file, 0, end), make([]byte, imageBufferBytes)); err != nil {
 		return soundImage{}, err
 	}

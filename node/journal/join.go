@@ -13,13 +13,14 @@ import (
 
 	"dfsctl/node/disk"
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 const (
 	// nonceFile is in the folder that is built aside, so it can never outlive what it was used for.
 	nonceFile = "join_nonce"
-	// joinPatience is how long a blank node looks for an active NameNode.
-	joinPatience = 30 * time.Second
+	// joinTimeout is how long a blank node looks for an active NameNode.
+	joinTimeout = 30 * time.Second
 )
 
 // Join fills a blank directory from the cluster at nameNodes, if this node is invited and has never
@@ -33,7 +34,7 @@ func Join(ctx context.Context, config Config, nameNodes []string) error {
 	pool := wire.NewPool(config.Credentials, config.Dial)
 	defer pool.Close()
 	config.logger().Info("the directory is blank; asking to join", "dir", config.Dir, "namenodes", nameNodes)
-	for deadline := time.Now().Add(joinPatience); ; pause(ctx, redialDelay) {
+	for deadline := time.Now().Add(joinTimeout); ; wait.Sleep(ctx, redialDelay) {
 		active, err := findActive(ctx, pool, nameNodes)
 		if err == nil {
 			err = join(ctx, config, pool, active)
@@ -53,7 +54,7 @@ func Join(ctx context.Context, config Config, nameNodes []string) error {
 func findActive(ctx context.Context, pool *wire.Pool, addresses []string) (wire.MemberStatus, error) {
 	var reasons []string
 	for i := 0; i < len(addresses); i++ {
-		status, err := call(ctx, pool, wire.Endpoint{Address: addresses[i], Role: wire.RoleNameNode}, wire.GetMemberStatus, askPatience, &wire.Empty{})
+		status, err := call(ctx, pool, wire.Endpoint{Address: addresses[i], Role: wire.RoleNameNode}, wire.GetMemberStatus, askTimeout, &wire.Empty{})
 		switch {
 		case err != nil:
 			reasons = append(reasons, err.Error())

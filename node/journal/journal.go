@@ -3,7 +3,7 @@
 //
 // Goroutines share the work. The appender turns waiting proposals into one write and one sync.
 // The applier feeds committed entries to the state machine. The checkpointer writes and fetches
-// images. The ticker is Raft's clock. On a leader, the steward hands over and the registrar promotes.
+// images. The ticker is Raft's clock. On a leader, one goroutine hands over and another promotes members.
 // Each peer has one that talks to it, one that listens and one that watches its status. Whichever
 // has news for Raft calls withRaft, which queues the work that follows from it for the others.
 package journal
@@ -157,7 +157,7 @@ func Open[R any](config Config, machine StateMachine[R]) (*Journal[R], error) {
 		changed:   make(chan struct{}, 1),
 		stopped:   make(chan struct{}),
 		pins:      pins{read: map[wire.TxID]time.Time{}},
-		election:  election{overdue: -turnTicks},
+		election:  election{overdue: -staggerTicks},
 		greeted:   map[wire.MemberID]wire.Member{},
 	}
 	j.peers.Store(&map[wire.MemberID]*peer{})
@@ -175,18 +175,18 @@ func Open[R any](config Config, machine StateMachine[R]) (*Journal[R], error) {
 // the first case, after handing over any lead, and releases the directory in both. Call it once.
 func (j *Journal[R]) Run(ctx context.Context) error {
 	for _, loop := range []func(context.Context) error{
-		j.runTicker, j.runAppender, j.runApplier, j.runCheckpointer, j.runSteward, j.runRegistrar,
+		j.runTicker, j.runAppender, j.runApplier, j.runCheckpointer, j.runLeadershipTransfer, j.runMemberUpdater,
 	} {
 		j.spawn(func() error { return loop(j.alive) })
 	}
 	_ = j.withRaft(j.connect) // a failure shows below
 	select {
 	case <-ctx.Done():
-		j.resign()
+		j.transferBeforeStop()
 		j.fail(errStopped)
 	case <-j.alive.Done():
 	}
-	j.abdicate()
+	j.stepDown()
 	j.pool.Close()
 	j.workers.Wait()
 	close(j.stopped)

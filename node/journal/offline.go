@@ -154,11 +154,11 @@ func Restore[R any](fsys disk.FS, source, dir string, self wire.Member, machine 
 	if err := r.apply(Entry{TxID: r.info.TxID + 1, Term: r.term, Data: last}); err != nil {
 		return info, err
 	}
-	return info, found(fsys, dir, info.Cluster, self, imageHeader{TxID: r.info.TxID, Term: r.term}, r.nextID, machine.Freeze())
+	return info, bootstrap(fsys, dir, info.Cluster, self, imageHeader{TxID: r.info.TxID, Term: r.term}, r.nextID, machine.Freeze())
 }
 
-// found makes dir the storage of a new group of one, at the transaction and term of header.
-func found(fsys disk.FS, dir string, cluster wire.ClusterID, self wire.Member, header imageHeader, id wire.MemberID, state io.WriterTo) error {
+// bootstrap makes dir the storage of a new group of one, at the transaction and term of header.
+func bootstrap(fsys disk.FS, dir string, cluster wire.ClusterID, self wire.Member, header imageHeader, id wire.MemberID, state io.WriterTo) error {
 	self.ID, self.Role, self.Voter = id, wire.RoleNameNode, true
 	header.Time = wire.TimeOf(time.Now())
 	header.Members = &membership{Roster: wire.Roster{Version: header.TxID, Members: []wire.Member{self}}, Group: rand.Text(), NextID: id + 1}

@@ -26,9 +26,9 @@ func (j *Journal[R]) failAsOldCopy(evidence string) {
 	j.fail(leftBehind{wire.Corrupt.Errorf("%s %s, so it is an old copy; move it away and run `dfsctl ha replace %s`", j.dir.dir, evidence, j.self.Name)})
 }
 
-// checkSolitude stops a lone voter that is greeted by a member it never invited: nobody joins
+// checkLoneVoter stops a lone voter that is greeted by a member it never invited: nobody joins
 // without that voter, so its directory is from before the group grew. It runs under mu.
-func (j *Journal[R]) checkSolitude() {
+func (j *Journal[R]) checkLoneVoter() {
 	if status := j.raft.BasicStatus(); !j.configured.onlyVoter(j.self.ID) || status.Applied < status.GetCommit() {
 		return
 	}

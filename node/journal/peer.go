@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 const (
@@ -64,7 +65,7 @@ func (j *Journal[R]) connect() {
 			p.alive, p.stop = context.WithCancel(j.alive)
 			p.report.Store(&report{err: errNotAsked, at: time.Now()})
 			peers[id] = p
-			j.spawn(func() error { return j.talk(p) })
+			j.spawn(func() error { return j.runSender(p) })
 			j.spawn(func() error { return j.watch(p) })
 		}
 	}
@@ -85,8 +86,8 @@ func (j *Journal[R]) send(message *pb.Message) {
 	}
 }
 
-// talk keeps a stream open to p. It fails only if p says that this member was removed.
-func (j *Journal[R]) talk(p *peer) error {
+// runSender keeps a stream open to p. It fails only if p says that this member was removed.
+func (j *Journal[R]) runSender(p *peer) error {
 	for lastKind := wire.Kind(""); p.alive.Err() == nil; {
 		link, reply, err := j.greet(p)
 		if reply.Removed {
@@ -188,7 +189,7 @@ func (j *Journal[R]) offerImage(p *peer, message *pb.Message) error {
 		if errors.Is(err, wire.Corrupt) && j.self.Role != wire.RoleJournalNode && !j.dir.hasSoundImage(j.Status().Checkpoint) {
 			_, _ = j.Checkpoint(p.alive) // a failure shows in the status
 		}
-		pause(p.alive, firstRetryDelay)
+		wait.Sleep(p.alive, firstRetryDelay)
 	}
 	return j.withRaft(func() { j.raft.ReportSnapshot(uint64(p.ID), result) })
 }

@@ -19,14 +19,14 @@ import (
 
 // cut is what a power cut left, and how many words had been applied before it.
 type cut struct {
-	disk     *disk.Fake
-	step     string
-	promised int
+	disk         *disk.Fake
+	step         string
+	acknowledged int
 }
 
 // cutEverywhere runs work, and cuts the power before each of its steps and after the last:
 // once keeping nothing unsynced, and then with a number of random shares.
-func cutEverywhere(fake *disk.Fake, shares int, promised func() int, work func()) (cuts []cut) {
+func cutEverywhere(fake *disk.Fake, shares int, acknowledged func() int, work func()) (cuts []cut) {
 	var mu sync.Mutex
 	take := func(op disk.Op, path string) error {
 		if !op.Changes() {
@@ -34,7 +34,7 @@ func cutEverywhere(fake *disk.Fake, shares int, promised func() int, work func()
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		count := promised()
+		count := acknowledged()
 		cuts = append(cuts, cut{fake.PowerCut(nil), fmt.Sprint(op, " ", path), count})
 		for range shares {
 			seed := uint64(len(cuts))
@@ -49,7 +49,7 @@ func cutEverywhere(fake *disk.Fake, shares int, promised func() int, work func()
 	return cuts
 }
 
-// restart checks that the cut holds a beginning of history with all that was promised, and that it can be written to.
+// restart checks that the cut holds a beginning of history with all that was acknowledged, and that it can be written to.
 func (c cut) restart(t *testing.T, history []string) {
 	t.Helper()
 	n, err := open(t, c.disk, "nn1")
@@ -60,8 +60,8 @@ func (c cut) restart(t *testing.T, history []string) {
 		t.Fatalf("cut at %s: %v", c.step, err)
 	}
 	got := n.lead().words.all()
-	if len(got) < c.promised || len(got) > len(history) || !slices.Equal(got, history[:len(got)]) {
-		t.Fatalf("cut at %s: promised %d of %.8q, got %.8q", c.step, c.promised, history, got)
+	if len(got) < c.acknowledged || len(got) > len(history) || !slices.Equal(got, history[:len(got)]) {
+		t.Fatalf("cut at %s: acknowledged %d of %.8q, got %.8q", c.step, c.acknowledged, history, got)
 	}
 	must(t, n.try(history[0]))
 	n.stop()
@@ -70,7 +70,7 @@ func (c cut) restart(t *testing.T, history []string) {
 func TestPowerCutDuringFormat(t *testing.T) {
 	fake, done := disk.NewFake(), 0
 	for _, c := range cutEverywhere(fake, 6, func() int { return done }, func() { must(t, formatOn(fake)); done = 1 }) {
-		if err := formatOn(c.disk); c.promised == 1 && err == nil || err != nil && !errors.Is(err, wire.Exists) {
+		if err := formatOn(c.disk); c.acknowledged == 1 && err == nil || err != nil && !errors.Is(err, wire.Exists) {
 			t.Fatalf("cut at %s: a second format gave %v", c.step, err)
 		}
 		wantWords(t, start(t, c.disk).stop(), []string{"genesis"})
@@ -115,9 +115,9 @@ func TestPowerCutAtEveryStep(t *testing.T) {
 func TestPowerCutDuringRecovery(t *testing.T) {
 	cuts, history := cutsOfABusyLife(t, 1)
 	for i := 1; i < len(cuts); i += 6 {
-		first, promised := cuts[i], cuts[i].promised
-		recovery := func() { promised = len(start(t, first.disk).stop()) }
-		for _, second := range cutEverywhere(first.disk, 1, func() int { return promised }, recovery) {
+		first, acknowledged := cuts[i], cuts[i].acknowledged
+		recovery := func() { acknowledged = len(start(t, first.disk).stop()) }
+		for _, second := range cutEverywhere(first.disk, 1, func() int { return acknowledged }, recovery) {
 			second.step = first.step + ", and then at " + second.step
 			second.restart(t, history)
 		}

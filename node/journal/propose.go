@@ -14,7 +14,7 @@ const (
 	// MaxEntryBytes is the most data that one entry holds, so that it fits in a frame.
 	MaxEntryBytes       = 6 << 20
 	maxWaitingProposals = 4096
-	// quietPeriod is how long after the last write the log vouches for it.
+	// quietPeriod is how long after the last write the log confirms its tail.
 	quietPeriod = 250 * time.Millisecond
 )
 
@@ -84,7 +84,7 @@ func (j *Journal[R]) runAppender(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case <-quiet.C:
-			if err := j.edits.vouch(); err != nil {
+			if err := j.edits.confirmTail(); err != nil {
 				return err
 			}
 			continue
@@ -93,7 +93,7 @@ func (j *Journal[R]) runAppender(ctx context.Context) error {
 			runtime.Gosched() // callers that are about to propose join this batch
 		case <-j.appends.filled:
 		}
-		if err := j.submit(j.gather(batch)); err != nil {
+		if err := j.submit(j.fillBatch(batch)); err != nil {
 			return err
 		}
 		if err := j.store(j.appends.takeAll()); err != nil {
@@ -103,7 +103,7 @@ func (j *Journal[R]) runAppender(ctx context.Context) error {
 	}
 }
 
-func (j *Journal[R]) gather(batch []*proposal[R]) []*proposal[R] {
+func (j *Journal[R]) fillBatch(batch []*proposal[R]) []*proposal[R] {
 	for size := 0; size < maxBatchBytes && len(j.proposals) > 0; {
 		p := <-j.proposals
 		batch, size = append(batch, p), size+len(p.entry.Data)

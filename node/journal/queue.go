@@ -1,6 +1,10 @@
 package journal
 
-import "sync"
+import (
+	"sync"
+
+	"dfsctl/wire/wait"
+)
 
 // queue hands work to one goroutine and never blocks the sender, who holds Raft's lock.
 // Raft's own limits bound its length.
@@ -16,7 +20,7 @@ func (q *queue[T]) push(item T) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.items = append(q.items, item)
-	signal(q.filled)
+	wait.Signal(q.filled)
 }
 
 func (q *queue[T]) takeAll() []T {
@@ -25,11 +29,4 @@ func (q *queue[T]) takeAll() []T {
 	items := q.items
 	q.items = nil
 	return items
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

@@ -7,6 +7,7 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 const (
@@ -59,7 +60,7 @@ func (j *Journal[R]) startRaft() (err error) {
 		ID:                        uint64(j.self.ID),
 		Storage:                   storage{j.edits, func() imageHeader { return j.checkpoints.Load().image }},
 		Applied:                   j.applied.Load(),
-		ElectionTick:              patienceTicks,
+		ElectionTick:              electionTimeoutTicks,
 		HeartbeatTick:             heartbeatTicks,
 		AsyncStorageWrites:        true,
 		PreVote:                   true,
@@ -151,12 +152,12 @@ func (j *Journal[R]) setRole(now role) {
 		j.reads.abandon()
 	}
 	if now.leading != before.leading || now.term != before.term {
-		signal(j.changed)
+		wait.Signal(j.changed)
 	}
 }
 
-// abdicate follows the end of alive, so that nothing more is served while the goroutines finish.
-func (j *Journal[R]) abdicate() {
+// stepDown follows the end of alive, so that nothing more is served while the goroutines finish.
+func (j *Journal[R]) stepDown() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.setRole(role{term: j.role.Load().term})

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 // Roster lists the members, as far as this one has applied.
@@ -23,14 +24,14 @@ func (j *Journal[R]) Invite(ctx context.Context, name wire.NodeName) error {
 
 // Replace removes a member that does not answer and invites its name again.
 func (j *Journal[R]) Replace(ctx context.Context, name wire.NodeName) error {
-	return j.reconfigure(ctx, func(m *membership) (*membership, error) { return m.replace(name, j.roll(ctx)) })
+	return j.reconfigure(ctx, func(m *membership) (*membership, error) { return m.replace(name, j.pollMembers(ctx)) })
 }
 
 // Remove takes a member out of the group. Asked to remove itself, the leader hands over and fails
 // with wire.NotActive, so that the call is repeated at its successor.
 func (j *Journal[R]) Remove(ctx context.Context, name wire.NodeName) error {
 	return j.reconfigure(ctx, func(m *membership) (*membership, error) {
-		next, err := m.remove(name, j.roll(ctx))
+		next, err := m.remove(name, j.pollMembers(ctx))
 		if err != nil || name != j.self.Name {
 			return next, err
 		}
@@ -75,7 +76,7 @@ func (j *Journal[R]) logNote(ctx context.Context, compose func() (note []byte, n
 		return 0, wire.Unavailable.Errorf("another change of members is under way; try again")
 	}
 	defer j.noting.Release(1)
-	for term := j.role.Load().term; ; pause(ctx, tickInterval/10) {
+	for term := j.role.Load().term; ; wait.Sleep(ctx, tickInterval/10) {
 		if err := j.Barrier(ctx, term); err != nil {
 			return 0, err
 		}
@@ -143,17 +144,10 @@ func (j *Journal[R]) configure() {
 	}
 }
 
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-}
-
 // await polls until done or the end of ctx, and says which.
 func await(ctx context.Context, done func() bool) bool {
 	for delay := time.Millisecond; !done(); delay = min(delay+time.Millisecond, tickInterval) {
-		if pause(ctx, delay); ctx.Err() != nil {
+		if !wait.Sleep(ctx, delay) {
 			return done()
 		}
 	}

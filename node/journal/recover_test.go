@@ -76,11 +76,11 @@ func TestNewerImageOrSegmentIsRefusedUntouched(t *testing.T) {
 func TestDamageToAnyByteOfAnEditIsNoticed(t *testing.T) {
 	fake, want := used(t)
 	content := read(t, fake, inProgress(9))
-	vouching := bytes.LastIndex(content, []byte("third2")) + len("third2") + crcBytes
-	for offset := range vouching + minRecordBytes + 1 {
+	confirmation := bytes.LastIndex(content, []byte("third2")) + len("third2") + crcBytes
+	for offset := range confirmation + minRecordBytes + 1 {
 		damaged := fake.PowerCut(nil)
 		flip(t, damaged, inProgress(9), offset)
-		if offset < vouching {
+		if offset < confirmation {
 			wantError(t, refusal(t, damaged, "nn1"), wire.Corrupt, inProgress(9)+" is damaged")
 		} else {
 			wantWords(t, start(t, damaged).stop(), want)
@@ -88,7 +88,7 @@ func TestDamageToAnyByteOfAnEditIsNoticed(t *testing.T) {
 	}
 }
 
-func TestQuietJournalVouchesForItsLastEdit(t *testing.T) {
+func TestQuietJournalConfirmsItsLastEdit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		fake := formatted(t)
 		start(t, fake).add("last", 1)

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 // Serve has server answer the other members, and anyone who asks for this one's status.
@@ -76,8 +77,8 @@ func (j *Journal[R]) listen(_ context.Context, link *wire.Link) {
 		return
 	}
 	defer context.AfterFunc(p.alive, link.Close)()
-	signal(p.dialNow)
-	signal(p.watchNow)
+	wait.Signal(p.dialNow)
+	wait.Signal(p.watchNow)
 	for {
 		payload, err := link.Receive(&wire.Empty{})
 		if err != nil {

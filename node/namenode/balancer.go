@@ -55,7 +55,7 @@ func steerBalancer[Request any](q *request, purpose purpose, edit namespace.Edit
 func (o *office) balancerStatus() wire.BalancerStatus {
 	status := wire.BalancerStatus{BalancerRun: o.ns.Balancer, Bandwidth: o.ns.Policy().BalancerBandwidth}
 	status.Goal.Threshold = cmp.Or(status.Goal.Threshold, wire.DefaultThreshold)
-	scheme := o.replicas.NewScheme(&status.Goal)
+	scheme := o.replicas.NewBalancePlan(&status.Goal)
 	status.Mean, status.Left = scheme.Mean, scheme.Left()
 	if b := &o.balancing; b.run == status.ID {
 		if b.inRound {
@@ -70,7 +70,7 @@ func (o *office) balancerStatus() wire.BalancerStatus {
 
 func (q *request) planBalancer(goal *wire.BalancerGoal) (plan wire.BalancerPlan, err error) {
 	q.mu.RLock()
-	picture, scheme := q.replicas, q.replicas.NewScheme(goal)
+	picture, scheme := q.replicas, q.replicas.NewBalancePlan(goal)
 	err = q.ns.CheckGoal(goal)
 	q.mu.RUnlock()
 	if err != nil {
@@ -81,7 +81,7 @@ func (q *request) planBalancer(goal *wire.BalancerGoal) (plan wire.BalancerPlan,
 	}
 	for !scheme.Complete && q.ctx.Err() == nil {
 		q.mu.RLock()
-		picture.Extend(scheme)
+		picture.ExtendPlan(scheme)
 		q.mu.RUnlock()
 	}
 	for i, node := range scheme.Nodes {
@@ -115,7 +115,7 @@ func (o *office) stepBalancer() *namespace.BalancingNote {
 	b, run, now := &o.balancing, &o.ns.Balancer, o.clock.now()
 	round := o.replicas.Round()
 	if run.State != wire.BalancerRunning || run.ID != b.run {
-		o.replicas.CurtailRound()
+		o.replicas.StopRound()
 		b.curtailed, b.progress = true, now
 	}
 	if b.inRound {
@@ -125,7 +125,7 @@ func (o *office) stepBalancer() *namespace.BalancingNote {
 		return nil
 	}
 	b.run = run.ID
-	scheme := o.replicas.NewScheme(&run.Goal)
+	scheme := o.replicas.NewBalancePlan(&run.Goal)
 	b.waitsFor = o.replicas.BalancingHeld(now)
 	if o.permit(adding) != nil {
 		b.waitsFor = "the NameNode is in safe mode"
@@ -138,7 +138,7 @@ func (o *office) stepBalancer() *namespace.BalancingNote {
 		return nil
 	case scheme.Left() == 0:
 		return &namespace.BalancingNote{Run: run.ID, End: wire.BalancerDone}
-	case !o.replicas.Informed(o.ns.Settings.Version):
+	case !o.replicas.PolicyDelivered(o.ns.Settings.Version):
 		return nil
 	case !b.curtailed && round.Obstacle != "":
 		return &namespace.BalancingNote{Run: run.ID, End: wire.BalancerStuck, Reason: round.Obstacle}
@@ -146,7 +146,7 @@ func (o *office) stepBalancer() *namespace.BalancingNote {
 		return &namespace.BalancingNote{Run: run.ID, End: wire.BalancerStuck, Reason: "moves keep failing: " + round.Failure}
 	}
 	// A round that begins while repair is busy proves nothing by finding no block to move.
-	b.inRound, b.curtailed, b.logged = true, !o.replicas.AtRest() && now.Sub(b.progress) < time.Minute, 0
+	b.inRound, b.curtailed, b.logged = true, !o.replicas.Idle() && now.Sub(b.progress) < time.Minute, 0
 	o.replicas.StartRound(scheme)
 	return nil
 }

@@ -32,7 +32,7 @@ func (n *nameNode) endStandbyStartup() (ended bool) {
 		return m.State == wire.MemberActive && m.Name != n.name() && m.Unfit == ""
 	})
 	n.update(func() {
-		if now := n.clock.now(); n.replicas.StartupDone(now) || serving && n.replicas.HeardEnough(now) {
+		if now := n.clock.now(); n.replicas.StartupDone(now) || serving && n.replicas.EnoughReported(now) {
 			n.replicas.EndStartup()
 			ended = true
 		}

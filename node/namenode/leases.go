@@ -59,7 +59,7 @@ func (c contact) host() string {
 // mayClose reports whether a session may end now. What it holds becomes garbage, and if this is an old
 // copy of the metadata, the lost edits may have put that in files. It must run under the lock.
 func (o *office) mayClose(id wire.SessionID) bool {
-	return !o.ns.HoldsAnything(id) || o.permit(adding) == nil && o.replicas.Witnessed()
+	return !o.ns.HoldsAnything(id) || o.permit(adding) == nil && o.replicas.RollbackChecked()
 }
 
 // lapsedSessions returns the sessions that are past the hard limit and may close, and forgets those

@@ -38,7 +38,7 @@ func (m machine) applySome(entries []journal.Entry, results []namespace.Outcome)
 			return err
 		}
 	}
-	m.replicas.Absorb(m.ns.TakeEffects(), m.clock.now())
+	m.replicas.ApplyEffects(m.ns.TakeEffects(), m.clock.now())
 	if m.ns.Settings.Version != settings {
 		m.applyRetention()
 		m.config.Credentials.Revoke(m.ns.Settings.Revoked)
@@ -61,7 +61,7 @@ func (m machine) Restore(_ wire.TxID, r io.Reader) error {
 	for node := range ns.Nodes() {
 		enrolled.Nodes = append(enrolled.Nodes, node.Name)
 	}
-	picture.Absorb(enrolled, m.clock.now())
+	picture.ApplyEffects(enrolled, m.clock.now())
 	// The new picture knows no registration, so the DataNodes will report again.
 	m.update(func() { m.ns, m.replicas = ns, picture })
 	if m.journal != nil {

@@ -106,7 +106,7 @@ func (o *office) perform(ctx context.Context, picture *replicas.Map, task *repli
 	}) {
 		if err := o.deleteReplicas(ctx, batch); err != nil {
 			failures = append(failures, err)
-			o.update(func() { picture.Distrust(batch.Node.Name) })
+			o.update(func() { picture.ForceReregister(batch.Node.Name) })
 		}
 	}
 	return errors.Join(failures...)

@@ -51,7 +51,7 @@ func (o *office) gather(ctx context.Context) (more bool, err error) {
 			if !rule.Together {
 				continue
 			}
-			if nodes := o.replicas.Gather(rule); !slices.Equal(nodes, rule.Nodes) {
+			if nodes := o.replicas.ColocationNodes(rule); !slices.Equal(nodes, rule.Nodes) {
 				changed = append(changed, namespace.Rule{Dir: rule.Dir, Nodes: nodes})
 			}
 		}
@@ -103,7 +103,7 @@ func (o *office) watchRacks(ctx context.Context) {
 			rack, err := o.rackOf(ctx, node)
 			o.update(func() {
 				if known, _, registered := o.replicas.Registered(node.Name); err == nil && registered && known.Rack != rack {
-					o.replicas.Distrust(node.Name) // it registers again, and gets its rack
+					o.replicas.ForceReregister(node.Name) // it registers again, and gets its rack
 				}
 			})
 		}

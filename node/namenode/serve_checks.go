@@ -42,7 +42,7 @@ type treeCheck struct {
 
 func (q *request) checkTree(r *wire.CheckTreeRequest) (wire.CheckTreeReply, error) {
 	// While DataNodes are still reporting, every block would look lost.
-	if q.replicas.Warming(q.clock.now()) {
+	if q.replicas.AwaitingReports(q.clock.now()) {
 		return wire.CheckTreeReply{}, wire.SafeMode.Errorf("the NameNode has just started, and DataNodes are still reporting")
 	}
 	c := &treeCheck{request: q, asked: r}

@@ -112,7 +112,7 @@ func (n *nameNode) heartbeat(ctx context.Context, call *wire.Call, r *wire.Heart
 	}
 	reply.Roster = n.journal.Roster()
 	n.update(func() {
-		n.replicas.Settle(name, r)
+		n.replicas.EndHeartbeat(name, r)
 		if r.Settings != n.ns.Settings.Version {
 			reply.Settings = new(n.ns.Settings)
 		}

@@ -11,8 +11,8 @@ import (
 	"dfsctl/wire"
 )
 
-// Scheme is the balancer's plan, worked out a page of blocks at a time.
-type Scheme struct {
+// BalancePlan is the balancer's plan, worked out a page of blocks at a time.
+type BalancePlan struct {
 	*balancer.Planner
 	// Absent are nodes that should take part, but have gone silent or are still reporting.
 	Absent []wire.NodeName
@@ -30,9 +30,9 @@ type plannedMove struct {
 	from, to *node
 }
 
-// NewScheme starts a plan from the nodes' use as it is now. It only reads.
-func (m *Map) NewScheme(goal *wire.BalancerGoal) *Scheme {
-	s := &Scheme{members: map[*placement.Node]*balancer.Node{}, planned: map[wire.BlockID]bool{}}
+// NewBalancePlan starts a plan from the nodes' use as it is now. It only reads.
+func (m *Map) NewBalancePlan(goal *wire.BalancerGoal) *BalancePlan {
+	s := &BalancePlan{members: map[*placement.Node]*balancer.Node{}, planned: map[wire.BlockID]bool{}}
 	include, exclude, source := setOf(goal.Include), setOf(goal.Exclude), setOf(goal.Source)
 	var members []*balancer.Node
 	for _, n := range m.nodes {
@@ -59,10 +59,10 @@ func setOf(names []wire.NodeName) map[wire.NodeName]bool {
 	return set
 }
 
-// Extend plans for one more page of blocks. It only reads the map.
-func (m *Map) Extend(s *Scheme) { m.extend(s, sweepPage) }
+// ExtendPlan plans for one more page of blocks. It only reads the map.
+func (m *Map) ExtendPlan(s *BalancePlan) { m.extendPlan(s, sweepPage) }
 
-func (m *Map) extend(s *Scheme, most int) (moves []plannedMove) {
+func (m *Map) extendPlan(s *BalancePlan, most int) (moves []plannedMove) {
 	if s.cursor == noEnd || !s.Wants() {
 		s.cursor, s.Complete = 0, !s.NextPass()
 		return nil
@@ -96,8 +96,8 @@ func (m *Map) extend(s *Scheme, most int) (moves []plannedMove) {
 }
 
 // movable reports whether a block is at rest: closed, and with just its replicas, all good and in service.
-func (m *Map) movable(block namespace.BlockInfo) (holders []*placement.Node, replicas []held, ok bool) {
-	r := m.load(block.ID, new([usualReplicas]held))
+func (m *Map) movable(block namespace.BlockInfo) (holders []*placement.Node, replicas []nodeReplica, ok bool) {
+	r := m.load(block.ID, new([usualReplicas]nodeReplica))
 	replicas = choose(r.replicas, block.Block, wire.VerdictGood, (*node).serves)
 	return nodesOf(replicas), replicas, r.class == healthy && !block.Open && len(replicas) == block.Replication && m.mover.tasks[block.ID] == nil
 }
@@ -107,10 +107,10 @@ func (m *Map) mayMove(block namespace.BlockInfo, holders []*placement.Node, from
 		placement.MayMove(holders, m.rule(block.Dir, block.Replication), &from.Node, &to.Node)
 }
 
-// round is one scheme being carried out. A run takes as many as it needs, each from fresh figures.
+// round is one plan being carried out. A run takes as many as it needs, each from fresh figures.
 type round struct {
 	RoundStatus
-	scheme  *Scheme
+	plan    *BalancePlan
 	waiting []plannedMove
 	running int
 	// failures counts those since the last success.
@@ -137,19 +137,19 @@ func (r *round) finish(task *Task, failure error) {
 	}
 	r.Failure = fmt.Sprintf("copying %v to %s: %v", task.Block.ID, task.Target.Name, failure)
 	if r.failures++; r.failures >= giveUpAfter {
-		r.curtail()
+		r.stop()
 	}
 }
 
-func (r *round) curtail() { r.waiting, r.scheme.Complete = nil, true }
+func (r *round) stop() { r.waiting, r.plan.Complete = nil, true }
 
-// StartRound has PlanBalancing carry out a scheme. The previous round must be over.
-func (m *Map) StartRound(s *Scheme) { m.round = &round{scheme: s} }
+// StartRound has PlanBalancing carry out a plan. The previous round must be over.
+func (m *Map) StartRound(s *BalancePlan) { m.round = &round{plan: s} }
 
-// CurtailRound lets the moves under way finish, and starts no more.
-func (m *Map) CurtailRound() {
+// StopRound lets the moves under way finish, and starts no more.
+func (m *Map) StopRound() {
 	if m.round != nil {
-		m.round.curtail()
+		m.round.stop()
 	}
 }
 
@@ -160,15 +160,15 @@ func (m *Map) Round() RoundStatus {
 		return RoundStatus{Over: true}
 	}
 	status := r.RoundStatus
-	status.Over = r.scheme.Complete && len(r.waiting)+r.running+len(m.mover.departures) == 0
-	if status.Over && r.scheme.Moves == 0 {
-		status.Obstacle = r.scheme.Obstacle()
+	status.Over = r.plan.Complete && len(r.waiting)+r.running+len(m.mover.departures) == 0
+	if status.Over && r.plan.Moves == 0 {
+		status.Obstacle = r.plan.Obstacle()
 	}
 	return status
 }
 
-// Informed reports whether every live node has a version of the policy, and so its bandwidth. It only reads.
-func (m *Map) Informed(version wire.TxID) bool {
+// PolicyDelivered reports whether every live node has a version of the policy, and so its bandwidth. It only reads.
+func (m *Map) PolicyDelivered(version wire.TxID) bool {
 	return !slices.ContainsFunc(m.nodes, func(n *node) bool { return n.serves() && n.settings < version })
 }
 
@@ -193,8 +193,8 @@ func (m *Map) PlanBalancing(now time.Time) (tasks []*Task) {
 	}
 	// Planning keeps just far enough ahead to have work for every node.
 	const pagesAtOnce = 4
-	for page, ahead := 0, 256+4*len(m.nodes); page < pagesAtOnce && !r.scheme.Complete && len(r.waiting) < ahead; page++ {
-		r.waiting = append(r.waiting, m.extend(r.scheme, ahead-len(r.waiting))...)
+	for page, ahead := 0, 256+4*len(m.nodes); page < pagesAtOnce && !r.plan.Complete && len(r.waiting) < ahead; page++ {
+		r.waiting = append(r.waiting, m.extendPlan(r.plan, ahead-len(r.waiting))...)
 	}
 	bandwidth := m.catalog.Policy().BalancerBandwidth
 	r.waiting = slices.DeleteFunc(r.waiting, func(move plannedMove) bool {
@@ -207,7 +207,7 @@ func (m *Map) PlanBalancing(now time.Time) (tasks []*Task) {
 			return false
 		}
 		holders, replicas, movable := m.movable(block)
-		if fate != namespace.Held || !movable || !m.mayMove(block, holders, move.from, move.to) || !task.aim(move.to, replicas) {
+		if fate != namespace.Held || !movable || !m.mayMove(block, holders, move.from, move.to) || !task.setCopy(move.to, replicas) {
 			return true
 		}
 		if slices.ContainsFunc(task.working, task.overloads) {
@@ -220,7 +220,7 @@ func (m *Map) PlanBalancing(now time.Time) (tasks []*Task) {
 	return tasks
 }
 
-// AtRest reports whether nothing is being copied, removed or reported that would change what may move. It only reads.
-func (m *Map) AtRest() bool {
+// Idle reports whether nothing is being copied, removed or reported that would change what may move. It only reads.
+func (m *Map) Idle() bool {
 	return !m.sweep.running && len(m.mover.tasks)+m.queues[excess].ids.Len() == 0
 }

@@ -43,7 +43,7 @@ func BenchmarkRestart(b *testing.B) {
 	var reporting, sweeping time.Duration
 	for b.Loop() {
 		picture := replicas.New(ns, func(wire.Severity, string, string) {}, rand.New(rand.NewPCG(1, 2)), now)
-		picture.Absorb(namespace.Effects{Nodes: names}, now)
+		picture.ApplyEffects(namespace.Effects{Nodes: names}, now)
 		began := time.Now()
 		for i, name := range names {
 			beat := &wire.HeartbeatRequest{Seq: 1, Complete: true}
@@ -56,7 +56,7 @@ func BenchmarkRestart(b *testing.B) {
 					b.Fatal(err)
 				}
 			}
-			picture.Settle(name, beat)
+			picture.EndHeartbeat(name, beat)
 		}
 		reporting += time.Since(began)
 		if !picture.StartupDone(now) {

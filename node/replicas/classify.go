@@ -37,7 +37,7 @@ type queue struct {
 	cursor wire.BlockID
 }
 
-func (h held) verdict(want wire.Block) wire.Verdict {
+func (h nodeReplica) verdict(want wire.Block) wire.Verdict {
 	switch {
 	case h.State == leaving:
 		return wire.VerdictLeaving
@@ -51,12 +51,12 @@ func (h held) verdict(want wire.Block) wire.Verdict {
 	return wire.VerdictStale
 }
 
-// tally counts a held block's replicas. Those on dead nodes count for nothing, unless the node is in maintenance.
-type tally struct {
+// replicaCounts counts a held block's replicas. Those on dead nodes count for nothing, unless the node is in maintenance.
+type replicaCounts struct {
 	// The good ones are on live or late nodes in service, on nodes in maintenance, or on nodes that are retiring.
-	live, late, parked, retiring int
-	// retired counts those of the retiring whose nodes may be removed at any moment.
-	retired int
+	live, late, inMaintenance, decommissioning int
+	// decommissioned counts those of the retiring whose nodes may be removed at any moment.
+	decommissioned int
 	// reachable counts the good ones on live nodes, in service or not.
 	reachable int
 	damaged   int
@@ -66,7 +66,7 @@ type tally struct {
 }
 
 // staying counts the good replicas that count towards the block's replication.
-func (t *tally) staying() int { return t.live + t.late + t.parked }
+func (t *replicaCounts) staying() int { return t.live + t.late + t.inMaintenance }
 
 // stays reports whether a good replica on the node counts towards its block's replication.
 func (n *node) stays() bool {
@@ -93,7 +93,7 @@ func (m *Map) named(names []wire.NodeName) (nodes []*placement.Node) {
 	return nodes
 }
 
-func (m *Map) count(block namespace.BlockInfo, replicas []held) (t tally) {
+func (m *Map) count(block namespace.BlockInfo, replicas []nodeReplica) (t replicaCounts) {
 	holders := make([]*placement.Node, 0, usualReplicas)
 	for _, h := range replicas {
 		n, verdict := h.node, h.verdict(block.Block)
@@ -108,11 +108,11 @@ func (m *Map) count(block namespace.BlockInfo, replicas []held) (t tally) {
 		t.reachable += oneIf(n.live())
 		switch {
 		case n.Service.Retiring():
-			t.retiring++
-			t.retired += oneIf(n.Service == wire.Decommissioned)
+			t.decommissioning++
+			t.decommissioned += oneIf(n.Service == wire.Decommissioned)
 			continue
 		case n.Service == wire.Maintenance:
-			t.parked++
+			t.inMaintenance++
 		case n.live():
 			t.live++
 		default:
@@ -131,19 +131,19 @@ func oneIf(condition bool) int {
 	return 0
 }
 
-func (t tally) class(block namespace.BlockInfo) class {
-	switch want, good := block.Replication, t.staying()+t.retiring; {
+func (t replicaCounts) class(block namespace.BlockInfo) class {
+	switch want, good := block.Replication, t.staying()+t.decommissioning; {
 	case good == 0 && t.damaged > 0:
 		return corrupt
 	case good == 0:
 		return missing
 	case t.reachable == 0:
 		return unreachable
-	case t.reachable == 1 && want > 1 && t.parked == 0:
+	case t.reachable == 1 && want > 1 && t.inMaintenance == 0:
 		return lastCopy
 	case block.Open: // its writer decides where it lies
 		return healthy
-	case good-t.retired < want:
+	case good-t.decommissioned < want:
 		return under
 	case t.staying() < want, t.live == 0:
 		return evacuating
@@ -162,10 +162,10 @@ func (m *Map) classOf(r *record) class {
 	fate, block := m.catalog.Fate(r.id)
 	switch fate {
 	case namespace.Held:
-		replicas, _ := m.withPromises(r)
+		replicas, _ := m.withPending(r)
 		return m.count(block, replicas).class(block)
 	case namespace.Garbage:
-		if slices.ContainsFunc(r.replicas, func(h held) bool { return h.node.state == wire.NodeLive }) {
+		if slices.ContainsFunc(r.replicas, func(h nodeReplica) bool { return h.node.state == wire.NodeLive }) {
 			return garbage
 		}
 	case namespace.Foreign:
@@ -201,8 +201,8 @@ func (m *Map) classify(r *record) {
 	}
 }
 
-// review classifies a block after something about it changed.
-func (m *Map) review(id wire.BlockID) {
-	r := m.load(id, new([usualReplicas]held))
+// reclassify classifies a block after something about it changed.
+func (m *Map) reclassify(id wire.BlockID) {
+	r := m.load(id, new([usualReplicas]nodeReplica))
 	m.classify(&r)
 }

@@ -9,24 +9,24 @@ import (
 	"dfsctl/wire"
 )
 
-func (m *Map) copyRequest(block namespace.BlockInfo, replicas []held, c class) placement.Request {
+func (m *Map) copyRequest(block namespace.BlockInfo, replicas []nodeReplica, c class) placement.Request {
 	have, rule := nodesOf(choose(replicas, block.Block, wire.VerdictGood, (*node).stays)), m.rule(block.Dir, block.Replication)
 	return placement.Request{Rule: rule, Count: 1, Have: have, Size: block.Length, Refuse: func(n *placement.Node) string {
 		if c == misplaced && !m.topology.Improves(have, rule, n) {
 			return "would not place it better"
 		}
-		if slices.ContainsFunc(replicas, func(h held) bool { return &h.node.Node == n && h.State == leaving }) {
+		if slices.ContainsFunc(replicas, func(h nodeReplica) bool { return &h.node.Node == n && h.State == leaving }) {
 			return "is deleting its replica"
 		}
 		return ""
 	}}
 }
 
-// aim makes the task a copy to target, if the block has a source.
-func (t *Task) aim(target *node, replicas []held) bool {
+// setCopy makes the task a copy to target, if the block has a source.
+func (t *Task) setCopy(target *node, replicas []nodeReplica) bool {
 	// Damaged replicas come last: the target takes each chunk from any source that has it sound.
 	sources := choose(replicas, t.Block, wire.VerdictGood, (*node).live)
-	slices.SortStableFunc(sources, func(a, b held) int {
+	slices.SortStableFunc(sources, func(a, b nodeReplica) int {
 		return cmp.Or(cmp.Compare(a.node.repairing+a.node.balancing, b.node.repairing+b.node.balancing),
 			oneIf(b.node.Rack == target.Rack)-oneIf(a.node.Rack == target.Rack))
 	})
@@ -41,13 +41,13 @@ func (t *Task) aim(target *node, replicas []held) bool {
 }
 
 // copyTarget returns the best node for one more copy, or nil.
-func (m *Map) copyTarget(task *Task, replicas []held, c class) *node {
+func (m *Map) copyTarget(task *Task, replicas []nodeReplica, c class) *node {
 	request := m.copyRequest(task.planned, replicas, c)
 	targets := m.topology.Choose(m.rng, request)
 	if len(targets) == 0 {
 		return nil
 	}
-	first, failed := m.byName[targets[0].Name], m.mover.setbacks[task.Block.ID].target
+	first, failed := m.byName[targets[0].Name], m.mover.retries[task.Block.ID].target
 	if first != failed && !task.overloads(first) {
 		return first
 	}

@@ -11,7 +11,7 @@ type Batch struct {
 	Replicas []wire.Replica
 }
 
-func addToBatch(batches []*Batch, byNode map[*node]*Batch, h held) []*Batch {
+func addToBatch(batches []*Batch, byNode map[*node]*Batch, h nodeReplica) []*Batch {
 	batch := byNode[h.node]
 	if batch == nil {
 		batch = &Batch{Node: h.node.Node.Node}
@@ -32,7 +32,7 @@ func (m *Map) Garbage() (batches []*Batch) {
 		if fate, _ := m.catalog.Fate(id); fate != namespace.Garbage {
 			return true
 		}
-		for _, h := range m.load(id, new([usualReplicas]held)).replicas {
+		for _, h := range m.load(id, new([usualReplicas]nodeReplica)).replicas {
 			if h.node.state == wire.NodeLive && !h.node.deleting && h.State != wire.ReplicaWriting {
 				batches = addToBatch(batches, byNode, h)
 			}

@@ -22,8 +22,8 @@ func (m *Map) Locate(located *wire.LocatedBlock, reader netip.Addr) {
 		node *node
 		cost int
 	}
-	r := m.load(located.Block.ID, new([usualReplicas]held))
-	replicas, _ := m.withPromises(&r)
+	r := m.load(located.Block.ID, new([usualReplicas]nodeReplica))
+	replicas, _ := m.withPending(&r)
 	candidates := make([]candidate, 0, usualReplicas)
 	located.Damaged = 0
 	for _, h := range replicas {
@@ -49,15 +49,15 @@ func (m *Map) Locate(located *wire.LocatedBlock, reader netip.Addr) {
 
 // Holders returns the live nodes in service with a good replica of a block, in pipeline order. It only reads.
 func (m *Map) Holders(block wire.Block, writer netip.Addr) []wire.Node {
-	r := m.load(block.ID, new([usualReplicas]held))
-	replicas, _ := m.withPromises(&r)
+	r := m.load(block.ID, new([usualReplicas]nodeReplica))
+	replicas, _ := m.withPending(&r)
 	holders := nodesOf(choose(replicas, block, wire.VerdictGood, (*node).serves))
 	m.topology.OrderPipeline(writer, holders)
 	return describe(holders)
 }
 
 // choose returns the replicas with a verdict on some kind of node.
-func choose(replicas []held, block wire.Block, verdict wire.Verdict, on func(*node) bool) (chosen []held) {
+func choose(replicas []nodeReplica, block wire.Block, verdict wire.Verdict, on func(*node) bool) (chosen []nodeReplica) {
 	for _, h := range replicas {
 		if on(h.node) && h.verdict(block) == verdict {
 			chosen = append(chosen, h)
@@ -66,7 +66,7 @@ func choose(replicas []held, block wire.Block, verdict wire.Verdict, on func(*no
 	return chosen
 }
 
-func nodesOf(replicas []held) []*placement.Node {
+func nodesOf(replicas []nodeReplica) []*placement.Node {
 	nodes := make([]*placement.Node, len(replicas))
 	for i, h := range replicas {
 		nodes[i] = &h.node.Node
@@ -85,7 +85,7 @@ func describe(nodes []*placement.Node) []wire.Node {
 // Allocate chooses the targets of a writer on a host, for a file in dir. It fails unless, with those that the writer
 // has, they number at least minCopies: as NoSpace if room is all that is lacking, else as Unavailable.
 func (m *Map) Allocate(r *wire.AllocateRequest, dir wire.FileID, writer netip.Addr, minCopies int) ([]wire.Node, error) {
-	m.arrange()
+	m.rebuildTopology()
 	request := placement.Request{Rule: m.rule(dir, r.Replication), Have: m.named(r.Have), Size: r.Size, Writer: writer, Refuse: func(n *placement.Node) string {
 		if slices.Contains(r.Avoid, n.Name) {
 			return "failed this writer"
@@ -152,10 +152,10 @@ func (m *Map) reasons(request *placement.Request) (text string, full int) {
 	return strings.Join(reasons, "; "), full
 }
 
-// Gather returns the nodes on which a rule should keep its files together: those that it has, with any
+// ColocationNodes returns the nodes on which a rule should keep its files together: those that it has, with any
 // that are gone for good replaced.
-func (m *Map) Gather(rule namespace.Rule) []wire.NodeName {
-	m.arrange()
+func (m *Map) ColocationNodes(rule namespace.Rule) []wire.NodeName {
+	m.rebuildTopology()
 	replication := m.catalog.Policy().Replication
 	kept := slices.DeleteFunc(m.named(rule.Nodes), func(n *placement.Node) bool { return !m.byName[n.Name].stays() })
 	added := m.topology.Choose(m.rng, placement.Request{
@@ -168,11 +168,13 @@ func (m *Map) Gather(rule namespace.Rule) []wire.NodeName {
 // SetAside describes up to limit of the set-aside blocks after an ID, each as its best replica. It only reads.
 func (m *Map) SetAside(after wire.BlockID, limit int) (blocks []wire.LocatedBlock, stored int64) {
 	for _, id := range firstIDs(&m.queues[setAside].ids, after+1, noEnd, limit) {
-		r := m.load(id, new([usualReplicas]held))
+		r := m.load(id, new([usualReplicas]nodeReplica))
 		if len(r.replicas) == 0 {
 			continue
 		}
-		best := slices.MaxFunc(r.replicas, func(a, b held) int { return cmp.Or(cmp.Compare(a.Stamp, b.Stamp), cmp.Compare(a.Length, b.Length)) })
+		best := slices.MaxFunc(r.replicas, func(a, b nodeReplica) int {
+			return cmp.Or(cmp.Compare(a.Stamp, b.Stamp), cmp.Compare(a.Length, b.Length))
+		})
 		located := wire.LocatedBlock{Block: best.Block}
 		m.Locate(&located, netip.Addr{})
 		blocks = append(blocks, located)
@@ -188,7 +190,7 @@ func (m *Map) Purge(ids []wire.BlockID) (batches []*Batch) {
 	byNode := map[*node]*Batch{}
 	for _, id := range ids {
 		if fate, _ := m.catalog.Fate(id); fate == namespace.Foreign {
-			for _, h := range m.load(id, new([usualReplicas]held)).replicas {
+			for _, h := range m.load(id, new([usualReplicas]nodeReplica)).replicas {
 				if h.node.state == wire.NodeLive {
 					batches = addToBatch(batches, byNode, h)
 				}

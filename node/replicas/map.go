@@ -44,8 +44,8 @@ type Map struct {
 
 	// records maps a block to its class and its replicas, as they were reported. Replicas are judged
 	// when they are used, so that it does not matter whether a report or its edit comes first.
-	records  table.Table
-	promises map[wire.BlockID]promise
+	records table.Table
+	pending map[wire.BlockID]pendingReplicas
 	// queues holds the IDs of the blocks in each class but healthy and present.
 	queues [classCount]queue
 	sweep  sweep
@@ -63,40 +63,40 @@ func New(catalog Catalog, notify Notify, rng *rand.Rand, now time.Time) *Map {
 	m := &Map{
 		catalog: catalog, notify: notify, rng: rng, started: now,
 		byName: map[wire.NodeName]*node{}, topology: placement.NewTopology(nil),
-		promises: map[wire.BlockID]promise{}, starting: true,
-		mover: mover{tasks: map[wire.BlockID]*Task{}, setbacks: map[wire.BlockID]setback{}, departures: map[wire.BlockID]departure{}},
+		pending: map[wire.BlockID]pendingReplicas{}, starting: true,
+		mover: mover{tasks: map[wire.BlockID]*Task{}, retries: map[wire.BlockID]retryState{}, departures: map[wire.BlockID]departure{}},
 	}
 	return m
 }
 
-// Absorb takes in the effects of edits.
-func (m *Map) Absorb(effects namespace.Effects, now time.Time) {
+// ApplyEffects takes in the effects of edits.
+func (m *Map) ApplyEffects(effects namespace.Effects, now time.Time) {
 	for _, name := range effects.Nodes {
 		m.enrolmentChanged(name)
 	}
 	for _, stored := range effects.Stored {
-		m.promise(stored.Block, stored.Nodes, now)
+		m.addPending(stored.Block, stored.Nodes, now)
 	}
 	if effects.Rules {
 		m.sweep.request()
 	}
 	for _, id := range effects.Blocks {
-		m.review(id)
+		m.reclassify(id)
 	}
 	for _, closed := range effects.Closed {
 		for _, id := range firstIDs(&m.records, closed.First, closed.End(), closed.Count) {
-			m.review(id)
+			m.reclassify(id)
 		}
 	}
 }
 
-// Tick notices what time has done to nodes and promises.
+// Tick notices what time has done to nodes and pending replicas.
 func (m *Map) Tick(now time.Time) {
 	m.checkLiveness(now)
-	m.expirePromises(now)
-	for id, s := range m.mover.setbacks {
+	m.expirePending(now)
+	for id, s := range m.mover.retries {
 		if now.Sub(s.retryAt) > maxRetryDelay {
-			delete(m.mover.setbacks, id)
+			delete(m.mover.retries, id)
 		}
 	}
 	maps.DeleteFunc(m.mover.departures, func(id wire.BlockID, d departure) bool { return now.After(d.until) && m.mover.tasks[id] == nil })

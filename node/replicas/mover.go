@@ -17,17 +17,17 @@ const (
 	// planPage bounds how many blocks of each class one Plan looks at, and planBusy how many of them may find their nodes busy.
 	planPage = 1024
 	planBusy = 32
-	// patience is how many failures in a row pass for bad luck.
-	patience        = 3
-	firstRetryDelay = 250 * time.Millisecond
-	maxRetryDelay   = time.Minute
+	// toleratedFailures is how many failures in a row pass for bad luck.
+	toleratedFailures = 3
+	firstRetryDelay   = 250 * time.Millisecond
+	maxRetryDelay     = time.Minute
 )
 
 // mover is the one place that copies and removes replicas of held blocks, one task a block.
 // A move is a copy that leaves a surplus, which a later task verifies and removes.
 type mover struct {
-	tasks    map[wire.BlockID]*Task
-	setbacks map[wire.BlockID]setback
+	tasks   map[wire.BlockID]*Task
+	retries map[wire.BlockID]retryState
 	// departures are the replicas that the balancer has copied elsewhere, and that should go next.
 	departures map[wire.BlockID]departure
 }
@@ -37,7 +37,7 @@ type departure struct {
 	until time.Time
 }
 
-type setback struct {
+type retryState struct {
 	failures int
 	retryAt  time.Time
 	reason   string
@@ -45,7 +45,7 @@ type setback struct {
 	target *node
 }
 
-// Task is a step in mending one block: a copy if it has a Target, else a removal.
+// Task is a step in repairing one block: a copy if it has a Target, else a removal.
 type Task struct {
 	Block wire.Block
 	// Sources are a copy's, in the order to try them. For a removal they are the survivors, each of
@@ -53,8 +53,8 @@ type Task struct {
 	Sources []wire.Node
 	Target  *wire.Node
 
-	planned namespace.BlockInfo
-	victims []held
+	planned  namespace.BlockInfo
+	toDelete []nodeReplica
 	// working are the nodes whose budgets the task uses. A copy's target comes first.
 	working []*node
 	// A balancer's copy has the round that it is part of, and the node that it relieves.
@@ -108,17 +108,17 @@ func (q *queue) visit(limit int, f func(wire.BlockID) bool) {
 // planBlock returns a block's next task, or says whether only busy nodes stand in its way.
 func (m *Map) planBlock(id wire.BlockID, now time.Time) (task *Task, busy bool) {
 	fate, block := m.catalog.Fate(id)
-	if fate != namespace.Held || m.mover.tasks[id] != nil || now.Before(m.mover.setbacks[id].retryAt) {
+	if fate != namespace.Held || m.mover.tasks[id] != nil || now.Before(m.mover.retries[id].retryAt) {
 		return nil, false
 	}
-	r := m.load(id, new([usualReplicas]held))
-	replicas, promised := m.withPromises(&r)
+	r := m.load(id, new([usualReplicas]nodeReplica))
+	replicas, pending := m.withPending(&r)
 	task = &Task{Block: block.Block, planned: block}
 	switch class := m.count(block, replicas).class(block); {
-	case class == excess && !promised:
+	case class == excess && !pending:
 		m.planRemoval(task, replicas)
 	case class == lastCopy || class == under || class == evacuating || class == misplaced || class == corrupt:
-		if target := m.copyTarget(task, replicas, class); target == nil || !task.aim(target, replicas) {
+		if target := m.copyTarget(task, replicas, class); target == nil || !task.setCopy(target, replicas) {
 			return nil, false
 		}
 	default:
@@ -161,7 +161,7 @@ func (m *Map) begin(task *Task) *Task {
 // Abandoned reports whether a task should be cut short, because a node that it waits on has gone silent. It only reads.
 func (m *Map) Abandoned(task *Task) bool {
 	if task.Balancing() {
-		if c := m.load(task.Block.ID, new([usualReplicas]held)).class; c == lastCopy || c == under {
+		if c := m.load(task.Block.ID, new([usualReplicas]nodeReplica)).class; c == lastCopy || c == under {
 			return true // repair goes first
 		}
 	}
@@ -182,21 +182,21 @@ func (m *Map) Finish(task *Task, failure error, now time.Time) {
 	}
 	switch {
 	case failure != nil:
-		s := m.mover.setbacks[id]
+		s := m.mover.retries[id]
 		s.retryAt = now.Add(min(firstRetryDelay<<min(s.failures, 10), maxRetryDelay))
 		s.failures, s.reason, s.target = s.failures+1, failure.Error(), task.working[0]
-		m.mover.setbacks[id] = s
+		m.mover.retries[id] = s
 	case task.Target != nil:
-		delete(m.mover.setbacks, id)
+		delete(m.mover.retries, id)
 		if _, block := m.catalog.Fate(id); block.Block == task.Block {
-			m.promise(task.Block, []wire.NodeName{task.Target.Name}, now)
-			m.review(id)
+			m.addPending(task.Block, []wire.NodeName{task.Target.Name}, now)
+			m.reclassify(id)
 			if task.Balancing() {
 				m.mover.departures[id] = departure{&task.relieves.Node, now.Add(maxRetryDelay)}
 			}
 		}
-	default: // the victims' reports are on their way
+	default: // the reports of the deletions are on their way
 		delete(m.mover.departures, id)
-		m.mover.setbacks[id] = setback{retryAt: now.Add(time.Second)}
+		m.mover.retries[id] = retryState{retryAt: now.Add(time.Second)}
 	}
 }

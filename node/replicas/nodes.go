@@ -20,13 +20,13 @@ type node struct {
 	// draining means that the node has confirmed that it takes no new blocks.
 	draining bool
 	// settings is the version of the policy that the node has.
-	settings wire.TxID
-	heard    time.Time
-	pulse    pulse
-	traffic  wire.Traffic
-	volumes  []wire.VolumeStatus
-	space    wire.Space
-	// scheduled is the bytes promised to the node since its last heartbeat, and before that one.
+	settings   wire.TxID
+	heard      time.Time
+	heartbeats heartbeatHistory
+	traffic    wire.Traffic
+	volumes    []wire.VolumeStatus
+	space      wire.Space
+	// scheduled is the bytes allocated to the node since its last heartbeat, and before that one.
 	// Later heartbeats account for them.
 	scheduled [2]int64
 	// repairing and balancing are the weights of the tasks that the node takes part in.
@@ -39,7 +39,7 @@ type node struct {
 	seen         wire.Mark
 	// reported means that the current registration's full report is complete.
 	reported bool
-	// Each registration is a generation, which its replicas carry. A full report ends by voiding the
+	// Each registration is a generation, which its replicas carry. A full report ends by invalidating the
 	// generations before it, so that no index from nodes to blocks is needed.
 	generation, validFrom uint64
 	// replicas counts the valid ones, and fresh those of the current generation.
@@ -76,8 +76,8 @@ func (n *node) refresh() {
 	}
 }
 
-// void forgets the node's replicas from before a generation.
-func (m *Map) void(n *node, generation uint64) {
+// invalidate forgets the node's replicas from before a generation.
+func (m *Map) invalidate(n *node, generation uint64) {
 	if generation > n.generation {
 		n.generation, n.fresh = generation, 0
 	}
@@ -91,7 +91,7 @@ func (m *Map) enrolmentChanged(name wire.NodeName) {
 	n := m.nodeNamed(name)
 	record, enrolled := m.catalog.Node(name)
 	if n.enrolled = enrolled; !enrolled {
-		m.void(n, n.generation+1)
+		m.invalidate(n, n.generation+1)
 		n.registration, n.reported, n.state, n.seen = 0, false, wire.NodeDead, wire.Mark{}
 	} else if n.registration == 0 {
 		n.Node.Node = record.Node
@@ -114,11 +114,11 @@ func (m *Map) Register(info wire.Node, host netip.Addr, seen wire.Mark, now time
 	n.Node.Node, n.Host, n.seen = info, host, seen
 	n.registration, n.seq, n.reported = wire.Registration(m.rng.Uint64()|1), 0, false
 	n.generation, n.fresh = n.generation+1, 0
-	m.hear(n, now)
+	m.markAlive(n, now)
 	return n.registration
 }
 
-// Heartbeat takes in a heartbeat. The caller then passes its replicas to Report and calls Settle.
+// Heartbeat takes in a heartbeat. The caller then passes its replicas to Report and calls EndHeartbeat.
 func (m *Map) Heartbeat(name wire.NodeName, beat *wire.HeartbeatRequest, now time.Time) error {
 	n := m.byName[name]
 	if n == nil || n.registration == 0 || n.registration != beat.Registration {
@@ -138,7 +138,7 @@ func (m *Map) Heartbeat(name wire.NodeName, beat *wire.HeartbeatRequest, now tim
 		}
 	}
 	n.volumes = beat.Volumes
-	m.hear(n, now)
+	m.markAlive(n, now)
 	return nil
 }
 
@@ -150,22 +150,22 @@ func (m *Map) current(name wire.NodeName, beat *wire.HeartbeatRequest) *node {
 	return nil
 }
 
-// Settle ends a heartbeat, and with it the node's full report if that is complete.
-func (m *Map) Settle(name wire.NodeName, beat *wire.HeartbeatRequest) {
+// EndHeartbeat ends a heartbeat, and with it the node's full report if that is complete.
+func (m *Map) EndHeartbeat(name wire.NodeName, beat *wire.HeartbeatRequest) {
 	n := m.current(name, beat)
 	if n != nil && beat.Complete && !n.reported {
 		n.reported = true
-		m.void(n, n.generation)
+		m.invalidate(n, n.generation)
 		n.refresh()
 		m.notify(wire.SeverityOK, "NODE_REGISTERED", fmt.Sprintf("%s registered from %s with %d replicas", name, n.Address, n.replicas))
 	}
 }
 
-func (m *Map) hear(n *node, now time.Time) {
+func (m *Map) markAlive(n *node, now time.Time) {
 	if n.state != wire.NodeLive && n.reported {
 		m.notify(wire.SeverityOK, "NODE_LIVE", fmt.Sprintf("%s is back after %v", n.Name, now.Sub(n.heard).Round(time.Second)))
 	}
-	n.pulse = n.pulse.hear(n.heard, now, m.catalog.Policy().Heartbeat)
+	n.heartbeats = n.heartbeats.record(n.heard, now, m.catalog.Policy().Heartbeat)
 	n.heard = now
 	m.setState(n, wire.NodeLive)
 	n.refresh()
@@ -198,7 +198,7 @@ func (m *Map) checkLiveness(now time.Time) {
 			load, serving = load+n.Load, serving+1
 		}
 	}
-	m.arrange()
+	m.rebuildTopology()
 	m.topology.MeanLoad = float64(load) / float64(max(serving, 1))
 }
 
@@ -214,8 +214,8 @@ func (n *node) severity() wire.Severity {
 	return wire.SeverityWarn
 }
 
-// arrange rebuilds the topology if it is outdated.
-func (m *Map) arrange() {
+// rebuildTopology rebuilds the topology if it is outdated.
+func (m *Map) rebuildTopology() {
 	if !m.outdated {
 		return
 	}
@@ -241,7 +241,7 @@ func (m *Map) Node(name wire.NodeName, now time.Time) (wire.NodeStatus, bool) {
 	return wire.NodeStatus{
 		Node: n.Node.Node, State: n.state, ServiceOrder: n.ServiceOrder, Reported: n.reported, Silent: max(now.Sub(n.heard), 0),
 		Space: n.space, Blocks: n.replicas, Load: n.Load, Volumes: n.volumes,
-		Heartbeats: n.pulse.history(n.heard, now, m.catalog.Policy().Heartbeat),
+		Heartbeats: n.heartbeats.list(n.heard, now, m.catalog.Policy().Heartbeat),
 	}, true
 }
 
@@ -267,5 +267,5 @@ func (m *Map) Registered(name wire.NodeName) (info wire.Node, seen wire.Mark, ok
 	return n.Node.Node, n.seen, true
 }
 
-// Distrust makes a node register and report again, after an order of unknown outcome.
-func (m *Map) Distrust(name wire.NodeName) { m.byName[name].registration += 2 }
+// ForceReregister makes a node register and report again, after an order of unknown outcome.
+func (m *Map) ForceReregister(name wire.NodeName) { m.byName[name].registration += 2 }

@@ -15,8 +15,8 @@ const leaving = wire.ReplicaCorrupt + 1
 
 const stateBits = 3
 
-// held is a replica on a node.
-type held struct {
+// nodeReplica is a replica on a node.
+type nodeReplica struct {
 	wire.Replica
 	node       *node
 	generation uint64
@@ -26,7 +26,7 @@ type held struct {
 type record struct {
 	id       wire.BlockID
 	class    class
-	replicas []held
+	replicas []nodeReplica
 	// stale means that the stored row differs from this.
 	stale bool
 }
@@ -34,14 +34,14 @@ type record struct {
 // usualReplicas is room enough to keep most records off the heap.
 const usualReplicas = 6
 
-// load reads a block's record into room, leaving out replicas that have been voided.
-func (m *Map) load(id wire.BlockID, room *[usualReplicas]held) record {
+// load reads a block's record into room, leaving out replicas that have been invalidated.
+func (m *Map) load(id wire.BlockID, room *[usualReplicas]nodeReplica) record {
 	r := record{id: id, replicas: room[:0]}
 	row, _ := m.records.Get(idKey(id))
 	u := wire.Unpacker{Rest: row}
 	r.class = class(u.Uint())
 	for len(u.Rest) > 0 {
-		h := held{node: m.nodes[u.Uint()]}
+		h := nodeReplica{node: m.nodes[u.Uint()]}
 		packed := u.Uint()
 		h.generation, h.State = packed>>stateBits, wire.ReplicaState(packed&(1<<stateBits-1))
 		h.Block = wire.Block{ID: id, Stamp: wire.Stamp(u.Uint()), Length: int64(u.Uint())}
@@ -69,13 +69,13 @@ func (m *Map) save(r *record) {
 }
 
 func (r *record) on(n *node) int {
-	return slices.IndexFunc(r.replicas, func(h held) bool { return h.node == n })
+	return slices.IndexFunc(r.replicas, func(h nodeReplica) bool { return h.node == n })
 }
 
 // note records what n says of a replica.
 func (m *Map) note(n *node, replica wire.Replica) {
-	r := m.load(replica.ID, new([usualReplicas]held))
-	before, voided := wire.ReplicaGone, r.stale
+	r := m.load(replica.ID, new([usualReplicas]nodeReplica))
+	before, invalidated := wire.ReplicaGone, r.stale
 	if i := r.on(n); i >= 0 {
 		before = r.replicas[i].State
 		if n.replicas--; r.replicas[i].generation == n.generation {
@@ -84,19 +84,19 @@ func (m *Map) note(n *node, replica wire.Replica) {
 		r.replicas = slices.Delete(r.replicas, i, i+1)
 	}
 	if replica.State != wire.ReplicaGone {
-		r.replicas = append(r.replicas, held{replica, n, n.generation})
+		r.replicas = append(r.replicas, nodeReplica{replica, n, n.generation})
 		n.replicas++
 		n.fresh++
 	}
 	if replica.State == wire.ReplicaCorrupt && before != wire.ReplicaCorrupt {
-		// A power cut tears what was being written, which nobody was promised.
+		// A power cut tears what was being written, which was never acknowledged.
 		if fate, _ := m.catalog.Fate(replica.ID); fate == namespace.Held {
 			m.notify(wire.SeverityWarn, "REPLICA_CORRUPT", fmt.Sprintf("%s: its replica of %v is damaged", n.Name, replica.ID))
 		}
 	}
 	r.stale = true
-	m.settlePromise(n, replica)
-	if m.starting && r.class == present && before == wire.ReplicaGone && !voided {
+	m.resolvePending(n, replica)
+	if m.starting && r.class == present && before == wire.ReplicaGone && !invalidated {
 		m.save(&r) // a further replica changes nothing, and the catalog is dear to ask
 		return
 	}
@@ -122,8 +122,8 @@ func (m *Map) Checked(name wire.NodeName, found wire.Replica) {
 	if n == nil || found.State != wire.ReplicaCorrupt && found.State != wire.ReplicaGone {
 		return
 	}
-	r := m.load(found.ID, new([usualReplicas]held))
-	i, p := r.on(n), m.promises[found.ID]
+	r := m.load(found.ID, new([usualReplicas]nodeReplica))
+	i, p := r.on(n), m.pending[found.ID]
 	switch {
 	case slices.Contains(p.nodes, n):
 		// The node's first report may be on its way, and would overwrite a record.
@@ -131,7 +131,7 @@ func (m *Map) Checked(name wire.NodeName, found wire.Replica) {
 			p.failed = map[*node]wire.ReplicaState{}
 		}
 		p.failed[n] = found.State
-		m.keep(p)
+		m.putPending(p)
 		m.classify(&r)
 	case i >= 0 && (found.State == wire.ReplicaGone || r.replicas[i].Block == found.Block):
 		m.note(n, found)

@@ -17,7 +17,7 @@ func (m *Map) degraded() bool {
 	return lost > max(few, (1-m.catalog.Policy().SafeModeThreshold)*float64(m.catalog.BlockCount()))
 }
 
-func (m *Map) planRemoval(task *Task, replicas []held) {
+func (m *Map) planRemoval(task *Task, replicas []nodeReplica) {
 	rule := m.rule(task.planned.Dir, task.planned.Replication)
 	survivors := nodesOf(choose(replicas, task.Block, wire.VerdictGood, (*node).serves))
 	for len(survivors) > rule.Replication {
@@ -28,7 +28,7 @@ func (m *Map) planRemoval(task *Task, replicas []held) {
 		if slices.Contains(survivors, &h.node.Node) {
 			task.working = append(task.working, h.node)
 		} else if h.node.serves() {
-			task.victims = append(task.victims, h)
+			task.toDelete = append(task.toDelete, h)
 		}
 	}
 	task.Sources = describe(survivors)
@@ -40,19 +40,19 @@ func (m *Map) Approve(task *Task) (batches []*Batch) {
 	if fate, block := m.catalog.Fate(task.Block.ID); fate != namespace.Held || block != task.planned || m.degraded() {
 		return nil
 	}
-	r := m.load(task.Block.ID, new([usualReplicas]held))
+	r := m.load(task.Block.ID, new([usualReplicas]nodeReplica))
 	good := nodesOf(choose(r.replicas, task.Block, wire.VerdictGood, (*node).serves))
 	if slices.ContainsFunc(task.working, func(n *node) bool { return !slices.Contains(good, &n.Node) }) {
 		return nil
 	}
 	byNode := map[*node]*Batch{}
-	for _, victim := range task.victims {
-		i := r.on(victim.node)
-		if i < 0 || r.replicas[i].Replica != victim.Replica {
+	for _, surplus := range task.toDelete {
+		i := r.on(surplus.node)
+		if i < 0 || r.replicas[i].Replica != surplus.Replica {
 			continue
 		}
-		batches = addToBatch(batches, byNode, victim)
-		if victim.verdict(task.Block) == wire.VerdictGood {
+		batches = addToBatch(batches, byNode, surplus)
+		if surplus.verdict(task.Block) == wire.VerdictGood {
 			r.replicas[i].State, r.stale = leaving, true
 		}
 	}

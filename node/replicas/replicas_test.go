@@ -153,7 +153,7 @@ func TestOnlyGarbageIsCollected(t *testing.T) {
 	w.run(time.Hour)
 	w.expectCounts(wire.BlockCounts{SetAside: 1})
 	w.fates[2], w.nodes["dn2"].up = namespace.Garbage, true
-	w.picture.Absorb(namespace.Effects{Closed: []wire.BlockRange{{First: 2, Count: 1}}}, w.now)
+	w.picture.ApplyEffects(namespace.Effects{Closed: []wire.BlockRange{{First: 2, Count: 1}}}, w.now)
 	w.run(5 * time.Second)
 	if _, kept := w.nodes["dn1"].disk[3]; !kept || len(w.nodes["dn1"].disk) != 1 || len(w.nodes["dn2"].disk) != 0 {
 		t.Fatalf("left are %v and %v", w.nodes["dn1"].disk, w.nodes["dn2"].disk)
@@ -168,8 +168,8 @@ func TestStartupWaitsForBlocksAndCopiesNothingEarly(t *testing.T) {
 	w.nodes["dn1"].up, w.nodes["dn2"].up = false, false
 	w.restartNameNode()
 	w.run(5 * time.Second)
-	if census, starting := w.picture.Startup(); !starting || census.Reported != 0 || census.Total != 10_000 {
-		t.Fatalf("start-up is %v at %+v", starting, census)
+	if progress, starting := w.picture.Startup(); !starting || progress.Reported != 0 || progress.Total != 10_000 {
+		t.Fatalf("start-up is %v at %+v", starting, progress)
 	}
 	w.nodes["dn1"].up = true
 	w.run(5 * time.Second)

@@ -87,13 +87,13 @@ func TestRepairBringsBlocksToTheirRule(t *testing.T) {
 	w := newWorld(t, 1, 6, 3)
 	w.write(block, 3, "dn1", "dn2", "dn4")
 	w.policy.Placement = wire.PlacementSpread
-	w.picture.Absorb(namespace.Effects{Rules: true}, w.now)
+	w.picture.ApplyEffects(namespace.Effects{Rules: true}, w.now)
 	w.run(10 * time.Second)
 	if good := w.good(block.ID); len(good) != 3 || !slices.Contains(good, "dn2") || !slices.Contains(good, "dn3") && !slices.Contains(good, "dn6") {
 		t.Fatalf("the spread block is on %v", good)
 	}
 	w.policy.Placement, w.together = wire.PlacementDefault, []wire.NodeName{"dn5", "dn3", "dn6"}
-	w.picture.Absorb(namespace.Effects{Rules: true}, w.now)
+	w.picture.ApplyEffects(namespace.Effects{Rules: true}, w.now)
 	w.run(20 * time.Second)
 	w.expectGood("dn3", "dn5", "dn6")
 	w.expectCounts(wire.BlockCounts{})
@@ -108,8 +108,8 @@ func TestBalancingEvensOutNodesThroughFailuresAndLosesNoRack(t *testing.T) {
 		w.failPercent = 5
 		w.run(time.Second)
 		goal := &wire.BalancerGoal{Threshold: 5}
-		for rounds := 0; w.picture.NewScheme(goal).Left() > 0; rounds++ {
-			if w.picture.StartRound(w.picture.NewScheme(goal)); rounds == 10 {
+		for rounds := 0; w.picture.NewBalancePlan(goal).Left() > 0; rounds++ {
+			if w.picture.StartRound(w.picture.NewBalancePlan(goal)); rounds == 10 {
 				t.Fatalf("seed %d: not balanced after %d rounds", seed, rounds)
 			}
 			for w.run(time.Second); !w.picture.Round().Over; {

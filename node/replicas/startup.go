@@ -8,8 +8,8 @@ import (
 	"dfsctl/wire"
 )
 
-// Census is how far start-up has got.
-type Census struct {
+// StartupProgress is how far start-up has got.
+type StartupProgress struct {
 	// Reported counts the blocks of which a DataNode has reported a replica that is not stale.
 	Reported, Total int64
 }
@@ -18,26 +18,26 @@ type Census struct {
 // otherwise pass through two queues on their way to health.
 func (m *Map) startupClass(r *record) class {
 	fate, block := m.catalog.Fate(r.id)
-	if fate == namespace.Held && slices.ContainsFunc(r.replicas, func(h held) bool { return h.verdict(block.Block) != wire.VerdictStale }) {
+	if fate == namespace.Held && slices.ContainsFunc(r.replicas, func(h nodeReplica) bool { return h.verdict(block.Block) != wire.VerdictStale }) {
 		return present
 	}
 	return healthy
 }
 
 // Startup returns how far start-up has got, if it lasts. It only reads.
-func (m *Map) Startup() (census Census, starting bool) {
-	return Census{Reported: m.present, Total: m.catalog.BlockCount()}, m.starting
+func (m *Map) Startup() (progress StartupProgress, starting bool) {
+	return StartupProgress{Reported: m.present, Total: m.catalog.BlockCount()}, m.starting
 }
 
 // StartupDone reports whether enough blocks have been reported. It gives absent nodes one
 // heartbeat more, so that the first writes find them. It only reads.
 func (m *Map) StartupDone(now time.Time) bool {
-	return m.starting && float64(m.present) >= m.catalog.Policy().SafeModeThreshold*float64(m.catalog.BlockCount()) && !m.Warming(now)
+	return m.starting && float64(m.present) >= m.catalog.Policy().SafeModeThreshold*float64(m.catalog.BlockCount()) && !m.AwaitingReports(now)
 }
 
-// HeardEnough reports whether a standby knows about as much as the active does: every DataNode has
+// EnoughReported reports whether a standby knows about as much as the active does: every DataNode has
 // reported, or most have and the rest are late. It only reads.
-func (m *Map) HeardEnough(now time.Time) bool {
+func (m *Map) EnoughReported(now time.Time) bool {
 	var enrolled, reported int
 	for _, n := range m.nodes {
 		if n.enrolled {
@@ -49,14 +49,14 @@ func (m *Map) HeardEnough(now time.Time) bool {
 	return reported == enrolled || reported > enrolled/2 && now.Sub(m.started) > m.catalog.Policy().LateAfter
 }
 
-// Warming reports whether the NameNode has only just started, and DataNodes are yet to report. It only reads.
-func (m *Map) Warming(now time.Time) bool {
+// AwaitingReports reports whether the NameNode has only just started, and DataNodes are yet to report. It only reads.
+func (m *Map) AwaitingReports(now time.Time) bool {
 	return m.starting && now.Sub(m.started) <= m.catalog.Policy().Heartbeat && !m.allReported()
 }
 
-// Witnessed reports whether some DataNode, if any should be running, has had the chance to show that
+// RollbackChecked reports whether some DataNode, if any should be running, has had the chance to show that
 // the metadata was rolled back. It only reads.
-func (m *Map) Witnessed() bool {
+func (m *Map) RollbackChecked() bool {
 	return slices.ContainsFunc(m.nodes, func(n *node) bool { return n.enrolled && n.reported }) || m.allReported()
 }
 

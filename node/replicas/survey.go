@@ -79,15 +79,15 @@ func (m *Map) Continue(s *Survey) {
 		s.cursor = ids[len(ids)-1] + 1
 	}
 	// A block that no node has reported yet has no record.
-	for id := range m.promises {
+	for id := range m.pending {
 		if _, recorded := slices.BinarySearch(ids, id); !recorded && id >= from && (id < s.cursor || s.Complete) {
 			unreported = append(unreported, id)
 		}
 	}
 	for _, id := range slices.Concat(ids, unreported) {
-		r := m.load(id, new([usualReplicas]held))
-		replicas, _ := m.withPromises(&r)
-		if !slices.ContainsFunc(replicas, func(h held) bool { return s.ByNode[h.node.Name] != nil }) {
+		r := m.load(id, new([usualReplicas]nodeReplica))
+		replicas, _ := m.withPending(&r)
+		if !slices.ContainsFunc(replicas, func(h nodeReplica) bool { return s.ByNode[h.node.Name] != nil }) {
 			continue
 		}
 		switch fate, block := m.catalog.Fate(id); fate {
@@ -108,8 +108,8 @@ func (m *Map) Continue(s *Survey) {
 }
 
 // noteSetAside holds up the retirement of a set-aside block's last holders, because repair never copies one.
-func (s *Survey) noteSetAside(replicas []held) {
-	if slices.ContainsFunc(replicas, func(h held) bool { return h.node.stays() && h.State != wire.ReplicaCorrupt }) {
+func (s *Survey) noteSetAside(replicas []nodeReplica) {
+	if slices.ContainsFunc(replicas, func(h nodeReplica) bool { return h.node.stays() && h.State != wire.ReplicaCorrupt }) {
 		return
 	}
 	for _, h := range replicas {
@@ -120,7 +120,7 @@ func (s *Survey) noteSetAside(replicas []held) {
 	}
 }
 
-func (m *Map) surveyBlock(s *Survey, block namespace.BlockInfo, replicas []held) {
+func (m *Map) surveyBlock(s *Survey, block namespace.BlockInfo, replicas []nodeReplica) {
 	other := func(n *node) bool { return s.ByNode[n.Name] == nil }
 	good := func(on func(*node) bool) int { return len(choose(replicas, block.Block, wire.VerdictGood, on)) }
 	if good((*node).live) > 0 && good(func(n *node) bool { return other(n) && n.live() }) == 0 {
@@ -141,7 +141,7 @@ func (m *Map) surveyBlock(s *Survey, block namespace.BlockInfo, replicas []held)
 		switch {
 		case block.Open && h.node.live():
 			d.Writing++
-		case t.live == 0, h.node.Service.Retiring() && t.live+t.parked < block.Replication:
+		case t.live == 0, h.node.Service.Retiring() && t.live+t.inMaintenance < block.Replication:
 			if d.Obstacle == "" && d.Blocks < planPage {
 				d.Obstacle = m.drainObstacle(block, replicas, t)
 			}
@@ -152,7 +152,7 @@ func (m *Map) surveyBlock(s *Survey, block namespace.BlockInfo, replicas []held)
 	}
 }
 
-func (m *Map) drainObstacle(block namespace.BlockInfo, replicas []held, t tally) string {
+func (m *Map) drainObstacle(block namespace.BlockInfo, replicas []nodeReplica, t replicaCounts) string {
 	obstacle := m.obstacle(block, replicas)
 	if t.class(block) == healthy {
 		obstacle = "a late DataNode holds another of its replicas"

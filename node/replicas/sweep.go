@@ -36,7 +36,7 @@ func (m *Map) Sweep() bool {
 		ids, end = m.withHeld(ids, s.cursor, end)
 	}
 	for _, id := range ids {
-		m.review(id)
+		m.reclassify(id)
 	}
 	if s.cursor = end; end == noEnd {
 		*s = sweep{running: s.again}

@@ -98,7 +98,7 @@ func (w *world) names() []wire.NodeName { return slices.Sorted(maps.Keys(w.nodes
 
 func (w *world) restartNameNode() {
 	w.picture = replicas.New(w, func(wire.Severity, string, string) {}, w.rng, w.now)
-	w.picture.Absorb(namespace.Effects{Nodes: w.names()}, w.now)
+	w.picture.ApplyEffects(namespace.Effects{Nodes: w.names()}, w.now)
 }
 
 func (n *dataNode) set(replica wire.Replica) {
@@ -114,13 +114,13 @@ func (w *world) write(block wire.Block, replication int, names ...wire.NodeName)
 		w.nodes[name].set(wire.Replica{Block: block, State: wire.ReplicaFinished})
 	}
 	w.held[block.ID] = namespace.BlockInfo{Block: block, Replication: replication}
-	w.picture.Absorb(namespace.Effects{Blocks: []wire.BlockID{block.ID}, Stored: []wire.StoredBlock{{Block: block, Nodes: names}}}, w.now)
+	w.picture.ApplyEffects(namespace.Effects{Blocks: []wire.BlockID{block.ID}, Stored: []wire.StoredBlock{{Block: block, Nodes: names}}}, w.now)
 }
 
 func (w *world) release(id wire.BlockID) {
 	delete(w.held, id)
 	w.fates[id] = namespace.Garbage
-	w.picture.Absorb(namespace.Effects{Blocks: []wire.BlockID{id}}, w.now)
+	w.picture.ApplyEffects(namespace.Effects{Blocks: []wire.BlockID{id}}, w.now)
 }
 
 func (w *world) damage(name wire.NodeName, id wire.BlockID) {
@@ -140,7 +140,7 @@ func (w *world) order(service wire.Service, names ...wire.NodeName) {
 	for _, name := range names {
 		w.nodes[name].service = service
 	}
-	w.picture.Absorb(namespace.Effects{Nodes: names}, w.now)
+	w.picture.ApplyEffects(namespace.Effects{Nodes: names}, w.now)
 }
 
 func (w *world) heartbeat(n *dataNode) {
@@ -165,7 +165,7 @@ func (w *world) heartbeat(n *dataNode) {
 	if err := w.picture.Report(n.Name, &n.beat, report); err != nil {
 		w.t.Fatal(err)
 	}
-	w.picture.Settle(n.Name, &n.beat)
+	w.picture.EndHeartbeat(n.Name, &n.beat)
 }
 
 // good lists the nodes, up or not, that truly have a good replica.
@@ -200,7 +200,7 @@ func (w *world) perform(task *replicas.Task) error {
 	var err error
 	for _, batch := range w.picture.Approve(task) {
 		if !w.delete(batch) {
-			w.picture.Distrust(batch.Node.Name)
+			w.picture.ForceReregister(batch.Node.Name)
 			err = errFailed
 		}
 	}

@@ -10,11 +10,12 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 const (
-	// doubtAfter is how long a NameNode may be silent before the others are asked whether it is still the active.
-	doubtAfter = 400 * time.Millisecond
+	// failoverCheckAfter is how long a NameNode may be silent before the others are asked whether it is still the active.
+	failoverCheckAfter = 400 * time.Millisecond
 	// askInterval spaces those questions, and is how long each waits for an answer.
 	askInterval = 200 * time.Millisecond
 )
@@ -101,14 +102,14 @@ func (c *Client) followHint(ctx context.Context, tried *string) {
 	}
 }
 
-// doubt calls abandon once a NameNode other than the one tried says that it is the active, unless ctx ends first.
-func (c *Client) doubt(ctx context.Context, tried *string, abandon func()) {
+// watchForFailover calls abandon once a NameNode other than the one tried says that it is the active, unless ctx ends first.
+func (c *Client) watchForFailover(ctx context.Context, tried *string, abandon func()) {
 	for ctx.Err() == nil && c.open.Err() == nil {
 		if likely := c.nameNodes.likely.Load(); *likely != *tried && c.nameNodes.confirmed.Load() == likely {
 			abandon()
 			return
 		}
-		_ = together(ctx, &c.nameNodes.seeking, func() error {
+		_ = shareRun(ctx, &c.nameNodes.seeking, func() error {
 			c.seekActive(*tried)
 			return nil
 		})
@@ -132,6 +133,6 @@ func (c *Client) seekActive(silent string) {
 			}
 		})
 	}
-	sleep(ctx, askInterval)
+	wait.Sleep(ctx, askInterval)
 	asking.Wait()
 }

@@ -81,7 +81,7 @@ func (s *session) takeIDs(ctx context.Context, most int) (wire.BlockRange, *idRa
 		if blocks, from := s.ids.take(most); from != nil {
 			return blocks, from, nil
 		}
-		if err := together(ctx, &s.ids.reserving, s.reserve); err != nil {
+		if err := shareRun(ctx, &s.ids.reserving, s.reserve); err != nil {
 			return wire.BlockRange{}, nil, err
 		}
 	}
@@ -99,17 +99,17 @@ func (s *session) reserve() error {
 	return err
 }
 
-// wish is all that a file has to say in where its blocks go.
-type wish struct {
+// placementHint is all that a file has to say in where its blocks go.
+type placementHint struct {
 	path        string
 	replication int
 	prefer      []wire.NodeName
 }
 
-// allocate asks for targets. It avoids the nodes that have failed, but forgives as many as it must.
-func (s *session) allocate(ctx context.Context, e *effort, w wish, request wire.AllocateRequest) (wire.AllocateReply, error) {
-	request.Path, request.Replication, request.Prefer = w.path, w.replication, w.prefer
-	request.Session, request.Avoid = s.id, e.shunned(request.Have)
+// allocate asks for targets. It avoids the nodes that have failed, but uses as many of them as it must.
+func (s *session) allocate(ctx context.Context, retry *retrier, hint placementHint, request wire.AllocateRequest) (wire.AllocateReply, error) {
+	request.Path, request.Replication, request.Prefer = hint.path, hint.replication, hint.prefer
+	request.Session, request.Avoid = s.id, retry.excluded(request.Have)
 	for {
 		reply, err := Query(ctx, s.client, wire.Allocate, &request)
 		switch kind := s.observe(err); {
@@ -117,17 +117,17 @@ func (s *session) allocate(ctx context.Context, e *effort, w wish, request wire.
 			return reply, err
 		case len(request.Avoid) > 0:
 			request.Avoid = request.Avoid[1:]
-			err = e.check(ctx, tooFewCopies)
+			err = retry.check(ctx, tooFewCopies)
 		case kind == wire.NoSpace:
 			// The NameNode's earlier refusals add nothing to this one, but what the DataNodes said does.
-			if e.setbacks = slices.DeleteFunc(e.setbacks, func(s setback) bool { return s.node == wire.Node{} }); len(e.setbacks) > 0 {
-				err = restate(kind, err, "; before that: "+e.reasons())
+			if retry.failures = slices.DeleteFunc(retry.failures, func(s nodeFailure) bool { return s.node == wire.Node{} }); len(retry.failures) > 0 {
+				err = restate(kind, err, "; before that: "+retry.reasons())
 			}
 			return reply, err
 		default:
-			e.note(wire.Node{}, err)
-			err = e.wait(ctx, tooFewCopies)
-			request.Avoid = e.shunned(request.Have)
+			retry.note(wire.Node{}, err)
+			err = retry.wait(ctx, tooFewCopies)
+			request.Avoid = retry.excluded(request.Have)
 		}
 		if err != nil {
 			return reply, err
@@ -135,16 +135,16 @@ func (s *session) allocate(ctx context.Context, e *effort, w wish, request wire.
 	}
 }
 
-// blame notes that node has failed what it was asked at the time asked, for this effort and for others.
-func (e *effort) blame(node wire.Node, err error, asked time.Time) {
-	e.note(node, err)
-	e.client.suspects.blame(node.Name, asked)
+// blame notes that node has failed what it was asked at the time asked, for this step and for others.
+func (retry *retrier) blame(node wire.Node, err error, asked time.Time) {
+	retry.note(node, err)
+	retry.client.suspects.blame(node.Name, asked)
 }
 
-// shunned lists the DataNodes to avoid but for those named, the first to be forgiven first.
-func (e *effort) shunned(except []wire.NodeName) []wire.NodeName {
-	names := e.client.suspects.list()
-	for _, s := range e.setbacks {
+// excluded lists the DataNodes to avoid but for those named, the first to be tried again first.
+func (retry *retrier) excluded(except []wire.NodeName) []wire.NodeName {
+	names := retry.client.suspects.list()
+	for _, s := range retry.failures {
 		names = append(slices.DeleteFunc(names, func(name wire.NodeName) bool { return name == s.node.Name }), s.node.Name)
 	}
 	return slices.DeleteFunc(names, func(name wire.NodeName) bool { return name == "" || slices.Contains(except, name) })
@@ -152,11 +152,11 @@ func (e *effort) shunned(except []wire.NodeName) []wire.NodeName {
 
 // askAll makes a call to all nodes at once. It returns those on which it succeeded, and blames the others.
 // Connecting is bounded by limit. Nobody is blamed once ctx, the caller's own, has ended.
-func (e *effort) askAll(ctx, limit context.Context, nodes []wire.Node, call func(wire.Node, *wire.Conn) error) []wire.Node {
+func (retry *retrier) askAll(ctx, limit context.Context, nodes []wire.Node, call func(wire.Node, *wire.Conn) error) []wire.Node {
 	asked, succeeded := time.Now(), make([]wire.Node, 0, len(nodes))
 	var mu sync.Mutex
 	ask := func(node wire.Node) {
-		conn, err := e.client.pool.Conn(limit, node.Endpoint())
+		conn, err := retry.client.pool.Conn(limit, node.Endpoint())
 		if err == nil {
 			err = call(node, conn)
 		}
@@ -165,7 +165,7 @@ func (e *effort) askAll(ctx, limit context.Context, nodes []wire.Node, call func
 		if err == nil {
 			succeeded = append(succeeded, node)
 		} else if ctx.Err() == nil {
-			e.blame(node, err, asked)
+			retry.blame(node, err, asked)
 		}
 	}
 	var others sync.WaitGroup

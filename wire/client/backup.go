@@ -13,7 +13,7 @@ func (c *Client) Backup(ctx context.Context, w io.Writer) (image wire.ImageInfo,
 	var holder *wire.Conn
 	_, err = c.callNameNode(ctx, func(_ context.Context, conn *wire.Conn) (err error) {
 		holder = conn
-		image, err = callPatiently(ctx, conn, c.patience, wire.Checkpoint, &wire.Empty{})
+		image, err = callPatiently(ctx, conn, c.attemptTimeout, wire.Checkpoint, &wire.Empty{})
 		return err
 	})
 	if err != nil {

@@ -13,11 +13,11 @@ import (
 
 func TestLedgerAcknowledgesExactlyWhatIsSettled(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var ledger callLedger
+		var tracker callTracker
 		var open []uint64
 		t.Repeat(map[string]func(*rapid.T){
 			"begin": func(t *rapid.T) {
-				id := ledger.begin(1)
+				id := tracker.begin(1)
 				if open = append(open, id.Seq); id.Acked != open[0]-1 {
 					t.Fatalf("acknowledged %d while %v are open", id.Acked, open)
 				}
@@ -25,7 +25,7 @@ func TestLedgerAcknowledgesExactlyWhatIsSettled(t *testing.T) {
 			"settle": func(t *rapid.T) {
 				if len(open) > 0 {
 					i := rapid.IntRange(0, len(open)-1).Draw(t, "call")
-					ledger.settle(open[i])
+					tracker.settle(open[i])
 					open = slices.Delete(open, i, i+1)
 				}
 			},

@@ -10,7 +10,7 @@ import (
 // for as long as the NameNode answers pings.
 func QueryPatiently[Request, Reply any](ctx context.Context, c *Client, op wire.Op[Request, Reply], request *Request) (reply Reply, err error) {
 	_, err = c.callNameNode(ctx, func(_ context.Context, conn *wire.Conn) (err error) {
-		reply, err = callPatiently(ctx, conn, c.patience, op, request)
+		reply, err = callPatiently(ctx, conn, c.attemptTimeout, op, request)
 		return err
 	})
 	return reply, err

@@ -53,9 +53,9 @@ type Config struct {
 type Client struct {
 	config Config
 	pool   *wire.Pool
-	// patience is how long a node may first stay silent before another is tried.
-	patience time.Duration
-	suspects suspects
+	// attemptTimeout is how long a node may first stay silent before another is tried.
+	attemptTimeout time.Duration
+	suspects       suspects
 
 	nameNodes nameNodes
 	lastConn  atomic.Pointer[wire.Conn] // the latest connection to a NameNode
@@ -89,7 +89,7 @@ func New(config Config) (*Client, error) {
 	c := &Client{
 		config:         config,
 		pool:           wire.NewPool(config.Credentials, config.Dial),
-		patience:       min(max(config.Timeout/8, 250*time.Millisecond), 5*time.Second),
+		attemptTimeout: min(max(config.Timeout/8, 250*time.Millisecond), 5*time.Second),
 		unacknowledged: semaphore.NewWeighted(maxUnacknowledgedBytes),
 		readAhead:      semaphore.NewWeighted(maxReadAheadBytes),
 		directFiles:    semaphore.NewWeighted(maxDirectFiles),

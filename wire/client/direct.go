@@ -53,9 +53,9 @@ func (b *blockReader) requestDirect(ctx context.Context) (f *directFile) {
 	if len(replicas) == 0 || request.Block.Length != b.length {
 		return nil
 	}
-	e := b.client.newEffort()
+	retry := b.client.newRetrier()
 	// Whatever goes wrong, ask remembers it and TCP is the answer.
-	_ = b.ask(ctx, &e, replicas[0], request, func(ctx context.Context, conn *wire.Conn, request wire.BlockRequest) error {
+	_ = b.ask(ctx, &retry, replicas[0], request, func(ctx context.Context, conn *wire.Conn, request wire.BlockRequest) error {
 		if !conn.SameHost() {
 			return nil
 		}
@@ -94,7 +94,7 @@ func (b *blockReader) readDirect(ctx context.Context, p []byte, offset int64) bo
 		if err = f.checksums[first:][:wire.ChunksIn(offset, int64(len(p)))*wire.ChecksumSize].Verify(offset, p); err == nil {
 			return true
 		}
-		b.distrust(f.node, err)
+		b.markFailed(f.node, err)
 	}
 	clear(p)
 	b.closeDirect(false)

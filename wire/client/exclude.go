@@ -32,7 +32,7 @@ func (c *Client) PlanRefresh(ctx context.Context, file io.Reader) (Refresh, erro
 		return Refresh{}, err
 	}
 	return planRefresh(file, nodes, func(host string) []netip.Addr {
-		ctx, cancel := context.WithTimeout(ctx, c.patience)
+		ctx, cancel := context.WithTimeout(ctx, c.attemptTimeout)
 		defer cancel()
 		addresses, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", host) // the entry then matches nothing, which is reported
 		return addresses

@@ -80,11 +80,11 @@ func (b *blockReader) fetchHalves(ctx context.Context, offset int64, length int)
 // checksum believes stored checksums only when two replicas agree, because they can rot as the bytes
 // can. Otherwise it reads the block.
 func (b *blockReader) checksum(ctx context.Context) (crc wire.CRC, err error) {
-	e := b.client.newEffort()
+	retry := b.client.newRetrier()
 	request, replicas := b.candidates()
 	var answers []wire.CRC
 	for _, node := range replicas {
-		if b.ask(ctx, &e, node, request, func(ctx context.Context, conn *wire.Conn, request wire.BlockRequest) error {
+		if b.ask(ctx, &retry, node, request, func(ctx context.Context, conn *wire.Conn, request wire.BlockRequest) error {
 			reply, err := wire.BlockChecksum.Call(ctx, conn, &request)
 			crc = reply.CRC
 			return err
@@ -113,7 +113,7 @@ var errDivide = errors.New("some replicas are damaged in this range, and the oth
 // fromAny repeats a call about the block's bytes up to end until a replica serves it. If it is
 // divisible, meeting damage and no good replica returns errDivide.
 func (b *blockReader) fromAny(ctx context.Context, end int64, divisible bool, call replicaCall) error {
-	e := b.client.newEffort()
+	retry := b.client.newRetrier()
 	for relocated := false; ; relocated = true {
 		request, replicas := b.candidates()
 		if request.Block.Length < end {
@@ -121,7 +121,7 @@ func (b *blockReader) fromAny(ctx context.Context, end int64, divisible bool, ca
 		}
 		damaged := 0
 		for _, node := range replicas {
-			err := b.ask(ctx, &e, node, request, call)
+			err := b.ask(ctx, &retry, node, request, call)
 			switch {
 			case err == nil:
 				return nil
@@ -135,15 +135,15 @@ func (b *blockReader) fromAny(ctx context.Context, end int64, divisible bool, ca
 		case damaged > 0 && divisible:
 			return errDivide
 		case damaged > 0 && damaged == len(replicas) && relocated:
-			return wire.Corrupt.Errorf("every replica of %v is damaged (%s); see `dfsctl fsck`", request.Block.ID, e.reasons())
+			return wire.Corrupt.Errorf("every replica of %v is damaged (%s); see `dfsctl fsck`", request.Block.ID, retry.reasons())
 		case len(replicas) == 0:
-			e.note(wire.Node{}, errors.New("no live DataNode holds it; see `dfsctl status`"))
+			retry.note(wire.Node{}, errors.New("no live DataNode holds it; see `dfsctl status`"))
 		}
 		if relocated {
-			if err := e.wait(ctx, fmt.Sprintf("no replica of %v could be read", request.Block.ID)); err != nil {
+			if err := retry.wait(ctx, fmt.Sprintf("no replica of %v could be read", request.Block.ID)); err != nil {
 				return err
 			}
-			e.allowMoreTime()
+			retry.allowMoreTime()
 		}
 		if err := b.relocate(ctx, request.Token); err != nil {
 			return err
@@ -152,9 +152,9 @@ func (b *blockReader) fromAny(ctx context.Context, end int64, divisible bool, ca
 }
 
 // ask makes one attempt at one replica, and remembers a failure.
-func (b *blockReader) ask(ctx context.Context, e *effort, node wire.Node, request wire.BlockRequest, call replicaCall) error {
+func (b *blockReader) ask(ctx context.Context, retry *retrier, node wire.Node, request wire.BlockRequest, call replicaCall) error {
 	asked := time.Now()
-	attempt, cancel := e.attempt(ctx)
+	attempt, cancel := retry.attempt(ctx)
 	defer cancel()
 	conn, err := b.client.pool.Conn(attempt, node.Endpoint())
 	if err == nil {
@@ -165,18 +165,18 @@ func (b *blockReader) ask(ctx context.Context, e *effort, node wire.Node, reques
 	}
 	switch wire.KindOf(err) {
 	case wire.Unavailable, wire.NoAnswer:
-		e.blame(node, err, asked)
+		retry.blame(node, err, asked)
 	case wire.BadToken:
-		e.note(node, err)
+		retry.note(node, err)
 	default:
-		e.note(node, err)
-		b.distrust(node.Name, err)
+		retry.note(node, err)
+		b.markFailed(node.Name, err)
 	}
 	return err
 }
 
-// distrust has node's replica tried last, and reports it if err says that it is damaged.
-func (b *blockReader) distrust(node wire.NodeName, err error) {
+// markFailed has node's replica tried last, and reports it if err says that it is damaged.
+func (b *blockReader) markFailed(node wire.NodeName, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.failed = append(slices.DeleteFunc(b.failed, func(name wire.NodeName) bool { return name == node }), node)

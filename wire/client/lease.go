@@ -5,13 +5,14 @@ import (
 	"sync"
 
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
-// purpose is how a file came to be open.
-type purpose int
+// openMode is how a file came to be open.
+type openMode int
 
 const (
-	uploading purpose = iota
+	uploading openMode = iota
 	streaming
 	appending
 )
@@ -20,8 +21,8 @@ const (
 type lease struct {
 	session *session
 	file    wire.OpenFile
-	wish    wish
-	purpose purpose
+	hint    placementHint
+	mode    openMode
 	// ctx ends when the file is closed or the writing has failed.
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -36,7 +37,7 @@ type lease struct {
 }
 
 // takeLease makes the call that opens a file.
-func takeLease[Request any, P changeRequest[Request]](ctx context.Context, c *Client, op wire.Op[Request, wire.OpenFile], request P, purpose purpose) (*lease, error) {
+func takeLease[Request any, P changeRequest[Request]](ctx context.Context, c *Client, op wire.Op[Request, wire.OpenFile], request P, mode openMode) (*lease, error) {
 	if ctx.Err() != nil {
 		return nil, interrupted(ctx)
 	}
@@ -44,13 +45,13 @@ func takeLease[Request any, P changeRequest[Request]](ctx context.Context, c *Cl
 	lingering, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer cancel(nil)
 	defer context.AfterFunc(ctx, func() {
-		sleep(lingering, closeTimeout)
+		wait.Sleep(lingering, closeTimeout)
 		cancel(context.Cause(ctx))
 	})()
-	l := &lease{purpose: purpose, released: make(chan struct{})}
+	l := &lease{mode: mode, released: make(chan struct{})}
 	err := c.inSession(ctx, func(s *session) (err error) {
 		l.session = s
-		l.file, err = change(lingering, s, op, request, purpose == streaming)
+		l.file, err = change(lingering, s, op, request, mode == streaming)
 		switch kind := wire.KindOf(err); {
 		case err == nil:
 			s.hold()
@@ -89,7 +90,7 @@ func (s *session) abandon(file wire.FileID) {
 	defer done()
 	started := c.spawn(&c.background, func() {
 		defer done()
-		for ; c.open.Err() == nil; sleep(c.open, longestPause) {
+		for ; c.open.Err() == nil; wait.Sleep(c.open, longestPause) {
 			_, err := change(c.open, s, wire.Abandon, &wire.AbandonRequest{File: file}, invisible)
 			if kind := wire.KindOf(err); kind != wire.Unavailable && kind != wire.SafeMode {
 				return
@@ -102,10 +103,10 @@ func (s *session) abandon(file wire.FileID) {
 }
 
 // commit publishes block, which may be nil, and then seals it or closes the file if that is to follow.
-func (l *lease) commit(block *wire.StoredBlock, then sequel) error {
+func (l *lease) commit(block *wire.StoredBlock, then afterSend) error {
 	closing := then == thenClose
 	request := &wire.CommitRequest{File: l.file.ID, Block: block, Close: closing, Seal: then == thenSeal}
-	_, err := change(l.ctx, l.session, wire.Commit, request, effect(closing || l.purpose != uploading))
+	_, err := change(l.ctx, l.session, wire.Commit, request, effect(closing || l.mode != uploading))
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.unsure = l.unsure || wire.KindOf(err) == wire.NoAnswer
@@ -131,8 +132,8 @@ func (l *lease) fail(err error) {
 	l.cancel()
 }
 
-// verdict is the failure as the user should see it, once no commit is under way.
-func (l *lease) verdict() error {
+// finalError is the failure as the user should see it, once no commit is under way.
+func (l *lease) finalError() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	err := l.failure
@@ -140,7 +141,7 @@ func (l *lease) verdict() error {
 		err = wire.LeaseLost.Errorf("the file was closed because this client was silent for too long")
 	}
 	switch {
-	case l.purpose == appending && l.published:
+	case l.mode == appending && l.published:
 		return restate(wire.NoAnswer, err, "; some of the bytes were appended")
 	case l.unsure && wire.KindOf(err) != wire.NoAnswer:
 		return inDoubt(err)

@@ -9,8 +9,8 @@ import (
 	"dfsctl/wire"
 )
 
-// memberPatience is how long a member has to say how it is.
-const memberPatience = 2 * time.Second
+// memberTimeout is how long a member has to say how it is.
+const memberTimeout = 2 * time.Second
 
 // MemberReport is what a member says of itself or, with State unreachable or invited, what the others know of it.
 type MemberReport struct {
@@ -67,7 +67,7 @@ func (g Group) Spare() int {
 // Members asks each member once how it is, and needs no quorum. It fails only if no NameNode answers.
 // A JournalNode or checkpoint node will do too, if its address is configured as a NameNode's.
 func (c *Client) Members(ctx context.Context) (Group, error) {
-	patience := min(memberPatience, c.config.Timeout)
+	timeout := min(memberTimeout, c.config.Timeout)
 	answers, asked := make(chan memberAnswer), map[wire.Endpoint]bool{}
 	ask := func(address string, role wire.Role) {
 		endpoint := wire.Endpoint{Address: address, Role: role}
@@ -76,11 +76,11 @@ func (c *Client) Members(ctx context.Context) (Group, error) {
 		}
 		asked[endpoint] = true
 		go func() {
-			ctx, cancel := context.WithTimeout(ctx, patience)
+			ctx, cancel := context.WithTimeout(ctx, timeout)
 			defer cancel()
 			status, err := CallNode(ctx, c, endpoint, wire.GetMemberStatus, &wire.Empty{})
 			if err != nil && ctx.Err() != nil {
-				err = wire.Unavailable.Errorf("%v did not answer within %v", endpoint, patience)
+				err = wire.Unavailable.Errorf("%v did not answer within %v", endpoint, timeout)
 			}
 			answers <- memberAnswer{endpoint, status, err}
 		}()
@@ -157,7 +157,7 @@ func reportOn(m wire.Member, cluster wire.ClusterID, answers []memberAnswer) Mem
 
 func noMemberAnswers(answers []memberAnswer) error {
 	slices.SortStableFunc(answers, func(a, b memberAnswer) int { return cmp.Compare(a.from.Address, b.from.Address) })
-	var e effort
+	var retry retrier
 	for _, a := range answers {
 		switch wire.KindOf(a.err) {
 		case wire.Unauthenticated, wire.Denied, wire.Incompatible:
@@ -165,9 +165,9 @@ func noMemberAnswers(answers []memberAnswer) error {
 		case "":
 			a.err = wire.Unavailable.Errorf("it has not joined a cluster")
 		}
-		e.note(wire.Node{Address: a.from.Address}, a.err)
+		retry.note(wire.Node{Address: a.from.Address}, a.err)
 	}
-	return wire.Unavailable.Errorf("no NameNode answers: %s", e.reasons())
+	return wire.Unavailable.Errorf("no NameNode answers: %s", retry.reasons())
 }
 
 // Failover moves the lead as request says, and returns when the new active serves. Without a From it

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 // Query makes a call that changes nothing on the active NameNode, and waits out a restart or failover.
@@ -64,7 +65,7 @@ func change[Request, Reply any, P changeRequest[Request]](ctx context.Context, s
 		case time.Now().After(lapsed):
 			return reply, restate(wire.Busy, err, "")
 		}
-		sleep(ctx, pause)
+		wait.Sleep(ctx, pause)
 	}
 }
 
@@ -72,10 +73,10 @@ func change[Request, Reply any, P changeRequest[Request]](ctx context.Context, s
 // attempt may have been executed without that error being its result.
 func (c *Client) callNameNode(ctx context.Context, call func(context.Context, *wire.Conn) error) (unanswered bool, err error) {
 	const what = "no NameNode served the call"
-	e := c.newEffort()
+	retry := c.newRetrier()
 	for tries := 1; ; tries++ {
 		tried := c.nameNodes.likely.Load()
-		result, err := c.tryNameNode(ctx, &e, tried, call)
+		result, err := c.tryNameNode(ctx, &retry, tried, call)
 		switch result {
 		case answered:
 			return false, err
@@ -91,18 +92,18 @@ func (c *Client) callNameNode(ctx context.Context, call func(context.Context, *w
 			c.nameNodes.skip(tried)
 		}
 		// An attempt that the deadline cut short says less than the one before it.
-		if len(e.setbacks) == 0 || !e.expired() {
-			e.note(wire.Node{Address: *tried}, err)
+		if len(retry.failures) == 0 || !retry.expired() {
+			retry.note(wire.Node{Address: *tried}, err)
 		}
 		if tries%len(c.nameNodes.all()) == 0 || kind == wire.SafeMode {
-			err = e.wait(ctx, what)
+			err = retry.wait(ctx, what)
 		} else {
-			err = e.check(ctx, what)
+			err = retry.check(ctx, what)
 		}
 		if err == nil {
 			continue
 		}
-		if last := e.setbacks[len(e.setbacks)-1].err; wire.KindOf(last) == wire.SafeMode && ctx.Err() == nil {
+		if last := retry.failures[len(retry.failures)-1].err; wire.KindOf(last) == wire.SafeMode && ctx.Err() == nil {
 			err = last
 		}
 		return unanswered, err
@@ -118,14 +119,14 @@ const (
 	tryAgain
 )
 
-func (c *Client) tryNameNode(ctx context.Context, e *effort, address *string, call func(context.Context, *wire.Conn) error) (outcome, error) {
+func (c *Client) tryNameNode(ctx context.Context, retry *retrier, address *string, call func(context.Context, *wire.Conn) error) (outcome, error) {
 	if c.open.Err() != nil {
 		return refused, errClosed
 	}
-	attempt, cancel := e.attempt(ctx)
+	attempt, cancel := retry.attempt(ctx)
 	defer cancel()
 	if len(c.nameNodes.all()) > 1 {
-		defer time.AfterFunc(doubtAfter, func() { c.doubt(attempt, address, cancel) }).Stop()
+		defer time.AfterFunc(failoverCheckAfter, func() { c.watchForFailover(attempt, address, cancel) }).Stop()
 	}
 	endpoint := nameNodeAt(*address)
 	conn, err := c.pool.Conn(attempt, endpoint)
@@ -138,7 +139,7 @@ func (c *Client) tryNameNode(ctx context.Context, e *effort, address *string, ca
 		return tryAgain, err
 	case wire.NoAnswer, wire.Unavailable:
 		if attempt.Err() != nil {
-			e.allowMoreTime()
+			retry.allowMoreTime()
 		} else if conn != nil && wire.KindOf(err) == wire.Unavailable {
 			// If the connection still stands, the call was sent and this is the NameNode's word.
 			if same, _ := c.pool.Conn(attempt, endpoint); same == conn {

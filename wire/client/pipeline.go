@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 type packet struct {
@@ -18,7 +19,7 @@ type packet struct {
 	// A packet that syncs is committed once after is closed, which keeps commits in order.
 	after     <-chan struct{}
 	committed chan struct{}
-	then      sequel
+	then      afterSend
 }
 
 func (p *packet) end() int64 { return p.Offset + int64(len(p.data.Bytes())) }
@@ -60,7 +61,7 @@ func (b *blockWriter) enqueue(p *packet) {
 		return
 	}
 	b.packets, b.end = append(b.packets, p), p.end()
-	signal(b.wake)
+	wait.Signal(b.wake)
 }
 
 // run writes the block until its last packet is committed, or else fails the lease. pipeline may be nil.
@@ -75,7 +76,7 @@ func (b *blockWriter) run(pipeline *wire.Pipeline) {
 			if err = b.stream(pipeline); err == nil {
 				return
 			}
-			err = b.regroup(err, b.rewind())
+			err = b.replaceFailed(err, b.rewind())
 		}
 		if err != nil {
 			b.lease.fail(err)

@@ -38,7 +38,7 @@ func (c *Client) Put(ctx context.Context, path string, source io.Reader, options
 	if err != nil {
 		return 0, err
 	}
-	head := draft{buffer: wire.NewBuffer(shortPacket)}
+	head := packetBuffer{buffer: wire.NewBuffer(shortPacket)}
 	defer head.discard()
 	for err == nil && !head.full() {
 		if ctx.Err() != nil {
@@ -74,19 +74,19 @@ func (c *Client) putSmall(ctx context.Context, request *wire.CreateRequest, pref
 			return create(nil)
 		}
 		request.Replication = cmp.Or(request.Replication, s.policy.Load().Replication)
-		return s.storeSmall(ctx, data, wish{request.Path, request.Replication, prefer}, create)
+		return s.storeSmall(ctx, data, placementHint{request.Path, request.Replication, prefer}, create)
 	})
 }
 
 // upload writes head and, unless source has ended, the rest of it to a file that has no name until the end.
-func (c *Client) upload(ctx context.Context, request *wire.CreateRequest, options *CreateOptions, head *draft, source io.Reader, ended bool) (int64, error) {
+func (c *Client) upload(ctx context.Context, request *wire.CreateRequest, options *CreateOptions, head *packetBuffer, source io.Reader, ended bool) (int64, error) {
 	request.Kind = wire.CreateUpload
 	w, err := openWriter(ctx, c, wire.Create, request, request.Path, uploading)
 	if err != nil {
 		return 0, err
 	}
-	w.sizeHint, w.lease.wish.prefer = options.SizeHint, options.Prefer
-	w.draft, *head = *head, draft{}
+	w.sizeHint, w.lease.hint.prefer = options.SizeHint, options.Prefer
+	w.pending, *head = *head, packetBuffer{}
 	if !ended {
 		if _, err := w.ReadFrom(source); err != nil {
 			return 0, err
@@ -105,7 +105,7 @@ func (c *Client) Create(ctx context.Context, path string, options CreateOptions)
 	request.Kind = wire.CreateStream
 	w, err := openWriter(ctx, c, wire.Create, request, path, streaming)
 	if err == nil {
-		w.sizeHint, w.lease.wish.prefer = options.SizeHint, options.Prefer
+		w.sizeHint, w.lease.hint.prefer = options.SizeHint, options.Prefer
 	}
 	return w, err
 }

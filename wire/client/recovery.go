@@ -22,10 +22,10 @@ type replicaSet struct {
 	from  *idRange // nil unless the ID has yet to be committed
 	// holders were in that pipeline. members are those that are in the next.
 	holders, members []wire.Node
-	// forgiven nodes have had their second chance. forwarders may have spoiled what they passed on.
-	forgiven, forwarders []wire.NodeName
+	// retried nodes have had their second chance. forwarders may have spoiled what they passed on.
+	retried, forwarders []wire.NodeName
 	// recovery is nil unless something has failed since the last acknowledgement.
-	recovery *effort
+	recovery *retrier
 }
 
 func (r *replicaSet) advance(length int64) { r.block.Length, r.recovery = length, nil }
@@ -78,7 +78,7 @@ func (r *replicaSet) adopt() (*wire.Pipeline, error) {
 	}
 }
 
-// open tries the members once. Without a pipeline or an error, it has regrouped them for another try.
+// open tries the members once. Without a pipeline or an error, it has replaced the failed ones for another try.
 func (r *replicaSet) open(stamp wire.Stamp, token wire.Token) (*wire.Pipeline, error) {
 	request := wire.PipelineRequest{Block: r.block.ID, Stamp: stamp, Token: token, Size: r.capacity}
 	if r.block.Length > 0 {
@@ -87,7 +87,7 @@ func (r *replicaSet) open(stamp wire.Stamp, token wire.Token) (*wire.Pipeline, e
 	asked := time.Now()
 	pipeline, err := r.client.pool.OpenPipeline(r.lease.ctx, r.members, request)
 	if err != nil {
-		return nil, r.regroup(err, asked)
+		return nil, r.replaceFailed(err, asked)
 	}
 	r.block.Stamp, r.holders = stamp, r.members
 	return pipeline, nil
@@ -102,11 +102,11 @@ func (r *replicaSet) prepareFresh() (wire.Stamp, wire.Token, error) {
 		return 0, nil, err
 	}
 	r.block.ID, r.from = blocks.First, from
-	e := r.recovery
-	if e == nil {
-		e = new(r.client.newEffort())
+	retry := r.recovery
+	if retry == nil {
+		retry = new(r.client.newRetrier())
 	}
-	reply, err := s.allocate(ctx, e, r.lease.wish, wire.AllocateRequest{Blocks: blocks, Size: r.capacity})
+	reply, err := s.allocate(ctx, retry, r.lease.hint, wire.AllocateRequest{Blocks: blocks, Size: r.capacity})
 	r.members = demote(reply.Targets, r.forwarders)
 	return wire.FirstStamp, reply.Token, err
 }
@@ -118,7 +118,7 @@ func (r *replicaSet) prepareReopening() (wire.Stamp, wire.Token, error) {
 		r.members = r.holders // they may be restarting, and nobody else has the bytes
 	}
 	for err == nil && len(r.members) < reply.MinCopies {
-		if err = r.recruit(reply.Token); err == nil && len(r.members) < reply.MinCopies {
+		if err = r.addMembers(reply.Token); err == nil && len(r.members) < reply.MinCopies {
 			err = r.recovery.wait(r.lease.ctx, tooFewCopies)
 		}
 	}
@@ -129,10 +129,10 @@ func (r *replicaSet) restamp() (wire.RestampReply, error) {
 	return change(r.lease.ctx, r.lease.session, wire.Restamp, &wire.RestampRequest{File: r.lease.file.ID, Block: r.block.ID}, invisible)
 }
 
-// recruit has more nodes copy the acknowledged bytes. Those that manage it become members.
-func (r *replicaSet) recruit(token wire.Token) error {
+// addMembers has more nodes copy the acknowledged bytes. Those that manage it become members.
+func (r *replicaSet) addMembers(token wire.Token) error {
 	ctx := r.lease.ctx
-	reply, err := r.lease.session.allocate(ctx, r.recovery, r.lease.wish, wire.AllocateRequest{
+	reply, err := r.lease.session.allocate(ctx, r.recovery, r.lease.hint, wire.AllocateRequest{
 		Blocks: wire.BlockRange{First: r.block.ID, Count: 1}, Size: r.capacity, Have: wire.Names(r.members), File: r.lease.file.ID,
 	})
 	if err != nil {
@@ -140,7 +140,7 @@ func (r *replicaSet) recruit(token wire.Token) error {
 	}
 	sources := slices.Concat(r.members, without(r.holders, wire.Names(r.members)...))
 	recruits := r.recovery.askAll(ctx, ctx, reply.Targets, func(target wire.Node, conn *wire.Conn) error {
-		_, err := callPatiently(ctx, conn, r.client.patience, wire.CopyReplica, &wire.CopyReplicaRequest{
+		_, err := callPatiently(ctx, conn, r.client.attemptTimeout, wire.CopyReplica, &wire.CopyReplicaRequest{
 			BlockRequest: wire.BlockRequest{Block: r.block, Token: token}, Sources: without(sources, target.Name),
 		})
 		return err
@@ -149,9 +149,9 @@ func (r *replicaSet) recruit(token wire.Token) error {
 	return nil
 }
 
-// regroup chooses the members with which to go on after err, which came of something asked at the time
+// replaceFailed chooses the members with which to go on after err, which came of something asked at the time
 // asked. It returns an error if there is no going on.
-func (r *replicaSet) regroup(err error, asked time.Time) error {
+func (r *replicaSet) replaceFailed(err error, asked time.Time) error {
 	broken, ok := errors.AsType[*wire.PipelineError](err)
 	switch {
 	case r.lease.ctx.Err() != nil:
@@ -159,7 +159,7 @@ func (r *replicaSet) regroup(err error, asked time.Time) error {
 	case !ok:
 		return err
 	case r.recovery == nil:
-		r.recovery = new(r.client.newEffort())
+		r.recovery = new(r.client.newRetrier())
 	}
 	i := slices.IndexFunc(r.members, func(node wire.Node) bool { return node.Name == broken.Node })
 	if i < 0 {
@@ -173,7 +173,7 @@ func (r *replicaSet) regroup(err error, asked time.Time) error {
 	}
 	if r.deservesSecondChance(failed, broken.Err) {
 		// In first place no other node stands between us, so a second failure is its own.
-		r.forgiven, r.members = append(r.forgiven, failed.Name), slices.Insert(r.members, 0, failed)
+		r.retried, r.members = append(r.retried, failed.Name), slices.Insert(r.members, 0, failed)
 	} else {
 		r.recovery.blame(failed, broken.Err, asked)
 	}
@@ -183,7 +183,7 @@ func (r *replicaSet) regroup(err error, asked time.Time) error {
 // deservesSecondChance reports whether the fault may have been in the link to node rather than in node.
 func (r *replicaSet) deservesSecondChance(node wire.Node, err error) bool {
 	kind := wire.KindOf(err)
-	if kind != wire.Corrupt && kind != wire.NoAnswer && kind != wire.Unavailable || slices.Contains(r.forgiven, node.Name) {
+	if kind != wire.Corrupt && kind != wire.NoAnswer && kind != wire.Unavailable || slices.Contains(r.retried, node.Name) {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(r.lease.ctx, probeTimeout)

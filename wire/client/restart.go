@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 // CheckStop returns the reasons not to stop some nodes at once, which may be DataNodes, NameNodes or JournalNodes.
@@ -40,7 +41,7 @@ func (c *Client) CheckStop(ctx context.Context, names ...wire.NodeName) (reasons
 }
 
 func (c *Client) checkDataNodeStop(ctx context.Context, names []wire.NodeName) (reasons []string, err error) {
-	silent, err := c.rollCall(ctx, names)
+	silent, err := c.silentDataNodes(ctx, names)
 	if err != nil {
 		return nil, err
 	}
@@ -57,14 +58,14 @@ func (c *Client) checkDataNodeStop(ctx context.Context, names []wire.NodeName) (
 	return reasons, err
 }
 
-// rollCall returns the DataNodes, other than those excused, that count as live but send no heartbeat.
+// silentDataNodes returns the DataNodes, other than those excused, that count as live but send no heartbeat.
 // In a rolling restart, the node before may have stopped only a moment ago.
-func (c *Client) rollCall(ctx context.Context, excused []wire.NodeName) (silent []wire.NodeName, err error) {
+func (c *Client) silentDataNodes(ctx context.Context, excused []wire.NodeName) (silent []wire.NodeName, err error) {
 	policy, _, err := c.Policy(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for began := time.Now(); ; sleep(ctx, min(policy.Heartbeat/2, longestPause)) {
+	for began := time.Now(); ; wait.Sleep(ctx, min(policy.Heartbeat/2, longestPause)) {
 		waited := time.Since(began)
 		nodes, err := c.AllNodes(ctx)
 		silent = nil

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 const (
@@ -18,63 +19,65 @@ const (
 	longestCall = time.Hour
 )
 
-// effort paces the attempts at one step, and remembers why they failed.
-type effort struct {
+// retrier paces the attempts at one step, and remembers why they failed.
+type retrier struct {
 	client   *Client
 	deadline time.Time
-	// patience is how long the next attempt may take.
-	patience time.Duration
-	pause    time.Duration
-	setbacks []setback // the latest from each source, oldest first
+	// attemptTimeout is how long the next attempt may take.
+	attemptTimeout time.Duration
+	pause          time.Duration
+	failures       []nodeFailure // the latest from each source, oldest first
 }
 
-type setback struct {
+type nodeFailure struct {
 	node wire.Node // a NameNode has only an address
 	err  error
 }
 
-func (c *Client) newEffort() effort {
-	return effort{client: c, deadline: time.Now().Add(c.config.Timeout), patience: c.patience, pause: firstPause}
+func (c *Client) newRetrier() retrier {
+	return retrier{client: c, deadline: time.Now().Add(c.config.Timeout), attemptTimeout: c.attemptTimeout, pause: firstPause}
 }
 
 // attempt returns the context for one attempt, which may outlast the deadline by a moment.
-func (e *effort) attempt(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, min(e.patience, max(time.Until(e.deadline), longestPause)))
+func (retry *retrier) attempt(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, min(retry.attemptTimeout, max(time.Until(retry.deadline), longestPause)))
 }
 
-func (e *effort) note(node wire.Node, err error) {
-	e.setbacks = slices.DeleteFunc(e.setbacks, func(s setback) bool { return s.node == node })
-	e.setbacks = append(e.setbacks, setback{node, err})
+func (retry *retrier) note(node wire.Node, err error) {
+	retry.failures = slices.DeleteFunc(retry.failures, func(s nodeFailure) bool { return s.node == node })
+	retry.failures = append(retry.failures, nodeFailure{node, err})
 }
 
-func (e *effort) expired() bool { return !time.Now().Before(e.deadline) }
+func (retry *retrier) expired() bool { return !time.Now().Before(retry.deadline) }
 
 // check returns an error if there may be no further attempt. It says that what could not be done.
-func (e *effort) check(ctx context.Context, what string) error {
+func (retry *retrier) check(ctx context.Context, what string) error {
 	switch {
-	case e.client.open.Err() != nil:
+	case retry.client.open.Err() != nil:
 		return errClosed
 	case ctx.Err() != nil:
 		return interrupted(ctx)
-	case !e.expired():
+	case !retry.expired():
 		return nil
 	}
-	return wire.Unavailable.Errorf("%s within %v: %s", what, e.client.config.Timeout, e.reasons())
+	return wire.Unavailable.Errorf("%s within %v: %s", what, retry.client.config.Timeout, retry.reasons())
 }
 
 // wait pauses before another round of attempts, and then is check.
-func (e *effort) wait(ctx context.Context, what string) error {
-	sleep(ctx, min(e.pause/2+rand.N(e.pause/2), time.Until(e.deadline)))
-	e.pause = min(2*e.pause, longestPause)
-	return e.check(ctx, what)
+func (retry *retrier) wait(ctx context.Context, what string) error {
+	wait.Sleep(ctx, min(retry.pause/2+rand.N(retry.pause/2), time.Until(retry.deadline)))
+	retry.pause = min(2*retry.pause, longestPause)
+	return retry.check(ctx, what)
 }
 
 // allowMoreTime follows an attempt that timed out, because a slow node may be the only one.
-func (e *effort) allowMoreTime() { e.patience = min(2*e.patience, e.client.config.Timeout) }
+func (retry *retrier) allowMoreTime() {
+	retry.attemptTimeout = min(2*retry.attemptTimeout, retry.client.config.Timeout)
+}
 
-func (e *effort) reasons() string {
-	texts := make([]string, len(e.setbacks))
-	for i, s := range e.setbacks {
+func (retry *retrier) reasons() string {
+	texts := make([]string, len(retry.failures))
+	for i, s := range retry.failures {
 		texts[i] = s.err.Error()
 		if !strings.Contains(texts[i], s.node.Address) {
 			texts[i] = fmt.Sprintf("%s: %v", strings.TrimPrefix(string(s.node.Name)+" at "+s.node.Address, " at "), s.err)
@@ -83,8 +86,8 @@ func (e *effort) reasons() string {
 	return strings.Join(texts, "; ")
 }
 
-// callPatiently makes a call that may take long, for as long as the server answers pings within patience.
-func callPatiently[Request, Reply any](ctx context.Context, conn *wire.Conn, patience time.Duration,
+// callPatiently makes a call that may take long, for as long as the server answers pings within timeout.
+func callPatiently[Request, Reply any](ctx context.Context, conn *wire.Conn, timeout time.Duration,
 	op wire.Op[Request, Reply], request *Request,
 ) (Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, longestCall)
@@ -94,8 +97,8 @@ func callPatiently[Request, Reply any](ctx context.Context, conn *wire.Conn, pat
 	go func() {
 		defer close(watched)
 		defer cancel()
-		for sleep(ctx, patience/4); ctx.Err() == nil; sleep(ctx, patience/4) {
-			if err := ping(ctx, conn, patience); err != nil && ctx.Err() == nil {
+		for wait.Sleep(ctx, timeout/4) {
+			if err := ping(ctx, conn, timeout); err != nil && ctx.Err() == nil {
 				silence = wire.NoAnswer.Errorf("%v", err)
 				return
 			}
@@ -110,8 +113,8 @@ func callPatiently[Request, Reply any](ctx context.Context, conn *wire.Conn, pat
 	return reply, err
 }
 
-func ping(ctx context.Context, conn *wire.Conn, patience time.Duration) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func ping(ctx context.Context, conn *wire.Conn, timeout time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	_, err := wire.Ping.Call(ctx, conn, &wire.Empty{})
 	return err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 // AllNodes returns the DataNodes in order of their names.
@@ -99,8 +100,8 @@ func (c *Client) setService(ctx context.Context, request wire.SetServiceRequest)
 
 // onceSettled repeats a call for as long as a NameNode that has just started cannot judge it.
 func (c *Client) onceSettled(ctx context.Context, call func() error) error {
-	for e := c.newEffort(); ; sleep(ctx, longestPause) {
-		if err := call(); wire.KindOf(err) != wire.Unavailable || e.expired() || ctx.Err() != nil {
+	for retry := c.newRetrier(); ; wait.Sleep(ctx, longestPause) {
+		if err := call(); wire.KindOf(err) != wire.Unavailable || retry.expired() || ctx.Err() != nil {
 			return err
 		}
 	}

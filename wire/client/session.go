@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 // session owns the client's leases, call IDs and block IDs on the NameNode.
@@ -17,7 +18,7 @@ type session struct {
 	renew  chan struct{}
 	// holders counts the calls and leases that use the session, and the client until it retires it.
 	holders atomic.Int64
-	calls   callLedger
+	calls   callTracker
 	ids     blockIDs
 	small   sync.Map // a *slotQueue for each slotKey
 }
@@ -43,7 +44,7 @@ func (c *Client) session(ctx context.Context) (*session, error) {
 		if s := c.current.Load(); s != nil && s.hold() {
 			return s, nil
 		}
-		if err := together(ctx, &c.opening, c.openSession); err != nil {
+		if err := shareRun(ctx, &c.opening, c.openSession); err != nil {
 			return nil, err
 		}
 	}
@@ -98,7 +99,7 @@ func (s *session) retire() {
 	}
 }
 
-func (s *session) renewSoon() { signal(s.renew) }
+func (s *session) renewSoon() { wait.Signal(s.renew) }
 
 func (s *session) keepAlive() {
 	c := s.client
@@ -140,31 +141,31 @@ func (s *session) close() {
 	}
 }
 
-// callLedger numbers a session's changes, and knows which will never be sent again.
-type callLedger struct {
+// callTracker numbers a session's changes, and knows which will never be sent again.
+type callTracker struct {
 	mu          sync.Mutex
 	last, acked uint64
 	settled     map[uint64]bool // those above acked
 }
 
-func (l *callLedger) begin(session wire.SessionID) wire.CallID {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.last++
-	return wire.CallID{Session: session, Seq: l.last, Acked: l.acked}
+func (t *callTracker) begin(session wire.SessionID) wire.CallID {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.last++
+	return wire.CallID{Session: session, Seq: t.last, Acked: t.acked}
 }
 
-func (l *callLedger) settle(seq uint64) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if seq != l.acked+1 {
-		if l.settled == nil {
-			l.settled = map[uint64]bool{}
+func (t *callTracker) settle(seq uint64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if seq != t.acked+1 {
+		if t.settled == nil {
+			t.settled = map[uint64]bool{}
 		}
-		l.settled[seq] = true
+		t.settled[seq] = true
 		return
 	}
-	for l.acked++; l.settled[l.acked+1]; l.acked++ {
-		delete(l.settled, l.acked+1)
+	for t.acked++; t.settled[t.acked+1]; t.acked++ {
+		delete(t.settled, t.acked+1)
 	}
 }

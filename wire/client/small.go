@@ -75,10 +75,10 @@ func (q *slotQueue) take(dir string, now time.Time) (taken slot, ok, low bool) {
 	return taken, true, q.size > smallestBatch && len(q.batches) < 2
 }
 
-func (s *session) takeSlot(ctx context.Context, w wish) (slot, error) {
-	key := slotKey{replication: w.replication}
-	if len(w.prefer) > 0 {
-		key.prefer = fmt.Sprint(w.prefer)
+func (s *session) takeSlot(ctx context.Context, hint placementHint) (slot, error) {
+	key := slotKey{replication: hint.replication}
+	if len(hint.prefer) > 0 {
+		key.prefer = fmt.Sprint(hint.prefer)
 	}
 	known, ok := s.small.Load(key)
 	if !ok {
@@ -86,10 +86,10 @@ func (s *session) takeSlot(ctx context.Context, w wish) (slot, error) {
 	}
 	for q := known.(*slotQueue); ; {
 		q.mu.Lock()
-		taken, ok, low := q.take(path.Dir(w.path), time.Now())
+		taken, ok, low := q.take(path.Dir(hint.path), time.Now())
 		if low && q.fetching == nil {
 			q.fetching = &refill{done: make(chan struct{})}
-			go s.refill(q, q.size, w)
+			go s.refill(q, q.size, hint)
 		}
 		fetching := q.fetching
 		q.mu.Unlock()
@@ -107,8 +107,8 @@ func (s *session) takeSlot(ctx context.Context, w wish) (slot, error) {
 	}
 }
 
-func (s *session) refill(q *slotQueue, size int, w wish) {
-	fetched, err := s.fetchBatch(size, w)
+func (s *session) refill(q *slotQueue, size int, hint placementHint) {
+	fetched, err := s.fetchBatch(size, hint)
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if err == nil {
@@ -119,41 +119,41 @@ func (s *session) refill(q *slotQueue, size int, w wish) {
 	q.fetching = nil
 }
 
-func (s *session) fetchBatch(size int, w wish) (batch, error) {
+func (s *session) fetchBatch(size int, hint placementHint) (batch, error) {
 	ctx := s.client.open
 	blocks, from, err := s.takeIDs(ctx, size)
 	if err != nil {
 		return batch{}, err
 	}
-	e := s.client.newEffort()
-	reply, err := s.allocate(ctx, &e, w, wire.AllocateRequest{Blocks: blocks, Size: wire.MaxSmallBlock})
+	retry := s.client.newRetrier()
+	reply, err := s.allocate(ctx, &retry, hint, wire.AllocateRequest{Blocks: blocks, Size: wire.MaxSmallBlock})
 	if err != nil {
 		from.settle(blocks.Count)
 		return batch{}, err
 	}
-	return batch{next: slot{reply, blocks.First, from}, left: blocks.Count, dir: path.Dir(w.path), expires: time.Now().Add(batchLife)}, nil
+	return batch{next: slot{reply, blocks.First, from}, left: blocks.Count, dir: path.Dir(hint.path), expires: time.Now().Add(batchLife)}, nil
 }
 
 // storeSmall syncs data, a whole block, on enough DataNodes, and then calls commit.
-func (s *session) storeSmall(ctx context.Context, data []byte, w wish, commit func(*wire.StoredBlock) error) error {
-	slot, err := s.takeSlot(ctx, w)
+func (s *session) storeSmall(ctx context.Context, data []byte, hint placementHint, commit func(*wire.StoredBlock) error) error {
+	slot, err := s.takeSlot(ctx, hint)
 	if err != nil {
 		return err
 	}
 	defer slot.from.settle(1)
 	stored := &wire.StoredBlock{Block: wire.Block{ID: slot.id, Stamp: wire.FirstStamp, Length: int64(len(data))}}
 	checksums := make(wire.Checksums, 0, wire.ChunksIn(0, stored.Length)*wire.ChecksumSize).Append(0, data)
-	e := s.client.newEffort()
+	retry := s.client.newRetrier()
 	for {
 		request := &wire.PutReplicaRequest{Block: slot.id, Token: slot.Token, Checksums: checksums}
-		stored.Nodes = append(stored.Nodes, putReplicas(ctx, &e, slot.Targets, request, data)...)
+		stored.Nodes = append(stored.Nodes, putReplicas(ctx, &retry, slot.Targets, request, data)...)
 		if len(stored.Nodes) >= slot.MinCopies {
 			return commit(stored)
 		}
-		if err := e.wait(ctx, tooFewCopies); err != nil {
+		if err := retry.wait(ctx, tooFewCopies); err != nil {
 			return err
 		}
-		slot.AllocateReply, err = s.allocate(ctx, &e, w, wire.AllocateRequest{
+		slot.AllocateReply, err = s.allocate(ctx, &retry, hint, wire.AllocateRequest{
 			Blocks: wire.BlockRange{First: slot.id, Count: 1}, Size: stored.Length, Have: stored.Nodes,
 		})
 		if err != nil {
@@ -162,15 +162,15 @@ func (s *session) storeSmall(ctx context.Context, data []byte, w wish, commit fu
 	}
 }
 
-func putReplicas(ctx context.Context, e *effort, targets []wire.Node, request *wire.PutReplicaRequest, data []byte) []wire.NodeName {
-	attempt, cancel := e.attempt(ctx)
+func putReplicas(ctx context.Context, retry *retrier, targets []wire.Node, request *wire.PutReplicaRequest, data []byte) []wire.NodeName {
+	attempt, cancel := retry.attempt(ctx)
 	defer cancel()
-	stored := e.askAll(ctx, attempt, targets, func(_ wire.Node, conn *wire.Conn) error {
+	stored := retry.askAll(ctx, attempt, targets, func(_ wire.Node, conn *wire.Conn) error {
 		_, _, err := wire.PutReplica.Exchange(attempt, conn, request, data)
 		return err
 	})
 	if attempt.Err() != nil {
-		e.allowMoreTime()
+		retry.allowMoreTime()
 	}
 	return wire.Names(stored)
 }

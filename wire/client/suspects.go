@@ -9,7 +9,7 @@ import (
 	"dfsctl/wire"
 )
 
-// A DataNode that fails is shunned for penaltyFactor times as long as its failure took. One that
+// A DataNode that fails is avoided for penaltyFactor times as long as its failure took. One that
 // refuses connections is thus used again soon after its restart, and a frozen one seldom costs a wait.
 const (
 	penaltyFactor   = 10

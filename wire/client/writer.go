@@ -22,28 +22,28 @@ var (
 	errAborted    = wire.Failed.Errorf("the writer was aborted")
 )
 
-// draft is a packet that is being filled.
-type draft struct {
+// packetBuffer is a packet that is being filled.
+type packetBuffer struct {
 	buffer *wire.Buffer
 	filled int
 }
 
-func (d *draft) bytes() []byte { return d.buffer.Bytes()[:d.filled] }
-func (d *draft) space() []byte { return d.buffer.B[d.filled:] }
-func (d *draft) full() bool    { return d.buffer != nil && d.filled == len(d.buffer.B) }
+func (b *packetBuffer) bytes() []byte { return b.buffer.Bytes()[:b.filled] }
+func (b *packetBuffer) space() []byte { return b.buffer.B[b.filled:] }
+func (b *packetBuffer) full() bool    { return b.buffer != nil && b.filled == len(b.buffer.B) }
 
-func (d *draft) discard() {
-	d.buffer.Release()
-	*d = draft{}
+func (b *packetBuffer) discard() {
+	b.buffer.Release()
+	*b = packetBuffer{}
 }
 
 // cut takes up to limit bytes from the front.
-func (d *draft) cut(limit int64) *wire.Buffer {
-	front, n := *d, int(min(int64(d.filled), limit))
-	*d = draft{}
+func (b *packetBuffer) cut(limit int64) *wire.Buffer {
+	front, n := *b, int(min(int64(b.filled), limit))
+	*b = packetBuffer{}
 	if n < front.filled {
-		d.buffer = wire.NewBuffer(len(front.buffer.B))
-		d.filled = copy(d.buffer.B, front.bytes()[n:])
+		b.buffer = wire.NewBuffer(len(front.buffer.B))
+		b.filled = copy(b.buffer.B, front.bytes()[n:])
 	}
 	if front.buffer != nil {
 		front.buffer.B = front.buffer.B[:n]
@@ -58,7 +58,7 @@ type Writer struct {
 	path     string
 	sizeHint int64
 
-	draft      draft
+	pending    packetBuffer
 	packetSize int
 
 	// mu guards the next group against seal, which does not wait for the caller to write again.
@@ -74,12 +74,12 @@ type Writer struct {
 	err   error
 }
 
-func openWriter[Request any, P changeRequest[Request]](ctx context.Context, c *Client, op wire.Op[Request, wire.OpenFile], request P, path string, purpose purpose) (*Writer, error) {
-	l, err := takeLease(ctx, c, op, request, purpose)
+func openWriter[Request any, P changeRequest[Request]](ctx context.Context, c *Client, op wire.Op[Request, wire.OpenFile], request P, path string, mode openMode) (*Writer, error) {
+	l, err := takeLease(ctx, c, op, request, mode)
 	if err != nil {
 		return nil, at(path, err)
 	}
-	l.wish = wish{path: path, replication: l.file.Replication}
+	l.hint = placementHint{path: path, replication: l.file.Replication}
 	committed := make(chan struct{})
 	close(committed)
 	return &Writer{lease: l, path: path, packetSize: shortPacket, inFlight: make(chan struct{}, maxPacketsInFlight), committed: committed}, nil
@@ -95,7 +95,7 @@ func (w *Writer) Write(p []byte) (n int, err error) {
 			return n, err
 		}
 		copied := copy(w.space(), p[n:])
-		w.draft.filled += copied
+		w.pending.filled += copied
 		n += copied
 	}
 }
@@ -108,7 +108,7 @@ func (w *Writer) ReadFrom(source io.Reader) (total int64, err error) {
 		}
 		var n int
 		n, err = source.Read(w.space())
-		w.draft.filled += n
+		w.pending.filled += n
 		total += int64(n)
 		if err != nil && err != io.EOF {
 			return total, w.end(err)
@@ -131,7 +131,7 @@ func (w *Writer) Sync() error {
 func (w *Writer) sync() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.draft.filled > 0 || w.unsynced {
+	if w.pending.filled > 0 || w.unsynced {
 		if err := w.send(thenSync); err != nil {
 			return err
 		}
@@ -160,12 +160,12 @@ func (w *Writer) finish() error {
 	defer w.mu.Unlock()
 	l := w.lease
 	switch {
-	case w.sent == 0 && l.file.Last == nil && w.draft.filled > 0 && w.draft.filled <= wire.MaxSmallBlock:
-		return l.session.storeSmall(l.ctx, w.draft.bytes(), l.wish, func(block *wire.StoredBlock) error {
+	case w.sent == 0 && l.file.Last == nil && w.pending.filled > 0 && w.pending.filled <= wire.MaxSmallBlock:
+		return l.session.storeSmall(l.ctx, w.pending.bytes(), l.hint, func(block *wire.StoredBlock) error {
 			return l.commit(block, thenClose)
 		})
-	case w.block != nil || w.draft.filled > 0:
-		w.sizeHint = w.sent + int64(w.draft.filled)
+	case w.block != nil || w.pending.filled > 0:
+		w.sizeHint = w.sent + int64(w.pending.filled)
 		if err := w.send(thenClose); err != nil {
 			return err
 		}
@@ -194,31 +194,31 @@ func (w *Writer) check() error {
 func (w *Writer) end(err error) error {
 	w.lease.fail(err)
 	w.blocks.Wait()
-	w.draft.discard()
+	w.pending.discard()
 	w.lease.abandon()
 	w.ended = true
 	if !w.lease.isClosed() {
-		w.err = at(w.path, w.lease.verdict())
+		w.err = at(w.path, w.lease.finalError())
 	}
 	return w.err
 }
 
-// space returns the room in the draft, which ends with a chunk or with the block.
+// space returns the room in the pending packet, which ends with a chunk or with the block.
 func (w *Writer) space() []byte {
-	if w.draft.buffer == nil {
+	if w.pending.buffer == nil {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		size := int64(w.packetSize)
 		if w.block != nil {
 			size = min(size-w.block.end%wire.ChunkSize, w.block.room())
 		}
-		w.draft.buffer = wire.NewBuffer(int(size))
+		w.pending.buffer = wire.NewBuffer(int(size))
 	}
-	return w.draft.space()
+	return w.pending.space()
 }
 
 func (w *Writer) sendIfFull() error {
-	if err := w.check(); err != nil || !w.draft.full() {
+	if err := w.check(); err != nil || !w.pending.full() {
 		return err
 	}
 	w.packetSize = longPacket
@@ -231,27 +231,27 @@ func (w *Writer) sendIfFull() error {
 	return nil
 }
 
-// sequel is what follows the bytes that are being sent.
-type sequel int
+// afterSend is what follows the bytes that are being sent.
+type afterSend int
 
 const (
-	thenMore sequel = iota
+	thenMore afterSend = iota
 	thenSync
 	thenSeal
 	thenClose
 )
 
-// send turns the draft into a packet, or into two if it does not fit in the block. The caller holds w.mu.
-func (w *Writer) send(then sequel) error {
+// send turns the pending bytes into a packet, or into two if they do not fit in the block. The caller holds w.mu.
+func (w *Writer) send(then afterSend) error {
 	for more := true; more; {
 		if w.block == nil {
 			if err := w.startBlock(); err != nil {
 				return err
 			}
 		}
-		p := &packet{data: w.draft.cut(w.block.room())}
+		p := &packet{data: w.pending.cut(w.block.room())}
 		size := int64(len(p.data.Bytes()))
-		more = w.draft.filled > 0
+		more = w.pending.filled > 0
 		p.Offset = w.block.end
 		p.Checksums = make(wire.Checksums, 0, wire.ChunksIn(p.Offset, size)*wire.ChecksumSize).Append(p.Offset, p.data.Bytes())
 		if !more {
@@ -325,10 +325,10 @@ func (w *Writer) startBlock() error {
 	return nil
 }
 
-// capacityAfter returns the room to ask for, for a block that holds length bytes before the draft.
+// capacityAfter returns the room to ask for, for a block that holds length bytes before the pending packet.
 func (w *Writer) capacityAfter(length int64) int64 {
 	whole, expected := w.lease.file.BlockSize, w.sizeHint-w.sent
-	if expected < int64(w.draft.filled) || expected >= whole {
+	if expected < int64(w.pending.filled) || expected >= whole {
 		return whole
 	}
 	// With room to spare, the packet that ends the block can also close the file.

@@ -14,6 +14,7 @@ import (
 
 	"dfsctl/wire"
 	"dfsctl/wire/client"
+	"dfsctl/wire/wait"
 )
 
 const (
@@ -150,7 +151,7 @@ func (c *cluster) write(ctx context.Context, count int, path func(i int) string)
 
 // await polls the cluster's status until done accepts it.
 func (c *cluster) await(ctx context.Context, done func(*wire.ClusterStatus) bool) error {
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); pause(ctx, 200*time.Millisecond) {
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); wait.Sleep(ctx, 200*time.Millisecond) {
 		if status, err := c.admin.Status(ctx); err != nil || done(&status) {
 			return err
 		}

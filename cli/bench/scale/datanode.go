@@ -12,6 +12,7 @@ import (
 
 	"dfsctl/node/table"
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 // blockLength is that of every block. No bytes are stored.
@@ -89,7 +90,7 @@ func (d *dataNode) report(ctx context.Context, nameNode string) {
 			err = d.register(ctx, conn)
 		}
 		if d.reported.Store(false); !errors.Is(err, errAgain) {
-			pause(ctx, rand.N(wire.DefaultPolicy().Heartbeat))
+			wait.Sleep(ctx, rand.N(wire.DefaultPolicy().Heartbeat))
 		}
 	}
 }
@@ -132,7 +133,7 @@ func (d *dataNode) register(ctx context.Context, conn *wire.Conn) error {
 		case <-conn.Broken():
 		case <-time.After(interval):
 		case <-d.wake:
-			pause(ctx, 50*time.Millisecond)
+			wait.Sleep(ctx, 50*time.Millisecond)
 		}
 		if err := send(d.takeChanged()); err != nil {
 			return err
@@ -162,11 +163,4 @@ func (d *dataNode) takeChanged() []wire.Replica {
 		d.hurry()
 	}
 	return taken
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

@@ -12,6 +12,7 @@ import (
 	"dfsctl/fsck"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
+	"dfsctl/wire/wait"
 )
 
 // share is the part of the files that are in one flat directory, which is later deleted and filled again.
@@ -115,7 +116,7 @@ func (c *cluster) idle(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	pause(ctx, period)
+	wait.Sleep(ctx, period)
 	_, after, err := c.nameNode.usage()
 	c.report("idle-cpu", (after-before).Seconds()/period.Seconds(), 2, "cores")
 	return err
@@ -132,7 +133,7 @@ func (c *cluster) beside(ctx context.Context, name string, work func() error) er
 	}
 	start, done := time.Now(), make(chan error, 1)
 	go func() { done <- work() }()
-	for longest := time.Duration(0); ; pause(ctx, time.Millisecond) {
+	for longest := time.Duration(0); ; wait.Sleep(ctx, time.Millisecond) {
 		asked := time.Now()
 		if err := probe(); err != nil {
 			return err

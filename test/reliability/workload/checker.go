@@ -11,6 +11,7 @@ import (
 
 	"dfsctl/wire"
 	"dfsctl/wire/client"
+	"dfsctl/wire/wait"
 )
 
 // checker is the client that looks at the cluster once faults have stopped.
@@ -42,7 +43,7 @@ func (c *checker) await(ctx context.Context, attempt func() error) error {
 		case waited > c.config.Patience:
 			return fmt.Errorf("still, after %v without faults: %w", waited.Round(time.Second), err)
 		}
-		sleep(ctx, 100*time.Millisecond+waited/8)
+		wait.Sleep(ctx, 100*time.Millisecond+waited/8)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 // fullReplication is that of new files. Some are later given one copy less.
@@ -21,7 +22,7 @@ func (a *actor) pause(ctx context.Context) {
 		return
 	}
 	beat := a.config.Pause
-	sleep(ctx, time.Duration(1+a.random.IntN(2))*beat-time.Since(a.began)%beat)
+	wait.Sleep(ctx, time.Duration(1+a.random.IntN(2))*beat-time.Since(a.began)%beat)
 }
 
 func (a *actor) pieceOf(length int) piece {

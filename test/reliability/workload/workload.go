@@ -166,10 +166,3 @@ func (w *Workload) count(c *call) {
 func (w *Workload) random(number int) *rand.Rand {
 	return rand.New(rand.NewPCG(w.config.Seed, uint64(w.started)<<16|uint64(number)))
 }
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-}

@@ -17,8 +17,8 @@ const (
 	unfitWatchInterval = 20 * time.Millisecond
 	// silenceLimit is how old an answer may be.
 	silenceLimit = 2 * time.Second
-	// askPatience is how long a decision waits for a fresh answer.
-	askPatience = time.Second
+	// askTimeout is how long a decision waits for a fresh answer.
+	askTimeout = time.Second
 	// stallLimit is how long one write may take before the disk counts as stalled.
 	stallLimit = 2 * time.Second
 	// lagLimit is how many transactions a member may be behind and still take over quickly.
@@ -88,7 +88,7 @@ func (j *Journal[R]) Ask(ctx context.Context, id wire.MemberID) (wire.MemberStat
 	// A deadline would end the connection, which may be carrying an image.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer time.AfterFunc(askPatience, cancel).Stop()
+	defer time.AfterFunc(askTimeout, cancel).Stop()
 	status, err := j.fetchStatus(ctx, p)
 	if err != nil && ctx.Err() != nil {
 		err = wire.Unavailable.Errorf("there is no answer from %v", p.Endpoint())
@@ -96,8 +96,8 @@ func (j *Journal[R]) Ask(ctx context.Context, id wire.MemberID) (wire.MemberStat
 	return status, err
 }
 
-// roll calls all members at once, and returns the test of whether one answered.
-func (j *Journal[R]) roll(ctx context.Context) func(wire.Member) bool {
+// pollMembers calls all members at once, and returns the test of whether one answered.
+func (j *Journal[R]) pollMembers(ctx context.Context) func(wire.Member) bool {
 	var answered sync.Map
 	var asking sync.WaitGroup
 	for _, member := range j.Roster().Members {

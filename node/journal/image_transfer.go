@@ -101,7 +101,7 @@ func (j *Journal[R]) installImage(ctx context.Context, call *wire.Call, r *wire.
 	if err != nil {
 		return none, err
 	}
-	return none, j.inTurn(ctx, func(ctx context.Context) error {
+	return none, j.onCheckpointer(ctx, func(ctx context.Context) error {
 		if j.applied.Load() >= uint64(r.TxID) || r.Term < j.role.Load().term {
 			return nil
 		}
@@ -159,7 +159,7 @@ func (l *editLog) restart(image imageHeader, state hardState) error {
 			return err
 		}
 		l.mu.Lock()
-		l.segments, l.recent, l.vouched = []*segment{next}, recentEntries{}, true
+		l.segments, l.recent, l.tailConfirmed = []*segment{next}, recentEntries{}, true
 		l.mu.Unlock()
 		return l.dir.adoptReceived(image.TxID)
 	})

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-func TestPulseCountsIntervalsNotMessages(t *testing.T) {
+func TestHeartbeatHistoryCountsIntervalsNotMessages(t *testing.T) {
 	const tenth = 100 * time.Millisecond
 	for want, tenths := range map[string][]int{ // the gaps between heartbeats, and then the silence
 		"||||":             {10, 11, 14, 14},
@@ -16,13 +16,13 @@ func TestPulseCountsIntervalsNotMessages(t *testing.T) {
 		"................": {10, 9000},
 	} {
 		last := time.Unix(1000, 0)
-		p := pulse{}.hear(time.Time{}, last, time.Second)
+		p := heartbeatHistory{}.record(time.Time{}, last, time.Second)
 		for _, gap := range tenths[:len(tenths)-1] {
 			now := last.Add(time.Duration(gap) * tenth)
-			p, last = p.hear(last, now, time.Second), now
+			p, last = p.record(last, now, time.Second), now
 		}
 		got := ""
-		for _, heard := range p.history(last, last.Add(time.Duration(tenths[len(tenths)-1])*tenth), time.Second) {
+		for _, heard := range p.list(last, last.Add(time.Duration(tenths[len(tenths)-1])*tenth), time.Second) {
 			got += map[bool]string{true: "|", false: "."}[heard]
 		}
 		if got != want {

@@ -12,13 +12,14 @@ import (
 	"go.etcd.io/raft/v3/tracker"
 
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 const (
-	// unfitPatience is how long a leader stays unfit, beside a member that is fit, before it hands over.
-	unfitPatience = 3 * time.Second
+	// unfitTimeout is how long a leader stays unfit, beside a member that is fit, before it hands over.
+	unfitTimeout = 3 * time.Second
 	// transferTimeout is when Raft gives up a transfer of the lead.
-	transferTimeout = patienceTicks * tickInterval
+	transferTimeout = electionTimeoutTicks * tickInterval
 	// promotionLag is how close to the end of the log a new member must be to get its vote.
 	promotionLag = 2000
 )
@@ -28,7 +29,7 @@ func (j *Journal[R]) HandOver(ctx context.Context, to wire.NodeName) (wire.NodeN
 	if j.role.Load().lead != j.self.ID {
 		return "", errNotActive
 	}
-	candidates := j.successors()
+	candidates := j.transferTargets()
 	if to != "" {
 		member, present := j.Roster().Named(to)
 		if !present {
@@ -53,8 +54,8 @@ func (j *Journal[R]) HandOver(ctx context.Context, to wire.NodeName) (wire.NodeN
 	return "", wire.Busy.Errorf("%s", strings.Join(reasons, "; "))
 }
 
-// successors lists the other NameNodes that vote, the fittest first.
-func (j *Journal[R]) successors() []wire.MemberStatus {
+// transferTargets lists the other NameNodes that vote, the fittest first.
+func (j *Journal[R]) transferTargets() []wire.MemberStatus {
 	others := slices.DeleteFunc(j.Members(), func(s wire.MemberStatus) bool {
 		return s.ID == j.self.ID || s.Role != wire.RoleNameNode || !s.Voter
 	})
@@ -82,30 +83,30 @@ func (j *Journal[R]) transfer(ctx context.Context, target wire.Member) (wire.Nod
 	return target.Name, nil
 }
 
-// resign hands over before a stop, if anyone is fit.
-func (j *Journal[R]) resign() {
+// transferBeforeStop hands over before a stop, if anyone is fit.
+func (j *Journal[R]) transferBeforeStop() {
 	j.stopping.Store(true)
 	if _, err := j.HandOver(j.alive, ""); err == nil {
 		j.log.Info("handed over before stopping")
 	}
 }
 
-// runSteward gives up a lead that this member should not have. It needs no disk for that.
-func (j *Journal[R]) runSteward(ctx context.Context) error {
-	for content := time.Now(); ctx.Err() == nil; pause(ctx, tickInterval) {
+// runLeadershipTransfer gives up a lead that this member should not have. It needs no disk for that.
+func (j *Journal[R]) runLeadershipTransfer(ctx context.Context) error {
+	for content := time.Now(); ctx.Err() == nil; wait.Sleep(ctx, tickInterval) {
 		if j.role.Load().lead != j.self.ID || j.Alone() {
 			content = time.Now()
 			continue
 		}
-		unfit, others := j.MemberStatus().Unfit, j.successors()
+		unfit, others := j.MemberStatus().Unfit, j.transferTargets()
 		switch {
 		case unfit == "" || len(others) == 0:
 			content = time.Now()
 		case j.self.Role != wire.RoleNameNode:
-			j.passOn(ctx, others)
+			j.transferToAnyNameNode(ctx, others)
 		case others[0].Unfit != "":
 			content = time.Now()
-		case time.Since(content) > unfitPatience:
+		case time.Since(content) > unfitTimeout:
 			if successor, err := j.HandOver(ctx, ""); err == nil {
 				j.notify(wire.SeverityWarn, "HANDED_OVER", "%s handed over to %s, because %s", j.self.Name, successor, unfit)
 			}
@@ -115,8 +116,8 @@ func (j *Journal[R]) runSteward(ctx context.Context) error {
 	return nil
 }
 
-// passOn is a JournalNode's handover. Any NameNode is better than none, fit or not.
-func (j *Journal[R]) passOn(ctx context.Context, others []wire.MemberStatus) {
+// transferToAnyNameNode is a JournalNode's handover. Any NameNode is better than none, fit or not.
+func (j *Journal[R]) transferToAnyNameNode(ctx context.Context, others []wire.MemberStatus) {
 	heard := map[wire.MemberID]bool{}
 	j.eachProgress(func(id wire.MemberID, progress tracker.Progress) {
 		heard[id] = progress.State == tracker.StateReplicate
@@ -136,14 +137,14 @@ func (j *Journal[R]) eachProgress(visit func(wire.MemberID, tracker.Progress)) {
 	})
 }
 
-// runRegistrar has the leader log that a new member has caught up, or that one has moved.
-func (j *Journal[R]) runRegistrar(ctx context.Context) error {
-	for ; ctx.Err() == nil; pause(ctx, tickInterval) {
+// runMemberUpdater has the leader log that a new member has caught up, or that one has moved.
+func (j *Journal[R]) runMemberUpdater(ctx context.Context) error {
+	for ; ctx.Err() == nil; wait.Sleep(ctx, tickInterval) {
 		if !j.role.Load().leading {
 			continue
 		}
 		for _, logged := range j.Roster().Members {
-			found := j.observe(logged)
+			found := j.updatedMember(logged)
 			if found == logged {
 				continue
 			}
@@ -165,8 +166,8 @@ func (j *Journal[R]) runRegistrar(ctx context.Context) error {
 	return nil
 }
 
-// observe returns the member as the log should have it.
-func (j *Journal[R]) observe(member wire.Member) wire.Member {
+// updatedMember returns the member as the log should have it.
+func (j *Journal[R]) updatedMember(member wire.Member) wire.Member {
 	p := j.peer(member.ID)
 	if member.ID == j.self.ID {
 		member.Address = j.self.Address

@@ -6,9 +6,9 @@ import (
 	"dfsctl/wire"
 )
 
-// pulse is a node's recent heartbeat intervals. A node also sends a heartbeat whenever it has
+// heartbeatHistory is a node's recent heartbeat intervals. A node also sends a heartbeat whenever it has
 // something to report, so time is counted and not messages.
-type pulse struct {
+type heartbeatHistory struct {
 	// heard has a bit for each of count intervals, the newest lowest.
 	heard uint32
 	count int
@@ -19,7 +19,7 @@ type pulse struct {
 // missedIn counts the heartbeats that a silence has cost. Each may be half an interval late.
 func missedIn(silence, interval time.Duration) int { return int(max(silence-interval/2, 0) / interval) }
 
-func (p pulse) with(intervals int, heard bool) pulse {
+func (p heartbeatHistory) with(intervals int, heard bool) heartbeatHistory {
 	intervals = min(intervals, wire.HeartbeatsKept)
 	p.heard, p.count = p.heard<<intervals, min(p.count+intervals, wire.HeartbeatsKept)
 	if heard {
@@ -28,10 +28,10 @@ func (p pulse) with(intervals int, heard bool) pulse {
 	return p
 }
 
-func (p pulse) hear(last, now time.Time, interval time.Duration) pulse {
+func (p heartbeatHistory) record(last, now time.Time, interval time.Duration) heartbeatHistory {
 	switch missed := missedIn(now.Sub(last), interval); {
 	case p.count == 0:
-		return pulse{until: now}.with(1, true)
+		return heartbeatHistory{until: now}.with(1, true)
 	case missed > 0:
 		p.until = now
 		return p.with(missed, false).with(1, true)
@@ -41,7 +41,7 @@ func (p pulse) hear(last, now time.Time, interval time.Duration) pulse {
 	return p.with(int(whole/interval), true)
 }
 
-func (p pulse) history(last, now time.Time, interval time.Duration) []bool {
+func (p heartbeatHistory) list(last, now time.Time, interval time.Duration) []bool {
 	p = p.with(missedIn(now.Sub(last), interval), false)
 	history := make([]bool, p.count)
 	for i := range history {

@@ -7,12 +7,14 @@ import (
 
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
+
+	"dfsctl/wire/wait"
 )
 
-const laneMemory = 64 << 20
+const copyMemory = 64 << 20
 
-// copyLane bounds the memory and the bandwidth that one kind of copy takes.
-type copyLane struct {
+// copyThrottle bounds the memory and the bandwidth that one kind of copy takes.
+type copyThrottle struct {
 	memory *semaphore.Weighted
 	// bandwidth is in bytes a second, or 0 for no bound.
 	bandwidth func() int64
@@ -21,17 +23,17 @@ type copyLane struct {
 	limiter *rate.Limiter
 }
 
-func newCopyLane(bandwidth func() int64) *copyLane {
-	return &copyLane{memory: semaphore.NewWeighted(laneMemory), bandwidth: bandwidth, limiter: rate.NewLimiter(0, 0)}
+func newCopyThrottle(bandwidth func() int64) *copyThrottle {
+	return &copyThrottle{memory: semaphore.NewWeighted(copyMemory), bandwidth: bandwidth, limiter: rate.NewLimiter(0, 0)}
 }
 
 // pace waits until so many bytes may pass. It goes in short steps, so that a new bandwidth applies at once.
-func (l *copyLane) pace(ctx context.Context, bytes int) error {
+func (l *copyThrottle) pace(ctx context.Context, bytes int) error {
 	for bytes > 0 {
 		step, delay := l.reserve(bytes)
 		if bytes -= step; delay > 0 {
-			if err := sleep(ctx, delay); err != nil {
-				return err
+			if !wait.Sleep(ctx, delay) {
+				return ctx.Err()
 			}
 		}
 	}
@@ -39,7 +41,7 @@ func (l *copyLane) pace(ctx context.Context, bytes int) error {
 }
 
 // reserve takes at most a tenth of a second's worth of bytes.
-func (l *copyLane) reserve(bytes int) (step int, delay time.Duration) {
+func (l *copyThrottle) reserve(bytes int) (step int, delay time.Duration) {
 	perSecond := l.bandwidth()
 	if perSecond <= 0 {
 		return bytes, 0
