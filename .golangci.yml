@@ -28,6 +28,10 @@ linters:
             - { pkg: dfsctl/fsck, desc: imports run from fsck to wire }
             - { pkg: dfsctl/node, desc: imports run from node to wire }
             - { pkg: dfsctl/tui, desc: imports run from tui to wire }
+        vocabulary-knows-no-transport:
+          files: ["**/wire/*.go"]
+          deny:
+            - { pkg: dfsctl/wire/rpc, desc: imports run from rpc to wire }
         node-imports-only-wire:
           files: ["**/node/**"]
           deny:

@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	authorityYears   = 20
-	certificateYears = 2
+	authorityYears = 20
+	// CertificateYears is how long a certificate lasts.
+	CertificateYears = 2
 	// clockSlack lets a host whose clock is behind accept a certificate made just now.
 	clockSlack = 24 * time.Hour
 )
@@ -52,7 +53,7 @@ func (a Authority) Issue(who Identity, now time.Time) (PEM, error) {
 		SerialNumber: new(big.Int).SetBytes(append(big.NewInt(int64(SerialAt(now))).Bytes(), unique...)),
 		Subject:      pkix.Name{CommonName: who.Name, OrganizationalUnit: []string{string(who.Role)}, Organization: who.Groups},
 		NotBefore:    now.Add(-clockSlack),
-		NotAfter:     now.AddDate(certificateYears, 0, 0),
+		NotAfter:     now.AddDate(CertificateYears, 0, 0),
 		KeyUsage:     x509.KeyUsageDigitalSignature,
 		ExtKeyUsage:  []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
 	}

@@ -9,62 +9,72 @@ import (
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
 )
 
-// encoder builds msgpack in memory that is reused.
-type encoder struct {
+// Encoder builds msgpack in memory that is reused.
+type Encoder struct {
 	*msgpack.Encoder
 	out bytes.Buffer
 }
 
 var encoders = sync.Pool{New: func() any {
-	e := new(encoder)
+	e := new(Encoder)
 	e.Encoder = msgpack.NewEncoder(&e.out)
 	e.UseCompactInts(true)
 	return e
 }}
 
-func newEncoder() *encoder {
-	e := encoders.Get().(*encoder)
+// NewEncoder returns an empty encoder, which the caller releases.
+func NewEncoder() *Encoder {
+	e := encoders.Get().(*Encoder)
 	e.out.Reset()
 	return e
 }
 
-func (e *encoder) release() { encoders.Put(e) }
+// Bytes returns what has been encoded. It is valid until Release.
+func (e *Encoder) Bytes() []byte { return e.out.Bytes() }
 
-// decoder reads msgpack that checkMsgpack has passed.
-type decoder struct {
+// Release returns the encoder to its pool.
+func (e *Encoder) Release() { encoders.Put(e) }
+
+// Decoder reads msgpack that CheckMsgpack has passed.
+type Decoder struct {
 	*msgpack.Decoder
 	in bytes.Reader
 }
 
 var decoders = sync.Pool{New: func() any {
-	d := new(decoder)
+	d := new(Decoder)
 	d.Decoder = msgpack.NewDecoder(&d.in)
 	return d
 }}
 
-func newDecoder(checked []byte) *decoder {
-	d := decoders.Get().(*decoder)
+// NewDecoder returns a decoder, which the caller releases.
+func NewDecoder(checked []byte) *Decoder {
+	d := decoders.Get().(*Decoder)
 	d.in.Reset(checked)
 	d.DisallowUnknownFields(false)
 	return d
 }
 
-func (d *decoder) release() {
+// Unread counts the bytes that have yet to be decoded.
+func (d *Decoder) Unread() int { return d.in.Len() }
+
+// Release returns the decoder to its pool.
+func (d *Decoder) Release() {
 	d.in.Reset(nil)
 	decoders.Put(d)
 }
 
-// decode reads the first value in checked into what message points to.
-func decode(checked []byte, message any) error {
-	d := newDecoder(checked)
-	defer d.release()
+// UnmarshalChecked reads the first value of what CheckMsgpack has passed, and ignores unknown fields.
+func UnmarshalChecked(checked []byte, message any) error {
+	d := NewDecoder(checked)
+	defer d.Release()
 	return d.Decode(message)
 }
 
 // Marshal returns message as msgpack, for stored formats.
 func Marshal(message any) ([]byte, error) {
-	e := newEncoder()
-	defer e.release()
+	e := NewEncoder()
+	defer e.Release()
 	if err := e.Encode(message); err != nil {
 		return nil, err
 	}
@@ -74,11 +84,11 @@ func Marshal(message any) ([]byte, error) {
 // UnmarshalStrict reads what Marshal wrote. Unlike a peer's message, a stored one may not
 // have unknown fields: to ignore one would be to misread it.
 func UnmarshalStrict(data []byte, message any) error {
-	if _, err := checkMsgpack(data); err != nil {
+	if _, err := CheckMsgpack(data); err != nil {
 		return err
 	}
-	d := newDecoder(data)
-	defer d.release()
+	d := NewDecoder(data)
+	defer d.Release()
 	d.DisallowUnknownFields(true)
 	return d.Decode(message)
 }
@@ -91,10 +101,10 @@ var (
 	errExtension = errors.New("msgpack extension types are not allowed")
 )
 
-// checkMsgpack makes data safe for the msgpack library, which allocates whatever a length declares
+// CheckMsgpack makes data safe for the msgpack library, which allocates whatever a length declares
 // and recurses as deep as the input goes. It accepts exactly one value, within the limits,
 // and counts the values in it.
-func checkMsgpack(data []byte) (values int, err error) {
+func CheckMsgpack(data []byte) (values int, err error) {
 	var unread [MaxNesting + 1]uint64 // values still to come at each depth
 	unread[0] = 1
 	for depth := 0; depth >= 0; {

@@ -29,7 +29,7 @@ var guardCases = map[string]struct {
 
 func TestTheGuardPassesOnlyOneBoundedValue(t *testing.T) {
 	for name, c := range guardCases {
-		if _, err := checkMsgpack(c.data); !errors.Is(err, c.want) {
+		if _, err := CheckMsgpack(c.data); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}
 	}
@@ -41,20 +41,19 @@ func FuzzGuard(f *testing.F) {
 		f.Add(c.data)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if _, err := checkMsgpack(data); err != nil {
+		if _, err := CheckMsgpack(data); err != nil {
 			return
 		}
-		d := newDecoder(data)
-		defer d.release()
+		d := NewDecoder(data)
+		defer d.Release()
 		if err := d.Skip(); err != nil || d.in.Len() != 0 {
 			t.Fatalf("the library left %d bytes: %v", d.in.Len(), err)
 		}
-		if _, err := checkMsgpack(data[:len(data)-1]); err == nil {
+		if _, err := CheckMsgpack(data[:len(data)-1]); err == nil {
 			t.Fatal("the value passes without its last byte")
 		}
-		_, _ = parseRequest(data)
 		for _, message := range []any{new(PipelineRequest), new(CreateRequest), new(HeartbeatReply), new(LocateReply)} {
-			_ = decode(data, message)
+			_ = UnmarshalChecked(data, message)
 		}
 	})
 }

@@ -122,8 +122,8 @@ func (p PEM) keyPair() (*keyPair, error) {
 // Current describes the certificate that new connections use.
 func (c *Credentials) Current() Holder { return c.current.Load().Holder }
 
-// renew takes up a new certificate in the folder, if it is for the same holder and can be used.
-func (c *Credentials) renew() error {
+// Renew takes up a new certificate in the folder, if it is for the same holder and can be used.
+func (c *Credentials) Renew() error {
 	if c.dir == "" {
 		return nil
 	}
@@ -145,12 +145,12 @@ func (c *Credentials) renew() error {
 	}
 	c.current.Store(next)
 	// The NameNodes know of a certificate only what its connections show them.
-	c.peers.closeIf(func(link *Link) bool { return Members.Admits(link.Peer) })
+	c.peers.closeIf(func(peer Holder) bool { return Members.Admits(peer.Identity) })
 	return nil
 }
 
-// followRenewals calls renew until ctx ends.
-func (c *Credentials) followRenewals(ctx context.Context, log *slog.Logger) {
+// FollowRenewals calls Renew until ctx ends.
+func (c *Credentials) FollowRenewals(ctx context.Context, log *slog.Logger) {
 	ticker := time.NewTicker(renewalInterval)
 	defer ticker.Stop()
 	for logged, failures := c.current.Load(), 0; ; {
@@ -159,7 +159,7 @@ func (c *Credentials) followRenewals(ctx context.Context, log *slog.Logger) {
 			return
 		case <-ticker.C:
 		}
-		if err := c.renew(); err == nil {
+		if err := c.Renew(); err == nil {
 			failures = 0
 		} else if failures++; failures == 2 { // the first may be a copy under way
 			log.Warn("cannot use the certificate in the folder, so the old one stays", "credentials", c.dir, "error", err)
@@ -171,9 +171,9 @@ func (c *Credentials) followRenewals(ctx context.Context, log *slog.Logger) {
 	}
 }
 
-// tlsConfig serves both ends. A node's certificate has its role as its only DNS name, so that
+// TLSConfig serves both ends. A node's certificate has its role as its only DNS name, so that
 // a client verifies what the server is, wherever it is.
-func (c *Credentials) tlsConfig(server Role) *tls.Config {
+func (c *Credentials) TLSConfig(server Role) *tls.Config {
 	return &tls.Config{
 		MinVersion:                  tls.VersionTLS13,
 		Certificates:                []tls.Certificate{c.current.Load().tls},

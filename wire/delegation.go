@@ -84,7 +84,7 @@ func (c *Credentials) HTTPS() *tls.Config {
 	return &tls.Config{
 		MinVersion: tls.VersionTLS12,
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-			_ = c.renew() // the old certificate may still do
+			_ = c.Renew() // the old certificate may still do
 			return &c.current.Load().tls, nil
 		},
 		ClientCAs:                   c.trusted,

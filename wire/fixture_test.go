@@ -1,23 +1,13 @@
 package wire
 
 import (
-	"context"
 	"errors"
-	"log/slog"
-	"net"
-	"sync"
 	"testing"
-	"time"
-
-	"go.uber.org/goleak"
 )
-
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 var (
 	alice = Identity{Name: "alice", Role: RoleUser, Groups: []string{"staff"}}
 	dn1   = Identity{Name: "dn1", Role: RoleDataNode}
-	nn1   = Identity{Name: "nn1", Role: RoleNameNode}
 )
 
 func must[T any](value T, err error) T {
@@ -27,65 +17,9 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-var authority = must(NewAuthority(time.Now()))
-
-func credentialsOf(who Identity) *Credentials {
-	return must(must(authority.Issue(who, time.Now())).Parse())
-}
-
-// serve runs a server on loopback until stop is called or the test ends.
-func serve(t testing.TB, who Identity, setUp func(*Server)) (endpoint Endpoint, stop func()) {
-	return serveAt(t, "127.0.0.1:0", who, setUp)
-}
-
-func serveAt(t testing.TB, address string, who Identity, setUp func(*Server)) (endpoint Endpoint, stop func()) {
-	server := NewServer(credentialsOf(who), slog.New(slog.DiscardHandler))
-	if setUp != nil {
-		setUp(server)
-	}
-	listener := must(net.Listen("tcp", address))
-	ctx, cancel := context.WithCancel(context.Background())
-	done := make(chan error)
-	go func() { done <- server.Serve(ctx, listener) }()
-	stop = sync.OnceFunc(func() {
-		cancel()
-		if err := <-done; err != nil {
-			t.Errorf("Serve: %v", err)
-		}
-	})
-	t.Cleanup(stop)
-	return Endpoint{Address: listener.Addr().String(), Role: who.Role, Name: NodeName(who.Name)}, stop
-}
-
-func poolOf(t testing.TB, credentials *Credentials, dial DialFunc) *Pool {
-	pool := NewPool(credentials, dial)
-	t.Cleanup(pool.Close)
-	return pool
-}
-
-func connect(t testing.TB, who Identity, endpoint Endpoint) *Conn {
-	return must(poolOf(t, credentialsOf(who), nil).Conn(t.Context(), endpoint))
-}
-
 func wantKind(t *testing.T, err error, kind Kind) {
 	t.Helper()
 	if KindOf(err) != kind || !errors.Is(err, kind) {
 		t.Fatalf("got error %v of kind %q, want kind %q", err, string(KindOf(err)), string(kind))
 	}
-}
-
-type note struct {
-	Text string `msgpack:"text"`
-}
-
-var echo = Op[note, note]{"echo", Anyone}
-
-func handleEcho(server *Server) {
-	echo.Handle(server, func(_ context.Context, call *Call, request *note) (note, error) {
-		if len(call.Payload) > 0 {
-			call.ReplyPayload = NewBuffer(len(call.Payload))
-			copy(call.ReplyPayload.B, call.Payload)
-		}
-		return *request, nil
-	})
 }

@@ -78,7 +78,7 @@ type Revocation struct {
 
 // Spent reports whether every certificate that r ends has long expired anyway.
 func (r Revocation) Spent(now Time) bool {
-	return r.Through.Time().UTC().AddDate(certificateYears, 1, 0).Before(now.Std())
+	return r.Through.Time().UTC().AddDate(CertificateYears, 1, 0).Before(now.Std())
 }
 
 // Revocations has at most one entry for each name, in order of the names. It is never changed in place.

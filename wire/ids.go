@@ -1,5 +1,5 @@
-// Package wire is the protocol that clients and nodes speak: frames, calls, messages,
-// error kinds and identities. docs/protocol.md is its specification.
+// Package wire is the vocabulary that clients and nodes share: calls, messages, error kinds and
+// credentials. Package rpc carries the calls, and docs/protocol.md is their specification.
 package wire
 
 import (

@@ -7,11 +7,23 @@ import (
 	"time"
 )
 
+// Connection is an open connection, as the credentials that secure it know it.
+type Connection interface {
+	// Close ends the connection. It must make Closed true, and then call Credentials.Untrack.
+	Close()
+	Closed() bool
+}
+
+type trackedPeer struct {
+	Holder
+	expiry *time.Timer // closes the connection when the peer's certificate expires
+}
+
 // peers is the connections that one holder of credentials has open, in either direction, and the
 // revocations that it has heard of. A connection lasts only as long as both its certificates do.
 type peers struct {
 	mu      sync.Mutex
-	links   map[*Link]*time.Timer // which closes the link when its peer's certificate expires
+	open    map[Connection]trackedPeer
 	revoked Revocations
 	// heard is the revocations in the order of their arrival. quiet ends when it grows.
 	heard    []Revocation
@@ -20,52 +32,57 @@ type peers struct {
 }
 
 func newPeers() *peers {
-	p := &peers{links: map[*Link]*time.Timer{}}
+	p := &peers{open: map[Connection]trackedPeer{}}
 	p.quiet, p.endQuiet = context.WithCancel(context.Background())
 	return p
 }
 
-// admit keeps track of a link until it is closed, unless its peer is revoked.
-func (p *peers) admit(link *Link) bool {
+// Track has conn closed when its peer's certificate expires or is revoked. It reports false if that is revoked already.
+func (c *Credentials) Track(conn Connection, peer Holder) bool {
+	p := c.peers
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.revoked.Ends(link.Peer.Name, link.Peer.Serial) {
+	if p.revoked.Ends(peer.Name, peer.Serial) {
 		return false
 	}
-	if !link.closed.Load() {
-		p.links[link] = time.AfterFunc(time.Until(link.peerExpires), link.Close)
+	if !conn.Closed() {
+		p.open[conn] = trackedPeer{peer, time.AfterFunc(time.Until(peer.Expires), conn.Close)}
 	}
 	return true
 }
 
-func (p *peers) forget(link *Link) {
+// Untrack forgets a connection that has been closed.
+func (c *Credentials) Untrack(conn Connection) {
+	p := c.peers
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if expiry := p.links[link]; expiry != nil {
-		expiry.Stop()
-		delete(p.links, link)
+	if peer, ok := p.open[conn]; ok {
+		peer.expiry.Stop()
+		delete(p.open, conn)
 	}
 }
 
-func (p *peers) find(wanted func(*Link) bool) (found []*Link) {
+func (p *peers) find(wanted func(peer Holder) bool) map[Connection]Holder {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for link := range p.links {
-		if wanted(link) {
-			found = append(found, link)
+	found := map[Connection]Holder{}
+	for conn, peer := range p.open {
+		if wanted(peer.Holder) {
+			found[conn] = peer.Holder
 		}
 	}
 	return found
 }
 
-func (p *peers) closeIf(doomed func(*Link) bool) {
-	for _, link := range p.find(doomed) {
-		link.Close()
+func (p *peers) closeIf(unwanted func(peer Holder) bool) {
+	for conn := range p.find(unwanted) {
+		conn.Close()
 	}
 }
 
-// since returns the revocations heard after the first n, and a context that ends when there are more.
-func (p *peers) since(n int) ([]Revocation, context.Context) {
+// RevokedSince returns the revocations heard after the first n, and a context that ends when there are more.
+func (c *Credentials) RevokedSince(n int) ([]Revocation, context.Context) {
+	p := c.peers
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.heard[n:], p.quiet
@@ -89,25 +106,17 @@ func (p *peers) hear(revocations []Revocation) bool {
 // A NameNode's server passes the revocations on to all who are connected to it, and their pools call Revoke.
 func (c *Credentials) Revoke(revocations []Revocation) {
 	if p := c.peers; p.hear(revocations) {
-		p.closeIf(func(link *Link) bool { return p.revoked.Ends(link.Peer.Name, link.Peer.Serial) })
+		p.closeIf(func(peer Holder) bool { return p.revoked.Ends(peer.Name, peer.Serial) })
 	}
 }
 
 // Nodes returns, by name, the newest certificate of this node and of each that it has a connection with.
 func (c *Credentials) Nodes() map[string]Holder {
 	nodes := map[string]Holder{c.Identity.Name: c.Current()}
-	for _, link := range c.peers.find(func(link *Link) bool { return link.Peer.Role.IsNode() }) {
-		if known, ok := nodes[link.Peer.Name]; !ok || link.Peer.Serial > known.Serial {
-			nodes[link.Peer.Name] = Holder{link.Peer, link.peerExpires}
+	for _, peer := range c.peers.find(func(peer Holder) bool { return peer.Role.IsNode() }) {
+		if known, ok := nodes[peer.Name]; !ok || peer.Serial > known.Serial {
+			nodes[peer.Name] = peer
 		}
 	}
 	return nodes
-}
-
-// noticeID marks a reply that answers no call, and whose body is a notice.
-const noticeID = 0
-
-// notice is what a NameNode tells its callers unasked.
-type notice struct {
-	Revoked []Revocation `msgpack:"revoked"`
 }

@@ -42,7 +42,7 @@ func stringIn(literal ast.Expr) string { return must(strconv.Unquote(literal.(*a
 func TestTheProtocolPageNamesEveryCallFieldAndKind(t *testing.T) {
 	page := string(must(os.ReadFile("../docs/protocol.md")))
 	found := map[string]bool{}
-	for _, file := range must(filepath.Glob("*.go")) {
+	for _, file := range append(must(filepath.Glob("*.go")), must(filepath.Glob("rpc/*.go"))...) {
 		if strings.HasSuffix(file, "_test.go") {
 			continue
 		}

@@ -5,9 +5,10 @@ import (
 	"time"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
-func (n *node) putReplica(ctx context.Context, call *wire.Call, request *wire.PutReplicaRequest) (none wire.Empty, err error) {
+func (n *node) putReplica(ctx context.Context, call *rpc.Call, request *wire.PutReplicaRequest) (none wire.Empty, err error) {
 	grant, err := n.settings.grant(ctx, request.Token, call.Identity)
 	if err != nil {
 		return none, err
@@ -33,7 +34,7 @@ func checkLength(block wire.Block) error {
 }
 
 // admitRead returns the caller's grant if it allows reading the block.
-func (n *node) admitRead(ctx context.Context, call *wire.Call, request *wire.BlockRequest) (wire.Grant, error) {
+func (n *node) admitRead(ctx context.Context, call *rpc.Call, request *wire.BlockRequest) (wire.Grant, error) {
 	grant, err := n.settings.grant(ctx, request.Token, call.Identity)
 	if err != nil {
 		return grant, err
@@ -44,7 +45,7 @@ func (n *node) admitRead(ctx context.Context, call *wire.Call, request *wire.Blo
 	return grant, grant.AllowsRead(request.Block, time.Now())
 }
 
-func (n *node) readBlock(ctx context.Context, call *wire.Call, request *wire.ReadBlockRequest) (reply wire.ReadBlockReply, err error) {
+func (n *node) readBlock(ctx context.Context, call *rpc.Call, request *wire.ReadBlockRequest) (reply wire.ReadBlockReply, err error) {
 	if _, err := n.admitRead(ctx, call, &request.BlockRequest); err != nil {
 		return reply, err
 	}
@@ -70,7 +71,7 @@ func (n *node) readBlock(ctx context.Context, call *wire.Call, request *wire.Rea
 	return reply, err
 }
 
-func (n *node) blockChecksum(ctx context.Context, call *wire.Call, request *wire.BlockRequest) (reply wire.BlockChecksumReply, err error) {
+func (n *node) blockChecksum(ctx context.Context, call *rpc.Call, request *wire.BlockRequest) (reply wire.BlockChecksumReply, err error) {
 	if _, err := n.admitRead(ctx, call, request); err != nil {
 		return reply, err
 	}
@@ -81,7 +82,7 @@ func (n *node) blockChecksum(ctx context.Context, call *wire.Call, request *wire
 	return wire.BlockChecksumReply{CRC: sums.Whole(request.Block.Length)}, nil
 }
 
-func (n *node) openDirect(ctx context.Context, call *wire.Call, request *wire.BlockRequest) (reply wire.OpenDirectReply, err error) {
+func (n *node) openDirect(ctx context.Context, call *rpc.Call, request *wire.BlockRequest) (reply wire.OpenDirectReply, err error) {
 	if _, err := n.admitRead(ctx, call, request); err != nil || n.direct == nil {
 		return reply, err
 	}

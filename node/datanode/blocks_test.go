@@ -9,6 +9,7 @@ import (
 
 	"dfsctl/node/disk"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 func TestSmallBlocksAreDurableAndChecked(t *testing.T) {
@@ -94,7 +95,7 @@ func TestOnlyAWholeReplicaIsReadDirectly(t *testing.T) {
 	c.start(n)
 	offer, sums, err := exchange(c.user, n, wire.OpenDirect, c.readable(c.write(1, data, n)), nil)
 	check(t, err)
-	file := must(offer.Fetch(t.Context()))
+	file := must(rpc.FetchDirect(t.Context(), offer))
 	defer file.Close()
 	if got := must(io.ReadAll(file)); !bytes.Equal(got, data) || wire.Checksums(sums).Verify(0, got) != nil {
 		t.Error("the file or its checksums are wrong")

@@ -18,6 +18,7 @@ import (
 
 	"dfsctl/node/disk"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -72,8 +73,8 @@ type cluster struct {
 	t        testing.TB
 	nameNode *mockNameNode
 	nodes    []*testNode
-	user     *wire.Pool
-	orders   *wire.Pool
+	user     *rpc.Pool
+	orders   *rpc.Pool
 }
 
 type testNode struct {
@@ -94,7 +95,7 @@ func newCluster(t testing.TB, nodes int, adjust ...func(*wire.Policy)) *cluster 
 	}
 	c := &cluster{
 		t: t, nameNode: startNameNode(t, "nn1", policy),
-		user: wire.NewPool(credentials("alice", wire.RoleUser), nil), orders: wire.NewPool(credentials("nn1", wire.RoleNameNode), nil),
+		user: rpc.NewPool(credentials("alice", wire.RoleUser), nil), orders: rpc.NewPool(credentials("nn1", wire.RoleNameNode), nil),
 	}
 	t.Cleanup(c.user.Close)
 	t.Cleanup(c.orders.Close)
@@ -179,17 +180,17 @@ func (c *cluster) token(user string, id wire.BlockID, write wire.Stamp) wire.Tok
 	})
 }
 
-func call[Request, Reply any](pool *wire.Pool, n *testNode, op wire.Op[Request, Reply], request Request) (Reply, error) {
+func call[Request, Reply any](pool *rpc.Pool, n *testNode, op wire.Op[Request, Reply], request Request) (Reply, error) {
 	reply, _, err := exchange(pool, n, op, request, nil)
 	return reply, err
 }
 
-func exchange[Request, Reply any](pool *wire.Pool, n *testNode, op wire.Op[Request, Reply], request Request, payload []byte) (reply Reply, _ []byte, _ error) {
+func exchange[Request, Reply any](pool *rpc.Pool, n *testNode, op wire.Op[Request, Reply], request Request, payload []byte) (reply Reply, _ []byte, _ error) {
 	conn, err := pool.Conn(context.Background(), n.Endpoint())
 	if err != nil {
 		return reply, nil, err
 	}
-	reply, received, err := op.Exchange(context.Background(), conn, &request, payload)
+	reply, received, err := rpc.Exchange(context.Background(), conn, op, &request, payload)
 	return reply, received.Bytes(), err
 }
 
@@ -197,7 +198,7 @@ func (c *cluster) request(id wire.BlockID, stamp wire.Stamp, reopen *wire.Block)
 	return wire.PipelineRequest{Block: id, Stamp: stamp, Token: c.token("alice", id, stamp), Reopen: reopen, Size: 128 << 20}
 }
 
-func (c *cluster) open(to []wire.Node, request wire.PipelineRequest) *wire.Pipeline {
+func (c *cluster) open(to []wire.Node, request wire.PipelineRequest) *rpc.Pipeline {
 	c.t.Helper()
 	pipeline, err := c.user.OpenPipeline(c.t.Context(), to, request)
 	check(c.t, err)
@@ -207,7 +208,7 @@ func (c *cluster) open(to []wire.Node, request wire.PipelineRequest) *wire.Pipel
 
 // send sends data from offset on, in packets that straddle chunks, and waits for all of their acks.
 // The last packet gets the flags of end.
-func send(pipeline *wire.Pipeline, data []byte, offset int, end wire.Packet) error {
+func send(pipeline *rpc.Pipeline, data []byte, offset int, end wire.Packet) error {
 	const packetSize = 100_000
 	var lengths []int64
 	for more := true; more; offset += packetSize {

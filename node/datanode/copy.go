@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 const (
@@ -19,7 +20,7 @@ const (
 	sourceTimeout = 10 * time.Second
 )
 
-func (n *node) copyReplica(ctx context.Context, call *wire.Call, request *wire.CopyReplicaRequest) (none wire.Empty, err error) {
+func (n *node) copyReplica(ctx context.Context, call *rpc.Call, request *wire.CopyReplicaRequest) (none wire.Empty, err error) {
 	if err := n.admitCopy(ctx, call, request); err != nil {
 		return none, err
 	}
@@ -64,7 +65,7 @@ func (n *node) copyReplica(ctx context.Context, call *wire.Call, request *wire.C
 }
 
 // admitCopy lets the active NameNode order a copy, and a writer ask for one of the block that it is writing.
-func (n *node) admitCopy(ctx context.Context, call *wire.Call, request *wire.CopyReplicaRequest) error {
+func (n *node) admitCopy(ctx context.Context, call *rpc.Call, request *wire.CopyReplicaRequest) error {
 	grant, err := n.admitRead(ctx, call, &request.BlockRequest)
 	switch block := request.Block; {
 	case err != nil:
@@ -84,7 +85,7 @@ func (n *node) admitCopy(ctx context.Context, call *wire.Call, request *wire.Cop
 
 // sources are the nodes from which one block is copied.
 type sources struct {
-	pool  *wire.Pool
+	pool  *rpc.Pool
 	block wire.BlockRequest
 	nodes []wire.Node
 
@@ -188,7 +189,7 @@ func (s *sources) read(ctx context.Context, node wire.Node, offset, length int64
 	if err != nil {
 		return piece{}, err
 	}
-	reply, data, err := wire.ReadBlock.Exchange(ctx, conn, &wire.ReadBlockRequest{BlockRequest: s.block, Offset: offset, Length: int(length)}, nil)
+	reply, data, err := rpc.Exchange(ctx, conn, wire.ReadBlock, &wire.ReadBlockRequest{BlockRequest: s.block, Offset: offset, Length: int(length)}, nil)
 	if err != nil {
 		return piece{}, err
 	}

@@ -17,6 +17,7 @@ import (
 	"dfsctl/node/disk"
 	"dfsctl/node/metrics"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // Config is what a DataNode runs with.
@@ -53,8 +54,8 @@ type node struct {
 	config    Config
 	name      wire.NodeName
 	log       *slog.Logger
-	pool      *wire.Pool
-	direct    *wire.DirectServer // nil if this host has no Unix sockets for us
+	pool      *rpc.Pool
+	direct    *rpc.DirectServer // nil if this host has no Unix sockets for us
 	nameNodes *nameNodes
 	settings  *settings
 
@@ -93,7 +94,7 @@ func Run(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	if _, tcp := config.Listener.Addr().(*net.TCPAddr); tcp { // only then can a reader tell that it is on this host
-		if n.direct, err = wire.ListenDirect(); err != nil {
+		if n.direct, err = rpc.ListenDirect(); err != nil {
 			n.log.Warn("readers on this host will have to use TCP", "error", err)
 		} else {
 			defer n.direct.Close()
@@ -118,7 +119,7 @@ func newNode(config Config) *node {
 		config:     config,
 		name:       wire.NodeName(config.Credentials.Identity.Name),
 		log:        config.Log,
-		pool:       wire.NewPool(config.Credentials, config.Dial),
+		pool:       rpc.NewPool(config.Credentials, config.Dial),
 		settings:   newSettings(),
 		suspects:   make(chan wire.BlockID, maxSuspects),
 		checkSlots: semaphore.NewWeighted(int64(checksPerVolume * len(config.Volumes))),
@@ -130,19 +131,19 @@ func newNode(config Config) *node {
 	return n
 }
 
-func (n *node) newServer() *wire.Server {
-	server := wire.NewServer(n.config.Credentials, n.log)
+func (n *node) newServer() *rpc.Server {
+	server := rpc.NewServer(n.config.Credentials, n.log)
 	server.Meter = n.config.Metrics.Meter
 	server.Streams = n.servePipelines
 	server.PlainBlocks = func() bool { return n.settings.policy().BlockTransfer == wire.TransferPlain }
-	wire.PutReplica.Handle(server, n.putReplica)
-	wire.ReadBlock.Handle(server, n.readBlock)
-	wire.BlockChecksum.Handle(server, n.blockChecksum)
-	wire.OpenDirect.Handle(server, n.openDirect)
-	wire.CopyReplica.Handle(server, n.copyReplica)
-	wire.CheckReplicas.Handle(server, n.checkReplicas)
-	wire.DeleteReplicas.Handle(server, n.deleteReplicas)
-	wire.AdoptVolume.Handle(server, n.adoptVolume)
+	rpc.Handle(server, wire.PutReplica, n.putReplica)
+	rpc.Handle(server, wire.ReadBlock, n.readBlock)
+	rpc.Handle(server, wire.BlockChecksum, n.blockChecksum)
+	rpc.Handle(server, wire.OpenDirect, n.openDirect)
+	rpc.Handle(server, wire.CopyReplica, n.copyReplica)
+	rpc.Handle(server, wire.CheckReplicas, n.checkReplicas)
+	rpc.Handle(server, wire.DeleteReplicas, n.deleteReplicas)
+	rpc.Handle(server, wire.AdoptVolume, n.adoptVolume)
 	return server
 }
 

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // mockNameNode keeps what DataNodes report.
@@ -46,10 +47,10 @@ func startNameNode(t testing.TB, name string, policy wire.Policy) *mockNameNode 
 // start serves, having forgotten every registration.
 func (m *mockNameNode) start(t testing.TB) {
 	m.change(func() { m.nodes = map[wire.NodeName]*nodeView{} })
-	server := wire.NewServer(credentials(m.name, wire.RoleNameNode), quiet)
-	wire.Introduce.Handle(server, m.introduce)
-	wire.Register.Handle(server, m.register)
-	wire.Heartbeat.Handle(server, m.heartbeat)
+	server := rpc.NewServer(credentials(m.name, wire.RoleNameNode), quiet)
+	rpc.Handle(server, wire.Introduce, m.introduce)
+	rpc.Handle(server, wire.Register, m.register)
+	rpc.Handle(server, wire.Heartbeat, m.heartbeat)
 	listener := must(net.Listen("tcp", m.address))
 	m.address = listener.Addr().String()
 	ctx, cancel := context.WithCancel(context.Background())
@@ -81,13 +82,13 @@ func (m *mockNameNode) awaitRound(t testing.TB, name wire.NodeName) {
 	eventually(t, "two more heartbeats come", func() bool { return m.view(name).heartbeat.Seq >= before+2 })
 }
 
-func (m *mockNameNode) introduce(_ context.Context, call *wire.Call, _ *wire.Empty) (wire.IntroduceReply, error) {
+func (m *mockNameNode) introduce(_ context.Context, call *rpc.Call, _ *wire.Empty) (wire.IntroduceReply, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return wire.IntroduceReply{Cluster: m.order.Cluster, Known: m.known[wire.NodeName(call.Identity.Name)]}, nil
 }
 
-func (m *mockNameNode) register(_ context.Context, call *wire.Call, request *wire.RegisterRequest) (wire.RegisterReply, error) {
+func (m *mockNameNode) register(_ context.Context, call *rpc.Call, request *wire.RegisterRequest) (wire.RegisterReply, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if request.Cluster != m.order.Cluster {
@@ -98,7 +99,7 @@ func (m *mockNameNode) register(_ context.Context, call *wire.Call, request *wir
 	return wire.RegisterReply{Registration: 1, Settings: m.settings}, nil
 }
 
-func (m *mockNameNode) heartbeat(_ context.Context, call *wire.Call, request *wire.HeartbeatRequest) (reply wire.HeartbeatReply, err error) {
+func (m *mockNameNode) heartbeat(_ context.Context, call *rpc.Call, request *wire.HeartbeatRequest) (reply wire.HeartbeatReply, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	view := m.nodes[wire.NodeName(call.Identity.Name)]

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 	"dfsctl/wire/wait"
 )
 
@@ -126,7 +127,7 @@ func (n *node) report(ctx context.Context) error {
 func (r *reporter) peersBeyond(ctx context.Context, known []*reporter) (others []*reporter) {
 	ctx, cancel := context.WithTimeout(ctx, introduceTimeout)
 	defer cancel()
-	status, _ := wire.GetMemberStatus.Call(ctx, r.conn, &wire.Empty{}) // it is asked again
+	status, _ := rpc.Invoke(ctx, r.conn, wire.GetMemberStatus, &wire.Empty{}) // it is asked again
 	for _, address := range status.Roster.NameNodes() {
 		if !slices.ContainsFunc(known, func(k *reporter) bool { return k.endpoint.Address == address }) {
 			others = append(others, newReporter(r.node, address))

@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // checksPerVolume bounds how many replicas are verified on order at once.
@@ -20,7 +21,7 @@ func (n *node) awaitBatch(ctx context.Context, size int) error {
 	return err
 }
 
-func (n *node) checkReplicas(ctx context.Context, _ *wire.Call, request *wire.CheckReplicasRequest) (reply wire.CheckReplicasReply, err error) {
+func (n *node) checkReplicas(ctx context.Context, _ *rpc.Call, request *wire.CheckReplicasRequest) (reply wire.CheckReplicasReply, err error) {
 	for _, block := range request.Blocks {
 		if err := checkLength(block); err != nil {
 			return reply, err
@@ -53,7 +54,7 @@ func (n *node) verify(ctx context.Context, block wire.Block) (wire.CheckedReplic
 	return n.store.Verify(block, func(int) error { return ctx.Err() })
 }
 
-func (n *node) deleteReplicas(ctx context.Context, _ *wire.Call, request *wire.DeleteReplicasRequest) (wire.Empty, error) {
+func (n *node) deleteReplicas(ctx context.Context, _ *rpc.Call, request *wire.DeleteReplicasRequest) (wire.Empty, error) {
 	if err := n.awaitBatch(ctx, len(request.Replicas)); err != nil {
 		return wire.Empty{}, err
 	}

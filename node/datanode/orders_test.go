@@ -12,6 +12,7 @@ import (
 
 	"dfsctl/node/disk"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 func term(t wire.Term) wire.Order { return wire.Order{Cluster: "c1", Term: t} }
@@ -144,9 +145,9 @@ func TestNoReplicaIsConfirmedWhileAnEarlierNameNodeDeletes(t *testing.T) {
 	<-entered
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
-	successor := wire.NewPool(credentials("nn2", wire.RoleNameNode), nil)
+	successor := rpc.NewPool(credentials("nn2", wire.RoleNameNode), nil)
 	defer successor.Close()
-	_, err := wire.CheckReplicas.Call(ctx, must(successor.Conn(t.Context(), n.Endpoint())), &wire.CheckReplicasRequest{Order: term(6)})
+	_, err := rpc.Invoke(ctx, must(successor.Conn(t.Context(), n.Endpoint())), wire.CheckReplicas, &wire.CheckReplicasRequest{Order: term(6)})
 	if !errors.Is(err, wire.NoAnswer) {
 		t.Errorf("the check gave %v", err)
 	}

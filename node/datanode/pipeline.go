@@ -9,6 +9,7 @@ import (
 
 	"dfsctl/node/blockstore"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 const (
@@ -19,7 +20,7 @@ const (
 )
 
 // servePipelines serves one pipeline after another, until one of them fails.
-func (n *node) servePipelines(ctx context.Context, link *wire.Link) {
+func (n *node) servePipelines(ctx context.Context, link *rpc.Link) {
 	for {
 		link.SetReadDeadline(time.Now().Add(streamIdleTimeout))
 		p := &pipeline{node: n, link: link, upstream: &upstream{link: link, intake: &n.intake}}
@@ -43,7 +44,7 @@ func (n *node) servePipelines(ctx context.Context, link *wire.Link) {
 // and stores packets. A second relays the answers from downstream, and a third watches for stalls.
 type pipeline struct {
 	node     *node
-	link     *wire.Link
+	link     *rpc.Link
 	request  wire.PipelineRequest
 	upstream *upstream
 	// fail ends the pipeline. The first reason given goes upstream.
@@ -51,7 +52,7 @@ type pipeline struct {
 
 	writer *blockstore.Writer
 	// These two are nil on the last node.
-	downstream *wire.Pipeline
+	downstream *rpc.Pipeline
 	stored     chan receipt
 }
 
@@ -110,19 +111,19 @@ func (p *pipeline) failOn(err error) {
 }
 
 // blame takes this node for the one that failed, unless err names another.
-func (p *pipeline) blame(err error) *wire.PipelineError {
-	if blamed, ok := errors.AsType[*wire.PipelineError](err); ok {
+func (p *pipeline) blame(err error) *rpc.PipelineError {
+	if blamed, ok := errors.AsType[*rpc.PipelineError](err); ok {
 		return blamed
 	}
 	if errors.Is(err, context.Canceled) {
 		err = wire.Unavailable.Errorf("the DataNode is stopping")
 	}
-	return &wire.PipelineError{Node: p.node.name, Err: err}
+	return &rpc.PipelineError{Node: p.node.name, Err: err}
 }
 
 // blameLink suspects both ends of the link from upstream, as nobody can tell which is at fault.
 func (p *pipeline) blameLink(err error) error {
-	blamed := &wire.PipelineError{Node: p.node.name, Err: err}
+	blamed := &rpc.PipelineError{Node: p.node.name, Err: err}
 	if sender := p.link.Peer; sender.Role == wire.RoleDataNode {
 		blamed.Suspect = wire.NodeName(sender.Name)
 	}
@@ -267,7 +268,7 @@ func (p *pipeline) relay(ctx context.Context) error {
 		}
 		if length != here.length {
 			err := wire.Failed.Errorf("it acknowledged %d bytes of %d", length, here.length)
-			return &wire.PipelineError{Node: p.request.Downstream[0].Name, Err: err}
+			return &rpc.PipelineError{Node: p.request.Downstream[0].Name, Err: err}
 		}
 		if here.last {
 			p.downstream.Close() // first, so that the writer's next block finds the connection free

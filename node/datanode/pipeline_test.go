@@ -11,12 +11,13 @@ import (
 
 	"dfsctl/node/disk"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
-func wantBlame(t *testing.T, err error, kind wire.Kind, node, suspect wire.NodeName) *wire.PipelineError {
+func wantBlame(t *testing.T, err error, kind wire.Kind, node, suspect wire.NodeName) *rpc.PipelineError {
 	t.Helper()
 	wantKind(t, err, kind)
-	blamed, ok := errors.AsType[*wire.PipelineError](err)
+	blamed, ok := errors.AsType[*rpc.PipelineError](err)
 	if !ok || blamed.Node != node || blamed.Suspect != suspect {
 		t.Fatalf("got %#v, want %q blamed and %q suspected", err, node, suspect)
 	}
@@ -93,7 +94,7 @@ func TestAWriterRecoversFromTheLossOfAnyNode(t *testing.T) {
 		check(t, send(pipeline, data[:acknowledged], 0, wire.Packet{}))
 		c.stop(c.nodes[lost])
 		err := send(pipeline, data, acknowledged, wire.Packet{Last: true})
-		blamed, ok := errors.AsType[*wire.PipelineError](err)
+		blamed, ok := errors.AsType[*rpc.PipelineError](err)
 		if !ok || blamed.Node != c.nodes[lost].Name {
 			t.Fatalf("losing node %d gave %v", lost, err)
 		}
@@ -105,7 +106,7 @@ func TestAWriterRecoversFromTheLossOfAnyNode(t *testing.T) {
 		c.wantReported(blockOf(1, 2, data), wire.ReplicaFinished, survivors...)
 
 		_, err = c.user.OpenPipeline(t.Context(), all, c.request(2, 1, nil))
-		if blamed, ok := errors.AsType[*wire.PipelineError](err); !ok || blamed.Node != c.nodes[lost].Name {
+		if blamed, ok := errors.AsType[*rpc.PipelineError](err); !ok || blamed.Node != c.nodes[lost].Name {
 			t.Fatalf("opening through the lost node %d gave %v", lost, err)
 		}
 	}
@@ -180,7 +181,7 @@ func TestAFailedSyncIsBlamedOnItsNode(t *testing.T) {
 		return nil
 	})
 	err := send(pipeline, content(300_000), 0, wire.Packet{Last: true})
-	if blamed, ok := errors.AsType[*wire.PipelineError](err); !ok || blamed.Node != "dn3" || blamed.Suspect != "" {
+	if blamed, ok := errors.AsType[*rpc.PipelineError](err); !ok || blamed.Node != "dn3" || blamed.Suspect != "" {
 		t.Fatalf("got %v", err)
 	}
 }
@@ -252,8 +253,8 @@ func TestOnlyAStalledDiskOrWriterEndsAPipeline(t *testing.T) {
 		wantBusy  bool
 		wantTicks int64
 	}{
-		"hung disk":      {func(int64) activity { return activity{owed: 1, diskSteps: 1} }, true, int64(wire.PipelineDiskTimeout/wire.PipelineBusyInterval) + 1},
-		"silent writer":  {func(int64) activity { return activity{} }, false, int64(wire.PipelineIdleTimeout / wire.PipelineBusyInterval)},
+		"hung disk":      {func(int64) activity { return activity{owed: 1, diskSteps: 1} }, true, int64(rpc.PipelineDiskTimeout/rpc.PipelineBusyInterval) + 1},
+		"silent writer":  {func(int64) activity { return activity{} }, false, int64(rpc.PipelineIdleTimeout / rpc.PipelineBusyInterval)},
 		"slow disk":      {func(tick int64) activity { return activity{owed: 1, diskSteps: tick/10*2 + 1} }, true, limit},
 		"slow link":      {func(tick int64) activity { return activity{received: tick} }, true, limit},
 		"slow successor": {func(int64) activity { return activity{owed: 1, diskSteps: 2} }, true, limit},

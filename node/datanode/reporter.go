@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 	"dfsctl/wire/wait"
 )
 
@@ -32,7 +33,7 @@ type reporter struct {
 	endpoint wire.Endpoint
 	changes  *changes
 
-	conn         *wire.Conn
+	conn         *rpc.Conn
 	failingSince time.Time
 	lastFailure  wire.Kind
 	settings     *wire.NodeSettings // as this NameNode has them
@@ -113,12 +114,12 @@ func (r *reporter) introduce(ctx context.Context) (reply wire.IntroduceReply, er
 	if r.conn, err = r.node.pool.Conn(ctx, r.endpoint); err != nil {
 		return reply, err
 	}
-	if reply, err = wire.Introduce.Call(ctx, r.conn, &wire.Empty{}); err != nil {
+	if reply, err = rpc.Invoke(ctx, r.conn, wire.Introduce, &wire.Empty{}); err != nil {
 		return reply, err
 	}
 	if ours := r.node.cluster; ours != "" && ours != reply.Cluster {
 		// It will refuse, but can then tell its operator that another cluster's nodes are calling.
-		_, _ = wire.Register.Call(ctx, r.conn, r.registerRequest(r.node.store.Seen().Mark))
+		_, _ = rpc.Invoke(ctx, r.conn, wire.Register, r.registerRequest(r.node.store.Seen().Mark))
 		return reply, fmt.Errorf("the volumes of %s belong to cluster %q, but %v serves cluster %q; %w",
 			r.node.name, ours, r.endpoint, reply.Cluster, errOtherCluster)
 	}
@@ -144,7 +145,7 @@ func (r *reporter) register(ctx context.Context) (err error) {
 	if err := r.connect(ctx); err != nil {
 		return err
 	}
-	reply, err := wire.Register.Call(ctx, r.conn, r.registerRequest(r.node.fence.seen().Mark))
+	reply, err := rpc.Invoke(ctx, r.conn, wire.Register, r.registerRequest(r.node.fence.seen().Mark))
 	if errors.Is(err, wire.Incompatible) {
 		if _, why := r.introduce(ctx); errors.Is(why, errOtherCluster) {
 			return why
@@ -211,7 +212,7 @@ func (r *reporter) heartbeat(ctx context.Context, replicas []wire.Replica, compl
 		return err
 	}
 	r.registration.seq++
-	reply, payload, err := wire.Heartbeat.Exchange(ctx, r.conn, &wire.HeartbeatRequest{
+	reply, payload, err := rpc.Exchange(ctx, r.conn, wire.Heartbeat, &wire.HeartbeatRequest{
 		Registration: r.registration.id, Seq: r.registration.seq, Complete: complete, Draining: draining,
 		Volumes: r.node.store.Volumes(), Load: int(r.node.load.Load()), Settings: r.settings.Version,
 		Traffic: wire.Traffic{Read: r.node.read.Load(), Written: r.node.written.Load()},

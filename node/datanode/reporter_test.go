@@ -12,6 +12,7 @@ import (
 
 	"dfsctl/node/disk"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 func rareHeartbeats(policy *wire.Policy) { policy.Heartbeat = time.Hour }
@@ -153,7 +154,7 @@ func TestAKnownNodeFormatsBlankFoldersOnlyWhenTold(t *testing.T) {
 		t.Errorf("the volumes are %v", states)
 	}
 
-	admin := wire.NewPool(credentials("root", wire.RoleAdmin), nil)
+	admin := rpc.NewPool(credentials("root", wire.RoleAdmin), nil)
 	defer admin.Close()
 	if _, err := call(admin, n, wire.AdoptVolume, wire.AdoptVolumeRequest{Dir: "/elsewhere"}); err == nil {
 		t.Error("a folder that is not configured was adopted")

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // abortTimeout bounds the sending of a pipeline's last word.
@@ -14,7 +15,7 @@ const abortTimeout = time.Second
 
 // upstream answers whoever sends a pipeline's packets, and shows it that this node is at work.
 type upstream struct {
-	link   *wire.Link
+	link   *rpc.Link
 	intake *intake
 	// drainsBelow is set once a node downstream has said that it is draining.
 	drainsBelow atomic.Bool
@@ -31,7 +32,7 @@ type upstream struct {
 // begin notes that the request awaits its answer.
 func (u *upstream) begin() {
 	u.owe()
-	u.link.SetWriteDeadline(time.Now().Add(wire.PipelineIdleTimeout))
+	u.link.SetWriteDeadline(time.Now().Add(rpc.PipelineIdleTimeout))
 }
 
 func (u *upstream) owe() { u.owed.Add(1) }
@@ -48,7 +49,7 @@ func (u *upstream) acknowledge(done receipt) error {
 }
 
 // abort interrupts the receiving of packets and says why, unless the pipeline is complete.
-func (u *upstream) abort(reason *wire.PipelineError) {
+func (u *upstream) abort(reason *rpc.PipelineError) {
 	u.link.SetReadDeadline(time.Now())
 	u.link.SetWriteDeadline(time.Now().Add(abortTimeout))
 	_ = u.send(wire.Ack{Error: wire.AsError(reason.Err), Failed: reason.Node, Suspect: reason.Suspect}, false) // it may be gone
@@ -78,7 +79,7 @@ func (u *upstream) completed() bool {
 
 // watch sends busy acks until ctx ends, or the disk or the writer has stalled. One also tells an idle writer of a drain.
 func (u *upstream) watch(ctx context.Context) error {
-	ticker := time.NewTicker(wire.PipelineBusyInterval)
+	ticker := time.NewTicker(rpc.PipelineBusyInterval)
 	defer ticker.Stop()
 	stalls := stallDetector{previous: u.activity()}
 	for told := false; ; {
@@ -87,7 +88,7 @@ func (u *upstream) watch(ctx context.Context) error {
 			return nil
 		case <-ticker.C:
 		}
-		u.link.SetWriteDeadline(time.Now().Add(wire.PipelineIdleTimeout))
+		u.link.SetWriteDeadline(time.Now().Add(rpc.PipelineIdleTimeout))
 		busy, err := stalls.tick(u.activity())
 		if draining := u.draining(); err == nil && (busy || draining && !told) {
 			told = draining
@@ -117,8 +118,8 @@ type stallDetector struct {
 
 // tick says whether the node is at work, or else why the pipeline must end, if it must.
 func (d *stallDetector) tick(now activity) (busy bool, err error) {
-	d.onDisk += wire.PipelineBusyInterval
-	d.idle += wire.PipelineBusyInterval
+	d.onDisk += rpc.PipelineBusyInterval
+	d.idle += rpc.PipelineBusyInterval
 	if now.diskSteps%2 == 0 || now.diskSteps != d.previous.diskSteps {
 		d.onDisk = 0
 	}
@@ -127,10 +128,10 @@ func (d *stallDetector) tick(now activity) (busy bool, err error) {
 	}
 	d.previous = now
 	switch {
-	case d.onDisk >= wire.PipelineDiskTimeout:
-		return false, wire.Failed.Errorf("its disk has not answered for %v", wire.PipelineDiskTimeout)
-	case d.idle >= wire.PipelineIdleTimeout:
-		return false, &wire.PipelineError{Err: wire.NoAnswer.Errorf("the writer sent nothing for %v", wire.PipelineIdleTimeout)}
+	case d.onDisk >= rpc.PipelineDiskTimeout:
+		return false, wire.Failed.Errorf("its disk has not answered for %v", rpc.PipelineDiskTimeout)
+	case d.idle >= rpc.PipelineIdleTimeout:
+		return false, &rpc.PipelineError{Err: wire.NoAnswer.Errorf("the writer sent nothing for %v", rpc.PipelineIdleTimeout)}
 	}
 	return busy, nil
 }

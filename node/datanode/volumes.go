@@ -9,6 +9,7 @@ import (
 
 	"dfsctl/node/blockstore"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 	"dfsctl/wire/wait"
 )
 
@@ -75,7 +76,7 @@ func (n *node) completeVolumes(ctx context.Context) error {
 	return checkUsable(n.name, n.store.Volumes())
 }
 
-func (n *node) adoptVolume(ctx context.Context, call *wire.Call, request *wire.AdoptVolumeRequest) (none wire.Empty, err error) {
+func (n *node) adoptVolume(ctx context.Context, call *rpc.Call, request *wire.AdoptVolumeRequest) (none wire.Empty, err error) {
 	if _, err := n.settings.await(ctx); err != nil {
 		return none, err
 	}

@@ -11,7 +11,7 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"dfsctl/node/disk"
-	"dfsctl/wire"
+	"dfsctl/wire/gate"
 )
 
 const maxSegmentBytes = 64 << 20
@@ -30,8 +30,8 @@ type editLog struct {
 
 	busySince atomic.Pointer[time.Time] // set during a write
 
-	writeMu       wire.Gate // guards this group, and is held across syncs
-	file          disk.File // of the last segment
+	writeMu       gate.Mutex // guards this group, and is held across syncs
+	file          disk.File  // of the last segment
 	active        *segment
 	allocated     int64
 	state         hardState // its commit may be ahead of the disk's

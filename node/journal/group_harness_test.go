@@ -12,6 +12,7 @@ import (
 
 	"dfsctl/node/disk"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // network joins members in memory. A member's address is its name and a port.
@@ -176,9 +177,9 @@ func (g *group) start(name wire.NodeName) *node {
 	var err error
 	n.Journal, err = Open(config, n.words)
 	must(g.t, err)
-	server := wire.NewServer(config.Credentials, slog.New(slog.DiscardHandler))
+	server := rpc.NewServer(config.Credentials, slog.New(slog.DiscardHandler))
 	n.Serve(server)
-	wire.Join.Handle(server, func(ctx context.Context, call *wire.Call, r *wire.JoinRequest) (wire.JoinReply, error) {
+	rpc.Handle(server, wire.Join, func(ctx context.Context, call *rpc.Call, r *wire.JoinRequest) (wire.JoinReply, error) {
 		return n.Admit(ctx, call.Identity, r)
 	})
 	l := g.listen(name)

@@ -13,6 +13,7 @@ import (
 
 	"dfsctl/node/disk"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 func TestDeposedLeaderServesNothingAndItsEntryIsReplaced(t *testing.T) {
@@ -293,7 +294,7 @@ func TestOnlyAMemberUnderItsOwnNameIsHeard(t *testing.T) {
 		g := startGroup(t, "nn2")
 		leader, genuine := g.leader(), g.nodes["nn2"].greeting(1)
 		greet := func(name wire.NodeName, role wire.Role, alter func(*wire.Greeting)) error {
-			pool := wire.NewPool(g.credentials(name, role), g.dialer("caller"))
+			pool := rpc.NewPool(g.credentials(name, role), g.dialer("caller"))
 			defer pool.Close()
 			link, err := pool.NewStream(t.Context(), leader.self.Endpoint())
 			must(t, err)

@@ -13,6 +13,7 @@ import (
 
 	"dfsctl/node/disk"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 const (
@@ -49,7 +50,7 @@ func (p *pins) oldest(txid wire.TxID) wire.TxID {
 	return txid
 }
 
-func (j *Journal[R]) readImage(_ context.Context, call *wire.Call, r *wire.ReadImageRequest) (reply wire.ReadImageReply, err error) {
+func (j *Journal[R]) readImage(_ context.Context, call *rpc.Call, r *wire.ReadImageRequest) (reply wire.ReadImageReply, err error) {
 	file, err := j.dir.disk.OpenFile(j.dir.path(imageName(r.TxID)), os.O_RDONLY)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = wire.NotFound.Errorf("%s has no image of transaction %d; it may have newer ones by now", j.self.Name, r.TxID)
@@ -71,7 +72,7 @@ func (j *Journal[R]) readImage(_ context.Context, call *wire.Call, r *wire.ReadI
 }
 
 // fetchImage copies a member's image to the file name, if it is sound and accept agrees.
-func (d directory) fetchImage(ctx context.Context, pool *wire.Pool, from wire.Endpoint, txid wire.TxID, name string,
+func (d directory) fetchImage(ctx context.Context, pool *rpc.Pool, from wire.Endpoint, txid wire.TxID, name string,
 	accept func(imageHeader) error,
 ) (imageHeader, error) {
 	conn, err := pool.Conn(ctx, from)
@@ -79,7 +80,7 @@ func (d directory) fetchImage(ctx context.Context, pool *wire.Pool, from wire.En
 		return imageHeader{}, err
 	}
 	header, err := d.storeImage(name, txid, accept, func(file disk.File) error {
-		return wire.FetchImage(ctx, conn, txid, &imageWriter{ctx: ctx, file: file})
+		return rpc.FetchImage(ctx, conn, txid, &imageWriter{ctx: ctx, file: file})
 	})
 	if err != nil {
 		err = fmt.Errorf("fetching the image of %v: %w", from, err)
@@ -96,7 +97,7 @@ func (j *Journal[R]) ofThisGroup(header imageHeader) error {
 
 // installImage fetches the leader's image under a name that a start ignores, and leaves it to Raft
 // whether that replaces the log.
-func (j *Journal[R]) installImage(ctx context.Context, call *wire.Call, r *wire.InstallImageRequest) (none wire.Empty, err error) {
+func (j *Journal[R]) installImage(ctx context.Context, call *rpc.Call, r *wire.InstallImageRequest) (none wire.Empty, err error) {
 	leader, err := j.recognize(call.Identity, r.Greeting)
 	if err != nil {
 		return none, err

@@ -13,6 +13,7 @@ import (
 
 	"dfsctl/node/disk"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 	"dfsctl/wire/wait"
 )
 
@@ -31,7 +32,7 @@ func Join(ctx context.Context, config Config, nameNodes []string) error {
 	if len(nameNodes) == 0 || requireAbsent(config.Disk, filepath.Join(config.Dir, currentDir)) != nil {
 		return nil
 	}
-	pool := wire.NewPool(config.Credentials, config.Dial)
+	pool := rpc.NewPool(config.Credentials, config.Dial)
 	defer pool.Close()
 	config.logger().Info("the directory is blank; asking to join", "dir", config.Dir, "namenodes", nameNodes)
 	for deadline := time.Now().Add(joinTimeout); ; wait.Sleep(ctx, redialDelay) {
@@ -51,7 +52,7 @@ func Join(ctx context.Context, config Config, nameNodes []string) error {
 	}
 }
 
-func findActive(ctx context.Context, pool *wire.Pool, addresses []string) (wire.MemberStatus, error) {
+func findActive(ctx context.Context, pool *rpc.Pool, addresses []string) (wire.MemberStatus, error) {
 	var reasons []string
 	for i := 0; i < len(addresses); i++ {
 		status, err := call(ctx, pool, wire.Endpoint{Address: addresses[i], Role: wire.RoleNameNode}, wire.GetMemberStatus, askTimeout, &wire.Empty{})
@@ -72,7 +73,7 @@ func findActive(ctx context.Context, pool *wire.Pool, addresses []string) (wire.
 		"if most members are lost, see `dfsctl meta restore`", strings.Join(reasons, "; "))
 }
 
-func join(ctx context.Context, config Config, pool *wire.Pool, active wire.MemberStatus) error {
+func join(ctx context.Context, config Config, pool *rpc.Pool, active wire.MemberStatus) error {
 	name := config.name()
 	noncePath := filepath.Join(config.Dir, currentDir+disk.AsideSuffix, nonceFile)
 	nonce, err := disk.ReadFile(config.Disk, noncePath)

@@ -24,6 +24,8 @@ import (
 
 	"dfsctl/node/disk"
 	"dfsctl/wire"
+	"dfsctl/wire/gate"
+	"dfsctl/wire/rpc"
 )
 
 // Entry is one edit. Raft's own entries, such as the first of each term, have nil Data.
@@ -96,7 +98,7 @@ type Journal[R any] struct {
 	log    *slog.Logger
 	self   wire.Member // its Voter is not kept up
 	edits  *editLog
-	pool   *wire.Pool
+	pool   *rpc.Pool
 
 	// alive ends, with the cause, when the journal stops or fails.
 	alive   context.Context
@@ -125,7 +127,7 @@ type Journal[R any] struct {
 	unfit       atomic.Pointer[string]
 	stopping    atomic.Bool
 
-	machineMu wire.Gate // held across Apply, Freeze and Restore
+	machineMu gate.Mutex // held across Apply, Freeze and Restore
 	machine   StateMachine[R]
 
 	mu          sync.Mutex // guards the rest; taken by withRaft
@@ -166,7 +168,7 @@ func Open[R any](config Config, machine StateMachine[R]) (*Journal[R], error) {
 		return nil, errors.Join(err, lock.Close())
 	}
 	j.edits.synced = config.Synced
-	j.pool = wire.NewPool(config.Credentials, config.Dial)
+	j.pool = rpc.NewPool(config.Credentials, config.Dial)
 	j.alive, j.fail = context.WithCancelCause(context.Background())
 	return j, nil
 }

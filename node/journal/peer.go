@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 	"dfsctl/wire/wait"
 )
 
@@ -31,7 +32,7 @@ type peer struct {
 	dialNow, watchNow chan struct{}
 	alive             context.Context
 	stop              context.CancelFunc
-	link              atomic.Pointer[wire.Link]
+	link              atomic.Pointer[rpc.Link]
 	report            atomic.Pointer[report]
 }
 
@@ -122,7 +123,7 @@ func (j *Journal[R]) greeting(to wire.MemberID) wire.Greeting {
 	return wire.Greeting{Cluster: j.dir.cluster, Group: j.members.Load().Group, From: j.self.ID, To: to, Address: j.self.Address}
 }
 
-func (j *Journal[R]) greet(p *peer) (link *wire.Link, reply wire.GreetingReply, err error) {
+func (j *Journal[R]) greet(p *peer) (link *rpc.Link, reply wire.GreetingReply, err error) {
 	ctx, cancel := context.WithTimeout(p.alive, peerTimeout)
 	defer cancel()
 	if link, err = j.pool.NewStream(ctx, p.Endpoint()); err != nil {
@@ -142,7 +143,7 @@ func (j *Journal[R]) greet(p *peer) (link *wire.Link, reply wire.GreetingReply, 
 }
 
 // pump sends messages until the link ends. Those that wait share a frame.
-func (p *peer) pump(link *wire.Link) {
+func (p *peer) pump(link *rpc.Link) {
 	p.link.Store(link)
 	defer context.AfterFunc(p.alive, link.Close)()
 	closed := make(chan struct{})
@@ -194,7 +195,7 @@ func (j *Journal[R]) offerImage(p *peer, message *pb.Message) error {
 	return j.withRaft(func() { j.raft.ReportSnapshot(uint64(p.ID), result) })
 }
 
-func call[Request, Reply any](ctx context.Context, pool *wire.Pool, to wire.Endpoint, op wire.Op[Request, Reply], timeout time.Duration,
+func call[Request, Reply any](ctx context.Context, pool *rpc.Pool, to wire.Endpoint, op wire.Op[Request, Reply], timeout time.Duration,
 	request *Request,
 ) (reply Reply, err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
@@ -203,5 +204,5 @@ func call[Request, Reply any](ctx context.Context, pool *wire.Pool, to wire.Endp
 	if err != nil {
 		return reply, err
 	}
-	return op.Call(ctx, conn, request)
+	return rpc.Invoke(ctx, conn, op, request)
 }

@@ -9,19 +9,20 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 	"dfsctl/wire/wait"
 )
 
 // Serve has server answer the other members, and anyone who asks for this one's status.
 // The server must outlast Run, so that a leader can hand over when it stops.
-func (j *Journal[R]) Serve(server *wire.Server) {
+func (j *Journal[R]) Serve(server *rpc.Server) {
 	server.Streams = j.listen
-	wire.GetMemberStatus.Handle(server, func(context.Context, *wire.Call, *wire.Empty) (wire.MemberStatus, error) {
+	rpc.Handle(server, wire.GetMemberStatus, func(context.Context, *rpc.Call, *wire.Empty) (wire.MemberStatus, error) {
 		return j.MemberStatus(), nil
 	})
-	wire.ReadImage.Handle(server, j.readImage)
-	wire.InstallImage.Handle(server, j.installImage)
-	wire.HashNamespace.Handle(server, func(ctx context.Context, _ *wire.Call, r *wire.HashNamespaceRequest) (wire.NamespaceHash, error) {
+	rpc.Handle(server, wire.ReadImage, j.readImage)
+	rpc.Handle(server, wire.InstallImage, j.installImage)
+	rpc.Handle(server, wire.HashNamespace, func(ctx context.Context, _ *rpc.Call, r *wire.HashNamespaceRequest) (wire.NamespaceHash, error) {
 		return j.hash(ctx, r.TxID)
 	})
 }
@@ -63,7 +64,7 @@ func (j *Journal[R]) recognize(who wire.Identity, greeting wire.Greeting) (p *pe
 }
 
 // listen gives Raft the messages of one stream. It waits for no disk write and no state machine.
-func (j *Journal[R]) listen(_ context.Context, link *wire.Link) {
+func (j *Journal[R]) listen(_ context.Context, link *rpc.Link) {
 	var greeting wire.Greeting
 	link.SetReadDeadline(time.Now().Add(peerTimeout))
 	if _, err := link.Receive(&greeting); err != nil {

@@ -14,6 +14,7 @@ import (
 	"dfsctl/node/journal"
 	"dfsctl/node/metrics"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // Config is what a member that serves no client needs to run.
@@ -63,7 +64,7 @@ func Follow[R any](ctx context.Context, config Config, role wire.Role, machine j
 	}
 	opened(j)
 	config.Metrics.WatchMember(j)
-	server := wire.NewServer(config.Credentials, config.Log)
+	server := rpc.NewServer(config.Credentials, config.Log)
 	server.Meter = config.Metrics.Meter
 	j.Serve(server)
 

@@ -70,7 +70,7 @@ func (s *Set) Handler() http.Handler {
 	})
 }
 
-// Meter is for wire.Server.Meter.
+// Meter is for rpc.Server.Meter.
 func (s *Set) Meter(op string) func(took time.Duration, err error) {
 	if s == nil {
 		return nil

@@ -12,6 +12,7 @@ import (
 
 	"dfsctl/node/disk"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // AuditFile is the audit log's place in a NameNode's directory.
@@ -60,7 +61,7 @@ func audited(who *wire.Identity, op string, request any, err error) bool {
 	return changes
 }
 
-func (l *auditLog) add(caller *wire.Caller, op string, request any, err error) {
+func (l *auditLog) add(caller *rpc.Caller, op string, request any, err error) {
 	if !audited(&caller.Identity, op, request, err) {
 		return
 	}

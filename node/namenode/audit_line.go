@@ -13,6 +13,7 @@ import (
 	"unicode/utf16"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // A text ends at maxAuditText bytes, and a list once its line has maxAuditLine. Both then end in "...".
@@ -22,7 +23,7 @@ const (
 )
 
 // appendAuditLine builds its JSON by hand, because encoding/json would cost more than the change itself.
-func appendAuditLine(b []byte, now time.Time, caller *wire.Caller, op string, request any, err error) []byte {
+func appendAuditLine(b []byte, now time.Time, caller *rpc.Caller, op string, request any, err error) []byte {
 	b = now.UTC().Truncate(time.Millisecond).AppendFormat(append(b, `{"time":"`...), time.RFC3339Nano)
 	b = appendText(append(b, `","user":`...), caller.Identity.Name)
 	b = appendText(append(b, `,"role":`...), string(caller.Identity.Role))

@@ -17,9 +17,10 @@ import (
 	"pgregory.net/rapid"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
-var auditedUser = &wire.Caller{Identity: wire.Identity{Name: "ann", Role: wire.RoleUser}, Host: netip.MustParseAddr("10.0.0.7")}
+var auditedUser = &rpc.Caller{Identity: wire.Identity{Name: "ann", Role: wire.RoleUser}, Host: netip.MustParseAddr("10.0.0.7")}
 
 func TestAnAuditLineIsOneLineOfJSONWhateverTheNameHolds(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {

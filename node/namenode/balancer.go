@@ -11,6 +11,7 @@ import (
 
 	"dfsctl/node/namespace"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // settleTime lets DataNodes report their use after a round's last move.
@@ -28,7 +29,7 @@ type balancing struct {
 	waitsFor             string
 }
 
-func (n *nameNode) serveBalancer(server *wire.Server) {
+func (n *nameNode) serveBalancer(server *rpc.Server) {
 	handleRead(n, server, wire.PlanBalancer, (*request).planBalancer)
 	handleLookup(n, server, wire.GetBalancer, func(q *request, _ *wire.Empty) (wire.BalancerStatus, error) { return q.balancerStatus(), nil })
 	handle(n, server, wire.StartBalancer, func(q *request, r *wire.StartBalancerRequest) (wire.BalancerStatus, error) {

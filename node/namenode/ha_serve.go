@@ -4,10 +4,11 @@ import (
 	"context"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // serveMembers answers the calls that steer the group. Safe mode stops none of them.
-func (n *nameNode) serveMembers(server *wire.Server) {
+func (n *nameNode) serveMembers(server *rpc.Server) {
 	n.journal.Serve(server)
 	handle(n, server, wire.Failover, (*request).failover)
 	handleMemberChange(n, server, wire.AddMember, n.journal.Invite, "MEMBER_INVITED", "%s was invited to join")
@@ -29,7 +30,7 @@ func (n *nameNode) serveMembers(server *wire.Server) {
 }
 
 // handleUpkeep serves a call that needs the journal, and nothing else.
-func handleUpkeep[Reply any](n *nameNode, server *wire.Server, op wire.Op[wire.Empty, Reply], serve func(context.Context) (Reply, error)) {
+func handleUpkeep[Reply any](n *nameNode, server *rpc.Server, op wire.Op[wire.Empty, Reply], serve func(context.Context) (Reply, error)) {
 	handleRead(n, server, op, func(q *request, _ *wire.Empty) (reply Reply, err error) {
 		if err := q.requireJournal(); err != nil {
 			return reply, err
@@ -38,7 +39,7 @@ func handleUpkeep[Reply any](n *nameNode, server *wire.Server, op wire.Op[wire.E
 	})
 }
 
-func handleMemberChange(n *nameNode, server *wire.Server, op wire.Op[wire.MemberRequest, wire.Empty],
+func handleMemberChange(n *nameNode, server *rpc.Server, op wire.Op[wire.MemberRequest, wire.Empty],
 	change func(context.Context, wire.NodeName) error, code, event string,
 ) {
 	handle(n, server, op, func(q *request, r *wire.MemberRequest) (none wire.Empty, err error) {

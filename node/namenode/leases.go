@@ -7,6 +7,7 @@ import (
 
 	"dfsctl/node/namespace"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // contacts are the sessions' clocks. They are not logged: a new active starts them again.
@@ -18,10 +19,10 @@ type contacts struct {
 type contact struct {
 	heard time.Time
 	// caller is nil until the session is renewed here.
-	caller *wire.Caller
+	caller *rpc.Caller
 }
 
-func (c *contacts) hear(id wire.SessionID, caller *wire.Caller, now time.Time) {
+func (c *contacts) hear(id wire.SessionID, caller *rpc.Caller, now time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.byID[id] = contact{now, caller}

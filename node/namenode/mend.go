@@ -11,6 +11,7 @@ import (
 
 	"dfsctl/node/replicas"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 const (
@@ -122,7 +123,7 @@ func command[Request, Reply any](ctx context.Context, o *office, node wire.Node,
 	if err != nil {
 		return reply, err
 	}
-	if reply, err = op.Call(ctx, conn, reading(o.nameNode, func() *Request { return build(o.order()) })); err != nil {
+	if reply, err = rpc.Invoke(ctx, conn, op, reading(o.nameNode, func() *Request { return build(o.order()) })); err != nil {
 		err = fmt.Errorf("%s: %w", node.Name, err)
 	}
 	return reply, err

@@ -2,7 +2,7 @@ package namenode
 
 import (
 	"dfsctl/node/metrics"
-	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // clusterView is the status as the NameNode itself would be told it. Its cost grows with the
@@ -13,7 +13,7 @@ func (n *nameNode) clusterView() (metrics.Cluster, bool) {
 		return metrics.Cluster{}, false
 	}
 	self := n.config.Credentials.Current()
-	q := &request{office: o, Call: &wire.Call{Caller: &wire.Caller{Identity: self.Identity, Expires: self.Expires}}}
+	q := &request{office: o, Call: &rpc.Call{Caller: &rpc.Caller{Identity: self.Identity, Expires: self.Expires}}}
 	n.mu.RLock()
 	defer n.mu.RUnlock()
 	status, err := q.status(nil)

@@ -19,6 +19,7 @@ import (
 	"dfsctl/node/namespace"
 	"dfsctl/node/replicas"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // Config is what one NameNode needs to run.
@@ -67,7 +68,7 @@ type nameNode struct {
 	self    *wire.Identity
 	log     *slog.Logger
 	journal *journal.Journal[namespace.Outcome]
-	pool    *wire.Pool
+	pool    *rpc.Pool
 	clock   awakeClock
 	events  eventLog
 	audit   auditLog
@@ -104,7 +105,7 @@ func Run(ctx context.Context, config Config) error {
 	}
 	n := &nameNode{
 		config: config, self: &config.Credentials.Identity, log: config.Log,
-		pool: wire.NewPool(config.Credentials, config.Dial), strangers: map[wire.NodeName]time.Time{},
+		pool: rpc.NewPool(config.Credentials, config.Dial), strangers: map[wire.NodeName]time.Time{},
 	}
 	defer n.pool.Close()
 	n.pool.Pace = handshakePace()
@@ -124,7 +125,7 @@ func Run(ctx context.Context, config Config) error {
 	config.Metrics.WatchMember(n.journal)
 	config.Metrics.WatchCluster(n.clusterView)
 
-	server := wire.NewServer(config.Credentials, config.Log)
+	server := rpc.NewServer(config.Credentials, config.Log)
 	server.Audit, server.Meter = n.audit.add, config.Metrics.Meter
 	n.serveTrust(server)
 	n.serveFiles(server)

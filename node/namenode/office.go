@@ -7,6 +7,7 @@ import (
 
 	"dfsctl/node/namespace"
 	"dfsctl/wire"
+	"dfsctl/wire/gate"
 )
 
 // office is what a NameNode has only while it is the active one, for one term.
@@ -18,7 +19,7 @@ type office struct {
 	drains    map[wire.NodeName]drain
 	balancing balancing
 	// gathering keeps two goroutines from choosing nodes for one directory.
-	gathering wire.Gate
+	gathering gate.Mutex
 }
 
 func (n *nameNode) newOffice(term wire.Term) *office {

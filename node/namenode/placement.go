@@ -15,6 +15,7 @@ import (
 
 	"dfsctl/node/namespace"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 const (
@@ -24,7 +25,7 @@ const (
 	scriptRetry = 2 * time.Second
 )
 
-func (n *nameNode) servePlacement(server *wire.Server) {
+func (n *nameNode) servePlacement(server *rpc.Server) {
 	handleLookup(n, server, wire.GetPlacement, func(q *request, r *wire.PathRequest) (wire.PlacementReply, error) {
 		return q.ns.Placement(q.user(), r.Path)
 	})

@@ -6,20 +6,21 @@ import (
 
 	"dfsctl/node/namespace"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // request is a call that the active NameNode is serving.
 type request struct {
 	*office
-	*wire.Call
+	*rpc.Call
 	ctx context.Context
 }
 
 func (q *request) user() *wire.Identity { return &q.Identity }
 
 // handle serves a call on the active NameNode only.
-func handle[Request, Reply any](n *nameNode, server *wire.Server, op wire.Op[Request, Reply], serve func(*request, *Request) (Reply, error)) {
-	op.Handle(server, func(ctx context.Context, call *wire.Call, r *Request) (reply Reply, err error) {
+func handle[Request, Reply any](n *nameNode, server *rpc.Server, op wire.Op[Request, Reply], serve func(*request, *Request) (Reply, error)) {
+	rpc.Handle(server, op, func(ctx context.Context, call *rpc.Call, r *Request) (reply Reply, err error) {
 		o, err := n.active()
 		if err != nil {
 			return reply, err
@@ -30,7 +31,7 @@ func handle[Request, Reply any](n *nameNode, server *wire.Server, op wire.Op[Req
 }
 
 // handleRead serves a call that must see every earlier change, and takes its own locks.
-func handleRead[Request, Reply any](n *nameNode, server *wire.Server, op wire.Op[Request, Reply], serve func(*request, *Request) (Reply, error)) {
+func handleRead[Request, Reply any](n *nameNode, server *rpc.Server, op wire.Op[Request, Reply], serve func(*request, *Request) (Reply, error)) {
 	handle(n, server, op, func(q *request, r *Request) (reply Reply, err error) {
 		if err := q.confirm(q.ctx); err != nil {
 			return reply, err
@@ -40,7 +41,7 @@ func handleRead[Request, Reply any](n *nameNode, server *wire.Server, op wire.Op
 }
 
 // handleLookup is handleRead for a quick call, which runs under the read lock.
-func handleLookup[Request, Reply any](n *nameNode, server *wire.Server, op wire.Op[Request, Reply], serve func(*request, *Request) (Reply, error)) {
+func handleLookup[Request, Reply any](n *nameNode, server *rpc.Server, op wire.Op[Request, Reply], serve func(*request, *Request) (Reply, error)) {
 	handleRead(n, server, op, func(q *request, r *Request) (Reply, error) {
 		if q.CallsInFlight() > crowd {
 			return lookUpInTurn(q, r, serve)
@@ -52,7 +53,7 @@ func handleLookup[Request, Reply any](n *nameNode, server *wire.Server, op wire.
 }
 
 // handleChange serves a call that is one edit and has nothing to reply.
-func handleChange[Request any](n *nameNode, server *wire.Server, op wire.Op[Request, wire.Empty], edit namespace.Edit[Request]) {
+func handleChange[Request any](n *nameNode, server *rpc.Server, op wire.Op[Request, wire.Empty], edit namespace.Edit[Request]) {
 	handle(n, server, op, func(q *request, r *Request) (wire.Empty, error) {
 		_, err := change(q, adding, edit, r)
 		return wire.Empty{}, err

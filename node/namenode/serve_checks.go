@@ -10,6 +10,7 @@ import (
 
 	"dfsctl/node/namespace"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // A page of a check ends at whichever of these comes first, so that it holds the lock for a few milliseconds.
@@ -19,7 +20,7 @@ const (
 	checkPageBytes   = 1 << 20
 )
 
-func (n *nameNode) serveChecks(server *wire.Server) {
+func (n *nameNode) serveChecks(server *rpc.Server) {
 	handleLookup(n, server, wire.CheckTree, (*request).checkTree)
 	handleRead(n, server, wire.VerifyBlocks, (*request).verifyBlocks)
 	handleLookup(n, server, wire.ListSetAside, func(q *request, r *wire.ListSetAsideRequest) (reply wire.ListSetAsideReply, _ error) {

@@ -10,21 +10,22 @@ import (
 
 	"dfsctl/node/namespace"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // reportAtOnce bounds how many replicas of a report share one turn at the lock.
 const reportAtOnce = 2048
 
-func (n *nameNode) serveDataNodes(server *wire.Server) {
+func (n *nameNode) serveDataNodes(server *rpc.Server) {
 	handleLookup(n, server, wire.Introduce, func(q *request, _ *wire.Empty) (wire.IntroduceReply, error) {
 		_, known := q.ns.Node(wire.NodeName(q.Identity.Name))
 		return wire.IntroduceReply{Cluster: q.journal.Cluster(), Known: known}, nil
 	})
-	wire.Register.Handle(server, n.register)
-	wire.Heartbeat.Handle(server, n.heartbeat)
+	rpc.Handle(server, wire.Register, n.register)
+	rpc.Handle(server, wire.Heartbeat, n.heartbeat)
 }
 
-func (n *nameNode) register(ctx context.Context, call *wire.Call, r *wire.RegisterRequest) (reply wire.RegisterReply, err error) {
+func (n *nameNode) register(ctx context.Context, call *rpc.Call, r *wire.RegisterRequest) (reply wire.RegisterReply, err error) {
 	node := wire.Node{Name: wire.NodeName(call.Identity.Name), Address: r.Address, Rack: r.Rack}
 	if r.Cluster != n.journal.Cluster() {
 		return reply, n.refuseStranger(node.Name, r.Cluster)
@@ -90,7 +91,7 @@ func (o *office) admit(ctx context.Context, name wire.NodeName) error {
 	return err
 }
 
-func (n *nameNode) heartbeat(ctx context.Context, call *wire.Call, r *wire.HeartbeatRequest) (reply wire.HeartbeatReply, err error) {
+func (n *nameNode) heartbeat(ctx context.Context, call *rpc.Call, r *wire.HeartbeatRequest) (reply wire.HeartbeatReply, err error) {
 	name := wire.NodeName(call.Identity.Name)
 	report, err := wire.ParseReport(call.Payload)
 	if err != nil {

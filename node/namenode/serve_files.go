@@ -5,6 +5,7 @@ import (
 
 	"dfsctl/node/namespace"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // A page of a file's locations ends at whichever of these comes first.
@@ -13,7 +14,7 @@ const (
 	locatePageReplicas = 16384
 )
 
-func (n *nameNode) serveFiles(server *wire.Server) {
+func (n *nameNode) serveFiles(server *rpc.Server) {
 	handleLookup(n, server, wire.Stat, func(q *request, r *wire.PathRequest) (wire.FileStatus, error) {
 		return q.ns.Stat(q.user(), r.Path)
 	})

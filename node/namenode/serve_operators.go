@@ -5,12 +5,13 @@ import (
 
 	"dfsctl/node/namespace"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // nodePage is how many DataNodes one reply describes.
 const nodePage = 1000
 
-func (n *nameNode) serveOperators(server *wire.Server) {
+func (n *nameNode) serveOperators(server *rpc.Server) {
 	handleLookup(n, server, wire.Status, (*request).status)
 	handleLookup(n, server, wire.ListNodes, func(q *request, r *wire.ListNodesRequest) (wire.ListNodesReply, error) {
 		nodes := slices.DeleteFunc(q.replicas.Nodes(q.clock.now()), func(node wire.NodeStatus) bool { return node.Name <= r.After })

@@ -7,9 +7,10 @@ import (
 
 	"dfsctl/node/namespace"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
-func (n *nameNode) serveWriters(server *wire.Server) {
+func (n *nameNode) serveWriters(server *rpc.Server) {
 	handle(n, server, wire.OpenSession, (*request).openSession)
 	handleLookup(n, server, wire.RenewSession, (*request).renewSession)
 	handle(n, server, wire.CloseSession, (*request).closeSession)

@@ -13,9 +13,10 @@ import (
 	"dfsctl/node/namespace"
 	"dfsctl/node/replicas"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
-func (n *nameNode) serveService(server *wire.Server) {
+func (n *nameNode) serveService(server *rpc.Server) {
 	handleRead(n, server, wire.SetService, (*request).setService)
 	handleRead(n, server, wire.CheckStop, (*request).checkStop)
 }

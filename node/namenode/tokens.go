@@ -8,9 +8,10 @@ import (
 
 	"dfsctl/node/namespace"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
-func (n *nameNode) serveTokens(server *wire.Server) {
+func (n *nameNode) serveTokens(server *rpc.Server) {
 	server.Vouch = n.vouch
 	handleRead(n, server, wire.IssueToken, (*request).issueToken)
 	handle(n, server, wire.RevokeToken, func(q *request, r *wire.RevokeTokenRequest) (wire.Empty, error) {

@@ -9,12 +9,13 @@ import (
 
 	"dfsctl/node/namespace"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // furthestRevocation bounds how far ahead a wrong clock can lock a name out.
 const furthestRevocation = 24 * time.Hour
 
-func (n *nameNode) serveTrust(server *wire.Server) {
+func (n *nameNode) serveTrust(server *rpc.Server) {
 	handleRead(n, server, wire.Revoke, (*request).revoke)
 	handleLookup(n, server, wire.ListRevocations, func(q *request, _ *wire.Empty) (wire.ListRevocationsReply, error) {
 		return wire.ListRevocationsReply{Revoked: q.ns.Settings.Revoked}, nil

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 const (
@@ -67,7 +68,7 @@ func (t *turns) take(ctx context.Context, user *wire.Identity, work func() error
 func (q *request) walk(work func() error) error { return q.walks.take(q.ctx, q.user(), work) }
 
 // handleWalk is handleRead for a call that is all such work.
-func handleWalk[Request, Reply any](n *nameNode, server *wire.Server, op wire.Op[Request, Reply], serve func(*request, *Request) (Reply, error)) {
+func handleWalk[Request, Reply any](n *nameNode, server *rpc.Server, op wire.Op[Request, Reply], serve func(*request, *Request) (Reply, error)) {
 	handleRead(n, server, op, func(q *request, r *Request) (reply Reply, err error) {
 		err = q.walk(func() (err error) {
 			reply, err = serve(q, r)

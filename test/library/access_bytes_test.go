@@ -14,6 +14,7 @@ import (
 
 	"dfsctl/test/cluster"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 func declared(header, payload uint32) []byte {
@@ -64,7 +65,7 @@ func (p *port) bare() net.Conn {
 // greeted is a user's connection, past the welcome.
 func (p *port) greeted(stream bool) net.Conn {
 	conn := tls.Client(p.bare(), p.config)
-	_, err := conn.Write(frameOf(p.t, map[string]any{"version": wire.Version, "stream": stream, "blocks": true}))
+	_, err := conn.Write(frameOf(p.t, map[string]any{"version": rpc.Version, "stream": stream, "blocks": true}))
 	check(p.t, err)
 	welcome := make([]byte, 256)
 	n, err := conn.Read(welcome)

@@ -20,6 +20,7 @@ import (
 	"dfsctl/test/cluster"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
+	"dfsctl/wire/rpc"
 )
 
 type rule struct {
@@ -45,7 +46,7 @@ func allow[Request, Reply any](op wire.Op[Request, Reply], allowed who, fill fun
 		if change, ok := any(request).(wire.Change); ok {
 			*change.Call() = s.caller.nextCall()
 		}
-		reply, payload, err := op.Exchange(ctx, conn, request, nil)
+		reply, payload, err := rpc.Exchange(ctx, conn, op, request, nil)
 		return []any{reply, payload.Bytes()}, err
 	}}
 }
@@ -79,7 +80,7 @@ func everyNode(c *cluster.Cluster) []wire.Endpoint {
 type caller struct {
 	wire.Identity
 	who  who
-	pool *wire.Pool
+	pool *rpc.Pool
 	last wire.CallID
 }
 
@@ -88,8 +89,8 @@ func (c *caller) nextCall() wire.CallID {
 	return c.last
 }
 
-func newPool(t testing.TB, credentials *wire.Credentials) *wire.Pool {
-	pool := wire.NewPool(credentials, nil)
+func newPool(t testing.TB, credentials *wire.Credentials) *rpc.Pool {
+	pool := rpc.NewPool(credentials, nil)
 	t.Cleanup(pool.Close)
 	return pool
 }
@@ -125,7 +126,7 @@ func annCalls[Request, Reply any](s *scene, op wire.Op[Request, Reply], request 
 	}
 	conn, err := s.ann.pool.Conn(s.t.Context(), theNameNode(s.Cluster)[0])
 	check(s.t, err)
-	reply, err := op.Call(s.t.Context(), conn, request)
+	reply, err := rpc.Invoke(s.t.Context(), conn, op, request)
 	check(s.t, err)
 	return reply
 }
@@ -177,7 +178,7 @@ func (s *scene) newCaller(who who, credentials *wire.Credentials) *caller {
 	if who&(users|revoked) != 0 {
 		conn, err := c.pool.Conn(s.t.Context(), theNameNode(s.Cluster)[0])
 		check(s.t, err)
-		opened, err := wire.OpenSession.Call(s.t.Context(), conn, &wire.Empty{})
+		opened, err := rpc.Invoke(s.t.Context(), conn, wire.OpenSession, &wire.Empty{})
 		check(s.t, err)
 		c.last.Session = opened.Session
 	}
@@ -230,7 +231,7 @@ func newScene(t *testing.T) (*scene, []*caller) {
 func (s *scene) tokenSecret() []byte {
 	conn, err := newPool(s.t, s.Credentials(wire.Identity{Name: "dn8", Role: wire.RoleDataNode})).Conn(s.t.Context(), theNameNode(s.Cluster)[0])
 	check(s.t, err)
-	reply, err := wire.Register.Call(s.t.Context(), conn, &wire.RegisterRequest{Cluster: s.Status().Cluster, Address: s.DataNodes[0].Address, Rack: "/rack1"})
+	reply, err := rpc.Invoke(s.t.Context(), conn, wire.Register, &wire.RegisterRequest{Cluster: s.Status().Cluster, Address: s.DataNodes[0].Address, Rack: "/rack1"})
 	check(s.t, err)
 	return reply.Settings.Keys[0].Secret
 }
@@ -254,7 +255,7 @@ func readAudit(t *testing.T, n *cluster.Node) (lines []auditLine) {
 func TestEveryCallAsEveryCaller(t *testing.T) {
 	s, callers := newScene(t)
 	type event struct{ user, call, outcome string }
-	toAudit := map[event]bool{{"former", wire.Connect, string(wire.Unauthenticated)}: true}
+	toAudit := map[event]bool{{"former", rpc.Connect, string(wire.Unauthenticated)}: true}
 	var seenByUsers []any
 	for _, r := range rules {
 		for _, node := range r.nodes(s.Cluster) {
@@ -306,7 +307,7 @@ func wantRefusedWithoutCertificate(t *testing.T, node wire.Endpoint) {
 	check(t, err)
 	defer conn.Close()
 	_ = conn.SetDeadline(time.Now().Add(5 * time.Second))
-	_, _ = conn.Write(frameOf(t, map[string]int{"version": wire.Version})) // it may have hung up already
+	_, _ = conn.Write(frameOf(t, map[string]int{"version": rpc.Version})) // it may have hung up already
 	if answer, err := io.ReadAll(conn); len(answer) > 0 || os.IsTimeout(err) {
 		t.Errorf("%v answered a caller without a certificate with %q, %v", node, answer, err)
 	}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 	"dfsctl/wire/wait"
 )
 
@@ -83,7 +84,7 @@ func (c *Client) askNameNode(ctx context.Context, address string) (wire.MemberSt
 	if err != nil {
 		return wire.MemberStatus{}, err
 	}
-	status, err := wire.GetMemberStatus.Call(ctx, conn, &wire.Empty{})
+	status, err := rpc.Invoke(ctx, conn, wire.GetMemberStatus, &wire.Empty{})
 	if err == nil {
 		c.nameNodes.names.Store(address, status.Name)
 		c.nameNodes.learn(status.Roster)

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 const firstRangeSize = 16
@@ -152,7 +153,7 @@ func (retry *retrier) excluded(except []wire.NodeName) []wire.NodeName {
 
 // askAll makes a call to all nodes at once. It returns those on which it succeeded, and blames the others.
 // Connecting is bounded by limit. Nobody is blamed once ctx, the caller's own, has ended.
-func (retry *retrier) askAll(ctx, limit context.Context, nodes []wire.Node, call func(wire.Node, *wire.Conn) error) []wire.Node {
+func (retry *retrier) askAll(ctx, limit context.Context, nodes []wire.Node, call func(wire.Node, *rpc.Conn) error) []wire.Node {
 	asked, succeeded := time.Now(), make([]wire.Node, 0, len(nodes))
 	var mu sync.Mutex
 	ask := func(node wire.Node) {

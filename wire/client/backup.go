@@ -5,13 +5,14 @@ import (
 	"io"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // Backup has the active write an image of all that it has applied, and copies that file to w.
 // The caller verifies the copy. After an error, w may hold a part of it.
 func (c *Client) Backup(ctx context.Context, w io.Writer) (image wire.ImageInfo, err error) {
-	var holder *wire.Conn
-	_, err = c.callNameNode(ctx, func(_ context.Context, conn *wire.Conn) (err error) {
+	var holder *rpc.Conn
+	_, err = c.callNameNode(ctx, func(_ context.Context, conn *rpc.Conn) (err error) {
 		holder = conn
 		image, err = callPatiently(ctx, conn, c.attemptTimeout, wire.Checkpoint, &wire.Empty{})
 		return err
@@ -19,5 +20,5 @@ func (c *Client) Backup(ctx context.Context, w io.Writer) (image wire.ImageInfo,
 	if err != nil {
 		return image, err
 	}
-	return image, wire.FetchImage(ctx, holder, image.TxID, w)
+	return image, rpc.FetchImage(ctx, holder, image.TxID, w)
 }

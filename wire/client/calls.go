@@ -4,12 +4,13 @@ import (
 	"context"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // QueryPatiently is Query for a call that takes as long as its job is large. It waits until ctx ends,
 // for as long as the NameNode answers pings.
 func QueryPatiently[Request, Reply any](ctx context.Context, c *Client, op wire.Op[Request, Reply], request *Request) (reply Reply, err error) {
-	_, err = c.callNameNode(ctx, func(_ context.Context, conn *wire.Conn) (err error) {
+	_, err = c.callNameNode(ctx, func(_ context.Context, conn *rpc.Conn) (err error) {
 		reply, err = callPatiently(ctx, conn, c.attemptTimeout, op, request)
 		return err
 	})
@@ -24,5 +25,5 @@ func CallNode[Request, Reply any](ctx context.Context, c *Client, node wire.Endp
 	if err != nil {
 		return reply, err
 	}
-	return op.Call(ctx, conn, request)
+	return rpc.Invoke(ctx, conn, op, request)
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // DefaultTimeout is how long a call goes on without progress, unless Config says otherwise.
@@ -52,13 +53,13 @@ type Config struct {
 // Client talks to one cluster. It is safe for concurrent use, and meant to be shared.
 type Client struct {
 	config Config
-	pool   *wire.Pool
+	pool   *rpc.Pool
 	// attemptTimeout is how long a node may first stay silent before another is tried.
 	attemptTimeout time.Duration
 	suspects       suspects
 
 	nameNodes nameNodes
-	lastConn  atomic.Pointer[wire.Conn] // the latest connection to a NameNode
+	lastConn  atomic.Pointer[rpc.Conn] // the latest connection to a NameNode
 	current   atomic.Pointer[session]
 	opening   singleflight.Group
 
@@ -88,7 +89,7 @@ func New(config Config) (*Client, error) {
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
 	c := &Client{
 		config:         config,
-		pool:           wire.NewPool(config.Credentials, config.Dial),
+		pool:           rpc.NewPool(config.Credentials, config.Dial),
 		attemptTimeout: min(max(config.Timeout/8, 250*time.Millisecond), 5*time.Second),
 		unacknowledged: semaphore.NewWeighted(maxUnacknowledgedBytes),
 		readAhead:      semaphore.NewWeighted(maxReadAheadBytes),

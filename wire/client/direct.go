@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // directWeightBytes is how much of a block counts as one more open file, for the sake of its checksums.
@@ -55,15 +56,15 @@ func (b *blockReader) requestDirect(ctx context.Context) (f *directFile) {
 	}
 	retry := b.client.newRetrier()
 	// Whatever goes wrong, ask remembers it and TCP is the answer.
-	_ = b.ask(ctx, &retry, replicas[0], request, func(ctx context.Context, conn *wire.Conn, request wire.BlockRequest) error {
+	_ = b.ask(ctx, &retry, replicas[0], request, func(ctx context.Context, conn *rpc.Conn, request wire.BlockRequest) error {
 		if !conn.SameHost() {
 			return nil
 		}
-		offer, checksums, err := wire.OpenDirect.Exchange(ctx, conn, &request, nil)
+		offer, checksums, err := rpc.Exchange(ctx, conn, wire.OpenDirect, &request, nil)
 		if err != nil || int64(len(checksums.Bytes())) != wire.ChunksIn(0, b.length)*wire.ChecksumSize {
 			return err
 		}
-		if file, err := offer.Fetch(ctx); err == nil {
+		if file, err := rpc.FetchDirect(ctx, offer); err == nil {
 			f = &directFile{file: file, node: replicas[0].Name, checksums: checksums.B}
 		}
 		return nil

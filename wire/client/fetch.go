@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // blockReader reads one block from whichever replica can serve it. It is safe for concurrent use.
@@ -42,7 +43,7 @@ func (b *blockReader) candidates() (wire.BlockRequest, []wire.Node) {
 // return the bytes that come before the trouble.
 func (b *blockReader) fetch(ctx context.Context, offset int64, length int) (data *wire.Buffer, err error) {
 	divisible := length > wire.ChunkSize
-	err = b.fromAny(ctx, offset+int64(length), divisible, func(ctx context.Context, conn *wire.Conn, request wire.BlockRequest) error {
+	err = b.fromAny(ctx, offset+int64(length), divisible, func(ctx context.Context, conn *rpc.Conn, request wire.BlockRequest) error {
 		reply, payload, err := conn.ReadBlock(ctx, &wire.ReadBlockRequest{BlockRequest: request, Offset: offset, Length: length})
 		if err != nil {
 			return err
@@ -84,8 +85,8 @@ func (b *blockReader) checksum(ctx context.Context) (crc wire.CRC, err error) {
 	request, replicas := b.candidates()
 	var answers []wire.CRC
 	for _, node := range replicas {
-		if b.ask(ctx, &retry, node, request, func(ctx context.Context, conn *wire.Conn, request wire.BlockRequest) error {
-			reply, err := wire.BlockChecksum.Call(ctx, conn, &request)
+		if b.ask(ctx, &retry, node, request, func(ctx context.Context, conn *rpc.Conn, request wire.BlockRequest) error {
+			reply, err := rpc.Invoke(ctx, conn, wire.BlockChecksum, &request)
 			crc = reply.CRC
 			return err
 		}) != nil {
@@ -106,7 +107,7 @@ func (b *blockReader) checksum(ctx context.Context) (crc wire.CRC, err error) {
 	return crc, err
 }
 
-type replicaCall func(context.Context, *wire.Conn, wire.BlockRequest) error
+type replicaCall func(context.Context, *rpc.Conn, wire.BlockRequest) error
 
 var errDivide = errors.New("some replicas are damaged in this range, and the others out of reach")
 

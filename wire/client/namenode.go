@@ -5,13 +5,14 @@ import (
 	"time"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 	"dfsctl/wire/wait"
 )
 
 // Query makes a call that changes nothing on the active NameNode, and waits out a restart or failover.
 func Query[Request, Reply any](ctx context.Context, c *Client, op wire.Op[Request, Reply], request *Request) (reply Reply, err error) {
-	_, err = c.callNameNode(ctx, func(ctx context.Context, conn *wire.Conn) (err error) {
-		reply, err = op.Call(ctx, conn, request)
+	_, err = c.callNameNode(ctx, func(ctx context.Context, conn *rpc.Conn) (err error) {
+		reply, err = rpc.Invoke(ctx, conn, op, request)
 		return err
 	})
 	return reply, err
@@ -47,8 +48,8 @@ func change[Request, Reply any, P changeRequest[Request]](ctx context.Context, s
 	var lapsed time.Time // when a vanished writer's lease must have run out
 	for pause := firstPause; ; pause = min(2*pause, time.Second) {
 		*request.Call() = s.calls.begin(s.id)
-		unanswered, err := c.callNameNode(ctx, func(ctx context.Context, conn *wire.Conn) (err error) {
-			reply, err = op.Call(ctx, conn, request)
+		unanswered, err := c.callNameNode(ctx, func(ctx context.Context, conn *rpc.Conn) (err error) {
+			reply, err = rpc.Invoke(ctx, conn, op, request)
 			return err
 		})
 		s.calls.settle(request.Call().Seq)
@@ -71,7 +72,7 @@ func change[Request, Reply any, P changeRequest[Request]](ctx context.Context, s
 
 // callNameNode repeats call until a NameNode answers it. With an error, it says whether some
 // attempt may have been executed without that error being its result.
-func (c *Client) callNameNode(ctx context.Context, call func(context.Context, *wire.Conn) error) (unanswered bool, err error) {
+func (c *Client) callNameNode(ctx context.Context, call func(context.Context, *rpc.Conn) error) (unanswered bool, err error) {
 	const what = "no NameNode served the call"
 	retry := c.newRetrier()
 	for tries := 1; ; tries++ {
@@ -119,7 +120,7 @@ const (
 	tryAgain
 )
 
-func (c *Client) tryNameNode(ctx context.Context, retry *retrier, address *string, call func(context.Context, *wire.Conn) error) (outcome, error) {
+func (c *Client) tryNameNode(ctx context.Context, retry *retrier, address *string, call func(context.Context, *rpc.Conn) error) (outcome, error) {
 	if c.open.Err() != nil {
 		return refused, errClosed
 	}
@@ -155,7 +156,7 @@ func (c *Client) tryNameNode(ctx context.Context, retry *retrier, address *strin
 
 // noteConnection has the session renewed after a reconnect: to the NameNode, a closed connection
 // is a sign that the writer has vanished.
-func (c *Client) noteConnection(address string, conn *wire.Conn) {
+func (c *Client) noteConnection(address string, conn *rpc.Conn) {
 	if c.lastConn.Load() == conn {
 		return
 	}

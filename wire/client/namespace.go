@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // queryAt is Query for a call about path.
@@ -68,8 +69,8 @@ type lister struct {
 }
 
 func (l *lister) fetch(ctx context.Context) error {
-	_, err := l.client.callNameNode(ctx, func(ctx context.Context, conn *wire.Conn) (err error) {
-		l.reply, l.page, err = wire.List.Exchange(ctx, conn, &l.request, nil)
+	_, err := l.client.callNameNode(ctx, func(ctx context.Context, conn *rpc.Conn) (err error) {
+		l.reply, l.page, err = rpc.Exchange(ctx, conn, wire.List, &l.request, nil)
 		return err
 	})
 	return err

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 	"dfsctl/wire/wait"
 )
 
@@ -44,7 +45,7 @@ func newBlockWriter(l *lease, capacity int64) *blockWriter {
 }
 
 // reopenBlock continues the last block of a file. It returns no pipeline if too few holders answer.
-func reopenBlock(l *lease, capacity int64) (*blockWriter, *wire.Pipeline, error) {
+func reopenBlock(l *lease, capacity int64) (*blockWriter, *rpc.Pipeline, error) {
 	b := newBlockWriter(l, capacity)
 	b.block, b.end = *l.file.Last, l.file.Last.Length
 	pipeline, err := b.adopt()
@@ -65,7 +66,7 @@ func (b *blockWriter) enqueue(p *packet) {
 }
 
 // run writes the block until its last packet is committed, or else fails the lease. pipeline may be nil.
-func (b *blockWriter) run(pipeline *wire.Pipeline) {
+func (b *blockWriter) run(pipeline *rpc.Pipeline) {
 	defer b.stop()
 	for ; ; pipeline = nil {
 		var err error
@@ -107,7 +108,7 @@ func (b *blockWriter) rewind() time.Time {
 }
 
 // stream uses a pipeline until the block is committed or something fails, and closes it.
-func (b *blockWriter) stream(pipeline *wire.Pipeline) error {
+func (b *blockWriter) stream(pipeline *rpc.Pipeline) error {
 	var sender sync.WaitGroup
 	defer sender.Wait()
 	defer pipeline.Close()
@@ -123,7 +124,7 @@ func (b *blockWriter) stream(pipeline *wire.Pipeline) error {
 		}
 		p := b.acknowledge(length)
 		if p == nil {
-			return &wire.PipelineError{Node: b.members[0].Name, Err: wire.Failed.Errorf("it acknowledged %d bytes out of turn", length)}
+			return &rpc.PipelineError{Node: b.members[0].Name, Err: wire.Failed.Errorf("it acknowledged %d bytes out of turn", length)}
 		}
 		b.advance(length)
 		err = b.commit(p)
@@ -163,8 +164,8 @@ func (b *blockWriter) commit(p *packet) error {
 }
 
 // sendPackets leaves it to ReceiveAck to report a failure.
-func (b *blockWriter) sendPackets(ctx context.Context, pipeline *wire.Pipeline) {
-	idle := time.NewTicker(wire.PipelineKeepAlive)
+func (b *blockWriter) sendPackets(ctx context.Context, pipeline *rpc.Pipeline) {
+	idle := time.NewTicker(rpc.PipelineKeepAlive)
 	defer idle.Stop()
 	for keepAlive := false; ; {
 		if p := b.nextToSend(keepAlive); p != nil {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // probeTimeout is how long a node that a pipeline has blamed gets to show that it is alive.
@@ -38,7 +39,7 @@ func (r *replicaSet) settleID() {
 }
 
 // connect opens a pipeline that stands at the acknowledged length, or gives up.
-func (r *replicaSet) connect() (*wire.Pipeline, error) {
+func (r *replicaSet) connect() (*rpc.Pipeline, error) {
 	for {
 		if r.recovery != nil {
 			if err := r.recovery.wait(r.lease.ctx, tooFewCopies); err != nil {
@@ -60,7 +61,7 @@ func (r *replicaSet) connect() (*wire.Pipeline, error) {
 }
 
 // adopt opens a pipeline on the holders of a committed block. It returns none if too few answer.
-func (r *replicaSet) adopt() (*wire.Pipeline, error) {
+func (r *replicaSet) adopt() (*rpc.Pipeline, error) {
 	for {
 		reply, err := r.restamp()
 		if err != nil {
@@ -79,7 +80,7 @@ func (r *replicaSet) adopt() (*wire.Pipeline, error) {
 }
 
 // open tries the members once. Without a pipeline or an error, it has replaced the failed ones for another try.
-func (r *replicaSet) open(stamp wire.Stamp, token wire.Token) (*wire.Pipeline, error) {
+func (r *replicaSet) open(stamp wire.Stamp, token wire.Token) (*rpc.Pipeline, error) {
 	request := wire.PipelineRequest{Block: r.block.ID, Stamp: stamp, Token: token, Size: r.capacity}
 	if r.block.Length > 0 {
 		request.Reopen = new(r.block)
@@ -139,7 +140,7 @@ func (r *replicaSet) addMembers(token wire.Token) error {
 		return err
 	}
 	sources := slices.Concat(r.members, without(r.holders, wire.Names(r.members)...))
-	recruits := r.recovery.askAll(ctx, ctx, reply.Targets, func(target wire.Node, conn *wire.Conn) error {
+	recruits := r.recovery.askAll(ctx, ctx, reply.Targets, func(target wire.Node, conn *rpc.Conn) error {
 		_, err := callPatiently(ctx, conn, r.client.attemptTimeout, wire.CopyReplica, &wire.CopyReplicaRequest{
 			BlockRequest: wire.BlockRequest{Block: r.block, Token: token}, Sources: without(sources, target.Name),
 		})
@@ -152,7 +153,7 @@ func (r *replicaSet) addMembers(token wire.Token) error {
 // replaceFailed chooses the members with which to go on after err, which came of something asked at the time
 // asked. It returns an error if there is no going on.
 func (r *replicaSet) replaceFailed(err error, asked time.Time) error {
-	broken, ok := errors.AsType[*wire.PipelineError](err)
+	broken, ok := errors.AsType[*rpc.PipelineError](err)
 	switch {
 	case r.lease.ctx.Err() != nil:
 		return interrupted(r.lease.ctx)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 	"dfsctl/wire/wait"
 )
 
@@ -87,7 +88,7 @@ func (retry *retrier) reasons() string {
 }
 
 // callPatiently makes a call that may take long, for as long as the server answers pings within timeout.
-func callPatiently[Request, Reply any](ctx context.Context, conn *wire.Conn, timeout time.Duration,
+func callPatiently[Request, Reply any](ctx context.Context, conn *rpc.Conn, timeout time.Duration,
 	op wire.Op[Request, Reply], request *Request,
 ) (Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, longestCall)
@@ -104,7 +105,7 @@ func callPatiently[Request, Reply any](ctx context.Context, conn *wire.Conn, tim
 			}
 		}
 	}()
-	reply, err := op.Call(ctx, conn, request)
+	reply, err := rpc.Invoke(ctx, conn, op, request)
 	cancel()
 	<-watched
 	if err != nil && silence != nil {
@@ -113,9 +114,9 @@ func callPatiently[Request, Reply any](ctx context.Context, conn *wire.Conn, tim
 	return reply, err
 }
 
-func ping(ctx context.Context, conn *wire.Conn, timeout time.Duration) error {
+func ping(ctx context.Context, conn *rpc.Conn, timeout time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	_, err := wire.Ping.Call(ctx, conn, &wire.Empty{})
+	_, err := rpc.Invoke(ctx, conn, wire.Ping, &wire.Empty{})
 	return err
 }

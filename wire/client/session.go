@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 	"dfsctl/wire/wait"
 )
 
@@ -137,7 +138,7 @@ func (s *session) close() {
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	if conn, err := c.pool.Conn(ctx, nameNodeAt(*c.nameNodes.likely.Load())); err == nil {
-		_, _ = wire.CloseSession.Call(ctx, conn, &wire.SessionRequest{Session: s.id})
+		_, _ = rpc.Invoke(ctx, conn, wire.CloseSession, &wire.SessionRequest{Session: s.id})
 	}
 }
 

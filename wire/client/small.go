@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // Small blocks share one Allocate among a batch of IDs. Batches grow while they are used up in time.
@@ -165,8 +166,8 @@ func (s *session) storeSmall(ctx context.Context, data []byte, hint placementHin
 func putReplicas(ctx context.Context, retry *retrier, targets []wire.Node, request *wire.PutReplicaRequest, data []byte) []wire.NodeName {
 	attempt, cancel := retry.attempt(ctx)
 	defer cancel()
-	stored := retry.askAll(ctx, attempt, targets, func(_ wire.Node, conn *wire.Conn) error {
-		_, _, err := wire.PutReplica.Exchange(attempt, conn, request, data)
+	stored := retry.askAll(ctx, attempt, targets, func(_ wire.Node, conn *rpc.Conn) error {
+		_, _, err := rpc.Exchange(attempt, conn, wire.PutReplica, request, data)
 		return err
 	})
 	if attempt.Err() != nil {

@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"dfsctl/wire"
+	"dfsctl/wire/gate"
+	"dfsctl/wire/rpc"
 )
 
 const (
@@ -62,7 +64,7 @@ type Writer struct {
 	packetSize int
 
 	// mu guards the next group against seal, which does not wait for the caller to write again.
-	mu        wire.Gate
+	mu        gate.Mutex
 	sent      int64        // bytes handed to blocks
 	unsynced  bool         // some of those are not followed by a commit
 	block     *blockWriter // nil between blocks
@@ -309,7 +311,7 @@ func (w *Writer) admit(p *packet) error {
 // startBlock reopens the file's last block if it can, and else starts a new one.
 func (w *Writer) startBlock() error {
 	l := w.lease
-	var pipeline *wire.Pipeline
+	var pipeline *rpc.Pipeline
 	if w.sent == 0 && l.file.Last != nil {
 		var err error
 		if w.block, pipeline, err = reopenBlock(l, w.capacityAfter(l.file.Last.Length)); err != nil {

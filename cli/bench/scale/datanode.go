@@ -12,6 +12,7 @@ import (
 
 	"dfsctl/node/table"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 	"dfsctl/wire/wait"
 )
 
@@ -57,18 +58,18 @@ func (d *dataNode) hurry() {
 }
 
 func (d *dataNode) serve(ctx context.Context) error {
-	server := wire.NewServer(d.credentials, slog.New(slog.DiscardHandler))
-	wire.CopyReplica.Handle(server, func(_ context.Context, _ *wire.Call, r *wire.CopyReplicaRequest) (wire.Empty, error) {
+	server := rpc.NewServer(d.credentials, slog.New(slog.DiscardHandler))
+	rpc.Handle(server, wire.CopyReplica, func(_ context.Context, _ *rpc.Call, r *wire.CopyReplicaRequest) (wire.Empty, error) {
 		d.set(r.Block.ID, wire.ReplicaFinished)
 		return wire.Empty{}, nil
 	})
-	wire.CheckReplicas.Handle(server, func(_ context.Context, _ *wire.Call, r *wire.CheckReplicasRequest) (reply wire.CheckReplicasReply, _ error) {
+	rpc.Handle(server, wire.CheckReplicas, func(_ context.Context, _ *rpc.Call, r *wire.CheckReplicasRequest) (reply wire.CheckReplicasReply, _ error) {
 		for _, block := range r.Blocks {
 			reply.Results = append(reply.Results, wire.CheckedReplica{Replica: replicaOf(block.ID, wire.ReplicaFinished)})
 		}
 		return reply, nil
 	})
-	wire.DeleteReplicas.Handle(server, func(_ context.Context, _ *wire.Call, r *wire.DeleteReplicasRequest) (wire.Empty, error) {
+	rpc.Handle(server, wire.DeleteReplicas, func(_ context.Context, _ *rpc.Call, r *wire.DeleteReplicasRequest) (wire.Empty, error) {
 		for _, replica := range r.Replicas {
 			d.set(replica.ID, wire.ReplicaGone)
 		}
@@ -80,7 +81,7 @@ func (d *dataNode) serve(ctx context.Context) error {
 // report keeps a registration going until ctx ends.
 func (d *dataNode) report(ctx context.Context, nameNode string) {
 	ownHost := net.Dialer{LocalAddr: &net.TCPAddr{IP: d.listener.Addr().(*net.TCPAddr).IP}}
-	pool := wire.NewPool(d.credentials, func(ctx context.Context, address string) (net.Conn, error) {
+	pool := rpc.NewPool(d.credentials, func(ctx context.Context, address string) (net.Conn, error) {
 		return ownHost.DialContext(ctx, "tcp", address)
 	})
 	defer pool.Close()
@@ -97,12 +98,12 @@ func (d *dataNode) report(ctx context.Context, nameNode string) {
 
 var errAgain = errors.New("asked to register again")
 
-func (d *dataNode) register(ctx context.Context, conn *wire.Conn) error {
-	cluster, err := wire.Introduce.Call(ctx, conn, &wire.Empty{})
+func (d *dataNode) register(ctx context.Context, conn *rpc.Conn) error {
+	cluster, err := rpc.Invoke(ctx, conn, wire.Introduce, &wire.Empty{})
 	if err != nil {
 		return err
 	}
-	accepted, err := wire.Register.Call(ctx, conn, &wire.RegisterRequest{Cluster: cluster.Cluster, Address: d.Address, Rack: d.Rack})
+	accepted, err := rpc.Invoke(ctx, conn, wire.Register, &wire.RegisterRequest{Cluster: cluster.Cluster, Address: d.Address, Rack: d.Rack})
 	if err != nil {
 		return err
 	}
@@ -111,7 +112,7 @@ func (d *dataNode) register(ctx context.Context, conn *wire.Conn) error {
 	beat.Volumes = []wire.VolumeStatus{{Dir: "/simulated", State: wire.VolumeOK, Capacity: capacity, Available: capacity}}
 	send := func(replicas []wire.Replica) error {
 		beat.Seq++
-		reply, _, err := wire.Heartbeat.Exchange(ctx, conn, &beat, wire.EncodeReport(replicas))
+		reply, _, err := rpc.Exchange(ctx, conn, wire.Heartbeat, &beat, wire.EncodeReport(replicas))
 		if reply.Settings != nil {
 			beat.Settings = reply.Settings.Version
 		}

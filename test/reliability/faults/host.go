@@ -8,7 +8,7 @@ import (
 
 	"dfsctl/node/disk"
 	"dfsctl/test/cluster"
-	"dfsctl/wire"
+	"dfsctl/wire/gate"
 )
 
 // roomy is the size of a disk that is not full.
@@ -20,7 +20,7 @@ type host struct {
 	syncTime time.Duration
 
 	// gate guards the Node and this group.
-	gate wire.Gate
+	gate gate.Mutex
 	// outages counts the faults that keep the node stopped.
 	outages int
 	// pardons counts the faults that are a reason for the node to end. excused says that there was one in this run of it.

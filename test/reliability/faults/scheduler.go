@@ -14,6 +14,7 @@ import (
 	"dfsctl/test/cluster/memnet"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
+	"dfsctl/wire/gate"
 )
 
 // patience is how long an operator insists on what must work in the end.
@@ -30,7 +31,7 @@ type Scheduler struct {
 	// hosts are the members and then the DataNodes. The last member is the spare, which has yet to join.
 	hosts, members, dataNodes []*host
 	// changing is held through a change of members.
-	changing wire.Gate
+	changing gate.Mutex
 	began    time.Time
 
 	mu       sync.Mutex

@@ -1,8 +1,10 @@
-package wire
+package rpc
 
 import (
 	"context"
 	"sync/atomic"
+
+	"dfsctl/wire"
 )
 
 // laneAfter is how many reads in a row must have been alone before a lane is worth its handshake.
@@ -19,13 +21,13 @@ type lane struct {
 }
 
 // ReadBlock is the call of that name, and is quicker for a caller that makes one after another.
-func (c *Conn) ReadBlock(ctx context.Context, request *ReadBlockRequest) (reply ReadBlockReply, payload *Buffer, err error) {
+func (c *Conn) ReadBlock(ctx context.Context, request *wire.ReadBlockRequest) (reply wire.ReadBlockReply, payload *wire.Buffer, err error) {
 	l := &c.lane
 	defer l.readers.Add(-1)
 	if l.readers.Add(1) > 1 {
 		l.alone.Store(0)
 	} else if link := l.link.Load(); link != nil {
-		if answered, ok := callOn(ctx, link, ReadBlock.Name, request); ok {
+		if answered, ok := callOn(ctx, link, wire.ReadBlock.Name, request); ok {
 			payload, err = answered.open(&reply)
 			return reply, payload, err
 		}
@@ -34,7 +36,7 @@ func (c *Conn) ReadBlock(ctx context.Context, request *ReadBlockRequest) (reply 
 	} else if l.alone.Add(1) == laneAfter {
 		go c.openLane()
 	}
-	return ReadBlock.Exchange(ctx, c, request, nil)
+	return Exchange(ctx, c, wire.ReadBlock, request, nil)
 }
 
 // openLane makes a link that lasts no longer than the shared connection.
@@ -57,10 +59,10 @@ func (l *lane) close() {
 
 // callOn makes a call on a link that carries no other. Unless it is answered, the link is of no more use.
 func callOn(ctx context.Context, link *Link, op string, request any) (_ answer, ok bool) {
-	header := newEncoder()
-	defer header.release()
+	header := wire.NewEncoder()
+	defer header.Release()
 	stop := context.AfterFunc(ctx, link.Close)
-	if header.request(1, op, timeLeft(ctx), request) != nil || link.write(header.out.Bytes(), nil) != nil || link.flush() != nil {
+	if encodeRequest(header, 1, op, timeLeft(ctx), request) != nil || link.write(header.Bytes(), nil) != nil || link.flush() != nil {
 		stop()
 		return answer{}, false
 	}

@@ -1,4 +1,4 @@
-package wire
+package rpc
 
 import (
 	"context"
@@ -10,18 +10,20 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"dfsctl/wire"
 )
 
-func revocationOf(c *Credentials) []Revocation {
-	return []Revocation{{Name: c.Identity.Name, Through: c.Identity.Serial}}
+func revocationOf(c *wire.Credentials) []wire.Revocation {
+	return []wire.Revocation{{Name: c.Identity.Name, Through: c.Identity.Serial}}
 }
 
 func TestANameNodeSpreadsRevocationsThatCutBothEnds(t *testing.T) {
-	var nameNode, dataNode *Credentials
+	var nameNode, dataNode *wire.Credentials
 	nameNodeAt, _ := serve(t, nn1, func(s *Server) { nameNode = s.credentials })
 	dataNodeAt, _ := serve(t, dn1, func(s *Server) {
 		dataNode = s.credentials
-		s.Streams = func(_ context.Context, link *Link) { _, _ = link.Receive(new(Empty)) }
+		s.Streams = func(_ context.Context, link *Link) { _, _ = link.Receive(new(wire.Empty)) }
 	})
 	must(poolOf(t, dataNode, nil).Conn(t.Context(), nameNodeAt))
 	issued := time.Now()
@@ -36,32 +38,32 @@ func TestANameNodeSpreadsRevocationsThatCutBothEnds(t *testing.T) {
 	for _, conn := range conns {
 		eventually(t, "the connection to end", func() bool { return conn.alive.Err() != nil })
 		_, err := pool.Conn(t.Context(), conn.endpoint)
-		wantKind(t, err, Unauthenticated)
+		wantKind(t, err, wire.Unauthenticated)
 	}
 
 	pool = poolOf(t, must(must(authority.Issue(alice, issued.Add(time.Microsecond))).Parse()), nil)
 	toDataNode := must(pool.Conn(t.Context(), dataNodeAt))
 	nameNode.Revoke(revocationOf(dataNode))
-	must(Ping.Call(t.Context(), must(pool.Conn(t.Context(), nameNodeAt)), &Empty{}))
+	must(Invoke(t.Context(), must(pool.Conn(t.Context(), nameNodeAt)), wire.Ping, &wire.Empty{}))
 	<-toDataNode.Broken()
-	if _, err := pool.Conn(t.Context(), dataNodeAt); KindOf(err) != Unavailable || !strings.Contains(err.Error(), "revoked") {
+	if _, err := pool.Conn(t.Context(), dataNodeAt); wire.KindOf(err) != wire.Unavailable || !strings.Contains(err.Error(), "revoked") {
 		t.Errorf("a revoked server gave %v", err)
 	}
 }
 
 func TestOnlyANameNodeIsBelievedAboutRevocations(t *testing.T) {
 	victim := credentialsOf(nn1)
-	for role, believed := range map[Role]bool{RoleDataNode: false, RoleNameNode: true} {
+	for role, believed := range map[wire.Role]bool{wire.RoleDataNode: false, wire.RoleNameNode: true} {
 		near, far := net.Pipe()
 		own := credentialsOf(alice)
-		link := &Link{Peer: Identity{Role: role}, peers: own.peers, socket: &gatherer{Conn: near}}
+		link := &Link{Peer: wire.Identity{Role: role}, credentials: own, socket: &bufferedSocket{Conn: near}}
 		link.carry(near, near)
-		conn := newConn(Endpoint{}, link, own)
-		header := must(Marshal([]any{noticeID, nil, notice{revocationOf(victim)}}))
+		conn := newConn(wire.Endpoint{}, link, own)
+		header := must(wire.Marshal([]any{noticeID, nil, notice{revocationOf(victim)}}))
 		must(far.Write(append(declare(len(header), 0), header...)))
 		_ = far.Close()
 		<-conn.Broken()
-		if heard, _ := own.peers.since(0); (len(heard) > 0) != believed {
+		if heard, _ := own.RevokedSince(0); (len(heard) > 0) != believed {
 			t.Errorf("from a %s, heard %v", role, heard)
 		}
 	}
@@ -70,17 +72,17 @@ func TestOnlyANameNodeIsBelievedAboutRevocations(t *testing.T) {
 func TestAnOpenConnectionEndsWhenItsCertificateExpires(t *testing.T) {
 	t.Parallel()
 	endpoint, _ := serve(t, nn1, nil)
-	fading := must(must(authority.Issue(alice, time.Now().Add(2*time.Second).AddDate(-certificateYears, 0, 0))).Parse())
+	fading := must(must(authority.Issue(alice, time.Now().Add(2*time.Second).AddDate(-wire.CertificateYears, 0, 0))).Parse())
 	pool := poolOf(t, fading, nil)
 	conn := must(pool.Conn(t.Context(), endpoint))
-	must(Ping.Call(t.Context(), conn, &Empty{}))
+	must(Invoke(t.Context(), conn, wire.Ping, &wire.Empty{}))
 	eventually(t, "the connection to end", func() bool { return conn.alive.Err() != nil })
 	_, err := pool.Conn(t.Context(), endpoint)
-	wantKind(t, err, Unauthenticated)
+	wantKind(t, err, wire.Unauthenticated)
 }
 
-func writeCredentials(t *testing.T, dir string, files PEM) {
-	for name, content := range map[string][]byte{AuthorityFile: files.Authority, CertificateFile: files.Certificate, KeyFile: files.Key} {
+func writeCredentials(t *testing.T, dir string, files wire.PEM) {
+	for name, content := range map[string][]byte{wire.AuthorityFile: files.Authority, wire.CertificateFile: files.Certificate, wire.KeyFile: files.Key} {
 		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -92,30 +94,30 @@ func TestOnlyASoundRenewalIsTakenUp(t *testing.T) {
 	dir, now := t.TempDir(), time.Now()
 	first, next := must(authority.Issue(dn1, now.Add(-time.Hour))), must(authority.Issue(dn1, now))
 	writeCredentials(t, dir, first)
-	credentials := must(LoadCredentials(dir))
-	for name, files := range map[string]PEM{
-		"half copied": {first.Authority, next.Certificate, first.Key},
-		"other name":  must(authority.Issue(Identity{Name: "dn2", Role: RoleDataNode}, now)),
-		"foreign":     must(must(NewAuthority(now)).Issue(dn1, now)),
-		"expired":     must(authority.Issue(dn1, now.AddDate(-certificateYears-1, 0, 0))),
+	credentials := must(wire.LoadCredentials(dir))
+	for name, files := range map[string]wire.PEM{
+		"half copied": {Authority: first.Authority, Certificate: next.Certificate, Key: first.Key},
+		"other name":  must(authority.Issue(wire.Identity{Name: "dn2", Role: wire.RoleDataNode}, now)),
+		"foreign":     must(must(wire.NewAuthority(now)).Issue(dn1, now)),
+		"expired":     must(authority.Issue(dn1, now.AddDate(-wire.CertificateYears-1, 0, 0))),
 	} {
 		writeCredentials(t, dir, files)
-		if credentials.renew() == nil || credentials.Current().Serial != credentials.Identity.Serial {
+		if credentials.Renew() == nil || credentials.Current().Serial != credentials.Identity.Serial {
 			t.Errorf("%s: it was taken up", name)
 		}
 	}
 
-	var nameNode *Credentials
+	var nameNode *wire.Credentials
 	endpoint, _ := serve(t, nn1, func(s *Server) { nameNode = s.credentials })
 	pool := poolOf(t, credentials, nil)
 	conn := must(pool.Conn(t.Context(), endpoint))
-	writeCredentials(t, dir, PEM{next.Authority, next.Certificate, slices.Concat(first.Key, next.Key)})
+	writeCredentials(t, dir, wire.PEM{Authority: next.Authority, Certificate: next.Certificate, Key: slices.Concat(first.Key, next.Key)})
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	go credentials.followRenewals(ctx, slog.New(slog.DiscardHandler))
+	go credentials.FollowRenewals(ctx, slog.New(slog.DiscardHandler))
 	eventually(t, "the old connection to end", func() bool { return conn.alive.Err() != nil })
 	must(pool.Conn(t.Context(), endpoint))
-	if got := nameNode.Nodes()["dn1"].Serial; got != SerialAt(now) {
+	if got := nameNode.Nodes()["dn1"].Serial; got != wire.SerialAt(now) {
 		t.Errorf("the NameNode sees the certificate of %v", got.Time())
 	}
 }

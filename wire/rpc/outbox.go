@@ -1,9 +1,11 @@
-package wire
+package rpc
 
 import (
 	"context"
 	"runtime"
 	"time"
+
+	"dfsctl/wire"
 )
 
 // stallTimeout ends a connection whose peer has stopped reading.
@@ -11,17 +13,17 @@ const stallTimeout = time.Minute
 
 // frame waits to be sent, and owns its memory.
 type frame struct {
-	header  *encoder
-	payload *Buffer
+	header  *wire.Encoder
+	payload *wire.Buffer
 	// A reply counts against its caller's account until it is sent.
 	account *account
 	held    int
 }
 
-func (f frame) size() int { return f.header.out.Len() + len(f.payload.Bytes()) }
+func (f frame) size() int { return len(f.header.Bytes()) + len(f.payload.Bytes()) }
 
 func (f frame) release() {
-	f.header.release()
+	f.header.Release()
 	f.payload.Release()
 	f.account.endCall(f.held)
 }
@@ -49,7 +51,7 @@ func (o outbox) sendBatch(link *Link, f frame, expectMore func() bool) error {
 	link.SetWriteDeadline(time.Now().Add(stallTimeout))
 	for batched := 0; ; f = <-o {
 		batched += f.size()
-		err := link.write(f.header.out.Bytes(), f.payload.Bytes())
+		err := link.write(f.header.Bytes(), f.payload.Bytes())
 		f.release()
 		if err != nil {
 			return err
@@ -57,7 +59,7 @@ func (o outbox) sendBatch(link *Link, f frame, expectMore func() bool) error {
 		if len(o) == 0 && batched < recordSize && expectMore() {
 			runtime.Gosched() // a system call costs more than letting runnable senders add their frames
 		}
-		if len(o) == 0 || batched >= gatherSize {
+		if len(o) == 0 || batched >= socketBufferSize {
 			return link.flush()
 		}
 	}

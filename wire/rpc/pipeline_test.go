@@ -1,4 +1,4 @@
-package wire
+package rpc
 
 import (
 	"context"
@@ -10,14 +10,16 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"dfsctl/wire"
 )
 
 // acknowledgeAll plays a DataNode that stores nothing.
 func acknowledgeAll(_ context.Context, link *Link) {
 	for {
-		var packet Packet // a request reads as an empty one
+		var packet wire.Packet // a request reads as an empty one
 		data, err := link.Receive(&packet)
-		if err != nil || link.Send(&Ack{Busy: true}, nil) != nil || link.Send(&Ack{Length: packet.Offset + int64(len(data.Bytes()))}, nil) != nil {
+		if err != nil || link.Send(&wire.Ack{Busy: true}, nil) != nil || link.Send(&wire.Ack{Length: packet.Offset + int64(len(data.Bytes()))}, nil) != nil {
 			return
 		}
 	}
@@ -33,9 +35,9 @@ func TestPipelinesReuseAConnectionAndReplaceOneThatDied(t *testing.T) {
 	})
 	write := func(finish bool, wantDials int32) {
 		t.Helper()
-		pipeline := must(pool.OpenPipeline(t.Context(), []Node{{Name: "dn1", Address: endpoint.Address}}, PipelineRequest{}))
+		pipeline := must(pool.OpenPipeline(t.Context(), []wire.Node{{Name: "dn1", Address: endpoint.Address}}, wire.PipelineRequest{}))
 		defer pipeline.Close()
-		if err := pipeline.Send(&Packet{Last: finish}, []byte("abc")); err != nil {
+		if err := pipeline.Send(&wire.Packet{Last: finish}, []byte("abc")); err != nil {
 			t.Fatal(err)
 		}
 		if length := must(pipeline.ReceiveAck()); length != 3 || dials.Load() != wantDials {
@@ -58,7 +60,7 @@ func TestPipelinesReuseAConnectionAndReplaceOneThatDied(t *testing.T) {
 // pipedLinks returns the two ends of a link in memory.
 func pipedLinks() (near, far *Link) {
 	a, b := net.Pipe()
-	near, far = &Link{peers: newPeers(), socket: &gatherer{Conn: a}}, &Link{peers: newPeers(), socket: &gatherer{Conn: b}}
+	near, far = &Link{credentials: credentialsOf(alice), socket: &bufferedSocket{Conn: a}}, &Link{credentials: credentialsOf(alice), socket: &bufferedSocket{Conn: b}}
 	near.carry(near.socket, a)
 	far.carry(far.socket, b)
 	return near, far
@@ -67,21 +69,21 @@ func pipedLinks() (near, far *Link) {
 func TestOnlySilenceWhileAnAnswerIsOwedFailsAPipeline(t *testing.T) {
 	credentials := credentialsOf(dn1)
 	synctest.Test(t, func(t *testing.T) {
-		pool, targets := poolOf(t, credentials, nil), []Node{{Name: "dn2"}, {Name: "dn3"}}
+		pool, targets := poolOf(t, credentials, nil), []wire.Node{{Name: "dn2"}, {Name: "dn3"}}
 		near, far := pipedLinks()
 		defer far.Close()
 		go func() {
-			must(far.Receive(new(PipelineRequest)))
-			_ = far.Send(&Ack{}, nil)
-			must(far.Receive(new(Packet)))
+			must(far.Receive(new(wire.PipelineRequest)))
+			_ = far.Send(&wire.Ack{}, nil)
+			must(far.Receive(new(wire.Packet)))
 			for range PipelineDiskTimeout / PipelineBusyInterval {
 				time.Sleep(PipelineBusyInterval)
-				_ = far.Send(&Ack{Busy: true}, nil)
+				_ = far.Send(&wire.Ack{Busy: true}, nil)
 			}
-			_ = far.Send(&Ack{Length: 1}, nil)
+			_ = far.Send(&wire.Ack{Length: 1}, nil)
 		}()
 		pool.KeepStream(targets[0].Endpoint(), near)
-		pipeline := must(pool.OpenPipeline(t.Context(), targets, PipelineRequest{}))
+		pipeline := must(pool.OpenPipeline(t.Context(), targets, wire.PipelineRequest{}))
 		defer pipeline.Close()
 		acks := make(chan error, 2)
 		go func() {
@@ -92,12 +94,12 @@ func TestOnlySilenceWhileAnAnswerIsOwedFailsAPipeline(t *testing.T) {
 		}()
 
 		time.Sleep(time.Hour)
-		if err := errors.Join(pipeline.Send(&Packet{Sync: true}, []byte{1}), <-acks); err != nil {
+		if err := errors.Join(pipeline.Send(&wire.Packet{Sync: true}, []byte{1}), <-acks); err != nil {
 			t.Fatalf("an idle writer and a slow disk gave %v", err)
 		}
 		frozen := time.Now()
-		err := pipeline.Send(&Packet{Offset: 1}, []byte{2})
-		wantKind(t, err, NoAnswer)
+		err := pipeline.Send(&wire.Packet{Offset: 1}, []byte{2})
+		wantKind(t, err, wire.NoAnswer)
 		blamed, _ := errors.AsType[*PipelineError](err)
 		if !errors.Is(<-acks, blamed) || blamed.Node != "dn2" || blamed.Suspect != "dn1" {
 			t.Errorf("got %+v", blamed)
@@ -111,31 +113,31 @@ func TestOnlySilenceWhileAnAnswerIsOwedFailsAPipeline(t *testing.T) {
 func TestAFailedSendReportsWhatTheNodeSaidBeforeItHungUp(t *testing.T) {
 	endpoint, _ := serve(t, dn1, func(s *Server) {
 		s.Streams = func(_ context.Context, link *Link) {
-			must(link.Receive(new(PipelineRequest)))
-			_ = link.Send(&Ack{}, nil)
-			_ = link.Send(&Ack{Error: NoSpace.Errorf("full"), Failed: "dn3"}, nil)
+			must(link.Receive(new(wire.PipelineRequest)))
+			_ = link.Send(&wire.Ack{}, nil)
+			_ = link.Send(&wire.Ack{Error: wire.NoSpace.Errorf("full"), Failed: "dn3"}, nil)
 		}
 	})
-	pipeline := must(poolOf(t, credentialsOf(alice), nil).OpenPipeline(t.Context(), []Node{{Name: "dn1", Address: endpoint.Address}}, PipelineRequest{}))
+	pipeline := must(poolOf(t, credentialsOf(alice), nil).OpenPipeline(t.Context(), []wire.Node{{Name: "dn1", Address: endpoint.Address}}, wire.PipelineRequest{}))
 	defer pipeline.Close()
 	var err error
 	for err == nil {
-		err = pipeline.Send(&Packet{}, make([]byte, 1000))
+		err = pipeline.Send(&wire.Packet{}, make([]byte, 1000))
 	}
-	wantKind(t, err, NoSpace)
+	wantKind(t, err, wire.NoSpace)
 	if err.Error() != "dn3: full" {
 		t.Errorf("got %q", err)
 	}
 }
 
 func TestSurvivorsDropTheFailedNodeAndPutTheSuspectLast(t *testing.T) {
-	targets := []Node{{Name: "a"}, {Name: "b"}, {Name: "c"}}
-	for failure, want := range map[PipelineError][]NodeName{
+	targets := []wire.Node{{Name: "a"}, {Name: "b"}, {Name: "c"}}
+	for failure, want := range map[PipelineError][]wire.NodeName{
 		{}:                        {"a", "b", "c"},
 		{Node: "a"}:               {"b", "c"},
 		{Node: "b", Suspect: "a"}: {"c", "a"},
 	} {
-		if got := Names(failure.Survivors(targets)); !slices.Equal(got, want) {
+		if got := wire.Names(failure.Survivors(targets)); !slices.Equal(got, want) {
 			t.Errorf("after %s failed: %v, want %v", failure.Node, got, want)
 		}
 	}

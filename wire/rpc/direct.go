@@ -1,4 +1,4 @@
-package wire
+package rpc
 
 import (
 	"context"
@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"dfsctl/wire"
 )
 
 const (
@@ -59,12 +61,12 @@ func ListenDirect() (*DirectServer, error) {
 
 // Offer takes over file, which must be read-only, and returns the reply with which a reader fetches it.
 // The reply is empty if too many offers are waiting.
-func (s *DirectServer) Offer(file *os.File) OpenDirectReply {
+func (s *DirectServer) Offer(file *os.File) wire.OpenDirectReply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.offers) == maxTickets || s.closing.Err() != nil {
 		_ = file.Close()
-		return OpenDirectReply{}
+		return wire.OpenDirectReply{}
 	}
 	var t ticket
 	_, _ = rand.Read(t[:]) // never fails
@@ -73,7 +75,7 @@ func (s *DirectServer) Offer(file *os.File) OpenDirectReply {
 			_ = file.Close()
 		}
 	})}
-	return OpenDirectReply{Socket: s.listener.Addr().String(), Ticket: t[:]}
+	return wire.OpenDirectReply{Socket: s.listener.Addr().String(), Ticket: t[:]}
 }
 
 // Close stops the server and withdraws its offers.
@@ -135,22 +137,22 @@ func (s *DirectServer) hand(conn *net.UnixConn) {
 	}
 }
 
-// Fetch trades the reply's ticket for the block's file. The reader must verify what it reads from it,
+// FetchDirect trades a reply's ticket for the block's file. The reader must verify what it reads from it,
 // and use ReadBlock after any error.
-func (r OpenDirectReply) Fetch(ctx context.Context) (*os.File, error) {
+func FetchDirect(ctx context.Context, r wire.OpenDirectReply) (*os.File, error) {
 	if r.Socket == "" {
-		return nil, Unavailable.Errorf("the replica is not offered for direct reading")
+		return nil, wire.Unavailable.Errorf("the replica is not offered for direct reading")
 	}
 	ctx, cancel := context.WithTimeout(ctx, ticketLife)
 	defer cancel()
-	file, err := r.fetch(ctx)
+	file, err := fetchDescriptor(ctx, r)
 	if err != nil {
-		return nil, Unavailable.Errorf("cannot open the replica directly: %v", err)
+		return nil, wire.Unavailable.Errorf("cannot open the replica directly: %v", err)
 	}
 	return file, nil
 }
 
-func (r OpenDirectReply) fetch(ctx context.Context) (*os.File, error) {
+func fetchDescriptor(ctx context.Context, r wire.OpenDirectReply) (*os.File, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", r.Socket)
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-package wire
+package rpc
 
 import (
 	"bufio"
@@ -8,14 +8,16 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"dfsctl/wire"
 )
 
 const (
 	prefixSize = 8 // a frame's header length and payload length
 	// recordSize is the most that TLS puts in one record. Small frames share one.
 	recordSize = 16 << 10
-	// gatherSize is how many bytes of TLS records share one system call.
-	gatherSize = 256 << 10
+	// socketBufferSize is how many bytes of TLS records share one system call.
+	socketBufferSize = 256 << 10
 
 	lingerTimeout = 2 * time.Second
 )
@@ -23,12 +25,12 @@ const (
 // Link is an authenticated connection that carries frames. One goroutine may send while another receives.
 type Link struct {
 	// Peer is who the other end has proved to be.
-	Peer        Identity
+	Peer        wire.Identity
 	peerExpires time.Time
-	peers       *peers
+	credentials *wire.Credentials // of this end
 	closed      atomic.Bool
 
-	socket *gatherer
+	socket *bufferedSocket
 	in     *bufio.Reader
 	intake intake
 	sink   io.Writer
@@ -45,12 +47,12 @@ func (l *Link) Received() int64 { return l.socket.received.Load() }
 
 // Send writes one frame and flushes it.
 func (l *Link) Send(header any, payload []byte) error {
-	e := newEncoder()
-	defer e.release()
+	e := wire.NewEncoder()
+	defer e.Release()
 	if err := e.Encode(header); err != nil {
 		return err
 	}
-	if err := l.write(e.out.Bytes(), payload); err != nil {
+	if err := l.write(e.Bytes(), payload); err != nil {
 		return err
 	}
 	return l.flush()
@@ -58,7 +60,7 @@ func (l *Link) Send(header any, payload []byte) error {
 
 // Receive reads one frame into what header points to, which must be a zero value.
 // The caller releases the payload, which is nil if the frame has none.
-func (l *Link) Receive(header any) (*Buffer, error) {
+func (l *Link) Receive(header any) (*wire.Buffer, error) {
 	arrived, err := l.read()
 	if err != nil {
 		return nil, err
@@ -66,7 +68,7 @@ func (l *Link) Receive(header any) (*Buffer, error) {
 	if refusal := l.intake.checkValues(arrived.values); refusal != nil {
 		return nil, refusal
 	}
-	if err := decode(arrived.header.B, header); err != nil {
+	if err := wire.UnmarshalChecked(arrived.header.B, header); err != nil {
 		return nil, fmt.Errorf("malformed frame: %w", err)
 	}
 	arrived.header.Release()
@@ -83,7 +85,15 @@ func (l *Link) SetWriteDeadline(t time.Time) { _ = l.socket.SetWriteDeadline(t) 
 func (l *Link) Close() {
 	l.closed.Store(true)
 	_ = l.socket.Close()
-	l.peers.forget(l)
+	l.credentials.Untrack(l)
+}
+
+// Closed reports whether Close has been called.
+func (l *Link) Closed() bool { return l.closed.Load() }
+
+// track ties the link's life to its peer's certificate. It reports false if that is revoked.
+func (l *Link) track() bool {
+	return l.credentials.Track(l, wire.Holder{Identity: l.Peer, Expires: l.peerExpires})
 }
 
 // Linger discards what arrives until the peer hangs up, for a short while. Closing with unread
@@ -94,9 +104,9 @@ func (l *Link) Linger() {
 }
 
 func checkFrameSize(header, payload int) error {
-	if header > MaxHeaderBytes || payload > MaxPayloadBytes {
-		return Invalid.Errorf("a frame of %d header and %d payload bytes is over the limits of %d and %d",
-			header, payload, MaxHeaderBytes, MaxPayloadBytes)
+	if header > wire.MaxHeaderBytes || payload > wire.MaxPayloadBytes {
+		return wire.Invalid.Errorf("a frame of %d header and %d payload bytes is over the limits of %d and %d",
+			header, payload, wire.MaxHeaderBytes, wire.MaxPayloadBytes)
 	}
 	return nil
 }

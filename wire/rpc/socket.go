@@ -1,4 +1,4 @@
-package wire
+package rpc
 
 import (
 	"errors"
@@ -7,10 +7,12 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+
+	"dfsctl/wire"
 )
 
-// gatherer sits under TLS, which would otherwise make a system call for each record.
-type gatherer struct {
+// bufferedSocket sits under TLS, which would otherwise make a system call for each record.
+type bufferedSocket struct {
 	net.Conn
 	// ahead is set only for block traffic.
 	ahead    *readAhead
@@ -18,21 +20,21 @@ type gatherer struct {
 	greeted  bool // the handshake is over
 
 	mu   sync.Mutex // TLS also writes from the goroutine that reads, to send alerts
-	held *Buffer
+	held *wire.Buffer
 }
 
 var errLongHandshake = errors.New("the handshake is too long")
 
-func (g *gatherer) Read(p []byte) (n int, err error) {
+func (s *bufferedSocket) Read(p []byte) (n int, err error) {
 	switch {
-	case g.ahead != nil:
-		n, err = g.ahead.Read(p)
-	case !g.greeted && g.received.Load() > maxHandshakeBytes:
+	case s.ahead != nil:
+		n, err = s.ahead.Read(p)
+	case !s.greeted && s.received.Load() > maxHandshakeBytes:
 		err = errLongHandshake
 	default:
-		n, err = g.Conn.Read(p)
+		n, err = s.Conn.Read(p)
 	}
-	g.received.Add(int64(n))
+	s.received.Add(int64(n))
 	return n, err
 }
 
@@ -41,7 +43,7 @@ func (g *gatherer) Read(p []byte) (n int, err error) {
 type readAhead struct {
 	socket syscall.RawConn
 	try    func(fd uintptr) bool
-	buffer *Buffer
+	buffer *wire.Buffer
 	unread []byte
 	err    error
 }
@@ -80,7 +82,7 @@ func (r *readAhead) Read(p []byte) (int, error) {
 
 // fill reports whether the wait is over.
 func (r *readAhead) fill(fd uintptr) bool {
-	buffer := NewBuffer(gatherSize)
+	buffer := wire.NewBuffer(socketBufferSize)
 	n, err := syscall.Read(int(fd), buffer.B)
 	for errors.Is(err, syscall.EINTR) {
 		n, err = syscall.Read(int(fd), buffer.B)
@@ -99,45 +101,45 @@ func (r *readAhead) fill(fd uintptr) bool {
 	return true
 }
 
-// hold gathers writes until release.
-func (g *gatherer) hold() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.held == nil {
-		g.held = NewBuffer(gatherSize)
-		g.held.B = g.held.B[:0]
+// hold buffers writes until release.
+func (s *bufferedSocket) hold() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.held == nil {
+		s.held = wire.NewBuffer(socketBufferSize)
+		s.held.B = s.held.B[:0]
 	}
 }
 
-func (g *gatherer) Write(p []byte) (int, error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.held == nil {
-		return g.Conn.Write(p)
+func (s *bufferedSocket) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.held == nil {
+		return s.Conn.Write(p)
 	}
-	if len(g.held.B)+len(p) > gatherSize {
-		if err := g.drain(); err != nil {
+	if len(s.held.B)+len(p) > socketBufferSize {
+		if err := s.drain(); err != nil {
 			return 0, err
 		}
 	}
-	g.held.B = append(g.held.B, p...)
+	s.held.B = append(s.held.B, p...)
 	return len(p), nil
 }
 
-func (g *gatherer) release() error {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	err := g.drain()
-	g.held.Release()
-	g.held = nil
+func (s *bufferedSocket) release() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	err := s.drain()
+	s.held.Release()
+	s.held = nil
 	return err
 }
 
-func (g *gatherer) drain() error {
-	if len(g.held.Bytes()) == 0 {
+func (s *bufferedSocket) drain() error {
+	if len(s.held.Bytes()) == 0 {
 		return nil
 	}
-	_, err := g.Conn.Write(g.held.B)
-	g.held.B = g.held.B[:0]
+	_, err := s.Conn.Write(s.held.B)
+	s.held.B = s.held.B[:0]
 	return err
 }

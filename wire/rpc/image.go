@@ -1,20 +1,22 @@
-package wire
+package rpc
 
 import (
 	"context"
 	"io"
 	"time"
+
+	"dfsctl/wire"
 )
 
 // pieceTimeout bounds the wait for each piece of an image.
 const pieceTimeout = 30 * time.Second
 
 // FetchImage copies the file of a member's image to w. The file's own checksum is yet to be verified.
-func FetchImage(ctx context.Context, conn *Conn, txid TxID, w io.Writer) error {
-	request := ReadImageRequest{TxID: txid}
+func FetchImage(ctx context.Context, conn *Conn, txid wire.TxID, w io.Writer) error {
+	request := wire.ReadImageRequest{TxID: txid}
 	for {
 		piece, cancel := context.WithTimeout(ctx, pieceTimeout)
-		reply, payload, err := ReadImage.Exchange(piece, conn, &request, nil)
+		reply, payload, err := Exchange(piece, conn, wire.ReadImage, &request, nil)
 		cancel()
 		if err != nil {
 			return err
@@ -25,7 +27,7 @@ func FetchImage(ctx context.Context, conn *Conn, txid TxID, w io.Writer) error {
 			return err
 		}
 		if n == 0 {
-			return Failed.Errorf("%v sent only %d of its image's %d bytes", conn.endpoint, request.Offset, reply.Size)
+			return wire.Failed.Errorf("%v sent only %d of its image's %d bytes", conn.endpoint, request.Offset, reply.Size)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package wire
+package rpc
 
 import (
 	"bytes"
@@ -15,6 +15,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"dfsctl/wire"
 )
 
 // tap notes whether a secret is ever written to a connection in the clear.
@@ -34,7 +36,7 @@ func (c tap) Write(p []byte) (int, error) {
 
 func TestPayloadsArriveWholeAndOnlyBlockTrafficLeavesTLS(t *testing.T) {
 	for name, c := range map[string]struct {
-		caller, server   Identity
+		caller, server   wire.Identity
 		plain, wantClear bool
 	}{
 		"tls":                {alice, dn1, false, false},
@@ -53,9 +55,9 @@ func TestPayloadsArriveWholeAndOnlyBlockTrafficLeavesTLS(t *testing.T) {
 				return tap{conn, &seen}, err
 			})
 			conn := must(pool.Conn(t.Context(), endpoint))
-			content := bytes.Repeat([]byte(secret+"!"), MaxPayloadBytes/len(secret))
-			for _, size := range []int{0, 1, recordSize - 20, recordSize, recordSize + 1, gatherSize + 1, MaxPayloadBytes} {
-				reply, payload, err := echo.Exchange(t.Context(), conn, &note{"hi"}, content[:size])
+			content := bytes.Repeat([]byte(secret+"!"), wire.MaxPayloadBytes/len(secret))
+			for _, size := range []int{0, 1, recordSize - 20, recordSize, recordSize + 1, socketBufferSize + 1, wire.MaxPayloadBytes} {
+				reply, payload, err := Exchange(t.Context(), conn, echo, &note{"hi"}, content[:size])
 				if err != nil || reply.Text != "hi" || !bytes.Equal(payload.Bytes(), content[:size]) {
 					t.Fatalf("%d bytes came back as %d, with %v, %v", size, len(payload.Bytes()), reply, err)
 				}
@@ -69,28 +71,28 @@ func TestPayloadsArriveWholeAndOnlyBlockTrafficLeavesTLS(t *testing.T) {
 }
 
 func TestCallsOvertakeASlowOneAndGetTheirOwnReplies(t *testing.T) {
-	slow := Op[Empty, Empty]{"slow", Anyone}
+	slow := wire.Op[wire.Empty, wire.Empty]{Name: "slow", Callers: wire.Anyone}
 	entered, release := make(chan struct{}), make(chan struct{})
 	endpoint, _ := serve(t, nn1, func(s *Server) {
 		handleEcho(s)
-		slow.Handle(s, func(context.Context, *Call, *Empty) (Empty, error) {
+		Handle(s, slow, func(context.Context, *Call, *wire.Empty) (wire.Empty, error) {
 			close(entered)
 			<-release
-			return Empty{}, nil
+			return wire.Empty{}, nil
 		})
 	})
 	conn := connect(t, alice, endpoint)
 	slowDone := make(chan error)
 	go func() {
-		_, err := slow.Call(t.Context(), conn, &Empty{})
+		_, err := Invoke(t.Context(), conn, slow, &wire.Empty{})
 		slowDone <- err
 	}()
 	<-entered
 	var callers sync.WaitGroup
-	for i := range 2 * MaxCallsInFlight {
+	for i := range 2 * wire.MaxCallsInFlight {
 		callers.Go(func() {
 			sent := note{fmt.Sprint(i)}
-			if reply, err := echo.Call(t.Context(), conn, &sent); reply != sent || err != nil {
+			if reply, err := Invoke(t.Context(), conn, echo, &sent); reply != sent || err != nil {
 				t.Errorf("sent %v, got %v, %v", sent, reply, err)
 			}
 		})
@@ -106,7 +108,7 @@ func TestHandlerLearnsCallerAndDeadline(t *testing.T) {
 	var caller Caller
 	var deadline time.Time
 	endpoint, _ := serve(t, nn1, func(s *Server) {
-		echo.Handle(s, func(ctx context.Context, call *Call, _ *note) (note, error) {
+		Handle(s, echo, func(ctx context.Context, call *Call, _ *note) (note, error) {
 			caller = *call.Caller
 			deadline, _ = ctx.Deadline()
 			return note{}, nil
@@ -115,7 +117,7 @@ func TestHandlerLearnsCallerAndDeadline(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Minute)
 	defer cancel()
 	conn := connect(t, alice, endpoint)
-	must(echo.Call(ctx, conn, &note{}))
+	must(Invoke(ctx, conn, echo, &note{}))
 	caller.Identity.Serial = 0
 	if !reflect.DeepEqual(caller.Identity, alice) || !caller.Host.IsLoopback() || !conn.SameHost() {
 		t.Errorf("the caller was %+v", caller)
@@ -126,13 +128,13 @@ func TestHandlerLearnsCallerAndDeadline(t *testing.T) {
 }
 
 func TestACallWithoutAReplyIsNoAnswer(t *testing.T) {
-	hang := Op[Empty, Empty]{"hang", Anyone}
+	hang := wire.Op[wire.Empty, wire.Empty]{Name: "hang", Callers: wire.Anyone}
 	entered := make(chan struct{}, 1)
 	endpoint, stop := serve(t, nn1, func(s *Server) {
-		hang.Handle(s, func(_ context.Context, call *Call, _ *Empty) (Empty, error) {
+		Handle(s, hang, func(_ context.Context, call *Call, _ *wire.Empty) (wire.Empty, error) {
 			entered <- struct{}{}
 			<-call.Gone
-			return Empty{}, errors.New("gone")
+			return wire.Empty{}, errors.New("gone")
 		})
 	})
 	pool := poolOf(t, credentialsOf(alice), nil)
@@ -140,16 +142,16 @@ func TestACallWithoutAReplyIsNoAnswer(t *testing.T) {
 
 	cancelled, cancel := context.WithCancel(t.Context())
 	go func() { <-entered; cancel() }()
-	_, err := hang.Call(cancelled, conn, &Empty{})
-	wantKind(t, err, NoAnswer)
-	must(Ping.Call(t.Context(), conn, &Empty{})) // giving a call up spares the connection
-	_, err = Ping.Call(cancelled, conn, &Empty{})
-	wantKind(t, err, Unavailable)
+	_, err := Invoke(cancelled, conn, hang, &wire.Empty{})
+	wantKind(t, err, wire.NoAnswer)
+	must(Invoke(t.Context(), conn, wire.Ping, &wire.Empty{})) // giving a call up spares the connection
+	_, err = Invoke(cancelled, conn, wire.Ping, &wire.Empty{})
+	wantKind(t, err, wire.Unavailable)
 
 	brief, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
-	_, err = hang.Call(brief, conn, &Empty{})
-	wantKind(t, err, NoAnswer)
+	_, err = Invoke(brief, conn, hang, &wire.Empty{})
+	wantKind(t, err, wire.NoAnswer)
 	if !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("%v does not show the deadline", err)
 	}
@@ -158,27 +160,27 @@ func TestACallWithoutAReplyIsNoAnswer(t *testing.T) {
 
 	conn = must(pool.Conn(t.Context(), endpoint))
 	go func() { <-entered; stop() }()
-	_, err = hang.Call(t.Context(), conn, &Empty{})
-	wantKind(t, err, NoAnswer)
+	_, err = Invoke(t.Context(), conn, hang, &wire.Empty{})
+	wantKind(t, err, wire.NoAnswer)
 	stop()
 	<-conn.Broken()
 	_, err = pool.Conn(t.Context(), endpoint)
-	wantKind(t, err, Unavailable)
+	wantKind(t, err, wire.Unavailable)
 }
 
 func TestErrorsKeepTheirKindAndText(t *testing.T) {
 	failures := map[string]error{
-		"not_found": NotFound.At("/a"),
-		"safe_mode": fmt.Errorf("while starting: %w", SafeMode.Errorf("wait")),
+		"not_found": wire.NotFound.At("/a"),
+		"safe_mode": fmt.Errorf("while starting: %w", wire.SafeMode.Errorf("wait")),
 		"failed":    errors.New("no kind"),
 	}
 	endpoint, _ := serve(t, nn1, func(s *Server) {
-		echo.Handle(s, func(_ context.Context, _ *Call, request *note) (note, error) { return note{}, failures[request.Text] })
+		Handle(s, echo, func(_ context.Context, _ *Call, request *note) (note, error) { return note{}, failures[request.Text] })
 	})
 	conn := connect(t, alice, endpoint)
 	for kind, sent := range failures {
-		_, err := echo.Call(t.Context(), conn, &note{kind})
-		wantKind(t, err, Kind(kind))
+		_, err := Invoke(t.Context(), conn, echo, &note{kind})
+		wantKind(t, err, wire.Kind(kind))
 		if err.Error() != sent.Error() || errors.Is(err, fs.ErrNotExist) != (kind == "not_found") {
 			t.Errorf("%v arrived as %v", sent, err)
 		}
@@ -186,27 +188,27 @@ func TestErrorsKeepTheirKindAndText(t *testing.T) {
 }
 
 func TestRefusedCallsLeaveTheConnectionUsable(t *testing.T) {
-	forAdmins, huge := Op[Empty, Empty]{"for_admins", Admins}, Op[Empty, note]{"huge", Anyone}
+	forAdmins, huge := wire.Op[wire.Empty, wire.Empty]{Name: "for_admins", Callers: wire.Admins}, wire.Op[wire.Empty, note]{Name: "huge", Callers: wire.Anyone}
 	endpoint, _ := serve(t, nn1, func(s *Server) {
 		handleEcho(s)
-		forAdmins.Handle(s, func(context.Context, *Call, *Empty) (Empty, error) { return Empty{}, nil })
-		huge.Handle(s, func(context.Context, *Call, *Empty) (note, error) {
-			return note{strings.Repeat("x", MaxHeaderBytes)}, nil
+		Handle(s, forAdmins, func(context.Context, *Call, *wire.Empty) (wire.Empty, error) { return wire.Empty{}, nil })
+		Handle(s, huge, func(context.Context, *Call, *wire.Empty) (note, error) {
+			return note{strings.Repeat("x", wire.MaxHeaderBytes)}, nil
 		})
 	})
 	ctx, conn := t.Context(), connect(t, alice, endpoint)
-	_, err := forAdmins.Call(ctx, conn, &Empty{})
-	wantKind(t, err, Denied)
-	must(forAdmins.Call(ctx, connect(t, Identity{Name: "root", Role: RoleAdmin}, endpoint), &Empty{}))
-	_, err = Op[Empty, Empty]{Name: "from_the_future"}.Call(ctx, conn, &Empty{})
-	wantKind(t, err, Incompatible)
-	_, err = Op[map[string]bool, Empty]{Name: "echo"}.Call(ctx, conn, &map[string]bool{"text": true})
-	wantKind(t, err, Invalid)
-	_, _, err = echo.Exchange(ctx, conn, &note{}, make([]byte, MaxPayloadBytes+1))
-	wantKind(t, err, Invalid)
-	_, err = huge.Call(ctx, conn, &Empty{})
-	wantKind(t, err, Invalid)
-	must(Ping.Call(ctx, conn, &Empty{}))
+	_, err := Invoke(ctx, conn, forAdmins, &wire.Empty{})
+	wantKind(t, err, wire.Denied)
+	must(Invoke(ctx, connect(t, wire.Identity{Name: "root", Role: wire.RoleAdmin}, endpoint), forAdmins, &wire.Empty{}))
+	_, err = Invoke(ctx, conn, wire.Op[wire.Empty, wire.Empty]{Name: "from_the_future"}, &wire.Empty{})
+	wantKind(t, err, wire.Incompatible)
+	_, err = Invoke(ctx, conn, wire.Op[map[string]bool, wire.Empty]{Name: "echo"}, &map[string]bool{"text": true})
+	wantKind(t, err, wire.Invalid)
+	_, _, err = Exchange(ctx, conn, echo, &note{}, make([]byte, wire.MaxPayloadBytes+1))
+	wantKind(t, err, wire.Invalid)
+	_, err = Invoke(ctx, conn, huge, &wire.Empty{})
+	wantKind(t, err, wire.Invalid)
+	must(Invoke(ctx, conn, wire.Ping, &wire.Empty{}))
 }
 
 func TestUnknownFieldsAreIgnoredInMessagesButNotInStorage(t *testing.T) {
@@ -217,32 +219,32 @@ func TestUnknownFieldsAreIgnoredInMessagesButNotInStorage(t *testing.T) {
 	sent := newer{map[string][]int{"a": {1, 2}}, "kept"}
 	endpoint, _ := serve(t, nn1, handleEcho)
 	conn := connect(t, alice, endpoint)
-	if reply := must(Op[newer, note]{Name: "echo"}.Call(t.Context(), conn, &sent)); reply.Text != "kept" {
+	if reply := must(Invoke(t.Context(), conn, wire.Op[newer, note]{Name: "echo"}, &sent)); reply.Text != "kept" {
 		t.Errorf("got %v", reply)
 	}
-	must(Op[note, Empty]{Name: "echo"}.Call(t.Context(), conn, &note{"a field that the caller lacks"}))
-	if err := UnmarshalStrict(must(Marshal(&sent)), new(note)); err == nil {
+	must(Invoke(t.Context(), conn, wire.Op[note, wire.Empty]{Name: "echo"}, &note{"a field that the caller lacks"}))
+	if err := wire.UnmarshalStrict(must(wire.Marshal(&sent)), new(note)); err == nil {
 		t.Error("a stored message with an unknown field was accepted")
 	}
 }
 
 func TestOnlyTheRightPeersConnect(t *testing.T) {
 	endpoint, _ := serve(t, dn1, nil)
-	foreign := must(must(NewAuthority(time.Now())).Issue(alice, time.Now()))
-	trustsUs := PEM{Authority: authority.Certificate, Certificate: foreign.Certificate, Key: foreign.Key}
-	expired := must(authority.Issue(alice, time.Now().AddDate(-certificateYears-1, 0, 0)))
-	impostor, _ := serve(t, Identity{Name: "dn1", Role: RoleUser}, nil)
+	foreign := must(must(wire.NewAuthority(time.Now())).Issue(alice, time.Now()))
+	trustsUs := wire.PEM{Authority: authority.Certificate, Certificate: foreign.Certificate, Key: foreign.Key}
+	expired := must(authority.Issue(alice, time.Now().AddDate(-wire.CertificateYears-1, 0, 0)))
+	impostor, _ := serve(t, wire.Identity{Name: "dn1", Role: wire.RoleUser}, nil)
 	for name, c := range map[string]struct {
-		credentials *Credentials
-		endpoint    Endpoint
-		want        Kind
+		credentials *wire.Credentials
+		endpoint    wire.Endpoint
+		want        wire.Kind
 	}{
-		"foreign server":   {must(foreign.Parse()), endpoint, Unauthenticated},
-		"foreign client":   {must(trustsUs.Parse()), endpoint, Unauthenticated},
-		"expired client":   {must(expired.Parse()), endpoint, Unauthenticated},
-		"wrong role":       {credentialsOf(alice), Endpoint{Address: endpoint.Address, Role: RoleNameNode}, Unauthenticated},
-		"user as a server": {credentialsOf(alice), Endpoint{Address: impostor.Address, Role: RoleDataNode}, Unauthenticated},
-		"wrong name":       {credentialsOf(alice), Endpoint{Address: endpoint.Address, Role: RoleDataNode, Name: "dn2"}, Unavailable},
+		"foreign server":   {must(foreign.Parse()), endpoint, wire.Unauthenticated},
+		"foreign client":   {must(trustsUs.Parse()), endpoint, wire.Unauthenticated},
+		"expired client":   {must(expired.Parse()), endpoint, wire.Unauthenticated},
+		"wrong role":       {credentialsOf(alice), wire.Endpoint{Address: endpoint.Address, Role: wire.RoleNameNode}, wire.Unauthenticated},
+		"user as a server": {credentialsOf(alice), wire.Endpoint{Address: impostor.Address, Role: wire.RoleDataNode}, wire.Unauthenticated},
+		"wrong name":       {credentialsOf(alice), wire.Endpoint{Address: endpoint.Address, Role: wire.RoleDataNode, Name: "dn2"}, wire.Unavailable},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := poolOf(t, c.credentials, nil).Conn(t.Context(), c.endpoint)
@@ -255,9 +257,9 @@ func TestAnotherVersionOrAnUnservedStreamIsIncompatible(t *testing.T) {
 	endpoint, _ := serve(t, nn1, nil)
 	pool := poolOf(t, credentialsOf(alice), nil)
 	_, err := pool.connect(t.Context(), endpoint, hello{Version: Version + 1})
-	wantKind(t, err, Incompatible)
+	wantKind(t, err, wire.Incompatible)
 	_, err = pool.NewStream(t.Context(), endpoint)
-	wantKind(t, err, Incompatible)
+	wantKind(t, err, wire.Incompatible)
 }
 
 func TestABadFrameEndsOnlyItsOwnConnection(t *testing.T) {
@@ -269,8 +271,8 @@ func TestABadFrameEndsOnlyItsOwnConnection(t *testing.T) {
 	pool := poolOf(t, credentialsOf(alice), nil)
 	bystander := must(pool.Conn(t.Context(), endpoint))
 	for name, sent := range map[string][]byte{
-		"oversized header":  prefix(MaxHeaderBytes+1, 0),
-		"oversized payload": prefix(1, MaxPayloadBytes+1),
+		"oversized header":  prefix(wire.MaxHeaderBytes+1, 0),
+		"oversized payload": prefix(1, wire.MaxPayloadBytes+1),
 		"empty header":      framed(),
 		"not an array":      framed(0x01),
 		"short array":       framed(0x92, 0x01, 0xa0),
@@ -285,7 +287,7 @@ func TestABadFrameEndsOnlyItsOwnConnection(t *testing.T) {
 			if _, err := link.read(); err == nil || errors.Is(err, os.ErrDeadlineExceeded) {
 				t.Errorf("the server did not hang up: %v", err)
 			}
-			must(Ping.Call(t.Context(), bystander, &Empty{}))
+			must(Invoke(t.Context(), bystander, wire.Ping, &wire.Empty{}))
 		})
 	}
 }
@@ -302,7 +304,7 @@ func BenchmarkSmallCalls(b *testing.B) {
 			for range callers {
 				running.Go(func() {
 					for started.Add(1) <= int64(b.N) {
-						must(echo.Call(b.Context(), conn, &note{"/user/alice/file"}))
+						must(Invoke(b.Context(), conn, echo, &note{"/user/alice/file"}))
 					}
 				})
 			}

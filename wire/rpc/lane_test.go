@@ -1,4 +1,4 @@
-package wire
+package rpc
 
 import (
 	"context"
@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"dfsctl/wire"
 )
 
 const (
@@ -24,19 +26,19 @@ type laneReader struct {
 	stuck chan struct{}
 }
 
-func newLaneReader(t *testing.T, dial DialFunc) (r *laneReader, shared *Caller) {
+func newLaneReader(t *testing.T, dial wire.DialFunc) (r *laneReader, shared *Caller) {
 	r = &laneReader{t: t, last: make(chan *Caller, 1), stuck: make(chan struct{})}
 	endpoint, _ := serve(t, dn1, func(server *Server) {
-		ReadBlock.Handle(server, func(ctx context.Context, call *Call, request *ReadBlockRequest) (reply ReadBlockReply, err error) {
+		Handle(server, wire.ReadBlock, func(ctx context.Context, call *Call, request *wire.ReadBlockRequest) (reply wire.ReadBlockReply, err error) {
 			switch request.Offset {
 			case refusedOffset:
-				return reply, Corrupt.Errorf("it has rotted")
+				return reply, wire.Corrupt.Errorf("it has rotted")
 			case stuckOffset:
 				close(r.stuck)
 				<-ctx.Done()
 				return reply, ctx.Err()
 			}
-			call.ReplyPayload = NewBuffer(1)
+			call.ReplyPayload = wire.NewBuffer(1)
 			call.ReplyPayload.B[0] = byte(request.Offset)
 			r.last <- call.Caller
 			return reply, nil
@@ -55,7 +57,7 @@ func newLaneReader(t *testing.T, dial DialFunc) (r *laneReader, shared *Caller) 
 
 func (r *laneReader) read(offset int64) (servedFor *Caller) {
 	r.t.Helper()
-	_, payload, err := r.ReadBlock(r.t.Context(), &ReadBlockRequest{Offset: offset})
+	_, payload, err := r.ReadBlock(r.t.Context(), &wire.ReadBlockRequest{Offset: offset})
 	if err != nil || len(payload.Bytes()) != 1 || payload.B[0] != byte(offset) {
 		r.t.Fatalf("a read at %d gave %v, %v", offset, payload.Bytes(), err)
 	}
@@ -65,8 +67,8 @@ func (r *laneReader) read(offset int64) (servedFor *Caller) {
 func TestALaneOutlastsARefusalAndEndsWithItsConnection(t *testing.T) {
 	r, _ := newLaneReader(t, nil)
 	lane := r.read(1)
-	_, _, err := r.ReadBlock(t.Context(), &ReadBlockRequest{Offset: refusedOffset})
-	wantKind(t, err, Corrupt)
+	_, _, err := r.ReadBlock(t.Context(), &wire.ReadBlockRequest{Offset: refusedOffset})
+	wantKind(t, err, wire.Corrupt)
 	if r.read(2) != lane {
 		t.Fatal("a refusal ended the lane")
 	}
@@ -87,7 +89,7 @@ func TestAStuckLaneHoldsUpNeitherOtherReadsNorItsCaller(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan error)
 	go func() {
-		_, _, err := r.ReadBlock(ctx, &ReadBlockRequest{Offset: stuckOffset})
+		_, _, err := r.ReadBlock(ctx, &wire.ReadBlockRequest{Offset: stuckOffset})
 		ended <- err
 	}()
 	<-r.stuck
@@ -95,7 +97,7 @@ func TestAStuckLaneHoldsUpNeitherOtherReadsNorItsCaller(t *testing.T) {
 		t.Fatal("a second read did not use the shared connection")
 	}
 	cancel()
-	wantKind(t, <-ended, Unavailable)
+	wantKind(t, <-ended, wire.Unavailable)
 	r.read(2)
 }
 
@@ -117,9 +119,9 @@ func TestClosingThePoolEndsAReadOnALane(t *testing.T) {
 		<-r.stuck
 		r.pool.Close()
 	}()
-	_, _, err := r.ReadBlock(ctx, &ReadBlockRequest{Offset: stuckOffset})
+	_, _, err := r.ReadBlock(ctx, &wire.ReadBlockRequest{Offset: stuckOffset})
 	if ctx.Err() != nil {
 		t.Fatal("the read went on until it was cancelled")
 	}
-	wantKind(t, err, Unavailable)
+	wantKind(t, err, wire.Unavailable)
 }

@@ -1,4 +1,4 @@
-package wire
+package rpc
 
 import (
 	"context"
@@ -9,11 +9,13 @@ import (
 	"net/netip"
 	"sync"
 	"time"
+
+	"dfsctl/wire"
 )
 
 // Conn multiplexes calls to one server. It is safe for concurrent use.
 type Conn struct {
-	endpoint Endpoint
+	endpoint wire.Endpoint
 	link     *Link
 	outbox   outbox
 	lane     lane
@@ -29,7 +31,7 @@ type Conn struct {
 // answer is a reply that its caller has yet to decode.
 type answer arrival
 
-func newConn(endpoint Endpoint, link *Link, credentials *Credentials) *Conn {
+func newConn(endpoint wire.Endpoint, link *Link, credentials *wire.Credentials) *Conn {
 	c := &Conn{endpoint: endpoint, link: link, outbox: newOutbox(), waiting: map[uint64]chan<- answer{}}
 	c.alive, c.fail = context.WithCancelCause(context.Background())
 	context.AfterFunc(c.alive, func() {
@@ -48,7 +50,7 @@ func (c *Conn) SameHost() bool {
 }
 
 // Peer is the name in the server's certificate.
-func (c *Conn) Peer() NodeName { return NodeName(c.link.Peer.Name) }
+func (c *Conn) Peer() wire.NodeName { return wire.NodeName(c.link.Peer.Name) }
 
 // Broken is closed when the connection has ended.
 func (c *Conn) Broken() <-chan struct{} { return c.alive.Done() }
@@ -66,7 +68,7 @@ func (c *Conn) busy() bool {
 	return len(c.waiting) > 1
 }
 
-func (c *Conn) receive(credentials *Credentials) error {
+func (c *Conn) receive(credentials *wire.Credentials) error {
 	for {
 		arrived, err := c.link.read()
 		if errors.Is(err, io.EOF) {
@@ -74,13 +76,13 @@ func (c *Conn) receive(credentials *Credentials) error {
 		} else if err != nil {
 			return err
 		}
-		d := newDecoder(arrived.header.B)
-		id, err := d.envelope(replyFields)
-		d.release()
+		d := wire.NewDecoder(arrived.header.B)
+		id, err := decodeEnvelope(d, replyFields)
+		d.Release()
 		if err != nil {
 			return err
 		}
-		if id == noticeID && c.link.Peer.Role == RoleNameNode {
+		if id == noticeID && c.link.Peer.Role == wire.RoleNameNode {
 			var told notice
 			if _, err := answer(arrived).open(&told); err != nil {
 				return err
@@ -99,7 +101,7 @@ func (c *Conn) receive(credentials *Credentials) error {
 	}
 }
 
-func (c *Conn) call(ctx context.Context, op string, request any, payload []byte, reply any) (*Buffer, error) {
+func (c *Conn) call(ctx context.Context, op string, request any, payload []byte, reply any) (*wire.Buffer, error) {
 	answered := make(chan answer, 1)
 	c.mu.Lock()
 	c.lastID++
@@ -118,13 +120,13 @@ func (c *Conn) call(ctx context.Context, op string, request any, payload []byte,
 		if len(answered) > 0 {
 			return (<-answered).open(reply)
 		}
-		return nil, NoAnswer.Errorf("no answer from %v: %v", c.endpoint, context.Cause(c.alive))
+		return nil, wire.NoAnswer.Errorf("no answer from %v: %v", c.endpoint, context.Cause(c.alive))
 	case <-ctx.Done():
 		if c.forget(id) == receivedBefore && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 			// A host that lost power never closes its connections, so silence is all there is to go by.
 			c.fail(errors.New("it has gone silent"))
 		}
-		return nil, fmt.Errorf("%w: %w", NoAnswer.Errorf("no answer from %v", c.endpoint), ctx.Err())
+		return nil, fmt.Errorf("%w: %w", wire.NoAnswer.Errorf("no answer from %v", c.endpoint), ctx.Err())
 	}
 }
 
@@ -145,15 +147,15 @@ func timeLeft(ctx context.Context) time.Duration {
 }
 
 func (c *Conn) send(ctx context.Context, id uint64, op string, request any, payload []byte) error {
-	f := frame{header: newEncoder()}
-	if err := f.header.request(id, op, timeLeft(ctx), request); err != nil {
+	f := frame{header: wire.NewEncoder()}
+	if err := encodeRequest(f.header, id, op, timeLeft(ctx), request); err != nil {
 		return err
 	}
-	if err := checkFrameSize(f.header.out.Len(), len(payload)); err != nil {
+	if err := checkFrameSize(len(f.header.Bytes()), len(payload)); err != nil {
 		return err
 	}
 	if len(payload) > 0 {
-		f.payload = NewBuffer(len(payload))
+		f.payload = wire.NewBuffer(len(payload))
 		copy(f.payload.B, payload)
 	}
 	if ctx.Err() == nil && c.alive.Err() == nil {
@@ -165,18 +167,18 @@ func (c *Conn) send(ctx context.Context, id uint64, op string, request any, payl
 		}
 	}
 	if ctx.Err() != nil {
-		return fmt.Errorf("%w: %w", Unavailable.Errorf("cannot reach %v", c.endpoint), ctx.Err())
+		return fmt.Errorf("%w: %w", wire.Unavailable.Errorf("cannot reach %v", c.endpoint), ctx.Err())
 	}
-	return Unavailable.Errorf("cannot reach %v: %v", c.endpoint, context.Cause(c.alive))
+	return wire.Unavailable.Errorf("cannot reach %v: %v", c.endpoint, context.Cause(c.alive))
 }
 
-func (a answer) open(reply any) (*Buffer, error) {
+func (a answer) open(reply any) (*wire.Buffer, error) {
 	defer a.header.Release()
-	d := newDecoder(a.header.B)
-	defer d.release()
-	refusal, err := d.reply(reply)
+	d := wire.NewDecoder(a.header.B)
+	defer d.Release()
+	refusal, err := decodeReply(d, reply)
 	if err != nil {
-		return nil, NoAnswer.Errorf("malformed reply: %v", err)
+		return nil, wire.NoAnswer.Errorf("malformed reply: %v", err)
 	}
 	if refusal != nil {
 		return nil, refusal

@@ -1,8 +1,10 @@
-package wire
+package rpc
 
 import (
 	"errors"
 	"time"
+
+	"dfsctl/wire"
 )
 
 // A request's header is [id, op, timeout in ms, body], and a reply's is [id, error or nil, body].
@@ -18,20 +20,20 @@ const (
 	maxCallTimeout     = time.Hour
 )
 
-func (e *encoder) request(id uint64, op string, timeout time.Duration, body any) error {
+func encodeRequest(e *wire.Encoder, id uint64, op string, timeout time.Duration, body any) error {
 	return errors.Join(e.EncodeArrayLen(requestFields), e.EncodeUint(id), e.EncodeString(op),
 		e.EncodeInt(timeout.Milliseconds()), e.Encode(body))
 }
 
-func (e *encoder) reply(id uint64, refusal *Error, body any) error {
+func encodeReply(e *wire.Encoder, id uint64, refusal *wire.Error, body any) error {
 	if refusal != nil {
 		return errors.Join(e.EncodeArrayLen(replyFields), e.EncodeUint(id), e.Encode(refusal), e.EncodeNil())
 	}
 	return errors.Join(e.EncodeArrayLen(replyFields), e.EncodeUint(id), e.EncodeNil(), e.Encode(body))
 }
 
-// envelope reads up to and including the call's id.
-func (d *decoder) envelope(fields int) (id uint64, err error) {
+// decodeEnvelope reads up to and including the call's id.
+func decodeEnvelope(d *wire.Decoder, fields int) (id uint64, err error) {
 	if n, err := d.DecodeArrayLen(); err != nil || n < fields {
 		return 0, errors.New("malformed frame: the header is not a call's")
 	}
@@ -47,9 +49,9 @@ type requestHead struct {
 }
 
 func parseRequest(header []byte) (head requestHead, err error) {
-	d := newDecoder(header)
-	defer d.release()
-	if head.id, err = d.envelope(requestFields); err != nil {
+	d := wire.NewDecoder(header)
+	defer d.Release()
+	if head.id, err = decodeEnvelope(d, requestFields); err != nil {
 		return head, err
 	}
 	if head.op, err = d.DecodeString(); err != nil {
@@ -60,16 +62,24 @@ func parseRequest(header []byte) (head requestHead, err error) {
 	if millis > 0 {
 		head.timeout = time.Duration(min(millis, maxCallTimeout.Milliseconds())) * time.Millisecond
 	}
-	head.body = header[len(header)-d.in.Len():]
+	head.body = header[len(header)-d.Unread():]
 	return head, err
 }
 
-func (d *decoder) reply(body any) (refusal *Error, err error) {
-	if _, err := d.envelope(replyFields); err != nil {
+func decodeReply(d *wire.Decoder, body any) (refusal *wire.Error, err error) {
+	if _, err := decodeEnvelope(d, replyFields); err != nil {
 		return nil, err
 	}
 	if err := d.Decode(&refusal); err != nil || refusal != nil {
 		return refusal, err
 	}
 	return nil, d.Decode(body)
+}
+
+// noticeID marks a reply that answers no call, and whose body is a notice.
+const noticeID = 0
+
+// notice is what a NameNode tells its callers unasked.
+type notice struct {
+	Revoked []wire.Revocation `msgpack:"revoked"`
 }

@@ -1,4 +1,4 @@
-package wire
+package rpc
 
 import (
 	"sync"
@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"dfsctl/wire"
 )
 
 // What a server spends on its callers. docs/security.md states these.
@@ -93,10 +95,10 @@ type limits struct {
 
 type accountKey struct {
 	name string
-	role Role
+	role wire.Role
 }
 
-func newLimits(server Role) *limits {
+func newLimits(server wire.Role) *limits {
 	files := unix.Rlimit{Cur: 1 << 20}
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &files) // fails only for a bad argument
 	spare := int64(min(files.Cur, 1<<20) / 2)      // the rest is for disks and other nodes
@@ -105,7 +107,7 @@ func newLimits(server Role) *limits {
 		frameTime:  maxFrameTime,
 		handshakes: newHandshakes(int(min(maxHandshakes, spare/4))),
 	}
-	if server == RoleDataNode {
+	if server == wire.RoleDataNode {
 		l.each[heldBytes] = maxDataNodeHeldBytes
 	}
 	for r, most := range l.each {
@@ -115,9 +117,9 @@ func newLimits(server Role) *limits {
 	return l
 }
 
-func (l *limits) accountOf(who Identity) *account {
+func (l *limits) accountOf(who wire.Identity) *account {
 	fresh := &account{most: l.each}
-	if !(Admins | DataNodes | Members).Admits(who) {
+	if !(wire.Admins | wire.DataNodes | wire.Members).Admits(who) {
 		fresh.shared = &l.shared
 	}
 	known, _ := l.accounts.LoadOrStore(accountKey{who.Name, who.Role}, fresh)

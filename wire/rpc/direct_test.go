@@ -1,4 +1,4 @@
-package wire
+package rpc
 
 import (
 	"errors"
@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"dfsctl/wire"
 )
 
 func replicaFile(t *testing.T) string {
@@ -21,9 +23,9 @@ func TestATicketFetchesItsFileOnce(t *testing.T) {
 	defer server.Close()
 	offer := server.Offer(must(os.Open(replicaFile(t))))
 
-	_, err := OpenDirectReply{Socket: offer.Socket, Ticket: make([]byte, len(offer.Ticket))}.Fetch(t.Context())
-	wantKind(t, err, Unavailable)
-	file := must(offer.Fetch(t.Context()))
+	_, err := FetchDirect(t.Context(), wire.OpenDirectReply{Socket: offer.Socket, Ticket: make([]byte, len(offer.Ticket))})
+	wantKind(t, err, wire.Unavailable)
+	file := must(FetchDirect(t.Context(), offer))
 	defer file.Close()
 	if content := must(io.ReadAll(file)); string(content) != "bytes" {
 		t.Errorf("read %q", content)
@@ -31,8 +33,8 @@ func TestATicketFetchesItsFileOnce(t *testing.T) {
 	if _, err := file.WriteString("x"); err == nil {
 		t.Error("the descriptor is writable")
 	}
-	_, err = offer.Fetch(t.Context())
-	wantKind(t, err, Unavailable)
+	_, err = FetchDirect(t.Context(), offer)
+	wantKind(t, err, wire.Unavailable)
 }
 
 func TestOffersAreBoundedAndTheirFilesClosed(t *testing.T) {

@@ -1,17 +1,18 @@
-package wire
+// Package gate has a mutex for locks that are held across I/O.
+package gate
 
 import "sync"
 
-// Gate is a mutex that may be held across a wait for a disk or a peer. Unlike those of a sync.Mutex, its
+// Mutex may be held across a wait for a disk or a peer. Unlike those of a sync.Mutex, its
 // waiters let the clock of testing/synctest run on, which that wait needs in order to end.
-type Gate struct {
+type Mutex struct {
 	mu     sync.Mutex
 	opened sync.Cond
 	shut   bool
 }
 
-// Lock waits until nobody holds the gate, and takes it.
-func (g *Gate) Lock() {
+// Lock waits until nobody holds the mutex, and takes it.
+func (g *Mutex) Lock() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.opened.L == nil {
@@ -24,7 +25,7 @@ func (g *Gate) Lock() {
 }
 
 // Unlock lets the next one in.
-func (g *Gate) Unlock() {
+func (g *Mutex) Unlock() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.shut = false

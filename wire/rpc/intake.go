@@ -1,4 +1,4 @@
-package wire
+package rpc
 
 import (
 	"encoding/binary"
@@ -7,11 +7,13 @@ import (
 	"io"
 	"net"
 	"time"
+
+	"dfsctl/wire"
 )
 
 // arrival is a frame whose header is checked but not decoded.
 type arrival struct {
-	header, payload *Buffer
+	header, payload *wire.Buffer
 	values          int // in the header
 }
 
@@ -32,16 +34,16 @@ type intake struct {
 func newIntake(link *Link, account *account, frameTime time.Duration) intake {
 	in := intake{account: account, mostValues: maxUserValues, frameTime: frameTime, overdue: time.AfterFunc(frameTime, link.Close)}
 	in.overdue.Stop()
-	if (DataNodes | Members).Admits(link.Peer) {
+	if (wire.DataNodes | wire.Members).Admits(link.Peer) {
 		in.mostValues = maxNodeValues
 	}
 	return in
 }
 
 // checkValues refuses a header that would be many times larger once decoded.
-func (in *intake) checkValues(values int) *Error {
+func (in *intake) checkValues(values int) *wire.Error {
 	if in.mostValues > 0 && values > in.mostValues {
-		return Invalid.Errorf("the request holds %d values, and the limit is %d; send it in batches", values, in.mostValues)
+		return wire.Invalid.Errorf("the request holds %d values, and the limit is %d; send it in batches", values, in.mostValues)
 	}
 	return nil
 }
@@ -93,7 +95,7 @@ func (l *Link) readFrame() (a arrival, err error) {
 	if a.header, err = l.readPart(headerSize); err != nil {
 		return a, err
 	}
-	if a.values, err = checkMsgpack(a.header.B); err != nil {
+	if a.values, err = wire.CheckMsgpack(a.header.B); err != nil {
 		return a, fmt.Errorf("malformed frame: %w", err)
 	}
 	if payloadSize > 0 {
@@ -111,9 +113,9 @@ var onTrust = &account{most: [resources]int64{heldBytes: 16 << 20}}
 var errTooMuchHeld = errors.New("too many bytes are held for the peer")
 
 // readPart reads a header or a payload, into memory that grows with what arrives.
-func (l *Link) readPart(size int) (part *Buffer, err error) {
+func (l *Link) readPart(size int) (part *wire.Buffer, err error) {
 	room := min(size, smallPart)
-	if room < size && size <= MaxPacketBytes && onTrust.take(heldBytes, size) {
+	if room < size && size <= wire.MaxPacketBytes && onTrust.take(heldBytes, size) {
 		defer onTrust.give(heldBytes, size)
 		room = size
 	}
@@ -125,7 +127,7 @@ func (l *Link) readPart(size int) (part *Buffer, err error) {
 			}
 			l.intake.held += room - have
 		}
-		grown := NewBuffer(room)
+		grown := wire.NewBuffer(room)
 		copy(grown.B, part.Bytes())
 		part.Release()
 		part = grown

@@ -1,10 +1,12 @@
-package wire
+package rpc
 
 import (
 	"context"
 	"errors"
 	"sync"
 	"sync/atomic"
+
+	"dfsctl/wire"
 )
 
 // Call is what a handler knows of a call besides its request.
@@ -13,7 +15,7 @@ type Call struct {
 	// Payload is valid until the handler returns.
 	Payload []byte
 	// ReplyPayload, if the handler sets it, is sent with a successful reply and then released.
-	ReplyPayload *Buffer
+	ReplyPayload *wire.Buffer
 
 	held int // bytes charged to the caller's account
 }
@@ -30,8 +32,8 @@ func (c *Call) MakeRoom(size int) error {
 	return nil
 }
 
-func (c *Caller) overloaded() *Error {
-	return Overloaded.Errorf("the node has too many calls or unread replies of %s, or of all users; make fewer at once", c.Identity.Name)
+func (c *Caller) overloaded() *wire.Error {
+	return wire.Overloaded.Errorf("the node has too many calls or unread replies of %s, or of all users; make fewer at once", c.Identity.Name)
 }
 
 // serverConn serves the calls of one connection.
@@ -61,7 +63,7 @@ func (c *serverConn) serve(ctx context.Context, cancel func(), link *Link) error
 		defer cancel()
 		_ = c.outbox.run(ctx, link, func() bool { return c.inFlight.Load() > 0 }) // the caller sees the connection end
 	})
-	if c.server.credentials.Identity.Role == RoleNameNode {
+	if c.server.credentials.Identity.Role == wire.RoleNameNode {
 		c.tellRevocations(ctx, 0)
 	}
 	err := c.receive(link, func(in incoming) { c.assign(ctx, in) }, func(f frame) { c.send(ctx, f) })
@@ -87,10 +89,10 @@ func (c *serverConn) serveInTurn(ctx context.Context, link *Link) error {
 
 // tellRevocations sends those after the first told, now and whenever there are more.
 func (c *serverConn) tellRevocations(ctx context.Context, told int) {
-	news, quiet := c.server.credentials.peers.since(told)
+	news, quiet := c.server.credentials.RevokedSince(told)
 	if len(news) > 0 {
-		f := frame{header: newEncoder()}
-		_ = f.header.reply(noticeID, nil, &notice{news}) // strings and numbers always encode
+		f := frame{header: wire.NewEncoder()}
+		_ = encodeReply(f.header, noticeID, nil, &notice{news}) // strings and numbers always encode
 		c.send(ctx, f)
 	}
 	stop := context.AfterFunc(quiet, func() { c.tellRevocations(ctx, told+len(news)) })
@@ -131,7 +133,7 @@ func (c *serverConn) assign(ctx context.Context, in incoming) {
 	default:
 	}
 	switch {
-	case c.kept == MaxCallsInFlight:
+	case c.kept == wire.MaxCallsInFlight:
 		select {
 		case c.idle <- in:
 		case <-ctx.Done():
@@ -153,25 +155,25 @@ func (c *serverConn) answer(ctx context.Context, in incoming) frame {
 	call := &Call{Caller: c.caller, Payload: in.payload.Bytes(), held: in.held}
 	reply, err := c.dispatch(ctx, call, in.requestHead)
 	in.release()
-	f := frame{header: newEncoder(), payload: call.ReplyPayload}
+	f := frame{header: wire.NewEncoder(), payload: call.ReplyPayload}
 	if err == nil {
-		err = errors.Join(f.header.reply(in.id, nil, reply), checkFrameSize(f.header.out.Len(), len(f.payload.Bytes())))
+		err = errors.Join(encodeReply(f.header, in.id, nil, reply), checkFrameSize(len(f.header.Bytes()), len(f.payload.Bytes())))
 	}
 	if err == nil {
 		err = call.MakeRoom(f.size())
 	}
 	if err != nil {
 		f.release()
-		f = frame{header: refusalOf(in.id, AsError(err))}
+		f = frame{header: refusalOf(in.id, wire.AsError(err))}
 	}
 	f.account, f.held = c.caller.account, call.held
 	c.inFlight.Add(-1)
 	return f
 }
 
-func refusalOf(id uint64, refusal *Error) *encoder {
-	header := newEncoder()
-	_ = header.reply(id, refusal, nil) // three strings always encode
+func refusalOf(id uint64, refusal *wire.Error) *wire.Encoder {
+	header := wire.NewEncoder()
+	_ = encodeReply(header, id, refusal, nil) // three strings always encode
 	return header
 }
 
@@ -186,21 +188,21 @@ func (c *serverConn) send(ctx context.Context, f frame) {
 func (c *serverConn) dispatch(ctx context.Context, call *Call, head requestHead) (any, error) {
 	route, ok := c.server.routes[head.op]
 	if !ok {
-		return nil, Incompatible.Errorf("this node has no call %.40q; it may run an older dfsctl", head.op)
+		return nil, wire.Incompatible.Errorf("this node has no call %.40q; it may run an older dfsctl", head.op)
 	}
-	if err := c.server.standIn(ctx, call, head.op); err != nil {
+	if err := c.server.actForUser(ctx, call, head.op); err != nil {
 		return nil, err
 	}
 	if who := call.Identity; !route.callers.Admits(who) {
-		refusal := Denied.Errorf("Permission denied: the %s %s may not call %s", who.Role, who.Name, head.op)
+		refusal := wire.Denied.Errorf("Permission denied: the %s %s may not call %s", who.Role, who.Name, head.op)
 		c.server.audit(call.Caller, head.op, nil, refusal)
 		return nil, refusal
 	}
 	ctx, cancel := context.WithTimeout(ctx, head.timeout)
 	defer cancel()
 	reply, err := route.handle(ctx, call, head.body)
-	if KindOf(err) == Failed && ctx.Err() != nil {
-		err = NoAnswer.Errorf("the call was cut short: %v", err)
+	if wire.KindOf(err) == wire.Failed && ctx.Err() != nil {
+		err = wire.NoAnswer.Errorf("the call was cut short: %v", err)
 	}
 	return reply, err
 }

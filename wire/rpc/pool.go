@@ -1,4 +1,4 @@
-package wire
+package rpc
 
 import (
 	"context"
@@ -9,24 +9,9 @@ import (
 	"sync"
 
 	"golang.org/x/time/rate"
+
+	"dfsctl/wire"
 )
-
-// Endpoint is an address and what the server there must prove to be.
-type Endpoint struct {
-	Address string
-	Role    Role
-	Name    NodeName // empty for any node of that role
-}
-
-func (e Endpoint) String() string {
-	if e.Name == "" {
-		return fmt.Sprintf("the %s at %s", e.Role, e.Address)
-	}
-	return fmt.Sprintf("%s at %s", e.Name, e.Address)
-}
-
-// DialFunc opens a TCP connection. Tests put a network of their own behind it.
-type DialFunc func(ctx context.Context, address string) (net.Conn, error)
 
 func dialTCP(ctx context.Context, address string) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, "tcp", address)
@@ -38,18 +23,18 @@ const maxIdleStreams = 16
 // Pool makes connections and reuses them. It is safe for concurrent use.
 type Pool struct {
 	// For, if a gateway sets it before the first connection, makes its calls those of whoever gave the proof.
-	For *Proof
+	For *wire.Proof
 	// Pace, if set before the first connection, spaces out the handshakes of Conn.
 	Pace *rate.Limiter
 
-	credentials *Credentials
-	dial        DialFunc
+	credentials *wire.Credentials
+	dial        wire.DialFunc
 	open        context.Context
 	close       context.CancelCauseFunc
 
 	mu    sync.Mutex
-	conns map[Endpoint]*dialing
-	idle  map[Endpoint][]*Link
+	conns map[wire.Endpoint]*dialing
+	idle  map[wire.Endpoint][]*Link
 }
 
 // dialing is one attempt to connect, which every caller that needs it shares.
@@ -69,17 +54,17 @@ func (d *dialing) failed() bool {
 }
 
 // NewPool returns a pool that connects with credentials, through dial or, if that is nil, over TCP.
-func NewPool(credentials *Credentials, dial DialFunc) *Pool {
+func NewPool(credentials *wire.Credentials, dial wire.DialFunc) *Pool {
 	if dial == nil {
 		dial = dialTCP
 	}
-	p := &Pool{credentials: credentials, dial: dial, conns: map[Endpoint]*dialing{}, idle: map[Endpoint][]*Link{}}
+	p := &Pool{credentials: credentials, dial: dial, conns: map[wire.Endpoint]*dialing{}, idle: map[wire.Endpoint][]*Link{}}
 	p.open, p.close = context.WithCancelCause(context.Background())
 	return p
 }
 
 // Conn returns the shared connection for calls to endpoint. It fails as Unavailable, Overloaded, Unauthenticated or Incompatible.
-func (p *Pool) Conn(ctx context.Context, endpoint Endpoint) (*Conn, error) {
+func (p *Pool) Conn(ctx context.Context, endpoint wire.Endpoint) (*Conn, error) {
 	p.mu.Lock()
 	d := p.conns[endpoint]
 	if d == nil || d.failed() {
@@ -92,17 +77,17 @@ func (p *Pool) Conn(ctx context.Context, endpoint Endpoint) (*Conn, error) {
 	case <-d.done:
 		return d.conn, d.err
 	case <-ctx.Done():
-		return nil, fmt.Errorf("%w: %w", Unavailable.Errorf("cannot reach %v", endpoint), ctx.Err())
+		return nil, fmt.Errorf("%w: %w", wire.Unavailable.Errorf("cannot reach %v", endpoint), ctx.Err())
 	}
 }
 
-func (p *Pool) establish(endpoint Endpoint, d *dialing) {
+func (p *Pool) establish(endpoint wire.Endpoint, d *dialing) {
 	defer close(d.done)
 	if p.Pace != nil {
 		_ = p.Pace.Wait(p.open) // if the pool is closed, connecting fails
 	}
 	// A NameNode sends DataNodes orders, not block bytes, and those stay inside TLS.
-	blocks := endpoint.Role == RoleDataNode && p.credentials.Identity.Role != RoleNameNode
+	blocks := endpoint.Role == wire.RoleDataNode && p.credentials.Identity.Role != wire.RoleNameNode
 	link, err := p.connect(p.open, endpoint, hello{Version: Version, Blocks: blocks, For: p.proofFor(endpoint)})
 	if err != nil {
 		d.err = err
@@ -117,12 +102,12 @@ func (p *Pool) establish(endpoint Endpoint, d *dialing) {
 }
 
 // NewStream opens a stream connection. The caller closes it, or hands it to KeepStream.
-func (p *Pool) NewStream(ctx context.Context, endpoint Endpoint) (*Link, error) {
+func (p *Pool) NewStream(ctx context.Context, endpoint wire.Endpoint) (*Link, error) {
 	return p.connect(ctx, endpoint, hello{Version: Version, Stream: true, Blocks: true})
 }
 
 // IdleStream returns a kept stream connection, or nil. Its peer may have closed it since.
-func (p *Pool) IdleStream(endpoint Endpoint) *Link {
+func (p *Pool) IdleStream(endpoint wire.Endpoint) *Link {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	links := p.idle[endpoint]
@@ -134,7 +119,7 @@ func (p *Pool) IdleStream(endpoint Endpoint) *Link {
 }
 
 // KeepStream takes back a stream connection with nothing in flight.
-func (p *Pool) KeepStream(endpoint Endpoint, link *Link) {
+func (p *Pool) KeepStream(endpoint wire.Endpoint, link *Link) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.open.Err() != nil || len(p.idle[endpoint]) == maxIdleStreams {
@@ -157,20 +142,20 @@ func (p *Pool) Close() {
 	clear(p.idle)
 }
 
-func (p *Pool) connect(ctx context.Context, endpoint Endpoint, asked hello) (*Link, error) {
+func (p *Pool) connect(ctx context.Context, endpoint wire.Endpoint, asked hello) (*Link, error) {
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
 	raw, err := p.dial(ctx, endpoint.Address)
 	if err != nil {
 		return nil, dialError(endpoint, err)
 	}
-	_ = p.credentials.renew() // the old certificate may still do, and the server says so if not
-	link, err := p.credentials.secure(ctx, raw, tls.Client, endpoint.Role, func(link *Link) (_ hello, answer welcome, err error) {
-		if endpoint.Name != "" && NodeName(link.Peer.Name) != endpoint.Name {
-			return asked, answer, Unavailable.Errorf("%s answers there instead", link.Peer.Name)
+	_ = p.credentials.Renew() // the old certificate may still do, and the server says so if not
+	link, err := secure(ctx, p.credentials, raw, tls.Client, endpoint.Role, func(link *Link) (_ hello, answer welcome, err error) {
+		if endpoint.Name != "" && wire.NodeName(link.Peer.Name) != endpoint.Name {
+			return asked, answer, wire.Unavailable.Errorf("%s answers there instead", link.Peer.Name)
 		}
-		if !link.peers.admit(link) {
-			return asked, answer, Unavailable.Errorf("the certificate of %s was revoked", link.Peer.Name)
+		if !link.track() {
+			return asked, answer, wire.Unavailable.Errorf("the certificate of %s was revoked", link.Peer.Name)
 		}
 		// A server that refuses our certificate says so and hangs up, which can fail the send.
 		sendErr := link.Send(&asked, nil)

@@ -1,4 +1,4 @@
-package wire
+package rpc
 
 import (
 	"context"
@@ -9,9 +9,11 @@ import (
 	"net/netip"
 	"sync"
 	"time"
+
+	"dfsctl/wire"
 )
 
-// Server answers calls. Set its fields and register handlers with Op.Handle before Serve.
+// Server answers calls. Set its fields and register handlers with Handle before Serve.
 type Server struct {
 	// Streams, if set, serves stream connections. The link is closed when it returns or ctx ends.
 	Streams func(ctx context.Context, link *Link)
@@ -23,9 +25,9 @@ type Server struct {
 	// Meter, if set, is asked once for each op that is handled, and returns what is told of each such call.
 	Meter func(op string) func(took time.Duration, err error)
 	// Vouch, if set, says for whom a gateway acts. It is asked at each call.
-	Vouch func(ctx context.Context, claim *Delegation) (Holder, error)
+	Vouch func(ctx context.Context, claim *wire.Delegation) (wire.Holder, error)
 
-	credentials *Credentials
+	credentials *wire.Credentials
 	log         *slog.Logger
 	routes      map[string]route
 	limits      *limits
@@ -35,20 +37,20 @@ type Server struct {
 const Connect = "connect"
 
 type route struct {
-	callers Callers
+	callers wire.Callers
 	handle  func(ctx context.Context, call *Call, body []byte) (reply any, err error)
 }
 
 // Caller is the other end of a connection.
 type Caller struct {
-	Identity Identity
+	Identity wire.Identity
 	// Expires is when the caller's certificate does.
 	Expires time.Time
 	Host    netip.Addr
 	// Gone is closed when the connection ends.
 	Gone <-chan struct{}
 	// Via is set if the connection is a gateway's, on behalf of someone.
-	Via *Delegation
+	Via *wire.Delegation
 
 	account *account
 }
@@ -57,10 +59,10 @@ type Caller struct {
 func (c *Caller) CallsInFlight() int { return int(c.account.used[calls].Load()) }
 
 // NewServer returns a server that answers Ping.
-func NewServer(credentials *Credentials, log *slog.Logger) *Server {
+func NewServer(credentials *wire.Credentials, log *slog.Logger) *Server {
 	s := &Server{credentials: credentials, log: log, routes: map[string]route{}, limits: newLimits(credentials.Identity.Role)}
-	Ping.Handle(s, func(context.Context, *Call, *Empty) (PingReply, error) {
-		return PingReply{Time: TimeOf(time.Now())}, nil
+	Handle(s, wire.Ping, func(context.Context, *Call, *wire.Empty) (wire.PingReply, error) {
+		return wire.PingReply{Time: wire.TimeOf(time.Now())}, nil
 	})
 	return s
 }
@@ -72,7 +74,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
-	running.Go(func() { s.credentials.followRenewals(ctx, s.log) })
+	running.Go(func() { s.credentials.FollowRenewals(ctx, s.log) })
 	for {
 		raw, err := listener.Accept()
 		switch {
@@ -96,7 +98,7 @@ func (s *Server) serveConnection(ctx context.Context, raw net.Conn, greeted func
 	var asked hello
 	caller := &Caller{Host: hostOf(raw.RemoteAddr()), Gone: ctx.Done()}
 	defer func() { caller.account.give(connections, 1) }()
-	link, err := s.credentials.secure(ctx, raw, tls.Server, "", func(link *Link) (hello, welcome, error) {
+	link, err := secure(ctx, s.credentials, raw, tls.Server, "", func(link *Link) (hello, welcome, error) {
 		if _, err := link.Receive(&asked); err != nil {
 			return asked, welcome{}, err
 		}
@@ -119,7 +121,7 @@ func (s *Server) serveConnection(ctx context.Context, raw net.Conn, greeted func
 		return
 	}
 	calls := newServerConn(s, caller)
-	if asked.Serial && s.credentials.Identity.Role == RoleDataNode {
+	if asked.Serial && s.credentials.Identity.Role == wire.RoleDataNode {
 		err = calls.serveInTurn(ctx, link)
 	} else {
 		err = calls.serve(ctx, cancel, link)
@@ -128,21 +130,21 @@ func (s *Server) serveConnection(ctx context.Context, raw net.Conn, greeted func
 }
 
 // admit charges the connection to the caller's account, or says why it is refused.
-func (s *Server) admit(link *Link, caller *Caller, asked hello) *Error {
+func (s *Server) admit(link *Link, caller *Caller, asked hello) *wire.Error {
 	who := caller.Identity
 	switch {
 	case asked.Version != Version:
-		return Incompatible.Errorf("it speaks protocol version %d, not %d; use matching releases of dfsctl", Version, asked.Version)
-	case !link.peers.admit(link):
-		refusal := Unauthenticated.Errorf("the certificate of %s was revoked; ask an administrator for a new one", who.Name)
+		return wire.Incompatible.Errorf("it speaks protocol version %d, not %d; use matching releases of dfsctl", Version, asked.Version)
+	case !link.track():
+		refusal := wire.Unauthenticated.Errorf("the certificate of %s was revoked; ask an administrator for a new one", who.Name)
 		s.audit(caller, Connect, nil, refusal)
 		return refusal
 	case asked.Stream && s.Streams == nil:
-		return Incompatible.Errorf("it takes no pipelines")
+		return wire.Incompatible.Errorf("it takes no pipelines")
 	}
 	account := s.limits.accountOf(who)
 	if !account.take(connections, 1) {
-		return Overloaded.Errorf("it has too many connections from %s, or from all users; close some", who.Name)
+		return wire.Overloaded.Errorf("it has too many connections from %s, or from all users; close some", who.Name)
 	}
 	caller.account = account
 	return nil

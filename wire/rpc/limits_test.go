@@ -1,4 +1,4 @@
-package wire
+package rpc
 
 import (
 	"bytes"
@@ -13,11 +13,13 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"dfsctl/wire"
 )
 
 var (
-	bob  = Identity{Name: "bob", Role: RoleUser}
-	root = Identity{Name: "root", Role: RoleAdmin}
+	bob  = wire.Identity{Name: "bob", Role: wire.RoleUser}
+	root = wire.Identity{Name: "root", Role: wire.RoleAdmin}
 )
 
 func declare(header, payload int) []byte {
@@ -25,16 +27,16 @@ func declare(header, payload int) []byte {
 }
 
 func requestFrame(op string, body any) []byte {
-	e := newEncoder()
-	defer e.release()
-	if err := e.request(1, op, 0, body); err != nil {
+	e := wire.NewEncoder()
+	defer e.Release()
+	if err := encodeRequest(e, 1, op, 0, body); err != nil {
 		panic(err)
 	}
-	return append(declare(e.out.Len(), 0), e.out.Bytes()...)
+	return append(declare(len(e.Bytes()), 0), e.Bytes()...)
 }
 
 // bareLink is a connection for calls on which the test sends bytes of its own.
-func bareLink(t *testing.T, who Identity, endpoint Endpoint) *Link {
+func bareLink(t *testing.T, who wire.Identity, endpoint wire.Endpoint) *Link {
 	link := must(poolOf(t, credentialsOf(who), nil).connect(t.Context(), endpoint, hello{Version: Version}))
 	t.Cleanup(link.Close)
 	return link
@@ -65,10 +67,10 @@ func TestSilentStrangersMakeWayAndALongHandshakeIsCut(t *testing.T) {
 		return conn
 	}
 	oldest, _, _ := dial(), dial(), dial()
-	must(Ping.Call(t.Context(), connect(t, alice, endpoint), &Empty{}))
+	must(Invoke(t.Context(), connect(t, alice, endpoint), wire.Ping, &wire.Empty{}))
 	wantHangUp(t, oldest)
 
-	link := &gatherer{Conn: scripted{in: bytes.NewReader(make([]byte, 1<<20))}}
+	link := &bufferedSocket{Conn: scripted{in: bytes.NewReader(make([]byte, 1<<20))}}
 	if n, err := io.Copy(io.Discard, link); !errors.Is(err, errLongHandshake) || n > 2*maxHandshakeBytes {
 		t.Errorf("read %d bytes of a handshake, and then %v", n, err)
 	}
@@ -76,15 +78,15 @@ func TestSilentStrangersMakeWayAndALongHandshakeIsCut(t *testing.T) {
 
 func TestConnectionsAreBoundedButNodesAndAdministratorsGetIn(t *testing.T) {
 	endpoint, _ := serve(t, nn1, func(s *Server) { s.limits.each[connections], s.limits.shared.most[connections] = 2, 3 })
-	try := func(who Identity) error {
+	try := func(who wire.Identity) error {
 		_, err := poolOf(t, credentialsOf(who), nil).Conn(t.Context(), endpoint)
 		return err
 	}
 	first := bareLink(t, alice, endpoint)
 	bareLink(t, alice, endpoint)
-	wantKind(t, try(alice), Overloaded)
+	wantKind(t, try(alice), wire.Overloaded)
 	bareLink(t, bob, endpoint)
-	wantKind(t, try(bob), Overloaded)
+	wantKind(t, try(bob), wire.Overloaded)
 	bareLink(t, root, endpoint)
 	bareLink(t, dn1, endpoint)
 	first.Close()
@@ -92,29 +94,29 @@ func TestConnectionsAreBoundedButNodesAndAdministratorsGetIn(t *testing.T) {
 }
 
 func TestCallsPastTheLimitAreRefusedAtOnce(t *testing.T) {
-	slow := Op[Empty, Empty]{"slow", Anyone}
+	slow := wire.Op[wire.Empty, wire.Empty]{Name: "slow", Callers: wire.Anyone}
 	entered, release := make(chan struct{}), make(chan struct{})
 	endpoint, _ := serve(t, nn1, func(s *Server) {
 		s.limits.each[calls], s.limits.each[workers] = 2, 1
-		slow.Handle(s, func(context.Context, *Call, *Empty) (Empty, error) {
+		Handle(s, slow, func(context.Context, *Call, *wire.Empty) (wire.Empty, error) {
 			entered <- struct{}{}
 			<-release
-			return Empty{}, nil
+			return wire.Empty{}, nil
 		})
 	})
 	var callers sync.WaitGroup
 	for range 2 {
 		conn := connect(t, alice, endpoint)
-		callers.Go(func() { must(slow.Call(t.Context(), conn, &Empty{})) })
+		callers.Go(func() { must(Invoke(t.Context(), conn, slow, &wire.Empty{})) })
 		<-entered
 	}
 	conn := connect(t, alice, endpoint)
-	_, err := Ping.Call(t.Context(), conn, &Empty{})
-	wantKind(t, err, Overloaded)
-	must(Ping.Call(t.Context(), connect(t, bob, endpoint), &Empty{}))
+	_, err := Invoke(t.Context(), conn, wire.Ping, &wire.Empty{})
+	wantKind(t, err, wire.Overloaded)
+	must(Invoke(t.Context(), connect(t, bob, endpoint), wire.Ping, &wire.Empty{}))
 	close(release)
 	callers.Wait()
-	must(Ping.Call(t.Context(), conn, &Empty{}))
+	must(Invoke(t.Context(), conn, wire.Ping, &wire.Empty{}))
 }
 
 func TestAFrameCostsOnlyWhatHasArrivedAndMustNotStall(t *testing.T) {
@@ -124,7 +126,7 @@ func TestAFrameCostsOnlyWhatHasArrivedAndMustNotStall(t *testing.T) {
 		spent = s.limits.accountOf(alice)
 	})
 	idle := connect(t, alice, endpoint)
-	starts := [][]byte{{0}, declare(MaxHeaderBytes, MaxPayloadBytes), append(declare(1, MaxPayloadBytes), 0xc0, 1, 2, 3)}
+	starts := [][]byte{{0}, declare(wire.MaxHeaderBytes, wire.MaxPayloadBytes), append(declare(1, wire.MaxPayloadBytes), 0xc0, 1, 2, 3)}
 	links := []*Link{bareLink(t, alice, endpoint), bareLink(t, alice, endpoint), bareLink(t, alice, endpoint)}
 	var before, after runtime.MemStats
 	runtime.GC()
@@ -139,45 +141,45 @@ func TestAFrameCostsOnlyWhatHasArrivedAndMustNotStall(t *testing.T) {
 	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 1<<20 {
 		t.Errorf("frames that never came cost %d bytes", after.TotalAlloc-before.TotalAlloc)
 	}
-	must(Ping.Call(t.Context(), idle, &Empty{}))
+	must(Invoke(t.Context(), idle, wire.Ping, &wire.Empty{}))
 
-	_, _, err := Ping.Exchange(t.Context(), idle, &Empty{}, make([]byte, 2<<20))
-	wantKind(t, err, NoAnswer)
+	_, _, err := Exchange(t.Context(), idle, wire.Ping, &wire.Empty{}, make([]byte, 2<<20))
+	wantKind(t, err, wire.NoAnswer)
 	eventually(t, "the bytes to be given back", func() bool { return spent.used[heldBytes].Load() == 0 })
 }
 
 func TestASmallRequestThatDecodesLargeIsRefused(t *testing.T) {
-	takesNodes := Op[[]Node, Empty]{"takes_nodes", Anyone}
+	takesNodes := wire.Op[[]wire.Node, wire.Empty]{Name: "takes_nodes", Callers: wire.Anyone}
 	endpoint, _ := serve(t, nn1, func(s *Server) {
-		takesNodes.Handle(s, func(context.Context, *Call, *[]Node) (Empty, error) { return Empty{}, nil })
+		Handle(s, takesNodes, func(context.Context, *Call, *[]wire.Node) (wire.Empty, error) { return wire.Empty{}, nil })
 	})
-	conn, asNils := connect(t, alice, endpoint), Op[[]*Node, Empty]{Name: takesNodes.Name}
-	_, err := asNils.Call(t.Context(), conn, new(make([]*Node, MaxElements)))
-	wantKind(t, err, Invalid)
-	must(asNils.Call(t.Context(), conn, new(make([]*Node, MaxPage))))
+	conn, asNils := connect(t, alice, endpoint), wire.Op[[]*wire.Node, wire.Empty]{Name: takesNodes.Name}
+	_, err := Invoke(t.Context(), conn, asNils, new(make([]*wire.Node, wire.MaxElements)))
+	wantKind(t, err, wire.Invalid)
+	must(Invoke(t.Context(), conn, asNils, new(make([]*wire.Node, wire.MaxPage))))
 }
 
 func TestRepliesThatAreNotReadAreBoundedAndThenFreed(t *testing.T) {
-	large := Op[Empty, Empty]{"large", Anyone}
+	large := wire.Op[wire.Empty, wire.Empty]{Name: "large", Callers: wire.Anyone}
 	var spent *account
 	endpoint, _ := serve(t, nn1, func(s *Server) {
 		s.limits.each[heldBytes] = 4 << 20
 		spent = s.limits.accountOf(alice)
-		large.Handle(s, func(_ context.Context, call *Call, _ *Empty) (Empty, error) {
-			call.ReplyPayload = NewBuffer(1 << 20)
-			return Empty{}, nil
+		Handle(s, large, func(_ context.Context, call *Call, _ *wire.Empty) (wire.Empty, error) {
+			call.ReplyPayload = wire.NewBuffer(1 << 20)
+			return wire.Empty{}, nil
 		})
 	})
 	deaf, conn := bareLink(t, alice, endpoint), connect(t, alice, endpoint)
 	eventually(t, "a refusal", func() bool {
-		must(deaf.sink.Write(requestFrame(large.Name, &Empty{})))
-		_, err := large.Call(t.Context(), conn, &Empty{})
-		return KindOf(err) == Overloaded
+		must(deaf.sink.Write(requestFrame(large.Name, &wire.Empty{})))
+		_, err := Invoke(t.Context(), conn, large, &wire.Empty{})
+		return wire.KindOf(err) == wire.Overloaded
 	})
-	must(large.Call(t.Context(), connect(t, bob, endpoint), &Empty{}))
+	must(Invoke(t.Context(), connect(t, bob, endpoint), large, &wire.Empty{}))
 	deaf.Close()
 	eventually(t, "all to be given back", func() bool { return spent.used[heldBytes].Load() == 0 && spent.used[calls].Load() == 0 })
-	must(large.Call(t.Context(), conn, &Empty{}))
+	must(Invoke(t.Context(), conn, large, &wire.Empty{}))
 }
 
 // scripted is a connection whose peer has sent all that it will.
@@ -189,11 +191,11 @@ type scripted struct {
 func (s scripted) Read(p []byte) (int, error) { return s.in.Read(p) }
 
 func FuzzFrames(f *testing.F) {
-	block := &StoredBlock{Block: Block{ID: 1}, Nodes: []NodeName{"dn1"}}
-	f.Add(slices.Concat(requestFrame("create", &CreateRequest{Path: "/a", Block: block}), requestFrame("ping", &Empty{})))
-	f.Add(requestFrame("copy_replica", &CopyReplicaRequest{Sources: []Node{{Name: "dn1"}}, Order: &Order{}}))
-	f.Add(requestFrame("set_policy", &SetPolicyRequest{Policy: DefaultPolicy()}))
-	f.Add(slices.Concat(declare(1, 5000), []byte{0x80}, EncodeReport([]Replica{{Block: block.Block}}), make([]byte, 5000)))
+	block := &wire.StoredBlock{Block: wire.Block{ID: 1}, Nodes: []wire.NodeName{"dn1"}}
+	f.Add(slices.Concat(requestFrame("create", &wire.CreateRequest{Path: "/a", Block: block}), requestFrame("ping", &wire.Empty{})))
+	f.Add(requestFrame("copy_replica", &wire.CopyReplicaRequest{Sources: []wire.Node{{Name: "dn1"}}, Order: &wire.Order{}}))
+	f.Add(requestFrame("set_policy", &wire.SetPolicyRequest{Policy: wire.DefaultPolicy()}))
+	f.Add(slices.Concat(declare(1, 5000), []byte{0x80}, wire.EncodeReport([]wire.Replica{{Block: block.Block}}), make([]byte, 5000)))
 	f.Fuzz(func(t *testing.T, sent []byte) {
 		link := &Link{}
 		link.carry(bytes.NewReader(sent), io.Discard)
@@ -208,13 +210,13 @@ func FuzzFrames(f *testing.F) {
 				t.Fatalf("read the frame %x, which was not sent", whole)
 			}
 			left -= len(whole)
-			_, _ = ParseReport(payload)
-			_ = ParseListing(payload, func(*FileStatus) bool { return true })
+			_, _ = wire.ParseReport(payload)
+			_ = wire.ParseListing(payload, func(*wire.FileStatus) bool { return true })
 			if head, err := parseRequest(header); err == nil {
 				header = head.body
 			}
-			for _, message := range []any{new(CreateRequest), new(CopyReplicaRequest), new(SetPolicyRequest), new(HeartbeatRequest), new(PipelineRequest), new(LocateReply)} {
-				_ = decode(header, message)
+			for _, message := range []any{new(wire.CreateRequest), new(wire.CopyReplicaRequest), new(wire.SetPolicyRequest), new(wire.HeartbeatRequest), new(wire.PipelineRequest), new(wire.LocateReply)} {
+				_ = wire.UnmarshalChecked(header, message)
 			}
 		}
 	})

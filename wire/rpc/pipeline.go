@@ -1,4 +1,4 @@
-package wire
+package rpc
 
 import (
 	"context"
@@ -8,6 +8,9 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"dfsctl/wire"
+	"dfsctl/wire/gate"
 )
 
 // The timers of a pipeline.
@@ -29,9 +32,9 @@ func silenceTimeout(nodes int) time.Duration { return time.Duration(5+min(nodes,
 // PipelineError says why a pipeline ended. KindOf gives the kind of its cause.
 type PipelineError struct {
 	// Node is the DataNode that failed. It is empty if none did, and the writer was silent too long.
-	Node NodeName
+	Node wire.NodeName
 	// Suspect, if set, was sending to Node, and the fault may be its own.
-	Suspect NodeName
+	Suspect wire.NodeName
 	Err     error
 }
 
@@ -46,8 +49,8 @@ func (e *PipelineError) Unwrap() error { return e.Err }
 
 // Survivors returns the pipeline with which to go on: without the failed node, and with the suspect
 // last. There it forwards nothing, so a node that spoils what it sends cannot evict the others in turn.
-func (e *PipelineError) Survivors(targets []Node) []Node {
-	var trusted, suspect []Node
+func (e *PipelineError) Survivors(targets []wire.Node) []wire.Node {
+	var trusted, suspect []wire.Node
 	for _, node := range targets {
 		switch node.Name {
 		case e.Node:
@@ -68,27 +71,27 @@ type Pipeline struct {
 	OnDraining func()
 
 	pool    *Pool
-	first   Node
+	first   wire.Node
 	link    *Link
 	silence time.Duration
 
 	sending   sync.Mutex
-	receiving Gate
+	receiving gate.Mutex
 
-	mu       sync.Mutex
-	owed     int // answers that have yet to come
-	sentLast bool
-	doomed   bool // a Send failed, so only the reason is still of interest
-	finished bool // the last packet is acknowledged
-	closed   bool
-	failure  *PipelineError
+	mu         sync.Mutex
+	owed       int // answers that have yet to come
+	sentLast   bool
+	sendFailed bool // so only the reason is still of interest
+	finished   bool // the last packet is acknowledged
+	closed     bool
+	failure    *PipelineError
 }
 
 // OpenPipeline opens a pipeline through targets, which replace request.Downstream. ctx bounds only the
 // opening; Close interrupts what follows. Its error is a *PipelineError, unless ctx ended.
-func (p *Pool) OpenPipeline(ctx context.Context, targets []Node, request PipelineRequest) (*Pipeline, error) {
+func (p *Pool) OpenPipeline(ctx context.Context, targets []wire.Node, request wire.PipelineRequest) (*Pipeline, error) {
 	if len(targets) == 0 {
-		return nil, Invalid.Errorf("a pipeline needs a DataNode")
+		return nil, wire.Invalid.Errorf("a pipeline needs a DataNode")
 	}
 	request.Downstream = targets[1:]
 	if link := p.IdleStream(targets[0].Endpoint()); link != nil {
@@ -108,7 +111,7 @@ func (p *Pool) OpenPipeline(ctx context.Context, targets []Node, request Pipelin
 	return p.openOver(ctx, link, targets, &request)
 }
 
-func (p *Pool) openOver(ctx context.Context, link *Link, targets []Node, request *PipelineRequest) (*Pipeline, error) {
+func (p *Pool) openOver(ctx context.Context, link *Link, targets []wire.Node, request *wire.PipelineRequest) (*Pipeline, error) {
 	pipeline := &Pipeline{pool: p, first: targets[0], link: link, silence: silenceTimeout(len(targets))}
 	stop := context.AfterFunc(ctx, link.Close)
 	err := pipeline.send(request, nil, false)
@@ -125,28 +128,30 @@ func (p *Pool) openOver(ctx context.Context, link *Link, targets []Node, request
 // openingError blames no node for an opening that its caller gave up.
 func openingError(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
-		return fmt.Errorf("%w: %w", NoAnswer.Errorf("the pipeline did not open"), ctx.Err())
+		return fmt.Errorf("%w: %w", wire.NoAnswer.Errorf("the pipeline did not open"), ctx.Err())
 	}
 	return err
 }
 
 // forwarder is this end's name if it is a DataNode, which shares the blame for a link that fails.
-func (p *Pool) forwarder() NodeName {
-	if self := p.credentials.Identity; self.Role == RoleDataNode {
-		return NodeName(self.Name)
+func (p *Pool) forwarder() wire.NodeName {
+	if self := p.credentials.Identity; self.Role == wire.RoleDataNode {
+		return wire.NodeName(self.Name)
 	}
 	return ""
 }
 
 // Send writes a packet of at most MaxPacketBytes. It keeps neither packet nor data, and blocks
 // while the nodes are behind.
-func (p *Pipeline) Send(packet *Packet, data []byte) error { return p.send(packet, data, packet.Last) }
+func (p *Pipeline) Send(packet *wire.Packet, data []byte) error {
+	return p.send(packet, data, packet.Last)
+}
 
 func (p *Pipeline) send(header any, data []byte, last bool) error {
 	p.mu.Lock()
 	if p.sentLast || p.closed {
 		defer p.mu.Unlock()
-		return p.failLocked(&PipelineError{Err: Invalid.Errorf("the pipeline is closed")})
+		return p.failLocked(&PipelineError{Err: wire.Invalid.Errorf("the pipeline is closed")})
 	}
 	p.sentLast = last
 	if p.owed++; p.owed == 1 {
@@ -163,7 +168,7 @@ func (p *Pipeline) send(header any, data []byte, last bool) error {
 	}
 	// A node that gives up says why before it hangs up, and the fault may lie further down.
 	p.mu.Lock()
-	p.doomed = true
+	p.sendFailed = true
 	p.mu.Unlock()
 	defer time.AfterFunc(p.silence, p.link.Close).Stop()
 	_, _ = p.ReceiveAck()
@@ -179,7 +184,7 @@ func (p *Pipeline) ReceiveAck() (length int64, err error) {
 		if err := p.awaitAck(); err != nil {
 			return 0, err
 		}
-		var ack Ack
+		var ack wire.Ack
 		payload, err := p.link.Receive(&ack)
 		payload.Release()
 		if ack.Draining && p.OnDraining != nil {
@@ -217,9 +222,9 @@ func (p *Pipeline) countAck() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.owed == 0 {
-		_ = p.failLocked(&PipelineError{Node: p.first.Name, Err: Failed.Errorf("it acknowledged a packet that was not sent")})
+		_ = p.failLocked(&PipelineError{Node: p.first.Name, Err: wire.Failed.Errorf("it acknowledged a packet that was not sent")})
 	}
-	if p.doomed || p.failure != nil {
+	if p.sendFailed || p.failure != nil {
 		return false
 	}
 	p.owed--
@@ -227,11 +232,11 @@ func (p *Pipeline) countAck() bool {
 	return true
 }
 
-var errLinkBroke = NoAnswer.Errorf("the connection broke")
+var errLinkBroke = wire.NoAnswer.Errorf("the connection broke")
 
 func (p *Pipeline) linkError(err error) *PipelineError {
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		err = NoAnswer.Errorf("no answer from %s for %v", p.first.Address, p.silence)
+		err = wire.NoAnswer.Errorf("no answer from %s for %v", p.first.Address, p.silence)
 	} else {
 		err = fmt.Errorf("%s: %w: %v", p.first.Address, errLinkBroke, err) //nolint:errorlint // io.EOF must not show through
 	}

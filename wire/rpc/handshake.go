@@ -1,4 +1,4 @@
-package wire
+package rpc
 
 import (
 	"context"
@@ -6,6 +6,8 @@ import (
 	"errors"
 	"net"
 	"time"
+
+	"dfsctl/wire"
 )
 
 // Version is the protocol version. It rises only for a change that an older peer cannot ignore.
@@ -23,25 +25,25 @@ type hello struct {
 	// Serial says that each call waits for the last one's reply, so that a DataNode need not hand it to a worker.
 	Serial bool `msgpack:"serial,omitempty"`
 	// For is how a gateway tells a NameNode on whose behalf it calls.
-	For *Proof `msgpack:"for,omitempty"`
+	For *wire.Proof `msgpack:"for,omitempty"`
 }
 
 // welcome answers hello. With Plain, all later frames travel outside TLS.
 type welcome struct {
-	Version int    `msgpack:"version"`
-	Plain   bool   `msgpack:"plain,omitempty"`
-	Error   *Error `msgpack:"error,omitempty"`
+	Version int         `msgpack:"version"`
+	Plain   bool        `msgpack:"plain,omitempty"`
+	Error   *wire.Error `msgpack:"error,omitempty"`
 }
 
 // secure runs one end of the TLS handshake, and then exchange, within ctx. A client states the server's role.
-func (c *Credentials) secure(ctx context.Context, raw net.Conn, end func(net.Conn, *tls.Config) *tls.Conn, server Role,
+func secure(ctx context.Context, c *wire.Credentials, raw net.Conn, end func(net.Conn, *tls.Config) *tls.Conn, server wire.Role,
 	exchange func(*Link) (hello, welcome, error),
 ) (*Link, error) {
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
-	link := &Link{socket: &gatherer{Conn: raw}, peers: c.peers}
+	link := &Link{socket: &bufferedSocket{Conn: raw}, credentials: c}
 	stop := context.AfterFunc(ctx, link.Close)
-	err := link.greet(ctx, end(link.socket, c.tlsConfig(server)), exchange)
+	err := link.greet(ctx, end(link.socket, c.TLSConfig(server)), exchange)
 	if !stop() {
 		err = ctx.Err()
 	}
@@ -57,7 +59,7 @@ func (l *Link) greet(ctx context.Context, conn *tls.Conn, exchange func(*Link) (
 		return err
 	}
 	certificate := conn.ConnectionState().PeerCertificates[0]
-	if l.Peer, err = IdentityOf(certificate); err != nil {
+	if l.Peer, err = wire.IdentityOf(certificate); err != nil {
 		return err
 	}
 	l.peerExpires = certificate.NotAfter
@@ -78,18 +80,18 @@ func (l *Link) greet(ctx context.Context, conn *tls.Conn, exchange func(*Link) (
 }
 
 // dialError gives the failure to reach endpoint its kind.
-func dialError(endpoint Endpoint, err error) error {
-	if refusal, ok := errors.AsType[*Error](err); ok {
+func dialError(endpoint wire.Endpoint, err error) error {
+	if refusal, ok := errors.AsType[*wire.Error](err); ok {
 		return refusal.Kind.Errorf("%v: %v", endpoint, refusal)
 	}
 	if unverified, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return Unauthenticated.Errorf("%v is not of the cluster that these credentials are for: %v", endpoint, unverified.Err)
+		return wire.Unauthenticated.Errorf("%v is not of the cluster that these credentials are for: %v", endpoint, unverified.Err)
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok {
 		if op.Op == "remote error" {
-			return Unauthenticated.Errorf("%v refused our certificate (%v); check that it is this cluster's and has not expired", endpoint, op.Err)
+			return wire.Unauthenticated.Errorf("%v refused our certificate (%v); check that it is this cluster's and has not expired", endpoint, op.Err)
 		}
 		err = op.Err
 	}
-	return Unavailable.Errorf("cannot reach %v: %v", endpoint, err)
+	return wire.Unavailable.Errorf("cannot reach %v: %v", endpoint, err)
 }

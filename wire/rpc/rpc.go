@@ -1,0 +1,57 @@
+// Package rpc is the transport: it carries the calls that package wire defines, and pipelines of block
+// bytes, over authenticated connections, and bounds what each caller may cost a server.
+package rpc
+
+import (
+	"context"
+	"time"
+
+	"dfsctl/wire"
+)
+
+// Invoke makes the call on conn and waits for its reply or for ctx, whose deadline the server is told.
+// An error of kind NoAnswer means that the server may have acted.
+func Invoke[Request, Reply any](ctx context.Context, conn *Conn, op wire.Op[Request, Reply], request *Request) (Reply, error) {
+	reply, payload, err := Exchange(ctx, conn, op, request, nil)
+	payload.Release()
+	return reply, err
+}
+
+// Exchange is Invoke with payloads. It copies the one given; the caller releases the one returned.
+func Exchange[Request, Reply any](ctx context.Context, conn *Conn, op wire.Op[Request, Reply], request *Request, payload []byte) (Reply, *wire.Buffer, error) {
+	var reply Reply
+	received, err := conn.call(ctx, op.Name, request, payload, &reply)
+	return reply, received, err
+}
+
+// Handle has server answer the call with handler, which runs concurrently with others.
+func Handle[Request, Reply any](server *Server, op wire.Op[Request, Reply], handler func(context.Context, *Call, *Request) (Reply, error)) {
+	handler = metered(server, op.Name, handler)
+	server.routes[op.Name] = route{op.Callers, func(ctx context.Context, call *Call, body []byte) (any, error) {
+		var request Request
+		if err := wire.UnmarshalChecked(body, &request); err != nil {
+			return nil, wire.Invalid.Errorf("malformed %s request: %v", op.Name, err)
+		}
+		reply, err := handler(ctx, call, &request)
+		server.audit(call.Caller, op.Name, &request, err)
+		return &reply, err
+	}}
+}
+
+func metered[Request, Reply any](server *Server, op string, handler func(context.Context, *Call, *Request) (Reply, error)) func(context.Context, *Call, *Request) (Reply, error) {
+	if server.Meter == nil {
+		return handler
+	}
+	count := server.Meter(op)
+	if count == nil {
+		return handler
+	}
+	// time.Now reads two clocks, and time.Since only one.
+	origin := time.Now()
+	return func(ctx context.Context, call *Call, request *Request) (Reply, error) {
+		began := time.Since(origin)
+		reply, err := handler(ctx, call, request)
+		count(time.Since(origin)-began, err)
+		return reply, err
+	}
+}
