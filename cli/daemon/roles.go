@@ -12,6 +12,7 @@ import (
 	"dfsctl/node/datanode"
 	"dfsctl/node/disk"
 	"dfsctl/node/gateway"
+	"dfsctl/node/gateway/webhdfs"
 	"dfsctl/node/journalnode"
 	"dfsctl/node/namenode"
 	"dfsctl/wire"
@@ -242,6 +243,6 @@ port to this host only. Callers need a token from "dfsctl token issue", or a cli
 			Log:            n.log.Logger,
 			Ready:          n.ready,
 			Served:         n.metrics.RequestMeter(),
-		})
+		}, webhdfs.Handler)
 	})
 }

@@ -1,5 +1,6 @@
-// Package gateway is the role that serves WebHDFS. It keeps nothing that a restart would miss, and
-// decides no permission: each caller's proof goes to the NameNode, which judges every call by it.
+// Package gateway is what the gateway's protocols share: the callers, the limits and the port. Each protocol is a
+// package below this one. A gateway keeps nothing that a restart would miss, and decides no permission: each
+// caller's proof goes to the NameNode, which judges every call by it.
 package gateway
 
 import (
@@ -21,7 +22,7 @@ import (
 const (
 	maxConnections = 2048
 	maxHeaderBytes = 64 << 10
-	maxActors      = 512
+	maxCallers     = 512
 	maxStreams     = 256
 	maxUserStreams = 192
 
@@ -46,24 +47,45 @@ type Config struct {
 	Served func(op string, status int, took time.Duration)
 }
 
-type gateway struct {
-	config  Config
-	actors  *actors
+// Gateway is what a protocol works with. Its callers and transfers count against the same limits as the others'.
+type Gateway struct {
+	*callers
+	Log     *slog.Logger
+	served  func(op string, status int, took time.Duration)
 	streams *streams
 	// refusals spaces the lines that anyone can cause.
 	refusals *rate.Limiter
 }
 
-// Run is the gateway. It returns nil after ctx has ended and requests have had a moment to finish.
-func Run(ctx context.Context, config Config) error {
+// Served counts a request that is over.
+func (g *Gateway) Served(op string, status int, began time.Time) {
+	if g.served != nil {
+		g.served(op, status, time.Since(began))
+	}
+}
+
+// LogRefusal logs that a caller proved no identity, unless that has happened too often lately.
+func (g *Gateway) LogRefusal(from, op string, err error) {
+	if g.refusals.Allow() {
+		g.Log.Info("refused a caller", "from", from, "op", op, "error", err)
+	}
+}
+
+// Run is the gateway, and serves its port with the handler that protocol returns.
+// It returns nil after ctx has ended and requests have had a moment to finish.
+func Run(ctx context.Context, config Config, protocol func(*Gateway) http.Handler) error {
 	defer config.Listener.Close()
-	actors, err := newActors(client.Config{NameNodes: config.NameNodes, Credentials: config.Credentials, NoShortCircuit: config.NoShortCircuit})
+	callers, err := newCallers(client.Config{NameNodes: config.NameNodes, Credentials: config.Credentials, NoShortCircuit: config.NoShortCircuit})
 	if err != nil {
 		return err
 	}
-	defer actors.close()
+	defer callers.close()
+	g := &Gateway{
+		callers: callers, Log: config.Log, served: config.Served,
+		streams: newStreams(maxStreams, maxUserStreams), refusals: rate.NewLimiter(1, 20),
+	}
 	server := &http.Server{
-		Handler:        &gateway{config, actors, newStreams(maxStreams, maxUserStreams), rate.NewLimiter(1, 20)},
+		Handler:        protocol(g),
 		ReadTimeout:    headerTimeout, // an upload extends it
 		IdleTimeout:    idleTimeout,
 		MaxHeaderBytes: maxHeaderBytes,

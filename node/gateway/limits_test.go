@@ -57,26 +57,26 @@ func TestConnectionsAreBounded(t *testing.T) {
 	})
 }
 
-func TestIdleActorsMakeRoomAndBusyOnesStay(t *testing.T) {
+func TestIdleCallersMakeRoomAndBusyOnesStay(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		all, err := newActors(client.Config{NameNodes: []string{"never called"}, Credentials: new(wire.Credentials)})
+		all, err := newCallers(client.Config{NameNodes: []string{"never called"}, Credentials: new(wire.Credentials)})
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer all.close()
-		hire := func() (*actor, error) {
+		add := func() (*Caller, error) {
 			return all.hold(wire.Proof{Secret: wire.NewTokenSecret()}, new(wire.IdentifyReply))
 		}
-		var last *actor
-		for range maxActors {
-			last, _ = hire()
+		var last *Caller
+		for range maxCallers {
+			last, _ = add()
 		}
-		if _, err := hire(); !errors.Is(err, wire.Overloaded) {
+		if _, err := add(); !errors.Is(err, wire.Overloaded) {
 			t.Fatalf("with all busy: %v", err)
 		}
-		all.release(last)
-		if _, err := hire(); err != nil || last.ctx.Err() == nil || len(all.byProof) != maxActors {
-			t.Fatalf("with one idle: %v, and %d actors", err, len(all.byProof))
+		all.Release(last)
+		if _, err := add(); err != nil || last.ctx.Err() == nil || len(all.byProof) != maxCallers {
+			t.Fatalf("with one idle: %v, and %d callers", err, len(all.byProof))
 		}
 	})
 }

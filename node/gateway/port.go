@@ -14,22 +14,23 @@ import (
 const (
 	// tlsHandshakeRecord is the first byte of every TLS connection, and of no HTTP request.
 	tlsHandshakeRecord = 0x16
-	// So many bytes of TLS records share one system call.
-	readGather  = 64 << 10
-	writeGather = 256 << 10
+	// readBatch is how many bytes of TLS records one system call reads.
+	readBatch = 64 << 10
+	// WriteBatch is how many it writes, and so the best size for a reply's buffer.
+	WriteBatch = 256 << 10
 )
 
 // port accepts a bounded number of connections, which may speak HTTPS or plain HTTP.
 type port struct {
 	net.Listener
 	tls    *tls.Config
-	places chan struct{}
+	slots  chan struct{}
 	closed chan struct{}
 	close  func() error
 }
 
 func newPort(listener net.Listener, config *tls.Config, most int) *port {
-	p := &port{Listener: listener, tls: config, places: make(chan struct{}, most), closed: make(chan struct{})}
+	p := &port{Listener: listener, tls: config, slots: make(chan struct{}, most), closed: make(chan struct{})}
 	p.close = sync.OnceValue(func() error { close(p.closed); return listener.Close() })
 	return p
 }
@@ -38,34 +39,31 @@ func (p *port) Close() error { return p.close() }
 
 func (p *port) Accept() (net.Conn, error) {
 	select {
-	case p.places <- struct{}{}:
+	case p.slots <- struct{}{}:
 	case <-p.closed:
 		return nil, net.ErrClosed
 	}
-	leave := sync.OnceFunc(func() { <-p.places })
+	release := sync.OnceFunc(func() { <-p.slots })
 	raw, err := p.Listener.Accept()
 	if err != nil {
-		leave()
+		release()
 		return nil, err
 	}
-	return &conn{Conn: raw, socket: socket{Conn: raw}, config: p.tls, leave: leave}, nil
+	return &Conn{Conn: raw, socket: socket{Conn: raw}, config: p.tls, release: release}, nil
 }
 
-// connKey finds the conn in a request's context.
-type connKey struct{}
-
-// conn learns from its first byte whether it is TLS.
-type conn struct {
+// Conn is a connection to the port. It learns from its first byte whether it is TLS.
+type Conn struct {
 	net.Conn
-	socket socket
-	config *tls.Config
-	secure atomic.Pointer[tls.Conn]
-	leave  func()
+	socket  socket
+	config  *tls.Config
+	secure  atomic.Pointer[tls.Conn]
+	release func()
 }
 
-func (c *conn) Read(p []byte) (int, error) {
+func (c *Conn) Read(p []byte) (int, error) {
 	if c.socket.in == nil {
-		c.socket.in = bufio.NewReaderSize(c.Conn, readGather)
+		c.socket.in = bufio.NewReaderSize(c.Conn, readBatch)
 		first, err := c.socket.in.Peek(1)
 		if err != nil {
 			return 0, err
@@ -80,7 +78,7 @@ func (c *conn) Read(p []byte) (int, error) {
 	return c.socket.Read(p)
 }
 
-func (c *conn) Write(p []byte) (total int, err error) {
+func (c *Conn) Write(p []byte) (total int, err error) {
 	if err := c.SetWriteDeadline(time.Now().Add(stallTimeout)); err != nil {
 		return 0, err
 	}
@@ -90,8 +88,8 @@ func (c *conn) Write(p []byte) (total int, err error) {
 	}
 	for total < len(p) {
 		const overhead = 1 << 10 // of the records
-		part := p[total:min(total+writeGather-overhead, len(p))]
-		if err := c.socket.gather(len(part)+overhead, func() error { _, err := secure.Write(part); return err }); err != nil {
+		part := p[total:min(total+WriteBatch-overhead, len(p))]
+		if err := c.socket.batch(len(part)+overhead, func() error { _, err := secure.Write(part); return err }); err != nil {
 			return total, err
 		}
 		total += len(part)
@@ -100,7 +98,7 @@ func (c *conn) Write(p []byte) (total int, err error) {
 }
 
 // CloseWrite lets the server's last reply arrive although the client is still sending.
-func (c *conn) CloseWrite() error {
+func (c *Conn) CloseWrite() error {
 	if tcp, ok := c.Conn.(*net.TCPConn); ok {
 		return tcp.CloseWrite()
 	}
@@ -108,13 +106,16 @@ func (c *conn) CloseWrite() error {
 }
 
 // Close does not say goodbye in TLS, so that a reply that was cut never looks whole.
-func (c *conn) Close() error {
-	defer c.leave()
+func (c *Conn) Close() error {
+	defer c.release()
 	return c.Conn.Close()
 }
 
+// IsTLS reports whether the caller speaks HTTPS.
+func (c *Conn) IsTLS() bool { return c.secure.Load() != nil }
+
 // isLocal reports whether the bytes stay on this host.
-func (c *conn) isLocal() bool {
+func (c *Conn) isLocal() bool {
 	isLoopback := func(address net.Addr) bool {
 		tcp, ok := address.(*net.TCPAddr)
 		return ok && tcp.IP.IsLoopback()
@@ -122,8 +123,8 @@ func (c *conn) isLocal() bool {
 	return isLoopback(c.LocalAddr()) && isLoopback(c.RemoteAddr())
 }
 
-// certificate returns the client's, which the handshake has verified, or nil.
-func (c *conn) certificate() []byte {
+// Certificate returns the client's, which the handshake has verified, or nil.
+func (c *Conn) Certificate() []byte {
 	if secure := c.secure.Load(); secure != nil {
 		if chain := secure.ConnectionState().PeerCertificates; len(chain) > 0 {
 			return chain[0].Raw
@@ -153,8 +154,8 @@ func (s *socket) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// gather sends in one piece all that write writes, which is about size bytes.
-func (s *socket) gather(size int, write func() error) error {
+// batch sends in one piece all that write writes, which is about size bytes.
+func (s *socket) batch(size int, write func() error) error {
 	held := wire.NewBuffer(size)
 	defer held.Release()
 	held.B = held.B[:0]

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"io"
 	"sync"
 
 	"dfsctl/wire"
@@ -18,11 +19,21 @@ type streams struct {
 	freed  chan struct{} // closed and replaced whenever a stream ends
 }
 
+// Transfer runs an upload or a download once there is room for it, and closes conn if the caller's proof ends meanwhile.
+func (g *Gateway) Transfer(ctx context.Context, caller *Caller, conn io.Closer, transfer func() error) error {
+	if err := g.streams.begin(ctx, caller.User); err != nil {
+		return err
+	}
+	defer g.streams.end(caller.User)
+	defer context.AfterFunc(caller.ctx, func() { conn.Close() })()
+	return transfer()
+}
+
 func newStreams(most, mostEach int) *streams {
 	return &streams{most: most, mostEach: mostEach, byUser: map[string]int{}, freed: make(chan struct{})}
 }
 
-// begin waits a while for a place, which the caller gives back with end.
+// begin waits a while for a slot, which the caller gives back with end.
 func (s *streams) begin(ctx context.Context, user string) error {
 	ctx, cancel := context.WithTimeout(ctx, client.DefaultTimeout)
 	defer cancel()
@@ -36,7 +47,7 @@ func (s *streams) begin(ctx context.Context, user string) error {
 	return nil
 }
 
-// take returns nil if it has taken a place, and else what to wait for.
+// take returns nil if it has taken a slot, and else what to wait for.
 func (s *streams) take(user string) <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()

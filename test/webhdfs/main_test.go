@@ -22,6 +22,7 @@ import (
 
 	"dfsctl/node/gateway"
 	"dfsctl/node/gateway/hadooptoken"
+	"dfsctl/node/gateway/webhdfs"
 	"dfsctl/test/cluster"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
@@ -75,7 +76,7 @@ func start(t testing.TB, options cluster.Options, adjustments ...func(*gateway.C
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan error)
-	go func() { ended <- gateway.Run(ctx, config) }()
+	go func() { ended <- gateway.Run(ctx, config, webhdfs.Handler) }()
 	s.stop = sync.OnceFunc(func() { cancel(); check(t, <-ended) })
 	t.Cleanup(s.stop)
 	return s

@@ -1,4 +1,4 @@
-package gateway
+package webhdfs
 
 import (
 	"cmp"
@@ -73,8 +73,8 @@ func (p *params) number(name string, absent int64) int64 {
 	return n
 }
 
-// moment returns nil for a time that is to be left alone.
-func (p *params) moment(name string) *wire.Time {
+// timestamp returns nil for a time that is to be left alone.
+func (p *params) timestamp(name string) *wire.Time {
 	if millis := p.number(name, -1); millis >= 0 {
 		return new(wire.Time(millis))
 	}

@@ -1,4 +1,4 @@
-package gateway
+package webhdfs
 
 import (
 	"bufio"
@@ -40,7 +40,7 @@ func describe(s *wire.FileStatus, suffix string) fileStatusJSON {
 }
 
 func (q *request) fileStatus() error {
-	status, err := q.actor.Stat(q.ctx, q.path)
+	status, err := q.caller.Stat(q.ctx, q.path)
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func statuses(all ...fileStatusJSON) object { return object{"FileStatuses": obje
 
 // list holds one page at a time, however large the directory is.
 func (q *request) list() error {
-	status, entries, err := q.actor.StatList(q.ctx, q.path)
+	status, entries, err := q.caller.StatList(q.ctx, q.path)
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (q *request) list() error {
 
 func (q *request) listBatch() error {
 	const batch = 1000
-	page, err := q.actor.ListPage(q.ctx, wire.ListRequest{Path: q.path, After: q.text("startafter"), Limit: batch})
+	page, err := q.caller.ListPage(q.ctx, wire.ListRequest{Path: q.path, After: q.text("startafter"), Limit: batch})
 	if err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (q *request) listBatch() error {
 }
 
 func (q *request) summary() error {
-	s, err := q.actor.Summarize(q.ctx, q.path)
+	s, err := q.caller.Summarize(q.ctx, q.path)
 	if err != nil {
 		return err
 	}
@@ -122,17 +122,17 @@ func (q *request) checkAccess() error {
 const readAccess, writeAccess wire.Mode = 4, 2
 
 func (q *request) require(path string, access wire.Mode) error {
-	_, err := client.Query(q.ctx, q.actor.Client, wire.CheckAccess, &wire.CheckAccessRequest{Path: path, Access: access})
+	_, err := client.Query(q.ctx, q.caller.Client, wire.CheckAccess, &wire.CheckAccessRequest{Path: path, Access: access})
 	return err
 }
 
-func (q *request) homePath() string { return "/user/" + q.actor.User }
+func (q *request) homePath() string { return "/user/" + q.caller.User }
 func (q *request) home() error      { return q.json(object{"Path": q.homePath()}) }
 func (q *request) trashRoot() error { return q.json(object{"Path": q.homePath() + "/.Trash"}) }
 
 // serverDefaults has Hadoop's own trash turned off: what it deletes goes to the cluster's.
 func (q *request) serverDefaults() error {
-	reply, err := client.Query(q.ctx, q.actor.Client, wire.GetPolicy, &wire.Empty{})
+	reply, err := client.Query(q.ctx, q.caller.Client, wire.GetPolicy, &wire.Empty{})
 	if err != nil {
 		return err
 	}
@@ -146,9 +146,9 @@ func (q *request) serverDefaults() error {
 
 // delegationToken gives the bearer of a token that same one, so that no token can prolong itself.
 func (q *request) delegationToken() error {
-	token := hadooptoken.Token{User: q.actor.User, Expires: q.actor.Expires, Secret: q.actor.proof.Secret}
+	token := hadooptoken.Token{User: q.caller.User, Expires: q.caller.Expires, Secret: q.caller.Proof.Secret}
 	if token.Secret == nil {
-		issued, secret, err := q.actor.IssueToken(q.ctx, q.actor.TokenHolder, wire.MaxGatewayTokenLife)
+		issued, secret, err := q.caller.IssueToken(q.ctx, q.caller.TokenHolder, wire.MaxGatewayTokenLife)
 		if err != nil {
 			return err
 		}

@@ -1,4 +1,4 @@
-package gateway
+package webhdfs
 
 import (
 	"cmp"
@@ -12,8 +12,8 @@ import (
 	"dfsctl/wire/client"
 )
 
-// verdict replies true for no error, and false for one of the kinds that HDFS does not throw.
-func (q *request) verdict(err error, quiet ...wire.Kind) error {
+// succeeded replies true for no error, and false for one of the kinds that HDFS does not throw.
+func (q *request) succeeded(err error, quiet ...wire.Kind) error {
 	if err != nil && !slices.Contains(quiet, wire.KindOf(err)) {
 		return err
 	}
@@ -25,7 +25,7 @@ func (q *request) mkdirs() error {
 	if q.invalid != nil {
 		return q.invalid
 	}
-	return q.verdict(q.actor.MkdirAll(q.ctx, q.path, mode))
+	return q.succeeded(q.caller.MkdirAll(q.ctx, q.path, mode))
 }
 
 func (q *request) delete() error {
@@ -36,8 +36,8 @@ func (q *request) delete() error {
 	case q.path == "/":
 		return q.boolean(false)
 	}
-	_, err := q.actor.Delete(q.ctx, q.path, options)
-	return q.verdict(err, wire.NotFound, wire.NotDirectory)
+	_, err := q.caller.Delete(q.ctx, q.path, options)
+	return q.succeeded(err, wire.NotFound, wire.NotDirectory)
 }
 
 func (q *request) rename() error {
@@ -46,19 +46,19 @@ func (q *request) rename() error {
 		return err
 	}
 	if len(options) > 0 {
-		return q.actor.Rename(q.ctx, q.path, to, client.RenameOptions{Overwrite: slices.Contains(options, "overwrite")})
+		return q.caller.Rename(q.ctx, q.path, to, client.RenameOptions{Overwrite: slices.Contains(options, "overwrite")})
 	}
-	return q.verdict(q.move(to), wire.NotFound, wire.Exists, wire.IsDirectory, wire.NotDirectory, wire.Invalid)
+	return q.succeeded(q.move(to), wire.NotFound, wire.Exists, wire.IsDirectory, wire.NotDirectory, wire.Invalid)
 }
 
 // move is HDFS's plain rename: a directory as the target means into it, and a move onto itself succeeds.
 func (q *request) move(to string) error {
 	exactly := func(to string) error {
 		if to == q.path && to != "/" {
-			_, err := q.actor.Stat(q.ctx, to)
+			_, err := q.caller.Stat(q.ctx, to)
 			return err
 		}
-		return q.actor.Rename(q.ctx, q.path, to, client.RenameOptions{})
+		return q.caller.Rename(q.ctx, q.path, to, client.RenameOptions{})
 	}
 	err := exactly(to)
 	if errors.Is(err, wire.Exists) || errors.Is(err, wire.IsDirectory) {
@@ -73,7 +73,7 @@ func (q *request) truncate() error {
 	if q.invalid != nil {
 		return q.invalid
 	}
-	return q.verdict(q.actor.Truncate(q.ctx, q.path, length))
+	return q.succeeded(q.caller.Truncate(q.ctx, q.path, length))
 }
 
 func (q *request) concat() error {
@@ -81,14 +81,14 @@ func (q *request) concat() error {
 	if q.invalid != nil {
 		return q.invalid
 	}
-	return q.actor.Concat(q.ctx, q.path, sources...)
+	return q.caller.Concat(q.ctx, q.path, sources...)
 }
 
 func (q *request) set(attributes wire.Attributes) error {
 	if q.invalid != nil {
 		return q.invalid
 	}
-	return q.actor.SetAttributes(q.ctx, q.path, attributes)
+	return q.caller.SetAttributes(q.ctx, q.path, attributes)
 }
 
 func (q *request) setReplication() error {
@@ -96,7 +96,7 @@ func (q *request) setReplication() error {
 	if replication == 0 {
 		q.refuse("replication", "at least 1")
 	}
-	return q.verdict(q.set(wire.Attributes{Replication: int(replication)}), wire.NotFound, wire.IsDirectory)
+	return q.succeeded(q.set(wire.Attributes{Replication: int(replication)}), wire.NotFound, wire.IsDirectory)
 }
 
 func (q *request) setOwner() error {
@@ -113,12 +113,12 @@ func (q *request) setPermission() error {
 }
 
 func (q *request) setTimes() error {
-	return q.set(wire.Attributes{ModTime: q.moment("modificationtime"), AccessTime: q.moment("accesstime")})
+	return q.set(wire.Attributes{ModTime: q.timestamp("modificationtime"), AccessTime: q.timestamp("accesstime")})
 }
 
 func (q *request) createSnapshot() error {
 	name := cmp.Or(q.text("snapshotname"), time.Now().Format("s20060102-150405.000"))
-	if err := q.actor.CreateSnapshot(q.ctx, q.path, name); err != nil {
+	if err := q.caller.CreateSnapshot(q.ctx, q.path, name); err != nil {
 		return err
 	}
 	return q.json(object{"Path": path.Join(q.path, wire.SnapshotDir, name)})

@@ -1,4 +1,4 @@
-package gateway
+package webhdfs
 
 import (
 	"encoding/json"
@@ -54,8 +54,8 @@ func (r *reply) boolean(value bool) error { return r.json(object{"boolean": valu
 // fail always names a RemoteException: without one, Hadoop takes a failed upload for a good one.
 func (q *request) fail(err error) {
 	// fsspec would take the error's text for the file's bytes.
-	heedless := q.op == "OPEN" && q.isSecondStep() && strings.HasPrefix(q.http.UserAgent(), "python-requests/")
-	if q.status != 0 || heedless {
+	ignoresStatus := q.op == "OPEN" && q.isSecondStep() && strings.HasPrefix(q.http.UserAgent(), "python-requests/")
+	if q.status != 0 || ignoresStatus {
 		q.status = cut
 		return
 	}
@@ -64,7 +64,7 @@ func (q *request) fail(err error) {
 	if e.status == http.StatusUnauthorized {
 		header.Set("WWW-Authenticate", "Bearer")
 	}
-	if q.actor == nil { // a stranger keeps no connection
+	if q.caller == nil { // a stranger keeps no connection
 		header.Set("Connection", "close")
 	}
 	q.setType(jsonType)

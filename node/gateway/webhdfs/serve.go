@@ -1,4 +1,5 @@
-package gateway
+// Package webhdfs is the gateway's WebHDFS protocol. docs/webhdfs.md is its manual.
+package webhdfs
 
 import (
 	"cmp"
@@ -7,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"dfsctl/node/gateway"
 	"dfsctl/node/gateway/hadooptoken"
 	"dfsctl/wire"
 )
@@ -57,40 +59,38 @@ type request struct {
 	*reply
 	http    *http.Request
 	ctx     context.Context
-	conn    *conn
-	streams *streams
+	conn    *gateway.Conn
+	gateway *gateway.Gateway
 	op      string
 	path    string
-	actor   *actor
+	caller  *gateway.Caller
 }
 
-// otherSites keeps a web page from using a certificate that a browser holds.
-var otherSites = http.NewCrossOriginProtection()
+// Handler serves WebHDFS on a gateway's port.
+func Handler(g *gateway.Gateway) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		q := &request{reply: &reply{w: w}, http: r, ctx: r.Context(), conn: gateway.ConnOf(r), gateway: g, op: "unknown"}
+		q.answer()
+	})
+}
 
-func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (q *request) answer() {
 	began := time.Now()
-	q := &request{reply: &reply{w: w}, http: r, ctx: r.Context(), conn: r.Context().Value(connKey{}).(*conn), streams: g.streams, op: "unknown"}
-	err := g.serve(q)
-	if err != nil {
-		g.log(q, err)
+	if err := q.serve(); err != nil {
+		q.log(err)
 		q.fail(err)
 	} else {
 		q.begin(http.StatusOK)
 	}
-	if g.config.Served != nil {
-		g.config.Served(q.op, q.status, time.Since(began))
-	}
+	q.gateway.Served(q.op, q.status, began)
 	if q.status == cut {
 		panic(http.ErrAbortHandler)
 	}
 }
 
-func (g *gateway) serve(q *request) (err error) {
-	if q.conn.secure.Load() == nil && !q.conn.isLocal() {
-		return wire.Unauthenticated.Errorf("plain HTTP is served only on loopback; use https:// or swebhdfs://, and revoke any token that you sent")
-	}
-	if err := otherSites.Check(q.http); err != nil {
-		return wire.Denied.Errorf("Permission denied: %v", err)
+func (q *request) serve() (err error) {
+	if err := gateway.CheckOrigin(q.http); err != nil {
+		return err
 	}
 	op, err := q.route()
 	if err != nil {
@@ -100,12 +100,12 @@ func (g *gateway) serve(q *request) (err error) {
 	if err != nil {
 		return err
 	}
-	if q.actor, err = g.actors.acquire(q.ctx, proof); err != nil {
+	if q.caller, err = q.gateway.Acquire(q.ctx, proof); err != nil {
 		return err
 	}
-	defer g.actors.release(q.actor)
-	if other := q.text("doas"); other != "" && other != q.actor.User {
-		return wire.Denied.Errorf("Permission denied: %s cannot act as %.64q; use that user's own token", q.actor.User, other)
+	defer q.gateway.Release(q.caller)
+	if other := q.text("doas"); other != "" && other != q.caller.User {
+		return wire.Denied.Errorf("Permission denied: %s cannot act as %.64q; use that user's own token", q.caller.User, other)
 	}
 	if op.prepare == nil || q.isSecondStep() {
 		err = op.serve(q)
@@ -113,7 +113,7 @@ func (g *gateway) serve(q *request) (err error) {
 		err = q.redirect()
 	}
 	if err != nil && wire.KindOf(err) != wire.NoAnswer {
-		err = cmp.Or(context.Cause(q.actor.ctx), err)
+		err = cmp.Or(q.caller.Err(), err)
 	}
 	return err
 }
@@ -152,7 +152,7 @@ func (q *request) proof() (proof wire.Proof, err error) {
 	}
 	if token != "" {
 		proof.Secret, err = hadooptoken.SecretOf(token)
-	} else if proof.Certificate = q.conn.certificate(); proof.Certificate == nil {
+	} else if proof.Certificate = q.conn.Certificate(); proof.Certificate == nil {
 		err = wire.Unauthenticated.Errorf("send a token from `dfsctl token issue` as a bearer or as delegation=, or a client certificate; user.name proves nothing")
 	}
 	return proof, err
@@ -171,7 +171,7 @@ func (q *request) redirect() error {
 	}
 	location := *q.http.URL
 	location.Scheme, location.Host = "http", q.http.Host
-	if q.conn.secure.Load() != nil || q.http.Header.Get("X-Forwarded-Proto") == "https" {
+	if q.conn.IsTLS() || q.http.Header.Get("X-Forwarded-Proto") == "https" {
 		location.Scheme = "https"
 	}
 	q.values.Del("noredirect")
@@ -187,13 +187,13 @@ func (q *request) redirect() error {
 }
 
 // log leaves out the query and the headers, which hold tokens.
-func (g *gateway) log(q *request, err error) {
+func (q *request) log(err error) {
 	status := exceptionOf(q.op, err).status
 	switch {
 	case q.ctx.Err() != nil && q.op == "OPEN": // Hadoop hangs up at every seek
-	case status == http.StatusUnauthorized && g.refusals.Allow():
-		g.config.Log.Info("refused a caller", "from", q.http.RemoteAddr, "op", q.op, "error", err)
-	case q.actor != nil && (status >= http.StatusInternalServerError || q.status != 0):
-		g.config.Log.Warn("a request failed", "from", q.http.RemoteAddr, "user", q.actor.User, "op", q.op, "path", q.path, "error", err)
+	case status == http.StatusUnauthorized:
+		q.gateway.LogRefusal(q.http.RemoteAddr, q.op, err)
+	case q.caller != nil && (status >= http.StatusInternalServerError || q.status != 0):
+		q.gateway.Log.Warn("a request failed", "from", q.http.RemoteAddr, "user", q.caller.User, "op", q.op, "path", q.path, "error", err)
 	}
 }

@@ -1,7 +1,6 @@
-package gateway
+package webhdfs
 
 import (
-	"context"
 	"crypto/md5"
 	"encoding/binary"
 	"encoding/hex"
@@ -15,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"dfsctl/node/gateway"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -22,14 +22,8 @@ import (
 // lingerTimeout is how long the rest of a failed upload is read, because Hadoop looks for the reason only once it has sent all.
 const lingerTimeout = 5 * time.Second
 
-// stream runs a transfer once there is room for it, and hangs up if the caller's proof ends meanwhile.
 func (q *request) stream(transfer func() error) error {
-	if err := q.streams.begin(q.ctx, q.actor.User); err != nil {
-		return err
-	}
-	defer q.streams.end(q.actor.User)
-	defer context.AfterFunc(q.actor.ctx, func() { q.conn.Close() })()
-	return transfer()
+	return q.gateway.Transfer(q.ctx, q.caller, q.conn, transfer)
 }
 
 // span reads the parameters offset and length, of a file of that size.
@@ -51,7 +45,7 @@ func (q *request) spanToRead(size int64) (offset, length int64, err error) {
 // prepareOpen finds all the errors that it can, because not every client looks for them in the second step.
 func (q *request) prepareOpen() error {
 	const pastEveryBlock = 1 << 62
-	located, err := client.Query(q.ctx, q.actor.Client, wire.Locate, &wire.LocateRequest{Path: q.path, Offset: pastEveryBlock})
+	located, err := client.Query(q.ctx, q.caller.Client, wire.Locate, &wire.LocateRequest{Path: q.path, Offset: pastEveryBlock})
 	if err == nil {
 		_, _, err = q.spanToRead(located.Status.Size)
 	}
@@ -60,7 +54,7 @@ func (q *request) prepareOpen() error {
 
 func (q *request) open() error {
 	return q.stream(func() error {
-		file, err := q.actor.Open(q.ctx, q.path)
+		file, err := q.caller.Open(q.ctx, q.path)
 		if err != nil {
 			return err
 		}
@@ -78,7 +72,7 @@ func (q *request) open() error {
 			_, err = file.WriteTo(q.reply) // straight from the reader's own buffers
 			return err
 		}
-		buffer := wire.NewBuffer(int(min(length+1, writeGather)))
+		buffer := wire.NewBuffer(int(min(length+1, gateway.WriteBatch)))
 		defer buffer.Release()
 		_, err = io.CopyBuffer(q.reply, io.LimitReader(file, length), buffer.B)
 		return err
@@ -87,7 +81,7 @@ func (q *request) open() error {
 
 // checksum puts a file's CRC32C in the only form that Hadoop takes. It depends on the content alone.
 func (q *request) checksum() error {
-	crc, err := q.actor.Checksum(q.ctx, q.path)
+	crc, err := q.caller.Checksum(q.ctx, q.path)
 	if err != nil {
 		return err
 	}
@@ -116,7 +110,7 @@ func (q *request) createOptions() (client.CreateOptions, error) {
 	}
 	err := wire.CheckPath(q.path)
 	if err == nil && needsParent {
-		_, err = q.actor.Stat(q.ctx, path.Dir(q.path))
+		_, err = q.caller.Stat(q.ctx, path.Dir(q.path))
 	}
 	return options, err
 }
@@ -127,7 +121,7 @@ func (q *request) prepareCreate() error {
 	if err != nil {
 		return err
 	}
-	switch old, err := q.actor.Stat(q.ctx, q.path); {
+	switch old, err := q.caller.Stat(q.ctx, q.path); {
 	case errors.Is(err, wire.NotFound):
 		for dir := q.path; errors.Is(err, wire.NotFound) && dir != "/"; {
 			dir = path.Dir(dir)
@@ -151,7 +145,7 @@ func (q *request) create() error {
 		if err != nil {
 			return err
 		}
-		if _, err = q.actor.Put(q.ctx, q.path, body, options); err == nil {
+		if _, err = q.caller.Put(q.ctx, q.path, body, options); err == nil {
 			q.begin(http.StatusCreated)
 		}
 		return err
@@ -159,7 +153,7 @@ func (q *request) create() error {
 }
 
 func (q *request) prepareAppend() error {
-	switch status, err := q.actor.Stat(q.ctx, q.path); {
+	switch status, err := q.caller.Stat(q.ctx, q.path); {
 	case err != nil:
 		return err
 	case status.Dir:
@@ -170,7 +164,7 @@ func (q *request) prepareAppend() error {
 
 func (q *request) append() error {
 	return q.receive(func(body io.Reader) error {
-		file, err := q.actor.Append(q.ctx, q.path)
+		file, err := q.caller.Append(q.ctx, q.path)
 		if err != nil {
 			return err
 		}
@@ -185,45 +179,27 @@ func (q *request) append() error {
 
 // receive is stream for a transfer that takes the request's body.
 func (q *request) receive(store func(body io.Reader) error) error {
-	body := &upload{request: q}
+	body := gateway.UploadOf(q.http)
 	err := q.stream(func() error { return store(body) })
-	if err != nil && (body.begun || !q.waitsForLeave()) && q.conn.SetReadDeadline(time.Now().Add(lingerTimeout)) == nil {
+	if err != nil && (body.Begun() || !q.expectsContinue()) && q.conn.SetReadDeadline(time.Now().Add(lingerTimeout)) == nil {
 		_, _ = io.Copy(io.Discard, q.http.Body) // the reply is err either way
 	}
 	return err
 }
 
-// waitsForLeave reports whether the caller sends its body only once that is read.
-func (q *request) waitsForLeave() bool {
+// expectsContinue reports whether the caller sends its body only once that is read.
+func (q *request) expectsContinue() bool {
 	return strings.EqualFold(q.http.Header.Get("Expect"), "100-continue")
 }
 
 // refuseSpentBody fails a first step that was sent bytes of unknown length. Their source may not
 // rewind, and then the second step would get the rest, or nothing, and take that for all.
 func (q *request) refuseSpentBody() error {
-	if q.http.ContentLength >= 0 || q.waitsForLeave() {
+	if q.http.ContentLength >= 0 || q.expectsContinue() {
 		return nil
 	}
 	if _, err := io.ReadFull(q.http.Body, make([]byte, 1)); err == io.EOF {
 		return nil
 	}
 	return wire.Invalid.Errorf("bytes that are streamed before the redirect would be lost; add %s=true to the URL", secondStep).At(q.path)
-}
-
-// upload is a request's body, which may take any time as long as it keeps coming.
-type upload struct {
-	*request
-	begun bool
-}
-
-func (u *upload) Read(p []byte) (int, error) {
-	u.begun = true
-	if err := u.conn.SetReadDeadline(time.Now().Add(stallTimeout)); err != nil {
-		return 0, err
-	}
-	n, err := u.http.Body.Read(p)
-	if err != nil && err != io.EOF { //nolint:errorlint // only io.EOF itself is a clean end
-		err = wire.Failed.Errorf("the upload was cut short: %v", err)
-	}
-	return n, err
 }

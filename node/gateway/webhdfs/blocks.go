@@ -1,4 +1,4 @@
-package gateway
+package webhdfs
 
 import (
 	"net"
@@ -10,7 +10,7 @@ import (
 
 // blocksAsked returns the blocks that have any of the bytes named by offset and length.
 func (q *request) blocksAsked() (wire.FileStatus, []wire.LocatedBlock, error) {
-	status, blocks, err := q.actor.Locations(q.ctx, q.path)
+	status, blocks, err := q.caller.Locations(q.ctx, q.path)
 	if err != nil {
 		return status, nil, err
 	}

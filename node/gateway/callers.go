@@ -1,0 +1,166 @@
+package gateway
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"sync"
+	"time"
+
+	"dfsctl/wire"
+	"dfsctl/wire/client"
+)
+
+// recheckInterval is how soon a revocation cuts a transfer. A new call is refused at once, by the NameNode.
+const recheckInterval = time.Second
+
+var errStopping = wire.Unavailable.Errorf("the gateway is stopping")
+
+// Caller is the client through which the gateway acts on one proof.
+type Caller struct {
+	*client.Client
+	wire.IdentifyReply
+	Proof wire.Proof
+	// ctx ends, with the reason, when the proof no longer holds or the caller is removed.
+	ctx context.Context
+	end context.CancelCauseFunc
+
+	// These are guarded by the lock of callers.
+	requests int
+	lastUsed time.Time
+}
+
+// Err says why the gateway has stopped acting for the caller, or is nil while it does.
+func (c *Caller) Err() error { return context.Cause(c.ctx) }
+
+// proofKey tells a secret from a certificate with the same bytes.
+type proofKey struct{ secret, certificate [sha256.Size]byte }
+
+func keyOf(proof wire.Proof) proofKey {
+	return proofKey{sha256.Sum256(proof.Secret), sha256.Sum256(proof.Certificate)}
+}
+
+// callers keeps one for each proof that is in use, or was lately.
+type callers struct {
+	config client.Config
+	// own calls as the gateway itself.
+	own      *client.Client
+	watchers sync.WaitGroup
+
+	mu      sync.Mutex
+	byProof map[proofKey]*Caller // nil once closed
+}
+
+func newCallers(config client.Config) (*callers, error) {
+	own, err := client.New(config)
+	return &callers{config: config, own: own, byProof: map[proofKey]*Caller{}}, err
+}
+
+// Acquire returns the caller for a proof, if the NameNode accepts it. Release must follow.
+func (all *callers) Acquire(ctx context.Context, proof wire.Proof) (*Caller, error) {
+	if c, err := all.hold(proof, nil); c != nil || err != nil {
+		return c, err
+	}
+	// A stranger's guess costs one call, and no connection or session.
+	who, err := client.Query(ctx, all.own, wire.Identify, &proof)
+	if err != nil {
+		return nil, err
+	}
+	return all.hold(proof, &who)
+}
+
+// hold finds the caller for a proof. If there is none, it makes one for who, or returns nil without that.
+func (all *callers) hold(proof wire.Proof, who *wire.IdentifyReply) (c *Caller, err error) {
+	key := keyOf(proof)
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if c = all.byProof[key]; c == nil {
+		if who == nil {
+			return nil, nil
+		}
+		if c, err = all.add(proof, *who); err != nil {
+			return nil, err
+		}
+	}
+	c.requests++
+	return c, nil
+}
+
+// Release ends a use of the caller.
+func (all *callers) Release(c *Caller) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	c.requests, c.lastUsed = c.requests-1, time.Now()
+}
+
+// add must run under the lock.
+func (all *callers) add(proof wire.Proof, who wire.IdentifyReply) (*Caller, error) {
+	if all.byProof == nil {
+		return nil, errStopping
+	}
+	if len(all.byProof) >= maxCallers {
+		var idlest *Caller
+		for _, c := range all.byProof {
+			if c.requests == 0 && (idlest == nil || c.lastUsed.Before(idlest.lastUsed)) {
+				idlest = c
+			}
+		}
+		if idlest == nil {
+			return nil, wire.Overloaded.Errorf("the gateway is at work for %d tokens and certificates; try again, or use another", maxCallers)
+		}
+		all.remove(idlest, nil)
+	}
+	config := all.config
+	config.For = &proof
+	made, err := client.New(config)
+	if err != nil {
+		return nil, err
+	}
+	c := &Caller{Client: made, IdentifyReply: who, Proof: proof}
+	c.ctx, c.end = context.WithCancelCause(context.Background())
+	all.byProof[keyOf(proof)] = c
+	all.watchers.Go(func() { all.watch(c) })
+	return c, nil
+}
+
+// remove must run under the lock.
+func (all *callers) remove(c *Caller, reason error) {
+	if c.ctx.Err() == nil {
+		delete(all.byProof, keyOf(c.Proof))
+		c.end(reason)
+	}
+}
+
+// watch closes the caller's client when it has long been idle, or its proof has ceased to hold.
+func (all *callers) watch(c *Caller) {
+	defer c.Close()
+	for {
+		select {
+		case <-c.ctx.Done():
+			return
+		case <-time.After(recheckInterval):
+		}
+		_, err := client.Query(c.ctx, all.own, wire.Identify, &c.Proof)
+		all.mu.Lock()
+		switch {
+		case errors.Is(err, wire.Unauthenticated):
+			all.remove(c, err)
+		case err != nil && time.Now().After(c.Expires.Std()):
+			all.remove(c, wire.Unauthenticated.Errorf("the token or certificate of %s has expired", c.User))
+		case c.requests == 0 && time.Since(c.lastUsed) > idleTimeout:
+			all.remove(c, nil)
+		}
+		all.mu.Unlock()
+	}
+}
+
+func (all *callers) close() {
+	all.mu.Lock()
+	for _, c := range all.byProof {
+		all.remove(c, errStopping)
+	}
+	all.byProof = nil
+	all.mu.Unlock()
+	all.watchers.Wait()
+	all.own.Close()
+}

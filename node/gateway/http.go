@@ -1,0 +1,55 @@
+package gateway
+
+import (
+	"io"
+	"net/http"
+	"time"
+
+	"dfsctl/wire"
+)
+
+// connKey finds the Conn in a request's context.
+type connKey struct{}
+
+// ConnOf returns the connection on which a request came.
+func ConnOf(r *http.Request) *Conn { return r.Context().Value(connKey{}).(*Conn) }
+
+// otherSites keeps a web page from using a certificate that a browser holds.
+var otherSites = http.NewCrossOriginProtection()
+
+// CheckOrigin refuses a request that crossed a network in the clear, or that another site's page has sent.
+// A protocol calls it before it reads any proof.
+func CheckOrigin(r *http.Request) error {
+	if conn := ConnOf(r); !conn.IsTLS() && !conn.isLocal() {
+		return wire.Unauthenticated.Errorf("plain HTTP is served only on loopback; use https:// or swebhdfs://, and revoke any token that you sent")
+	}
+	if err := otherSites.Check(r); err != nil {
+		return wire.Denied.Errorf("Permission denied: %v", err)
+	}
+	return nil
+}
+
+// Upload is a request's body, which may take any time as long as it keeps coming.
+type Upload struct {
+	conn  *Conn
+	body  io.Reader
+	begun bool
+}
+
+// UploadOf returns the body of r.
+func UploadOf(r *http.Request) *Upload { return &Upload{conn: ConnOf(r), body: r.Body} }
+
+// Begun reports whether the caller has been asked for any of it.
+func (u *Upload) Begun() bool { return u.begun }
+
+func (u *Upload) Read(p []byte) (int, error) {
+	u.begun = true
+	if err := u.conn.SetReadDeadline(time.Now().Add(stallTimeout)); err != nil {
+		return 0, err
+	}
+	n, err := u.body.Read(p)
+	if err != nil && err != io.EOF { //nolint:errorlint // only io.EOF itself is a clean end
+		err = wire.Failed.Errorf("the upload was cut short: %v", err)
+	}
+	return n, err
+}
