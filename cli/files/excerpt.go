@@ -14,6 +14,7 @@ import (
 	"dfsctl/tui/text"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
+	"dfsctl/wire/wait"
 )
 
 // extent is how much head or tail prints.
@@ -180,7 +181,7 @@ func (t *tailer) follow(file item) {
 	}
 	for gone := false; !t.stopped(); {
 		t.Stdout.Flush()
-		t.pause(interval)
+		wait.Sleep(t.ctx, interval)
 		now, err := t.dfs.Stat(t.ctx, file.path)
 		if errors.Is(err, wire.NotFound) {
 			if !gone {

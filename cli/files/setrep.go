@@ -10,6 +10,7 @@ import (
 	"dfsctl/cli/shell"
 	"dfsctl/tui/text"
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 type replicationJSON struct {
@@ -95,7 +96,7 @@ func (j *job) awaitReplicas(files []place, want int) error {
 			return wire.Unavailable.Errorf("gave up after %s without progress, with %s to make or drop in %s; the cluster goes on trying: see `dfsctl status`",
 				text.FormatDuration(j.Timeout), text.Count(left, "replica"), text.Count(len(files), "file")).At(files[0].shown)
 		}
-		j.pause(interval)
+		wait.Sleep(j.ctx, interval)
 	}
 }
 
@@ -119,12 +120,4 @@ func (j *job) unsettled(files []place, want int) (rest []place, replicas int64) 
 	}
 	q.wait()
 	return rest, replicas
-}
-
-// pause waits for d, or until the job stops.
-func (j *job) pause(d time.Duration) {
-	select {
-	case <-j.ctx.Done():
-	case <-time.After(d):
-	}
 }

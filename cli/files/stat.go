@@ -13,6 +13,7 @@ import (
 	"dfsctl/cli/internal/perm"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
+	"dfsctl/wire/client"
 )
 
 func statCommand(env *shell.Env) *cobra.Command {
@@ -92,29 +93,33 @@ func statusField(verb string, found item) (value string, known bool) {
 // question is one of test's flags.
 type question struct {
 	name, shorthand, usage string
-	holds                  func(found item, who wire.Identity) bool
+	// A question is answered by the status if it has holds, and else by the NameNode, which is asked for access.
+	holds  func(item) bool
+	access wire.Mode
 }
 
 var questions = []question{
-	{"exists", "e", "it exists", func(item, wire.Identity) bool { return true }},
-	{"directory", "d", "it is a directory", func(i item, _ wire.Identity) bool { return i.Dir }},
-	{"file", "f", "it is a file", func(i item, _ wire.Identity) bool { return !i.Dir }},
-	{"nonempty", "s", "its size is above zero", func(i item, _ wire.Identity) bool { return i.Size > 0 }},
-	{"zero", "z", "its size is zero", func(i item, _ wire.Identity) bool { return i.Size == 0 }},
-	{"readable", "r", "its mode lets you read it", func(i item, who wire.Identity) bool { return grants(i, who, 0o4) }},
-	{"writable", "w", "its mode lets you write it", func(i item, who wire.Identity) bool { return grants(i, who, 0o2) }},
+	{"exists", "e", "it exists", func(item) bool { return true }, 0},
+	{"directory", "d", "it is a directory", func(i item) bool { return i.Dir }, 0},
+	{"file", "f", "it is a file", func(i item) bool { return !i.Dir }, 0},
+	{"nonempty", "s", "its size is above zero", func(i item) bool { return i.Size > 0 }, 0},
+	{"zero", "z", "its size is zero", func(i item) bool { return i.Size == 0 }, 0},
+	{"readable", "r", "its mode lets you read it", nil, 0o4},
+	{"writable", "w", "its mode lets you write it", nil, 0o2},
 }
 
-func grants(found item, who wire.Identity, bit wire.Mode) bool {
+func (j *job) answer(q question, found item) (yes bool, err error) {
 	switch {
-	case who.Role == wire.RoleAdmin:
-		return true
-	case who.Name == found.Owner:
-		bit <<= 6
-	case slices.Contains(who.Groups, found.Group):
-		bit <<= 3
+	case q.holds != nil:
+		return q.holds(found), nil
+	case found.unmade: // it will be the user's own
+		return true, nil
 	}
-	return found.Mode&bit != 0
+	_, err = client.Query(j.ctx, j.dfs, wire.CheckAccess, &wire.CheckAccessRequest{Path: found.path, Access: q.access})
+	if wire.KindOf(err) == wire.Denied {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 func testCommand(env *shell.Env) *cobra.Command {
@@ -141,11 +146,15 @@ PATH does not exist. When the cluster cannot be asked, the exit code is 3.`,
 }
 
 func (j *job) test(q question, text string) error {
-	credentials, err := j.Credentials()
-	if err != nil {
-		return err
-	}
 	items, err := j.match(text)
+	for _, found := range items {
+		var yes bool
+		if yes, err = j.answer(q, found); err != nil {
+			break
+		} else if !yes {
+			return shell.ExitFailed
+		}
+	}
 	switch {
 	case wire.KindOf(err) != wire.Invalid && glob.Absent(err):
 		return shell.ExitFailed
@@ -153,8 +162,5 @@ func (j *job) test(q question, text string) error {
 		err = shell.WithCode(shell.ExitUnavailable, err) // 1 would pass for an answer
 	}
 	j.argumentOK(text, err)
-	if slices.ContainsFunc(items, func(found item) bool { return !q.holds(found, credentials.Identity) }) {
-		return shell.ExitFailed
-	}
 	return nil
 }
