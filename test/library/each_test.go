@@ -3,11 +3,15 @@ package library
 import (
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"dfsctl/test/cluster"
+	"dfsctl/test/cluster/memnet"
 	"dfsctl/wire"
+	"dfsctl/wire/client"
 )
 
 func TestOpenEachKeepsTheOrderAndMayBeLeft(t *testing.T) {
@@ -40,13 +44,28 @@ func TestOpenEachKeepsTheOrderAndMayBeLeft(t *testing.T) {
 }
 
 func TestOpenEachTriesAgainWhatFailedBeforeItsTurn(t *testing.T) {
-	_, u := start(t, cluster.Options{})
-	u.put("/first", random(1))
-	for reader, err := range u.OpenEach(t.Context(), []string{"/first", "/second"}) {
-		check(t, err)
-		if reader.Status().Name == "first" {
-			time.Sleep(200 * time.Millisecond) // for the fetch ahead to fail
-			u.put("/second", random(1))
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(time.Until(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC))) // block IDs follow the date, and a bubble begins too early
+		u := newUser(t, cluster.Start(t, cluster.Options{Memory: memnet.New(rand.New(rand.NewPCG(1, 1)), time.Millisecond)}))
+		want := map[string][]byte{"first": random(1), "late": random(2), "replaced": random(3)}
+		u.put("/first", want["first"])
+		u.put("/replaced", want["replaced"])
+		for reader, err := range u.OpenEach(t.Context(), []string{"/first", "/late", "/replaced"}) {
+			check(t, err)
+			name := reader.Status().Name
+			if name == "first" {
+				time.Sleep(time.Second) // this clock moves only while all else waits, so the fetch of /late has failed by then
+				u.put("/late", want["late"])
+				// Reading the old content of this one will prove that files were fetched ahead.
+				u.putWith("/replaced", random(4), client.CreateOptions{Overwrite: true})
+			}
+			got, err := io.ReadAll(reader)
+			check(t, err)
+			sameBytes(t, name, got, want[name])
+			delete(want, name)
 		}
-	}
+		if len(want) > 0 {
+			t.Fatalf("%d files were left out", len(want))
+		}
+	})
 }
