@@ -24,9 +24,14 @@ import (
 	"dfsctl/cli/local"
 	"dfsctl/cli/meta"
 	"dfsctl/cli/operate"
+	"dfsctl/cli/protect"
+	"dfsctl/cli/quota"
 	"dfsctl/cli/screen"
 	"dfsctl/cli/shell"
+	"dfsctl/cli/snapshot"
+	"dfsctl/cli/sync"
 	"dfsctl/cli/token"
+	"dfsctl/cli/trash"
 )
 
 // Main runs the command that args name, and returns its exit code.
@@ -78,8 +83,8 @@ To run one that stays, on this machine:
 		commands []*cobra.Command
 	}{
 		{"Try", []*cobra.Command{demo.Command(env), local.Command(env)}},
-		{"Files", files.Commands(env)},
-		{"Protect", files.ProtectCommands(env)},
+		{"Files", append(files.Commands(env), sync.Command(env))},
+		{"Protect", append(files.PermissionCommands(env), protect.Command(env), trash.Command(env), quota.Command(env), snapshot.Command(env))},
 		{"Watch", []*cobra.Command{admin.StatusCommand(env), screen.Command(env), operate.EventsCommand(env), check.DoctorCommand(env), operate.NodeCommand(env), balance.TopologyCommand(env)}},
 		{"Operate", []*cobra.Command{check.FsckCommand(env), balance.BalancerCommand(env), balance.PlacementCommand(env), operate.SafeModeCommand(env), ha.Command(env), operate.RepairCommand(env), operate.LeaseCommand(env)}},
 		{"Metadata", []*cobra.Command{meta.Command(env)}},

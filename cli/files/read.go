@@ -1,86 +1,86 @@
 package files
 
 import (
-	"slices"
+	"errors"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/internal/unpack"
+	"dfsctl/cli/internal/batch"
+	"dfsctl/cli/internal/inspect"
 	"dfsctl/cli/shell"
-	"dfsctl/wire/client"
+	"dfsctl/tui/text"
 )
 
-// read calls use with the open file, and reports what goes wrong.
-func (j *job) read(file item, use func(*client.Reader) error) bool {
-	reader, err := j.dfs.Open(j.ctx, file.path)
-	if !j.ok(file.shown, err) {
-		return false
-	}
-	defer reader.Close()
-	return j.readOK(file.shown, use(reader))
-}
-
-// readEach is read for each of args, and fetches small files ahead.
-func (j *job) readEach(args []string, use func(item, *client.Reader) error) {
-	files := slices.Collect(j.eachFile(args))
-	paths := make([]string, len(files))
-	for i, file := range files {
-		paths[i] = file.path
-	}
-	for reader, err := range j.dfs.OpenEach(j.ctx, paths) {
-		if j.stopped() {
-			return
-		}
-		if j.ok(files[0].shown, err) {
-			j.readOK(files[0].shown, use(files[0], reader))
-		}
-		files = files[1:]
-	}
-}
-
-// readWithHeadings is read for each of args. If they are several, each gets a heading.
-func (j *job) readWithHeadings(args []string, use func(*client.Reader) error) {
-	files := slices.Collect(j.eachFile(args))
-	for i, file := range files {
-		if len(files) > 1 && !j.Quiet && !j.stopped() {
-			j.Printf("%s==> %s <==\n", "\n"[:min(i, 1)], j.Text(file.shown))
-		}
-		j.read(file, use)
-	}
-}
-
 func catCommand(env *shell.Env) *cobra.Command {
-	run := func(j *job, args []string) error {
-		j.readEach(args, func(_ item, reader *client.Reader) error {
-			_, err := reader.WriteTo(j.Stdout)
-			return err
-		})
-		return nil
-	}
-	cmd := define(env, run, &cobra.Command{
+	cmd := batch.Command(env, inspect.Cat, &cobra.Command{
 		Use:     "cat FILE...",
 		Short:   "Print files",
 		Example: "  dfsctl cat '/out/part-*' | wc -l",
-		Args:    needs("FILE"),
+		Args:    batch.Needs("FILE"),
 	})
 	tolerate(cmd, "ignore-crc")
 	return cmd
 }
 
 func textCommand(env *shell.Env) *cobra.Command {
-	run := func(j *job, args []string) error {
-		j.readEach(args, func(file item, reader *client.Reader) error { return unpack.Copy(j.Stdout, reader, file.Name) })
-		return nil
-	}
-	cmd := define(env, run, &cobra.Command{
+	cmd := batch.Command(env, inspect.Text, &cobra.Command{
 		Use:   "text FILE...",
 		Short: "Print files, decompressed",
 		Long: `Print each FILE, decoding gzip, zstd, bzip2 and snappy (framed, or Hadoop's).
 The first bytes tell the format, or else the extension does. Any other file is
 printed as it is.`,
 		Example: "  dfsctl text '/logs/*.gz' | grep ERROR",
-		Args:    needs("FILE"),
+		Args:    batch.Needs("FILE"),
 	})
 	tolerate(cmd, "ignore-crc")
+	return cmd
+}
+
+func extentFlags(cmd *cobra.Command, e *inspect.Extent) {
+	*e = inspect.DefaultExtent
+	cmd.Flags().FuncP("bytes", "c", "print `SIZE` bytes, such as 100 or 4K (default 1K)", func(typed string) (err error) {
+		typed, e.From = strings.CutPrefix(typed, "+")
+		e.Count, err = text.ParseSize(typed)
+		return err
+	})
+	cmd.Flags().FuncP("lines", "n", "print `N` lines", func(typed string) (err error) {
+		e.Lines, e.From = true, strings.HasPrefix(typed, "+")
+		if e.Count, err = strconv.ParseInt(typed, 10, 64); err != nil || e.Count < 0 {
+			return errors.New("use a whole number from 0")
+		}
+		return nil
+	})
+	cmd.MarkFlagsMutuallyExclusive("bytes", "lines")
+}
+
+func headCommand(env *shell.Env) *cobra.Command {
+	var e inspect.Extent
+	cmd := batch.Command(env, with(inspect.Head, &e), &cobra.Command{
+		Use:     "head FILE...",
+		Short:   "Print the start of files",
+		Long:    "Print the first kilobyte of each FILE, or as much as -c or -n says.",
+		Example: "  dfsctl head -n 5 /data/people.csv",
+		Args:    batch.Needs("FILE"),
+	})
+	extentFlags(cmd, &e)
+	return cmd
+}
+
+func tailCommand(env *shell.Env) *cobra.Command {
+	var o inspect.TailOptions
+	cmd := batch.Command(env, with(inspect.Tail, &o), &cobra.Command{
+		Use:   "tail FILE...",
+		Short: "Print the end of files, or follow one as it grows",
+		Long: `Print the last kilobyte of each FILE, or as much as -c or -n says. With +N,
+start at byte or line N. -f goes on printing what writers sync, and starts again
+if the file is replaced or truncated.`,
+		Example: "  dfsctl tail -n 20 -f /logs/app.log",
+		Args:    batch.Needs("FILE"),
+	})
+	extentFlags(cmd, &o.Extent)
+	cmd.Flags().BoolVarP(&o.Follow, "follow", "f", false, "print what is added, until interrupted")
+	alias(cmd, "follow", "F")
 	return cmd
 }

@@ -2,31 +2,63 @@ package hdfs
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 
+	"github.com/spf13/pflag"
+
+	"dfsctl/cli/internal/batch"
 	"dfsctl/cli/shell"
 )
 
 // call is one run of a verb.
 type call struct {
-	*shell.Env
+	shell.Job
 	arguments
-	ctx     context.Context
+	globals *pflag.FlagSet
 	native  Native
-	name    string   // what messages begin with
-	globals []string // the global flags, for the native commands
+	relayed []string // the global flags, for the native commands
 }
 
-// hint matches the advice that follows one of HDFS's reasons, which scripts compare whole.
-var hint = regexp.MustCompile(`(': (?:No such file or directory|File exists|Is a directory|Is not a directory|Directory is not empty))(; | \()[^']*$`)
+// onPaths returns a verb that does work in a job, as the native file commands do.
+func onPaths(work func(*call, *batch.Job) error) func(*call) error {
+	return func(c *call) error {
+		return batch.Run(&c.Job, func(j *batch.Job) error { return work(c, j) })
+	}
+}
 
-func (c *call) reword(message string) string {
-	return c.name + ": " + hint.ReplaceAllString(message, "$1")
+// withNativeFlags is for a verbatim verb. It reads the operands with the flags that the native command
+// has, which add defines, and calls run with the rest.
+func (c *call) withNativeFlags(add func(*pflag.FlagSet), run func(args []string) error) error {
+	flags := pflag.NewFlagSet(c.Name, pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	add(flags)
+	flags.AddFlagSet(c.globals)
+	switch err := flags.Parse(shell.Respell(flags, c.operands)); {
+	case errors.Is(err, pflag.ErrHelp) || flags.Changed("help"):
+		c.Printf("Flags of %s:\n%s", c.Name, flags.FlagUsages())
+		return nil
+	case err != nil:
+		return shell.Usagef("%w; see `dfsctl %s --help`", err, c.Name)
+	}
+	return run(flags.Args())
+}
+
+// withNativePathFlags is withNativeFlags for a file command.
+func (c *call) withNativePathFlags(add func(*pflag.FlagSet), run func(*batch.Job, []string) error) error {
+	var noGlob bool
+	return c.withNativeFlags(func(flags *pflag.FlagSet) {
+		add(flags)
+		batch.AddGlobFlag(flags, &noGlob)
+	}, func(args []string) error {
+		return batch.Run(&c.Job, func(j *batch.Job) error {
+			j.NoGlob = noGlob
+			return run(j, args)
+		})
+	})
 }
 
 // run runs a native command, which prints for itself.
@@ -36,7 +68,7 @@ func (c *call) run(args ...string) error { return c.runInto(nil, args) }
 func (c *call) runInto(stdout io.Writer, args []string) error {
 	c.Stdout.Flush()
 	child := c.Child(stdout)
-	if code := child.Execute(c.ctx, c.native(child), slices.Concat(c.globals, args)); code != shell.ExitOK {
+	if code := child.Execute(c.Ctx, c.native(child), slices.Concat(c.relayed, args)); code != shell.ExitOK {
 		return code
 	}
 	return nil
@@ -58,14 +90,6 @@ func as(command ...string) func(*call) error {
 // verbatimAs is as for a verb that leaves its arguments to the native command.
 func verbatimAs(command string) func(*call) error {
 	return func(c *call) error { return c.run(append([]string{command}, c.operands...)...) }
-}
-
-// eachLine runs a native command, and hands over each line of its output as it comes.
-func (c *call) eachLine(args []string, use func(line string)) error {
-	return c.runInto(&lineWriter{use: func(line []byte) error {
-		use(string(line))
-		return nil
-	}}, args)
 }
 
 // eachResult runs a native command with --json, and hands over each object as it comes.

@@ -5,66 +5,87 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
+	"strconv"
 
+	"dfsctl/cli/internal/batch"
+	"dfsctl/cli/internal/copying"
 	"dfsctl/cli/internal/transfer"
-	"dfsctl/cli/shell"
 	"dfsctl/wire"
 )
 
-func cp(c *call) (err error) {
-	sources, destination := c.split()
+// copyOptions reads the flags that -put, -get and -cp share.
+func (c *call) copyOptions() (o copying.Options, err error) {
+	o.Overwrite, o.Keep = c.has("-f"), copying.Preserving(c.has("-p"))
+	if c.has("-q") { // the length of a queue that there is not
+		if _, err := strconv.Atoi(c.value("-q")); err != nil {
+			return o, c.badValue("-q", errors.New("use a whole number"))
+		}
+	}
+	if c.has("-t") {
+		o.Threads, err = copying.ParseThreads(c.value("-t"))
+	}
+	return o, c.badValue("-t", err)
+}
+
+func cp(c *call, j *batch.Job) error {
+	o, err := c.copyOptions()
+	if err != nil {
+		return err
+	}
+	sources, destination := batch.CutDestination(c.operands)
 	if err := c.nameSources(sources); err != nil {
 		return err
 	}
-	there := *c
-	if there.Env, err = c.ClusterOf(destination); err != nil {
+	target, err := j.In(destination)
+	if err != nil {
 		return err
 	}
-	if cluster, err := there.Client(); err == nil && there.Env != c.Env {
-		defer cluster.Close()
-	}
+	there := *c
+	there.Env = target.Cluster
 	if err := there.checkDestination(destination, len(sources)); err != nil {
 		return err
 	}
-	return as("cp")(c)
+	return copying.Copy(j, sources, destination, o)
 }
 
-func mv(c *call) error {
-	_, destination := c.split()
-	if err := c.refuseGlob(destination); err != nil {
+func put(c *call, j *batch.Job) error {
+	sources, destination := batch.CutDestination(c.operands)
+	if err := nameLocalSources(sources); err != nil {
 		return err
 	}
-	return as("mv")(c)
+	return c.upload(j, sources, destination)
 }
 
-func put(c *call) error {
-	sources, destination := c.split()
-	if err := nameLocalSources(sources); err != nil {
+func (c *call) upload(j *batch.Job, sources []string, destination string) error {
+	o, err := c.copyOptions()
+	if err != nil {
 		return err
 	}
 	if err := c.checkDestination(destination, len(sources)); err != nil {
 		return err
 	}
-	return as("put")(c)
+	return copying.Put(j, sources, destination, o)
 }
 
-func appendToFile(c *call) error {
-	sources, destination := c.split()
+func appendToFile(c *call, j *batch.Job) error {
+	sources, destination := batch.CutDestination(c.operands)
 	localPaths(sources)
 	if err := c.refuseGlob(destination); err != nil {
 		return err
 	}
-	return as("append")(c)
+	return copying.Append(j, sources, destination, copying.AppendOptions{})
 }
 
-func get(c *call) error {
-	sources, _ := c.split()
+func get(c *call, j *batch.Job) error {
+	o, err := c.copyOptions()
+	if err != nil {
+		return err
+	}
+	sources, destination := batch.CutDestination(c.operands)
 	if err := c.nameSources(sources); err != nil {
 		return err
 	}
-	localPaths(c.operands[len(sources):])
-	_, local := c.split()
+	local := localPath(destination)
 	dir := filepath.Dir(local)
 	if len(sources) > 1 && local != transfer.Stdio {
 		dir = local
@@ -72,67 +93,12 @@ func get(c *call) error {
 	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) && local != "" {
 		return wire.NotFound.At(local)
 	}
-	return as("get")(c)
+	return copying.Get(j, sources, local, o)
 }
 
 // getmerge replaces the local file, as HDFS's does.
-func getmerge(c *call) error {
-	localPaths(c.operands[len(c.operands)-1:])
-	return as("getmerge", "-f")(c)
-}
-
-// moveFromLocal deletes nothing unless all was stored, and then only what has not changed since before the copy.
-func moveFromLocal(c *call) error {
-	sources, _ := c.split()
-	if err := nameLocalSources(sources); err != nil {
-		return err
-	}
-	if slices.Contains(sources, transfer.Stdio) {
-		return shell.Usagef("standard input cannot be moved; use -put")
-	}
-	var copied []localEntry
-	for _, source := range sources {
-		copied = append(copied, localTree(source)...)
-	}
-	if err := put(c); err != nil {
-		return err
-	}
-	for _, entry := range slices.Backward(copied) {
-		c.Report(entry.path, entry.removeIfUnchanged())
-	}
-	return nil
-}
-
-type localEntry struct {
-	path string
-	fs.FileInfo
-}
-
-// localTree lists what can be seen of a tree, parents first. What cannot be seen makes put fail.
-func localTree(top string) (entries []localEntry) {
-	info, err := os.Lstat(top)
-	if err != nil {
-		return nil
-	}
-	entries = append(entries, localEntry{top, info})
-	if info.IsDir() {
-		children, _ := os.ReadDir(top)
-		for _, child := range children {
-			entries = append(entries, localTree(transfer.JoinLocal(top, child.Name()))...)
-		}
-	}
-	return entries
-}
-
-func (e localEntry) removeIfUnchanged() error {
-	now, err := os.Lstat(e.path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil
-	case err != nil:
-		return err
-	case !os.SameFile(now, e.FileInfo) || !e.IsDir() && (now.Size() != e.Size() || !now.ModTime().Equal(e.ModTime())):
-		return errors.New("it changed while it was copied, and is kept")
-	}
-	return os.Remove(e.path)
+func getmerge(c *call, j *batch.Job) error {
+	sources, destination := batch.CutDestination(c.operands)
+	o := copying.MergeOptions{Overwrite: true, Newline: c.has("-nl"), SkipEmpty: c.has("-skip-empty-file")}
+	return copying.Merge(j, sources, localPath(destination), o)
 }

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"dfsctl/cli/internal/batch"
+	"dfsctl/cli/internal/change"
 	"dfsctl/cli/shell"
 	"dfsctl/tui/text"
 	"dfsctl/wire"
@@ -30,10 +32,10 @@ var dfsadmin = &tool{
 		{name: "-rollEdits", run: rollEdits},
 		{name: "-fetchImage", synopsis: "DIR", run: fetchImage},
 		{name: "-refreshNodes", run: refreshNodes},
-		{name: "-setQuota", synopsis: "N DIR...", run: setQuota("--names")},
-		{name: "-clrQuota", synopsis: "DIR...", run: as("quota", "clear", "--names")},
-		{name: "-setSpaceQuota", synopsis: "SIZE DIR...", run: setQuota("--space"), refused: byStorageType},
-		{name: "-clrSpaceQuota", synopsis: "DIR...", run: as("quota", "clear", "--space"), refused: byStorageType},
+		{name: "-setQuota", synopsis: "N DIR...", run: onPaths(setNameQuota)},
+		{name: "-clrQuota", synopsis: "DIR...", run: clearQuota(change.ClearQuotaOptions{Names: true})},
+		{name: "-setSpaceQuota", synopsis: "SIZE DIR...", run: onPaths(setSpaceQuota), refused: byStorageType},
+		{name: "-clrSpaceQuota", synopsis: "DIR...", run: clearQuota(change.ClearQuotaOptions{Space: true}), refused: byStorageType},
 		{name: "-allowSnapshot", synopsis: "DIR", run: allowSnapshot},
 		{name: "-listOpenFiles", synopsis: "[-path PATH]", run: listOpenFiles,
 			refused: reasons{"-blockingDecommission": "`dfsctl node show NAME` says what holds up a node"}},
@@ -104,28 +106,24 @@ func refreshNodes(c *call) error {
 	return c.runThen("Refresh nodes successful", "node", "refresh", "--", settings.ExcludeFile)
 }
 
-func setQuota(flag string) func(*call) error {
-	return func(c *call) error {
-		limit := c.operands[0]
-		c.operands = c.operands[1:]
-		return as("quota", "set", flag+"="+limit)(c)
+func setNameQuota(c *call, j *batch.Job) error {
+	names, err := strconv.ParseInt(c.operands[0], 0, 64)
+	if err != nil {
+		return shell.Usagef("%q is not a number of names", c.operands[0])
 	}
+	return change.SetQuota(j, c.operands[1:], change.Quota{Names: &names})
 }
 
-// allowSnapshot only checks its directory, since every directory allows them.
-func allowSnapshot(c *call) error {
-	dir, err := c.Path(c.operands[0])
+func setSpaceQuota(c *call, j *batch.Job) error {
+	size, err := text.ParseSize(c.operands[0])
 	if err != nil {
-		return err
+		return shell.Usage(err)
 	}
-	switch status, err := c.stat(dir); {
-	case err != nil:
-		return err
-	case !status.Dir:
-		return wire.NotDirectory.At(c.operands[0])
-	}
-	c.say("Allowing snapshot on %s succeeded", c.operands[0])
-	return nil
+	return change.SetQuota(j, c.operands[1:], change.Quota{Space: &size})
+}
+
+func clearQuota(o change.ClearQuotaOptions) func(*call) error {
+	return onPaths(func(c *call, j *batch.Job) error { return change.ClearQuota(j, c.operands, o) })
 }
 
 func listOpenFiles(c *call) (err error) {

@@ -82,7 +82,7 @@ func (c *call) policyProperty(key string, own *settings.Settings) (string, error
 	if err != nil {
 		return "", err
 	}
-	policy, _, err := cluster.Policy(c.ctx)
+	policy, _, err := cluster.Policy(c.Ctx)
 	if own.IsSet(settingOf[key]) {
 		policy = own.Policy
 	}

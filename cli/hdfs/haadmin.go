@@ -30,7 +30,7 @@ func (c *call) nameNodes() (client.Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	group, err := cluster.Members(c.ctx)
+	group, err := cluster.Members(c.Ctx)
 	return slices.DeleteFunc(group, func(m client.MemberReport) bool { return m.Role != wire.RoleNameNode }), err
 }
 

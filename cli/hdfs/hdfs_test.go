@@ -6,9 +6,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
+	"dfsctl/cli/internal/transfer"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 )
@@ -35,9 +37,8 @@ func TestOnlyHDFSsOwnFlagsTakeACommandFromTheNativeOnes(t *testing.T) {
 func TestFlagsEndAtTheFirstPath(t *testing.T) {
 	rm := dfs.verbs[slices.IndexFunc(dfs.verbs, func(v verb) bool { return v.name == "-rm" })]
 	given, err := rm.parse([]string{"-r", "/a", "-skipTrash"}, dfs.flagsFirst)
-	got := (&call{arguments: given}).relay("rm")
-	if want := []string{"rm", "-r", "--", "/a", "-skipTrash"}; err != nil || !slices.Equal(got, want) {
-		t.Errorf("got %q, %v", got, err)
+	if want := []string{"/a", "-skipTrash"}; err != nil || !given.has("-r") || len(given.flags) != 1 || !slices.Equal(given.operands, want) {
+		t.Errorf("got %q, %v", given, err)
 	}
 }
 
@@ -88,7 +89,7 @@ func TestReportOfATroubledCluster(t *testing.T) {
 		return n
 	}
 	var out strings.Builder
-	c := call{Env: shell.New(shell.Process{Stdout: &out})}
+	c := call{Job: shell.Job{Env: shell.New(shell.Process{Stdout: &out})}}
 	c.sayReport(wire.ClusterStatus{Blocks: wire.BlockCounts{Missing: 2, Corrupt: 1}, Space: wire.Space{Capacity: 3 << 29, Used: 1 << 20, Available: 3 << 20}},
 		[]wire.NodeStatus{node("a", wire.NodeLate, wire.Decommissioning, false), node("b", wire.NodeDead, wire.Maintenance, true)}, time.Now())
 	c.Stdout.Flush()
@@ -105,5 +106,27 @@ func TestReportOfATroubledCluster(t *testing.T) {
 	}
 	if strings.Contains(out.String(), "Entering") {
 		t.Errorf("an empty group is shown:\n%s", out.String())
+	}
+}
+
+func TestAdviceIsLeftOutByTypeAndNotByText(t *testing.T) {
+	for _, c := range []struct {
+		path string
+		err  error
+		want string
+	}{
+		{"/a", transfer.ErrExists, "put: `/a': File exists\n"},
+		{"/it's", shell.Advised{Reason: wire.IsDirectory, Advice: "don't"}, "put: `/it's': Is a directory\n"},
+		{"a", transfer.LocalError(syscall.ENOENT), "put: `a': No such file or directory\n"},
+		{"a", transfer.LocalError(syscall.EACCES), "put: `a': Permission denied (on this machine)\n"},
+		{"/a", wire.Exists.Errorf("it already has a snapshot; see it"), "put: `/a': it already has a snapshot; see it\n"},
+		{"", fmt.Errorf("and then: %w", transfer.ErrExists), "put: and then: File exists; -f replaces it\n"},
+	} {
+		var stderr strings.Builder
+		env := shell.New(shell.Process{Stderr: &stderr})
+		env.Name, env.Reword = "put", reasonOnly
+		if env.Report(c.path, c.err); stderr.String() != c.want {
+			t.Errorf("got %q, want %q", stderr.String(), c.want)
+		}
 	}
 }

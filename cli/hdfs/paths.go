@@ -14,15 +14,6 @@ import (
 
 // The native commands read some paths differently from HDFS's. What is here respells such a path, or refuses it.
 
-// split returns the sources and the destination, which is "." if it was left out.
-func (c *call) split() (sources []string, destination string) {
-	if len(c.operands) == 1 {
-		c.operands = append(c.operands, ".")
-	}
-	last := len(c.operands) - 1
-	return c.operands[:last], c.operands[last]
-}
-
 var oneSlashURL = regexp.MustCompile(`^(hdfs|file):/([^/]|$)`)
 
 // completeURLs makes hdfs:///P of hdfs:/P, in place. It would pass for a relative path.
@@ -32,12 +23,18 @@ func completeURLs(args []string) {
 	}
 }
 
-// localPaths takes the scheme off file: URLs, in place.
+// localPath takes the scheme off a file: URL.
+func localPath(arg string) string {
+	if rest, ok := strings.CutPrefix(arg, "file:///"); ok {
+		return "/" + strings.TrimLeft(rest, "/")
+	}
+	return arg
+}
+
+// localPaths is localPath for each of args, in place.
 func localPaths(args []string) {
 	for i, arg := range args {
-		if rest, ok := strings.CutPrefix(arg, "file:///"); ok {
-			args[i] = "/" + strings.TrimLeft(rest, "/")
-		}
+		args[i] = localPath(arg)
 	}
 }
 
@@ -85,7 +82,7 @@ func (c *call) stat(absolute string) (wire.FileStatus, error) {
 	if err != nil {
 		return wire.FileStatus{}, err
 	}
-	return cluster.Stat(c.ctx, absolute)
+	return cluster.Stat(c.Ctx, absolute)
 }
 
 // refuseGlob fails for a destination that HDFS would expand, and that the native commands would make as it is spelled.

@@ -50,11 +50,11 @@ func report(c *call) error {
 	if err != nil {
 		return err
 	}
-	status, err := cluster.Status(c.ctx)
+	status, err := cluster.Status(c.Ctx)
 	if err != nil {
 		return err
 	}
-	nodes, err := cluster.AllNodes(c.ctx)
+	nodes, err := cluster.AllNodes(c.Ctx)
 	if err == nil {
 		c.sayReport(status, nodes, time.Now())
 	}
@@ -132,7 +132,7 @@ func printTopology(c *call) error {
 	if err != nil {
 		return err
 	}
-	nodes, err := cluster.AllNodes(c.ctx)
+	nodes, err := cluster.AllNodes(c.Ctx)
 	slices.SortFunc(nodes, func(a, b wire.NodeStatus) int {
 		return cmp.Or(cmp.Compare(a.Rack, b.Rack), cmp.Compare(a.Address, b.Address))
 	})

@@ -36,20 +36,16 @@ const (
 	noFederation    = "there is no federation"
 )
 
-func unsupported(word, reason string) error {
-	return shell.Usagef("%s is not supported: %s", word, reason)
-}
-
 func (t *tool) command(env *shell.Env, native Native) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: t.name + " COMMAND [ARG...]", Aliases: t.aliases, Short: t.short, Long: t.short + ".",
 		DisableFlagParsing: true, DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			c := &call{Env: env, ctx: cmd.Context(), native: native, name: t.name}
-			env.Reword = c.reword
 			globals := cmd.Root().PersistentFlags()
-			c.globals, args = takeGlobals(globals, args)
-			if err := globals.Parse(c.globals); err != nil {
+			c := &call{Job: *env.Job(cmd.Context()), globals: globals, native: native}
+			env.Name, env.Reword = t.name, reasonOnly
+			c.relayed, args = takeGlobals(globals, args)
+			if err := globals.Parse(c.relayed); err != nil {
 				return shell.Usage(err)
 			}
 			if env.JSON {
@@ -99,7 +95,7 @@ func (t *tool) run(c *call, cmd *cobra.Command, args []string) error {
 			cmd.SetOut(c.Stderr)
 			return errors.Join(cmd.Help(), shell.ExitUsage)
 		}
-		c.name = args[0]
+		c.Name = args[0]
 		if reason := t.refused[args[0]]; reason != "" {
 			return unsupported("this command", reason)
 		}
@@ -113,7 +109,7 @@ func (t *tool) run(c *call, cmd *cobra.Command, args []string) error {
 	if c.arguments, err = v.parse(args, t.flagsFirst); err != nil {
 		return c.misused(err, usage)
 	}
-	c.name = cmp.Or(strings.TrimPrefix(v.name, "-"), t.name)
+	c.Name = cmp.Or(strings.TrimPrefix(v.name, "-"), t.name)
 	completeURLs(c.operands)
 	return v.run(c)
 }
@@ -134,25 +130,38 @@ var settingOf = map[string]string{
 
 // takeGenericOptions obeys the options that every Hadoop tool takes before its own, and returns what follows them.
 func (c *call) takeGenericOptions(args []string) (rest []string, err error) {
-	for err == nil && len(args) > 0 {
+	var urls []string // checking one reads the settings, so it waits for the last -D
+	for len(args) > 0 {
 		if property, glued := strings.CutPrefix(args[0], "-D"); glued && property != "" {
-			args, err = args[1:], c.define(property)
-			continue
+			args = slices.Concat([]string{"-D", property}, args[1:])
 		}
-		obey := map[string]func(string) error{
-			"-D": c.define, "-fs": c.checkURL,
-			"-ns":   func(service string) error { return c.checkURL("hdfs://" + service) },
-			"-conf": func(string) error { return unsupported("-conf", "Hadoop's XML is not read; use --config FILE") },
-		}[args[0]]
-		switch {
-		case obey == nil:
-			return args, nil
-		case len(args) == 1:
+		if !slices.Contains([]string{"-D", "-fs", "-ns", "-conf"}, args[0]) {
+			break
+		}
+		if len(args) == 1 {
 			return nil, shell.Usagef("%s needs a value", args[0])
 		}
-		args, err = args[2:], obey(args[1])
+		switch value := args[1]; args[0] {
+		case "-D":
+			err = c.define(value)
+		case "-fs":
+			urls = append(urls, value)
+		case "-ns":
+			urls = append(urls, "hdfs://"+value)
+		default:
+			err = unsupported("-conf", "Hadoop's XML is not read; use --config FILE")
+		}
+		if err != nil {
+			return nil, err
+		}
+		args = args[2:]
 	}
-	return args, err
+	for _, url := range urls {
+		if err := c.checkURL(url); err != nil {
+			return nil, err
+		}
+	}
+	return args, nil
 }
 
 func (c *call) define(property string) error {
@@ -165,17 +174,15 @@ func (c *call) define(property string) error {
 		return unsupported("-D "+key, "only dfs.replication, dfs.blocksize and dfs.hosts.exclude are; see `dfsctl config`")
 	}
 	c.Assignments = append(c.Assignments, setting+"="+value)
-	c.globals = append(c.globals, "--set", setting+"="+value)
+	c.relayed = append(c.relayed, "--set", setting+"="+value)
 	return nil
 }
 
-// checkURL refuses the name of any cluster but the configured one. It leaves c's settings unread, for a later -D.
+// checkURL refuses the name of any cluster but the configured one.
 func (c *call) checkURL(url string) error {
 	if !strings.Contains(url, "://") {
 		url = "hdfs://" + url
 	}
-	probe := c.Child(nil)
-	probe.ConfigFile, probe.Assignments = c.ConfigFile, c.Assignments
-	_, err := probe.StripURL(url)
+	_, err := c.StripURL(url)
 	return err
 }

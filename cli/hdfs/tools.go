@@ -1,13 +1,9 @@
 package hdfs
 
 import (
-	"maps"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 
-	"dfsctl/cli/internal/perm"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 )
@@ -72,51 +68,4 @@ var debug = &tool{
 // recoverLease has no use for -retries: recovery takes one step.
 func recoverLease(c *call) error {
 	return c.runThen("recoverLease SUCCEEDED on "+c.value("-path"), "lease", "recover", "--", c.value("-path"))
-}
-
-var snapshotDiff = &tool{name: "snapshotDiff", short: "List what changed between snapshots, spelled as in HDFS", only: &verb{
-	synopsis: "DIR FROM TO", run: diffSnapshots,
-}}
-
-func diffSnapshots(c *call) error {
-	var states [2]string
-	for i, typed := range c.operands[1:] {
-		name := strings.TrimPrefix(strings.TrimPrefix(typed, "/"), ".snapshot/")
-		if c.operands[i+1], states[i] = name, "snapshot "+name; name == "." {
-			states[i] = "current directory"
-		}
-	}
-	heading := sync.OnceFunc(func() {
-		c.say("Difference between %s and %s under directory %s:", states[0], states[1], c.operands[0])
-	})
-	err := c.eachLine(c.relay("snapshot", "diff"), func(line string) {
-		heading()
-		mark, paths, _ := strings.Cut(line, "\t")
-		c.say("%s\t%s", mark, paths)
-	})
-	if err == nil {
-		heading()
-		c.say("")
-	}
-	return err
-}
-
-var lsSnapshottableDir = &tool{name: "lsSnapshottableDir", short: "List the directories that have snapshots, spelled as in HDFS", only: &verb{
-	run: listSnapshotted,
-}}
-
-func listSnapshotted(c *call) error {
-	const mostSnapshots = 65536
-	counts := map[string]int{}
-	if err := eachResult(c, []string{"snapshot", "ls"}, func(s struct{ Dir string }) { counts[s.Dir]++ }); err != nil {
-		return err
-	}
-	for _, dir := range slices.Sorted(maps.Keys(counts)) {
-		s, err := c.stat(dir)
-		if err != nil {
-			return err
-		}
-		c.say("d%s 0 %s %s 0 %s %d %d %s", perm.Symbolic(s.Mode), s.Owner, s.Group, shell.Minute(s.ModTime), counts[dir], mostSnapshots, dir)
-	}
-	return nil
 }

@@ -2,14 +2,23 @@ package hdfs
 
 import (
 	"errors"
+	"time"
 
+	"dfsctl/cli/internal/batch"
+	"dfsctl/cli/internal/change"
 	"dfsctl/cli/internal/glob"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 )
 
 // touchThose touches the operands that pass a check, and reports the others.
-func (c *call) touchThose(check func(typed string) error) error {
+func (c *call) touchThose(j *batch.Job, check func(typed string) error) (err error) {
+	o := change.TouchOptions{AccessOnly: c.has("-a"), ModifyOnly: c.has("-m"), NoCreate: c.has("-c")}
+	if c.has("-t") {
+		if o.Time, err = change.ParseTime(c.value("-t"), time.Local); err != nil {
+			return c.badValue("-t", err)
+		}
+	}
 	var passed []string
 	for _, typed := range c.operands {
 		err := check(typed)
@@ -20,14 +29,11 @@ func (c *call) touchThose(check func(typed string) error) error {
 			passed = append(passed, typed)
 		}
 	}
-	if c.operands = passed; len(passed) == 0 {
-		return nil
-	}
-	return as("touch")(c)
+	return change.Touch(j, passed, o)
 }
 
-func touch(c *call) error {
-	return c.touchThose(func(typed string) error {
+func touch(c *call, j *batch.Job) error {
+	return c.touchThose(j, func(typed string) error {
 		if c.has("-c") || glob.IsPattern(typed) {
 			return nil
 		}
@@ -35,8 +41,8 @@ func touch(c *call) error {
 	})
 }
 
-func touchz(c *call) error {
-	return c.touchThose(func(typed string) error {
+func touchz(c *call, j *batch.Job) error {
+	return c.touchThose(j, func(typed string) error {
 		target, err := c.Path(typed)
 		if err != nil {
 			return err

@@ -97,7 +97,7 @@ func checkVacant(target string, force bool) error {
 	case !info.Mode().IsRegular():
 		return wire.Exists.Errorf(`it is not a regular file; name another, or give "-" for standard output`).At(target)
 	case !force:
-		return wire.Exists.Errorf("File exists; give -f to replace it").At(target)
+		return shell.Advised{Reason: wire.Exists.At(target), Advice: "give -f to replace it"}
 	}
 	return nil
 }

@@ -48,8 +48,10 @@ type Env struct {
 
 	// BeforeMessage, if set, runs before each line for stderr, so that a progress bar can make way.
 	BeforeMessage func()
-	// Reword, if set, makes the line for a message, in place of "CMD: MESSAGE".
-	Reword func(message string) string
+	// Name, if set, begins each message in place of the command's name.
+	Name string
+	// Reword, if set, gives the error to print for one that is reported. The exit code is still the original's.
+	Reword func(error) error
 
 	stdin   io.Reader
 	stdout  io.Writer
@@ -88,7 +90,7 @@ func (e *Env) Child(stdout io.Writer) *Env {
 		stdout = e.stdout
 	}
 	child := New(Process{Stdin: e.stdin, Stdout: stdout, Stderr: e.Stderr, Getenv: e.Getenv})
-	child.Reword = e.Reword
+	child.Name, child.Reword = e.Name, e.Reword
 	return child
 }
 

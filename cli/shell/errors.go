@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -64,6 +65,15 @@ func Usage(err error) error { return WithCode(ExitUsage, err) }
 // Usagef returns an error of bad usage or configuration.
 func Usagef(format string, args ...any) error { return Usage(fmt.Errorf(format, args...)) }
 
+// Advised is a reason that is followed by a next step. HDFS's spellings leave that out.
+type Advised struct {
+	Reason error
+	Advice string
+}
+
+func (e Advised) Error() string { return e.Reason.Error() + "; " + e.Advice }
+func (e Advised) Unwrap() error { return e.Reason }
+
 // CodeOf returns the exit code that err calls for.
 func CodeOf(err error) ExitCode {
 	if coded, ok := errors.AsType[codedError](err); ok {
@@ -105,6 +115,9 @@ func (e *Env) Report(path string, err error) {
 	if errors.Is(err, code) || e.ctx.Err() != nil && code != ExitUncertain {
 		return
 	}
+	if e.Reword != nil {
+		err = e.Reword(err)
+	}
 	e.message(describe(path, err))
 }
 
@@ -135,10 +148,5 @@ func (e *Env) message(line string) {
 	if e.BeforeMessage != nil {
 		e.BeforeMessage()
 	}
-	if e.Reword != nil {
-		line = e.Reword(line)
-	} else {
-		line = e.command + ": " + line
-	}
-	fmt.Fprintln(e.Stderr, text.Escape(line))
+	fmt.Fprintln(e.Stderr, text.Escape(cmp.Or(e.Name, e.command)+": "+line))
 }

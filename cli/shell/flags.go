@@ -47,7 +47,11 @@ func respell(cmd *cobra.Command, args []string) []string {
 		return args
 	}
 	cmd.InheritedFlags() // merges them into Flags
-	flags := cmd.Flags()
+	return Respell(cmd.Flags(), args)
+}
+
+// Respell is respell for flags that belong to no command.
+func Respell(flags *pflag.FlagSet, args []string) []string {
 	args = slices.Clone(args)
 	for i := 0; i < len(args) && args[i] != "--"; i++ {
 		word, value, hasValue := strings.Cut(args[i], "=")

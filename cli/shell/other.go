@@ -28,7 +28,7 @@ func (e *Env) ClusterOf(arg string) (*Env, error) {
 		return nil, Usagef("`%s': no cluster is known as %s; to name one so, make %s a link to its client.toml", arg, name, file)
 	}
 	other := New(Process{Stdout: e.Stdout, Stderr: e.Stderr, Getenv: e.Getenv})
-	other.ConfigFile, other.Quiet, other.Timeout, other.command = file, e.Quiet, e.Timeout, e.command
+	other.ConfigFile, other.Quiet, other.Timeout, other.Name = file, e.Quiet, e.Timeout, cmp.Or(e.Name, e.command)
 	conf, err := other.Settings("namenodes")
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"strings"
 
+	"dfsctl/cli/shell"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -19,7 +20,7 @@ const DirMode wire.Mode = 0o755
 const ownerAccess wire.Mode = 0o700
 
 // ErrExists refuses to replace a file.
-var ErrExists = wire.Exists.Errorf("%v; -f replaces it", wire.Exists)
+var ErrExists error = shell.Advised{Reason: wire.Exists.At(""), Advice: "-f replaces it"}
 
 // ClusterSource reads from a cluster.
 type ClusterSource struct{ Client *client.Client }

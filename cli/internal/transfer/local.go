@@ -8,8 +8,6 @@ import (
 	"strings"
 	"sync"
 	"syscall"
-
-	"dfsctl/wire"
 )
 
 // JoinLocal is filepath.Join without cleaning, which would misread ".." after a symlink.
@@ -25,8 +23,15 @@ func LocalError(err error) error {
 	if errors.Is(errno, fs.ErrExist) {
 		return ErrExists
 	}
-	text := errno.Error()
-	return wire.Failed.Errorf("%s%s (on this machine)", strings.ToUpper(text[:1]), text[1:])
+	return DiskError{errno}
+}
+
+// DiskError is what LocalError makes of a failed system call.
+type DiskError struct{ Errno syscall.Errno }
+
+func (e DiskError) Error() string {
+	text := e.Errno.Error()
+	return strings.ToUpper(text[:1]) + text[1:] + " (on this machine)"
 }
 
 // Each of these gives the number as the name, or -1 as the number, of someone who is not known here.

@@ -1,0 +1,110 @@
+package batch
+
+import (
+	"path"
+	"strings"
+
+	"dfsctl/cli/internal/glob"
+	"dfsctl/cli/shell"
+	"dfsctl/wire"
+)
+
+// Place is a path in the cluster.
+type Place struct {
+	Path  string // absolute and clean
+	Shown string // in the form that the user typed: absolute, relative or a URL
+}
+
+func (p Place) child(name string) Place {
+	shown := strings.TrimSuffix(p.Shown, "/") + "/" + name
+	return Place{wire.JoinPath(p.Path, name), shown}
+}
+
+// Item is a file or directory that exists.
+type Item struct {
+	Place
+	wire.FileStatus
+	// Unmade marks a home directory that does not exist yet, and passes for an empty one.
+	Unmade bool
+}
+
+// Child returns an entry of the directory i.
+func (i Item) Child(status wire.FileStatus) Item {
+	return Item{Place: i.Place.child(status.Name), FileStatus: status}
+}
+
+// JSON returns i as --json shows it.
+func (i Item) JSON() shell.FileJSON { return shell.DescribeFile(i.Path, i.FileStatus) }
+
+// Argument is a path as the user typed it.
+type Argument struct {
+	Place
+	Prefix string // the scheme and authority of a URL
+	Typed  string // the rest
+	home   string
+}
+
+// ErrEmptyPath refuses an empty argument.
+var ErrEmptyPath = shell.Usagef("a path is empty; is a variable unset?")
+
+// Parse reads an argument, and asks the cluster nothing.
+func (j *Job) Parse(text string) (Argument, error) {
+	if text == "" {
+		return Argument{}, ErrEmptyPath
+	}
+	typed, err := j.Cluster.StripURL(text)
+	return NewArgument(text, typed, j.home), err
+}
+
+// NewArgument returns the argument text, which is typed once a URL's scheme and authority are taken off.
+func NewArgument(text, typed, home string) Argument {
+	a := Argument{Typed: typed, home: home, Prefix: strings.TrimSuffix(text, typed)}
+	a.Path = path.Clean(typed)
+	a.Shown = a.Prefix + a.Path
+	if a.Relative() {
+		a.Path = path.Join(home, typed)
+	}
+	return a
+}
+
+// Relative reports whether a starts at the home directory.
+func (a Argument) Relative() bool { return !path.IsAbs(a.Typed) }
+
+// WantsDir reports whether a is written so that it can only be a directory.
+func (a Argument) WantsDir() bool { return SpellsDir(a.Typed) }
+
+// SpellsDir reports whether a path is written so that it can only be a directory.
+func SpellsDir(typed string) bool {
+	last := typed[strings.LastIndexByte(typed, '/')+1:]
+	return last == "" || last == "." || last == ".."
+}
+
+// pattern is the absolute glob that a stands for.
+func (a Argument) pattern() string {
+	if a.Relative() {
+		return path.Join(glob.Quote(a.home), a.Typed)
+	}
+	return a.Path
+}
+
+// Spell shows a path that a matched in a's own form.
+func (a Argument) Spell(match string) Place {
+	if inside, ok := strings.CutPrefix(match, a.home+"/"); ok && a.Relative() {
+		return Place{match, inside}
+	}
+	return Place{match, a.Prefix + match}
+}
+
+// OrHome returns args or, if there are none, the home directory.
+func OrHome(args []string) []string {
+	if len(args) == 0 {
+		return []string{"."}
+	}
+	return args
+}
+
+// Within reports whether inner is outer or lies below it.
+func Within(inner, outer string) bool {
+	rest, ok := strings.CutPrefix(inner, outer)
+	return ok && (rest == "" || rest[0] == '/' || outer == "/")
+}

@@ -1,0 +1,61 @@
+package copying
+
+import (
+	"os"
+	"slices"
+
+	"dfsctl/cli/internal/batch"
+	"dfsctl/cli/internal/transfer"
+	"dfsctl/wire"
+)
+
+// MergeOptions are getmerge's.
+type MergeOptions struct {
+	Bandwidth transfer.Bandwidth
+	Overwrite bool
+	// Newline is added after each file and, unless SkipEmpty is set, also after an empty one.
+	Newline, SkipEmpty bool
+}
+
+// Merge joins each of paths, or the files directly in it, into one local file or stream.
+func Merge(j *batch.Job, paths []string, local string, o MergeOptions) error {
+	if info, err := os.Stat(local); err == nil && info.IsDir() || local != "" && batch.SpellsDir(local) {
+		return wire.IsDirectory.At(local)
+	}
+	parts, ok := j.EveryFile(paths, func(found batch.Item) ([]batch.Item, error) { return filesIn(j, found) })
+	if !ok {
+		return nil
+	}
+	if o.SkipEmpty {
+		parts = slices.DeleteFunc(parts, func(part batch.Item) bool { return part.Size == 0 })
+	}
+	merged := transfer.Merged{ClusterSource: transfer.ClusterSource{Client: j.DFS}}
+	if o.Newline {
+		merged.Separator = "\n"
+	}
+	first, _ := j.Parse(paths[0]) // it was matched above
+	whole := batch.Item{Place: first.Place}
+	for _, part := range parts {
+		merged.Parts = append(merged.Parts, entryOf(part))
+		whole.Size += part.Size + int64(len(merged.Separator))
+	}
+	return Options{Bandwidth: o.Bandwidth, Overwrite: o.Overwrite}.download(j, "getmerge", merged, []batch.Item{whole}, 1, local)
+}
+
+// filesIn returns a file itself, or the files directly in a directory.
+func filesIn(j *batch.Job, found batch.Item) (files []batch.Item, err error) {
+	if !found.Dir {
+		return []batch.Item{found}, nil
+	}
+	for status, err := range j.DFS.List(j.Ctx, found.Path) {
+		if err != nil {
+			return nil, err
+		}
+		if child := found.Child(status); child.Dir {
+			j.Warnf("`%s' is a directory, and is left out", child.Shown)
+		} else {
+			files = append(files, child)
+		}
+	}
+	return files, nil
+}

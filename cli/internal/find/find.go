@@ -1,0 +1,137 @@
+// Package find does the work of find: it walks trees, and prints or deletes what an expression picks.
+package find
+
+import (
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"dfsctl/cli/internal/batch"
+	"dfsctl/cli/internal/change"
+	"dfsctl/cli/internal/query"
+	"dfsctl/cli/shell"
+	"dfsctl/wire"
+	"dfsctl/wire/client"
+)
+
+// Options are find's.
+type Options struct {
+	Expression         *query.Query
+	MinDepth, MaxDepth int
+	SkipTrash          bool
+}
+
+// Find evaluates the expression for everything in each of paths, or in the home directory.
+func Find(j *batch.Job, paths []string, o Options) error {
+	f := finder{Job: j, Options: o}
+	w := batch.Walker{Job: j, MaxDepth: o.MaxDepth, Visit: f.visit}
+	if o.Expression.Does(query.Delete) {
+		if len(paths) == 0 {
+			return shell.Usagef("-delete needs a PATH; is a variable unset?")
+		}
+		if err := (change.Targets{Args: paths}).Check(j); err != nil {
+			return err
+		}
+		w.Visit, w.Leave = f.visitDeleting, f.leaveDeleting
+	}
+	for top := range j.Each(batch.OrHome(paths)) {
+		w.Walk(top)
+	}
+	f.deletions.Wait()
+	return nil
+}
+
+type finder struct {
+	*batch.Job
+	Options
+	deletions batch.Queue
+	// entered has the directories that the walk is in, outermost first.
+	entered []*emptying
+}
+
+// emptying follows what -delete does to the entries of one directory.
+type emptying struct {
+	underWay sync.WaitGroup
+	deleted  atomic.Int64
+}
+
+func (f *finder) visit(found batch.Item, depth int) {
+	if depth >= f.MinDepth {
+		f.Expression.Run(&found.FileStatus, func(action query.Action) bool {
+			f.print(found, action)
+			return true
+		})
+	}
+}
+
+func (f *finder) print(found batch.Item, action query.Action) {
+	switch {
+	case f.JSON:
+		f.PrintJSON(found.JSON())
+	case action == query.Print0:
+		f.Printf("%s\x00", f.Text(found.Shown))
+	default:
+		f.Printf("%s\n", f.Text(found.Shown))
+	}
+}
+
+// visitDeleting puts off a directory until its entries are dealt with.
+func (f *finder) visitDeleting(found batch.Item, depth int) {
+	f.entered = append(f.entered[:depth], &emptying{})
+	if !found.Dir {
+		f.leaveDeleting(found, depth)
+	}
+}
+
+// leaveDeleting runs the expression in the background, and prints in order.
+func (f *finder) leaveDeleting(found batch.Item, depth int) {
+	if depth < f.MinDepth {
+		return
+	}
+	entries, siblings := f.entered[depth], &emptying{}
+	if depth > 0 {
+		siblings = f.entered[depth-1]
+	}
+	siblings.underWay.Add(1)
+	f.deletions.Start(func() func() {
+		defer siblings.underWay.Done()
+		entries.underWay.Wait()
+		found.Children = max(found.Children-entries.deleted.Load(), 0)
+		prints, deleted, err := f.evaluate(found)
+		if deleted {
+			siblings.deleted.Add(1)
+		}
+		return func() {
+			for _, action := range prints {
+				f.print(found, action)
+			}
+			f.OK(found.Shown, err)
+		}
+	})
+}
+
+func (f *finder) evaluate(found batch.Item) (prints []query.Action, deleted bool, err error) {
+	f.Expression.Run(&found.FileStatus, func(action query.Action) bool {
+		if action != query.Delete {
+			prints = append(prints, action)
+			return true
+		}
+		if !deleted {
+			deleted, err = f.delete(found)
+		}
+		return deleted
+	})
+	return prints, deleted, err
+}
+
+// delete leaves alone whatever has been replaced or filled since it was listed.
+func (f *finder) delete(found batch.Item) (bool, error) {
+	if found.Path == "/" || found.Children > 0 || found.Unmade {
+		return false, nil
+	}
+	_, err := f.DFS.Delete(f.Ctx, found.Path, client.DeleteOptions{SkipTrash: f.SkipTrash, Only: found.ID})
+	if errors.Is(err, wire.NotFound) || errors.Is(err, wire.NotEmpty) {
+		return false, nil
+	}
+	return err == nil, err
+}

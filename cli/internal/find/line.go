@@ -1,0 +1,106 @@
+package find
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"dfsctl/cli/internal/batch"
+	"dfsctl/cli/internal/query"
+	"dfsctl/cli/shell"
+)
+
+// words are the words of an expression that begin with a dash.
+var words = []struct {
+	name, shorthand, usage string
+	takesArgument          bool
+}{
+	{"name", "", "the name matches `GLOB`", true},
+	{"iname", "", "the name matches `GLOB` in any letter case", true},
+	{"type", "", "it is a file or a directory: `f|d`", true},
+	{"mtime", "", "it was modified `N` whole days ago", true},
+	{"mmin", "", "it was modified `N` minutes ago", true},
+	{"size", "", "its size, rounded up, is `N` c (bytes), k, M, G or T; else 512-byte blocks", true},
+	{"user", "", "its owner is `NAME`", true},
+	{"group", "", "its group is `NAME`", true},
+	{"empty", "", "it is an empty file or directory", false},
+	{"and", "a", "both sides hold, which goes without saying", false},
+	{"or", "o", "either side holds", false},
+	{"not", "", "the same as !", false},
+	{"print", "", "print the path and a newline", false},
+	{"print0", "", "print the path and a NUL", false},
+	{"delete", "", "move it to the trash, unless it is / or a directory with entries", false},
+}
+
+// Line reads find's command line, which is the same in both spellings.
+type Line struct {
+	options Options
+	// flagged has, for each number of arguments, the flags that came after that many.
+	flagged map[int][]query.Term
+}
+
+// AddFlags adds the flags that fill in l.
+func (l *Line) AddFlags(flags *pflag.FlagSet) {
+	l.options.MaxDepth, l.flagged = batch.AnyDepth, map[int][]query.Term{}
+	flags.SortFlags = false
+	for _, word := range words {
+		flag := flags.VarPF(termFlag{"-" + word.name, flags, l}, word.name, word.shorthand, word.usage)
+		if !word.takesArgument {
+			flag.NoOptDefVal = "true"
+		}
+	}
+	flags.Func("mindepth", "skip what is less than `N` levels below a PATH", parseDepth(&l.options.MinDepth))
+	flags.Func("maxdepth", "go at most `N` levels below a PATH", parseDepth(&l.options.MaxDepth))
+	flags.BoolVar(&l.options.SkipTrash, "skip-trash", false, "make -delete final")
+}
+
+// Run calls Find. args are what the flags have left.
+func (l *Line) Run(j *batch.Job, args []string) (err error) {
+	paths, terms := l.split(args)
+	if l.options.Expression, err = query.Parse(terms, time.Now()); err != nil {
+		return shell.Usage(err)
+	}
+	return Find(j, paths, l.options)
+}
+
+// split puts the expression back together from the flags and the arguments that follow the paths.
+func (l *Line) split(args []string) (paths []string, terms []query.Term) {
+	for i, arg := range args {
+		terms = append(terms, l.flagged[i]...)
+		if len(terms) == 0 && !slices.Contains([]string{"(", ")", "!"}, arg) {
+			paths = append(paths, arg)
+		} else {
+			terms = append(terms, query.Term{Word: arg})
+		}
+	}
+	return paths, append(terms, l.flagged[len(args)]...)
+}
+
+// termFlag records where on the command line a word of the expression stood.
+type termFlag struct {
+	word  string
+	flags *pflag.FlagSet
+	line  *Line
+}
+
+func (f termFlag) String() string { return "" }
+
+func (f termFlag) Type() string { return "bool" }
+
+func (f termFlag) Set(argument string) error {
+	at := f.flags.NArg()
+	f.line.flagged[at] = append(f.line.flagged[at], query.Term{Word: f.word, Argument: argument})
+	return nil
+}
+
+func parseDepth(depth *int) func(string) error {
+	return func(text string) (err error) {
+		if *depth, err = strconv.Atoi(text); err != nil || *depth < 0 {
+			return errors.New("use a whole number from 0")
+		}
+		return nil
+	}
+}

@@ -1,0 +1,43 @@
+package inspect
+
+import (
+	"cmp"
+	"slices"
+
+	"dfsctl/cli/internal/batch"
+	"dfsctl/wire"
+)
+
+type guardJSON struct {
+	Path      string `json:"path"`
+	Protected bool   `json:"protected"`
+	// A quota of 0 is none.
+	NamesQuota int64 `json:"names_quota"`
+	NamesUsed  int64 `json:"names_used"`
+	SpaceQuota int64 `json:"space_quota"`
+	SpaceUsed  int64 `json:"space_used"`
+}
+
+// Guards prints, by path, the wanted directories with a quota or protection at or below args, or
+// anywhere without args. Without --json, show prints each.
+func Guards(j *batch.Job, args []string, wanted func(wire.GuardedDirectory) bool, show func(wire.GuardedDirectory)) error {
+	tops := slices.Collect(j.Each(args))
+	var all []wire.GuardedDirectory
+	for g, err := range j.DFS.Guards(j.Ctx) {
+		if err != nil {
+			return err
+		}
+		if wanted(g) && (len(args) == 0 || slices.ContainsFunc(tops, func(top batch.Item) bool { return batch.Within(g.Path, top.Path) })) {
+			all = append(all, g)
+		}
+	}
+	slices.SortFunc(all, func(a, b wire.GuardedDirectory) int { return cmp.Compare(a.Path, b.Path) })
+	for _, g := range all {
+		if j.JSON {
+			j.PrintJSON(guardJSON{g.Path, g.Protected, g.Quota.Names, g.Used.Names, g.Quota.Space, g.Used.Space})
+		} else {
+			show(g)
+		}
+	}
+	return nil
+}

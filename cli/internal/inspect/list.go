@@ -1,0 +1,135 @@
+// Package inspect does the work of the commands that read files and their attributes, and change nothing.
+// Each function prints its result, which is the same in the native spelling and in HDFS's.
+package inspect
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+	"unicode"
+
+	"dfsctl/cli/internal/batch"
+	"dfsctl/cli/internal/columns"
+	"dfsctl/cli/internal/perm"
+	"dfsctl/cli/shell"
+	"dfsctl/wire"
+)
+
+// ListOptions are ls's.
+type ListOptions struct {
+	columns.Sizes
+	PathsOnly, Itself, Recursive, HideControl bool
+	ByTime, BySize, Reverse, AccessTime       bool
+}
+
+type lister struct {
+	*batch.Job
+	ListOptions
+	table *columns.Table
+	bare  bool // no path was typed, so none is shown
+}
+
+// List lists each of paths, or the home directory.
+func List(j *batch.Job, paths []string, o ListOptions) error {
+	l := lister{j, o, columns.NewTable(j.Env, " ", -10, 3, -1, -1, 10, -1), len(paths) == 0}
+	for _, text := range batch.OrHome(paths) {
+		j.ArgumentOK(text, l.listArgument(text))
+		l.table.Flush()
+	}
+	return nil
+}
+
+// listArgument asks for the entries along with the status, so that a plain directory costs one call.
+func (l *lister) listArgument(text string) error {
+	a, err := l.Parse(text)
+	if err != nil {
+		return err
+	}
+	status, entries, err := l.DFS.StatList(l.Ctx, a.Path)
+	found, err := l.ItemOf(a, status, err)
+	if err == nil {
+		l.show(found, func() batch.Listing { return batch.Listing{Entries: entries} })
+		return nil
+	}
+	matches, err := l.Expand(a, err)
+	for found := range l.arrange(slices.Values(matches)) {
+		l.show(found, func() batch.Listing { return l.List(found) })
+	}
+	return err
+}
+
+func (l *lister) show(found batch.Item, list func() batch.Listing) {
+	if !found.Dir || l.Itself {
+		l.print(found)
+		return
+	}
+	w := batch.Walker{Job: l.Job, MaxDepth: 1, Arrange: l.arrange, Visit: func(entry batch.Item, _ int) { l.print(entry) }}
+	if l.Recursive {
+		w.MaxDepth = batch.AnyDepth
+	} else if found.Children > 0 && !l.PathsOnly && !l.JSON {
+		l.table.Flush()
+		l.Printf("Found %d items\n", found.Children)
+	}
+	w.Descend(found, list(), 0)
+}
+
+// arrange streams entries unless they have to be sorted.
+func (o *ListOptions) arrange(entries iter.Seq[batch.Item]) iter.Seq[batch.Item] {
+	if !o.ByTime && !o.BySize && !o.Reverse {
+		return entries
+	}
+	sorted := slices.SortedStableFunc(entries, func(a, b batch.Item) int {
+		switch {
+		case o.ByTime:
+			return cmp.Compare(o.timeOf(b), o.timeOf(a))
+		case o.BySize:
+			return cmp.Compare(b.Size, a.Size)
+		}
+		return 0
+	})
+	if o.Reverse {
+		slices.Reverse(sorted)
+	}
+	return slices.Values(sorted)
+}
+
+func (o *ListOptions) timeOf(found batch.Item) wire.Time {
+	if o.AccessTime {
+		return found.AccessTime
+	}
+	return found.ModTime
+}
+
+func (l *lister) print(found batch.Item) {
+	if l.JSON {
+		l.PrintJSON(found.JSON())
+		return
+	}
+	shown := found.Shown
+	if l.bare {
+		shown = strings.TrimPrefix(shown, "./")
+	}
+	if l.HideControl {
+		shown = strings.Map(printableOrMark, shown)
+	}
+	if l.PathsOnly {
+		l.Printf("%s\n", l.Text(shown))
+		return
+	}
+	kind, replication := "-", columns.Number(found.Replication)
+	if found.Dir {
+		kind, replication = "d", "-"
+	}
+	if found.Open && l.StdoutIsTerminal {
+		shown += "  (open)"
+	}
+	l.table.Add(kind+perm.Symbolic(found.Mode), replication, found.Owner, found.Group, l.Spell(found.Size), shell.Minute(l.timeOf(found)), shown)
+}
+
+func printableOrMark(r rune) rune {
+	if unicode.IsGraphic(r) {
+		return r
+	}
+	return '?'
+}

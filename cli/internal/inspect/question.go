@@ -1,0 +1,70 @@
+package inspect
+
+import (
+	"slices"
+
+	"dfsctl/cli/internal/batch"
+	"dfsctl/cli/internal/glob"
+	"dfsctl/cli/shell"
+	"dfsctl/wire"
+	"dfsctl/wire/client"
+)
+
+// Question is one of test's flags.
+type Question struct {
+	Name, Shorthand, Usage string
+	// A question is answered by the status if it has holds, and else by the NameNode, which is asked for access.
+	holds  func(batch.Item) bool
+	access wire.Mode
+}
+
+// Questions are all that Test can answer.
+var Questions = []Question{
+	{"exists", "e", "it exists", func(batch.Item) bool { return true }, 0},
+	{"directory", "d", "it is a directory", func(i batch.Item) bool { return i.Dir }, 0},
+	{"file", "f", "it is a file", func(i batch.Item) bool { return !i.Dir }, 0},
+	{"nonempty", "s", "its size is above zero", func(i batch.Item) bool { return i.Size > 0 }, 0},
+	{"zero", "z", "its size is zero", func(i batch.Item) bool { return i.Size == 0 }, 0},
+	{"readable", "r", "its mode lets you read it", nil, 0o4},
+	{"writable", "w", "its mode lets you write it", nil, 0o2},
+}
+
+func (q Question) answer(j *batch.Job, found batch.Item) (yes bool, err error) {
+	switch {
+	case q.holds != nil:
+		return q.holds(found), nil
+	case found.Unmade: // it will be the user's own
+		return true, nil
+	}
+	_, err = client.Query(j.Ctx, j.DFS, wire.CheckAccess, &wire.CheckAccessRequest{Path: found.Path, Access: q.access})
+	if wire.KindOf(err) == wire.Denied {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Test returns nil if the answer is yes for all that text names, and shell.ExitFailed if it is no.
+// asked picks exactly one of Questions.
+func Test(j *batch.Job, text string, asked func(Question) bool) error {
+	chosen := slices.IndexFunc(Questions, asked)
+	if chosen < 0 || slices.ContainsFunc(Questions[chosen+1:], asked) {
+		return shell.Usagef("give exactly one of -e, -d, -f, -s, -z, -r and -w")
+	}
+	items, err := j.Match(text)
+	for _, found := range items {
+		var yes bool
+		if yes, err = Questions[chosen].answer(j, found); err != nil {
+			break
+		} else if !yes {
+			return shell.ExitFailed
+		}
+	}
+	switch {
+	case wire.KindOf(err) != wire.Invalid && glob.Absent(err):
+		return shell.ExitFailed
+	case wire.KindOf(err) != wire.Invalid && shell.CodeOf(err) == shell.ExitFailed:
+		err = shell.WithCode(shell.ExitUnavailable, err) // 1 would pass for an answer
+	}
+	j.ArgumentOK(text, err)
+	return nil
+}

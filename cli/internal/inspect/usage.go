@@ -1,0 +1,112 @@
+package inspect
+
+import (
+	"dfsctl/cli/internal/batch"
+	"dfsctl/cli/internal/columns"
+	"dfsctl/wire"
+)
+
+// summaryJSON is what du and count print with --json.
+type summaryJSON struct {
+	Path        string `json:"path"`
+	Directories int64  `json:"directories"`
+	Files       int64  `json:"files"`
+	Size        int64  `json:"size"`
+	Stored      int64  `json:"stored"`
+	// Snapshots is what only they still hold, with replicas counted.
+	Snapshots  int64 `json:"snapshots"`
+	NamesQuota int64 `json:"names_quota,omitempty"`
+	SpaceQuota int64 `json:"space_quota,omitempty"`
+}
+
+// summarize totals found, and in its turn prints that as JSON or has show print it.
+func summarize(j *batch.Job, q *batch.Queue, found batch.Item, show func(batch.Item, wire.Summary)) {
+	emit := func(s wire.Summary) {
+		if j.JSON {
+			j.PrintJSON(summaryJSON{found.Path, s.Directories, s.Files, s.Bytes, s.Stored, s.Kept, s.Quota.Names, s.Quota.Space})
+		} else {
+			show(found, s)
+		}
+	}
+	switch {
+	case !found.Dir:
+		q.After(func() { emit(wire.Summary{Files: 1, Bytes: found.Size, Stored: found.Size * int64(found.Replication)}) })
+	case found.Unmade:
+		q.After(func() { emit(wire.Summary{Directories: 1}) })
+	default:
+		q.Start(func() func() {
+			summary, err := j.DFS.Summarize(j.Ctx, found.Path)
+			return func() {
+				if j.OK(found.Shown, err) {
+					emit(summary)
+				}
+			}
+		})
+	}
+}
+
+// UsageOptions are du's.
+type UsageOptions struct {
+	columns.Sizes
+	TotalOnly, Header bool
+}
+
+// Usage prints the space that each of paths, or each entry of it, takes.
+func Usage(j *batch.Job, paths []string, o UsageOptions) error {
+	table := columns.NewTable(j.Env, "  ", -1, -1)
+	defer table.Flush()
+	if o.Header && !j.JSON {
+		table.Add("SIZE", "DISK_SPACE_CONSUMED_WITH_ALL_REPLICAS", "FULL_PATH_NAME")
+	}
+	show := func(found batch.Item, s wire.Summary) { table.Add(o.Spell(s.Bytes), o.Spell(s.Stored), found.Shown) }
+	var q batch.Queue
+	for found := range j.Each(batch.OrHome(paths)) {
+		if o.TotalOnly || !found.Dir {
+			summarize(j, &q, found, show)
+			continue
+		}
+		for child := range j.Children(found, j.List(found)) {
+			summarize(j, &q, child, show)
+		}
+	}
+	q.Wait()
+	return nil
+}
+
+// CountOptions are count's.
+type CountOptions struct {
+	columns.Sizes
+	Quotas, OnlyQuotas, Header bool
+}
+
+// Count prints the directories, files and bytes at and below each of paths.
+func Count(j *batch.Job, paths []string, o CountOptions) error {
+	table := columns.NewTable(j.Env, " ", countColumns(o, []int{12, 15, 15, 15}, []int{12, 12, 18})...)
+	defer table.Flush()
+	if o.Header && !j.JSON {
+		names := countColumns(o, []string{"QUOTA", "REM_QUOTA", "SPACE_QUOTA", "REM_SPACE_QUOTA"}, []string{"DIR_COUNT", "FILE_COUNT", "CONTENT_SIZE"})
+		table.Add(append(names, "PATHNAME")...)
+	}
+	var q batch.Queue
+	for found := range j.Each(batch.OrHome(paths)) {
+		summarize(j, &q, found, func(found batch.Item, s wire.Summary) {
+			quotas := []string{
+				o.Limit(s.Quota.Names), o.Remaining(s.Quota.Names, s.Directories+s.Files), o.Limit(s.Quota.Space), o.Remaining(s.Quota.Space, s.Stored+s.Kept),
+			}
+			cells := countColumns(o, quotas, []string{o.Spell(s.Directories), o.Spell(s.Files), o.Spell(s.Bytes)})
+			table.Add(append(cells, found.Shown)...)
+		})
+	}
+	q.Wait()
+	return nil
+}
+
+func countColumns[T any](o CountOptions, quotas, counts []T) []T {
+	switch {
+	case o.Quotas:
+		return append(quotas, counts...)
+	case o.OnlyQuotas:
+		return quotas
+	}
+	return counts
+}

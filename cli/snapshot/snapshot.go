@@ -1,0 +1,79 @@
+// Package snapshot holds the commands that freeze a directory's tree, and compare and destroy what was frozen.
+package snapshot
+
+import (
+	"github.com/spf13/cobra"
+
+	"dfsctl/cli/internal/batch"
+	"dfsctl/cli/internal/columns"
+	"dfsctl/cli/internal/snapshots"
+	"dfsctl/cli/shell"
+	"dfsctl/wire/client"
+)
+
+// Command returns `dfsctl snapshot`.
+func Command(env *shell.Env) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "snapshot",
+		Short: "Freeze a directory's tree, to read it later as it was",
+		Long: `A snapshot is read at DIR/.snapshot/NAME with the usual commands, and never
+changes. Taking one is instant and copies nothing.`,
+	}
+	cmd.AddCommand(
+		batch.Command(env, create, &cobra.Command{
+			Use: "create DIR [NAME]", Short: "Take a snapshot, named by the time unless given a NAME", Args: cobra.RangeArgs(1, 2),
+			Example: "  dfsctl snapshot create /data monday\n  dfsctl cp /data/.snapshot/monday/lost.csv /data/",
+		}),
+		batch.Command(env, list, &cobra.Command{
+			Use: "ls [PATH]", Short: "List the snapshots at and below PATH, oldest first", Args: cobra.MaximumNArgs(1),
+		}),
+		batch.Command(env, diff, &cobra.Command{
+			Use: "diff DIR FROM [TO]", Short: "List what changed between two snapshots, or since one", Args: cobra.RangeArgs(2, 3),
+			Long: `Mark what was created with +, deleted with -, modified with M and renamed with R.
+FROM or TO may be "." for the directory as it is now, which is the default for TO.`,
+			Example: "  dfsctl snapshot diff /data monday tuesday",
+		}),
+		batch.Command(env, rename, &cobra.Command{Use: "rename DIR OLD NEW", Short: "Rename a snapshot", Args: cobra.ExactArgs(3)}),
+		batch.Command(env, remove, &cobra.Command{Use: "rm DIR NAME...", Short: "Destroy snapshots, and free what only they hold", Args: batch.Needs("DIR", "NAME")}),
+	)
+	return cmd
+}
+
+func create(j *batch.Job, args []string) error {
+	if len(args) == 1 {
+		return snapshots.Create(j, args[0], nil)
+	}
+	return snapshots.Create(j, args[0], &args[1])
+}
+
+func rename(j *batch.Job, args []string) error { return snapshots.Rename(j, args[0], args[1], args[2]) }
+
+func remove(j *batch.Job, args []string) error { return snapshots.Delete(j, args[0], args[1:]...) }
+
+func diff(j *batch.Job, args []string) error {
+	args = append(args, snapshots.Current)
+	return snapshots.Diff(j, args[0], args[1], args[2], func(d client.Difference) { snapshots.PrintDifference(j.Env, d) })
+}
+
+func list(j *batch.Job, args []string) error {
+	table := columns.NewTable(j.Env, "  ", -1, -1)
+	defer table.Flush()
+	if len(args) == 0 {
+		args = []string{"/"}
+	}
+	for top := range j.Each(args) {
+		if !j.JSON {
+			table.Add("CREATED", "NAME", "PATH")
+		}
+		for s, err := range j.DFS.Snapshots(j.Ctx, top.Path) {
+			switch {
+			case !j.OK(top.Shown, err):
+			case j.JSON:
+				j.PrintJSON(snapshots.Describe(s))
+			default:
+				table.Add(shell.Minute(s.Created), s.Name, s.Path())
+			}
+		}
+	}
+	return nil
+}

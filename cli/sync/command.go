@@ -1,0 +1,67 @@
+// Package sync holds the command that makes one tree like another. Package mirror plans and applies the changes.
+package sync
+
+import (
+	"github.com/spf13/cobra"
+
+	"dfsctl/cli/internal/batch"
+	"dfsctl/cli/internal/copying"
+	"dfsctl/cli/internal/mirror"
+	"dfsctl/cli/shell"
+)
+
+type options struct {
+	copying.Options
+	checksum, delete, owners, dryRun, verbose bool
+	exclude                                   mirror.Exclusions
+}
+
+// Command returns `dfsctl sync`.
+func Command(env *shell.Env) *cobra.Command {
+	var o options
+	cmd := batch.Command(env, o.run, &cobra.Command{
+		Use:   "sync SOURCE TARGET",
+		Short: "Make one tree like another, copying only what differs",
+		Long: `Make TARGET hold what SOURCE holds, with its modes and times. A file is copied if
+its size or time differs. After an interruption, run the same command again.
+
+Each side says where it is, and a bare path is refused:
+  ./DIR, ../DIR, file:///DIR   on this machine
+  dfs:///DIR                   in the configured cluster
+  dfs://NAME/DIR               in the cluster whose settings are in
+                               clusters/NAME.toml, beside your own
+
+What is replaced or deleted in a cluster goes to the trash. On this machine it
+is gone. --delete deletes nothing if anything could not be listed, and needs
+--yes to delete over half of TARGET's files.
+
+--exclude '*.tmp' matches a name at any depth, /logs/old a path from the top of
+SOURCE, and cache/ only directories.`,
+		Example: `  dfsctl sync ./photos dfs:///backups/photos
+  dfsctl sync --delete --dry-run dfs:///data file:///mnt/copy
+  dfsctl sync --bandwidth 50M dfs:///data/.snapshot/monday dfs://offsite/data`,
+		Args:              cobra.MatchAll(batch.Needs("SOURCE", "TARGET"), cobra.MaximumNArgs(2)),
+		ValidArgsFunction: completeSide(batch.CompletePath(env)),
+	})
+	flags := cmd.Flags()
+	batch.HideGlobFlag(cmd) // both sides are always literal
+	flags.BoolVarP(&o.checksum, "checksum", "c", false, "compare files by size and content, not by time")
+	flags.BoolVar(&o.delete, "delete", false, "delete from TARGET what SOURCE lacks")
+	flags.Func("exclude", "neither copy nor delete what matches `PATTERN`; repeat it for more", o.exclude.Add)
+	flags.BoolVar(&o.owners, "owners", false, "keep owners and groups too, as an administrator or root")
+	flags.BoolVarP(&o.dryRun, "dry-run", "n", false, "list the changes, and make none")
+	flags.BoolVarP(&o.verbose, "verbose", "v", false, "list the changes as they are made")
+	flags.BoolVar(&o.SkipTrash, "skip-trash", false, "destroy what is replaced or deleted in a cluster")
+	o.AddPaceFlags(flags)
+	copying.AddLayoutFlags(flags, &o.Layout)
+	return cmd
+}
+
+func completeSide(inCluster cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if _, isLocal := localPath(typed); isLocal || typed == "" {
+			return batch.CompleteLocal(cmd, args, typed)
+		}
+		return inCluster(cmd, args, typed)
+	}
+}
