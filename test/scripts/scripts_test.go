@@ -4,36 +4,18 @@ package scripts
 
 import (
 	"fmt"
-	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime/debug"
-	"slices"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"dfsctl/cli"
+	"dfsctl/test/program"
 )
 
-// buildProgram builds dfsctl into a folder of its own, with the race detector if the test has it.
-func buildProgram(t *testing.T) (dir string) {
-	dir = t.TempDir()
-	args := []string{"build", "-buildvcs=false", "-o", filepath.Join(dir, "dfsctl")}
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args = append(args, "-race")
-	}
-	if output, err := exec.Command("go", append(args, "dfsctl")...).CombinedOutput(); err != nil {
-		t.Fatalf("building dfsctl: %v\n%s", err, output)
-	}
-	return dir
-}
-
 func TestScripts(t *testing.T) {
-	// Linking the program in makes any change to it void this package's cached result.
-	fmt.Fprintf(io.Discard, "%p", cli.Main)
-	bin := buildProgram(t)
+	bin := t.TempDir()
+	program.Build(t, ".", bin, program.Raced())
 	source, err := filepath.Abs("../..")
 	if err != nil {
 		t.Fatal(err)

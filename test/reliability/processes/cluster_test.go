@@ -5,17 +5,15 @@ package processes
 import (
 	"context"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"dfsctl/cli"
+	"dfsctl/test/program"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -47,11 +45,7 @@ func startCluster(ctx context.Context, t *testing.T) *cluster {
 		}
 		must(t, os.RemoveAll(dir))
 	})
-	// Linking the program in makes any change to it void this package's cached result.
-	fmt.Fprintf(io.Discard, "%p", cli.Main)
-	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", c.program(), "dfsctl").CombinedOutput(); err != nil {
-		t.Fatalf("building dfsctl: %v\n%s", err, output)
-	}
+	program.Build(t, ".", dir, false)
 	for i := range 3 {
 		c.nameNodes = append(c.nameNodes, c.newNode("namenode", fmt.Sprint("nn", i+1)))
 	}
