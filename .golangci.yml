@@ -49,6 +49,13 @@ linters:
           deny:
             - { pkg: dfsctl/cli, desc: imports run from cli to tui }
             - { pkg: dfsctl/node, desc: the TUI reaches a cluster through the client }
+        commands-import-no-commands:
+          files: ["**/cli/*/**"]
+          list-mode: lax
+          # Only a test can import cli itself, to run whole command lines.
+          allow: [dfsctl/cli/shell, dfsctl/cli/internal/]
+          deny:
+            - { pkg: dfsctl/cli/, desc: work that commands share belongs in cli/internal }
         deciders-do-no-io:
           files: ["**/node/namespace/**", "**/node/replicas/**", "**/node/placement/**", "**/node/table/**", "!$test"]
           deny:

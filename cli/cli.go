@@ -10,28 +10,36 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/admin"
-	"dfsctl/cli/balance"
+	"dfsctl/cli/balancer"
 	"dfsctl/cli/bench"
 	"dfsctl/cli/cert"
-	"dfsctl/cli/check"
+	"dfsctl/cli/config"
 	"dfsctl/cli/daemon"
 	"dfsctl/cli/demo"
 	"dfsctl/cli/deploy"
+	"dfsctl/cli/doctor"
+	"dfsctl/cli/events"
 	"dfsctl/cli/files"
+	"dfsctl/cli/fsck"
 	"dfsctl/cli/ha"
 	"dfsctl/cli/hdfs"
+	"dfsctl/cli/lease"
 	"dfsctl/cli/local"
 	"dfsctl/cli/meta"
-	"dfsctl/cli/operate"
+	"dfsctl/cli/node"
+	"dfsctl/cli/placement"
 	"dfsctl/cli/protect"
 	"dfsctl/cli/quota"
-	"dfsctl/cli/screen"
+	"dfsctl/cli/repair"
+	"dfsctl/cli/safemode"
 	"dfsctl/cli/shell"
 	"dfsctl/cli/snapshot"
+	"dfsctl/cli/status"
 	"dfsctl/cli/sync"
 	"dfsctl/cli/token"
+	"dfsctl/cli/topology"
 	"dfsctl/cli/trash"
+	"dfsctl/cli/tui"
 )
 
 // Main runs the command that args name, and returns its exit code.
@@ -85,12 +93,12 @@ To run one that stays, on this machine:
 		{"Try", []*cobra.Command{demo.Command(env), local.Command(env)}},
 		{"Files", append(files.Commands(env), sync.Command(env))},
 		{"Protect", append(files.PermissionCommands(env), protect.Command(env), trash.Command(env), quota.Command(env), snapshot.Command(env))},
-		{"Watch", []*cobra.Command{admin.StatusCommand(env), screen.Command(env), operate.EventsCommand(env), check.DoctorCommand(env), operate.NodeCommand(env), balance.TopologyCommand(env)}},
-		{"Operate", []*cobra.Command{check.FsckCommand(env), balance.BalancerCommand(env), balance.PlacementCommand(env), operate.SafeModeCommand(env), ha.Command(env), operate.RepairCommand(env), operate.LeaseCommand(env)}},
+		{"Watch", []*cobra.Command{status.Command(env), tui.Command(env), events.Command(env), doctor.Command(env), node.Command(env), topology.Command(env)}},
+		{"Operate", []*cobra.Command{fsck.Command(env), balancer.Command(env), placement.Command(env), safemode.Command(env), ha.Command(env), repair.Command(env), lease.Command(env)}},
 		{"Metadata", []*cobra.Command{meta.Command(env)}},
 		{"Deploy", slices.Concat([]*cobra.Command{deploy.Command(env), cert.Command(env), token.Command(env)}, daemon.Commands(env))},
 		{"HDFS's spellings", hdfs.Commands(env, Root)},
-		{"Other", []*cobra.Command{admin.ConfigCommand(env), bench.Command(env), versionCommand(env), completionCommand(env)}},
+		{"Other", []*cobra.Command{config.Command(env), bench.Command(env), versionCommand(env), completionCommand(env)}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
 		for _, command := range group.commands {

@@ -55,12 +55,11 @@ It works below ` + root + `, and removes what it made, except for fill.`,
 	}
 	for _, w := range workloads {
 		most := strings.Count(w.use, " ")
-		cmd.AddCommand(&cobra.Command{
+		cmd.AddCommand(env.Define(w.runRounds, &cobra.Command{
 			Use:   w.use,
 			Short: w.short,
 			Args:  cobra.RangeArgs(most-strings.Count(w.use, "["), most),
-			RunE:  func(cmd *cobra.Command, args []string) error { return w.runRounds(cmd.Context(), env, args) },
-		})
+		}))
 	}
 	cmd.AddCommand(scaleCommand(env))
 	return cmd
@@ -74,8 +73,8 @@ type round struct {
 	size, threads int
 }
 
-func (w workload) runRounds(ctx context.Context, env *shell.Env, args []string) (err error) {
-	r, rounds := round{env: env}, 1
+func (w workload) runRounds(j *shell.Job, args []string) (err error) {
+	r, rounds := round{env: j.Env}, 1
 	words := strings.Fields(w.use)
 	for i, arg := range args {
 		name, field, most := strings.Trim(words[i+1], "[]"), &r.size, math.MaxInt32
@@ -89,14 +88,14 @@ func (w workload) runRounds(ctx context.Context, env *shell.Env, args []string) 
 			return shell.Usagef("%s must be a number from 1 to %d, not %q", name, most, arg)
 		}
 	}
-	if r.cluster, err = env.Client(); err != nil {
+	if r.cluster, err = j.Client(); err != nil {
 		return err
 	}
 	for ; rounds > 0 && err == nil; rounds-- {
 		r.path = fmt.Sprintf("%s/%s-%d", root, words[0], time.Now().UnixNano())
-		err = w.run(r, ctx)
+		err = w.run(r, j.Ctx)
 		if !w.keepsFiles {
-			r.cleanUp(ctx)
+			r.cleanUp(j.Ctx)
 		}
 	}
 	return err

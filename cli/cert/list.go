@@ -2,12 +2,12 @@ package cert
 
 import (
 	"cmp"
-	"context"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"dfsctl/cli/internal/authority"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
@@ -36,34 +36,31 @@ type listedJSON struct {
 }
 
 func listCommand(env *shell.Env, authorityDir *string) *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:     "ls --ca DIR",
 		Aliases: []string{"list"},
 		Short:   "List the certificates that an authority has issued",
 		Long: `List the certificates that an authority has issued. Each is valid, expiring (within 30 days),
 expired or revoked. Only the cluster knows what is revoked, and tells only an administrator.`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if !cmd.Flags().Changed("timeout") {
-				env.Timeout = askTimeout
-			}
-			return list(cmd.Context(), env, *authorityDir)
-		},
 	}
+	return env.Define(func(j *shell.Job, _ []string) error {
+		j.DefaultTimeout(askTimeout)
+		return list(j, *authorityDir)
+	}, cmd)
 }
 
-func list(ctx context.Context, env *shell.Env, authorityDir string) error {
-	a, err := readAuthority(authorityDir)
+func list(j *shell.Job, authorityDir string) error {
+	a, err := authority.Open(authorityDir)
 	if err != nil {
 		return err
 	}
-	all, err := a.issued()
+	all, err := a.Issued()
 	if err != nil {
 		return err
 	}
-	revoked, unknown := a.revocations(ctx, env)
+	revoked, unknown := revocations(j, a)
 	if unknown != nil {
-		env.Warnf("some of these may be revoked, but the cluster did not say: %v", unknown)
+		j.Warnf("some of these may be revoked, but the cluster did not say: %v", unknown)
 	}
 	rows := [][]string{{"NAME", "ROLE", "GROUPS", "ISSUED", "EXPIRES", "STATE"}}
 	for _, holder := range all {
@@ -72,14 +69,14 @@ func list(ctx context.Context, env *shell.Env, authorityDir string) error {
 		if unknown == nil {
 			c.Revoked = &ended
 		}
-		if env.JSON {
-			env.PrintJSON(c)
+		if j.JSON {
+			j.PrintJSON(c)
 		}
 		groups := cmp.Or(strings.Join(c.Groups, ","), "-")
 		rows = append(rows, []string{c.Name, string(c.Role), groups, c.Issued.Format(time.DateTime), c.Expires.Local().Format(time.DateOnly), c.State})
 	}
-	if !env.JSON {
-		env.PrintTable(rows)
+	if !j.JSON {
+		j.PrintTable(rows)
 	}
 	return nil
 }
@@ -96,14 +93,13 @@ func stateOf(left time.Duration, revoked bool) string {
 	return "valid"
 }
 
-func (a *authority) revocations(ctx context.Context, env *shell.Env) (wire.Revocations, error) {
-	if err := a.checkCluster(env); err != nil {
+func revocations(j *shell.Job, a *authority.Folder) (wire.Revocations, error) {
+	if err := checkCluster(j.Env, a); err != nil {
 		return nil, err
 	}
-	cluster, err := env.Client()
-	if err != nil {
+	if err := j.Connect(); err != nil {
 		return nil, err
 	}
-	reply, err := client.Query(ctx, cluster, wire.ListRevocations, &wire.Empty{})
+	reply, err := client.Query(j.Ctx, j.DFS, wire.ListRevocations, &wire.Empty{})
 	return reply.Revoked, err
 }

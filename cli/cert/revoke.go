@@ -2,11 +2,11 @@ package cert
 
 import (
 	"bytes"
-	"context"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"dfsctl/cli/internal/authority"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
@@ -27,33 +27,32 @@ With --ca, a misspelt name is caught, and the authority's clock need not be righ
 		Example: `  dfsctl cert revoke ann --ca ca
   dfsctl cert renew nn1 --ca ca --out nn1 && dfsctl cert revoke nn1 --except nn1`,
 		Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			request, err := revocationOf(env, args[0], authorityDir, except)
-			if err != nil {
-				return err
-			}
-			return revoke(cmd.Context(), env, request)
-		},
 	}
 	cmd.Flags().StringVar(&authorityDir, "ca", "", "the authority's `DIR`")
 	cmd.Flags().StringVar(&except, "except", "", "spare the certificate in this `DIR`, and any newer one")
-	return cmd
+	return env.Define(func(j *shell.Job, args []string) error {
+		request, err := revocationOf(j.Env, args[0], authorityDir, except)
+		if err != nil {
+			return err
+		}
+		return revoke(j, request)
+	}, cmd)
 }
 
 func revocationOf(env *shell.Env, name, authorityDir, except string) (*wire.RevokeRequest, error) {
 	request := &wire.RevokeRequest{Revocation: wire.Revocation{Name: name, Through: wire.SerialAt(time.Now())}}
-	if err := CheckName(name); err != nil {
+	if err := authority.CheckName(name); err != nil {
 		return nil, err
 	}
 	if authorityDir != "" {
-		a, err := readAuthority(authorityDir)
+		a, err := authority.Open(authorityDir)
 		if err != nil {
 			return nil, err
 		}
-		if err := a.checkCluster(env); err != nil {
+		if err := checkCluster(env, a); err != nil {
 			return nil, err
 		}
-		newest, err := a.newest(name)
+		newest, err := a.Newest(name)
 		if err != nil {
 			return nil, err
 		}
@@ -63,7 +62,7 @@ func revocationOf(env *shell.Env, name, authorityDir, except string) (*wire.Revo
 		request.Through = max(request.Through, newest.Serial)
 	}
 	if except != "" {
-		_, spared, err := readHolder(name, except)
+		_, spared, err := authority.ReadHolder(name, except)
 		if err != nil {
 			return nil, err
 		}
@@ -73,34 +72,33 @@ func revocationOf(env *shell.Env, name, authorityDir, except string) (*wire.Revo
 }
 
 // checkCluster returns an error unless the configured credentials are from this authority.
-func (a *authority) checkCluster(env *shell.Env) error {
+func checkCluster(env *shell.Env, a *authority.Folder) error {
 	conf, err := env.Settings("credentials")
 	if err != nil {
 		return err
 	}
 	files, err := wire.ReadPEM(conf.Credentials)
 	if err == nil && !bytes.Equal(files.Authority, a.Certificate) {
-		return shell.Usagef("the configured cluster has another authority than the one in %s; choose its cluster with --config FILE", a.dir)
+		return shell.Usagef("the configured cluster has another authority than the one in %s; choose its cluster with --config FILE", a.Dir)
 	}
 	return shell.Usage(err)
 }
 
-func revoke(ctx context.Context, env *shell.Env, request *wire.RevokeRequest) error {
-	cluster, err := env.Client()
-	if err != nil {
+func revoke(j *shell.Job, request *wire.RevokeRequest) error {
+	if err := j.Connect(); err != nil {
 		return err
 	}
-	done, err := client.Change(ctx, cluster, wire.Revoke, request)
+	done, err := client.Change(j.Ctx, j.DFS, wire.Revoke, request)
 	if err != nil {
 		return err
 	}
 	through := done.Through.Time()
 	if ahead := time.Until(through); ahead > longestCatchUp {
-		env.Warnf("this host's clock is behind, so what it issues to %s in the next %v is revoked too", done.Name, ahead.Round(time.Second))
+		j.Warnf("this host's clock is behind, so what it issues to %s in the next %v is revoked too", done.Name, ahead.Round(time.Second))
 	} else {
 		time.Sleep(ahead)
 	}
-	env.Announce(map[string]any{"name": done.Name, "through": through},
+	j.Announce(map[string]any{"name": done.Name, "through": through},
 		"Revoked the certificates of %s that were issued up to %s.", done.Name, through.Format(time.DateTime))
 	return nil
 }

@@ -12,13 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spf13/cobra"
-
-	"dfsctl/cli/admin"
-	"dfsctl/cli/cert"
-	"dfsctl/cli/daemon"
-	"dfsctl/cli/files"
-	"dfsctl/cli/ha"
+	"dfsctl/cli"
+	"dfsctl/cli/internal/authority"
+	"dfsctl/cli/internal/role"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 )
@@ -71,10 +67,7 @@ func (o *output) String() string {
 
 func execute(ctx context.Context, out io.Writer, args ...string) shell.ExitCode {
 	env := shell.New(shell.Process{Stdin: strings.NewReader(""), Stdout: out, Stderr: out, Getenv: func(string) string { return "" }})
-	root := &cobra.Command{Use: "dfsctl"}
-	root.AddCommand(append(daemon.Commands(env), ha.Command(env), admin.ConfigCommand(env))...)
-	root.AddCommand(files.Commands(env)...)
-	return env.Execute(ctx, root, args)
+	return env.Execute(ctx, cli.Root(env), args)
 }
 
 // expect runs a command to its end, and returns what it printed.
@@ -99,7 +92,7 @@ type site struct {
 func newSite(t *testing.T, nameNodeHost string) *site {
 	s := &site{t: t, dir: t.TempDir(), lent: map[string]net.Listener{}}
 	s.nameNode = s.address(nameNodeHost)
-	must(t, cert.Init(filepath.Join(s.dir, "ca"), []string{"namenodes=" + s.nameNode}))
+	must(t, authority.Init(filepath.Join(s.dir, "ca"), []string{"namenodes=" + s.nameNode}))
 	return s
 }
 
@@ -114,7 +107,7 @@ func (s *site) address(host string) string {
 }
 
 func (s *site) issue(role wire.Role, name string, conf ...string) (file string) {
-	file, err := cert.Issue(filepath.Join(s.dir, "ca"), wire.Identity{Name: name, Role: role}, filepath.Join(s.dir, name), conf)
+	file, err := authority.Issue(filepath.Join(s.dir, "ca"), wire.Identity{Name: name, Role: role}, filepath.Join(s.dir, name), conf)
 	must(s.t, err)
 	return file
 }
@@ -169,4 +162,4 @@ func page(address, path string) func() string {
 }
 
 func (n *node) metrics() string { return page(n.http, "/metrics")() }
-func (n *node) health() string  { return page(n.http, daemon.HealthPath)() }
+func (n *node) health() string  { return page(n.http, role.HealthPath)() }

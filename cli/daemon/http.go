@@ -11,29 +11,18 @@ import (
 	"runtime/debug"
 	"time"
 
+	"dfsctl/cli/internal/role"
 	"dfsctl/cli/internal/settings"
 	"dfsctl/node/metrics"
-	"dfsctl/wire"
 )
 
-// HealthPath is where a node answers with its Health: 200 while it serves, and 503 before and after.
-const HealthPath = "/healthz"
-
-// Health is what a node says of itself to anyone who asks.
-type Health struct {
-	Name  string    `json:"name"`
-	Role  wire.Role `json:"role"`
-	PID   int       `json:"pid"`
-	Ready bool      `json:"ready"`
-}
-
 func (p *process) serveHTTP() (*http.Server, error) {
-	listener, err := net.Listen("tcp", cmp.Or(p.conf.HTTP, net.JoinHostPort(settings.Loopback, p.httpPort)))
+	listener, err := net.Listen("tcp", cmp.Or(p.Conf.HTTP, net.JoinHostPort(settings.Loopback, p.HTTPPort)))
 	if err != nil {
 		return nil, err
 	}
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET "+HealthPath, p.serveHealth)
+	mux.HandleFunc("GET "+role.HealthPath, p.serveHealth)
 	mux.Handle("GET /metrics", p.metrics.Handler())
 	mux.HandleFunc("/debug/pprof/", p.ifProfiling(pprof.Index))
 	mux.HandleFunc("/debug/pprof/profile", p.ifProfiling(pprof.Profile))
@@ -51,7 +40,7 @@ func (p *process) serveHTTP() (*http.Server, error) {
 }
 
 func (p *process) serveHealth(w http.ResponseWriter, _ *http.Request) {
-	health := Health{Name: p.credentials.Identity.Name, Role: p.name, PID: os.Getpid(), Ready: p.supervisor.current() == serving}
+	health := role.Health{Name: p.Credentials.Identity.Name, Role: p.Name, PID: os.Getpid(), Ready: p.supervisor.current() == serving}
 	w.Header().Set("Content-Type", "application/json")
 	if !health.Ready {
 		w.WriteHeader(http.StatusServiceUnavailable)
@@ -72,7 +61,7 @@ func (p *process) ifProfiling(serve http.HandlerFunc) http.HandlerFunc {
 func (p *process) describe() metrics.Process {
 	last := p.reloaded.Load()
 	described := metrics.Process{
-		Holder: p.credentials.Current(), Ready: p.supervisor.current() == serving,
+		Holder: p.Credentials.Current(), Ready: p.supervisor.current() == serving,
 		ReloadFailed: last.failed, AwaitRestart: len(last.awaitRestart),
 	}
 	if build, ok := debug.ReadBuildInfo(); ok {

@@ -14,7 +14,7 @@ var liveKeys = []string{"log_level", "log_format", "profiling"}
 
 // reloaded is the outcome of the last reading of a node's settings.
 type reloaded struct {
-	// settings are the last that were sound. Only their liveKeys are in force.
+	// conf is the last that was valid. Only its liveKeys are in force.
 	conf         *settings.Settings
 	failed       bool
 	awaitRestart []string
@@ -33,10 +33,10 @@ func (p *process) reloadOn(ctx context.Context, hangups <-chan os.Signal, assign
 
 // reload accepts only a file that the node could also start with.
 func (p *process) reload(assignments []string) {
-	file, last := p.conf.File, *p.reloaded.Load()
+	file, last := p.Conf.File, *p.reloaded.Load()
 	next, err := settings.Load(file, assignments)
 	if err == nil {
-		_, err = p.check(next)
+		_, err = p.Configure(next)
 	}
 	if err != nil {
 		last.failed = true
@@ -53,7 +53,7 @@ func (p *process) reload(assignments []string) {
 			applied = append(applied, key.Assignment())
 		}
 	}
-	for _, key := range next.ChangedSince(p.conf) {
+	for _, key := range next.ChangedSince(p.Conf) {
 		if key.Scope == settings.Local && !slices.Contains(liveKeys, key.Name) {
 			awaitRestart = append(awaitRestart, key.Name)
 		}

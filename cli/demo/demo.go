@@ -14,8 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/local"
-	"dfsctl/cli/screen"
+	"dfsctl/cli/internal/fullscreen"
+	"dfsctl/cli/internal/localcluster"
 	"dfsctl/cli/shell"
 	"dfsctl/tui"
 	"dfsctl/wire"
@@ -35,7 +35,7 @@ var goal = wire.BalancerGoal{Threshold: 5}
 
 // demo is the cluster, and what has been put in it.
 type demo struct {
-	cluster *local.Throwaway
+	cluster *localcluster.Throwaway
 	dfs     *client.Client
 	data    *data
 	// flipped has the blocks of which a replica was damaged.
@@ -53,32 +53,30 @@ them in the TUI, with keys to kill and revive nodes, flip a byte and add a node.
 
 Without a terminal, or with --tour, do all that as text, check the data and exit.
 It needs about 300 MiB in the temporary folder, leaves nothing behind, and ignores your configuration.`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if env.JSON {
-				return shell.Usagef("the demo is for people, and prints no JSON")
-			}
-			ctx, stop := screen.UntilHangUp(cmd.Context())
-			defer stop()
-			var err error
-			if tour || !screen.Possible(env) {
-				err = run(ctx, env, tourSettings, func(d *demo) error { return d.tour(ctx, env) })
-			} else {
-				err = run(ctx, env, screenSettings, func(d *demo) error { return d.show(ctx, env, ascii) })
-			}
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
-			}
-			return err
-		},
 	}
 	cmd.Flags().BoolVar(&tour, "tour", false, "tell the story as text, also on a terminal")
 	cmd.Flags().BoolVar(&ascii, "ascii", false, "draw with ASCII only")
-	return cmd
+	return env.Define(func(j *shell.Job, _ []string) error {
+		if j.JSON {
+			return shell.Usagef("the demo is for people, and prints no JSON")
+		}
+		ctx, stop := fullscreen.UntilHangUp(j.Ctx)
+		defer stop()
+		var err error
+		if tour || !fullscreen.Possible(j.Env) {
+			err = run(ctx, env, tourSettings, func(d *demo) error { return d.tour(ctx, env) })
+		} else {
+			err = run(ctx, env, screenSettings, func(d *demo) error { return d.show(ctx, env, ascii) })
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return err
+	}, cmd)
 }
 
 func (d *demo) show(ctx context.Context, env *shell.Env, ascii bool) error {
-	return screen.Show(ctx, env, d.dfs, tui.Options{
+	return fullscreen.Show(ctx, env, d.dfs, tui.Options{
 		Name: "demo", Flags: []string{"--config", d.cluster.ClientFile()}, Refresh: time.Second, ASCII: ascii, Extras: d.keys(), Goal: goal,
 	})
 }
@@ -103,7 +101,7 @@ func run(ctx context.Context, env *shell.Env, pace []string, use func(*demo) err
 	own := shell.New(shell.Process{Stdout: io.Discard, Stderr: io.Discard, Getenv: func(string) string { return "" }})
 	own.Assignments, own.Timeout = slices.Concat(settings, pace, env.Assignments), env.Timeout
 	d := &demo{}
-	if d.cluster, err = local.NewThrowaway(own, dir, nameNodes, dataNodes); err != nil {
+	if d.cluster, err = localcluster.NewThrowaway(own, dir, nameNodes, dataNodes); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, d.cluster.Close()) }()

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/cert"
+	"dfsctl/cli/internal/authority"
 	"dfsctl/cli/internal/settings"
 	"dfsctl/cli/shell"
 	"dfsctl/node/disk"
@@ -52,7 +52,7 @@ A hosts file has a line for each host, with its roles and then any settings of i
 		})
 	}
 	files := cmd.Flags().StringArray("hosts", nil, "read hosts and their roles from `FILE`")
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
+	return env.Define(func(j *shell.Job, args []string) error {
 		if args[0] == "" {
 			return shell.Usagef("the folder's name is empty; is a variable unset?")
 		}
@@ -60,9 +60,8 @@ A hosts file has a line for each host, with its roles and then any settings of i
 		if err != nil {
 			return shell.Usage(err)
 		}
-		return run(env, folder(args[0]), append(listed, requests...))
-	}
-	return cmd
+		return run(j.Env, folder(args[0]), append(listed, requests...))
+	}, cmd)
 }
 
 func readHosts(files []string) (requests []request, err error) {
@@ -94,7 +93,7 @@ func run(env *shell.Env, dir folder, requests []request) error {
 			return err
 		}
 	}
-	return cert.WithFolder(string(dir), func() error {
+	return authority.WithFolder(string(dir), func() error {
 		c, err := dir.read()
 		if err != nil {
 			return err

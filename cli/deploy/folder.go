@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"dfsctl/cli/cert"
+	"dfsctl/cli/internal/authority"
 	"dfsctl/cli/internal/settings"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
@@ -19,8 +19,8 @@ func (f folder) authority() string { return filepath.Join(string(f), "ca") }
 func (f folder) admin() string     { return filepath.Join(string(f), adminName) }
 func (f folder) hosts() string     { return filepath.Join(string(f), "hosts") }
 
-func (f folder) sharedFile() string { return filepath.Join(f.authority(), cert.SharedFile) }
-func (f folder) adminFile() string  { return filepath.Join(f.admin(), cert.ClientFile) }
+func (f folder) sharedFile() string { return filepath.Join(f.authority(), authority.SharedFile) }
+func (f folder) adminFile() string  { return filepath.Join(f.admin(), authority.ClientFile) }
 
 func (f folder) of(n node) string { return filepath.Join(f.hosts(), n.host, string(n.role.name)) }
 
@@ -38,7 +38,7 @@ func (f folder) read() (c *cluster, err error) {
 		}
 		return c, nil
 	}
-	if c.issued, err = cert.Issued(f.authority()); err != nil {
+	if c.issued, err = authority.Issued(f.authority()); err != nil {
 		return nil, err
 	}
 	if c.shared, err = load(f.sharedFile()); err != nil {
@@ -59,7 +59,7 @@ func (f folder) read() (c *cluster, err error) {
 			if !exists(f.of(n)) {
 				continue
 			}
-			if n.conf, err = load(filepath.Join(f.of(n), cert.NodeFile)); err != nil {
+			if n.conf, err = load(filepath.Join(f.of(n), authority.NodeFile)); err != nil {
 				return nil, err
 			}
 			c.nodes = append(c.nodes, n)
@@ -86,13 +86,13 @@ func (f folder) write(c *cluster, keys []settings.Key) error {
 				shared = append(shared, key.Assignment())
 			}
 		}
-		if err := cert.Init(f.authority(), shared); err != nil {
+		if err := authority.Init(f.authority(), shared); err != nil {
 			return err
 		}
 	}
 	// An administrator's folder that was taken elsewhere is not made again.
 	if !c.hasIssuedTo(adminName) {
-		if _, err := cert.Issue(f.authority(), wire.Identity{Name: adminName, Role: wire.RoleAdmin}, f.admin(), nameNodes); err != nil {
+		if _, err := authority.Issue(f.authority(), wire.Identity{Name: adminName, Role: wire.RoleAdmin}, f.admin(), nameNodes); err != nil {
 			return err
 		}
 	}
@@ -104,7 +104,7 @@ func (f folder) write(c *cluster, keys []settings.Key) error {
 		for _, key := range n.conf.Assigned() {
 			assignments = append(assignments, key.Assignment())
 		}
-		if _, err := cert.Issue(f.authority(), n.identity(), f.of(n), assignments); err != nil {
+		if _, err := authority.Issue(f.authority(), n.identity(), f.of(n), assignments); err != nil {
 			return err
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"dfsctl/cli/cert"
+	"dfsctl/cli/internal/authority"
 	"dfsctl/cli/internal/settings"
 	"dfsctl/wire"
 )
@@ -113,7 +113,7 @@ func (c *cluster) add(r request) error {
 		return c.compare(c.nodes[i], r.assignments)
 	}
 	if name := wanted.name(); name != "" {
-		if err := cert.CheckName(name); err != nil {
+		if err := authority.CheckName(name); err != nil {
 			return err
 		}
 		if c.isTaken(name) {
@@ -159,7 +159,7 @@ func (c *cluster) compare(existing node, assignments []string) error {
 	for _, key := range keys {
 		if kept, _ := existing.conf.Key(key.Name); kept.Assignment() != key.Assignment() {
 			c.unheeded = append(c.unheeded, fmt.Sprintf("%s keeps %s; for %s, edit its %s, here and on %s",
-				existing.name(), kept.Assignment(), key.Value, cert.NodeFile, existing.host))
+				existing.name(), kept.Assignment(), key.Value, authority.NodeFile, existing.host))
 		}
 	}
 	return err
@@ -207,7 +207,7 @@ func (c *cluster) isTaken(name string) bool {
 func (c *cluster) nameNewNodes() {
 	for _, n := range c.nodes {
 		if n.name() == "" {
-			n.conf.Name = wire.NodeName(cert.FreeName(n.role.name, c.isTaken))
+			n.conf.Name = wire.NodeName(authority.FreeName(n.role.name, c.isTaken))
 		}
 	}
 }

@@ -2,15 +2,11 @@
 package ha
 
 import (
-	"context"
-	"fmt"
-	"strings"
-
 	"github.com/spf13/cobra"
 
+	"dfsctl/cli/internal/members"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
-	"dfsctl/wire/client"
 )
 
 // Command returns `dfsctl ha`.
@@ -34,69 +30,35 @@ func failoverCommand(env *shell.Env) *cobra.Command {
 Clients pause for a moment, and lose nothing. A target that is unfit is refused, with the reason.`,
 		Example: `  dfsctl ha failover --to nn2
   dfsctl ha failover --from nn1 --yes    # before stopping nn1; does nothing unless nn1 is active`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			for _, name := range []string{"to", "from"} {
-				if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
-					return shell.Usagef("--%s is empty; is a variable unset?", name)
-				}
-			}
-			if request.To != "" && request.To == request.From {
-				return shell.Usagef("--to and --from both name %s", request.To)
-			}
-			return failOver(cmd.Context(), env, request)
-		},
 	}
 	cmd.Flags().StringVar((*string)(&request.To), "to", "", "the `NAME` of the NameNode that is to lead (default: the fittest)")
 	cmd.Flags().StringVar((*string)(&request.From), "from", "", "the `NAME` of the NameNode that is not to lead (default: the active)")
-	return cmd
+	return env.Define(func(j *shell.Job, _ []string) error { return failOver(j, request) }, cmd)
 }
 
-func failOver(ctx context.Context, env *shell.Env, request wire.FailoverRequest) error {
-	cluster, err := env.Client()
+func failOver(j *shell.Job, request wire.FailoverRequest) error {
+	switch {
+	case j.Given("to") && request.To == "":
+		return shell.Usagef("--to is empty; is a variable unset?")
+	case j.Given("from") && request.From == "":
+		return shell.Usagef("--from is empty; is a variable unset?")
+	case request.To != "" && request.To == request.From:
+		return shell.Usagef("--to and --from both name %s", request.To)
+	}
+	if err := j.Connect(); err != nil {
+		return err
+	}
+	from, to, err := members.Failover(j, request)
 	if err != nil {
 		return err
 	}
-	// The active takes any other name in --from for a member that does not lead, which would hide a typing error.
-	if request.From != "" {
-		if _, _, err := findMember(ctx, cluster, request.From); err != nil {
-			return err
-		}
-	}
-	target := "another NameNode"
-	if request.To != "" {
-		target = string(request.To)
-	}
-	if err := env.Confirm(ctx, "make "+target+" the active one, which pauses clients for a moment"); err != nil {
-		return err
-	}
-	from, to, err := cluster.Failover(ctx, request)
-	if err != nil {
-		return err
-	}
-	if env.JSON {
-		env.PrintJSON(map[string]wire.NodeName{"from": from, "active": to})
+	if j.JSON {
+		j.PrintJSON(map[string]wire.NodeName{"from": from, "active": to})
 	}
 	if from == to {
-		env.Infof("%s is active already; nothing was changed.", to)
+		j.Infof("%s is active already; nothing was changed.", to)
 	} else {
-		env.Infof("%s is active, and %s is a standby.", to, from)
+		j.Infof("%s is active, and %s is a standby.", to, from)
 	}
 	return nil
-}
-
-func findMember(ctx context.Context, cluster *client.Client, name wire.NodeName) (client.Group, client.MemberReport, error) {
-	group, err := cluster.Members(ctx)
-	if err != nil {
-		return nil, client.MemberReport{}, err
-	}
-	member, found := group.Named(name)
-	if !found {
-		var names []string
-		for _, m := range group {
-			names = append(names, string(m.Name))
-		}
-		err = fmt.Errorf("%q is not a member; the members are %s", name, strings.Join(names, ", "))
-	}
-	return group, member, err
 }

@@ -9,7 +9,6 @@ import (
 	"dfsctl/cli/shell"
 	"dfsctl/tui/text"
 	"dfsctl/wire"
-	"dfsctl/wire/client"
 )
 
 // Command returns `dfsctl meta`.
@@ -45,44 +44,34 @@ var onePath = cobra.MatchAll(cobra.ExactArgs(1), func(_ *cobra.Command, args []s
 })
 
 func checkpointCommand(env *shell.Env) *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "checkpoint",
 		Short: "Write an image of the namespace now",
 		Long: `Have the active write an image now, while it goes on serving. The other members then fetch it, and a
 restart has fewer edits to replay. This also happens by itself: see checkpoint_period and checkpoint_txns.`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			cluster, err := env.Client()
-			if err != nil {
-				return err
-			}
-			image, err := client.QueryPatiently(cmd.Context(), cluster, wire.Checkpoint, &wire.Empty{})
-			if err != nil {
-				return err
-			}
-			env.Announce(describeImage(image), "The newest image is that of transaction %d (%s).", image.TxID, text.Size(image.Size))
-			return nil
-		},
 	}
+	return env.Define(shell.Connected(func(j *shell.Job, _ []string) error {
+		image, err := j.DFS.Checkpoint(j.Ctx)
+		if err != nil {
+			return err
+		}
+		j.Announce(describeImage(image), "The newest image is that of transaction %d (%s).", image.TxID, text.Size(image.Size))
+		return nil
+	}), cmd)
 }
 
 func rollCommand(env *shell.Env) *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "roll",
 		Short: "Finish the active's segment of edits, and begin another",
 		Long:  "Finish the active's segment of edits, and begin another. A finished segment never changes, so it can be copied.",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			cluster, err := env.Client()
-			if err != nil {
-				return err
-			}
-			reply, err := client.Query(cmd.Context(), cluster, wire.RollEdits, &wire.Empty{})
-			if err != nil {
-				return err
-			}
-			env.Announce(map[string]wire.TxID{"first": reply.First}, "The segment in progress begins at transaction %d.", reply.First)
-			return nil
-		},
 	}
+	return env.Define(shell.Connected(func(j *shell.Job, _ []string) error {
+		first, err := j.DFS.RollEdits(j.Ctx)
+		if err != nil {
+			return err
+		}
+		j.Announce(map[string]wire.TxID{"first": first}, "The segment in progress begins at transaction %d.", first)
+		return nil
+	}), cmd)
 }

@@ -1,7 +1,6 @@
 package meta
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dfsctl/cli/internal/metadata"
 	"dfsctl/cli/internal/perm"
 	"dfsctl/cli/shell"
 	"dfsctl/node/checkpoint"
-	"dfsctl/node/disk"
 	"dfsctl/node/namespace"
 	"dfsctl/tui/text"
 	"dfsctl/wire"
@@ -52,35 +51,32 @@ func imageCommand(env *shell.Env) *cobra.Command {
 The trash is left out. With --json, each file comes with its blocks. This needs no cluster and no settings.`,
 		Example: "  dfsctl meta image dfs.backup --summary\n  dfsctl meta image /srv/meta --json | jq -r 'select(.size > 1e9).path'",
 		Args:    onePath,
-		RunE:    func(cmd *cobra.Command, args []string) error { return showImage(cmd.Context(), env, args[0], summary) },
 	}
 	cmd.Flags().BoolVarP(&summary, "summary", "s", false, "print only the cluster, transaction, time and counts")
-	return cmd
+	return env.Define(func(j *shell.Job, args []string) error { return showImage(j, args[0], summary) }, cmd)
 }
 
-func showImage(ctx context.Context, env *shell.Env, path string, summary bool) error {
-	image, err := checkpoint.ReadImage(disk.OS{}, path)
-	if wire.KindOf(err) == wire.Corrupt {
-		return fmt.Errorf("%w; no part of it can be trusted, so name an older image, another member's, or a backup", err)
-	} else if err != nil {
+func showImage(j *shell.Job, path string, summary bool) error {
+	image, err := metadata.ReadImage(path)
+	if err != nil {
 		return err
 	}
 	switch {
-	case summary && env.JSON:
-		env.PrintJSON(summarize(image))
-	case !env.JSON && (summary || !env.Quiet):
-		env.Printf("Cluster %s at transaction %d, %s. Files %s, directories %s, blocks %s.\n", text.Escape(string(image.Cluster)),
+	case summary && j.JSON:
+		j.PrintJSON(summarize(image))
+	case !j.JSON && (summary || !j.Quiet):
+		j.Printf("Cluster %s at transaction %d, %s. Files %s, directories %s, blocks %s.\n", text.Escape(string(image.Cluster)),
 			image.TxID, moment(image.Time), text.Number(image.Files), text.Number(image.Directories), text.Number(image.Blocks))
 	}
 	if summary {
 		return nil
 	}
 	for entry := range image.Walk() {
-		if printEntry(env, entry); ctx.Err() != nil {
+		if printEntry(j.Env, entry); j.Ctx.Err() != nil {
 			break
 		}
 	}
-	return ctx.Err()
+	return j.Ctx.Err()
 }
 
 func printEntry(env *shell.Env, entry namespace.Walked) {
@@ -122,21 +118,18 @@ A request is logged before it is judged, so the list includes those that were re
 Damage is reported, with exit code 1, after all that can be read. This needs no cluster and no settings.`,
 		Example: "  dfsctl meta edits /srv/meta | grep ' delete '\n  dfsctl meta edits /srv/meta --from 1200 --json",
 		Args:    onePath,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return checkpoint.ReadEdits(disk.OS{}, args[0], func(edit checkpoint.Edit) error {
-				if edit.TxID >= wire.TxID(from) {
-					printEdit(env, edit)
-				}
-				return cmd.Context().Err()
-			})
-		},
 	}
 	cmd.Flags().Uint64Var(&from, "from", 0, "leave out the edits before `TXID`")
-	return cmd
+	return env.Define(func(j *shell.Job, args []string) error {
+		return metadata.ReadEdits(j.Ctx, args[0], func(edit checkpoint.Edit) {
+			if edit.TxID >= wire.TxID(from) {
+				printEdit(j.Env, edit)
+			}
+		})
+	}, cmd)
 }
 
 func printEdit(env *shell.Env, edit checkpoint.Edit) {
-	conceal(edit.Request)
 	shown := EditJSON{TxID: edit.TxID, Term: edit.Term, Edit: edit.Name, User: edit.User, Request: edit.Request}
 	if edit.Time != 0 {
 		shown.Time = shell.Timestamp(edit.Time).String()
@@ -157,21 +150,4 @@ func orDash(s string) string {
 		return "-"
 	}
 	return text.Escape(s)
-}
-
-// conceal blanks every field of raw bytes, at any depth. Keys are of that kind, whatever an edit calls them.
-func conceal(value any) any {
-	switch value := value.(type) {
-	case []byte:
-		return "(hidden)"
-	case []any:
-		for i := range value {
-			value[i] = conceal(value[i])
-		}
-	case map[string]any:
-		for key := range value {
-			value[key] = conceal(value[key])
-		}
-	}
-	return value
 }

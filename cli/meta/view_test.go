@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"dfsctl/cli/internal/metadata"
 	"dfsctl/cli/shell"
 	"dfsctl/node/checkpoint"
 	"dfsctl/wire"
@@ -24,6 +25,7 @@ func TestEditsShowNoKeyAndNoControlCharacter(t *testing.T) {
 		var out strings.Builder
 		env := shell.New(shell.Process{Stdout: &out})
 		env.JSON = asJSON
+		metadata.HideKeys(edit.Request)
 		printEdit(env, edit)
 		env.Stdout.Flush()
 		line := strings.TrimSuffix(out.String(), "\n")

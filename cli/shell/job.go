@@ -2,6 +2,7 @@ package shell
 
 import (
 	"context"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -53,3 +54,10 @@ func (j *Job) Connect() (err error) {
 
 // Given reports whether the flag of that name is on the command line.
 func (e *Env) Given(flag string) bool { return e.flags != nil && e.flags.Changed(flag) }
+
+// DefaultTimeout sets Timeout unless --timeout was given. It must come before Connect.
+func (e *Env) DefaultTimeout(timeout time.Duration) {
+	if !e.Given("timeout") {
+		e.Timeout = timeout
+	}
+}

@@ -1,7 +1,6 @@
 package token
 
 import (
-	"context"
 	"errors"
 	"net"
 	"net/url"
@@ -12,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dfsctl/cli/cert"
+	"dfsctl/cli/internal/authority"
 	"dfsctl/cli/internal/settings"
 	"dfsctl/cli/shell"
 	"dfsctl/node/gateway/hadooptoken"
@@ -38,17 +37,6 @@ Only an administrator can issue one for somebody else.`,
 		Example: `  TOKEN=$(dfsctl token issue ann --group dev --expires 12h)
   dfsctl token issue etl --hadoop-file etl.token --gateway gw1.example.com:14000`,
 		Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			credentials, err := env.Credentials()
-			if err != nil {
-				return err
-			}
-			o.holder.User = args[0]
-			if who := credentials.Identity; who.Name == args[0] && !cmd.Flags().Changed("group") && !cmd.Flags().Changed("admin") {
-				o.holder = wire.HolderOf(who)
-			}
-			return o.issue(cmd.Context(), env)
-		},
 	}
 	flags := cmd.Flags()
 	flags.Var(shell.DurationFlag(&o.life), "expires", "how long the token lasts, up to 366d")
@@ -57,51 +45,61 @@ Only an administrator can issue one for somebody else.`,
 	flags.StringVar(&o.file, "hadoop-file", "", "write it to a new `FILE` for HADOOP_TOKEN_FILE_LOCATION, and do not print it")
 	flags.StringSliceVar(&o.gateways, "gateway", nil, "a `HOST:PORT` at which Hadoop is to use the file; may be repeated")
 	cmd.MarkFlagsRequiredTogether("hadoop-file", "gateway")
-	return cmd
+	return env.Define(func(j *shell.Job, args []string) error {
+		credentials, err := j.Credentials()
+		if err != nil {
+			return err
+		}
+		o.holder.User = args[0]
+		if who := credentials.Identity; who.Name == args[0] && !j.Given("group") && !j.Given("admin") {
+			o.holder = wire.HolderOf(who)
+		}
+		return o.issue(j)
+	}, cmd)
 }
 
-func (o *issueOptions) issue(ctx context.Context, env *shell.Env) error {
+func (o *issueOptions) issue(j *shell.Job) error {
 	for _, name := range append([]string{o.holder.User}, o.holder.Groups...) {
-		if err := cert.CheckName(name); err != nil {
+		if err := authority.CheckName(name); err != nil {
 			return err
 		}
 	}
 	if o.life < time.Second || o.life > wire.MaxTokenLife {
 		return shell.Usagef("--expires must be from 1s to 366d")
 	}
-	cluster, err := env.Client()
-	if err != nil {
+	if err := j.Connect(); err != nil {
 		return err
 	}
 	var shown tokenJSON
-	draw := func() (hadooptoken.Token, error) {
-		issued, secret, err := cluster.IssueToken(ctx, o.holder, o.life)
+	var err error
+	issue := func() (hadooptoken.Token, error) {
+		issued, secret, err := j.DFS.IssueToken(j.Ctx, o.holder, o.life)
 		shown = describe(issued)
 		return hadooptoken.Of(issued, secret), err
 	}
 	if len(o.gateways) > 0 {
-		err = o.writeFile(ctx, env, draw)
+		err = o.writeFile(j, issue)
 	} else {
 		var token hadooptoken.Token
-		token, err = draw()
+		token, err = issue()
 		shown.Token = token.Text()
 	}
 	switch {
 	case err != nil:
 		return err
-	case env.JSON:
-		env.PrintJSON(shown)
+	case j.JSON:
+		j.PrintJSON(shown)
 	case shown.Token != "":
-		env.Printf("%s\n", shown.Token)
+		j.Printf("%s\n", shown.Token)
 	default:
-		env.Infof("Wrote the token %s of %s to %s. It expires at %s.", shown.ID, shown.User, o.file, shown.Expires.Format(time.DateTime))
+		j.Infof("Wrote the token %s of %s to %s. It expires at %s.", shown.ID, shown.User, o.file, shown.Expires.Format(time.DateTime))
 	}
 	return nil
 }
 
 // writeFile makes the file first, so that no token is issued that has nowhere to go.
-func (o *issueOptions) writeFile(ctx context.Context, env *shell.Env, draw func() (hadooptoken.Token, error)) error {
-	services, err := servicesOf(ctx, env, o.gateways)
+func (o *issueOptions) writeFile(j *shell.Job, issue func() (hadooptoken.Token, error)) error {
+	services, err := servicesOf(j, o.gateways)
 	if err != nil {
 		return err
 	}
@@ -109,7 +107,7 @@ func (o *issueOptions) writeFile(ctx context.Context, env *shell.Env, draw func(
 	if err != nil {
 		return err
 	}
-	token, err := draw()
+	token, err := issue()
 	if err == nil {
 		_, err = file.Write(token.File(services))
 	}
@@ -120,7 +118,7 @@ func (o *issueOptions) writeFile(ctx context.Context, env *shell.Env, draw func(
 }
 
 // servicesOf names each gateway in all the ways that Hadoop may: it goes by the address, unless it is told otherwise.
-func servicesOf(ctx context.Context, env *shell.Env, gateways []string) (services []string, err error) {
+func servicesOf(j *shell.Job, gateways []string) (services []string, err error) {
 	for _, gateway := range gateways {
 		if !strings.Contains(gateway, "://") {
 			gateway = "webhdfs://" + gateway
@@ -130,9 +128,9 @@ func servicesOf(ctx context.Context, env *shell.Env, gateways []string) (service
 			return nil, shell.Usagef("--gateway takes HOST:PORT, such as gw1.example.com:%s, or a URL with both", settings.GatewayPort)
 		}
 		host := strings.ToLower(parsed.Hostname())
-		addresses, err := net.DefaultResolver.LookupHost(ctx, host)
+		addresses, err := net.DefaultResolver.LookupHost(j.Ctx, host)
 		if err != nil {
-			env.Warnf("%s has no address here, so Hadoop finds the token only with hadoop.security.token.service.use_ip=false", host)
+			j.Warnf("%s has no address here, so Hadoop finds the token only with hadoop.security.token.service.use_ip=false", host)
 		}
 		for _, name := range append(addresses, host) {
 			services = append(services, name+":"+parsed.Port())

@@ -11,37 +11,36 @@ import (
 )
 
 func revokeCommand(env *shell.Env) *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "revoke ID|TOKEN...",
 		Short: "End tokens",
 		Long: `End tokens, given by their IDs from "dfsctl token ls" or as themselves. Transfers under way are cut.
 To end all of a user's tokens and certificates, use "dfsctl cert revoke".`,
 		Example: "  dfsctl token revoke 3fa94c01b7e2",
 		Args:    cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ids, err := idsOf(args)
-			if err != nil {
-				return err
-			}
-			cluster, err := env.Client()
-			if err != nil {
-				return err
-			}
-			for _, id := range ids {
-				switch err := cluster.RevokeToken(cmd.Context(), id); {
-				case wire.KindOf(err) == wire.NotFound:
-					env.Report("", err)
-				case err != nil:
-					return err
-				case env.JSON:
-					env.PrintJSON(map[string]wire.TokenID{"id": id})
-				default:
-					env.Infof("Revoked the token %s.", id)
-				}
-			}
-			return nil
-		},
 	}
+	return env.Define(func(j *shell.Job, args []string) error {
+		ids, err := idsOf(args)
+		if err != nil {
+			return err
+		}
+		if err := j.Connect(); err != nil {
+			return err
+		}
+		for _, id := range ids {
+			switch err := j.DFS.RevokeToken(j.Ctx, id); {
+			case wire.KindOf(err) == wire.NotFound:
+				j.Report("", err)
+			case err != nil:
+				return err
+			case j.JSON:
+				j.PrintJSON(map[string]wire.TokenID{"id": id})
+			default:
+				j.Infof("Revoked the token %s.", id)
+			}
+		}
+		return nil
+	}, cmd)
 }
 
 var idPattern = regexp.MustCompile(`^[0-9a-f]{12}$`)

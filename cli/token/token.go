@@ -3,7 +3,6 @@ package token
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"strings"
 	"time"
@@ -38,23 +37,18 @@ func describe(t wire.AccessToken) tokenJSON {
 }
 
 func listCommand(env *shell.Env) *cobra.Command {
-	return &cobra.Command{
+	return env.Define(shell.Connected(list), &cobra.Command{
 		Use:     "ls [USER]",
 		Aliases: []string{"list"},
 		Short:   "List the tokens that work",
 		Long:    "List the tokens that are neither expired nor revoked, oldest first. An administrator sees everyone's.",
 		Args:    cobra.MaximumNArgs(1),
-		RunE:    func(cmd *cobra.Command, users []string) error { return list(cmd.Context(), env, users) },
-	}
+	})
 }
 
-func list(ctx context.Context, env *shell.Env, users []string) error {
-	cluster, err := env.Client()
-	if err != nil {
-		return err
-	}
+func list(j *shell.Job, users []string) error {
 	var tokens []wire.AccessToken
-	for token, err := range cluster.Tokens(ctx) {
+	for token, err := range j.DFS.Tokens(j.Ctx) {
 		if err != nil {
 			return err
 		}
@@ -69,15 +63,15 @@ func list(ctx context.Context, env *shell.Env, users []string) error {
 		if t.Admin {
 			role = wire.RoleAdmin
 		}
-		if env.JSON {
-			env.PrintJSON(t)
+		if j.JSON {
+			j.PrintJSON(t)
 		}
 		rows = append(rows, []string{
 			string(t.ID), t.User, string(role), cmp.Or(strings.Join(t.Groups, ","), "-"), t.Issuer, t.Issued.Format(time.DateTime), t.Expires.Format(time.DateTime),
 		})
 	}
-	if !env.JSON {
-		env.PrintTable(rows)
+	if !j.JSON {
+		j.PrintTable(rows)
 	}
 	return nil
 }

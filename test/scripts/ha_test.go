@@ -6,7 +6,6 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"dfsctl/cli/ha"
 	"dfsctl/wire"
 )
 
@@ -17,7 +16,11 @@ func findActive(ts *testscript.TestScript, _ []string) {
 		ts.Setenv("STANDBY", "")
 		fit := exitCode(ts, []string{"dfsctl", "ha", "status", "--json"}) == 0
 		for line := range strings.Lines(ts.ReadFile("stdout")) {
-			var member ha.MemberJSON
+			var member struct {
+				Name  wire.NodeName
+				State wire.MemberState
+				Note  string
+			}
 			ts.Check(json.Unmarshal([]byte(line), &member))
 			if member.State == wire.MemberActive || member.State == wire.MemberStandby {
 				ts.Setenv(strings.ToUpper(string(member.State)), string(member.Name))

@@ -1,0 +1,85 @@
+// Package safemode describes safe mode, waits for its end, and leaves it.
+package safemode
+
+import (
+	"strings"
+	"time"
+
+	"dfsctl/cli/shell"
+	"dfsctl/wire"
+	"dfsctl/wire/client"
+)
+
+const pollInterval = 50 * time.Millisecond
+
+// JSON is safe mode as --json shows it.
+type JSON struct {
+	On      bool         `json:"on"`
+	Reasons []reasonJSON `json:"reasons"`
+}
+
+type reasonJSON struct {
+	Code    string          `json:"code"`
+	Message string          `json:"message"`
+	Next    string          `json:"next"`
+	Nodes   []wire.NodeName `json:"nodes,omitempty"`
+	Paths   []string        `json:"paths,omitempty"`
+}
+
+// Describe returns safe mode as --json shows it.
+func Describe(reasons []wire.SafeModeReason) JSON {
+	mode := JSON{On: len(reasons) > 0, Reasons: []reasonJSON{}}
+	for _, reason := range reasons {
+		mode.Reasons = append(mode.Reasons, reasonJSON(reason))
+	}
+	return mode
+}
+
+// OnOrOff returns "ON" if there is any reason for safe mode, and otherwise "OFF".
+func OnOrOff(reasons []wire.SafeModeReason) string {
+	if len(reasons) > 0 {
+		return "ON"
+	}
+	return "OFF"
+}
+
+// Err returns an error that gives the reasons for safe mode, or nil if there are none.
+func Err(reasons []wire.SafeModeReason) error {
+	if len(reasons) == 0 {
+		return nil
+	}
+	return wire.SafeMode.Errorf("the NameNode is in safe mode: %s; see `dfsctl safemode get`", join(reasons, "; "))
+}
+
+func join(reasons []wire.SafeModeReason, separator string) string {
+	messages := make([]string, len(reasons))
+	for i, reason := range reasons {
+		messages[i] = reason.Message
+	}
+	return strings.Join(messages, separator)
+}
+
+// Await returns once safe mode is off. It gives up when the reasons have not changed for --timeout.
+func Await(j *shell.Job) error {
+	return j.Await(j.Ctx, pollInterval, func() (pending, err error) {
+		status, err := j.DFS.Status(j.Ctx)
+		return Err(status.SafeMode), err
+	})
+}
+
+// Leave ends safe mode, and asks first if that takes force. If reasons remain, it returns them with an error.
+func Leave(j *shell.Job) (remaining []wire.SafeModeReason, err error) {
+	status, err := j.DFS.Status(j.Ctx)
+	if err != nil {
+		return nil, err
+	}
+	if forced := client.NeedForce(status.SafeMode); len(forced) > 0 {
+		if err := j.Confirm(j.Ctx, "force the NameNode out of safe mode, although "+join(forced, ", and ")); err != nil {
+			return nil, err
+		}
+	}
+	if remaining, err = j.DFS.LeaveSafeMode(j.Ctx, status.SafeMode); len(remaining) > 0 {
+		err = wire.Failed.Errorf("safe mode is still on, for reasons that this did not lift; see `dfsctl safemode get`")
+	}
+	return remaining, err
+}

@@ -1,6 +1,0 @@
-package local
-
-import "syscall"
-
-// tether does nothing: macOS cannot tie a process's life to its parent's.
-func tether(*syscall.SysProcAttr) {}

@@ -1,0 +1,52 @@
+// Package node has `dfsctl node`, which lists DataNodes and takes them in and out of service.
+package node
+
+import (
+	"github.com/spf13/cobra"
+
+	"dfsctl/cli/shell"
+	"dfsctl/wire"
+)
+
+// Command returns `dfsctl node`.
+func Command(env *shell.Env) *cobra.Command {
+	cmd := &cobra.Command{Use: "node", Short: "List, inspect and look after DataNodes"}
+	cmd.AddCommand(env.Define(shell.Connected(list), &cobra.Command{
+		Use:     "ls",
+		Aliases: []string{"list"},
+		Short:   "List the DataNodes",
+	}), env.Define(shell.Connected(show), &cobra.Command{
+		Use:   "show NAME",
+		Short: "Show a DataNode and its volumes",
+		Args:  cobra.ExactArgs(1),
+	}), env.Define(shell.Connected(forgetNode), &cobra.Command{
+		Use:   "forget NAME",
+		Short: "Give up a DataNode that is gone for good",
+		Long: `Drop a late or dead DataNode and its replicas from the cluster's records. Files that only it could bring
+back then count as lost, so that fsck may move or delete them. If it starts again, it joins with what it has.`,
+		Args: cobra.ExactArgs(1),
+	}), env.Define(shell.Connected(adoptVolumes), &cobra.Command{
+		Use:   "adopt NAME [DIR]",
+		Short: "Have a DataNode use a new or replaced disk",
+		Long: `Have a running DataNode make a volume in DIR, or in each of its folders that is blank.
+Make sure first that the disk is mounted. A folder that holds a volume is refused.`,
+		Example: "  dfsctl node adopt dn3 /disk2",
+		Args:    cobra.RangeArgs(1, 2),
+	}))
+	cmd.AddCommand(serviceCommands(env)...)
+	cmd.AddCommand(okToStopCommand(env), waitCommand(env))
+	return cmd
+}
+
+// named is the body of a command whose arguments are nodes' names.
+func named(run func(*shell.Job, []wire.NodeName) error) shell.Run {
+	return shell.Connected(func(j *shell.Job, args []string) error {
+		var names []wire.NodeName
+		for _, arg := range args {
+			if err := shell.NodeList(&names)(arg); err != nil {
+				return shell.Usage(err)
+			}
+		}
+		return run(j, names)
+	})
+}

@@ -1,0 +1,152 @@
+package node
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
+	"dfsctl/wire"
+)
+
+type nodeJSON struct {
+	Name     wire.NodeName  `json:"name"`
+	Rack     string         `json:"rack"`
+	State    string         `json:"state"`
+	Liveness wire.NodeState `json:"liveness"`
+	Until    time.Time      `json:"until,omitzero"`
+	Drain    *drainJSON     `json:"drain,omitempty"`
+	Address  string         `json:"address"`
+	spaceJSON
+	Blocks  int64        `json:"blocks"`
+	Silent  float64      `json:"silent_seconds"`
+	Volumes []volumeJSON `json:"volumes,omitzero"`
+}
+
+type drainJSON struct {
+	Safe     bool   `json:"safe"`
+	Blocks   int64  `json:"blocks"`
+	Bytes    int64  `json:"bytes"`
+	Obstacle string `json:"obstacle,omitempty"`
+}
+
+type volumeJSON struct {
+	Dir       string           `json:"dir"`
+	State     wire.VolumeState `json:"state"`
+	Reason    string           `json:"reason,omitempty"`
+	Capacity  int64            `json:"capacity"`
+	Used      int64            `json:"used"`
+	Available int64            `json:"available"`
+}
+
+func nodeOf(node wire.NodeStatus) nodeJSON {
+	shown := nodeJSON{
+		Name: node.Name, Rack: node.Rack, State: node.Condition(), Liveness: node.State, Drain: (*drainJSON)(node.Drain), Address: node.Address,
+		spaceJSON: spaceJSON(node.Space), Blocks: node.Blocks, Silent: node.Silent.Round(time.Millisecond).Seconds(),
+	}
+	if node.Until != 0 {
+		shown.Until = node.Until.Std()
+	}
+	return shown
+}
+
+// describeDrain says how far a node that is out of service is from being safe to stop, as in "dn3 has ...".
+func describeDrain(node wire.NodeStatus) string {
+	switch drain := node.Drain; {
+	case drain == nil:
+		return "yet to have its blocks counted"
+	case drain.Safe:
+		return "nothing left to copy, and is safe to stop"
+	case drain.Blocks == 0:
+		return strings.TrimSuffix("nothing to copy, but is not yet safe to stop: "+drain.Obstacle, ": ")
+	default:
+		return strings.TrimSuffix(fmt.Sprintf("%s (%s) to go: %s", text.Count(drain.Blocks, "block"), text.Size(drain.Bytes), drain.Obstacle), ": ")
+	}
+}
+
+func silence(node wire.NodeStatus) string {
+	return text.FormatDuration(node.Silent.Round(time.Second))
+}
+
+func printNodes(env *shell.Env, nodes []wire.NodeStatus) {
+	if env.JSON {
+		for _, node := range nodes {
+			env.PrintJSON(nodeOf(node))
+		}
+		return
+	}
+	rows := [][]string{{"NAME", "RACK", "STATE", "SILENT", "USED", "FREE", "CAPACITY", "BLOCKS", "ADDRESS"}}
+	for _, node := range nodes {
+		rows = append(rows, []string{
+			string(node.Name), node.Rack, node.Condition(), silence(node), text.Size(node.Space.Used),
+			text.Size(node.Space.Available), text.Size(node.Space.Capacity), strconv.FormatInt(node.Blocks, 10), node.Address,
+		})
+	}
+	env.PrintTable(rows)
+	gap := "\n"
+	for _, node := range nodes {
+		if node.Service != wire.InService {
+			env.Printf("%s%s\n", gap, env.Text(fmt.Sprintf("%s has %s.", node.Name, describeDrain(node))))
+			gap = ""
+		}
+	}
+}
+
+func printNode(env *shell.Env, node wire.NodeStatus) {
+	if env.JSON {
+		shown := nodeOf(node)
+		shown.Volumes = []volumeJSON{}
+		for _, volume := range node.Volumes {
+			shown.Volumes = append(shown.Volumes, volumeJSON(volume))
+		}
+		env.PrintJSON(shown)
+		return
+	}
+	state := node.Condition()
+	if node.Until != 0 {
+		state += " until " + node.Until.Std().Local().Format(time.DateTime)
+	}
+	rows := [][]string{
+		{"Name", string(node.Name)},
+		{"State", fmt.Sprintf("%s, silent for %s", state, silence(node))},
+		{"Rack", node.Rack},
+		{"Address", node.Address},
+		{"Space", text.Space(node.Space)},
+		{"Blocks", text.Number(node.Blocks)},
+	}
+	if node.Service != wire.InService {
+		rows = append(rows, []string{"Drain", describeDrain(node)})
+	}
+	env.PrintTable(rows)
+	rows = [][]string{{"VOLUME", "USED", "FREE", "CAPACITY", "STATE"}}
+	for _, volume := range node.Volumes {
+		state := strings.TrimSuffix(string(volume.State)+": "+volume.Reason, ": ")
+		rows = append(rows, []string{volume.Dir, text.Size(volume.Used), text.Size(volume.Available), text.Size(volume.Capacity), state})
+	}
+	env.Printf("\n")
+	env.PrintTable(rows)
+}
+
+func list(j *shell.Job, _ []string) error {
+	nodes, err := j.DFS.AllNodes(j.Ctx)
+	if err == nil {
+		printNodes(j.Env, nodes)
+	}
+	return err
+}
+
+func show(j *shell.Job, args []string) error {
+	node, err := j.DFS.NodeNamed(j.Ctx, wire.NodeName(args[0]))
+	if err == nil {
+		printNode(j.Env, node)
+	}
+	return err
+}
+
+type spaceJSON struct {
+	Capacity  int64 `json:"capacity"`
+	Used      int64 `json:"used"`
+	Available int64 `json:"available"`
+}
