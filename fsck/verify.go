@@ -25,11 +25,11 @@ const (
 // Verification is what came of rereading replicas.
 type Verification struct {
 	// Bytes counts each block once.
-	Bytes int64
+	Bytes int64 `json:"size"`
 	// Damaged counts the replicas that were taken for good and failed their checksums.
-	Damaged int64
+	Damaged int64 `json:"damaged_replicas"`
 	// Silent are the nodes that hold replicas and did not check them.
-	Silent []wire.NodeName
+	Silent []wire.NodeName `json:"silent,omitempty"`
 }
 
 // batch is blocks that are verified in one call.

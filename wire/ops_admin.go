@@ -25,20 +25,20 @@ const (
 
 // Problem is something that an operator should know. Code is stable; the texts are for people.
 type Problem struct {
-	Code     string   `msgpack:"code"`
-	Severity Severity `msgpack:"severity"`
-	Message  string   `msgpack:"message"`
-	Next     string   `msgpack:"next"`
+	Code     string   `msgpack:"code" json:"code"`
+	Severity Severity `msgpack:"severity" json:"severity"`
+	Message  string   `msgpack:"message" json:"message"`
+	Next     string   `msgpack:"next" json:"next"`
 }
 
 // SafeModeReason is one of the independent reasons for which the namespace is read-only.
 type SafeModeReason struct {
-	Code    string `msgpack:"code"`
-	Message string `msgpack:"message"`
-	Next    string `msgpack:"next"`
+	Code    string `msgpack:"code" json:"code"`
+	Message string `msgpack:"message" json:"message"`
+	Next    string `msgpack:"next" json:"next"`
 	// Nodes and Paths are some of what start-up waits for.
-	Nodes []NodeName `msgpack:"nodes,omitempty"`
-	Paths []string   `msgpack:"paths,omitempty"`
+	Nodes []NodeName `msgpack:"nodes,omitempty" json:"nodes,omitempty"`
+	Paths []string   `msgpack:"paths,omitempty" json:"paths,omitempty"`
 }
 
 // The codes of the reasons for safe mode.
@@ -79,37 +79,37 @@ type Traffic struct {
 
 // NodeCounts counts DataNodes by state.
 type NodeCounts struct {
-	Live int `msgpack:"live"`
-	Late int `msgpack:"late"`
-	Dead int `msgpack:"dead"`
+	Live int `msgpack:"live" json:"live"`
+	Late int `msgpack:"late" json:"late"`
+	Dead int `msgpack:"dead" json:"dead"`
 	// Nodes in these two states may be down, and are not counted by their liveness.
-	Maintenance    int `msgpack:"maintenance"`
-	Decommissioned int `msgpack:"decommissioned"`
+	Maintenance    int `msgpack:"maintenance" json:"maintenance"`
+	Decommissioned int `msgpack:"decommissioned" json:"decommissioned"`
 }
 
 // BlockCounts counts blocks by what is wrong with them.
 type BlockCounts struct {
-	Total int64 `msgpack:"total"`
+	Total int64 `msgpack:"total" json:"total"`
 	// Missing blocks have no usable replica; Corrupt ones have only damaged replicas.
-	Missing         int64 `msgpack:"missing"`
-	Corrupt         int64 `msgpack:"corrupt"`
-	UnderReplicated int64 `msgpack:"under_replicated"`
+	Missing         int64 `msgpack:"missing" json:"missing"`
+	Corrupt         int64 `msgpack:"corrupt" json:"corrupt"`
+	UnderReplicated int64 `msgpack:"under_replicated" json:"under_replicated"`
 	// Unreachable blocks have good replicas only on late DataNodes.
-	Unreachable int64 `msgpack:"unreachable"`
-	Misplaced   int64 `msgpack:"mis_replicated"`
+	Unreachable int64 `msgpack:"unreachable" json:"unreachable"`
+	Misplaced   int64 `msgpack:"mis_replicated" json:"mis_replicated"`
 	// Excess blocks have surplus, stale or damaged replicas besides enough good ones.
-	Excess int64 `msgpack:"excess"`
+	Excess int64 `msgpack:"excess" json:"excess"`
 	// Garbage blocks wait for live DataNodes to delete them.
-	Garbage int64 `msgpack:"garbage"`
+	Garbage int64 `msgpack:"garbage" json:"garbage"`
 	// SetAside blocks are on DataNodes, but this cluster's history cannot account for them.
-	SetAside int64 `msgpack:"set_aside"`
+	SetAside int64 `msgpack:"set_aside" json:"set_aside"`
 }
 
 // Space is bytes on DataNodes, every replica counted.
 type Space struct {
-	Capacity  int64 `msgpack:"capacity"`
-	Used      int64 `msgpack:"used"`
-	Available int64 `msgpack:"available"`
+	Capacity  int64 `msgpack:"capacity" json:"capacity"`
+	Used      int64 `msgpack:"used" json:"used"`
+	Available int64 `msgpack:"available" json:"available"`
 }
 
 // Plus adds two spaces.

@@ -18,12 +18,12 @@ const DefaultThreshold = 10
 // BalancerGoal says what balanced means, and which DataNodes take part.
 type BalancerGoal struct {
 	// Threshold is how many percentage points a node's used share of its capacity may be from the mean.
-	Threshold float64 `msgpack:"threshold"`
+	Threshold float64 `msgpack:"threshold" json:"threshold"`
 	// Include, if not empty, are the only nodes that take part. Exclude take no part.
-	Include []NodeName `msgpack:"include,omitempty"`
-	Exclude []NodeName `msgpack:"exclude,omitempty"`
+	Include []NodeName `msgpack:"include,omitempty" json:"include,omitempty"`
+	Exclude []NodeName `msgpack:"exclude,omitempty" json:"exclude,omitempty"`
 	// Source, if not empty, are the only nodes that give up replicas.
-	Source []NodeName `msgpack:"source,omitempty"`
+	Source []NodeName `msgpack:"source,omitempty" json:"source,omitempty"`
 }
 
 // Nodes lists all that the goal names.
@@ -40,21 +40,21 @@ func (g *BalancerGoal) Check() error {
 // BalancerPlan is a dry run.
 type BalancerPlan struct {
 	// Mean is the percentage of their capacity that the nodes use together.
-	Mean  float64       `msgpack:"mean"`
-	Nodes []PlannedNode `msgpack:"nodes"`
-	Moves int64         `msgpack:"moves"`
-	Bytes int64         `msgpack:"bytes"`
+	Mean  float64       `msgpack:"mean" json:"mean"`
+	Nodes []PlannedNode `msgpack:"nodes" json:"nodes"`
+	Moves int64         `msgpack:"moves" json:"moves"`
+	Bytes int64         `msgpack:"bytes" json:"bytes"`
 	// Obstacle says why some node would still be outside the threshold.
-	Obstacle string `msgpack:"obstacle,omitempty"`
+	Obstacle string `msgpack:"obstacle,omitempty" json:"obstacle,omitempty"`
 }
 
 // PlannedNode is a node's used bytes before and after a run.
 type PlannedNode struct {
-	Name     NodeName `msgpack:"name"`
-	Rack     string   `msgpack:"rack"`
-	Capacity int64    `msgpack:"capacity"`
-	Before   int64    `msgpack:"before"`
-	After    int64    `msgpack:"after"`
+	Name     NodeName `msgpack:"name" json:"name"`
+	Rack     string   `msgpack:"rack" json:"rack"`
+	Capacity int64    `msgpack:"capacity" json:"capacity"`
+	Before   int64    `msgpack:"before" json:"before"`
+	After    int64    `msgpack:"after" json:"after"`
 }
 
 // BalancerState is where a run is.

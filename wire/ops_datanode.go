@@ -97,12 +97,12 @@ const (
 
 // VolumeStatus describes one of a DataNode's disks. Only one that is VolumeOK has capacity.
 type VolumeStatus struct {
-	Dir       string      `msgpack:"dir"`
-	State     VolumeState `msgpack:"state"`
-	Reason    string      `msgpack:"reason,omitempty"`
-	Capacity  int64       `msgpack:"capacity"`
-	Used      int64       `msgpack:"used"`      // by replicas
-	Available int64       `msgpack:"available"` // for new replicas
+	Dir       string      `msgpack:"dir" json:"dir"`
+	State     VolumeState `msgpack:"state" json:"state"`
+	Reason    string      `msgpack:"reason,omitempty" json:"reason,omitempty"`
+	Capacity  int64       `msgpack:"capacity" json:"capacity"`
+	Used      int64       `msgpack:"used" json:"used"`           // by replicas
+	Available int64       `msgpack:"available" json:"available"` // for new replicas
 }
 
 // ReplicaState is what a DataNode says of a replica.

@@ -60,8 +60,8 @@ type LeaseStatus struct {
 
 // RecoverLeaseReply describes the file, now closed.
 type RecoverLeaseReply struct {
-	WasOpen bool  `msgpack:"was_open,omitempty"`
-	Size    int64 `msgpack:"size"`
+	WasOpen bool  `msgpack:"was_open,omitempty" json:"was_open"`
+	Size    int64 `msgpack:"size" json:"size"`
 }
 
 // EventID orders events.

@@ -46,12 +46,12 @@ type SetServiceRequest struct {
 
 // Drain is how far a node that is out of service is from being safe to stop.
 type Drain struct {
-	Safe bool `msgpack:"safe,omitempty"`
+	Safe bool `msgpack:"safe,omitempty" json:"safe"`
 	// Blocks and Bytes are what still depends on the node.
-	Blocks int64 `msgpack:"blocks"`
-	Bytes  int64 `msgpack:"bytes"`
+	Blocks int64 `msgpack:"blocks" json:"blocks"`
+	Bytes  int64 `msgpack:"bytes" json:"bytes"`
 	// Obstacle says why some of it cannot be copied now.
-	Obstacle string `msgpack:"obstacle,omitempty"`
+	Obstacle string `msgpack:"obstacle,omitempty" json:"obstacle,omitempty"`
 }
 
 // CheckStopRequest asks whether every block stays readable, and writes keep working, with these DataNodes stopped.
@@ -77,8 +77,8 @@ type SetPlacementRequest struct {
 // PlacementReply is the rule in force at a path.
 type PlacementReply struct {
 	// From is the directory that has the rule, or empty if it is the cluster's.
-	From     string     `msgpack:"from,omitempty"`
-	Policy   Placement  `msgpack:"policy"`
-	Together bool       `msgpack:"together,omitempty"`
-	Nodes    []NodeName `msgpack:"nodes,omitempty"` // on which the files are kept together
+	From     string     `msgpack:"from,omitempty" json:"from,omitempty"`
+	Policy   Placement  `msgpack:"policy" json:"policy"`
+	Together bool       `msgpack:"together,omitempty" json:"together"`
+	Nodes    []NodeName `msgpack:"nodes,omitempty" json:"nodes,omitempty"` // on which the files are kept together
 }

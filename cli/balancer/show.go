@@ -14,7 +14,7 @@ import (
 
 type runJSON struct {
 	State wire.BalancerState `json:"state"`
-	goalJSON
+	wire.BalancerGoal
 	User      string    `json:"user,omitempty"`
 	Started   time.Time `json:"started,omitzero"`
 	Ended     time.Time `json:"ended,omitzero"`
@@ -25,33 +25,16 @@ type runJSON struct {
 	Reason    string    `json:"reason,omitempty"`
 }
 
-type goalJSON struct {
-	Threshold float64         `json:"threshold"`
-	Include   []wire.NodeName `json:"include,omitempty"`
-	Exclude   []wire.NodeName `json:"exclude,omitempty"`
-	Source    []wire.NodeName `json:"source,omitempty"`
-}
-
 type planJSON struct {
-	goalJSON
-	Mean     float64           `json:"mean"`
-	Moves    int64             `json:"moves"`
-	Bytes    int64             `json:"bytes"`
-	Obstacle string            `json:"obstacle,omitempty"`
-	Nodes    []plannedNodeJSON `json:"nodes"`
-}
-
-type plannedNodeJSON struct {
-	Name     wire.NodeName `json:"name"`
-	Rack     string        `json:"rack"`
-	Capacity int64         `json:"capacity"`
-	Before   int64         `json:"before"`
-	After    int64         `json:"after"`
+	wire.BalancerGoal
+	wire.BalancerPlan
+	// Nodes stands in for the plan's own, so that it comes last and is never null.
+	Nodes []wire.PlannedNode `json:"nodes"`
 }
 
 func runOf(status wire.BalancerStatus) runJSON {
 	run := runJSON{
-		State: cmp.Or(status.State, "idle"), goalJSON: goalJSON(status.Goal), User: status.User, Mean: status.Mean,
+		State: cmp.Or(status.State, "idle"), BalancerGoal: status.Goal, User: status.User, Mean: status.Mean,
 		Moved: status.Moved, Left: status.Left, Bandwidth: status.Bandwidth, Reason: status.Reason,
 	}
 	if status.Started != 0 {
@@ -94,7 +77,10 @@ func printRun(env *shell.Env, status wire.BalancerStatus) {
 }
 
 func printPlan(env *shell.Env, goal wire.BalancerGoal, plan wire.BalancerPlan) {
-	shown := planJSON{goalJSON(goal), plan.Mean, plan.Moves, plan.Bytes, plan.Obstacle, []plannedNodeJSON{}}
+	if env.JSON {
+		env.PrintJSON(planJSON{goal, plan, append([]wire.PlannedNode{}, plan.Nodes...)})
+		return
+	}
 	rows := [][]string{{"NODE", "RACK", "BEFORE", "AFTER", "CHANGE"}}
 	for _, node := range plan.Nodes {
 		change := "0"
@@ -103,12 +89,7 @@ func printPlan(env *shell.Env, goal wire.BalancerGoal, plan wire.BalancerPlan) {
 		} else if node.After < node.Before {
 			change = "-" + text.Size(node.Before-node.After)
 		}
-		shown.Nodes = append(shown.Nodes, plannedNodeJSON(node))
 		rows = append(rows, []string{string(node.Name), node.Rack, text.UsedShare(node.Before, node.Capacity), text.UsedShare(node.After, node.Capacity), change})
-	}
-	if env.JSON {
-		env.PrintJSON(shown)
-		return
 	}
 	env.PrintTable(rows)
 	switch moves := fmt.Sprintf("A run would move %s in %s", text.Size(plan.Bytes), text.Count(plan.Moves, "block")); {

@@ -10,6 +10,6 @@ import (
 
 func TestRecovery(t *testing.T) {
 	golden.JSON(t, func(env *shell.Env, reply wire.RecoverLeaseReply) {
-		env.PrintJSON(recoveryJSON{"/a", reply.WasOpen, reply.Size})
+		env.PrintJSON(recoveryJSON{"/a", reply})
 	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"dfsctl/cli/shell"
 	"dfsctl/tui/text"
+	"dfsctl/wire"
 )
 
 type leaseJSON struct {
@@ -23,9 +24,8 @@ type leaseJSON struct {
 }
 
 type recoveryJSON struct {
-	Path    string `json:"path"`
-	WasOpen bool   `json:"was_open"`
-	Size    int64  `json:"size"`
+	Path string `json:"path"`
+	wire.RecoverLeaseReply
 }
 
 // Command returns `dfsctl lease`.
@@ -91,6 +91,6 @@ func recoverLease(j *shell.Job, arg string) error {
 	if reply.WasOpen {
 		format = "Closed %s at %d bytes"
 	}
-	j.Announce(recoveryJSON{path, reply.WasOpen, reply.Size}, format, path, reply.Size)
+	j.Announce(recoveryJSON{path, reply}, format, path, reply.Size)
 	return nil
 }

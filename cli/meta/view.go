@@ -92,7 +92,7 @@ func printEntry(env *shell.Env, entry namespace.Walked) {
 	}
 	blocks := make([]blockJSON, len(entry.Blocks))
 	for i, block := range entry.Blocks {
-		blocks[i] = blockJSON(block)
+		blocks[i] = blockJSON{block.ID, block.Stamp, block.Length}
 	}
 	env.PrintJSON(EntryJSON{shell.DescribeFile(entry.Path, s), blocks, entry.Quota.Names, entry.Quota.Space})
 }

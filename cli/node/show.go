@@ -17,34 +17,18 @@ type nodeJSON struct {
 	State    string         `json:"state"`
 	Liveness wire.NodeState `json:"liveness"`
 	Until    time.Time      `json:"until,omitzero"`
-	Drain    *drainJSON     `json:"drain,omitempty"`
+	Drain    *wire.Drain    `json:"drain,omitempty"`
 	Address  string         `json:"address"`
-	spaceJSON
-	Blocks  int64        `json:"blocks"`
-	Silent  float64      `json:"silent_seconds"`
-	Volumes []volumeJSON `json:"volumes,omitzero"`
-}
-
-type drainJSON struct {
-	Safe     bool   `json:"safe"`
-	Blocks   int64  `json:"blocks"`
-	Bytes    int64  `json:"bytes"`
-	Obstacle string `json:"obstacle,omitempty"`
-}
-
-type volumeJSON struct {
-	Dir       string           `json:"dir"`
-	State     wire.VolumeState `json:"state"`
-	Reason    string           `json:"reason,omitempty"`
-	Capacity  int64            `json:"capacity"`
-	Used      int64            `json:"used"`
-	Available int64            `json:"available"`
+	wire.Space
+	Blocks  int64               `json:"blocks"`
+	Silent  float64             `json:"silent_seconds"`
+	Volumes []wire.VolumeStatus `json:"volumes,omitzero"`
 }
 
 func nodeOf(node wire.NodeStatus) nodeJSON {
 	shown := nodeJSON{
-		Name: node.Name, Rack: node.Rack, State: node.Condition(), Liveness: node.State, Drain: (*drainJSON)(node.Drain), Address: node.Address,
-		spaceJSON: spaceJSON(node.Space), Blocks: node.Blocks, Silent: node.Silent.Round(time.Millisecond).Seconds(),
+		Name: node.Name, Rack: node.Rack, State: node.Condition(), Liveness: node.State, Drain: node.Drain, Address: node.Address,
+		Space: node.Space, Blocks: node.Blocks, Silent: node.Silent.Round(time.Millisecond).Seconds(),
 	}
 	if node.Until != 0 {
 		shown.Until = node.Until.Std()
@@ -97,10 +81,7 @@ func printNodes(env *shell.Env, nodes []wire.NodeStatus) {
 func printNode(env *shell.Env, node wire.NodeStatus) {
 	if env.JSON {
 		shown := nodeOf(node)
-		shown.Volumes = []volumeJSON{}
-		for _, volume := range node.Volumes {
-			shown.Volumes = append(shown.Volumes, volumeJSON(volume))
-		}
+		shown.Volumes = append([]wire.VolumeStatus{}, node.Volumes...)
 		env.PrintJSON(shown)
 		return
 	}
@@ -143,10 +124,4 @@ func show(j *shell.Job, args []string) error {
 		printNode(j.Env, node)
 	}
 	return err
-}
-
-type spaceJSON struct {
-	Capacity  int64 `json:"capacity"`
-	Used      int64 `json:"used"`
-	Available int64 `json:"available"`
 }

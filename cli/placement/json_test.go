@@ -10,6 +10,6 @@ import (
 
 func TestRule(t *testing.T) {
 	golden.JSON(t, func(env *shell.Env, now wire.PlacementReply) {
-		env.PrintJSON(placementJSON{"/a", now.From, now.Policy, now.Together, now.Nodes})
+		env.PrintJSON(placementJSON{"/a", now})
 	})
 }

@@ -12,11 +12,8 @@ import (
 )
 
 type placementJSON struct {
-	Path     string          `json:"path"`
-	From     string          `json:"from,omitempty"`
-	Policy   wire.Placement  `json:"policy"`
-	Together bool            `json:"together"`
-	Nodes    []wire.NodeName `json:"nodes,omitempty"`
+	Path string `json:"path"`
+	wire.PlacementReply
 }
 
 // rule is what `placement set` is told.
@@ -87,7 +84,7 @@ func place(j *shell.Job, args []string, set *rule) error {
 			continue
 		}
 		if j.JSON {
-			j.PrintJSON(placementJSON{path, now.From, now.Policy, now.Together, now.Nodes})
+			j.PrintJSON(placementJSON{path, now})
 		}
 		together := "no"
 		if now.Together {

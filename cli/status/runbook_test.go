@@ -15,7 +15,7 @@ func TestRunbookHasEveryCode(t *testing.T) {
 	}
 	for files, pattern := range map[string]string{
 		"../../node/namenode/*.go": `\.report\([^"]*"([A-Z_]+)"`,
-		"status.go":                `(?:problemJSON\{|problem\.Next = )"([A-Z_]+)"`,
+		"status.go":                `(?:Problem\{Code: |problem\.Next = )"([A-Z_]+)"`,
 		"../../wire/*.go":          `\bSafeMode[A-Z]\w* += "(\w+)"`,
 	} {
 		paths, _ := filepath.Glob(files)

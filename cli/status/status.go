@@ -23,18 +23,9 @@ const (
 	statusTimeout = 5 * time.Second
 )
 
-// The JSON types that mirror wire's are made by conversion, so that a field added there cannot be forgotten here.
-
 type verdictJSON struct {
-	Health   wire.Severity `json:"health"`
-	Problems []problemJSON `json:"problems"`
-}
-
-type problemJSON struct {
-	Code     string        `json:"code"`
-	Severity wire.Severity `json:"severity"`
-	Message  string        `json:"message"`
-	Next     string        `json:"next"`
+	Health   wire.Severity  `json:"health"`
+	Problems []wire.Problem `json:"problems"`
 }
 
 type unknownJSON struct {
@@ -44,41 +35,15 @@ type unknownJSON struct {
 
 type statusJSON struct {
 	verdictJSON
-	Cluster     wire.ClusterID `json:"cluster"`
-	Active      wire.NodeName  `json:"active"`
-	Files       int64          `json:"files"`
-	Directories int64          `json:"directories"`
-	SafeMode    safemode.JSON  `json:"safe_mode"`
-	DataNodes   nodeCountsJSON `json:"datanodes"`
-	Blocks      blocksJSON     `json:"blocks"`
-	Space       spaceJSON      `json:"space"`
-	Recounting  bool           `json:"recounting"`
-}
-
-type nodeCountsJSON struct {
-	Live           int `json:"live"`
-	Late           int `json:"late"`
-	Dead           int `json:"dead"`
-	Maintenance    int `json:"maintenance"`
-	Decommissioned int `json:"decommissioned"`
-}
-
-type blocksJSON struct {
-	Total           int64 `json:"total"`
-	Missing         int64 `json:"missing"`
-	Corrupt         int64 `json:"corrupt"`
-	UnderReplicated int64 `json:"under_replicated"`
-	Unreachable     int64 `json:"unreachable"`
-	Misplaced       int64 `json:"mis_replicated"`
-	Excess          int64 `json:"excess"`
-	Garbage         int64 `json:"garbage"`
-	SetAside        int64 `json:"set_aside"`
-}
-
-type spaceJSON struct {
-	Capacity  int64 `json:"capacity"`
-	Used      int64 `json:"used"`
-	Available int64 `json:"available"`
+	Cluster     wire.ClusterID   `json:"cluster"`
+	Active      wire.NodeName    `json:"active"`
+	Files       int64            `json:"files"`
+	Directories int64            `json:"directories"`
+	SafeMode    safemode.JSON    `json:"safe_mode"`
+	DataNodes   wire.NodeCounts  `json:"datanodes"`
+	Blocks      wire.BlockCounts `json:"blocks"`
+	Space       wire.Space       `json:"space"`
+	Recounting  bool             `json:"recounting"`
 }
 
 // Command returns `dfsctl status`.
@@ -123,7 +88,7 @@ func exitFor(health wire.Severity) error {
 }
 
 func printUnknown(env *shell.Env, err error, group client.Group) {
-	problem := problemJSON{"UNREACHABLE", unknown, err.Error(), "Check that a NameNode is running, and that the settings name it."}
+	problem := wire.Problem{Code: "UNREACHABLE", Severity: unknown, Message: err.Error(), Next: "Check that a NameNode is running, and that the settings name it."}
 	switch shell.CodeOf(err) {
 	case shell.ExitUsage:
 		problem.Code, problem.Next = "NOT_CONFIGURED", "Check the settings with `dfsctl config check`."
@@ -138,7 +103,7 @@ func printUnknown(env *shell.Env, err error, group client.Group) {
 	}
 	described := members.Describe(group)
 	if env.JSON {
-		env.PrintJSON(unknownJSON{verdictJSON{unknown, []problemJSON{problem}}, described})
+		env.PrintJSON(unknownJSON{verdictJSON{unknown, []wire.Problem{problem}}, described})
 		return
 	}
 	env.Printf("%s  The cluster could not be asked. %s\n", unknown, problem.Next)
@@ -150,13 +115,10 @@ func printUnknown(env *shell.Env, err error, group client.Group) {
 
 func printStatus(env *shell.Env, status wire.ClusterStatus) {
 	if env.JSON {
-		verdict := verdictJSON{status.Health, []problemJSON{}}
-		for _, problem := range status.Problems {
-			verdict.Problems = append(verdict.Problems, problemJSON(problem))
-		}
+		verdict := verdictJSON{status.Health, append([]wire.Problem{}, status.Problems...)}
 		env.PrintJSON(statusJSON{
 			verdict, status.Cluster, status.Active, status.Files, status.Directories, safemode.Describe(status.SafeMode),
-			nodeCountsJSON(status.Nodes), blocksJSON(status.Blocks), spaceJSON(status.Space), status.Recounting,
+			status.Nodes, status.Blocks, status.Space, status.Recounting,
 		})
 		return
 	}

@@ -52,8 +52,8 @@ type reportJSON struct {
 	Status string `json:"status"`
 	Path   string `json:"path"`
 	totalsJSON
-	Trash    *totalsJSON       `json:"trash,omitempty"`
-	Verified *verificationJSON `json:"verified,omitempty"`
+	Trash    *totalsJSON        `json:"trash,omitempty"`
+	Verified *fsck.Verification `json:"verified,omitempty"`
 }
 
 type totalsJSON struct {
@@ -71,12 +71,6 @@ type totalsJSON struct {
 	DamagedFiles    int64 `json:"damaged_files"`
 	OpenFiles       int64 `json:"open_files"`
 	Skipped         int64 `json:"skipped_directories"`
-}
-
-type verificationJSON struct {
-	Bytes   int64           `json:"size"`
-	Damaged int64           `json:"damaged_replicas"`
-	Silent  []wire.NodeName `json:"silent,omitempty"`
 }
 
 // jsonView prints one object. Its findings come first, so that none is held in memory.
@@ -171,7 +165,7 @@ func (v *jsonView) end(report *fsck.Report, err error) {
 		rest.Trash = new(totalsOf(&report.Trash))
 	}
 	if v.flags.verify {
-		rest.Verified = new(verificationJSON(report.Verification))
+		rest.Verified = &report.Verification
 	}
 	v.env.Printf("],%s\n", strings.TrimPrefix(v.env.JSONText(rest), "{"))
 }

@@ -14,25 +14,13 @@ const pollInterval = 50 * time.Millisecond
 
 // JSON is safe mode as --json shows it.
 type JSON struct {
-	On      bool         `json:"on"`
-	Reasons []reasonJSON `json:"reasons"`
-}
-
-type reasonJSON struct {
-	Code    string          `json:"code"`
-	Message string          `json:"message"`
-	Next    string          `json:"next"`
-	Nodes   []wire.NodeName `json:"nodes,omitempty"`
-	Paths   []string        `json:"paths,omitempty"`
+	On      bool                  `json:"on"`
+	Reasons []wire.SafeModeReason `json:"reasons"`
 }
 
 // Describe returns safe mode as --json shows it.
 func Describe(reasons []wire.SafeModeReason) JSON {
-	mode := JSON{On: len(reasons) > 0, Reasons: []reasonJSON{}}
-	for _, reason := range reasons {
-		mode.Reasons = append(mode.Reasons, reasonJSON(reason))
-	}
-	return mode
+	return JSON{On: len(reasons) > 0, Reasons: append([]wire.SafeModeReason{}, reasons...)}
 }
 
 // OnOrOff returns "ON" if there is any reason for safe mode, and otherwise "OFF".
