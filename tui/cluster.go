@@ -16,6 +16,7 @@ type Cluster interface {
 	Events(ctx context.Context, after wire.EventID) ([]wire.Event, error)
 
 	AllNodes(context.Context) ([]wire.NodeStatus, error)
+	NodeNamed(context.Context, wire.NodeName) (wire.NodeStatus, error)
 	CheckStop(context.Context, ...wire.NodeName) ([]string, error)
 	Decommission(context.Context, ...wire.NodeName) error
 	Recommission(context.Context, ...wire.NodeName) error
@@ -31,7 +32,7 @@ type Cluster interface {
 
 	Check(context.Context, fsck.Options, func(*fsck.File) error) (fsck.Report, error)
 	Dispose(context.Context, *fsck.File, fsck.Disposal) (fsck.Outcome, error)
-	ResumeRepair(context.Context) error
+	SetRepairPaused(ctx context.Context, paused bool) error
 
 	Balancer(context.Context) (wire.BalancerStatus, error)
 	PlanBalancer(context.Context, wire.BalancerGoal) (wire.BalancerPlan, error)
@@ -41,7 +42,8 @@ type Cluster interface {
 
 	Members(context.Context) (client.Group, error)
 	Failover(context.Context, wire.FailoverRequest) (from, to wire.NodeName, err error)
-	SetSafeMode(context.Context, wire.SetSafeModeRequest) error
+	EnterSafeMode(context.Context) ([]wire.SafeModeReason, error)
+	LeaveSafeMode(ctx context.Context, agreed []wire.SafeModeReason) (remaining []wire.SafeModeReason, err error)
 }
 
 // live is a real cluster.
@@ -62,16 +64,4 @@ func (l live) Check(ctx context.Context, options fsck.Options, visit func(*fsck.
 
 func (l live) Dispose(ctx context.Context, file *fsck.File, disposal fsck.Disposal) (fsck.Outcome, error) {
 	return fsck.Dispose(ctx, l.Client, file, disposal)
-}
-
-func (l live) ResumeRepair(ctx context.Context) error {
-	return l.UpdatePolicy(ctx, func(policy *wire.Policy) error {
-		policy.RepairPaused = false
-		return nil
-	})
-}
-
-func (l live) SetSafeMode(ctx context.Context, request wire.SetSafeModeRequest) error {
-	_, err := client.Change(ctx, l.Client, wire.SetSafeMode, &request)
-	return err
 }

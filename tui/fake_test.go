@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -294,8 +295,33 @@ func (f *fake) Failover(_ context.Context, request wire.FailoverRequest) (from, 
 	return request.From, request.To, f.change("failover to", request.To, "from", request.From)
 }
 
-func (f *fake) SetSafeMode(_ context.Context, request wire.SetSafeModeRequest) error {
-	return f.change("safemode on", request.On, "force", request.Force)
+func (f *fake) NodeNamed(ctx context.Context, name wire.NodeName) (wire.NodeStatus, error) {
+	nodes, err := f.AllNodes(ctx)
+	if i := slices.IndexFunc(nodes, func(n wire.NodeStatus) bool { return n.Name == name }); i >= 0 {
+		return nodes[i], err
+	}
+	return wire.NodeStatus{}, cmp.Or(err, wire.NoSuchNode(name))
 }
 
-func (f *fake) ResumeRepair(context.Context) error { return f.change("resume repair") }
+func (f *fake) EnterSafeMode(ctx context.Context) ([]wire.SafeModeReason, error) {
+	return f.setSafeMode(ctx, true, false)
+}
+
+func (f *fake) LeaveSafeMode(ctx context.Context, agreed []wire.SafeModeReason) ([]wire.SafeModeReason, error) {
+	return f.setSafeMode(ctx, false, len(client.NeedForce(agreed)) > 0)
+}
+
+func (f *fake) setSafeMode(ctx context.Context, on, force bool) ([]wire.SafeModeReason, error) {
+	if err := f.change("safemode on", on, "force", force); err != nil {
+		return nil, err
+	}
+	status, err := f.Status(ctx)
+	if err != nil {
+		return nil, &client.UnconfirmedError{Err: err}
+	}
+	return status.SafeMode, nil
+}
+
+func (f *fake) SetRepairPaused(_ context.Context, paused bool) error {
+	return f.change("repair paused", paused)
+}

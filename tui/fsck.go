@@ -43,8 +43,8 @@ type check struct {
 	err    error
 }
 
-// news is one thing that a check has to tell.
-type news struct {
+// checkUpdate is one thing that a check has to tell.
+type checkUpdate struct {
 	total, advance int64
 	file           *fsck.File
 	report         *fsck.Report
@@ -89,28 +89,25 @@ func (s *fsckScreen) start(options fsck.Options) tea.Cmd {
 // again checks the same tree by the NameNode's records, which remember what a reread has found.
 // The last result stays on the screen until this one is whole.
 func (s *fsckScreen) again() tea.Cmd {
-	differ := s.check.report != nil && s.check.report.Faults[wire.FaultDivergent] > 0 // only a reread shows these
+	differ := s.check.report != nil && s.check.report.Diverges()
 	return s.run(&check{Options: fsck.Options{Path: s.check.Path, Verify: differ}, began: time.Now()})
 }
 
 func (s *fsckScreen) run(k *check) tea.Cmd {
 	ctx, options := s.checking.start(s.ctx), k.Options
-	return stream(ctx, 1, func(emit func(news)) {
+	return stream(ctx, 1, func(emit func(checkUpdate)) {
 		tree, _ := s.dfs.Summarize(ctx, options.Path) // without a total, there is only no bar
-		if options.Verify {
-			tree.Files = tree.Bytes
-		}
-		emit(news{total: tree.Files})
-		options.Progress = func(amount int64) { emit(news{advance: amount}) }
+		emit(checkUpdate{total: options.Total(tree)})
+		options.Progress = func(amount int64) { emit(checkUpdate{advance: amount}) }
 		report, err := s.dfs.Check(ctx, options, func(file *fsck.File) error {
-			emit(news{file: file})
+			emit(checkUpdate{file: file})
 			return ctx.Err()
 		})
-		emit(news{report: &report, err: err})
-	}, func(batch []news, _ bool) { s.take(k, batch) })
+		emit(checkUpdate{report: &report, err: err})
+	}, func(batch []checkUpdate, _ bool) { s.take(k, batch) })
 }
 
-func (s *fsckScreen) take(k *check, batch []news) {
+func (s *fsckScreen) take(k *check, batch []checkUpdate) {
 	before := k.found
 	for _, n := range batch {
 		k.total, k.done = k.total+n.total, k.done+n.advance
@@ -129,7 +126,7 @@ func (s *fsckScreen) take(k *check, batch []news) {
 	if k.report != nil {
 		s.checking.stop()
 		s.check = k
-		if s.repairing && k.err == nil && k.report.Repairable == 0 {
+		if s.repairing && k.err == nil && k.report.RepairLeft() == 0 {
 			s.repairing = false
 			s.say(tone.Good.Of("Repair has mended all that it can."))
 		}
@@ -200,7 +197,7 @@ func (s *fsckScreen) askPath(title string, verify bool) step {
 }
 
 func (s *fsckScreen) proposeRepair() tea.Cmd {
-	tree, repairable := s.path(), s.check.report.Repairable
+	tree, repairable := s.path(), s.check.report.RepairLeft()
 	return s.proposeThen("Repair", func(ctx context.Context) (Plan, error) {
 		plan := Plan{
 			Question: fmt.Sprintf("See the repair of %s under %s through?", text.Count(repairable, "block"), tree),
@@ -211,7 +208,7 @@ func (s *fsckScreen) proposeRepair() tea.Cmd {
 		policy, _, err := s.dfs.Policy(ctx)
 		if policy.RepairPaused {
 			plan.Question, plan.Command = "Repair is paused. Resume it, for the whole cluster?", []string{"repair", "resume"}
-			plan.Do = func(ctx context.Context) (string, error) { return "Repair goes on.", s.dfs.ResumeRepair(ctx) }
+			plan.Do = func(ctx context.Context) (string, error) { return "Repair goes on.", s.dfs.SetRepairPaused(ctx, false) }
 		} else if err == nil && repairable == 0 {
 			err = wire.Failed.Errorf("Nothing here can be repaired now. Each finding has its next step.")
 		}

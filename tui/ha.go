@@ -3,6 +3,7 @@ package tui
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -222,7 +223,11 @@ func (s *haScreen) enterSafeMode(context.Context) (Plan, error) {
 		Effects:  []string{"Every write, rename and delete waits or fails until safe mode is left, also after a restart or failover. Reads go on."},
 		Command:  []string{"safemode", "enter"},
 		Do: func(ctx context.Context) (string, error) {
-			return "Safe mode is on.", s.dfs.SetSafeMode(ctx, wire.SetSafeModeRequest{On: true})
+			_, err := s.dfs.EnterSafeMode(ctx)
+			if isUnconfirmed(err) { // the order itself was taken
+				err = nil
+			}
+			return "Safe mode is on.", err
 		},
 	}, nil
 }
@@ -236,24 +241,24 @@ func (s *haScreen) leaveSafeMode(ctx context.Context) (Plan, error) {
 		Question: "Leave safe mode?", Effects: []string{"Clients can change files again. Leaving deletes nothing."},
 		Command: []string{"safemode", "leave"}, Word: typeable(s.Name, "leave"),
 	}
-	for _, reason := range status.SafeMode {
-		if reason.Code != wire.SafeModeOperator {
-			plan.Warnings = append(plan.Warnings, "This forces the NameNode out, although "+reason.Message+".")
-		}
+	for _, reason := range client.NeedForce(status.SafeMode) {
+		plan.Warnings = append(plan.Warnings, "This forces the NameNode out, although "+reason.Message+".")
 	}
-	// Force is given only for what the user was shown.
-	request := wire.SetSafeModeRequest{Force: len(plan.Warnings) > 0}
 	plan.Do = func(ctx context.Context) (string, error) {
-		if err := s.dfs.SetSafeMode(ctx, request); err != nil {
-			return "", err
-		}
-		switch status, err := s.dfs.Status(ctx); {
-		case err != nil:
+		switch remaining, err := s.dfs.LeaveSafeMode(ctx, status.SafeMode); {
+		case isUnconfirmed(err):
 			return "", wire.NoAnswer.Errorf("%v", err)
-		case len(status.SafeMode) > 0:
-			return "", wire.SafeMode.Errorf("safe mode is still on: %s", status.SafeMode[0].Message)
+		case err != nil:
+			return "", err
+		case len(remaining) > 0:
+			return "", wire.SafeMode.Errorf("safe mode is still on: %s", remaining[0].Message)
 		}
 		return "Safe mode is off.", nil
 	}
 	return plan, err
+}
+
+func isUnconfirmed(err error) bool {
+	_, is := errors.AsType[*client.UnconfirmedError](err)
+	return is
 }

@@ -3,13 +3,13 @@ package tui
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
 	"dfsctl/tui/text"
 	"dfsctl/wire"
+	"dfsctl/wire/client"
 )
 
 func (s *nodesScreen) serviceKeys(node *wire.NodeStatus) (keys []binding) {
@@ -28,15 +28,11 @@ func (s *nodesScreen) serviceKeys(node *wire.NodeStatus) (keys []binding) {
 // proposeFor previews a change to a node as it is now.
 func (s *nodesScreen) proposeFor(title string, name wire.NodeName, plan func(context.Context, *wire.NodeStatus) (Plan, error)) tea.Cmd {
 	return s.propose(title, func(ctx context.Context) (Plan, error) {
-		nodes, err := s.dfs.AllNodes(ctx)
+		node, err := s.dfs.NodeNamed(ctx, name)
 		if err != nil {
 			return Plan{}, err
 		}
-		i := slices.IndexFunc(nodes, func(n wire.NodeStatus) bool { return n.Name == name })
-		if i < 0 {
-			return Plan{}, wire.NoSuchNode(name)
-		}
-		return plan(ctx, &nodes[i])
+		return plan(ctx, &node)
 	})
 }
 
@@ -70,7 +66,7 @@ func (s *nodesScreen) recommission(_ context.Context, n *wire.NodeStatus) (Plan,
 }
 
 func (s *nodesScreen) askMaintenance(name wire.NodeName) tea.Cmd {
-	return s.prompt("How long may "+string(name)+" be down?", "30m", func(typed string) (tea.Cmd, error) {
+	return s.prompt("How long may "+string(name)+" be down?", text.FormatDuration(client.DefaultMaintenance), func(typed string) (tea.Cmd, error) {
 		period, err := text.ParseDuration(typed)
 		if err == nil && period < time.Second {
 			err = wire.Invalid.Errorf("maintenance lasts at least 1s")
