@@ -1,9 +1,21 @@
 package wire
 
-// Op is one kind of call, with the types of its request and reply.
+// Op is one kind of call: the types of its request and reply, and all that servers must know of it
+// besides how to answer it.
 type Op[Request, Reply any] struct {
 	Name    string
 	Callers Callers
+	// Delegable lets a gateway make the call for a user, who must be among the Callers.
+	Delegable bool
+	Audit     AuditRule
+	// Grows says that the call adds to the NameNode's memory, and so is refused while that is low.
+	Grows bool
+}
+
+// Addition is a request that can say where its call grows the namespace.
+type Addition interface {
+	// NewEntry returns the path, and whether the request adds nothing if that exists.
+	NewEntry() (path string, ifAbsent bool)
 }
 
 // Callers is the set of identities that may make a call.
@@ -48,7 +60,7 @@ func (c Callers) Admits(who Identity) bool {
 type Empty struct{}
 
 // Ping is answered by every node.
-var Ping = Op[Empty, PingReply]{"ping", Anyone | Gateways}
+var Ping = Op[Empty, PingReply]{Name: "ping", Callers: Anyone | Gateways}
 
 // PingReply gives the node's clock.
 type PingReply struct {

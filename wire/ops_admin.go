@@ -7,10 +7,10 @@ import (
 
 // Calls with which people watch and run a cluster.
 var (
-	Status    = Op[Empty, ClusterStatus]{"status", Users | Monitors}
-	ListNodes = Op[ListNodesRequest, ListNodesReply]{"list_nodes", Users | Monitors}
-	GetPolicy = Op[Empty, PolicyReply]{"get_policy", Users}
-	SetPolicy = Op[SetPolicyRequest, Empty]{"set_policy", Admins}
+	Status    = Op[Empty, ClusterStatus]{Name: "status", Callers: Users | Monitors}
+	ListNodes = Op[ListNodesRequest, ListNodesReply]{Name: "list_nodes", Callers: Users | Monitors}
+	GetPolicy = Op[Empty, PolicyReply]{Name: "get_policy", Callers: Users, Delegable: true}
+	SetPolicy = Op[SetPolicyRequest, Empty]{Name: "set_policy", Callers: Admins}
 )
 
 // Severity ranks a problem, and a cluster by its worst problem.

@@ -5,11 +5,11 @@ import "slices"
 // Calls that run the balancer. Its bandwidth is in the Policy.
 var (
 	// PlanBalancer works out what a run would do, and moves nothing.
-	PlanBalancer = Op[BalancerGoal, BalancerPlan]{"plan_balancer", Admins}
+	PlanBalancer = Op[BalancerGoal, BalancerPlan]{Name: "plan_balancer", Callers: Admins}
 	// StartBalancer starts a run, unless one is running or paused, and describes whichever there is.
-	StartBalancer = Op[StartBalancerRequest, BalancerStatus]{"start_balancer", Admins}
-	SteerBalancer = Op[SteerBalancerRequest, BalancerStatus]{"steer_balancer", Admins}
-	GetBalancer   = Op[Empty, BalancerStatus]{"get_balancer", Users | Monitors}
+	StartBalancer = Op[StartBalancerRequest, BalancerStatus]{Name: "start_balancer", Callers: Admins}
+	SteerBalancer = Op[SteerBalancerRequest, BalancerStatus]{Name: "steer_balancer", Callers: Admins}
+	GetBalancer   = Op[Empty, BalancerStatus]{Name: "get_balancer", Callers: Users | Monitors}
 )
 
 // DefaultThreshold is the usual BalancerGoal.Threshold.

@@ -2,11 +2,11 @@ package wire
 
 // Calls to a DataNode that need a block token.
 var (
-	PutReplica    = Op[PutReplicaRequest, Empty]{"put_replica", Users | Gateways}
-	ReadBlock     = Op[ReadBlockRequest, ReadBlockReply]{"read_block", Users | DataNodes | Gateways}
-	BlockChecksum = Op[BlockRequest, BlockChecksumReply]{"block_checksum", Users | Gateways}
-	OpenDirect    = Op[BlockRequest, OpenDirectReply]{"open_direct", Users | Gateways}
-	CopyReplica   = Op[CopyReplicaRequest, Empty]{"copy_replica", Users | NameNodes | Gateways}
+	PutReplica    = Op[PutReplicaRequest, Empty]{Name: "put_replica", Callers: Users | Gateways}
+	ReadBlock     = Op[ReadBlockRequest, ReadBlockReply]{Name: "read_block", Callers: Users | DataNodes | Gateways}
+	BlockChecksum = Op[BlockRequest, BlockChecksumReply]{Name: "block_checksum", Callers: Users | Gateways}
+	OpenDirect    = Op[BlockRequest, OpenDirectReply]{Name: "open_direct", Callers: Users | Gateways}
+	CopyReplica   = Op[CopyReplicaRequest, Empty]{Name: "copy_replica", Callers: Users | NameNodes | Gateways}
 )
 
 // PutReplicaRequest stores and syncs a whole small block, given as the payload, at FirstStamp.

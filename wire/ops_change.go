@@ -2,14 +2,14 @@ package wire
 
 // Calls that change the namespace. Each is one log entry, and takes effect whole or not at all.
 var (
-	Mkdir         = Op[MkdirRequest, Empty]{"mkdir", Users}
-	Rename        = Op[RenameRequest, Empty]{"rename", Users}
-	Delete        = Op[DeleteRequest, DeleteReply]{"delete", Users}
-	Truncate      = Op[TruncateRequest, Empty]{"truncate", Users}
-	Concat        = Op[ConcatRequest, Empty]{"concat", Users}
-	SetAttributes = Op[SetAttributesRequest, Empty]{"set_attributes", Users}
-	RestoreTrash  = Op[RestoreTrashRequest, Empty]{"restore_trash", Users}
-	EmptyTrash    = Op[EmptyTrashRequest, EmptyTrashReply]{"empty_trash", Users}
+	Mkdir         = Op[MkdirRequest, Empty]{Name: "mkdir", Callers: Users, Delegable: true, Grows: true}
+	Rename        = Op[RenameRequest, Empty]{Name: "rename", Callers: Users, Delegable: true}
+	Delete        = Op[DeleteRequest, DeleteReply]{Name: "delete", Callers: Users, Delegable: true}
+	Truncate      = Op[TruncateRequest, Empty]{Name: "truncate", Callers: Users, Delegable: true}
+	Concat        = Op[ConcatRequest, Empty]{Name: "concat", Callers: Users, Delegable: true}
+	SetAttributes = Op[SetAttributesRequest, Empty]{Name: "set_attributes", Callers: Users, Delegable: true}
+	RestoreTrash  = Op[RestoreTrashRequest, Empty]{Name: "restore_trash", Callers: Users}
+	EmptyTrash    = Op[EmptyTrashRequest, EmptyTrashReply]{Name: "empty_trash", Callers: Users}
 )
 
 // CallID makes a change safe to retry: the same ID gets the first answer again.
@@ -34,6 +34,9 @@ type MkdirRequest struct {
 	Mode    Mode   `msgpack:"mode"`
 	Parents bool   `msgpack:"parents,omitempty"`
 }
+
+// NewEntry makes the request an Addition.
+func (r *MkdirRequest) NewEntry() (path string, ifAbsent bool) { return r.Path, true }
 
 // RenameRequest moves From to exactly To, whose parent must exist. With Overwrite, a file
 // replaces a file and a directory an empty directory.

@@ -2,12 +2,12 @@ package wire
 
 // Calls on which fsck is built.
 var (
-	CheckTree = Op[CheckTreeRequest, CheckTreeReply]{"check_tree", Users}
+	CheckTree = Op[CheckTreeRequest, CheckTreeReply]{Name: "check_tree", Callers: Users}
 	// VerifyBlocks has the DataNodes reread every replica of the blocks, and compares them.
-	VerifyBlocks = Op[BlocksRequest, VerifyBlocksReply]{"verify_blocks", Admins}
-	ListSetAside = Op[ListSetAsideRequest, ListSetAsideReply]{"list_set_aside", Admins}
+	VerifyBlocks = Op[BlocksRequest, VerifyBlocksReply]{Name: "verify_blocks", Callers: Admins}
+	ListSetAside = Op[ListSetAsideRequest, ListSetAsideReply]{Name: "list_set_aside", Callers: Admins}
 	// PurgeSetAside deletes the reachable replicas of those of the blocks that are set aside.
-	PurgeSetAside = Op[BlocksRequest, PurgeSetAsideReply]{"purge_set_aside", Admins}
+	PurgeSetAside = Op[BlocksRequest, PurgeSetAsideReply]{Name: "purge_set_aside", Callers: Admins, Audit: AuditAll}
 )
 
 // CheckTreeRequest asks for a page of the files under Path, in name order, as the NameNode's records

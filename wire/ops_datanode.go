@@ -2,15 +2,15 @@ package wire
 
 // Calls from a DataNode to each NameNode.
 var (
-	Introduce = Op[Empty, IntroduceReply]{"introduce", DataNodes}
-	Register  = Op[RegisterRequest, RegisterReply]{"register", DataNodes}
-	Heartbeat = Op[HeartbeatRequest, HeartbeatReply]{"heartbeat", DataNodes}
+	Introduce = Op[Empty, IntroduceReply]{Name: "introduce", Callers: DataNodes}
+	Register  = Op[RegisterRequest, RegisterReply]{Name: "register", Callers: DataNodes}
+	Heartbeat = Op[HeartbeatRequest, HeartbeatReply]{Name: "heartbeat", Callers: DataNodes}
 )
 
 // Orders from the active NameNode to a DataNode.
 var (
-	CheckReplicas  = Op[CheckReplicasRequest, CheckReplicasReply]{"check_replicas", NameNodes}
-	DeleteReplicas = Op[DeleteReplicasRequest, Empty]{"delete_replicas", NameNodes}
+	CheckReplicas  = Op[CheckReplicasRequest, CheckReplicasReply]{Name: "check_replicas", Callers: NameNodes}
+	DeleteReplicas = Op[DeleteReplicasRequest, Empty]{Name: "delete_replicas", Callers: NameNodes}
 )
 
 // IntroduceReply tells a DataNode what it needs before it opens or makes volumes.

@@ -3,37 +3,37 @@ package wire
 import "slices"
 
 // GetMemberStatus is answered by every NameNode, JournalNode and checkpoint node, with or without a quorum.
-var GetMemberStatus = Op[Empty, MemberStatus]{"get_member_status", Anyone | Gateways}
+var GetMemberStatus = Op[Empty, MemberStatus]{Name: "get_member_status", Callers: Anyone | Gateways}
 
 // Calls with which an operator steers the group. The active NameNode answers them.
 var (
 	// Failover returns when another NameNode has taken the lead. It fails as Busy, with the reason, if the target is unfit.
-	Failover = Op[FailoverRequest, FailoverReply]{"failover", Admins}
+	Failover = Op[FailoverRequest, FailoverReply]{Name: "failover", Callers: Admins, Audit: AuditAll}
 	// AddMember invites a node. It joins when it is started on a blank directory, in the role that
 	// its certificate states. Inviting it again before that changes nothing.
-	AddMember = Op[MemberRequest, Empty]{"add_member", Admins}
+	AddMember = Op[MemberRequest, Empty]{Name: "add_member", Callers: Admins, Audit: AuditAll}
 	// RemoveMember fails as Busy if the voters that answer would be no majority, or include no NameNode.
-	RemoveMember = Op[MemberRequest, Empty]{"remove_member", Admins}
+	RemoveMember = Op[MemberRequest, Empty]{Name: "remove_member", Callers: Admins, Audit: AuditAll}
 	// ReplaceMember removes a member that has lost its directory and invites its name again, in one step.
-	ReplaceMember = Op[MemberRequest, Empty]{"replace_member", Admins}
+	ReplaceMember = Op[MemberRequest, Empty]{Name: "replace_member", Callers: Admins, Audit: AuditAll}
 	// Checkpoint writes an image of all that is applied, which the other members then fetch.
-	Checkpoint = Op[Empty, ImageInfo]{"checkpoint", Admins}
+	Checkpoint = Op[Empty, ImageInfo]{Name: "checkpoint", Callers: Admins, Audit: AuditAll}
 	// RollEdits finishes the active's segment of edits.
-	RollEdits = Op[Empty, RollEditsReply]{"roll_edits", Admins}
+	RollEdits = Op[Empty, RollEditsReply]{Name: "roll_edits", Callers: Admins, Audit: AuditAll}
 	// CompareNamespaces has each member that holds a namespace hash it at one transaction.
-	CompareNamespaces = Op[Empty, CompareNamespacesReply]{"compare_namespaces", Admins}
+	CompareNamespaces = Op[Empty, CompareNamespacesReply]{Name: "compare_namespaces", Callers: Admins}
 )
 
 // Calls to any member, mostly by the others.
 var (
 	// ReadImage returns the next bytes of an image's file as its payload. A backup is that file.
-	ReadImage = Op[ReadImageRequest, ReadImageReply]{"read_image", Admins | Members}
+	ReadImage = Op[ReadImageRequest, ReadImageReply]{Name: "read_image", Callers: Admins | Members, Audit: AuditBackups}
 	// InstallImage has a member that is too far behind fetch the leader's image and go on from it.
-	InstallImage = Op[InstallImageRequest, Empty]{"install_image", Members}
+	InstallImage = Op[InstallImageRequest, Empty]{Name: "install_image", Callers: Members}
 	// HashNamespace is CompareNamespaces for one member.
-	HashNamespace = Op[HashNamespaceRequest, NamespaceHash]{"hash_namespace", Members}
+	HashNamespace = Op[HashNamespaceRequest, NamespaceHash]{Name: "hash_namespace", Callers: Members}
 	// Join claims an invitation from the active NameNode.
-	Join = Op[JoinRequest, JoinReply]{"join", Members}
+	Join = Op[JoinRequest, JoinReply]{Name: "join", Callers: Members}
 )
 
 // MemberID is a member's number in Raft. A group never uses one twice.

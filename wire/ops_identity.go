@@ -3,8 +3,8 @@ package wire
 // Calls that end certificates. The authority that issues them is a folder, and takes no calls.
 var (
 	// Revoke fails as Busy, with a way to proceed, if it would lock out the caller or a member that is running.
-	Revoke          = Op[RevokeRequest, Revocation]{"revoke", Admins}
-	ListRevocations = Op[Empty, ListRevocationsReply]{"list_revocations", Admins}
+	Revoke          = Op[RevokeRequest, Revocation]{Name: "revoke", Callers: Admins}
+	ListRevocations = Op[Empty, ListRevocationsReply]{Name: "list_revocations", Callers: Admins}
 )
 
 // MaxRevocations bounds the names that are revoked at one time.

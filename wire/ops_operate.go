@@ -4,14 +4,14 @@ import "time"
 
 // Calls with which an operator looks closer or steps in.
 var (
-	SetSafeMode  = Op[SetSafeModeRequest, Empty]{"set_safe_mode", Admins}
-	ForgetNode   = Op[NodeRequest, Empty]{"forget_node", Admins}
-	ListLeases   = Op[ListLeasesRequest, ListLeasesReply]{"list_leases", Users}
-	RecoverLease = Op[PathRequest, RecoverLeaseReply]{"recover_lease", Users}
-	ListEvents   = Op[ListEventsRequest, ListEventsReply]{"list_events", Admins}
-	GetSpaceUse  = Op[Empty, SpaceUse]{"get_space_use", Users}
+	SetSafeMode  = Op[SetSafeModeRequest, Empty]{Name: "set_safe_mode", Callers: Admins}
+	ForgetNode   = Op[NodeRequest, Empty]{Name: "forget_node", Callers: Admins}
+	ListLeases   = Op[ListLeasesRequest, ListLeasesReply]{Name: "list_leases", Callers: Users}
+	RecoverLease = Op[PathRequest, RecoverLeaseReply]{Name: "recover_lease", Callers: Users, Audit: AuditAll}
+	ListEvents   = Op[ListEventsRequest, ListEventsReply]{Name: "list_events", Callers: Admins}
+	GetSpaceUse  = Op[Empty, SpaceUse]{Name: "get_space_use", Callers: Users}
 	// AdoptVolume is a call to a DataNode.
-	AdoptVolume = Op[AdoptVolumeRequest, Empty]{"adopt_volume", Admins}
+	AdoptVolume = Op[AdoptVolumeRequest, Empty]{Name: "adopt_volume", Callers: Admins}
 )
 
 // SetSafeModeRequest gives or lifts the operator's order. Lifting it with Force also ends the

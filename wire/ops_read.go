@@ -2,13 +2,13 @@ package wire
 
 // Calls that read the namespace. Each sees every change that was acknowledged before it began.
 var (
-	Stat      = Op[PathRequest, FileStatus]{"stat", Users}
-	List      = Op[ListRequest, ListReply]{"list", Users}
-	Summarize = Op[PathRequest, Summary]{"summarize", Users}
-	Locate    = Op[LocateRequest, LocateReply]{"locate", Users}
-	Relocate  = Op[RelocateRequest, LocatedBlock]{"relocate", Users}
-	ReportBad = Op[ReportBadRequest, Empty]{"report_bad", Users}
-	ListTrash = Op[ListTrashRequest, ListTrashReply]{"list_trash", Users}
+	Stat      = Op[PathRequest, FileStatus]{Name: "stat", Callers: Users, Delegable: true}
+	List      = Op[ListRequest, ListReply]{Name: "list", Callers: Users, Delegable: true}
+	Summarize = Op[PathRequest, Summary]{Name: "summarize", Callers: Users, Delegable: true}
+	Locate    = Op[LocateRequest, LocateReply]{Name: "locate", Callers: Users, Delegable: true}
+	Relocate  = Op[RelocateRequest, LocatedBlock]{Name: "relocate", Callers: Users, Delegable: true}
+	ReportBad = Op[ReportBadRequest, Empty]{Name: "report_bad", Callers: Users, Delegable: true}
+	ListTrash = Op[ListTrashRequest, ListTrashReply]{Name: "list_trash", Callers: Users}
 )
 
 // PathRequest names one file or directory.

@@ -2,10 +2,10 @@ package wire
 
 // Calls that take DataNodes in and out of service, and that say where a directory's blocks go.
 var (
-	SetService   = Op[SetServiceRequest, Empty]{"set_service", Admins}
-	CheckStop    = Op[CheckStopRequest, CheckStopReply]{"check_stop", Admins}
-	SetPlacement = Op[SetPlacementRequest, Empty]{"set_placement", Admins}
-	GetPlacement = Op[PathRequest, PlacementReply]{"get_placement", Users}
+	SetService   = Op[SetServiceRequest, Empty]{Name: "set_service", Callers: Admins}
+	CheckStop    = Op[CheckStopRequest, CheckStopReply]{Name: "check_stop", Callers: Admins}
+	SetPlacement = Op[SetPlacementRequest, Empty]{Name: "set_placement", Callers: Admins}
+	GetPlacement = Op[PathRequest, PlacementReply]{Name: "get_placement", Callers: Users}
 )
 
 // Service is what an operator has ordered for a DataNode, whatever its liveness.

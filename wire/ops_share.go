@@ -2,12 +2,12 @@ package wire
 
 // Calls for sharing a cluster safely: protected directories, quotas and snapshots.
 var (
-	SetGuard       = Op[SetGuardRequest, Empty]{"set_guard", Users}
-	ListGuards     = Op[ListGuardsRequest, ListGuardsReply]{"list_guards", Users}
-	CreateSnapshot = Op[SnapshotRequest, Empty]{"create_snapshot", Users}
-	RenameSnapshot = Op[SnapshotRequest, Empty]{"rename_snapshot", Users}
-	DeleteSnapshot = Op[SnapshotRequest, Empty]{"delete_snapshot", Users}
-	ListSnapshots  = Op[ListSnapshotsRequest, ListSnapshotsReply]{"list_snapshots", Users}
+	SetGuard       = Op[SetGuardRequest, Empty]{Name: "set_guard", Callers: Users}
+	ListGuards     = Op[ListGuardsRequest, ListGuardsReply]{Name: "list_guards", Callers: Users}
+	CreateSnapshot = Op[SnapshotRequest, Empty]{Name: "create_snapshot", Callers: Users, Delegable: true}
+	RenameSnapshot = Op[SnapshotRequest, Empty]{Name: "rename_snapshot", Callers: Users}
+	DeleteSnapshot = Op[SnapshotRequest, Empty]{Name: "delete_snapshot", Callers: Users}
+	ListSnapshots  = Op[ListSnapshotsRequest, ListSnapshotsReply]{Name: "list_snapshots", Callers: Users}
 )
 
 // Quota limits a directory's tree. A zero field is no limit.

@@ -5,14 +5,14 @@ import "time"
 // Calls about access tokens, with which people prove themselves to a gateway.
 var (
 	// IssueToken lets an administrator issue for anyone, and other users for themselves.
-	IssueToken = Op[IssueTokenRequest, AccessToken]{"issue_token", Users}
+	IssueToken = Op[IssueTokenRequest, AccessToken]{Name: "issue_token", Callers: Users, Delegable: true}
 	// ListTokens and RevokeToken reach an administrator to every token, and other users to their own.
-	ListTokens  = Op[ListTokensRequest, ListTokensReply]{"list_tokens", Users}
-	RevokeToken = Op[RevokeTokenRequest, Empty]{"revoke_token", Users}
+	ListTokens  = Op[ListTokensRequest, ListTokensReply]{Name: "list_tokens", Callers: Users}
+	RevokeToken = Op[RevokeTokenRequest, Empty]{Name: "revoke_token", Callers: Users}
 	// Identify says whom a proof stands for, or fails as Unauthenticated.
-	Identify = Op[Proof, IdentifyReply]{"identify", Gateways}
+	Identify = Op[Proof, IdentifyReply]{Name: "identify", Callers: Gateways, Audit: AuditAllButGateways}
 	// CheckAccess fails as Denied unless the caller has the access to a path.
-	CheckAccess = Op[CheckAccessRequest, Empty]{"check_access", Users}
+	CheckAccess = Op[CheckAccessRequest, Empty]{Name: "check_access", Callers: Users, Delegable: true}
 )
 
 // Limits of access tokens.

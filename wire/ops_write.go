@@ -2,16 +2,16 @@ package wire
 
 // Calls to the NameNode with which a client keeps a session and writes files.
 var (
-	OpenSession  = Op[Empty, SessionReply]{"open_session", Users}
-	RenewSession = Op[SessionRequest, SessionReply]{"renew_session", Users}
-	CloseSession = Op[SessionRequest, Empty]{"close_session", Users}
-	Reserve      = Op[ReserveRequest, BlockRange]{"reserve", Users}
-	Allocate     = Op[AllocateRequest, AllocateReply]{"allocate", Users}
-	Create       = Op[CreateRequest, OpenFile]{"create", Users}
-	Append       = Op[AppendRequest, OpenFile]{"append", Users}
-	Restamp      = Op[RestampRequest, RestampReply]{"restamp", Users}
-	Commit       = Op[CommitRequest, Empty]{"commit", Users}
-	Abandon      = Op[AbandonRequest, Empty]{"abandon", Users}
+	OpenSession  = Op[Empty, SessionReply]{Name: "open_session", Callers: Users, Delegable: true}
+	RenewSession = Op[SessionRequest, SessionReply]{Name: "renew_session", Callers: Users, Delegable: true}
+	CloseSession = Op[SessionRequest, Empty]{Name: "close_session", Callers: Users, Delegable: true}
+	Reserve      = Op[ReserveRequest, BlockRange]{Name: "reserve", Callers: Users, Delegable: true, Audit: AuditRefusals}
+	Allocate     = Op[AllocateRequest, AllocateReply]{Name: "allocate", Callers: Users, Delegable: true}
+	Create       = Op[CreateRequest, OpenFile]{Name: "create", Callers: Users, Delegable: true, Grows: true}
+	Append       = Op[AppendRequest, OpenFile]{Name: "append", Callers: Users, Delegable: true}
+	Restamp      = Op[RestampRequest, RestampReply]{Name: "restamp", Callers: Users, Delegable: true, Audit: AuditRefusals}
+	Commit       = Op[CommitRequest, Empty]{Name: "commit", Callers: Users, Delegable: true, Audit: AuditRefusals}
+	Abandon      = Op[AbandonRequest, Empty]{Name: "abandon", Callers: Users, Delegable: true, Audit: AuditRefusals}
 )
 
 // SessionRequest names a session. Closing one abandons its open files and closes its ranges.
@@ -98,6 +98,9 @@ type CreateRequest struct {
 	SkipTrash  bool         `msgpack:"skip_trash,omitempty"`
 	Block      *StoredBlock `msgpack:"block,omitempty"`
 }
+
+// NewEntry makes the request an Addition.
+func (r *CreateRequest) NewEntry() (path string, ifAbsent bool) { return r.Path, false }
 
 // AppendRequest opens an existing file for writing at its end.
 type AppendRequest struct {

@@ -37,34 +37,7 @@ type auditLog struct {
 	lostAt  time.Time
 }
 
-// audited reports whether a call was a change or was refused.
-func audited(who *wire.Identity, op string, request any, err error) bool {
-	if op == wire.Identify.Name && who.Role == wire.RoleGateway { // strangers could fill the log with wrong tokens
-		return false
-	}
-	switch wire.KindOf(err) {
-	case wire.Denied, wire.Unauthenticated, wire.BadToken:
-		return true
-	case wire.NotActive, wire.SafeMode, wire.Overloaded: // it did nothing, and its caller repeats it
-		return false
-	}
-	switch op {
-	case wire.Reserve.Name, wire.Restamp.Name, wire.Commit.Name, wire.Abandon.Name:
-		return false
-	case wire.RecoverLease.Name, wire.PurgeSetAside.Name, wire.Checkpoint.Name, wire.RollEdits.Name,
-		wire.Failover.Name, wire.AddMember.Name, wire.RemoveMember.Name, wire.ReplaceMember.Name:
-		return true
-	case wire.ReadImage.Name: // a backup carries off every name, and the token keys
-		return who.Role == wire.RoleAdmin && request.(*wire.ReadImageRequest).Offset == 0
-	}
-	_, changes := request.(wire.Change)
-	return changes
-}
-
 func (l *auditLog) add(caller *rpc.Caller, op string, request any, err error) {
-	if !audited(&caller.Identity, op, request, err) {
-		return
-	}
 	now, room := time.Now(), wire.NewBuffer(1<<10)
 	defer room.Release()
 	line := appendAuditLine(room.B[:0], now, caller, op, request, err)

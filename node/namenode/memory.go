@@ -72,25 +72,27 @@ func (n *nameNode) watchMemory(ctx context.Context) {
 	})
 }
 
-// checkRoom refuses a request that would add a file or directory while memory is low. It must run under the lock.
+// checkRoom refuses a request that would grow the namespace while memory is low. Safe mode's refusal comes first.
 func (q *request) checkRoom(r any) error {
 	use := q.lowMemory.Load()
 	if use == nil {
 		return nil
 	}
-	var path string
-	switch r := r.(type) {
-	case *wire.CreateRequest:
-		path = r.Path
-	case *wire.MkdirRequest:
-		if _, err := q.ns.Stat(q.user(), r.Path); wire.KindOf(err) != wire.NotFound {
+	q.mu.RLock()
+	defer q.mu.RUnlock()
+	if err := q.permit(adding); err != nil {
+		return err
+	}
+	path, ifAbsent := "", false
+	if addition, ok := r.(wire.Addition); ok {
+		path, ifAbsent = addition.NewEntry()
+	}
+	if ifAbsent {
+		if _, err := q.ns.Stat(q.user(), path); wire.KindOf(err) != wire.NotFound {
 			return nil
 		}
-		path = r.Path
-	default:
-		return nil
 	}
-	if q.ns.Answered(r.(wire.Change).Call()) {
+	if change, ok := r.(wire.Change); ok && q.ns.Answered(change.Call()) {
 		return nil
 	}
 	return wire.NoSpace.Errorf("No room for new files: the NameNode uses %v of memory. %s", use, freeMemory).At(path)

@@ -1,7 +1,6 @@
 package namenode
 
 import (
-	"cmp"
 	"context"
 
 	"dfsctl/node/namespace"
@@ -26,7 +25,13 @@ func handle[Request, Reply any](n *nameNode, server *rpc.Server, op wire.Op[Requ
 			return reply, err
 		}
 		n.calls.Add(1)
-		return serve(&request{o, call, ctx}, r)
+		q := &request{o, call, ctx}
+		if op.Grows {
+			if err := q.checkRoom(r); err != nil {
+				return reply, err
+			}
+		}
+		return serve(q, r)
 	})
 }
 
@@ -62,7 +67,7 @@ func handleChange[Request any](n *nameNode, server *rpc.Server, op wire.Op[Reque
 
 // change logs the caller's request, if safe mode admits changes of its purpose.
 func change[Request any](q *request, purpose purpose, edit namespace.Edit[Request], r *Request) (namespace.Outcome, error) {
-	if err := reading(q.nameNode, func() error { return cmp.Or(q.permit(purpose), q.checkRoom(r)) }); err != nil {
+	if err := reading(q.nameNode, func() error { return q.permit(purpose) }); err != nil {
 		return namespace.Outcome{}, err
 	}
 	outcome, err := logEdit(q.ctx, q.office, edit, q.user(), r)

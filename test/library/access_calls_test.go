@@ -326,7 +326,7 @@ func TestEveryCallHasARule(t *testing.T) {
 				continue
 			}
 			if generic, ok := literal.Type.(*ast.IndexListExpr); ok && generic.X.(*ast.Ident).Name == "Op" {
-				name, err := strconv.Unquote(literal.Elts[0].(*ast.BasicLit).Value)
+				name, err := strconv.Unquote(literal.Elts[0].(*ast.KeyValueExpr).Value.(*ast.BasicLit).Value)
 				if check(t, err); !slices.ContainsFunc(rules, func(r rule) bool { return r.name == name }) {
 					t.Errorf("the call %s, in %s, has no row in rules", name, file)
 				}

@@ -27,15 +27,16 @@ func Exchange[Request, Reply any](ctx context.Context, conn *Conn, op wire.Op[Re
 // Handle has server answer the call with handler, which runs concurrently with others.
 func Handle[Request, Reply any](server *Server, op wire.Op[Request, Reply], handler func(context.Context, *Call, *Request) (Reply, error)) {
 	handler = metered(server, op.Name, handler)
-	server.routes[op.Name] = route{op.Callers, func(ctx context.Context, call *Call, body []byte) (any, error) {
+	serve := func(ctx context.Context, call *Call, body []byte) (any, error) {
 		var request Request
 		if err := wire.UnmarshalChecked(body, &request); err != nil {
 			return nil, wire.Invalid.Errorf("malformed %s request: %v", op.Name, err)
 		}
 		reply, err := handler(ctx, call, &request)
-		server.audit(call.Caller, op.Name, &request, err)
+		server.audit(call.Caller, op.Name, op.Audit, &request, err)
 		return &reply, err
-	}}
+	}
+	server.routes[op.Name] = &route{name: op.Name, callers: op.Callers, delegable: op.Delegable, audit: op.Audit, handle: serve}
 }
 
 func metered[Request, Reply any](server *Server, op string, handler func(context.Context, *Call, *Request) (Reply, error)) func(context.Context, *Call, *Request) (Reply, error) {

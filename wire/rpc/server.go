@@ -19,7 +19,7 @@ type Server struct {
 	Streams func(ctx context.Context, link *Link)
 	// PlainBlocks, if set, says whether new connections for block bytes should drop TLS.
 	PlainBlocks func() bool
-	// Audit, if set, is told of each call and its error, and of each revoked caller, with Connect as the op.
+	// Audit, if set, is told of each call that its op's rule records, and of each revoked caller, with Connect as the op.
 	// request points to the call's request, and is nil if the caller was refused before that was read.
 	Audit func(caller *Caller, op string, request any, err error)
 	// Meter, if set, is asked once for each op that is handled, and returns what is told of each such call.
@@ -29,16 +29,20 @@ type Server struct {
 
 	credentials *wire.Credentials
 	log         *slog.Logger
-	routes      map[string]route
+	routes      map[string]*route
 	limits      *limits
 }
 
 // Connect stands for the opening of a connection where the name of a call is expected.
 const Connect = "connect"
 
+// route is a wire.Op without its types, and its handler.
 type route struct {
-	callers wire.Callers
-	handle  func(ctx context.Context, call *Call, body []byte) (reply any, err error)
+	name      string
+	delegable bool
+	audit     wire.AuditRule
+	callers   wire.Callers
+	handle    func(ctx context.Context, call *Call, body []byte) (reply any, err error)
 }
 
 // Caller is the other end of a connection.
@@ -60,7 +64,7 @@ func (c *Caller) CallsInFlight() int { return int(c.account.used[calls].Load()) 
 
 // NewServer returns a server that answers Ping.
 func NewServer(credentials *wire.Credentials, log *slog.Logger) *Server {
-	s := &Server{credentials: credentials, log: log, routes: map[string]route{}, limits: newLimits(credentials.Identity.Role)}
+	s := &Server{credentials: credentials, log: log, routes: map[string]*route{}, limits: newLimits(credentials.Identity.Role)}
 	Handle(s, wire.Ping, func(context.Context, *Call, *wire.Empty) (wire.PingReply, error) {
 		return wire.PingReply{Time: wire.TimeOf(time.Now())}, nil
 	})
@@ -137,7 +141,7 @@ func (s *Server) admit(link *Link, caller *Caller, asked hello) *wire.Error {
 		return wire.Incompatible.Errorf("it speaks protocol version %d, not %d; use matching releases of dfsctl", Version, asked.Version)
 	case !link.track():
 		refusal := wire.Unauthenticated.Errorf("the certificate of %s was revoked; ask an administrator for a new one", who.Name)
-		s.audit(caller, Connect, nil, refusal)
+		s.audit(caller, Connect, wire.AuditRefusals, nil, refusal)
 		return refusal
 	case asked.Stream && s.Streams == nil:
 		return wire.Incompatible.Errorf("it takes no pipelines")
@@ -150,8 +154,8 @@ func (s *Server) admit(link *Link, caller *Caller, asked hello) *wire.Error {
 	return nil
 }
 
-func (s *Server) audit(caller *Caller, op string, request any, err error) {
-	if s.Audit != nil {
+func (s *Server) audit(caller *Caller, op string, rule wire.AuditRule, request any, err error) {
+	if s.Audit != nil && rule.Records(&caller.Identity, request, err) {
 		s.Audit(caller, op, request, err)
 	}
 }

@@ -190,12 +190,12 @@ func (c *serverConn) dispatch(ctx context.Context, call *Call, head requestHead)
 	if !ok {
 		return nil, wire.Incompatible.Errorf("this node has no call %.40q; it may run an older dfsctl", head.op)
 	}
-	if err := c.server.actForUser(ctx, call, head.op); err != nil {
+	if err := c.server.actForUser(ctx, call, route); err != nil {
 		return nil, err
 	}
 	if who := call.Identity; !route.callers.Admits(who) {
 		refusal := wire.Denied.Errorf("Permission denied: the %s %s may not call %s", who.Role, who.Name, head.op)
-		c.server.audit(call.Caller, head.op, nil, refusal)
+		c.server.audit(call.Caller, head.op, route.audit, nil, refusal)
 		return nil, refusal
 	}
 	ctx, cancel := context.WithTimeout(ctx, head.timeout)
