@@ -1,4 +1,4 @@
-// Package cli is the command line. It gathers the commands of the packages below it, and runs one.
+// Package cli is the command line. It builds the tree of commands from the packages below it, and runs one.
 package cli
 
 import (

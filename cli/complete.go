@@ -13,8 +13,8 @@ import (
 	"dfsctl/wire/client"
 )
 
-// completionPatience is how long a person at a prompt is kept waiting for a cluster.
-const completionPatience = 500 * time.Millisecond
+// completionTimeout is how long a person at a prompt is kept waiting for a cluster.
+const completionTimeout = 500 * time.Millisecond
 
 // addCompletions lets a shell complete the names that only a cluster knows. The file commands have their own.
 func addCompletions(env *shell.Env, root *cobra.Command) {
@@ -66,7 +66,7 @@ func memberNames(ctx context.Context, cluster *client.Client) (names []string) {
 
 func completeNames(env *shell.Env, sources ...nameSource) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, given []string, typed string) (names []string, _ cobra.ShellCompDirective) {
-		ctx, cancel := context.WithTimeout(cmd.Context(), completionPatience)
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 		defer cancel()
 		env.Quiet = true
 		if cluster, err := env.Client(); err == nil {

@@ -55,10 +55,10 @@ type app struct {
 	dialog    *dialog
 	notice    tone.Span
 	noticed   time.Time
-	// doubtSince is set while the notice is of an action that got no answer.
-	doubtSince time.Time
-	underWay   []*Plan
-	history    []ranCommand
+	// uncertainSince is set while the notice is of an action that got no answer.
+	uncertainSince time.Time
+	underWay       []*Plan
+	history        []ranCommand
 }
 
 func newApp(ctx context.Context, dfs Cluster, options Options) *app {
@@ -89,7 +89,7 @@ func (a *app) Init() tea.Cmd {
 // tick redraws each second, so that ages move.
 func (a *app) tick() tea.Cmd {
 	if a.notice.Tone == tone.Good && time.Since(a.noticed) > noticeTime {
-		a.say(tone.Span{})
+		a.notify(tone.Span{})
 	}
 	return after(time.Second, a.tick)
 }
@@ -113,8 +113,8 @@ func (a *app) show(screen Screen) tea.Cmd {
 	return a.screen().follow()
 }
 
-func (a *app) say(notice tone.Span) {
-	a.notice, a.noticed, a.doubtSince = notice, time.Now(), time.Time{}
+func (a *app) notify(notice tone.Span) {
+	a.notice, a.noticed, a.uncertainSince = notice, time.Now(), time.Time{}
 }
 
 // selectedNode is the DataNode or member under the cursor, if there is one.

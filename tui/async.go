@@ -11,7 +11,7 @@ import (
 const (
 	// askTimeout bounds a poll or a preview.
 	askTimeout = 10 * time.Second
-	// batchWindow is how long a stream's items gather before the screen takes them.
+	// batchWindow is how long a stream's items collect before the screen takes them.
 	batchWindow = 100 * time.Millisecond
 )
 
@@ -46,7 +46,7 @@ func stream[T any](ctx context.Context, workers int, work func(emit func(T)), ta
 	items := make(chan T, 256)
 	var collect tea.Cmd
 	collect = func() tea.Msg {
-		batch, done := gather(items)
+		batch, done := receiveBatch(items)
 		return unlessEnded(ctx, func() tea.Cmd {
 			if take(batch, done); done {
 				return nil
@@ -73,7 +73,7 @@ func stream[T any](ctx context.Context, workers int, work func(emit func(T)), ta
 	return tea.Batch(all...)
 }
 
-func gather[T any](items <-chan T) (batch []T, done bool) {
+func receiveBatch[T any](items <-chan T) (batch []T, done bool) {
 	for window := time.After(batchWindow); ; {
 		select {
 		case item, open := <-items:

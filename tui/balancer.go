@@ -217,7 +217,7 @@ func (s *balancerScreen) preview() tea.Cmd {
 		return s.dfs.PlanBalancer(ctx, goal)
 	}, func(plan wire.BalancerPlan, err error) tea.Cmd {
 		if s.dropPlan(); err != nil {
-			s.say(tone.Bad.Of(err.Error()))
+			s.notify(tone.Bad.Of(err.Error()))
 			return nil
 		}
 		s.plan, s.planned, s.plannedAt = &plan, map[wire.NodeName]float64{}, time.Now()

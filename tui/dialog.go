@@ -102,35 +102,35 @@ func (d *dialog) press(k tea.KeyMsg) tea.Cmd {
 	case d.plan.Word == "":
 		switch k.String() {
 		case "y":
-			return d.carryOut()
+			return d.execute()
 		case "n", "q":
 			d.close()
 		}
 	case k.Type == tea.KeyEnter && d.typed == d.plan.Word:
-		return d.carryOut()
+		return d.execute()
 	default:
 		d.typed = edit(d.typed, k)
 	}
 	return nil
 }
 
-func (d *dialog) carryOut() tea.Cmd {
+func (d *dialog) execute() tea.Cmd {
 	a := d.app
 	d.close()
-	a.say(tone.Accent.Of(d.title + ": working..."))
+	a.notify(tone.Accent.Of(d.title + ": working..."))
 	a.underWay = append(a.underWay, d.plan)
 	return ask(a.ctx, actionTimeout, d.plan.Do, func(result string, err error) tea.Cmd {
 		a.underWay = slices.DeleteFunc(a.underWay, func(p *Plan) bool { return p == d.plan })
 		var then tea.Cmd
 		switch {
 		case err == nil:
-			a.say(tone.Good.Of(result))
+			a.notify(tone.Good.Of(result))
 			then = d.then()
 		case errors.Is(err, wire.NoAnswer) || errors.Is(err, context.DeadlineExceeded):
-			a.say(tone.Warn.Sprintf("Outcome unknown, checking: %v", err))
-			a.doubtSince = time.Now()
+			a.notify(tone.Warn.Sprintf("Outcome unknown, checking: %v", err))
+			a.uncertainSince = time.Now()
 		default:
-			a.say(tone.Bad.Sprintf("Not done: %v", err))
+			a.notify(tone.Bad.Sprintf("Not done: %v", err))
 		}
 		a.history = append(last(a.history, keptCommands), ranCommand{time.Now(), d.plan.Command, a.notice})
 		return tea.Batch(then, a.refresh())
@@ -177,8 +177,8 @@ func (d *dialog) draw(c *draw.Canvas) {
 	c.Spread(ask, hints([]binding{on("Esc", "cancel", nil)}))
 }
 
-// doubts is an error for each action that the user did not wait for.
-func (a *app) doubts() error {
+// unknownOutcomes is an error for each action that the user did not wait for.
+func (a *app) unknownOutcomes() error {
 	var all []error
 	for _, plan := range a.underWay {
 		if len(plan.Command) > 0 {
@@ -188,8 +188,8 @@ func (a *app) doubts() error {
 	return errors.Join(all...)
 }
 
-// typeable returns name as the word that confirms, or else a stand-in if it is hard to type.
-func typeable(name, otherwise string) string {
+// confirmWord returns name as the word that confirms, or otherwise if it is hard to type.
+func confirmWord(name, otherwise string) string {
 	const longest = 32
 	for _, r := range name {
 		if r <= ' ' || r > '~' {

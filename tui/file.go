@@ -218,7 +218,7 @@ func (s *filesScreen) deletion(ctx context.Context, name string, id wire.FileID)
 	plan := Plan{
 		Question: fmt.Sprintf("Delete %s (%s, %s)?", name, text.Count(tree.Files, "file"), text.Size(tree.Bytes)),
 		Effects:  []string{"It goes to the trash, from which `dfsctl trash restore` brings it back for " + text.FormatDuration(policy.TrashPeriod) + "."},
-		Command:  []string{"rm", name}, Word: typeable(path.Base(name), "delete"),
+		Command:  []string{"rm", name}, Word: confirmWord(path.Base(name), "delete"),
 		Do: func(ctx context.Context) (string, error) {
 			item, err := s.dfs.Delete(ctx, name, client.DeleteOptions{Recursive: status.Dir, Only: id})
 			if item == 0 {

@@ -33,7 +33,7 @@ func lead(word tone.Span) tone.Span { return word.Tone.Of(word.Text + "  ") }
 // size is the window's. A serial line reports none.
 func (a *app) size() (width, height int) { return cmp.Or(a.width, 80), cmp.Or(a.height, 24) }
 
-func (a *app) cramped() bool {
+func (a *app) tooSmall() bool {
 	width, height := a.size()
 	return width < leastWidth || height < leastHeight
 }
@@ -41,7 +41,7 @@ func (a *app) cramped() bool {
 func (a *app) View() string {
 	width, height := a.size()
 	c := &draw.Canvas{Width: width, Height: height, Glyphs: a.glyphs}
-	if a.cramped() {
+	if a.tooSmall() {
 		c.Add(badge(a.verdict()), tone.Key.Of(" q"), tone.Plain.Of(" quit"))
 		c.Wrap(tone.Span{}, tone.Dim.Of("Enlarge the window to see more."), 0)
 		return c.Render(a.palette)
@@ -138,8 +138,8 @@ func (a *app) drawFooter(c *draw.Canvas) {
 		c.Add(tone.Key.Of("/"), tone.Plain.Of(list.filterText()), caret)
 	case a.notice.Text != "":
 		c.Wrap(tone.Span{}, a.notice, 3)
-	case list.vanished() != "" && a.page == nil && !list.empty():
-		c.Add(tone.Warn.Sprintf("%s is no longer listed. Move to choose another.", list.vanished()))
+	case list.goneNotice() != "" && a.page == nil && !list.empty():
+		c.Add(tone.Warn.Sprintf("%s is no longer listed. Move to choose another.", list.goneNotice()))
 	default:
 		c.Add(tone.Dim.Of("$ " + a.commandLine(a.shownCommand())))
 	}

@@ -26,7 +26,7 @@ type fsckScreen struct {
 	checking task
 	// check is the latest, or nil before the first.
 	check *check
-	// repairing checks again after each poll, until nothing is left that repair can mend.
+	// repairing checks again after each poll, until nothing is left that repair can fix.
 	repairing bool
 }
 
@@ -128,7 +128,7 @@ func (s *fsckScreen) take(k *check, batch []checkUpdate) {
 		s.check = k
 		if s.repairing && k.err == nil && k.report.RepairLeft() == 0 {
 			s.repairing = false
-			s.say(tone.Good.Of("Repair has mended all that it can."))
+			s.notify(tone.Good.Of("Repair has mended all that it can."))
 		}
 	}
 	if k.report != nil || first && k.found > before {
@@ -200,7 +200,7 @@ func (s *fsckScreen) proposeRepair() tea.Cmd {
 	tree, repairable := s.path(), s.check.report.RepairLeft()
 	return s.proposeThen("Repair", func(ctx context.Context) (Plan, error) {
 		plan := Plan{
-			Question: fmt.Sprintf("See the repair of %s under %s through?", text.Count(repairable, "block"), tree),
+			Question: fmt.Sprintf("Repair %s under %s now, and wait until it is done?", text.Count(repairable, "block"), tree),
 			Effects:  []string{"The NameNode makes new copies from good ones, and removes a bad one only afterwards. This screen checks again until it has finished."},
 			Command:  []string{"fsck", tree, "--repair"},
 			Do:       func(context.Context) (string, error) { return "Waiting for the repair.", nil },
@@ -230,7 +230,7 @@ func (s *fsckScreen) proposeDisposal(file *fsck.File, disposal fsck.Disposal) st
 		}
 	}
 	plan.Effects = append(plan.Effects, "It is checked once more first, and left alone unless some of it is lost for good.")
-	plan.Word = typeable(path.Base(file.Path), strings.ToLower(title))
+	plan.Word = confirmWord(path.Base(file.Path), strings.ToLower(title))
 	plan.Do = func(ctx context.Context) (string, error) {
 		switch outcome, err := s.dfs.Dispose(ctx, file, disposal); {
 		case err != nil:

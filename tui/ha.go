@@ -199,7 +199,7 @@ func (s *haScreen) failover(ctx context.Context, selected wire.NodeName) (Plan, 
 		Question: fmt.Sprintf("Fail over from %s to %s?", active.Name, target.Name),
 		Effects: []string{fmt.Sprintf("%s is %s behind, and catches up first. Clients pause for a moment, and lose nothing.",
 			target.Name, text.Count(behind(group, target), "edit"))},
-		Command: []string{"ha", "failover", "--to", string(target.Name)}, Word: typeable(string(target.Name), "failover"),
+		Command: []string{"ha", "failover", "--to", string(target.Name)}, Word: confirmWord(string(target.Name), "failover"),
 		Do: func(ctx context.Context) (string, error) {
 			_, now, err := s.dfs.Failover(ctx, request)
 			return string(now) + " is active.", err
@@ -239,7 +239,7 @@ func (s *haScreen) leaveSafeMode(ctx context.Context) (Plan, error) {
 	}
 	plan := Plan{
 		Question: "Leave safe mode?", Effects: []string{"Clients can change files again. Leaving deletes nothing."},
-		Command: []string{"safemode", "leave"}, Word: typeable(s.Name, "leave"),
+		Command: []string{"safemode", "leave"}, Word: confirmWord(s.Name, "leave"),
 	}
 	for _, reason := range client.NeedForce(status.SafeMode) {
 		plan.Warnings = append(plan.Warnings, "This forces the NameNode out, although "+reason.Message+".")

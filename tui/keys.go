@@ -113,10 +113,10 @@ func (a *app) globalKeys() []binding {
 
 func (a *app) press(k tea.KeyMsg) tea.Cmd {
 	switch {
-	case k.Type == tea.KeyCtrlC, a.cramped() && k.String() == "q":
+	case k.Type == tea.KeyCtrlC, a.tooSmall() && k.String() == "q":
 		return tea.Quit
 	case k.Type == tea.KeyCtrlL, k.Type == tea.KeyCtrlZ: // these work while typing too
-	case a.cramped(): // a dialog could not be seen
+	case a.tooSmall():
 		return nil
 	case a.dialog != nil:
 		return a.dialog.press(k)
@@ -136,10 +136,10 @@ func (a *app) press(k tea.KeyMsg) tea.Cmd {
 			continue
 		}
 		if b.changes() && a.ReadOnly {
-			a.say(tone.Warn.Of("Nothing can be changed with --read-only."))
+			a.notify(tone.Warn.Of("Nothing can be changed with --read-only."))
 			return nil
 		}
-		a.say(tone.Span{})
+		a.notify(tone.Span{})
 		return b.run()
 	}
 	return nil

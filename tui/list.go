@@ -22,7 +22,7 @@ type cursor interface {
 	sortByNext()
 	// selection is the ID under the cursor, and vanished the one that was until it left the list.
 	selection() string
-	vanished() string
+	goneNotice() string
 }
 
 type order[T any] struct {
@@ -62,11 +62,11 @@ func (l *list[T]) sort() {
 			return compareNames(l.id(a), l.id(b))
 		})
 	}
-	l.sift()
+	l.applyFilter()
 }
 
-// sift keeps the rows that have every word of the filter, and finds the selection among them.
-func (l *list[T]) sift() {
+// applyFilter keeps the rows that have every word of the filter, and finds the selection among them.
+func (l *list[T]) applyFilter() {
 	l.rows = l.all
 	if wanted := strings.Fields(strings.ToLower(l.filter)); len(wanted) > 0 {
 		l.rows = slices.DeleteFunc(slices.Clone(l.all), func(item T) bool {
@@ -123,7 +123,7 @@ func (l *list[T]) sortable() bool     { return len(l.orders) > 1 }
 
 func (l *list[T]) filterBy(text string) {
 	l.filter, l.moved = text, true
-	if l.sift(); l.gone {
+	if l.applyFilter(); l.gone {
 		l.choose(0)
 	}
 }
@@ -140,7 +140,7 @@ func (l *list[T]) selection() string {
 	return l.selected
 }
 
-func (l *list[T]) vanished() string {
+func (l *list[T]) goneNotice() string {
 	if l.gone {
 		return l.selected
 	}
@@ -201,7 +201,7 @@ func (l *list[T]) position(visible int) (line draw.Line) {
 
 // compareNames puts dn2 before dn10.
 func compareNames[Name ~string](a, b Name) int {
-	if by := strings.Compare(stem(string(a)), stem(string(b))); by != 0 {
+	if by := strings.Compare(trimDigits(string(a)), trimDigits(string(b))); by != 0 {
 		return by
 	}
 	if len(a) != len(b) {
@@ -210,8 +210,8 @@ func compareNames[Name ~string](a, b Name) int {
 	return strings.Compare(string(a), string(b))
 }
 
-// stem drops the digits at the end of a name.
-func stem(name string) string {
+// trimDigits drops the digits at the end of a name.
+func trimDigits(name string) string {
 	for name != "" && name[len(name)-1]-'0' <= 9 {
 		name = name[:len(name)-1]
 	}

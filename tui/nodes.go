@@ -33,7 +33,7 @@ func newNodes(a *app) *nodesScreen {
 		id:    nodeID,
 		words: func(n node) string { return string(n.Name) + " " + n.Rack + " " + n.Condition() + " " + n.Address },
 		orders: []order[node]{
-			{"state", func(a, b node) int { return cmp.Compare(trouble(b), trouble(a)) }},
+			{"state", func(a, b node) int { return cmp.Compare(urgency(b), urgency(a)) }},
 			byName[node](),
 			{"rack", func(a, b node) int { return compareNames(a.Rack, b.Rack) }},
 			{"use", func(a, b node) int { return cmp.Compare(b.Space.Full(), a.Space.Full()) }},
@@ -59,8 +59,8 @@ func volumesOut(n *wire.NodeStatus) (count int) {
 	return count
 }
 
-// trouble ranks a node by how much attention it needs.
-func trouble(n *wire.NodeStatus) int {
+// urgency ranks a node by how much attention it needs.
+func urgency(n *wire.NodeStatus) int {
 	switch {
 	case mayBeDown(n):
 		return 1
@@ -77,7 +77,7 @@ func trouble(n *wire.NodeStatus) int {
 }
 
 func nodeTone(n *wire.NodeStatus) tone.Tone {
-	return [...]tone.Tone{tone.Good, tone.Accent, tone.Accent, tone.Warn, tone.Warn, tone.Bad}[trouble(n)]
+	return [...]tone.Tone{tone.Good, tone.Accent, tone.Accent, tone.Warn, tone.Warn, tone.Bad}[urgency(n)]
 }
 
 func nodeState(n *wire.NodeStatus) tone.Span {

@@ -42,7 +42,7 @@ func (s *nodesScreen) decommission(_ context.Context, n *wire.NodeStatus) (Plan,
 		Question: "Decommission " + name + "?",
 		Effects: []string{fmt.Sprintf("It takes no new blocks, and what it holds (%s, %s) is copied to other nodes. Nothing is deleted. Keep it up until it is RETIRED.",
 			text.Count(n.Blocks, "block"), text.Size(n.Space.Used))},
-		Command: []string{"node", "decommission", name}, Word: typeable(name, "decommission"),
+		Command: []string{"node", "decommission", name}, Word: confirmWord(name, "decommission"),
 		Do: func(ctx context.Context) (string, error) {
 			return name + " is being drained.", s.dfs.Decommission(ctx, n.Name)
 		},

@@ -98,8 +98,8 @@ func (a *app) takeSnapshot(s snapshot, err error) tea.Cmd {
 	a.nodes.arrange()
 	a.balancer.arrange()
 	a.events.add(s.events)
-	if !a.doubtSince.IsZero() && s.at.After(a.doubtSince) {
-		a.say(a.notice.Tone.Of("Outcome unknown. The figures are current again: look before you try again."))
+	if !a.uncertainSince.IsZero() && s.at.After(a.uncertainSince) {
+		a.notify(a.notice.Tone.Of("Outcome unknown. The figures are current again: look before you try again."))
 	}
 	return a.screen().follow()
 }

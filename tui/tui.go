@@ -71,5 +71,5 @@ func Run(ctx context.Context, dfs *client.Client, options Options, in io.Reader,
 	if ctx.Err() != nil && !errors.Is(err, tea.ErrProgramPanic) {
 		err = context.Cause(ctx)
 	}
-	return errors.Join(a.doubts(), err)
+	return errors.Join(a.unknownOutcomes(), err)
 }

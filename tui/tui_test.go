@@ -172,11 +172,11 @@ func TestQuittingDuringAnActionLeavesADoubt(t *testing.T) {
 	sit(t, healthy, Options{Screen: HA}, func(s *session) {
 		s.press("S")
 		s.send(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("y")})
-		if err := s.app.doubts(); wire.KindOf(err) != wire.NoAnswer || !strings.Contains(err.Error(), "safemode enter") {
+		if err := s.app.unknownOutcomes(); wire.KindOf(err) != wire.NoAnswer || !strings.Contains(err.Error(), "safemode enter") {
 			s.Errorf("before the answer: %v", err)
 		}
-		if s.wait(time.Second); s.app.doubts() != nil {
-			s.Errorf("after the answer: %v", s.app.doubts())
+		if s.wait(time.Second); s.app.unknownOutcomes() != nil {
+			s.Errorf("after the answer: %v", s.app.unknownOutcomes())
 		}
 	})
 }

@@ -65,14 +65,14 @@ func roleCommand(env *shell.Env, r role.Role, cmd *cobra.Command, serve func(con
 		return abandonIfStuck(ctx, log.Logger, func() error {
 			n, err := configure(env, r)
 			if err != nil {
-				return log.conclude(err)
+				return log.logExit(err)
 			}
 			log.follow(n.Conf)
 			p := &process{Node: n, log: log, supervisor: supervisor{log: log.Logger, phase: starting}}
 			p.metrics = metrics.New(p.describe)
 			p.reloaded.Store(&reloaded{conf: n.Conf})
 			go p.reloadOn(ctx, hangups, env.Assignments)
-			return log.conclude(p.run(ctx, serve))
+			return log.logExit(p.run(ctx, serve))
 		})
 	}, cmd)
 }

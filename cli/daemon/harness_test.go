@@ -19,7 +19,7 @@ import (
 	"dfsctl/wire"
 )
 
-const patience = 30 * time.Second
+const timeout = 30 * time.Second
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -38,7 +38,7 @@ func readFile(t *testing.T, name string) string {
 // await waits until what read returns has want in it.
 func await(t *testing.T, read func() string, want string) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); ; time.Sleep(10 * time.Millisecond) {
 		got := read()
 		if strings.Contains(got, want) {
 			return
@@ -149,7 +149,7 @@ func (n *node) start() *node {
 
 // page returns what fetches the status line and the body at path, or the error.
 func page(address, path string) func() string {
-	direct := http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true}}
+	direct := http.Client{Timeout: timeout, Transport: &http.Transport{DisableKeepAlives: true}}
 	return func() string {
 		reply, err := direct.Get("http://" + address + path)
 		if err != nil {

@@ -25,7 +25,7 @@ func playSystemd(t *testing.T) (next func(want string)) {
 	return func(want string) {
 		t.Helper()
 		notice := make([]byte, 1024)
-		must(t, socket.SetDeadline(time.Now().Add(patience)))
+		must(t, socket.SetDeadline(time.Now().Add(timeout)))
 		n, _, err := socket.ReadFrom(notice)
 		if err != nil || !strings.HasPrefix(string(notice[:n]), want) {
 			t.Fatalf("systemd was told %q (%v), not %q", notice[:n], err, want)

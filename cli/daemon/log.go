@@ -44,8 +44,8 @@ func (l *logs) follow(conf *settings.Settings) {
 	unused.Set(silent)
 }
 
-// conclude keeps a JSON log to JSON, by logging the error that the shell would print as a bare line.
-func (l *logs) conclude(err error) error {
+// logExit keeps a JSON log to JSON, by logging the error that the shell would print as a bare line.
+func (l *logs) logExit(err error) error {
 	if _, bare := err.(shell.ExitCode); err == nil || bare || l.jsonLevel.Level() == silent { //nolint:errorlint // only a bare code has no message
 		return err
 	}

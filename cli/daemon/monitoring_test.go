@@ -93,7 +93,7 @@ func TestMonitoring(t *testing.T) {
 	checkRulesNameWhatIsExported(t, all)
 	checkManualsMatchWhatIsExported(t, all)
 
-	// The cluster's state moves with the office, which the active hands over as it stops.
+	// The cluster's state moves to the new active, to which the old one hands over as it stops.
 	nodes["nn1"].stop()
 	await(t, nodes["nn1"].log.String, "handed over")
 	await(t, nodes["nn2"].metrics, `dfsctl_problem{code="MEMBER_UNREACHABLE"} 1`)

@@ -36,7 +36,7 @@ func (s *supervisor) enter(next phase) {
 	defer s.mu.Unlock()
 	if next > s.phase {
 		s.phase = next
-		s.tell(phaseNotices[next])
+		s.notify(phaseNotices[next])
 	}
 }
 
@@ -49,23 +49,23 @@ func (s *supervisor) current() phase {
 // reloading runs reload between the two notices that frame one. The second says "ready", so a node
 // that is starting or stopping sends neither.
 func (s *supervisor) reloading(reload func()) {
-	if s.tellIfUp(systemd.SdNotifyReloading + "\n" + systemd.SdNotifyMonotonicUsec()) {
-		defer s.tellIfUp(systemd.SdNotifyReady)
+	if s.notifyIfUp(systemd.SdNotifyReloading + "\n" + systemd.SdNotifyMonotonicUsec()) {
+		defer s.notifyIfUp(systemd.SdNotifyReady)
 	}
 	reload()
 }
 
-func (s *supervisor) tellIfUp(notice string) bool {
+func (s *supervisor) notifyIfUp(notice string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	up := s.phase == loaded || s.phase == serving
 	if up {
-		s.tell(notice)
+		s.notify(notice)
 	}
 	return up
 }
 
-func (s *supervisor) tell(notice string) {
+func (s *supervisor) notify(notice string) {
 	if _, err := systemd.SdNotify(false, notice); err != nil {
 		s.log.Warn("cannot notify systemd", "error", err)
 	}

@@ -57,8 +57,8 @@ func seed(ctx context.Context, dfs *client.Client) (*data, error) {
 	return d, nil
 }
 
-// madeUp returns rows of plausible text.
-func madeUp(size int) []byte {
+// sampleText returns rows of plausible text.
+func sampleText(size int) []byte {
 	pages := []string{"/", "/cart", "/search", "/checkout", "/help"}
 	rows := make([]byte, 0, size+64)
 	for row := 1; len(rows) < size; row++ {
@@ -68,7 +68,7 @@ func madeUp(size int) []byte {
 }
 
 func (d *data) write(ctx context.Context, name string, size int) error {
-	content := madeUp(size)
+	content := sampleText(size)
 	delete(d.sums, name) // a write that fails may still have taken effect
 	if err := d.dfs.MkdirAll(ctx, path.Dir(name), 0o755); err != nil {
 		return err

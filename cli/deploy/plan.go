@@ -63,7 +63,7 @@ type cluster struct {
 // plan adds the nodes that are requested and missing. The keys are those of --set.
 func (c *cluster) plan(requests []request, keys []settings.Key) error {
 	founder := slices.IndexFunc(requests, func(r request) bool { return r.role.name == wire.RoleNameNode })
-	if !c.isFounded() && founder < 0 {
+	if !c.hasFirstNameNode() && founder < 0 {
 		return errors.New("a new cluster needs a NameNode; give --namenode HOST, or list one in --hosts FILE")
 	}
 	policy, err := c.policyIn(keys)
@@ -72,7 +72,7 @@ func (c *cluster) plan(requests []request, keys []settings.Key) error {
 	}
 	for i, r := range requests {
 		r.assignments = append(r.role.choose(keys), r.assignments...)
-		if i == founder && !c.isFounded() {
+		if i == founder && !c.hasFirstNameNode() {
 			r.assignments = append(r.assignments, policy...)
 		}
 		if j := slices.IndexFunc(requests[:i], func(o request) bool { return o.host == r.host && o.role == r.role }); j >= 0 {
@@ -93,7 +93,7 @@ func (c *cluster) policyIn(keys []settings.Key) (policy []string, err error) {
 		case key.Name == "cluster" && c.shared != nil && key.Value.String() != c.shared.Cluster:
 			return nil, fmt.Errorf("the cluster there is not called %s; give another folder, or leave out --set cluster", key.Value)
 		case key.Scope == settings.Local:
-		case c.isFounded():
+		case c.hasFirstNameNode():
 			c.unheeded = append(c.unheeded, fmt.Sprintf("policy counts only for a new cluster; to change it, run `dfsctl config set %s`", key.Assignment()))
 		default:
 			policy = append(policy, key.Assignment())
@@ -121,7 +121,7 @@ func (c *cluster) add(r request) error {
 		}
 	}
 	for _, other := range c.nodes {
-		if err := wanted.clash(other); err != nil {
+		if err := wanted.conflictWith(other); err != nil {
 			return err
 		}
 	}
@@ -165,8 +165,8 @@ func (c *cluster) compare(existing node, assignments []string) error {
 	return err
 }
 
-// clash says why two nodes cannot be in one cluster, or is nil.
-func (n node) clash(other node) error {
+// conflictWith says why two nodes cannot be in one cluster, or is nil.
+func (n node) conflictWith(other node) error {
 	who := fmt.Sprintf("the %s on %s", other.role.name, other.host)
 	switch {
 	case n.address() == other.address():
@@ -194,8 +194,8 @@ func (c *cluster) hasIssuedTo(name string) bool {
 	return slices.ContainsFunc(c.issued, func(h wire.Holder) bool { return h.Name == name })
 }
 
-// isFounded reports whether an earlier run has made the NameNode that is to be formatted.
-func (c *cluster) isFounded() bool {
+// hasFirstNameNode reports whether an earlier run has made the NameNode that is to be formatted.
+func (c *cluster) hasFirstNameNode() bool {
 	return slices.ContainsFunc(c.issued, func(h wire.Holder) bool { return h.Role == wire.RoleNameNode })
 }
 

@@ -53,7 +53,7 @@ func advise(env *shell.Env, dir folder, c *cluster) {
 	env.Infof("")
 	env.Infof("Copy each new %s/HOST/ROLE to /etc/dfsctl/ROLE on its host. Give it and its storage to the user dfsctl.", dir.hosts())
 	nameNode := slices.IndexFunc(added, func(n node) bool { return n.role.name == wire.RoleNameNode })
-	if !c.isFounded() {
+	if !c.hasFirstNameNode() {
 		env.Infof("On %s, and nowhere else, format and start %s:", added[nameNode].host, added[nameNode].name())
 		env.Infof("  sudo -u dfsctl dfsctl format --config /etc/dfsctl/namenode/node.toml")
 		env.Infof("  sudo systemctl enable --now dfsctl@namenode")
@@ -68,7 +68,7 @@ func advise(env *shell.Env, dir folder, c *cluster) {
 	}
 	env.Infof("Start each new node on its host, and then see `dfsctl status`:")
 	env.Infof("  sudo systemctl enable --now dfsctl@ROLE")
-	if c.isFounded() && nameNode >= 0 {
+	if c.hasFirstNameNode() && nameNode >= 0 {
 		env.Infof("Running nodes learn of a new NameNode by themselves. In %s and the older files of settings, make it:", dir.sharedFile())
 		env.Infof("  namenodes = %q", strings.TrimPrefix(c.nameNodes(), "namenodes="))
 	}

@@ -33,7 +33,7 @@ func describeImage(image wire.ImageInfo) imageJSON {
 	return imageJSON{image.Cluster, image.TxID, shell.Timestamp(image.Time), image.Size}
 }
 
-func moment(t wire.Time) string { return t.Std().Format(time.DateTime + " MST") }
+func formatTime(t wire.Time) string { return t.Std().Format(time.DateTime + " MST") }
 
 // onePath refuses what an unset variable leaves.
 var onePath = cobra.MatchAll(cobra.ExactArgs(1), func(_ *cobra.Command, args []string) error {

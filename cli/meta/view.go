@@ -66,7 +66,7 @@ func showImage(j *shell.Job, path string, summary bool) error {
 		j.PrintJSON(summarize(image))
 	case !j.JSON && (summary || !j.Quiet):
 		j.Printf("Cluster %s at transaction %d, %s. Files %s, directories %s, blocks %s.\n", text.Escape(string(image.Cluster)),
-			image.TxID, moment(image.Time), text.Number(image.Files), text.Number(image.Directories), text.Number(image.Blocks))
+			image.TxID, formatTime(image.Time), text.Number(image.Files), text.Number(image.Directories), text.Number(image.Blocks))
 	}
 	if summary {
 		return nil

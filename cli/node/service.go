@@ -71,14 +71,14 @@ func (o *serviceOptions) decommission(j *shell.Job, names []wire.NodeName) error
 	if err := j.DFS.Decommission(j.Ctx, names...); err != nil {
 		return err
 	}
-	return o.conclude(j, names, names)
+	return o.report(j, names, names)
 }
 
 func (o *serviceOptions) recommission(j *shell.Job, names []wire.NodeName) error {
 	if err := j.DFS.Recommission(j.Ctx, names...); err != nil {
 		return err
 	}
-	return o.conclude(j, names, nil)
+	return o.report(j, names, nil)
 }
 
 func (o *serviceOptions) maintenance(j *shell.Job, names []wire.NodeName) error {
@@ -96,7 +96,7 @@ func (o *serviceOptions) maintenance(j *shell.Job, names []wire.NodeName) error 
 		if err := j.DFS.EndMaintenance(j.Ctx, names...); err != nil {
 			return err
 		}
-		return o.conclude(j, names, nil)
+		return o.report(j, names, nil)
 	}
 	if err := j.DFS.StartMaintenance(j.Ctx, o.period, names...); err != nil {
 		return err
@@ -105,11 +105,11 @@ func (o *serviceOptions) maintenance(j *shell.Job, names []wire.NodeName) error 
 	if i := slices.IndexFunc(status.Problems, func(p wire.Problem) bool { return p.Code == "CANNOT_WRITE" }); err == nil && i >= 0 {
 		j.Warnf("until the maintenance ends: %s", status.Problems[i].Message)
 	}
-	return o.conclude(j, names, names)
+	return o.report(j, names, names)
 }
 
-// conclude waits for the nodes that are draining, if it was asked to, and tells how all that were named stand.
-func (o *serviceOptions) conclude(j *shell.Job, names, draining []wire.NodeName) error {
+// report waits for the nodes that are draining, if it was asked to, and tells how all that were named stand.
+func (o *serviceOptions) report(j *shell.Job, names, draining []wire.NodeName) error {
 	if o.wait && len(draining) > 0 {
 		if err := awaitSafe(j, draining); err != nil {
 			return err
@@ -177,11 +177,11 @@ func (o *serviceOptions) refresh(j *shell.Job, args []string) error {
 	done, err := j.DFS.Refresh(j.Ctx, plan)
 	if err != nil {
 		j.Report("", err)
-		return o.conclude(j, done.Recommission, nil)
+		return o.report(j, done.Recommission, nil)
 	}
 	names := slices.Concat(plan.Decommission, plan.Recommission, plan.ByHand)
 	if len(names) == 0 {
 		j.Infof("The file lists no DataNode, and none is out of service because of an earlier one.")
 	}
-	return o.conclude(j, names, plan.Decommission)
+	return o.report(j, names, plan.Decommission)
 }

@@ -35,7 +35,7 @@ func ExitBySignal(sig syscall.Signal) ExitCode { return 128 + ExitCode(sig) }
 // change comes first, and an outage must never pass for "not found".
 var precedence = []ExitCode{ExitOK, ExitFailed, ExitUsage, ExitDenied, ExitUnavailable, ExitUncertain}
 
-func graver(a, b ExitCode) ExitCode {
+func moreSevere(a, b ExitCode) ExitCode {
 	if slices.Index(precedence, a) > slices.Index(precedence, b) && slices.Contains(precedence, b) {
 		return a
 	}
@@ -109,7 +109,7 @@ func (e *Env) Report(path string, err error) {
 	}
 	code := CodeOf(err)
 	e.mu.Lock()
-	e.code = graver(e.code, code)
+	e.code = moreSevere(e.code, code)
 	e.mu.Unlock()
 	// Whatever fails after an interrupt fails because of it, and is no news, unless it leaves a doubt.
 	if errors.Is(err, code) || e.ctx.Err() != nil && code != ExitUncertain {

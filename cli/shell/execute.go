@@ -58,7 +58,7 @@ func (e *Env) Execute(ctx context.Context, root *cobra.Command, args []string) E
 		return ExitBySignal(syscall.SIGPIPE)
 	case outputErr != nil:
 		e.message("writing the output: " + outputErr.Error())
-		return graver(e.code, ExitFailed)
+		return moreSevere(e.code, ExitFailed)
 	}
 	return e.code
 }

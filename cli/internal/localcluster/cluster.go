@@ -205,7 +205,7 @@ func (c *Cluster) isLinkedFrom(link string) bool {
 // BecomeDefault makes the cluster the one that the user's commands reach, unless they have one.
 func (c *Cluster) BecomeDefault(env *shell.Env) error {
 	link := settings.UserFile(env.Getenv)
-	if link == "" || settings.Standing(env.Getenv) != "" {
+	if link == "" || settings.DefaultFile(env.Getenv) != "" {
 		return nil
 	}
 	if err := os.MkdirAll(filepath.Dir(link), 0o700); err != nil {

@@ -17,8 +17,8 @@ import (
 
 const (
 	pollInterval = 2 * time.Millisecond
-	// killPatience allows for a process that is stuck in a write to its disk.
-	killPatience = 30 * time.Second
+	// killTimeout allows for a process that is stuck in a write to its disk.
+	killTimeout = 30 * time.Second
 )
 
 // Hold locks the file and writes this process's ID into it. The process must not open it again.
@@ -71,13 +71,13 @@ func Stop(ctx context.Context, path string, grace time.Duration) error {
 	// A process that was stopped by SIGSTOP must go on before it can see SIGTERM.
 	err := signalAndWait(ctx, path, grace, syscall.SIGTERM, syscall.SIGCONT)
 	if errors.Is(err, wire.Busy) {
-		err = signalAndWait(ctx, path, killPatience, syscall.SIGKILL)
+		err = signalAndWait(ctx, path, killTimeout, syscall.SIGKILL)
 	}
 	return err
 }
 
-func signalAndWait(ctx context.Context, path string, patience time.Duration, signals ...syscall.Signal) error {
-	for deadline := time.Now().Add(patience); ; signals = nil {
+func signalAndWait(ctx context.Context, path string, timeout time.Duration, signals ...syscall.Signal) error {
+	for deadline := time.Now().Add(timeout); ; signals = nil {
 		pid, err := Holder(path)
 		if pid == 0 {
 			return err

@@ -23,8 +23,8 @@ const (
 	replication     = 3
 	filesPerDir     = 1000
 	writers         = 256
-	// patience is long, so that a stall shows as a figure and not as a failure.
-	patience = 5 * time.Minute
+	// callTimeout is long, so that a stall shows as a figure and not as a failure.
+	callTimeout = 5 * time.Minute
 )
 
 // Report receives one figure.
@@ -33,7 +33,7 @@ type Report func(name string, value float64, decimals int, unit string)
 type cluster struct {
 	report   Report
 	nameNode *nameNode
-	board    *switchboard
+	board    *sharedListener
 	nodes    []*dataNode
 	byName   map[wire.NodeName]*dataNode
 	// admin makes the changes, and prober times calls beside them over a connection of its own.
@@ -58,7 +58,7 @@ func Run(ctx context.Context, files, nodes int, report Report) error {
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer c.nameNode.kill()
-	if c.board, err = newSwitchboard(); err != nil {
+	if c.board, err = newSharedListener(); err != nil {
 		return err
 	}
 	defer c.board.Close()
@@ -73,7 +73,7 @@ func Run(ctx context.Context, files, nodes int, report Report) error {
 		if err != nil {
 			return err
 		}
-		if *user, err = client.New(client.Config{NameNodes: []string{c.nameNode.address}, Credentials: credentials, Timeout: patience}); err != nil {
+		if *user, err = client.New(client.Config{NameNodes: []string{c.nameNode.address}, Credentials: credentials, Timeout: callTimeout}); err != nil {
 			return err
 		}
 		defer (*user).Close()
@@ -95,7 +95,7 @@ func issue(authority wire.Authority, who wire.Identity) (*wire.Credentials, erro
 }
 
 func (c *cluster) addNode(ctx context.Context, authority wire.Authority, i int, running *sync.WaitGroup) (err error) {
-	d := &dataNode{listener: c.board.newLine(), wake: make(chan struct{}, 1)}
+	d := &dataNode{listener: c.board.newNodeListener(), wake: make(chan struct{}, 1)}
 	d.Name, d.Rack = wire.NodeName(fmt.Sprintf("dn%05d", i)), fmt.Sprintf("/rack%03d", i/rackSize)
 	if d.credentials, err = issue(authority, wire.Identity{Name: string(d.Name), Role: wire.RoleDataNode}); err != nil {
 		return err
@@ -151,12 +151,12 @@ func (c *cluster) write(ctx context.Context, count int, path func(i int) string)
 
 // await polls the cluster's status until done accepts it.
 func (c *cluster) await(ctx context.Context, done func(*wire.ClusterStatus) bool) error {
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); wait.Sleep(ctx, 200*time.Millisecond) {
+	for deadline := time.Now().Add(callTimeout); time.Now().Before(deadline); wait.Sleep(ctx, 200*time.Millisecond) {
 		if status, err := c.admin.Status(ctx); err != nil || done(&status) {
 			return err
 		}
 	}
-	return wire.Failed.Errorf("the cluster did not settle within %v", patience)
+	return wire.Failed.Errorf("the cluster did not settle within %v", callTimeout)
 }
 
 func (c *cluster) settled(status *wire.ClusterStatus) bool {

@@ -47,10 +47,10 @@ func (d *dataNode) set(id wire.BlockID, state wire.ReplicaState) {
 		d.held.Put(key, nil)
 	}
 	d.changed = append(d.changed, replicaOf(id, state))
-	d.hurry()
+	d.heartbeatNow()
 }
 
-func (d *dataNode) hurry() {
+func (d *dataNode) heartbeatNow() {
 	select {
 	case d.wake <- struct{}{}:
 	default:
@@ -161,7 +161,7 @@ func (d *dataNode) takeChanged() []wire.Replica {
 	n := min(len(d.changed), wire.MaxReportPage)
 	taken := d.changed[:n:n]
 	if d.changed = d.changed[n:]; len(d.changed) > 0 {
-		d.hurry()
+		d.heartbeatNow()
 	}
 	return taken
 }

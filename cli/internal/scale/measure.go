@@ -50,7 +50,7 @@ func (c *cluster) measure(ctx context.Context, files int) error {
 		func() error { return c.longWork(ctx) },
 		func() error { return c.restart(ctx) },
 		func() error { return c.memory(ctx, "-after-restart", empty, files) },
-		func() error { return c.beside(ctx, "delete-tree", deleteFlat) },
+		func() error { return c.measureStall(ctx, "delete-tree", deleteFlat) },
 		refill,
 		func() error { return c.memory(ctx, "-after-refill", empty, files) },
 		deleteFlat, refill, deleteFlat, refill,
@@ -122,8 +122,8 @@ func (c *cluster) idle(ctx context.Context) error {
 	return err
 }
 
-// beside reports how long work takes, and the longest that a read and a change together wait meanwhile.
-func (c *cluster) beside(ctx context.Context, name string, work func() error) error {
+// measureStall reports how long work takes, and the longest that a read and a change together wait meanwhile.
+func (c *cluster) measureStall(ctx context.Context, name string, work func() error) error {
 	probe := func() error {
 		_, err := c.prober.Stat(ctx, "/data")
 		return cmp.Or(err, c.prober.MkdirAll(ctx, "/data", 0o755))
@@ -165,11 +165,11 @@ func (c *cluster) longWork(ctx context.Context) error {
 		}},
 		{"full-report", func() error {
 			c.nodes[0].reported.Store(false)
-			c.nodes[0].hurry()
+			c.nodes[0].heartbeatNow()
 			return c.await(ctx, c.settled)
 		}},
 	} {
-		if err := c.beside(ctx, work.name, work.do); err != nil {
+		if err := c.measureStall(ctx, work.name, work.do); err != nil {
 			return err
 		}
 	}
@@ -203,7 +203,7 @@ func (c *cluster) loseRack(ctx context.Context) error {
 	}
 	c.nodes = c.nodes[:len(c.nodes)-rackSize]
 	wronged, short := 0, false
-	err := c.beside(ctx, "lose-rack", func() error {
+	err := c.measureStall(ctx, "lose-rack", func() error {
 		return c.await(ctx, func(s *wire.ClusterStatus) bool {
 			wronged, short = max(wronged, len(c.nodes)-s.Nodes.Live), short || s.Blocks.UnderReplicated > 0
 			return short && s.Nodes.Dead == rackSize && c.settled(s)

@@ -44,11 +44,11 @@ func Find(getenv func(string) string) string {
 	if file := getenv("DFSCTL_CONFIG"); file != "" {
 		return file
 	}
-	return Standing(getenv)
+	return DefaultFile(getenv)
 }
 
-// Standing returns the user's file if there is one, else the system's if there is one, else "".
-func Standing(getenv func(string) string) string {
+// DefaultFile returns the user's file if there is one, else the system's if there is one, else "".
+func DefaultFile(getenv func(string) string) string {
 	for _, file := range []string{UserFile(getenv), systemFile} {
 		// A broken link counts, so that another cluster cannot take the place of the one meant.
 		if _, err := os.Lstat(file); err == nil {
