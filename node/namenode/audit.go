@@ -50,15 +50,15 @@ func (l *auditLog) add(caller *rpc.Caller, op string, request any, err error) {
 	l.waiting = append(l.waiting, line...)
 }
 
-// writeAudit writes the lines until ctx ends. A simulated disk has no audit log.
-func (n *nameNode) writeAudit(ctx context.Context) {
-	if _, physical := n.config.Disk.(disk.OS); !physical {
-		n.audit.writeTo(ctx, io.Discard)
+// writeFile writes the lines until ctx ends. A simulated disk has no audit log.
+func (l *auditLog) writeFile(ctx context.Context, fs disk.FS, dir string) {
+	if _, physical := fs.(disk.OS); !physical {
+		l.writeTo(ctx, io.Discard)
 		return
 	}
-	file := &timberjack.Logger{Filename: filepath.Join(n.config.Dir, AuditFile), MaxSize: auditFileMiB, MaxBackups: auditOldFiles, FileMode: 0o600}
+	file := &timberjack.Logger{Filename: filepath.Join(dir, AuditFile), MaxSize: auditFileMiB, MaxBackups: auditOldFiles, FileMode: 0o600}
 	defer file.Close()
-	n.audit.writeTo(ctx, file)
+	l.writeTo(ctx, file)
 }
 
 func (l *auditLog) writeTo(ctx context.Context, w io.Writer) {

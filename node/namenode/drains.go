@@ -3,6 +3,7 @@ package namenode
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -10,6 +11,7 @@ import (
 	"dfsctl/node/namespace"
 	"dfsctl/node/replicas"
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 const (
@@ -30,33 +32,50 @@ type drain struct {
 	clear int
 }
 
-// drainOf must run under the lock.
-func (o *office) drainOf(node *wire.NodeStatus) *wire.Drain {
-	if node.Service == wire.Decommissioned {
-		return &wire.Drain{Safe: true}
-	}
-	if d, surveyed := o.drains[node.Name]; surveyed && d.order == node.ServiceOrder {
-		d.Safe = d.Safe && node.Service == wire.Maintenance // a retiring node is safe once that is logged
-		return &d.Drain
-	}
-	return nil
+// drainMonitor follows the DataNodes that are leaving service, and logs when they have left.
+type drainMonitor struct {
+	editor    *editor
+	namespace *namespaceStore
+	replicas  *replicaManager
+	clock     *clock
+	events    *eventLog
+
+	// latest is replaced after each survey, and never changed in place.
+	latest atomic.Pointer[map[wire.NodeName]drain]
 }
 
-func (o *office) watchDrains(ctx context.Context) {
-	for ctx.Err() == nil {
-		began := time.Now()
-		o.surveyDrains(ctx)
-		select {
-		case <-ctx.Done():
-		case <-time.After(surveyPause + 4*time.Since(began)): // so that a large cluster spends little of its time on it
+func (m *drainMonitor) find(name wire.NodeName) (d drain, surveyed bool) {
+	if drains := m.latest.Load(); drains != nil {
+		d, surveyed = (*drains)[name]
+	}
+	return d, surveyed
+}
+
+// describe fills in each node's Drain.
+func (m *drainMonitor) describe(nodes []wire.NodeStatus) {
+	for i := range nodes {
+		node := &nodes[i]
+		if node.Service == wire.Decommissioned {
+			node.Drain = &wire.Drain{Safe: true}
+		} else if d, surveyed := m.find(node.Name); surveyed && d.order == node.ServiceOrder {
+			node.Drain = new(d.Drain)
+			node.Drain.Safe = d.Safe && node.Service == wire.Maintenance // a retiring node is safe once that is logged
 		}
 	}
 }
 
-func (o *office) surveyDrains(ctx context.Context) {
-	nodes := slices.DeleteFunc(o.nodesOutOfService(), func(node namespace.NodeRecord) bool { return node.Service == wire.Decommissioned })
+func (m *drainMonitor) watch(ctx context.Context) {
+	for ctx.Err() == nil {
+		began := time.Now()
+		m.surveyDrains(ctx)
+		wait.Sleep(ctx, surveyPause+4*time.Since(began)) // so that a large cluster spends little of its time on it
+	}
+}
+
+func (m *drainMonitor) surveyDrains(ctx context.Context) {
+	nodes := slices.DeleteFunc(m.namespace.nodesOutOfService(), func(node namespace.NodeRecord) bool { return node.Service == wire.Decommissioned })
 	drains := map[wire.NodeName]drain{}
-	defer o.update(func() { o.drains = drains })
+	defer m.latest.Store(&drains)
 	if len(nodes) == 0 {
 		return
 	}
@@ -64,20 +83,20 @@ func (o *office) surveyDrains(ctx context.Context) {
 	for _, node := range nodes {
 		names = append(names, node.Name)
 	}
-	survey, err := o.survey(ctx, names)
+	found, err := survey(ctx, m.replicas, m.clock.now(), names)
 	if err != nil {
 		return
 	}
-	now := o.clock.now()
+	now := m.clock.now()
 	for _, node := range nodes {
-		d := o.drains[node.Name] // only this goroutine writes the map
+		d, _ := m.find(node.Name)
 		if d.order != node.ServiceOrder {
 			d = drain{order: node.ServiceOrder, since: now}
 		}
-		d.update(survey.ByNode[node.Name], now)
+		d.update(found.ByNode[node.Name], now)
 		drains[node.Name] = d
 		if d.Safe && node.Service == wire.Decommissioning {
-			o.advance(ctx, node, "NODE_DECOMMISSIONED", "%s is decommissioned, and safe to remove")
+			m.advance(ctx, node, "NODE_DECOMMISSIONED", "%s is decommissioned, and safe to remove")
 		}
 	}
 }
@@ -93,18 +112,33 @@ func (d *drain) update(found *replicas.Dependence, now time.Time) {
 	}
 }
 
-func (o *office) advance(ctx context.Context, node namespace.NodeRecord, code, format string) {
+func (m *drainMonitor) advance(ctx context.Context, node namespace.NodeRecord, code, format string) {
 	// A failure means a newer order or the end of our term.
-	if _, err := logEdit(ctx, o, namespace.AdvanceService, o.self, &namespace.AdvanceServiceRequest{Node: node.Name, From: node.ServiceOrder}); err == nil {
-		o.record(wire.SeverityOK, code, "", format, node.Name)
+	if err := logOwnEdit(ctx, m.editor, namespace.AdvanceService, &namespace.AdvanceServiceRequest{Node: node.Name, From: node.ServiceOrder}); err == nil {
+		m.events.record(wire.SeverityOK, code, "", format, node.Name)
 	}
 }
 
-func (o *office) endMaintenance(ctx context.Context) (more bool, err error) {
-	for _, node := range o.nodesOutOfService() {
-		if node.Service == wire.Maintenance && wire.TimeOf(o.date()) >= node.Until {
-			o.advance(ctx, node, "MAINTENANCE_ENDED", "the maintenance of %s is over")
+func (m *drainMonitor) endMaintenance(ctx context.Context) (more bool, err error) {
+	for _, node := range m.namespace.nodesOutOfService() {
+		if node.Service == wire.Maintenance && wire.TimeOf(m.clock.date()) >= node.Until {
+			m.advance(ctx, node, "MAINTENANCE_ENDED", "the maintenance of %s is over")
 		}
 	}
 	return false, nil
+}
+
+// survey finds what depends on the nodes. It takes as long as the cluster has blocks, and the lock only for a page at a time.
+func survey(ctx context.Context, manager *replicaManager, now time.Time, names []wire.NodeName) (found *replicas.Survey, err error) {
+	pinned, settled := manager.pin(), false
+	pinned.read(func(_ *namespace.Namespace, blocks *replicas.Map) {
+		found, settled = blocks.NewSurvey(names), blocks.Settled(now)
+	})
+	if !settled {
+		return nil, wire.Unavailable.Errorf("the NameNode has just started, and DataNodes are still reporting")
+	}
+	for !found.Complete && ctx.Err() == nil {
+		pinned.read(func(_ *namespace.Namespace, blocks *replicas.Map) { blocks.Continue(found) })
+	}
+	return found, ctx.Err()
 }

@@ -19,6 +19,7 @@ const (
 
 // eventLog holds the newest events in memory. The NameNode's own log has them all.
 type eventLog struct {
+	log    *slog.Logger
 	mu     sync.Mutex
 	events []wire.Event
 }
@@ -44,17 +45,17 @@ func (l *eventLog) after(id wire.EventID) []wire.Event {
 var logLevels = map[wire.Severity]slog.Level{wire.SeverityWarn: slog.LevelWarn, wire.SeverityCrit: slog.LevelError}
 
 // record adds an event, and logs it.
-func (n *nameNode) record(severity wire.Severity, code, user, format string, args ...any) {
+func (l *eventLog) record(severity wire.Severity, code, user, format string, args ...any) {
 	event := wire.Event{Severity: severity, Code: code, User: user, Message: fmt.Sprintf("%.2000s", fmt.Sprintf(format, args...))}
-	n.events.add(event, time.Now())
+	l.add(event, time.Now())
 	attributes := []slog.Attr{slog.String("event", code)}
 	if user != "" {
 		attributes = append(attributes, slog.String("user", user))
 	}
-	n.log.LogAttrs(context.Background(), logLevels[severity], event.Message, attributes...)
+	l.log.LogAttrs(context.Background(), logLevels[severity], event.Message, attributes...)
 }
 
-// note records something that the caller did.
-func (q *request) note(code, format string, args ...any) {
-	q.record(wire.SeverityOK, code, q.Identity.Name, format, args...)
+// notify is record for the journal and the replica map.
+func (l *eventLog) notify(severity wire.Severity, code, message string) {
+	l.record(severity, code, "", "%s", message)
 }

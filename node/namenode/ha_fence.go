@@ -12,24 +12,32 @@ import (
 
 const fenceTimeout = 30 * time.Second
 
-// succeed records a failover, and runs the fence command against an old active that does not answer.
+// fencer deals with the active from which this node has taken over.
+type fencer struct {
+	name    wire.NodeName
+	command string
+	journal *editLog
+	events  *eventLog
+}
+
+// run records a failover, and runs the fence command against an old active that does not answer.
 // Raft has fenced it already, so nothing waits for this.
-func (o *office) succeed(ctx context.Context) {
-	old, failed := o.journal.Predecessor()
+func (f *fencer) run(ctx context.Context) {
+	old, failed := f.journal.Predecessor()
 	if !failed {
 		return
 	}
-	o.record(wire.SeverityWarn, "FAILOVER", "", "%s took over from %s, which had stopped answering", o.name(), old.Name)
-	if o.config.FenceCommand == "" {
+	f.events.record(wire.SeverityWarn, "FAILOVER", "", "%s took over from %s, which had stopped answering", f.name, old.Name)
+	if f.command == "" {
 		return
 	}
-	if _, err := o.journal.Ask(ctx, old.ID); err == nil || ctx.Err() != nil {
+	if _, err := f.journal.Ask(ctx, old.ID); err == nil || ctx.Err() != nil {
 		return
 	}
-	if output, err := runFence(ctx, o.config.FenceCommand, old); err != nil {
-		o.record(wire.SeverityWarn, "FENCE_FAILED", "", "the fence command failed for %s (%v): %q", old.Name, err, output)
+	if output, err := runFence(ctx, f.command, old); err != nil {
+		f.events.record(wire.SeverityWarn, "FENCE_FAILED", "", "the fence command failed for %s (%v): %q", old.Name, err, output)
 	} else {
-		o.record(wire.SeverityOK, "FENCED", "", "the fence command succeeded for %s", old.Name)
+		f.events.record(wire.SeverityOK, "FENCED", "", "the fence command succeeded for %s", old.Name)
 	}
 }
 

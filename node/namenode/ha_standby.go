@@ -4,41 +4,54 @@ import (
 	"context"
 	"slices"
 
+	"dfsctl/node/namespace"
+	"dfsctl/node/replicas"
 	"dfsctl/wire"
 )
 
 const stillStarting = "it is in safe mode until the DataNodes have reported"
 
-// keepFit ends a standby's start-up, and tells the journal whether this node should be the active.
-func (n *nameNode) keepFit(ctx context.Context) {
+// fitnessMonitor ends a standby's start-up, and tells the journal whether this node should be the active.
+type fitnessMonitor struct {
+	name       wire.NodeName
+	journal    *editLog
+	replicas   *replicaManager
+	leadership *leadership
+	safeMode   *safeMode
+	clock      *clock
+	events     *eventLog
+}
+
+func (f *fitnessMonitor) watch(ctx context.Context) {
 	every(ctx, tickInterval, func() {
-		starting := reading(n, func() bool { _, starting := n.replicas.Startup(); return starting })
-		if starting && n.office.Load() == nil && n.journal.CaughtUp() {
-			starting = !n.endStandbyStartup()
+		var starting bool
+		f.replicas.read(func(_ *namespace.Namespace, blocks *replicas.Map) { _, starting = blocks.Startup() })
+		if starting && f.leadership.current.Load() == nil && f.journal.CaughtUp() {
+			starting = !f.endStandbyStartup()
 		}
-		switch lowDisk := n.lowDisk.Load(); {
+		switch lowDisk := f.safeMode.lowDisk.Load(); {
 		case lowDisk != nil:
-			n.journal.SetUnfit(lowDisk.Message)
+			f.journal.SetUnfit(lowDisk.Message)
 		case starting:
-			n.journal.SetUnfit(stillStarting)
+			f.journal.SetUnfit(stillStarting)
 		default:
-			n.journal.SetUnfit("")
+			f.journal.SetUnfit("")
 		}
 	})
 }
 
-func (n *nameNode) endStandbyStartup() (ended bool) {
-	serving := slices.ContainsFunc(n.journal.Members(), func(m wire.MemberStatus) bool {
-		return m.State == wire.MemberActive && m.Name != n.name() && m.Unfit == ""
+func (f *fitnessMonitor) endStandbyStartup() (ended bool) {
+	serving := slices.ContainsFunc(f.journal.Members(), func(m wire.MemberStatus) bool {
+		return m.State == wire.MemberActive && m.Name != f.name && m.Unfit == ""
 	})
-	n.update(func() {
-		if now := n.clock.now(); n.replicas.StartupDone(now) || serving && n.replicas.EnoughReported(now) {
-			n.replicas.EndStartup()
+	f.replicas.update(func(_ *namespace.Namespace, blocks *replicas.Map) {
+		if now := f.clock.now(); blocks.StartupDone(now) || serving && blocks.EnoughReported(now) {
+			blocks.EndStartup()
 			ended = true
 		}
 	})
 	if ended {
-		n.record(wire.SeverityOK, "STARTUP_DONE", "", "%s is ready to take over", n.name())
+		f.events.record(wire.SeverityOK, "STARTUP_DONE", "", "%s is ready to take over", f.name)
 	}
 	return ended
 }

@@ -19,7 +19,7 @@ type examination struct {
 	nodes        []wire.NodeStatus
 	policy       *wire.Policy
 	minCopies    int
-	strangers    []string
+	foreignNodes []string
 	rackFailures []string
 	members      []wire.MemberStatus
 }
@@ -106,9 +106,9 @@ func (e *examination) checkNodes() {
 	}
 	late, dead := silent[wire.NodeLate], silent[wire.NodeDead]
 	e.status.Nodes.Late, e.status.Nodes.Dead = len(late), len(dead)
-	if len(e.strangers) > 0 {
+	if len(e.foreignNodes) > 0 {
 		e.report(wire.SeverityCrit, "FOREIGN_NODE", "If the NameNode was formatted by mistake, stop it and put its old directory back. Nothing has been deleted.",
-			"DataNodes with another cluster's blocks were refused: %s.", some(e.strangers))
+			"DataNodes with another cluster's blocks were refused: %s.", some(e.foreignNodes))
 	}
 	if writable < e.minCopies && len(e.status.SafeMode) == 0 {
 		e.report(wire.SeverityCrit, "CANNOT_WRITE", "Start DataNodes, or free space on them. See `dfsctl node ls`.",

@@ -1,105 +1,91 @@
 package namenode
 
 import (
-	"maps"
-	"sync"
+	"context"
 	"time"
 
 	"dfsctl/node/namespace"
+	"dfsctl/node/replicas"
 	"dfsctl/wire"
 	"dfsctl/wire/rpc"
 )
 
-// contacts are the sessions' clocks. They are not logged: a new active starts them again.
-type contacts struct {
-	mu   sync.Mutex
-	byID map[wire.SessionID]contact
+// leaseManager ends the sessions and leases of writers that have gone silent.
+type leaseManager struct {
+	editor    *editor
+	namespace *namespaceStore
+	replicas  *replicaManager
+	safeMode  *safeMode
+	clock     *clock
+	events    *eventLog
+
+	contacts contacts
 }
 
-type contact struct {
-	heard time.Time
-	// caller is nil until the session is renewed here.
-	caller *rpc.Caller
-}
-
-func (c *contacts) hear(id wire.SessionID, caller *rpc.Caller, now time.Time) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.byID[id] = contact{now, caller}
-}
-
-// of returns a session's contact, and starts its clock if need be.
-func (c *contacts) of(id wire.SessionID, now time.Time) contact {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if _, known := c.byID[id]; !known {
-		c.byID[id] = contact{heard: now}
-	}
-	return c.byID[id]
-}
-
-func (c contact) connected() bool {
-	if c.caller == nil {
-		return false
-	}
-	select {
-	case <-c.caller.Gone:
-		return false
-	default:
-		return true
-	}
-}
-
-func (c contact) host() string {
-	if c.caller == nil || !c.caller.Host.IsValid() {
-		return ""
-	}
-	return c.caller.Host.String()
+// renew restarts a session's clock.
+func (l *leaseManager) renew(id wire.SessionID, caller *rpc.Caller) {
+	l.contacts.hear(id, caller, l.clock.now())
 }
 
 // mayClose reports whether a session may end now. What it holds becomes garbage, and if this is an old
-// copy of the metadata, the lost edits may have put that in files. It must run under the lock.
-func (o *office) mayClose(id wire.SessionID) bool {
-	return !o.ns.HoldsAnything(id) || o.permit(adding) == nil && o.replicas.RollbackChecked()
+// copy of the metadata, the lost edits may have put that in files.
+func (l *leaseManager) mayClose(ns *namespace.Namespace, id wire.SessionID) (may bool) {
+	if !ns.HoldsAnything(id) {
+		return true
+	}
+	l.replicas.consult(ns, func(blocks *replicas.Map) { may = blocks.RollbackChecked() })
+	return may && l.safeMode.permit(ns, adding) == nil
 }
 
-// lapsedSessions returns the sessions that are past the hard limit and may close, and forgets those
-// that have closed. It must run under the lock.
-func (o *office) lapsedSessions() (lapsed []wire.SessionID) {
-	now, open := o.clock.now(), map[wire.SessionID]bool{}
-	for id := range o.ns.Sessions() {
-		if open[id] = true; now.Sub(o.contacts.of(id, now).heard) > o.ns.Policy().LeaseHard && o.mayClose(id) {
+// lapsedSessions returns the sessions that are past the hard limit and may close, and forgets those that have closed.
+func (l *leaseManager) lapsedSessions(ns *namespace.Namespace) (lapsed []wire.SessionID) {
+	now, open := l.clock.now(), map[wire.SessionID]bool{}
+	for id := range ns.Sessions() {
+		if open[id] = true; now.Sub(l.contacts.of(id, now).heard) > ns.Policy().LeaseHard && l.mayClose(ns, id) {
 			lapsed = append(lapsed, id)
 		}
 	}
-	o.contacts.mu.Lock()
-	defer o.contacts.mu.Unlock()
-	maps.DeleteFunc(o.contacts.byID, func(id wire.SessionID, _ contact) bool { return !open[id] })
+	l.contacts.keepOnly(open)
+	if l.safeMode.permit(ns, adding) != nil {
+		return nil
+	}
 	return lapsed
 }
 
-func (q *request) leaseAt(path string) (namespace.Lease, bool) {
-	q.mu.RLock()
-	defer q.mu.RUnlock()
-	return q.ns.LeaseAt(q.user(), path)
+func (l *leaseManager) expireSessions(ctx context.Context) (more bool, err error) {
+	for _, id := range readNamespace(l.namespace, l.lapsedSessions) {
+		held := readNamespace(l.namespace, func(ns *namespace.Namespace) bool { return ns.HoldsAnything(id) })
+		if err := logOwnEdit(ctx, l.editor, namespace.CloseSession, &wire.SessionRequest{Session: id}); err != nil {
+			return false, err
+		}
+		if held {
+			l.events.record(wire.SeverityOK, "SESSION_EXPIRED", "", "the writer with session %d has gone silent; its files are closed and its uploads dropped", id)
+		}
+	}
+	return false, nil
+}
+
+func (l *leaseManager) leaseAt(user *wire.Identity, path string) (lease namespace.Lease, open bool) {
+	l.namespace.read(func(ns *namespace.Namespace) { lease, open = ns.LeaseAt(user, path) })
+	return lease, open
 }
 
 // contest answers a caller who found a file busy. Past the soft limit it takes the file from its
 // writer, so that the caller's next try succeeds.
-func (q *request) contest(busy *wire.Error) error {
-	lease, open := q.leaseAt(busy.Path)
+func (l *leaseManager) contest(q *request, busy *wire.Error) error {
+	lease, open := l.leaseAt(q.user(), busy.Path)
 	if !open {
 		return busy
 	}
-	now := q.clock.now()
-	writer := q.contacts.of(lease.Session, now)
+	now := l.clock.now()
+	writer := l.contacts.of(lease.Session, now)
 	holder := busy.Message
 	if host := writer.host(); host != "" {
 		holder += " on " + host
 	}
-	switch left := q.policy().LeaseSoft - now.Sub(writer.heard); {
+	switch left := l.namespace.policy().LeaseSoft - now.Sub(writer.heard); {
 	case left <= 0:
-		if err := q.recover(lease, busy.Path); err != nil {
+		if err := takeLease(q, lease, busy.Path); err != nil {
 			return err
 		}
 		return wire.LeaseLapsing.Errorf("%s, whose lease has lapsed", holder).At(busy.Path)
@@ -109,7 +95,7 @@ func (q *request) contest(busy *wire.Error) error {
 	return wire.Busy.Errorf("%s; wait for it to finish, or run `dfsctl lease recover`", holder).At(busy.Path)
 }
 
-func (q *request) recover(lease namespace.Lease, path string) error {
+func takeLease(q *request, lease namespace.Lease, path string) error {
 	_, err := change(q, adding, namespace.Recover, &namespace.RecoverRequest{File: lease.File, Session: lease.Session})
 	if err == nil {
 		q.note("LEASE_RECOVERED", "%s was taken from its writer and closed", path)
@@ -117,16 +103,15 @@ func (q *request) recover(lease namespace.Lease, path string) error {
 	return err
 }
 
-func (q *request) recoverLease(r *wire.PathRequest) (reply wire.RecoverLeaseReply, err error) {
-	lease, open := q.leaseAt(r.Path)
+func (l *leaseManager) recover(q *request, r *wire.PathRequest) (reply wire.RecoverLeaseReply, err error) {
+	lease, open := l.leaseAt(q.user(), r.Path)
 	if open {
-		if err := q.recover(lease, r.Path); err != nil {
+		if err := takeLease(q, lease, r.Path); err != nil {
 			return reply, err
 		}
 	}
-	q.mu.RLock()
-	defer q.mu.RUnlock()
-	status, err := q.ns.Stat(q.user(), r.Path)
+	var status wire.FileStatus
+	l.namespace.read(func(ns *namespace.Namespace) { status, err = ns.Stat(q.user(), r.Path) })
 	switch {
 	case err != nil:
 		return reply, err
@@ -138,12 +123,12 @@ func (q *request) recoverLease(r *wire.PathRequest) (reply wire.RecoverLeaseRepl
 	return wire.RecoverLeaseReply{WasOpen: open, Size: status.Size}, nil
 }
 
-func (q *request) listLeases(r *wire.ListLeasesRequest) (wire.ListLeasesReply, error) {
-	reply, now := q.ns.Leases(q.user(), r.After), q.clock.now()
+func (l *leaseManager) list(ns *namespace.Namespace, user *wire.Identity, r *wire.ListLeasesRequest) wire.ListLeasesReply {
+	reply, now := ns.Leases(user, r.After), l.clock.now()
 	for i := range reply.Leases {
 		lease := &reply.Leases[i]
-		writer := q.contacts.of(lease.Session, now)
+		writer := l.contacts.of(lease.Session, now)
 		lease.Host, lease.Silent = writer.host(), max(now.Sub(writer.heard), 0)
 	}
-	return reply, nil
+	return reply
 }

@@ -6,11 +6,13 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/dustin/go-humanize"
 
+	"dfsctl/node/namespace"
 	"dfsctl/wire"
 )
 
@@ -52,9 +54,19 @@ func heapBytes(metric string) uint64 {
 	return sample[0].Value.Uint64()
 }
 
-// watchMemory stops the namespace growing while there is still room to serve reads and deletes.
-func (n *nameNode) watchMemory(ctx context.Context) {
-	limit := memoryLimit(n.config.MemoryLimit)
+// memoryMonitor stops the namespace growing while there is still room to serve reads and deletes.
+type memoryMonitor struct {
+	name      wire.NodeName
+	namespace *namespaceStore
+	safeMode  *safeMode
+	events    *eventLog
+
+	// low is set while the heap is near its limit.
+	low atomic.Pointer[memoryUse]
+}
+
+func (m *memoryMonitor) watch(ctx context.Context, configuredLimit int64) {
+	limit := memoryLimit(configuredLimit)
 	full := uint64(fullShare * float64(limit))
 	every(ctx, time.Second, func() {
 		used := heapBytes("/memory/classes/heap/objects:bytes")
@@ -63,39 +75,39 @@ func (n *nameNode) watchMemory(ctx context.Context) {
 			used = heapBytes("/gc/heap/live:bytes")
 		}
 		if used < full {
-			if n.lowMemory.Swap(nil) != nil {
-				n.record(wire.SeverityOK, "MEMORY_RECOVERED", "", "%s has memory for new files again", n.name())
+			if m.low.Swap(nil) != nil {
+				m.events.record(wire.SeverityOK, "MEMORY_RECOVERED", "", "%s has memory for new files again", m.name)
 			}
-		} else if use := (&memoryUse{used, limit}); n.lowMemory.Swap(use) == nil {
-			n.record(wire.SeverityCrit, "MEMORY_LOW", "", "%s uses %v of memory, and refuses new files", n.name(), use)
+		} else if use := (&memoryUse{used, limit}); m.low.Swap(use) == nil {
+			m.events.record(wire.SeverityCrit, "MEMORY_LOW", "", "%s uses %v of memory, and refuses new files", m.name, use)
 		}
 	})
 }
 
-// checkRoom refuses a request that would grow the namespace while memory is low. Safe mode's refusal comes first.
-func (q *request) checkRoom(r any) error {
-	use := q.lowMemory.Load()
+// checkRoom refuses a request that would grow the namespace while memory is low.
+func (m *memoryMonitor) checkRoom(user *wire.Identity, request any) error {
+	use := m.low.Load()
 	if use == nil {
 		return nil
 	}
-	q.mu.RLock()
-	defer q.mu.RUnlock()
-	if err := q.permit(adding); err != nil {
-		return err
-	}
 	path, ifAbsent := "", false
-	if addition, ok := r.(wire.Addition); ok {
+	if addition, ok := request.(wire.Addition); ok {
 		path, ifAbsent = addition.NewEntry()
 	}
-	if ifAbsent {
-		if _, err := q.ns.Stat(q.user(), path); wire.KindOf(err) != wire.NotFound {
+	return readNamespace(m.namespace, func(ns *namespace.Namespace) error {
+		if err := m.safeMode.permit(ns, adding); err != nil { // its refusal comes first, because the caller waits for it to pass
+			return err
+		}
+		if ifAbsent {
+			if _, err := ns.Stat(user, path); wire.KindOf(err) != wire.NotFound {
+				return nil
+			}
+		}
+		if change, ok := request.(wire.Change); ok && ns.Answered(change.Call()) {
 			return nil
 		}
-	}
-	if change, ok := r.(wire.Change); ok && q.ns.Answered(change.Call()) {
-		return nil
-	}
-	return wire.NoSpace.Errorf("No room for new files: the NameNode uses %v of memory. %s", use, freeMemory).At(path)
+		return wire.NoSpace.Errorf("No room for new files: the NameNode uses %v of memory. %s", use, freeMemory).At(path)
+	})
 }
 
 func (e *examination) checkMemory(use *memoryUse) {

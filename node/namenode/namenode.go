@@ -7,8 +7,6 @@ import (
 	"crypto/rand"
 	"log/slog"
 	"net"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -17,7 +15,6 @@ import (
 	"dfsctl/node/journal"
 	"dfsctl/node/metrics"
 	"dfsctl/node/namespace"
-	"dfsctl/node/replicas"
 	"dfsctl/wire"
 	"dfsctl/wire/rpc"
 )
@@ -63,38 +60,104 @@ func Format(fs disk.FS, dir string, name wire.NodeName, address string, policy w
 	return cluster, journal.Format(fs, dir, cluster, wire.Member{Name: name, Address: address}, image)
 }
 
+// editLog is the journal, with the namespace as its state machine.
+type editLog = journal.Journal[namespace.Outcome]
+
+// nameNode makes the parts and runs them. No part refers to it: each is given just the others that it needs.
 type nameNode struct {
 	config  Config
 	self    *wire.Identity
-	log     *slog.Logger
-	journal *journal.Journal[namespace.Outcome]
+	name    wire.NodeName
 	pool    *rpc.Pool
-	clock   awakeClock
-	events  eventLog
-	audit   auditLog
-	calls   atomic.Int64 // served as the active
+	clock   *clock
+	events  *eventLog
+	audit   *auditLog
+	journal *editLog
 
-	walks, lookups turns
+	namespace  *namespaceStore
+	replicas   *replicaManager
+	leadership *leadership
 
-	// mu guards the namespace and the replica map. Nothing holds it for long, or during I/O.
-	mu         sync.RWMutex
-	background sync.Mutex
-	ns         *namespace.Namespace
-	replicas   *replicas.Map
-	// strangers are DataNodes of another cluster and when they last tried to register.
-	strangers map[wire.NodeName]time.Time
+	safeMode *safeMode
+	memory   *memoryMonitor
+	racks    *rackResolver
+	foreign  *foreignNodes
+	signer   *tokenSigner
+}
 
-	// rackFailures are the DataNodes for which the topology script last failed, and why.
-	rackFailures sync.Map
+func newNameNode(config Config) *nameNode {
+	self := &config.Credentials.Identity
+	n := &nameNode{
+		config: config, self: self, name: wire.NodeName(self.Name), pool: rpc.NewPool(config.Credentials, config.Dial),
+		clock: &clock{calendar: config.Calendar}, events: &eventLog{log: config.Log}, audit: new(auditLog),
+		namespace: new(namespaceStore), foreign: &foreignNodes{lastSeen: map[wire.NodeName]time.Time{}},
+	}
+	n.pool.Pace = handshakePace()
+	n.replicas = &replicaManager{namespace: n.namespace, clock: n.clock, events: n.events}
+	n.safeMode = &safeMode{name: n.name, namespace: n.namespace, replicas: n.replicas, events: n.events}
+	n.memory = &memoryMonitor{name: n.name, namespace: n.namespace, safeMode: n.safeMode, events: n.events}
+	n.racks = &rackResolver{script: config.TopologyScript, namespace: n.namespace, replicas: n.replicas, events: n.events}
+	n.signer = &tokenSigner{self: self, credentials: config.Credentials, clock: n.clock}
+	return n
+}
 
-	// office is set while this node is the active one.
-	office atomic.Pointer[office]
-	// served is set once it has been.
-	served atomic.Bool
-	// lowDisk is set while the directory's disk is nearly full, and broken once the journal has failed.
-	lowDisk, broken atomic.Pointer[wire.SafeModeReason]
-	// lowMemory is set while the heap is near its limit.
-	lowMemory atomic.Pointer[memoryUse]
+// openJournal loads the namespace.
+func (n *nameNode) openJournal(member journal.Config) (err error) {
+	m := &machine{namespace: n.namespace, replicas: n.replicas, credentials: n.config.Credentials}
+	if n.journal, err = journal.Open(member, m); err != nil {
+		return err
+	}
+	m.journal = n.journal
+	n.namespace.read(m.applyRetention)
+	n.journal.SetUnfit(stillStarting)
+	n.leadership = &leadership{name: n.name, journal: n.journal}
+	return nil
+}
+
+// newServer returns a server with a handler for every call.
+func (n *nameNode) newServer() *rpc.Server {
+	server := rpc.NewServer(n.config.Credentials, n.config.Log)
+	server.Audit, server.Meter = n.audit.add, n.config.Metrics.Meter
+	rt := &router{server: server, leadership: n.leadership, namespace: n.namespace, replicas: n.replicas, memory: n.memory}
+	status := &statusService{
+		name: n.name, credentials: n.config.Credentials, journal: n.journal, replicas: n.replicas, leadership: n.leadership,
+		safeMode: n.safeMode, memory: n.memory, racks: n.racks, foreign: n.foreign, audit: n.audit, clock: n.clock,
+	}
+	n.config.Metrics.WatchCluster(status.forMetrics)
+	for _, service := range []interface{ serve(*router) }{
+		status,
+		&readService{namespace: n.namespace, replicas: n.replicas, signer: n.signer, clock: n.clock},
+		&changeService{namespace: n.namespace, walks: &rt.walks},
+		&writerService{journal: n.journal, namespace: n.namespace, replicas: n.replicas, safeMode: n.safeMode, signer: n.signer, clock: n.clock},
+		&checkService{replicas: n.replicas, safeMode: n.safeMode, signer: n.signer, clock: n.clock},
+		&operatorService{namespace: n.namespace, replicas: n.replicas, events: n.events, clock: n.clock},
+		&balancerService{namespace: n.namespace, replicas: n.replicas},
+		&drainService{namespace: n.namespace, replicas: n.replicas, clock: n.clock},
+		&memberService{name: n.name, journal: n.journal, safeMode: n.safeMode},
+		&tokenService{credentials: n.config.Credentials, namespace: n.namespace, leadership: n.leadership},
+		&revocationService{credentials: n.config.Credentials, journal: n.journal},
+		&dataNodeService{
+			name: n.name, journal: n.journal, replicas: n.replicas, leadership: n.leadership,
+			racks: n.racks, foreign: n.foreign, events: n.events, clock: n.clock,
+		},
+	} {
+		service.serve(rt)
+	}
+	return server
+}
+
+// loops are what every NameNode runs, active or not.
+func (n *nameNode) loops() []func(context.Context) {
+	monitor := &replicaMonitor{replicas: n.replicas, leadership: n.leadership, clock: n.clock, events: n.events}
+	fitness := &fitnessMonitor{name: n.name, journal: n.journal, replicas: n.replicas, leadership: n.leadership, safeMode: n.safeMode, clock: n.clock, events: n.events}
+	return []func(context.Context){
+		func(ctx context.Context) { n.leadership.follow(ctx, n.lead) },
+		monitor.watchDataNodes,
+		monitor.sweepBlocks,
+		func(ctx context.Context) { n.safeMode.watchDisk(ctx, n.config.Disk, n.config.Dir, n.config.Reserve) },
+		func(ctx context.Context) { n.memory.watch(ctx, n.config.MemoryLimit) },
+		fitness.watch,
+	}
 }
 
 // Run runs a NameNode until ctx ends, when it returns nil, or until it cannot go on.
@@ -103,37 +166,21 @@ func Run(ctx context.Context, config Config) error {
 	if role := config.Credentials.Identity.Role; role != wire.RoleNameNode {
 		return wire.Invalid.Errorf("the credentials are a %s's, not a namenode's", role)
 	}
-	n := &nameNode{
-		config: config, self: &config.Credentials.Identity, log: config.Log,
-		pool: rpc.NewPool(config.Credentials, config.Dial), strangers: map[wire.NodeName]time.Time{},
-	}
+	n := newNameNode(config)
 	defer n.pool.Close()
-	n.pool.Pace = handshakePace()
 	member := journal.Config{
 		Disk: config.Disk, Dir: config.Dir, Credentials: config.Credentials, Address: config.Advertise,
-		Dial: config.Dial, Log: config.Log, Notify: n.notify, Synced: config.Metrics.SyncTimer(),
+		Dial: config.Dial, Log: config.Log, Notify: n.events.notify, Synced: config.Metrics.SyncTimer(),
 	}
 	err := journal.Join(ctx, member, config.NameNodes)
 	if err != nil || ctx.Err() != nil {
 		return err
 	}
-	if n.journal, err = journal.Open(member, machine{n}); err != nil {
+	if err := n.openJournal(member); err != nil {
 		return err
 	}
-	n.applyRetention()
-	n.journal.SetUnfit(stillStarting)
 	config.Metrics.WatchMember(n.journal)
-	config.Metrics.WatchCluster(n.clusterView)
-
-	server := rpc.NewServer(config.Credentials, config.Log)
-	server.Audit, server.Meter = n.audit.add, config.Metrics.Meter
-	n.serveTrust(server)
-	n.serveFiles(server)
-	n.serveWriters(server)
-	n.serveDataNodes(server)
-	n.serveOperators(server)
-	n.serveChecks(server)
-	n.serveMembers(server)
+	server := n.newServer()
 
 	// The server outlasts the journal, which needs it to hand over.
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
@@ -141,99 +188,36 @@ func Run(ctx context.Context, config Config) error {
 	group.Go(func() error { defer stopServing(); return n.runJournal(ctx) })
 	auditing, stopAuditing := context.WithCancel(context.WithoutCancel(ctx))
 	group.Go(func() error { defer stopAuditing(); return server.Serve(serving, config.Listener) })
-	group.Go(func() error { n.writeAudit(auditing); return nil })
-	for _, loop := range []func(context.Context){n.followLeadership, n.watchDataNodes, n.sweepBlocks, n.watchDisk, n.watchMemory, n.keepFit} {
+	group.Go(func() error { n.audit.writeFile(auditing, config.Disk, config.Dir); return nil })
+	for _, loop := range n.loops() {
 		group.Go(func() error { loop(ctx); return nil })
 	}
-	n.log.Info("namenode started", "cluster", n.journal.Cluster(), "address", config.Listener.Addr())
+	config.Log.Info("namenode started", "cluster", n.journal.Cluster(), "address", config.Listener.Addr())
 	if config.Ready != nil {
 		config.Ready()
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	if reason := n.broken.Load(); reason != nil {
+	if reason := n.safeMode.journalFailure.Load(); reason != nil {
 		return wire.Failed.Errorf("%s", reason.Message)
 	}
 	return nil
-}
-
-func (n *nameNode) name() wire.NodeName { return wire.NodeName(n.self.Name) }
-
-// date is the time that goes into edits and tokens.
-func (n *nameNode) date() time.Time {
-	if n.config.Calendar != nil {
-		return n.config.Calendar()
-	}
-	return time.Now()
-}
-
-func (n *nameNode) notify(severity wire.Severity, code, message string) {
-	n.record(severity, code, "", "%s", message)
 }
 
 // runJournal keeps a lone active up when its journal fails: nobody can commit what it lacks, so it
 // can go on serving reads. In a larger group it ends, and another takes over.
 func (n *nameNode) runJournal(ctx context.Context) error {
 	err := n.journal.Run(ctx)
-	if err == nil || !n.served.Load() || !n.journal.Alone() || journal.LeftBehind(err) {
+	if err == nil || !n.leadership.served.Load() || !n.journal.Alone() || journal.LeftBehind(err) {
 		return err
 	}
-	n.broken.Store(&wire.SafeModeReason{
+	n.safeMode.journalFailure.Store(&wire.SafeModeReason{
 		Code: wire.SafeModeError, Message: "the journal has failed: " + err.Error(),
 		Next: "Mend the disk under " + n.config.Dir + ", then restart the NameNode.",
 	})
-	n.record(wire.SeverityCrit, "JOURNAL_FAILED", "", "the journal has failed, so the namespace is read-only: %v", err)
-	n.office.Store(n.newOffice(n.journal.Status().Term))
+	n.events.record(wire.SeverityCrit, "JOURNAL_FAILED", "", "the journal has failed, so the namespace is read-only: %v", err)
+	n.leadership.current.Store(n.newActive(n.journal.Status().Term))
 	<-ctx.Done()
 	return nil
-}
-
-// every calls step at once and then at each interval, until ctx ends.
-func every(ctx context.Context, interval time.Duration, step func()) {
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	for ctx.Err() == nil {
-		step()
-		select {
-		case <-ctx.Done():
-		case <-ticker.C:
-		}
-	}
-}
-
-// reading and writing run f under the lock.
-func reading[T any](n *nameNode, f func() T) T {
-	n.mu.RLock()
-	defer n.mu.RUnlock()
-	return f()
-}
-
-func writing[T any](n *nameNode, f func() T) T {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return f()
-}
-
-func (n *nameNode) update(f func()) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	f()
-}
-
-// inBackground is update for work that no client waits for. It queues apart, so that a call finds
-// at most one piece of it ahead at the lock.
-func (n *nameNode) inBackground(f func()) {
-	n.background.Lock()
-	defer n.background.Unlock()
-	n.update(f)
-}
-
-func (n *nameNode) policy() wire.Policy {
-	return reading(n, func() wire.Policy { return *n.ns.Policy() })
-}
-
-// freeze returns a view for a long read.
-func (n *nameNode) freeze() *namespace.View {
-	return writing(n, func() *namespace.View { return n.ns.Freeze() })
 }

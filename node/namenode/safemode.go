@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
+	"dfsctl/node/disk"
 	"dfsctl/node/namespace"
 	"dfsctl/wire"
 )
@@ -25,10 +27,27 @@ const (
 	steering
 )
 
-// permit returns a SafeMode error if a reason stands against the purpose. It must run under the lock.
-func (n *nameNode) permit(purpose purpose) error {
+// safeMode knows the reasons for which the namespace is read-only. It holds those that are not in the namespace or the replica map.
+type safeMode struct {
+	name      wire.NodeName
+	namespace *namespaceStore
+	replicas  *replicaManager
+	events    *eventLog
+
+	// lowDisk is set while the directory's disk is nearly full, and journalFailure once the journal has failed.
+	lowDisk, journalFailure atomic.Pointer[wire.SafeModeReason]
+}
+
+// check is permit for a caller that holds no lock.
+func (s *safeMode) check(purpose purpose) (err error) {
+	s.namespace.read(func(ns *namespace.Namespace) { err = s.permit(ns, purpose) })
+	return err
+}
+
+// permit returns a SafeMode error if a reason stands against the purpose.
+func (s *safeMode) permit(ns *namespace.Namespace, purpose purpose) error {
 	var causes []string
-	for _, reason := range n.safeModeReasons() {
+	for _, reason := range s.reasons(ns) {
 		if reason.Code == wire.SafeModeError || purpose == adding || purpose == freeing && reason.Code != wire.SafeModeLowDisk {
 			causes = append(causes, reason.Message)
 		}
@@ -39,14 +58,13 @@ func (n *nameNode) permit(purpose purpose) error {
 	return wire.SafeMode.Errorf("the NameNode is in safe mode: %s; see `dfsctl safemode get`", strings.Join(causes, "; "))
 }
 
-// safeModeReasons must run under the lock.
-func (n *nameNode) safeModeReasons() (reasons []wire.SafeModeReason) {
-	for _, reason := range [...]*wire.SafeModeReason{n.broken.Load(), n.lowDisk.Load()} {
+func (s *safeMode) reasons(ns *namespace.Namespace) (reasons []wire.SafeModeReason) {
+	for _, reason := range [...]*wire.SafeModeReason{s.journalFailure.Load(), s.lowDisk.Load()} {
 		if reason != nil {
 			reasons = append(reasons, *reason)
 		}
 	}
-	if evidence := n.ns.SafeMode.Rollback; evidence != nil {
+	if evidence := ns.SafeMode.Rollback; evidence != nil {
 		reasons = append(reasons, wire.SafeModeReason{
 			Code: wire.SafeModeRollback,
 			Message: fmt.Sprintf("its metadata was rolled back to an older copy: %s has seen transaction %d, which it lacks",
@@ -55,16 +73,16 @@ func (n *nameNode) safeModeReasons() (reasons []wire.SafeModeReason) {
 				"`dfsctl safemode leave` accepts this one and sets newer blocks aside; it deletes nothing.",
 		})
 	}
-	if census, starting := n.replicas.Startup(); starting {
+	if progress, starting := s.replicas.startup(ns); starting {
 		reasons = append(reasons, wire.SafeModeReason{
 			Code: wire.SafeModeStartup,
 			Message: fmt.Sprintf("it is starting, and DataNodes have reported %s of %s blocks (%g%% are needed)",
-				humanize.Comma(census.Reported), humanize.Comma(census.Total), 100*n.ns.Policy().SafeModeThreshold),
+				humanize.Comma(progress.Reported), humanize.Comma(progress.Total), 100*ns.Policy().SafeModeThreshold),
 			Next: "Start the DataNodes that it waits for, and it ends by itself. If they are gone for good, " +
 				"`dfsctl safemode leave` ends it; that deletes nothing.",
 		})
 	}
-	if by := n.ns.SafeMode.OrderedBy; by != "" {
+	if by := ns.SafeMode.OrderedBy; by != "" {
 		reasons = append(reasons, wire.SafeModeReason{
 			Code: wire.SafeModeOperator, Message: by + " turned it on", Next: "Run `dfsctl safemode leave`.",
 		})
@@ -72,68 +90,28 @@ func (n *nameNode) safeModeReasons() (reasons []wire.SafeModeReason) {
 	return reasons
 }
 
-// explainStartup names some of the nodes and paths that start-up waits for. It must run under the lock.
-func (q *request) explainStartup(reason *wire.SafeModeReason, nodes []wire.NodeStatus) {
-	const most, searched = 10, 20_000
-	for _, node := range nodes {
-		if !node.Reported && len(reason.Nodes) < most {
-			reason.Nodes = append(reason.Nodes, node.Name)
-		}
-	}
-	if !wire.Users.Admits(q.Identity) {
-		return
-	}
-	// A caller who may not list the root is told of no paths.
-	_, _ = q.ns.Scan(q.user(), &wire.CheckTreeRequest{Path: "/"}, searched, func(file *namespace.ScannedFile) bool {
-		for _, id := range file.Blocks() {
-			block, _ := q.ns.Block(id)
-			if fault, _ := q.replicas.Judge(block); fault == wire.FaultMissing {
-				reason.Paths = append(reason.Paths, file.Describe().Path)
-				break
-			}
-		}
-		return len(reason.Paths) < most
-	})
-}
-
-func (q *request) setSafeMode(r *wire.SetSafeModeRequest) (wire.Empty, error) {
-	if _, err := change(q, steering, namespace.SetSafeMode, r); err != nil {
-		return wire.Empty{}, err
-	}
-	switch {
-	case r.On:
-		q.note("SAFE_MODE_ON", "safe mode was turned on")
-	case r.Force:
-		q.update(q.replicas.EndStartup)
-		q.note("SAFE_MODE_FORCED_OFF", "safe mode was forced off")
-	default:
-		q.note("SAFE_MODE_OFF", "the order for safe mode was lifted")
-	}
-	return wire.Empty{}, nil
-}
-
 // watchDisk keeps room on the NameNode's disk for deletes and a checkpoint.
-func (n *nameNode) watchDisk(ctx context.Context) {
+func (s *safeMode) watchDisk(ctx context.Context, fs disk.FS, dir string, configuredReserve int64) {
 	every(ctx, time.Second/2, func() {
-		usage, err := n.config.Disk.Usage(n.config.Dir)
+		usage, err := fs.Usage(dir)
 		if err != nil {
 			return // if the disk is failing, the journal finds out
 		}
-		reserve := cmp.Or(n.config.Reserve, min(usage.Total/10, 256<<20))
+		reserve := cmp.Or(configuredReserve, min(usage.Total/10, 256<<20))
 		if usage.Free >= reserve {
-			if n.lowDisk.Swap(nil) != nil {
-				n.record(wire.SeverityOK, "DISK_RECOVERED", "", "%s has room again", n.config.Dir)
+			if s.lowDisk.Swap(nil) != nil {
+				s.events.record(wire.SeverityOK, "DISK_RECOVERED", "", "%s has room again", dir)
 			}
 			return
 		}
 		reason := &wire.SafeModeReason{
 			Code: wire.SafeModeLowDisk,
 			Message: fmt.Sprintf("its disk is low: %s has %s free and needs %s",
-				n.config.Dir, humanize.IBytes(uint64(max(usage.Free, 0))), humanize.IBytes(uint64(reserve))),
+				dir, humanize.IBytes(uint64(max(usage.Free, 0))), humanize.IBytes(uint64(reserve))),
 			Next: "Free space on that disk, and it ends by itself. Reads and deletes still work.",
 		}
-		if n.lowDisk.Swap(reason) == nil {
-			n.record(wire.SeverityCrit, "DISK_LOW", "", "%s is in safe mode: %s", n.name(), reason.Message)
+		if s.lowDisk.Swap(reason) == nil {
+			s.events.record(wire.SeverityCrit, "DISK_LOW", "", "%s is in safe mode: %s", s.name, reason.Message)
 		}
 	})
 }

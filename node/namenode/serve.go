@@ -4,75 +4,115 @@ import (
 	"context"
 
 	"dfsctl/node/namespace"
+	"dfsctl/node/replicas"
 	"dfsctl/wire"
 	"dfsctl/wire/rpc"
 )
 
-// request is a call that the active NameNode is serving.
-type request struct {
-	*office
-	*rpc.Call
-	ctx context.Context
+// router attaches handlers to the server. Each of the handle functions gives its handler another guarantee.
+type router struct {
+	server     *rpc.Server
+	leadership *leadership
+	namespace  *namespaceStore
+	replicas   *replicaManager
+	memory     *memoryMonitor
+
+	// walks admits work that takes as long as a tree is large, and lookups those of a very busy user.
+	walks, lookups admission
 }
 
-func (q *request) user() *wire.Identity { return &q.Identity }
+// request is a call that the active NameNode is serving.
+type request struct {
+	ctx    context.Context
+	call   *rpc.Call
+	active *active
+}
+
+func (q *request) user() *wire.Identity { return &q.call.Identity }
+
+// note records something that the caller did.
+func (q *request) note(code, format string, args ...any) {
+	q.active.events.record(wire.SeverityOK, code, q.user().Name, format, args...)
+}
 
 // handle serves a call on the active NameNode only.
-func handle[Request, Reply any](n *nameNode, server *rpc.Server, op wire.Op[Request, Reply], serve func(*request, *Request) (Reply, error)) {
-	rpc.Handle(server, op, func(ctx context.Context, call *rpc.Call, r *Request) (reply Reply, err error) {
-		o, err := n.active()
+func handle[Request, Reply any](rt *router, op wire.Op[Request, Reply], serve func(*request, *Request) (Reply, error)) {
+	rpc.Handle(rt.server, op, func(ctx context.Context, call *rpc.Call, r *Request) (reply Reply, err error) {
+		a, err := rt.leadership.active()
 		if err != nil {
 			return reply, err
 		}
-		n.calls.Add(1)
-		q := &request{o, call, ctx}
+		rt.leadership.calls.Add(1)
 		if op.Grows {
-			if err := q.checkRoom(r); err != nil {
+			if err := rt.memory.checkRoom(&call.Identity, r); err != nil {
 				return reply, err
 			}
 		}
-		return serve(q, r)
+		return serve(&request{ctx, call, a}, r)
 	})
 }
 
-// handleRead serves a call that must see every earlier change, and takes its own locks.
-func handleRead[Request, Reply any](n *nameNode, server *rpc.Server, op wire.Op[Request, Reply], serve func(*request, *Request) (Reply, error)) {
-	handle(n, server, op, func(q *request, r *Request) (reply Reply, err error) {
-		if err := q.confirm(q.ctx); err != nil {
+// handleRead serves a call that must see every earlier change. Its handler holds no lock.
+func handleRead[Request, Reply any](rt *router, op wire.Op[Request, Reply], serve func(*request, *Request) (Reply, error)) {
+	handle(rt, op, func(q *request, r *Request) (reply Reply, err error) {
+		if err := q.active.editor.confirm(q.ctx); err != nil {
 			return reply, err
 		}
 		return serve(q, r)
 	})
 }
 
-// handleLookup is handleRead for a quick call, which runs under the read lock.
-func handleLookup[Request, Reply any](n *nameNode, server *rpc.Server, op wire.Op[Request, Reply], serve func(*request, *Request) (Reply, error)) {
-	handleRead(n, server, op, func(q *request, r *Request) (Reply, error) {
-		if q.CallsInFlight() > crowd {
-			return lookUpInTurn(q, r, serve)
+// handleWalk is handleRead for a call that takes as long as a tree is large.
+func handleWalk[Request, Reply any](rt *router, op wire.Op[Request, Reply], serve func(*request, *Request) (Reply, error)) {
+	handleRead(rt, op, func(q *request, r *Request) (reply Reply, err error) {
+		err = rt.walks.admit(q.ctx, q.user(), func() (err error) {
+			reply, err = serve(q, r)
+			return err
+		})
+		return reply, err
+	})
+}
+
+// handleLookup is handleRead for a quick call, whose handler is lent the namespace.
+func handleLookup[Request, Reply any](rt *router, op wire.Op[Request, Reply], serve func(*request, *namespace.Namespace, *Request) (Reply, error)) {
+	lookUp := func(q *request, r *Request) (reply Reply, err error) {
+		rt.namespace.read(func(ns *namespace.Namespace) { reply, err = serve(q, ns, r) })
+		return reply, err
+	}
+	handleRead(rt, op, func(q *request, r *Request) (Reply, error) {
+		if q.call.CallsInFlight() > busyUserCalls {
+			return admitLookup(&rt.lookups, q, r, lookUp)
 		}
-		n.mu.RLock()
-		defer n.mu.RUnlock()
-		return serve(q, r)
+		return lookUp(q, r)
+	})
+}
+
+// handleReplicaLookup is handleLookup for a handler that is lent the replica map too.
+func handleReplicaLookup[Request, Reply any](rt *router, op wire.Op[Request, Reply],
+	serve func(*request, *namespace.Namespace, *replicas.Map, *Request) (Reply, error),
+) {
+	handleLookup(rt, op, func(q *request, ns *namespace.Namespace, r *Request) (reply Reply, err error) {
+		rt.replicas.consult(ns, func(blocks *replicas.Map) { reply, err = serve(q, ns, blocks, r) })
+		return reply, err
 	})
 }
 
 // handleChange serves a call that is one edit and has nothing to reply.
-func handleChange[Request any](n *nameNode, server *rpc.Server, op wire.Op[Request, wire.Empty], edit namespace.Edit[Request]) {
-	handle(n, server, op, func(q *request, r *Request) (wire.Empty, error) {
-		_, err := change(q, adding, edit, r)
+func handleChange[Request any](rt *router, op wire.Op[Request, wire.Empty], purpose purpose, edit namespace.Edit[Request]) {
+	handle(rt, op, func(q *request, r *Request) (wire.Empty, error) {
+		_, err := change(q, purpose, edit, r)
 		return wire.Empty{}, err
 	})
 }
 
 // change logs the caller's request, if safe mode admits changes of its purpose.
 func change[Request any](q *request, purpose purpose, edit namespace.Edit[Request], r *Request) (namespace.Outcome, error) {
-	if err := reading(q.nameNode, func() error { return q.permit(purpose) }); err != nil {
+	if err := q.active.editor.safeMode.check(purpose); err != nil {
 		return namespace.Outcome{}, err
 	}
-	outcome, err := logEdit(q.ctx, q.office, edit, q.user(), r)
+	outcome, err := logEdit(q.ctx, q.active.editor, edit, q.user(), r)
 	if outcome.Error != nil && outcome.Error.Kind == wire.Busy {
-		err = q.contest(outcome.Error)
+		err = q.active.leases.contest(q, outcome.Error)
 	}
 	return outcome, err
 }

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"dfsctl/node/namespace"
+	"dfsctl/node/replicas"
 	"dfsctl/wire"
-	"dfsctl/wire/rpc"
 )
 
 // A page of a check ends at whichever of these comes first, so that it holds the lock for a few milliseconds.
@@ -20,34 +20,44 @@ const (
 	checkPageBytes   = 1 << 20
 )
 
-func (n *nameNode) serveChecks(server *rpc.Server) {
-	handleLookup(n, server, wire.CheckTree, (*request).checkTree)
-	handleRead(n, server, wire.VerifyBlocks, (*request).verifyBlocks)
-	handleLookup(n, server, wire.ListSetAside, func(q *request, r *wire.ListSetAsideRequest) (reply wire.ListSetAsideReply, _ error) {
-		reply.Blocks, _ = q.replicas.SetAside(r.After, locatePageBlocks)
+// checkService answers the calls of fsck.
+type checkService struct {
+	replicas *replicaManager
+	safeMode *safeMode
+	signer   *tokenSigner
+	clock    *clock
+}
+
+func (s *checkService) serve(rt *router) {
+	handleReplicaLookup(rt, wire.CheckTree, s.checkTree)
+	handleRead(rt, wire.VerifyBlocks, s.verifyBlocks)
+	handleReplicaLookup(rt, wire.ListSetAside, func(q *request, ns *namespace.Namespace, blocks *replicas.Map, r *wire.ListSetAsideRequest) (reply wire.ListSetAsideReply, _ error) {
+		reply.Blocks, _ = blocks.SetAside(r.After, locatePageBlocks)
 		for i := range reply.Blocks {
-			reply.Blocks[i].Token = q.readToken(q.user(), reply.Blocks[i].Block)
+			reply.Blocks[i].Token = s.signer.readToken(ns, q.user(), reply.Blocks[i].Block)
 		}
 		return reply, nil
 	})
-	handleRead(n, server, wire.PurgeSetAside, (*request).purgeSetAside)
+	handleRead(rt, wire.PurgeSetAside, s.purgeSetAside)
 }
 
-// treeCheck is one page of a check under way.
+// treeCheck is one page of a check under way. It lasts no longer than the loan of ns and blocks.
 type treeCheck struct {
-	*request
-	asked *wire.CheckTreeRequest
-	reply wire.CheckTreeReply
-	size  int // roughly, of what is listed
+	service *checkService
+	ns      *namespace.Namespace
+	blocks  *replicas.Map
+	asked   *wire.CheckTreeRequest
+	reply   wire.CheckTreeReply
+	size    int // roughly, of what is listed
 }
 
-func (q *request) checkTree(r *wire.CheckTreeRequest) (wire.CheckTreeReply, error) {
+func (s *checkService) checkTree(q *request, ns *namespace.Namespace, blocks *replicas.Map, r *wire.CheckTreeRequest) (wire.CheckTreeReply, error) {
 	// While DataNodes are still reporting, every block would look lost.
-	if q.replicas.AwaitingReports(q.clock.now()) {
+	if blocks.AwaitingReports(s.clock.now()) {
 		return wire.CheckTreeReply{}, wire.SafeMode.Errorf("the NameNode has just started, and DataNodes are still reporting")
 	}
-	c := &treeCheck{request: q, asked: r}
-	scan, err := q.ns.Scan(q.user(), r, checkPageEntries, c.visit)
+	c := &treeCheck{service: s, ns: ns, blocks: blocks, asked: r}
+	scan, err := ns.Scan(q.user(), r, checkPageEntries, c.visit)
 	if err != nil {
 		return wire.CheckTreeReply{}, err
 	}
@@ -77,11 +87,11 @@ func (c *treeCheck) visit(file *namespace.ScannedFile) (whole bool) {
 		if c.asked.OnlyKept && !block.OnlyKept {
 			continue
 		}
-		fault, copies := c.replicas.Judge(block)
+		fault, copies := c.blocks.Judge(block)
 		c.reply.Blocks++
 		c.reply.Copies += int64(copies)
 		if id == c.asked.Block || c.asked.Block == 0 && (c.asked.All || fault != "") {
-			checked := c.inspect(block)
+			checked := c.service.inspect(c.ns, c.blocks, block)
 			checked.Offset = offset
 			blocks = append(blocks, checked)
 			c.size += replicaBytes*(1+len(checked.Replicas)) + len(checked.Obstacle)
@@ -96,24 +106,23 @@ func (c *treeCheck) visit(file *namespace.ScannedFile) (whole bool) {
 	return whole
 }
 
-// inspect must run under the lock.
-func (q *request) inspect(block namespace.BlockInfo) wire.CheckedBlock {
-	checked := q.replicas.Inspect(block)
-	if checked.Fault != "" && checked.Obstacle == "" && len(q.safeModeReasons()) > 0 {
+func (s *checkService) inspect(ns *namespace.Namespace, blocks *replicas.Map, block namespace.BlockInfo) wire.CheckedBlock {
+	checked := blocks.Inspect(block)
+	if checked.Fault != "" && checked.Obstacle == "" && len(s.safeMode.reasons(ns)) > 0 {
 		checked.Obstacle = "the NameNode is in safe mode"
 	}
 	return checked
 }
 
-func (q *request) inspectAll(ids []wire.BlockID) (blocks []wire.CheckedBlock) {
-	q.mu.RLock()
-	defer q.mu.RUnlock()
-	for _, id := range ids {
-		if block, held := q.ns.Block(id); held {
-			blocks = append(blocks, q.inspect(block))
+func (s *checkService) inspectAll(ids []wire.BlockID) (checked []wire.CheckedBlock) {
+	s.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) {
+		for _, id := range ids {
+			if block, held := ns.Block(id); held {
+				checked = append(checked, s.inspect(ns, blocks, block))
+			}
 		}
-	}
-	return blocks
+	})
+	return checked
 }
 
 func checkBatch(r *wire.BlocksRequest) error {
@@ -123,12 +132,12 @@ func checkBatch(r *wire.BlocksRequest) error {
 	return nil
 }
 
-func (q *request) verifyBlocks(r *wire.BlocksRequest) (reply wire.VerifyBlocksReply, err error) {
+func (s *checkService) verifyBlocks(q *request, r *wire.BlocksRequest) (reply wire.VerifyBlocksReply, err error) {
 	if err := checkBatch(r); err != nil {
 		return reply, err
 	}
 	held, silent := map[wire.Node][]wire.Block{}, map[wire.NodeName]bool{}
-	for _, checked := range q.inspectAll(r.Blocks) {
+	for _, checked := range s.inspectAll(r.Blocks) {
 		for _, replica := range checked.Replicas {
 			switch {
 			case replica.Verdict != wire.VerdictGood || replica.State == wire.NodeDead:
@@ -155,7 +164,7 @@ func (q *request) verifyBlocks(r *wire.BlocksRequest) (reply wire.VerifyBlocksRe
 	defer cancel()
 	for node, blocks := range held {
 		checks.Go(func() {
-			results, err := q.checkReplicas(ctx, node, blocks)
+			results, err := q.active.commander.checkReplicas(ctx, node, blocks)
 			mu.Lock()
 			defer mu.Unlock()
 			if err != nil {
@@ -173,7 +182,7 @@ func (q *request) verifyBlocks(r *wire.BlocksRequest) (reply wire.VerifyBlocksRe
 		})
 	}
 	checks.Wait()
-	reply = wire.VerifyBlocksReply{Blocks: q.inspectAll(r.Blocks), Silent: slices.Sorted(maps.Keys(silent))}
+	reply = wire.VerifyBlocksReply{Blocks: s.inspectAll(r.Blocks), Silent: slices.Sorted(maps.Keys(silent))}
 	for i, checked := range reply.Blocks {
 		for _, node := range damaged[checked.Block.ID] {
 			showDamage(&reply.Blocks[i], node)
@@ -197,17 +206,18 @@ func showDamage(block *wire.CheckedBlock, node wire.Node) {
 	}
 }
 
-func (q *request) purgeSetAside(r *wire.BlocksRequest) (reply wire.PurgeSetAsideReply, err error) {
+func (s *checkService) purgeSetAside(q *request, r *wire.BlocksRequest) (reply wire.PurgeSetAsideReply, err error) {
 	if err := checkBatch(r); err != nil {
 		return reply, err
 	}
-	q.mu.RLock()
-	batches, err := q.replicas.Purge(r.Blocks), q.permit(adding)
-	q.mu.RUnlock()
+	var batches []*replicas.Batch
+	s.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) {
+		batches, err = blocks.Purge(r.Blocks), s.safeMode.permit(ns, adding)
+	})
 	purged := map[wire.BlockID]bool{}
 	for _, batch := range batches {
 		if err == nil {
-			err = q.deleteReplicas(q.ctx, batch)
+			err = q.active.commander.deleteReplicas(q.ctx, batch)
 		}
 		if err != nil {
 			break

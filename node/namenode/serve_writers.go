@@ -6,24 +6,40 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"dfsctl/node/namespace"
+	"dfsctl/node/replicas"
 	"dfsctl/wire"
-	"dfsctl/wire/rpc"
 )
 
-func (n *nameNode) serveWriters(server *rpc.Server) {
-	handle(n, server, wire.OpenSession, (*request).openSession)
-	handleLookup(n, server, wire.RenewSession, (*request).renewSession)
-	handle(n, server, wire.CloseSession, (*request).closeSession)
-	handle(n, server, wire.Reserve, func(q *request, r *wire.ReserveRequest) (wire.BlockRange, error) {
+// writerService answers the calls with which clients keep sessions and write files.
+type writerService struct {
+	journal   *editLog
+	namespace *namespaceStore
+	replicas  *replicaManager
+	safeMode  *safeMode
+	signer    *tokenSigner
+	clock     *clock
+}
+
+func (s *writerService) serve(rt *router) {
+	handle(rt, wire.OpenSession, s.openSession)
+	handleLookup(rt, wire.RenewSession, s.renewSession)
+	handle(rt, wire.CloseSession, s.closeSession)
+	handle(rt, wire.Reserve, func(q *request, r *wire.ReserveRequest) (wire.BlockRange, error) {
 		outcome, err := change(q, adding, namespace.Reserve, r)
 		return outcome.Range, err
 	})
-	handle(n, server, wire.Allocate, (*request).allocate)
-	handle(n, server, wire.Create, opening(namespace.Create))
-	handle(n, server, wire.Append, opening(namespace.Append))
-	handle(n, server, wire.Restamp, (*request).restamp)
-	handleChange(n, server, wire.Commit, namespace.Commit)
-	handleChange(n, server, wire.Abandon, namespace.Abandon)
+	handle(rt, wire.Allocate, s.allocate)
+	handle(rt, wire.Create, opening(namespace.Create))
+	handle(rt, wire.Append, opening(namespace.Append))
+	handle(rt, wire.Restamp, s.restamp)
+	handleChange(rt, wire.Commit, adding, namespace.Commit)
+	handleChange(rt, wire.Abandon, adding, namespace.Abandon)
+	handleLookup(rt, wire.ListLeases, func(q *request, ns *namespace.Namespace, r *wire.ListLeasesRequest) (wire.ListLeasesReply, error) {
+		return q.active.leases.list(ns, q.user(), r), nil
+	})
+	handleRead(rt, wire.RecoverLease, func(q *request, r *wire.PathRequest) (wire.RecoverLeaseReply, error) {
+		return q.active.leases.recover(q, r)
+	})
 }
 
 // errReusedCall answers a call that got the stored outcome of a different one with its CallID.
@@ -42,77 +58,71 @@ func opening[Request any](edit namespace.Edit[Request]) func(*request, *Request)
 	}
 }
 
-func (q *request) openSession(*wire.Empty) (wire.SessionReply, error) {
+func (s *writerService) openSession(q *request, _ *wire.Empty) (reply wire.SessionReply, err error) {
 	// Drawn, not counted, so that a client from a history that was rolled back cannot land in another's session.
 	r := &wire.SessionRequest{Session: wire.SessionID(rand.Uint64N(1<<53-1) + 1)}
 	if _, err := change(q, steering, namespace.OpenSession, r); err != nil {
 		return wire.SessionReply{}, err
 	}
-	q.mu.RLock()
-	defer q.mu.RUnlock()
-	return q.renewSession(r)
+	s.namespace.read(func(ns *namespace.Namespace) { reply, err = s.renewSession(q, ns, r) })
+	return reply, err
 }
 
-// renewSession must run under the lock.
-func (q *request) renewSession(r *wire.SessionRequest) (wire.SessionReply, error) {
-	if err := q.ns.CheckSession(q.user(), r.Session); err != nil {
+func (s *writerService) renewSession(q *request, ns *namespace.Namespace, r *wire.SessionRequest) (wire.SessionReply, error) {
+	if err := ns.CheckSession(q.user(), r.Session); err != nil {
 		return wire.SessionReply{}, err
 	}
-	q.contacts.hear(r.Session, q.Caller, q.clock.now())
-	return wire.SessionReply{Session: r.Session, Policy: *q.ns.Policy(), Roster: q.journal.Roster()}, nil
+	q.active.leases.renew(r.Session, q.call.Caller)
+	return wire.SessionReply{Session: r.Session, Policy: *ns.Policy(), Roster: s.journal.Roster()}, nil
 }
 
-func (q *request) closeSession(r *wire.SessionRequest) (wire.Empty, error) {
-	if !reading(q.nameNode, func() bool { return q.mayClose(r.Session) }) {
+func (s *writerService) closeSession(q *request, r *wire.SessionRequest) (wire.Empty, error) {
+	if !readNamespace(s.namespace, func(ns *namespace.Namespace) bool { return q.active.leases.mayClose(ns, r.Session) }) {
 		return wire.Empty{}, nil // it expires afterwards instead
 	}
 	_, err := change(q, steering, namespace.CloseSession, r)
 	return wire.Empty{}, err
 }
 
-func (q *request) allocate(r *wire.AllocateRequest) (reply wire.AllocateReply, err error) {
+func (s *writerService) allocate(q *request, r *wire.AllocateRequest) (reply wire.AllocateReply, err error) {
 	if err := wire.CheckReplication(r.Replication); err != nil {
 		return reply, err
 	}
 	if r.Size < 0 || r.Size > wire.MaxBlockSize || r.Blocks.Count < 0 || r.Blocks.Count > wire.MaxRangeSize || len(r.Have)+len(r.Avoid)+len(r.Prefer) > wire.MaxPage {
 		return reply, wire.Invalid.Errorf("the size or a count is out of range")
 	}
-	q.update(func() {
-		if err = q.checkAllocation(r); err != nil {
+	s.replicas.update(func(ns *namespace.Namespace, blocks *replicas.Map) {
+		if err = s.checkAllocation(ns, q.user(), r); err != nil {
 			return
 		}
-		reply.MinCopies = q.ns.MinCopies(r.Replication)
-		reply.AnyPath = !q.ns.HasRules()
-		if reply.Targets, err = q.replicas.Allocate(r, q.ns.DirFor(q.user(), r.Path), q.Host, reply.MinCopies); err == nil && r.File == 0 {
-			reply.Token = q.writeToken(r.Blocks, wire.FirstStamp)
+		reply.MinCopies = ns.MinCopies(r.Replication)
+		reply.AnyPath = !ns.HasRules()
+		if reply.Targets, err = blocks.Allocate(r, ns.DirFor(q.user(), r.Path), q.call.Host, reply.MinCopies); err == nil && r.File == 0 {
+			reply.Token = s.signer.writeToken(ns, q.user(), r.Blocks, wire.FirstStamp)
 		}
 	})
 	if wire.KindOf(err) == wire.NoSpace {
-		use, size := q.spaceUse(), func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
+		use, size := spaceUse(s.replicas, s.clock.now()), func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 		err = wire.NoSpace.Errorf("No space left: %v. Live files take %s, the trash %s, snapshots %s and set-aside blocks %s; "+
 			"delete files, run `dfsctl trash empty` or add a DataNode", err, size(use.Live), size(use.Trash), size(use.Kept), size(use.SetAside))
 	}
 	return reply, err
 }
 
-func (q *request) checkAllocation(r *wire.AllocateRequest) error {
-	if err := q.permit(adding); err != nil {
+func (s *writerService) checkAllocation(ns *namespace.Namespace, user *wire.Identity, r *wire.AllocateRequest) error {
+	if err := s.safeMode.permit(ns, adding); err != nil {
 		return err
 	}
-	if err := q.ns.CheckSession(q.user(), r.Session); err != nil {
+	if err := ns.CheckSession(user, r.Session); err != nil {
 		return err
 	}
 	if r.File != 0 {
-		return q.ns.CheckHeld(r.Session, r.File)
+		return ns.CheckHeld(r.Session, r.File)
 	}
-	return q.ns.CheckReserved(r.Session, r.Blocks)
+	return ns.CheckReserved(r.Session, r.Blocks)
 }
 
-func (q *request) writeToken(blocks wire.BlockRange, stamp wire.Stamp) wire.Token {
-	return q.sign(q.user(), wire.Grant{Blocks: blocks, Write: stamp, Length: wire.MaxBlockSize})
-}
-
-func (q *request) restamp(r *wire.RestampRequest) (wire.RestampReply, error) {
+func (s *writerService) restamp(q *request, r *wire.RestampRequest) (wire.RestampReply, error) {
 	outcome, err := change(q, adding, namespace.Restamp, r)
 	if err != nil {
 		return wire.RestampReply{}, err
@@ -121,14 +131,13 @@ func (q *request) restamp(r *wire.RestampRequest) (wire.RestampReply, error) {
 	if outcome.File == nil || !outcome.Range.Contains(r.Block) {
 		return wire.RestampReply{}, errReusedCall
 	}
-	q.mu.RLock()
-	defer q.mu.RUnlock()
-	reply := wire.RestampReply{
-		Stamp: outcome.Stamp, Token: q.writeToken(outcome.Range, outcome.Stamp),
-		MinCopies: q.ns.MinCopies(outcome.File.Replication),
-	}
-	if committed, held := q.ns.Block(r.Block); held {
-		reply.Holders = q.replicas.Holders(committed.Block, q.Host)
-	}
+	reply := wire.RestampReply{Stamp: outcome.Stamp}
+	s.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) {
+		reply.Token = s.signer.writeToken(ns, q.user(), outcome.Range, outcome.Stamp)
+		reply.MinCopies = ns.MinCopies(outcome.File.Replication)
+		if committed, held := ns.Block(r.Block); held {
+			reply.Holders = blocks.Holders(committed.Block, q.call.Host)
+		}
+	})
 	return reply, nil
 }

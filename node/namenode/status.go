@@ -1,46 +1,102 @@
 package namenode
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 
+	"dfsctl/node/metrics"
+	"dfsctl/node/namespace"
+	"dfsctl/node/replicas"
 	"dfsctl/wire"
 )
 
-// status must run under the lock.
-func (q *request) status(*wire.Empty) (wire.ClusterStatus, error) {
-	now := q.clock.now()
-	nodes := q.replicas.Nodes(now)
-	tree, _ := q.ns.Totals()
-	s := wire.ClusterStatus{
-		Cluster: q.journal.Cluster(), Active: q.name(), SafeMode: q.safeModeReasons(),
-		Files: tree.Files, Directories: tree.Directories, Blocks: q.replicas.Counts(), Space: totalSpace(nodes),
-		Traffic: q.replicas.Traffic(), Calls: q.calls.Load(), Recounting: q.replicas.Sweeping(),
+// nodePage is how many DataNodes one reply describes.
+const nodePage = 1000
+
+// statusService asks every part how it is.
+type statusService struct {
+	name        wire.NodeName
+	credentials *wire.Credentials
+	journal     *editLog
+	replicas    *replicaManager
+	leadership  *leadership
+	safeMode    *safeMode
+	memory      *memoryMonitor
+	racks       *rackResolver
+	foreign     *foreignNodes
+	audit       *auditLog
+	clock       *clock
+}
+
+func (s *statusService) serve(rt *router) {
+	handleReplicaLookup(rt, wire.Status, func(q *request, ns *namespace.Namespace, blocks *replicas.Map, _ *wire.Empty) (wire.ClusterStatus, error) {
+		return s.status(q.active, ns, blocks, wire.Holder{Identity: q.call.Identity, Expires: q.call.Expires}), nil
+	})
+	handleReplicaLookup(rt, wire.ListNodes, func(q *request, _ *namespace.Namespace, blocks *replicas.Map, r *wire.ListNodesRequest) (wire.ListNodesReply, error) {
+		nodes := slices.DeleteFunc(blocks.Nodes(s.clock.now()), func(node wire.NodeStatus) bool { return node.Name <= r.After })
+		q.active.drains.describe(nodes)
+		return wire.ListNodesReply{Nodes: nodes[:min(len(nodes), nodePage)], More: len(nodes) > nodePage}, nil
+	})
+}
+
+// forMetrics is the status as the NameNode itself would be told it. Its cost grows with the
+// DataNodes, and not with files or blocks.
+func (s *statusService) forMetrics() (cluster metrics.Cluster, isActive bool) {
+	a := s.leadership.current.Load()
+	if a == nil {
+		return cluster, false
 	}
-	for i := range s.SafeMode {
-		if s.SafeMode[i].Code == wire.SafeModeStartup {
-			q.explainStartup(&s.SafeMode[i], nodes)
+	s.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) {
+		cluster = metrics.Cluster{ClusterStatus: s.status(a, ns, blocks, s.credentials.Current()), DataNodes: blocks.Nodes(s.clock.now())}
+	})
+	return cluster, true
+}
+
+func (s *statusService) status(a *active, ns *namespace.Namespace, blocks *replicas.Map, caller wire.Holder) wire.ClusterStatus {
+	now := s.clock.now()
+	nodes := blocks.Nodes(now)
+	tree, _ := ns.Totals()
+	status := wire.ClusterStatus{
+		Cluster: s.journal.Cluster(), Active: s.name, SafeMode: s.safeMode.reasons(ns),
+		Files: tree.Files, Directories: tree.Directories, Blocks: blocks.Counts(), Space: totalSpace(nodes),
+		Traffic: blocks.Traffic(), Calls: s.leadership.calls.Load(), Recounting: blocks.Sweeping(),
+	}
+	for i := range status.SafeMode {
+		if status.SafeMode[i].Code == wire.SafeModeStartup {
+			explainStartup(ns, blocks, &caller.Identity, &status.SafeMode[i], nodes)
 		}
 	}
+	a.drains.describe(nodes)
 	exam := examination{
-		status: &s, nodes: nodes, policy: q.ns.Policy(), minCopies: q.ns.MinCopies(q.ns.Policy().Replication),
-		members: q.journal.Members(),
+		status: &status, nodes: nodes, policy: ns.Policy(), minCopies: ns.MinCopies(ns.Policy().Replication),
+		members: s.journal.Members(), foreignNodes: s.foreign.seenAfter(now.Add(-ns.Policy().DeadAfter)), rackFailures: s.racks.problems(),
 	}
-	for _, name := range slices.Sorted(maps.Keys(q.strangers)) {
-		if now.Sub(q.strangers[name]) < exam.policy.DeadAfter {
-			exam.strangers = append(exam.strangers, string(name))
+	exam.checkCertificates(s.credentials.Nodes(), caller)
+	exam.checkMemory(s.memory.low.Load())
+	exam.checkAudit(s.audit)
+	exam.run()
+	return status
+}
+
+// explainStartup names some of the nodes and paths that start-up waits for.
+func explainStartup(ns *namespace.Namespace, blocks *replicas.Map, user *wire.Identity, reason *wire.SafeModeReason, nodes []wire.NodeStatus) {
+	const most, searched = 10, 20_000
+	for _, node := range nodes {
+		if !node.Reported && len(reason.Nodes) < most {
+			reason.Nodes = append(reason.Nodes, node.Name)
 		}
 	}
-	for i := range nodes {
-		nodes[i].Drain = q.drainOf(&nodes[i])
+	if !wire.Users.Admits(*user) {
+		return
 	}
-	for _, failure := range q.rackFailures.Range {
-		exam.rackFailures = append(exam.rackFailures, fmt.Sprint(failure))
-	}
-	exam.checkCertificates(q)
-	exam.checkMemory(q.lowMemory.Load())
-	exam.checkAudit(&q.audit)
-	exam.run()
-	return s, nil
+	// A caller who may not list the root is told of no paths.
+	_, _ = ns.Scan(user, &wire.CheckTreeRequest{Path: "/"}, searched, func(file *namespace.ScannedFile) bool {
+		for _, id := range file.Blocks() {
+			block, _ := ns.Block(id)
+			if fault, _ := blocks.Judge(block); fault == wire.FaultMissing {
+				reason.Paths = append(reason.Paths, file.Describe().Path)
+				break
+			}
+		}
+		return len(reason.Paths) < most
+	})
 }

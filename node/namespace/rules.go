@@ -9,8 +9,8 @@ import (
 // Edits of the directories' placement rules.
 var (
 	SetPlacement = define("set_placement", (*txn).setPlacement)
-	// Gather names the nodes on which a rule keeps its files together.
-	Gather = define("gather", (*txn).gather)
+	// Colocate names the nodes on which a rule keeps its files together.
+	Colocate = define("gather", (*txn).colocate)
 )
 
 // Rule says where the blocks under a directory belong.
@@ -89,7 +89,7 @@ func (t *txn) setPlacement(r *wire.SetPlacementRequest) error {
 	return nil
 }
 
-func (t *txn) gather(r *Rule) error {
+func (t *txn) colocate(r *Rule) error {
 	if rule := t.rules[r.Dir]; rule.Together {
 		rule.Nodes = r.Nodes
 		t.rules[r.Dir], t.effects.Rules = rule, true

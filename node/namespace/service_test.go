@@ -87,7 +87,7 @@ func TestTheNearestRuleCountsAndFollowsItsDirectory(t *testing.T) {
 	try(c, namespace.SetPlacement, &wire.SetPlacementRequest{Path: "/a", Policy: "nearest"}, wire.Invalid)
 	try(c, namespace.SetPlacement, &wire.SetPlacementRequest{Path: "/a", Policy: wire.PlacementSpread}, nil)
 	try(c, namespace.SetPlacement, &wire.SetPlacementRequest{Path: "/a/b", Together: true}, nil)
-	mustApply(c.harness, namespace.Gather, nameNode, &namespace.Rule{Dir: c.ns.DirFor(admin, "/a/b/new"), Nodes: holders})
+	mustApply(c.harness, namespace.Colocate, nameNode, &namespace.Rule{Dir: c.ns.DirFor(admin, "/a/b/new"), Nodes: holders})
 	try(c, namespace.Rename, &wire.RenameRequest{From: "/a", To: "/z"}, nil)
 	c.restarts(func(h *harness) {
 		h.wantRule("/", wire.PlacementReply{Policy: wire.PlacementDefault})

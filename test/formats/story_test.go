@@ -84,7 +84,7 @@ func (a *author) tellOfFiles(top string) {
 	log(a, namespace.Mkdir, wire.MkdirRequest{Path: dir, Mode: 0o1775})
 	log(a, namespace.SetGuard, wire.SetGuardRequest{Path: dir, Protected: new(true), Names: new(int64(100)), Space: new(int64(1 << 30))})
 	log(a, namespace.SetPlacement, wire.SetPlacementRequest{Path: dir, Policy: wire.PlacementSpread, Together: true})
-	log(a, namespace.Gather, namespace.Rule{Dir: a.ns.DirFor(&admin, dir+"/any"), Nodes: []wire.NodeName{dataNodeName}})
+	log(a, namespace.Colocate, namespace.Rule{Dir: a.ns.DirFor(&admin, dir+"/any"), Nodes: []wire.NodeName{dataNodeName}})
 	a.put(dir+"/empty", nil)
 	a.put(dir+"/moved/ünï code", a.packed(1))
 	log(a, namespace.SetAttributes, wire.SetAttributesRequest{Path: dir + "/empty", Attributes: wire.Attributes{

@@ -11,68 +11,72 @@ import (
 	"dfsctl/wire/rpc"
 )
 
-func (n *nameNode) serveTokens(server *rpc.Server) {
-	server.Vouch = n.vouch
-	handleRead(n, server, wire.IssueToken, (*request).issueToken)
-	handle(n, server, wire.RevokeToken, func(q *request, r *wire.RevokeTokenRequest) (wire.Empty, error) {
-		_, err := change(q, steering, namespace.RevokeToken, r)
-		return wire.Empty{}, err
+// tokenService answers the calls about access tokens, and judges what callers have shown a gateway.
+type tokenService struct {
+	credentials *wire.Credentials
+	namespace   *namespaceStore
+	leadership  *leadership
+}
+
+func (s *tokenService) serve(rt *router) {
+	rt.server.Vouch = s.vouch
+	handleRead(rt, wire.IssueToken, s.issueToken)
+	handleChange(rt, wire.RevokeToken, steering, namespace.RevokeToken)
+	handleLookup(rt, wire.ListTokens, func(q *request, ns *namespace.Namespace, r *wire.ListTokensRequest) (wire.ListTokensReply, error) {
+		return ns.ListTokens(q.user(), r.After, wire.TimeOf(time.Now())), nil
 	})
-	handleLookup(n, server, wire.ListTokens, func(q *request, r *wire.ListTokensRequest) (wire.ListTokensReply, error) {
-		return q.ns.ListTokens(q.user(), r.After, wire.TimeOf(time.Now())), nil
-	})
-	handleRead(n, server, wire.Identify, func(q *request, r *wire.Proof) (wire.IdentifyReply, error) {
-		holder, err := q.judge(q.config.Credentials.DelegationOf(q.Identity, r))
+	handleRead(rt, wire.Identify, func(q *request, r *wire.Proof) (wire.IdentifyReply, error) {
+		holder, err := s.judge(s.credentials.DelegationOf(q.call.Identity, r))
 		return wire.IdentifyReply{TokenHolder: wire.HolderOf(holder.Identity), Expires: wire.TimeOf(holder.Expires)}, err
 	})
 }
 
 // vouch says for whom a gateway acts. A deposed NameNode that accepts a revoked proof fails the call itself later.
-func (n *nameNode) vouch(ctx context.Context, claim *wire.Delegation) (wire.Holder, error) {
-	o, err := n.active()
+func (s *tokenService) vouch(ctx context.Context, claim *wire.Delegation) (wire.Holder, error) {
+	a, err := s.leadership.active()
 	if err != nil {
 		return wire.Holder{}, err
 	}
-	if holder, err := n.judge(claim); err == nil {
+	if holder, err := s.judge(claim); err == nil {
 		return holder, nil
 	}
-	if err := o.confirm(ctx); err != nil { // a successor may have issued the token
+	if err := a.editor.confirm(ctx); err != nil { // a successor may have issued the token
 		return wire.Holder{}, err
 	}
-	return n.judge(claim)
+	return s.judge(claim)
 }
 
-func (n *nameNode) judge(claim *wire.Delegation) (wire.Holder, error) {
+func (s *tokenService) judge(claim *wire.Delegation) (holder wire.Holder, err error) {
 	now := time.Now()
 	if claim.Digest != nil {
-		n.mu.RLock()
-		defer n.mu.RUnlock()
-		return n.ns.Bearer(claim.Digest, wire.TimeOf(now))
+		s.namespace.read(func(ns *namespace.Namespace) { holder, err = ns.Bearer(claim.Digest, wire.TimeOf(now)) })
+		return holder, err
 	}
-	holder, err := claim.Certified()
-	if err == nil && (now.After(holder.Expires) || reading(n, func() bool { return n.ns.Settings.Revoked.Ends(holder.Name, holder.Serial) })) {
+	holder, err = claim.Certified()
+	revoked := func(ns *namespace.Namespace) bool { return ns.Settings.Revoked.Ends(holder.Name, holder.Serial) }
+	if err == nil && (now.After(holder.Expires) || readNamespace(s.namespace, revoked)) {
 		err = wire.Unauthenticated.Errorf("the certificate of %s was revoked or has expired; ask an administrator for a new one", holder.Name)
 	}
 	return holder, err
 }
 
-func (q *request) issueToken(r *wire.IssueTokenRequest) (wire.AccessToken, error) {
-	if err := q.checkMayIssue(r); err != nil {
+func (s *tokenService) issueToken(q *request, r *wire.IssueTokenRequest) (wire.AccessToken, error) {
+	if err := checkMayIssue(q.call.Caller, r); err != nil {
 		return wire.AccessToken{}, err
 	}
 	if err := checkToken(r); err != nil {
 		return wire.AccessToken{}, err
 	}
-	order := &namespace.TokenOrder{IssueTokenRequest: *r, IssuerSerial: q.Identity.Serial}
-	if q.Identity.Role != wire.RoleAdmin {
-		order.Life = min(order.Life, time.Until(q.Expires))
+	order := &namespace.TokenOrder{IssueTokenRequest: *r, IssuerSerial: q.call.Identity.Serial}
+	if q.call.Identity.Role != wire.RoleAdmin {
+		order.Life = min(order.Life, time.Until(q.call.Expires))
 	}
 	if _, err := change(q, steering, namespace.IssueToken, order); err != nil {
 		return wire.AccessToken{}, err
 	}
-	q.mu.RLock()
-	defer q.mu.RUnlock()
-	token, found := q.ns.Token(r.Digest)
+	var token wire.AccessToken
+	var found bool
+	s.namespace.read(func(ns *namespace.Namespace) { token, found = ns.Token(r.Digest) })
 	if !found {
 		return token, wire.Stale.Errorf("the token ended as soon as it was issued")
 	}
@@ -80,12 +84,12 @@ func (q *request) issueToken(r *wire.IssueTokenRequest) (wire.AccessToken, error
 }
 
 // checkMayIssue lets nobody but an administrator give more than they have, and no token outlive itself in another.
-func (q *request) checkMayIssue(r *wire.IssueTokenRequest) error {
-	who := q.Identity
+func checkMayIssue(caller *rpc.Caller, r *wire.IssueTokenRequest) error {
+	who := caller.Identity
 	own := r.User == who.Name && (!r.Admin || who.Role == wire.RoleAdmin) &&
 		!slices.ContainsFunc(r.Groups, func(group string) bool { return !slices.Contains(who.Groups, group) })
 	switch {
-	case q.Via != nil && (q.Via.Digest != nil || !own || r.Life > wire.MaxGatewayTokenLife):
+	case caller.Via != nil && (caller.Via.Digest != nil || !own || r.Life > wire.MaxGatewayTokenLife):
 		return wire.Denied.Errorf("Permission denied: a gateway gets only tokens of up to a day, for the holder of a certificate")
 	case !own && who.Role != wire.RoleAdmin:
 		return wire.Denied.Errorf("Permission denied: %s may issue tokens only in that name, and with its own groups; ask an administrator", who.Name)

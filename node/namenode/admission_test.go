@@ -10,12 +10,12 @@ import (
 	"dfsctl/wire"
 )
 
-func TestABusyUserLeavesTurnsForOthersAndACrowdForAdministrators(t *testing.T) {
+func TestABusyUserLeavesSlotsForOthersAndACrowdForAdministrators(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var all turns
+		var all admission
 		flood := func(name string) {
 			for range 3 * slotsEach() {
-				go all.take(t.Context(), &wire.Identity{Name: name, Role: wire.RoleUser}, func() error { <-t.Context().Done(); return nil }) //nolint:errcheck // it ends with the test
+				go all.admit(t.Context(), &wire.Identity{Name: name, Role: wire.RoleUser}, func() error { <-t.Context().Done(); return nil }) //nolint:errcheck // it ends with the test
 			}
 			synctest.Wait()
 		}
@@ -23,7 +23,7 @@ func TestABusyUserLeavesTurnsForOthersAndACrowdForAdministrators(t *testing.T) {
 			t.Helper()
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 			defer cancel()
-			if err := all.take(ctx, &wire.Identity{Name: name, Role: role}, func() error { return nil }); wire.KindOf(err) != kind {
+			if err := all.admit(ctx, &wire.Identity{Name: name, Role: role}, func() error { return nil }); wire.KindOf(err) != kind {
 				t.Errorf("%s got %v", name, err)
 			}
 		}

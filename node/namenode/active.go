@@ -1,0 +1,77 @@
+package namenode
+
+import (
+	"context"
+	"sync"
+
+	"dfsctl/node/namespace"
+	"dfsctl/node/replicas"
+	"dfsctl/wire"
+	"dfsctl/wire/wait"
+)
+
+// active is what a NameNode has only while it is the active one, for one term. None of it is logged,
+// and each part guards its own state.
+type active struct {
+	editor     *editor
+	enroller   *enroller
+	commander  *commander
+	leases     *leaseManager
+	drains     *drainMonitor
+	balancer   *balancerDriver
+	colocation *colocator
+	events     *eventLog
+}
+
+func (n *nameNode) newActive(term wire.Term) *active {
+	e := &editor{journal: n.journal, term: term, self: n.self, safeMode: n.safeMode, clock: n.clock}
+	return &active{
+		editor:    e,
+		events:    n.events,
+		enroller:  &enroller{editor: e, replicas: n.replicas, safeMode: n.safeMode, events: n.events},
+		commander: &commander{editor: e, pool: n.pool, namespace: n.namespace, replicas: n.replicas, signer: n.signer},
+		leases: &leaseManager{
+			editor: e, namespace: n.namespace, replicas: n.replicas, safeMode: n.safeMode, clock: n.clock, events: n.events,
+			contacts: contacts{byID: map[wire.SessionID]contact{}},
+		},
+		drains:     &drainMonitor{editor: e, namespace: n.namespace, replicas: n.replicas, clock: n.clock, events: n.events},
+		balancer:   &balancerDriver{editor: e, namespace: n.namespace, replicas: n.replicas, safeMode: n.safeMode, clock: n.clock, events: n.events},
+		colocation: &colocator{editor: e, replicas: n.replicas, safeMode: n.safeMode, clock: n.clock},
+	}
+}
+
+// lead makes this node the active one, and does the active's own work until ctx ends.
+func (n *nameNode) lead(ctx context.Context, term wire.Term) {
+	a := n.newActive(term)
+	for err := a.prepare(ctx, n.clock); err != nil; err = a.prepare(ctx, n.clock) {
+		if !wait.Sleep(ctx, tickInterval) {
+			return
+		}
+		n.config.Log.Warn("cannot become active yet", "error", err)
+	}
+	n.events.record(wire.SeverityOK, "NAMENODE_ACTIVE", "", "%s is active, in term %d", n.name, term)
+	n.replicas.update(func(_ *namespace.Namespace, blocks *replicas.Map) { blocks.Resweep() })
+	n.leadership.served.Store(true)
+	n.leadership.current.Store(a)
+	defer n.leadership.current.CompareAndSwap(a, nil)
+
+	fence := &fencer{name: n.name, command: n.config.FenceCommand, journal: n.journal, events: n.events}
+	repair := &repairer{commander: a.commander, replicas: n.replicas.pin(), safeMode: n.safeMode, clock: n.clock, log: n.config.Log}
+	keeper := &housekeeper{editor: a.editor, namespace: n.namespace, safeMode: n.safeMode, clock: n.clock}
+	housekeeping := func(ctx context.Context) {
+		keepHouse(ctx, n.config.Log, a.leases.expireSessions, keeper.expireTrash, keeper.reclaim, a.drains.endMaintenance, keeper.rotateKeys, a.colocation.assign)
+	}
+	var work sync.WaitGroup
+	for _, run := range []func(context.Context){fence.run, housekeeping, a.drains.watch, a.balancer.watch, n.racks.retry, repair.run} {
+		work.Go(func() { run(ctx) })
+	}
+	work.Wait()
+}
+
+// prepare logs the jump to fresh IDs, and looks at what the DataNodes have seen, before any client is served.
+func (a *active) prepare(ctx context.Context, clock *clock) error {
+	if err := logOwnEdit(ctx, a.editor, namespace.Activate, &wire.Empty{}); err != nil {
+		return err
+	}
+	return a.enroller.enrollAll(ctx, clock.now())
+}

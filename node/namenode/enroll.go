@@ -1,0 +1,57 @@
+package namenode
+
+import (
+	"context"
+	"time"
+
+	"dfsctl/node/namespace"
+	"dfsctl/node/replicas"
+	"dfsctl/wire"
+)
+
+// enroller logs what a registered DataNode has told us that the log must hold: that our history
+// lacks what it has seen, and that it exists.
+type enroller struct {
+	editor   *editor
+	replicas *replicaManager
+	safeMode *safeMode
+	events   *eventLog
+}
+
+func (e *enroller) enrollAll(ctx context.Context, now time.Time) error {
+	var nodes []wire.NodeStatus
+	e.replicas.read(func(_ *namespace.Namespace, blocks *replicas.Map) { nodes = blocks.Nodes(now) })
+	for _, node := range nodes {
+		if err := e.enroll(ctx, node.Name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *enroller) enroll(ctx context.Context, name wire.NodeName) error {
+	var (
+		node                           wire.Node
+		seen                           wire.Mark
+		registered, rolledBack, logged bool
+	)
+	e.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) {
+		node, seen, registered = blocks.Registered(name)
+		record, _ := ns.Node(name)
+		rolledBack, logged = !ns.Knows(seen) && ns.SafeMode.Rollback == nil, record.Node == node
+	})
+	if !registered || e.safeMode.journalFailure.Load() != nil {
+		return nil
+	}
+	if rolledBack {
+		if err := logOwnEdit(ctx, e.editor, namespace.NoteRollback, &namespace.Rollback{Node: name, Seen: seen}); err != nil {
+			return err
+		}
+		e.events.record(wire.SeverityCrit, "ROLLED_BACK", "", "%s has seen transaction %d, which this NameNode's history lacks: "+
+			"its directory is an old copy. It stays in safe mode and deletes nothing", name, seen.TxID)
+	}
+	if logged {
+		return nil
+	}
+	return logOwnEdit(ctx, e.editor, namespace.Enroll, &node)
+}

@@ -1,0 +1,65 @@
+package namenode
+
+import (
+	"sync"
+
+	"dfsctl/node/namespace"
+	"dfsctl/wire"
+)
+
+// namespaceStore owns the namespace and its lock. Nothing holds the lock for long, or during I/O.
+//
+// The store lends the namespace to a callback, and nobody keeps it. So a *namespace.Namespace parameter
+// is proof that the caller holds the lock, and a function that has one must not take the lock again.
+type namespaceStore struct {
+	mu sync.RWMutex
+	ns *namespace.Namespace
+}
+
+func (s *namespaceStore) read(f func(*namespace.Namespace)) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	f(s.ns)
+}
+
+// readNamespace is read for a callback with a result.
+func readNamespace[T any](s *namespaceStore, f func(*namespace.Namespace) T) (result T) {
+	s.read(func(ns *namespace.Namespace) { result = f(ns) })
+	return result
+}
+
+// write is for the journal's state machine and the replicaManager. All others change the namespace by logging an edit.
+func (s *namespaceStore) write(f func(*namespace.Namespace)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	f(s.ns)
+}
+
+// replace installs another namespace, and runs also before anyone can read it.
+func (s *namespaceStore) replace(ns *namespace.Namespace, also func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ns = ns
+	also()
+}
+
+// freeze returns a view for a long read, which needs no lock.
+func (s *namespaceStore) freeze() (view *namespace.View) {
+	s.write(func(ns *namespace.Namespace) { view = ns.Freeze() })
+	return view
+}
+
+func (s *namespaceStore) policy() wire.Policy {
+	return readNamespace(s, func(ns *namespace.Namespace) wire.Policy { return *ns.Policy() })
+}
+
+func (s *namespaceStore) nodesOutOfService() (nodes []namespace.NodeRecord) {
+	s.read(func(ns *namespace.Namespace) {
+		for node := range ns.Nodes() {
+			if node.Service != wire.InService {
+				nodes = append(nodes, node)
+			}
+		}
+	})
+	return nodes
+}

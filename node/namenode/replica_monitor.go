@@ -1,0 +1,47 @@
+package namenode
+
+import (
+	"context"
+	"time"
+
+	"dfsctl/node/namespace"
+	"dfsctl/node/replicas"
+	"dfsctl/wire"
+)
+
+// replicaMonitor keeps the replica map up with the time, on every NameNode.
+type replicaMonitor struct {
+	replicas   *replicaManager
+	leadership *leadership
+	clock      *clock
+	events     *eventLog
+}
+
+func (m *replicaMonitor) watchDataNodes(ctx context.Context) {
+	every(ctx, tickInterval, func() {
+		m.clock.tick()
+		m.replicas.update(func(_ *namespace.Namespace, blocks *replicas.Map) {
+			blocks.Tick(m.clock.now())
+			m.sweep(blocks) // so that, in a small cluster, no call sees a dead node whose blocks still count
+		})
+	})
+}
+
+// sweepBlocks runs apart from the clock, which must not take its waits for a stall.
+func (m *replicaMonitor) sweepBlocks(ctx context.Context) {
+	every(ctx, tickInterval, func() {
+		for begun, more := time.Now(), true; more && time.Since(begun) < tickInterval; {
+			m.replicas.updateInBackground(func(_ *namespace.Namespace, blocks *replicas.Map) { more = m.sweep(blocks) })
+		}
+	})
+}
+
+// sweep does one step, and reports whether more remains. Start-up ends here, but not before the log
+// has been replayed, when blocks would look fewer than they are.
+func (m *replicaMonitor) sweep(blocks *replicas.Map) bool {
+	if m.leadership.current.Load() != nil && blocks.StartupDone(m.clock.now()) {
+		blocks.EndStartup()
+		m.events.record(wire.SeverityOK, "STARTUP_DONE", "", "enough blocks have been reported")
+	}
+	return blocks.Sweep()
+}

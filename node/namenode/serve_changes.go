@@ -1,0 +1,65 @@
+package namenode
+
+import (
+	"dfsctl/node/namespace"
+	"dfsctl/wire"
+)
+
+// changeService answers the calls that change the tree without writing blocks.
+type changeService struct {
+	namespace *namespaceStore
+	walks     *admission
+}
+
+func (s *changeService) serve(rt *router) {
+	handleChange(rt, wire.Mkdir, adding, namespace.Mkdir)
+	handleChange(rt, wire.Rename, adding, namespace.Rename)
+	handleChange(rt, wire.Truncate, adding, namespace.Truncate)
+	handleChange(rt, wire.Concat, adding, namespace.Concat)
+	handleChange(rt, wire.SetAttributes, adding, namespace.SetAttributes)
+	handle(rt, wire.Delete, s.delete)
+	handleRead(rt, wire.RestoreTrash, s.restoreTrash)
+	handle(rt, wire.EmptyTrash, emptyTrash)
+	handleChange(rt, wire.SetGuard, adding, namespace.SetGuard)
+	handle(rt, wire.SetPlacement, setPlacement)
+	handleChange(rt, wire.CreateSnapshot, adding, namespace.CreateSnapshot)
+	handleChange(rt, wire.RenameSnapshot, adding, namespace.RenameSnapshot)
+	handleChange(rt, wire.DeleteSnapshot, freeing, namespace.DeleteSnapshot)
+}
+
+func (s *changeService) delete(q *request, r *wire.DeleteRequest) (wire.DeleteReply, error) {
+	if r.Recursive && q.user().Role != wire.RoleAdmin {
+		if err := s.walks.admit(q.ctx, q.user(), func() error { return s.namespace.freeze().CheckTreeRemovable(q.user(), r.Path) }); err != nil {
+			return wire.DeleteReply{}, err
+		}
+	}
+	outcome, err := change(q, freeing, namespace.Delete, r)
+	return wire.DeleteReply{Trash: outcome.Trash}, err
+}
+
+func (s *changeService) restoreTrash(q *request, r *wire.RestoreTrashRequest) (wire.Empty, error) {
+	if r.ID == 0 {
+		if err := s.walks.admit(q.ctx, q.user(), func() error { r.ID = s.namespace.freeze().FindInTrash(q.user(), r.Path); return nil }); err != nil {
+			return wire.Empty{}, err
+		}
+	}
+	_, err := change(q, adding, namespace.RestoreTrash, r)
+	return wire.Empty{}, err
+}
+
+func emptyTrash(q *request, r *wire.EmptyTrashRequest) (wire.EmptyTrashReply, error) {
+	outcome, err := change(q, freeing, namespace.EmptyTrash, r)
+	if outcome.Removed > 0 {
+		q.note("TRASH_EMPTIED", "%d items were removed from the trash", outcome.Removed)
+	}
+	return wire.EmptyTrashReply{Removed: outcome.Removed, Next: outcome.Trash}, err
+}
+
+func setPlacement(q *request, r *wire.SetPlacementRequest) (wire.Empty, error) {
+	_, err := change(q, adding, namespace.SetPlacement, r)
+	if err == nil {
+		q.note("PLACEMENT_SET", "the placement of %s was set: policy %q, together %v", r.Path, r.Policy, r.Together)
+		_, err = q.active.colocation.assign(q.ctx)
+	}
+	return wire.Empty{}, err
+}

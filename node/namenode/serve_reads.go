@@ -1,0 +1,128 @@
+package namenode
+
+import (
+	"context"
+
+	"dfsctl/node/namespace"
+	"dfsctl/node/replicas"
+	"dfsctl/wire"
+)
+
+// A page of a file's locations ends at whichever of these comes first.
+const (
+	locatePageBlocks   = 1024
+	locatePageReplicas = 16384
+)
+
+// readService answers the calls that read the tree and find its blocks.
+type readService struct {
+	namespace *namespaceStore
+	replicas  *replicaManager
+	signer    *tokenSigner
+	clock     *clock
+}
+
+func (s *readService) serve(rt *router) {
+	handleLookup(rt, wire.Stat, func(q *request, ns *namespace.Namespace, r *wire.PathRequest) (wire.FileStatus, error) {
+		return ns.Stat(q.user(), r.Path)
+	})
+	handleLookup(rt, wire.CheckAccess, func(q *request, ns *namespace.Namespace, r *wire.CheckAccessRequest) (wire.Empty, error) {
+		return wire.Empty{}, ns.CheckAccess(q.user(), r)
+	})
+	handleLookup(rt, wire.List, list)
+	handleLookup(rt, wire.GetPlacement, func(q *request, ns *namespace.Namespace, r *wire.PathRequest) (wire.PlacementReply, error) {
+		return ns.Placement(q.user(), r.Path)
+	})
+	handleReplicaLookup(rt, wire.Locate, s.locate)
+	handleReplicaLookup(rt, wire.Relocate, s.relocate)
+	handle(rt, wire.ReportBad, s.reportBad)
+	handleWalk(rt, wire.Summarize, func(q *request, r *wire.PathRequest) (wire.Summary, error) {
+		return s.namespace.freeze().Summarize(q.user(), r.Path)
+	})
+	handleWalk(rt, wire.ListTrash, func(q *request, r *wire.ListTrashRequest) (wire.ListTrashReply, error) {
+		return s.namespace.freeze().ListTrash(q.user(), r.After, s.namespace.policy().TrashPeriod), nil
+	})
+	handleWalk(rt, wire.ListGuards, func(q *request, r *wire.ListGuardsRequest) (wire.ListGuardsReply, error) {
+		return s.namespace.freeze().Guards(q.user(), r.After), nil
+	})
+	handleWalk(rt, wire.ListSnapshots, func(q *request, r *wire.ListSnapshotsRequest) (wire.ListSnapshotsReply, error) {
+		return s.namespace.freeze().Snapshots(q.user(), r)
+	})
+}
+
+func list(q *request, ns *namespace.Namespace, r *wire.ListRequest) (wire.ListReply, error) {
+	const usualPage = 64 << 10
+	q.call.ReplyPayload = wire.NewBuffer(usualPage)
+	listing := wire.Listing{Payload: q.call.ReplyPayload.B[:0]}
+	reply, err := ns.List(q.user(), r, &listing)
+	q.call.ReplyPayload.B = listing.Payload
+	return reply, err
+}
+
+func (s *readService) locate(q *request, ns *namespace.Namespace, blocks *replicas.Map, r *wire.LocateRequest) (wire.LocateReply, error) {
+	reply, err := ns.Locate(q.user(), r, locatePageBlocks)
+	listed := 0
+	for i := range reply.Blocks {
+		s.offer(q, ns, blocks, &reply.Blocks[i])
+		if listed += len(reply.Blocks[i].Replicas); listed > locatePageReplicas {
+			reply.Blocks = reply.Blocks[:i+1]
+			break
+		}
+	}
+	return reply, err
+}
+
+// offer gives the caller a block's replicas and the right to read them.
+func (s *readService) offer(q *request, ns *namespace.Namespace, blocks *replicas.Map, located *wire.LocatedBlock) {
+	blocks.Locate(located, q.call.Host)
+	located.Token = s.signer.readToken(ns, q.user(), located.Block)
+}
+
+// blockOf returns as much of a block as a read token covers.
+func blockOf(ns *namespace.Namespace, blocks *replicas.Map, user *wire.Identity, token wire.Token) (wire.Block, error) {
+	grant, err := ns.Settings.OpenToken(token, *user)
+	if err != nil {
+		return wire.Block{}, err
+	}
+	if grant.Write != 0 {
+		return wire.Block{}, wire.BadToken.Errorf("a write token is not renewed")
+	}
+	info, held := ns.Block(grant.Blocks.First)
+	if !held {
+		aside, _ := blocks.SetAside(grant.Blocks.First-1, 1) // it may be being salvaged
+		if len(aside) == 0 || aside[0].Block.ID != grant.Blocks.First {
+			return wire.Block{}, wire.NotFound.Errorf("the file was deleted or truncated while it was being read")
+		}
+		info.Block = aside[0].Block
+	}
+	info.Length = min(info.Length, grant.Length)
+	return info.Block, nil
+}
+
+func (s *readService) relocate(q *request, ns *namespace.Namespace, blocks *replicas.Map, r *wire.RelocateRequest) (located wire.LocatedBlock, err error) {
+	if located.Block, err = blockOf(ns, blocks, q.user(), r.Token); err == nil {
+		s.offer(q, ns, blocks, &located)
+	}
+	return located, err
+}
+
+// reportBad does not take a reader's word, whose own memory or network may be at fault.
+func (s *readService) reportBad(q *request, r *wire.ReportBadRequest) (_ wire.Empty, err error) {
+	var (
+		block wire.Block
+		node  wire.NodeStatus
+		known bool
+	)
+	s.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) {
+		block, err = blockOf(ns, blocks, q.user(), r.Token)
+		node, known = blocks.Node(r.Node, s.clock.now())
+	})
+	if err != nil || !known {
+		return wire.Empty{}, err
+	}
+	// The reader may be about to exit; the check must still finish.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(q.ctx), checkTimeout)
+	defer cancel()
+	_, err = q.active.commander.checkReplicas(ctx, node.Node, []wire.Block{block})
+	return wire.Empty{}, err
+}
