@@ -25,15 +25,17 @@ func versionCommand(env *shell.Env) *cobra.Command {
 		Use:   "version",
 		Short: "Print the version",
 		Args:  cobra.NoArgs,
-		Run: func(*cobra.Command, []string) {
-			platform := runtime.GOOS + "/" + runtime.GOARCH
-			if env.JSON {
-				env.PrintJSON(map[string]string{"version": version(), "go": runtime.Version(), "platform": platform})
-				return
-			}
-			env.Printf("dfsctl %s %s %s\n", version(), runtime.Version(), platform)
-		},
+		Run:   func(*cobra.Command, []string) { printVersion(env) },
 	}
+}
+
+func printVersion(env *shell.Env) {
+	platform := runtime.GOOS + "/" + runtime.GOARCH
+	if env.JSON {
+		env.PrintJSON(map[string]string{"version": version(), "go": runtime.Version(), "platform": platform})
+		return
+	}
+	env.Printf("dfsctl %s %s %s\n", version(), runtime.Version(), platform)
 }
 
 // completionCommand replaces cobra's own, which succeeds when it is given a shell that it does not know.

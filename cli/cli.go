@@ -48,7 +48,7 @@ func Main(args []string, process shell.Process) int {
 		paceCollector(0)
 	}
 	env := shell.New(process)
-	root := hdfs.Root(env, Root, process.Program, args)
+	root := hdfs.Root(env, process.Program, args, printVersion)
 	if root == nil {
 		root = Root(env)
 	}
@@ -97,7 +97,7 @@ To run one that stays, on this machine:
 		{"Operate", []*cobra.Command{fsck.Command(env), balancer.Command(env), placement.Command(env), safemode.Command(env), ha.Command(env), repair.Command(env), lease.Command(env)}},
 		{"Metadata", []*cobra.Command{meta.Command(env)}},
 		{"Deploy", slices.Concat([]*cobra.Command{deploy.Command(env), cert.Command(env), token.Command(env)}, daemon.Commands(env))},
-		{"HDFS's spellings", hdfs.Commands(env, Root)},
+		{"HDFS's spellings", hdfs.Commands(env)},
 		{"Other", []*cobra.Command{config.Command(env), bench.Command(env), versionCommand(env), completionCommand(env)}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})

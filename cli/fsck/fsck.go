@@ -25,6 +25,6 @@ HDFS's spellings, such as -files and -blockId, work too.`,
   dfsctl fsck /data -move`,
 		Args: cobra.MaximumNArgs(1),
 	})
-	options.AddFlags(cmd)
+	options.AddFlags(cmd.Flags())
 	return cmd
 }

@@ -1,6 +1,7 @@
 package hdfs
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -16,15 +17,19 @@ import (
 // copyOptions reads the flags that -put, -get and -cp share.
 func (c *call) copyOptions() (o copying.Options, err error) {
 	o.Overwrite, o.Keep = c.has("-f"), copying.Preserving(c.has("-p"))
-	if c.has("-q") { // the length of a queue that there is not
-		if _, err := strconv.Atoi(c.value("-q")); err != nil {
-			return o, c.badValue("-q", errors.New("use a whole number"))
-		}
-	}
-	if c.has("-t") {
-		o.Threads, err = copying.ParseThreads(c.value("-t"))
-	}
-	return o, c.badValue("-t", err)
+	err = cmp.Or(
+		c.read("-q", func(typed string) error { // the length of a queue that dfsctl does not have
+			if _, err := strconv.Atoi(typed); err != nil {
+				return errors.New("use a whole number")
+			}
+			return nil
+		}),
+		c.read("-t", func(typed string) (err error) {
+			o.Threads, err = copying.ParseThreads(typed)
+			return err
+		}),
+	)
+	return o, err
 }
 
 func cp(c *call, j *batch.Job) error {

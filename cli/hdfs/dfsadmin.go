@@ -2,12 +2,15 @@ package hdfs
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 
+	"dfsctl/cli/internal/balancing"
 	"dfsctl/cli/internal/batch"
 	"dfsctl/cli/internal/change"
+	"dfsctl/cli/internal/exclude"
+	"dfsctl/cli/internal/metadata"
+	"dfsctl/cli/internal/safemode"
 	"dfsctl/cli/shell"
 	"dfsctl/tui/text"
 	"dfsctl/wire"
@@ -23,23 +26,21 @@ var byStorageType = reasons{"-storageType": noStorageTypes}
 var dfsadmin = &tool{
 	name: "dfsadmin", short: "Run the cluster, spelled as in HDFS",
 	verbs: []verb{
-		{name: "-report", synopsis: "[-live] [-dead] [-decommissioning] [-enteringmaintenance] [-inmaintenance]", run: report},
-		{name: "-printTopology", run: printTopology},
-		{name: "-safemode", synopsis: "enter|leave|get|wait|forceExit", run: safemode},
-		{name: "-saveNamespace", synopsis: "[-beforeShutdown]", run: func(c *call) error {
-			return c.runThen("Save namespace successful", "meta", "checkpoint")
-		}},
-		{name: "-rollEdits", run: rollEdits},
+		{name: "-report", synopsis: "[-live] [-dead] [-decommissioning] [-enteringmaintenance] [-inmaintenance]", run: connected(report)},
+		{name: "-printTopology", run: connected(printTopology)},
+		{name: "-safemode", synopsis: "enter|leave|get|wait|forceExit", run: connected(safeMode)},
+		{name: "-saveNamespace", synopsis: "[-beforeShutdown]", run: connected(saveNamespace)},
+		{name: "-rollEdits", run: connected(rollEdits)},
 		{name: "-fetchImage", synopsis: "DIR", run: fetchImage},
-		{name: "-refreshNodes", run: refreshNodes},
+		{name: "-refreshNodes", run: connected(refreshNodes)},
 		{name: "-setQuota", synopsis: "N DIR...", run: onPaths(setNameQuota)},
 		{name: "-clrQuota", synopsis: "DIR...", run: clearQuota(change.ClearQuotaOptions{Names: true})},
 		{name: "-setSpaceQuota", synopsis: "SIZE DIR...", run: onPaths(setSpaceQuota), refused: byStorageType},
 		{name: "-clrSpaceQuota", synopsis: "DIR...", run: clearQuota(change.ClearQuotaOptions{Space: true}), refused: byStorageType},
 		{name: "-allowSnapshot", synopsis: "DIR", run: allowSnapshot},
-		{name: "-listOpenFiles", synopsis: "[-path PATH]", run: listOpenFiles,
+		{name: "-listOpenFiles", synopsis: "[-path PATH]", run: connected(listOpenFiles),
 			refused: reasons{"-blockingDecommission": "`dfsctl node show NAME` says what holds up a node"}},
-		{name: "-setBalancerBandwidth", synopsis: "SIZE", run: setBalancerBandwidth},
+		{name: "-setBalancerBandwidth", synopsis: "SIZE", run: connected(setBalancerBandwidth)},
 	},
 	refused: reasons{
 		"-disallowSnapshot":                    "the owner of any directory may take its snapshots",
@@ -63,47 +64,65 @@ var dfsadmin = &tool{
 	},
 }
 
-func (c *call) saySafeMode(on bool) {
-	if on {
-		c.say("Safe mode is ON")
-	} else {
-		c.say("Safe mode is OFF")
-	}
+func (c *call) saySafeMode(reasons []wire.SafeModeReason) {
+	c.say("Safe mode is %s", safemode.OnOrOff(reasons))
 }
 
-func safemode(c *call) error {
-	action := c.operands[0]
-	if action == "forceExit" {
-		action = "leave"
-	}
-	if !slices.Contains([]string{"enter", "leave", "get", "wait"}, action) {
+func safeMode(c *call) (err error) {
+	var reasons []wire.SafeModeReason
+	switch action := c.operands[0]; action {
+	case "get":
+		var status wire.ClusterStatus
+		status, err = c.DFS.Status(c.Ctx)
+		reasons = status.SafeMode
+	case "enter":
+		reasons, err = c.DFS.EnterSafeMode(c.Ctx)
+	case "leave", "forceExit":
+		reasons, err = safemode.Leave(&c.Job)
+	case "wait":
+		err = safemode.Await(&c.Job)
+	default:
 		return shell.Usagef("%q is not enter, leave, get, wait or forceExit", action)
 	}
-	return eachResult(c, []string{"safemode", action}, func(mode struct{ On bool }) { c.saySafeMode(mode.On) })
+	if err == nil || len(reasons) > 0 {
+		c.saySafeMode(reasons)
+	}
+	return err
+}
+
+func saveNamespace(c *call) error {
+	_, err := c.DFS.Checkpoint(c.Ctx)
+	return c.sayUnless(err, "Save namespace successful")
 }
 
 func rollEdits(c *call) error {
-	return eachResult(c, []string{"meta", "roll"}, func(segment struct{ First wire.TxID }) {
-		c.say("Successfully rolled edit logs.\nNew segment starts at txid %d", segment.First)
-	})
+	first, err := c.DFS.RollEdits(c.Ctx)
+	return c.sayUnless(err, "Successfully rolled edit logs.\nNew segment starts at txid %d", first)
 }
 
 func fetchImage(c *call) error {
-	if dir := &c.operands[0]; *dir != "" {
-		*dir += "/" // or a missing one would be taken for a file's name
+	if c.operands[0] == "" {
+		return batch.ErrEmptyPath
 	}
-	return as("meta", "backup", "--quiet")(c)
+	c.Quiet = true // HDFS's shows no progress
+	// Without the slash, a missing directory would be taken for a file's name.
+	_, _, err := metadata.BackUpToFile(&c.Job, c.operands[0]+"/", false)
+	return err
 }
 
 func refreshNodes(c *call) error {
-	settings, err := c.Settings()
+	conf, err := c.Settings()
 	if err != nil {
 		return err
 	}
-	if settings.ExcludeFile == "" {
+	if conf.ExcludeFile == "" {
 		return shell.Usagef("no exclude file is named; set exclude_file, or give -D dfs.hosts.exclude=FILE")
 	}
-	return c.runThen("Refresh nodes successful", "node", "refresh", "--", settings.ExcludeFile)
+	plan, err := exclude.Plan(&c.Job, conf.ExcludeFile)
+	if err == nil {
+		_, err = c.DFS.Refresh(c.Ctx, plan)
+	}
+	return c.sayUnless(err, "Refresh nodes successful")
 }
 
 func setNameQuota(c *call, j *batch.Job) error {
@@ -135,12 +154,15 @@ func listOpenFiles(c *call) (err error) {
 	}
 	const row = "%-20s\t%-20s\t%s"
 	var rows [][]any
-	if err := eachResult(c, []string{"lease", "ls"}, func(lease struct{ Path, User, Host string }) {
-		if strings.HasPrefix(lease.Path, under) { // as in HDFS, any prefix will do
-			rows = append(rows, []any{cmp.Or(lease.Host, "-"), lease.User, lease.Path})
+	for page, err := range c.DFS.LeasePages(c.Ctx) {
+		if err != nil {
+			return err
 		}
-	}); err != nil {
-		return err
+		for _, lease := range page {
+			if strings.HasPrefix(lease.Path, under) { // as in HDFS, any prefix will do
+				rows = append(rows, []any{cmp.Or(lease.Host, "-"), lease.User, lease.Path})
+			}
+		}
 	}
 	c.say(row, "Client Host", "Client Name", "Open File Path")
 	for _, cells := range rows {
@@ -157,6 +179,5 @@ func setBalancerBandwidth(c *call) error {
 	case perSecond == 0:
 		return unsupported("0", "HDFS would ignore it, and here it would lift the limit; see `dfsctl config set`")
 	}
-	bytes := strconv.FormatInt(perSecond, 10)
-	return c.runThen("Balancer bandwidth is set to "+bytes, "config", "set", "balancer_bandwidth="+bytes)
+	return c.sayUnless(balancing.SetBandwidth(&c.Job, &perSecond), "Balancer bandwidth is set to %d", perSecond)
 }

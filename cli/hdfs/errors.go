@@ -27,11 +27,3 @@ var kindOfErrno = map[syscall.Errno]wire.Kind{syscall.ENOENT: wire.NotFound, sys
 func unsupported(word, reason string) error {
 	return shell.Usagef("%s is not supported: %s", word, reason)
 }
-
-// badValue refuses the value of a flag, if err is not nil.
-func (a arguments) badValue(flag string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return shell.Usagef("invalid argument %q for %s: %w", a.value(flag), flag, err)
-}

@@ -1,10 +1,10 @@
 package hdfs
 
 import (
-	"io"
 	"slices"
 	"strings"
 
+	"dfsctl/cli/internal/members"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
@@ -19,8 +19,8 @@ var haadmin = &tool{
 		{name: "-getAllServiceState", run: getAllServiceState},
 		{name: "-checkHealth", synopsis: "NAME", run: checkHealth},
 		{name: "-failover", synopsis: "[--forcefence] FROM TO", run: failover, refused: forceActive},
-		{name: "-transitionToActive", synopsis: "[--forcemanual] NAME", run: transition("--to"), refused: forceActive},
-		{name: "-transitionToStandby", synopsis: "[--forcemanual] NAME", run: transition("--from")},
+		{name: "-transitionToActive", synopsis: "[--forcemanual] NAME", run: transitionToActive, refused: forceActive},
+		{name: "-transitionToStandby", synopsis: "[--forcemanual] NAME", run: transitionToStandby},
 	},
 	refused: reasons{"-transitionToObserver": "there are no observers"},
 }
@@ -87,7 +87,7 @@ func checkHealth(c *call) error {
 	return err
 }
 
-// failover leaves out --from, with which nothing would happen if a third NameNode were the active one.
+// failover leaves FROM out of its request, since with it nothing would happen if a third NameNode were the active one.
 func failover(c *call) error {
 	from, to := c.operands[0], c.operands[1]
 	if from == to {
@@ -96,11 +96,24 @@ func failover(c *call) error {
 	if _, err := c.nameNode(from); err != nil {
 		return err
 	}
-	return c.runThen("Failover from "+from+" to "+to+" successful", "ha", "failover", "--to="+to)
+	return c.sayUnless(c.moveLead(wire.FailoverRequest{To: wire.NodeName(to)}), "Failover from %s to %s successful", from, to)
 }
 
-func transition(flag string) func(*call) error {
-	return func(c *call) error {
-		return c.runInto(io.Discard, []string{"ha", "failover", flag + "=" + c.operands[0]})
+func transitionToActive(c *call) error {
+	return c.moveLead(wire.FailoverRequest{To: wire.NodeName(c.operands[0])})
+}
+
+func transitionToStandby(c *call) error {
+	return c.moveLead(wire.FailoverRequest{From: wire.NodeName(c.operands[0])})
+}
+
+func (c *call) moveLead(request wire.FailoverRequest) error {
+	if request.To == "" && request.From == "" { // it would mean any NameNode
+		return shell.Usagef("the name is empty; is a variable unset?")
 	}
+	if err := c.Connect(); err != nil {
+		return err
+	}
+	_, _, err := members.Failover(&c.Job, request)
+	return err
 }

@@ -1,5 +1,6 @@
-// Package hdfs lets scripts that were written for HDFS run. It turns their arguments into those of the
-// native commands, and words the results as HDFS does. docs/hdfs.md is its manual.
+// Package hdfs lets scripts that were written for HDFS run. A verb reads HDFS's arguments, calls the
+// function that the native command calls, and words the result as HDFS does.
+// docs/hdfs.md is its manual.
 package hdfs
 
 import (
@@ -12,24 +13,21 @@ import (
 	"dfsctl/cli/shell"
 )
 
-// Native returns the tree of native commands, which run in the given world.
-type Native func(*shell.Env) *cobra.Command
-
 // Commands returns those of HDFS's tools whose names no native command has.
-func Commands(env *shell.Env, native Native) []*cobra.Command {
-	return commands(env, native, dfs, dfsadmin, haadmin, getconf, snapshotDiff, lsSnapshottableDir, oiv, oev, debug)
+func Commands(env *shell.Env) []*cobra.Command {
+	return commands(env, dfs, dfsadmin, haadmin, getconf, snapshotDiff, lsSnapshottableDir, oiv, oev, debug)
 }
 
-func commands(env *shell.Env, native Native, tools ...*tool) (all []*cobra.Command) {
+func commands(env *shell.Env, tools ...*tool) (all []*cobra.Command) {
 	for _, t := range tools {
-		all = append(all, t.command(env, native))
+		all = append(all, t.command(env))
 	}
 	return all
 }
 
 // Root returns the tree for a command line that is HDFS's as a whole, and nil for any other. That is
 // so if the program is called hdfs or hadoop, and for a balancer or fsck with none but HDFS's flags.
-func Root(env *shell.Env, native Native, program string, args []string) *cobra.Command {
+func Root(env *shell.Env, program string, args []string, printVersion func(*shell.Env)) *cobra.Command {
 	if program != "hdfs" && program != "hadoop" {
 		if !spelledForHDFS(args) {
 			return nil
@@ -40,8 +38,12 @@ func Root(env *shell.Env, native Native, program string, args []string) *cobra.C
 		Use: program, Short: "HDFS's commands, run by dfsctl",
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(Commands(env, native)...)
-	root.AddCommand(commands(env, native, fsck, balancer, version)...)
+	version := &tool{name: "version", short: "Print dfsctl's version", only: &verb{run: func(c *call) error {
+		printVersion(c.Env)
+		return nil
+	}}}
+	root.AddCommand(Commands(env)...)
+	root.AddCommand(commands(env, fsck, balancer, version)...)
 	return root
 }
 

@@ -42,23 +42,6 @@ func TestFlagsEndAtTheFirstPath(t *testing.T) {
 	}
 }
 
-func TestLinesSurviveAnySplit(t *testing.T) {
-	const output = "one\n\nthree and more\n"
-	for size := 1; size <= len(output); size++ {
-		var lines []string
-		w := lineWriter{use: func(line []byte) error {
-			lines = append(lines, string(line))
-			return nil
-		}}
-		for piece := range slices.Chunk([]byte(output), size) {
-			fmt.Fprintf(&w, "%s", piece)
-		}
-		if !slices.Equal(lines, []string{"one", "", "three and more"}) {
-			t.Errorf("in pieces of %d: %q", size, lines)
-		}
-	}
-}
-
 func TestAMoveKeepsWhatCameOrChangedDuringTheCopy(t *testing.T) {
 	dir := t.TempDir()
 	write := func(name, content string) {

@@ -46,15 +46,11 @@ func adminState(node wire.NodeStatus) string {
 }
 
 func report(c *call) error {
-	cluster, err := c.Client()
+	status, err := c.DFS.Status(c.Ctx)
 	if err != nil {
 		return err
 	}
-	status, err := cluster.Status(c.Ctx)
-	if err != nil {
-		return err
-	}
-	nodes, err := cluster.AllNodes(c.Ctx)
+	nodes, err := c.DFS.AllNodes(c.Ctx)
 	if err == nil {
 		c.sayReport(status, nodes, time.Now())
 	}
@@ -63,7 +59,7 @@ func report(c *call) error {
 
 func (c *call) sayReport(status wire.ClusterStatus, nodes []wire.NodeStatus, now time.Time) {
 	if len(status.SafeMode) > 0 {
-		c.saySafeMode(true)
+		c.saySafeMode(status.SafeMode)
 	}
 	space, blocks := status.Space, status.Blocks
 	c.sayBytes("Configured Capacity", space.Capacity)
@@ -128,11 +124,7 @@ func describeBytes(n int64) string {
 }
 
 func printTopology(c *call) error {
-	cluster, err := c.Client()
-	if err != nil {
-		return err
-	}
-	nodes, err := cluster.AllNodes(c.Ctx)
+	nodes, err := c.DFS.AllNodes(c.Ctx)
 	slices.SortFunc(nodes, func(a, b wire.NodeStatus) int {
 		return cmp.Or(cmp.Compare(a.Rack, b.Rack), cmp.Compare(a.Address, b.Address))
 	})

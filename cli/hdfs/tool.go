@@ -36,27 +36,27 @@ const (
 	noFederation    = "there is no federation"
 )
 
-func (t *tool) command(env *shell.Env, native Native) *cobra.Command {
+func (t *tool) command(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: t.name + " COMMAND [ARG...]", Aliases: t.aliases, Short: t.short, Long: t.short + ".",
 		DisableFlagParsing: true, DisableFlagsInUseLine: true,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			globals := cmd.Root().PersistentFlags()
-			c := &call{Job: *env.Job(cmd.Context()), globals: globals, native: native}
-			env.Name, env.Reword = t.name, reasonOnly
-			c.relayed, args = takeGlobals(globals, args)
-			if err := globals.Parse(c.relayed); err != nil {
-				return shell.Usage(err)
-			}
-			if env.JSON {
-				return unsupported("--json", "the native commands have it")
-			}
-			if globals.Changed("help") || len(args) > 0 && slices.Contains([]string{"-h", "-help", "-usage", "help"}, args[0]) {
-				return cmd.Help()
-			}
-			return t.run(c, cmd, args)
-		},
+		Args: cobra.ArbitraryArgs,
 	}
+	env.Define(func(j *shell.Job, args []string) error {
+		c := &call{Job: *j, globals: cmd.Root().PersistentFlags()}
+		c.Name, c.Reword = t.name, reasonOnly
+		globals, args := takeGlobals(c.globals, args)
+		if err := c.globals.Parse(globals); err != nil {
+			return shell.Usage(err)
+		}
+		if c.JSON {
+			return unsupported("--json", "the native commands have it")
+		}
+		if c.globals.Changed("help") || len(args) > 0 && slices.Contains([]string{"-h", "-help", "-usage", "help"}, args[0]) {
+			return cmd.Help()
+		}
+		return t.run(c, cmd, args)
+	}, cmd)
 	if t.only != nil {
 		cmd.Use = strings.TrimSpace(t.name + " " + t.only.synopsis)
 		return cmd
@@ -174,7 +174,6 @@ func (c *call) define(property string) error {
 		return unsupported("-D "+key, "only dfs.replication, dfs.blocksize and dfs.hosts.exclude are; see `dfsctl config`")
 	}
 	c.Assignments = append(c.Assignments, setting+"="+value)
-	c.relayed = append(c.relayed, "--set", setting+"="+value)
 	return nil
 }
 

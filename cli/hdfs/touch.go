@@ -12,12 +12,13 @@ import (
 )
 
 // touchThose touches the operands that pass a check, and reports the others.
-func (c *call) touchThose(j *batch.Job, check func(typed string) error) (err error) {
+func (c *call) touchThose(j *batch.Job, check func(typed string) error) error {
 	o := change.TouchOptions{AccessOnly: c.has("-a"), ModifyOnly: c.has("-m"), NoCreate: c.has("-c")}
-	if c.has("-t") {
-		if o.Time, err = change.ParseTime(c.value("-t"), time.Local); err != nil {
-			return c.badValue("-t", err)
-		}
+	if err := c.read("-t", func(typed string) (err error) {
+		o.Time, err = change.ParseTime(typed, time.Local)
+		return err
+	}); err != nil {
+		return err
 	}
 	var passed []string
 	for _, typed := range c.operands {

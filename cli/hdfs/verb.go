@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"dfsctl/cli/shell"
 )
 
 // verb is one thing that a tool does.
@@ -17,7 +19,7 @@ type verb struct {
 	run      func(*call) error
 	// refused gives the reason for each flag of HDFS's that is not supported.
 	refused reasons
-	// verbatim makes operands of all arguments, for a native command that reads them as HDFS does.
+	// verbatim makes operands of all arguments, for a verb that reads them with the native command's flags.
 	verbatim bool
 }
 
@@ -35,6 +37,17 @@ func (a arguments) has(flag string) bool {
 }
 
 func (a arguments) value(flag string) string { return strings.Join(a.flags[flag], "") }
+
+// read gives set the value of a flag, if that was given. What set refuses is bad usage.
+func (a arguments) read(flag string, set func(value string) error) error {
+	if !a.has(flag) {
+		return nil
+	}
+	if err := set(a.value(flag)); err != nil {
+		return shell.Usagef("invalid argument %q for %s: %w", a.value(flag), flag, err)
+	}
+	return nil
+}
 
 // grammar is what a synopsis allows.
 type grammar struct {

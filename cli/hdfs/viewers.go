@@ -12,16 +12,15 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
 
+	"dfsctl/cli/internal/metadata"
 	"dfsctl/cli/internal/perm"
 	"dfsctl/cli/internal/transfer"
-	"dfsctl/cli/meta"
 	"dfsctl/cli/shell"
+	"dfsctl/node/checkpoint"
+	"dfsctl/node/namespace"
 	"dfsctl/tui/text"
-	"dfsctl/wire"
 )
 
 var oiv = &tool{name: "oiv", short: "List an image of dfsctl's, spelled as in HDFS", only: &verb{
@@ -79,37 +78,39 @@ func viewImage(c *call) error {
 			}
 			fmt.Fprintln(out, strings.Join(cells, delimiter))
 		}
-		heading := sync.OnceFunc(func() {
-			row(strings.Fields("Path Replication ModificationTime AccessTime PreferredBlockSize BlocksCount FileSize NSQUOTA DSQUOTA Permission UserName GroupName")...)
-		})
-		return eachResult(c, []string{"meta", "image", "--", c.value("-i")}, func(entry meta.EntryJSON) {
-			heading()
-			row(delimitedCells(entry)...)
-		})
+		image, err := metadata.ReadImage(c.value("-i"))
+		if err != nil {
+			return err
+		}
+		row(strings.Fields("Path Replication ModificationTime AccessTime PreferredBlockSize BlocksCount FileSize NSQUOTA DSQUOTA Permission UserName GroupName")...)
+		for entry := range image.Walk() {
+			if row(delimitedCells(entry)...); c.Ctx.Err() != nil {
+				break
+			}
+		}
+		return c.Ctx.Err()
 	})
 }
 
-func delimitedCells(e meta.EntryJSON) []string {
-	kind, noQuota := "-", int64(0)
-	if e.Type == shell.FileType(true) {
+func delimitedCells(entry namespace.Walked) []string {
+	s, kind, noQuota := entry.Status, "-", int64(0)
+	if s.Dir {
 		kind, noQuota = "d", -1
 	}
-	mode, _ := strconv.ParseUint(e.Mode, 8, 16)
 	return []string{
-		e.Path, fmt.Sprint(e.Replication), shell.Minute(wire.Time(e.ModTime)), shell.Minute(wire.Time(e.AccessTime)),
-		fmt.Sprint(e.BlockSize), fmt.Sprint(len(e.Blocks)), fmt.Sprint(e.Size),
-		fmt.Sprint(cmp.Or(e.NamesQuota, noQuota)), fmt.Sprint(cmp.Or(e.SpaceQuota, noQuota)),
-		kind + perm.Symbolic(wire.Mode(mode)), e.Owner, e.Group,
+		entry.Path, fmt.Sprint(s.Replication), shell.Minute(s.ModTime), shell.Minute(s.AccessTime),
+		fmt.Sprint(s.BlockSize), fmt.Sprint(len(entry.Blocks)), fmt.Sprint(s.Size),
+		fmt.Sprint(cmp.Or(entry.Quota.Names, noQuota)), fmt.Sprint(cmp.Or(entry.Quota.Space, noQuota)),
+		kind + perm.Symbolic(s.Mode), s.Owner, s.Group,
 	}
 }
 
 func viewEdits(c *call) error {
-	edits := []string{"meta", "edits", "--", c.value("-i")}
 	switch processor := c.value("-p"); strings.ToLower(processor) {
 	case "", "xml":
 		return c.view(func(out io.Writer) error {
 			fmt.Fprint(out, xml.Header+"<EDITS>\n")
-			err := eachResult(c, edits, func(edit meta.EditJSON) { writeRecord(out, edit) })
+			err := metadata.ReadEdits(c.Ctx, c.value("-i"), func(edit checkpoint.Edit) { writeRecord(out, edit) })
 			if err == nil { // a part must not parse as the whole
 				fmt.Fprint(out, "</EDITS>\n")
 			}
@@ -118,7 +119,7 @@ func viewEdits(c *call) error {
 	case "stats":
 		return c.view(func(out io.Writer) error {
 			counts := map[string]int{}
-			err := eachResult(c, edits, func(edit meta.EditJSON) { counts[opcode(edit)]++ })
+			err := metadata.ReadEdits(c.Ctx, c.value("-i"), func(edit checkpoint.Edit) { counts[opcode(edit)]++ })
 			for _, name := range slices.Sorted(maps.Keys(counts)) {
 				fmt.Fprintf(out, "    %-30s: %d\n", name, counts[name])
 			}
@@ -134,13 +135,18 @@ var notInName = regexp.MustCompile(`\W`)
 // elementName makes a name that needs no escaping.
 func elementName(word string) string { return strings.ToUpper(notInName.ReplaceAllString(word, "_")) }
 
-func opcode(edit meta.EditJSON) string { return "OP_" + elementName(edit.Edit) }
+func opcode(edit checkpoint.Edit) string { return "OP_" + elementName(edit.Name) }
 
-func writeRecord(out io.Writer, edit meta.EditJSON) {
+func writeRecord(out io.Writer, edit checkpoint.Edit) {
 	const indent = "      "
 	fmt.Fprintf(out, "  <RECORD>\n    <OPCODE>%s</OPCODE>\n    <DATA>\n", opcode(edit))
 	writeElement(out, indent, "TXID", edit.TxID)
-	writeFields(out, indent, map[string]any{"time": edit.Time, "user": edit.User})
+	if edit.Time != 0 {
+		writeElement(out, indent, "TIME", shell.Timestamp(edit.Time))
+	}
+	if edit.User != "" {
+		writeElement(out, indent, "USER", edit.User)
+	}
 	writeFields(out, indent, edit.Request)
 	fmt.Fprint(out, "    </DATA>\n  </RECORD>\n")
 }

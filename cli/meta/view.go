@@ -28,8 +28,8 @@ func summarize(image *checkpoint.Image) summaryJSON {
 	return summaryJSON{describeImage(image.ImageInfo), image.Files, image.Directories, image.Blocks}
 }
 
-// EntryJSON is a file or directory of an image, as --json shows it.
-type EntryJSON struct {
+// entryJSON is a file or directory of an image, as --json shows it.
+type entryJSON struct {
 	shell.FileJSON
 	Blocks     []blockJSON `json:"blocks"`
 	NamesQuota int64       `json:"names_quota,omitempty"`
@@ -94,11 +94,11 @@ func printEntry(env *shell.Env, entry namespace.Walked) {
 	for i, block := range entry.Blocks {
 		blocks[i] = blockJSON{block.ID, block.Stamp, block.Length}
 	}
-	env.PrintJSON(EntryJSON{shell.DescribeFile(entry.Path, s), blocks, entry.Quota.Names, entry.Quota.Space})
+	env.PrintJSON(entryJSON{shell.DescribeFile(entry.Path, s), blocks, entry.Quota.Names, entry.Quota.Space})
 }
 
-// EditJSON is an edit as --json shows it.
-type EditJSON struct {
+// editJSON is an edit as --json shows it.
+type editJSON struct {
 	TxID    wire.TxID      `json:"txid"`
 	Term    wire.Term      `json:"term"`
 	Edit    string         `json:"edit"`
@@ -130,7 +130,7 @@ Damage is reported, with exit code 1, after all that can be read. This needs no 
 }
 
 func printEdit(env *shell.Env, edit checkpoint.Edit) {
-	shown := EditJSON{TxID: edit.TxID, Term: edit.Term, Edit: edit.Name, User: edit.User, Request: edit.Request}
+	shown := editJSON{TxID: edit.TxID, Term: edit.Term, Edit: edit.Name, User: edit.User, Request: edit.Request}
 	if edit.Time != 0 {
 		shown.Time = shell.Timestamp(edit.Time).String()
 	}

@@ -83,17 +83,6 @@ func New(p Process) *Env {
 	return e
 }
 
-// Child returns the world for a command that this one runs. Its results go to stdout or, if that is
-// nil, where this one's go.
-func (e *Env) Child(stdout io.Writer) *Env {
-	if stdout == nil {
-		stdout = e.stdout
-	}
-	child := New(Process{Stdin: e.stdin, Stdout: stdout, Stderr: e.Stderr, Getenv: e.Getenv})
-	child.Name, child.Reword = e.Name, e.Reword
-	return child
-}
-
 func isTerminal(stream any) bool {
 	file, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))

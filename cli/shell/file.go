@@ -49,12 +49,5 @@ func (t Timestamp) String() string {
 // MarshalText writes what String does.
 func (t Timestamp) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 
-// UnmarshalText reads RFC 3339.
-func (t *Timestamp) UnmarshalText(text []byte) error {
-	parsed, err := time.Parse(time.RFC3339, string(text))
-	*t = Timestamp(wire.TimeOf(parsed))
-	return err
-}
-
 // Minute spells a time for a listing, in the local zone.
 func Minute(t wire.Time) string { return t.Std().Format(time.DateOnly + " 15:04") }

@@ -1,7 +1,10 @@
 package filecheck
 
 import (
-	"github.com/spf13/cobra"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
 
 	"dfsctl/cli/internal/fullscreen"
 	"dfsctl/cli/shell"
@@ -17,11 +20,13 @@ type Options struct {
 	interactive                                   bool
 	// blockID and setAside are nil unless they were given.
 	blockID, setAside *string
+	// given reports whether the flag of that name is on the command line.
+	given func(flag string) bool
 }
 
-// AddFlags gives cmd the flags that fill in the options.
-func (o *Options) AddFlags(cmd *cobra.Command) {
-	flags := cmd.Flags()
+// AddFlags adds the flags that fill in the options.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	o.given = flags.Changed
 	flags.BoolVar(&o.files, "files", false, "list every file")
 	flags.BoolVar(&o.blocks, "blocks", false, "list every file's blocks")
 	flags.BoolVar(&o.locations, "locations", false, "list every block's DataNodes")
@@ -37,11 +42,21 @@ func (o *Options) AddFlags(cmd *cobra.Command) {
 	flags.BoolVarP(&o.interactive, "interactive", "i", false, "walk the findings in the TUI")
 	flags.Bool("showprogress", false, "") // a terminal always gets it
 	flags.Lookup("showprogress").Hidden = true
-	for _, other := range []string{"files", "blocks", "locations", "racks", "openforwrite", "move", "delete"} {
-		cmd.MarkFlagsMutuallyExclusive("interactive", "set-aside", "block-id", "list-corruptfileblocks", other)
+}
+
+// checkClashes refuses two flags of a group that allows one.
+func (o *Options) checkClashes() error {
+	var groups [][]string
+	for _, other := range []string{"blocks", "delete", "files", "locations", "move", "openforwrite", "racks"} {
+		groups = append(groups, []string{"interactive", "set-aside", "block-id", "list-corruptfileblocks", other})
 	}
-	cmd.MarkFlagsMutuallyExclusive("set-aside", "verify")
-	cmd.MarkFlagsMutuallyExclusive("interactive", "set-aside", "repair")
+	for _, group := range append(groups, []string{"interactive", "set-aside", "repair"}, []string{"set-aside", "verify"}) {
+		if given := slices.DeleteFunc(group, func(flag string) bool { return !o.given(flag) }); len(given) > 1 {
+			slices.Sort(given)
+			return shell.Usagef("--%s cannot be given together; see `dfsctl fsck --help`", strings.Join(given, " and --"))
+		}
+	}
+	return nil
 }
 
 func optional(field **string) func(string) error {
@@ -53,6 +68,9 @@ func optional(field **string) func(string) error {
 
 // Run checks the path in args or, without one, all files. It connects the job itself.
 func (o *Options) Run(j *shell.Job, args []string) error {
+	if err := o.checkClashes(); err != nil {
+		return err
+	}
 	arg := append(args, "/")[0]
 	switch {
 	case o.interactive:
