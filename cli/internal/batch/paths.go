@@ -30,7 +30,7 @@ type Item struct {
 
 // Child returns an entry of the directory i.
 func (i Item) Child(status wire.FileStatus) Item {
-	return Item{Place: i.Place.child(status.Name), FileStatus: status}
+	return Item{Place: i.child(status.Name), FileStatus: status}
 }
 
 // JSON returns i as --json shows it.

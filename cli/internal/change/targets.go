@@ -14,7 +14,7 @@ import (
 )
 
 // Targets are the arguments of a command that deletes or changes whatever they name. Every such
-// command gets its paths from Resolve, so that a rule about arguments is written once.
+// command calls Resolve or Check first, so that a rule about arguments is written once.
 type Targets struct {
 	Args []string
 	// Strict refuses an argument that an unset variable may have left.

@@ -10,7 +10,7 @@ import (
 )
 
 // Keep says which of a source's attributes its copy gets. Every copy is written to a target that
-// this file makes, so the rules for the modes and owners of copies are all here.
+// this file makes, so whether it keeps modes and owners is decided here alone.
 type Keep int
 
 // The choices of what to keep.
