@@ -168,26 +168,65 @@ func (c *cluster) install(version *binary, names ...string) {
 	c.t.Helper()
 	for _, name := range names {
 		c.t.Logf("%s goes from %s to %s", name, c.running[name].name, version.name)
-		if name == gateway {
-			c.traffic.withoutGateway(func() { c.stop(name); c.start(version, name) })
-		} else {
-			c.stop(name)
-			c.start(version, name)
+		restart := func() { c.stop(name); c.start(version, name) }
+		switch wire.Role(c.node(name).Role) {
+		case wire.RoleGateway:
+			c.traffic.withoutGateway(restart)
+		case wire.RoleDataNode:
+			c.awaitSafeToStop(name)
+			c.keepingReplicas(restart)
+		default:
+			c.awaitSafeToStop(name)
+			restart()
 		}
 		c.traffic.awaitRound()
 	}
 }
 
+// keepingReplicas checks that a DataNode comes back from restart with all that it had. Repair is paused meanwhile,
+// because it would hide that one version cannot read what the other has stored.
+func (c *cluster) keepingReplicas(restart func()) {
+	c.t.Helper()
+	pauseRepair := func(paused bool) {
+		must(c.t, c.dfs.UpdatePolicy(c.ctx, func(p *wire.Policy) error { p.RepairPaused = paused; return nil }))
+	}
+	pauseRepair(true)
+	paths := c.files.sample(500)
+	before := c.countReplicas(paths)
+	restart()
+	for block, count := range c.countReplicas(paths) {
+		if count < before[block] {
+			c.t.Fatalf("%v had %d replicas before the restart, and now has %d", block, before[block], count)
+		}
+	}
+	pauseRepair(false)
+}
+
+// countReplicas leaves out the damaged ones, and the surplus, which may go at any time.
+func (c *cluster) countReplicas(paths []string) map[wire.BlockID]int {
+	c.t.Helper()
+	counts := map[wire.BlockID]int{}
+	for _, path := range paths {
+		status, blocks, err := c.dfs.Locations(c.ctx, path)
+		must(c.t, err)
+		for _, located := range blocks {
+			counts[located.Block.ID] = min(len(located.Replicas)-located.Damaged, status.Replication)
+		}
+	}
+	return counts
+}
+
+func (c *cluster) awaitSafeToStop(name string) {
+	c.t.Helper()
+	c.await(func() error { _, err := c.running[name].pipe(nil, "node ok-to-stop", name); return err })
+}
+
 func (c *cluster) stop(name string) {
 	c.t.Helper()
-	version := c.running[name]
-	if name != gateway {
-		c.await(func() error { _, err := version.pipe(nil, "node ok-to-stop", name); return err })
-	}
 	if !c.node(name).Running {
 		c.t.Fatalf("%s has ended by itself", name)
 	}
-	version.run("local stop --dir", c.dir, name)
+	c.running[name].run("local stop --dir", c.dir, name)
 }
 
 // start relies on `local start` running a node with its own binary.

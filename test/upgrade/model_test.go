@@ -38,6 +38,17 @@ func (m *model) pick() []string {
 	return []string{m.paths[all-1-mathrand.IntN(min(all, 8))], m.paths[mathrand.IntN(all)]}
 }
 
+// sample returns the latest count files, and about as many spread over the older ones.
+func (m *model) sample(count int) (paths []string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	older := max(len(m.paths)-count, 0)
+	for i := 0; i < older; i += older/count + 1 {
+		paths = append(paths, m.paths[i])
+	}
+	return append(paths, m.paths[older:]...)
+}
+
 func (m *model) sorted() []string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
