@@ -34,8 +34,10 @@ func (l *eventList) filterBy(text string) {
 
 func newEvents(a *app) *eventsScreen {
 	return &eventsScreen{a, eventList{list[*wire.Event]{
-		id:    func(e *wire.Event) string { return strconv.FormatUint(uint64(e.ID), 10) },
-		words: func(e *wire.Event) string { return string(e.Severity) + " " + e.Code + " " + e.Message + " " + e.User },
+		id: func(e *wire.Event) string { return strconv.FormatUint(uint64(e.ID), 10) },
+		words: func(e *wire.Event) string {
+			return string(e.Severity) + " " + string(e.Code) + " " + e.Message + " " + e.User
+		},
 	}}}
 }
 
@@ -102,16 +104,16 @@ func (s *eventsScreen) draw(c *draw.Canvas) {
 	}, pane)
 	c.Leave(pane)
 	if e, ok := s.events.current(); ok {
-		c.Rule(tone.Dim, tone.Strong.Of(e.Code), tone.Dim.Of("  "+e.Time.Std().Format(time.DateTime)))
+		c.Rule(tone.Dim, tone.Strong.Of(string(e.Code)), tone.Dim.Of("  "+e.Time.Std().Format(time.DateTime)))
 		c.Wrap(tone.Span{}, tone.Plain.Of(eventText(e).Text), c.Free())
 	}
 }
 
-// drawLatest fills what another screen has left with the newest events that have a wanted code.
-func (s *eventsScreen) drawLatest(c *draw.Canvas, wanted func(code string) bool) {
+// drawLatest fills what another screen has left with the newest events that it wants.
+func (s *eventsScreen) drawLatest(c *draw.Canvas, wanted func(*wire.Event) bool) {
 	part := c.Part(c.Free() - 1)
 	for _, event := range slices.Backward(s.events.all) {
-		if part.Free() > 0 && wanted(event.Code) {
+		if part.Free() > 0 && wanted(event) {
 			part.Add(eventTime(event), tone.Plain.Of("  "), eventText(event))
 		}
 	}

@@ -131,7 +131,7 @@ func finding(name string, status wire.FileStatus, fault wire.Fault, outlook fsck
 	}
 }
 
-func (f *fake) event(age time.Duration, severity wire.Severity, code, message, user string) {
+func (f *fake) event(age time.Duration, severity wire.Severity, code wire.Code, message, user string) {
 	f.events = append(f.events, wire.Event{ID: wire.EventID(len(f.events) + 1), Time: ago(age), Severity: severity, Code: code, Message: message, User: user})
 }
 

@@ -18,9 +18,6 @@ const (
 	wide = 120
 )
 
-// unknown is the verdict on a cluster that has not answered lately.
-const unknown wire.Severity = "UNKNOWN"
-
 var (
 	dash = tone.Dim.Of("-")
 	// indent lines a paragraph up with one that a verdict leads.
@@ -75,7 +72,7 @@ func (a *app) View() string {
 
 func (a *app) verdict() wire.Severity {
 	if !a.snapshot.known() || a.stale() {
-		return unknown
+		return wire.SeverityUnknown
 	}
 	return a.snapshot.status.Health
 }

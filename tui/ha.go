@@ -61,11 +61,6 @@ func (s *haScreen) keys() []binding {
 	}), safeMode}
 }
 
-// concernsMembers reports whether the code of a problem or an event belongs on this screen.
-func concernsMembers(code string) bool {
-	return mentions(code, "SAFE_MODE", "CHECKPOINT", "MEMBER", "QUORUM", "ACTIVE", "STANDBY", "FAILOVER", "HANDED", "FENCE", "STARTUP", "JOURNAL")
-}
-
 func memberState(m client.MemberReport) tone.Span {
 	tones := map[wire.MemberState]tone.Tone{wire.MemberActive: tone.Good, wire.MemberUnreachable: tone.Bad, wire.MemberInvited: tone.Warn}
 	return tones[m.State].Of(string(m.State))
@@ -126,7 +121,7 @@ func (s *haScreen) draw(c *draw.Canvas) {
 	c.Rule(tone.Dim, tone.Strong.Of("Safe mode"))
 	s.drawSafeMode(c)
 	c.Add()
-	s.events.drawLatest(c, concernsMembers)
+	s.events.drawLatest(c, func(e *wire.Event) bool { return e.About() == wire.SubjectMembers })
 }
 
 func (s *haScreen) memberCells(m client.MemberReport) []draw.Line {

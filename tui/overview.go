@@ -24,13 +24,13 @@ type overviewScreen struct {
 func newOverview(a *app) *overviewScreen {
 	// A message changes as counts and ages do. The next step tells apart problems that share a code.
 	id := func(p wire.Problem) string {
-		if p.Code == "DRAIN_BLOCKED" {
+		if p.Code == wire.CodeDrainBlocked {
 			node, _, _ := strings.Cut(p.Message, " ")
-			return p.Code + node
+			return string(p.Code) + node
 		}
-		return p.Code + p.Next
+		return string(p.Code) + p.Next
 	}
-	return &overviewScreen{a, list[wire.Problem]{id: id, words: func(p wire.Problem) string { return p.Code + " " + p.Message }}}
+	return &overviewScreen{a, list[wire.Problem]{id: id, words: func(p wire.Problem) string { return string(p.Code) + " " + p.Message }}}
 }
 
 func (s *overviewScreen) list() cursor      { return &s.problems }
@@ -50,24 +50,21 @@ func (s *overviewScreen) keys() []binding {
 	if !ok {
 		return nil
 	}
-	return []binding{on("Enter", "see what is affected", func() tea.Cmd { return s.open(problem.Code) })}
+	return []binding{on("Enter", "see what is affected", func() tea.Cmd { return s.open(problem.Code.Subject()) })}
 }
 
-func mentions(code string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(code, part) })
-}
-
-func (s *overviewScreen) open(code string) tea.Cmd {
-	switch {
-	case mentions(code, "BLOCKS", "REPLICATED"):
+// open goes to the screen that shows what a problem affects.
+func (s *overviewScreen) open(subject wire.Subject) tea.Cmd {
+	switch subject {
+	case wire.SubjectBlocks:
 		return tea.Batch(s.show(Fsck), s.fsck.start(fsck.Options{Path: "/"}))
-	case mentions(code, "NODE_FULL"):
+	case wire.SubjectBalance:
 		return s.show(Balancer)
-	case mentions(code, "SPACE"):
+	case wire.SubjectSpace:
 		return s.show(Files)
-	case concernsMembers(code):
+	case wire.SubjectMembers:
 		return s.show(HA)
-	case mentions(code, "NODE_", "VOLUME", "DRAIN", "CANNOT_WRITE"):
+	case wire.SubjectDataNodes:
 		s.nodes.showWorst()
 		return s.show(Nodes)
 	}
@@ -99,7 +96,7 @@ func (s *overviewScreen) draw(c *draw.Canvas) {
 	if c.Free() > 5 {
 		c.Add()
 	}
-	s.events.drawLatest(c, func(string) bool { return true })
+	s.events.drawLatest(c, func(*wire.Event) bool { return true })
 }
 
 func (s *overviewScreen) drawVerdict(c *draw.Canvas) {
@@ -135,7 +132,7 @@ func (s *overviewScreen) drawSilence(c *draw.Canvas) {
 		c.Add(tone.Dim.Of("Asking the cluster..."))
 		return
 	}
-	c.Add(lead(tone.Warn.Of(string(unknown))), tone.Strong.Of(silence))
+	c.Add(lead(tone.Warn.Of(string(wire.SeverityUnknown))), tone.Strong.Of(silence))
 	if err := cmp.Or(s.ha.err, s.pollError); err != nil {
 		c.Wrap(indent, tone.Plain.Of(err.Error()), 2)
 	}
@@ -150,7 +147,7 @@ func (s *overviewScreen) drawSilence(c *draw.Canvas) {
 }
 
 func (s *overviewScreen) outlook(problem wire.Problem) string {
-	if problem.Code != "UNDER_REPLICATED" || s.rates.repair == 0 {
+	if problem.Code != wire.CodeUnderReplicated || s.rates.repair == 0 {
 		return ""
 	}
 	return " At " + perSecond(s.rates.repair) + ", repair ends in about " +

@@ -21,11 +21,13 @@ const (
 	SeverityOK   Severity = "OK"
 	SeverityWarn Severity = "WARN"
 	SeverityCrit Severity = "CRIT"
+	// SeverityUnknown is a client's verdict on a cluster that it cannot ask.
+	SeverityUnknown Severity = "UNKNOWN"
 )
 
 // Problem is something that an operator should know. Code is stable; the texts are for people.
 type Problem struct {
-	Code     string   `msgpack:"code" json:"code"`
+	Code     Code     `msgpack:"code" json:"code"`
 	Severity Severity `msgpack:"severity" json:"severity"`
 	Message  string   `msgpack:"message" json:"message"`
 	Next     string   `msgpack:"next" json:"next"`
@@ -49,6 +51,11 @@ const (
 	SafeModeRollback = "rollback"
 	SafeModeOperator = "operator"
 )
+
+// SafeModeCodes lists the codes of all reasons for safe mode.
+func SafeModeCodes() []string {
+	return []string{SafeModeStartup, SafeModeLowDisk, SafeModeError, SafeModeRollback, SafeModeOperator}
+}
 
 // ClusterStatus is the active NameNode's view of the cluster.
 type ClusterStatus struct {

@@ -1,6 +1,9 @@
 package wire
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Calls with which an operator looks closer or steps in.
 var (
@@ -82,10 +85,15 @@ type Event struct {
 	ID       EventID  `msgpack:"id"`
 	Time     Time     `msgpack:"time"`
 	Severity Severity `msgpack:"severity"`
-	Code     string   `msgpack:"code"`
+	Code     Code     `msgpack:"code"`
 	Message  string   `msgpack:"message"`
 	User     string   `msgpack:"user,omitempty"`
+	// Subject lets a client place a code that it does not know. Release 0.1 sends none, so use About.
+	Subject Subject `msgpack:"subject,omitempty"`
 }
+
+// About returns what the event is about.
+func (e *Event) About() Subject { return cmp.Or(e.Subject, e.Code.Subject()) }
 
 // SpaceUse says what the used space holds, every replica counted.
 type SpaceUse struct {

@@ -18,7 +18,7 @@ type eventJSON struct {
 	ID       wire.EventID  `json:"id"`
 	Time     time.Time     `json:"time"`
 	Severity wire.Severity `json:"severity"`
-	Code     string        `json:"code"`
+	Code     wire.Code     `json:"code"`
 	Message  string        `json:"message"`
 	User     string        `json:"user,omitempty"`
 }

@@ -102,7 +102,7 @@ func (o *serviceOptions) maintenance(j *shell.Job, names []wire.NodeName) error 
 		return err
 	}
 	status, err := j.DFS.Status(j.Ctx)
-	if i := slices.IndexFunc(status.Problems, func(p wire.Problem) bool { return p.Code == "CANNOT_WRITE" }); err == nil && i >= 0 {
+	if i := slices.IndexFunc(status.Problems, func(p wire.Problem) bool { return p.Code == wire.CodeCannotWrite }); err == nil && i >= 0 {
 		j.Warnf("until the maintenance ends: %s", status.Problems[i].Message)
 	}
 	return o.report(j, names, names)

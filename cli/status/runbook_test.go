@@ -2,37 +2,44 @@ package status
 
 import (
 	"os"
-	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+
+	"dfsctl/wire"
 )
 
-func TestRunbookHasEveryCode(t *testing.T) {
+func TestRunbookHasARowForEachCodeAndNoOther(t *testing.T) {
 	runbook, err := os.ReadFile("../../docs/runbook.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	for files, pattern := range map[string]string{
-		"../../node/namenode/*.go": `\.report\([^"]*"([A-Z_]+)"`,
-		"status.go":                `(?:Problem\{Code: |problem\.Next = )"([A-Z_]+)"`,
-		"../../wire/*.go":          `\bSafeMode[A-Z]\w* += "(\w+)"`,
-	} {
-		paths, _ := filepath.Glob(files)
-		codes := 0
-		for _, path := range paths {
-			source, err := os.ReadFile(path)
-			if err != nil {
-				t.Fatal(err)
-			}
-			for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(string(source), -1) {
-				if codes++; !strings.Contains(string(runbook), "\n| `"+match[1]+"` |") {
-					t.Errorf("docs/runbook.md has no row for %s, from %s", match[1], path)
-				}
+	var problems []string
+	for _, code := range slices.Concat(wire.ClusterProblemCodes(), wire.ClientProblemCodes()) {
+		problems = append(problems, string(code))
+	}
+	for heading, codes := range map[string][]string{"Status codes": problems, "Safe mode": wire.SafeModeCodes()} {
+		rows := rowsUnder(string(runbook), heading)
+		for _, code := range codes {
+			if !slices.Contains(rows, code) {
+				t.Errorf("docs/runbook.md has no row for %s under %q", code, heading)
 			}
 		}
-		if codes == 0 {
-			t.Errorf("no code was found in %s", files)
+		for _, row := range rows {
+			if !slices.Contains(codes, row) {
+				t.Errorf("docs/runbook.md has a row for %s under %q, but wire has no such code", row, heading)
+			}
 		}
 	}
+}
+
+// rowsUnder returns the first cell of each table row in one section of a page.
+func rowsUnder(page, heading string) (cells []string) {
+	_, section, _ := strings.Cut(page, "\n## "+heading+"\n")
+	section, _, _ = strings.Cut(section, "\n## ")
+	for _, match := range regexp.MustCompile("(?m)^\\| `(.+?)` \\|").FindAllStringSubmatch(section, -1) {
+		cells = append(cells, match[1])
+	}
+	return cells
 }

@@ -16,12 +16,8 @@ import (
 	"dfsctl/wire/client"
 )
 
-const (
-	// unknown is the verdict on a cluster that cannot be asked.
-	unknown wire.Severity = "UNKNOWN"
-	// statusTimeout answers before monitoring systems, which wait ten seconds, give up on us.
-	statusTimeout = 5 * time.Second
-)
+// statusTimeout answers before monitoring systems, which wait ten seconds, give up on us.
+const statusTimeout = 5 * time.Second
 
 type verdictJSON struct {
 	Health   wire.Severity  `json:"health"`
@@ -88,25 +84,25 @@ func exitFor(health wire.Severity) error {
 }
 
 func printUnknown(env *shell.Env, err error, group client.Group) {
-	problem := wire.Problem{Code: "UNREACHABLE", Severity: unknown, Message: err.Error(), Next: "Check that a NameNode is running, and that the settings name it."}
+	problem := wire.Problem{Code: wire.CodeUnreachable, Severity: wire.SeverityUnknown, Message: err.Error(), Next: "Check that a NameNode is running, and that the settings name it."}
 	switch shell.CodeOf(err) {
 	case shell.ExitUsage:
-		problem.Code, problem.Next = "NOT_CONFIGURED", "Check the settings with `dfsctl config check`."
+		problem.Code, problem.Next = wire.CodeNotConfigured, "Check the settings with `dfsctl config check`."
 	case shell.ExitDenied:
-		problem.Code, problem.Next = "NOT_PERMITTED", "Check that the credentials are this cluster's, and have not expired."
+		problem.Code, problem.Next = wire.CodeNotPermitted, "Check that the credentials are this cluster's, and have not expired."
 	}
 	if len(group) > 0 {
 		problem.Next = text.GroupVerdict(group)
 	}
 	if len(group) > 0 && group.Spare() < 0 {
-		problem.Code = "NO_QUORUM"
+		problem.Code = wire.CodeNoQuorum
 	}
 	described := members.Describe(group)
 	if env.JSON {
-		env.PrintJSON(unknownJSON{verdictJSON{unknown, []wire.Problem{problem}}, described})
+		env.PrintJSON(unknownJSON{verdictJSON{wire.SeverityUnknown, []wire.Problem{problem}}, described})
 		return
 	}
-	env.Printf("%s  The cluster could not be asked. %s\n", unknown, problem.Next)
+	env.Printf("%s  The cluster could not be asked. %s\n", wire.SeverityUnknown, problem.Next)
 	if len(described) > 0 && !env.Quiet {
 		env.Printf("\n")
 		members.PrintTable(env, described)
@@ -129,7 +125,7 @@ func printStatus(env *shell.Env, status wire.ClusterStatus) {
 	if len(status.Problems) > 0 {
 		var rows [][]string
 		for _, problem := range status.Problems {
-			rows = append(rows, []string{string(problem.Severity), problem.Code, problem.Message}, []string{"", "", "Next: " + problem.Next})
+			rows = append(rows, []string{string(problem.Severity), string(problem.Code), problem.Message}, []string{"", "", "Next: " + problem.Next})
 		}
 		env.Printf("\n")
 		env.PrintTable(rows)

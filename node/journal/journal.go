@@ -69,7 +69,7 @@ type Config struct {
 	Dial wire.DialFunc
 	Log  *slog.Logger
 	// Notify, if set, is told what a leader does unasked.
-	Notify func(severity wire.Severity, code, message string)
+	Notify func(severity wire.Severity, code wire.Code, message string)
 	// Synced, if set, is told how long each sync of the edits took.
 	Synced func(took time.Duration)
 }

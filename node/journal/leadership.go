@@ -108,7 +108,7 @@ func (j *Journal[R]) runLeadershipTransfer(ctx context.Context) error {
 			content = time.Now()
 		case time.Since(content) > unfitTimeout:
 			if successor, err := j.HandOver(ctx, ""); err == nil {
-				j.notify(wire.SeverityWarn, "HANDED_OVER", "%s handed over to %s, because %s", j.self.Name, successor, unfit)
+				j.notify(wire.SeverityWarn, wire.CodeHandedOver, "%s handed over to %s, because %s", j.self.Name, successor, unfit)
 			}
 			content = time.Now()
 		}
@@ -157,9 +157,9 @@ func (j *Journal[R]) runMemberUpdater(ctx context.Context) error {
 			switch {
 			case err != nil:
 			case found.Voter != logged.Voter:
-				j.notify(wire.SeverityOK, "MEMBER_PROMOTED", "%s has caught up, and now votes", found.Name)
+				j.notify(wire.SeverityOK, wire.CodeMemberPromoted, "%s has caught up, and now votes", found.Name)
 			default:
-				j.notify(wire.SeverityOK, "MEMBER_MOVED", "%s is now at %s", found.Name, found.Address)
+				j.notify(wire.SeverityOK, wire.CodeMemberMoved, "%s is now at %s", found.Name, found.Address)
 			}
 		}
 	}
@@ -187,7 +187,7 @@ func (j *Journal[R]) updatedMember(member wire.Member) wire.Member {
 	return member
 }
 
-func (j *Journal[R]) notify(severity wire.Severity, code, format string, args ...any) {
+func (j *Journal[R]) notify(severity wire.Severity, code wire.Code, format string, args ...any) {
 	if j.config.Notify != nil {
 		j.config.Notify(severity, code, fmt.Sprintf(format, args...))
 	}

@@ -12,15 +12,6 @@ type Cluster struct {
 	DataNodes []wire.NodeStatus
 }
 
-// problemCodes are exported even while they do not apply, so that their series have no gaps.
-var problemCodes = []string{
-	"AUDIT_FAILED", "BLOCKS_CORRUPT", "BLOCKS_MISSING", "BLOCKS_SET_ASIDE", "BLOCKS_UNREACHABLE", "CANNOT_WRITE",
-	"CERT_EXPIRING", "CHECKPOINT_FAILED", "CHECKPOINT_OVERDUE", "DRAIN_BLOCKED", "FOREIGN_NODE", "MEMBER_LAGGING",
-	"MEMBER_NOT_JOINED", "MEMBER_UNREACHABLE", "MEMORY_LOW", "MIS_REPLICATED", "NODE_DEAD", "NODE_FULL", "NODE_LATE",
-	"QUORUM_AT_RISK", "REPAIR_PAUSED", "SAFE_MODE", "SPACE_LOW", "STANDBY_UNFIT", "TOPOLOGY_SCRIPT",
-	"UNDER_REPLICATED", "VOLUME_FAILED",
-}
-
 // grades are the exit codes of `dfsctl status`.
 var grades = map[wire.Severity]float64{wire.SeverityOK: 0, wire.SeverityWarn: 1, wire.SeverityCrit: 2}
 
@@ -37,17 +28,18 @@ func (s *Set) WatchCluster(view func() (c Cluster, active bool)) {
 
 func (c *Cluster) exportHealth(out scrape) {
 	out.gauge("health", "The verdict of `dfsctl status`: 0 OK, 1 WARN, 2 CRIT", grades[c.Health])
-	worst := map[string]float64{}
-	for _, code := range problemCodes {
+	worst := map[wire.Code]float64{}
+	// A code is exported even while it does not apply, so that its series has no gaps.
+	for _, code := range wire.ClusterProblemCodes() {
 		worst[code] = 0
 	}
 	for _, problem := range c.Problems {
 		worst[problem.Code] = max(worst[problem.Code], grades[problem.Severity])
 	}
 	for code, grade := range worst {
-		out.gauge("problem", "Each code of `dfsctl status`: 0 absent, 1 WARN, 2 CRIT", grade, "code", code)
+		out.gauge("problem", "Each code of `dfsctl status`: 0 absent, 1 WARN, 2 CRIT", grade, "code", string(code))
 	}
-	for _, code := range []string{wire.SafeModeStartup, wire.SafeModeLowDisk, wire.SafeModeError, wire.SafeModeRollback, wire.SafeModeOperator} {
+	for _, code := range wire.SafeModeCodes() {
 		stands := slices.ContainsFunc(c.SafeMode, func(reason wire.SafeModeReason) bool { return reason.Code == code })
 		out.gauge("safe_mode", "1 for each reason that keeps the namespace read-only", oneIf(stands), "reason", code)
 	}

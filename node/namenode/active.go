@@ -49,7 +49,7 @@ func (n *nameNode) lead(ctx context.Context, term wire.Term) {
 		}
 		n.config.Log.Warn("cannot become active yet", "error", err)
 	}
-	n.events.record(wire.SeverityOK, "NAMENODE_ACTIVE", "", "%s is active, in term %d", n.name, term)
+	n.events.record(wire.SeverityOK, wire.CodeNameNodeActive, "", "%s is active, in term %d", n.name, term)
 	n.replicas.update(func(_ *namespace.Namespace, blocks *replicas.Map) { blocks.Resweep() })
 	n.leadership.served.Store(true)
 	n.leadership.current.Store(a)

@@ -88,9 +88,9 @@ func (e *examination) checkAudit(l *auditLog) {
 	defer l.mu.Unlock()
 	switch {
 	case l.failure != nil:
-		e.report(wire.SeverityWarn, "AUDIT_FAILED", next, "The audit log cannot be written, and %s lines are lost so far: %v", humanize.Comma(l.lost), l.failure)
+		e.report(wire.SeverityWarn, wire.CodeAuditFailed, next, "The audit log cannot be written, and %s lines are lost so far: %v", humanize.Comma(l.lost), l.failure)
 	case time.Since(l.lostAt) < lossShownFor:
-		e.report(wire.SeverityWarn, "AUDIT_FAILED", next, "The audit log lacks %s lines, the last from %s, because its disk did not take them.",
+		e.report(wire.SeverityWarn, wire.CodeAuditFailed, next, "The audit log lacks %s lines, the last from %s, because its disk did not take them.",
 			humanize.Comma(l.lost), l.lostAt.Format(time.RFC3339))
 	}
 }

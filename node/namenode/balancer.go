@@ -72,9 +72,9 @@ func (d *balancerDriver) watch(ctx context.Context) {
 		}
 		moved := humanize.IBytes(uint64(readNamespace(d.namespace, func(ns *namespace.Namespace) int64 { return ns.Balancer.Moved })))
 		if note.End == wire.BalancerDone {
-			d.events.record(wire.SeverityOK, "BALANCER", "", "the cluster is balanced, after moving %s", moved)
+			d.events.record(wire.SeverityOK, wire.CodeBalancer, "", "the cluster is balanced, after moving %s", moved)
 		} else {
-			d.events.record(wire.SeverityWarn, "BALANCER", "", "the balancer is stuck, after moving %s: %s", moved, note.Reason)
+			d.events.record(wire.SeverityWarn, wire.CodeBalancer, "", "the balancer is stuck, after moving %s: %s", moved, note.Reason)
 		}
 	})
 }

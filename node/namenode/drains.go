@@ -96,7 +96,7 @@ func (m *drainMonitor) surveyDrains(ctx context.Context) {
 		d.update(found.ByNode[node.Name], now)
 		drains[node.Name] = d
 		if d.Safe && node.Service == wire.Decommissioning {
-			m.advance(ctx, node, "NODE_DECOMMISSIONED", "%s is decommissioned, and safe to remove")
+			m.advance(ctx, node, wire.CodeNodeDecommissioned, "%s is decommissioned, and safe to remove")
 		}
 	}
 }
@@ -112,7 +112,7 @@ func (d *drain) update(found *replicas.Dependence, now time.Time) {
 	}
 }
 
-func (m *drainMonitor) advance(ctx context.Context, node namespace.NodeRecord, code, format string) {
+func (m *drainMonitor) advance(ctx context.Context, node namespace.NodeRecord, code wire.Code, format string) {
 	// A failure means a newer order or the end of our term.
 	if err := logOwnEdit(ctx, m.editor, namespace.AdvanceService, &namespace.AdvanceServiceRequest{Node: node.Name, From: node.ServiceOrder}); err == nil {
 		m.events.record(wire.SeverityOK, code, "", format, node.Name)
@@ -122,7 +122,7 @@ func (m *drainMonitor) advance(ctx context.Context, node namespace.NodeRecord, c
 func (m *drainMonitor) endMaintenance(ctx context.Context) (more bool, err error) {
 	for _, node := range m.namespace.nodesOutOfService() {
 		if node.Service == wire.Maintenance && wire.TimeOf(m.clock.date()) >= node.Until {
-			m.advance(ctx, node, "MAINTENANCE_ENDED", "the maintenance of %s is over")
+			m.advance(ctx, node, wire.CodeMaintenanceEnded, "the maintenance of %s is over")
 		}
 	}
 	return false, nil

@@ -47,7 +47,7 @@ func (e *enroller) enroll(ctx context.Context, name wire.NodeName) error {
 		if err := logOwnEdit(ctx, e.editor, namespace.NoteRollback, &namespace.Rollback{Node: name, Seen: seen}); err != nil {
 			return err
 		}
-		e.events.record(wire.SeverityCrit, "ROLLED_BACK", "", "%s has seen transaction %d, which this NameNode's history lacks: "+
+		e.events.record(wire.SeverityCrit, wire.CodeRolledBack, "", "%s has seen transaction %d, which this NameNode's history lacks: "+
 			"its directory is an old copy. It stays in safe mode and deletes nothing", name, seen.TxID)
 	}
 	if logged {

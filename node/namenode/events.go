@@ -45,10 +45,10 @@ func (l *eventLog) after(id wire.EventID) []wire.Event {
 var logLevels = map[wire.Severity]slog.Level{wire.SeverityWarn: slog.LevelWarn, wire.SeverityCrit: slog.LevelError}
 
 // record adds an event, and logs it.
-func (l *eventLog) record(severity wire.Severity, code, user, format string, args ...any) {
-	event := wire.Event{Severity: severity, Code: code, User: user, Message: fmt.Sprintf("%.2000s", fmt.Sprintf(format, args...))}
+func (l *eventLog) record(severity wire.Severity, code wire.Code, user, format string, args ...any) {
+	event := wire.Event{Severity: severity, Code: code, Subject: code.Subject(), User: user, Message: fmt.Sprintf("%.2000s", fmt.Sprintf(format, args...))}
 	l.add(event, time.Now())
-	attributes := []slog.Attr{slog.String("event", code)}
+	attributes := []slog.Attr{slog.String("event", string(code))}
 	if user != "" {
 		attributes = append(attributes, slog.String("user", user))
 	}
@@ -56,6 +56,6 @@ func (l *eventLog) record(severity wire.Severity, code, user, format string, arg
 }
 
 // notify is record for the journal and the replica map.
-func (l *eventLog) notify(severity wire.Severity, code, message string) {
+func (l *eventLog) notify(severity wire.Severity, code wire.Code, message string) {
 	l.record(severity, code, "", "%s", message)
 }

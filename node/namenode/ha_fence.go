@@ -27,7 +27,7 @@ func (f *fencer) run(ctx context.Context) {
 	if !failed {
 		return
 	}
-	f.events.record(wire.SeverityWarn, "FAILOVER", "", "%s took over from %s, which had stopped answering", f.name, old.Name)
+	f.events.record(wire.SeverityWarn, wire.CodeFailover, "", "%s took over from %s, which had stopped answering", f.name, old.Name)
 	if f.command == "" {
 		return
 	}
@@ -35,9 +35,9 @@ func (f *fencer) run(ctx context.Context) {
 		return
 	}
 	if output, err := runFence(ctx, f.command, old); err != nil {
-		f.events.record(wire.SeverityWarn, "FENCE_FAILED", "", "the fence command failed for %s (%v): %q", old.Name, err, output)
+		f.events.record(wire.SeverityWarn, wire.CodeFenceFailed, "", "the fence command failed for %s (%v): %q", old.Name, err, output)
 	} else {
-		f.events.record(wire.SeverityOK, "FENCED", "", "the fence command succeeded for %s", old.Name)
+		f.events.record(wire.SeverityOK, wire.CodeFenced, "", "the fence command succeeded for %s", old.Name)
 	}
 }
 

@@ -43,16 +43,17 @@ func (e *examination) checkMembers() {
 		if answering == voters {
 			next = "Add a JournalNode or a NameNode with `dfsctl ha add NAME`: it takes three voters to survive the loss of one."
 		}
-		e.report(wire.SeverityWarn, "QUORUM_AT_RISK", next, "%d of %d voters answer, so the loss of one more would stop the cluster.", answering, voters)
+		e.report(wire.SeverityWarn, wire.CodeQuorumAtRisk, next, "%d of %d voters answer, so the loss of one more would stop the cluster.", answering, voters)
 	}
 	for _, problem := range []struct {
-		members          []string
-		code, text, next string
+		members    []string
+		code       wire.Code
+		text, next string
 	}{
-		{unreachable, "MEMBER_UNREACHABLE", "Members do not answer: %s.", "Restart it. If its directory is lost, run `dfsctl ha replace NAME`; if it is gone for good, `dfsctl ha remove NAME`."},
-		{lagging, "MEMBER_LAGGING", "Members are behind the log: %s.", "It catches up by itself. If it does not, check its disk, its network and its log."},
-		{unfit, "STANDBY_UNFIT", "Standbys are not ready to take over: %s.", "Mend the cause that is given. `dfsctl ha status` shows when it has passed."},
-		{invited, "MEMBER_NOT_JOINED", "Nodes are invited and have not joined: %s.", "Start it on a blank directory, or withdraw the invitation with `dfsctl ha remove NAME`."},
+		{unreachable, wire.CodeMemberUnreachable, "Members do not answer: %s.", "Restart it. If its directory is lost, run `dfsctl ha replace NAME`; if it is gone for good, `dfsctl ha remove NAME`."},
+		{lagging, wire.CodeMemberLagging, "Members are behind the log: %s.", "It catches up by itself. If it does not, check its disk, its network and its log."},
+		{unfit, wire.CodeStandbyUnfit, "Standbys are not ready to take over: %s.", "Mend the cause that is given. `dfsctl ha status` shows when it has passed."},
+		{invited, wire.CodeMemberNotJoined, "Nodes are invited and have not joined: %s.", "Start it on a blank directory, or withdraw the invitation with `dfsctl ha remove NAME`."},
 	} {
 		if len(problem.members) > 0 {
 			e.report(wire.SeverityWarn, problem.code, problem.next, problem.text, some(problem.members))
@@ -64,10 +65,10 @@ func (e *examination) checkCheckpoint(m wire.MemberStatus) {
 	age := time.Since(m.CheckpointTime.Std())
 	switch after := max(m.Applied, m.Checkpoint) - m.Checkpoint; {
 	case m.CheckpointError != "":
-		e.report(wire.SeverityWarn, "CHECKPOINT_FAILED", "Check the disk of "+string(m.Name)+". The checkpoint is retried.",
+		e.report(wire.SeverityWarn, wire.CodeCheckpointFailed, "Check the disk of "+string(m.Name)+". The checkpoint is retried.",
 			"The last checkpoint failed on %s, so its edit log grows and a restart takes longer: %s", m.Name, m.CheckpointError)
 	case journal.RetentionOf(e.policy).Exceeded(overdueTimes, after, age):
-		e.report(wire.SeverityWarn, "CHECKPOINT_OVERDUE", "Run `dfsctl meta checkpoint`, and read the log of "+string(m.Name)+" if that does not help.",
+		e.report(wire.SeverityWarn, wire.CodeCheckpointOverdue, "Run `dfsctl meta checkpoint`, and read the log of "+string(m.Name)+" if that does not help.",
 			"The newest image on %s is %v and %d transactions old, so its edit log grows and a restart takes longer.",
 			m.Name, age.Round(time.Second), after)
 	}

@@ -51,7 +51,7 @@ func (f *fitnessMonitor) endStandbyStartup() (ended bool) {
 		}
 	})
 	if ended {
-		f.events.record(wire.SeverityOK, "STARTUP_DONE", "", "%s is ready to take over", f.name)
+		f.events.record(wire.SeverityOK, wire.CodeStartupDone, "", "%s is ready to take over", f.name)
 	}
 	return ended
 }

@@ -39,7 +39,7 @@ func (e *examination) run() {
 	}
 }
 
-func (e *examination) report(severity wire.Severity, code, next, format string, args ...any) {
+func (e *examination) report(severity wire.Severity, code wire.Code, next, format string, args ...any) {
 	e.status.Problems = append(e.status.Problems, wire.Problem{Code: code, Severity: severity, Message: fmt.Sprintf(format, args...), Next: next})
 }
 
@@ -59,15 +59,15 @@ func some(items []string) string {
 func (e *examination) checkBlocks() {
 	b := e.status.Blocks
 	if b.Missing > 0 {
-		e.report(wire.SeverityCrit, "BLOCKS_MISSING", "Bring back the DataNodes or disks that are down. `dfsctl fsck /` names the files and their last holders.",
+		e.report(wire.SeverityCrit, wire.CodeBlocksMissing, "Bring back the DataNodes or disks that are down. `dfsctl fsck /` names the files and their last holders.",
 			"%s no replica, so some files cannot be read.", blocksHave(b.Missing))
 	}
 	if b.Corrupt > 0 {
-		e.report(wire.SeverityCrit, "BLOCKS_CORRUPT", "`dfsctl fsck /` names the files. Put them again, or salvage them with `dfsctl fsck -move`.",
+		e.report(wire.SeverityCrit, wire.CodeBlocksCorrupt, "`dfsctl fsck /` names the files. Put them again, or salvage them with `dfsctl fsck -move`.",
 			"%s only damaged replicas, so parts of some files cannot be read.", blocksHave(b.Corrupt))
 	}
 	if b.Unreachable > 0 {
-		e.report(wire.SeverityCrit, "BLOCKS_UNREACHABLE", "Bring back the late DataNodes. `dfsctl fsck /` names the files.",
+		e.report(wire.SeverityCrit, wire.CodeBlocksUnreachable, "Bring back the late DataNodes. `dfsctl fsck /` names the files.",
 			"%s replicas only on late DataNodes, so some files may not be readable.", blocksHave(b.Unreachable))
 	}
 }
@@ -78,7 +78,7 @@ func (e *examination) checkSafeMode() {
 		if reason.Code == wire.SafeModeOperator || reason.Code == wire.SafeModeStartup {
 			severity = wire.SeverityWarn
 		}
-		e.report(severity, "SAFE_MODE", reason.Next, "Nothing can be written, because the NameNode is in safe mode: %s.", reason.Message)
+		e.report(severity, wire.CodeSafeMode, reason.Next, "Nothing can be written, because the NameNode is in safe mode: %s.", reason.Message)
 	}
 }
 
@@ -107,23 +107,23 @@ func (e *examination) checkNodes() {
 	late, dead := silent[wire.NodeLate], silent[wire.NodeDead]
 	e.status.Nodes.Late, e.status.Nodes.Dead = len(late), len(dead)
 	if len(e.foreignNodes) > 0 {
-		e.report(wire.SeverityCrit, "FOREIGN_NODE", "If the NameNode was formatted by mistake, stop it and put its old directory back. Nothing has been deleted.",
+		e.report(wire.SeverityCrit, wire.CodeForeignNode, "If the NameNode was formatted by mistake, stop it and put its old directory back. Nothing has been deleted.",
 			"DataNodes with another cluster's blocks were refused: %s.", some(e.foreignNodes))
 	}
 	if writable < e.minCopies && len(e.status.SafeMode) == 0 {
-		e.report(wire.SeverityCrit, "CANNOT_WRITE", "Start DataNodes, or free space on them. See `dfsctl node ls`.",
+		e.report(wire.SeverityCrit, wire.CodeCannotWrite, "Start DataNodes, or free space on them. See `dfsctl node ls`.",
 			"Writes fail: they need %s with room, and there are %d.", english.Plural(e.minCopies, "live DataNode", ""), writable)
 	}
 	if len(dead) > 0 {
-		e.report(wire.SeverityWarn, "NODE_DEAD", "Restart it, or run `dfsctl node forget NAME` if it is gone for good. Keep the others up until repair ends.",
+		e.report(wire.SeverityWarn, wire.CodeNodeDead, "Restart it, or run `dfsctl node forget NAME` if it is gone for good. Keep the others up until repair ends.",
 			"%s dead, so the blocks there need new copies: %s.", english.Plural(len(dead), "DataNode is", "DataNodes are"), some(dead))
 	}
 	if len(late) > 0 {
-		e.report(wire.SeverityWarn, "NODE_LATE", fmt.Sprintf("Check the host. After %v of silence its blocks are copied elsewhere.", e.policy.DeadAfter),
+		e.report(wire.SeverityWarn, wire.CodeNodeLate, fmt.Sprintf("Check the host. After %v of silence its blocks are copied elsewhere.", e.policy.DeadAfter),
 			"%s late, so readers and writers avoid it: %s.", english.Plural(len(late), "DataNode is", "DataNodes are"), some(late))
 	}
 	if len(volumes) > 0 {
-		e.report(wire.SeverityWarn, "VOLUME_FAILED", "`dfsctl node show NAME` gives the cause. Mount the disk and restart the node, or fit a new one and run `dfsctl node adopt`.",
+		e.report(wire.SeverityWarn, wire.CodeVolumeFailed, "`dfsctl node show NAME` gives the cause. Mount the disk and restart the node, or fit a new one and run `dfsctl node adopt`.",
 			"%s out of use, so the blocks there need new copies: %s.", english.Plural(len(volumes), "volume is", "volumes are"), some(volumes))
 	}
 }
@@ -137,12 +137,12 @@ func (e *examination) checkDrains() {
 			e.status.Nodes.Decommissioned++
 		}
 		if node.Drain != nil && node.Drain.Obstacle != "" {
-			e.report(wire.SeverityWarn, "DRAIN_BLOCKED", "Keep the node up. Remove the obstacle, or run `dfsctl node recommission`.",
+			e.report(wire.SeverityWarn, wire.CodeDrainBlocked, "Keep the node up. Remove the obstacle, or run `dfsctl node recommission`.",
 				"%s is not safe to stop: %s.", node.Name, node.Drain.Obstacle)
 		}
 	}
 	if len(e.rackFailures) > 0 {
-		e.report(wire.SeverityWarn, "TOPOLOGY_SCRIPT", "Mend the script. Known DataNodes keep their racks; new ones wait.",
+		e.report(wire.SeverityWarn, wire.CodeTopologyScript, "Mend the script. Known DataNodes keep their racks; new ones wait.",
 			"The topology script failed: %s.", some(e.rackFailures))
 	}
 }
@@ -157,11 +157,11 @@ func (e *examination) checkSpace() {
 	}
 	switch share := e.status.Space.Full(); {
 	case share >= wire.CritFull:
-		e.report(wire.SeverityCrit, "SPACE_LOW", next, "The cluster is %.0f%% full, so writes and repair will soon fail.", 100*share)
+		e.report(wire.SeverityCrit, wire.CodeSpaceLow, next, "The cluster is %.0f%% full, so writes and repair will soon fail.", 100*share)
 	case share >= wire.WarnFull:
-		e.report(wire.SeverityWarn, "SPACE_LOW", next, "The cluster is %.0f%% full.", 100*share)
+		e.report(wire.SeverityWarn, wire.CodeSpaceLow, next, "The cluster is %.0f%% full.", 100*share)
 	case len(full) > 0:
-		e.report(wire.SeverityWarn, "NODE_FULL", "Run `dfsctl balancer`.", "Some DataNodes are over %.0f%% full, so new blocks go elsewhere: %s.", 100*wire.CritFull, some(full))
+		e.report(wire.SeverityWarn, wire.CodeNodeFull, "Run `dfsctl balancer`.", "Some DataNodes are over %.0f%% full, so new blocks go elsewhere: %s.", 100*wire.CritFull, some(full))
 	}
 }
 
@@ -170,16 +170,16 @@ func (e *examination) checkReplication() {
 	next := "Repair is under way. If the count does not fall, `dfsctl fsck /` says what stands in its way."
 	if e.policy.RepairPaused {
 		next = "Run `dfsctl repair resume`."
-		e.report(wire.SeverityWarn, "REPAIR_PAUSED", next, "Repair is paused, so lost copies are not replaced.")
+		e.report(wire.SeverityWarn, wire.CodeRepairPaused, next, "Repair is paused, so lost copies are not replaced.")
 	}
 	if b.UnderReplicated > 0 {
-		e.report(wire.SeverityWarn, "UNDER_REPLICATED", next, "%s too few copies. The files can be read.", blocksHave(b.UnderReplicated))
+		e.report(wire.SeverityWarn, wire.CodeUnderReplicated, next, "%s too few copies. The files can be read.", blocksHave(b.UnderReplicated))
 	}
 	if b.Misplaced > 0 {
-		e.report(wire.SeverityWarn, "MIS_REPLICATED", next, "%s copies in too few racks, or away from the nodes that a directory is kept on.", blocksHave(b.Misplaced))
+		e.report(wire.SeverityWarn, wire.CodeMisReplicated, next, "%s copies in too few racks, or away from the nodes that a directory is kept on.", blocksHave(b.Misplaced))
 	}
 	if b.SetAside > 0 {
-		e.report(wire.SeverityWarn, "BLOCKS_SET_ASIDE", "`dfsctl fsck --set-aside list` shows them; salvage or purge them.",
+		e.report(wire.SeverityWarn, wire.CodeBlocksSetAside, "`dfsctl fsck --set-aside list` shows them; salvage or purge them.",
 			"%s no place in this cluster's history. They are kept, and take space.", blocksHave(b.SetAside))
 	}
 }

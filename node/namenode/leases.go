@@ -59,7 +59,7 @@ func (l *leaseManager) expireSessions(ctx context.Context) (more bool, err error
 			return false, err
 		}
 		if held {
-			l.events.record(wire.SeverityOK, "SESSION_EXPIRED", "", "the writer with session %d has gone silent; its files are closed and its uploads dropped", id)
+			l.events.record(wire.SeverityOK, wire.CodeSessionExpired, "", "the writer with session %d has gone silent; its files are closed and its uploads dropped", id)
 		}
 	}
 	return false, nil
@@ -98,7 +98,7 @@ func (l *leaseManager) contest(q *request, busy *wire.Error) error {
 func takeLease(q *request, lease namespace.Lease, path string) error {
 	_, err := change(q, adding, namespace.Recover, &namespace.RecoverRequest{File: lease.File, Session: lease.Session})
 	if err == nil {
-		q.note("LEASE_RECOVERED", "%s was taken from its writer and closed", path)
+		q.note(wire.CodeLeaseRecovered, "%s was taken from its writer and closed", path)
 	}
 	return err
 }

@@ -76,10 +76,10 @@ func (m *memoryMonitor) watch(ctx context.Context, configuredLimit int64) {
 		}
 		if used < full {
 			if m.low.Swap(nil) != nil {
-				m.events.record(wire.SeverityOK, "MEMORY_RECOVERED", "", "%s has memory for new files again", m.name)
+				m.events.record(wire.SeverityOK, wire.CodeMemoryRecovered, "", "%s has memory for new files again", m.name)
 			}
 		} else if use := (&memoryUse{used, limit}); m.low.Swap(use) == nil {
-			m.events.record(wire.SeverityCrit, "MEMORY_LOW", "", "%s uses %v of memory, and refuses new files", m.name, use)
+			m.events.record(wire.SeverityCrit, wire.CodeMemoryLow, "", "%s uses %v of memory, and refuses new files", m.name, use)
 		}
 	})
 }
@@ -112,6 +112,6 @@ func (m *memoryMonitor) checkRoom(user *wire.Identity, request any) error {
 
 func (e *examination) checkMemory(use *memoryUse) {
 	if use != nil {
-		e.report(wire.SeverityCrit, "MEMORY_LOW", freeMemory, "New files and directories are refused, because the NameNode uses %v of memory. Reads and deletes work.", use)
+		e.report(wire.SeverityCrit, wire.CodeMemoryLow, freeMemory, "New files and directories are refused, because the NameNode uses %v of memory. Reads and deletes work.", use)
 	}
 }

@@ -216,7 +216,7 @@ func (n *nameNode) runJournal(ctx context.Context) error {
 		Code: wire.SafeModeError, Message: "the journal has failed: " + err.Error(),
 		Next: "Mend the disk under " + n.config.Dir + ", then restart the NameNode.",
 	})
-	n.events.record(wire.SeverityCrit, "JOURNAL_FAILED", "", "the journal has failed, so the namespace is read-only: %v", err)
+	n.events.record(wire.SeverityCrit, wire.CodeJournalFailed, "", "the journal has failed, so the namespace is read-only: %v", err)
 	n.leadership.current.Store(n.newActive(n.journal.Status().Term))
 	<-ctx.Done()
 	return nil

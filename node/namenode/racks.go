@@ -51,7 +51,7 @@ func (r *rackResolver) rackOf(ctx context.Context, node wire.Node) (string, erro
 	}
 	err = wire.Unavailable.Errorf("%s for %s (%s) %v", r.script, node.Name, host, err)
 	if _, failedBefore := r.failures.Swap(node.Name, rackFailure{err, node}); !failedBefore {
-		r.events.record(wire.SeverityWarn, "TOPOLOGY_SCRIPT", "", "the topology script %v", err)
+		r.events.record(wire.SeverityWarn, wire.CodeTopologyScript, "", "the topology script %v", err)
 	}
 	r.namespace.read(func(ns *namespace.Namespace) {
 		if record, known := ns.Node(node.Name); known {

@@ -41,7 +41,7 @@ func (m *replicaMonitor) sweepBlocks(ctx context.Context) {
 func (m *replicaMonitor) sweep(blocks *replicas.Map) bool {
 	if m.leadership.current.Load() != nil && blocks.StartupDone(m.clock.now()) {
 		blocks.EndStartup()
-		m.events.record(wire.SeverityOK, "STARTUP_DONE", "", "enough blocks have been reported")
+		m.events.record(wire.SeverityOK, wire.CodeStartupDone, "", "enough blocks have been reported")
 	}
 	return blocks.Sweep()
 }

@@ -100,7 +100,7 @@ func (s *safeMode) watchDisk(ctx context.Context, fs disk.FS, dir string, config
 		reserve := cmp.Or(configuredReserve, min(usage.Total/10, 256<<20))
 		if usage.Free >= reserve {
 			if s.lowDisk.Swap(nil) != nil {
-				s.events.record(wire.SeverityOK, "DISK_RECOVERED", "", "%s has room again", dir)
+				s.events.record(wire.SeverityOK, wire.CodeDiskRecovered, "", "%s has room again", dir)
 			}
 			return
 		}
@@ -111,7 +111,7 @@ func (s *safeMode) watchDisk(ctx context.Context, fs disk.FS, dir string, config
 			Next: "Free space on that disk, and it ends by itself. Reads and deletes still work.",
 		}
 		if s.lowDisk.Swap(reason) == nil {
-			s.events.record(wire.SeverityCrit, "DISK_LOW", "", "%s is in safe mode: %s", s.name, reason.Message)
+			s.events.record(wire.SeverityCrit, wire.CodeDiskLow, "", "%s is in safe mode: %s", s.name, reason.Message)
 		}
 	})
 }

@@ -31,7 +31,7 @@ type request struct {
 func (q *request) user() *wire.Identity { return &q.call.Identity }
 
 // note records something that the caller did.
-func (q *request) note(code, format string, args ...any) {
+func (q *request) note(code wire.Code, format string, args ...any) {
 	q.active.events.record(wire.SeverityOK, code, q.user().Name, format, args...)
 }
 

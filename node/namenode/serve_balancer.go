@@ -35,7 +35,7 @@ func steerBalancer[Request any](s *balancerService, q *request, purpose purpose,
 	}
 	s.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) { status = q.active.balancer.status(ns, blocks) })
 	if status.State != before {
-		q.note("BALANCER", "the balancer is %s, with a threshold of %g points", status.State, status.Goal.Threshold)
+		q.note(wire.CodeBalancer, "the balancer is %s, with a threshold of %g points", status.State, status.Goal.Threshold)
 	}
 	return status, nil
 }

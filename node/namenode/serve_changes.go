@@ -50,7 +50,7 @@ func (s *changeService) restoreTrash(q *request, r *wire.RestoreTrashRequest) (w
 func emptyTrash(q *request, r *wire.EmptyTrashRequest) (wire.EmptyTrashReply, error) {
 	outcome, err := change(q, freeing, namespace.EmptyTrash, r)
 	if outcome.Removed > 0 {
-		q.note("TRASH_EMPTIED", "%d items were removed from the trash", outcome.Removed)
+		q.note(wire.CodeTrashEmptied, "%d items were removed from the trash", outcome.Removed)
 	}
 	return wire.EmptyTrashReply{Removed: outcome.Removed, Next: outcome.Trash}, err
 }
@@ -58,7 +58,7 @@ func emptyTrash(q *request, r *wire.EmptyTrashRequest) (wire.EmptyTrashReply, er
 func setPlacement(q *request, r *wire.SetPlacementRequest) (wire.Empty, error) {
 	_, err := change(q, adding, namespace.SetPlacement, r)
 	if err == nil {
-		q.note("PLACEMENT_SET", "the placement of %s was set: policy %q, together %v", r.Path, r.Policy, r.Together)
+		q.note(wire.CodePlacementSet, "the placement of %s was set: policy %q, together %v", r.Path, r.Policy, r.Together)
 		_, err = q.active.colocation.assign(q.ctx)
 	}
 	return wire.Empty{}, err

@@ -227,7 +227,7 @@ func (s *checkService) purgeSetAside(q *request, r *wire.BlocksRequest) (reply w
 		}
 	}
 	if len(purged) > 0 {
-		q.note("SET_ASIDE_PURGED", "%d set-aside blocks were purged", len(purged))
+		q.note(wire.CodeSetAsidePurged, "%d set-aside blocks were purged", len(purged))
 	}
 	return wire.PurgeSetAsideReply{Purged: len(purged)}, err
 }

@@ -70,7 +70,7 @@ func (s *dataNodeService) refuseForeign(name wire.NodeName, cluster wire.Cluster
 		"Nothing was deleted. Put the NameNode's old directory back, or point the DataNode at its own NameNode",
 		name, cluster, s.name, s.journal.Cluster())
 	if s.foreign.see(name, s.clock.now()) {
-		s.events.record(wire.SeverityCrit, "FOREIGN_NODE", "", "%v", err)
+		s.events.record(wire.SeverityCrit, wire.CodeForeignNode, "", "%v", err)
 	}
 	return err
 }

@@ -55,7 +55,7 @@ func (s *drainService) setService(q *request, r *wire.SetServiceRequest) (wire.E
 	}
 	for _, name := range r.Nodes {
 		service := readNamespace(s.namespace, func(ns *namespace.Namespace) wire.Service { record, _ := ns.Node(name); return record.Service })
-		q.note("NODE_SERVICE", "%s is now: %s", name, cmp.Or(service, "in service"))
+		q.note(wire.CodeNodeService, "%s is now: %s", name, cmp.Or(service, "in service"))
 	}
 	return wire.Empty{}, nil
 }

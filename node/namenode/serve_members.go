@@ -16,13 +16,13 @@ type memberService struct {
 func (s *memberService) serve(rt *router) {
 	s.journal.Serve(rt.server)
 	handle(rt, wire.Failover, s.failover)
-	s.handleMemberChange(rt, wire.AddMember, s.journal.Invite, "MEMBER_INVITED", "%s was invited to join")
-	s.handleMemberChange(rt, wire.RemoveMember, s.journal.Remove, "MEMBER_REMOVED", "%s was removed from the members")
-	s.handleMemberChange(rt, wire.ReplaceMember, s.journal.Replace, "MEMBER_REPLACED", "%s was removed from the members, and invited to join anew")
+	s.handleMemberChange(rt, wire.AddMember, s.journal.Invite, wire.CodeMemberInvited, "%s was invited to join")
+	s.handleMemberChange(rt, wire.RemoveMember, s.journal.Remove, wire.CodeMemberRemoved, "%s was removed from the members")
+	s.handleMemberChange(rt, wire.ReplaceMember, s.journal.Replace, wire.CodeMemberReplaced, "%s was removed from the members, and invited to join anew")
 	handle(rt, wire.Join, func(q *request, r *wire.JoinRequest) (wire.JoinReply, error) {
 		reply, err := s.journal.Admit(q.ctx, q.call.Identity, r)
 		if err == nil {
-			q.note("MEMBER_JOINED", "%s has joined as a %s, at %s", q.call.Identity.Name, q.call.Identity.Role, r.Address)
+			q.note(wire.CodeMemberJoined, "%s has joined as a %s, at %s", q.call.Identity.Name, q.call.Identity.Role, r.Address)
 		}
 		return reply, err
 	})
@@ -45,7 +45,7 @@ func handleJournalCall[Reply any](s *memberService, rt *router, op wire.Op[wire.
 }
 
 func (s *memberService) handleMemberChange(rt *router, op wire.Op[wire.MemberRequest, wire.Empty],
-	change func(context.Context, wire.NodeName) error, code, event string,
+	change func(context.Context, wire.NodeName) error, code wire.Code, event string,
 ) {
 	handle(rt, op, func(q *request, r *wire.MemberRequest) (none wire.Empty, err error) {
 		if err := s.safeMode.check(steering); err != nil {
@@ -69,7 +69,7 @@ func (s *memberService) failover(q *request, r *wire.FailoverRequest) (wire.Fail
 	}
 	successor, err := s.journal.HandOver(q.ctx, r.To)
 	if err == nil {
-		q.note("HANDED_OVER", "%s handed over to %s", s.name, successor)
+		q.note(wire.CodeHandedOver, "%s handed over to %s", s.name, successor)
 	}
 	return wire.FailoverReply{Active: successor}, err
 }

@@ -33,7 +33,7 @@ func (s *operatorService) setPolicy(q *request, r *wire.SetPolicyRequest) (wire.
 		return wire.Empty{}, err
 	}
 	for _, changed := range r.Policy.ChangesFrom(before) {
-		q.note("POLICY_CHANGED", "%s", changed)
+		q.note(wire.CodePolicyChanged, "%s", changed)
 	}
 	return wire.Empty{}, nil
 }
@@ -48,7 +48,7 @@ func (s *operatorService) forgetNode(q *request, r *wire.NodeRequest) (_ wire.Em
 		_, err = change(q, steering, namespace.ForgetNode, r)
 	}
 	if err == nil {
-		q.note("NODE_FORGOTTEN", "%s was forgotten, with its replicas", r.Node)
+		q.note(wire.CodeNodeForgotten, "%s was forgotten, with its replicas", r.Node)
 	}
 	return wire.Empty{}, err
 }
@@ -59,12 +59,12 @@ func (s *operatorService) setSafeMode(q *request, r *wire.SetSafeModeRequest) (w
 	}
 	switch {
 	case r.On:
-		q.note("SAFE_MODE_ON", "safe mode was turned on")
+		q.note(wire.CodeSafeModeOn, "safe mode was turned on")
 	case r.Force:
 		s.replicas.update(func(_ *namespace.Namespace, blocks *replicas.Map) { blocks.EndStartup() })
-		q.note("SAFE_MODE_FORCED_OFF", "safe mode was forced off")
+		q.note(wire.CodeSafeModeForcedOff, "safe mode was forced off")
 	default:
-		q.note("SAFE_MODE_OFF", "the order for safe mode was lifted")
+		q.note(wire.CodeSafeModeOff, "the order for safe mode was lifted")
 	}
 	return wire.Empty{}, nil
 }

@@ -43,7 +43,7 @@ func (s *revocationService) revoke(q *request, r *wire.RevokeRequest) (wire.Revo
 	if _, err := change(q, steering, namespace.Revoke, r); err != nil {
 		return wire.Revocation{}, err
 	}
-	q.note("CERT_REVOKED", "the certificates of %s that were issued up to %s are revoked", r.Name, r.Through.Time().Format(time.RFC3339))
+	q.note(wire.CodeCertRevoked, "the certificates of %s that were issued up to %s are revoked", r.Name, r.Through.Time().Format(time.RFC3339))
 	return r.Revocation, nil
 }
 
@@ -72,7 +72,7 @@ func (e *examination) checkCertificates(holders map[string]wire.Holder, caller w
 		}
 	}
 	if len(expiring) > 0 {
-		e.report(wire.SeverityWarn, "CERT_EXPIRING", "Run `dfsctl cert renew NAME` for each, and copy the folder to its host. A node needs no restart.",
+		e.report(wire.SeverityWarn, wire.CodeCertExpiring, "Run `dfsctl cert renew NAME` for each, and copy the folder to its host. A node needs no restart.",
 			"Certificates expire soon, and their holders will be locked out: %s.", some(expiring))
 	}
 }

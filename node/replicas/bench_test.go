@@ -42,7 +42,7 @@ func BenchmarkRestart(b *testing.B) {
 	}
 	var reporting, sweeping time.Duration
 	for b.Loop() {
-		picture := replicas.New(ns, func(wire.Severity, string, string) {}, rand.New(rand.NewPCG(1, 2)), now)
+		picture := replicas.New(ns, func(wire.Severity, wire.Code, string) {}, rand.New(rand.NewPCG(1, 2)), now)
 		picture.ApplyEffects(namespace.Effects{Nodes: names}, now)
 		began := time.Now()
 		for i, name := range names {

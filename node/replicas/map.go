@@ -27,7 +27,7 @@ type Catalog interface {
 }
 
 // Notify receives what an operator would want to know.
-type Notify func(severity wire.Severity, code, message string)
+type Notify func(severity wire.Severity, code wire.Code, message string)
 
 // Map is one NameNode's picture of the DataNodes.
 type Map struct {

@@ -134,7 +134,7 @@ func (m *Map) Heartbeat(name wire.NodeName, beat *wire.HeartbeatRequest, now tim
 		if v.State == wire.VolumeOK {
 			n.space = n.space.Plus(wire.Space{Capacity: v.Capacity, Used: v.Used, Available: v.Available})
 		} else if !slices.ContainsFunc(n.volumes, func(old wire.VolumeStatus) bool { return old.Dir == v.Dir && old.State == v.State }) {
-			m.notify(wire.SeverityWarn, "VOLUME_FAILED", fmt.Sprintf("%s: volume %s is %s: %s", name, v.Dir, v.State, v.Reason))
+			m.notify(wire.SeverityWarn, wire.CodeVolumeFailed, fmt.Sprintf("%s: volume %s is %s: %s", name, v.Dir, v.State, v.Reason))
 		}
 	}
 	n.volumes = beat.Volumes
@@ -157,13 +157,13 @@ func (m *Map) EndHeartbeat(name wire.NodeName, beat *wire.HeartbeatRequest) {
 		n.reported = true
 		m.invalidate(n, n.generation)
 		n.refresh()
-		m.notify(wire.SeverityOK, "NODE_REGISTERED", fmt.Sprintf("%s registered from %s with %d replicas", name, n.Address, n.replicas))
+		m.notify(wire.SeverityOK, wire.CodeNodeRegistered, fmt.Sprintf("%s registered from %s with %d replicas", name, n.Address, n.replicas))
 	}
 }
 
 func (m *Map) markAlive(n *node, now time.Time) {
 	if n.state != wire.NodeLive && n.reported {
-		m.notify(wire.SeverityOK, "NODE_LIVE", fmt.Sprintf("%s is back after %v", n.Name, now.Sub(n.heard).Round(time.Second)))
+		m.notify(wire.SeverityOK, wire.CodeNodeLive, fmt.Sprintf("%s is back after %v", n.Name, now.Sub(n.heard).Round(time.Second)))
 	}
 	n.heartbeats = n.heartbeats.record(n.heard, now, m.catalog.Policy().Heartbeat)
 	n.heard = now
@@ -190,10 +190,10 @@ func (m *Map) checkLiveness(now time.Time) {
 		switch silent := now.Sub(n.heard); {
 		case silent >= policy.DeadAfter && n.state != wire.NodeDead:
 			m.setState(n, wire.NodeDead)
-			m.notify(n.severity(), "NODE_DEAD", fmt.Sprintf("%s is dead: silent for %v", n.Name, silent.Round(time.Second)))
+			m.notify(n.severity(), wire.CodeNodeDead, fmt.Sprintf("%s is dead: silent for %v", n.Name, silent.Round(time.Second)))
 		case silent >= policy.LateAfter && n.state == wire.NodeLive:
 			m.setState(n, wire.NodeLate)
-			m.notify(n.severity(), "NODE_LATE", fmt.Sprintf("%s is late: silent for %v", n.Name, silent.Round(time.Second)))
+			m.notify(n.severity(), wire.CodeNodeLate, fmt.Sprintf("%s is late: silent for %v", n.Name, silent.Round(time.Second)))
 		case n.Absent == "":
 			load, serving = load+n.Load, serving+1
 		}

@@ -91,7 +91,7 @@ func (m *Map) note(n *node, replica wire.Replica) {
 	if replica.State == wire.ReplicaCorrupt && before != wire.ReplicaCorrupt {
 		// A power cut tears what was being written, which was never acknowledged.
 		if fate, _ := m.catalog.Fate(replica.ID); fate == namespace.Held {
-			m.notify(wire.SeverityWarn, "REPLICA_CORRUPT", fmt.Sprintf("%s: its replica of %v is damaged", n.Name, replica.ID))
+			m.notify(wire.SeverityWarn, wire.CodeReplicaCorrupt, fmt.Sprintf("%s: its replica of %v is damaged", n.Name, replica.ID))
 		}
 	}
 	r.stale = true

@@ -97,7 +97,7 @@ func newWorld(t *testing.T, seed uint64, nodes, racks int) *world {
 func (w *world) names() []wire.NodeName { return slices.Sorted(maps.Keys(w.nodes)) }
 
 func (w *world) restartNameNode() {
-	w.picture = replicas.New(w, func(wire.Severity, string, string) {}, w.rng, w.now)
+	w.picture = replicas.New(w, func(wire.Severity, wire.Code, string) {}, w.rng, w.now)
 	w.picture.ApplyEffects(namespace.Effects{Nodes: w.names()}, w.now)
 }
 

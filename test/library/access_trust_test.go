@@ -22,7 +22,7 @@ func (u user) share(dir string, mode wire.Mode) {
 	check(u.t, u.SetAttributes(u.ctx, dir, wire.Attributes{Mode: &mode}))
 }
 
-func (u user) problem(code string) string {
+func (u user) problem(code wire.Code) string {
 	u.t.Helper()
 	status, err := u.Status(u.ctx)
 	check(u.t, err)

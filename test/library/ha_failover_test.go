@@ -33,8 +33,8 @@ func (u user) wantEqualNamespaces(members int) {
 	}
 }
 
-func awaitClusterProblem(c *cluster.Cluster, code string, mention string) {
-	c.Await("the problem "+code, func() bool {
+func awaitClusterProblem(c *cluster.Cluster, code wire.Code, mention string) {
+	c.Await("the problem "+string(code), func() bool {
 		return slices.ContainsFunc(c.Status().Problems, func(p wire.Problem) bool { return p.Code == code && strings.Contains(p.Message, mention) })
 	})
 }

@@ -99,7 +99,12 @@ func TestRepeatedInvitationIsOneEvent(t *testing.T) {
 	}
 	reply, err := client.Query(t.Context(), u.Client.Client, wire.ListEvents, &wire.ListEventsRequest{})
 	check(t, err)
-	events := slices.DeleteFunc(reply.Events, func(e wire.Event) bool { return !strings.HasPrefix(e.Code, "MEMBER_") })
+	events := slices.DeleteFunc(reply.Events, func(e wire.Event) bool { return !strings.HasPrefix(string(e.Code), "MEMBER_") })
+	for _, event := range events {
+		if event.Subject != wire.SubjectMembers {
+			t.Errorf("%s has the subject %q", event.Code, event.Subject)
+		}
+	}
 	if len(events) != 1 {
 		t.Fatalf("got the events %+v", events)
 	}

@@ -19,7 +19,7 @@ import (
 
 func quickDeath(policy *wire.Policy) { policy.LateAfter, policy.DeadAfter = time.Second, time.Second }
 
-func hasProblem(c *cluster.Cluster, code string) bool {
+func hasProblem(c *cluster.Cluster, code wire.Code) bool {
 	return slices.ContainsFunc(c.Status().Problems, func(problem wire.Problem) bool { return problem.Code == code })
 }
 

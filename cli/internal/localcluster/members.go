@@ -136,11 +136,14 @@ func (l launch) awaitStandbys(ctx context.Context, nodes []node) error {
 	})
 }
 
+// memberCodes are the problems whose messages name members.
+var memberCodes = []wire.Code{wire.CodeMemberUnreachable, wire.CodeMemberLagging, wire.CodeMemberNotJoined, wire.CodeStandbyUnfit}
+
 // memberProblem returns what `status` still holds against a member: the active hears of a change a moment later.
 func (l launch) memberProblem(ctx context.Context, nodes []node) error {
 	status, err := l.dfs.Status(ctx)
 	for _, problem := range status.Problems {
-		if (strings.HasPrefix(problem.Code, "MEMBER_") || problem.Code == "STANDBY_UNFIT") &&
+		if slices.Contains(memberCodes, problem.Code) &&
 			slices.ContainsFunc(nodes, func(n node) bool { return strings.Contains(problem.Message, n.name) }) {
 			return errors.New(problem.Message)
 		}

@@ -1,0 +1,198 @@
+package wire
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// Code names a kind of problem or event. Codes never change, because scripts and alerts compare them.
+type Code string
+
+// Subject is the part of a cluster that a problem or an event is about.
+type Subject string
+
+// The subjects.
+const (
+	SubjectCluster   Subject = "cluster" // none of the others
+	SubjectMembers   Subject = "members" // the NameNodes' group, and safe mode
+	SubjectDataNodes Subject = "datanodes"
+	SubjectBlocks    Subject = "blocks"
+	SubjectSpace     Subject = "space"
+	SubjectBalance   Subject = "balance"
+)
+
+// Codes of problems that a NameNode reports. Some are also codes of events.
+const (
+	CodeBlocksMissing     Code = "BLOCKS_MISSING"
+	CodeBlocksCorrupt     Code = "BLOCKS_CORRUPT"
+	CodeBlocksUnreachable Code = "BLOCKS_UNREACHABLE"
+	CodeBlocksSetAside    Code = "BLOCKS_SET_ASIDE"
+	CodeUnderReplicated   Code = "UNDER_REPLICATED"
+	CodeMisReplicated     Code = "MIS_REPLICATED"
+	CodeRepairPaused      Code = "REPAIR_PAUSED"
+	CodeNodeLate          Code = "NODE_LATE"
+	CodeNodeDead          Code = "NODE_DEAD"
+	CodeVolumeFailed      Code = "VOLUME_FAILED"
+	CodeCannotWrite       Code = "CANNOT_WRITE"
+	CodeSpaceLow          Code = "SPACE_LOW"
+	CodeNodeFull          Code = "NODE_FULL"
+	CodeDrainBlocked      Code = "DRAIN_BLOCKED"
+	CodeTopologyScript    Code = "TOPOLOGY_SCRIPT"
+	CodeCertExpiring      Code = "CERT_EXPIRING"
+	CodeMemoryLow         Code = "MEMORY_LOW"
+	CodeAuditFailed       Code = "AUDIT_FAILED"
+	CodeForeignNode       Code = "FOREIGN_NODE"
+	CodeCheckpointFailed  Code = "CHECKPOINT_FAILED"
+	CodeCheckpointOverdue Code = "CHECKPOINT_OVERDUE"
+	CodeQuorumAtRisk      Code = "QUORUM_AT_RISK"
+	CodeMemberUnreachable Code = "MEMBER_UNREACHABLE"
+	CodeMemberLagging     Code = "MEMBER_LAGGING"
+	CodeMemberNotJoined   Code = "MEMBER_NOT_JOINED"
+	CodeStandbyUnfit      Code = "STANDBY_UNFIT"
+	CodeSafeMode          Code = "SAFE_MODE"
+)
+
+// Codes of problems that a client finds, when no NameNode tells it the status.
+const (
+	CodeUnreachable   Code = "UNREACHABLE"
+	CodeNoQuorum      Code = "NO_QUORUM"
+	CodeNotConfigured Code = "NOT_CONFIGURED"
+	CodeNotPermitted  Code = "NOT_PERMITTED"
+)
+
+// Codes of events only.
+const (
+	CodeNameNodeActive     Code = "NAMENODE_ACTIVE"
+	CodeStartupDone        Code = "STARTUP_DONE"
+	CodeFailover           Code = "FAILOVER"
+	CodeHandedOver         Code = "HANDED_OVER"
+	CodeFenced             Code = "FENCED"
+	CodeFenceFailed        Code = "FENCE_FAILED"
+	CodeJournalFailed      Code = "JOURNAL_FAILED"
+	CodeMemberInvited      Code = "MEMBER_INVITED"
+	CodeMemberJoined       Code = "MEMBER_JOINED"
+	CodeMemberPromoted     Code = "MEMBER_PROMOTED"
+	CodeMemberMoved        Code = "MEMBER_MOVED"
+	CodeMemberRemoved      Code = "MEMBER_REMOVED"
+	CodeMemberReplaced     Code = "MEMBER_REPLACED"
+	CodeSafeModeOn         Code = "SAFE_MODE_ON"
+	CodeSafeModeOff        Code = "SAFE_MODE_OFF"
+	CodeSafeModeForcedOff  Code = "SAFE_MODE_FORCED_OFF"
+	CodeNodeRegistered     Code = "NODE_REGISTERED"
+	CodeNodeLive           Code = "NODE_LIVE"
+	CodeNodeService        Code = "NODE_SERVICE"
+	CodeNodeDecommissioned Code = "NODE_DECOMMISSIONED"
+	CodeNodeForgotten      Code = "NODE_FORGOTTEN"
+	CodeMaintenanceEnded   Code = "MAINTENANCE_ENDED"
+	CodeReplicaCorrupt     Code = "REPLICA_CORRUPT"
+	CodeSetAsidePurged     Code = "SET_ASIDE_PURGED"
+	CodeBalancer           Code = "BALANCER"
+	CodePlacementSet       Code = "PLACEMENT_SET"
+	CodeTrashEmptied       Code = "TRASH_EMPTIED"
+	CodeDiskLow            Code = "DISK_LOW"
+	CodeDiskRecovered      Code = "DISK_RECOVERED"
+	CodeMemoryRecovered    Code = "MEMORY_RECOVERED"
+	CodeRolledBack         Code = "ROLLED_BACK"
+	CodePolicyChanged      Code = "POLICY_CHANGED"
+	CodeCertRevoked        Code = "CERT_REVOKED"
+	CodeSessionExpired     Code = "SESSION_EXPIRED"
+	CodeLeaseRecovered     Code = "LEASE_RECOVERED"
+)
+
+// codeUse says where a code can appear.
+type codeUse int
+
+const (
+	clusterProblem codeUse = iota
+	clientProblem
+	eventOnly
+)
+
+// codes has a row for every Code.
+var codes = map[Code]struct {
+	use     codeUse
+	subject Subject
+}{
+	CodeBlocksMissing:     {clusterProblem, SubjectBlocks},
+	CodeBlocksCorrupt:     {clusterProblem, SubjectBlocks},
+	CodeBlocksUnreachable: {clusterProblem, SubjectBlocks},
+	CodeBlocksSetAside:    {clusterProblem, SubjectBlocks},
+	CodeUnderReplicated:   {clusterProblem, SubjectBlocks},
+	CodeMisReplicated:     {clusterProblem, SubjectBlocks},
+	CodeRepairPaused:      {clusterProblem, SubjectCluster},
+	CodeNodeLate:          {clusterProblem, SubjectDataNodes},
+	CodeNodeDead:          {clusterProblem, SubjectDataNodes},
+	CodeVolumeFailed:      {clusterProblem, SubjectDataNodes},
+	CodeCannotWrite:       {clusterProblem, SubjectDataNodes},
+	CodeSpaceLow:          {clusterProblem, SubjectSpace},
+	CodeNodeFull:          {clusterProblem, SubjectBalance},
+	CodeDrainBlocked:      {clusterProblem, SubjectDataNodes},
+	CodeTopologyScript:    {clusterProblem, SubjectCluster},
+	CodeCertExpiring:      {clusterProblem, SubjectCluster},
+	CodeMemoryLow:         {clusterProblem, SubjectCluster},
+	CodeAuditFailed:       {clusterProblem, SubjectCluster},
+	CodeForeignNode:       {clusterProblem, SubjectCluster},
+	CodeCheckpointFailed:  {clusterProblem, SubjectMembers},
+	CodeCheckpointOverdue: {clusterProblem, SubjectMembers},
+	CodeQuorumAtRisk:      {clusterProblem, SubjectMembers},
+	CodeMemberUnreachable: {clusterProblem, SubjectMembers},
+	CodeMemberLagging:     {clusterProblem, SubjectMembers},
+	CodeMemberNotJoined:   {clusterProblem, SubjectMembers},
+	CodeStandbyUnfit:      {clusterProblem, SubjectMembers},
+	CodeSafeMode:          {clusterProblem, SubjectMembers},
+
+	CodeUnreachable:   {clientProblem, SubjectCluster},
+	CodeNoQuorum:      {clientProblem, SubjectMembers},
+	CodeNotConfigured: {clientProblem, SubjectCluster},
+	CodeNotPermitted:  {clientProblem, SubjectCluster},
+
+	CodeNameNodeActive:     {eventOnly, SubjectMembers},
+	CodeStartupDone:        {eventOnly, SubjectMembers},
+	CodeFailover:           {eventOnly, SubjectMembers},
+	CodeHandedOver:         {eventOnly, SubjectMembers},
+	CodeFenced:             {eventOnly, SubjectMembers},
+	CodeFenceFailed:        {eventOnly, SubjectMembers},
+	CodeJournalFailed:      {eventOnly, SubjectMembers},
+	CodeMemberInvited:      {eventOnly, SubjectMembers},
+	CodeMemberJoined:       {eventOnly, SubjectMembers},
+	CodeMemberPromoted:     {eventOnly, SubjectMembers},
+	CodeMemberMoved:        {eventOnly, SubjectMembers},
+	CodeMemberRemoved:      {eventOnly, SubjectMembers},
+	CodeMemberReplaced:     {eventOnly, SubjectMembers},
+	CodeSafeModeOn:         {eventOnly, SubjectMembers},
+	CodeSafeModeOff:        {eventOnly, SubjectMembers},
+	CodeSafeModeForcedOff:  {eventOnly, SubjectMembers},
+	CodeNodeRegistered:     {eventOnly, SubjectDataNodes},
+	CodeNodeLive:           {eventOnly, SubjectDataNodes},
+	CodeNodeService:        {eventOnly, SubjectDataNodes},
+	CodeNodeDecommissioned: {eventOnly, SubjectDataNodes},
+	CodeNodeForgotten:      {eventOnly, SubjectDataNodes},
+	CodeMaintenanceEnded:   {eventOnly, SubjectDataNodes},
+	CodeReplicaCorrupt:     {eventOnly, SubjectBlocks},
+	CodeSetAsidePurged:     {eventOnly, SubjectBlocks},
+	CodeBalancer:           {eventOnly, SubjectBalance},
+	CodePlacementSet:       {eventOnly, SubjectBalance},
+	CodeTrashEmptied:       {eventOnly, SubjectSpace},
+	CodeDiskLow:            {eventOnly, SubjectCluster},
+	CodeDiskRecovered:      {eventOnly, SubjectCluster},
+	CodeMemoryRecovered:    {eventOnly, SubjectCluster},
+	CodeRolledBack:         {eventOnly, SubjectCluster},
+	CodePolicyChanged:      {eventOnly, SubjectCluster},
+	CodeCertRevoked:        {eventOnly, SubjectCluster},
+	CodeSessionExpired:     {eventOnly, SubjectCluster},
+	CodeLeaseRecovered:     {eventOnly, SubjectCluster},
+}
+
+// Subject returns what the code is about. A code of a later release is about the cluster.
+func (c Code) Subject() Subject { return cmp.Or(codes[c].subject, SubjectCluster) }
+
+// ClusterProblemCodes lists, in order, the codes of all problems that a NameNode can report.
+func ClusterProblemCodes() []Code { return codesUsedAs(clusterProblem) }
+
+// ClientProblemCodes lists, in order, the codes of all problems that only a client can find.
+func ClientProblemCodes() []Code { return codesUsedAs(clientProblem) }
+
+func codesUsedAs(use codeUse) []Code {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(codes)), func(c Code) bool { return codes[c].use != use })
+}
