@@ -21,12 +21,14 @@ func version() string {
 }
 
 func versionCommand(env *shell.Env) *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
-		Args:  cobra.NoArgs,
-		Run:   func(*cobra.Command, []string) { printVersion(env) },
 	}
+	return env.Define(func(j *shell.Job, _ []string) error {
+		printVersion(j.Env)
+		return nil
+	}, cmd)
 }
 
 func printVersion(env *shell.Env) {
@@ -40,7 +42,7 @@ func printVersion(env *shell.Env) {
 
 // completionCommand replaces cobra's own, which succeeds when it is given a shell that it does not know.
 func completionCommand(env *shell.Env) *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "completion bash|zsh|fish",
 		Short: "Print a shell's completion script",
 		Example: `  source <(dfsctl completion bash)
@@ -48,14 +50,14 @@ func completionCommand(env *shell.Env) *cobra.Command {
   dfsctl completion fish > ~/.config/fish/completions/dfsctl.fish`,
 		ValidArgs: []string{"bash", "zsh", "fish"},
 		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			switch args[0] {
-			case "zsh":
-				return cmd.Root().GenZshCompletion(env.Stdout)
-			case "fish":
-				return cmd.Root().GenFishCompletion(env.Stdout, true)
-			}
-			return cmd.Root().GenBashCompletionV2(env.Stdout, true)
-		},
 	}
+	return env.Define(func(j *shell.Job, args []string) error {
+		switch args[0] {
+		case "zsh":
+			return cmd.Root().GenZshCompletion(j.Stdout)
+		case "fish":
+			return cmd.Root().GenFishCompletion(j.Stdout, true)
+		}
+		return cmd.Root().GenBashCompletionV2(j.Stdout, true)
+	}, cmd)
 }
