@@ -32,7 +32,6 @@ type cluster struct {
 	home, dir string
 	old, new  *binary
 	running   map[string]*binary // by node
-	finalized bool
 
 	dfs               *client.Client
 	gatewayURL, token string

@@ -19,8 +19,8 @@ import (
 // A feature does some work in the empty directory dir, with the commands of one version. It adds the files that it
 // leaves to the cluster's model, and returns a check of anything else, or nil. The check is repeated after each phase.
 //
-// Every feature runs with each version's commands, under an active NameNode of each version, and again after finalizing.
-// One that 0.1 lacks returns at once if version is c.old. One that needs level 2 checks that it is refused until c.finalized.
+// Every feature runs with each version's commands, under an active NameNode of each version.
+// One that 0.1 lacks returns at once if version is c.old.
 type feature func(c *cluster, version *binary, dir string) (check func())
 
 var features = []feature{changeFiles, takeSnapshot, useTrash, setQuota, issueTokens, testAccess}
