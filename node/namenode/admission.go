@@ -64,7 +64,7 @@ func (a *admission) admit(ctx context.Context, user *wire.Identity, work func() 
 }
 
 // admitLookup keeps thousands of listings from standing before a heartbeat in the scheduler's queue.
-func admitLookup[Request, Reply any](a *admission, q *request, r *Request, lookUp func(*request, *Request) (Reply, error)) (reply Reply, err error) {
+func admitLookup[Request, Reply any](a *admission, q request, r *Request, lookUp func(request, *Request) (Reply, error)) (reply Reply, err error) {
 	err = a.admit(q.ctx, q.user(), func() (err error) {
 		began := time.Now()
 		reply, err = lookUp(q, r)

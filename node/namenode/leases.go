@@ -72,7 +72,7 @@ func (l *leaseManager) leaseAt(user *wire.Identity, path string) (lease namespac
 
 // contest answers a caller who found a file busy. Past the soft limit it takes the file from its
 // writer, so that the caller's next try succeeds.
-func (l *leaseManager) contest(q *request, busy *wire.Error) error {
+func (l *leaseManager) contest(q request, busy *wire.Error) error {
 	lease, open := l.leaseAt(q.user(), busy.Path)
 	if !open {
 		return busy
@@ -95,7 +95,7 @@ func (l *leaseManager) contest(q *request, busy *wire.Error) error {
 	return wire.Busy.Errorf("%s; wait for it to finish, or run `dfsctl lease recover`", holder).At(busy.Path)
 }
 
-func takeLease(q *request, lease namespace.Lease, path string) error {
+func takeLease(q request, lease namespace.Lease, path string) error {
 	_, err := change(q, adding, namespace.Recover, &namespace.RecoverRequest{File: lease.File, Session: lease.Session})
 	if err == nil {
 		q.note(wire.CodeLeaseRecovered, "%s was taken from its writer and closed", path)
@@ -103,7 +103,7 @@ func takeLease(q *request, lease namespace.Lease, path string) error {
 	return err
 }
 
-func (l *leaseManager) recover(q *request, r *wire.PathRequest) (reply wire.RecoverLeaseReply, err error) {
+func (l *leaseManager) recover(q request, r *wire.PathRequest) (reply wire.RecoverLeaseReply, err error) {
 	lease, open := l.leaseAt(q.user(), r.Path)
 	if open {
 		if err := takeLease(q, lease, r.Path); err != nil {

@@ -21,22 +21,22 @@ type router struct {
 	walks, lookups admission
 }
 
-// request is a call that the active NameNode is serving.
+// request is a call that the active NameNode is serving. It is passed by value, which spares each call an allocation.
 type request struct {
 	ctx    context.Context
 	call   *rpc.Call
 	active *active
 }
 
-func (q *request) user() *wire.Identity { return &q.call.Identity }
+func (q request) user() *wire.Identity { return &q.call.Identity }
 
 // note records something that the caller did.
-func (q *request) note(code wire.Code, format string, args ...any) {
+func (q request) note(code wire.Code, format string, args ...any) {
 	q.active.events.record(wire.SeverityOK, code, q.user().Name, format, args...)
 }
 
 // handle serves a call on the active NameNode only.
-func handle[Request, Reply any](rt *router, op wire.Op[Request, Reply], serve func(*request, *Request) (Reply, error)) {
+func handle[Request, Reply any](rt *router, op wire.Op[Request, Reply], serve func(request, *Request) (Reply, error)) {
 	rpc.Handle(rt.server, op, func(ctx context.Context, call *rpc.Call, r *Request) (reply Reply, err error) {
 		a, err := rt.leadership.active()
 		if err != nil {
@@ -48,13 +48,13 @@ func handle[Request, Reply any](rt *router, op wire.Op[Request, Reply], serve fu
 				return reply, err
 			}
 		}
-		return serve(&request{ctx, call, a}, r)
+		return serve(request{ctx, call, a}, r)
 	})
 }
 
 // handleRead serves a call that must see every earlier change. Its handler holds no lock.
-func handleRead[Request, Reply any](rt *router, op wire.Op[Request, Reply], serve func(*request, *Request) (Reply, error)) {
-	handle(rt, op, func(q *request, r *Request) (reply Reply, err error) {
+func handleRead[Request, Reply any](rt *router, op wire.Op[Request, Reply], serve func(request, *Request) (Reply, error)) {
+	handle(rt, op, func(q request, r *Request) (reply Reply, err error) {
 		if err := q.active.editor.confirm(q.ctx); err != nil {
 			return reply, err
 		}
@@ -63,8 +63,8 @@ func handleRead[Request, Reply any](rt *router, op wire.Op[Request, Reply], serv
 }
 
 // handleWalk is handleRead for a call that takes as long as a tree is large.
-func handleWalk[Request, Reply any](rt *router, op wire.Op[Request, Reply], serve func(*request, *Request) (Reply, error)) {
-	handleRead(rt, op, func(q *request, r *Request) (reply Reply, err error) {
+func handleWalk[Request, Reply any](rt *router, op wire.Op[Request, Reply], serve func(request, *Request) (Reply, error)) {
+	handleRead(rt, op, func(q request, r *Request) (reply Reply, err error) {
 		err = rt.walks.admit(q.ctx, q.user(), func() (err error) {
 			reply, err = serve(q, r)
 			return err
@@ -74,12 +74,12 @@ func handleWalk[Request, Reply any](rt *router, op wire.Op[Request, Reply], serv
 }
 
 // handleLookup is handleRead for a quick call, whose handler is lent the namespace.
-func handleLookup[Request, Reply any](rt *router, op wire.Op[Request, Reply], serve func(*request, *namespace.Namespace, *Request) (Reply, error)) {
-	lookUp := func(q *request, r *Request) (reply Reply, err error) {
+func handleLookup[Request, Reply any](rt *router, op wire.Op[Request, Reply], serve func(request, *namespace.Namespace, *Request) (Reply, error)) {
+	lookUp := func(q request, r *Request) (reply Reply, err error) {
 		rt.namespace.read(func(ns *namespace.Namespace) { reply, err = serve(q, ns, r) })
 		return reply, err
 	}
-	handleRead(rt, op, func(q *request, r *Request) (Reply, error) {
+	handleRead(rt, op, func(q request, r *Request) (Reply, error) {
 		if q.call.CallsInFlight() > busyUserCalls {
 			return admitLookup(&rt.lookups, q, r, lookUp)
 		}
@@ -89,9 +89,9 @@ func handleLookup[Request, Reply any](rt *router, op wire.Op[Request, Reply], se
 
 // handleReplicaLookup is handleLookup for a handler that is lent the replica map too.
 func handleReplicaLookup[Request, Reply any](rt *router, op wire.Op[Request, Reply],
-	serve func(*request, *namespace.Namespace, *replicas.Map, *Request) (Reply, error),
+	serve func(request, *namespace.Namespace, *replicas.Map, *Request) (Reply, error),
 ) {
-	handleLookup(rt, op, func(q *request, ns *namespace.Namespace, r *Request) (reply Reply, err error) {
+	handleLookup(rt, op, func(q request, ns *namespace.Namespace, r *Request) (reply Reply, err error) {
 		rt.replicas.consult(ns, func(blocks *replicas.Map) { reply, err = serve(q, ns, blocks, r) })
 		return reply, err
 	})
@@ -99,14 +99,14 @@ func handleReplicaLookup[Request, Reply any](rt *router, op wire.Op[Request, Rep
 
 // handleChange serves a call that is one edit and has nothing to reply.
 func handleChange[Request any](rt *router, op wire.Op[Request, wire.Empty], purpose purpose, edit namespace.Edit[Request]) {
-	handle(rt, op, func(q *request, r *Request) (wire.Empty, error) {
+	handle(rt, op, func(q request, r *Request) (wire.Empty, error) {
 		_, err := change(q, purpose, edit, r)
 		return wire.Empty{}, err
 	})
 }
 
 // change logs the caller's request, if safe mode admits changes of its purpose.
-func change[Request any](q *request, purpose purpose, edit namespace.Edit[Request], r *Request) (namespace.Outcome, error) {
+func change[Request any](q request, purpose purpose, edit namespace.Edit[Request], r *Request) (namespace.Outcome, error) {
 	if err := q.active.editor.safeMode.check(purpose); err != nil {
 		return namespace.Outcome{}, err
 	}

@@ -17,18 +17,18 @@ type balancerService struct {
 
 func (s *balancerService) serve(rt *router) {
 	handleRead(rt, wire.PlanBalancer, s.plan)
-	handleReplicaLookup(rt, wire.GetBalancer, func(q *request, ns *namespace.Namespace, blocks *replicas.Map, _ *wire.Empty) (wire.BalancerStatus, error) {
+	handleReplicaLookup(rt, wire.GetBalancer, func(q request, ns *namespace.Namespace, blocks *replicas.Map, _ *wire.Empty) (wire.BalancerStatus, error) {
 		return q.active.balancer.status(ns, blocks), nil
 	})
-	handle(rt, wire.StartBalancer, func(q *request, r *wire.StartBalancerRequest) (wire.BalancerStatus, error) {
+	handle(rt, wire.StartBalancer, func(q request, r *wire.StartBalancerRequest) (wire.BalancerStatus, error) {
 		return steerBalancer(s, q, adding, namespace.StartBalancer, r)
 	})
-	handle(rt, wire.SteerBalancer, func(q *request, r *wire.SteerBalancerRequest) (wire.BalancerStatus, error) {
+	handle(rt, wire.SteerBalancer, func(q request, r *wire.SteerBalancerRequest) (wire.BalancerStatus, error) {
 		return steerBalancer(s, q, steering, namespace.SteerBalancer, r)
 	})
 }
 
-func steerBalancer[Request any](s *balancerService, q *request, purpose purpose, edit namespace.Edit[Request], r *Request) (status wire.BalancerStatus, err error) {
+func steerBalancer[Request any](s *balancerService, q request, purpose purpose, edit namespace.Edit[Request], r *Request) (status wire.BalancerStatus, err error) {
 	before := readNamespace(s.namespace, func(ns *namespace.Namespace) wire.BalancerState { return ns.Balancer.State })
 	if _, err := change(q, purpose, edit, r); err != nil {
 		return status, err
@@ -40,7 +40,7 @@ func steerBalancer[Request any](s *balancerService, q *request, purpose purpose,
 	return status, nil
 }
 
-func (s *balancerService) plan(q *request, goal *wire.BalancerGoal) (plan wire.BalancerPlan, err error) {
+func (s *balancerService) plan(q request, goal *wire.BalancerGoal) (plan wire.BalancerPlan, err error) {
 	var draft *replicas.BalancePlan
 	pinned := s.replicas.pin()
 	pinned.read(func(ns *namespace.Namespace, blocks *replicas.Map) {

@@ -27,7 +27,7 @@ func (s *changeService) serve(rt *router) {
 	handleChange(rt, wire.DeleteSnapshot, freeing, namespace.DeleteSnapshot)
 }
 
-func (s *changeService) delete(q *request, r *wire.DeleteRequest) (wire.DeleteReply, error) {
+func (s *changeService) delete(q request, r *wire.DeleteRequest) (wire.DeleteReply, error) {
 	if r.Recursive && q.user().Role != wire.RoleAdmin {
 		if err := s.walks.admit(q.ctx, q.user(), func() error { return s.namespace.freeze().CheckTreeRemovable(q.user(), r.Path) }); err != nil {
 			return wire.DeleteReply{}, err
@@ -37,7 +37,7 @@ func (s *changeService) delete(q *request, r *wire.DeleteRequest) (wire.DeleteRe
 	return wire.DeleteReply{Trash: outcome.Trash}, err
 }
 
-func (s *changeService) restoreTrash(q *request, r *wire.RestoreTrashRequest) (wire.Empty, error) {
+func (s *changeService) restoreTrash(q request, r *wire.RestoreTrashRequest) (wire.Empty, error) {
 	if r.ID == 0 {
 		if err := s.walks.admit(q.ctx, q.user(), func() error { r.ID = s.namespace.freeze().FindInTrash(q.user(), r.Path); return nil }); err != nil {
 			return wire.Empty{}, err
@@ -47,7 +47,7 @@ func (s *changeService) restoreTrash(q *request, r *wire.RestoreTrashRequest) (w
 	return wire.Empty{}, err
 }
 
-func emptyTrash(q *request, r *wire.EmptyTrashRequest) (wire.EmptyTrashReply, error) {
+func emptyTrash(q request, r *wire.EmptyTrashRequest) (wire.EmptyTrashReply, error) {
 	outcome, err := change(q, freeing, namespace.EmptyTrash, r)
 	if outcome.Removed > 0 {
 		q.note(wire.CodeTrashEmptied, "%d items were removed from the trash", outcome.Removed)
@@ -55,7 +55,7 @@ func emptyTrash(q *request, r *wire.EmptyTrashRequest) (wire.EmptyTrashReply, er
 	return wire.EmptyTrashReply{Removed: outcome.Removed, Next: outcome.Trash}, err
 }
 
-func setPlacement(q *request, r *wire.SetPlacementRequest) (wire.Empty, error) {
+func setPlacement(q request, r *wire.SetPlacementRequest) (wire.Empty, error) {
 	_, err := change(q, adding, namespace.SetPlacement, r)
 	if err == nil {
 		q.note(wire.CodePlacementSet, "the placement of %s was set: policy %q, together %v", r.Path, r.Policy, r.Together)

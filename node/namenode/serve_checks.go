@@ -31,7 +31,7 @@ type checkService struct {
 func (s *checkService) serve(rt *router) {
 	handleReplicaLookup(rt, wire.CheckTree, s.checkTree)
 	handleRead(rt, wire.VerifyBlocks, s.verifyBlocks)
-	handleReplicaLookup(rt, wire.ListSetAside, func(q *request, ns *namespace.Namespace, blocks *replicas.Map, r *wire.ListSetAsideRequest) (reply wire.ListSetAsideReply, _ error) {
+	handleReplicaLookup(rt, wire.ListSetAside, func(q request, ns *namespace.Namespace, blocks *replicas.Map, r *wire.ListSetAsideRequest) (reply wire.ListSetAsideReply, _ error) {
 		reply.Blocks, _ = blocks.SetAside(r.After, locatePageBlocks)
 		for i := range reply.Blocks {
 			reply.Blocks[i].Token = s.signer.readToken(ns, q.user(), reply.Blocks[i].Block)
@@ -51,7 +51,7 @@ type treeCheck struct {
 	size    int // roughly, of what is listed
 }
 
-func (s *checkService) checkTree(q *request, ns *namespace.Namespace, blocks *replicas.Map, r *wire.CheckTreeRequest) (wire.CheckTreeReply, error) {
+func (s *checkService) checkTree(q request, ns *namespace.Namespace, blocks *replicas.Map, r *wire.CheckTreeRequest) (wire.CheckTreeReply, error) {
 	// While DataNodes are still reporting, every block would look lost.
 	if blocks.AwaitingReports(s.clock.now()) {
 		return wire.CheckTreeReply{}, wire.SafeMode.Errorf("the NameNode has just started, and DataNodes are still reporting")
@@ -132,7 +132,7 @@ func checkBatch(r *wire.BlocksRequest) error {
 	return nil
 }
 
-func (s *checkService) verifyBlocks(q *request, r *wire.BlocksRequest) (reply wire.VerifyBlocksReply, err error) {
+func (s *checkService) verifyBlocks(q request, r *wire.BlocksRequest) (reply wire.VerifyBlocksReply, err error) {
 	if err := checkBatch(r); err != nil {
 		return reply, err
 	}
@@ -206,7 +206,7 @@ func showDamage(block *wire.CheckedBlock, node wire.Node) {
 	}
 }
 
-func (s *checkService) purgeSetAside(q *request, r *wire.BlocksRequest) (reply wire.PurgeSetAsideReply, err error) {
+func (s *checkService) purgeSetAside(q request, r *wire.BlocksRequest) (reply wire.PurgeSetAsideReply, err error) {
 	if err := checkBatch(r); err != nil {
 		return reply, err
 	}

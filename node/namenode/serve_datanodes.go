@@ -29,7 +29,7 @@ type dataNodeService struct {
 }
 
 func (s *dataNodeService) serve(rt *router) {
-	handleLookup(rt, wire.Introduce, func(q *request, ns *namespace.Namespace, _ *wire.Empty) (wire.IntroduceReply, error) {
+	handleLookup(rt, wire.Introduce, func(q request, ns *namespace.Namespace, _ *wire.Empty) (wire.IntroduceReply, error) {
 		_, known := ns.Node(wire.NodeName(q.user().Name))
 		return wire.IntroduceReply{Cluster: s.journal.Cluster(), Known: known}, nil
 	})

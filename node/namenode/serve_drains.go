@@ -41,7 +41,7 @@ func (s *drainService) minCopies() int {
 	return readNamespace(s.namespace, func(ns *namespace.Namespace) int { return ns.MinCopies(ns.Policy().Replication) })
 }
 
-func (s *drainService) setService(q *request, r *wire.SetServiceRequest) (wire.Empty, error) {
+func (s *drainService) setService(q request, r *wire.SetServiceRequest) (wire.Empty, error) {
 	if err := s.checkKnown(r.Nodes); err != nil {
 		return wire.Empty{}, err
 	}
@@ -61,7 +61,7 @@ func (s *drainService) setService(q *request, r *wire.SetServiceRequest) (wire.E
 }
 
 // checkRetirement refuses a drain that could never end.
-func (s *drainService) checkRetirement(q *request, names []wire.NodeName) error {
+func (s *drainService) checkRetirement(q request, names []wire.NodeName) error {
 	leaving, added := slices.Clone(names), slices.Clone(names)
 	for _, node := range s.namespace.nodesOutOfService() {
 		if node.Service == wire.Decommissioning {
@@ -109,7 +109,7 @@ func (s *drainService) describe(user *wire.Identity, sample replicas.Sample) str
 	return fmt.Sprintf("%s, such as those of %s", english.Plural(int(sample.Count), "block", ""), cmp.Or(strings.Join(paths, ", "), "an upload"))
 }
 
-func (s *drainService) checkStop(q *request, r *wire.CheckStopRequest) (reply wire.CheckStopReply, err error) {
+func (s *drainService) checkStop(q request, r *wire.CheckStopRequest) (reply wire.CheckStopReply, err error) {
 	if err := s.checkKnown(r.Nodes); err != nil {
 		return reply, err
 	}

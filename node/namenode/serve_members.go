@@ -19,7 +19,7 @@ func (s *memberService) serve(rt *router) {
 	s.handleMemberChange(rt, wire.AddMember, s.journal.Invite, wire.CodeMemberInvited, "%s was invited to join")
 	s.handleMemberChange(rt, wire.RemoveMember, s.journal.Remove, wire.CodeMemberRemoved, "%s was removed from the members")
 	s.handleMemberChange(rt, wire.ReplaceMember, s.journal.Replace, wire.CodeMemberReplaced, "%s was removed from the members, and invited to join anew")
-	handle(rt, wire.Join, func(q *request, r *wire.JoinRequest) (wire.JoinReply, error) {
+	handle(rt, wire.Join, func(q request, r *wire.JoinRequest) (wire.JoinReply, error) {
 		reply, err := s.journal.Admit(q.ctx, q.call.Identity, r)
 		if err == nil {
 			q.note(wire.CodeMemberJoined, "%s has joined as a %s, at %s", q.call.Identity.Name, q.call.Identity.Role, r.Address)
@@ -36,7 +36,7 @@ func (s *memberService) serve(rt *router) {
 
 // handleJournalCall serves a call that needs the journal, and nothing else.
 func handleJournalCall[Reply any](s *memberService, rt *router, op wire.Op[wire.Empty, Reply], serve func(context.Context) (Reply, error)) {
-	handleRead(rt, op, func(q *request, _ *wire.Empty) (reply Reply, err error) {
+	handleRead(rt, op, func(q request, _ *wire.Empty) (reply Reply, err error) {
 		if err := s.safeMode.check(steering); err != nil {
 			return reply, err
 		}
@@ -47,7 +47,7 @@ func handleJournalCall[Reply any](s *memberService, rt *router, op wire.Op[wire.
 func (s *memberService) handleMemberChange(rt *router, op wire.Op[wire.MemberRequest, wire.Empty],
 	change func(context.Context, wire.NodeName) error, code wire.Code, event string,
 ) {
-	handle(rt, op, func(q *request, r *wire.MemberRequest) (none wire.Empty, err error) {
+	handle(rt, op, func(q request, r *wire.MemberRequest) (none wire.Empty, err error) {
 		if err := s.safeMode.check(steering); err != nil {
 			return none, err
 		}
@@ -60,7 +60,7 @@ func (s *memberService) handleMemberChange(rt *router, op wire.Op[wire.MemberReq
 	})
 }
 
-func (s *memberService) failover(q *request, r *wire.FailoverRequest) (wire.FailoverReply, error) {
+func (s *memberService) failover(q request, r *wire.FailoverRequest) (wire.FailoverReply, error) {
 	if r.To == s.name || r.To == "" && r.From != "" && r.From != s.name {
 		return wire.FailoverReply{Active: s.name}, q.active.editor.confirm(q.ctx)
 	}

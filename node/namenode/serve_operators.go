@@ -15,19 +15,19 @@ type operatorService struct {
 }
 
 func (s *operatorService) serve(rt *router) {
-	handleLookup(rt, wire.GetPolicy, func(_ *request, ns *namespace.Namespace, _ *wire.Empty) (wire.PolicyReply, error) {
+	handleLookup(rt, wire.GetPolicy, func(_ request, ns *namespace.Namespace, _ *wire.Empty) (wire.PolicyReply, error) {
 		return wire.PolicyReply{Policy: *ns.Policy(), Version: ns.Settings.Version}, nil
 	})
 	handle(rt, wire.SetPolicy, s.setPolicy)
 	handleRead(rt, wire.SetSafeMode, s.setSafeMode)
 	handleRead(rt, wire.ForgetNode, s.forgetNode)
-	handleWalk(rt, wire.GetSpaceUse, func(*request, *wire.Empty) (wire.SpaceUse, error) { return spaceUse(s.replicas, s.clock.now()), nil })
-	handle(rt, wire.ListEvents, func(_ *request, r *wire.ListEventsRequest) (wire.ListEventsReply, error) {
+	handleWalk(rt, wire.GetSpaceUse, func(request, *wire.Empty) (wire.SpaceUse, error) { return spaceUse(s.replicas, s.clock.now()), nil })
+	handle(rt, wire.ListEvents, func(_ request, r *wire.ListEventsRequest) (wire.ListEventsReply, error) {
 		return wire.ListEventsReply{Events: s.events.after(r.After)}, nil
 	})
 }
 
-func (s *operatorService) setPolicy(q *request, r *wire.SetPolicyRequest) (wire.Empty, error) {
+func (s *operatorService) setPolicy(q request, r *wire.SetPolicyRequest) (wire.Empty, error) {
 	before := s.namespace.policy()
 	if _, err := change(q, steering, namespace.SetPolicy, r); err != nil {
 		return wire.Empty{}, err
@@ -38,7 +38,7 @@ func (s *operatorService) setPolicy(q *request, r *wire.SetPolicyRequest) (wire.
 	return wire.Empty{}, nil
 }
 
-func (s *operatorService) forgetNode(q *request, r *wire.NodeRequest) (_ wire.Empty, err error) {
+func (s *operatorService) forgetNode(q request, r *wire.NodeRequest) (_ wire.Empty, err error) {
 	s.replicas.read(func(_ *namespace.Namespace, blocks *replicas.Map) {
 		if node, known := blocks.Node(r.Node, s.clock.now()); known && node.State == wire.NodeLive {
 			err = wire.Busy.Errorf("%s is live; stop it, and forget it once it is late or dead", r.Node)
@@ -53,7 +53,7 @@ func (s *operatorService) forgetNode(q *request, r *wire.NodeRequest) (_ wire.Em
 	return wire.Empty{}, err
 }
 
-func (s *operatorService) setSafeMode(q *request, r *wire.SetSafeModeRequest) (wire.Empty, error) {
+func (s *operatorService) setSafeMode(q request, r *wire.SetSafeModeRequest) (wire.Empty, error) {
 	if _, err := change(q, steering, namespace.SetSafeMode, r); err != nil {
 		return wire.Empty{}, err
 	}

@@ -23,34 +23,34 @@ type readService struct {
 }
 
 func (s *readService) serve(rt *router) {
-	handleLookup(rt, wire.Stat, func(q *request, ns *namespace.Namespace, r *wire.PathRequest) (wire.FileStatus, error) {
+	handleLookup(rt, wire.Stat, func(q request, ns *namespace.Namespace, r *wire.PathRequest) (wire.FileStatus, error) {
 		return ns.Stat(q.user(), r.Path)
 	})
-	handleLookup(rt, wire.CheckAccess, func(q *request, ns *namespace.Namespace, r *wire.CheckAccessRequest) (wire.Empty, error) {
+	handleLookup(rt, wire.CheckAccess, func(q request, ns *namespace.Namespace, r *wire.CheckAccessRequest) (wire.Empty, error) {
 		return wire.Empty{}, ns.CheckAccess(q.user(), r)
 	})
 	handleLookup(rt, wire.List, list)
-	handleLookup(rt, wire.GetPlacement, func(q *request, ns *namespace.Namespace, r *wire.PathRequest) (wire.PlacementReply, error) {
+	handleLookup(rt, wire.GetPlacement, func(q request, ns *namespace.Namespace, r *wire.PathRequest) (wire.PlacementReply, error) {
 		return ns.Placement(q.user(), r.Path)
 	})
 	handleReplicaLookup(rt, wire.Locate, s.locate)
 	handleReplicaLookup(rt, wire.Relocate, s.relocate)
 	handle(rt, wire.ReportBad, s.reportBad)
-	handleWalk(rt, wire.Summarize, func(q *request, r *wire.PathRequest) (wire.Summary, error) {
+	handleWalk(rt, wire.Summarize, func(q request, r *wire.PathRequest) (wire.Summary, error) {
 		return s.namespace.freeze().Summarize(q.user(), r.Path)
 	})
-	handleWalk(rt, wire.ListTrash, func(q *request, r *wire.ListTrashRequest) (wire.ListTrashReply, error) {
+	handleWalk(rt, wire.ListTrash, func(q request, r *wire.ListTrashRequest) (wire.ListTrashReply, error) {
 		return s.namespace.freeze().ListTrash(q.user(), r.After, s.namespace.policy().TrashPeriod), nil
 	})
-	handleWalk(rt, wire.ListGuards, func(q *request, r *wire.ListGuardsRequest) (wire.ListGuardsReply, error) {
+	handleWalk(rt, wire.ListGuards, func(q request, r *wire.ListGuardsRequest) (wire.ListGuardsReply, error) {
 		return s.namespace.freeze().Guards(q.user(), r.After), nil
 	})
-	handleWalk(rt, wire.ListSnapshots, func(q *request, r *wire.ListSnapshotsRequest) (wire.ListSnapshotsReply, error) {
+	handleWalk(rt, wire.ListSnapshots, func(q request, r *wire.ListSnapshotsRequest) (wire.ListSnapshotsReply, error) {
 		return s.namespace.freeze().Snapshots(q.user(), r)
 	})
 }
 
-func list(q *request, ns *namespace.Namespace, r *wire.ListRequest) (wire.ListReply, error) {
+func list(q request, ns *namespace.Namespace, r *wire.ListRequest) (wire.ListReply, error) {
 	const usualPage = 64 << 10
 	q.call.ReplyPayload = wire.NewBuffer(usualPage)
 	listing := wire.Listing{Payload: q.call.ReplyPayload.B[:0]}
@@ -59,7 +59,7 @@ func list(q *request, ns *namespace.Namespace, r *wire.ListRequest) (wire.ListRe
 	return reply, err
 }
 
-func (s *readService) locate(q *request, ns *namespace.Namespace, blocks *replicas.Map, r *wire.LocateRequest) (wire.LocateReply, error) {
+func (s *readService) locate(q request, ns *namespace.Namespace, blocks *replicas.Map, r *wire.LocateRequest) (wire.LocateReply, error) {
 	reply, err := ns.Locate(q.user(), r, locatePageBlocks)
 	listed := 0
 	for i := range reply.Blocks {
@@ -73,7 +73,7 @@ func (s *readService) locate(q *request, ns *namespace.Namespace, blocks *replic
 }
 
 // offer gives the caller a block's replicas and the right to read them.
-func (s *readService) offer(q *request, ns *namespace.Namespace, blocks *replicas.Map, located *wire.LocatedBlock) {
+func (s *readService) offer(q request, ns *namespace.Namespace, blocks *replicas.Map, located *wire.LocatedBlock) {
 	blocks.Locate(located, q.call.Host)
 	located.Token = s.signer.readToken(ns, q.user(), located.Block)
 }
@@ -99,7 +99,7 @@ func blockOf(ns *namespace.Namespace, blocks *replicas.Map, user *wire.Identity,
 	return info.Block, nil
 }
 
-func (s *readService) relocate(q *request, ns *namespace.Namespace, blocks *replicas.Map, r *wire.RelocateRequest) (located wire.LocatedBlock, err error) {
+func (s *readService) relocate(q request, ns *namespace.Namespace, blocks *replicas.Map, r *wire.RelocateRequest) (located wire.LocatedBlock, err error) {
 	if located.Block, err = blockOf(ns, blocks, q.user(), r.Token); err == nil {
 		s.offer(q, ns, blocks, &located)
 	}
@@ -107,7 +107,7 @@ func (s *readService) relocate(q *request, ns *namespace.Namespace, blocks *repl
 }
 
 // reportBad does not take a reader's word, whose own memory or network may be at fault.
-func (s *readService) reportBad(q *request, r *wire.ReportBadRequest) (_ wire.Empty, err error) {
+func (s *readService) reportBad(q request, r *wire.ReportBadRequest) (_ wire.Empty, err error) {
 	var (
 		block wire.Block
 		node  wire.NodeStatus

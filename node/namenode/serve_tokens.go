@@ -22,10 +22,10 @@ func (s *tokenService) serve(rt *router) {
 	rt.server.Vouch = s.vouch
 	handleRead(rt, wire.IssueToken, s.issueToken)
 	handleChange(rt, wire.RevokeToken, steering, namespace.RevokeToken)
-	handleLookup(rt, wire.ListTokens, func(q *request, ns *namespace.Namespace, r *wire.ListTokensRequest) (wire.ListTokensReply, error) {
+	handleLookup(rt, wire.ListTokens, func(q request, ns *namespace.Namespace, r *wire.ListTokensRequest) (wire.ListTokensReply, error) {
 		return ns.ListTokens(q.user(), r.After, wire.TimeOf(time.Now())), nil
 	})
-	handleRead(rt, wire.Identify, func(q *request, r *wire.Proof) (wire.IdentifyReply, error) {
+	handleRead(rt, wire.Identify, func(q request, r *wire.Proof) (wire.IdentifyReply, error) {
 		holder, err := s.judge(s.credentials.DelegationOf(q.call.Identity, r))
 		return wire.IdentifyReply{TokenHolder: wire.HolderOf(holder.Identity), Expires: wire.TimeOf(holder.Expires)}, err
 	})
@@ -60,7 +60,7 @@ func (s *tokenService) judge(claim *wire.Delegation) (holder wire.Holder, err er
 	return holder, err
 }
 
-func (s *tokenService) issueToken(q *request, r *wire.IssueTokenRequest) (wire.AccessToken, error) {
+func (s *tokenService) issueToken(q request, r *wire.IssueTokenRequest) (wire.AccessToken, error) {
 	if err := checkMayIssue(q.call.Caller, r); err != nil {
 		return wire.AccessToken{}, err
 	}

@@ -21,12 +21,12 @@ type revocationService struct {
 
 func (s *revocationService) serve(rt *router) {
 	handleRead(rt, wire.Revoke, s.revoke)
-	handleLookup(rt, wire.ListRevocations, func(_ *request, ns *namespace.Namespace, _ *wire.Empty) (wire.ListRevocationsReply, error) {
+	handleLookup(rt, wire.ListRevocations, func(_ request, ns *namespace.Namespace, _ *wire.Empty) (wire.ListRevocationsReply, error) {
 		return wire.ListRevocationsReply{Revoked: ns.Settings.Revoked}, nil
 	})
 }
 
-func (s *revocationService) revoke(q *request, r *wire.RevokeRequest) (wire.Revocation, error) {
+func (s *revocationService) revoke(q request, r *wire.RevokeRequest) (wire.Revocation, error) {
 	now := time.Now()
 	if !r.Exact {
 		r.Through = max(r.Through, wire.SerialAt(now))

@@ -24,7 +24,7 @@ func (s *writerService) serve(rt *router) {
 	handle(rt, wire.OpenSession, s.openSession)
 	handleLookup(rt, wire.RenewSession, s.renewSession)
 	handle(rt, wire.CloseSession, s.closeSession)
-	handle(rt, wire.Reserve, func(q *request, r *wire.ReserveRequest) (wire.BlockRange, error) {
+	handle(rt, wire.Reserve, func(q request, r *wire.ReserveRequest) (wire.BlockRange, error) {
 		outcome, err := change(q, adding, namespace.Reserve, r)
 		return outcome.Range, err
 	})
@@ -34,10 +34,10 @@ func (s *writerService) serve(rt *router) {
 	handle(rt, wire.Restamp, s.restamp)
 	handleChange(rt, wire.Commit, adding, namespace.Commit)
 	handleChange(rt, wire.Abandon, adding, namespace.Abandon)
-	handleLookup(rt, wire.ListLeases, func(q *request, ns *namespace.Namespace, r *wire.ListLeasesRequest) (wire.ListLeasesReply, error) {
+	handleLookup(rt, wire.ListLeases, func(q request, ns *namespace.Namespace, r *wire.ListLeasesRequest) (wire.ListLeasesReply, error) {
 		return q.active.leases.list(ns, q.user(), r), nil
 	})
-	handleRead(rt, wire.RecoverLease, func(q *request, r *wire.PathRequest) (wire.RecoverLeaseReply, error) {
+	handleRead(rt, wire.RecoverLease, func(q request, r *wire.PathRequest) (wire.RecoverLeaseReply, error) {
 		return q.active.leases.recover(q, r)
 	})
 }
@@ -45,8 +45,8 @@ func (s *writerService) serve(rt *router) {
 // errReusedCall answers a call that got the stored outcome of a different one with its CallID.
 var errReusedCall = wire.Invalid.Errorf("the session has used this number for another call")
 
-func opening[Request any](edit namespace.Edit[Request]) func(*request, *Request) (wire.OpenFile, error) {
-	return func(q *request, r *Request) (wire.OpenFile, error) {
+func opening[Request any](edit namespace.Edit[Request]) func(request, *Request) (wire.OpenFile, error) {
+	return func(q request, r *Request) (wire.OpenFile, error) {
 		outcome, err := change(q, adding, edit, r)
 		if err != nil {
 			return wire.OpenFile{}, err
@@ -58,7 +58,7 @@ func opening[Request any](edit namespace.Edit[Request]) func(*request, *Request)
 	}
 }
 
-func (s *writerService) openSession(q *request, _ *wire.Empty) (reply wire.SessionReply, err error) {
+func (s *writerService) openSession(q request, _ *wire.Empty) (reply wire.SessionReply, err error) {
 	// Drawn, not counted, so that a client from a history that was rolled back cannot land in another's session.
 	r := &wire.SessionRequest{Session: wire.SessionID(rand.Uint64N(1<<53-1) + 1)}
 	if _, err := change(q, steering, namespace.OpenSession, r); err != nil {
@@ -68,7 +68,7 @@ func (s *writerService) openSession(q *request, _ *wire.Empty) (reply wire.Sessi
 	return reply, err
 }
 
-func (s *writerService) renewSession(q *request, ns *namespace.Namespace, r *wire.SessionRequest) (wire.SessionReply, error) {
+func (s *writerService) renewSession(q request, ns *namespace.Namespace, r *wire.SessionRequest) (wire.SessionReply, error) {
 	if err := ns.CheckSession(q.user(), r.Session); err != nil {
 		return wire.SessionReply{}, err
 	}
@@ -76,7 +76,7 @@ func (s *writerService) renewSession(q *request, ns *namespace.Namespace, r *wir
 	return wire.SessionReply{Session: r.Session, Policy: *ns.Policy(), Roster: s.journal.Roster()}, nil
 }
 
-func (s *writerService) closeSession(q *request, r *wire.SessionRequest) (wire.Empty, error) {
+func (s *writerService) closeSession(q request, r *wire.SessionRequest) (wire.Empty, error) {
 	if !readNamespace(s.namespace, func(ns *namespace.Namespace) bool { return q.active.leases.mayClose(ns, r.Session) }) {
 		return wire.Empty{}, nil // it expires afterwards instead
 	}
@@ -84,7 +84,7 @@ func (s *writerService) closeSession(q *request, r *wire.SessionRequest) (wire.E
 	return wire.Empty{}, err
 }
 
-func (s *writerService) allocate(q *request, r *wire.AllocateRequest) (reply wire.AllocateReply, err error) {
+func (s *writerService) allocate(q request, r *wire.AllocateRequest) (reply wire.AllocateReply, err error) {
 	if err := wire.CheckReplication(r.Replication); err != nil {
 		return reply, err
 	}
@@ -122,7 +122,7 @@ func (s *writerService) checkAllocation(ns *namespace.Namespace, user *wire.Iden
 	return ns.CheckReserved(r.Session, r.Blocks)
 }
 
-func (s *writerService) restamp(q *request, r *wire.RestampRequest) (wire.RestampReply, error) {
+func (s *writerService) restamp(q request, r *wire.RestampRequest) (wire.RestampReply, error) {
 	outcome, err := change(q, adding, namespace.Restamp, r)
 	if err != nil {
 		return wire.RestampReply{}, err

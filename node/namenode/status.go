@@ -28,10 +28,10 @@ type statusService struct {
 }
 
 func (s *statusService) serve(rt *router) {
-	handleReplicaLookup(rt, wire.Status, func(q *request, ns *namespace.Namespace, blocks *replicas.Map, _ *wire.Empty) (wire.ClusterStatus, error) {
+	handleReplicaLookup(rt, wire.Status, func(q request, ns *namespace.Namespace, blocks *replicas.Map, _ *wire.Empty) (wire.ClusterStatus, error) {
 		return s.status(q.active, ns, blocks, wire.Holder{Identity: q.call.Identity, Expires: q.call.Expires}), nil
 	})
-	handleReplicaLookup(rt, wire.ListNodes, func(q *request, _ *namespace.Namespace, blocks *replicas.Map, r *wire.ListNodesRequest) (wire.ListNodesReply, error) {
+	handleReplicaLookup(rt, wire.ListNodes, func(q request, _ *namespace.Namespace, blocks *replicas.Map, r *wire.ListNodesRequest) (wire.ListNodesReply, error) {
 		nodes := slices.DeleteFunc(blocks.Nodes(s.clock.now()), func(node wire.NodeStatus) bool { return node.Name <= r.After })
 		q.active.drains.describe(nodes)
 		return wire.ListNodesReply{Nodes: nodes[:min(len(nodes), nodePage)], More: len(nodes) > nodePage}, nil
