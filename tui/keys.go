@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/charmbracelet/bubbles/key"
 	tea "github.com/charmbracelet/bubbletea"
@@ -176,11 +177,14 @@ func (a *app) editFilter(k tea.KeyMsg) {
 // edit applies a key to a line that is being typed.
 func edit(line string, k tea.KeyMsg) string {
 	const longest = 4096
-	switch runes := []rune(line); k.Type {
+	// The line is never converted to runes, which would replace the bytes of a name that is not UTF-8.
+	switch k.Type {
 	case tea.KeyRunes, tea.KeySpace:
-		return string(append(runes, k.Runes...)[:min(len(runes)+len(k.Runes), longest)])
+		room := max(longest-utf8.RuneCountInString(line), 0)
+		return line + string(k.Runes[:min(len(k.Runes), room)])
 	case tea.KeyBackspace, tea.KeyCtrlH:
-		return string(runes[:max(len(runes)-1, 0)])
+		_, size := utf8.DecodeLastRuneInString(line)
+		return line[:len(line)-size]
 	case tea.KeyCtrlU:
 		return ""
 	}
