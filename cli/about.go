@@ -1,24 +1,13 @@
 package cli
 
 import (
-	"cmp"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/shell"
+	"dfsctl/wire"
 )
-
-// release is set by the linker in a release's build. Any other has what Go knows of the module.
-var release string
-
-func version() string {
-	if build, ok := debug.ReadBuildInfo(); ok {
-		return cmp.Or(release, build.Main.Version, "(devel)")
-	}
-	return "(devel)"
-}
 
 func versionCommand(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
@@ -34,10 +23,10 @@ func versionCommand(env *shell.Env) *cobra.Command {
 func printVersion(env *shell.Env) {
 	platform := runtime.GOOS + "/" + runtime.GOARCH
 	if env.JSON {
-		env.PrintJSON(map[string]string{"version": version(), "go": runtime.Version(), "platform": platform})
+		env.PrintJSON(map[string]string{"version": wire.Release, "go": runtime.Version(), "platform": platform})
 		return
 	}
-	env.Printf("dfsctl %s %s %s\n", version(), runtime.Version(), platform)
+	env.Printf("dfsctl %s %s %s\n", wire.Release, runtime.Version(), platform)
 }
 
 // completionCommand replaces cobra's own, which succeeds when it is given a shell that it does not know.

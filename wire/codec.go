@@ -87,7 +87,12 @@ func UnmarshalStrict(data []byte, message any) error {
 	if _, err := CheckMsgpack(data); err != nil {
 		return err
 	}
-	d := NewDecoder(data)
+	return UnmarshalCheckedStrict(data, message)
+}
+
+// UnmarshalCheckedStrict is UnmarshalChecked, but fails at an unknown field.
+func UnmarshalCheckedStrict(checked []byte, message any) error {
+	d := NewDecoder(checked)
 	defer d.Release()
 	d.DisallowUnknownFields(true)
 	return d.Decode(message)

@@ -51,6 +51,8 @@ const (
 	CodeMemberNotJoined   Code = "MEMBER_NOT_JOINED"
 	CodeStandbyUnfit      Code = "STANDBY_UNFIT"
 	CodeSafeMode          Code = "SAFE_MODE"
+	CodeUpgradePending    Code = "UPGRADE_PENDING"
+	CodeNodeTooOld        Code = "NODE_TOO_OLD"
 )
 
 // Codes of problems that a client finds, when no NameNode tells it the status.
@@ -98,6 +100,7 @@ const (
 	CodeCertRevoked        Code = "CERT_REVOKED"
 	CodeSessionExpired     Code = "SESSION_EXPIRED"
 	CodeLeaseRecovered     Code = "LEASE_RECOVERED"
+	CodeLevelRaised        Code = "LEVEL_RAISED"
 )
 
 // codeUse says where a code can appear.
@@ -141,6 +144,8 @@ var codes = map[Code]struct {
 	CodeMemberNotJoined:   {clusterProblem, SubjectMembers},
 	CodeStandbyUnfit:      {clusterProblem, SubjectMembers},
 	CodeSafeMode:          {clusterProblem, SubjectMembers},
+	CodeUpgradePending:    {clusterProblem, SubjectCluster},
+	CodeNodeTooOld:        {clusterProblem, SubjectCluster},
 
 	CodeUnreachable:   {clientProblem, SubjectCluster},
 	CodeNoQuorum:      {clientProblem, SubjectMembers},
@@ -182,6 +187,7 @@ var codes = map[Code]struct {
 	CodeCertRevoked:        {eventOnly, SubjectCluster},
 	CodeSessionExpired:     {eventOnly, SubjectCluster},
 	CodeLeaseRecovered:     {eventOnly, SubjectCluster},
+	CodeLevelRaised:        {eventOnly, SubjectCluster},
 }
 
 // Subject returns what the code is about. A code of a later release is about the cluster.

@@ -29,6 +29,7 @@ const (
 	NoSpace         Kind = "no_space"        // no volume has room
 	Corrupt         Kind = "corrupt"         // bytes do not match their checksum
 	Stale           Kind = "stale"           // a stamp or an order is older than what the receiver has
+	Changed         Kind = "changed"         // the file does not meet the call's condition; the call did nothing
 	Denied          Kind = "denied"          // the caller may not do this
 	Unauthenticated Kind = "unauthenticated" // a certificate was refused
 	BadToken        Kind = "bad_token"       // the block token is wrong or has expired

@@ -10,6 +10,22 @@ type Op[Request, Reply any] struct {
 	Audit     AuditRule
 	// Grows says that the call adds to the NameNode's memory, and so is refused while that is low.
 	Grows bool
+	// Level is the format level that the cluster must have. It is 0 for a call that works at level 1.
+	Level Level
+}
+
+// CheckLevel returns an Incompatible error unless the request can be served at level.
+func (op Op[Request, Reply]) CheckLevel(level Level, request *Request) error {
+	if level >= NewestLevel {
+		return nil
+	}
+	return level.Require(max(op.Level, LevelOf(request)), "this "+op.Name)
+}
+
+// Changes reports whether the call changes something.
+func (op Op[Request, Reply]) Changes() bool {
+	_, change := any((*Request)(nil)).(Change)
+	return change || op.Audit == AuditAll
 }
 
 // Addition is a request that can say where its call grows the namespace.

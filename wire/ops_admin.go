@@ -61,6 +61,7 @@ func SafeModeCodes() []string {
 type ClusterStatus struct {
 	Cluster     ClusterID        `msgpack:"cluster"`
 	Active      NodeName         `msgpack:"active"`
+	Level       Level            `msgpack:"level,omitempty"` // the cluster's format level
 	Health      Severity         `msgpack:"health"`
 	Problems    []Problem        `msgpack:"problems"` // worst first
 	SafeMode    []SafeModeReason `msgpack:"safe_mode"`
@@ -159,6 +160,8 @@ type NodeStatus struct {
 	Node         `msgpack:",inline"`
 	State        NodeState `msgpack:"state"`
 	ServiceOrder `msgpack:",inline"`
+	// Release is empty if the NameNode has not heard from the node since it started, or is 0.1.
+	Release string `msgpack:"release,omitempty"`
 	// Drain is set for a node that is out of service, once the NameNode has looked at its blocks.
 	Drain *Drain `msgpack:"drain,omitempty"`
 	// Reported means that the node's current registration has delivered its full report.
@@ -183,11 +186,14 @@ func (n *NodeStatus) Condition() string { return cmp.Or(string(n.Service), strin
 type PolicyReply struct {
 	Policy  Policy `msgpack:"policy"`
 	Version TxID   `msgpack:"version"`
+	Level   Level  `msgpack:"level,omitempty"` // the cluster's format level
 }
 
-// SetPolicyRequest replaces the policy. It fails as Stale unless Version is still the current one.
+// SetPolicyRequest changes the settings that Keys names, or without Keys those that level 1 has, so that
+// no client resets a setting that it does not know. It fails as Stale unless Version is still the current one.
 type SetPolicyRequest struct {
 	CallID  `msgpack:",inline"`
-	Policy  Policy `msgpack:"policy"`
-	Version TxID   `msgpack:"version"`
+	Policy  Policy   `msgpack:"policy"`
+	Version TxID     `msgpack:"version"`
+	Keys    []string `msgpack:"keys,omitempty" level:"2"`
 }

@@ -46,6 +46,9 @@ type RenameRequest struct {
 	To        string `msgpack:"to"`
 	Overwrite bool   `msgpack:"overwrite,omitempty"`
 	SkipTrash bool   `msgpack:"skip_trash,omitempty"`
+	// If is about From, and IfReplaced about To.
+	If         *Condition `msgpack:"if,omitempty" level:"2"`
+	IfReplaced *Condition `msgpack:"if_replaced,omitempty" level:"2"`
 }
 
 // DeleteRequest removes a file, an empty directory or, with Recursive, a tree.
@@ -55,7 +58,8 @@ type DeleteRequest struct {
 	Recursive bool   `msgpack:"recursive,omitempty"`
 	SkipTrash bool   `msgpack:"skip_trash,omitempty"`
 	// Only, if set, refuses with NotFound when the path has come to name something else.
-	Only FileID `msgpack:"only,omitempty"`
+	Only FileID     `msgpack:"only,omitempty"`
+	If   *Condition `msgpack:"if,omitempty" level:"2"`
 }
 
 // DeleteReply names the trash item, or 0 if the deletion is final.
@@ -66,8 +70,9 @@ type DeleteReply struct {
 // TruncateRequest shortens a closed file.
 type TruncateRequest struct {
 	CallID `msgpack:",inline"`
-	Path   string `msgpack:"path"`
-	Length int64  `msgpack:"length"`
+	Path   string     `msgpack:"path"`
+	Length int64      `msgpack:"length"`
+	If     *Condition `msgpack:"if,omitempty" level:"2"`
 }
 
 // ConcatRequest moves the blocks of Sources, in order, to the end of Target and removes Sources.
@@ -75,6 +80,8 @@ type ConcatRequest struct {
 	CallID  `msgpack:",inline"`
 	Target  string   `msgpack:"target"`
 	Sources []string `msgpack:"sources"`
+	// If is about Target.
+	If *Condition `msgpack:"if,omitempty" level:"2"`
 }
 
 // Attributes are the settable properties of a file or directory. A zero field is left alone.
@@ -92,6 +99,7 @@ type SetAttributesRequest struct {
 	CallID     `msgpack:",inline"`
 	Path       string `msgpack:"path"`
 	Attributes `msgpack:",inline"`
+	If         *Condition `msgpack:"if,omitempty" level:"2"`
 }
 
 // RestoreTrashRequest brings back what was at Path, which may lie inside a deleted tree, from the

@@ -34,6 +34,8 @@ type RegisterRequest struct {
 	Address string    `msgpack:"address"`
 	Rack    string    `msgpack:"rack"`
 	Seen    Mark      `msgpack:"seen"`
+	// VolumeLevel is the highest format level on the node's disks, which the cluster must once have had.
+	VolumeLevel Level `msgpack:"volume_level,omitempty"`
 }
 
 // Registration identifies one registration of a DataNode with one NameNode.
@@ -51,6 +53,8 @@ type NodeSettings struct {
 	Policy  Policy      `msgpack:"policy"`
 	Keys    TokenKeys   `msgpack:"keys"`
 	Revoked Revocations `msgpack:"revoked,omitempty"`
+	// Level is the cluster's. It is 0 at level 1.
+	Level Level `msgpack:"level,omitempty" level:"2"`
 }
 
 // HeartbeatRequest shows that a DataNode is alive. Its payload, if any, is a report: see EncodeReport.

@@ -114,6 +114,9 @@ type MemberStatus struct {
 	// Unfit is why it should not be the active, as in "its disk is low". It is empty if it is fit.
 	Unfit  string `msgpack:"unfit,omitempty"`
 	Roster Roster `msgpack:"roster"`
+	// Build is what it runs, and ClusterLevel the format level that it knows the cluster to have.
+	Build        `msgpack:",inline"`
+	ClusterLevel Level `msgpack:"cluster_level,omitempty"`
 }
 
 // FailoverRequest moves the lead to To or, if that is empty, to the fittest standby.

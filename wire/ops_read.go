@@ -33,6 +33,11 @@ type FileStatus struct {
 	// AccessTime is set at creation and on request. Reading does not change it.
 	AccessTime Time `msgpack:"atime"`
 	Open       bool `msgpack:"open,omitempty"`
+	// ChangeTime is that of the last change of any kind, and cannot be set. It and Version are 0 at level 1.
+	ChangeTime Time        `msgpack:"ctime,omitempty"`
+	Version    FileVersion `msgpack:"version,omitempty"`
+	// Target is what a symbolic link points to.
+	Target string `msgpack:"target,omitempty"`
 }
 
 // ListRequest asks for the entries of a directory whose names sort after After, bytewise.

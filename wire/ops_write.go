@@ -97,6 +97,8 @@ type CreateRequest struct {
 	Overwrite  bool         `msgpack:"overwrite,omitempty"`
 	SkipTrash  bool         `msgpack:"skip_trash,omitempty"`
 	Block      *StoredBlock `msgpack:"block,omitempty"`
+	// If is about the file that is replaced. An upload must still meet it when it is closed.
+	If *Condition `msgpack:"if,omitempty" level:"2"`
 }
 
 // NewEntry makes the request an Addition.
@@ -105,7 +107,8 @@ func (r *CreateRequest) NewEntry() (path string, ifAbsent bool) { return r.Path,
 // AppendRequest opens an existing file for writing at its end.
 type AppendRequest struct {
 	CallID `msgpack:",inline"`
-	Path   string `msgpack:"path"`
+	Path   string     `msgpack:"path"`
+	If     *Condition `msgpack:"if,omitempty" level:"2"`
 }
 
 // OpenFile is what a writer needs to know of its file.

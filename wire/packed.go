@@ -58,11 +58,14 @@ const (
 	listedDir = 1 << iota
 	listedOpen
 	listedOwners // the owner and group follow, because they differ from the previous entry's
+	listedMore   // the row ends in a string of further fields, so that a reader can skip those it does not know
 )
 
 // Listing builds the payload of a ListReply.
 type Listing struct {
-	Payload      []byte
+	Payload []byte
+	// Level is the highest that the reader knows.
+	Level        Level
 	owner, group string
 }
 
@@ -79,6 +82,9 @@ func (l *Listing) Add(name []byte, status *FileStatus) {
 	if status.Owner != l.owner || status.Group != l.group {
 		flags |= listedOwners
 	}
+	if l.Level >= Level2 && status.ChangeTime != 0 {
+		flags |= listedMore
+	}
 	b := AppendBytes(append(l.Payload, flags), name)
 	if flags&listedOwners != 0 {
 		l.owner, l.group = status.Owner, status.Group
@@ -90,7 +96,16 @@ func (l *Listing) Add(name []byte, status *FileStatus) {
 	b = binary.AppendUvarint(b, uint64(status.BlockSize))
 	b = binary.AppendUvarint(b, uint64(status.Mode))
 	b = binary.AppendVarint(b, int64(status.ModTime))
-	l.Payload = binary.AppendVarint(b, int64(status.AccessTime-status.ModTime))
+	b = binary.AppendVarint(b, int64(status.AccessTime-status.ModTime))
+	if flags&listedMore != 0 {
+		more := binary.AppendVarint(make([]byte, 0, 32), int64(status.ChangeTime-status.ModTime))
+		more = binary.AppendUvarint(more, uint64(status.Version))
+		if status.Target != "" {
+			more = AppendBytes(more, status.Target)
+		}
+		b = AppendBytes(b, more)
+	}
+	l.Payload = b
 }
 
 // ParseListing calls yield for each entry in the payload of a ListReply, until it returns false.
@@ -117,6 +132,11 @@ func ParseListing(payload []byte, yield func(*FileStatus) bool) error {
 		s.Replication, s.BlockSize, s.Mode = int(u.Uint()), int64(u.Uint()), Mode(u.Uint())
 		s.ModTime = Time(u.Int())
 		s.AccessTime = s.ModTime + Time(u.Int())
+		s.ChangeTime, s.Version, s.Target = 0, 0, ""
+		if flags&listedMore != 0 {
+			more := Unpacker{Rest: u.Bytes()} // what it lacks reads as zeros
+			s.ChangeTime, s.Version, s.Target = s.ModTime+Time(more.Int()), FileVersion(more.Uint()), string(more.Bytes())
+		}
 		if u.Failed {
 			return Invalid.Errorf("malformed listing")
 		}

@@ -2,12 +2,52 @@ package wire
 
 import (
 	"cmp"
+	"reflect"
+	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 )
 
-// CheckPath returns an Invalid error unless path is absolute, clean and within the limits.
+// PathIn returns a path that starts at a directory's ID, and so follows that directory when it is moved.
+// It serves wherever an absolute path does. An empty name means the directory itself.
+func PathIn(dir FileID, name string) string {
+	return strings.TrimSuffix("@"+strconv.FormatUint(uint64(dir), 10)+"/"+name, "/")
+}
+
+// CutDirectory splits a path that PathIn made. The rest is empty, or starts with a slash.
+func CutDirectory(path string) (dir FileID, rest string, found bool) {
+	if !strings.HasPrefix(path, "@") {
+		return 0, path, false
+	}
+	digits, _, _ := strings.Cut(path[1:], "/")
+	id, err := strconv.ParseUint(digits, 10, 64)
+	if rest = path[1+len(digits):]; err != nil || rest == "/" {
+		return 0, path, false
+	}
+	return FileID(id), rest, true
+}
+
+// IsPathField reports whether a field of a request holds a path, or several.
+func IsPathField(field reflect.StructField) bool {
+	name, _, _ := strings.Cut(field.Tag.Get("msgpack"), ",")
+	return slices.Contains([]string{"path", "from", "to", "target", "sources"}, name) &&
+		(field.Type == reflect.TypeFor[string]() || field.Type == reflect.TypeFor[[]string]())
+}
+
+// CheckPath returns an Invalid error unless path is clean, within the limits, and absolute or made by PathIn.
 func CheckPath(path string) error {
+	if _, rest, found := CutDirectory(path); found {
+		if err := CheckAbsolutePath(cmp.Or(rest, "/")); err != nil {
+			return AsError(err).At(abridge(path))
+		}
+		return nil
+	}
+	return CheckAbsolutePath(path)
+}
+
+// CheckAbsolutePath is CheckPath for a path that must start at the root.
+func CheckAbsolutePath(path string) error {
 	if path == "/" {
 		return nil
 	}

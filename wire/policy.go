@@ -2,7 +2,9 @@ package wire
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
+	"strings"
 	"time"
 )
 
@@ -134,12 +136,47 @@ func CheckReplication(replication int) error {
 	return nil
 }
 
+// settings yields each setting's key, and its field of Policy.
+func settings(yield func(string, reflect.StructField) bool) {
+	for field := range reflect.TypeFor[Policy]().Fields() {
+		if key, _, _ := strings.Cut(field.Tag.Get("msgpack"), ","); !yield(key, field) {
+			return
+		}
+	}
+}
+
+func (p *Policy) value(field reflect.StructField) reflect.Value {
+	return reflect.ValueOf(p).Elem().FieldByIndex(field.Index)
+}
+
+// PolicyKeys lists the settings that a level has.
+func PolicyKeys(level Level) (keys []string) {
+	for key, field := range settings {
+		if FieldLevel(field) <= level {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// With returns p with the named settings taken from other. An unknown key is an Invalid error.
+func (p Policy) With(other Policy, keys []string) (Policy, error) {
+	known := maps.Collect(settings)
+	for _, key := range keys {
+		field, ok := known[key]
+		if !ok {
+			return p, Invalid.Errorf("the cluster has no setting %.40q", key)
+		}
+		p.value(field).Set(other.value(field))
+	}
+	return p, nil
+}
+
 // ChangesFrom describes each setting in which p differs from before.
 func (p Policy) ChangesFrom(before Policy) (changes []string) {
-	was, is := reflect.ValueOf(before), reflect.ValueOf(p)
-	for i := range is.NumField() {
-		if !is.Field(i).Equal(was.Field(i)) {
-			changes = append(changes, fmt.Sprintf("%s went from %v to %v", is.Type().Field(i).Tag.Get("msgpack"), was.Field(i), is.Field(i)))
+	for key, field := range settings {
+		if was, is := before.value(field), p.value(field); !is.Equal(was) {
+			changes = append(changes, fmt.Sprintf("%s went from %v to %v", key, was, is))
 		}
 	}
 	return changes

@@ -86,7 +86,7 @@ func (s *run) findTarget() (err error) {
 		s.top.Mode, s.top.Owner, s.top.Group = s.old.Mode, s.old.Owner, s.old.Group
 	}
 	if s.to.cluster != nil {
-		return wire.CheckPath(s.to.path)
+		return wire.CheckAbsolutePath(s.to.path)
 	}
 	s.to.path = copying.FollowLink(s.to.path)
 	return nil

@@ -20,7 +20,7 @@ const (
 	packsDir   = "packs"
 )
 
-var layout = disk.Layout{Kind: "datanode", Format: 1}
+var layout = disk.NewLayout("datanode")
 
 // Owner is the cluster and node that a volume belongs to.
 type Owner struct {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"dfsctl/node/disk"
 	"dfsctl/wire"
 )
 
@@ -67,7 +68,9 @@ func (s *Store) claim() error {
 		if v.identity.blank() {
 			v.stop(errBlank)
 		}
-		return s.config.Owner.refuseForeign(v.dir, v.identity)
+		level, err := disk.ReadFormat(v.fs, v.path(currentDir))
+		v.level.Store(uint32(level))
+		return cmp.Or(s.config.Owner.refuseForeign(v.dir, v.identity), err)
 	})
 	if err != nil {
 		return err

@@ -42,6 +42,7 @@ type volume struct {
 	// released is closed when a stopped volume has let go of its files, or has hung.
 	released chan struct{}
 	identity identity
+	level    atomic.Uint32 // the format level in its VERSION
 	packs    *packs
 	handles  handles
 	mkdirs   gate

@@ -54,7 +54,7 @@ func TestFoldersAreRefusedUntouched(t *testing.T) {
 	}{
 		"another cluster": {rewrite("'c1'", "'c2'"), wire.Incompatible, "restore"},
 		"another node":    {rewrite("'dn1'", "'dn2'"), wire.Incompatible, "under that name"},
-		"newer":           {rewrite("format = 1", "format = 2"), wire.Incompatible, "newer dfsctl"},
+		"newer":           {rewrite("format = 1", "format = 99"), wire.Incompatible, "newer dfsctl"},
 		"no VERSION":      {func(r *rig) { must(r.t, r.fake.Remove(version)) }, wire.Incompatible, "restore"},
 		"listed twice":    {func(r *rig) { r.config.Dirs = []string{"/b", "/b/"} }, wire.Incompatible, "take one"},
 		"locked": {func(r *rig) {

@@ -54,5 +54,6 @@ func (m *merger) settle() {
 	m.ns.TakeEffects() // they would pile up
 	if m.journal != nil {
 		m.journal.SetRetention(journal.RetentionOf(m.ns.Policy()))
+		m.journal.RaiseLevel(m.ns.Level())
 	}
 }

@@ -169,6 +169,7 @@ func (n *node) work(ctx context.Context) error {
 	chores.Go(func() { scanner.run(ctx) })
 	chores.Go(func() { n.sweep(ctx) })
 	chores.Go(func() { n.verifySuspects(ctx) })
+	chores.Go(func() { n.followLevel(ctx) })
 	return n.report(ctx)
 }
 

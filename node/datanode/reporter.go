@@ -127,7 +127,7 @@ func (r *reporter) introduce(ctx context.Context) (reply wire.IntroduceReply, er
 }
 
 func (r *reporter) registerRequest(seen wire.Mark) *wire.RegisterRequest {
-	return &wire.RegisterRequest{Cluster: r.node.cluster, Address: r.node.config.Advertise, Rack: r.node.config.Rack, Seen: seen}
+	return &wire.RegisterRequest{Cluster: r.node.cluster, Address: r.node.config.Advertise, Rack: r.node.config.Rack, Seen: seen, VolumeLevel: r.node.store.Level()}
 }
 
 func (r *reporter) connect(ctx context.Context) (err error) {

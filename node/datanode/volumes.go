@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"dfsctl/node/blockstore"
 	"dfsctl/wire"
@@ -130,5 +131,21 @@ func (n *node) firstIntroduction(ctx context.Context) (wire.IntroduceReply, erro
 		if !wait.Sleep(ctx, asked[0].retryDelay()) {
 			return wire.IntroduceReply{}, ctx.Err()
 		}
+	}
+}
+
+// followLevel raises each volume's format to the cluster's level, also that of a volume adopted later.
+func (n *node) followLevel(ctx context.Context) {
+	const interval = 250 * time.Millisecond
+	for failing := false; wait.Sleep(ctx, interval); {
+		settings := n.settings.current.Load()
+		if settings == nil {
+			continue
+		}
+		err := n.store.RaiseLevel(settings.Level.OrFirst())
+		if err != nil && !failing && ctx.Err() == nil {
+			n.log.Warn("cannot raise a volume's format yet", "error", err)
+		}
+		failing = err != nil
 	}
 }

@@ -209,7 +209,7 @@ func TestVersionIsReadOnlyIfUnderstood(t *testing.T) {
 	type identity struct {
 		Node string `toml:"node"`
 	}
-	fake, layout := disk.NewFake(), disk.Layout{Kind: "volume", Format: 2}
+	fake, layout := disk.NewFake(), disk.NewLayout("volume")
 	check := func(layout disk.Layout, want error) {
 		t.Helper()
 		if got, err := disk.ReadVersion[identity](fake, "/", layout); !errors.Is(err, want) || err == nil && got.Node != "n1" {
@@ -219,8 +219,16 @@ func TestVersionIsReadOnlyIfUnderstood(t *testing.T) {
 	check(layout, fs.ErrNotExist)
 	must(t, disk.WriteVersion(fake, "/", layout, identity{"n1"}))
 	check(layout, nil)
-	check(disk.Layout{Kind: "volume", Format: 1}, wire.Incompatible)
-	check(disk.Layout{Kind: "namenode", Format: 2}, wire.Incompatible)
+	check(disk.NewLayout("namenode"), wire.Incompatible)
+	for _, level := range []wire.Level{wire.NewestLevel, wire.Level1} { // it is never lowered
+		must(t, disk.RaiseFormat(fake, "/", level))
+		if got, err := disk.ReadFormat(fake, "/"); got != wire.NewestLevel || err != nil {
+			t.Fatalf("the format is %d: %v", got, err)
+		}
+	}
+	check(layout, nil)
+	must(t, disk.RaiseFormat(fake, "/", wire.NewestLevel+1))
+	check(layout, wire.Incompatible)
 	must(t, disk.WriteFile(fake, disk.VersionFile, nil))
 	check(layout, wire.Corrupt)
 }

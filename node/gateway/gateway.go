@@ -16,6 +16,7 @@ import (
 
 	"dfsctl/wire"
 	"dfsctl/wire/client"
+	"dfsctl/wire/wait"
 )
 
 // What a gateway spends on its callers. docs/webhdfs.md states these.
@@ -29,8 +30,9 @@ const (
 	headerTimeout = 10 * time.Second
 	idleTimeout   = time.Minute
 	// stallTimeout is long, because a job may compute for a while with its files open.
-	stallTimeout = 30 * time.Minute
-	stopGrace    = 3 * time.Second
+	stallTimeout     = 30 * time.Minute
+	stopGrace        = 3 * time.Second
+	announceInterval = 5 * time.Second
 )
 
 // Config is what a gateway runs with.
@@ -95,6 +97,13 @@ func Run(ctx context.Context, config Config, protocol func(*Gateway) http.Handle
 	tasks, ctx := errgroup.WithContext(ctx)
 	tasks.Go(func() error {
 		return server.Serve(newPort(config.Listener, config.Credentials.HTTPS(), maxConnections))
+	})
+	tasks.Go(func() error {
+		// The NameNodes know only of the gateways that connect, and an upgrade must wait for an idle one too.
+		for ok := true; ok; ok = wait.Sleep(ctx, announceInterval) {
+			_, _ = callers.own.Members(ctx) // a request finds out for itself if they are down
+		}
+		return nil
 	})
 	if config.Ready != nil {
 		config.Ready()

@@ -21,7 +21,7 @@ const (
 	restoreAdvice = "keep a copy of the directory, then restore it from a backup"
 )
 
-var layout = disk.Layout{Kind: "namenode", Format: 1}
+var layout = disk.NewLayout("namenode")
 
 // identity is the content of VERSION.
 type identity struct {

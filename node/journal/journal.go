@@ -105,15 +105,16 @@ type Journal[R any] struct {
 	fail    context.CancelCauseFunc
 	workers sync.WaitGroup
 
-	proposals chan *proposal[R]
-	imageJobs chan func(context.Context)
-	appends   *queue[*pb.Message]
-	applies   *queue[applyJob[R]]
-	noting    *semaphore.Weighted // held by logNote
-	changed   chan struct{}
-	stopped   chan struct{}
-	pins      pins
-	retry     backoff // the checkpointer's
+	proposals   chan *proposal[R]
+	imageJobs   chan func(context.Context)
+	appends     *queue[*pb.Message]
+	applies     *queue[applyJob[R]]
+	noting      *semaphore.Weighted // held by logNote
+	changed     chan struct{}
+	stopped     chan struct{}
+	levelRaised chan struct{}
+	pins        pins
+	retry       backoff // the checkpointer's
 
 	role        atomic.Pointer[role]
 	members     atomic.Pointer[membership] // as applied
@@ -126,6 +127,7 @@ type Journal[R any] struct {
 	mark        atomic.Pointer[mark]
 	unfit       atomic.Pointer[string]
 	stopping    atomic.Bool
+	level       atomic.Uint32
 
 	machineMu gate.Mutex // held across Apply, Freeze and Restore
 	machine   StateMachine[R]
@@ -151,22 +153,28 @@ func Open[R any](config Config, machine StateMachine[R]) (*Journal[R], error) {
 	}
 	j := &Journal[R]{
 		config: config, dir: dir, lock: lock, log: config.logger(), machine: machine,
-		proposals: make(chan *proposal[R], maxWaitingProposals),
-		imageJobs: make(chan func(context.Context)),
-		appends:   newQueue[*pb.Message](),
-		applies:   newQueue[applyJob[R]](),
-		noting:    semaphore.NewWeighted(1),
-		changed:   make(chan struct{}, 1),
-		stopped:   make(chan struct{}),
-		pins:      pins{read: map[wire.TxID]time.Time{}},
-		election:  election{overdue: -staggerTicks},
-		greeted:   map[wire.MemberID]wire.Member{},
+		proposals:   make(chan *proposal[R], maxWaitingProposals),
+		imageJobs:   make(chan func(context.Context)),
+		appends:     newQueue[*pb.Message](),
+		applies:     newQueue[applyJob[R]](),
+		noting:      semaphore.NewWeighted(1),
+		changed:     make(chan struct{}, 1),
+		stopped:     make(chan struct{}),
+		levelRaised: make(chan struct{}, 1),
+		pins:        pins{read: map[wire.TxID]time.Time{}},
+		election:    election{overdue: -staggerTicks},
+		greeted:     map[wire.MemberID]wire.Member{},
 	}
 	j.peers.Store(&map[wire.MemberID]*peer{})
 	j.SetUnfit("")
-	if err := j.load(id); err != nil {
+	level, err := disk.ReadFormat(dir.disk, dir.dir)
+	if err == nil {
+		err = j.load(id)
+	}
+	if err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
+	j.level.Store(uint32(level))
 	j.edits.synced = config.Synced
 	j.pool = rpc.NewPool(config.Credentials, config.Dial)
 	j.alive, j.fail = context.WithCancelCause(context.Background())
@@ -177,7 +185,7 @@ func Open[R any](config Config, machine StateMachine[R]) (*Journal[R], error) {
 // the first case, after handing over any lead, and releases the directory in both. Call it once.
 func (j *Journal[R]) Run(ctx context.Context) error {
 	for _, loop := range []func(context.Context) error{
-		j.runTicker, j.runAppender, j.runApplier, j.runCheckpointer, j.runLeadershipTransfer, j.runMemberUpdater,
+		j.runTicker, j.runAppender, j.runApplier, j.runCheckpointer, j.runLeadershipTransfer, j.runMemberUpdater, j.runLevelWriter,
 	} {
 		j.spawn(func() error { return loop(j.alive) })
 	}

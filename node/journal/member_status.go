@@ -70,6 +70,10 @@ func (j *Journal[R]) fetchStatus(ctx context.Context, p *peer) (wire.MemberStatu
 	if err == nil && (status.ID != p.ID || status.Cluster != j.dir.cluster) {
 		status, err = wire.MemberStatus{}, wire.Unavailable.Errorf("%v runs on another directory than the member's", p.Endpoint())
 	}
+	if err == nil {
+		status.Build = status.OrFirst()
+		j.RaiseLevel(status.ClusterLevel)
+	}
 	if ctx.Err() == nil {
 		p.report.Store(&report{status, err, time.Now()})
 	}
@@ -150,6 +154,7 @@ func (j *Journal[R]) MemberStatus() wire.MemberStatus {
 		Member: j.self, Cluster: j.dir.cluster, State: wire.MemberStandby, Term: role.term, Roster: members.Roster,
 		Applied: wire.TxID(j.applied.Load()), Logged: wire.TxID(logged),
 		Checkpoint: checkpoints.image.TxID, CheckpointTime: checkpoints.image.Time,
+		Build: wire.ThisBuild(), ClusterLevel: j.Level(),
 	}
 	listed, _ := members.find(j.self.ID)
 	s.Voter = listed.Voter

@@ -50,7 +50,7 @@ func TestWrongDirectoryIsRefusedUntouched(t *testing.T) {
 		cluster wire.ClusterID
 		text    string
 	}{
-		{disk.Layout{Kind: layout.Kind, Format: layout.Format + 1}, "c1", "newer dfsctl"},
+		{disk.Layout{Kind: layout.Kind, Format: int(wire.NewestLevel) + 1}, "c1", "newer dfsctl"},
 		{disk.Layout{Kind: "volume", Format: 1}, "c1", `"volume" storage`},
 		{layout, "c2", `belongs to the cluster "c1"`},
 	} {

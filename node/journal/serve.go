@@ -16,7 +16,7 @@ import (
 // Serve has server answer the other members, and anyone who asks for this one's status.
 // The server must outlast Run, so that a leader can hand over when it stops.
 func (j *Journal[R]) Serve(server *rpc.Server) {
-	server.Streams = j.listen
+	server.Streams, server.Level = j.listen, j.Level
 	rpc.Handle(server, wire.GetMemberStatus, func(context.Context, *rpc.Call, *wire.Empty) (wire.MemberStatus, error) {
 		return j.MemberStatus(), nil
 	})

@@ -24,11 +24,11 @@ type active struct {
 }
 
 func (n *nameNode) newActive(term wire.Term) *active {
-	e := &editor{journal: n.journal, term: term, self: n.self, safeMode: n.safeMode, clock: n.clock}
+	e := &editor{journal: n.journal, term: term, self: n.self, namespace: n.namespace, safeMode: n.safeMode, clock: n.clock}
 	return &active{
 		editor:    e,
 		events:    n.events,
-		enroller:  &enroller{editor: e, replicas: n.replicas, safeMode: n.safeMode, events: n.events},
+		enroller:  &enroller{editor: e, replicas: n.replicas, builds: n.builds, safeMode: n.safeMode, events: n.events},
 		commander: &commander{editor: e, pool: n.pool, namespace: n.namespace, replicas: n.replicas, signer: n.signer},
 		leases: &leaseManager{
 			editor: e, namespace: n.namespace, replicas: n.replicas, safeMode: n.safeMode, clock: n.clock, events: n.events,

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -92,7 +91,7 @@ func auditFieldsOf(request reflect.Type) (fields auditFields) {
 		}
 		switch {
 		case request.Field(field.Index[0]).Type == reflect.TypeFor[wire.CallID]():
-		case zero.Type() == reflect.TypeFor[string]() && slices.Contains([]string{"path", "from", "to", "target", "sources"}, name):
+		case wire.IsPathField(field):
 			fields.paths = append(fields.paths, field.Index)
 		case zero.CanInt() || zero.CanUint() || zero.Kind() == reflect.Bool || zero.Kind() == reflect.String:
 			fields.args = append(fields.args, auditArg{`"` + name + `":`, field.Index})

@@ -9,11 +9,12 @@ import (
 
 // editor is the active's use of the journal. All that it does fails once its term is over.
 type editor struct {
-	journal  *editLog
-	term     wire.Term
-	self     *wire.Identity
-	safeMode *safeMode
-	clock    *clock
+	journal   *editLog
+	term      wire.Term
+	self      *wire.Identity
+	namespace *namespaceStore
+	safeMode  *safeMode
+	clock     *clock
 }
 
 // confirm returns once the state has every change that any client has been told of.
@@ -34,6 +35,10 @@ func (e *editor) order(ns *namespace.Namespace) wire.Order {
 
 // logEdit logs and applies a request. A refusal is returned as the error.
 func logEdit[R any](ctx context.Context, e *editor, edit namespace.Edit[R], user *wire.Identity, request *R) (namespace.Outcome, error) {
+	// The level only rises, so what passes now can be applied by every member.
+	if err := edit.Check(e.namespace.level(), request); err != nil {
+		return namespace.Outcome{}, err
+	}
 	data, err := edit.Encode(wire.TimeOf(e.clock.date()), user, request)
 	if err != nil {
 		return namespace.Outcome{}, err

@@ -10,10 +10,11 @@ import (
 )
 
 // enroller logs what a registered DataNode has told us that the log must hold: that our history
-// lacks what it has seen, and that it exists.
+// lacks what it has seen, that the cluster had a higher level, and that it exists.
 type enroller struct {
 	editor   *editor
 	replicas *replicaManager
+	builds   *buildRegistry
 	safeMode *safeMode
 	events   *eventLog
 }
@@ -49,6 +50,12 @@ func (e *enroller) enroll(ctx context.Context, name wire.NodeName) error {
 		}
 		e.events.record(wire.SeverityCrit, wire.CodeRolledBack, "", "%s has seen transaction %d, which this NameNode's history lacks: "+
 			"its directory is an old copy. It stays in safe mode and deletes nothing", name, seen.TxID)
+	}
+	if level := e.builds.highestVolumeLevel(); level > e.editor.namespace.level() {
+		if err := logOwnEdit(ctx, e.editor, namespace.RaiseLevel, &namespace.RaiseLevelRequest{Level: level, Again: true}); err != nil {
+			return err
+		}
+		e.events.record(wire.SeverityOK, wire.CodeLevelRaised, "", "the cluster is at format level %d again, which its DataNodes have", level)
 	}
 	if logged {
 		return nil

@@ -39,7 +39,7 @@ func (m *machine) applySome(ns *namespace.Namespace, entries []journal.Entry, re
 	}
 	m.replicas.applyEffects(ns)
 	if ns.Settings.Version != settings {
-		m.applyRetention(ns)
+		m.applySettings(ns)
 		m.credentials.Revoke(ns.Settings.Revoked)
 	}
 	return nil
@@ -58,11 +58,13 @@ func (m *machine) Restore(_ wire.TxID, r io.Reader) error {
 	m.credentials.Revoke(ns.Settings.Revoked)
 	m.replicas.restore(ns)
 	if m.journal != nil {
-		m.namespace.read(m.applyRetention)
+		m.namespace.read(m.applySettings)
 	}
 	return nil
 }
 
-func (m *machine) applyRetention(ns *namespace.Namespace) {
+func (m *machine) applySettings(ns *namespace.Namespace) {
 	m.journal.SetRetention(journal.RetentionOf(ns.Policy()))
+	m.journal.RaiseLevel(ns.Level())
+	m.namespace.applied.Store(uint32(ns.Level()))
 }

@@ -50,13 +50,13 @@ type Config struct {
 	Ready func()
 }
 
-// Format makes a new cluster's first NameNode directory. It never overwrites one.
+// Format makes a new cluster's first NameNode directory, at the newest level. It never overwrites one.
 func Format(fs disk.FS, dir string, name wire.NodeName, address string, policy wire.Policy) (wire.ClusterID, error) {
 	if err := policy.Check(); err != nil {
 		return "", err
 	}
 	cluster := wire.ClusterID("CID-" + rand.Text()[:16])
-	image := namespace.New(policy, wire.NewTokenKey(1), wire.TimeOf(time.Now())).Image()
+	image := namespace.New(wire.NewestLevel, policy, wire.NewTokenKey(1), wire.TimeOf(time.Now())).Image()
 	return cluster, journal.Format(fs, dir, cluster, wire.Member{Name: name, Address: address}, image)
 }
 
@@ -82,6 +82,7 @@ type nameNode struct {
 	memory   *memoryMonitor
 	racks    *rackResolver
 	foreign  *foreignNodes
+	builds   *buildRegistry
 	signer   *tokenSigner
 }
 
@@ -93,6 +94,7 @@ func newNameNode(config Config) *nameNode {
 		namespace: new(namespaceStore), foreign: &foreignNodes{lastSeen: map[wire.NodeName]time.Time{}},
 	}
 	n.pool.Pace = handshakePace()
+	n.builds = &buildRegistry{clock: n.clock, byName: map[wire.NodeName]*heardBuild{}}
 	n.replicas = &replicaManager{namespace: n.namespace, clock: n.clock, events: n.events}
 	n.safeMode = &safeMode{name: n.name, namespace: n.namespace, replicas: n.replicas, events: n.events}
 	n.memory = &memoryMonitor{name: n.name, namespace: n.namespace, safeMode: n.safeMode, events: n.events}
@@ -108,7 +110,7 @@ func (n *nameNode) openJournal(member journal.Config) (err error) {
 		return err
 	}
 	m.journal = n.journal
-	n.namespace.read(m.applyRetention)
+	n.namespace.read(m.applySettings)
 	n.journal.SetUnfit(stillStarting)
 	n.leadership = &leadership{name: n.name, journal: n.journal}
 	return nil
@@ -117,11 +119,11 @@ func (n *nameNode) openJournal(member journal.Config) (err error) {
 // newServer returns a server with a handler for every call.
 func (n *nameNode) newServer() *rpc.Server {
 	server := rpc.NewServer(n.config.Credentials, n.config.Log)
-	server.Audit, server.Meter = n.audit.add, n.config.Metrics.Meter
+	server.Audit, server.Meter, server.NodeConnects = n.audit.add, n.config.Metrics.Meter, n.builds.connect
 	rt := &router{server: server, leadership: n.leadership, namespace: n.namespace, replicas: n.replicas, memory: n.memory}
 	status := &statusService{
 		name: n.name, credentials: n.config.Credentials, journal: n.journal, replicas: n.replicas, leadership: n.leadership,
-		safeMode: n.safeMode, memory: n.memory, racks: n.racks, foreign: n.foreign, audit: n.audit, clock: n.clock,
+		safeMode: n.safeMode, memory: n.memory, racks: n.racks, foreign: n.foreign, builds: n.builds, audit: n.audit, clock: n.clock,
 	}
 	n.config.Metrics.WatchCluster(status.forMetrics)
 	for _, service := range []interface{ serve(*router) }{
@@ -134,11 +136,12 @@ func (n *nameNode) newServer() *rpc.Server {
 		&balancerService{namespace: n.namespace, replicas: n.replicas},
 		&drainService{namespace: n.namespace, replicas: n.replicas, clock: n.clock},
 		&memberService{name: n.name, journal: n.journal, safeMode: n.safeMode},
+		&upgradeService{journal: n.journal, namespace: n.namespace, replicas: n.replicas, builds: n.builds, clock: n.clock},
 		&tokenService{credentials: n.config.Credentials, namespace: n.namespace, leadership: n.leadership},
 		&revocationService{credentials: n.config.Credentials, journal: n.journal},
 		&dataNodeService{
 			name: n.name, journal: n.journal, replicas: n.replicas, leadership: n.leadership,
-			racks: n.racks, foreign: n.foreign, events: n.events, clock: n.clock,
+			racks: n.racks, foreign: n.foreign, builds: n.builds, events: n.events, clock: n.clock,
 		},
 	} {
 		service.serve(rt)

@@ -2,6 +2,7 @@ package namenode
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"dfsctl/node/namespace"
 	"dfsctl/wire"
@@ -14,7 +15,11 @@ import (
 type namespaceStore struct {
 	mu sync.RWMutex
 	ns *namespace.Namespace
+	// applied is the namespace's level, for those who hold no lock.
+	applied atomic.Uint32
 }
+
+func (s *namespaceStore) level() wire.Level { return wire.Level(s.applied.Load()) }
 
 func (s *namespaceStore) read(f func(*namespace.Namespace)) {
 	s.mu.RLock()

@@ -43,6 +43,9 @@ func handle[Request, Reply any](rt *router, op wire.Op[Request, Reply], serve fu
 			return reply, err
 		}
 		rt.leadership.calls.Add(1)
+		if err := op.CheckLevel(rt.namespace.level(), r); err != nil {
+			return reply, err
+		}
 		if op.Grows {
 			if err := rt.memory.checkRoom(&call.Identity, r); err != nil {
 				return reply, err

@@ -24,6 +24,7 @@ type dataNodeService struct {
 	leadership *leadership
 	racks      *rackResolver
 	foreign    *foreignNodes
+	builds     *buildRegistry
 	events     *eventLog
 	clock      *clock
 }
@@ -48,6 +49,7 @@ func (s *dataNodeService) register(ctx context.Context, call *rpc.Call, r *wire.
 	if node.Rack, err = s.racks.rackOf(ctx, node); err != nil {
 		return reply, err
 	}
+	s.builds.noteVolumes(r.VolumeLevel)
 	s.replicas.update(func(ns *namespace.Namespace, blocks *replicas.Map) {
 		now := s.clock.now()
 		if twin, ok := blocks.Node(node.Name, now); ok && twin.Reported && twin.Address != r.Address && twin.Silent < 2*ns.Policy().Heartbeat {

@@ -16,7 +16,7 @@ type operatorService struct {
 
 func (s *operatorService) serve(rt *router) {
 	handleLookup(rt, wire.GetPolicy, func(_ request, ns *namespace.Namespace, _ *wire.Empty) (wire.PolicyReply, error) {
-		return wire.PolicyReply{Policy: *ns.Policy(), Version: ns.Settings.Version}, nil
+		return wire.PolicyReply{Policy: *ns.Policy(), Version: ns.Settings.Version, Level: ns.Level()}, nil
 	})
 	handle(rt, wire.SetPolicy, s.setPolicy)
 	handleRead(rt, wire.SetSafeMode, s.setSafeMode)
@@ -32,7 +32,7 @@ func (s *operatorService) setPolicy(q request, r *wire.SetPolicyRequest) (wire.E
 	if _, err := change(q, steering, namespace.SetPolicy, r); err != nil {
 		return wire.Empty{}, err
 	}
-	for _, changed := range r.Policy.ChangesFrom(before) {
+	for _, changed := range s.namespace.policy().ChangesFrom(before) {
 		q.note(wire.CodePolicyChanged, "%s", changed)
 	}
 	return wire.Empty{}, nil

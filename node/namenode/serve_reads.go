@@ -53,7 +53,7 @@ func (s *readService) serve(rt *router) {
 func list(q request, ns *namespace.Namespace, r *wire.ListRequest) (wire.ListReply, error) {
 	const usualPage = 64 << 10
 	q.call.ReplyPayload = wire.NewBuffer(usualPage)
-	listing := wire.Listing{Payload: q.call.ReplyPayload.B[:0]}
+	listing := wire.Listing{Payload: q.call.ReplyPayload.B[:0], Level: q.call.Build.Level}
 	reply, err := ns.List(q.user(), r, &listing)
 	q.call.ReplyPayload.B = listing.Payload
 	return reply, err

@@ -34,6 +34,11 @@ func (s *writerService) serve(rt *router) {
 	handle(rt, wire.Restamp, s.restamp)
 	handleChange(rt, wire.Commit, adding, namespace.Commit)
 	handleChange(rt, wire.Abandon, adding, namespace.Abandon)
+	handle(rt, wire.Pin, func(q request, r *wire.PinRequest) (wire.PinReply, error) {
+		outcome, err := change(q, steering, namespace.Pin, r)
+		return wire.PinReply{Pin: outcome.Pin}, err
+	})
+	handleChange(rt, wire.Unpin, freeing, namespace.Unpin)
 	handleLookup(rt, wire.ListLeases, func(q request, ns *namespace.Namespace, r *wire.ListLeasesRequest) (wire.ListLeasesReply, error) {
 		return q.active.leases.list(ns, q.user(), r), nil
 	})

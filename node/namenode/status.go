@@ -23,6 +23,7 @@ type statusService struct {
 	memory      *memoryMonitor
 	racks       *rackResolver
 	foreign     *foreignNodes
+	builds      *buildRegistry
 	audit       *auditLog
 	clock       *clock
 }
@@ -34,6 +35,9 @@ func (s *statusService) serve(rt *router) {
 	handleReplicaLookup(rt, wire.ListNodes, func(q request, _ *namespace.Namespace, blocks *replicas.Map, r *wire.ListNodesRequest) (wire.ListNodesReply, error) {
 		nodes := slices.DeleteFunc(blocks.Nodes(s.clock.now()), func(node wire.NodeStatus) bool { return node.Name <= r.After })
 		q.active.drains.describe(nodes)
+		for i := range nodes[:min(len(nodes), nodePage)] {
+			nodes[i].Release = s.builds.of(nodes[i].Name).Release
+		}
 		return wire.ListNodesReply{Nodes: nodes[:min(len(nodes), nodePage)], More: len(nodes) > nodePage}, nil
 	})
 }
@@ -56,7 +60,7 @@ func (s *statusService) status(a *active, ns *namespace.Namespace, blocks *repli
 	nodes := blocks.Nodes(now)
 	tree, _ := ns.Totals()
 	status := wire.ClusterStatus{
-		Cluster: s.journal.Cluster(), Active: s.name, SafeMode: s.safeMode.reasons(ns),
+		Cluster: s.journal.Cluster(), Active: s.name, Level: ns.Level(), SafeMode: s.safeMode.reasons(ns),
 		Files: tree.Files, Directories: tree.Directories, Blocks: blocks.Counts(), Space: totalSpace(nodes),
 		Traffic: blocks.Traffic(), Calls: s.leadership.calls.Load(), Recounting: blocks.Sweeping(),
 	}
@@ -73,6 +77,7 @@ func (s *statusService) status(a *active, ns *namespace.Namespace, blocks *repli
 	exam.checkCertificates(s.credentials.Nodes(), caller)
 	exam.checkMemory(s.memory.low.Load())
 	exam.checkAudit(s.audit)
+	exam.checkLevel(s.builds)
 	exam.run()
 	return status
 }

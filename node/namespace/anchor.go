@@ -25,14 +25,14 @@ func (t *txn) anchor(file wire.FileID, filePath string) {
 // dropAnchored moves the directory to the trash, with no more rights than its anchor's maker has.
 // One that has been moved, or that the maker may not delete, stays.
 func (t *txn) dropAnchored(a *Anchor) {
-	asMaker := txn{Namespace: t.Namespace, now: t.now, user: &wire.Identity{Name: a.User, Role: a.Role, Groups: a.Groups}}
+	asMaker := txn{Namespace: t.Namespace, user: &wire.Identity{Name: a.User, Role: a.Role, Groups: a.Groups}}
 	if p, err := t.find(asMaker.user, a.Path); err != nil || p.target.id != a.Dir || !asMaker.couldEmpty(p.target) {
 		return
 	}
 	_ = asMaker.delete(&wire.DeleteRequest{Path: a.Path, Recursive: true}) // a refusal changes nothing
 }
 
-// couldEmpty stands in for CheckTreeRemovable, since no request comes before the end of a lease.
+// couldEmpty takes the place of CheckTreeRemovable, since no request comes before the end of a lease.
 // The user's own directories pass whatever their modes, which the user could change.
 func (t *txn) couldEmpty(top entry) bool {
 	return isAdmin(t.user) || t.walk(top, func(dir *entry) error {

@@ -17,12 +17,12 @@ const lastTime wire.Time = 253402300799999
 
 func (t *txn) setAttributes(r *wire.SetAttributesRequest) error {
 	p, err := t.find(t.user, r.Path)
-	if err != nil {
+	if err := p.meets(r.If, r.Path, err); err != nil {
 		return err
 	}
 	e := p.target
-	if e.dir && r.Replication != 0 {
-		return wire.IsDirectory.At(r.Path)
+	if e.kind != wire.KindFile && r.Replication != 0 {
+		return notFile(&e.inode, r.Path)
 	}
 	if (r.Mode != nil || r.Owner != "" || r.Group != "") && !t.owns(t.user, &e.inode) {
 		return t.notOwner(&e.inode, r.Path)
@@ -39,6 +39,10 @@ func (t *txn) setAttributes(r *wire.SetAttributesRequest) error {
 		if err := t.requireRoom(r.Path, charge{e.parent, totals{stored: e.size * int64(r.Replication-e.replication)}}); err != nil {
 			return err
 		}
+	}
+	t.preserve(&e) // so that its blocks show which snapshots hold them
+	if t.rules().holdersKeepCopies && r.Replication != 0 {
+		e.replication = 0 // another holder may have stood in the way when the same was last asked for
 	}
 	t.assign(&e.inode, &r.Attributes)
 	t.store(e)
@@ -102,8 +106,13 @@ func (t *txn) assign(n *inode, a *wire.Attributes) {
 	}
 	if a.Replication != 0 && a.Replication != n.replication {
 		n.replication = a.Replication
-		for _, x := range t.extentsFrom(n, 0) {
-			t.updateBlock(x.block, func(b *BlockInfo) { b.Replication = n.replication })
-		}
+		t.replicateFile(n)
+	}
+}
+
+func (t *txn) replicateFile(file *inode) {
+	shared := t.sharedBelow(file)
+	for offset, x := range t.extentsFrom(file, 0) {
+		t.updateBlock(x.block, func(b *BlockInfo) { t.replicate(b, file.replication, offset < shared) })
 	}
 }

@@ -1,13 +1,27 @@
 package namespace
 
 import (
-	"cmp"
 	"encoding/binary"
 	"iter"
 
 	"dfsctl/node/table"
 	"dfsctl/wire"
 )
+
+// holder is a class of those that keep a block or an extent from being freed.
+type holder uint8
+
+const (
+	// byFile is a file in the tree, in the trash, in an upload or in a pin.
+	byFile holder = iota
+	// bySnapshot is an old version of a file that a snapshot sees.
+	bySnapshot
+)
+
+// holders counts them by class.
+type holders [2]uint64
+
+func (h holders) total() uint64 { return h[byFile] + h[bySnapshot] }
 
 // BlockInfo is what a block's replicas must cover, and how many there should be.
 type BlockInfo struct {
@@ -20,10 +34,12 @@ type BlockInfo struct {
 	// OnlyKept means that only snapshots hold the block.
 	OnlyKept bool
 
-	// keepers counts the old versions of files that snapshots hold it in. While it is
-	// OnlyKept, it counts against the quota of the directory keptFor.
-	keepers uint64
+	// holders counts the extents that name the block. One extent may serve many files.
+	holders holders
+	// keptFor is the directory whose quota pays for the block while it is OnlyKept.
 	keptFor wire.FileID
+	// lowered, if not 0, is the replication that the block's file asks for and gets once no snapshot needs more.
+	lowered int
 }
 
 func (b *BlockInfo) keptWeight() totals { return totals{kept: b.Length * int64(b.Replication)} }
@@ -38,13 +54,20 @@ func decodeBlock(id wire.BlockID, row []byte) BlockInfo {
 	u := wire.Unpacker{Rest: row}
 	block := wire.Block{ID: id, Stamp: wire.Stamp(u.Uint()), Length: int64(u.Uint())}
 	packed := u.Uint()
-	return BlockInfo{
+	b := BlockInfo{
 		Block: block, Replication: int(packed >> blockFlagBits), Open: packed&blockOpen != 0, OnlyKept: packed&blockOnlyKept != 0,
-		Dir: wire.FileID(u.Uint()), keepers: u.Uint(), keptFor: wire.FileID(u.Uint()),
+		Dir: wire.FileID(u.Uint()),
 	}
+	if len(u.Rest) > 0 {
+		b.holders[bySnapshot], b.keptFor, b.holders[byFile], b.lowered = u.Uint(), wire.FileID(u.Uint()), u.Uint(), int(u.Uint())
+	}
+	if !b.OnlyKept {
+		b.holders[byFile]++ // the row counts those after the first
+	}
+	return b
 }
 
-// Block describes a block that a file, a snapshot, the trash or an upload holds.
+// Block describes a block that something holds.
 func (v *View) Block(id wire.BlockID) (info BlockInfo, held bool) {
 	row, held := v.blocks.Get(numberKey(id))
 	if held {
@@ -68,11 +91,12 @@ func (v *View) Blocks(from wire.BlockID) iter.Seq[BlockInfo] {
 func (v *View) BlockCount() int64 { return int64(v.blocks.Len()) }
 
 func (ns *Namespace) putBlock(b BlockInfo) {
-	flags := flag(b.Open, blockOpen) | flag(b.OnlyKept, blockOnlyKept)
-	row := appendUints(make([]byte, 0, 6*binary.MaxVarintLen64), uint64(b.Stamp), uint64(b.Length), uint64(b.Replication)<<blockFlagBits|uint64(flags), uint64(b.Dir))
-	if b.keepers > 0 {
-		row = appendUints(row, b.keepers, uint64(b.keptFor))
+	flags := flag(b.Open, blockOpen) | flag(b.holders[byFile] == 0, blockOnlyKept)
+	row := appendUints(make([]byte, 0, 8*binary.MaxVarintLen64), uint64(b.Stamp), uint64(b.Length), uint64(b.Replication)<<blockFlagBits|uint64(flags), uint64(b.Dir))
+	if b.holders[bySnapshot] == 0 {
+		b.keptFor = 0
 	}
+	row = appendOptional(row, b.holders[bySnapshot], uint64(b.keptFor), max(b.holders[byFile], 1)-1, uint64(b.lowered))
 	ns.blocks.Put(numberKey(b.ID), row)
 	ns.effects.Blocks = append(ns.effects.Blocks, b.ID)
 }
@@ -87,82 +111,53 @@ func (ns *Namespace) updateBlock(id wire.BlockID, change func(*BlockInfo)) {
 	}
 }
 
-// releaseBlock lets go of a block that its file no longer has, unless a snapshot does.
-func (ns *Namespace) releaseBlock(id wire.BlockID) {
-	b, _ := ns.Block(id)
-	if b.keepers == 0 {
-		ns.dropBlock(id)
+// holdBlock adds a holder. For a snapshot's, root is the snapshot's directory.
+func (ns *Namespace) holdBlock(id wire.BlockID, by holder, root wire.FileID) {
+	ns.updateBlock(id, func(b *BlockInfo) {
+		switch b.holders[by]++; {
+		case b.holders[by] > 1:
+		case by == bySnapshot:
+			b.keptFor = root
+		default:
+			ns.charge(b.keptFor, -1, b.keptWeight())
+		}
+	})
+}
+
+// releaseBlock takes a holder away. A block without any is garbage.
+func (ns *Namespace) releaseBlock(id wire.BlockID, by holder) {
+	b, held := ns.Block(id)
+	if !held {
 		return
 	}
-	b.OnlyKept = true
+	switch b.holders[by]--; {
+	case b.holders.total() == 0:
+		if b.OnlyKept {
+			ns.charge(b.keptFor, -1, b.keptWeight())
+		}
+		ns.blocks.Delete(numberKey(id))
+		ns.effects.Blocks = append(ns.effects.Blocks, id)
+		return
+	case by == byFile && b.holders[byFile] == 0:
+		b.lowered = 0
+		ns.charge(b.keptFor, +1, b.keptWeight())
+	case b.holders[bySnapshot] == 0 && b.lowered != 0:
+		b.Replication, b.lowered = b.lowered, 0
+	}
 	ns.putBlock(b)
-	ns.charge(b.keptFor, +1, b.keptWeight())
 }
 
-func (ns *Namespace) dropBlock(id wire.BlockID) {
-	ns.blocks.Delete(numberKey(id))
-	ns.effects.Blocks = append(ns.effects.Blocks, id)
-}
-
-func extentKey(file *inode, end int64) []byte {
-	return table.AppendNumber(table.AppendNumber(make([]byte, 0, 2*table.MaxNumberBytes), cmp.Or(file.list, file.id)), end)
-}
-
-// extentsFrom yields a file's blocks and their offsets, from the one that holds the byte at offset.
-func (v *View) extentsFrom(file *inode, offset int64) iter.Seq2[int64, extent] {
-	return func(yield func(int64, extent) bool) {
-		lastOffset := file.size - file.last.length
-		if offset < lastOffset && !file.dir {
-			for key, row := range v.extents.From(extentKey(file, offset+1)) {
-				id, rest := table.CutNumber[wire.FileID](key)
-				end, _ := table.CutNumber[int64](rest)
-				// An edit may have pushed further blocks, and not yet stored the inode.
-				if id != cmp.Or(file.list, file.id) || end > lastOffset {
-					break
-				}
-				if x := decodeExtent(row); !yield(end-x.length, x) {
-					return
-				}
-			}
-		}
-		if offset < file.size && !file.dir {
-			yield(lastOffset, file.last)
-		}
+// replicate gives a block the replication that one of its files asks for. A block with another holder
+// keeps the copies that it has, up to the cluster's default. inSharedExtent says that another file
+// holds it through the same extent.
+func (ns *Namespace) replicate(b *BlockInfo, replication int, inSharedExtent bool) {
+	otherFiles := inSharedExtent || b.holders[byFile] > 1
+	least := 0
+	if ns.rules().holdersKeepCopies && (otherFiles || b.holders[bySnapshot] > 0) {
+		least = min(b.Replication, ns.Policy().Replication)
 	}
-}
-
-// push makes x the file's last block.
-func (ns *Namespace) push(file *inode, x extent) {
-	if file.size > 0 {
-		ns.extents.Put(extentKey(file, file.size), appendUints(nil, uint64(file.last.block), uint64(file.last.length)))
+	b.Replication, b.lowered = max(replication, least), 0
+	if replication < least && !otherFiles {
+		b.lowered = replication
 	}
-	file.last, file.sealed = x, false
-	file.size += x.length
-}
-
-// cut takes from a file the block that holds the byte at offset and all later ones, and returns
-// them. The caller pushes or releases each.
-func (ns *Namespace) cut(file *inode, offset int64) (taken []extent) {
-	for _, x := range ns.extentsFrom(file, offset) {
-		taken = append(taken, x)
-	}
-	for range taken {
-		ns.pop(file)
-	}
-	return taken
-}
-
-// pop undoes push.
-func (ns *Namespace) pop(file *inode) {
-	file.size -= file.last.length
-	row, _ := ns.extents.Get(extentKey(file, file.size))
-	file.last = decodeExtent(row)
-	if file.size > 0 {
-		ns.extents.Delete(extentKey(file, file.size))
-	}
-}
-
-func decodeExtent(row []byte) extent {
-	u := wire.Unpacker{Rest: row}
-	return extent{wire.BlockID(u.Uint()), int64(u.Uint())}
 }

@@ -67,11 +67,16 @@ func (t *txn) setPolicy(r *wire.SetPolicyRequest) error {
 	if r.Version != t.Settings.Version {
 		return wire.Stale.Errorf("someone else changed the policy meanwhile; try again")
 	}
-	if err := r.Policy.Check(); err != nil {
+	keys := r.Keys
+	if len(keys) == 0 {
+		keys = wire.PolicyKeys(wire.Level1)
+	}
+	policy, err := t.Policy().With(r.Policy, keys)
+	if err := firstError(err, policy.Check()); err != nil {
 		return err
 	}
-	t.effects.Rules = t.effects.Rules || r.Policy.Placement != t.Policy().Placement
-	t.Settings.Policy, t.Settings.Version = r.Policy, t.LastEdit
+	t.effects.Rules = t.effects.Rules || policy.Placement != t.Policy().Placement
+	t.Settings.Policy, t.Settings.Version = policy, t.LastEdit
 	return nil
 }
 

@@ -72,9 +72,19 @@ func (v *View) lineage(dir wire.FileID) iter.Seq[wire.FileID] {
 	}
 }
 
+// within reports whether dir is top, or lies below it.
+func (v *View) within(dir, top wire.FileID) bool {
+	for above := range v.lineage(dir) {
+		if above == top {
+			return true
+		}
+	}
+	return false
+}
+
 // weight returns what an inode adds to the totals of the directories above it.
 func (v *View) weight(n *inode) totals {
-	if !n.dir {
+	if !n.isDir() {
 		return totals{files: 1, bytes: n.size, stored: n.size * int64(n.replication)}
 	}
 	d, _ := v.directory(n.id)
@@ -117,7 +127,7 @@ func (ns *Namespace) settle() {
 // Totals sums up the tree, and returns too the bytes that the trash stores.
 func (v *View) Totals() (tree wire.Summary, trashStored int64) {
 	trash, _ := v.directory(trashID)
-	return v.weight(&inode{id: rootID, dir: true}).summary(), trash.stored
+	return v.weight(&inode{id: rootID, kind: wire.KindDirectory}).summary(), trash.stored
 }
 
 func (t totals) summary() wire.Summary {

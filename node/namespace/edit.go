@@ -4,12 +4,35 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"reflect"
 
 	"dfsctl/wire"
 )
 
 // Edit is one kind of log entry, with the type of its request.
-type Edit[Request any] struct{ name string }
+type Edit[Request any] struct{ *editor }
+
+// editor is an Edit without its type.
+type editor struct {
+	name    string
+	level   wire.Level
+	request reflect.Type
+	apply   func(t *txn, body []byte) error
+}
+
+// since marks an edit that came after level 1.
+func (e Edit[Request]) since(level wire.Level) Edit[Request] {
+	e.level = level
+	return e
+}
+
+// Check returns an Incompatible error unless every member of a cluster at level can apply the request.
+func (e Edit[Request]) Check(level wire.Level, request *Request) error {
+	if level == wire.NewestLevel {
+		return nil
+	}
+	return level.Require(max(e.level, wire.LevelOf(request)), "this change")
+}
 
 // Outcome is an edit's answer. Each kind of edit sets only its own fields.
 type Outcome struct {
@@ -19,22 +42,22 @@ type Outcome struct {
 	Stamp   wire.Stamp      `msgpack:"stamp,omitempty"`
 	Trash   wire.TrashID    `msgpack:"trash,omitempty"`
 	Removed int             `msgpack:"removed,omitempty"`
+	Pin     wire.PinID      `msgpack:"pin,omitempty" level:"2"`
 }
 
 // txn is one edit being applied. A change checks all that can refuse it before it alters anything.
 type txn struct {
 	*Namespace
-	now     wire.Time
 	user    *wire.Identity
 	session *session // nil unless the request has a CallID
 	Outcome
 }
 
-// editors holds, for each kind of edit by name, what decodes and applies it.
-var editors = map[string]func(t *txn, body []byte) error{}
+// editors holds each kind of edit by name.
+var editors = map[string]*editor{}
 
 func define[Request any](name string, change func(*txn, *Request) error) Edit[Request] {
-	editors[name] = func(t *txn, body []byte) error {
+	apply := func(t *txn, body []byte) error {
 		request := new(Request)
 		if err := wire.UnmarshalStrict(body, request); err != nil {
 			return err
@@ -47,7 +70,8 @@ func define[Request any](name string, change func(*txn, *Request) error) Edit[Re
 		}
 		return nil
 	}
-	return Edit[Request]{name}
+	editors[name] = &editor{name, wire.Level1, reflect.TypeFor[Request](), apply}
+	return Edit[Request]{editors[name]}
 }
 
 // Encode returns the log entry in which user makes the request at time now: the edit's name,
@@ -99,10 +123,13 @@ func (ns *Namespace) Apply(txid wire.TxID, data []byte) (Outcome, error) {
 	if !ok {
 		return Outcome{}, fmt.Errorf("transaction %d is a %q, which this dfsctl does not know; run a newer one", txid, record.Edit)
 	}
-	ns.LastEdit, ns.history.previousEdit = txid, ns.LastEdit
-	t := txn{Namespace: ns, now: record.Time, user: &record.User}
-	if err := editor(&t, record.Request); err != nil {
+	ns.LastEdit, ns.history.previousEdit, ns.now = txid, ns.LastEdit, record.Time
+	t := txn{Namespace: ns, user: &record.User}
+	if err := editor.apply(&t, record.Request); err != nil {
 		return Outcome{}, fmt.Errorf("transaction %d, a %q, is not understood (%w); run a newer dfsctl", txid, record.Edit, err)
+	}
+	if ns.Settings.Level > wire.NewestLevel {
+		return Outcome{}, fmt.Errorf("transaction %d raises the format level to %d, which this dfsctl does not know; run a newer one", txid, ns.Settings.Level)
 	}
 	ns.settle()
 	return t.Outcome, nil

@@ -64,7 +64,7 @@ func (t *txn) findOwnDirectory(path string) (entry, error) {
 	p, err := t.find(t.user, path)
 	switch {
 	case err != nil:
-	case !p.target.dir:
+	case !p.target.isDir():
 		err = wire.NotDirectory.At(path)
 	case !t.owns(t.user, &p.target.inode):
 		err = t.notOwner(&p.target.inode, path)
@@ -99,7 +99,7 @@ func (t *txn) requireRoom(path string, charges ...charge) error {
 		}
 	}
 	for _, c := range net {
-		quota, more, used := t.guard(c.dir).Quota, c.quotaUse(), t.weight(&inode{id: c.dir, dir: true}).quotaUse()
+		quota, more, used := t.guard(c.dir).Quota, c.quotaUse(), t.weight(&inode{id: c.dir, kind: wire.KindDirectory}).quotaUse()
 		size := func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 		const next = "delete something there, or ask an administrator for more"
 		switch {
@@ -152,7 +152,7 @@ func (v *View) Guards(user *wire.Identity, after wire.FileID) (reply wire.ListGu
 		}
 		g := decodeGuard(row)
 		reply.Guards = append(reply.Guards, wire.GuardedDirectory{
-			Path: path, Protected: g.protected, Quota: g.Quota, Used: v.weight(&inode{id: id, dir: true}).quotaUse(),
+			Path: path, Protected: g.protected, Quota: g.Quota, Used: v.weight(&inode{id: id, kind: wire.KindDirectory}).quotaUse(),
 		})
 		if size += len(path); pageFull(len(reply.Guards), size) {
 			reply.Next = id

@@ -31,9 +31,11 @@ type harness struct {
 	txid wire.TxID
 }
 
-func newHarness(t fataler) *harness {
+func newHarness(t fataler) *harness { return newHarnessAt(t, wire.NewestLevel) }
+
+func newHarnessAt(t fataler, level wire.Level) *harness {
 	h := &harness{t: t, now: startOf2027}
-	h.ns = namespace.New(wire.DefaultPolicy(), wire.TokenKey{ID: 1, Secret: []byte("secret")}, h.now)
+	h.ns = namespace.New(level, wire.DefaultPolicy(), wire.TokenKey{ID: 1, Secret: []byte("secret")}, h.now)
 	mustApply(h, namespace.Activate, nameNode, &wire.Empty{})
 	for _, name := range holders {
 		mustApply(h, namespace.Enroll, nameNode, &wire.Node{Name: name})

@@ -12,7 +12,7 @@ var Activate = define("activate", (*txn).activate)
 
 // history records which block IDs were ever issued, which is the proof that a replica is garbage.
 type history struct {
-	reigns []reign
+	ranges []idRange
 	// disowned are the unused IDs and the uploaded blocks, in order, of metadata that turned out to
 	// be rolled back. The lost edits may have put any of them in a file.
 	disowned []wire.BlockRange
@@ -20,11 +20,11 @@ type history struct {
 	previousEdit wire.TxID
 }
 
-// reign is one NameNode's time as the active. It issued the IDs from Floor up to Next.
-type reign struct {
+// idRange is the block IDs that one NameNode issued while it was the active: those from Floor up to Next.
+type idRange struct {
 	Floor wire.BlockID `msgpack:"floor"`
 	Next  wire.BlockID `msgpack:"next"`
-	// LastEdit is 0 while the reign lasts.
+	// LastEdit is 0 while that NameNode is the active.
 	LastEdit wire.TxID `msgpack:"last_edit"`
 }
 
@@ -35,16 +35,16 @@ func floorAt(now wire.Time) wire.BlockID {
 	return wire.BlockID(max(now-startOf2025, 1)) << 12
 }
 
-func (h *history) current() *reign { return &h.reigns[len(h.reigns)-1] }
+func (h *history) current() *idRange { return &h.ranges[len(h.ranges)-1] }
 
 func (t *txn) activate(*wire.Empty) error {
 	h := &t.history
 	floor := floorAt(t.now)
-	if len(h.reigns) > 0 {
+	if len(h.ranges) > 0 {
 		h.current().LastEdit = h.previousEdit
 		floor = max(floor, h.current().Next+1)
 	}
-	h.reigns = append(h.reigns, reign{Floor: floor, Next: floor})
+	h.ranges = append(h.ranges, idRange{Floor: floor, Next: floor})
 	t.NextStamp = max(t.NextStamp, wire.Stamp(floor))
 	return nil
 }
@@ -55,20 +55,20 @@ func (h *history) issue(count int) wire.BlockRange {
 	return r
 }
 
-// reignOf returns the last reign that began at or below id, or nil.
-func (h *history) reignOf(id wire.BlockID) *reign {
-	i, exact := slices.BinarySearchFunc(h.reigns, id, func(r reign, id wire.BlockID) int { return cmp.Compare(r.Floor, id) })
+// rangeOf returns the last range that began at or below id, or nil.
+func (h *history) rangeOf(id wire.BlockID) *idRange {
+	i, exact := slices.BinarySearchFunc(h.ranges, id, func(r idRange, id wire.BlockID) int { return cmp.Compare(r.Floor, id) })
 	switch {
 	case exact:
-		return &h.reigns[i]
+		return &h.ranges[i]
 	case i > 0:
-		return &h.reigns[i-1]
+		return &h.ranges[i-1]
 	}
 	return nil
 }
 
 func (h *history) issued(id wire.BlockID) bool {
-	if r := h.reignOf(id); r == nil || id >= r.Next {
+	if r := h.rangeOf(id); r == nil || id >= r.Next {
 		return false
 	}
 	i, _ := slices.BinarySearchFunc(h.disowned, id, func(r wire.BlockRange, id wire.BlockID) int { return cmp.Compare(r.End()-1, id) })
@@ -114,7 +114,7 @@ func (ns *Namespace) Knows(mark wire.Mark) bool {
 	if mark.Floor == 0 || mark.Floor < ns.Forgiven {
 		return true
 	}
-	r := ns.history.reignOf(mark.Floor)
+	r := ns.history.rangeOf(mark.Floor)
 	return r != nil && r.Floor == mark.Floor && mark.TxID <= cmp.Or(r.LastEdit, ns.LastEdit)
 }
 
@@ -149,4 +149,15 @@ func (t *txn) startEpoch() {
 	t.Forgiven = h.current().Floor
 	// The lost edits may have started epochs too, so counting up would not do.
 	t.Epoch = uint64(t.Forgiven)
+	if t.rules().versioned {
+		t.skipLostIDs()
+	}
+}
+
+// skipLostIDs moves the file IDs and versions past any that lost edits may have issued. Unlike block IDs
+// they jump only here, because every row that has a large one pays for it in memory.
+func (t *txn) skipLostIDs() {
+	floor := uint64(floorAt(t.now))
+	t.NextFile = max(t.NextFile, wire.FileID(floor))
+	t.VersionBase = max(t.VersionBase, wire.FileVersion(floor))
 }

@@ -7,45 +7,47 @@ import (
 	"dfsctl/wire"
 )
 
-// The root, and three directories without paths. Their entries are named by number.
+// The root, and the directories without paths. Their entries are named by number.
 const (
 	rootID wire.FileID = 1 + iota
 	// trashID holds what users deleted, by trash ID.
 	trashID
-	// doomedID holds trees that wait to be freed a batch at a time, by file ID.
-	doomedID
+	// pendingDeletionID holds trees that wait to be freed a batch at a time, by file ID.
+	pendingDeletionID
 	// uploadsID holds files that have no name yet, by file ID.
 	uploadsID
+	// pinsID holds the sessions' pins, by session and pin.
+	pinsID
 	firstFileID wire.FileID = 16
 )
 
 // principal stands for the name of a user or group.
 type principal uint32
 
-// inode is a file or directory. It is stored in its directory entry, so that a listing is one scan.
+// inode is a file, directory or symbolic link. It is stored in its directory entry, so that a listing is one scan.
 type inode struct {
-	id  wire.FileID
-	dir bool
+	id   wire.FileID
+	kind wire.FileKind
 	// open means that there is a lease; sealed that the last block may not be reopened.
 	open, sealed bool
-	owner, group principal
 	mode         wire.Mode
+	owner, group principal
 	mtime, atime wire.Time
+	// ctime and version are set by store. An inode that has not changed since level 1 has its mtime, and 0.
+	ctime   wire.Time
+	version wire.FileVersion
 	// size is a file's committed bytes, or the number of a directory's entries.
 	size        int64
 	replication int
 	blockSize   int64
 	// last is a file's last block. Any earlier ones are in the extents table.
 	last extent
-	// list, if not 0, stands for id in the extents table. A snapshot's copy of a file has its own.
+	// list, if not 0, stands for id in the extents table.
 	list wire.FileID
+	tail tail
 }
 
-// extent is a block as one file holds it. The zero value is no block.
-type extent struct {
-	block  wire.BlockID
-	length int64
-}
+func (n *inode) isDir() bool { return n.kind == wire.KindDirectory }
 
 // entry is an inode and where it is.
 type entry struct {
@@ -58,6 +60,9 @@ const (
 	flagDir = 1 << iota
 	flagOpen
 	flagSealed
+	flagSymlink
+	flagVersioned
+	flagTail
 )
 
 func flag(set bool, bit byte) byte {
@@ -67,33 +72,57 @@ func flag(set bool, bit byte) byte {
 	return 0
 }
 
-// maxInodeBytes is enough for any encoded inode.
-const maxInodeBytes = 13 * binary.MaxVarintLen64
+// maxInodeBytes is enough for any encoded inode without a tail.
+const maxInodeBytes = 15 * binary.MaxVarintLen64
 
 func (n *inode) appendTo(b []byte) []byte {
-	b = append(b, flag(n.dir, flagDir)|flag(n.open, flagOpen)|flag(n.sealed, flagSealed))
+	b = append(b, flag(n.isDir(), flagDir)|flag(n.open, flagOpen)|flag(n.sealed, flagSealed)|
+		flag(n.kind == wire.KindSymlink, flagSymlink)|flag(n.version != 0, flagVersioned)|flag(n.tail != "", flagTail))
 	b = appendUints(b, uint64(n.id), uint64(n.owner), uint64(n.group), uint64(n.mode), uint64(n.size))
 	b = binary.AppendVarint(binary.AppendVarint(b, int64(n.mtime)), int64(n.atime-n.mtime))
-	if n.dir {
+	if n.version != 0 {
+		b = binary.AppendUvarint(binary.AppendVarint(b, int64(n.ctime-n.mtime)), uint64(n.version))
+	}
+	if n.tail != "" {
+		b = wire.AppendBytes(b, n.tail)
+	}
+	if n.kind != wire.KindFile {
 		return b
 	}
 	b = appendUints(b, uint64(n.replication), uint64(n.blockSize), uint64(n.last.block), uint64(n.last.length))
-	if n.list != 0 {
-		b = appendUints(b, uint64(n.list))
-	}
-	return b
+	return appendOptional(b, uint64(n.list))
 }
 
 func (n *inode) decode(row []byte) {
 	u := wire.Unpacker{Rest: row}
 	flags := u.Uint()
-	n.dir, n.open, n.sealed = flags&flagDir != 0, flags&flagOpen != 0, flags&flagSealed != 0
+	n.kind, n.open, n.sealed = wire.KindFile, flags&flagOpen != 0, flags&flagSealed != 0
+	if flags&flagDir != 0 {
+		n.kind = wire.KindDirectory
+	} else if flags&flagSymlink != 0 {
+		n.kind = wire.KindSymlink
+	}
 	n.id, n.owner, n.group = wire.FileID(u.Uint()), principal(u.Uint()), principal(u.Uint())
 	n.mode, n.size, n.mtime = wire.Mode(u.Uint()), int64(u.Uint()), wire.Time(u.Int())
 	n.atime = n.mtime + wire.Time(u.Int())
+	n.ctime, n.version, n.tail = n.mtime, 0, ""
+	if flags&flagVersioned != 0 {
+		n.ctime, n.version = n.mtime+wire.Time(u.Int()), wire.FileVersion(u.Uint())
+	}
+	if flags&flagTail != 0 {
+		n.tail = tail(u.Bytes())
+	}
 	// What a row lacks reads as zeros.
 	n.replication, n.blockSize = int(u.Uint()), int64(u.Uint())
 	n.last, n.list = extent{wire.BlockID(u.Uint()), int64(u.Uint())}, wire.FileID(u.Uint())
+}
+
+// appendOptional ends a row with values, of which it leaves out the zeros at the end.
+func appendOptional(b []byte, values ...uint64) []byte {
+	for len(values) > 0 && values[len(values)-1] == 0 {
+		values = values[:len(values)-1]
+	}
+	return appendUints(b, values...)
 }
 
 func appendUints(b []byte, values ...uint64) []byte {

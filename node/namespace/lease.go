@@ -107,7 +107,14 @@ func (t *txn) endLease(file *inode) {
 	file.open = false
 	delete(t.sessions[t.leases[file.id].Session].files, file.id)
 	delete(t.leases, file.id)
-	t.updateBlock(file.last.block, func(b *BlockInfo) { b.Open = false })
+	t.closeLastBlock(file)
+}
+
+// closeLastBlock leaves a sealed file's block alone, which another file's writer may be extending.
+func (t *txn) closeLastBlock(file *inode) {
+	if !file.sealed {
+		t.updateBlock(file.last.block, func(b *BlockInfo) { b.Open = false })
+	}
 }
 
 func (t *txn) abandon(r *wire.AbandonRequest) error {
@@ -123,7 +130,7 @@ func (t *txn) recover(r *RecoverRequest) error {
 	t.endLease(&file.inode)
 	if lease.Upload != nil {
 		t.erase(&file)
-		t.releaseBlocks(&file.inode)
+		t.release(&file.inode, byFile)
 	} else {
 		t.store(file)
 	}

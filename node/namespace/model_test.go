@@ -27,6 +27,8 @@ type (
 		sealed, extendable, written bool
 		// eves means that the user eve owns it.
 		eves, protected bool
+		// copies, in a snapshot or a pin, is the replication below which no block may fall.
+		copies int
 		// snapshots are copies of the directory's tree, with the directory at "/".
 		snapshots map[string]tree
 	}
@@ -134,6 +136,11 @@ type machine struct {
 	// image is a checkpoint of the first imageEdits edits.
 	image      *namespace.Image
 	imageEdits int
+	// pins are copies of files, and versions the last that each file was seen to have.
+	pins     map[wire.PinID]*modelFile
+	versions map[wire.FileID]wire.FileStatus
+	// everShared means that a block may have had several holders.
+	everShared bool
 }
 
 func anyPath(t *rapid.T) string {
@@ -219,6 +226,11 @@ func (m *machine) Append(t *rapid.T) {
 	}
 	file := m.files[p]
 	file.writing, file.written, file.extendable = outcome.File.ID, false, len(file.blocks) > 0 && !file.sealed
+	if m.ns.Level() > wire.Level1 && file.extendable {
+		// A snapshot may also hold a file that was moved in after it was taken.
+		file.sealed = m.heldElsewhere(file, file.blocks[len(file.blocks)-1].ID) || m.everSnapped && outcome.File.Last == nil
+		file.extendable = !file.sealed
+	}
 	if (outcome.File.Last != nil) != file.extendable || outcome.File.Size != file.size() {
 		t.Fatalf("opened as %+v, but the model has %+v", outcome.File, file)
 	}
@@ -291,7 +303,11 @@ func (m *machine) EmptyTrash(t *rapid.T) {
 }
 
 func (m *machine) Truncate(t *rapid.T) {
-	r := &wire.TruncateRequest{Path: m.somePath(t), Length: rapid.Int64Range(0, 150).Draw(t, "length")}
+	m.truncate(m.somePath(t), rapid.Int64Range(0, 150).Draw(t, "length"))
+}
+
+func (m *machine) truncate(p string, length int64) {
+	r := &wire.TruncateRequest{Path: p, Length: length}
 	file, want := m.files[r.Path], m.files.notClosedFile(r.Path)
 	if want == nil {
 		want = when(r.Length > file.size(), wire.Invalid)
@@ -357,6 +373,7 @@ func (m *machine) Vanish(*rapid.T) {
 	for _, file := range m.everyFile() {
 		file.writing = 0
 	}
+	clear(m.pins)
 	m.client = m.connect(admin)
 	m.around = m.policeQuotas
 }
@@ -393,12 +410,21 @@ func (m *machine) Check(t *rapid.T) {
 			held[b.ID], m.committed[b.ID] = true, true
 			info, _ := m.ns.Block(b.ID)
 			open := file.writing != 0 && file.written && i == len(file.blocks)-1
-			// Only a snapshot makes a truncated block keep its length.
-			if info.Stamp != b.Stamp || info.Length < b.Length || info.Length > b.Length && !m.everSnapped || info.Replication != file.replication || info.Open != open {
+			// Only another holder makes a truncated block keep its length, or a block more copies than its file asks for.
+			shared := m.everSnapped || m.everShared
+			copies := info.Replication == file.replication || shared && m.ns.Level() > wire.Level1 && info.Replication >= min(file.replication, 3)
+			if info.Stamp != b.Stamp || info.Length < b.Length || info.Length > b.Length && !shared || !copies || info.Open != open {
 				t.Fatalf("the block is %+v, want %+v of %+v", info, b, file)
 			}
 		}
 	}
+	for _, pinned := range m.pins {
+		for _, b := range pinned.blocks {
+			held[b.ID] = true
+			m.requireKept(pinned, b)
+		}
+	}
+	m.expect(m.ns.RecountHolders(), nil)
 	var inTrash int64
 	for _, d := range m.trash {
 		inTrash += d.files.summary("/").Stored
@@ -435,6 +461,9 @@ func (m *machine) compareTree(files tree, snapshot, name string) {
 		got.Replication != file.replication || got.Children != int64(len(files.children(name))) {
 		m.t.Fatalf("%s is %+v, want %+v", p, got, file)
 	}
+	if snapshot == "" {
+		m.compareVersion(got)
+	}
 	if !file.dir {
 		var blocks []wire.Block
 		for offset := int64(0); offset < got.Size; {
@@ -446,9 +475,7 @@ func (m *machine) compareTree(files tree, snapshot, name string) {
 					m.t.Fatalf("%s has %+v at %d, want one of directory %d at %d", p, info, b.Offset, dir.ID, offset)
 				}
 				if kept := file.blocks[min(len(blocks), len(file.blocks)-1)]; snapshot != "" {
-					if info, _ := m.ns.Block(kept.ID); !info.Covers(kept) {
-						m.t.Fatalf("%s needs %+v, but replicas need only cover %+v", p, kept, info)
-					}
+					m.requireKept(file, kept)
 					b.Block.Stamp = kept.Stamp // an append raises it
 				}
 				blocks, offset = append(blocks, b.Block), offset+b.Block.Length
@@ -521,12 +548,25 @@ func (m *machine) compareScan(t *rapid.T) {
 	}
 }
 
+func newMachine(t *rapid.T, level wire.Level) *machine {
+	m := &machine{
+		client: newHarnessAt(t, level).connect(admin), files: tree{"/": {dir: true, mode: 0o755}},
+		committed: map[wire.BlockID]bool{}, pins: map[wire.PinID]*modelFile{}, versions: map[wire.FileID]wire.FileStatus{},
+	}
+	m.around = m.policeQuotas
+	m.Checkpoint(t)
+	return m
+}
+
 func TestNamespaceMatchesTheModelAcrossCheckpointAndReplay(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		m := &machine{client: newHarness(t).connect(admin), files: tree{"/": {dir: true, mode: 0o755}}, committed: map[wire.BlockID]bool{}}
-		m.around = m.policeQuotas
-		m.Checkpoint(t)
-		for range 5 { // longer than one round's thirty steps, so that trees grow
+		m := newMachine(t, wire.Level1)
+		const rounds = 5 // longer than one round's thirty steps, so that trees grow
+		finalizeAt := rapid.IntRange(0, rounds).Draw(t, "finalize at")
+		for round := range rounds {
+			if round == finalizeAt {
+				m.finalize()
+			}
 			t.Repeat(rapid.StateMachineActions(m))
 		}
 		m.Restart(t)

@@ -24,10 +24,12 @@ type Namespace struct {
 	nodes        map[wire.NodeName]NodeRecord
 	sessions     map[wire.SessionID]*session
 	leases       map[wire.FileID]*Lease
-	rules        map[wire.FileID]Rule
+	placements   map[wire.FileID]Rule
 	// ranges maps the end of each open range to its session, so that a block finds its range.
 	ranges  table.Table
 	effects Effects
+	// now is the time of the edit being applied.
+	now wire.Time
 	// charges wait for the end of the edit.
 	charges []charge
 }
@@ -46,6 +48,8 @@ type scalars struct {
 	PruneFrom []byte `msgpack:"prune_from,omitempty"`
 	// Forgiven is the floor below which marks belong to histories that an operator has given up.
 	Forgiven wire.BlockID `msgpack:"forgiven"`
+	// VersionBase is added to a transaction's ID to make the version of what it changes.
+	VersionBase wire.FileVersion `msgpack:"version_base,omitempty" level:"2"`
 	// Tokens are in order of their IDs.
 	Tokens []tokenRecord `msgpack:"tokens,omitempty"`
 }
@@ -65,15 +69,18 @@ type Effects struct {
 }
 
 // New returns the namespace of a freshly formatted cluster.
-func New(policy wire.Policy, key wire.TokenKey, now wire.Time) *Namespace {
+func New(level wire.Level, policy wire.Policy, key wire.TokenKey, now wire.Time) *Namespace {
 	ns := empty()
 	ns.scalars = scalars{
 		Settings: wire.NodeSettings{Policy: policy, Keys: wire.TokenKeys{key}},
 		NextFile: firstFileID, NextTrash: 1, NextStamp: wire.FirstStamp + 1,
 	}
+	if ns.now = now; level > wire.Level1 {
+		ns.Settings.Level, ns.level = level, level
+	}
 	ns.putDirectory(trashID, directory{})
 	ns.attach(0, "", inode{
-		id: rootID, dir: true, owner: ns.principal(systemOwner), group: ns.principal(systemGroup),
+		id: rootID, kind: wire.KindDirectory, owner: ns.principal(systemOwner), group: ns.principal(systemGroup),
 		mode: 0o755, mtime: now, atime: now,
 	})
 	ns.settle()
@@ -86,7 +93,7 @@ func empty() *Namespace {
 		nodes:        map[wire.NodeName]NodeRecord{},
 		sessions:     map[wire.SessionID]*session{},
 		leases:       map[wire.FileID]*Lease{},
-		rules:        map[wire.FileID]Rule{},
+		placements:   map[wire.FileID]Rule{},
 	}
 }
 
@@ -109,4 +116,9 @@ func (ns *Namespace) principal(name string) principal {
 		ns.principalIDs[name] = id
 	}
 	return id
+}
+
+func (ns *Namespace) newFileID() wire.FileID {
+	ns.NextFile++
+	return ns.NextFile - 1
 }

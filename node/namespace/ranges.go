@@ -63,7 +63,7 @@ func (t *txn) reserve(r *wire.ReserveRequest) error {
 	if r.Count < 0 || r.Count > wire.MaxRangeSize {
 		return wire.Invalid.Errorf("a range has up to %d block IDs, not %d", wire.MaxRangeSize, r.Count)
 	}
-	if len(t.history.reigns) == 0 {
+	if len(t.history.ranges) == 0 {
 		return wire.Unavailable.Errorf("no NameNode has become active yet")
 	}
 	s := t.session

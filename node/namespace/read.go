@@ -24,12 +24,12 @@ func (v *View) CheckAccess(user *wire.Identity, r *wire.CheckAccessRequest) erro
 
 // List describes a path and adds a page of its entries, if it is a directory, to listing.
 func (v *View) List(user *wire.Identity, request *wire.ListRequest, listing *wire.Listing) (wire.ListReply, error) {
-	v, p, shelf, err := v.open(user, request.Path)
+	v, p, snapshotDir, err := v.open(user, request.Path)
 	if err != nil {
 		return wire.ListReply{}, err
 	}
 	reply := wire.ListReply{Status: v.status(&p.target)}
-	if !p.target.dir {
+	if !p.target.isDir() {
 		return reply, nil
 	}
 	if err := v.require(user, &p.target, read|search, request.Path); err != nil {
@@ -41,8 +41,8 @@ func (v *View) List(user *wire.Identity, request *wire.ListRequest, listing *wir
 	}
 	var status wire.FileStatus
 	children := v.children
-	if shelf {
-		children = v.shelved
+	if snapshotDir {
+		children = v.snapshotEntries
 	}
 	for name, child := range children(p.target.id, request.After) {
 		if room == 0 {
@@ -81,14 +81,14 @@ func (v *View) Locate(user *wire.Identity, request *wire.LocateRequest, limit in
 // Summarize totals the tree at path. For an administrator that takes no time. In a snapshot, and for a
 // user who must be able to list all of the tree, it takes as long as the tree is large.
 func (v *View) Summarize(user *wire.Identity, path string) (wire.Summary, error) {
-	v, p, shelf, err := v.open(user, path)
+	v, p, snapshotDir, err := v.open(user, path)
 	if err != nil {
 		return wire.Summary{}, err
 	}
 	var sum totals
 	count := func(in *View, top entry) error {
 		return in.walk(top, func(dir *entry) error { return in.require(user, dir, read|search, path) }, func(n *inode) {
-			if n.dir {
+			if n.isDir() {
 				sum.directories++
 			} else {
 				sum = sum.plus(+1, in.weight(n))
@@ -96,7 +96,7 @@ func (v *View) Summarize(user *wire.Identity, path string) (wire.Summary, error)
 		})
 	}
 	switch {
-	case shelf:
+	case snapshotDir:
 		sum.directories, err = 1, v.require(user, &p.target, read, path)
 		for _, s := range v.snapshots[p.target.id] {
 			err = firstError(err, count(v.in(s)))
@@ -107,7 +107,7 @@ func (v *View) Summarize(user *wire.Identity, path string) (wire.Summary, error)
 	if err != nil {
 		return wire.Summary{}, err
 	}
-	if shelf || v.at != nil {
+	if snapshotDir || v.at != nil {
 		return sum.summary(), nil
 	}
 	summary := v.weight(&p.target.inode).summary()
@@ -118,7 +118,7 @@ func (v *View) Summarize(user *wire.Identity, path string) (wire.Summary, error)
 // walk visits top and all below it, in no particular order. It stops if enter refuses a directory.
 func (v *View) walk(top entry, enter func(dir *entry) error, visit func(*inode)) error {
 	visit(&top.inode)
-	if !top.dir {
+	if !top.isDir() {
 		return nil
 	}
 	for pending, left := []entry{top}, v.directories.Len()+v.past.Len(); len(pending) > 0; left-- {
@@ -132,7 +132,7 @@ func (v *View) walk(top entry, enter func(dir *entry) error, visit func(*inode))
 		}
 		for name, child := range v.children(dir.id, "") {
 			visit(child)
-			if child.dir {
+			if child.isDir() {
 				pending = append(pending, entry{dir.id, string(name), *child})
 			}
 		}

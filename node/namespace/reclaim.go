@@ -13,21 +13,15 @@ type ReclaimRequest struct {
 // destroy frees an inode that is in no directory. A tree is left to Reclaim.
 func (t *txn) destroy(n inode) {
 	switch {
-	case !n.dir:
+	case !n.isDir():
 		t.endLease(&n)
-		t.releaseBlocks(&n)
+		t.release(&n, byFile)
 	case n.size == 0:
 		t.directories.Delete(numberKey(n.id))
 		t.guards.Delete(numberKey(n.id))
-		delete(t.rules, n.id)
+		delete(t.placements, n.id)
 	default:
-		t.attach(doomedID, numberName(n.id), n)
-	}
-}
-
-func (t *txn) releaseBlocks(file *inode) {
-	for _, x := range t.cut(file, 0) {
-		t.releaseBlock(x.block)
+		t.attach(pendingDeletionID, numberName(n.id), n)
 	}
 }
 
@@ -43,19 +37,19 @@ func (v *View) someChildren(dir wire.FileID, limit int) (entries []entry) {
 
 // ReclaimDue reports whether Reclaim has work.
 func (ns *Namespace) ReclaimDue() bool {
-	return len(ns.PruneFrom) > 0 || len(ns.someChildren(doomedID, 1)) > 0
+	return len(ns.PruneFrom) > 0 || len(ns.someChildren(pendingDeletionID, 1)) > 0
 }
 
 func (t *txn) reclaim(r *ReclaimRequest) error {
 	for budget := min(r.Entries, wire.MaxPage); budget > 0; {
-		doomed := t.someChildren(doomedID, 1)
-		if len(doomed) == 0 {
+		pending := t.someChildren(pendingDeletionID, 1)
+		if len(pending) == 0 {
 			if len(t.PruneFrom) > 0 {
 				t.prune(budget)
 			}
 			break
 		}
-		dir := doomed[0]
+		dir := pending[0]
 		for _, child := range t.someChildren(dir.id, budget) {
 			t.erase(&child)
 			t.destroy(child.inode)

@@ -12,16 +12,16 @@ var (
 	Concat   = define("concat", (*txn).concat)
 )
 
-func (t *txn) findClosedFile(path string, need access) (place, error) {
+func (t *txn) findClosedFile(path string, need access, condition *wire.Condition) (place, error) {
 	p, err := t.findFile(t.user, path, need)
-	if err != nil {
+	if err := p.meets(condition, path, err); err != nil {
 		return p, err
 	}
 	return p, t.requireClosed(&p.target, path)
 }
 
 func (t *txn) truncate(r *wire.TruncateRequest) error {
-	p, err := t.findClosedFile(r.Path, write)
+	p, err := t.findClosedFile(r.Path, write, r.If)
 	if err != nil {
 		return err
 	}
@@ -37,12 +37,12 @@ func (t *txn) truncate(r *wire.TruncateRequest) error {
 		if keep := r.Length - file.size; keep > 0 {
 			t.push(&file.inode, extent{x.block, keep})
 			t.updateBlock(x.block, func(b *BlockInfo) {
-				if b.keepers == 0 {
+				if b.holders.total() == 1 {
 					b.Length = keep
 				}
 			})
 		} else {
-			t.releaseBlock(x.block)
+			t.releaseBlock(x.block, byFile)
 		}
 	}
 	// Readers that opened the file earlier may still read the replicas' tails, so no append may rewrite them.
@@ -55,7 +55,7 @@ func (t *txn) concat(r *wire.ConcatRequest) error {
 	if len(r.Sources) == 0 || len(r.Sources) > wire.MaxPage {
 		return wire.Invalid.Errorf("concat takes from 1 to %d sources", wire.MaxPage).At(r.Target)
 	}
-	p, err := t.findClosedFile(r.Target, write)
+	p, err := t.findClosedFile(r.Target, write, r.If)
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (t *txn) concat(r *wire.ConcatRequest) error {
 	var charges []charge
 	seen := map[wire.FileID]bool{target.id: true}
 	for i, path := range r.Sources {
-		if sources[i], err = t.findClosedFile(path, read); err != nil {
+		if sources[i], err = t.findClosedFile(path, read, nil); err != nil {
 			return err
 		}
 		if err := t.requireUnlink(t.user, &sources[i], path); err != nil {
@@ -83,7 +83,10 @@ func (t *txn) concat(r *wire.ConcatRequest) error {
 		t.unlink(&source.dir, &source.target)
 		for _, x := range t.cut(&source.target.inode, 0) {
 			t.push(&target.inode, x)
-			t.updateBlock(x.block, func(b *BlockInfo) { b.Replication, b.Dir = target.replication, target.parent })
+			t.updateBlock(x.block, func(b *BlockInfo) {
+				b.Dir = target.parent
+				t.replicate(b, target.replication, false)
+			})
 			target.sealed = source.target.sealed
 		}
 	}

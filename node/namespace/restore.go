@@ -33,7 +33,7 @@ func (v *View) Walk() iter.Seq[Walked] {
 func (v *View) walkFrom(path, name string, node *inode, yield func(Walked) bool) bool {
 	walked := Walked{Path: path, Status: wire.FileStatus{Name: name}}
 	v.describe(node, &walked.Status)
-	if !node.dir {
+	if !node.isDir() {
 		for _, x := range v.extentsFrom(node, 0) {
 			block, _ := v.Block(x.block)
 			walked.Blocks = append(walked.Blocks, wire.Block{ID: x.block, Stamp: block.Stamp, Length: x.length})

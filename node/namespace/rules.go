@@ -22,16 +22,16 @@ type Rule struct {
 }
 
 // HasRules reports whether any directory has a rule.
-func (ns *Namespace) HasRules() bool { return len(ns.rules) > 0 }
+func (ns *Namespace) HasRules() bool { return len(ns.placements) > 0 }
 
 // Rules returns the directories' rules.
-func (ns *Namespace) Rules() []Rule { return sortedValues(ns.rules) }
+func (ns *Namespace) Rules() []Rule { return sortedValues(ns.placements) }
 
 // RuleOf returns the nearest rule at or above dir, with the cluster's policy where it names none.
 func (ns *Namespace) RuleOf(dir wire.FileID) (rule Rule) {
 	if ns.HasRules() {
 		for above := range ns.lineage(dir) {
-			if rule = ns.rules[above]; rule.Dir != 0 {
+			if rule = ns.placements[above]; rule.Dir != 0 {
 				break
 			}
 		}
@@ -56,7 +56,7 @@ func (ns *Namespace) Placement(user *wire.Identity, path string) (wire.Placement
 		return wire.PlacementReply{}, err
 	}
 	dir := p.dir.id
-	if p.target.dir {
+	if p.target.isDir() {
 		dir = p.target.id
 	}
 	rule := ns.RuleOf(dir)
@@ -72,7 +72,7 @@ func (t *txn) setPlacement(r *wire.SetPlacementRequest) error {
 	if err != nil {
 		return err
 	}
-	if !p.target.dir {
+	if !p.target.isDir() {
 		return wire.NotDirectory.At(r.Path)
 	}
 	if err := cmp.Or(r.Policy, wire.PlacementDefault).Check(); err != nil {
@@ -80,19 +80,19 @@ func (t *txn) setPlacement(r *wire.SetPlacementRequest) error {
 	}
 	rule := Rule{Dir: p.target.id, Policy: r.Policy, Together: r.Together}
 	if r.Together {
-		rule.Nodes = t.rules[rule.Dir].Nodes
+		rule.Nodes = t.placements[rule.Dir].Nodes
 	}
-	if t.rules[rule.Dir] = rule; r.Policy == "" && !r.Together {
-		delete(t.rules, rule.Dir)
+	if t.placements[rule.Dir] = rule; r.Policy == "" && !r.Together {
+		delete(t.placements, rule.Dir)
 	}
 	t.effects.Rules = true
 	return nil
 }
 
 func (t *txn) colocate(r *Rule) error {
-	if rule := t.rules[r.Dir]; rule.Together {
+	if rule := t.placements[r.Dir]; rule.Together {
 		rule.Nodes = r.Nodes
-		t.rules[r.Dir], t.effects.Rules = rule, true
+		t.placements[r.Dir], t.effects.Rules = rule, true
 	}
 	return nil
 }

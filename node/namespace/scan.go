@@ -89,15 +89,15 @@ func (v *View) Scan(user *wire.Identity, r *wire.CheckTreeRequest, limit int, vi
 		s.directory(trashID, from)
 		return s, nil
 	}
-	v, p, shelf, err := v.open(user, r.Path)
+	v, p, snapshotDir, err := v.open(user, r.Path)
 	if err != nil {
 		return nil, err
 	}
-	if shelf {
+	if snapshotDir {
 		return nil, wire.Invalid.Errorf("name one of its snapshots").At(r.Path)
 	}
 	s.view, s.top = v, r.Path
-	if p.target.dir {
+	if p.target.isDir() {
 		if err := v.require(user, &p.target, read|search, r.Path); err != nil {
 			return nil, err
 		}
@@ -136,7 +136,7 @@ func (s *Scan) entry(name []byte, n *inode, below []string, resumed bool) bool {
 			return s.stopAt(name, 0)
 		}
 	}
-	if !n.dir {
+	if !n.isDir() {
 		s.file = ScannedFile{scan: s, name: name, inode: n}
 		if resumed {
 			s.file.Offset = s.resumeOffset

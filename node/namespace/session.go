@@ -26,6 +26,7 @@ type session struct {
 	Acked uint64         `msgpack:"acked"`
 	// Ranges are in order of their IDs.
 	Ranges  []*openRange `msgpack:"ranges"`
+	Pins    int          `msgpack:"pins,omitempty" level:"2"`
 	answers map[uint64]Outcome
 	files   map[wire.FileID]bool
 }
@@ -66,6 +67,7 @@ func (t *txn) closeSession(r *wire.SessionRequest) error {
 
 func (t *txn) endSession(s *session) {
 	t.recoverAll(s)
+	t.releasePins(s)
 	for _, r := range slices.Clone(s.Ranges) {
 		t.closeRange(s, r)
 	}

@@ -78,7 +78,7 @@ func (t *txn) createSnapshot(r *wire.SnapshotRequest) error {
 	}
 	taken := snapshot{Root: dir.id, ID: t.LastEdit, Name: r.Name, Created: t.now, NextFile: t.NextFile}
 	t.snapshots = t.snapshots.with(dir.id, append(slices.Clip(t.snapshots[dir.id]), taken))
-	t.past.Put(version{root: dir.id, id: taken.ID}.key(), dir.appendTo(nil))
+	t.past.Put(pastKey{root: dir.id, id: taken.ID}.key(), dir.appendTo(nil))
 	t.charge(dir.id, +1, totals{snapshots: 1})
 	return nil
 }
@@ -130,7 +130,7 @@ func (v *View) Snapshots(user *wire.Identity, r *wire.ListSnapshotsRequest) (rep
 	var all []wire.Snapshot
 	for root, snapshots := range v.snapshots {
 		path, visible := v.listablePath(user, root)
-		if !visible || !slices.Contains(slices.Collect(v.lineage(root)), top.target.id) {
+		if !visible || !v.within(root, top.target.id) {
 			continue
 		}
 		for _, s := range snapshots {

@@ -19,8 +19,8 @@ func (v *View) in(s snapshot) (*View, entry) {
 }
 
 // open is find for a read, whose path may lead into a snapshot. It returns the view in which to go on.
-// DIR/.snapshot itself is a shelf: a copy of DIR, whose entries shelved yields.
-func (v *View) open(user *wire.Identity, path string) (in *View, p place, shelf bool, err error) {
+// DIR/.snapshot itself is a copy of DIR, whose entries snapshotEntries yields.
+func (v *View) open(user *wire.Identity, path string) (in *View, p place, snapshotDir bool, err error) {
 	dirPath, below, through := wire.CutSnapshot(path)
 	if !through {
 		p, err = v.find(user, path)
@@ -33,7 +33,7 @@ func (v *View) open(user *wire.Identity, path string) (in *View, p place, shelf 
 		return v, p, false, wire.AsError(err).At(path)
 	}
 	dir := &p.target
-	if !dir.dir {
+	if !dir.isDir() {
 		return v, p, false, wire.NotDirectory.At(path)
 	}
 	if err = v.require(user, dir, search, path); err != nil {
@@ -55,8 +55,8 @@ func (v *View) open(user *wire.Identity, path string) (in *View, p place, shelf 
 	return in, p, false, err
 }
 
-// shelved yields the snapshots of dir whose names sort after after, as directories.
-func (v *View) shelved(dir wire.FileID, after string) iter.Seq2[[]byte, *inode] {
+// snapshotEntries yields the snapshots of dir whose names sort after after, as directories.
+func (v *View) snapshotEntries(dir wire.FileID, after string) iter.Seq2[[]byte, *inode] {
 	return func(yield func([]byte, *inode) bool) {
 		byName := slices.SortedFunc(slices.Values(v.snapshots[dir]), func(a, b snapshot) int { return strings.Compare(a.Name, b.Name) })
 		for _, s := range byName {
@@ -72,7 +72,7 @@ func (v *View) shelved(dir wire.FileID, after string) iter.Seq2[[]byte, *inode] 
 
 // rowInSnapshot returns an entry's row as the view's snapshot has it, given its live row. Either is empty for no entry.
 func (v *View) rowInSnapshot(parent wire.FileID, name string, live []byte) []byte {
-	if row, changed := v.pastRow(version{v.at.Root, parent, name, v.at.ID}); changed {
+	if row, changed := v.pastRow(pastKey{v.at.Root, parent, name, v.at.ID}); changed {
 		return row
 	}
 	return live
@@ -80,12 +80,12 @@ func (v *View) rowInSnapshot(parent wire.FileID, name string, live []byte) []byt
 
 // rowsInSnapshot merges a directory's live rows, which start at the name first, with its past ones.
 func (v *View) rowsInSnapshot(dir wire.FileID, first string, live iter.Seq2[[]byte, []byte]) iter.Seq2[[]byte, []byte] {
-	prefix := version{root: v.at.Root, parent: dir}.directoryKey()
+	prefix := pastKey{root: v.at.Root, parent: dir}.directoryKey()
 	// changedFrom returns the first name with a version, or "".
 	changedFrom := func(name string) string {
 		for key := range v.past.From(append(slices.Clip(prefix), name...)) {
 			if bytes.HasPrefix(key, prefix) {
-				return parseVersion(key).name
+				return parsePastKey(key).name
 			}
 			break
 		}

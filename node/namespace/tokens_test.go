@@ -45,7 +45,7 @@ func (b *tokenBench) works(digest wire.TokenDigest) bool {
 }
 
 func newTokenBench(t *testing.T) *tokenBench {
-	return &tokenBench{Namespace: New(wire.DefaultPolicy(), wire.NewTokenKey(1), 1000), t: t, now: 1000}
+	return &tokenBench{Namespace: New(wire.NewestLevel, wire.DefaultPolicy(), wire.NewTokenKey(1), 1000), t: t, now: 1000}
 }
 
 func TestTokensEndWithTheCertificateThatIssuedThem(t *testing.T) {

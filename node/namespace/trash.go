@@ -48,7 +48,7 @@ func (v *View) deletions(after wire.TrashID) iter.Seq2[wire.TrashID, deletion] {
 }
 
 // discard takes p's target out of the tree, into the trash or for good. A writer of it loses its lease.
-func (t *txn) discard(p *place, path string, skipTrash bool) {
+func (t *txn) discard(p *place, skipTrash bool) {
 	t.unlink(&p.dir, &p.target)
 	n := p.target.inode
 	t.endLease(&n)
@@ -58,7 +58,7 @@ func (t *txn) discard(p *place, path string, skipTrash bool) {
 	}
 	t.Trash = t.NextTrash
 	t.NextTrash++
-	t.trash.Put(numberKey(t.Trash), append(wire.AppendBytes(binary.AppendVarint(nil, int64(t.now)), t.user.Name), path...))
+	t.trash.Put(numberKey(t.Trash), append(wire.AppendBytes(binary.AppendVarint(nil, int64(t.now)), t.user.Name), p.path...))
 	t.attach(trashID, numberName(t.Trash), n)
 }
 
@@ -71,7 +71,7 @@ func (v *View) ListTrash(user *wire.Identity, after wire.TrashID, period time.Du
 		}
 		top, _ := v.child(trashID, numberName(id))
 		reply.Items = append(reply.Items, wire.TrashItem{
-			ID: id, Path: d.path, User: d.user, Dir: top.dir, Bytes: v.weight(&top.inode).bytes, Deleted: d.time, Expires: d.expires(period),
+			ID: id, Path: d.path, User: d.user, Dir: top.isDir(), Bytes: v.weight(&top.inode).bytes, Deleted: d.time, Expires: d.expires(period),
 		})
 		if size += len(d.path); pageFull(len(reply.Items), size) {
 			reply.Next = id
@@ -94,7 +94,7 @@ func (v *View) findDeleted(user *wire.Identity, id wire.TrashID, d deletion, pat
 
 // FindInTrash returns the newest deletion that has something at path, or 0. It takes as long as the trash is large.
 func (v *View) FindInTrash(user *wire.Identity, path string) (newest wire.TrashID) {
-	if wire.CheckPath(path) != nil {
+	if wire.CheckAbsolutePath(path) != nil {
 		return 0
 	}
 	for id, d := range v.deletions(0) {
@@ -106,7 +106,7 @@ func (v *View) FindInTrash(user *wire.Identity, path string) (newest wire.TrashI
 }
 
 func (t *txn) restoreTrash(r *wire.RestoreTrashRequest) error {
-	if err := wire.CheckPath(r.Path); err != nil {
+	if err := wire.CheckAbsolutePath(r.Path); err != nil {
 		return err
 	}
 	var from place

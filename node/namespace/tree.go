@@ -19,14 +19,17 @@ const (
 	homes                     = "user"
 )
 
-// store and erase are the only writes to the entries table. They keep snapshots and totals right.
+// store and erase are the only writes to the entries table. They keep snapshots, totals and versions right.
 func (ns *Namespace) store(e entry) {
+	if ns.rules().versioned {
+		e.ctime, e.version = ns.now, ns.VersionBase+wire.FileVersion(ns.LastEdit)
+	}
 	old, existed := ns.child(e.parent, e.name)
 	ns.preserve(&old)
-	if !existed || !e.dir {
+	if !existed || !e.isDir() {
 		ns.charge(e.parent, +1, ns.weight(&e.inode))
 	}
-	if existed && !e.dir {
+	if existed && !e.isDir() {
 		ns.charge(e.parent, -1, ns.weight(&old.inode))
 	}
 	var key keyBuffer
@@ -37,8 +40,8 @@ func (ns *Namespace) store(e entry) {
 func (ns *Namespace) erase(e *entry) {
 	old, _ := ns.child(e.parent, e.name)
 	ns.preserve(&old)
-	if old.dir {
-		ns.pin(old.id)
+	if old.isDir() {
+		ns.noteDeparture(old.id)
 		ns.settle() // its totals go with it
 	}
 	ns.charge(e.parent, -1, ns.weight(&old.inode))
@@ -50,7 +53,7 @@ func (ns *Namespace) erase(e *entry) {
 func (ns *Namespace) attach(parent wire.FileID, name string, n inode) entry {
 	e := entry{parent, name, n}
 	ns.store(e)
-	if n.dir {
+	if n.isDir() {
 		d, _ := ns.directory(n.id)
 		ns.putDirectory(n.id, directory{parent, d.totals, []byte(name)})
 	} else if n.open {
@@ -62,11 +65,11 @@ func (ns *Namespace) attach(parent wire.FileID, name string, n inode) entry {
 // link puts an inode in dir.
 func (t *txn) link(dir *entry, name string, n inode) entry {
 	t.recount(dir, +1)
-	if !n.dir {
+	if !n.isDir() {
 		for _, x := range t.extentsFrom(&n, 0) {
 			t.updateBlock(x.block, func(b *BlockInfo) { b.Dir = dir.id })
 		}
-	} else if n.size > 0 && len(t.rules) > 0 {
+	} else if n.size > 0 && len(t.placements) > 0 {
 		t.effects.Rules = true
 	}
 	return t.attach(dir.id, name, n)
@@ -86,13 +89,12 @@ func (t *txn) recount(dir *entry, change int64) {
 	t.store(*dir)
 }
 
-func (t *txn) newInode(dir bool, mode wire.Mode) inode {
-	t.NextFile++
-	return inode{id: t.NextFile - 1, dir: dir, owner: t.principal(t.user.Name), mode: mode, mtime: t.now, atime: t.now}
+func (t *txn) newInode(kind wire.FileKind, mode wire.Mode) inode {
+	return inode{id: t.newFileID(), kind: kind, owner: t.principal(t.user.Name), mode: mode, mtime: t.now, atime: t.now}
 }
 
 func (t *txn) makeDir(parent *entry, name string, mode wire.Mode) entry {
-	n := t.newInode(true, mode)
+	n := t.newInode(wire.KindDirectory, mode)
 	n.group = parent.group
 	if parent.id == rootID && name == homes && !isAdmin(t.user) {
 		n.owner, n.mode = parent.owner, defaultDirMode // whoever comes first must not own everyone's homes
@@ -100,17 +102,17 @@ func (t *txn) makeDir(parent *entry, name string, mode wire.Mode) entry {
 	return t.link(parent, name, n)
 }
 
-// belowNewHome returns what path has below the user's home directory, if the home is missing.
+// belowNewHome returns what p's path has below the user's home directory, if the home is missing.
 // A home appears on first use, whatever the permissions above it.
-func (t *txn) belowNewHome(p *place, path string) (below string, missing bool) {
-	below, inHome := strings.CutPrefix(path+"/", "/"+homes+"/"+t.user.Name+"/")
+func (t *txn) belowNewHome(p *place) (below string, missing bool) {
+	below, inHome := strings.CutPrefix(p.path+"/", "/"+homes+"/"+t.user.Name+"/")
 	below = strings.TrimSuffix(below, "/")
 	return below, inHome && len(p.rest) > len(below)
 }
 
 // requireLink refuses unless the user may make the missing path p, and with parents any missing directories.
 func (t *txn) requireLink(p *place, path string, parents bool) error {
-	below, newHome := t.belowNewHome(p, path)
+	below, newHome := t.belowNewHome(p)
 	if !newHome {
 		below = p.rest
 	}
@@ -137,7 +139,7 @@ func (t *txn) mkdir(r *wire.MkdirRequest) error {
 	switch {
 	case err != nil:
 		return err
-	case p.found && p.target.dir && r.Parents:
+	case p.found && p.target.isDir() && r.Parents:
 		return nil
 	case p.found:
 		return wire.Exists.At(r.Path)
@@ -152,44 +154,52 @@ func (t *txn) mkdir(r *wire.MkdirRequest) error {
 
 func (t *txn) rename(r *wire.RenameRequest) error {
 	from, err := t.find(t.user, r.From)
-	if err != nil {
+	if err := from.meets(r.If, r.From, err); err != nil {
 		return err
 	}
 	if err := firstError(t.requireUnlink(t.user, &from, r.From), t.requireUnguarded(&from.target.inode, r.From, false)); err != nil {
 		return err
 	}
-	if strings.HasPrefix(r.To+"/", r.From+"/") {
+	to, err := t.resolve(t.user, r.To)
+	if t.intoItself(r, from.target.id, &to) {
 		return wire.Invalid.Errorf("it cannot be moved onto or into itself").At(r.From)
 	}
-	to, err := t.resolve(t.user, r.To)
-	if err != nil {
+	if err := to.meets(r.IfReplaced, r.To, err); err != nil {
 		return err
 	}
 	if to.found {
-		err = t.requireReplace(&to, r.To, from.target.dir, r.Overwrite)
+		err = t.requireReplace(&to, r.To, from.target.isDir(), r.Overwrite)
 	} else {
 		err = t.requireLink(&to, r.To, false)
 	}
 	if err := firstError(err, t.requireRoom(r.To, t.leaving(&from), t.arriving(&to, t.weight(&from.target.inode)))); err != nil {
 		return err
 	}
-	t.clear(&to, r.To, r.SkipTrash)
+	t.clear(&to, r.SkipTrash)
 	t.unlink(&from.dir, &from.target)
 	t.link(&to.dir, to.rest, from.target.inode)
 	return nil
+}
+
+// intoItself reports whether a rename's destination, as far as it could be followed, is or lies in what is moved.
+func (t *txn) intoItself(r *wire.RenameRequest, moved wire.FileID, to *place) bool {
+	if !t.rules().pathsFromIDs {
+		return intoItselfAtLevel1(r)
+	}
+	return to.target.id == moved || t.within(to.dir.id, moved)
 }
 
 // requireReplace refuses unless a new file, or directory, may take the place of p's target.
 func (t *txn) requireReplace(p *place, path string, withDir, overwrite bool) error {
 	old := &p.target
 	switch {
-	case old.dir && !withDir:
+	case old.isDir() && !withDir:
 		return wire.IsDirectory.At(path)
 	case !overwrite:
 		return wire.Exists.At(path)
-	case withDir && !old.dir:
+	case withDir && !old.isDir():
 		return wire.NotDirectory.At(path)
-	case old.dir && old.size > 0:
+	case old.isDir() && old.size > 0:
 		return wire.NotEmpty.At(path)
 	}
 	return firstError(t.requireUnlink(t.user, p, path), t.require(t.user, old, write, path), t.requireClosed(old, path),
@@ -197,9 +207,9 @@ func (t *txn) requireReplace(p *place, path string, withDir, overwrite bool) err
 }
 
 // clear readies p for a new entry: it discards the old one, or makes the missing parents.
-func (t *txn) clear(p *place, path string, skipTrash bool) {
+func (t *txn) clear(p *place, skipTrash bool) {
 	if p.found {
-		t.discard(p, path, skipTrash)
+		t.discard(p, skipTrash)
 	} else {
 		t.makeParents(p)
 	}
@@ -207,7 +217,7 @@ func (t *txn) clear(p *place, path string, skipTrash bool) {
 
 func (t *txn) delete(r *wire.DeleteRequest) error {
 	p, err := t.find(t.user, r.Path)
-	if err != nil {
+	if err := p.meets(r.If, r.Path, err); err != nil {
 		return err
 	}
 	if r.Only != 0 && r.Only != p.target.id {
@@ -216,10 +226,10 @@ func (t *txn) delete(r *wire.DeleteRequest) error {
 	if err := firstError(t.requireUnlink(t.user, &p, r.Path), t.requireUnguarded(&p.target.inode, r.Path, true)); err != nil {
 		return err
 	}
-	if p.target.dir && p.target.size > 0 && !r.Recursive {
+	if p.target.isDir() && p.target.size > 0 && !r.Recursive {
 		return wire.NotEmpty.At(r.Path)
 	}
-	t.discard(&p, r.Path, r.SkipTrash)
+	t.discard(&p, r.SkipTrash)
 	return nil
 }
 

@@ -22,7 +22,7 @@ func (ns *Namespace) verify() error {
 			return fmt.Errorf("the open file %d has no lease", id)
 		}
 	}
-	for _, row := range ns.past.From(numberKey(rootID)) { // the pins come before
+	for _, row := range ns.past.From(numberKey(rootID)) { // the departures come before
 		if _, _, err := ns.verifyOwners(row); err != nil {
 			return err
 		}

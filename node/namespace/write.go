@@ -25,7 +25,7 @@ func (ns *Namespace) MinCopies(replication int) int {
 // placeFor returns where the requested file, of a size, would go, or why it may not.
 func (t *txn) placeFor(r *wire.CreateRequest, size int64) (place, error) {
 	p, err := t.resolve(t.user, r.Path)
-	if err != nil {
+	if err := p.meets(r.If, r.Path, err); err != nil {
 		return p, err
 	}
 	if p.found {
@@ -39,7 +39,7 @@ func (t *txn) placeFor(r *wire.CreateRequest, size int64) (place, error) {
 
 // publish gives a new file its name and its attributes.
 func (t *txn) publish(p *place, r *wire.CreateRequest, file inode) {
-	t.clear(p, r.Path, r.SkipTrash)
+	t.clear(p, r.SkipTrash)
 	file.group = p.dir.group
 	t.assign(&file, &r.Attributes)
 	t.link(&p.dir, p.rest, file)
@@ -67,7 +67,7 @@ func (t *txn) create(r *wire.CreateRequest) error {
 			return wire.AsError(err).At(r.Path)
 		}
 	}
-	file := t.newInode(false, defaultFileMode)
+	file := t.newInode(wire.KindFile, defaultFileMode)
 	file.replication, file.blockSize = r.Replication, r.BlockSize
 	if r.Block != nil {
 		t.takeBlock(&file, p.dir.id, r.Block)
@@ -83,17 +83,22 @@ func (t *txn) create(r *wire.CreateRequest) error {
 		t.publish(&p, r, file)
 	}
 	if r.Kind == wire.CreateAnchor {
-		t.anchor(file.id, r.Path)
+		t.anchor(file.id, p.path)
 	}
 	return nil
 }
 
 func (t *txn) append(r *wire.AppendRequest) error {
-	p, err := t.findClosedFile(r.Path, write)
+	p, err := t.findClosedFile(r.Path, write, r.If)
 	if err != nil {
 		return err
 	}
 	file := &p.target
+	if t.rules().sharedExtents {
+		t.preserve(file) // so that its blocks show which snapshots hold them
+		last, _ := t.Block(file.last.block)
+		file.sealed = file.sealed || last.holders.total() > 1
+	}
 	t.grantLease(&file.inode)
 	t.attach(file.parent, file.name, file.inode)
 	t.File = t.openFile(&file.inode)
@@ -159,7 +164,7 @@ func (t *txn) commit(r *wire.CommitRequest) error {
 	}
 	if r.Block != nil {
 		if previous := file.last.block; previous != r.Block.ID {
-			t.updateBlock(previous, func(b *BlockInfo) { b.Open = false })
+			t.closeLastBlock(&file.inode)
 			lease.dropStamp(previous)
 		}
 		t.takeBlock(&file.inode, cmp.Or(lease.UploadDir, file.parent), r.Block)
@@ -167,8 +172,8 @@ func (t *txn) commit(r *wire.CommitRequest) error {
 		file.mtime = t.now
 	}
 	if r.Seal {
+		t.closeLastBlock(&file.inode)
 		file.sealed = true
-		t.updateBlock(file.last.block, func(b *BlockInfo) { b.Open = false })
 		lease.dropStamp(file.last.block)
 	}
 	if r.Close {
@@ -229,8 +234,12 @@ func (t *txn) takeBlock(file *inode, dir wire.FileID, b *wire.StoredBlock) {
 		t.useID(b.ID)
 		t.push(file, extent{b.ID, b.Length})
 	}
-	info, _ := t.Block(b.ID)
-	info.Block, info.Replication, info.Open, info.Dir = b.Block, file.replication, file.open && b.Length < file.blockSize, dir
+	info, held := t.Block(b.ID)
+	if !held {
+		info.holders[byFile] = 1
+	}
+	info.Block, info.Open, info.Dir = b.Block, file.open && b.Length < file.blockSize, dir
+	t.replicate(&info, file.replication, false)
 	t.putBlock(info)
 	t.effects.Stored = append(t.effects.Stored, *b)
 }

@@ -17,7 +17,7 @@ import (
 func BenchmarkRestart(b *testing.B) {
 	const blocks, nodes = 1_000_000, 120
 	now := time.Unix(1.8e9, 0)
-	ns := namespace.New(wire.DefaultPolicy(), wire.TokenKey{ID: 1, Secret: []byte("secret")}, wire.TimeOf(now))
+	ns := namespace.New(wire.NewestLevel, wire.DefaultPolicy(), wire.TokenKey{ID: 1, Secret: []byte("secret")}, wire.TimeOf(now))
 	log := editLog{b, ns, wire.TimeOf(now), 0}
 	apply(&log, namespace.Activate, &wire.Empty{})
 	names, reports := make([]wire.NodeName, nodes), make([][]wire.Replica, nodes)

@@ -16,7 +16,28 @@ func (a *author) tell(top string) *blockstore.Writer {
 	a.tellOfTrust(top[1:])
 	a.tellOfTrash(top)
 	a.tellOfFiles(top)
+	if a.ns.Level() > wire.Level1 {
+		a.tellOfLevel2(top)
+	}
 	return a.tellOfWriters(top)
+}
+
+func (a *author) tellOfLevel2(top string) {
+	log(a, namespace.RaiseLevel, namespace.RaiseLevelRequest{Level: wire.Level2})
+	log(a, namespace.SetPolicy, wire.SetPolicyRequest{Policy: wire.Policy{RetainTxns: 7}, Keys: []string{"retain_txns"}, Version: a.ns.Settings.Version})
+	name := top + "/shared/file"
+	a.extend(name, a.put(name, a.packed(10)), 10)
+	pin := log(a, namespace.Pin, wire.PinRequest{Path: name}).Pin
+	a.extend(name, nil, 20)
+	log(a, namespace.Unpin, wire.UnpinRequest{Pin: pin})
+	log(a, namespace.CreateSnapshot, wire.SnapshotRequest{Path: top + "/shared", Name: "long"})
+	log(a, namespace.Pin, wire.PinRequest{Path: name})
+	dir, err := a.ns.Stat(&admin, top+"/shared")
+	must(a.t, err)
+	file, err := a.ns.Stat(&admin, name)
+	must(a.t, err)
+	log(a, namespace.Truncate, wire.TruncateRequest{Path: wire.PathIn(dir.ID, "file"), Length: 5, If: file.Unchanged()})
+	a.extend(name, nil, 30)
 }
 
 func (a *author) tellOfHistory() {

@@ -32,12 +32,15 @@ func writeDirectories(t *testing.T) string {
 	dir := t.TempDir()
 	policy := wire.DefaultPolicy()
 	policy.Replication = 1
-	image := namespace.New(policy, worthlessKey(1), began).Image()
+	image := namespace.New(wire.Level1, policy, worthlessKey(1), began).Image()
 	must(t, journal.Format(disk.OS{}, filepath.Join(dir, nameNodeName), cluster, wire.Member{Name: nameNodeName, Address: "127.0.0.1:8020"}, image))
 	must(t, blockstore.Format(disk.OS{}, filepath.Join(dir, dataNodeName), volumeOwner))
 	a := &author{metadata: openMetadata(t, dir), t: t, dir: dir, store: openStore(t, dir), now: began}
 
-	// The same story is told twice: once into the image, and once into the edits after it.
+	// The same story is told three times: before the upgrade, into the image, and into the edits after it.
+	a.tell("/upgraded").Close()
+	log(a, namespace.RaiseLevel, namespace.RaiseLevelRequest{Level: wire.NewestLevel})
+	must(t, a.store.RaiseLevel(wire.NewestLevel))
 	a.tell("/image").Close()
 	a.fillPack()
 	_, err := a.journal.Checkpoint(t.Context())
@@ -150,7 +153,12 @@ func (a *author) put(path string, b *wire.StoredBlock) *wire.StoredBlock {
 }
 
 func (a *author) extend(path string, b *wire.StoredBlock, more int64) {
-	file := log(a, namespace.Append, wire.AppendRequest{Path: path}).File.ID
+	opened := log(a, namespace.Append, wire.AppendRequest{Path: path}).File
+	file := opened.ID
+	if opened.Last == nil {
+		log(a, namespace.Commit, wire.CommitRequest{File: file, Block: a.finished(more), Close: true})
+		return
+	}
 	stamp := log(a, namespace.Restamp, wire.RestampRequest{File: file, Block: b.ID}).Stamp
 	w, err := a.store.Reopen(a.t.Context(), b.Block, stamp, wire.MinBlockSize, func() {})
 	must(a.t, err)

@@ -41,6 +41,7 @@ var rules = []rule{
 	allow(wire.GetMemberStatus, watchers|gateway|dataNode|members, nil).to(everyMember),
 	allow(wire.Status, watchers, nil),
 	allow(wire.ListNodes, watchers, nil),
+	allow(wire.ListBuilds, watchers, nil),
 	allow(wire.GetBalancer, watchers, nil),
 	allow(wire.GetPolicy, users, nil),
 	allow(wire.GetSpaceUse, users, nil),
@@ -94,6 +95,8 @@ var rules = []rule{
 		r.Block = s.allocation().Blocks.First
 	}).refusedAs(wire.LeaseLost),
 	allow(wire.Commit, owner, func(s *scene, r *wire.CommitRequest) { _, r.File = s.openFile() }).refusedAs(wire.LeaseLost),
+	allow(wire.Pin, readers, func(s *scene, r *wire.PinRequest) { r.Path = s.file }),
+	allow(wire.Unpin, users, nil),
 	allow(wire.Abandon, users, func(s *scene, r *wire.AbandonRequest) { _, r.File = s.openFile() }),
 
 	allow(wire.ListTokens, users, nil),
@@ -123,6 +126,7 @@ var rules = []rule{
 	allow(wire.AddMember, administrator, func(_ *scene, r *wire.MemberRequest) { r.Name = "nn1" }).changes().failing(),
 	allow(wire.RemoveMember, administrator, nil).changes().failing(),
 	allow(wire.ReplaceMember, administrator, nil).changes().failing(),
+	allow(wire.FinalizeUpgrade, administrator, nil).changes(),
 	allow(wire.Checkpoint, administrator, nil).changes(),
 	allow(wire.RollEdits, administrator, nil).changes(),
 	allow(wire.ReadImage, administrator|members, func(_ *scene, r *wire.ReadImageRequest) { r.TxID = 1 << 40 }).to(everyMember).changes().failing(),

@@ -62,6 +62,8 @@ type Client struct {
 	lastConn  atomic.Pointer[rpc.Conn] // the latest connection to a NameNode
 	current   atomic.Pointer[session]
 	opening   singleflight.Group
+	// newest is set once the cluster is known to have the newest level, which it then keeps.
+	newest atomic.Bool
 
 	unacknowledged, readAhead, directFiles *semaphore.Weighted
 

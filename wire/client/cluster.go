@@ -9,7 +9,11 @@ import (
 
 // Status is the active NameNode's view of the cluster.
 func (c *Client) Status(ctx context.Context) (wire.ClusterStatus, error) {
-	return Query(ctx, c, wire.Status, &wire.Empty{})
+	status, err := Query(ctx, c, wire.Status, &wire.Empty{})
+	if err == nil {
+		status.Level = status.Level.OrFirst()
+	}
+	return status, err
 }
 
 // Nodes yields the DataNodes in order of their names. An error ends it.
@@ -31,7 +35,15 @@ func (c *Client) Policy(ctx context.Context) (wire.Policy, wire.TxID, error) {
 
 // SetPolicy replaces the cluster's settings. It fails as Stale if they have changed since version.
 func (c *Client) SetPolicy(ctx context.Context, policy wire.Policy, version wire.TxID) error {
-	_, err := Change(ctx, c, wire.SetPolicy, &wire.SetPolicyRequest{Policy: policy, Version: version})
+	request := &wire.SetPolicyRequest{Policy: policy, Version: version}
+	level, err := c.Level(ctx)
+	if err != nil {
+		return err
+	}
+	if level > wire.Level1 {
+		request.Keys = wire.PolicyKeys(min(level, wire.NewestLevel))
+	}
+	_, err = Change(ctx, c, wire.SetPolicy, request)
 	if s := c.current.Load(); err == nil && s != nil {
 		s.policy.Store(&policy)
 		s.renewSoon()

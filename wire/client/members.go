@@ -146,7 +146,7 @@ func reportOn(m wire.Member, cluster wire.ClusterID, answers []memberAnswer) Mem
 	for _, a := range answers {
 		switch {
 		case a.err == nil && a.status.Cluster == cluster && a.status.ID == m.ID && a.status.Name == m.Name:
-			a.status.Member = m
+			a.status.Member, a.status.Build = m, a.status.OrFirst()
 			return MemberReport{MemberStatus: a.status}
 		case a.from.Address == m.Address && a.from.Role == m.Role:
 			report.Err = cmp.Or[error](a.err, wire.Unavailable.Errorf("the node at %s is not this member", m.Address))

@@ -123,11 +123,13 @@ type RenameOptions struct {
 	Overwrite bool
 	// SkipTrash destroys what is replaced.
 	SkipTrash bool
+	// If is a condition on what is moved, and IfReplaced on what has the new name.
+	If, IfReplaced *wire.Condition
 }
 
 // Rename moves from to exactly to, whose parent must exist, in one step.
 func (c *Client) Rename(ctx context.Context, from, to string, options RenameOptions) error {
-	request := &wire.RenameRequest{From: from, To: to, Overwrite: options.Overwrite, SkipTrash: options.SkipTrash}
+	request := &wire.RenameRequest{From: from, To: to, Overwrite: options.Overwrite, SkipTrash: options.SkipTrash, If: options.If, IfReplaced: options.IfReplaced}
 	_, err := changeAt(ctx, c, wire.Rename, request, from, to)
 	return err
 }
@@ -138,18 +140,24 @@ type DeleteOptions struct {
 	SkipTrash bool
 	// Only, if set, fails as NotFound when the path has come to name something else.
 	Only wire.FileID
+	If   *wire.Condition
 }
 
 // Delete removes a file, an empty directory or a tree. It returns the item in the trash, or 0 if there is none.
 func (c *Client) Delete(ctx context.Context, path string, options DeleteOptions) (wire.TrashID, error) {
-	request := &wire.DeleteRequest{Path: path, Recursive: options.Recursive, SkipTrash: options.SkipTrash, Only: options.Only}
+	request := &wire.DeleteRequest{Path: path, Recursive: options.Recursive, SkipTrash: options.SkipTrash, Only: options.Only, If: options.If}
 	reply, err := changeAt(ctx, c, wire.Delete, request, path)
 	return reply.Trash, err
 }
 
 // Truncate shortens a closed file.
 func (c *Client) Truncate(ctx context.Context, path string, length int64) error {
-	_, err := changeAt(ctx, c, wire.Truncate, &wire.TruncateRequest{Path: path, Length: length}, path)
+	return c.TruncateIf(ctx, path, length, nil)
+}
+
+// TruncateIf is Truncate on a condition.
+func (c *Client) TruncateIf(ctx context.Context, path string, length int64, condition *wire.Condition) error {
+	_, err := changeAt(ctx, c, wire.Truncate, &wire.TruncateRequest{Path: path, Length: length, If: condition}, path)
 	return err
 }
 
@@ -161,6 +169,11 @@ func (c *Client) Concat(ctx context.Context, target string, sources ...string) e
 
 // SetAttributes changes those attributes of path that are not zero.
 func (c *Client) SetAttributes(ctx context.Context, path string, attributes wire.Attributes) error {
-	_, err := changeAt(ctx, c, wire.SetAttributes, &wire.SetAttributesRequest{Path: path, Attributes: attributes}, path)
+	return c.SetAttributesIf(ctx, path, attributes, nil)
+}
+
+// SetAttributesIf is SetAttributes on a condition.
+func (c *Client) SetAttributesIf(ctx context.Context, path string, attributes wire.Attributes, condition *wire.Condition) error {
+	_, err := changeAt(ctx, c, wire.SetAttributes, &wire.SetAttributesRequest{Path: path, Attributes: attributes, If: condition}, path)
 	return err
 }

@@ -20,12 +20,14 @@ type CreateOptions struct {
 	SizeHint int64
 	// Prefer are DataNodes that get the replicas, as far as they are fit and each block still spans its racks.
 	Prefer []wire.NodeName
+	// If is a condition on the file that is replaced. Put checks it when the new file gets its name.
+	If *wire.Condition
 }
 
 func (c *Client) createRequest(path string, options *CreateOptions) (*wire.CreateRequest, error) {
 	request := &wire.CreateRequest{
 		Path: path, Attributes: options.Attributes, BlockSize: cmp.Or(options.BlockSize, c.config.BlockSize),
-		Overwrite: options.Overwrite, SkipTrash: options.SkipTrash,
+		Overwrite: options.Overwrite, SkipTrash: options.SkipTrash, If: options.If,
 	}
 	request.Replication = cmp.Or(options.Replication, c.config.Replication)
 	return request, at(path, cmp.Or(wire.CheckPath(path), checkLayout(request.BlockSize, request.Replication)))
@@ -112,8 +114,13 @@ func (c *Client) Create(ctx context.Context, path string, options CreateOptions)
 
 // Append opens an existing file for writing at its end.
 func (c *Client) Append(ctx context.Context, path string) (*Writer, error) {
+	return c.AppendIf(ctx, path, nil)
+}
+
+// AppendIf is Append on a condition.
+func (c *Client) AppendIf(ctx context.Context, path string, condition *wire.Condition) (*Writer, error) {
 	if err := wire.CheckPath(path); err != nil {
 		return nil, err
 	}
-	return openWriter(ctx, c, wire.Append, &wire.AppendRequest{Path: path}, path, appending)
+	return openWriter(ctx, c, wire.Append, &wire.AppendRequest{Path: path, If: condition}, path, appending)
 }

@@ -21,6 +21,7 @@ type Reader struct {
 	status wire.FileStatus
 	blocks []*blockReader
 	closed atomic.Bool
+	unpin  func() // nil unless the file is pinned
 
 	position int64
 	// streak is how many bytes have been read in sequence, which sizes the read-ahead.
@@ -140,6 +141,9 @@ func (r *Reader) Close() error {
 	r.dropAhead(len(r.ahead))
 	for _, b := range r.blocks {
 		b.closeDirect(false)
+	}
+	if r.unpin != nil {
+		r.unpin()
 	}
 	return nil
 }

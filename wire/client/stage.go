@@ -27,7 +27,7 @@ type Stage struct {
 
 // Stage prepares to publish a tree at goal, whose missing parents it makes. The caller closes it.
 func (c *Client) Stage(ctx context.Context, goal string) (*Stage, error) {
-	if err := wire.CheckPath(goal); err != nil {
+	if err := wire.CheckAbsolutePath(goal); err != nil {
 		return nil, err
 	}
 	s := &Stage{client: c, goal: goal, dir: wire.JoinPath(path.Dir(goal), stagingPrefix+rand.Text()[:12]+stagingSuffix)}

@@ -52,6 +52,9 @@ func (c *Conn) SameHost() bool {
 // Peer is the name in the server's certificate.
 func (c *Conn) Peer() wire.NodeName { return wire.NodeName(c.link.Peer.Name) }
 
+// PeerBuild is what the server runs.
+func (c *Conn) PeerBuild() wire.Build { return c.link.peerBuild }
+
 // Broken is closed when the connection has ended.
 func (c *Conn) Broken() <-chan struct{} { return c.alive.Done() }
 

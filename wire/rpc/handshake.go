@@ -17,7 +17,8 @@ const handshakeTimeout = 10 * time.Second
 
 // hello is the first frame after the TLS handshake.
 type hello struct {
-	Version int `msgpack:"version"`
+	Version    int `msgpack:"version"`
+	wire.Build `msgpack:",inline"`
 	// Stream asks for a connection that carries pipelines instead of calls.
 	Stream bool `msgpack:"stream,omitempty"`
 	// Blocks says that the connection is for block bytes, so that the server may drop TLS.
@@ -30,9 +31,10 @@ type hello struct {
 
 // welcome answers hello. With Plain, all later frames travel outside TLS.
 type welcome struct {
-	Version int         `msgpack:"version"`
-	Plain   bool        `msgpack:"plain,omitempty"`
-	Error   *wire.Error `msgpack:"error,omitempty"`
+	Version    int `msgpack:"version"`
+	wire.Build `msgpack:",inline"`
+	Plain      bool        `msgpack:"plain,omitempty"`
+	Error      *wire.Error `msgpack:"error,omitempty"`
 }
 
 // secure runs one end of the TLS handshake, and then exchange, within ctx. A client states the server's role.

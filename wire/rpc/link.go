@@ -26,6 +26,7 @@ const (
 type Link struct {
 	// Peer is who the other end has proved to be.
 	Peer        wire.Identity
+	peerBuild   wire.Build
 	peerExpires time.Time
 	credentials *wire.Credentials // of this end
 	closed      atomic.Bool

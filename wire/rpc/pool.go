@@ -149,6 +149,7 @@ func (p *Pool) connect(ctx context.Context, endpoint wire.Endpoint, asked hello)
 	if err != nil {
 		return nil, dialError(endpoint, err)
 	}
+	asked.Build = wire.ThisBuild()
 	_ = p.credentials.Renew() // the old certificate may still do, and the server says so if not
 	link, err := secure(ctx, p.credentials, raw, tls.Client, endpoint.Role, func(link *Link) (_ hello, answer welcome, err error) {
 		if endpoint.Name != "" && wire.NodeName(link.Peer.Name) != endpoint.Name {
@@ -162,6 +163,7 @@ func (p *Pool) connect(ctx context.Context, endpoint wire.Endpoint, asked hello)
 		if _, err := link.Receive(&answer); err != nil {
 			return asked, answer, err
 		}
+		link.peerBuild = answer.OrFirst()
 		return asked, answer, sendErr
 	})
 	if err != nil {

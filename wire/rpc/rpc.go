@@ -20,6 +20,10 @@ func Invoke[Request, Reply any](ctx context.Context, conn *Conn, op wire.Op[Requ
 // Exchange is Invoke with payloads. It copies the one given; the caller releases the one returned.
 func Exchange[Request, Reply any](ctx context.Context, conn *Conn, op wire.Op[Request, Reply], request *Request, payload []byte) (Reply, *wire.Buffer, error) {
 	var reply Reply
+	// Release 0.1 would ignore a field that it does not know. A later server checks the cluster's level itself.
+	if err := op.CheckLevel(conn.link.peerBuild.Level, request); err != nil {
+		return reply, nil, err
+	}
 	received, err := conn.call(ctx, op.Name, request, payload, &reply)
 	return reply, received, err
 }
@@ -27,9 +31,13 @@ func Exchange[Request, Reply any](ctx context.Context, conn *Conn, op wire.Op[Re
 // Handle has server answer the call with handler, which runs concurrently with others.
 func Handle[Request, Reply any](server *Server, op wire.Op[Request, Reply], handler func(context.Context, *Call, *Request) (Reply, error)) {
 	handler = metered(server, op.Name, handler)
+	decode := wire.UnmarshalChecked
+	if op.Changes() { // to ignore a condition would be a wrong result
+		decode = wire.UnmarshalCheckedStrict
+	}
 	serve := func(ctx context.Context, call *Call, body []byte) (any, error) {
 		var request Request
-		if err := wire.UnmarshalChecked(body, &request); err != nil {
+		if err := decode(body, &request); err != nil {
 			return nil, wire.Invalid.Errorf("malformed %s request: %v", op.Name, err)
 		}
 		reply, err := handler(ctx, call, &request)

@@ -1,6 +1,7 @@
 package rpc
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -26,6 +27,10 @@ type Server struct {
 	Meter func(op string) func(took time.Duration, err error)
 	// Vouch, if set, says for whom a gateway acts. It is asked at each call.
 	Vouch func(ctx context.Context, claim *wire.Delegation) (wire.Holder, error)
+	// Level, if set, gives the cluster's format level. A node that does not know it is refused.
+	Level func() wire.Level
+	// NodeConnects, if set, is told of each connection from a node, even one that is too old, and returns what is told of its end.
+	NodeConnects func(caller *Caller) (ended func())
 
 	credentials *wire.Credentials
 	log         *slog.Logger
@@ -51,6 +56,7 @@ type Caller struct {
 	// Expires is when the caller's certificate does.
 	Expires time.Time
 	Host    netip.Addr
+	Build   wire.Build
 	// Gone is closed when the connection ends.
 	Gone <-chan struct{}
 	// Via is set if the connection is a gateway's, on behalf of someone.
@@ -101,14 +107,22 @@ func (s *Server) serveConnection(ctx context.Context, raw net.Conn, greeted func
 	defer cancel()
 	var asked hello
 	caller := &Caller{Host: hostOf(raw.RemoteAddr()), Gone: ctx.Done()}
-	defer func() { caller.account.give(connections, 1) }()
+	ended := func() {}
+	defer func() {
+		caller.account.give(connections, 1)
+		ended()
+	}()
 	link, err := secure(ctx, s.credentials, raw, tls.Server, "", func(link *Link) (hello, welcome, error) {
 		if _, err := link.Receive(&asked); err != nil {
 			return asked, welcome{}, err
 		}
-		caller.Identity, caller.Expires = link.Peer, link.peerExpires
+		caller.Identity, caller.Expires, caller.Build = link.Peer, link.peerExpires, asked.OrFirst()
 		caller.Via = s.credentials.DelegationOf(link.Peer, asked.For)
-		answer := welcome{Version: Version, Error: s.admit(link, caller, asked)}
+		answer := welcome{Version: Version, Build: wire.ThisBuild(), Error: s.admit(link, caller, asked)}
+		if answer.Error == nil && s.NodeConnects != nil && link.Peer.Role.IsNode() {
+			ended = s.NodeConnects(caller)
+		}
+		answer.Error = cmp.Or(answer.Error, s.refuseOldNode(caller))
 		answer.Plain = asked.Blocks && s.PlainBlocks != nil && s.PlainBlocks()
 		return asked, answer, link.Send(&answer, nil)
 	})
@@ -152,6 +166,15 @@ func (s *Server) admit(link *Link, caller *Caller, asked hello) *wire.Error {
 	}
 	caller.account = account
 	return nil
+}
+
+// refuseOldNode is asked at each call too, because the level may rise while a connection is open.
+func (s *Server) refuseOldNode(caller *Caller) *wire.Error {
+	if s.Level == nil || caller.Build.Level >= s.Level() || !caller.Identity.Role.IsNode() {
+		return nil
+	}
+	return wire.Incompatible.Errorf("the cluster is at format level %d, which %s does not know; install dfsctl %s or later on it",
+		s.Level(), caller.Identity.Name, wire.Release)
 }
 
 func (s *Server) audit(caller *Caller, op string, rule wire.AuditRule, request any, err error) {

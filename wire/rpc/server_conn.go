@@ -190,6 +190,9 @@ func (c *serverConn) dispatch(ctx context.Context, call *Call, head requestHead)
 	if !ok {
 		return nil, wire.Incompatible.Errorf("this node has no call %.40q; it may run an older dfsctl", head.op)
 	}
+	if refusal := c.server.refuseOldNode(call.Caller); refusal != nil {
+		return nil, refusal
+	}
 	if err := c.server.actForUser(ctx, call, route); err != nil {
 		return nil, err
 	}

@@ -133,7 +133,7 @@ func (s LocalSource) describe(dir, name string) (Entry, error) {
 		return entry, LocalError(err)
 	}
 	entry.FileStatus = s.status(info)
-	if err := wire.CheckPath("/" + entry.Name); err != nil {
+	if err := wire.CheckAbsolutePath("/" + entry.Name); err != nil {
 		return entry, err
 	}
 	return entry, storable(info)

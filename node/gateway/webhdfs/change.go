@@ -42,7 +42,7 @@ func (q *request) delete() error {
 
 func (q *request) rename() error {
 	to, options := trimPath(q.needed("destination")), q.options("renameoptions", "none", "overwrite", "to_trash")
-	if err := cmp.Or(q.invalid, wire.CheckPath(q.path), wire.CheckPath(to)); err != nil {
+	if err := cmp.Or(q.invalid, wire.CheckAbsolutePath(q.path), wire.CheckAbsolutePath(to)); err != nil {
 		return err
 	}
 	if len(options) > 0 {

@@ -108,7 +108,7 @@ func (q *request) createOptions() (client.CreateOptions, error) {
 	if q.http.Header.Get("Content-Range") != "" {
 		return options, wire.Invalid.Errorf("an upload cannot be resumed, and a part would become the whole file; send all of it, without Content-Range").At(q.path)
 	}
-	err := wire.CheckPath(q.path)
+	err := wire.CheckAbsolutePath(q.path)
 	if err == nil && needsParent {
 		_, err = q.caller.Stat(q.ctx, path.Dir(q.path))
 	}

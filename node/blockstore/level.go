@@ -1,0 +1,33 @@
+package blockstore
+
+import (
+	"errors"
+
+	"dfsctl/node/disk"
+	"dfsctl/wire"
+)
+
+// Level returns the highest format level that a volume has.
+func (s *Store) Level() wire.Level {
+	level := wire.Level1
+	for _, v := range s.usableVolumes() {
+		level = max(level, wire.Level(v.level.Load()))
+	}
+	return level
+}
+
+// RaiseLevel syncs the level in each volume that lacks it, so that an older release refuses the volume
+// untouched. Nothing may be written to a volume in a format of a level that it does not have yet.
+func (s *Store) RaiseLevel(level wire.Level) error {
+	var failures []error
+	for _, v := range s.usableVolumes() {
+		if v.level.Load() >= uint32(level) {
+			continue
+		}
+		err := v.run(func() error { return disk.RaiseFormat(v.fs, v.path(currentDir), level) })
+		if failures = append(failures, err); err == nil {
+			v.level.Store(uint32(level))
+		}
+	}
+	return errors.Join(failures...)
+}

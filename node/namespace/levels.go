@@ -1,0 +1,74 @@
+package namespace
+
+import (
+	"strings"
+
+	"dfsctl/wire"
+)
+
+// The log holds requests, not their effects. So an edit is always applied by the rules of the level
+// at which it was logged: any other result would set a replay, or a member of another release, apart.
+// This file has every rule that differs between levels, and the code that only an old level runs.
+
+// levelRules are all off at level 1.
+type levelRules struct {
+	// versioned gives each changed inode a change time and a version.
+	versioned bool
+	// pathsFromIDs accepts a path that starts at a directory's ID.
+	pathsFromIDs bool
+	// sharedExtents lets a snapshot's version of a file share its rows, and seals a block that has several holders.
+	sharedExtents bool
+	// holdersKeepCopies stops one holder of a block from lowering the replication of the others.
+	holdersKeepCopies bool
+}
+
+var rulesByLevel = [wire.NewestLevel + 1]levelRules{
+	wire.Level2: {versioned: true, pathsFromIDs: true, sharedExtents: true, holdersKeepCopies: true},
+}
+
+func (v *View) rules() *levelRules { return &rulesByLevel[v.level] }
+
+// Level returns the cluster's format level.
+func (v *View) Level() wire.Level { return v.level.OrFirst() }
+
+// RaiseLevel is the first edit that a node of the level before cannot apply.
+var RaiseLevel = define("raise_level", (*txn).raiseLevel)
+
+// RaiseLevelRequest names the level. One that is not higher changes nothing.
+type RaiseLevelRequest struct {
+	Level wire.Level `msgpack:"level"`
+	// Again says that the cluster had this level before its metadata was put back to an older copy.
+	Again bool `msgpack:"again,omitempty"`
+}
+
+func (t *txn) raiseLevel(r *RaiseLevelRequest) error {
+	if r.Level <= t.Level() {
+		return nil
+	}
+	t.Settings.Level, t.Settings.Version = r.Level, t.LastEdit
+	if r.Level > wire.NewestLevel {
+		return nil // Apply stops
+	}
+	if t.level = r.Level; r.Again {
+		t.skipLostIDs()
+	}
+	return nil
+}
+
+// keepAtLevel1 is keep, with a copy of every row of the file.
+func (ns *Namespace) keepAtLevel1(n inode, root wire.FileID) inode {
+	if n.kind != wire.KindFile {
+		return n
+	}
+	kept := n
+	if n.tip().end > 0 {
+		kept.list = ns.newFileID()
+	}
+	for _, x := range ns.copyExtents(&n, &kept) {
+		ns.holdBlock(x.block, bySnapshot, root)
+	}
+	return kept
+}
+
+// intoItselfAtLevel1 judges a rename by the text of its paths, which then all start at the root.
+func intoItselfAtLevel1(r *wire.RenameRequest) bool { return strings.HasPrefix(r.To+"/", r.From+"/") }

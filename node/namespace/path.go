@@ -1,0 +1,147 @@
+package namespace
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"dfsctl/wire"
+)
+
+// place is how far a path leads.
+type place struct {
+	// path starts at the root, whatever the request's did.
+	path string
+	// dir is the deepest directory above the target that exists. It is zero for the root.
+	dir entry
+	// rest is the path below dir: one name, unless directories are missing.
+	rest string
+	// target is what the path names, if found.
+	target entry
+	found  bool
+}
+
+func (p *place) missingParents() int64 { return int64(strings.Count(p.rest, "/")) }
+
+// meets returns err, which came of looking for p, unless the condition says more.
+func (p *place) meets(condition *wire.Condition, path string, err error) error {
+	if condition == nil || err != nil && !errors.Is(err, wire.NotFound) {
+		return err
+	}
+	return firstError(condition.Check(p.target.id, p.target.version, path), err)
+}
+
+// resolve follows path as far as it exists, for a user who must be able to search each directory.
+func (v *View) resolve(user *wire.Identity, path string) (place, error) {
+	absolute, err := v.fromRoot(user, path)
+	if err != nil {
+		return place{}, err
+	}
+	p, err := v.descend(user, v.root(), absolute[1:], path)
+	p.path = absolute
+	return p, err
+}
+
+// fromRoot checks a path, and makes it absolute if it starts at a directory's ID.
+// IDs can be guessed, so its errors tell nothing of where that directory is.
+func (v *View) fromRoot(user *wire.Identity, path string) (string, error) {
+	id, rest, fromID := wire.CutDirectory(path)
+	if !fromID || !v.rules().pathsFromIDs {
+		return path, wire.CheckAbsolutePath(path)
+	}
+	top := v.pathOfDirectory(id)
+	switch p, err := v.find(user, top); {
+	case errors.Is(err, wire.Denied):
+		return "", wire.Denied.At(path)
+	case err != nil || p.target.id != id: // it is in the trash, or gone
+		return "", wire.NotFound.At(path)
+	case top != "/" || rest == "":
+		rest = top + rest
+	}
+	if err := wire.CheckAbsolutePath(rest); err != nil {
+		return "", wire.AsError(err).At(path)
+	}
+	return rest, nil
+}
+
+// descend follows the relative path rest from top. Errors name path.
+func (v *View) descend(user *wire.Identity, top entry, rest, path string) (place, error) {
+	p := place{target: top, found: true}
+	for rest != "" && p.found {
+		if !p.target.isDir() {
+			return p, wire.NotDirectory.Errorf("Is not a directory: %q is a file", p.target.name).At(path)
+		}
+		if err := v.require(user, &p.target, search, path); err != nil {
+			return p, err
+		}
+		p.dir, p.rest = p.target, rest
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
+		p.target, p.found = v.child(p.dir.id, name)
+	}
+	return p, nil
+}
+
+// find is resolve for a path that must exist.
+func (v *View) find(user *wire.Identity, path string) (place, error) {
+	p, err := v.resolve(user, path)
+	if err == nil && !p.found {
+		err = wire.NotFound.At(path)
+	}
+	return p, err
+}
+
+// findFile is find for a file to which the user needs some access.
+func (v *View) findFile(user *wire.Identity, path string, need access) (place, error) {
+	p, err := v.find(user, path)
+	if err != nil {
+		return p, err
+	}
+	return p, v.requireFile(user, &p.target, need, path)
+}
+
+func (v *View) requireFile(user *wire.Identity, e *entry, need access, path string) error {
+	if e.kind != wire.KindFile {
+		return notFile(&e.inode, path)
+	}
+	return v.require(user, e, need, path)
+}
+
+func notFile(n *inode, path string) error {
+	if n.isDir() {
+		return wire.IsDirectory.At(path)
+	}
+	return wire.Invalid.Errorf("it is a %v, which has no content of its own", n.kind).At(path)
+}
+
+// pathOf returns the path of the entry name in parent. For one in the trash, that is where it was.
+// It is empty for an entry that is being freed or has no name yet.
+func (v *View) pathOf(parent wire.FileID, name string) (path string, trashed bool) {
+	var names []string
+	for parent >= firstFileID {
+		names = append(names, name)
+		d, _ := v.directory(parent)
+		parent, name = d.parent, string(d.name)
+	}
+	switch parent {
+	case rootID:
+		names = append(names, "/"+name)
+	case trashID:
+		row, _ := v.trash.Get([]byte(name))
+		names = append(names, decodeDeletion(row).path)
+	default:
+		return "", false
+	}
+	slices.Reverse(names)
+	return strings.Join(names, "/"), parent == trashID
+}
+
+// pathOfDirectory is pathOf for a directory's ID.
+func (v *View) pathOfDirectory(id wire.FileID) string {
+	if id == rootID {
+		return "/"
+	}
+	d, _ := v.directory(id)
+	path, _ := v.pathOf(d.parent, string(d.name))
+	return path
+}

@@ -1,0 +1,49 @@
+package namespace
+
+import (
+	"encoding/binary"
+
+	"dfsctl/wire"
+)
+
+// tail is the attributes that few inodes have, as tags and values in order of the tags. An inode
+// without any pays nothing for them, and every copy of an inode carries them along.
+type tail string
+
+// tag names an attribute in a tail. A number is never used for another.
+type tag uint64
+
+// tagTarget is what a symbolic link points to.
+const tagTarget tag = 1
+
+// find returns where a tag's attribute starts and ends, or where it would go, and its value.
+func (t tail) find(wanted tag) (start, end int, value string) {
+	for u := (wire.Unpacker{Rest: []byte(t)}); len(u.Rest) > 0; start = len(t) - len(u.Rest) {
+		switch found, value := tag(u.Uint()), u.Bytes(); {
+		case found == wanted:
+			return start, len(t) - len(u.Rest), string(value)
+		case found > wanted:
+			return start, start, ""
+		}
+	}
+	return start, start, ""
+}
+
+// get returns an attribute, or "" if there is none.
+func (t tail) get(wanted tag) string {
+	if t == "" {
+		return ""
+	}
+	_, _, value := t.find(wanted)
+	return value
+}
+
+// with returns t with an attribute set, or for "" removed.
+func (t tail) with(changed tag, value string) tail {
+	start, end, _ := t.find(changed)
+	var attribute []byte
+	if value != "" {
+		attribute = wire.AppendBytes(binary.AppendUvarint(nil, uint64(changed)), value)
+	}
+	return t[:start] + tail(attribute) + t[end:]
+}
