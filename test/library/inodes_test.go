@@ -11,7 +11,6 @@ import (
 )
 
 func TestAPinnedFileOutlivesItsName(t *testing.T) {
-	t.Parallel()
 	_, u := start(t, cluster.Options{})
 	data := random(3 * mib)
 	u.put("/f", data)
@@ -37,7 +36,6 @@ func TestAPinnedFileOutlivesItsName(t *testing.T) {
 }
 
 func TestAFileIsReachedThroughItsDirectorysIDAndReplacedOnACondition(t *testing.T) {
-	t.Parallel()
 	_, u := start(t, cluster.Options{})
 	u.put("/a/f", []byte("first"))
 	name := wire.PathIn(u.stat("/a").ID, "f")
@@ -56,7 +54,6 @@ func TestAFileIsReachedThroughItsDirectorysIDAndReplacedOnACondition(t *testing.
 }
 
 func TestAChangeWithAnUnknownFieldIsRefused(t *testing.T) {
-	t.Parallel()
 	_, u := start(t, cluster.Options{})
 	u.put("/f", nil)
 	type laterRequest struct {
