@@ -26,7 +26,7 @@ func (o Options) download(j *batch.Job, label string, from transfer.Source, sour
 	if len(sources) == 0 {
 		return nil
 	}
-	if local == transfer.Stdio || local == "/dev/stdout" {
+	if isStdout(local) {
 		j.Quiet = j.Quiet || j.StdoutIsTerminal // progress would garble the content
 		o.stream(j, label, from, sources, transfer.StreamTarget{Stream: j.Stdout}, local)
 		return nil
@@ -69,6 +69,8 @@ func (o Options) download(j *batch.Job, label string, from transfer.Source, sour
 	}
 	return nil
 }
+
+func isStdout(local string) bool { return local == transfer.Stdio || local == "/dev/stdout" }
 
 // isStream reports whether local is to be written to, and not replaced. A descriptor is, even if a
 // file is behind it.

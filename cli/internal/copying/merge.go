@@ -1,11 +1,13 @@
 package copying
 
 import (
+	"errors"
 	"os"
 	"slices"
 
 	"dfsctl/cli/internal/batch"
 	"dfsctl/cli/internal/transfer"
+	"dfsctl/cli/shell"
 	"dfsctl/wire"
 )
 
@@ -19,11 +21,16 @@ type MergeOptions struct {
 
 // Merge joins each of paths, or the files directly in it, into one local file or stream.
 func Merge(j *batch.Job, paths []string, local string, o MergeOptions) error {
-	if info, err := os.Stat(local); err == nil && info.IsDir() || local != "" && batch.SpellsDir(local) {
+	old, err := os.Stat(local)
+	if err == nil && old.IsDir() || local != "" && batch.SpellsDir(local) {
 		return wire.IsDirectory.At(local)
 	}
 	parts, ok := j.EveryFile(paths, func(found batch.Item) ([]batch.Item, error) { return filesIn(j, found) })
 	if !ok {
+		return nil
+	}
+	replaces := o.Overwrite && err == nil && !isStdout(local) && !isStream(local, old)
+	if replaces && len(parts) == 0 && !j.OK(local, confirmEmptying(j, old.Size(), "nothing, as there is no file to join")) {
 		return nil
 	}
 	if o.SkipEmpty {
@@ -42,7 +49,7 @@ func Merge(j *batch.Job, paths []string, local string, o MergeOptions) error {
 	return Options{Bandwidth: o.Bandwidth, Overwrite: o.Overwrite}.download(j, "getmerge", merged, []batch.Item{whole}, 1, local)
 }
 
-// filesIn returns a file itself, or the files directly in a directory.
+// filesIn returns a file itself, or the files directly in a directory. It reports the subdirectories.
 func filesIn(j *batch.Job, found batch.Item) (files []batch.Item, err error) {
 	if !found.Dir {
 		return []batch.Item{found}, nil
@@ -51,10 +58,13 @@ func filesIn(j *batch.Job, found batch.Item) (files []batch.Item, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if child := found.Child(status); child.Dir {
-			j.Warnf("`%s' is a directory, and is left out", child.Shown)
-		} else {
+		switch child := found.Child(status); {
+		case !child.Dir:
 			files = append(files, child)
+		case child.Children > 0:
+			j.Fail(child.Shown, shell.Advised{Reason: errors.New("it is a directory, and is left out"), Advice: "name the files with a glob, such as 'DIR/*/part-*'"})
+		default:
+			j.Warnf("`%s' is an empty directory, and is left out", child.Shown)
 		}
 	}
 	return files, nil

@@ -34,6 +34,6 @@ func Put(j *batch.Job, locals []string, dest string, o Options) error {
 	if err := checkClashes(j, source, d, tasks); err != nil {
 		return err
 	}
-	printTotals(j, run(j, "put", o.Copier(j, source, target), tasks))
+	printTotals(j, run(j, "put", o.Copier(j, source, o.guardStreams(j, target)), tasks))
 	return nil
 }
