@@ -44,10 +44,10 @@ import (
 
 // Main runs the command that args name, and returns its exit code.
 func Main(args []string, process shell.Process) int {
-	if process.Getenv("GOGC") == "" {
+	env := shell.New(process)
+	if env.Getenv("GOGC") == "" {
 		paceCollector(0)
 	}
-	env := shell.New(process)
 	root := hdfs.Root(env, process.Program, args, printVersion)
 	if root == nil {
 		root = Root(env)

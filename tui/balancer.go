@@ -282,7 +282,7 @@ func (s *balancerScreen) steer(state wire.BalancerState, verb, effect string) st
 
 func (s *balancerScreen) askBandwidth() tea.Cmd {
 	return s.prompt("Bytes a second into each node, or 0 for no limit", text.FormatSize(s.snapshot.balancer.Bandwidth), func(typed string) (tea.Cmd, error) {
-		perSecond, err := text.ParseSize(typed)
+		perSecond, err := text.ParseRate(typed)
 		if err != nil {
 			return nil, err
 		}

@@ -2,8 +2,6 @@
 package balancer
 
 import (
-	"strings"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -65,7 +63,7 @@ func (o *options) addGoalFlags(flags *pflag.FlagSet) {
 }
 
 func (o *options) parseBandwidth(typed string) error {
-	perSecond, err := text.ParseSize(strings.TrimSuffix(typed, "/s"))
+	perSecond, err := text.ParseRate(typed)
 	o.Bandwidth = &perSecond
 	return err
 }

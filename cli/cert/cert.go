@@ -112,6 +112,7 @@ Copies of the old certificate, with the old groups, work until they expire or ar
 	}
 	out := cmd.Flags().String("out", "", "the `DIR` that holds the credentials")
 	groups := cmd.Flags().StringSlice("group", nil, "a `GROUP` that the user is in from now on, in place of the old ones; '' for none")
+	shell.EmptyIsNone(cmd.Flags(), "group")
 	_ = cmd.MarkFlagRequired("out") // fails only for a flag that is not there
 	return env.Define(func(j *shell.Job, args []string) error {
 		a, err := authority.Open(*authorityDir)

@@ -35,7 +35,7 @@ func Command(env *shell.Env) *cobra.Command {
 	cmd.AddCommand(env.Define(setPolicy, &cobra.Command{
 		Use:     "set KEY=VALUE... | KEY VALUE",
 		Short:   "Change the policy of the running cluster",
-		Long:    "Change the policy of the running cluster, at once and for everyone. Several changes are made together, or not at all.",
+		Long:    "Change the policy of the running cluster, at once and for everyone. Several changes are made together, or not at all.\nTurning the trash off, with trash_period=0, asks first.",
 		Example: "  dfsctl config set trash_period=7d\n  dfsctl config set late_after=10s dead_after=1m",
 		Args:    cobra.MinimumNArgs(1),
 	}), env.Define(checkSettings, &cobra.Command{
@@ -91,7 +91,9 @@ func showSettings(j *shell.Job, _ []string) error {
 
 func checkSettings(j *shell.Job, args []string) error {
 	if len(args) == 1 {
-		j.ConfigFile = args[0]
+		if j.ConfigFile = args[0]; j.ConfigFile == "" {
+			return shell.ErrEmpty("FILE")
+		}
 	}
 	conf, err := j.Settings()
 	if err != nil {
@@ -132,7 +134,7 @@ func setPolicy(j *shell.Job, assignments []string) error {
 	if err := j.Connect(); err != nil {
 		return err
 	}
-	if err := policy.Change(j.Ctx, j.DFS, assignments...); err != nil {
+	if err := policy.Change(j, assignments...); err != nil {
 		return err
 	}
 	for _, key := range wanted.Assigned() {

@@ -66,7 +66,7 @@ func (o *output) String() string {
 }
 
 func execute(ctx context.Context, out io.Writer, args ...string) shell.ExitCode {
-	env := shell.New(shell.Process{Stdin: strings.NewReader(""), Stdout: out, Stderr: out, Getenv: func(string) string { return "" }})
+	env := shell.New(shell.Process{Stdin: strings.NewReader(""), Stdout: out, Stderr: out})
 	return env.Execute(ctx, cli.Root(env), args)
 }
 

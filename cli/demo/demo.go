@@ -98,7 +98,7 @@ func run(ctx context.Context, env *shell.Env, pace []string, use func(*demo) err
 	}()
 	say(env, "Starting %d NameNodes and %d DataNodes in %s", nameNodes, dataNodes, dir)
 	// The cluster has a world of its own: none of the user's settings, and no messages across the screen.
-	own := shell.New(shell.Process{Stdout: io.Discard, Stderr: io.Discard, Getenv: func(string) string { return "" }})
+	own := shell.New(shell.Process{Stdout: io.Discard, Stderr: io.Discard})
 	own.Assignments, own.Timeout = slices.Concat(settings, pace, env.Assignments), env.Timeout
 	d := &demo{}
 	if d.cluster, err = localcluster.NewThrowaway(own, dir, nameNodes, dataNodes); err != nil {

@@ -28,7 +28,7 @@ func initialize(t *testing.T, hosts string, args ...string) (output string, code
 		args = append(args, "--hosts", "hosts.txt")
 	}
 	var both bytes.Buffer
-	env := shell.New(shell.Process{Stdout: &both, Stderr: &both, Getenv: func(string) string { return "" }})
+	env := shell.New(shell.Process{Stdout: &both, Stderr: &both})
 	root := &cobra.Command{Use: "dfsctl"}
 	root.AddCommand(Command(env))
 	code = env.Execute(t.Context(), root, append([]string{"init", "c"}, args...))

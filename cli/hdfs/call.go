@@ -41,7 +41,11 @@ func (c *call) withNativeFlags(add func(*pflag.FlagSet), run func(args []string)
 	flags.SetOutput(io.Discard)
 	add(flags)
 	flags.AddFlagSet(c.globals)
-	switch err := flags.Parse(shell.Respell(flags, c.operands)); {
+	args := shell.Respell(flags, c.operands)
+	if err := shell.CheckFlags(flags, args); err != nil {
+		return err
+	}
+	switch err := flags.Parse(args); {
 	case errors.Is(err, pflag.ErrHelp) || flags.Changed("help"):
 		c.Printf("Flags of %s:\n%s", c.Name, flags.FlagUsages())
 		return nil

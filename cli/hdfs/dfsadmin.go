@@ -172,7 +172,7 @@ func listOpenFiles(c *call) (err error) {
 }
 
 func setBalancerBandwidth(c *call) error {
-	perSecond, err := text.ParseSize(c.operands[0])
+	perSecond, err := text.ParseRate(c.operands[0])
 	switch {
 	case err != nil:
 		return shell.Usage(err)

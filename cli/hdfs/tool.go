@@ -46,7 +46,9 @@ func (t *tool) command(env *shell.Env) *cobra.Command {
 		c := &call{Job: *j, globals: cmd.Root().PersistentFlags()}
 		c.Name, c.Reword = t.name, reasonOnly
 		globals, args := takeGlobals(c.globals, args)
-		if err := c.globals.Parse(globals); err != nil {
+		if err := shell.CheckFlags(c.globals, globals); err != nil {
+			return err
+		} else if err := c.globals.Parse(globals); err != nil {
 			return shell.Usage(err)
 		}
 		if c.JSON {
@@ -140,6 +142,8 @@ func (c *call) takeGenericOptions(args []string) (rest []string, err error) {
 		}
 		if len(args) == 1 {
 			return nil, shell.Usagef("%s needs a value", args[0])
+		} else if args[1] == "" {
+			return nil, shell.ErrEmpty(args[0])
 		}
 		switch value := args[1]; args[0] {
 		case "-D":

@@ -117,6 +117,8 @@ func (v *verb) parse(args []string, flagsFirst bool) (arguments, error) {
 			a.flags[flag] = nil
 		case len(args) == 1:
 			return a, fmt.Errorf("%s needs a value", arg)
+		case args[1] == "":
+			return a, shell.ErrEmpty(arg)
 		case v.refused[args[1]] != "":
 			return a, unsupported(arg+" "+args[1], v.refused[args[1]])
 		default:
@@ -126,7 +128,7 @@ func (v *verb) parse(args []string, flagsFirst bool) (arguments, error) {
 	switch missing, count := slices.IndexFunc(g.required, func(flag string) bool { return a.value(flag) == "" }), len(a.operands); {
 	case v.verbatim:
 	case missing >= 0:
-		return a, fmt.Errorf("%s is missing or empty", g.required[missing])
+		return a, fmt.Errorf("%s is missing", g.required[missing])
 	case count < g.least:
 		return a, fmt.Errorf("Not enough arguments: expected %d but got %d", g.least, count)
 	case count > g.most:

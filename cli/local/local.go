@@ -53,15 +53,13 @@ func Command(env *shell.Env) *cobra.Command {
 	return cmd
 }
 
-// folder returns the cluster's folder. It never guesses: the wrong cluster may be about to be destroyed.
+// folder returns the folder that --dir names, or the default one.
 func (o *options) folder(j *shell.Job) (string, error) {
 	dir, given := o.dir, j.Given("dir")
 	if !given {
 		dir = settings.LocalClusterDir(j.Getenv)
 	}
 	switch {
-	case dir == "" && given:
-		return "", shell.Usagef("--dir is empty")
 	case dir == "":
 		return "", shell.Usagef("HOME is not set; name the cluster's folder with --dir")
 	case j.ConfigFile != "" && !given:
@@ -70,10 +68,19 @@ func (o *options) folder(j *shell.Job) (string, error) {
 	return filepath.Abs(dir)
 }
 
+// meantFolder is folder, but never guesses between two clusters: the wrong one may be about to be destroyed.
+func (o *options) meantFolder(j *shell.Job) (string, error) {
+	dir, err := o.folder(j)
+	if err != nil || j.Given("dir") {
+		return dir, err
+	}
+	return dir, localcluster.CheckMeant(j.Env, dir)
+}
+
 // change is the body of a command that changes a cluster that exists.
 func (o *options) change(run func(j *shell.Job, c *localcluster.Cluster, args []string) error) shell.Run {
 	return func(j *shell.Job, args []string) error {
-		dir, err := o.folder(j)
+		dir, err := o.meantFolder(j)
 		if err != nil {
 			return err
 		}
@@ -116,7 +123,7 @@ func destroy(j *shell.Job, c *localcluster.Cluster, _ []string) error {
 }
 
 func (o *options) status(j *shell.Job, _ []string) error {
-	dir, err := o.folder(j)
+	dir, err := o.meantFolder(j)
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,11 @@ Settings given with --set are kept. A running node whose own settings change is 
 }
 
 func (o *options) start(j *shell.Job, names []string) error {
-	dir, err := o.folder(j)
+	folder := o.meantFolder
+	if len(names) == 0 && len(j.Assignments) == 0 { // it changes nothing that runs
+		folder = o.folder
+	}
+	dir, err := folder(j)
 	if err != nil {
 		return err
 	}

@@ -50,7 +50,7 @@ func setPaused(paused bool) shell.Run {
 }
 
 func setBandwidth(j *shell.Job, args []string) error {
-	return showAfter(j, policy.Change(j.Ctx, j.DFS, "repair_bandwidth="+args[0]))
+	return showAfter(j, policy.Change(j, "repair_bandwidth="+args[0]))
 }
 
 // showAfter shows the state after a change, unless that failed with err.

@@ -24,7 +24,11 @@ type cluster struct {
 
 func (c *cluster) init(e *Env) {
 	c.conf = sync.OnceValues(func() (*settings.Settings, error) {
-		conf, err := settings.Load(cmp.Or(e.ConfigFile, settings.Find(e.Getenv)), e.Assignments)
+		file, err := e.SettingsFile()
+		if err != nil {
+			return nil, err
+		}
+		conf, err := settings.Load(file, e.Assignments)
 		return conf, Usage(err)
 	})
 	c.credentials = sync.OnceValues(func() (*wire.Credentials, error) {

@@ -24,7 +24,8 @@ type Process struct {
 	Program        string // the name that it was started by, without its folder
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
-	Getenv         func(string) string
+	// LookupEnv is nil for an empty environment.
+	LookupEnv func(string) (string, bool)
 }
 
 // Env is a command's world. Its methods are safe for concurrent use.
@@ -34,7 +35,6 @@ type Env struct {
 	Stdout *Output
 	// Stderr is for progress and logs. Errors go through Report, or are returned.
 	Stderr io.Writer
-	Getenv func(string) string
 
 	StdinIsTerminal, StdoutIsTerminal, StderrIsTerminal bool
 
@@ -53,12 +53,13 @@ type Env struct {
 	// Reword, if set, gives the error to print for one that is reported. The exit code is still the original's.
 	Reword func(error) error
 
-	stdin   io.Reader
-	stdout  io.Writer
-	cluster cluster
-	ctx     context.Context // of the running command
-	command string          // its name, for messages
-	flags   *pflag.FlagSet  // its flags
+	lookupEnv func(string) (string, bool)
+	stdin     io.Reader
+	stdout    io.Writer
+	cluster   cluster
+	ctx       context.Context // of the running command
+	command   string          // its name, for messages
+	flags     *pflag.FlagSet  // its flags
 
 	mu   sync.Mutex // orders messages
 	code ExitCode
@@ -69,7 +70,7 @@ func New(p Process) *Env {
 	e := &Env{
 		Stdout:           newOutput(p.Stdout),
 		Stderr:           p.Stderr,
-		Getenv:           p.Getenv,
+		lookupEnv:        p.LookupEnv,
 		StdinIsTerminal:  isTerminal(p.Stdin),
 		StdoutIsTerminal: isTerminal(p.Stdout),
 		StderrIsTerminal: isTerminal(p.Stderr),
@@ -78,6 +79,9 @@ func New(p Process) *Env {
 		stdout:           p.Stdout,
 		ctx:              context.Background(),
 		command:          "dfsctl",
+	}
+	if e.lookupEnv == nil {
+		e.lookupEnv = func(string) (string, bool) { return "", false }
 	}
 	e.cluster.init(e)
 	return e

@@ -76,6 +76,11 @@ func find(root *cobra.Command, args []string) (*cobra.Command, []string) {
 
 // run counts whatever fails before cmd itself starts as bad usage.
 func run(ctx context.Context, root, cmd *cobra.Command, typed []string) error {
+	if cmd != root && !cmd.DisableFlagParsing {
+		if err := CheckFlags(cmd.Flags(), typed); err != nil {
+			return err
+		}
+	}
 	body, started := cmd.RunE, false
 	if body == nil && cmd.HasSubCommands() {
 		cmd.Args, body = cobra.ArbitraryArgs, runGroup

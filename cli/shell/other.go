@@ -22,12 +22,15 @@ func (e *Env) ClusterOf(arg string) (*Env, error) {
 		return e, refusal
 	}
 	name, _, _ := strings.Cut(rest, "/")
-	own := cmp.Or(e.ConfigFile, settings.Find(e.Getenv), settings.UserFile(e.Getenv))
-	file := filepath.Join(filepath.Dir(own), clustersDir, name+".toml")
+	own, err := e.SettingsFile()
+	if err != nil {
+		return nil, err
+	}
+	file := filepath.Join(filepath.Dir(cmp.Or(own, settings.UserFile(e.Getenv))), clustersDir, name+".toml")
 	if _, err := os.Lstat(file); err != nil || !fs.ValidPath(name) {
 		return nil, Usagef("`%s': no cluster is known as %s; to name one so, make %s a link to its client.toml", arg, name, file)
 	}
-	other := New(Process{Stdout: e.Stdout, Stderr: e.Stderr, Getenv: e.Getenv})
+	other := New(Process{Stdout: e.Stdout, Stderr: e.Stderr, LookupEnv: e.lookupEnv})
 	other.ConfigFile, other.Quiet, other.Timeout, other.Name = file, e.Quiet, e.Timeout, cmp.Or(e.Name, e.command)
 	conf, err := other.Settings("namenodes")
 	if err != nil {

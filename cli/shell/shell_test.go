@@ -27,7 +27,7 @@ type session struct {
 
 func newSession() *session {
 	s := &session{}
-	s.Env = New(Process{Stdin: strings.NewReader(""), Stdout: &s.stdout, Stderr: &s.stderr, Getenv: func(string) string { return "" }})
+	s.Env = New(Process{Stdin: strings.NewReader(""), Stdout: &s.stdout, Stderr: &s.stderr})
 	return s
 }
 

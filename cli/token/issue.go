@@ -41,6 +41,7 @@ Only an administrator can issue one for somebody else.`,
 	flags := cmd.Flags()
 	flags.Var(shell.DurationFlag(&o.life), "expires", "how long the token lasts, up to 366d")
 	flags.StringSliceVar(&o.holder.Groups, "group", nil, "a `GROUP` that the user is in; may be repeated")
+	shell.EmptyIsNone(flags, "group")
 	flags.BoolVar(&o.holder.Admin, "admin", false, "let the bearer pass every permission check on files")
 	flags.StringVar(&o.file, "hadoop-file", "", "write it to a new `FILE` for HADOOP_TOKEN_FILE_LOCATION, and do not print it")
 	flags.StringSliceVar(&o.gateways, "gateway", nil, "a `HOST:PORT` at which Hadoop is to use the file; may be repeated")

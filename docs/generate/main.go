@@ -38,7 +38,7 @@ func run(args []string) error {
 
 // commands returns every command with its flags, to be described and not run.
 func commands() *cobra.Command {
-	env := shell.New(shell.Process{Stdout: io.Discard, Stderr: io.Discard, Getenv: func(string) string { return "" }})
+	env := shell.New(shell.Process{Stdout: io.Discard, Stderr: io.Discard})
 	root := cli.Root(env)
 	env.AddGlobalFlags(root.PersistentFlags())
 	return root

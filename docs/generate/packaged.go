@@ -66,7 +66,7 @@ func manPage(cmd *cobra.Command) []byte {
 func writeCompletions(dir string) error {
 	for _, name := range []string{"bash", "zsh", "fish"} {
 		var script bytes.Buffer
-		if code := cli.Main([]string{"completion", name}, shell.Process{Stdout: &script, Stderr: os.Stderr, Getenv: os.Getenv}); code != 0 {
+		if code := cli.Main([]string{"completion", name}, shell.Process{Stdout: &script, Stderr: os.Stderr, LookupEnv: os.LookupEnv}); code != 0 {
 			return fmt.Errorf("`dfsctl completion %s` exited with %d", name, code)
 		}
 		if err := write(dir, "dfsctl."+name, script.Bytes()); err != nil {

@@ -3,6 +3,7 @@ package text
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -26,6 +27,18 @@ func ParseSize(text string) (int64, error) {
 	return 0, fmt.Errorf("%q is not a size such as 4096, 64K or 1.5GiB", text)
 }
 
+// bits matches the units by which networks are measured, such as Mb.
+var bits = regexp.MustCompile(`[` + sizePrefixes + `]i?b\s*$`)
+
+// ParseRate reads a number of bytes a second: a size, with or without /s.
+func ParseRate(text string) (int64, error) {
+	size := strings.TrimSuffix(text, "/s")
+	if bits.MatchString(size) {
+		return 0, fmt.Errorf("%q could mean bits or bytes; give bytes a second, as in 100MiB/s", text)
+	}
+	return ParseSize(size)
+}
+
 func sizeUnit(unit string) (scale int64, known bool) {
 	if unit == "" || unit == "B" {
 		return 1, true
@@ -47,9 +60,20 @@ func FormatSize(bytes int64) string {
 	return strconv.FormatInt(bytes, 10) + unit
 }
 
+var (
+	// maybeMonths matches an M that no hours come before, and that does not begin MS.
+	maybeMonths = regexp.MustCompile(`^[^hH]*M([^sS]|$)`)
+	// splitNumber matches two numbers that would pass for one without their space, as in "1 30m".
+	splitNumber = regexp.MustCompile(`[\d.] +[\d.]`)
+)
+
 // ParseDuration reads what time.ParseDuration does, in any letter case, with spaces, and with d for days.
+// It refuses what could be read in two ways.
 func ParseDuration(text string) (time.Duration, error) {
 	const day = 24 * time.Hour
+	if maybeMonths.MatchString(text) {
+		return 0, fmt.Errorf("in %q, M could mean minutes or months; write minutes as in 30m, and a month as 30d", text)
+	}
 	rest := strings.ToLower(strings.ReplaceAll(text, " ", ""))
 	var days float64
 	var err error
@@ -57,7 +81,7 @@ func ParseDuration(text string) (time.Duration, error) {
 		days, err = strconv.ParseFloat(count, 64)
 		rest = "0s" + after
 	}
-	if err == nil {
+	if err == nil && !splitNumber.MatchString(text) {
 		var part time.Duration
 		part, err = time.ParseDuration(rest)
 		if err == nil && days >= 0 && part >= 0 && days*float64(day)+float64(part) < math.MaxInt64 {

@@ -21,13 +21,21 @@ func TestSizes(t *testing.T) {
 	}
 }
 
+func TestARateIsNeverInBits(t *testing.T) {
+	for text, known := range map[string]bool{"8M": true, "8MB/s": true, "8mb": true, "8MiB/s": true, "8Mb": false, "8 Mb/s": false, "8Mib": false, "8Mbit": false} {
+		if got, err := ParseRate(text); (err == nil) != known || known && got != 8<<20 {
+			t.Errorf("%q: got %d, %v", text, got, err)
+		}
+	}
+}
+
 func TestDurations(t *testing.T) {
-	for text, want := range map[string]time.Duration{"0": 0, "1H 30M": 90 * time.Minute, "1.5d": 36 * time.Hour, "1d12h": 36 * time.Hour} {
+	for text, want := range map[string]time.Duration{"0": 0, "1m": time.Minute, "5MS": 5 * time.Millisecond, "1H 30M": 90 * time.Minute, "1.5d": 36 * time.Hour, "1d12h": 36 * time.Hour} {
 		if got, err := ParseDuration(text); got != want || err != nil {
 			t.Errorf("%q: got %v, %v", text, got, err)
 		}
 	}
-	for _, text := range []string{"", "3", "d", "-1s", "-1d", "1d-1h", "1d5", "infd", "999999d"} {
+	for _, text := range []string{"", "3", "d", "-1s", "-1d", "1d-1h", "1d5", "infd", "999999d", "1M", "6 M", "1M15d", "1d1M", "1 30m"} {
 		if got, err := ParseDuration(text); err == nil {
 			t.Errorf("%q was read as %v", text, got)
 		}

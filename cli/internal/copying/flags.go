@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -35,7 +34,7 @@ func (o *Options) AddPaceFlags(flags *pflag.FlagSet) {
 // AddBandwidthFlag adds --bandwidth.
 func AddBandwidthFlag(flags *pflag.FlagSet, limit *transfer.Bandwidth) {
 	flags.Func("bandwidth", "copy at most `SIZE` bytes a second, all files together (default: no limit)", func(typed string) error {
-		perSecond, err := text.ParseSize(strings.TrimSuffix(typed, "/s"))
+		perSecond, err := text.ParseRate(typed)
 		*limit = transfer.NewBandwidth(perSecond)
 		return err
 	})

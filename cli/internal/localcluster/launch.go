@@ -117,7 +117,7 @@ func (l launch) awaitService(ctx context.Context, whole bool, assignments []stri
 	}
 	// A change of policy, such as a lower threshold, may be what ends safe mode.
 	if err == nil && len(assignments) > 0 {
-		err = policy.Change(ctx, l.dfs, assignments...)
+		err = policy.Change(&shell.Job{Env: l.env, Ctx: ctx, DFS: l.dfs}, assignments...)
 	}
 	if err == nil && whole {
 		err = l.awaitWritable(ctx)

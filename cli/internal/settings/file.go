@@ -15,7 +15,10 @@ import (
 )
 
 const (
-	systemFile   = "/etc/dfsctl/config.toml"
+	// FileVariable is the environment variable that names a file of settings.
+	FileVariable = "DFSCTL_CONFIG"
+	// SystemFile holds the settings of users who have none of their own.
+	SystemFile   = "/etc/dfsctl/config.toml"
 	maxFileBytes = 1 << 20
 )
 
@@ -41,7 +44,7 @@ func userPath(getenv func(string) string, variable, belowHome, name string) stri
 
 // Find returns the file to read when none is named: DFSCTL_CONFIG, the user's, the system's, or "".
 func Find(getenv func(string) string) string {
-	if file := getenv("DFSCTL_CONFIG"); file != "" {
+	if file := getenv(FileVariable); file != "" {
 		return file
 	}
 	return DefaultFile(getenv)
@@ -49,7 +52,7 @@ func Find(getenv func(string) string) string {
 
 // DefaultFile returns the user's file if there is one, else the system's if there is one, else "".
 func DefaultFile(getenv func(string) string) string {
-	for _, file := range []string{UserFile(getenv), systemFile} {
+	for _, file := range []string{UserFile(getenv), SystemFile} {
 		// A broken link counts, so that another cluster cannot take the place of the one meant.
 		if _, err := os.Lstat(file); err == nil {
 			return file

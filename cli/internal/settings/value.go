@@ -102,6 +102,8 @@ func folder(field *string) Value                         { return freeText(field
 func address(field *string) Value                        { return freeText(field, anywhere(parseAddress)) }
 func size(field *int64) Value                            { return scalar[int64]{field, anywhere(text.ParseSize), text.FormatSize} }
 
+func rate(field *int64) Value { return scalar[int64]{field, anywhere(text.ParseRate), text.FormatSize} }
+
 // auto is the value of a size that the node works out for itself.
 const auto = -1
 
@@ -221,6 +223,9 @@ func parseAddress(input string) (string, error) {
 }
 
 func parseNameNode(input, _ string) (string, error) {
+	if host, _, err := net.SplitHostPort(input); err == nil && host == "" { // it would be dialled on this machine
+		return "", fmt.Errorf("%q has no host; is a variable unset?", input)
+	}
 	if ip := strings.Trim(input, "[]"); net.ParseIP(ip) != nil || input != "" && !strings.Contains(input, ":") {
 		input = net.JoinHostPort(ip, NameNodePort)
 	}

@@ -100,7 +100,7 @@ func (c *cluster) dfsctl(command string, settings ...string) {
 		args = append(args, "--set", setting)
 	}
 	cmd := c.network.clients.command(args...)
-	cmd.Dir, cmd.Env = c.dir, append(os.Environ(), "DFSCTL_CONFIG=", "XDG_CONFIG_HOME="+c.dir)
+	cmd.Dir, cmd.Env = c.dir, append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "DFSCTL_CONFIG=") }), "XDG_CONFIG_HOME="+c.dir)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		c.t.Fatalf("dfsctl %s: %v\n%s", command, err, output)
 	}
