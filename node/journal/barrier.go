@@ -74,10 +74,11 @@ func (r *readRounds) confirm(answers []raft.ReadState) {
 	}
 }
 
-func (r *readRounds) abandon() {
+// release ends all rounds with err.
+func (r *readRounds) release(err error) {
 	for _, round := range []*readRound{r.inFlight, r.next} {
 		if round != nil {
-			round.err = errNotActive
+			round.err = err
 			close(round.done)
 		}
 	}

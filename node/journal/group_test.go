@@ -259,6 +259,27 @@ func TestShrinkingToOneSurvivesARestartAndStopsTheRemoved(t *testing.T) {
 	})
 }
 
+func TestShrinkingToOneReleasesWaitingReads(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := startGroup(t, "jn1")
+		leader, results := g.leader(), make(chan error, 3)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		leader.machineMu.Lock() // so that the removal is committed, and not yet applied
+		go func() { results <- leader.Remove(ctx, "jn1") }()
+		time.Sleep(100 * time.Millisecond)
+		g.sever("nn1", "jn1")
+		for range 2 { // one asks, and the other waits for the next round
+			go func() { results <- leader.Barrier(ctx, leader.role.Load().term) }()
+			synctest.Wait()
+		}
+		leader.machineMu.Unlock()
+		for range cap(results) {
+			must(t, <-results)
+		}
+	})
+}
+
 func TestOldCopyOfADirectoryStopsInsteadOfPanicking(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := startGroup(t, "nn2", "nn3")

@@ -149,7 +149,7 @@ func (j *Journal[R]) setRole(now role) {
 	if before.leading {
 		answerAll(j.pending, errUndecided)
 		j.pending = nil
-		j.reads.abandon()
+		j.reads.release(errNotActive)
 	}
 	if now.leading != before.leading || now.term != before.term {
 		wait.Signal(j.changed)

@@ -141,6 +141,9 @@ func (j *Journal[R]) configure() {
 		}
 		j.configured = next
 		j.connect()
+		if next.onlyVoter(j.self.ID) {
+			j.reads.release(nil) // Raft would wait for an answer from the member that has left
+		}
 	}
 }
 
