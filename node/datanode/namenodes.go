@@ -124,14 +124,18 @@ func (n *node) report(ctx context.Context) error {
 }
 
 // peersBeyond asks a standby for the other NameNodes, and returns a reporter for each that is not known.
-func (r *reporter) peersBeyond(ctx context.Context, known []*reporter) (others []*reporter) {
+// It fails with errOtherCluster if the volumes are not of the standby's cluster.
+func (r *reporter) peersBeyond(ctx context.Context, known []*reporter) (others []*reporter, err error) {
 	ctx, cancel := context.WithTimeout(ctx, introduceTimeout)
 	defer cancel()
 	status, _ := rpc.Invoke(ctx, r.conn, wire.GetMemberStatus, &wire.Empty{}) // it is asked again
+	if err := r.checkCluster(status.Cluster); err != nil {
+		return nil, err
+	}
 	for _, address := range status.Roster.NameNodes() {
 		if !slices.ContainsFunc(known, func(k *reporter) bool { return k.endpoint.Address == address }) {
 			others = append(others, newReporter(r.node, address))
 		}
 	}
-	return others
+	return others, nil
 }

@@ -70,8 +70,8 @@ func (r *reporter) run(ctx context.Context) error {
 			r.registration = nil
 		case errors.Is(err, wire.Invalid) && !r.node.joined.Load():
 			return err
-		case errors.Is(err, errOtherCluster) && (len(r.node.nameNodes.reporters()) == 1 || !r.node.joined.Load()):
-			return err // but one stray NameNode among several must not stop a working node
+		case errors.Is(err, errOtherCluster) && len(r.node.nameNodes.reporters()) == 1:
+			return err // but one stray NameNode among several must not stop the node
 		}
 		r.node.nameNodes.release(r)
 		r.noteFailure(ctx, err)
@@ -117,13 +117,18 @@ func (r *reporter) introduce(ctx context.Context) (reply wire.IntroduceReply, er
 	if reply, err = rpc.Invoke(ctx, r.conn, wire.Introduce, &wire.Empty{}); err != nil {
 		return reply, err
 	}
-	if ours := r.node.cluster; ours != "" && ours != reply.Cluster {
+	if err = r.checkCluster(reply.Cluster); err != nil {
 		// It will refuse, but can then tell its operator that another cluster's nodes are calling.
 		_, _ = rpc.Invoke(ctx, r.conn, wire.Register, r.registerRequest(r.node.store.Seen().Mark))
-		return reply, fmt.Errorf("the volumes of %s belong to cluster %q, but %v serves cluster %q; %w",
-			r.node.name, ours, r.endpoint, reply.Cluster, errOtherCluster)
 	}
-	return reply, nil
+	return reply, err
+}
+
+func (r *reporter) checkCluster(theirs wire.ClusterID) error {
+	if ours := r.node.cluster; ours != "" && theirs != "" && ours != theirs {
+		return fmt.Errorf("the volumes of %s belong to cluster %q, but %v serves cluster %q; %w", r.node.name, ours, r.endpoint, theirs, errOtherCluster)
+	}
+	return nil
 }
 
 func (r *reporter) registerRequest(seen wire.Mark) *wire.RegisterRequest {

@@ -190,6 +190,17 @@ func TestANodeLeavesANameNodeThatWasFormattedAnew(t *testing.T) {
 	}
 }
 
+func TestANodeStartsThoughItsFirstNameNodeServesAnotherCluster(t *testing.T) {
+	c := newCluster(t, 1)
+	n, stray := c.nodes[0], startNameNode(t, "nn2", wire.DefaultPolicy())
+	stray.change(func() { stray.order.Cluster = "c2" })
+	c.stop(n)
+	n.setUp = func(config *Config) { config.NameNodes = []string{stray.address, c.nameNode.address} }
+	c.start(n)
+	data := content(100_000)
+	c.wantContent(c.write(1, data, n), data, n)
+}
+
 func TestANodeWithForeignCredentialsDoesNotWait(t *testing.T) {
 	c := newCluster(t, 0)
 	n := c.addNode()

@@ -1,6 +1,7 @@
 package datanode
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -109,19 +110,21 @@ func checkUsable(name wire.NodeName, volumes []wire.VolumeStatus) error {
 	return wire.Failed.Errorf("%s has no usable volume (%s); %s", name, strings.Join(findings, "; "), next)
 }
 
-// firstIntroduction waits for the active NameNode, unless waiting cannot help.
+// firstIntroduction waits for the active NameNode, unless all the NameNodes refuse this node or serve another cluster.
 func (n *node) firstIntroduction(ctx context.Context) (wire.IntroduceReply, error) {
 	for asked := slices.Clone(n.nameNodes.configured); ; {
 		var refusals []error
 		for _, r := range asked {
 			introduction, err := r.introduce(ctx)
+			if errors.Is(err, wire.NotActive) {
+				others, foreign := r.peersBeyond(ctx, asked)
+				asked, err = append(asked, others...), cmp.Or(foreign, err)
+			}
 			switch {
-			case err == nil || errors.Is(err, errOtherCluster):
-				return introduction, err
+			case err == nil:
+				return introduction, nil
 			case errors.Is(err, wire.Unauthenticated), errors.Is(err, wire.Incompatible), errors.Is(err, wire.Denied):
 				refusals = append(refusals, err)
-			case errors.Is(err, wire.NotActive):
-				asked = append(asked, r.peersBeyond(ctx, asked)...)
 			}
 			r.noteFailure(ctx, err)
 		}

@@ -75,6 +75,7 @@ func change[Request, Reply any, P changeRequest[Request]](ctx context.Context, s
 func (c *Client) callNameNode(ctx context.Context, call func(context.Context, *rpc.Conn) error) (unanswered bool, err error) {
 	const what = "no NameNode served the call"
 	retry := c.newRetrier()
+	var refusals refusals
 	for tries := 1; ; tries++ {
 		tried := c.nameNodes.likely.Load()
 		result, err := c.tryNameNode(ctx, &retry, tried, call)
@@ -83,6 +84,10 @@ func (c *Client) callNameNode(ctx context.Context, call func(context.Context, *r
 			return false, err
 		case refused:
 			return unanswered, err
+		}
+		refusals.note(*tried, result, err)
+		if refusal := refusals.verdict(c.nameNodes.all()); refusal != nil {
+			return unanswered, refusal
 		}
 		kind := wire.KindOf(err)
 		unanswered = unanswered || kind == wire.NoAnswer
@@ -117,7 +122,9 @@ type outcome int
 const (
 	answered outcome = iota // the call's own result, which is the same however often it is sent
 	refused                 // final, but says nothing of earlier attempts
-	tryAgain
+	tryAgain                // the NameNode let us in, and did not serve the call
+	unreachable
+	turnedAway // one of us would not deal with the other
 )
 
 func (c *Client) tryNameNode(ctx context.Context, retry *retrier, address *string, call func(context.Context, *rpc.Conn) error) (outcome, error) {
@@ -135,23 +142,37 @@ func (c *Client) tryNameNode(ctx context.Context, retry *retrier, address *strin
 		c.noteConnection(*address, conn)
 		err = call(attempt, conn)
 	}
-	switch wire.KindOf(err) {
+	switch kind := wire.KindOf(err); kind {
 	case wire.NotActive, wire.SafeMode, wire.Overloaded:
 		return tryAgain, err
 	case wire.NoAnswer, wire.Unavailable:
 		if attempt.Err() != nil {
 			retry.allowMoreTime()
-		} else if conn != nil && wire.KindOf(err) == wire.Unavailable {
+		} else if conn != nil && kind == wire.Unavailable {
 			// If the connection still stands, the call was sent and this is the NameNode's word.
 			if same, _ := c.pool.Conn(attempt, endpoint); same == conn {
 				return refused, err
 			}
 		}
+		if conn == nil {
+			return unreachable, err
+		}
 		return tryAgain, err
-	case wire.SessionExpired, wire.Unauthenticated, wire.Incompatible, wire.Failed:
+	case wire.Unauthenticated, wire.Incompatible:
+		if conn == nil || kind == wire.Incompatible && c.isStandby(ctx, *address) {
+			return turnedAway, err
+		}
+		return refused, err
+	case wire.SessionExpired, wire.Failed:
 		return refused, err
 	}
 	return answered, err
+}
+
+// isStandby tells whether a NameNode that lacks a call may just be the last one to be upgraded.
+func (c *Client) isStandby(ctx context.Context, address string) bool {
+	status, err := c.askNameNode(ctx, address)
+	return err == nil && status.State != wire.MemberActive
 }
 
 // noteConnection has the session renewed after a reconnect: to the NameNode, a closed connection

@@ -81,13 +81,19 @@ func (l *Link) greet(ctx context.Context, conn *tls.Conn, exchange func(*Link) (
 	return nil
 }
 
+// UntrustedError says that a server's own certificate is bad, which tells nothing about ours.
+type UntrustedError struct{ Err *wire.Error }
+
+func (e UntrustedError) Error() string { return e.Err.Error() }
+func (e UntrustedError) Unwrap() error { return e.Err }
+
 // dialError gives the failure to reach endpoint its kind.
 func dialError(endpoint wire.Endpoint, err error) error {
 	if refusal, ok := errors.AsType[*wire.Error](err); ok {
 		return refusal.Kind.Errorf("%v: %v", endpoint, refusal)
 	}
 	if unverified, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return wire.Unauthenticated.Errorf("%v is not of the cluster that these credentials are for: %v", endpoint, unverified.Err)
+		return UntrustedError{wire.Unauthenticated.Errorf("%v is not of the cluster that these credentials are for: %v", endpoint, unverified.Err)}
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok {
 		if op.Op == "remote error" {
