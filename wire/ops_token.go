@@ -5,7 +5,7 @@ import "time"
 // Calls about access tokens, with which people prove themselves to a gateway.
 var (
 	// IssueToken lets an administrator issue for anyone, and other users for themselves.
-	IssueToken = Op[IssueTokenRequest, AccessToken]{Name: "issue_token", Callers: Users, Delegable: true}
+	IssueToken = Op[IssueTokenRequest, AccessToken]{Name: "issue_token", Callers: Users}
 	// ListTokens and RevokeToken reach an administrator to every token, and other users to their own.
 	ListTokens  = Op[ListTokensRequest, ListTokensReply]{Name: "list_tokens", Callers: Users}
 	RevokeToken = Op[RevokeTokenRequest, Empty]{Name: "revoke_token", Callers: Users}
@@ -21,8 +21,6 @@ const (
 	// MaxOwnTokens bounds those that one user issues without an administrator.
 	MaxOwnTokens = 256
 	MaxTokenLife = 366 * 24 * time.Hour
-	// MaxGatewayTokenLife bounds a token that a gateway fetches for the holder of a certificate.
-	MaxGatewayTokenLife = 24 * time.Hour
 )
 
 // TokenHolder is whom an access token makes its bearer.

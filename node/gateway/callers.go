@@ -33,12 +33,10 @@ type Caller struct {
 // Err says why the gateway has stopped acting for the caller, or is nil while it does.
 func (c *Caller) Err() error { return context.Cause(c.ctx) }
 
-// proofKey tells a secret from a certificate with the same bytes.
-type proofKey struct{ secret, certificate [sha256.Size]byte }
+// proofKey is a digest, so that the time of a lookup tells nothing of a secret.
+type proofKey [sha256.Size]byte
 
-func keyOf(proof wire.Proof) proofKey {
-	return proofKey{sha256.Sum256(proof.Secret), sha256.Sum256(proof.Certificate)}
-}
+func keyOf(proof wire.Proof) proofKey { return proofKey(proof.Secret.Digest()) }
 
 // callers keeps one for each proof that is in use, or was lately.
 type callers struct {
@@ -106,7 +104,7 @@ func (all *callers) add(proof wire.Proof, who wire.IdentifyReply) (*Caller, erro
 			}
 		}
 		if idlest == nil {
-			return nil, wire.Overloaded.Errorf("the gateway is at work for %d tokens and certificates; try again, or use another", maxCallers)
+			return nil, wire.Overloaded.Errorf("the gateway is at work for %d tokens; try again, or use another", maxCallers)
 		}
 		all.remove(idlest, nil)
 	}
@@ -146,7 +144,7 @@ func (all *callers) watch(c *Caller) {
 		case errors.Is(err, wire.Unauthenticated):
 			all.remove(c, err)
 		case err != nil && time.Now().After(c.Expires.Std()):
-			all.remove(c, wire.Unauthenticated.Errorf("the token or certificate of %s has expired", c.User))
+			all.remove(c, wire.Unauthenticated.Errorf("the token of %s has expired", c.User))
 		case c.requests == 0 && time.Since(c.lastUsed) > idleTimeout:
 			all.remove(c, nil)
 		}

@@ -14,7 +14,7 @@ type connKey struct{}
 // ConnOf returns the connection on which a request came.
 func ConnOf(r *http.Request) *Conn { return r.Context().Value(connKey{}).(*Conn) }
 
-// otherSites keeps a web page from using a certificate that a browser holds.
+// otherSites keeps a web page from using a password that a browser remembers.
 var otherSites = http.NewCrossOriginProtection()
 
 // CheckOrigin refuses a request that crossed a network in the clear, or that another site's page has sent.

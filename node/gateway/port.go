@@ -123,16 +123,6 @@ func (c *Conn) isLocal() bool {
 	return isLoopback(c.LocalAddr()) && isLoopback(c.RemoteAddr())
 }
 
-// Certificate returns the client's, which the handshake has verified, or nil.
-func (c *Conn) Certificate() []byte {
-	if secure := c.secure.Load(); secure != nil {
-		if chain := secure.ConnectionState().PeerCertificates; len(chain) > 0 {
-			return chain[0].Raw
-		}
-	}
-	return nil
-}
-
 // socket lies under TLS, which would make a system call for each record.
 type socket struct {
 	net.Conn

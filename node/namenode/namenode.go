@@ -137,7 +137,7 @@ func (n *nameNode) newServer() *rpc.Server {
 		&drainService{namespace: n.namespace, replicas: n.replicas, clock: n.clock},
 		&memberService{name: n.name, journal: n.journal, safeMode: n.safeMode},
 		&upgradeService{journal: n.journal, namespace: n.namespace, replicas: n.replicas, builds: n.builds, clock: n.clock},
-		&tokenService{credentials: n.config.Credentials, namespace: n.namespace, leadership: n.leadership},
+		&tokenService{namespace: n.namespace, leadership: n.leadership},
 		&revocationService{credentials: n.config.Credentials, journal: n.journal},
 		&dataNodeService{
 			name: n.name, journal: n.journal, replicas: n.replicas, leadership: n.leadership,

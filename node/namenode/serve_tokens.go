@@ -8,14 +8,12 @@ import (
 
 	"dfsctl/node/namespace"
 	"dfsctl/wire"
-	"dfsctl/wire/rpc"
 )
 
 // tokenService answers the calls about access tokens, and judges what callers have shown a gateway.
 type tokenService struct {
-	credentials *wire.Credentials
-	namespace   *namespaceStore
-	leadership  *leadership
+	namespace  *namespaceStore
+	leadership *leadership
 }
 
 func (s *tokenService) serve(rt *router) {
@@ -26,7 +24,7 @@ func (s *tokenService) serve(rt *router) {
 		return ns.ListTokens(q.user(), r.After, wire.TimeOf(time.Now())), nil
 	})
 	handleRead(rt, wire.Identify, func(q request, r *wire.Proof) (wire.IdentifyReply, error) {
-		holder, err := s.judge(s.credentials.DelegationOf(q.call.Identity, r))
+		holder, err := s.judge(wire.DelegationOf(q.call.Identity, r))
 		return wire.IdentifyReply{TokenHolder: wire.HolderOf(holder.Identity), Expires: wire.TimeOf(holder.Expires)}, err
 	})
 }
@@ -47,21 +45,15 @@ func (s *tokenService) vouch(ctx context.Context, claim *wire.Delegation) (wire.
 }
 
 func (s *tokenService) judge(claim *wire.Delegation) (holder wire.Holder, err error) {
-	now := time.Now()
-	if claim.Digest != nil {
-		s.namespace.read(func(ns *namespace.Namespace) { holder, err = ns.Bearer(claim.Digest, wire.TimeOf(now)) })
-		return holder, err
+	if claim.Digest == nil { // a gateway of release 0.1 passes on certificates too
+		return holder, wire.Unauthenticated.Errorf("a gateway takes only tokens, and no certificate; get one with `dfsctl token issue`")
 	}
-	holder, err = claim.Certified()
-	revoked := func(ns *namespace.Namespace) bool { return ns.Settings.Revoked.Ends(holder.Name, holder.Serial) }
-	if err == nil && (now.After(holder.Expires) || readNamespace(s.namespace, revoked)) {
-		err = wire.Unauthenticated.Errorf("the certificate of %s was revoked or has expired; ask an administrator for a new one", holder.Name)
-	}
+	s.namespace.read(func(ns *namespace.Namespace) { holder, err = ns.Bearer(claim.Digest, wire.TimeOf(time.Now())) })
 	return holder, err
 }
 
 func (s *tokenService) issueToken(q request, r *wire.IssueTokenRequest) (wire.AccessToken, error) {
-	if err := checkMayIssue(q.call.Caller, r); err != nil {
+	if err := checkMayIssue(q.user(), r); err != nil {
 		return wire.AccessToken{}, err
 	}
 	if err := checkToken(r); err != nil {
@@ -83,15 +75,11 @@ func (s *tokenService) issueToken(q request, r *wire.IssueTokenRequest) (wire.Ac
 	return token, nil
 }
 
-// checkMayIssue lets nobody but an administrator give more than they have, and no token outlive itself in another.
-func checkMayIssue(caller *rpc.Caller, r *wire.IssueTokenRequest) error {
-	who := caller.Identity
+// checkMayIssue lets nobody but an administrator give more than they have.
+func checkMayIssue(who *wire.Identity, r *wire.IssueTokenRequest) error {
 	own := r.User == who.Name && (!r.Admin || who.Role == wire.RoleAdmin) &&
 		!slices.ContainsFunc(r.Groups, func(group string) bool { return !slices.Contains(who.Groups, group) })
-	switch {
-	case caller.Via != nil && (caller.Via.Digest != nil || !own || r.Life > wire.MaxGatewayTokenLife):
-		return wire.Denied.Errorf("Permission denied: a gateway gets only tokens of up to a day, for the holder of a certificate")
-	case !own && who.Role != wire.RoleAdmin:
+	if !own && who.Role != wire.RoleAdmin {
 		return wire.Denied.Errorf("Permission denied: %s may issue tokens only in that name, and with its own groups; ask an administrator", who.Name)
 	}
 	return nil

@@ -57,11 +57,7 @@ func TestCallersAreWhoTheyProveToBe(t *testing.T) {
 		bob.want("POST /ann/a?op=APPEND"+step, denied)
 	}
 
-	s.certified(s.Authority, annHerself).want("PUT /ann/c?op=MKDIRS", yes)
-	s.certified(s.Authority, wire.Identity{Name: "eve", Role: wire.RoleUser}).want(listAnn, denied)
-	for _, role := range []wire.Role{wire.RoleMonitor, wire.RoleGateway, wire.RoleDataNode, wire.RoleNameNode} {
-		s.certified(s.Authority, wire.Identity{Name: "ann", Role: role}).want(listAnn, refused)
-	}
+	s.certified(s.Authority, annHerself).want(listAnn, refused, "token issue")
 	fromPage := ann.request("POST /ann/a?op=TRUNCATE&newlength=0", nil)
 	fromPage.Header.Set("Sec-Fetch-Site", "cross-site")
 	if response := ann.send(fromPage); response.Body.Close() != nil || response.StatusCode != http.StatusForbidden {
@@ -74,7 +70,6 @@ func TestCallersAreWhoTheyProveToBe(t *testing.T) {
 	check(t, err)
 	for _, want := range []string{
 		`"user":"ann","role":"user","host":"127.0.0.1","via":"gw1","token":"` + string(ann.id) + `","call":"create","outcome":"ok"`,
-		`"user":"ann","role":"user","host":"127.0.0.1","via":"gw1","call":"mkdir"`,
 		`"user":"eve","role":"user","host":"127.0.0.1","via":"gw1","token":"` + string(eve.id) + `","call":"list","outcome":"denied"`,
 	} {
 		if !bytes.Contains(audit, []byte(want)) {
@@ -116,26 +111,34 @@ func TestAGatewayCanDoNoMoreThanWebHDFSNeeds(t *testing.T) {
 	wantKind("a token for a token", err, wire.Denied)
 	wantKind("a user with another's proof", actingOn(wire.RoleUser, wire.Proof{Secret: secret}).Mkdir(ctx, "/ann/x", 0o755), wire.Denied)
 
-	foreign, err := wire.NewAuthority(time.Now())
-	check(t, err)
-	certificateOf := func(authority wire.Authority, issued time.Time) wire.Proof {
-		files, err := authority.Issue(wire.Identity{Name: "root", Role: wire.RoleAdmin}, issued)
-		check(t, err)
-		block, _ := pem.Decode(files.Certificate)
-		return wire.Proof{Certificate: block.Bytes}
-	}
-	for what, proof := range map[string]wire.Proof{
-		"nothing": {}, "a digest": {Secret: wire.TokenSecret(secret.Digest())}, "garbage": {Certificate: []byte("x")},
-		"a foreign certificate": certificateOf(foreign, time.Now()), "an expired one": certificateOf(s.Authority, time.Now().AddDate(-3, 0, 0)),
-	} {
+	for what, proof := range map[string]wire.Proof{"nothing": {}, "a digest": {Secret: wire.TokenSecret(secret.Digest())}} {
 		_, err := actingOn(wire.RoleGateway, proof).Stat(ctx, "/")
 		wantKind(what+" as proof", err, wire.Unauthenticated)
 	}
-	certified := actingOn(wire.RoleGateway, certificateOf(s.Authority, time.Now()))
-	_, _, err = certified.IssueToken(ctx, wire.TokenHolder{User: "ann"}, time.Hour)
-	wantKind("a token for somebody else", err, wire.Denied)
-	_, _, err = certified.IssueToken(ctx, root, 25*time.Hour)
-	wantKind("a token for long", err, wire.Denied)
+}
+
+// The calls are those of a gateway of release 0.1, which passes on certificates as well as tokens.
+func TestAPublicCertificateIsNoProofToTheNameNode(t *testing.T) {
+	s := start(t, cluster.Options{DataNodes: 1})
+	type oldProof struct {
+		Secret      []byte `msgpack:"secret,omitempty"`
+		Certificate []byte `msgpack:"certificate,omitempty"`
+	}
+	identify := wire.Op[oldProof, wire.IdentifyReply]{Name: wire.Identify.Name, Audit: wire.Identify.Audit}
+	old := s.Client(func(c *client.Config) {
+		c.Credentials = s.Credentials(wire.Identity{Name: "gw0", Role: wire.RoleGateway})
+	})
+	files, err := s.Authority.Issue(annHerself, time.Now())
+	check(t, err)
+	block, _ := pem.Decode(files.Certificate)
+	if who, err := client.Query(t.Context(), old.Client, identify, &oldProof{Certificate: block.Bytes}); wire.KindOf(err) != wire.Unauthenticated {
+		t.Errorf("a certificate stands for %q, with the error %v", who.User, err)
+	}
+	_, secret, err := s.admin.IssueToken(t.Context(), wire.TokenHolder{User: "ann"}, time.Hour)
+	check(t, err)
+	if who, err := client.Query(t.Context(), old.Client, identify, &oldProof{Secret: secret}); who.User != "ann" {
+		t.Errorf("a token stands for %q, with the error %v", who.User, err)
+	}
 }
 
 // fetchToken asks the gateway for one, and returns its bearer.
@@ -152,8 +155,7 @@ func TestProofsEnd(t *testing.T) {
 	s := start(t, cluster.Options{DataNodes: 1})
 	brief, first, second := s.bearer("https", 2*time.Second, "ann"), s.ann(), s.ann()
 	brief.want(listAnn, allowed)
-	certified := s.certified(s.Authority, annHerself)
-	copied, fetched := s.fetchToken(first), s.fetchToken(certified)
+	copied, fetched := s.fetchToken(first), s.fetchToken(second)
 
 	check(t, s.admin.RevokeToken(t.Context(), first.id))
 	first.want(listAnn, refused, string(first.id))
@@ -163,7 +165,7 @@ func TestProofsEnd(t *testing.T) {
 
 	_, err := client.Change(t.Context(), s.admin.Client, wire.Revoke, &wire.RevokeRequest{Revocation: wire.Revocation{Name: "ann"}})
 	check(t, err)
-	for _, c := range []*caller{second, certified, fetched} {
+	for _, c := range []*caller{second, fetched} {
 		c.want(listAnn, refused)
 	}
 }

@@ -117,7 +117,7 @@ func (s *Server) serveConnection(ctx context.Context, raw net.Conn, greeted func
 			return asked, welcome{}, err
 		}
 		caller.Identity, caller.Expires, caller.Build = link.Peer, link.peerExpires, asked.OrFirst()
-		caller.Via = s.credentials.DelegationOf(link.Peer, asked.For)
+		caller.Via = wire.DelegationOf(link.Peer, asked.For)
 		answer := welcome{Version: Version, Build: wire.ThisBuild(), Error: s.admit(link, caller, asked)}
 		if answer.Error == nil && s.NodeConnects != nil && link.Peer.Role.IsNode() {
 			ended = s.NodeConnects(caller)

@@ -141,7 +141,7 @@ func (q *request) route() (op operation, err error) {
 
 func trimPath(path string) string { return cmp.Or(strings.TrimSuffix(path, "/"), "/") }
 
-// proof prefers a token, which is given on purpose, to a certificate. It never reads user.name.
+// proof finds the token. It never reads user.name.
 func (q *request) proof() (proof wire.Proof, err error) {
 	token := q.text("delegation")
 	if scheme, bearer, _ := strings.Cut(q.http.Header.Get("Authorization"), " "); token == "" && strings.EqualFold(scheme, "Bearer") {
@@ -150,11 +150,10 @@ func (q *request) proof() (proof wire.Proof, err error) {
 	if _, password, given := q.http.BasicAuth(); token == "" && given {
 		token = password
 	}
-	if token != "" {
-		proof.Secret, err = hadooptoken.SecretOf(token)
-	} else if proof.Certificate = q.conn.Certificate(); proof.Certificate == nil {
-		err = wire.Unauthenticated.Errorf("send a token from `dfsctl token issue` as a bearer or as delegation=, or a client certificate; user.name proves nothing")
+	if token == "" {
+		return proof, wire.Unauthenticated.Errorf("send a token from `dfsctl token issue` as a bearer or as delegation=; user.name and client certificates prove nothing here")
 	}
+	proof.Secret, err = hadooptoken.SecretOf(token)
 	return proof, err
 }
 

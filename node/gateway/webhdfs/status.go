@@ -147,12 +147,5 @@ func (q *request) serverDefaults() error {
 // delegationToken gives the bearer of a token that same one, so that no token can prolong itself.
 func (q *request) delegationToken() error {
 	token := hadooptoken.Token{User: q.caller.User, Expires: q.caller.Expires, Secret: q.caller.Proof.Secret}
-	if token.Secret == nil {
-		issued, secret, err := q.caller.IssueToken(q.ctx, q.caller.TokenHolder, wire.MaxGatewayTokenLife)
-		if err != nil {
-			return err
-		}
-		token = hadooptoken.Of(issued, secret)
-	}
 	return q.json(object{"Token": object{"urlString": token.Text()}})
 }
