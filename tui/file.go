@@ -191,7 +191,7 @@ func (s *filesScreen) replication(ctx context.Context, name string, id wire.File
 		Question: fmt.Sprintf("Change the replication of %s from %d to %d?", name, status.Replication, copies),
 		Effects: []string{fmt.Sprintf("It will take %s in place of %s.",
 			text.Size(status.Size*int64(copies)), text.Size(status.Size*int64(status.Replication)))},
-		Command: []string{"setrep", strconv.Itoa(copies), name},
+		Command: onPath(name, "setrep", strconv.Itoa(copies)),
 		Do: func(ctx context.Context) (string, error) {
 			if _, err := s.statSame(ctx, name, id); err != nil {
 				return "", err
@@ -203,6 +203,14 @@ func (s *filesScreen) replication(ctx context.Context, name string, id wire.File
 		plan.Warnings = []string{"With one copy, the loss of one disk loses the file."}
 	}
 	return plan, err
+}
+
+// onPath returns a command that changes only the path name, even when run again after that is gone.
+func onPath(name string, command ...string) []string {
+	if strings.ContainsAny(name, `*?[{\`) {
+		command = append(command, "--no-glob")
+	}
+	return append(command, name)
 }
 
 func (s *filesScreen) deletion(ctx context.Context, name string, id wire.FileID) (Plan, error) {
@@ -218,7 +226,7 @@ func (s *filesScreen) deletion(ctx context.Context, name string, id wire.FileID)
 	plan := Plan{
 		Question: fmt.Sprintf("Delete %s (%s, %s)?", name, text.Count(tree.Files, "file"), text.Size(tree.Bytes)),
 		Effects:  []string{"It goes to the trash, from which `dfsctl trash restore` brings it back for " + text.FormatDuration(policy.TrashPeriod) + "."},
-		Command:  []string{"rm", name}, Word: confirmWord(path.Base(name), "delete"),
+		Command:  onPath(name, "rm"), Word: confirmWord(path.Base(name), "delete"),
 		Do: func(ctx context.Context) (string, error) {
 			item, err := s.dfs.Delete(ctx, name, client.DeleteOptions{Recursive: status.Dir, Only: id})
 			if item == 0 {
@@ -228,7 +236,7 @@ func (s *filesScreen) deletion(ctx context.Context, name string, id wire.FileID)
 		},
 	}
 	if status.Dir {
-		plan.Command = []string{"rm", "-r", name}
+		plan.Command = onPath(name, "rm", "-r")
 	}
 	if policy.TrashPeriod == 0 {
 		plan.Effects, plan.Warnings = nil, []string{"This cluster keeps no trash, so it is gone for good."}

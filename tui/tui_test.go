@@ -23,7 +23,7 @@ var actions = []struct {
 	{degradedCluster, "2 D", "dn17", "node decommission dn17", "decommission [dn17]"},
 	{degradedCluster, "2 jjj U", "y", "node recommission dn8", "recommission [dn8]"},
 	{degradedCluster, "2 M Clear 90m Enter", "y", "node maintenance dn17 --for 1h30m", "maintenance 1h30m0s [dn17]"},
-	{degradedCluster, "3 X", "data", "rm -r /data", "delete /data {Recursive:true SkipTrash:false Only:2}"},
+	{degradedCluster, "3 X", "data", "rm -r /data", "delete /data {Recursive:true SkipTrash:false Only:2 If:<nil>}"},
 	{degradedCluster, "3 End R Clear 2 Enter", "y", "setrep 2 /notes.txt", "setrep 2 /notes.txt"},
 	{degradedCluster, "4 f Enter M", "web.log", "fsck /logs/web.log --move", "dispose /logs/web.log {Salvage:true Final:false}"},
 	{degradedCluster, "4 f Enter X", "web.log", "fsck /logs/web.log --delete", "dispose /logs/web.log {Salvage:false Final:true}"},
@@ -120,7 +120,7 @@ func TestEscapeCodesAreShownAndTheOriginalNameIsActedOn(t *testing.T) {
 	sit(t, hostileCluster, Options{Screen: Files}, func(s *session) {
 		s.sees(`a\x1b]0;pwned\a\x1b[2J\n\u202e`)
 		s.press("X delete Enter")
-		s.changed("delete /" + hostile + " {Recursive:false SkipTrash:false Only:9}")
+		s.changed("delete /" + hostile + " {Recursive:false SkipTrash:false Only:9 If:<nil>}")
 	})
 }
 

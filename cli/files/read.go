@@ -75,7 +75,7 @@ func tailCommand(env *shell.Env) *cobra.Command {
 		Short: "Print the end of files, or follow one as it grows",
 		Long: `Print the last kilobyte of each FILE, or as much as -c or -n says. With +N,
 start at byte or line N. -f goes on printing what writers sync, and starts again
-if the file is replaced or truncated.`,
+if the file is replaced or truncated. A file that is renamed is finished first.`,
 		Example: "  dfsctl tail -n 20 -f /logs/app.log",
 		Args:    batch.Needs("FILE"),
 	})

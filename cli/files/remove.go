@@ -21,7 +21,8 @@ func rmCommand(env *shell.Env) *cobra.Command {
 back.
 
 Nothing is deleted if an argument looks like what an unset variable leaves: /,
-an empty one, one with // in it or, with -r --skip-trash, one that ends in /.`,
+an empty one, one with // in it or, with -r --skip-trash, one that ends in /.
+A glob for everything, such as /*, asks first.`,
 		Example: "  dfsctl rm '/tmp/*.part'\n  dfsctl rm -r --skip-trash /scratch/run7",
 		Args:    batch.Needs("PATH"),
 	})

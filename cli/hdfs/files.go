@@ -67,7 +67,7 @@ func tail(c *call, j *batch.Job) error {
 }
 
 func mkdir(c *call, j *batch.Job) error {
-	return change.Mkdir(j, c.operands, change.MkdirOptions{Parents: c.has("-p")})
+	return change.Mkdir(j, c.operands, change.MkdirOptions{Parents: c.has("-p"), OpenHomes: true})
 }
 
 func rm(c *call, j *batch.Job) error {

@@ -21,6 +21,8 @@ type Job struct {
 	Cluster *shell.Env
 	// NoGlob takes every path literally.
 	NoGlob bool
+	// StrictGlobs reads globs with glob.CompileStrict, as a command that changes what they match must.
+	StrictGlobs bool
 
 	home string
 	stop context.CancelFunc

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"dfsctl/cli/internal/glob"
-	"dfsctl/cli/internal/transfer"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 )
@@ -22,7 +21,7 @@ func (j *Job) stat(a Argument) (Item, error) {
 func (j *Job) ItemOf(a Argument, status wire.FileStatus, err error) (Item, error) {
 	if errors.Is(err, wire.NotFound) && a.Relative() && a.Path == j.home {
 		user := path.Base(j.home)
-		return Item{a.Place, wire.FileStatus{Name: user, Dir: true, Owner: user, Group: user, Mode: transfer.DirMode}, true}, nil
+		return Item{a.Place, wire.FileStatus{Name: user, Dir: true, Owner: user, Group: user, Mode: HomeMode}, true}, nil
 	}
 	if err == nil && !status.Dir && a.WantsDir() {
 		err = wire.NotDirectory
@@ -35,7 +34,7 @@ func (j *Job) MakeHome(a Argument) error {
 	if !a.Relative() {
 		return nil
 	}
-	return j.DFS.MkdirAll(j.Ctx, j.home, transfer.DirMode)
+	return j.DFS.MkdirAll(j.Ctx, j.home, HomeMode)
 }
 
 // Match returns what text names: itself if that exists, and else what it matches as a glob.
@@ -56,7 +55,11 @@ func (j *Job) Expand(a Argument, literalErr error) ([]Item, error) {
 	if j.NoGlob || !glob.IsPattern(a.Typed) || !glob.Absent(literalErr) {
 		return nil, literalErr
 	}
-	pattern, err := glob.Compile(a.pattern())
+	compile := glob.Compile
+	if j.StrictGlobs {
+		compile = glob.CompileStrict
+	}
+	pattern, err := compile(a.pattern())
 	if errors.Is(err, glob.ErrTooMany) {
 		return nil, err
 	} else if err != nil {

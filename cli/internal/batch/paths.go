@@ -9,6 +9,13 @@ import (
 	"dfsctl/wire"
 )
 
+const (
+	// Homes is the directory that holds users' home directories.
+	Homes = "/user"
+	// HomeMode is the mode of a new home directory.
+	HomeMode wire.Mode = 0o700
+)
+
 // Place is a path in the cluster.
 type Place struct {
 	Path  string // absolute and clean
@@ -85,6 +92,12 @@ func (a Argument) pattern() string {
 		return path.Join(glob.Quote(a.home), a.Typed)
 	}
 	return a.Path
+}
+
+// Indiscriminate reports whether a is a glob that spells out no name from the root down, such as /*.
+func (a Argument) Indiscriminate() bool {
+	pattern, err := glob.CompileStrict(a.pattern())
+	return err == nil && pattern.Indiscriminate()
 }
 
 // Spell shows a path that a matched in a's own form.

@@ -58,7 +58,7 @@ func Chown(j *batch.Job, paths []string, o ChownOptions) error {
 
 // setAttributes sets the attributes that wanted gives, if any, on what paths name, and tells changed of each.
 func setAttributes(j *batch.Job, paths []string, recursive bool, wanted func(batch.Item) *wire.Attributes, changed func(batch.Item)) error {
-	tops, err := Targets{Args: paths}.Resolve(j)
+	tops, err := Targets{Args: paths, Trees: recursive}.Resolve(j)
 	if err != nil {
 		return err
 	}

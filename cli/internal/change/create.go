@@ -19,20 +19,18 @@ type MkdirOptions struct {
 	Parents bool
 	// Mode, if set, is applied in order to the mode that a new directory usually has.
 	Mode []perm.Change
+	// OpenHomes gives a directory in /user the usual mode, as HDFS does, and not that of a home.
+	OpenHomes bool
 }
 
 // Mkdir makes a directory at each of paths.
 func Mkdir(j *batch.Job, paths []string, o MkdirOptions) error {
-	mode := transfer.DirMode
-	for _, change := range o.Mode {
-		mode = change(mode, true)
-	}
 	var q batch.Queue
 	for _, text := range paths {
 		a, err := j.Parse(text)
 		if j.ArgumentOK(text, err) && !j.Stopped() {
 			q.StartOn(a.Path, func() func() {
-				err := mkdir(j, a, mode, o.Parents)
+				err := o.mkdir(j, a)
 				return func() { j.OK(a.Shown, err) }
 			})
 		}
@@ -41,8 +39,28 @@ func Mkdir(j *batch.Job, paths []string, o MkdirOptions) error {
 	return nil
 }
 
-func mkdir(j *batch.Job, a batch.Argument, mode wire.Mode, parents bool) error {
-	if parents {
+// homeOf returns the home directory that a path is or lies in, or "" if there is none or homes are not special.
+func (o MkdirOptions) homeOf(absolute string) string {
+	below, inside := strings.CutPrefix(absolute, batch.Homes+"/")
+	if !inside || o.OpenHomes {
+		return ""
+	}
+	user, _, _ := strings.Cut(below, "/")
+	return wire.JoinPath(batch.Homes, user)
+}
+
+func (o MkdirOptions) mkdir(j *batch.Job, a batch.Argument) error {
+	mode, home := transfer.DirMode, o.homeOf(a.Path)
+	if a.Path == home {
+		mode = batch.HomeMode
+	}
+	for _, change := range o.Mode {
+		mode = change(mode, true)
+	}
+	if o.Parents {
+		if err := makeMissingHome(j, home, a.Path); err != nil {
+			return err
+		}
 		return j.DFS.MkdirAll(j.Ctx, a.Path, mode)
 	}
 	if err := j.MakeHome(a); err != nil {
@@ -51,6 +69,18 @@ func mkdir(j *batch.Job, a batch.Argument, mode wire.Mode, parents bool) error {
 	err := j.DFS.Mkdir(j.Ctx, a.Path, mode)
 	if errors.Is(err, wire.NotFound) {
 		return shell.Advised{Reason: wire.NotFound, Advice: "-p makes missing parents"}
+	}
+	return err
+}
+
+// makeMissingHome makes home, if it is a missing parent of dir.
+func makeMissingHome(j *batch.Job, home, dir string) error {
+	if home == "" || home == dir {
+		return nil
+	}
+	_, err := j.DFS.Stat(j.Ctx, home)
+	if errors.Is(err, wire.NotFound) {
+		return j.DFS.MkdirAll(j.Ctx, home, batch.HomeMode)
 	}
 	return err
 }

@@ -1,6 +1,8 @@
 package change
 
 import (
+	"iter"
+
 	"dfsctl/cli/internal/batch"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
@@ -34,17 +36,25 @@ func ClearQuota(j *batch.Job, paths []string, o ClearQuotaOptions) error {
 
 // SetProtected starts or ends the protection of each directory.
 func SetProtected(j *batch.Job, paths []string, protected bool) error {
-	return setGuard(j, paths, wire.SetGuardRequest{Protected: &protected})
+	request := wire.SetGuardRequest{Protected: &protected}
+	if protected { // protecting too much harms nothing
+		guardEach(j, j.Each(paths), request)
+		return nil
+	}
+	return setGuard(j, paths, request)
 }
 
 func setGuard(j *batch.Job, paths []string, request wire.SetGuardRequest) error {
 	items, err := Targets{Args: paths}.Resolve(j)
-	if err != nil {
-		return err
+	if err == nil {
+		guardEach(j, items, request)
 	}
+	return err
+}
+
+func guardEach(j *batch.Job, items iter.Seq[batch.Item], request wire.SetGuardRequest) {
 	for found := range items {
 		request.Path = found.Path
 		j.OK(found.Shown, j.DFS.SetGuard(j.Ctx, request))
 	}
-	return nil
 }

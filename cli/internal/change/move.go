@@ -11,7 +11,7 @@ import (
 
 // Move renames each of paths to dest, or moves it into dest if that is a directory.
 func Move(j *batch.Job, paths []string, dest string, o client.RenameOptions) error {
-	if err := (Targets{Args: paths}).Check(j); err != nil {
+	if err := (Targets{Args: paths, Verb: "move"}).Check(j); err != nil {
 		return err
 	}
 	sources, count := j.Sources(paths)

@@ -12,7 +12,7 @@ type truncatedJSON struct {
 
 // Truncate cuts each file to length.
 func Truncate(j *batch.Job, paths []string, length int64) error {
-	items, err := Targets{Args: paths}.Resolve(j)
+	items, err := Targets{Args: paths, Verb: "truncate", Deletes: true}.Resolve(j)
 	if err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func Truncate(j *batch.Job, paths []string, length int64) error {
 
 // Concat moves the content of the files at paths to the end of the one at dest.
 func Concat(j *batch.Job, paths []string, dest string) error {
-	if err := (Targets{Args: paths}).Check(j); err != nil {
+	if err := (Targets{Args: append([]string{dest}, paths...), Verb: "join"}).Check(j); err != nil {
 		return err
 	}
 	target, err := j.MatchOne(dest)

@@ -29,7 +29,8 @@ func Find(j *batch.Job, paths []string, o Options) error {
 		if len(paths) == 0 {
 			return shell.Usagef("-delete needs a PATH; is a variable unset?")
 		}
-		if err := (change.Targets{Args: paths}).Check(j); err != nil {
+		targets := change.Targets{Args: paths, Verb: "run -delete on", Deletes: true, Trees: true, Final: o.SkipTrash, ByName: o.Expression.ByName()}
+		if err := targets.Check(j); err != nil {
 			return err
 		}
 		w.Visit, w.Leave = f.visitDeleting, f.leaveDeleting

@@ -4,7 +4,11 @@ package glob
 
 import (
 	"path"
+	"regexp"
+	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"dfsctl/wire"
 )
@@ -35,8 +39,13 @@ func Quote(text string) string {
 }
 
 // Compile parses text.
-func Compile(text string) (Pattern, error) {
-	p := parser{rest: text}
+func Compile(text string) (Pattern, error) { return parser{rest: text}.compile() }
+
+// CompileStrict is Compile, but takes literally what offers no choice: [1], {a}, and a \ before a letter or digit.
+// Those are parts of a name, and once photo[1].jpg is deleted it must not come to mean photo1.jpg.
+func CompileStrict(text string) (Pattern, error) { return parser{rest: text, strict: true}.compile() }
+
+func (p parser) compile() (Pattern, error) {
 	alternatives, err := p.sequence(false)
 	if err != nil {
 		return Pattern{}, err
@@ -61,6 +70,16 @@ func (p Pattern) Match(name string) bool {
 	return false
 }
 
+// onlyWildcards matches a pattern that spells out no part of a name.
+var onlyWildcards = regexp.MustCompile(`^([*?./]|\[[^]]*\])*$`)
+
+// Indiscriminate reports whether p matches names without spelling any part of them, as * and /*/*.* do.
+func (p Pattern) Indiscriminate() bool {
+	return slices.ContainsFunc(p.alternatives, func(alternative string) bool {
+		return strings.Contains(alternative, "*") && onlyWildcards.MatchString(alternative)
+	})
+}
+
 func matches(compiled, name string) bool {
 	ok, _ := path.Match(compiled, name) // Compile has checked the syntax
 	return ok
@@ -71,7 +90,10 @@ func malformed(cause string) *wire.Error { return wire.Invalid.Errorf("bad patte
 // ErrTooMany refuses a pattern that is well formed but too large.
 var ErrTooMany = malformed("its { } groups make too many alternatives")
 
-type parser struct{ rest string }
+type parser struct {
+	rest   string
+	strict bool
+}
 
 // sequence reads up to the end or, in a group, up to the next comma or closing brace.
 func (p *parser) sequence(inGroup bool) ([]string, error) {
@@ -105,6 +127,9 @@ func (p *parser) element() ([]string, error) {
 		if len(p.rest) == 1 {
 			return nil, malformed(`it ends in \`)
 		}
+		if next, _ := utf8.DecodeRuneInString(p.rest[1:]); p.strict && (unicode.IsLetter(next) || unicode.IsDigit(next)) {
+			return []string{Quote(p.take(1))}, nil
+		}
 		return []string{p.take(2)}, nil
 	}
 	if plain := strings.IndexAny(p.rest, `{[\,}`); plain >= 0 {
@@ -115,7 +140,8 @@ func (p *parser) element() ([]string, error) {
 
 func (p *parser) group() ([]string, error) {
 	var choices []string
-	for p.take(1) != "}" {
+	parts := 0
+	for ; p.take(1) != "}"; parts++ {
 		more, err := p.sequence(true)
 		if err != nil {
 			return nil, err
@@ -125,6 +151,11 @@ func (p *parser) group() ([]string, error) {
 		}
 		if choices = append(choices, more...); len(choices) > maxAlternatives {
 			return nil, ErrTooMany
+		}
+	}
+	if p.strict && parts == 1 {
+		for i, choice := range choices {
+			choices[i] = `\{` + choice + `}`
 		}
 	}
 	return choices, nil
@@ -140,6 +171,9 @@ func (p *parser) set() string {
 		end++
 	}
 	set := p.take(min(end+1, len(p.rest)))
+	if p.strict && utf8.RuneCountInString(set) == len("[1]") && strings.HasSuffix(set, "]") {
+		return Quote(set)
+	}
 	if members, negated := strings.CutPrefix(set, "[!"); negated {
 		return "[^" + members
 	}

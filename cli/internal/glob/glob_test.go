@@ -41,6 +41,23 @@ func TestMatch(t *testing.T) {
 	}
 }
 
+func TestStrictPatternsTakeLiterallyWhatOffersNoChoice(t *testing.T) {
+	for _, c := range []struct{ pattern, yes, no string }{
+		{"a[1]", "a[1]", "a1"},
+		{"*[é].jpg", "a[é].jpg", "aé.jpg"},
+		{"[*]", "[*]", "*"},
+		{"a{1}", "a{1}", "a1"},
+		{"{{a,b}}", "{b}", "b"},
+		{`a\b`, `a\b`, "ab"},
+		{"a[12]{x,y}", "a1y", "a[12]x"},
+		{`\[1\]*`, "[1]x", "1x"},
+	} {
+		if pattern, err := CompileStrict(c.pattern); err != nil || !pattern.Match(c.yes) || pattern.Match(c.no) {
+			t.Errorf("%s became %q, %v", c.pattern, pattern.alternatives, err)
+		}
+	}
+}
+
 func TestBadPatterns(t *testing.T) {
 	for _, text := range []string{"{a", "{a,{b}", "[a", "a[]", `a\`, `[a\`, "[a/b]", strings.Repeat("{a,b}", 40)} {
 		if _, err := Compile(text); !errors.Is(err, wire.Invalid) {

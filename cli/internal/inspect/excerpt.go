@@ -4,13 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"time"
 
 	"dfsctl/cli/internal/batch"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
-	"dfsctl/wire/wait"
 )
 
 // Extent is how much Head or Tail prints.
@@ -52,7 +50,7 @@ func Tail(j *batch.Job, paths []string, o TailOptions) error {
 	}
 	file, err := j.MatchOne(paths[0])
 	if j.ArgumentOK(paths[0], err) && read(j, file, t.printEnd) {
-		t.follow(file)
+		follow(j, file.Place, t.printed)
 	}
 	return nil
 }
@@ -124,42 +122,9 @@ func (t *tailer) printEnd(reader *client.Reader) error {
 	if err != nil {
 		return err
 	}
-	return t.printFrom(reader, start)
-}
-
-func (t *tailer) printFrom(reader *client.Reader, offset int64) error {
 	t.printed = reader.Status()
-	_, err := reader.Seek(offset, io.SeekStart)
-	if err == nil {
+	if _, err = reader.Seek(start, io.SeekStart); err == nil {
 		_, err = reader.WriteTo(t.Stdout)
 	}
 	return err
-}
-
-func (t *tailer) follow(file batch.Item) {
-	const interval = 250 * time.Millisecond
-	printNew := func(reader *client.Reader) error {
-		if now := reader.Status(); now.ID != t.printed.ID || now.Size < t.printed.Size {
-			t.Warnf("`%s' was replaced or truncated; following it from its start", file.Shown)
-			return t.printFrom(reader, 0)
-		}
-		return t.printFrom(reader, t.printed.Size)
-	}
-	for gone := false; !t.Stopped(); {
-		t.Stdout.Flush()
-		wait.Sleep(t.Ctx, interval)
-		now, err := t.DFS.Stat(t.Ctx, file.Path)
-		if errors.Is(err, wire.NotFound) {
-			if !gone {
-				t.Warnf("`%s' is gone; waiting for it to come back", file.Shown)
-			}
-			gone = true
-			continue
-		}
-		gone = false
-		changed := now.ID != t.printed.ID || now.Size != t.printed.Size
-		if !t.OK(file.Shown, err) || changed && !read(t.Job, file, printNew) {
-			return
-		}
-	}
 }

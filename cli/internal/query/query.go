@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"dfsctl/cli/internal/glob"
 	"dfsctl/wire"
 )
 
@@ -27,6 +28,7 @@ const (
 type Query struct {
 	root    node
 	actions []Action
+	byName  bool
 }
 
 // node evaluates part of an expression.
@@ -48,11 +50,31 @@ func Parse(terms []Term, now time.Time) (*Query, error) {
 	if len(p.actions) == 0 {
 		root = both(root, p.action(Print))
 	}
-	return &Query{root, p.actions}, nil
+	return &Query{root, p.actions, picksByName(terms)}, nil
 }
 
 // Does reports whether the expression holds the action.
 func (q *Query) Does(action Action) bool { return slices.Contains(q.actions, action) }
+
+// ByName reports whether the expression is sure to pick only names that it spells out, at least in part.
+func (q *Query) ByName() bool { return q.byName }
+
+func picksByName(terms []Term) (named bool) {
+	for _, term := range terms {
+		switch term.Word {
+		case "-or":
+			return false
+		case "!", "-not":
+			if !named {
+				return false
+			}
+		case "-name", "-iname":
+			pattern, _ := glob.Compile(term.Argument) // the parser has checked it
+			named = named || !pattern.Indiscriminate()
+		}
+	}
+	return named
+}
 
 // Run evaluates the expression for one entry. act carries out an action and says whether it succeeded.
 func (q *Query) Run(status *wire.FileStatus, act func(Action) bool) { q.root(status, act) }
