@@ -25,6 +25,8 @@ const (
 	// MaxRangeSize is the most block IDs in one range, and MaxOpenRanges the most ranges of one session.
 	MaxRangeSize  = 4096
 	MaxOpenRanges = 1024
+	// MaxSessions is the most sessions of one user who is not an administrator.
+	MaxSessions = 8192
 	// MaxPage is the most entries in one page of a listing, and the most items in one batch.
 	MaxPage = 4096
 	// MaxReportPage is the most replicas in one page of a block report.

@@ -37,11 +37,23 @@ func (l *leaseManager) mayClose(ns *namespace.Namespace, id wire.SessionID) (may
 	return may && l.safeMode.permit(ns, adding) == nil
 }
 
-// lapsedSessions returns the sessions that are past the hard limit and may close, and forgets those that have closed.
+func atSessionLimit(ns *namespace.Namespace, user string) bool {
+	return ns.SessionsOf(user) >= wire.MaxSessions
+}
+
+// silenceLimit is shorter for a user who can open no more sessions, so that those of killed clients make room.
+func silenceLimit(ns *namespace.Namespace, id wire.SessionID) time.Duration {
+	if atSessionLimit(ns, ns.SessionUser(id)) {
+		return ns.Policy().LeaseSoft
+	}
+	return ns.Policy().LeaseHard
+}
+
+// lapsedSessions returns the sessions that have been silent for too long and may close, and forgets those that have closed.
 func (l *leaseManager) lapsedSessions(ns *namespace.Namespace) (lapsed []wire.SessionID) {
 	now, open := l.clock.now(), map[wire.SessionID]bool{}
 	for id := range ns.Sessions() {
-		if open[id] = true; now.Sub(l.contacts.of(id, now).heard) > ns.Policy().LeaseHard && l.mayClose(ns, id) {
+		if open[id] = true; now.Sub(l.contacts.of(id, now).heard) > silenceLimit(ns, id) && l.mayClose(ns, id) {
 			lapsed = append(lapsed, id)
 		}
 	}

@@ -64,6 +64,10 @@ func opening[Request any](edit namespace.Edit[Request]) func(request, *Request) 
 }
 
 func (s *writerService) openSession(q request, _ *wire.Empty) (reply wire.SessionReply, err error) {
+	user := q.user()
+	if user.Role != wire.RoleAdmin && readNamespace(s.namespace, func(ns *namespace.Namespace) bool { return atSessionLimit(ns, user.Name) }) {
+		return reply, wire.Overloaded.Errorf("%s has %d sessions, which is the most; close some clients, or share one", user.Name, wire.MaxSessions)
+	}
 	// Drawn, not counted, so that a client from a history that was rolled back cannot land in another's session.
 	r := &wire.SessionRequest{Session: wire.SessionID(rand.Uint64N(1<<53-1) + 1)}
 	if _, err := change(q, steering, namespace.OpenSession, r); err != nil {

@@ -23,8 +23,10 @@ type Namespace struct {
 	history      history
 	nodes        map[wire.NodeName]NodeRecord
 	sessions     map[wire.SessionID]*session
-	leases       map[wire.FileID]*Lease
-	placements   map[wire.FileID]Rule
+	// sessionCounts is by user.
+	sessionCounts map[string]int
+	leases        map[wire.FileID]*Lease
+	placements    map[wire.FileID]Rule
 	// ranges maps the end of each open range to its session, so that a block finds its range.
 	ranges  table.Table
 	effects Effects
@@ -89,11 +91,12 @@ func New(level wire.Level, policy wire.Policy, key wire.TokenKey, now wire.Time)
 
 func empty() *Namespace {
 	return &Namespace{
-		principalIDs: map[string]principal{},
-		nodes:        map[wire.NodeName]NodeRecord{},
-		sessions:     map[wire.SessionID]*session{},
-		leases:       map[wire.FileID]*Lease{},
-		placements:   map[wire.FileID]Rule{},
+		principalIDs:  map[string]principal{},
+		nodes:         map[wire.NodeName]NodeRecord{},
+		sessions:      map[wire.SessionID]*session{},
+		sessionCounts: map[string]int{},
+		leases:        map[wire.FileID]*Lease{},
+		placements:    map[wire.FileID]Rule{},
 	}
 }
 

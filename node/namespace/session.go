@@ -34,6 +34,7 @@ type session struct {
 func (ns *Namespace) addSession(s *session) {
 	s.answers, s.files = map[uint64]Outcome{}, map[wire.FileID]bool{}
 	ns.sessions[s.ID] = s
+	ns.sessionCounts[s.User]++
 	for _, r := range s.Ranges {
 		ns.indexRange(s, r)
 	}
@@ -41,6 +42,12 @@ func (ns *Namespace) addSession(s *session) {
 
 // Sessions yields the open sessions, in no particular order.
 func (ns *Namespace) Sessions() iter.Seq[wire.SessionID] { return maps.Keys(ns.sessions) }
+
+// SessionsOf counts a user's open sessions.
+func (ns *Namespace) SessionsOf(user string) int { return ns.sessionCounts[user] }
+
+// SessionUser returns the name of the user who has an open session.
+func (ns *Namespace) SessionUser(id wire.SessionID) string { return ns.sessions[id].User }
 
 // CheckSession returns a SessionExpired error unless the session is open and the user's.
 func (ns *Namespace) CheckSession(user *wire.Identity, id wire.SessionID) error {
@@ -72,6 +79,9 @@ func (t *txn) endSession(s *session) {
 		t.closeRange(s, r)
 	}
 	delete(t.sessions, s.ID)
+	if t.sessionCounts[s.User]--; t.sessionCounts[s.User] == 0 {
+		delete(t.sessionCounts, s.User)
+	}
 }
 
 // once runs a change the first time that its call is seen, and gives the same outcome after that.
