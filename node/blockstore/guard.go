@@ -12,6 +12,7 @@ import (
 
 	"dfsctl/node/disk"
 	"dfsctl/wire"
+	"dfsctl/wire/descriptors"
 )
 
 const (
@@ -60,7 +61,11 @@ func (g *guard) read(operation func() error) error {
 	running := &g.running[g.ticks.Load()%uint64(len(g.running))]
 	running.Add(1)
 	defer running.Add(-1)
-	return operation()
+	err := operation()
+	if descriptors.GiveWay(err) {
+		err = operation()
+	}
+	return err
 }
 
 func (g *guard) change(operation func() error) error {
@@ -86,7 +91,7 @@ func (g *guard) fatal(err error) error {
 
 // processLimit reports whether err is the fault of this process and not of a disk.
 func processLimit(err error) bool {
-	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOMEM)
+	return descriptors.Exhausted(err) || errors.Is(err, syscall.ENOMEM)
 }
 
 func (g *guard) OpenFile(name string, flag int) (disk.File, error) {
@@ -125,7 +130,7 @@ func (g *guard) SyncDir(name string) error {
 	return g.fatal(g.read(func() error {
 		err := g.disk.SyncDir(name)
 		// Without a descriptor no fsync was tried, so it is safe to try again until the volume counts as hung.
-		for (errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)) && g.down() == nil {
+		for descriptors.GiveWay(err) && g.down() == nil {
 			time.Sleep(tick / 10)
 			err = g.disk.SyncDir(name)
 		}

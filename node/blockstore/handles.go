@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	maxHandles = 256 // for each volume
+	maxHandles = 256 // for each volume, if the limit of open files allows
 	// A handle remembers at most sumPages pages of checksums: those of a 128 MiB block.
 	sumPages     = 32
 	sumPageBytes = 4096
@@ -49,6 +49,10 @@ type sumPage struct {
 func (h *handle) close() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.closeLocked()
+}
+
+func (h *handle) closeLocked() {
 	h.closed = true
 	if h.files != nil {
 		h.files.close()
@@ -84,6 +88,7 @@ func (c cachedSums) ReadAt(p []byte, offset int64) (n int, err error) {
 
 // handles is a volume's bounded cache of open files.
 type handles struct {
+	most    int
 	mu      sync.Mutex
 	open    map[handleKey]*handle
 	stopped bool
@@ -110,7 +115,7 @@ func (c *handles) keep(key handleKey, h *handle) {
 	evicted := h
 	if _, present := c.open[key]; !present && !c.stopped {
 		evicted = nil
-		if len(c.open) >= maxHandles {
+		if len(c.open) >= c.most {
 			for other := range c.open {
 				evicted = c.open[other]
 				delete(c.open, other)
@@ -132,6 +137,23 @@ func (c *handles) drop(key handleKey) {
 	c.mu.Unlock()
 	if h != nil {
 		h.close()
+	}
+}
+
+// closeIdle waits for no reader, which a hung disk may hold up.
+func (c *handles) closeIdle() {
+	var idle []*handle
+	c.mu.Lock()
+	for key, h := range c.open {
+		if h.mu.TryLock() {
+			idle = append(idle, h)
+			delete(c.open, key)
+		}
+	}
+	c.mu.Unlock()
+	for _, h := range idle {
+		h.closeLocked()
+		h.mu.Unlock()
 	}
 }
 

@@ -177,7 +177,7 @@ func TestMoreFilesThanHandles(t *testing.T) {
 		r.wantBytes(blockOf(id, 1, 100))
 		r.wantBytes(blockOf(id/2, 1, 100))
 	}
-	if open := len(r.usableVolumes()[0].handles.open); open != maxHandles {
+	if open := len(r.usableVolumes()[0].handles.open); open != r.usableVolumes()[0].handles.most {
 		t.Errorf("%d handles are open", open)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"dfsctl/wire"
+	"dfsctl/wire/descriptors"
 )
 
 const maxDefaultReserve = 10 << 30
@@ -62,7 +63,8 @@ type volume struct {
 func newVolume(config *Config, dir string, number uint16, failed func(*volume)) *volume {
 	v := &volume{
 		dir: dir, number: number, config: config, log: config.Log.With("volume", dir),
-		handles:  handles{open: map[handleKey]*handle{}},
+		// A handle may be two files, so all the volumes' together take an eighth of the descriptors.
+		handles:  handles{most: min(maxHandles, descriptors.Share(16*max(len(config.Dirs), 1))), open: map[handleKey]*handle{}},
 		released: make(chan struct{}), mkdirs: newGate(), seen: seenFile{gate: newGate()},
 	}
 	life, stop := context.WithCancelCause(context.Background())
@@ -84,6 +86,7 @@ func (v *volume) usable() bool { return v.fs.life.Err() == nil }
 // watch does no I/O itself, so that it outlasts a hung disk.
 func (v *volume) watch(failed func(*volume)) {
 	defer close(v.released)
+	defer descriptors.OnShortage(v.handles.closeIdle)()
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	stopped, idle := v.fs.life.Done(), make(chan struct{})

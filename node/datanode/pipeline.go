@@ -9,6 +9,7 @@ import (
 
 	"dfsctl/node/blockstore"
 	"dfsctl/wire"
+	"dfsctl/wire/descriptors"
 	"dfsctl/wire/rpc"
 )
 
@@ -18,6 +19,9 @@ const (
 	// maxUnacknowledged is how many packets may be stored here and not yet downstream.
 	maxUnacknowledged = 256
 )
+
+// openPipelines leaves descriptors for reads and reports: a pipeline holds two files and up to two connections.
+var openPipelines = descriptors.Budget{Parts: 6}
 
 // servePipelines serves one pipeline after another, until one of them fails.
 func (n *node) servePipelines(ctx context.Context, link *rpc.Link) {
@@ -87,6 +91,12 @@ func (p *pipeline) write(ctx context.Context) {
 		p.fail(err)
 		return
 	}
+	if !openPipelines.Take() {
+		p.fail(wire.Overloaded.Errorf("it is writing %d blocks, which is all that its limit of open files allows; close some files, or raise its `ulimit -n`",
+			descriptors.Share(openPipelines.Parts)))
+		return
+	}
+	defer openPipelines.Give()
 	p.open(ctx)
 	if p.writer != nil {
 		defer p.writer.Close()

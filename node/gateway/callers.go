@@ -44,14 +44,20 @@ type callers struct {
 	// own calls as the gateway itself.
 	own      *client.Client
 	watchers sync.WaitGroup
+	// most bounds the callers, and mostRequests those under way. No user gets all of either.
+	most, mostRequests int
 
 	mu      sync.Mutex
 	byProof map[proofKey]*Caller // nil once closed
+	byUser  map[string]usage
 }
 
-func newCallers(config client.Config) (*callers, error) {
+// usage is what one user has under way.
+type usage struct{ callers, requests int }
+
+func newCallers(config client.Config, most, mostRequests int) (*callers, error) {
 	own, err := client.New(config)
-	return &callers{config: config, own: own, byProof: map[proofKey]*Caller{}}, err
+	return &callers{config: config, own: own, most: most, mostRequests: mostRequests, byProof: map[proofKey]*Caller{}, byUser: map[string]usage{}}, err
 }
 
 // Acquire returns the caller for a proof, if the NameNode accepts it. Release must follow.
@@ -80,15 +86,30 @@ func (all *callers) hold(proof wire.Proof, who *wire.IdentifyReply) (c *Caller, 
 			return nil, err
 		}
 	}
-	c.requests++
+	if use := all.byUser[c.User]; use.requests >= userShare(all.mostRequests) || c.requests == 0 && use.callers >= userShare(all.most) {
+		return nil, wire.Overloaded.Errorf("the gateway has too many requests of %s under way; make fewer at once, or use another gateway", c.User)
+	}
+	all.countRequests(c, 1)
 	return c, nil
+}
+
+// countRequests must run under the lock.
+func (all *callers) countRequests(c *Caller, more int) {
+	use := all.byUser[c.User]
+	if c.requests == 0 || c.requests+more == 0 {
+		use.callers += more
+	}
+	c.requests, c.lastUsed, use.requests = c.requests+more, time.Now(), use.requests+more
+	if all.byUser[c.User] = use; use.requests == 0 {
+		delete(all.byUser, c.User)
+	}
 }
 
 // Release ends a use of the caller.
 func (all *callers) Release(c *Caller) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	c.requests, c.lastUsed = c.requests-1, time.Now()
+	all.countRequests(c, -1)
 }
 
 // add must run under the lock.
@@ -96,7 +117,7 @@ func (all *callers) add(proof wire.Proof, who wire.IdentifyReply) (*Caller, erro
 	if all.byProof == nil {
 		return nil, errStopping
 	}
-	if len(all.byProof) >= maxCallers {
+	if len(all.byProof) >= all.most {
 		var idlest *Caller
 		for _, c := range all.byProof {
 			if c.requests == 0 && (idlest == nil || c.lastUsed.Before(idlest.lastUsed)) {
@@ -104,12 +125,12 @@ func (all *callers) add(proof wire.Proof, who wire.IdentifyReply) (*Caller, erro
 			}
 		}
 		if idlest == nil {
-			return nil, wire.Overloaded.Errorf("the gateway is at work for %d tokens; try again, or use another", maxCallers)
+			return nil, wire.Overloaded.Errorf("the gateway is at work for %d tokens; try again, or use another", all.most)
 		}
 		all.remove(idlest, nil)
 	}
 	config := all.config
-	config.For = &proof
+	config.For, config.ForUser = &proof, who.User
 	made, err := client.New(config)
 	if err != nil {
 		return nil, err

@@ -16,16 +16,16 @@ import (
 
 	"dfsctl/wire"
 	"dfsctl/wire/client"
+	"dfsctl/wire/descriptors"
 	"dfsctl/wire/wait"
 )
 
-// What a gateway spends on its callers. docs/webhdfs.md states these.
+// What a gateway spends on its callers. docs/webhdfs.md states these. A low limit of open files lowers the counts.
 const (
 	maxConnections = 2048
 	maxHeaderBytes = 64 << 10
 	maxCallers     = 512
 	maxStreams     = 256
-	maxUserStreams = 192
 
 	headerTimeout = 10 * time.Second
 	idleTimeout   = time.Minute
@@ -34,6 +34,9 @@ const (
 	stopGrace        = 3 * time.Second
 	announceInterval = 5 * time.Second
 )
+
+// userShare is how much of a limit one user may take.
+func userShare(most int) int { return most - most/4 }
 
 // Config is what a gateway runs with.
 type Config struct {
@@ -77,17 +80,19 @@ func (g *Gateway) LogRefusal(from, op string, err error) {
 // It returns nil after ctx has ended and requests have had a moment to finish.
 func Run(ctx context.Context, config Config, protocol func(*Gateway) http.Handler) error {
 	defer config.Listener.Close()
-	callers, err := newCallers(client.Config{NameNodes: config.NameNodes, Credentials: config.Credentials, NoShortCircuit: config.NoShortCircuit})
+	connections, transfers := min(maxConnections, descriptors.Share(4)), min(maxStreams, descriptors.Share(8))
+	callers, err := newCallers(client.Config{NameNodes: config.NameNodes, Credentials: config.Credentials, NoShortCircuit: config.NoShortCircuit},
+		min(maxCallers, descriptors.Share(16)), connections)
 	if err != nil {
 		return err
 	}
 	defer callers.close()
 	g := &Gateway{
 		callers: callers, Log: config.Log, served: config.Served,
-		streams: newStreams(maxStreams, maxUserStreams), refusals: rate.NewLimiter(1, 20),
+		streams: newStreams(transfers, userShare(transfers)), refusals: rate.NewLimiter(1, 20),
 	}
 	server := &http.Server{
-		Handler:        protocol(g),
+		Handler:        keepingPlace(protocol(g)),
 		ReadTimeout:    headerTimeout, // an upload extends it
 		IdleTimeout:    idleTimeout,
 		MaxHeaderBytes: maxHeaderBytes,
@@ -96,7 +101,7 @@ func Run(ctx context.Context, config Config, protocol func(*Gateway) http.Handle
 	}
 	tasks, ctx := errgroup.WithContext(ctx)
 	tasks.Go(func() error {
-		return server.Serve(newPort(config.Listener, config.Credentials.HTTPS(), maxConnections))
+		return server.Serve(newPort(config.Listener, config.Credentials.HTTPS(), connections))
 	})
 	tasks.Go(func() error {
 		// The NameNodes know only of the gateways that connect, and an upgrade must wait for an idle one too.

@@ -14,6 +14,16 @@ type connKey struct{}
 // ConnOf returns the connection on which a request came.
 func ConnOf(r *http.Request) *Conn { return r.Context().Value(connKey{}).(*Conn) }
 
+// keepingPlace keeps the port from closing a connection while handler works on its request.
+func keepingPlace(handler http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		conn := ConnOf(r)
+		conn.port.setBusy(conn, true)
+		defer conn.port.setBusy(conn, false)
+		handler.ServeHTTP(w, r)
+	})
+}
+
 // otherSites keeps a web page from using a password that a browser remembers.
 var otherSites = http.NewCrossOriginProtection()
 

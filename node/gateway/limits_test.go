@@ -1,6 +1,8 @@
 package gateway
 
 import (
+	"cmp"
+	"crypto/rand"
 	"errors"
 	"net"
 	"testing"
@@ -57,15 +59,63 @@ func TestConnectionsAreBounded(t *testing.T) {
 	})
 }
 
+func TestSilentConnectionsMakeWayAndBusyOnesStay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, began := newPort(crowd{}, nil, 2), time.Now()
+		defer p.Close()
+		accept := func() *Conn {
+			conn, err := p.Accept()
+			if err != nil {
+				t.Fatal(err)
+			}
+			return conn.(*Conn)
+		}
+		busy, silent := accept(), accept()
+		p.setBusy(busy, true)
+		accept()
+		if waited := time.Since(began); waited != idleGrace || busy.released.Load() || !silent.released.Load() {
+			t.Errorf("after %v, the busy one is closed: %v, and the silent one: %v", waited, busy.released.Load(), silent.released.Load())
+		}
+	})
+}
+
+func TestNoUserTakesAllCallersOrRequests(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		all, err := newCallers(client.Config{NameNodes: []string{"never called"}, Credentials: new(wire.Credentials)}, 4, 8)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer all.close()
+		var last *Caller
+		hold := func(user string, tokens string, want wire.Kind) {
+			t.Helper()
+			for _, token := range []byte(tokens) {
+				c, err := all.hold(wire.Proof{Secret: []byte{token}}, &wire.IdentifyReply{TokenHolder: wire.TokenHolder{User: user}})
+				if wire.KindOf(err) != want {
+					t.Fatalf("%s with the token %c: %v", user, token, err)
+				}
+				last = cmp.Or(c, last)
+			}
+		}
+		hold("ann", "abc", "")
+		hold("ann", "d", wire.Overloaded)
+		hold("ann", "aaa", "")
+		hold("ann", "a", wire.Overloaded)
+		all.Release(last)
+		hold("ann", "a", "")
+		hold("bob", "ee", "")
+	})
+}
+
 func TestIdleCallersMakeRoomAndBusyOnesStay(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		all, err := newCallers(client.Config{NameNodes: []string{"never called"}, Credentials: new(wire.Credentials)})
+		all, err := newCallers(client.Config{NameNodes: []string{"never called"}, Credentials: new(wire.Credentials)}, maxCallers, maxConnections)
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer all.close()
 		add := func() (*Caller, error) {
-			return all.hold(wire.Proof{Secret: wire.NewTokenSecret()}, new(wire.IdentifyReply))
+			return all.hold(wire.Proof{Secret: wire.NewTokenSecret()}, &wire.IdentifyReply{TokenHolder: wire.TokenHolder{User: rand.Text()}})
 		}
 		var last *Caller
 		for range maxCallers {

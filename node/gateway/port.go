@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bufio"
+	"container/list"
 	"crypto/tls"
 	"net"
 	"sync"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"dfsctl/wire"
+	"dfsctl/wire/descriptors"
 )
 
 const (
@@ -18,15 +20,21 @@ const (
 	readBatch = 64 << 10
 	// WriteBatch is how many it writes, and so the best size for a reply's buffer.
 	WriteBatch = 256 << 10
+	// idleGrace is how long a connection without a request may keep its place while others wait.
+	idleGrace = time.Second
 )
 
-// port accepts a bounded number of connections, which may speak HTTPS or plain HTTP.
+// port accepts a bounded number of connections, which may speak HTTPS or plain HTTP. When it is full,
+// the one that has been without a request the longest makes way, so that silent ones shut nobody out.
 type port struct {
 	net.Listener
 	tls    *tls.Config
 	slots  chan struct{}
 	closed chan struct{}
 	close  func() error
+
+	mu   sync.Mutex
+	idle list.List // of *Conn, longest idle first
 }
 
 func newPort(listener net.Listener, config *tls.Config, most int) *port {
@@ -38,27 +46,77 @@ func newPort(listener net.Listener, config *tls.Config, most int) *port {
 func (p *port) Close() error { return p.close() }
 
 func (p *port) Accept() (net.Conn, error) {
-	select {
-	case p.slots <- struct{}{}:
-	case <-p.closed:
-		return nil, net.ErrClosed
-	}
-	release := sync.OnceFunc(func() { <-p.slots })
 	raw, err := p.Listener.Accept()
 	if err != nil {
-		release()
+		descriptors.GiveWay(err) // the server tries again
 		return nil, err
 	}
-	return &Conn{Conn: raw, socket: socket{Conn: raw}, config: p.tls, release: release}, nil
+	if err := p.takeSlot(); err != nil {
+		_ = raw.Close()
+		return nil, err
+	}
+	c := &Conn{Conn: raw, socket: socket{Conn: raw}, port: p}
+	p.setBusy(c, false)
+	return c, nil
+}
+
+func (p *port) takeSlot() error {
+	for {
+		if len(p.slots) == cap(p.slots) {
+			if c := p.longestIdle(); c != nil {
+				_ = c.Close()
+			}
+		}
+		select {
+		case p.slots <- struct{}{}:
+			return nil
+		case <-p.closed:
+			return net.ErrClosed
+		case <-time.After(idleGrace / 4):
+		}
+	}
+}
+
+// longestIdle returns nil unless some connection's grace is over.
+func (p *port) longestIdle() *Conn {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if first := p.idle.Front(); first != nil && time.Since(first.Value.(*Conn).idleSince) >= idleGrace {
+		return first.Value.(*Conn)
+	}
+	return nil
+}
+
+func (p *port) setBusy(c *Conn, busy bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if c.place != nil {
+		p.idle.Remove(c.place)
+		c.place = nil
+	}
+	if !busy && !c.released.Load() {
+		c.place, c.idleSince = p.idle.PushBack(c), time.Now()
+	}
+}
+
+func (p *port) release(c *Conn) {
+	if !c.released.Swap(true) {
+		p.setBusy(c, false)
+		<-p.slots
+	}
 }
 
 // Conn is a connection to the port. It learns from its first byte whether it is TLS.
 type Conn struct {
 	net.Conn
-	socket  socket
-	config  *tls.Config
-	secure  atomic.Pointer[tls.Conn]
-	release func()
+	socket   socket
+	port     *port
+	secure   atomic.Pointer[tls.Conn]
+	released atomic.Bool
+
+	// The port's lock guards these. place is nil unless the connection is idle.
+	place     *list.Element
+	idleSince time.Time
 }
 
 func (c *Conn) Read(p []byte) (int, error) {
@@ -69,7 +127,7 @@ func (c *Conn) Read(p []byte) (int, error) {
 			return 0, err
 		}
 		if first[0] == tlsHandshakeRecord {
-			c.secure.Store(tls.Server(&c.socket, c.config))
+			c.secure.Store(tls.Server(&c.socket, c.port.tls))
 		}
 	}
 	if secure := c.secure.Load(); secure != nil {
@@ -107,7 +165,7 @@ func (c *Conn) CloseWrite() error {
 
 // Close does not say goodbye in TLS, so that a reply that was cut never looks whole.
 func (c *Conn) Close() error {
-	defer c.release()
+	defer c.port.release(c)
 	return c.Conn.Close()
 }
 

@@ -48,6 +48,8 @@ type Config struct {
 	Dial wire.DialFunc
 	// For, with a gateway's credentials, makes the calls those of whoever gave the proof.
 	For *wire.Proof
+	// ForUser is their name, by which the nodes keep one caller from using up the limits of the others.
+	ForUser string
 }
 
 // Client talks to one cluster. It is safe for concurrent use, and meant to be shared.
@@ -97,7 +99,7 @@ func New(config Config) (*Client, error) {
 		readAhead:      semaphore.NewWeighted(maxReadAheadBytes),
 		directFiles:    semaphore.NewWeighted(maxDirectFiles),
 	}
-	c.pool.For = config.For
+	c.pool.For, c.pool.User = config.For, config.ForUser
 	c.nameNodes.configure(config.NameNodes)
 	c.open, c.stop = context.WithCancelCause(context.Background())
 	return c, nil

@@ -7,11 +7,15 @@ import (
 	"sync/atomic"
 
 	"dfsctl/wire"
+	"dfsctl/wire/descriptors"
 	"dfsctl/wire/rpc"
 )
 
 // directWeightBytes is how much of a block counts as one more open file, for the sake of its checksums.
 const directWeightBytes = 256 << 20
+
+// directDescriptors counts the direct files of all clients together.
+var directDescriptors = descriptors.Budget{Parts: 8}
 
 // directReplica is a block's way around TCP, when its nearest replica is on this host.
 type directReplica struct {
@@ -30,6 +34,22 @@ type directFile struct {
 
 func (b *blockReader) directWeight() int64 { return 1 + b.length/directWeightBytes }
 
+func (b *blockReader) takeDirectRoom() bool {
+	if !directDescriptors.Take() {
+		return false
+	}
+	fits := b.client.directFiles.TryAcquire(b.directWeight())
+	if !fits {
+		directDescriptors.Give()
+	}
+	return fits
+}
+
+func (b *blockReader) giveDirectRoom() {
+	b.client.directFiles.Release(b.directWeight())
+	directDescriptors.Give()
+}
+
 // openDirect returns the block's file, or nil if it must be read over TCP.
 func (b *blockReader) openDirect(ctx context.Context) *directFile {
 	d, c := &b.direct, b.client
@@ -38,12 +58,12 @@ func (b *blockReader) openDirect(ctx context.Context) *directFile {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if !d.tried && c.directFiles.TryAcquire(b.directWeight()) {
+	if !d.tried && b.takeDirectRoom() {
 		d.tried = true
 		if f := b.requestDirect(ctx); f != nil {
 			d.file.Store(f)
 		} else {
-			c.directFiles.Release(b.directWeight())
+			b.giveDirectRoom()
 		}
 	}
 	return d.file.Load()
@@ -79,7 +99,7 @@ func (b *blockReader) closeDirect(again bool) {
 	b.direct.tried = !again
 	if f := b.direct.file.Swap(nil); f != nil {
 		_ = f.file.Close()
-		b.client.directFiles.Release(b.directWeight())
+		b.giveDirectRoom()
 	}
 }
 

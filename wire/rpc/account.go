@@ -5,9 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"dfsctl/wire"
+	"dfsctl/wire/descriptors"
 )
 
 // What a server spends on its callers. docs/security.md states these.
@@ -44,6 +43,7 @@ const (
 
 // account bounds the use of each resource. A nil account bounds nothing.
 type account struct {
+	key    accountKey
 	most   [resources]int64
 	used   [resources]atomic.Int64
 	shared *account // is charged too
@@ -88,24 +88,28 @@ func (a *account) endCall(bytes int) {
 type limits struct {
 	each       [resources]int64
 	shared     account
-	accounts   sync.Map // by accountKey; no more than the authority has issued
 	frameTime  time.Duration
 	handshakes *handshakes
+
+	mu sync.Mutex
+	// accounts are no more than the authority has issued, and one for each user for whom a gateway is connected.
+	accounts map[accountKey]*account
 }
 
 type accountKey struct {
 	name string
 	role wire.Role
+	// user is for whom a gateway calls, so that its callers do not use up one another's limits.
+	user string
 }
 
 func newLimits(server wire.Role) *limits {
-	files := unix.Rlimit{Cur: 1 << 20}
-	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &files) // fails only for a bad argument
-	spare := int64(min(files.Cur, 1<<20) / 2)      // the rest is for disks and other nodes
+	spare := int64(descriptors.Share(2)) // the rest is for disks and other nodes
 	l := &limits{
 		each:       [...]int64{connections: min(maxConnections, spare/2), calls: maxCalls, workers: maxCalls, heldBytes: maxHeldBytes},
 		frameTime:  maxFrameTime,
-		handshakes: newHandshakes(int(min(maxHandshakes, spare/4))),
+		handshakes: newHandshakes(min(maxHandshakes, descriptors.Share(8))),
+		accounts:   map[accountKey]*account{},
 	}
 	if server == wire.RoleDataNode {
 		l.each[heldBytes] = maxDataNodeHeldBytes
@@ -117,11 +121,46 @@ func newLimits(server wire.Role) *limits {
 	return l
 }
 
-func (l *limits) accountOf(who wire.Identity) *account {
-	fresh := &account{most: l.each}
-	if !(wire.Admins | wire.DataNodes | wire.Members).Admits(who) {
-		fresh.shared = &l.shared
+// accountOf must run under the lock.
+func (l *limits) accountOf(key accountKey) *account {
+	if l.accounts[key] == nil {
+		fresh := &account{most: l.each, key: key}
+		if !(wire.Admins | wire.DataNodes | wire.Members).Admits(wire.Identity{Role: key.role}) {
+			fresh.shared = &l.shared
+		}
+		l.accounts[key] = fresh
 	}
-	known, _ := l.accounts.LoadOrStore(accountKey{who.Name, who.Role}, fresh)
-	return known.(*account)
+	return l.accounts[key]
+}
+
+// connect charges a connection to an account, and returns that, or nil if it has too many. disconnect must follow.
+func (l *limits) connect(who wire.Identity, forUser string) *account {
+	key := accountKey{name: who.Name, role: who.Role}
+	if who.Role == wire.RoleGateway {
+		key.user = forUser
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	a := l.accountOf(key)
+	if !a.take(connections, 1) {
+		l.forgetIfUnused(a)
+		return nil
+	}
+	return a
+}
+
+func (l *limits) disconnect(a *account) {
+	if a == nil {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	a.give(connections, 1)
+	l.forgetIfUnused(a)
+}
+
+func (l *limits) forgetIfUnused(a *account) {
+	if a.key.user != "" && a.used[connections].Load() == 0 {
+		delete(l.accounts, a.key)
+	}
 }

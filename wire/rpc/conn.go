@@ -71,6 +71,12 @@ func (c *Conn) busy() bool {
 	return len(c.waiting) > 1
 }
 
+func (c *Conn) idle() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.waiting) == 0 && c.lane.readers.Load() == 0
+}
+
 func (c *Conn) receive(credentials *wire.Credentials) error {
 	for {
 		arrived, err := c.link.read()

@@ -16,13 +16,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"dfsctl/wire"
+	"dfsctl/wire/descriptors"
 )
 
-const (
-	ticketLife = 10 * time.Second
-	// maxTickets bounds the descriptors that wait for their readers.
-	maxTickets = 256
-)
+const ticketLife = 10 * time.Second
+
+// maxTickets bounds the descriptors that wait for their readers, and the readers that have yet to show a ticket.
+func maxTickets() int { return min(256, descriptors.Share(32)) }
 
 type ticket [16]byte
 
@@ -64,7 +64,7 @@ func ListenDirect() (*DirectServer, error) {
 func (s *DirectServer) Offer(file *os.File) wire.OpenDirectReply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.offers) == maxTickets || s.closing.Err() != nil {
+	if len(s.offers) == maxTickets() || s.closing.Err() != nil {
 		_ = file.Close()
 		return wire.OpenDirectReply{}
 	}
@@ -104,19 +104,20 @@ func (s *DirectServer) redeem(t ticket) *os.File {
 }
 
 func (s *DirectServer) accept() {
-	slots := make(chan struct{}, maxTickets)
+	waiting := newHandshakes(maxTickets())
 	for {
-		slots <- struct{}{}
 		conn, err := s.listener.AcceptUnix()
-		if errors.Is(err, net.ErrClosed) {
+		switch {
+		case errors.Is(err, net.ErrClosed):
 			return
+		case err != nil: // out of descriptors, most likely, which passes
+			descriptors.GiveWay(err)
+			time.Sleep(100 * time.Millisecond)
+			continue
 		}
+		end := waiting.begin(&bufferedSocket{Conn: conn})
 		s.serving.Go(func() {
-			defer func() { <-slots }()
-			if err != nil { // out of descriptors, most likely, which passes
-				time.Sleep(time.Second)
-				return
-			}
+			defer end()
 			s.hand(conn)
 		})
 	}
@@ -168,8 +169,8 @@ func fetchDescriptor(ctx context.Context, r wire.OpenDirectReply) (*os.File, err
 		return nil, fmt.Errorf("the ticket was not honoured: %w", err)
 	}
 	if messages, err := unix.ParseSocketControlMessage(control[:n]); err == nil && len(messages) == 1 {
-		if descriptors, err := unix.ParseUnixRights(&messages[0]); err == nil && len(descriptors) == 1 {
-			return os.NewFile(uintptr(descriptors[0]), "replica"), nil
+		if rights, err := unix.ParseUnixRights(&messages[0]); err == nil && len(rights) == 1 {
+			return os.NewFile(uintptr(rights[0]), "replica"), nil
 		}
 	}
 	return nil, errors.New("no descriptor came")

@@ -40,9 +40,9 @@ func TestATicketFetchesItsFileOnce(t *testing.T) {
 func TestOffersAreBoundedAndTheirFilesClosed(t *testing.T) {
 	server, path := must(ListenDirect()), replicaFile(t)
 	var files []*os.File
-	for i := range maxTickets + 1 {
+	for i := range maxTickets() + 1 {
 		files = append(files, must(os.Open(path)))
-		if offered := server.Offer(files[i]).Socket != ""; offered != (i < maxTickets) {
+		if offered := server.Offer(files[i]).Socket != ""; offered != (i < maxTickets()) {
 			t.Errorf("offer %d: %v", i, offered)
 		}
 	}

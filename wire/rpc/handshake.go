@@ -27,6 +27,8 @@ type hello struct {
 	Serial bool `msgpack:"serial,omitempty"`
 	// For is how a gateway tells a NameNode on whose behalf it calls.
 	For *wire.Proof `msgpack:"for,omitempty"`
+	// User is how a gateway tells any node whose limits to charge. It grants nothing.
+	User string `msgpack:"user,omitempty"`
 }
 
 // welcome answers hello. With Plain, all later frames travel outside TLS.
@@ -38,12 +40,12 @@ type welcome struct {
 }
 
 // secure runs one end of the TLS handshake, and then exchange, within ctx. A client states the server's role.
-func secure(ctx context.Context, c *wire.Credentials, raw net.Conn, end func(net.Conn, *tls.Config) *tls.Conn, server wire.Role,
+func secure(ctx context.Context, c *wire.Credentials, socket *bufferedSocket, end func(net.Conn, *tls.Config) *tls.Conn, server wire.Role,
 	exchange func(*Link) (hello, welcome, error),
 ) (*Link, error) {
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
-	link := &Link{socket: &bufferedSocket{Conn: raw}, credentials: c}
+	link := &Link{socket: socket, credentials: c}
 	stop := context.AfterFunc(ctx, link.Close)
 	err := link.greet(ctx, end(link.socket, c.TLSConfig(server)), exchange)
 	if !stop() {

@@ -2,16 +2,20 @@ package rpc
 
 import (
 	"container/list"
-	"net"
 	"net/netip"
 	"sync"
+	"time"
 )
 
-// hostShare is the part of the places that one host may keep while others wait.
-const hostShare = 16
+const (
+	// hostShare is the part of the places that one host may keep while others wait.
+	hostShare = 16
+	// silenceGrace is how long a connection that has sent nothing may keep its place while others wait.
+	silenceGrace = time.Second
+)
 
-// handshakes is the connections that have yet to prove who they are. At the limit, a host that has
-// many loses its oldest, so that silent ones shut nobody out. Otherwise the next waits its turn:
+// handshakes is the connections that have yet to prove who they are. At the limit, the oldest that is
+// silent or from a host with many is closed, so that it shuts nobody out. Otherwise the next waits its turn:
 // if ten thousand DataNodes that return together displaced each other, none would ever finish.
 type handshakes struct {
 	most    int
@@ -22,7 +26,8 @@ type handshakes struct {
 }
 
 type handshake struct {
-	conn  net.Conn
+	conn  *bufferedSocket
+	began time.Time
 	host  netip.Addr
 	place *list.Element // nil once it has ended
 }
@@ -34,13 +39,19 @@ func newHandshakes(most int) *handshakes {
 }
 
 // begin waits for a place, which takes no longer than one handshake may.
-func (h *handshakes) begin(conn net.Conn) (end func()) {
+func (h *handshakes) begin(conn *bufferedSocket) (end func()) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for h.waiting.Len() >= h.most && !h.displace() {
+		recheck := time.AfterFunc(silenceGrace/4, func() {
+			h.mu.Lock()
+			defer h.mu.Unlock()
+			h.ended.Broadcast()
+		})
 		h.ended.Wait()
+		recheck.Stop()
 	}
-	next := &handshake{conn: conn, host: hostOf(conn.RemoteAddr())}
+	next := &handshake{conn: conn, began: time.Now(), host: hostOf(conn.RemoteAddr())}
 	next.place = h.waiting.PushBack(next)
 	h.byHost[next.host]++
 	return func() {
@@ -52,7 +63,8 @@ func (h *handshakes) begin(conn net.Conn) (end func()) {
 
 func (h *handshakes) displace() bool {
 	for place := h.waiting.Front(); place != nil; place = place.Next() {
-		if old := place.Value.(*handshake); h.byHost[old.host] > h.most/hostShare {
+		old := place.Value.(*handshake)
+		if h.byHost[old.host] > h.most/hostShare || old.conn.received.Load() == 0 && time.Since(old.began) >= silenceGrace {
 			_ = old.conn.Close()
 			h.remove(old)
 			return true

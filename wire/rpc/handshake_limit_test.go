@@ -4,6 +4,7 @@ import (
 	"net"
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 type fromHost struct {
@@ -26,7 +27,7 @@ func TestManyHostsTakeTurnsAndOnlyAGreedyOneIsDisplaced(t *testing.T) {
 		var ends []func()
 		begin := func(host byte) {
 			conn := &fromHost{host: host}
-			end := h.begin(conn)
+			end := h.begin(&bufferedSocket{Conn: conn})
 			conns, ends = append(conns, conn), append(ends, end)
 		}
 		for host := range byte(hostShare) {
@@ -44,6 +45,24 @@ func TestManyHostsTakeTurnsAndOnlyAGreedyOneIsDisplaced(t *testing.T) {
 			if conn.closed != (i == greedy) {
 				t.Errorf("connection %d, from host %d: closed is %v", i, conn.host, conn.closed)
 			}
+		}
+	})
+}
+
+func TestSilentConnectionsFromManyHostsSoonMakeWay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h, began := newHandshakes(hostShare), time.Now()
+		var conns []*fromHost
+		for host := range byte(hostShare + 1) {
+			conns = append(conns, &fromHost{host: host})
+			socket := &bufferedSocket{Conn: conns[host]}
+			if host == 0 {
+				socket.received.Store(1)
+			}
+			h.begin(socket)
+		}
+		if waited := time.Since(began); waited != silenceGrace || conns[0].closed || !conns[1].closed || conns[2].closed {
+			t.Errorf("after %v, the first three are %+v, %+v and %+v", waited, conns[0], conns[1], conns[2])
 		}
 	})
 }

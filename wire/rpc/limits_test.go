@@ -93,6 +93,22 @@ func TestConnectionsAreBoundedButNodesAndAdministratorsGetIn(t *testing.T) {
 	eventually(t, "room for a connection", func() bool { return try(alice) == nil })
 }
 
+func TestAGatewaysUsersHaveLimitsOfTheirOwn(t *testing.T) {
+	endpoint, _ := serve(t, nn1, func(s *Server) { s.limits.each[connections] = 1 })
+	gateway := wire.Identity{Name: "gw1", Role: wire.RoleGateway}
+	for _, step := range []struct {
+		who  wire.Identity
+		user string
+		want wire.Kind
+	}{{gateway, "ann", ""}, {gateway, "ann", wire.Overloaded}, {gateway, "bob", ""}, {gateway, "", ""}, {alice, "ann", ""}, {alice, "bob", wire.Overloaded}} {
+		pool := poolOf(t, credentialsOf(step.who), nil)
+		pool.User = step.user
+		if _, err := pool.Conn(t.Context(), endpoint); wire.KindOf(err) != step.want {
+			t.Errorf("%s for %q: %v", step.who.Name, step.user, err)
+		}
+	}
+}
+
 func TestCallsPastTheLimitAreRefusedAtOnce(t *testing.T) {
 	slow := wire.Op[wire.Empty, wire.Empty]{Name: "slow", Callers: wire.Anyone}
 	entered, release := make(chan struct{}), make(chan struct{})
@@ -123,7 +139,7 @@ func TestAFrameCostsOnlyWhatHasArrivedAndMustNotStall(t *testing.T) {
 	var spent *account
 	endpoint, _ := serve(t, nn1, func(s *Server) {
 		s.limits.frameTime, s.limits.each[heldBytes] = 300*time.Millisecond, 1<<20
-		spent = s.limits.accountOf(alice)
+		spent = s.limits.accountOf(accountKey{name: alice.Name, role: alice.Role})
 	})
 	idle := connect(t, alice, endpoint)
 	starts := [][]byte{{0}, declare(wire.MaxHeaderBytes, wire.MaxPayloadBytes), append(declare(1, wire.MaxPayloadBytes), 0xc0, 1, 2, 3)}
@@ -164,7 +180,7 @@ func TestRepliesThatAreNotReadAreBoundedAndThenFreed(t *testing.T) {
 	var spent *account
 	endpoint, _ := serve(t, nn1, func(s *Server) {
 		s.limits.each[heldBytes] = 4 << 20
-		spent = s.limits.accountOf(alice)
+		spent = s.limits.accountOf(accountKey{name: alice.Name, role: alice.Role})
 		Handle(s, large, func(_ context.Context, call *Call, _ *wire.Empty) (wire.Empty, error) {
 			call.ReplyPayload = wire.NewBuffer(1 << 20)
 			return wire.Empty{}, nil

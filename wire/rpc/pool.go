@@ -7,23 +7,37 @@ import (
 	"fmt"
 	"net"
 	"sync"
+	"time"
 
 	"golang.org/x/time/rate"
 
 	"dfsctl/wire"
+	"dfsctl/wire/descriptors"
 )
 
 func dialTCP(ctx context.Context, address string) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, "tcp", address)
 }
 
-// maxIdleStreams is how many unused stream connections are kept to each DataNode.
-const maxIdleStreams = 16
+const (
+	// maxIdleStreams is how many unused stream connections are kept to each DataNode.
+	maxIdleStreams = 16
+	// idleAfter is how long a connection for calls must have been unused to be closed for the sake of its descriptor.
+	idleAfter = time.Second
+)
+
+// These count for all pools together, because a gateway has one for each caller.
+var (
+	idleStreams   = descriptors.Budget{Parts: 16}
+	dataNodeConns = descriptors.Budget{Parts: 4}
+)
 
 // Pool makes connections and reuses them. It is safe for concurrent use.
 type Pool struct {
 	// For, if a gateway sets it before the first connection, makes its calls those of whoever gave the proof.
 	For *wire.Proof
+	// User is the name of whoever gave that proof.
+	User string
 	// Pace, if set before the first connection, spaces out the handshakes of Conn.
 	Pace *rate.Limiter
 
@@ -31,6 +45,7 @@ type Pool struct {
 	dial        wire.DialFunc
 	open        context.Context
 	close       context.CancelCauseFunc
+	unregister  func()
 
 	mu    sync.Mutex
 	conns map[wire.Endpoint]*dialing
@@ -42,12 +57,23 @@ type dialing struct {
 	done chan struct{}
 	conn *Conn
 	err  error
+	// wanted is when it was last asked for. The pool's lock guards it.
+	wanted time.Time
 }
 
 func (d *dialing) failed() bool {
 	select {
 	case <-d.done:
 		return d.err != nil || d.conn.alive.Err() != nil
+	default:
+		return false
+	}
+}
+
+func (d *dialing) idle() bool {
+	select {
+	case <-d.done:
+		return d.err == nil && d.conn.idle()
 	default:
 		return false
 	}
@@ -60,6 +86,7 @@ func NewPool(credentials *wire.Credentials, dial wire.DialFunc) *Pool {
 	}
 	p := &Pool{credentials: credentials, dial: dial, conns: map[wire.Endpoint]*dialing{}, idle: map[wire.Endpoint][]*Link{}}
 	p.open, p.close = context.WithCancelCause(context.Background())
+	p.unregister = descriptors.OnShortage(p.closeIdle)
 	return p
 }
 
@@ -72,6 +99,7 @@ func (p *Pool) Conn(ctx context.Context, endpoint wire.Endpoint) (*Conn, error) 
 		p.conns[endpoint] = d
 		go p.establish(endpoint, d)
 	}
+	d.wanted = time.Now()
 	p.mu.Unlock()
 	select {
 	case <-d.done:
@@ -99,6 +127,12 @@ func (p *Pool) establish(endpoint wire.Endpoint, d *dialing) {
 	}
 	stop := context.AfterFunc(p.open, func() { d.conn.fail(context.Cause(p.open)) })
 	context.AfterFunc(d.conn.alive, func() { stop() })
+	if endpoint.Role == wire.RoleDataNode {
+		if !dataNodeConns.Add() {
+			descriptors.CloseIdle()
+		}
+		context.AfterFunc(d.conn.alive, dataNodeConns.Give)
+	}
 }
 
 // NewStream opens a stream connection. The caller closes it, or hands it to KeepStream.
@@ -115,6 +149,7 @@ func (p *Pool) IdleStream(endpoint wire.Endpoint) *Link {
 		return nil
 	}
 	p.idle[endpoint] = links[:len(links)-1]
+	idleStreams.Give()
 	return links[len(links)-1]
 }
 
@@ -122,7 +157,7 @@ func (p *Pool) IdleStream(endpoint wire.Endpoint) *Link {
 func (p *Pool) KeepStream(endpoint wire.Endpoint, link *Link) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.open.Err() != nil || len(p.idle[endpoint]) == maxIdleStreams {
+	if p.open.Err() != nil || len(p.idle[endpoint]) == maxIdleStreams || !idleStreams.Take() {
 		link.Close()
 		return
 	}
@@ -132,26 +167,43 @@ func (p *Pool) KeepStream(endpoint wire.Endpoint, link *Link) {
 // Close ends the pool's connections, and with them the calls under way.
 func (p *Pool) Close() {
 	p.close(errors.New("the client is closed"))
+	p.unregister()
+	p.closeIdle()
+}
+
+// closeIdle spares the connections to NameNodes, which take a closed one for a sign that a writer has vanished.
+func (p *Pool) closeIdle() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, links := range p.idle {
 		for _, link := range links {
 			link.Close()
+			idleStreams.Give()
 		}
 	}
 	clear(p.idle)
+	for endpoint, d := range p.conns {
+		if endpoint.Role == wire.RoleDataNode && time.Since(d.wanted) > idleAfter && d.idle() {
+			d.conn.fail(errors.New("it was idle"))
+			d.conn.link.Close() // at once, for whoever needs the descriptor
+			delete(p.conns, endpoint)
+		}
+	}
 }
 
 func (p *Pool) connect(ctx context.Context, endpoint wire.Endpoint, asked hello) (*Link, error) {
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
 	raw, err := p.dial(ctx, endpoint.Address)
+	if descriptors.GiveWay(err) {
+		raw, err = p.dial(ctx, endpoint.Address)
+	}
 	if err != nil {
 		return nil, dialError(endpoint, err)
 	}
-	asked.Build = wire.ThisBuild()
+	asked.Build, asked.User = wire.ThisBuild(), p.User
 	_ = p.credentials.Renew() // the old certificate may still do, and the server says so if not
-	link, err := secure(ctx, p.credentials, raw, tls.Client, endpoint.Role, func(link *Link) (_ hello, answer welcome, err error) {
+	link, err := secure(ctx, p.credentials, &bufferedSocket{Conn: raw}, tls.Client, endpoint.Role, func(link *Link) (_ hello, answer welcome, err error) {
 		if endpoint.Name != "" && wire.NodeName(link.Peer.Name) != endpoint.Name {
 			return asked, answer, wire.Unavailable.Errorf("%s answers there instead", link.Peer.Name)
 		}

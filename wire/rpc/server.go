@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"dfsctl/wire"
+	"dfsctl/wire/descriptors"
 )
 
 // Server answers calls. Set its fields and register handlers with Handle before Serve.
@@ -89,27 +90,29 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		raw, err := listener.Accept()
 		switch {
 		case err == nil:
-			greeted := s.limits.handshakes.begin(raw)
-			running.Go(func() { s.serveConnection(ctx, raw, greeted) })
+			socket := &bufferedSocket{Conn: raw}
+			greeted := s.limits.handshakes.begin(socket)
+			running.Go(func() { s.serveConnection(ctx, socket, greeted) })
 		case ctx.Err() != nil:
 			return nil
 		case errors.Is(err, net.ErrClosed):
 			return err
 		default: // out of descriptors, most likely, which passes
 			s.log.Warn("cannot accept a connection", "error", err)
+			descriptors.GiveWay(err)
 			time.Sleep(100 * time.Millisecond)
 		}
 	}
 }
 
-func (s *Server) serveConnection(ctx context.Context, raw net.Conn, greeted func()) {
+func (s *Server) serveConnection(ctx context.Context, raw *bufferedSocket, greeted func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var asked hello
 	caller := &Caller{Host: hostOf(raw.RemoteAddr()), Gone: ctx.Done()}
 	ended := func() {}
 	defer func() {
-		caller.account.give(connections, 1)
+		s.limits.disconnect(caller.account)
 		ended()
 	}()
 	link, err := secure(ctx, s.credentials, raw, tls.Server, "", func(link *Link) (hello, welcome, error) {
@@ -160,11 +163,9 @@ func (s *Server) admit(link *Link, caller *Caller, asked hello) *wire.Error {
 	case asked.Stream && s.Streams == nil:
 		return wire.Incompatible.Errorf("it takes no pipelines")
 	}
-	account := s.limits.accountOf(who)
-	if !account.take(connections, 1) {
+	if caller.account = s.limits.connect(who, asked.User); caller.account == nil {
 		return wire.Overloaded.Errorf("it has too many connections from %s, or from all users; close some", who.Name)
 	}
-	caller.account = account
 	return nil
 }
 

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"dfsctl/wire"
+	"dfsctl/wire/descriptors"
 )
 
 // maxUnsynced bounds the calls of Finish that hold a descriptor while they wait for a sync.
@@ -124,7 +125,7 @@ func (t *LocalTarget) MakeDir(_ context.Context, path string, like wire.FileStat
 
 // Finish sets what is preserved, and makes that and the names in a directory durable.
 func (t *LocalTarget) Finish(_ context.Context, path string, like wire.FileStatus) error {
-	t.once.Do(func() { t.unsynced = make(chan struct{}, maxUnsynced) })
+	t.once.Do(func() { t.unsynced = make(chan struct{}, min(maxUnsynced, descriptors.Share(16))) })
 	t.unsynced <- struct{}{}
 	defer func() { <-t.unsynced }()
 	if like.Dir {

@@ -14,6 +14,7 @@ import (
 
 	"dfsctl/cli/internal/progress"
 	"dfsctl/wire"
+	"dfsctl/wire/descriptors"
 )
 
 // Entry is a file, stream or directory of a Source.
@@ -79,7 +80,7 @@ const (
 	slotBytes       = wire.MaxSmallBlock
 	maxSlotsPerFile = slots / 3
 	// maxUnfinished bounds the files that are moving or waiting for a sync. Each holds a descriptor
-	// and may hold its directory's, and all must fit a limit of 1,024.
+	// and may hold its directory's, so a low limit of open files allows fewer.
 	maxUnfinished = 384
 	maxWalkers    = 16
 )
@@ -100,8 +101,8 @@ func (c *Copier) newRun(ctx context.Context) (context.Context, *run) {
 		workers:    make(pool),
 		stop:       stop,
 		moving:     semaphore.NewWeighted(slots),
-		unfinished: semaphore.NewWeighted(maxUnfinished),
-		walkers:    semaphore.NewWeighted(maxWalkers),
+		unfinished: semaphore.NewWeighted(int64(min(maxUnfinished, descriptors.Share(4)))),
+		walkers:    semaphore.NewWeighted(int64(min(maxWalkers, descriptors.Share(64)))),
 	}
 	if c.Threads > 0 {
 		r.moving = semaphore.NewWeighted(int64(c.Threads))
