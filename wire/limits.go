@@ -22,6 +22,8 @@ const (
 	MaxPacketBytes = 1 << 20
 	// MaxSmallBlock is the largest block that PutReplica takes.
 	MaxSmallBlock = 64 << 10
+	// FirstReservation is the room that is set aside for a block when its writer begins. More is taken as it grows.
+	FirstReservation = 256 << 10
 	// MaxRangeSize is the most block IDs in one range, and MaxOpenRanges the most ranges of one session.
 	MaxRangeSize  = 4096
 	MaxOpenRanges = 1024

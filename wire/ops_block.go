@@ -93,6 +93,6 @@ type Ack struct {
 	Suspect NodeName `msgpack:"suspect,omitempty"`
 	// Busy marks an Ack that answers nothing, and only shows that its sender is at work.
 	Busy bool `msgpack:"busy,omitempty"`
-	// Draining asks the writer to end the block, because some node of the pipeline is leaving service.
+	// Draining asks the writer to end the block, because some node of the pipeline is leaving service or nearly full.
 	Draining bool `msgpack:"draining,omitempty"`
 }

@@ -36,7 +36,7 @@ func (s *Store) Copy(block wire.Block) (*Copy, error) {
 	if block.Length <= wire.MaxSmallBlock {
 		return c, nil
 	}
-	err := s.place(block.ID, block.Length, func(reserved *reservation) (err error) {
+	err := s.place(block.ID, block.Length, block.Length, func(reserved *reservation) (err error) {
 		v := reserved.volume
 		c.reservation, c.number = reserved, v.copies.Add(1)
 		c.files, err = v.createFiles(block.ID,

@@ -50,7 +50,7 @@ func holds(e entry, data []byte) (bool, error) {
 
 // pack stores a small replica in place of old. The caller holds the block's lock.
 func (s *Store) pack(old entry, block wire.Block, data []byte, sums wire.Checksums) error {
-	return s.place(block.ID, block.Length, func(reserved *reservation) error {
+	return s.place(block.ID, block.Length, block.Length, func(reserved *reservation) error {
 		body := wire.NewBuffer(len(sums) + len(data))
 		copy(body.B[copy(body.B, sums):], data)
 		replica := wire.Replica{Block: block, State: wire.ReplicaFinished}

@@ -170,13 +170,13 @@ func (s *Store) forgetVolume(v *volume) {
 	}
 }
 
-// place offers start room for a new replica. If that volume turns out full or failed, it offers
-// another. The room is start's to release, unless it fails.
-func (s *Store) place(id wire.BlockID, size int64, start func(*reservation) error) error {
+// place offers start room for the first size bytes of a new replica, which may grow to most. If that volume
+// turns out full or failed, it offers another. The room is start's to release, unless it fails.
+func (s *Store) place(id wire.BlockID, size, most int64, start func(*reservation) error) error {
 	volumes := s.usableVolumes()
 	var err error
 	for len(volumes) > 0 {
-		i := choose(id, volumes)
+		i := choose(id, volumes, most)
 		v := volumes[i]
 		volumes = slices.Delete(volumes, i, i+1)
 		reserved, fits := v.reserve(size)
@@ -202,10 +202,18 @@ func (s *Store) place(id wire.BlockID, size int64, start func(*reservation) erro
 }
 
 // choose spreads blocks over volumes in proportion to their room, so that they fill up together
-// and yet a new disk does not take every write.
-func choose(id wire.BlockID, volumes []*volume) int {
+// and yet a new disk does not take every write. It prefers those that have size bytes.
+func choose(id wire.BlockID, volumes []*volume, size int64) int {
 	const goldenRatio = 0x9e3779b97f4a7c15
-	weight := func(v *volume) uint64 { return uint64(max(v.available(), 0)) }
+	if !slices.ContainsFunc(volumes, func(v *volume) bool { return v.available() >= size }) {
+		size = 0
+	}
+	weight := func(v *volume) uint64 {
+		if available := v.available(); available >= size {
+			return uint64(available)
+		}
+		return 0
+	}
 	var total uint64
 	for _, v := range volumes {
 		total += weight(v)

@@ -239,6 +239,18 @@ func (v *volume) reserve(bytes int64) (*reservation, bool) {
 	return r, true
 }
 
+// cover enlarges the reservation to at least bytes, if the volume has them.
+func (r *reservation) cover(bytes int64) bool {
+	if bytes <= r.bytes {
+		return true
+	}
+	more, fits := r.volume.reserve(bytes - r.bytes)
+	if fits {
+		r.bytes += more.bytes
+	}
+	return fits
+}
+
 // fill notes that bytes of the room were written.
 func (r *reservation) fill(bytes int64) {
 	r.bytes -= bytes

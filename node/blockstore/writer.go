@@ -56,7 +56,7 @@ func (s *Store) newWriter(stamp wire.Stamp, size int64, stop func()) *Writer {
 }
 
 func (w *Writer) create(id wire.BlockID) error {
-	return w.store.place(id, w.size, func(reserved *reservation) error {
+	return w.store.place(id, min(w.size, wire.FirstReservation), w.size, func(reserved *reservation) error {
 		f, err := reserved.volume.createWriting(id, w.stamp)
 		if err != nil {
 			return err
@@ -147,9 +147,9 @@ func (e entry) allowReopen(want wire.Block, stamp wire.Stamp) error {
 
 func (w *Writer) reopen(e entry, length int64) (err error) {
 	s, v := w.store, e.volume
-	reserved, fits := v.reserve(max(w.size-e.Length, 0))
+	reserved, fits := v.reserve(min(max(w.size-e.Length, 0), wire.FirstReservation))
 	if !fits {
-		return wire.NoSpace.Errorf("%s has no room for %v to grow to %d bytes", v.dir, e.ID, w.size)
+		return errCannotGrow(v, e.ID, e.Length)
 	}
 	defer func() {
 		if err != nil {
@@ -175,6 +175,10 @@ func (w *Writer) reopen(e entry, length int64) (err error) {
 	}
 	reserved.fill(length - e.Length) // what was cut off may be written again
 	return w.begin(f, reserved)
+}
+
+func errCannotGrow(v *volume, id wire.BlockID, length int64) error {
+	return wire.NoSpace.Errorf("the volume %s is full, so %v cannot grow beyond %d bytes", v.dir, id, length)
 }
 
 // restamp readies the finished replica e to grow from length. The cut is durable before the stamp
@@ -241,6 +245,16 @@ func (s *Store) unpack(e entry) (entry, error) {
 // Length is how many bytes the replica holds.
 func (w *Writer) Length() int64 { return w.files.length }
 
+// crampedRoom is twice what a client sends before it hears an answer.
+const crampedRoom = 16 << 20
+
+// Cramped reports whether the volume is about to run out before the block is full, so that the writer had better
+// go on in a new one. It waits until the block is larger than what is left, so that the last room makes few blocks.
+func (w *Writer) Cramped() bool {
+	left := w.files.volume.available() + w.reservation.bytes
+	return left < min(crampedRoom, w.size-w.Length(), w.Length())
+}
+
 func (w *Writer) hasEnded() bool {
 	select {
 	case <-w.ended:
@@ -270,6 +284,9 @@ func (w *Writer) Write(offset int64, data []byte, sums wire.Checksums) error {
 	}
 	if err := checkNext(f.id, f.length, w.size, offset, data, sums); err != nil {
 		return err
+	}
+	if !w.reservation.cover(int64(len(data))) {
+		return errCannotGrow(f.volume, f.id, f.length)
 	}
 	if err := f.write(data, sums); err != nil {
 		return err

@@ -105,7 +105,7 @@ func (p *pipeline) write(ctx context.Context) {
 	defer relay.Wait()
 	if p.downstream != nil {
 		context.AfterFunc(ctx, p.downstream.Close)
-		p.downstream.OnDraining = func() { p.upstream.drainsBelow.Store(true) }
+		p.downstream.OnDraining = func() { p.upstream.endSoon.Store(true) }
 		p.stored = make(chan receipt, maxUnacknowledged)
 		relay.Go(func() { p.failOn(p.relay(ctx)) })
 	}
@@ -251,6 +251,9 @@ func (p *pipeline) take(packet *wire.Packet, data []byte) error {
 		if len(data) > 0 {
 			if err := p.writer.Write(packet.Offset, data, packet.Checksums); err != nil {
 				return err
+			}
+			if p.writer.Cramped() {
+				p.upstream.endSoon.Store(true)
 			}
 		}
 		switch {

@@ -17,9 +17,9 @@ const abortTimeout = time.Second
 type upstream struct {
 	link   *rpc.Link
 	intake *intake
-	// drainsBelow is set once a node downstream has said that it is draining.
-	drainsBelow atomic.Bool
-	owed        atomic.Int64
+	// endSoon is set once the volume is nearly full, or a node downstream has asked for the block to end.
+	endSoon atomic.Bool
+	owed    atomic.Int64
 	// diskSteps rises before and after each use of the disk, so it is odd during one.
 	diskSteps atomic.Int64
 
@@ -69,7 +69,7 @@ func (u *upstream) send(ack wire.Ack, last bool) error {
 	return err
 }
 
-func (u *upstream) draining() bool { return u.intake.closed.Load() || u.drainsBelow.Load() }
+func (u *upstream) draining() bool { return u.intake.closed.Load() || u.endSoon.Load() }
 
 func (u *upstream) completed() bool {
 	u.mu.Lock()

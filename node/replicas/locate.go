@@ -98,13 +98,18 @@ func (m *Map) Allocate(r *wire.AllocateRequest, dir wire.FileID, writer netip.Ad
 		}
 	}
 	request.Favoured = append(m.named(r.Prefer), request.Favoured...)
-	request.Count = r.Replication - len(request.Have)
+	had := len(request.Have)
+	request.Count = r.Replication - had
 	targets := m.topology.Choose(m.rng, request)
-	if len(request.Have)+len(targets) < minCopies {
-		return nil, m.shortfall(&request, len(request.Have)+len(targets), minCopies)
+	// Few blocks reach their full size, so a node that lacks room for all of one is better than none.
+	request.Have, request.Count, request.Size = append(request.Have, targets...), request.Count-len(targets), min(r.Size, wire.MinBlockSize)
+	targets = append(targets, m.topology.Choose(m.rng, request)...)
+	if found := had + len(targets); found < minCopies {
+		request.Have = request.Have[:had]
+		return nil, m.shortfall(&request, found, minCopies)
 	}
 	for _, target := range targets {
-		m.byName[target.Name].schedule(r.Size * int64(r.Blocks.Count))
+		m.byName[target.Name].schedule(min(r.Size, wire.FirstReservation) * int64(r.Blocks.Count))
 	}
 	m.topology.OrderPipeline(writer, targets)
 	return describe(targets), nil
@@ -125,8 +130,7 @@ func (m *Map) shortfall(request *placement.Request, found, need int) error {
 		return kind.Errorf("no DataNode has registered; start one")
 	}
 	if kind == wire.NoSpace {
-		reasons += fmt.Sprintf(". A node needs %s free to take a block of up to %s, which --block-size lowers",
-			humanize.IBytes(uint64(placement.RoomFor(request.Size))), humanize.IBytes(uint64(request.Size)))
+		reasons += fmt.Sprintf(". A node needs %s free to take a block", humanize.IBytes(uint64(placement.RoomFor(request.Size))))
 	}
 	return kind.Errorf("a block needs %d DataNodes and %d can take it: %s", need, found, reasons)
 }
@@ -140,7 +144,12 @@ func (m *Map) reasons(request *placement.Request) (text string, full int) {
 		if !n.enrolled || reason == "" {
 			continue
 		}
-		if reason == placement.ReasonNoRoom && !placement.HasRoom(n.space.Available, request.Size) {
+		switch {
+		case reason != placement.ReasonNoRoom:
+		case placement.HasRoom(n.space.Available, request.Size):
+			reason = "has set its last room aside for blocks that were just begun"
+		default:
+			reason += fmt.Sprintf(" (%s free)", humanize.IBytes(uint64(max(n.space.Available, 0))))
 			full++
 		}
 		reasons = append(reasons, fmt.Sprintf("%s at %s %s", n.Name, n.Address, reason))

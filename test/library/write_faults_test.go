@@ -226,17 +226,69 @@ func TestTooFewDataNodesAreEachNamed(t *testing.T) {
 	}
 }
 
-func TestFullClusterSaysSo(t *testing.T) {
-	c, u := start(t, cluster.Options{Policy: largeBlocks})
-	for _, node := range c.DataNodes {
-		node.Fake().SetCapacity(100 * mib)
+func limitRoom(c *cluster.Cluster, bytes int64, nodes ...*cluster.Node) {
+	for _, node := range nodes {
+		node.Fake().SetCapacity(bytes)
 		node.Restart()
 	}
 	c.AwaitReady()
-	data := random(mib)
-	_, err := u.Put(u.ctx, "/f", bytes.NewReader(data), client.CreateOptions{})
+}
+
+func TestStreamsNeedRoomOnlyForWhatTheyHold(t *testing.T) {
+	c, u := start(t, cluster.Options{Policy: largeBlocks})
+	limitRoom(c, 100*mib, c.DataNodes...)
+	data := random(100_000)
+	var writers []*client.Writer
+	for i := range 40 {
+		writers = append(writers, u.create(fmt.Sprint("/f", i)))
+		u.sync(writers[i], data)
+	}
+	for i, w := range writers {
+		check(t, w.Close())
+		u.wantContent(fmt.Sprint("/f", i), data)
+	}
+}
+
+func TestFullClusterSaysSoAndKeepsWhatWasSynced(t *testing.T) {
+	c, u := start(t, cluster.Options{Policy: largeBlocks})
+	limitRoom(c, 12*mib, c.DataNodes...)
+	data, w, synced := random(16*mib), u.create("/f"), 0
+	var err error
+	for err == nil {
+		if _, err = w.Write(data[synced:][:mib]); err == nil {
+			err = w.Sync()
+		}
+		if err == nil {
+			synced += mib
+		}
+	}
 	wantError(t, err, wire.NoSpace, "/f", c.DataNodes[2].Address)
-	u.putWith("/f", data, client.CreateOptions{SizeHint: mib})
+	if synced < 6*mib {
+		t.Errorf("only %d bytes found room", synced)
+	}
+	u.wantContent("/f", data[:max(int64(synced), u.stat("/f").Size)])
+}
+
+func TestABlockThatCannotGrowMovesToAnotherNode(t *testing.T) {
+	c, u := start(t, cluster.Options{DataNodes: 2, Policy: func(p *wire.Policy) { p.BlockSize, p.Replication = 128*mib, 1 }})
+	data, w := random(3*mib), u.create("/f")
+	u.sync(w, data[:mib])
+	c.Node(u.blocks("/f")[0].Replicas[0].Name).Fake().SetCapacity(mib)
+	u.finish(w, data[mib:])
+	u.wantContent("/f", data)
+}
+
+func TestAStreamGoesOnInANewBlockWhenItsVolumeIsNearlyFull(t *testing.T) {
+	c, u := start(t, cluster.Options{DataNodes: 1, Policy: func(p *wire.Policy) { p.BlockSize, p.Replication = 128*mib, 1 }})
+	limitRoom(c, 20*mib, c.DataNodes...)
+	data, w := random(13*mib), u.create("/f")
+	for part := range slices.Chunk(data, mib) {
+		u.sync(w, part)
+	}
+	check(t, w.Close())
+	if blocks := u.blocks("/f"); len(blocks) != 2 {
+		t.Errorf("the file has %d blocks", len(blocks))
+	}
 	u.wantContent("/f", data)
 }
 

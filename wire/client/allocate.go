@@ -142,6 +142,16 @@ func (retry *retrier) blame(node wire.Node, err error, asked time.Time) {
 	retry.client.suspects.blame(node.Name, asked)
 }
 
+// full lists the DataNodes whose latest failure was for want of room.
+func (retry *retrier) full() (names []wire.NodeName) {
+	for _, s := range retry.failures {
+		if wire.KindOf(s.err) == wire.NoSpace {
+			names = append(names, s.node.Name)
+		}
+	}
+	return names
+}
+
 // excluded lists the DataNodes to avoid but for those named, the first to be tried again first.
 func (retry *retrier) excluded(except []wire.NodeName) []wire.NodeName {
 	names := retry.client.suspects.list()

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"dfsctl/wire"
@@ -29,8 +30,9 @@ func (p *packet) end() int64 { return p.Offset + int64(len(p.data.Bytes())) }
 type blockWriter struct {
 	replicaSet
 	wake chan struct{}
-	// onDraining is told that a member is leaving service.
+	// onDraining is told that a member is leaving service or nearly full.
 	onDraining func()
+	endSoon    atomic.Bool
 
 	mu sync.Mutex
 	// packets are not acknowledged yet. The first sent of them are the ack queue, the rest the data queue.

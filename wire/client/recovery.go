@@ -116,7 +116,8 @@ func (r *replicaSet) prepareFresh() (wire.Stamp, wire.Token, error) {
 func (r *replicaSet) prepareReopening() (wire.Stamp, wire.Token, error) {
 	reply, err := r.restamp()
 	if len(r.members) == 0 {
-		r.members = r.holders // they may be restarting, and nobody else has the bytes
+		// They may be restarting, and nobody else has the bytes. From those that are full, other nodes copy them.
+		r.members = without(r.holders, r.recovery.full()...)
 	}
 	for err == nil && len(r.members) < reply.MinCopies {
 		if err = r.addMembers(reply.Token); err == nil && len(r.members) < reply.MinCopies {

@@ -245,6 +245,9 @@ const (
 
 // send turns the pending bytes into a packet, or into two if they do not fit in the block. The caller holds w.mu.
 func (w *Writer) send(then afterSend) error {
+	if w.pending.filled > 0 {
+		w.sealIfAsked() // a busy writer may keep the lock from seal for many packets
+	}
 	for more := true; more; {
 		if w.block == nil {
 			if err := w.startBlock(); err != nil {
@@ -281,11 +284,15 @@ func (w *Writer) enqueue(p *packet) {
 	}
 }
 
-// seal ends a block early, so that it can be copied off a draining node. The next byte starts another.
-func (w *Writer) seal(block *blockWriter) {
+// seal ends a block early, because a node is draining or nearly full. The next byte starts another.
+func (w *Writer) seal() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.block == block {
+	w.sealIfAsked()
+}
+
+func (w *Writer) sealIfAsked() {
+	if block := w.block; block != nil && block.endSoon.Load() {
 		w.enqueue(&packet{Packet: wire.Packet{Offset: block.end, Last: true}, then: thenSeal, release: func() {}})
 	}
 }
@@ -322,7 +329,11 @@ func (w *Writer) startBlock() error {
 		w.block = newBlockWriter(l, w.capacityAfter(0))
 	}
 	block := w.block
-	block.onDraining = sync.OnceFunc(func() { w.blocks.Go(func() { w.seal(block) }) })
+	block.onDraining = func() {
+		if !block.endSoon.Swap(true) {
+			w.blocks.Go(w.seal)
+		}
+	}
 	w.blocks.Go(func() { block.run(pipeline) })
 	return nil
 }

@@ -66,7 +66,7 @@ func (e *PipelineError) Survivors(targets []wire.Node) []wire.Node {
 // Pipeline is the sending end of a pipeline. One goroutine calls Send while another calls ReceiveAck,
 // which is what notices a frozen node. Once either fails, both return the same *PipelineError.
 type Pipeline struct {
-	// OnDraining, if set, is called by ReceiveAck whenever it hears that some node is leaving service.
+	// OnDraining, if set, is called by ReceiveAck whenever it hears that some node is leaving service or nearly full.
 	// Set it before the pipeline is used. It must not block.
 	OnDraining func()
 
