@@ -35,6 +35,15 @@ func HolderOf(who Identity) TokenHolder {
 	return TokenHolder{User: who.Name, Groups: who.Groups, Admin: who.Role == RoleAdmin}
 }
 
+// Identity is the reverse of HolderOf.
+func (h TokenHolder) Identity() Identity {
+	who := Identity{Name: h.User, Role: RoleUser, Groups: h.Groups}
+	if h.Admin {
+		who.Role = RoleAdmin
+	}
+	return who
+}
+
 // AccessToken is what may be told of a token.
 type AccessToken struct {
 	ID          TokenID `msgpack:"id"`

@@ -3,7 +3,6 @@ package cert
 
 import (
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -88,48 +87,15 @@ The folder can be copied to another host. Settings given with --set go into its 
 		case monitor:
 			who.Role = wire.RoleMonitor
 		}
+		if err := checkNoWiderCertificate(j, *authorityDir, who); err != nil {
+			return err
+		}
 		file, err := authority.Issue(*authorityDir, who, out, j.Assignments)
 		if err != nil {
 			return err
 		}
 		j.Announce(map[string]string{"name": who.Name, "role": string(who.Role), "config": file},
 			"Issued %s %s. Use it with --config %s", who.Role, who.Name, file)
-		return nil
-	}, cmd)
-}
-
-func renewCommand(env *shell.Env, authorityDir *string) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "renew NAME --ca DIR --out DIR",
-		Short: "Give a folder a new key and certificate",
-		Long: `Give NAME's folder a new key and certificate, in the same role. Its settings stay. A running node
-takes them up by itself; if it runs elsewhere, copy ` + wire.KeyFile + ` and ` + wire.CertificateFile + ` there.
-
-Copies of the old certificate, with the old groups, work until they expire or are revoked.`,
-		Example: `  dfsctl cert renew dn1 --ca ca --out dn1
-  dfsctl cert renew ann --group dev --group ops --ca ca --out ann && dfsctl cert revoke ann --except ann`,
-		Args: cobra.ExactArgs(1),
-	}
-	out := cmd.Flags().String("out", "", "the `DIR` that holds the credentials")
-	groups := cmd.Flags().StringSlice("group", nil, "a `GROUP` that the user is in from now on, in place of the old ones; '' for none")
-	shell.EmptyIsNone(cmd.Flags(), "group")
-	_ = cmd.MarkFlagRequired("out") // fails only for a flag that is not there
-	return env.Define(func(j *shell.Job, args []string) error {
-		a, err := authority.Open(*authorityDir)
-		if err != nil {
-			return err
-		}
-		if !j.Given("group") {
-			groups = nil
-		}
-		renewed, err := a.Renew(args[0], *out, groups)
-		if err != nil {
-			return err
-		}
-		j.Announce(describe(renewed), "Renewed %s %s in %s, until %s.", renewed.Role, renewed.Name, *out, renewed.Expires.Local().Format(time.DateOnly))
-		if groups != nil {
-			j.Infof("Copies of the old certificate keep the old groups. End them with: dfsctl cert revoke %s --except %s", renewed.Name, *out)
-		}
 		return nil
 	}, cmd)
 }

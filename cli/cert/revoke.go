@@ -23,7 +23,8 @@ func revokeCommand(env *shell.Env) *cobra.Command {
 		Long: `End every certificate that NAME has had so far, and its block tokens, on open connections too.
 It cannot be undone, but a certificate that is issued or renewed afterwards works. Files stay as they are.
 
-With --ca, a misspelt name is caught, and the authority's clock need not be right.`,
+A name that is not known needs --yes. The cluster knows its nodes, and the users who have a home or a token.
+With --ca, all to whom the authority has issued are known too, and its clock need not be right.`,
 		Example: `  dfsctl cert revoke ann --ca ca
   dfsctl cert renew nn1 --ca ca --out nn1 && dfsctl cert revoke nn1 --except nn1`,
 		Args: cobra.ExactArgs(1),
@@ -31,33 +32,35 @@ With --ca, a misspelt name is caught, and the authority's clock need not be righ
 	cmd.Flags().StringVar(&authorityDir, "ca", "", "the authority's `DIR`")
 	cmd.Flags().StringVar(&except, "except", "", "spare the certificate in this `DIR`, and any newer one")
 	return env.Define(func(j *shell.Job, args []string) error {
-		request, err := revocationOf(j.Env, args[0], authorityDir, except)
+		request, err := revocationOf(j, args[0], authorityDir, except)
 		if err != nil {
 			return err
 		}
-		return revoke(j, request)
+		done, err := revoke(j, request)
+		if err == nil {
+			announceRevocation(j, done)
+		}
+		return err
 	}, cmd)
 }
 
-func revocationOf(env *shell.Env, name, authorityDir, except string) (*wire.RevokeRequest, error) {
+func revocationOf(j *shell.Job, name, authorityDir, except string) (*wire.RevokeRequest, error) {
 	request := &wire.RevokeRequest{Revocation: wire.Revocation{Name: name, Through: wire.SerialAt(time.Now())}}
 	if err := authority.CheckName(name); err != nil {
 		return nil, err
 	}
+	var a *authority.Folder
 	if authorityDir != "" {
-		a, err := authority.Open(authorityDir)
-		if err != nil {
+		var err error
+		if a, err = authority.Open(authorityDir); err != nil {
 			return nil, err
 		}
-		if err := checkCluster(env, a); err != nil {
+		if err := checkCluster(j.Env, a); err != nil {
 			return nil, err
 		}
 		newest, err := a.Newest(name)
 		if err != nil {
 			return nil, err
-		}
-		if newest.Name == "" {
-			return nil, wire.NotFound.Errorf("the authority in %s has issued nothing to %s; see `dfsctl cert ls`", authorityDir, name)
 		}
 		request.Through = max(request.Through, newest.Serial)
 	}
@@ -67,6 +70,8 @@ func revocationOf(env *shell.Env, name, authorityDir, except string) (*wire.Revo
 			return nil, err
 		}
 		request.Through, request.Exact = spared.Serial-1, true
+	} else if !j.Yes {
+		return request, checkKnown(j, a, name)
 	}
 	return request, nil
 }
@@ -84,14 +89,14 @@ func checkCluster(env *shell.Env, a *authority.Folder) error {
 	return shell.Usage(err)
 }
 
-func revoke(j *shell.Job, request *wire.RevokeRequest) error {
+func revoke(j *shell.Job, request *wire.RevokeRequest) (wire.Revocation, error) {
 	if err := j.Connect(); err != nil {
-		return err
+		return wire.Revocation{}, err
 	}
-	done, err := client.Change(j.Ctx, j.DFS, wire.Revoke, request)
-	if err != nil {
-		return err
-	}
+	return client.Change(j.Ctx, j.DFS, wire.Revoke, request)
+}
+
+func announceRevocation(j *shell.Job, done wire.Revocation) {
 	through := done.Through.Time()
 	if ahead := time.Until(through); ahead > longestCatchUp {
 		j.Warnf("this host's clock is behind, so what it issues to %s in the next %v is revoked too", done.Name, ahead.Round(time.Second))
@@ -100,5 +105,4 @@ func revoke(j *shell.Job, request *wire.RevokeRequest) error {
 	}
 	j.Announce(map[string]any{"name": done.Name, "through": through},
 		"Revoked the certificates of %s that were issued up to %s.", done.Name, through.Format(time.DateTime))
-	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dfsctl/cli/internal/spelling"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 )
@@ -48,12 +49,20 @@ func listCommand(env *shell.Env) *cobra.Command {
 
 func list(j *shell.Job, users []string) error {
 	var tokens []wire.AccessToken
+	var others []string
 	for token, err := range j.DFS.Tokens(j.Ctx) {
 		if err != nil {
 			return err
 		}
 		if len(users) == 0 || token.User == users[0] {
 			tokens = append(tokens, token)
+		} else {
+			others = append(others, token.User)
+		}
+	}
+	if len(tokens) == 0 && len(others) > 0 {
+		if nearest := spelling.Nearest(users[0], others); nearest != "" {
+			j.Warnf("%s has no token, but %s has", users[0], nearest)
 		}
 	}
 	slices.SortStableFunc(tokens, func(a, b wire.AccessToken) int { return cmp.Compare(a.Issued, b.Issued) })

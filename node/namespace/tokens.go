@@ -30,10 +30,8 @@ type tokenRecord struct {
 
 // identity has the serial of a certificate issued at the same time, so that a revocation ends both.
 func (r *tokenRecord) identity() wire.Identity {
-	who := wire.Identity{Name: r.User, Role: wire.RoleUser, Groups: r.Groups, Serial: wire.SerialAt(r.Issued.Std())}
-	if r.Admin {
-		who.Role = wire.RoleAdmin
-	}
+	who := r.Identity()
+	who.Serial = wire.SerialAt(r.Issued.Std())
 	return who
 }
 

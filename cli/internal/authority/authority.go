@@ -102,8 +102,9 @@ func Issue(authorityDir string, who wire.Identity, out string, assignments []str
 		file{wire.AuthorityFile, pem.Authority}, file{wire.CertificateFile, pem.Certificate}, file{wire.KeyFile, pem.Key}, file{name, encoded})
 }
 
-// Renew gives the folder dir, which holds name's credentials, a new key and certificate. Unless groups is nil, it replaces a user's.
-func (a *Folder) Renew(name, dir string, groups *[]string) (renewed wire.Holder, err error) {
+// Renew gives the folder dir, which holds name's credentials, a new key and certificate, with the rights that change leaves.
+// Nothing is written unless approve, which is shown the old certificate and the new, returns nil.
+func (a *Folder) Renew(name, dir string, change func(*wire.Identity), approve func(old, renewed wire.Holder) error) (renewed wire.Holder, err error) {
 	if _, _, err := a.holderOf(name, dir); err != nil {
 		return renewed, err
 	}
@@ -112,14 +113,16 @@ func (a *Folder) Renew(name, dir string, groups *[]string) (renewed wire.Holder,
 		if err != nil {
 			return err
 		}
-		if groups != nil {
-			holder.Groups = *groups
-		}
-		fresh, err := a.sign(holder.Identity)
+		who := holder.Identity
+		change(&who)
+		fresh, err := a.sign(who)
 		if err != nil {
 			return err
 		}
 		if _, renewed, err = parseCertificate(fresh.Certificate); err != nil {
+			return err
+		}
+		if err := approve(holder, renewed); err != nil {
 			return err
 		}
 		if err := a.record(fresh.Certificate); err != nil {

@@ -34,7 +34,7 @@ func TestAReaderNeverSeesAMismatchedPairDuringRenewals(t *testing.T) {
 	go func() {
 		var err error
 		for i := 0; i < 40 && err == nil; i++ {
-			_, err = a.Renew("dn1", out, nil)
+			_, err = renew(a, "dn1", out)
 		}
 		renewed <- err
 	}()
@@ -50,7 +50,7 @@ func TestACertificateFromElsewhereIsNotSignedAgain(t *testing.T) {
 	a, out := issued(t, wire.Identity{Name: "ann", Role: wire.RoleUser})
 	_, elsewhere := issued(t, wire.Identity{Name: "ann", Role: wire.RoleAdmin})
 	check(t, os.Rename(filepath.Join(elsewhere, wire.CertificateFile), filepath.Join(out, wire.CertificateFile)))
-	if renewed, err := a.Renew("ann", out, nil); err == nil {
+	if renewed, err := renew(a, "ann", out); err == nil {
 		t.Errorf("ann is now %+v", renewed)
 	}
 }
@@ -76,7 +76,7 @@ func TestANodeCanReadWhatRootHasRenewed(t *testing.T) {
 			t.Skipf("it takes root: %v", err)
 		}
 	}
-	_, err := a.Renew("dn1", out, nil)
+	_, err := renew(a, "dn1", out)
 	check(t, err)
 	for _, file := range files {
 		var stat unix.Stat_t
@@ -84,4 +84,9 @@ func TestANodeCanReadWhatRootHasRenewed(t *testing.T) {
 			t.Errorf("%s now belongs to %d:%d", file, stat.Uid, stat.Gid)
 		}
 	}
+}
+
+// renew keeps the rights as they are.
+func renew(a *Folder, name, dir string) (wire.Holder, error) {
+	return a.Renew(name, dir, func(*wire.Identity) {}, func(_, _ wire.Holder) error { return nil })
 }

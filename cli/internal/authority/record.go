@@ -1,6 +1,7 @@
 package authority
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/x509"
 	"encoding/pem"
@@ -88,4 +89,15 @@ func Issued(dir string) ([]wire.Holder, error) {
 		return nil, err
 	}
 	return a.Issued()
+}
+
+// Beside returns the authority that issued the credentials in dir, if it lies next to them, where `dfsctl init`
+// and a local cluster put it. Its key is not read.
+func Beside(dir string) (*Folder, bool) {
+	a := &Folder{Dir: filepath.Join(dir, "..", "ca")}
+	own, err := os.ReadFile(filepath.Join(dir, wire.AuthorityFile))
+	if err == nil {
+		a.Certificate, err = os.ReadFile(filepath.Join(a.Dir, wire.AuthorityFile))
+	}
+	return a, err == nil && bytes.Equal(own, a.Certificate)
 }

@@ -5,8 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
+	"dfsctl/cli/internal/spelling"
 	"dfsctl/wire"
 )
 
@@ -87,17 +86,14 @@ func (s *Settings) Keys() []Key {
 func (s *Settings) Key(name string) (Key, error) {
 	wanted := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "-", "_")
 	keys := s.Keys()
-	for _, key := range keys {
+	names := make([]string, len(keys))
+	for i, key := range keys {
 		if key.Name == wanted {
 			return key, nil
 		}
+		names[i] = key.Name
 	}
-	nearest, least := "", len(wanted)/2+1
-	for _, key := range keys {
-		if distance := levenshtein.ComputeDistance(wanted, key.Name); distance < least {
-			nearest, least = key.Name, distance
-		}
-	}
+	nearest := spelling.Nearest(wanted, names)
 	if nearest == "" {
 		return Key{}, fmt.Errorf("unknown setting %q; `dfsctl config` lists them all", name)
 	}

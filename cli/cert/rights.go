@@ -1,0 +1,47 @@
+package cert
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"dfsctl/cli/internal/authority"
+	"dfsctl/cli/shell"
+	"dfsctl/wire"
+)
+
+// lostRights names what old allows and fresh does not, or is empty.
+func lostRights(old, fresh wire.Identity) string {
+	var lost []string
+	switch {
+	case old.Role == wire.RoleAdmin && fresh.Role != wire.RoleAdmin:
+		lost = append(lost, "the administrator's role")
+	case old.Role == wire.RoleUser && fresh.Role == wire.RoleMonitor:
+		lost = append(lost, "access to files")
+	}
+	for _, group := range slices.Sorted(slices.Values(old.Groups)) {
+		if !slices.Contains(fresh.Groups, group) {
+			lost = append(lost, "the group "+group)
+		}
+	}
+	return strings.Join(lost, " and ")
+}
+
+// checkNoWiderCertificate keeps a second certificate from being taken for the end of the first one's rights.
+func checkNoWiderCertificate(j *shell.Job, authorityDir string, who wire.Identity) error {
+	a, err := authority.Open(authorityDir)
+	if err != nil || j.Yes || who.Role.IsNode() {
+		return err
+	}
+	newest, err := a.Newest(who.Name)
+	lost := lostRights(newest.Identity, who)
+	if err != nil || lost == "" || time.Now().After(newest.Expires) {
+		return err
+	}
+	j.DefaultTimeout(askTimeout)
+	if revoked, _ := revocations(j, a); revoked.Ends(newest.Name, newest.Serial) { // if the cluster does not say, it may work
+		return nil
+	}
+	return wire.Exists.Errorf("%s has a certificate with %s, which would go on working. To end it, use `dfsctl cert renew %[1]s` with --group or --admin=false, "+
+		"or run `dfsctl cert revoke %[1]s` first; to have both, give --yes", who.Name, lost)
+}
