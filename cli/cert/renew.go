@@ -56,6 +56,9 @@ func (o *renewOptions) renew(j *shell.Job, a *authority.Folder, name string) err
 		if j.Given("admin") && !wire.Users.Admits(old.Identity) {
 			return shell.Usagef("--admin is for users, not for a %s", old.Role)
 		}
+		if !j.Given("group") && !j.Given("admin") {
+			return checkNotOutdated(j, a, old)
+		}
 		if lost = lostRights(old.Identity, renewed.Identity); lost == "" || o.keepOld {
 			return nil
 		}

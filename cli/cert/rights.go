@@ -45,3 +45,18 @@ func checkNoWiderCertificate(j *shell.Job, authorityDir string, who wire.Identit
 	return wire.Exists.Errorf("%s has a certificate with %s, which would go on working. To end it, use `dfsctl cert renew %[1]s` with --group or --admin=false, "+
 		"or run `dfsctl cert revoke %[1]s` first; to have both, give --yes", who.Name, lost)
 }
+
+// checkNotOutdated keeps the renewal of an old copy of a folder from giving back rights that were taken away.
+func checkNotOutdated(j *shell.Job, a *authority.Folder, old wire.Holder) error {
+	newest, err := a.Newest(old.Name)
+	lost := lostRights(old.Identity, newest.Identity)
+	if err != nil || lost == "" || j.Yes || newest.Serial <= old.Serial {
+		return err
+	}
+	j.DefaultTimeout(askTimeout)
+	if revoked, err := revocations(j, a); err == nil && !revoked.Ends(old.Name, old.Serial) {
+		return nil // both are meant to work
+	}
+	return wire.Stale.Errorf("this folder's certificate has %s, which the newest of %s lacks. Renew the folder that has the newest, "+
+		"or state the rights with --group or --admin, or give --yes", lost, old.Name)
+}
