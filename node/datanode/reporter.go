@@ -139,6 +139,11 @@ func (r *reporter) connect(ctx context.Context) (err error) {
 	if r.conn, err = r.node.pool.Conn(ctx, r.endpoint); err != nil {
 		return err
 	}
+	// A backup from before an upgrade, restored with the old release, must not be in charge of newer volumes.
+	if build, level := r.conn.PeerBuild(), r.node.store.Level(); build.Level < level {
+		r.registration = nil
+		return wire.Unavailable.Errorf("%v runs dfsctl %s, which does not know the format level %d of this node's volumes; upgrade it", r.endpoint, build.Release, level)
+	}
 	if err = r.node.nameNodes.serve(r.conn.Peer(), r); err != nil {
 		r.registration = nil
 	}
