@@ -8,12 +8,12 @@ import (
 	"net/http"
 	"net/http/pprof"
 	"os"
-	"runtime/debug"
 	"time"
 
 	"dfsctl/cli/internal/role"
 	"dfsctl/cli/internal/settings"
 	"dfsctl/node/metrics"
+	"dfsctl/wire"
 )
 
 func (p *process) serveHTTP() (*http.Server, error) {
@@ -60,12 +60,8 @@ func (p *process) ifProfiling(serve http.HandlerFunc) http.HandlerFunc {
 
 func (p *process) describe() metrics.Process {
 	last := p.reloaded.Load()
-	described := metrics.Process{
-		Holder: p.Credentials.Current(), Ready: p.supervisor.current() == serving,
+	return metrics.Process{
+		Holder: p.Credentials.Current(), Version: wire.Release, Ready: p.supervisor.current() == serving,
 		ReloadFailed: last.failed, AwaitRestart: len(last.awaitRestart),
 	}
-	if build, ok := debug.ReadBuildInfo(); ok {
-		described.Version = build.Main.Version
-	}
-	return described
 }

@@ -28,6 +28,7 @@ func (s *Set) WatchCluster(view func() (c Cluster, active bool)) {
 
 func (c *Cluster) exportHealth(out scrape) {
 	out.gauge("health", "The verdict of `dfsctl status`: 0 OK, 1 WARN, 2 CRIT", grades[c.Health])
+	out.gauge("format_level", "The cluster's format level, which `dfsctl upgrade finalize` raises", float64(c.Level))
 	worst := map[wire.Code]float64{}
 	// A code is exported even while it does not apply, so that its series has no gaps.
 	for _, code := range wire.ClusterProblemCodes() {
