@@ -40,6 +40,7 @@ import (
 	"dfsctl/cli/topology"
 	"dfsctl/cli/trash"
 	"dfsctl/cli/tui"
+	"dfsctl/cli/upgrade"
 )
 
 // Main runs the command that args name, and returns its exit code.
@@ -94,7 +95,7 @@ To run one that stays, on this machine:
 		{"Files", append(files.Commands(env), sync.Command(env))},
 		{"Protect", append(files.PermissionCommands(env), protect.Command(env), trash.Command(env), quota.Command(env), snapshot.Command(env))},
 		{"Watch", []*cobra.Command{status.Command(env), tui.Command(env), events.Command(env), doctor.Command(env), node.Command(env), topology.Command(env)}},
-		{"Operate", []*cobra.Command{fsck.Command(env), balancer.Command(env), placement.Command(env), safemode.Command(env), ha.Command(env), repair.Command(env), lease.Command(env)}},
+		{"Operate", []*cobra.Command{fsck.Command(env), balancer.Command(env), placement.Command(env), safemode.Command(env), ha.Command(env), repair.Command(env), lease.Command(env), upgrade.Command(env)}},
 		{"Metadata", []*cobra.Command{meta.Command(env)}},
 		{"Deploy", slices.Concat([]*cobra.Command{deploy.Command(env), cert.Command(env), token.Command(env)}, daemon.Commands(env))},
 		{"HDFS's spellings", hdfs.Commands(env)},

@@ -59,6 +59,7 @@ func member(name wire.NodeName, state wire.MemberState, applied wire.TxID) clien
 	return client.MemberReport{MemberStatus: wire.MemberStatus{
 		Member: wire.Member{Name: name, Role: wire.RoleNameNode, Address: string(name) + ":8020", Voter: true},
 		State:  state, Term: 4, Leader: "nn1", Applied: applied, CheckpointTime: ago(23 * time.Minute),
+		Build: wire.Build{Release: "0.2.0-dev", Level: wire.Level2},
 	}}
 }
 
@@ -72,7 +73,7 @@ func healthyCluster(nodes int) *fake {
 		other.Dir = "/disk2"
 		node := wire.NodeStatus{
 			Node:  wire.Node{Name: wire.NodeName(fmt.Sprint("dn", i)), Rack: fmt.Sprint("/r", i%4+1), Address: fmt.Sprintf("192.0.2.%d:9866", i%250)},
-			State: wire.NodeLive, Reported: true, Silent: time.Second, Blocks: used >> 27, Load: i % 3,
+			State: wire.NodeLive, Reported: true, Silent: time.Second, Blocks: used >> 27, Load: i % 3, Release: "0.2.0-dev",
 			Space:   wire.Space{Capacity: 8 * tib, Used: used, Available: 8*tib - used},
 			Volumes: []wire.VolumeStatus{half, other}, Heartbeats: slices.Repeat([]bool{true}, wire.HeartbeatsKept),
 		}

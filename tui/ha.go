@@ -103,6 +103,7 @@ func (s *haScreen) draw(c *draw.Canvas) {
 		columns: []draw.Column{
 			{Title: "MEMBER", Yields: true}, {Title: "ROLE"}, {Title: "STATE"}, {Title: "TERM", Right: true}, {Title: "APPLIED", Right: true},
 			{Title: "BEHIND", Right: true}, {Title: "CHECKPOINT", Right: true}, {Title: "ADDRESS", From: wide},
+			{Title: "VERSION", Yields: true},
 		},
 		cells: s.memberCells,
 	}, 0)
@@ -125,7 +126,7 @@ func (s *haScreen) draw(c *draw.Canvas) {
 }
 
 func (s *haScreen) memberCells(m client.MemberReport) []draw.Line {
-	cells := []draw.Line{plain(m.Name), plain(cmp.Or(m.Role, "-")), {memberState(m)}, {dash}, {dash}, {dash}, {dash}, plain(m.Address)}
+	cells := []draw.Line{plain(m.Name), plain(cmp.Or(m.Role, "-")), {memberState(m)}, {dash}, {dash}, {dash}, {dash}, plain(m.Address), release(m.Release)}
 	if m.Answers() {
 		lag := plain(text.Number(behind(s.group, m)))
 		if m.Lagging {

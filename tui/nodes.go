@@ -92,6 +92,14 @@ func nodeState(n *wire.NodeStatus) tone.Span {
 	return nodeTone(n).Of(word)
 }
 
+// release is a cell for what a node runs, which may be unknown.
+func release(name string) draw.Line {
+	if name == "" {
+		return draw.Line{dash}
+	}
+	return plain(name)
+}
+
 func (s *nodesScreen) arrange() {
 	s.racks.set(racksOf(s.snapshot.nodes))
 	s.rows.set(slices.DeleteFunc(slices.Clone(s.snapshot.nodes), func(n *wire.NodeStatus) bool { return s.inRack != "" && n.Rack != s.inRack }))
@@ -164,12 +172,12 @@ func (s *nodesScreen) draw(c *draw.Canvas) {
 		columns: []draw.Column{
 			{Title: "NODE", Yields: true}, {Title: "RACK", Yields: true}, {Title: "STATE"}, {Title: "LAST", Right: true}, {Title: "HEARTBEATS"},
 			{Title: "USED"}, {Title: "FREE", Right: true, From: wide}, {Title: "BLOCKS", Right: true}, {Title: "LOAD", Right: true},
-			{Title: "VOLUMES", Right: true, From: wide}, {Title: "ADDRESS", From: wide},
+			{Title: "VOLUMES", Right: true, From: wide}, {Title: "ADDRESS", From: wide}, {Title: "VERSION", From: wide, Yields: true},
 		},
 		cells: func(n *wire.NodeStatus) []draw.Line { return s.cells(c, n) },
 	}, pane)
 	if node, ok := s.rows.current(); ok {
-		c.Rule(tone.Dim, tone.Strong.Of(string(node.Name)), tone.Dim.Sprintf("  %s  %s", node.Address, node.Rack))
+		c.Rule(tone.Dim, tone.Strong.Of(string(node.Name)), tone.Dim.Of("  "+strings.TrimSpace(node.Address+"  "+node.Rack+"  "+node.Release)))
 		s.describe(c, node)
 	}
 }
@@ -210,7 +218,7 @@ func (s *nodesScreen) cells(c *draw.Canvas, n *wire.NodeStatus) []draw.Line {
 		meter = 20
 	}
 	cells := []draw.Line{plain(n.Name), plain(n.Rack), {nodeState(n)}, heard, c.Strip(n.Heartbeats, wire.HeartbeatsKept),
-		{dash}, {dash}, {dash}, {dash}, {dash}, plain(n.Address)}
+		{dash}, {dash}, {dash}, {dash}, {dash}, plain(n.Address), release(n.Release)}
 	if n.State != wire.NodeDead && n.Reported {
 		copy(cells[5:], []draw.Line{fullness(c, n.Space, meter), plain(text.Size(n.Space.Available)), plain(text.Number(n.Blocks)),
 			plain(strconv.Itoa(n.Load)), {tone.Plain.Sprintf("%d of %d", len(n.Volumes)-volumesOut(n), len(n.Volumes))}})
@@ -290,6 +298,7 @@ func (s *nodesScreen) open(name wire.NodeName) {
 		n := s.snapshot.nodes[i]
 		c.Add(label("Address"), tone.Plain.Of(n.Address))
 		c.Add(label("Rack"), tone.Plain.Of(n.Rack))
+		c.Add(append(draw.Line{label("Version")}, release(n.Release)...)...)
 		c.Add(slices.Concat(draw.Line{label("Heard")}, c.Strip(n.Heartbeats, 0), draw.Line{tone.Plain.Sprintf("  last %s ago", text.Age(n.Silent))})...)
 		if n.State != wire.NodeDead {
 			c.Add(slices.Concat(draw.Line{label("Space")}, fullness(c, n.Space, wire.HeartbeatsKept), plain(" of "+text.Size(n.Space.Capacity)))...)

@@ -16,6 +16,11 @@ type NodeBuild struct {
 	Build `msgpack:",inline"`
 }
 
+// Gone reports whether an upgrade need not wait for the DataNode: it is dead, or was decommissioned and has stopped.
+func (n NodeStatus) Gone() bool {
+	return n.State == NodeDead || n.State != NodeLive && n.Service == Decommissioned
+}
+
 // ListBuildsReply has the nodes that are connected to the NameNode, or lately were.
 type ListBuildsReply struct {
 	Nodes []NodeBuild `msgpack:"nodes"`

@@ -16,10 +16,7 @@ import (
 	"dfsctl/wire"
 )
 
-const (
-	noUpgradeSteps = "an upgrade is a rolling restart, with nothing to prepare or finalize"
-	inCertificates = "users and groups come from certificates; see `dfsctl cert`"
-)
+const inCertificates = "users and groups come from certificates; see `dfsctl cert`"
 
 var byStorageType = reasons{"-storageType": noStorageTypes}
 
@@ -41,6 +38,8 @@ var dfsadmin = &tool{
 		{name: "-listOpenFiles", synopsis: "[-path PATH]", run: connected(listOpenFiles),
 			refused: reasons{"-blockingDecommission": "`dfsctl node show NAME` says what holds up a node"}},
 		{name: "-setBalancerBandwidth", synopsis: "SIZE", run: connected(setBalancerBandwidth)},
+		{name: "-rollingUpgrade", synopsis: "[query|prepare|finalize]", run: connected(rollingUpgrade)},
+		{name: "-finalizeUpgrade", run: connected(finalizeUpgrade)},
 	},
 	refused: reasons{
 		"-disallowSnapshot":                    "the owner of any directory may take its snapshots",
@@ -53,9 +52,7 @@ var dfsadmin = &tool{
 		"-getBalancerBandwidth":                "use `dfsctl balancer status`",
 		"-evictWriters":                        "use `dfsctl lease recover PATH`",
 		"-restoreFailedStorage":                "a NameNode has one folder; see `dfsctl ha replace`",
-		"-rollingUpgrade":                      noUpgradeSteps,
-		"-upgrade":                             noUpgradeSteps,
-		"-finalizeUpgrade":                     noUpgradeSteps,
+		"-upgrade":                             "use -rollingUpgrade, or `dfsctl upgrade`",
 		"-refreshServiceAcl":                   inCertificates,
 		"-refreshUserToGroupsMappings":         inCertificates,
 		"-refreshSuperUserGroupsConfiguration": inCertificates,

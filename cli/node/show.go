@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -22,13 +23,14 @@ type nodeJSON struct {
 	wire.Space
 	Blocks  int64               `json:"blocks"`
 	Silent  float64             `json:"silent_seconds"`
+	Release string              `json:"version"`
 	Volumes []wire.VolumeStatus `json:"volumes,omitzero"`
 }
 
 func nodeOf(node wire.NodeStatus) nodeJSON {
 	shown := nodeJSON{
 		Name: node.Name, Rack: node.Rack, State: node.Condition(), Liveness: node.State, Drain: node.Drain, Address: node.Address,
-		Space: node.Space, Blocks: node.Blocks, Silent: node.Silent.Round(time.Millisecond).Seconds(),
+		Space: node.Space, Blocks: node.Blocks, Silent: node.Silent.Round(time.Millisecond).Seconds(), Release: node.Release,
 	}
 	if node.Until != 0 {
 		shown.Until = node.Until.Std()
@@ -61,11 +63,12 @@ func printNodes(env *shell.Env, nodes []wire.NodeStatus) {
 		}
 		return
 	}
-	rows := [][]string{{"NAME", "RACK", "STATE", "SILENT", "USED", "FREE", "CAPACITY", "BLOCKS", "ADDRESS"}}
+	rows := [][]string{{"NAME", "RACK", "STATE", "SILENT", "USED", "FREE", "CAPACITY", "BLOCKS", "ADDRESS", "VERSION"}}
 	for _, node := range nodes {
 		rows = append(rows, []string{
 			string(node.Name), node.Rack, node.Condition(), silence(node), text.Size(node.Space.Used),
 			text.Size(node.Space.Available), text.Size(node.Space.Capacity), strconv.FormatInt(node.Blocks, 10), node.Address,
+			cmp.Or(node.Release, "-"),
 		})
 	}
 	env.PrintTable(rows)
@@ -94,6 +97,7 @@ func printNode(env *shell.Env, node wire.NodeStatus) {
 		{"State", fmt.Sprintf("%s, silent for %s", state, silence(node))},
 		{"Rack", node.Rack},
 		{"Address", node.Address},
+		{"Version", cmp.Or(node.Release, "-")},
 		{"Space", text.Space(node.Space)},
 		{"Blocks", text.Number(node.Blocks)},
 	}
@@ -113,7 +117,7 @@ func printNode(env *shell.Env, node wire.NodeStatus) {
 func list(j *shell.Job, _ []string) error {
 	nodes, err := j.DFS.AllNodes(j.Ctx)
 	if err == nil {
-		printNodes(j.Env, nodes)
+		printNodes(j.Env, j.DFS.WithReleases(j.Ctx, nodes...))
 	}
 	return err
 }
@@ -121,7 +125,7 @@ func list(j *shell.Job, _ []string) error {
 func show(j *shell.Job, args []string) error {
 	node, err := j.DFS.NodeNamed(j.Ctx, wire.NodeName(args[0]))
 	if err == nil {
-		printNode(j.Env, node)
+		printNode(j.Env, j.DFS.WithReleases(j.Ctx, node)[0])
 	}
 	return err
 }

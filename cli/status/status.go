@@ -40,6 +40,7 @@ type statusJSON struct {
 	Blocks      wire.BlockCounts `json:"blocks"`
 	Space       wire.Space       `json:"space"`
 	Recounting  bool             `json:"recounting"`
+	Level       wire.Level       `json:"level"`
 }
 
 // Command returns `dfsctl status`.
@@ -114,7 +115,7 @@ func printStatus(env *shell.Env, status wire.ClusterStatus) {
 		verdict := verdictJSON{status.Health, append([]wire.Problem{}, status.Problems...)}
 		env.PrintJSON(statusJSON{
 			verdict, status.Cluster, status.Active, status.Files, status.Directories, safemode.Describe(status.SafeMode),
-			status.Nodes, status.Blocks, status.Space, status.Recounting,
+			status.Nodes, status.Blocks, status.Space, status.Recounting, status.Level,
 		})
 		return
 	}
@@ -154,5 +155,6 @@ func figures(status wire.ClusterStatus) [][]string {
 		{"Space", text.Space(status.Space)},
 		{"Files", fmt.Sprintf("%s, directories %s", text.Number(status.Files), text.Number(status.Directories))},
 		{"Blocks", blockFigures},
+		{"Format", fmt.Sprint("level ", status.Level)},
 	}
 }

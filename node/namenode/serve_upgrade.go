@@ -65,7 +65,7 @@ func nodesBehind(members []wire.MemberStatus, dataNodes []wire.NodeStatus, build
 		}
 	}
 	for _, node := range dataNodes {
-		if gone := node.State != wire.NodeLive && node.Service == wire.Decommissioned; node.State != wire.NodeDead && !gone {
+		if !node.Gone() {
 			check(node.Name, builds.of(node.Name))
 		}
 	}

@@ -39,30 +39,16 @@ func (c *Client) Builds(ctx context.Context) ([]wire.NodeBuild, error) {
 		}
 	}
 	heard := c.buildsHeardBy(ctx, group)
-	var nodes []wire.NodeStatus
-	for node, err := range c.Nodes(ctx) {
-		if err != nil {
-			return nil, err
-		}
-		nodes = append(nodes, node)
+	nodes, err := c.AllNodes(ctx)
+	if err != nil {
+		return nil, err
 	}
+	// No NameNode may be new enough to tell.
+	asked := c.askBuilds(ctx, nodes, func(node wire.NodeStatus) bool { return heard[node.Name].Level == 0 })
 	dataNodes := make([]wire.NodeBuild, len(nodes))
-	var asking errgroup.Group
-	asking.SetLimit(64)
 	for i, node := range nodes {
-		dataNodes[i] = wire.NodeBuild{Name: node.Name, Role: wire.RoleDataNode, Build: heard[node.Name].Build}
-		if dataNodes[i].Level == 0 && node.State == wire.NodeLive { // no NameNode is new enough to tell
-			asking.Go(func() error {
-				ctx, cancel := context.WithTimeout(ctx, memberTimeout)
-				defer cancel()
-				if conn, err := c.pool.Conn(ctx, node.Endpoint()); err == nil {
-					dataNodes[i].Build = conn.PeerBuild()
-				}
-				return nil
-			})
-		}
+		dataNodes[i] = wire.NodeBuild{Name: node.Name, Role: wire.RoleDataNode, Build: cmp.Or(heard[node.Name].Build, asked[i])}
 	}
-	_ = asking.Wait() // none fails
 	var gateways []wire.NodeBuild
 	for _, node := range heard {
 		if node.Role == wire.RoleGateway {
@@ -71,6 +57,37 @@ func (c *Client) Builds(ctx context.Context) ([]wire.NodeBuild, error) {
 	}
 	slices.SortFunc(gateways, func(a, b wire.NodeBuild) int { return cmp.Compare(a.Name, b.Name) })
 	return slices.Concat(builds, dataNodes, gateways), nil
+}
+
+// WithReleases returns nodes with the Release that an active NameNode of release 0.1 leaves out, as far as they answer.
+func (c *Client) WithReleases(ctx context.Context, nodes ...wire.NodeStatus) []wire.NodeStatus {
+	nodes = slices.Clone(nodes)
+	for i, build := range c.askBuilds(ctx, nodes, func(node wire.NodeStatus) bool { return node.Release == "" }) {
+		nodes[i].Release = cmp.Or(nodes[i].Release, build.Release)
+	}
+	return nodes
+}
+
+// askBuilds connects to each live DataNode whose build is unknown. The result is zero for the other nodes.
+func (c *Client) askBuilds(ctx context.Context, nodes []wire.NodeStatus, unknown func(wire.NodeStatus) bool) []wire.Build {
+	builds := make([]wire.Build, len(nodes))
+	var asking errgroup.Group
+	asking.SetLimit(64)
+	for i, node := range nodes {
+		if node.State != wire.NodeLive || !unknown(node) {
+			continue
+		}
+		asking.Go(func() error {
+			ctx, cancel := context.WithTimeout(ctx, memberTimeout)
+			defer cancel()
+			if conn, err := c.pool.Conn(ctx, node.Endpoint()); err == nil {
+				builds[i] = conn.PeerBuild()
+			}
+			return nil
+		})
+	}
+	_ = asking.Wait() // none fails
+	return builds
 }
 
 // buildsHeardBy merges what the NameNodes know. An upgraded node connects to all of them and one of release 0.1

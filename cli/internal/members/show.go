@@ -29,6 +29,7 @@ type JSON struct {
 	Checkpoint     wire.TxID        `json:"checkpoint"`
 	CheckpointTime time.Time        `json:"checkpoint_time,omitzero"`
 	Note           string           `json:"note"`
+	Release        string           `json:"version"`
 	Hash           string           `json:"hash,omitempty"`
 	HashedAt       wire.TxID        `json:"hashed_at,omitempty"`
 }
@@ -39,7 +40,7 @@ func Describe(group client.Group) []JSON {
 	for i, m := range group {
 		members[i] = JSON{
 			Name: m.Name, Role: m.Role, State: m.State, Term: m.Term, Applied: m.Applied, Address: m.Address,
-			Voter: m.Voter, Leader: m.Leader, Lagging: m.Lagging, Checkpoint: m.Checkpoint, Note: text.MemberNote(m),
+			Voter: m.Voter, Leader: m.Leader, Lagging: m.Lagging, Checkpoint: m.Checkpoint, Note: text.MemberNote(m), Release: m.Release,
 		}
 		if m.CheckpointTime != 0 {
 			members[i].CheckpointTime = m.CheckpointTime.Std()
@@ -50,7 +51,7 @@ func Describe(group client.Group) []JSON {
 
 // PrintTable lists members for people.
 func PrintTable(env *shell.Env, members []JSON) {
-	rows := [][]string{{"NAME", "ROLE", "STATE", "VOTES", "TERM", "APPLIED", "CHECKPOINT", "ADDRESS"}}
+	rows := [][]string{{"NAME", "ROLE", "STATE", "VOTES", "TERM", "APPLIED", "CHECKPOINT", "ADDRESS", "VERSION"}}
 	for _, m := range members {
 		votes, figures := "no", []string{"-", "-", "-"}
 		if m.Voter {
@@ -60,7 +61,7 @@ func PrintTable(env *shell.Env, members []JSON) {
 			age := text.Age(max(time.Since(m.CheckpointTime), 0))
 			figures = []string{fmt.Sprint(m.Term), fmt.Sprint(m.Applied), fmt.Sprintf("%d, %s ago", m.Checkpoint, age)}
 		}
-		rows = append(rows, slices.Concat([]string{string(m.Name), cmp.Or(string(m.Role), "-"), string(m.State), votes}, figures, []string{cmp.Or(m.Address, "-")}))
+		rows = append(rows, slices.Concat([]string{string(m.Name), cmp.Or(string(m.Role), "-"), string(m.State), votes}, figures, []string{cmp.Or(m.Address, "-"), cmp.Or(m.Release, "-")}))
 	}
 	if slices.ContainsFunc(members, func(m JSON) bool { return m.Hash != "" }) {
 		rows[0] = append(rows[0], "HASH")
