@@ -32,6 +32,7 @@ type cluster struct {
 	home, dir string
 	old, new  *binary
 	running   map[string]*binary // by node
+	finalized bool
 
 	dfs               *client.Client
 	gatewayURL, token string
@@ -57,8 +58,8 @@ type localNode struct {
 	Running                                    bool
 }
 
-// startCluster builds both versions, and starts every node with 0.1.
-func startCluster(t *testing.T) *cluster {
+// startCluster builds both versions, and starts a gateway and the nodes that the flags in shape ask for, all with 0.1.
+func startCluster(t *testing.T, shape string) *cluster {
 	source := t.TempDir()
 	must(t, os.CopyFS(source, releasedSource(t)))
 	c := &cluster{t: t, ctx: t.Context(), home: t.TempDir(), running: map[string]*binary{}, files: newModel()}
@@ -71,7 +72,7 @@ func startCluster(t *testing.T) *cluster {
 		t.Cleanup(cancel)
 	}
 	t.Cleanup(c.stopAll)
-	c.old.run("local start --namenodes 3 --datanodes 4 --gateway --set heartbeat=250ms --set block_size=8M --dir", c.dir)
+	c.old.run("local start "+shape+" --gateway --set heartbeat=250ms --set block_size=8M --dir", c.dir)
 
 	var nameNodes []string
 	for _, n := range list[localNode](c.old, "local status --dir", c.dir) {

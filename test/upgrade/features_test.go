@@ -19,11 +19,11 @@ import (
 // A feature does some work in the empty directory dir, with the commands of one version. It adds the files that it
 // leaves to the cluster's model, and returns a check of anything else, or nil. The check is repeated after each phase.
 //
-// Every feature runs with each version's commands, under an active NameNode of each version.
-// One that 0.1 lacks returns at once if version is c.old.
+// Every feature runs with each version's commands, under an active NameNode of each version, and again after finalizing.
+// One that 0.1 lacks returns at once if version is c.old. One that needs level 2 checks that it is refused until c.finalized.
 type feature func(c *cluster, version *binary, dir string) (check func())
 
-var features = []feature{changeFiles, takeSnapshot, useTrash, setQuota, issueTokens, testAccess}
+var features = []feature{changeFiles, takeSnapshot, useTrash, setQuota, issueTokens, testAccess, useInodes}
 
 // exercise runs every feature, and changes the policy, with both versions' commands.
 func (c *cluster) exercise() {
@@ -171,6 +171,52 @@ func testAccess(c *cluster, version *binary, dir string) func() {
 	version.run("test -r", dir, asUser)
 	version.refuses(1, "test -w", dir, asUser)
 	return nil
+}
+
+// useInodes tries what the library can do only at level 2. Release 0.1 would ignore a condition, and make the change.
+func useInodes(c *cluster, version *binary, dir string) func() {
+	if version == c.old {
+		return nil
+	}
+	path := dir + "/file"
+	c.files.add(path, version.putRandom(path, 100))
+	untouched := c.unchanged("ls -R", dir)
+	parent, err := c.dfs.Stat(c.ctx, dir)
+	must(c.t, err)
+	file, err := c.dfs.Open(c.ctx, path)
+	must(c.t, err)
+	defer file.Close()
+
+	// At level 2 the calls that would change something are refused too, because no file meets this condition.
+	wrong, onRead, onChange := parent.Unchanged(), wire.Incompatible, wire.Incompatible
+	if c.finalized {
+		onRead, onChange = "", wire.Changed
+	}
+	failure := func(_ any, err error) error { return err }
+	expect := func(want wire.Kind, what string, err error) {
+		if wire.KindOf(err) != want || want == wire.Incompatible && !strings.Contains(err.Error(), "needs format level 2") {
+			c.t.Fatalf("%s should end as %q, and gives: %v", what, want, err)
+		}
+	}
+	byID, replace := wire.PathIn(parent.ID, "file"), client.CreateOptions{Overwrite: true, If: wrong, BlockSize: 1 << 20}
+	expect(onRead, "a pin", file.Pin())
+	expect(onRead, "a stat by ID", failure(c.dfs.Stat(c.ctx, byID)))
+	expect(onChange, "a delete", failure(c.dfs.Delete(c.ctx, path, client.DeleteOptions{If: wrong})))
+	expect(onChange, "a rename", c.dfs.Rename(c.ctx, path, dir+"/moved", client.RenameOptions{If: wrong}))
+	expect(onChange, "a truncate", c.dfs.TruncateIf(c.ctx, path, 1, wrong))
+	expect(onChange, "a change of owner", c.dfs.SetAttributesIf(c.ctx, path, wire.Attributes{Owner: "ann"}, wrong))
+	expect(onChange, "an append", failure(c.dfs.AppendIf(c.ctx, path, wrong)))
+	expect(onChange, "a create", failure(c.dfs.Create(c.ctx, path, replace)))
+	for _, size := range fileSizes {
+		expect(onChange, "a put", failure(c.dfs.Put(c.ctx, path, bytes.NewReader(randomBytes(size)), replace)))
+		if !c.finalized {
+			expect(onChange, "a put by ID", failure(c.dfs.Put(c.ctx, byID, bytes.NewReader(randomBytes(size)), client.CreateOptions{Overwrite: true})))
+		}
+	}
+	if !c.finalized {
+		expect(onChange, "a delete by ID", failure(c.dfs.Delete(c.ctx, byID, client.DeleteOptions{})))
+	}
+	return untouched
 }
 
 // changePolicy has each version change a setting of its own, and checks that no other has changed.

@@ -75,6 +75,9 @@ func (g viaGateway) urlOf(path, query string) string {
 	return g.gatewayURL + (&url.URL{Path: "/webhdfs/v1" + path, RawQuery: query}).String()
 }
 
+// refusal is an error that the gateway has answered with.
+type refusal struct{ error }
+
 var direct = &http.Client{Timeout: timeout, Transport: &http.Transport{DisableKeepAlives: true}}
 
 func (g viaGateway) call(method, target string, body []byte) ([]byte, error) {
@@ -90,7 +93,7 @@ func (g viaGateway) call(method, target string, body []byte) ([]byte, error) {
 	defer reply.Body.Close()
 	data, err := io.ReadAll(reply.Body)
 	if err == nil && reply.StatusCode >= http.StatusMultipleChoices {
-		err = fmt.Errorf("%s %s: %s: %s", method, target, reply.Status, data)
+		err = refusal{fmt.Errorf("%s %s: %s: %s", method, target, reply.Status, data)}
 	}
 	return data, err
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func TestRollingUpgrade(t *testing.T) {
-	c := startCluster(t)
+	c := startCluster(t, "--namenodes 3 --datanodes 4")
 	c.fill()
 	c.traffic = c.startTraffic()
 	c.exercise()
@@ -18,27 +18,52 @@ func TestRollingUpgrade(t *testing.T) {
 	c.install(c.new, "dn1", "nn2", "dn2")
 	c.compareNameNodes()
 	c.failOver(c.old, c.new, "nn2")
+	c.awaitVersions()
+	c.cannotFinalize("nn1", "nn3", "dn3", "dn4", gateway)
 	c.exercise() // the standbys run 0.1, and apply what the new version logs
 	c.checkpoint()
 	c.install(c.new, gateway, "nn1")
 	c.failOver(c.new, c.old, "nn3")
+	c.cannotFinalize("nn3")
 	c.exercise() // and now the other way round
 	c.checkpoint()
 
 	t.Log("== all nodes are new")
-	c.install(c.new, "dn3", "nn3", "dn4")
+	c.install(c.new, "dn3", "nn3")
+	c.awaitVersions()
+	c.cannotFinalize("dn4")
+	c.install(c.new, "dn4")
 	c.checkpoint()
 	c.exercise() // 0.1 will load the new version's image, and replay these edits
 	c.verify(c.new)
 
 	t.Log("== back to 0.1")
-	c.install(c.old, "nn1", "nn2", "nn3", gateway, "dn1", "dn2", "dn3", "dn4")
+	c.install(c.old, "nn1")
+	c.awaitVersions()
+	c.cannotFinalize("nn1")
+	c.install(c.old, "nn2", "nn3", gateway, "dn1", "dn2", "dn3", "dn4")
 	c.verify(c.old)
 
 	t.Log("== forward again")
-	c.install(c.new, "dn1", "dn2", "dn3", "dn4", gateway, "nn1", "nn2", "nn3")
+	c.install(c.new, "dn1", "dn2", "dn3", "dn4", "nn1", "nn2", "nn3")
+	c.awaitVersions()
+	c.cannotFinalize(gateway)
+	c.install(c.new, gateway)
+	c.awaitVersions()
+
+	t.Log("== finalizing, while dn4 is down")
+	c.awaitSafeToStop("dn4")
+	c.stop("dn4")
+	c.finalize()
+	c.exercise()
+	c.checkpoint()
+	c.exercise() // a NameNode that restarts will load an image of level 2, and replay these edits
 	c.traffic.finish()
-	c.verify(c.new)
+
+	t.Log("== old nodes return")
+	c.refuseOldNodes("dn4")
+	c.verify(c.old)
+	c.await(func() error { _, err := c.old.pipe(nil, "status"); return err })
 }
 
 // verify checks all that the cluster should hold, and has one version's fsck reread every replica.
