@@ -8,12 +8,15 @@ import (
 	"net/http"
 	"net/http/pprof"
 	"os"
+	"slices"
+	"sync"
 	"time"
 
 	"dfsctl/cli/internal/role"
 	"dfsctl/cli/internal/settings"
 	"dfsctl/node/metrics"
 	"dfsctl/wire"
+	"dfsctl/wire/descriptors"
 )
 
 func (p *process) serveHTTP() (*http.Server, error) {
@@ -33,6 +36,7 @@ func (p *process) serveHTTP() (*http.Server, error) {
 		WriteTimeout:   30 * time.Second, // pprof extends it for a long profile
 		IdleTimeout:    2 * time.Minute,
 		MaxHeaderBytes: 16 << 10,
+		ConnState:      keepNewest(min(256, descriptors.Share(32))),
 		ErrorLog:       slog.NewLogLogger(p.log.Handler(), slog.LevelWarn),
 	}
 	go func() { _ = server.Serve(listener) }() // ends when the server is closed
@@ -63,5 +67,25 @@ func (p *process) describe() metrics.Process {
 	return metrics.Process{
 		Holder: p.Credentials.Current(), Version: wire.Release, Ready: p.supervisor.current() == serving,
 		ReloadFailed: last.failed, AwaitRestart: len(last.awaitRestart),
+	}
+}
+
+// keepNewest closes the oldest connection when there are too many. The port asks for no certificate,
+// so anyone who reaches it could otherwise take all of the node's descriptors.
+func keepNewest(most int) func(net.Conn, http.ConnState) {
+	var mu sync.Mutex
+	var open []net.Conn
+	return func(conn net.Conn, state http.ConnState) {
+		mu.Lock()
+		defer mu.Unlock()
+		switch state {
+		case http.StateClosed:
+			open = slices.DeleteFunc(open, func(other net.Conn) bool { return other == conn })
+		case http.StateNew:
+			if open = append(open, conn); len(open) > most {
+				_ = open[0].Close()
+				open = open[1:]
+			}
+		}
 	}
 }
