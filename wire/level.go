@@ -110,3 +110,16 @@ func FieldLevel(field reflect.StructField) Level {
 	level, _ := strconv.Atoi(field.Tag.Get("level")) // a field of level 1 has no tag
 	return Level(level).OrFirst()
 }
+
+// OmitOptional clears those fields of a request that a cluster at level does not have, and that have the
+// tag `optional:"true"` because the call is of use without them. request points to a struct.
+func OmitOptional(request any, level Level) {
+	if level >= NewestLevel {
+		return
+	}
+	for field, value := range reflect.ValueOf(request).Elem().Fields() {
+		if field.Tag.Get("optional") == "true" && FieldLevel(field) > level {
+			value.SetZero()
+		}
+	}
+}

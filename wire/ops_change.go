@@ -5,11 +5,13 @@ var (
 	Mkdir         = Op[MkdirRequest, Empty]{Name: "mkdir", Callers: Users, Delegable: true, Grows: true}
 	Rename        = Op[RenameRequest, Empty]{Name: "rename", Callers: Users, Delegable: true}
 	Delete        = Op[DeleteRequest, DeleteReply]{Name: "delete", Callers: Users, Delegable: true}
-	Truncate      = Op[TruncateRequest, Empty]{Name: "truncate", Callers: Users, Delegable: true}
+	Truncate      = Op[TruncateRequest, DeleteReply]{Name: "truncate", Callers: Users, Delegable: true}
 	Concat        = Op[ConcatRequest, Empty]{Name: "concat", Callers: Users, Delegable: true}
 	SetAttributes = Op[SetAttributesRequest, Empty]{Name: "set_attributes", Callers: Users, Delegable: true}
 	RestoreTrash  = Op[RestoreTrashRequest, Empty]{Name: "restore_trash", Callers: Users}
 	EmptyTrash    = Op[EmptyTrashRequest, EmptyTrashReply]{Name: "empty_trash", Callers: Users}
+	OpenStage     = Op[OpenStageRequest, OpenStageReply]{Name: "open_stage", Callers: Users, Delegable: true, Grows: true, Level: Level2}
+	CloseStage    = Op[CloseStageRequest, Empty]{Name: "close_stage", Callers: Users, Delegable: true, Audit: AuditRefusals, Level: Level2}
 )
 
 // CallID makes a change safe to retry: the same ID gets the first answer again.
@@ -67,12 +69,13 @@ type DeleteReply struct {
 	Trash TrashID `msgpack:"trash,omitempty"`
 }
 
-// TruncateRequest shortens a closed file.
+// TruncateRequest shortens a closed file. From level 2 on, the longer version goes to the trash.
 type TruncateRequest struct {
-	CallID `msgpack:",inline"`
-	Path   string     `msgpack:"path"`
-	Length int64      `msgpack:"length"`
-	If     *Condition `msgpack:"if,omitempty" level:"2"`
+	CallID    `msgpack:",inline"`
+	Path      string     `msgpack:"path"`
+	Length    int64      `msgpack:"length"`
+	SkipTrash bool       `msgpack:"skip_trash,omitempty" level:"2" optional:"true"`
+	If        *Condition `msgpack:"if,omitempty" level:"2"`
 }
 
 // ConcatRequest moves the blocks of Sources, in order, to the end of Target and removes Sources.
@@ -109,6 +112,8 @@ type RestoreTrashRequest struct {
 	Path   string  `msgpack:"path"`
 	ID     TrashID `msgpack:"id,omitempty"`
 	To     string  `msgpack:"to,omitempty"`
+	// Swap lets the item replace the very file that replaced it, which goes to the trash in its turn.
+	Swap bool `msgpack:"swap,omitempty" level:"2" optional:"true"`
 }
 
 // EmptyTrashRequest destroys, of a page of the items after After, those that User deleted at least
@@ -118,10 +123,33 @@ type EmptyTrashRequest struct {
 	User            string  `msgpack:"user,omitempty"`
 	OlderThanMillis int64   `msgpack:"older_than_ms,omitempty"`
 	After           TrashID `msgpack:"after,omitempty"`
+	// Items, if there are any, are destroyed instead.
+	Items []TrashID `msgpack:"items,omitempty" level:"2"`
 }
 
 // EmptyTrashReply counts the items destroyed. Next is the After of the next page, or 0 at the end.
 type EmptyTrashReply struct {
 	Removed int     `msgpack:"removed"`
 	Next    TrashID `msgpack:"next,omitempty"`
+}
+
+// StagedTree is the one name that a stage can have an entry under.
+const StagedTree = "tree"
+
+// OpenStageRequest makes a directory without a name, in which the session builds a tree for Path. It
+// makes Path's missing parents. If the session ends first, the tree goes to the trash.
+type OpenStageRequest struct {
+	CallID `msgpack:",inline"`
+	Path   string `msgpack:"path"`
+}
+
+// OpenStageReply names the stage. The tree is built at PathIn(Stage, StagedTree), and published by a rename.
+type OpenStageReply struct {
+	Stage FileID `msgpack:"stage"`
+}
+
+// CloseStageRequest destroys one of the session's stages, with whatever is still in it.
+type CloseStageRequest struct {
+	CallID `msgpack:",inline"`
+	Stage  FileID `msgpack:"stage"`
 }

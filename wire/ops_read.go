@@ -45,6 +45,8 @@ type ListRequest struct {
 	Path  string `msgpack:"path"`
 	After string `msgpack:"after,omitempty"`
 	Limit int    `msgpack:"limit,omitempty"` // 0 for MaxPage
+	// Trash, if set, lists Path as that item of the trash has it.
+	Trash TrashID `msgpack:"trash,omitempty" level:"2"`
 }
 
 // ListReply describes the path itself. A directory's entries are in the payload: see ParseListing.
@@ -103,12 +105,21 @@ type ReportBadRequest struct {
 // ListTrashRequest asks for the deletions after After, oldest first.
 type ListTrashRequest struct {
 	After TrashID `msgpack:"after,omitempty"`
+	// Command, if set, leaves out the items of other commands.
+	Command TrashID `msgpack:"command,omitempty" level:"2"`
+	// Path, if set, asks for the items at and below it, and those above that hold it. They come in
+	// order of their paths, and a page goes on from Cursor instead of After.
+	Path   string `msgpack:"path,omitempty" level:"2"`
+	Cursor []byte `msgpack:"cursor,omitempty" level:"2"`
 }
 
 // ListTrashReply is a page of the trash. Next is the After of the next page, or 0 at the end.
 type ListTrashReply struct {
-	Items []TrashItem `msgpack:"items"`
-	Next  TrashID     `msgpack:"next,omitempty"`
+	Items  []TrashItem `msgpack:"items"`
+	Next   TrashID     `msgpack:"next,omitempty"`
+	Cursor []byte      `msgpack:"cursor,omitempty"`
+	// LastCommand is the caller's last command that put something in the trash. Its items may be gone.
+	LastCommand TrashID `msgpack:"last_command,omitempty"`
 }
 
 // TrashItem is one deleted file or tree.
@@ -120,4 +131,10 @@ type TrashItem struct {
 	Bytes   int64   `msgpack:"bytes"`
 	Deleted Time    `msgpack:"deleted"`
 	Expires Time    `msgpack:"expires"`
+	// Command is the same for all the items of one command, and 0 for one from level 1.
+	Command TrashID `msgpack:"command,omitempty"`
+	// CommandText is what its client called the command, if anything. An owner who did not run it is not told.
+	CommandText string `msgpack:"command_text,omitempty"`
+	// Replaced means that the item is the old version of a file that was overwritten or truncated.
+	Replaced bool `msgpack:"replaced,omitempty"`
 }

@@ -2,12 +2,13 @@ package wire
 
 // Calls for sharing a cluster safely: protected directories, quotas and snapshots.
 var (
-	SetGuard       = Op[SetGuardRequest, Empty]{Name: "set_guard", Callers: Users}
-	ListGuards     = Op[ListGuardsRequest, ListGuardsReply]{Name: "list_guards", Callers: Users}
-	CreateSnapshot = Op[SnapshotRequest, Empty]{Name: "create_snapshot", Callers: Users, Delegable: true}
-	RenameSnapshot = Op[SnapshotRequest, Empty]{Name: "rename_snapshot", Callers: Users}
-	DeleteSnapshot = Op[SnapshotRequest, Empty]{Name: "delete_snapshot", Callers: Users}
-	ListSnapshots  = Op[ListSnapshotsRequest, ListSnapshotsReply]{Name: "list_snapshots", Callers: Users}
+	SetGuard            = Op[SetGuardRequest, Empty]{Name: "set_guard", Callers: Users}
+	ListGuards          = Op[ListGuardsRequest, ListGuardsReply]{Name: "list_guards", Callers: Users}
+	CreateSnapshot      = Op[SnapshotRequest, Empty]{Name: "create_snapshot", Callers: Users, Delegable: true}
+	RenameSnapshot      = Op[SnapshotRequest, Empty]{Name: "rename_snapshot", Callers: Users}
+	DeleteSnapshot      = Op[SnapshotRequest, Empty]{Name: "delete_snapshot", Callers: Users}
+	RestoreFromSnapshot = Op[RestoreFromSnapshotRequest, RestoreFromSnapshotReply]{Name: "restore_from_snapshot", Callers: Users, Grows: true, Level: Level2}
+	ListSnapshots       = Op[ListSnapshotsRequest, ListSnapshotsReply]{Name: "list_snapshots", Callers: Users}
 )
 
 // Quota limits a directory's tree. A zero field is no limit.
@@ -79,3 +80,19 @@ type Snapshot struct {
 
 // Path is where the snapshot is read.
 func (s Snapshot) Path() string { return JoinPath(JoinPath(s.Dir, SnapshotDir), s.Name) }
+
+// RestoreFromSnapshotRequest returns one live entry to its state at Path, which leads into a snapshot of a directory
+// that the caller owns. A file shares the snapshot's blocks, and one that it replaces goes to the trash. A
+// directory gets back its owner, group, mode and time, but not its entries. No directory is ever replaced.
+type RestoreFromSnapshotRequest struct {
+	CallID `msgpack:",inline"`
+	Path   string `msgpack:"path"`
+	// If is about the live entry.
+	If *Condition `msgpack:"if,omitempty"`
+}
+
+// RestoreFromSnapshotReply says whether more than a directory's time was changed, and names what went to the trash.
+type RestoreFromSnapshotReply struct {
+	Restored bool    `msgpack:"restored,omitempty"`
+	Trash    TrashID `msgpack:"trash,omitempty"`
+}

@@ -2,7 +2,7 @@ package wire
 
 // Calls to the NameNode with which a client keeps a session and writes files.
 var (
-	OpenSession  = Op[Empty, SessionReply]{Name: "open_session", Callers: Users, Delegable: true}
+	OpenSession  = Op[OpenSessionRequest, SessionReply]{Name: "open_session", Callers: Users, Delegable: true}
 	RenewSession = Op[SessionRequest, SessionReply]{Name: "renew_session", Callers: Users, Delegable: true}
 	CloseSession = Op[SessionRequest, Empty]{Name: "close_session", Callers: Users, Delegable: true}
 	Reserve      = Op[ReserveRequest, BlockRange]{Name: "reserve", Callers: Users, Delegable: true, Audit: AuditRefusals}
@@ -13,6 +13,15 @@ var (
 	Commit       = Op[CommitRequest, Empty]{Name: "commit", Callers: Users, Delegable: true, Audit: AuditRefusals}
 	Abandon      = Op[AbandonRequest, Empty]{Name: "abandon", Callers: Users, Delegable: true, Audit: AuditRefusals}
 )
+
+// MaxCommandBytes is how much of a command's text the NameNode keeps.
+const MaxCommandBytes = 256
+
+// OpenSessionRequest may say which command the session serves. The trash then shows that text, and
+// takes all that the session deletes for one deletion to undo. At level 1 it is ignored.
+type OpenSessionRequest struct {
+	Command string `msgpack:"command,omitempty"`
+}
 
 // SessionRequest names a session. Closing one abandons its open files and closes its ranges.
 type SessionRequest struct {
@@ -25,6 +34,7 @@ type SessionReply struct {
 	Policy  Policy    `msgpack:"policy"`
 	// Roster tells the client of NameNodes that were added or removed.
 	Roster Roster `msgpack:"roster"`
+	Level  Level  `msgpack:"level,omitempty"` // the cluster's format level
 }
 
 // ReserveRequest asks for a range of Count block IDs. Close names, by their first IDs, earlier
@@ -97,6 +107,10 @@ type CreateRequest struct {
 	Overwrite  bool         `msgpack:"overwrite,omitempty"`
 	SkipTrash  bool         `msgpack:"skip_trash,omitempty"`
 	Block      *StoredBlock `msgpack:"block,omitempty"`
+	// A replacement keeps the old file's owner and group unless others are given, and no more of its mode
+	// than the old one had unless ExactMode is set.
+	ExactMode bool `msgpack:"exact_mode,omitempty" level:"2" optional:"true"`
+	NoParents bool `msgpack:"no_parents,omitempty" level:"2" optional:"true"`
 	// If is about the file that is replaced. An upload must still meet it when it is closed.
 	If *Condition `msgpack:"if,omitempty" level:"2"`
 }
@@ -109,6 +123,8 @@ type AppendRequest struct {
 	CallID `msgpack:",inline"`
 	Path   string     `msgpack:"path"`
 	If     *Condition `msgpack:"if,omitempty" level:"2"`
+	// Atomic takes back all that is appended unless the writer closes the file.
+	Atomic bool `msgpack:"atomic,omitempty" level:"2" optional:"true"`
 }
 
 // OpenFile is what a writer needs to know of its file.

@@ -3,6 +3,7 @@ package namenode
 import (
 	"context"
 	"log/slog"
+	"time"
 
 	"dfsctl/node/namespace"
 	"dfsctl/wire"
@@ -32,16 +33,28 @@ type housekeeper struct {
 	namespace *namespaceStore
 	safeMode  *safeMode
 	clock     *clock
+
+	// The trash's clock has counted the time up to trashCounted, as long as it was last set at the date trashClockMoved.
+	trashCounted    time.Time
+	trashClockMoved wire.Time
 }
 
 func (h *housekeeper) expireTrash(ctx context.Context) (more bool, err error) {
-	due := readNamespace(h.namespace, func(ns *namespace.Namespace) bool {
-		return h.safeMode.permit(ns, adding) == nil && ns.TrashDue(wire.TimeOf(h.clock.date()))
+	var request namespace.ExpireTrashRequest
+	now := h.clock.now()
+	due := readNamespace(h.namespace, func(ns *namespace.Namespace) (due bool) {
+		if moved := ns.TrashClockMoved(); moved != h.trashClockMoved || h.trashCounted.IsZero() {
+			h.trashClockMoved, h.trashCounted = moved, now
+		}
+		request, due = ns.TrashDue(wire.TimeOf(h.clock.date()), now.Sub(h.trashCounted))
+		return due && h.safeMode.permit(ns, adding) == nil
 	})
 	if !due {
 		return false, nil
 	}
-	return true, logOwnEdit(ctx, h.editor, namespace.ExpireTrash, &wire.Empty{})
+	err = logOwnEdit(ctx, h.editor, namespace.ExpireTrash, &request)
+	h.trashClockMoved, h.trashCounted = readNamespace(h.namespace, (*namespace.Namespace).TrashClockMoved), now
+	return true, err
 }
 
 func (h *housekeeper) reclaim(ctx context.Context) (more bool, err error) {

@@ -52,11 +52,16 @@ type Config struct {
 
 // Format makes a new cluster's first NameNode directory, at the newest level. It never overwrites one.
 func Format(fs disk.FS, dir string, name wire.NodeName, address string, policy wire.Policy) (wire.ClusterID, error) {
+	return FormatAt(wire.NewestLevel, fs, dir, name, address, policy)
+}
+
+// FormatAt is Format for a cluster that is as an earlier release would have left it.
+func FormatAt(level wire.Level, fs disk.FS, dir string, name wire.NodeName, address string, policy wire.Policy) (wire.ClusterID, error) {
 	if err := policy.Check(); err != nil {
 		return "", err
 	}
 	cluster := wire.ClusterID("CID-" + rand.Text()[:16])
-	image := namespace.New(wire.NewestLevel, policy, wire.NewTokenKey(1), wire.TimeOf(time.Now())).Image()
+	image := namespace.New(level, policy, wire.NewTokenKey(1), wire.TimeOf(time.Now())).Image()
 	return cluster, journal.Format(fs, dir, cluster, wire.Member{Name: name, Address: address}, image)
 }
 

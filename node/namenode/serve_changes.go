@@ -14,17 +14,29 @@ type changeService struct {
 func (s *changeService) serve(rt *router) {
 	handleChange(rt, wire.Mkdir, adding, namespace.Mkdir)
 	handleChange(rt, wire.Rename, adding, namespace.Rename)
-	handleChange(rt, wire.Truncate, adding, namespace.Truncate)
+	handle(rt, wire.Truncate, func(q request, r *wire.TruncateRequest) (wire.DeleteReply, error) {
+		outcome, err := change(q, adding, namespace.Truncate, r)
+		return wire.DeleteReply{Trash: outcome.Trash}, err
+	})
 	handleChange(rt, wire.Concat, adding, namespace.Concat)
 	handleChange(rt, wire.SetAttributes, adding, namespace.SetAttributes)
 	handle(rt, wire.Delete, s.delete)
-	handleRead(rt, wire.RestoreTrash, s.restoreTrash)
+	handle(rt, wire.RestoreTrash, s.restoreTrash)
 	handle(rt, wire.EmptyTrash, emptyTrash)
 	handleChange(rt, wire.SetGuard, adding, namespace.SetGuard)
 	handle(rt, wire.SetPlacement, setPlacement)
 	handleChange(rt, wire.CreateSnapshot, adding, namespace.CreateSnapshot)
 	handleChange(rt, wire.RenameSnapshot, adding, namespace.RenameSnapshot)
 	handleChange(rt, wire.DeleteSnapshot, freeing, namespace.DeleteSnapshot)
+	handle(rt, wire.RestoreFromSnapshot, func(q request, r *wire.RestoreFromSnapshotRequest) (wire.RestoreFromSnapshotReply, error) {
+		outcome, err := change(q, adding, namespace.RestoreFromSnapshot, r)
+		return wire.RestoreFromSnapshotReply{Restored: outcome.Restored, Trash: outcome.Trash}, err
+	})
+	handle(rt, wire.OpenStage, func(q request, r *wire.OpenStageRequest) (wire.OpenStageReply, error) {
+		stage, err := opening(namespace.OpenStage)(q, r)
+		return wire.OpenStageReply{Stage: stage.ID}, err
+	})
+	handleChange(rt, wire.CloseStage, freeing, namespace.CloseStage)
 }
 
 func (s *changeService) delete(q request, r *wire.DeleteRequest) (wire.DeleteReply, error) {
@@ -39,6 +51,9 @@ func (s *changeService) delete(q request, r *wire.DeleteRequest) (wire.DeleteRep
 
 func (s *changeService) restoreTrash(q request, r *wire.RestoreTrashRequest) (wire.Empty, error) {
 	if r.ID == 0 {
+		if err := q.active.editor.confirm(q.ctx); err != nil {
+			return wire.Empty{}, err
+		}
 		if err := s.walks.admit(q.ctx, q.user(), func() error { r.ID = s.namespace.freeze().FindInTrash(q.user(), r.Path); return nil }); err != nil {
 			return wire.Empty{}, err
 		}

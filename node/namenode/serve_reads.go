@@ -40,7 +40,7 @@ func (s *readService) serve(rt *router) {
 		return s.namespace.freeze().Summarize(q.user(), r.Path)
 	})
 	handleWalk(rt, wire.ListTrash, func(q request, r *wire.ListTrashRequest) (wire.ListTrashReply, error) {
-		return s.namespace.freeze().ListTrash(q.user(), r.After, s.namespace.policy().TrashPeriod), nil
+		return s.namespace.freeze().ListTrash(q.user(), r, s.namespace.policy().TrashPeriod)
 	})
 	handleWalk(rt, wire.ListGuards, func(q request, r *wire.ListGuardsRequest) (wire.ListGuardsReply, error) {
 		return s.namespace.freeze().Guards(q.user(), r.After), nil

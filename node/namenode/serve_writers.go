@@ -2,6 +2,7 @@ package namenode
 
 import (
 	"math/rand/v2"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -63,14 +64,18 @@ func opening[Request any](edit namespace.Edit[Request]) func(request, *Request) 
 	}
 }
 
-func (s *writerService) openSession(q request, _ *wire.Empty) (reply wire.SessionReply, err error) {
+func (s *writerService) openSession(q request, asked *wire.OpenSessionRequest) (reply wire.SessionReply, err error) {
 	user := q.user()
 	if user.Role != wire.RoleAdmin && readNamespace(s.namespace, func(ns *namespace.Namespace) bool { return atSessionLimit(ns, user.Name) }) {
 		return reply, wire.Overloaded.Errorf("%s has %d sessions, which is the most; close some clients, or share one", user.Name, wire.MaxSessions)
 	}
 	// Drawn, not counted, so that a client from a history that was rolled back cannot land in another's session.
 	r := &wire.SessionRequest{Session: wire.SessionID(rand.Uint64N(1<<53-1) + 1)}
-	if _, err := change(q, steering, namespace.OpenSession, r); err != nil {
+	opening := &namespace.OpenSessionRequest{Session: r.Session}
+	if s.namespace.level() >= wire.Level2 {
+		opening.Command = strings.ToValidUTF8(asked.Command[:min(len(asked.Command), wire.MaxCommandBytes)], "")
+	}
+	if _, err := change(q, steering, namespace.OpenSession, opening); err != nil {
 		return wire.SessionReply{}, err
 	}
 	s.namespace.read(func(ns *namespace.Namespace) { reply, err = s.renewSession(q, ns, r) })
@@ -82,7 +87,7 @@ func (s *writerService) renewSession(q request, ns *namespace.Namespace, r *wire
 		return wire.SessionReply{}, err
 	}
 	q.active.leases.renew(r.Session, q.call.Caller)
-	return wire.SessionReply{Session: r.Session, Policy: *ns.Policy(), Roster: s.journal.Roster()}, nil
+	return wire.SessionReply{Session: r.Session, Policy: *ns.Policy(), Roster: s.journal.Roster(), Level: ns.Level()}, nil
 }
 
 func (s *writerService) closeSession(q request, r *wire.SessionRequest) (wire.Empty, error) {

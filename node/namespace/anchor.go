@@ -16,7 +16,7 @@ type Anchor struct {
 	Groups []string  `msgpack:"groups,omitempty"`
 }
 
-// anchor makes the file just created at filePath an anchor of its directory.
+// anchor, which stages have replaced from level 2 on, makes the file just created at filePath an anchor of its directory.
 func (t *txn) anchor(file wire.FileID, filePath string) {
 	lease := t.leases[file]
 	lease.Anchor = &Anchor{Path: path.Dir(filePath), Dir: lease.Parent, User: t.user.Name, Role: t.user.Role, Groups: t.user.Groups}

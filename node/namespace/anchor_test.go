@@ -2,7 +2,6 @@ package namespace_test
 
 import (
 	"testing"
-	"time"
 
 	"dfsctl/node/namespace"
 	"dfsctl/wire"
@@ -37,7 +36,7 @@ func TestAnAnchorTakesItsDirectoryAlong(t *testing.T) {
 			mustApply(h, namespace.CloseSession, nameNode, &wire.SessionRequest{Session: user.session})
 			_, err := h.ns.Stat(maker, dir+"/file")
 			h.expect(err, c.fate)
-			if trash := h.ns.ListTrash(maker, 0, time.Hour).Items; (len(trash) == 1) != (c.fate != nil) {
+			if trash := h.trash(maker, wire.ListTrashRequest{}); (len(trash) == 1) != (c.fate != nil) {
 				t.Errorf("the maker's trash holds %v", trash)
 			}
 		})

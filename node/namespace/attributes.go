@@ -44,7 +44,9 @@ func (t *txn) setAttributes(r *wire.SetAttributesRequest) error {
 	if t.rules().holdersKeepCopies && r.Replication != 0 {
 		e.replication = 0 // another holder may have stood in the way when the same was last asked for
 	}
-	t.assign(&e.inode, &r.Attributes)
+	if t.assign(&e.inode, &r.Attributes); e.rights != p.target.rights {
+		t.noteRights(&e.inode)
+	}
 	t.store(e)
 	return nil
 }

@@ -110,6 +110,7 @@ func (ns *Namespace) charge(dir wire.FileID, sign int64, change totals) {
 }
 
 func (ns *Namespace) settle() {
+	ns.settleHeights()
 	for len(ns.charges) > 0 {
 		c := ns.charges[len(ns.charges)-1]
 		ns.charges = ns.charges[:len(ns.charges)-1]

@@ -36,13 +36,14 @@ func (e Edit[Request]) Check(level wire.Level, request *Request) error {
 
 // Outcome is an edit's answer. Each kind of edit sets only its own fields.
 type Outcome struct {
-	Error   *wire.Error     `msgpack:"error,omitempty"`
-	File    *wire.OpenFile  `msgpack:"file,omitempty"`
-	Range   wire.BlockRange `msgpack:"range"`
-	Stamp   wire.Stamp      `msgpack:"stamp,omitempty"`
-	Trash   wire.TrashID    `msgpack:"trash,omitempty"`
-	Removed int             `msgpack:"removed,omitempty"`
-	Pin     wire.PinID      `msgpack:"pin,omitempty" level:"2"`
+	Error    *wire.Error     `msgpack:"error,omitempty"`
+	File     *wire.OpenFile  `msgpack:"file,omitempty"`
+	Range    wire.BlockRange `msgpack:"range"`
+	Stamp    wire.Stamp      `msgpack:"stamp,omitempty"`
+	Trash    wire.TrashID    `msgpack:"trash,omitempty"`
+	Removed  int             `msgpack:"removed,omitempty"`
+	Pin      wire.PinID      `msgpack:"pin,omitempty" level:"2"`
+	Restored bool            `msgpack:"restored,omitempty" level:"2"`
 }
 
 // txn is one edit being applied. A change checks all that can refuse it before it alters anything.
@@ -50,6 +51,10 @@ type txn struct {
 	*Namespace
 	user    *wire.Identity
 	session *session // nil unless the request has a CallID
+	// undoing is set when the edit puts something in the trash to make room for what it takes out.
+	undoing bool
+	// freed counts the blocks of long files that the edit has let go of.
+	freed int
 	Outcome
 }
 

@@ -57,7 +57,8 @@ func readAll(ns *namespace.Namespace) {
 			ns.FindInTrash(user, path)
 		}
 		_, _ = ns.Scan(user, &wire.CheckTreeRequest{Trash: true}, 100, visit)
-		ns.ListTrash(user, 0, 0)
+		_, _ = ns.ListTrash(user, &wire.ListTrashRequest{}, 0)
+		_, _ = ns.ListTrash(user, &wire.ListTrashRequest{Path: "/c"}, 0)
 		ns.Leases(user, 0)
 		ns.Guards(user, 0)
 	}

@@ -66,6 +66,8 @@ func (t *txn) findOwnDirectory(path string) (entry, error) {
 	case err != nil:
 	case !p.target.isDir():
 		err = wire.NotDirectory.At(path)
+	case p.staged:
+		err = wire.Invalid.Errorf("its tree must be published first").At(path)
 	case !t.owns(t.user, &p.target.inode):
 		err = t.notOwner(&p.target.inode, path)
 	}
@@ -90,13 +92,15 @@ func (t *txn) requireRoom(path string, charges ...charge) error {
 	}
 	var net []charge
 	for _, c := range charges {
-		for dir := range t.lineage(c.dir) {
+		t.futureLineage(c.dir, func(dir, stage wire.FileID) bool {
 			if i := slices.IndexFunc(net, func(other charge) bool { return other.dir == dir }); i >= 0 {
 				net[i].totals = net[i].plus(+1, c.totals)
 			} else if t.guard(dir).Quota != (wire.Quota{}) {
-				net = append(net, charge{dir, c.totals})
+				staged, _ := t.directory(stage) // which the directory will have to take too
+				net = append(net, charge{dir, c.plus(+1, staged.totals)})
 			}
-		}
+			return true
+		})
 	}
 	for _, c := range net {
 		quota, more, used := t.guard(c.dir).Quota, c.quotaUse(), t.weight(&inode{id: c.dir, kind: wire.KindDirectory}).quotaUse()
@@ -166,12 +170,12 @@ func (v *View) Guards(user *wire.Identity, after wire.FileID) (reply wire.ListGu
 func (v *View) listablePath(user *wire.Identity, id wire.FileID) (path string, visible bool) {
 	path = v.pathOfDirectory(id)
 	p, err := v.find(user, path)
-	if err != nil || p.target.id != id || !v.permits(user, &p.target.inode, read|search) {
+	if err != nil || p.target.id != id || !v.permits(user, &p.target, read|search) {
 		return "", false
 	}
 	for dir := range v.lineage(p.dir.id) {
 		d, _ := v.directory(dir)
-		if above, _ := v.child(d.parent, string(d.name)); !v.permits(user, &above.inode, read) && !v.owns(user, &p.target.inode) {
+		if above, _ := v.child(d.parent, string(d.name)); !v.permits(user, &above, read) && !v.owns(user, &p.target.inode) {
 			return "", false
 		}
 	}

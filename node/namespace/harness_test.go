@@ -116,7 +116,7 @@ type client struct {
 
 func (h *harness) connect(user *wire.Identity) *client {
 	c := &client{harness: h, user: user, session: wire.SessionID(len(h.log))}
-	mustApply(h, namespace.OpenSession, user, &wire.SessionRequest{Session: c.session})
+	mustApply(h, namespace.OpenSession, user, &namespace.OpenSessionRequest{Session: c.session})
 	return c
 }
 
@@ -171,4 +171,11 @@ func (h *harness) expectFate(id wire.BlockID, want namespace.Fate) {
 	if fate, _ := h.ns.Fate(id); fate != want {
 		h.t.Fatalf("%v has fate %d, want %d", id, fate, want)
 	}
+}
+
+func (h *harness) trash(user *wire.Identity, r wire.ListTrashRequest) []wire.TrashItem {
+	h.t.Helper()
+	reply, err := h.ns.ListTrash(user, &r, h.ns.Policy().TrashPeriod)
+	h.expect(err, nil)
+	return reply.Items
 }

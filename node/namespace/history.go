@@ -134,6 +134,9 @@ func (t *txn) startEpoch() {
 			h.disown(x.block)
 		}
 	}
+	for _, lease := range t.leases {
+		lease.Before = nil // the lost edits may have closed the file
+	}
 	for _, s := range t.sortedSessions() {
 		for _, r := range s.Ranges {
 			for id := r.First; id < r.End(); id++ {

@@ -2,12 +2,13 @@ package namespace
 
 import (
 	"fmt"
+	"maps"
 
 	"dfsctl/node/table"
 	"dfsctl/wire"
 )
 
-// RecountHolders counts the holders of every row and block afresh, and returns the first difference.
+// RecountHolders counts the holders of every row and block afresh, and the heights, and returns the first difference.
 func (ns *Namespace) RecountHolders() error {
 	blocks, rows := map[wire.BlockID]holders{}, map[position]holders{}
 	holdBlock := func(id wire.BlockID, by holder) {
@@ -45,6 +46,11 @@ func (ns *Namespace) RecountHolders() error {
 			return fmt.Errorf("the row %+v has the holders %v", r, counted)
 		}
 	}
+	derived := &Namespace{View: *ns.Freeze()}
+	derived.deriveHeights()
+	if !maps.Equal(rowsOf(&ns.heights), rowsOf(&derived.heights)) || ns.trashByPath.Len() != ns.trash.Len() {
+		return fmt.Errorf("the heights are %q, want %q; or the trash's index is wrong", rowsOf(&ns.heights), rowsOf(&derived.heights))
+	}
 	var kept int64
 	for b := range ns.Blocks(0) {
 		if b.holders != blocks[b.ID] {
@@ -59,4 +65,12 @@ func (ns *Namespace) RecountHolders() error {
 			len(rows), len(blocks), kept, ns.extents.Len(), ns.blocks.Len(), tree.Kept)
 	}
 	return nil
+}
+
+func rowsOf(t *table.Table) map[string]string {
+	rows := map[string]string{}
+	for key, row := range t.From(nil) {
+		rows[string(key)] = string(row)
+	}
+	return rows
 }

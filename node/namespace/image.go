@@ -98,6 +98,10 @@ var lists = []list{
 			ns.snapshots[s.Root] = append(ns.snapshots[s.Root], *s)
 			return nil
 		}),
+	listOf("trash_clock", func(ns *Namespace) []trashClock {
+		return slices.DeleteFunc([]trashClock{ns.trashClock}, func(c trashClock) bool { return c == trashClock{} })
+	},
+		func(ns *Namespace, c *trashClock) error { ns.trashClock = *c; return nil }),
 }
 
 func (ns *Namespace) storedAnswers() (answers []storedAnswer) {
@@ -214,6 +218,10 @@ func Load(r io.Reader) (*Namespace, error) {
 	}
 	if err := ns.verify(); err != nil {
 		return nil, wire.Corrupt.Errorf("the image is inconsistent: %v", err)
+	}
+	ns.deriveHeights()
+	for d := range ns.deletions(0) {
+		ns.indexDeletion(&d)
 	}
 	return ns, nil
 }

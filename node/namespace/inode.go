@@ -18,6 +18,8 @@ const (
 	uploadsID
 	// pinsID holds the sessions' pins, by session and pin.
 	pinsID
+	// stagesID holds the directories in which unpublished trees are built, by file ID.
+	stagesID
 	firstFileID wire.FileID = 16
 )
 
@@ -30,8 +32,7 @@ type inode struct {
 	kind wire.FileKind
 	// open means that there is a lease; sealed that the last block may not be reopened.
 	open, sealed bool
-	mode         wire.Mode
-	owner, group principal
+	rights
 	mtime, atime wire.Time
 	// ctime and version are set by store. An inode that has not changed since level 1 has its mtime, and 0.
 	ctime   wire.Time

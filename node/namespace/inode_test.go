@@ -36,7 +36,7 @@ func TestAPathFromAnIDFollowsItsDirectoryAndNeedsEveryAncestor(t *testing.T) {
 
 	try(c, namespace.Delete, &wire.DeleteRequest{Path: wire.PathIn(open, ""), Recursive: true}, nil)
 	try(c, namespace.Mkdir, &wire.MkdirRequest{Path: "/hidden/open"}, nil)
-	if items := c.ns.ListTrash(admin, 0, 0).Items; items[0].Path != "/hidden/open" {
+	if items := c.trash(admin, wire.ListTrashRequest{}); items[0].Path != "/hidden/open" {
 		t.Errorf("the trash has %+v", items)
 	}
 	for _, id := range []wire.FileID{0, 2, 3, 4, 5, open, 1 << 40} {

@@ -38,6 +38,14 @@ type Lease struct {
 	UploadDir wire.FileID `msgpack:"upload_dir,omitempty"`
 	// Anchor is what goes to the trash unless the writer closes the file.
 	Anchor *Anchor `msgpack:"anchor,omitempty"`
+	// Before is what the file goes back to unless the writer closes it.
+	Before *FileEnd `msgpack:"before,omitempty" level:"2"`
+}
+
+// FileEnd is what an append changes.
+type FileEnd struct {
+	Size    int64     `msgpack:"size"`
+	ModTime wire.Time `msgpack:"mtime"`
 }
 
 func (l *Lease) stamp(id wire.BlockID) (wire.Stamp, bool) {
@@ -130,8 +138,12 @@ func (t *txn) recover(r *RecoverRequest) error {
 	t.endLease(&file.inode)
 	if lease.Upload != nil {
 		t.erase(&file)
-		t.release(&file.inode, byFile)
+		t.destroy(file.inode)
 	} else {
+		if before := lease.Before; before != nil && before.Size < file.size {
+			t.shorten(&file, before.Size)
+			file.mtime = before.ModTime
+		}
 		t.store(file)
 	}
 	if lease.Anchor != nil {
@@ -165,6 +177,9 @@ func (ns *Namespace) Leases(user *wire.Identity, after wire.FileID) (reply wire.
 			continue
 		} else if _, visible := ns.listablePath(user, lease.Parent); !visible && !isAdmin(user) {
 			status.Path = unlisted // it may have been moved there since it was opened
+		}
+		if p, _ := ns.resolve(user, status.Path); p.path != "" { // it may start at an ID
+			status.Path = p.path
 		}
 		reply.Leases = append(reply.Leases, status)
 		if size += len(status.Path); pageFull(len(reply.Leases), size) {

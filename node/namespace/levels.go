@@ -20,10 +20,24 @@ type levelRules struct {
 	sharedExtents bool
 	// holdersKeepCopies stops one holder of a block from lowering the replication of the others.
 	holdersKeepCopies bool
+	// fullTrash gives each item a fixed expiry, its command and its parents' rights, and keeps a truncated file's longer version.
+	fullTrash bool
+	// keptPrivate gives a replacement no wider rights than the file that it replaces, makes a new home
+	// private, and fails an upload whose directory has gone.
+	keptPrivate bool
+	// latestRights notes changes of rights for the snapshots.
+	latestRights bool
+	// boundedDepth refuses a move that would make a path too deep.
+	boundedDepth bool
+	// shortBatches frees the blocks of long files a batch at a time.
+	shortBatches bool
 }
 
 var rulesByLevel = [wire.NewestLevel + 1]levelRules{
-	wire.Level2: {versioned: true, pathsFromIDs: true, sharedExtents: true, holdersKeepCopies: true},
+	wire.Level2: {
+		versioned: true, pathsFromIDs: true, sharedExtents: true, holdersKeepCopies: true,
+		fullTrash: true, keptPrivate: true, latestRights: true, boundedDepth: true, shortBatches: true,
+	},
 }
 
 func (v *View) rules() *levelRules { return &rulesByLevel[v.level] }
@@ -49,10 +63,30 @@ func (t *txn) raiseLevel(r *RaiseLevelRequest) error {
 	if r.Level > wire.NewestLevel {
 		return nil // Apply stops
 	}
-	if t.level = r.Level; r.Again {
+	if t.startLevel2(); r.Again {
 		t.skipLostIDs()
 	}
 	return nil
+}
+
+// startLevel2 gives the state that level 2 adds its first values.
+func (ns *Namespace) startLevel2() {
+	ns.level, ns.SnapshotsBelow = wire.Level2, ns.NextFile
+	ns.trashClock = trashClock{Now: ns.now, At: ns.now, Level1Period: ns.Policy().TrashPeriod}
+	for d := range ns.deletions(0) {
+		ns.indexDeletion(&d)
+	}
+}
+
+// expiredAtLevel1 goes by the date, and by the period that the policy has now.
+func (ns *Namespace) expiredAtLevel1(now wire.Time, limit int) (due []deletion) {
+	for d := range ns.deletions(0) {
+		if len(due) == limit || ns.expires(&d, ns.Policy().TrashPeriod) > now {
+			break
+		}
+		due = append(due, d)
+	}
+	return due
 }
 
 // keepAtLevel1 is keep, with a copy of every row of the file.

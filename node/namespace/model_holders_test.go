@@ -16,6 +16,7 @@ import (
 func (m *machine) finalize() {
 	mustApply(m.harness, namespace.RaiseLevel, nameNode, &namespace.RaiseLevelRequest{Level: wire.Level2})
 	clear(m.versions)
+	m.firstTrashAtLevel2 = m.ns.NextTrash
 	for p := range m.files {
 		if s, _ := m.ns.Stat(admin, p); s.Version != 0 || s.ChangeTime != s.ModTime {
 			m.t.Fatalf("%s starts level 2 as %+v", p, s)
@@ -129,4 +130,32 @@ func (m *machine) ChangeIf(t *rapid.T) {
 	try(m.client, namespace.SetAttributes, r, nil)
 	m.files[p].mode, r.Mode = 0o750, new(wire.Mode(0))
 	try(m.client, namespace.SetAttributes, r, wire.Changed)
+}
+
+func (f *modelFile) clone() *modelFile {
+	return &modelFile{dir: f.dir, mode: f.mode, eves: f.eves, replication: f.replication, blocks: slices.Clone(f.blocks), sealed: true, cloned: true}
+}
+
+func (m *machine) RestoreFromSnapshot(t *rapid.T) {
+	m.skipAtLevel1(t)
+	dir := m.someDirectory(t, func(f *modelFile) bool { return len(f.snapshots) > 0 })
+	name := rapid.SampledFrom(slices.Sorted(maps.Keys(m.files[dir].snapshots))).Draw(t, "name")
+	below := rapid.SampledFrom(slices.Sorted(maps.Keys(m.files[dir].snapshots[name]))).Draw(t, "path")
+	p, old := path.Join(dir, below), m.files[dir].snapshots[name][below]
+	live := m.files[p]
+	sameBlock := func(a, b wire.Block) bool { return a.ID == b.ID && a.Length == b.Length }
+	same := live != nil && live.dir == old.dir && slices.EqualFunc(live.blocks, old.blocks, sameBlock)
+	want := first(m.files.blocked(p), when(m.files[path.Dir(p)] == nil, wire.NotFound))
+	if live != nil && !same {
+		want = first(when(live.dir, wire.IsDirectory), when(live.writing != 0, wire.Busy))
+	}
+	outcome := try(m.client, namespace.RestoreFromSnapshot, &wire.RestoreFromSnapshotRequest{Path: path.Join(dir, wire.SnapshotDir, name, below)}, want)
+	switch {
+	case want != nil:
+	case same:
+		live.mode, live.eves = old.mode, old.eves
+	default:
+		m.discard(p, false, outcome)
+		m.files[p], m.everShared = old.clone(), true
+	}
 }

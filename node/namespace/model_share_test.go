@@ -61,7 +61,7 @@ func (m *machine) Snapshot(t *rapid.T) {
 	copied := tree{}
 	for p, f := range m.files {
 		if within(p, r.Path) {
-			copied[path.Join("/", strings.TrimPrefix(p, r.Path))] = &modelFile{dir: f.dir, mode: f.mode, replication: f.replication, blocks: slices.Clone(f.blocks), copies: m.fewestCopies(f)}
+			copied[path.Join("/", strings.TrimPrefix(p, r.Path))] = &modelFile{dir: f.dir, mode: f.mode, eves: f.eves, replication: f.replication, blocks: slices.Clone(f.blocks), copies: m.fewestCopies(f)}
 		}
 	}
 	if dir.snapshots == nil {

@@ -27,6 +27,8 @@ type (
 		sealed, extendable, written bool
 		// eves means that the user eve owns it.
 		eves, protected bool
+		// cloned means that it got blocks that another file had too.
+		cloned bool
 		// copies, in a snapshot or a pin, is the replication below which no block may fall.
 		copies int
 		// snapshots are copies of the directory's tree, with the directory at "/".
@@ -140,7 +142,8 @@ type machine struct {
 	pins     map[wire.PinID]*modelFile
 	versions map[wire.FileID]wire.FileStatus
 	// everShared means that a block may have had several holders.
-	everShared bool
+	everShared         bool
+	firstTrashAtLevel2 wire.TrashID
 }
 
 func anyPath(t *rapid.T) string {
@@ -212,6 +215,9 @@ func (m *machine) Create(t *rapid.T) {
 		}
 		outcome = try(m.client, namespace.Commit, &wire.CommitRequest{File: outcome.File.ID, Close: true}, nil)
 	case wire.CreateWhole:
+	}
+	if old := m.files[r.Path]; old != nil && m.ns.Level() > wire.Level1 {
+		file.mode, file.eves = old.mode, old.eves
 	}
 	m.discard(r.Path, r.SkipTrash, outcome)
 	m.files.graft(tree{"": file}, "", r.Path)
@@ -289,8 +295,17 @@ func (m *machine) Restore(t *rapid.T) {
 		t.Fatalf("found deletion %d, want %d", r.ID, from.id)
 	}
 	want := first(when(from == nil, wire.NotFound), m.files.blocked(r.To), when(m.files[r.To] != nil, wire.Exists))
+	inPlace := r.Path == r.To && m.ns.Level() > wire.Level1
+	if inPlace && want == nil && from.id < m.firstTrashAtLevel2 && m.files[path.Dir(slices.Min(slices.Collect(maps.Keys(from.files))))] == nil {
+		want = wire.NotFound
+	}
 	if try(m.client, namespace.RestoreTrash, r, want); want == nil {
+		before := maps.Clone(m.files)
 		m.files.graft(from.files.take(r.Path), r.Path, r.To)
+		for p := r.To; inPlace && before[p] == nil; p = path.Dir(p) { // other tests say which rights these get
+			status := m.stat(p)
+			m.files[p].mode, m.files[p].eves = status.Mode, status.Owner == eve.Name
+		}
 		m.trash = slices.DeleteFunc(m.trash, func(d modelDeletion) bool { return len(d.files) == 0 })
 	}
 }
@@ -312,7 +327,10 @@ func (m *machine) truncate(p string, length int64) {
 	if want == nil {
 		want = when(r.Length > file.size(), wire.Invalid)
 	}
-	try(m.client, namespace.Truncate, r, want)
+	outcome := try(m.client, namespace.Truncate, r, want)
+	if want == nil && file.size() > length && m.ns.Level() > wire.Level1 {
+		m.trash, m.everShared = append(m.trash, modelDeletion{outcome.Trash, tree{p: file.clone()}}), true
+	}
 	for want == nil && file.size() > r.Length {
 		file.sealed = true
 		last := &file.blocks[len(file.blocks)-1]
@@ -334,6 +352,7 @@ func (m *machine) Concat(t *rapid.T) {
 	for _, p := range r.Sources {
 		if target, source := m.files[r.Target], m.files.take(p)[p]; len(source.blocks) > 0 {
 			target.blocks, target.sealed = append(target.blocks, source.blocks...), source.sealed
+			target.cloned = target.cloned || source.cloned
 		}
 	}
 }
@@ -413,7 +432,8 @@ func (m *machine) Check(t *rapid.T) {
 			// Only another holder makes a truncated block keep its length, or a block more copies than its file asks for.
 			shared := m.everSnapped || m.everShared
 			copies := info.Replication == file.replication || shared && m.ns.Level() > wire.Level1 && info.Replication >= min(file.replication, 3)
-			if info.Stamp != b.Stamp || info.Length < b.Length || info.Length > b.Length && !shared || !copies || info.Open != open {
+			exact := info.Stamp == b.Stamp && info.Open == open || file.cloned // whose original may have a writer
+			if !exact || !info.Covers(b) || info.Length > b.Length && !shared || !copies {
 				t.Fatalf("the block is %+v, want %+v of %+v", info, b, file)
 			}
 		}
@@ -453,7 +473,13 @@ func (m *machine) compareTree(files tree, snapshot, name string) {
 		m.t.Fatalf("%s sums to %+v (%v), want %+v", p, got, err, files.summary(name))
 	}
 	for snapshotName, copied := range file.snapshots {
-		m.compareTree(copied, path.Join(p, wire.SnapshotDir, snapshotName), "/")
+		top := path.Join(p, wire.SnapshotDir, snapshotName)
+		m.compareTree(copied, top, "/")
+		met := 0
+		scan, err := m.ns.Scan(admin, &wire.CheckTreeRequest{Path: top}, len(copied), func(*namespace.ScannedFile) bool { met++; return true })
+		if m.expect(err, nil); met+int(scan.Directories) != len(copied) || len(scan.Cursor) > 0 {
+			m.t.Fatalf("the scan of %s met %d files and %+v, want %d entries", top, met, scan, len(copied))
+		}
 	}
 	got, err := m.ns.Stat(admin, p)
 	m.expect(err, nil)
@@ -471,10 +497,10 @@ func (m *machine) compareTree(files tree, snapshot, name string) {
 			m.expect(err, nil)
 			for _, b := range page.Blocks {
 				dir, _ := m.ns.Stat(admin, path.Dir(p))
-				if info, _ := m.ns.Block(b.Block.ID); b.Offset != offset || info.Dir != dir.ID && snapshot == "" {
+				if info, _ := m.ns.Block(b.Block.ID); b.Offset != offset || info.Dir != dir.ID && snapshot == "" && !m.everShared {
 					m.t.Fatalf("%s has %+v at %d, want one of directory %d at %d", p, info, b.Offset, dir.ID, offset)
 				}
-				if kept := file.blocks[min(len(blocks), len(file.blocks)-1)]; snapshot != "" {
+				if kept := file.blocks[min(len(blocks), len(file.blocks)-1)]; snapshot != "" || file.cloned {
 					m.requireKept(file, kept)
 					b.Block.Stamp = kept.Stamp // an append raises it
 				}
@@ -507,7 +533,11 @@ func (m *machine) compareTree(files tree, snapshot, name string) {
 
 // compareScan pages through the tree and the trash, two entries or one block at a time.
 func (m *machine) compareScan(t *rapid.T) {
-	got, want := map[wire.BlockID]string{}, map[wire.BlockID]string{}
+	type held struct {
+		block wire.BlockID
+		path  string
+	}
+	got, want := map[held]int{}, map[held]int{}
 	trees := []tree{m.files}
 	for _, d := range m.trash {
 		trees = append(trees, d.files)
@@ -515,7 +545,7 @@ func (m *machine) compareScan(t *rapid.T) {
 	for _, files := range trees {
 		for p, file := range files {
 			for _, b := range file.blocks {
-				want[b.ID] = p
+				want[held{b.ID, p}]++
 			}
 		}
 	}
@@ -535,7 +565,7 @@ func (m *machine) compareScan(t *rapid.T) {
 						file.Offset = offset
 						return false
 					}
-					got[id] += file.Describe().Path
+					got[held{id, file.Describe().Path}]++
 				}
 				return true
 			})

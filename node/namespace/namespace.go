@@ -32,8 +32,12 @@ type Namespace struct {
 	effects Effects
 	// now is the time of the edit being applied.
 	now wire.Time
-	// charges wait for the end of the edit.
-	charges []charge
+	// These two are derived from the view's tables.
+	heights         table.Table // (directory, height) → how many subdirectories have it
+	trashByDeadline table.Table // (deadline, item) → nothing
+	// charges and unsettled wait for the end of the edit.
+	charges   []charge
+	unsettled []unsettledHeight
 }
 
 // scalars is the state of fixed or bounded size.
@@ -48,6 +52,10 @@ type scalars struct {
 	NextStamp wire.Stamp        `msgpack:"next_stamp"`
 	// PruneFrom is where the search for what deleted snapshots kept goes on. It is empty when that is done.
 	PruneFrom []byte `msgpack:"prune_from,omitempty"`
+	// PruneRightsFrom is the same for the latest rights, and 0 when that is done.
+	PruneRightsFrom wire.FileID `msgpack:"prune_rights_from,omitempty" level:"2"`
+	// SnapshotsBelow is above the ID of everything that is in a snapshot.
+	SnapshotsBelow wire.FileID `msgpack:"snapshots_below,omitempty" level:"2"`
 	// Forgiven is the floor below which marks belong to histories that an operator has given up.
 	Forgiven wire.BlockID `msgpack:"forgiven"`
 	// VersionBase is added to a transaction's ID to make the version of what it changes.
@@ -78,12 +86,12 @@ func New(level wire.Level, policy wire.Policy, key wire.TokenKey, now wire.Time)
 		NextFile: firstFileID, NextTrash: 1, NextStamp: wire.FirstStamp + 1,
 	}
 	if ns.now = now; level > wire.Level1 {
-		ns.Settings.Level, ns.level = level, level
+		ns.Settings.Level = level
+		ns.startLevel2()
 	}
 	ns.putDirectory(trashID, directory{})
 	ns.attach(0, "", inode{
-		id: rootID, kind: wire.KindDirectory, owner: ns.principal(systemOwner), group: ns.principal(systemGroup),
-		mode: 0o755, mtime: now, atime: now,
+		id: rootID, kind: wire.KindDirectory, rights: rights{ns.principal(systemOwner), ns.principal(systemGroup), 0o755}, mtime: now, atime: now,
 	})
 	ns.settle()
 	return ns

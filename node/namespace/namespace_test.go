@@ -68,8 +68,7 @@ func TestOnlyProvenGarbageIsGarbage(t *testing.T) {
 	deleted, uncommitted := c.put("/f", 1), c.store(1).ID
 	try(c, namespace.Delete, &wire.DeleteRequest{Path: "/f"}, nil)
 	h.expectFate(deleted, namespace.Held)
-	h.now += wire.Time(h.ns.Policy().TrashPeriod.Milliseconds())
-	mustApply(h, namespace.ExpireTrash, nameNode, &wire.Empty{})
+	mustApply(h, namespace.ExpireTrash, nameNode, &namespace.ExpireTrashRequest{ElapsedMillis: h.ns.Policy().TrashPeriod.Milliseconds()})
 	h.expectFate(deleted, namespace.Garbage)
 	h.expectFate(uncommitted, namespace.Pending)
 
@@ -161,7 +160,7 @@ func TestPermissions(t *testing.T) {
 	h.expect(h.ns.CheckTreeRemovable(ann, "/team"), nil)
 	deletion := try(owner, namespace.Delete, &wire.DeleteRequest{Path: "/team/f"}, nil).Trash
 	try(member, namespace.RestoreTrash, &wire.RestoreTrashRequest{Path: "/team/f", ID: deletion}, wire.NotFound)
-	if len(h.ns.ListTrash(bob, 0, 0).Items) != 0 || try(member, namespace.EmptyTrash, &wire.EmptyTrashRequest{}, nil).Removed != 0 {
+	if len(h.trash(bob, wire.ListTrashRequest{})) != 0 || try(member, namespace.EmptyTrash, &wire.EmptyTrashRequest{}, nil).Removed != 0 {
 		t.Fatal("one user reached another's trash")
 	}
 

@@ -155,12 +155,17 @@ func (ns *Namespace) prune(budget int) {
 			needless = append(needless, row{bytes.Clone(key), bytes.Clone(value)})
 		}
 	}
+	freed := 0
 	for _, r := range needless {
+		if r.key[0] != 0 && freed >= blocksPerEdit && ns.rules().shortBatches {
+			ns.PruneFrom = parsePastKey(r.key).entryKey()
+			return
+		}
 		ns.past.Delete(r.key)
 		if r.key[0] != 0 && len(r.value) > 0 {
 			var n inode
 			n.decode(r.value)
-			ns.release(&n, bySnapshot)
+			freed += 1 + ns.release(&n, bySnapshot)
 		}
 	}
 }

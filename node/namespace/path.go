@@ -1,6 +1,7 @@
 package namespace
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -10,8 +11,9 @@ import (
 
 // place is how far a path leads.
 type place struct {
-	// path starts at the root, whatever the request's did.
-	path string
+	// path starts at the root, whatever the request's did. If staged, it is the one that the place has once it is published.
+	path   string
+	staged bool
 	// dir is the deepest directory above the target that exists. It is zero for the root.
 	dir entry
 	// rest is the path below dir: one name, unless directories are missing.
@@ -33,35 +35,42 @@ func (p *place) meets(condition *wire.Condition, path string, err error) error {
 
 // resolve follows path as far as it exists, for a user who must be able to search each directory.
 func (v *View) resolve(user *wire.Identity, path string) (place, error) {
-	absolute, err := v.fromRoot(user, path)
-	if err != nil {
+	if id, rest, fromID := wire.CutDirectory(path); fromID && v.rules().pathsFromIDs {
+		return v.resolveFromID(user, id, rest, path)
+	}
+	if err := wire.CheckAbsolutePath(path); err != nil {
 		return place{}, err
 	}
-	p, err := v.descend(user, v.root(), absolute[1:], path)
-	p.path = absolute
+	p, err := v.descend(user, v.root(), path[1:], path)
+	p.path = path
 	return p, err
 }
 
-// fromRoot checks a path, and makes it absolute if it starts at a directory's ID.
-// IDs can be guessed, so its errors tell nothing of where that directory is.
-func (v *View) fromRoot(user *wire.Identity, path string) (string, error) {
-	id, rest, fromID := wire.CutDirectory(path)
-	if !fromID || !v.rules().pathsFromIDs {
-		return path, wire.CheckAbsolutePath(path)
+// resolveFromID goes down from the top, because the user must be able to search every ancestor.
+// IDs can be guessed, so its errors tell nothing of where the directory is.
+func (v *View) resolveFromID(user *wire.Identity, id wire.FileID, rest, path string) (place, error) {
+	stage, above, staged := wire.CutDirectory(v.pathOfDirectory(id))
+	top, above := v.root(), strings.TrimSuffix(above, "/")
+	whole := cmp.Or(above+rest, "/")
+	if staged {
+		top, _ = v.child(stagesID, numberName(stage))
+		below, inTree := strings.CutPrefix(whole+"/", "/"+wire.StagedTree+"/")
+		if whole = strings.TrimSuffix(top.tail.get(tagGoal)+"/"+below, "/"); !inTree {
+			return place{}, wire.NotFound.At(path)
+		}
 	}
-	top := v.pathOfDirectory(id)
-	switch p, err := v.find(user, top); {
+	switch dir, err := v.descend(user, top, strings.TrimPrefix(above, "/"), path); {
 	case errors.Is(err, wire.Denied):
-		return "", wire.Denied.At(path)
-	case err != nil || p.target.id != id: // it is in the trash, or gone
-		return "", wire.NotFound.At(path)
-	case top != "/" || rest == "":
-		rest = top + rest
+		return place{}, wire.Denied.At(path)
+	case err != nil || dir.target.id != id: // it is in the trash, or gone
+		return place{}, wire.NotFound.At(path)
 	}
-	if err := wire.CheckAbsolutePath(rest); err != nil {
-		return "", wire.AsError(err).At(path)
+	if err := cmp.Or(wire.CheckPath(path), wire.CheckAbsolutePath(whole)); err != nil {
+		return place{}, wire.AsError(err).At(path)
 	}
-	return rest, nil
+	p, err := v.descend(user, top, strings.TrimPrefix(above+rest, "/"), path)
+	p.path, p.staged = whole, staged
+	return p, err
 }
 
 // descend follows the relative path rest from top. Errors name path.
@@ -114,7 +123,8 @@ func notFile(n *inode, path string) error {
 	return wire.Invalid.Errorf("it is a %v, which has no content of its own", n.kind).At(path)
 }
 
-// pathOf returns the path of the entry name in parent. For one in the trash, that is where it was.
+// pathOf returns the path of the entry name in parent. For one in the trash, that is where it was,
+// and for one in a stage it starts at the stage's ID.
 // It is empty for an entry that is being freed or has no name yet.
 func (v *View) pathOf(parent wire.FileID, name string) (path string, trashed bool) {
 	var names []string
@@ -128,7 +138,10 @@ func (v *View) pathOf(parent wire.FileID, name string) (path string, trashed boo
 		names = append(names, "/"+name)
 	case trashID:
 		row, _ := v.trash.Get([]byte(name))
-		names = append(names, decodeDeletion(row).path)
+		names = append(names, decodeDeletion(0, row).path)
+	case stagesID:
+		stage, _ := v.child(stagesID, name)
+		names = append(names, wire.PathIn(stage.id, ""))
 	default:
 		return "", false
 	}

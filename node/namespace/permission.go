@@ -31,23 +31,30 @@ func (v *View) owns(user *wire.Identity, n *inode) bool {
 	return isAdmin(user) || v.principals[n.owner] == user.Name
 }
 
-func (v *View) permits(user *wire.Identity, n *inode, need access) bool {
+func (v *View) grants(user *wire.Identity, r rights, need access) bool {
 	if isAdmin(user) {
 		return true
 	}
-	granted := access(n.mode)
-	if v.principals[n.owner] == user.Name {
+	granted := access(r.mode)
+	if v.principals[r.owner] == user.Name {
 		granted >>= 6
-	} else if slices.Contains(user.Groups, v.principals[n.group]) {
+	} else if slices.Contains(user.Groups, v.principals[r.group]) {
 		granted >>= 3
 	}
 	return granted&need == need
 }
 
+func (v *View) permits(user *wire.Identity, e *entry, need access) bool {
+	return v.grants(user, e.rights, need) && (v.at == nil || isAdmin(user) || v.stillPermits(user, e, need))
+}
+
 // require refuses a request about path unless the user has the access to e.
 func (v *View) require(user *wire.Identity, e *entry, need access, path string) error {
-	if v.permits(user, &e.inode, need) {
+	if v.permits(user, e, need) {
 		return nil
+	}
+	if v.grants(user, e.rights, need) {
+		return wire.Denied.Errorf("Permission denied: %s has lost %v on %q since the snapshot was taken", user.Name, need, e.name).At(path)
 	}
 	name := e.name
 	if e.id == rootID {

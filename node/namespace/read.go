@@ -24,7 +24,16 @@ func (v *View) CheckAccess(user *wire.Identity, r *wire.CheckAccessRequest) erro
 
 // List describes a path and adds a page of its entries, if it is a directory, to listing.
 func (v *View) List(user *wire.Identity, request *wire.ListRequest, listing *wire.Listing) (wire.ListReply, error) {
-	v, p, snapshotDir, err := v.open(user, request.Path)
+	var (
+		p           place
+		snapshotDir bool
+		err         error
+	)
+	if request.Trash != 0 {
+		p, err = v.openDeleted(user, request.Trash, request.Path)
+	} else {
+		v, p, snapshotDir, err = v.open(user, request.Path)
+	}
 	if err != nil {
 		return wire.ListReply{}, err
 	}

@@ -10,12 +10,17 @@ type ReclaimRequest struct {
 	Entries int `msgpack:"entries"`
 }
 
-// destroy frees an inode that is in no directory. A tree is left to Reclaim.
+// blocksPerEdit bounds the blocks of long files that one edit frees.
+const blocksPerEdit = 4096
+
+// destroy frees an inode that is in no directory. A tree, or the rest of a long file, is left to Reclaim.
 func (t *txn) destroy(n inode) {
 	switch {
 	case !n.isDir():
 		t.endLease(&n)
-		t.release(&n, byFile)
+		if t.freeBlocks(&n); n.size > 0 {
+			t.attach(pendingDeletionID, numberName(n.id), n)
+		}
 	case n.size == 0:
 		t.directories.Delete(numberKey(n.id))
 		t.guards.Delete(numberKey(n.id))
@@ -23,6 +28,20 @@ func (t *txn) destroy(n inode) {
 	default:
 		t.attach(pendingDeletionID, numberName(n.id), n)
 	}
+}
+
+// freeBlocks lets go of a file's blocks from its end, as far as this edit may.
+func (t *txn) freeBlocks(file *inode) {
+	for ; t.rules().shortBatches && file.tip().end > 0 && t.extentRow(file.tip(), byFile).holders[byFile] == 1; t.freed++ {
+		if t.freed >= blocksPerEdit {
+			return
+		}
+		last := file.last.block
+		t.pop(file)
+		t.releaseBlock(last, byFile)
+	}
+	t.release(file, byFile)
+	file.size = 0
 }
 
 // someChildren returns up to limit of a directory's entries.
@@ -37,15 +56,17 @@ func (v *View) someChildren(dir wire.FileID, limit int) (entries []entry) {
 
 // ReclaimDue reports whether Reclaim has work.
 func (ns *Namespace) ReclaimDue() bool {
-	return len(ns.PruneFrom) > 0 || len(ns.someChildren(pendingDeletionID, 1)) > 0
+	return len(ns.PruneFrom) > 0 || ns.PruneRightsFrom != 0 || len(ns.someChildren(pendingDeletionID, 1)) > 0
 }
 
 func (t *txn) reclaim(r *ReclaimRequest) error {
-	for budget := min(r.Entries, wire.MaxPage); budget > 0; {
+	for budget := min(r.Entries, wire.MaxPage); budget > 0 && t.freed < blocksPerEdit; {
 		pending := t.someChildren(pendingDeletionID, 1)
 		if len(pending) == 0 {
 			if len(t.PruneFrom) > 0 {
 				t.prune(budget)
+			} else if t.PruneRightsFrom != 0 {
+				t.pruneRights(budget)
 			}
 			break
 		}

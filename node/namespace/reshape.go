@@ -32,9 +32,20 @@ func (t *txn) truncate(r *wire.TruncateRequest) error {
 	if r.Length == file.size {
 		return nil
 	}
+	if t.rules().fullTrash && t.keepsTrash(r.SkipTrash) {
+		t.addToTrash(deletion{user: t.user.Name, path: p.path, successor: file.id, parent: p.dir.id}, t.clone(&t.View, file.inode))
+	}
+	t.shorten(file, r.Length)
+	file.mtime = t.now
+	t.store(*file)
+	return nil
+}
+
+// shorten cuts a closed file. The caller stores it.
+func (t *txn) shorten(file *entry, length int64) {
 	t.preserve(file) // while its list of blocks is whole
-	for _, x := range t.cut(&file.inode, r.Length) {
-		if keep := r.Length - file.size; keep > 0 {
+	for _, x := range t.cut(&file.inode, length) {
+		if keep := length - file.size; keep > 0 {
 			t.push(&file.inode, extent{x.block, keep})
 			t.updateBlock(x.block, func(b *BlockInfo) {
 				if b.holders.total() == 1 {
@@ -46,9 +57,7 @@ func (t *txn) truncate(r *wire.TruncateRequest) error {
 		}
 	}
 	// Readers that opened the file earlier may still read the replicas' tails, so no append may rewrite them.
-	file.sealed, file.mtime = true, t.now
-	t.store(*file)
-	return nil
+	file.sealed = true
 }
 
 func (t *txn) concat(r *wire.ConcatRequest) error {

@@ -26,27 +26,21 @@ type Walked struct {
 func (v *View) Walk() iter.Seq[Walked] {
 	return func(yield func(Walked) bool) {
 		root := v.root()
-		v.walkFrom("/", "", &root.inode, yield)
+		if !yield(v.walked("/", "", &root.inode)) {
+			return
+		}
+		v.traverse(rootID, nil, func(names []string, e *entry, _ bool) (enter, more bool) {
+			return true, yield(v.walked(joinBelow("/", names, e.name), e.name, &e.inode))
+		})
 	}
 }
 
-func (v *View) walkFrom(path, name string, node *inode, yield func(Walked) bool) bool {
-	walked := Walked{Path: path, Status: wire.FileStatus{Name: name}}
-	v.describe(node, &walked.Status)
-	if !node.isDir() {
-		for _, x := range v.extentsFrom(node, 0) {
-			block, _ := v.Block(x.block)
-			walked.Blocks = append(walked.Blocks, wire.Block{ID: x.block, Stamp: block.Stamp, Length: x.length})
-		}
-		return yield(walked)
+func (v *View) walked(path, name string, n *inode) Walked {
+	walked := Walked{Path: path, Status: wire.FileStatus{Name: name}, Quota: v.guard(n.id).Quota}
+	v.describe(n, &walked.Status)
+	for _, x := range v.extentsFrom(n, 0) {
+		block, _ := v.Block(x.block)
+		walked.Blocks = append(walked.Blocks, wire.Block{ID: x.block, Stamp: block.Stamp, Length: x.length})
 	}
-	if walked.Quota = v.guard(node.id).Quota; !yield(walked) {
-		return false
-	}
-	for name, child := range v.children(node.id, "") {
-		if !v.walkFrom(wire.JoinPath(path, string(name)), string(name), child, yield) {
-			return false
-		}
-	}
-	return true
+	return walked
 }

@@ -30,11 +30,10 @@ func (ns *Namespace) Rules() []Rule { return sortedValues(ns.placements) }
 // RuleOf returns the nearest rule at or above dir, with the cluster's policy where it names none.
 func (ns *Namespace) RuleOf(dir wire.FileID) (rule Rule) {
 	if ns.HasRules() {
-		for above := range ns.lineage(dir) {
-			if rule = ns.placements[above]; rule.Dir != 0 {
-				break
-			}
-		}
+		ns.futureLineage(dir, func(above, _ wire.FileID) bool {
+			rule = ns.placements[above]
+			return rule.Dir == 0
+		})
 	}
 	rule.Policy = cmp.Or(rule.Policy, ns.Policy().Placement)
 	return rule

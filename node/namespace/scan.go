@@ -24,6 +24,7 @@ type Scan struct {
 	names []string // from the top to the directory being scanned
 	// resumeOffset is where the first file goes on, if the previous page ended inside it.
 	resumeOffset int64
+	resumeDepth  int // the number of directories above the cursor's entry
 	budget       int
 	visit        func(*ScannedFile) bool
 	file         ScannedFile
@@ -35,20 +36,19 @@ type ScannedFile struct {
 	// A visit that returns false sets it to where the next page must go on.
 	Offset int64
 	scan   *Scan
-	name   []byte
-	inode  *inode
+	entry  *entry
 }
 
 // Size returns the file's committed length.
-func (f *ScannedFile) Size() int64 { return f.inode.size }
+func (f *ScannedFile) Size() int64 { return f.entry.size }
 
 // Open reports whether the file has a writer.
-func (f *ScannedFile) Open() bool { return f.inode.open }
+func (f *ScannedFile) Open() bool { return f.entry.open }
 
 // Blocks yields the offsets and IDs of the file's blocks from Offset on.
 func (f *ScannedFile) Blocks() iter.Seq2[int64, wire.BlockID] {
 	return func(yield func(int64, wire.BlockID) bool) {
-		for offset, x := range f.scan.view.extentsFrom(f.inode, f.Offset) {
+		for offset, x := range f.scan.view.extentsFrom(&f.entry.inode, f.Offset) {
 			if !yield(offset, x.block) {
 				return
 			}
@@ -58,35 +58,30 @@ func (f *ScannedFile) Blocks() iter.Seq2[int64, wire.BlockID] {
 
 // Describe returns the file without its blocks.
 func (f *ScannedFile) Describe() (file wire.CheckedFile) {
-	s := f.scan
-	names := append(slices.Clone(s.names), string(f.name))
-	top := s.top
+	s, name := f.scan, f.entry.name
+	top, names := s.top, s.names
 	if top == "" {
-		file.Trash, _ = table.CutNumber[wire.TrashID]([]byte(names[0]))
-		row, _ := s.view.trash.Get([]byte(names[0]))
-		top, names = decodeDeletion(row).path, names[1:]
+		item := name
+		if len(names) > 0 {
+			item, names = names[0], names[1:]
+		}
+		file.Trash, _ = table.CutNumber[wire.TrashID]([]byte(item))
+		d, _ := s.view.deletion(file.Trash)
+		top = d.path
 	}
-	if file.Path = top; len(names) > 0 && names[0] != "" {
-		file.Path = wire.JoinPath(top, strings.Join(names, "/"))
+	if file.Path = top; name != "" && f.entry.parent != trashID {
+		file.Path = joinBelow(top, names, name)
 	}
 	file.Status.Name = file.Path[strings.LastIndexByte(file.Path, '/')+1:]
-	s.view.describe(f.inode, &file.Status)
+	s.view.describe(&f.entry.inode, &file.Status)
 	return file
 }
 
 // Scan visits up to limit entries of the requested tree, or until visit returns false.
 func (v *View) Scan(user *wire.Identity, r *wire.CheckTreeRequest, limit int, visit func(*ScannedFile) bool) (*Scan, error) {
 	s := &Scan{view: v, user: user, budget: limit, visit: visit}
-	u := wire.Unpacker{Rest: r.Cursor}
-	var from []string
-	if len(r.Cursor) > 0 {
-		s.resumeOffset = max(int64(u.Uint()), 0)
-		for len(u.Rest) > 0 {
-			from = append(from, string(u.Bytes()))
-		}
-	}
 	if r.Trash {
-		s.directory(trashID, from)
+		v.traverse(trashID, s.resume(trashID, r.Cursor), s.entry)
 		return s, nil
 	}
 	v, p, snapshotDir, err := v.open(user, r.Path)
@@ -97,71 +92,82 @@ func (v *View) Scan(user *wire.Identity, r *wire.CheckTreeRequest, limit int, vi
 		return nil, wire.Invalid.Errorf("name one of its snapshots").At(r.Path)
 	}
 	s.view, s.top = v, r.Path
-	if p.target.isDir() {
-		if err := v.require(user, &p.target, read|search, r.Path); err != nil {
-			return nil, err
-		}
+	from := s.resume(p.target.id, r.Cursor)
+	if !p.target.isDir() {
+		p.target.name = ""
+		s.entry(nil, &p.target, len(r.Cursor) > 0)
+		return s, nil
 	}
-	s.entry(nil, &p.target.inode, from, len(r.Cursor) > 0)
+	if err := v.require(user, &p.target, read|search, r.Path); err != nil {
+		return nil, err
+	}
+	if len(from) == 0 {
+		s.Directories++
+	}
+	v.traverse(p.target.id, from, s.entry)
 	return s, nil
 }
 
-// directory scans dir from the entry that from leads to, and reports whether the page goes on.
-func (s *Scan) directory(dir wire.FileID, from []string) bool {
-	var first string
-	if len(from) > 0 {
-		first = from[0]
-	}
-	for name, child := range s.view.childrenFrom(dir, first) {
-		var below []string
-		resumed := len(from) > 0 && string(name) == first
-		if resumed {
-			below = from[1:]
-		}
-		if dir == trashID {
-			if row, _ := s.view.trash.Get(name); !decodeDeletion(row).visibleTo(s.user) {
-				continue
-			}
-		}
-		if !s.entry(name, child, below, resumed) {
-			return false
+func (s *Scan) entry(names []string, e *entry, resumed bool) (enter, more bool) {
+	s.names = names
+	if e.parent == trashID {
+		id, _ := table.CutNumber[wire.TrashID]([]byte(e.name))
+		if d, _ := s.view.deletion(id); !s.view.shownTo(s.user, &d) {
+			return false, true
 		}
 	}
-	return true
-}
-
-func (s *Scan) entry(name []byte, n *inode, below []string, resumed bool) bool {
 	if !resumed {
 		if s.budget--; s.budget < 0 {
-			return s.stopAt(name, 0)
+			return false, s.stopAt(e, 0)
 		}
 	}
-	if !n.isDir() {
-		s.file = ScannedFile{scan: s, name: name, inode: n}
+	if !e.isDir() {
+		s.file = ScannedFile{scan: s, entry: e}
 		if resumed {
 			s.file.Offset = s.resumeOffset
 		}
-		return s.visit(&s.file) || s.stopAt(name, s.file.Offset)
+		return false, s.visit(&s.file) || s.stopAt(e, s.file.Offset)
 	}
-	if !s.view.permits(s.user, n, read|search) {
+	if !s.view.permits(s.user, e, read|search) {
 		s.Skipped++
-		return true
+		return false, true
 	}
-	if len(below) == 0 {
+	if !resumed || len(names) == s.resumeDepth { // those above the cursor's entry were counted on an earlier page
 		s.Directories++
 	}
-	if name != nil {
-		s.names = append(s.names, string(name))
-		defer func() { s.names = s.names[:len(s.names)-1] }()
-	}
-	return s.directory(n.id, below)
+	return true, true
 }
 
-func (s *Scan) stopAt(name []byte, offset int64) bool {
+// A cursor is an offset in a file and the names that lead to the next entry. Where those would be too
+// many, an empty name and the ID of the entry's directory stand for all but the last.
+func (s *Scan) stopAt(e *entry, offset int64) bool {
 	s.Cursor = binary.AppendUvarint(nil, uint64(offset))
-	for _, dir := range s.names {
+	names := s.names
+	if len(names) > wire.MaxPathDepth && s.view.at == nil {
+		names = []string{"", numberName(e.parent)}
+	}
+	for _, dir := range names {
 		s.Cursor = wire.AppendBytes(s.Cursor, dir)
 	}
-	s.Cursor = wire.AppendBytes(s.Cursor, name)
+	s.Cursor = wire.AppendBytes(s.Cursor, e.name)
 	return false
+}
+
+// resume reads what stopAt wrote, and returns the names.
+func (s *Scan) resume(top wire.FileID, cursor []byte) (from []string) {
+	u := wire.Unpacker{Rest: cursor}
+	s.resumeOffset = max(int64(u.Uint()), 0)
+	for len(u.Rest) > 0 {
+		from = append(from, string(u.Bytes()))
+	}
+	if len(from) == 3 && from[0] == "" {
+		dir, _ := table.CutNumber[wire.FileID]([]byte(from[1]))
+		for from = from[2:]; dir != top && dir != 0; {
+			d, _ := s.view.directory(dir)
+			from, dir = append(from, string(d.name)), d.parent
+		}
+		slices.Reverse(from)
+	}
+	s.resumeDepth = len(from) - 1
+	return from
 }

@@ -25,10 +25,14 @@ type session struct {
 	User  string         `msgpack:"user"`
 	Acked uint64         `msgpack:"acked"`
 	// Ranges are in order of their IDs.
-	Ranges  []*openRange `msgpack:"ranges"`
-	Pins    int          `msgpack:"pins,omitempty" level:"2"`
-	answers map[uint64]Outcome
-	files   map[wire.FileID]bool
+	Ranges []*openRange  `msgpack:"ranges"`
+	Pins   int           `msgpack:"pins,omitempty" level:"2"`
+	Stages []wire.FileID `msgpack:"stages,omitempty" level:"2"`
+	// Command is what the client says that it is doing, and FirstDeletion the first item that it put in the trash.
+	Command       string       `msgpack:"command,omitempty" level:"2"`
+	FirstDeletion wire.TrashID `msgpack:"first_deletion,omitempty" level:"2"`
+	answers       map[uint64]Outcome
+	files         map[wire.FileID]bool
 }
 
 func (ns *Namespace) addSession(s *session) {
@@ -57,11 +61,17 @@ func (ns *Namespace) CheckSession(user *wire.Identity, id wire.SessionID) error 
 	return nil
 }
 
-func (t *txn) openSession(r *wire.SessionRequest) error {
+// OpenSessionRequest is a client's, with the ID that the NameNode has drawn.
+type OpenSessionRequest struct {
+	Session wire.SessionID `msgpack:"session"`
+	Command string         `msgpack:"command,omitempty" level:"2"`
+}
+
+func (t *txn) openSession(r *OpenSessionRequest) error {
 	if t.sessions[r.Session] != nil {
 		return wire.Unavailable.Errorf("the session ID is taken")
 	}
-	t.addSession(&session{ID: r.Session, User: t.user.Name})
+	t.addSession(&session{ID: r.Session, User: t.user.Name, Command: r.Command})
 	return nil
 }
 
@@ -75,6 +85,7 @@ func (t *txn) closeSession(r *wire.SessionRequest) error {
 func (t *txn) endSession(s *session) {
 	t.recoverAll(s)
 	t.releasePins(s)
+	t.abandonStages(s)
 	for _, r := range slices.Clone(s.Ranges) {
 		t.closeRange(s, r)
 	}
@@ -127,5 +138,5 @@ func (s *session) acknowledge(acked uint64) {
 // HoldsAnything reports whether closing a session would abandon files or block IDs.
 func (ns *Namespace) HoldsAnything(id wire.SessionID) bool {
 	s := ns.sessions[id]
-	return s != nil && len(s.files)+len(s.Ranges) > 0
+	return s != nil && len(s.files)+len(s.Ranges)+len(s.Stages) > 0
 }

@@ -79,7 +79,9 @@ func (t *txn) createSnapshot(r *wire.SnapshotRequest) error {
 	taken := snapshot{Root: dir.id, ID: t.LastEdit, Name: r.Name, Created: t.now, NextFile: t.NextFile}
 	t.snapshots = t.snapshots.with(dir.id, append(slices.Clip(t.snapshots[dir.id]), taken))
 	t.past.Put(pastKey{root: dir.id, id: taken.ID}.key(), dir.appendTo(nil))
-	t.charge(dir.id, +1, totals{snapshots: 1})
+	if t.charge(dir.id, +1, totals{snapshots: 1}); t.rules().latestRights {
+		t.SnapshotsBelow = t.NextFile
+	}
 	return nil
 }
 
@@ -117,7 +119,9 @@ func (t *txn) deleteSnapshot(r *wire.SnapshotRequest) error {
 	root := all[i].Root
 	t.snapshots = t.snapshots.with(root, slices.Delete(all, i, i+1))
 	t.charge(root, -1, totals{snapshots: 1})
-	t.PruneFrom = []byte{0}
+	if t.PruneFrom = []byte{0}; t.latest.Len() > 0 {
+		t.PruneRightsFrom = rootID
+	}
 	return nil
 }
 

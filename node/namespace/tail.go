@@ -13,8 +13,10 @@ type tail string
 // tag names an attribute in a tail. A number is never used for another.
 type tag uint64
 
-// tagTarget is what a symbolic link points to.
-const tagTarget tag = 1
+const (
+	tagTarget tag = 1 // what a symbolic link points to
+	tagGoal   tag = 2 // the path at which a stage's tree is to be published
+)
 
 // find returns where a tag's attribute starts and ends, or where it would go, and its value.
 func (t tail) find(wanted tag) (start, end int, value string) {

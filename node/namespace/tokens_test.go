@@ -20,7 +20,7 @@ func applyAs[Request any](b *tokenBench, who wire.Identity, edit Edit[Request], 
 	if change, ok := any(request).(wire.Change); ok {
 		b.seq++
 		*change.Call() = wire.CallID{Session: wire.SessionID(who.Name[0]), Seq: b.seq, Acked: b.seq - 1}
-		_ = applyAs(b, who, OpenSession, &wire.SessionRequest{Session: change.Call().Session}) // it may be open already
+		_ = applyAs(b, who, OpenSession, &OpenSessionRequest{Session: change.Call().Session}) // it may be open already
 	}
 	data, _ := edit.Encode(b.now, &who, request)
 	outcome, err := b.Apply(b.LastEdit+1, data)

@@ -1,189 +1,234 @@
 package namespace
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/binary"
 	"iter"
 	"strings"
-	"time"
 
 	"dfsctl/node/table"
 	"dfsctl/wire"
 )
 
-// Edits of the trash.
-var (
-	// RestoreTrash needs the request's ID set: see FindInTrash.
-	RestoreTrash = define("restore_trash", (*txn).restoreTrash)
-	EmptyTrash   = define("empty_trash", (*txn).emptyTrash)
-	// ExpireTrash destroys a batch of the deletions that are older than the policy allows.
-	ExpireTrash = define("expire_trash", (*txn).expireTrash)
-)
+// EmptyTrash destroys items before they expire.
+var EmptyTrash = define("empty_trash", (*txn).emptyTrash)
 
 // deletion is a row of the trash table. What was deleted is in the trash directory, under the same number.
 type deletion struct {
+	id         wire.TrashID
 	time       wire.Time
 	user, path string
+
+	// The rest is zero for what was deleted at level 1.
+
+	// deadline is when it expires, by the trash's clock.
+	deadline wire.Time
+	// command is the first item of the command that deleted it.
+	command wire.TrashID
+	// successor is the file that took its name, if any, and parent the directory that it was in.
+	successor, parent wire.FileID
+	// above has the rights of each directory on its path, from the root down.
+	above []rights
 }
 
-func decodeDeletion(row []byte) deletion {
+func (d *deletion) encode() []byte {
+	row := append(wire.AppendBytes(binary.AppendVarint(make([]byte, 0, 128), int64(d.time)), d.user), d.path...)
+	if d.command == 0 {
+		return row
+	}
+	row = appendUints(append(row, 0), uint64(d.deadline), uint64(d.command), uint64(d.successor), uint64(d.parent))
+	var above []byte
+	for _, r := range d.above {
+		above = r.appendTo(above)
+	}
+	return wire.AppendBytes(row, above)
+}
+
+func decodeDeletion(id wire.TrashID, row []byte) deletion {
 	u := wire.Unpacker{Rest: row}
-	return deletion{time: wire.Time(u.Int()), user: string(u.Bytes()), path: string(u.Rest)}
+	d := deletion{id: id, time: wire.Time(u.Int()), user: string(u.Bytes())}
+	path, rest, _ := bytes.Cut(u.Rest, []byte{0}) // no path has a NUL
+	u, d.path = wire.Unpacker{Rest: rest}, string(path)
+	d.deadline, d.command, d.successor, d.parent = wire.Time(u.Uint()), wire.TrashID(u.Uint()), wire.FileID(u.Uint()), wire.FileID(u.Uint())
+	for above := (wire.Unpacker{Rest: u.Bytes()}); len(above.Rest) > 0; {
+		d.above = append(d.above, decodeRights(&above))
+	}
+	return d
 }
 
-func (d deletion) visibleTo(user *wire.Identity) bool { return isAdmin(user) || d.user == user.Name }
-
-func (d deletion) expires(period time.Duration) wire.Time {
-	return d.time + wire.Time(period.Milliseconds())
+func (v *View) deletion(id wire.TrashID) (deletion, bool) {
+	row, found := v.trash.Get(numberKey(id))
+	return decodeDeletion(id, row), found
 }
 
 // deletions yields the trash after an ID, oldest first.
-func (v *View) deletions(after wire.TrashID) iter.Seq2[wire.TrashID, deletion] {
-	return func(yield func(wire.TrashID, deletion) bool) {
+func (v *View) deletions(after wire.TrashID) iter.Seq[deletion] {
+	return func(yield func(deletion) bool) {
 		for key, row := range v.trash.From(numberKey(after + 1)) {
-			if id, _ := table.CutNumber[wire.TrashID](key); !yield(id, decodeDeletion(row)) {
+			if id, _ := table.CutNumber[wire.TrashID](key); !yield(decodeDeletion(id, row)) {
 				return
 			}
 		}
 	}
 }
 
+// deleted returns the top of what d took.
+func (v *View) deleted(d *deletion) entry {
+	top, _ := v.child(trashID, numberName(d.id))
+	return top
+}
+
+func (d *deletion) madeBy(user *wire.Identity) bool { return isAdmin(user) || d.user == user.Name }
+
+// wasInReach reports whether the user could search every directory above d's path when it was deleted.
+func (v *View) wasInReach(user *wire.Identity, d *deletion) bool {
+	for _, r := range d.above {
+		if !v.grants(user, r, search) {
+			return false
+		}
+	}
+	return len(d.above) == depthOf(d.path)
+}
+
+// shownTo reports whether the user deleted d, or owns what it took.
+func (v *View) shownTo(user *wire.Identity, d *deletion) bool {
+	if d.madeBy(user) {
+		return true
+	}
+	top := v.deleted(d)
+	return v.owns(user, &top.inode) && v.wasInReach(user, d)
+}
+
+func (d *deletion) pathKey() []byte {
+	return table.AppendNumber(append(append(make([]byte, 0, len(d.path)+1+table.MaxNumberBytes), d.path...), 0), d.id)
+}
+
+func (ns *Namespace) indexDeletion(d *deletion) {
+	ns.trashByPath.Put(d.pathKey(), nil)
+	if ns.rules().fullTrash {
+		ns.trashByDeadline.Put(ns.deadlineKey(d), nil)
+	}
+}
+
+// forgetDeletion removes an item's row, once what it took has left the trash.
+func (ns *Namespace) forgetDeletion(d *deletion) {
+	ns.trash.Delete(numberKey(d.id))
+	ns.trashByPath.Delete(d.pathKey())
+	ns.trashByDeadline.Delete(ns.deadlineKey(d))
+	if c := ns.command(d.command); c.items > 1 {
+		ns.putCommand(d.command, command{c.items - 1, c.text})
+	} else {
+		ns.commands.Delete(numberKey(d.command))
+	}
+}
+
+// command is a row of the commands table: one that has told its text, and has items in the trash.
+type command struct {
+	items uint64
+	text  string
+}
+
+func (v *View) command(id wire.TrashID) command {
+	row, _ := v.commands.Get(numberKey(id))
+	u := wire.Unpacker{Rest: row}
+	return command{u.Uint(), string(u.Rest)}
+}
+
+func (ns *Namespace) putCommand(id wire.TrashID, c command) {
+	ns.commands.Put(numberKey(id), append(appendUints(nil, c.items), c.text...))
+}
+
 // discard takes p's target out of the tree, into the trash or for good. A writer of it loses its lease.
-func (t *txn) discard(p *place, skipTrash bool) {
+// successor is the file that is about to take its name, or 0.
+func (t *txn) discard(p *place, successor wire.FileID, skipTrash bool) {
 	t.unlink(&p.dir, &p.target)
 	n := p.target.inode
 	t.endLease(&n)
-	if skipTrash || t.Policy().TrashPeriod == 0 {
-		t.destroy(n)
-		return
-	}
-	t.Trash = t.NextTrash
-	t.NextTrash++
-	t.trash.Put(numberKey(t.Trash), append(wire.AppendBytes(binary.AppendVarint(nil, int64(t.now)), t.user.Name), p.path...))
-	t.attach(trashID, numberName(t.Trash), n)
-}
-
-// ListTrash returns a page of what the user may see of the trash.
-func (v *View) ListTrash(user *wire.Identity, after wire.TrashID, period time.Duration) (reply wire.ListTrashReply) {
-	size := 0
-	for id, d := range v.deletions(after) {
-		if !d.visibleTo(user) {
-			continue
-		}
-		top, _ := v.child(trashID, numberName(id))
-		reply.Items = append(reply.Items, wire.TrashItem{
-			ID: id, Path: d.path, User: d.user, Dir: top.isDir(), Bytes: v.weight(&top.inode).bytes, Deleted: d.time, Expires: d.expires(period),
-		})
-		if size += len(d.path); pageFull(len(reply.Items), size) {
-			reply.Next = id
-			break
-		}
-	}
-	return reply
-}
-
-// findDeleted returns what the deletion id had at path.
-func (v *View) findDeleted(user *wire.Identity, id wire.TrashID, d deletion, path string) (place, bool) {
-	below, inside := strings.CutPrefix(path+"/", d.path+"/")
-	if !inside || !d.visibleTo(user) {
-		return place{}, false
-	}
-	top, _ := v.child(trashID, numberName(id))
-	p, err := v.descend(user, top, strings.TrimSuffix(below, "/"), path)
-	return p, err == nil && p.found
-}
-
-// FindInTrash returns the newest deletion that has something at path, or 0. It takes as long as the trash is large.
-func (v *View) FindInTrash(user *wire.Identity, path string) (newest wire.TrashID) {
-	if wire.CheckAbsolutePath(path) != nil {
-		return 0
-	}
-	for id, d := range v.deletions(0) {
-		if _, found := v.findDeleted(user, id, d, path); found {
-			newest = id
-		}
-	}
-	return newest
-}
-
-func (t *txn) restoreTrash(r *wire.RestoreTrashRequest) error {
-	if err := wire.CheckAbsolutePath(r.Path); err != nil {
-		return err
-	}
-	var from place
-	row, found := t.trash.Get(numberKey(r.ID))
-	if found {
-		from, found = t.findDeleted(t.user, r.ID, decodeDeletion(row), r.Path)
-	}
-	if !found {
-		return wire.NotFound.Errorf("it is not in the trash; see `dfsctl trash ls`").At(r.Path)
-	}
-	if r.To == "" {
-		r.To = r.Path
-	}
-	to, err := t.resolve(t.user, r.To)
-	if err != nil {
-		return err
-	}
-	if to.found {
-		return wire.Exists.Errorf("File exists; restore to another path with --to").At(r.To)
-	}
-	if err := firstError(t.requireLink(&to, r.To, true), t.requireRoom(r.To, t.arriving(&to, t.weight(&from.target.inode)))); err != nil {
-		return err
-	}
-	if from.target.parent == trashID {
-		t.erase(&from.target)
-		t.trash.Delete(numberKey(r.ID))
+	if t.keepsTrash(skipTrash) {
+		t.addToTrash(deletion{user: t.user.Name, path: p.path, successor: successor, parent: p.dir.id}, n)
 	} else {
-		t.unlink(&from.dir, &from.target)
+		t.destroy(n)
 	}
-	t.makeParents(&to)
-	t.link(&to.dir, to.rest, from.target.inode)
-	return nil
+}
+
+func (t *txn) keepsTrash(skipTrash bool) bool { return !skipTrash && t.Policy().TrashPeriod > 0 }
+
+// addToTrash makes an item of an inode that is in no directory.
+func (t *txn) addToTrash(d deletion, n inode) {
+	d.id, d.time = t.NextTrash, t.now
+	t.Trash, t.NextTrash = d.id, d.id+1
+	if t.rules().fullTrash {
+		d.deadline, d.command, d.above = t.newDeadline(), t.countInCommand(d.id), t.rightsAbove(t.root(), d.path[1:])
+	}
+	t.trash.Put(numberKey(d.id), d.encode())
+	t.indexDeletion(&d)
+	t.attach(trashID, numberName(d.id), n)
+}
+
+// countInCommand returns the command that a new item belongs to. A session that has told its command is
+// one, and in any other each call is. What no call deleted, or an undo did, is nobody's last command.
+func (t *txn) countInCommand(item wire.TrashID) wire.TrashID {
+	s, id := t.session, item
+	if s == nil {
+		return id
+	}
+	if s.Command != "" {
+		s.FirstDeletion = cmp.Or(s.FirstDeletion, item)
+		id = s.FirstDeletion
+		t.putCommand(id, command{t.command(id).items + 1, s.Command})
+	}
+	if !t.undoing {
+		t.lastCommands.Put([]byte(s.User), numberKey(id))
+	}
+	return id
 }
 
 func (t *txn) emptyTrash(r *wire.EmptyTrashRequest) error {
+	if len(r.Items) > 0 {
+		return t.removeFromTrash(r.Items)
+	}
 	if !isAdmin(t.user) && r.User != "" && r.User != t.user.Name {
 		return wire.Denied.Errorf("Permission denied: only an administrator may empty another user's trash")
 	}
-	var chosen []wire.TrashID
+	var chosen []deletion
 	seen := 0
-	for id, d := range t.deletions(r.After) {
-		if d.visibleTo(t.user) && (r.User == "" || r.User == d.user) && (r.OlderThanMillis <= 0 || int64(t.now-d.time) >= r.OlderThanMillis) {
-			chosen = append(chosen, id)
+	for d := range t.deletions(r.After) {
+		if d.madeBy(t.user) && (r.User == "" || r.User == d.user) && (r.OlderThanMillis <= 0 || int64(t.now-d.time) >= r.OlderThanMillis) {
+			chosen = append(chosen, d)
 		}
 		if seen++; seen == wire.MaxPage {
-			t.Trash = id
+			t.Trash = d.id
 			break
 		}
 	}
-	t.purge(chosen)
+	for i := range chosen {
+		t.purge(&chosen[i])
+	}
 	return nil
 }
 
-// TrashDue reports whether ExpireTrash has work at the time now.
-func (ns *Namespace) TrashDue(now wire.Time) bool { return len(ns.expired(now, 1)) > 0 }
-
-func (ns *Namespace) expired(now wire.Time, limit int) (ids []wire.TrashID) {
-	for id, d := range ns.deletions(0) {
-		if len(ids) == limit || d.expires(ns.Policy().TrashPeriod) > now {
-			break
+// removeFromTrash passes over the items that are gone, or that the user does not see. The owner of a
+// directory that another deleted may not destroy it, because it may hold files that are not the owner's to delete.
+func (t *txn) removeFromTrash(items []wire.TrashID) error {
+	if len(items) > wire.MaxPage {
+		return wire.Invalid.Errorf("a call takes up to %d items", wire.MaxPage)
+	}
+	for _, id := range items {
+		d, found := t.deletion(id)
+		if top := t.deleted(&d); found && t.shownTo(t.user, &d) && (d.madeBy(t.user) || !top.isDir() || top.size == 0) {
+			t.purge(&d)
 		}
-		ids = append(ids, id)
 	}
-	return ids
-}
-
-func (t *txn) expireTrash(*wire.Empty) error {
-	t.purge(t.expired(t.now, wire.MaxPage))
 	return nil
 }
 
-func (t *txn) purge(ids []wire.TrashID) {
-	for _, id := range ids {
-		top, _ := t.child(trashID, numberName(id))
-		t.erase(&top)
-		t.trash.Delete(numberKey(id))
-		t.destroy(top.inode)
-	}
-	t.Removed = len(ids)
+func (t *txn) purge(d *deletion) {
+	top := t.deleted(d)
+	t.erase(&top)
+	t.forgetDeletion(d)
+	t.destroy(top.inode)
+	t.Removed++
 }
+
+func depthOf(path string) int { return strings.Count(strings.TrimSuffix(path, "/"), "/") }

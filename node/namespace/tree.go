@@ -16,6 +16,7 @@ var (
 const (
 	defaultDirMode  wire.Mode = 0o755
 	defaultFileMode wire.Mode = 0o644
+	homeMode        wire.Mode = 0o700
 	homes                     = "user"
 )
 
@@ -43,6 +44,7 @@ func (ns *Namespace) erase(e *entry) {
 	if old.isDir() {
 		ns.noteDeparture(old.id)
 		ns.settle() // its totals go with it
+		ns.countSubdirectory(e.parent, ns.height(old.id), -1)
 	}
 	ns.charge(e.parent, -1, ns.weight(&old.inode))
 	var key keyBuffer
@@ -56,6 +58,7 @@ func (ns *Namespace) attach(parent wire.FileID, name string, n inode) entry {
 	if n.isDir() {
 		d, _ := ns.directory(n.id)
 		ns.putDirectory(n.id, directory{parent, d.totals, []byte(name)})
+		ns.countSubdirectory(parent, ns.height(n.id), +1)
 	} else if n.open {
 		ns.leases[n.id].Parent, ns.leases[n.id].Name = parent, name
 	}
@@ -90,7 +93,7 @@ func (t *txn) recount(dir *entry, change int64) {
 }
 
 func (t *txn) newInode(kind wire.FileKind, mode wire.Mode) inode {
-	return inode{id: t.newFileID(), kind: kind, owner: t.principal(t.user.Name), mode: mode, mtime: t.now, atime: t.now}
+	return inode{id: t.newFileID(), kind: kind, rights: rights{owner: t.principal(t.user.Name), mode: mode}, mtime: t.now, atime: t.now}
 }
 
 func (t *txn) makeDir(parent *entry, name string, mode wire.Mode) entry {
@@ -107,7 +110,7 @@ func (t *txn) makeDir(parent *entry, name string, mode wire.Mode) entry {
 func (t *txn) belowNewHome(p *place) (below string, missing bool) {
 	below, inHome := strings.CutPrefix(p.path+"/", "/"+homes+"/"+t.user.Name+"/")
 	below = strings.TrimSuffix(below, "/")
-	return below, inHome && len(p.rest) > len(below)
+	return below, inHome && !p.staged && len(p.rest) > len(below)
 }
 
 // requireLink refuses unless the user may make the missing path p, and with parents any missing directories.
@@ -126,11 +129,23 @@ func (t *txn) requireLink(p *place, path string, parents bool) error {
 }
 
 // makeParents makes the directories that p lacks, so that p.rest is one name.
-func (t *txn) makeParents(p *place) {
-	for range p.missingParents() {
+func (t *txn) makeParents(p *place) { t.makeParentsAs(p, nil) }
+
+// makeParentsAs gives the directories the rights that they once had, if there are any.
+func (t *txn) makeParentsAs(p *place, former []rights) {
+	for i := range p.missingParents() {
 		var name string
 		name, p.rest, _ = strings.Cut(p.rest, "/")
-		p.dir = t.makeDir(&p.dir, name, defaultDirMode)
+		switch {
+		case former != nil:
+			dir := t.newInode(wire.KindDirectory, 0)
+			dir.rights = former[i]
+			p.dir = t.link(&p.dir, name, dir)
+		case t.rules().keptPrivate && p.dir.parent == rootID && p.dir.name == homes && name == t.user.Name:
+			p.dir = t.makeDir(&p.dir, name, homeMode)
+		default:
+			p.dir = t.makeDir(&p.dir, name, defaultDirMode)
+		}
 	}
 }
 
@@ -172,10 +187,10 @@ func (t *txn) rename(r *wire.RenameRequest) error {
 	} else {
 		err = t.requireLink(&to, r.To, false)
 	}
-	if err := firstError(err, t.requireRoom(r.To, t.leaving(&from), t.arriving(&to, t.weight(&from.target.inode)))); err != nil {
+	if err := firstError(err, t.requireArrival(&to, r.To, &from.target.inode, from.path), t.requireRoom(r.To, t.leaving(&from), t.arriving(&to, t.weight(&from.target.inode)))); err != nil {
 		return err
 	}
-	t.clear(&to, r.SkipTrash)
+	t.clear(&to, from.target.id, r.SkipTrash)
 	t.unlink(&from.dir, &from.target)
 	t.link(&to.dir, to.rest, from.target.inode)
 	return nil
@@ -207,9 +222,9 @@ func (t *txn) requireReplace(p *place, path string, withDir, overwrite bool) err
 }
 
 // clear readies p for a new entry: it discards the old one, or makes the missing parents.
-func (t *txn) clear(p *place, skipTrash bool) {
+func (t *txn) clear(p *place, successor wire.FileID, skipTrash bool) {
 	if p.found {
-		t.discard(p, skipTrash)
+		t.discard(p, successor, skipTrash)
 	} else {
 		t.makeParents(p)
 	}
@@ -229,7 +244,7 @@ func (t *txn) delete(r *wire.DeleteRequest) error {
 	if p.target.isDir() && p.target.size > 0 && !r.Recursive {
 		return wire.NotEmpty.At(r.Path)
 	}
-	t.discard(&p, r.SkipTrash)
+	t.discard(&p, 0, r.SkipTrash)
 	return nil
 }
 

@@ -3,6 +3,8 @@ package namespace
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"dfsctl/node/table"
 	"dfsctl/wire"
@@ -25,6 +27,17 @@ func (ns *Namespace) verify() error {
 	for _, row := range ns.past.From(numberKey(rootID)) { // the departures come before
 		if _, _, err := ns.verifyOwners(row); err != nil {
 			return err
+		}
+	}
+	known := func(r rights) bool { return int(max(r.owner, r.group)) < len(ns.principals) }
+	for d := range ns.deletions(0) {
+		if !strings.HasPrefix(d.path, "/") || slices.ContainsFunc(d.above, func(r rights) bool { return !known(r) }) {
+			return fmt.Errorf("item %d of the trash has no path, or an unknown owner", d.id)
+		}
+	}
+	for _, row := range ns.latest.From(nil) {
+		if u := (wire.Unpacker{Rest: row}); u.Uint() == 0 || !known(decodeRights(&u)) {
+			return errors.New("some latest rights have an unknown owner")
 		}
 	}
 	return ns.verifyLineages()

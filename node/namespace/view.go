@@ -10,16 +10,21 @@ import (
 // View is the part of the namespace that grows with the number of files, and the ways to read it.
 // Long reads use a frozen one, and so hold no lock.
 type View struct {
-	entries     table.Table // (directory, name) → inode
-	directories table.Table // directory → its parent, its name and the totals below it
-	extents     table.Table // (file, end offset) → extent, for all blocks but a file's last
-	blocks      table.Table // block → BlockInfo
-	trash       table.Table // trash ID → deletion
-	guards      table.Table // directory → guard
-	past        table.Table // what snapshots need of entries that have changed
-	principals  []string    // only ever appended to
-	snapshots   snapshotsByRoot
-	level       wire.Level // 0 at level 1
+	entries      table.Table // (directory, name) → inode
+	directories  table.Table // directory → its parent, its name and the totals below it
+	extents      table.Table // (file, end offset) → extent, for all blocks but a file's last
+	blocks       table.Table // block → BlockInfo
+	trash        table.Table // trash ID → deletion
+	guards       table.Table // directory → guard
+	past         table.Table // what snapshots need of entries that have changed
+	commands     table.Table // a command's first item in the trash → command
+	lastCommands table.Table // user → the last command that put something in the trash
+	latest       table.Table // file → its latest rights, for the snapshots
+	trashByPath  table.Table // (path, item) → nothing; derived, and not stored
+	trashClock   trashClock
+	principals   []string // only ever appended to
+	snapshots    snapshotsByRoot
+	level        wire.Level // 0 at level 1
 	// at, if set, is the snapshot through which entries are seen.
 	at *snapshot
 }
@@ -34,12 +39,13 @@ func (v *View) tables() []namedTable {
 	return []namedTable{
 		{"entries", &v.entries}, {"directories", &v.directories}, {"extents", &v.extents}, {"blocks", &v.blocks},
 		{"trash", &v.trash}, {"guards", &v.guards}, {"past", &v.past},
+		{"commands", &v.commands}, {"last_commands", &v.lastCommands}, {"latest", &v.latest},
 	}
 }
 
 // Freeze returns a view that later edits do not change, in constant time.
 func (v *View) Freeze() *View {
-	frozen := &View{principals: v.principals, snapshots: v.snapshots, level: v.level}
+	frozen := &View{principals: v.principals, snapshots: v.snapshots, level: v.level, trashByPath: v.trashByPath.Freeze(), trashClock: v.trashClock}
 	copies := frozen.tables()
 	for i, t := range v.tables() {
 		*copies[i].Table = t.Freeze()
@@ -58,6 +64,14 @@ func (v *View) child(parent wire.FileID, name string) (e entry, found bool) {
 		v.decode(&e.inode, row)
 	}
 	return e, len(row) > 0
+}
+
+// liveChild is child as the tree is now, even in a snapshot's view. Its ID is 0 if there is none.
+func (v *View) liveChild(parent wire.FileID, name string) (n inode) {
+	if row, found := v.entries.Get(new(keyBuffer).entry(parent, name)); found {
+		n.decode(row)
+	}
+	return n
 }
 
 // decode reads an inode. Nothing in a snapshot has a writer.

@@ -28,20 +28,30 @@ func (t *txn) placeFor(r *wire.CreateRequest, size int64) (place, error) {
 	if err := p.meets(r.If, r.Path, err); err != nil {
 		return p, err
 	}
-	if p.found {
-		err = t.requireReplace(&p, r.Path, false, r.Overwrite)
-	} else {
-		err = t.requireLink(&p, r.Path, true)
+	group := p.dir.group
+	if !p.found {
+		err = t.requireLink(&p, r.Path, !r.NoParents)
+	} else if err = t.requireReplace(&p, r.Path, false, r.Overwrite); t.rules().keptPrivate && r.Group == t.principals[p.target.group] {
+		group = p.target.group
 	}
-	return p, firstError(err, t.checkAttributes(&r.Attributes, p.dir.group, r.Path),
+	return p, firstError(err, t.checkAttributes(&r.Attributes, group, r.Path),
 		t.requireRoom(r.Path, t.arriving(&p, t.weight(&inode{size: size, replication: r.Replication}))))
 }
 
 // publish gives a new file its name and its attributes.
 func (t *txn) publish(p *place, r *wire.CreateRequest, file inode) {
-	t.clear(p, r.SkipTrash)
+	t.clear(p, file.id, r.SkipTrash)
 	file.group = p.dir.group
-	t.assign(&file, &r.Attributes)
+	replaces := p.found && t.rules().keptPrivate
+	if replaces {
+		file.rights = p.target.rights
+	}
+	if t.assign(&file, &r.Attributes); replaces && !r.ExactMode {
+		file.mode &= p.target.mode
+		if file.group != p.target.group { // the new group had only what everyone had
+			file.mode &^= 0o070 &^ (p.target.mode << 3)
+		}
+	}
 	t.link(&p.dir, p.rest, file)
 }
 
@@ -99,7 +109,9 @@ func (t *txn) append(r *wire.AppendRequest) error {
 		last, _ := t.Block(file.last.block)
 		file.sealed = file.sealed || last.holders.total() > 1
 	}
-	t.grantLease(&file.inode)
+	if t.grantLease(&file.inode); r.Atomic {
+		t.leases[file.id].Before = &FileEnd{file.size, file.mtime}
+	}
 	t.attach(file.parent, file.name, file.inode)
 	t.File = t.openFile(&file.inode)
 	return nil
@@ -158,6 +170,9 @@ func (t *txn) commit(r *wire.CommitRequest) error {
 		err = t.requireRoom("", growing(&file, growth))
 	} else if p, err = t.placeFor(upload, file.size+growth); !r.Close && wire.KindOf(err) != wire.OverQuota {
 		err = nil // anything else may have passed by the end
+	} else if err == nil && t.rules().keptPrivate && !t.within(p.dir.id, lease.UploadDir) {
+		// To make its parents again would put it where anyone can read it.
+		err = wire.NotFound.Errorf("its directory was moved or deleted while it was being written").At(upload.Path)
 	}
 	if err != nil {
 		return err

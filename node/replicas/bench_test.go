@@ -26,7 +26,7 @@ func BenchmarkRestart(b *testing.B) {
 		apply(&log, namespace.Enroll, &wire.Node{Name: names[i]})
 	}
 	call := wire.CallID{Session: 1}
-	apply(&log, namespace.OpenSession, &wire.SessionRequest{Session: call.Session})
+	apply(&log, namespace.OpenSession, &namespace.OpenSessionRequest{Session: call.Session})
 	next := func() wire.CallID { call.Seq++; call.Acked = call.Seq - 1; return call }
 	for range blocks / 1000 {
 		ids := apply(&log, namespace.Reserve, &wire.ReserveRequest{CallID: next(), Count: 1000}).Range

@@ -39,6 +39,8 @@ type Options struct {
 	Memory *memnet.Network
 	// Log is nil for the test's output.
 	Log *slog.Logger
+	// Level is the format level at which the cluster starts. 0 is the newest.
+	Level wire.Level
 	// Policy changes the defaults, which are the product's with 1 MiB blocks and quick heartbeats.
 	Policy func(*wire.Policy)
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -21,7 +22,7 @@ func (c *Cluster) found() {
 		c.options.Policy(&policy)
 	}
 	n := c.NewMember("nn1", wire.RoleNameNode)
-	_, err := namenode.Format(n.Disk, n.Dir, n.Name, n.Address, policy)
+	_, err := namenode.FormatAt(cmp.Or(c.options.Level, wire.NewestLevel), n.Disk, n.Dir, n.Name, n.Address, policy)
 	check(c.t, err)
 	c.NameNode = n
 	n.Start()

@@ -38,6 +38,17 @@ func (a *author) tellOfLevel2(top string) {
 	must(a.t, err)
 	log(a, namespace.Truncate, wire.TruncateRequest{Path: wire.PathIn(dir.ID, "file"), Length: 5, If: file.Unchanged()})
 	a.extend(name, nil, 30)
+
+	log(a, namespace.SetAttributes, wire.SetAttributesRequest{Path: name, Attributes: wire.Attributes{Mode: new(wire.Mode(0o600))}})
+	log(a, namespace.RestoreFromSnapshot, wire.RestoreFromSnapshotRequest{Path: top + "/shared/.snapshot/long/file"})
+	log(a, namespace.Create, wire.CreateRequest{Path: name, Overwrite: true, ExactMode: true, NoParents: true, Block: a.packed(40)})
+	log(a, namespace.RestoreTrash, wire.RestoreTrashRequest{Path: name, ID: a.ns.NextTrash - 1, Swap: true})
+	log(a, namespace.EmptyTrash, wire.EmptyTrashRequest{Items: []wire.TrashID{a.ns.NextTrash - 1}})
+	appending := log(a, namespace.Append, wire.AppendRequest{Path: name, Atomic: true}).File.ID
+	log(a, namespace.Commit, wire.CommitRequest{File: appending, Block: a.finished(50)})
+	log(a, namespace.CloseStage, wire.CloseStageRequest{Stage: log(a, namespace.OpenStage, wire.OpenStageRequest{Path: top + "/closed"}).File.ID})
+	stage := log(a, namespace.OpenStage, wire.OpenStageRequest{Path: top + "/staged"}).File.ID
+	a.put(wire.PathIn(stage, wire.StagedTree+"/part"), a.packed(60))
 }
 
 func (a *author) tellOfHistory() {
@@ -88,7 +99,11 @@ func (a *author) tellOfTrash(top string) {
 	}
 	expired, _ := discard("/expired")
 	a.wait(a.ns.Policy().TrashPeriod)
-	log(a, namespace.ExpireTrash, wire.Empty{})
+	var expiry namespace.ExpireTrashRequest
+	if a.ns.Level() > wire.Level1 {
+		expiry.ElapsedMillis = (a.ns.Policy().TrashPeriod + time.Hour).Milliseconds()
+	}
+	log(a, namespace.ExpireTrash, expiry)
 	emptied, _ := discard("/emptied")
 	log(a, namespace.EmptyTrash, wire.EmptyTrashRequest{})
 	log(a, namespace.Reclaim, namespace.ReclaimRequest{Entries: 100})

@@ -87,7 +87,11 @@ func (a *author) wait(d time.Duration) { a.now += wire.Time(d.Milliseconds()) }
 
 func (a *author) openSession() {
 	a.call = wire.CallID{Session: a.call.Session + 1}
-	log(a, namespace.OpenSession, wire.SessionRequest{Session: a.call.Session})
+	request := namespace.OpenSessionRequest{Session: a.call.Session}
+	if a.ns.Level() > wire.Level1 {
+		request.Command = "tell a story"
+	}
+	log(a, namespace.OpenSession, request)
 	a.next = log(a, namespace.Reserve, wire.ReserveRequest{Count: 300}).Range.First
 }
 

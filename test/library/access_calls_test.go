@@ -178,7 +178,7 @@ func (s *scene) newCaller(who who, credentials *wire.Credentials) *caller {
 	if who&(users|revoked) != 0 {
 		conn, err := c.pool.Conn(s.t.Context(), theNameNode(s.Cluster)[0])
 		check(s.t, err)
-		opened, err := rpc.Invoke(s.t.Context(), conn, wire.OpenSession, &wire.Empty{})
+		opened, err := rpc.Invoke(s.t.Context(), conn, wire.OpenSession, &wire.OpenSessionRequest{})
 		check(s.t, err)
 		c.last.Session = opened.Session
 	}

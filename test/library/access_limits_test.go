@@ -14,7 +14,7 @@ import (
 func TestAUsersSessionsAreBounded(t *testing.T) {
 	c, _ := start(t, cluster.Options{DataNodes: 1})
 	open := func(u user) (wire.SessionReply, error) {
-		return client.Query(u.ctx, u.Client.Client, wire.OpenSession, &wire.Empty{})
+		return client.Query(u.ctx, u.Client.Client, wire.OpenSession, &wire.OpenSessionRequest{})
 	}
 	as := func(name string, patience time.Duration) user {
 		return newUser(t, c, timeout(patience), func(config *client.Config) {

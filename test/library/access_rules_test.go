@@ -61,6 +61,7 @@ var rules = []rule{
 	allow(wire.ListLeases, users, nil),
 	allow(wire.ListGuards, users, nil),
 
+	allow(wire.OpenStage, writers, func(s *scene, r *wire.OpenStageRequest) { r.Path = s.unused() }).changes(),
 	allow(wire.Mkdir, writers, func(s *scene, r *wire.MkdirRequest) { r.Path = s.unused() }).changes(),
 	allow(wire.Create, writers, func(s *scene, r *wire.CreateRequest) { r.Path = s.unused() }).changes(),
 	allow(wire.Append, writers, func(s *scene, r *wire.AppendRequest) { r.Path = s.spare() }).changes(),
@@ -78,6 +79,9 @@ var rules = []rule{
 	allow(wire.SetGuard, administrator, func(s *scene, r *wire.SetGuardRequest) { r.Path, r.Names = s.dir, new(int64(1e6)) }).changes(),
 	allow(wire.CreateSnapshot, writers, func(s *scene, r *wire.SnapshotRequest) { r.Path, r.Name = s.dir+"/sub", s.name() }).changes(),
 	allow(wire.RenameSnapshot, writers, func(s *scene, r *wire.SnapshotRequest) { r.Path, r.Name, r.To = s.dir+"/sub", s.snapshot(), s.name() }).changes(),
+	allow(wire.RestoreFromSnapshot, writers, func(s *scene, r *wire.RestoreFromSnapshotRequest) {
+		r.Path = wire.Snapshot{Dir: s.dir + "/sub", Name: s.snapshot()}.Path()
+	}).changes(),
 	allow(wire.DeleteSnapshot, writers, func(s *scene, r *wire.SnapshotRequest) { r.Path, r.Name = s.dir+"/sub", s.snapshot() }).changes(),
 
 	// A session and its files are their opener's alone. To close or abandon another's does nothing.
@@ -97,6 +101,7 @@ var rules = []rule{
 	allow(wire.Commit, owner, func(s *scene, r *wire.CommitRequest) { _, r.File = s.openFile() }).refusedAs(wire.LeaseLost),
 	allow(wire.Pin, readers, func(s *scene, r *wire.PinRequest) { r.Path = s.file }),
 	allow(wire.Unpin, users, nil),
+	allow(wire.CloseStage, users, nil),
 	allow(wire.Abandon, users, func(s *scene, r *wire.AbandonRequest) { _, r.File = s.openFile() }),
 
 	allow(wire.ListTokens, users, nil),

@@ -107,7 +107,7 @@ func TestErrorsMatchTheStandardOnes(t *testing.T) {
 func failure[T any](_ T, err error) error { return err }
 
 func TestAStageThatLostItsFilesIsNotPublished(t *testing.T) {
-	_, u := start(t, cluster.Options{DataNodes: 1})
+	_, u := start(t, cluster.Options{DataNodes: 1, Level: wire.Level1})
 	stage, err := u.Stage(u.ctx, "/in/day")
 	check(t, err)
 	defer stage.Close()
@@ -116,4 +116,18 @@ func TestAStageThatLostItsFilesIsNotPublished(t *testing.T) {
 	check(t, err)
 	u.put(stage.Path()+"/second", nil)
 	wantError(t, stage.Publish(u.ctx), wire.LeaseLost, "/in/day")
+}
+
+func TestAStageIsNotPublishedWhereItsParentHasGone(t *testing.T) {
+	_, u := start(t, cluster.Options{DataNodes: 1})
+	stage, err := u.Stage(u.ctx, "/in/day")
+	check(t, err)
+	defer stage.Close()
+	u.put(stage.Path()+"/first", nil)
+	_, err = u.Delete(u.ctx, "/in", client.DeleteOptions{})
+	check(t, err)
+	wantError(t, stage.Publish(u.ctx), wire.NotFound, "/in/day")
+	check(t, u.Mkdir(u.ctx, "/in", 0o700))
+	check(t, stage.Publish(u.ctx))
+	u.stat("/in/day/first")
 }

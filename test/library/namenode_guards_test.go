@@ -12,7 +12,7 @@ import (
 func TestACallIDThatIsUsedAgainForAnotherCallGetsNothing(t *testing.T) {
 	_, u := start(t, cluster.Options{})
 	u.put("/other", random(kib))
-	session, err := client.Query(u.ctx, u.Client.Client, wire.OpenSession, &wire.Empty{})
+	session, err := client.Query(u.ctx, u.Client.Client, wire.OpenSession, &wire.OpenSessionRequest{})
 	check(t, err)
 	id := func(seq uint64) wire.CallID { return wire.CallID{Session: session.Session, Seq: seq} }
 	restamp := func(seq uint64, file wire.FileID, block wire.BlockID) error {
@@ -37,7 +37,7 @@ func TestACallIDThatIsUsedAgainForAnotherCallGetsNothing(t *testing.T) {
 func TestReservedBlocksDoNotBecomeGarbageBeforeADataNodeHasReported(t *testing.T) {
 	c, u := start(t, cluster.Options{Policy: func(p *wire.Policy) { p.LeaseSoft, p.LeaseHard = time.Second, time.Second }})
 	open := func() wire.SessionID {
-		reply, err := client.Query(u.ctx, u.Client.Client, wire.OpenSession, &wire.Empty{})
+		reply, err := client.Query(u.ctx, u.Client.Client, wire.OpenSession, &wire.OpenSessionRequest{})
 		check(t, err)
 		return reply.Session
 	}

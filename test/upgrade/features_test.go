@@ -203,9 +203,9 @@ func useInodes(c *cluster, version *binary, dir string) func() {
 	expect(onRead, "a stat by ID", failure(c.dfs.Stat(c.ctx, byID)))
 	expect(onChange, "a delete", failure(c.dfs.Delete(c.ctx, path, client.DeleteOptions{If: wrong})))
 	expect(onChange, "a rename", c.dfs.Rename(c.ctx, path, dir+"/moved", client.RenameOptions{If: wrong}))
-	expect(onChange, "a truncate", c.dfs.TruncateIf(c.ctx, path, 1, wrong))
+	expect(onChange, "a truncate", failure(c.dfs.TruncateWith(c.ctx, path, 1, client.TruncateOptions{If: wrong})))
 	expect(onChange, "a change of owner", c.dfs.SetAttributesIf(c.ctx, path, wire.Attributes{Owner: "ann"}, wrong))
-	expect(onChange, "an append", failure(c.dfs.AppendIf(c.ctx, path, wrong)))
+	expect(onChange, "an append", failure(c.dfs.AppendWith(c.ctx, path, client.AppendOptions{If: wrong})))
 	expect(onChange, "a create", failure(c.dfs.Create(c.ctx, path, replace)))
 	for _, size := range fileSizes {
 		expect(onChange, "a put", failure(c.dfs.Put(c.ctx, path, bytes.NewReader(randomBytes(size)), replace)))

@@ -127,7 +127,7 @@ func TestOperationsAnswerAsHDFSDoes(t *testing.T) {
 		check(t, err)
 		trashed = append(trashed, item.User+" "+item.Path)
 	}
-	if want := []string{"ann /ann/b", "ann /ann/d", "ann /ann/gone"}; !slices.Equal(trashed, want) {
+	if want := []string{"ann /ann/b", "ann /ann/b", "ann /ann/d", "ann /ann/gone"}; !slices.Equal(trashed, want) {
 		t.Errorf("the trash has %q, want %q", trashed, want)
 	}
 }

@@ -44,6 +44,9 @@ type Config struct {
 	NoShortCircuit bool
 	// Notice, if set, is told once when a call starts to wait for a vanished writer's lease.
 	Notice func(reason error)
+	// Command, if set, says that the client serves one command of a user's. The trash shows the text, and
+	// takes all that the client deletes for one deletion to undo. Otherwise each call is one.
+	Command string
 	// Dial, if set, opens the TCP connections.
 	Dial wire.DialFunc
 	// For, with a gateway's credentials, makes the calls those of whoever gave the proof.

@@ -45,6 +45,7 @@ const (
 // change makes a change in one session. SessionExpired means that it had no visible effect.
 func change[Request, Reply any, P changeRequest[Request]](ctx context.Context, s *session, op wire.Op[Request, Reply], request P, effect effect) (reply Reply, err error) {
 	c := s.client
+	wire.OmitOptional(request, wire.Level(s.level.Load()))
 	var lapsed time.Time // when a vanished writer's lease must have run out
 	for pause := firstPause; ; pause = min(2*pause, time.Second) {
 		*request.Call() = s.calls.begin(s.id)

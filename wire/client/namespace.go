@@ -150,15 +150,22 @@ func (c *Client) Delete(ctx context.Context, path string, options DeleteOptions)
 	return reply.Trash, err
 }
 
-// Truncate shortens a closed file.
+// Truncate shortens a closed file. From format level 2 on, the longer version goes to the trash.
 func (c *Client) Truncate(ctx context.Context, path string, length int64) error {
-	return c.TruncateIf(ctx, path, length, nil)
+	_, err := c.TruncateWith(ctx, path, length, TruncateOptions{})
+	return err
 }
 
-// TruncateIf is Truncate on a condition.
-func (c *Client) TruncateIf(ctx context.Context, path string, length int64, condition *wire.Condition) error {
-	_, err := changeAt(ctx, c, wire.Truncate, &wire.TruncateRequest{Path: path, Length: length, If: condition}, path)
-	return err
+// TruncateOptions are those of TruncateWith.
+type TruncateOptions struct {
+	SkipTrash bool
+	If        *wire.Condition
+}
+
+// TruncateWith is Truncate with options. It returns the item in the trash, or 0 if there is none.
+func (c *Client) TruncateWith(ctx context.Context, path string, length int64, options TruncateOptions) (wire.TrashID, error) {
+	reply, err := changeAt(ctx, c, wire.Truncate, &wire.TruncateRequest{Path: path, Length: length, SkipTrash: options.SkipTrash, If: options.If}, path)
+	return reply.Trash, err
 }
 
 // Concat moves the content of sources, in order, to the end of target, and removes them.

@@ -8,7 +8,7 @@ import (
 	"dfsctl/wire"
 )
 
-// CreateOptions describe a new file. Missing parents are always made.
+// CreateOptions describe a new file. Missing parents are made unless NoParents is set.
 type CreateOptions struct {
 	// Attributes that are zero take their defaults.
 	wire.Attributes
@@ -20,6 +20,9 @@ type CreateOptions struct {
 	SizeHint int64
 	// Prefer are DataNodes that get the replicas, as far as they are fit and each block still spans its racks.
 	Prefer []wire.NodeName
+	// A replacement keeps the old file's owner and group unless Attributes name others, and no more of its
+	// mode than the old one had unless ExactMode is set. At format level 1 it keeps nothing, and NoParents does nothing.
+	ExactMode, NoParents bool
 	// If is a condition on the file that is replaced. Put checks it when the new file gets its name.
 	If *wire.Condition
 }
@@ -28,6 +31,7 @@ func (c *Client) createRequest(path string, options *CreateOptions) (*wire.Creat
 	request := &wire.CreateRequest{
 		Path: path, Attributes: options.Attributes, BlockSize: cmp.Or(options.BlockSize, c.config.BlockSize),
 		Overwrite: options.Overwrite, SkipTrash: options.SkipTrash, If: options.If,
+		ExactMode: options.ExactMode, NoParents: options.NoParents,
 	}
 	request.Replication = cmp.Or(options.Replication, c.config.Replication)
 	return request, at(path, cmp.Or(wire.CheckPath(path), checkLayout(request.BlockSize, request.Replication)))
@@ -114,13 +118,25 @@ func (c *Client) Create(ctx context.Context, path string, options CreateOptions)
 
 // Append opens an existing file for writing at its end.
 func (c *Client) Append(ctx context.Context, path string) (*Writer, error) {
-	return c.AppendIf(ctx, path, nil)
+	return c.AppendWith(ctx, path, AppendOptions{})
 }
 
-// AppendIf is Append on a condition.
-func (c *Client) AppendIf(ctx context.Context, path string, condition *wire.Condition) (*Writer, error) {
+// AppendOptions are those of AppendWith.
+type AppendOptions struct {
+	// Atomic takes back all that was appended, synced or not, unless the writer is closed. It does nothing at format level 1.
+	Atomic bool
+	If     *wire.Condition
+}
+
+// AppendWith is Append with options.
+func (c *Client) AppendWith(ctx context.Context, path string, options AppendOptions) (*Writer, error) {
 	if err := wire.CheckPath(path); err != nil {
 		return nil, err
 	}
-	return openWriter(ctx, c, wire.Append, &wire.AppendRequest{Path: path, If: condition}, path, appending)
+	request := &wire.AppendRequest{Path: path, Atomic: options.Atomic, If: options.If}
+	w, err := openWriter(ctx, c, wire.Append, request, path, appending)
+	if err == nil && request.Atomic { // which the session clears at level 1
+		w.lease.mode = uploading
+	}
+	return w, err
 }

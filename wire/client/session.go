@@ -16,7 +16,9 @@ type session struct {
 	client *Client
 	id     wire.SessionID
 	policy atomic.Pointer[wire.Policy]
-	renew  chan struct{}
+	// level is the cluster's, as it was at the last renewal.
+	level atomic.Uint32
+	renew chan struct{}
 	// holders counts the calls and leases that use the session, and the client until it retires it.
 	holders atomic.Int64
 	calls   callTracker
@@ -55,13 +57,14 @@ func (c *Client) openSession() error {
 	if c.current.Load() != nil {
 		return nil
 	}
-	reply, err := Query(c.open, c, wire.OpenSession, &wire.Empty{})
+	reply, err := Query(c.open, c, wire.OpenSession, &wire.OpenSessionRequest{Command: c.config.Command})
 	if err != nil {
 		return err
 	}
 	s := &session{client: c, id: reply.Session, renew: make(chan struct{}, 1)}
 	s.holders.Store(1)
 	s.policy.Store(&reply.Policy)
+	s.level.Store(uint32(reply.Level.OrFirst()))
 	c.nameNodes.learn(reply.Roster)
 	c.current.Store(s)
 	c.spawn(&c.background, s.keepAlive)
@@ -127,6 +130,7 @@ func (s *session) keepAlive() {
 			continue
 		}
 		s.policy.Store(&reply.Policy)
+		s.level.Store(uint32(reply.Level.OrFirst()))
 		c.nameNodes.learn(reply.Roster)
 		pause = reply.Policy.LeaseSoft / 3
 	}

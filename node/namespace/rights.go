@@ -1,0 +1,117 @@
+package namespace
+
+import (
+	"strings"
+
+	"dfsctl/node/table"
+	"dfsctl/wire"
+)
+
+// rights is all that decides who may do what with an inode.
+type rights struct {
+	owner, group principal
+	mode         wire.Mode
+}
+
+func (r rights) appendTo(b []byte) []byte {
+	return appendUints(b, uint64(r.owner), uint64(r.group), uint64(r.mode))
+}
+
+func decodeRights(u *wire.Unpacker) rights {
+	return rights{principal(u.Uint()), principal(u.Uint()), wire.Mode(u.Uint())}
+}
+
+const groupSearch, otherSearch wire.Mode = 0o010, 0o001
+
+// admitsMoreThan reports whether a directory with these rights lets in somebody, besides its owner, whom one with the other's kept out.
+func (r rights) admitsMoreThan(other rights) bool {
+	sameGroup := r.group == other.group && other.mode&groupSearch != 0
+	return other.mode&otherSearch == 0 && (r.mode&otherSearch != 0 || r.mode&groupSearch != 0 && !sameGroup)
+}
+
+// confine returns the mode with which an entry is closed to those whom a directory with the rights r keeps out.
+func (r rights) confine(entry rights) wire.Mode {
+	if r.mode&groupSearch != 0 && r.group == entry.group {
+		return entry.mode &^ 0o007
+	}
+	return entry.mode &^ 0o077
+}
+
+// rightsAbove returns the rights of top and of the directories on the way from it to rest, as far as they exist.
+func (v *View) rightsAbove(top entry, rest string) (above []rights) {
+	for found := true; found && top.isDir() && rest != ""; {
+		above = append(above, top.rights)
+		var name string
+		if name, rest, _ = strings.Cut(rest, "/"); rest != "" {
+			top, found = v.child(top.id, name)
+		}
+	}
+	return above
+}
+
+// A snapshot must not show what its owner has since closed. No table finds a file by its ID, so the
+// latest table has the rights of each inode that changed them while a snapshot may have held it.
+// A row is the transaction of that change, and the rights.
+
+// noteRights follows every change of an inode's rights.
+func (ns *Namespace) noteRights(n *inode) {
+	if !ns.rules().latestRights {
+		return
+	}
+	if _, noted := ns.latest.Get(numberKey(n.id)); noted || len(ns.snapshots) > 0 && n.id < ns.SnapshotsBelow {
+		ns.latest.Put(numberKey(n.id), n.rights.appendTo(appendUints(nil, uint64(ns.LastEdit))))
+	}
+}
+
+// latestRights returns the rights that an entry of a snapshot has now, or had last.
+func (v *View) latestRights(e *entry) rights {
+	if row, noted := v.latest.Get(numberKey(e.id)); noted {
+		u := wire.Unpacker{Rest: row}
+		u.Uint()
+		return decodeRights(&u)
+	}
+	// A change at level 1 was not noted, and shows only while the inode can still be found.
+	parent, name := e.parent, e.name
+	if d, found := v.directory(e.id); found {
+		parent, name = d.parent, string(d.name)
+	}
+	if live := v.liveChild(parent, name); live.id == e.id {
+		return live.rights
+	}
+	return e.rights
+}
+
+// stillPermits reports whether the user has an access to an entry of a snapshot under its latest
+// rights too, and under those of whatever has replaced it. An owner could give itself any.
+func (v *View) stillPermits(user *wire.Identity, e *entry, need access) bool {
+	latest := v.latestRights(e)
+	if v.principals[latest.owner] == user.Name {
+		return true
+	}
+	successor := v.liveChild(e.parent, e.name)
+	return v.grants(user, latest, need) && (successor.id == 0 || successor.kind != e.kind || v.grants(user, successor.rights, need))
+}
+
+// pruneRights drops some of the rows that are older than every snapshot, going on from PruneRightsFrom.
+func (ns *Namespace) pruneRights(budget int) {
+	oldest := ns.LastEdit
+	for _, snapshots := range ns.snapshots {
+		oldest = min(oldest, snapshots[0].ID)
+	}
+	var needless []wire.FileID
+	from := ns.PruneRightsFrom
+	ns.PruneRightsFrom = 0
+	for key, row := range ns.latest.From(numberKey(from)) {
+		id, _ := table.CutNumber[wire.FileID](key)
+		if budget--; budget < 0 {
+			ns.PruneRightsFrom = id
+			break
+		}
+		if changed := (&wire.Unpacker{Rest: row}).Uint(); wire.TxID(changed) < oldest {
+			needless = append(needless, id)
+		}
+	}
+	for _, id := range needless {
+		ns.latest.Delete(numberKey(id))
+	}
+}

@@ -1,0 +1,99 @@
+package namespace
+
+import (
+	"cmp"
+	"time"
+
+	"dfsctl/node/table"
+	"dfsctl/wire"
+)
+
+// ExpireTrash moves the trash's clock on, and destroys a batch of the items that are then due.
+var ExpireTrash = define("expire_trash", (*txn).expireTrash)
+
+// ExpireTrashRequest says how long the active NameNode has run since the clock last moved.
+type ExpireTrashRequest struct {
+	ElapsedMillis int64 `msgpack:"elapsed_ms,omitempty" level:"2"`
+}
+
+const (
+	// trashTick is how often the clock is moved while the trash has items, and longestTrashTick the most that it moves at once.
+	trashTick        = time.Minute
+	longestTrashTick = 2 * trashTick
+)
+
+// trashClock counts only time that an active NameNode has measured. So a date that jumps ahead, and a
+// cluster that is down for a week, expire nothing early.
+type trashClock struct {
+	Now wire.Time `msgpack:"now"`
+	// At is the date when it had that value.
+	At wire.Time `msgpack:"at"`
+	// Level1Period is how long an item stays that was deleted at level 1.
+	Level1Period time.Duration `msgpack:"level1_period"`
+}
+
+func millis(d time.Duration) wire.Time { return wire.Time(d.Milliseconds()) }
+
+func (v *View) deadline(d *deletion) wire.Time {
+	return cmp.Or(d.deadline, d.time+millis(v.trashClock.Level1Period))
+}
+
+func (v *View) deadlineKey(d *deletion) []byte {
+	return table.AppendNumber(numberKey(uint64(max(v.deadline(d), 0))), d.id)
+}
+
+func (t *txn) newDeadline() wire.Time {
+	c := &t.trashClock
+	if t.trash.Len() == 0 { // nothing moves it while the trash is empty
+		c.At = t.now
+	}
+	return c.Now + min(max(t.now-c.At, 0), millis(longestTrashTick)) + millis(t.Policy().TrashPeriod)
+}
+
+// expires returns the date at which d goes, if the cluster runs until then. At level 1 that follows the policy's period.
+func (v *View) expires(d *deletion, period time.Duration) wire.Time {
+	if !v.rules().fullTrash {
+		return d.time + millis(period)
+	}
+	return v.trashClock.At + v.deadline(d) - v.trashClock.Now
+}
+
+// TrashClockMoved returns the date at which the trash's clock was last set.
+func (v *View) TrashClockMoved() wire.Time { return v.trashClock.At }
+
+// TrashDue returns the ExpireTrash that is due, if any, at the date now and so long after the clock last moved.
+func (ns *Namespace) TrashDue(now wire.Time, elapsed time.Duration) (ExpireTrashRequest, bool) {
+	if !ns.rules().fullTrash {
+		return ExpireTrashRequest{}, len(ns.expiredAtLevel1(now, 1)) > 0
+	}
+	elapsed = min(elapsed, longestTrashTick)
+	due := len(ns.expired(ns.trashClock.Now+millis(elapsed), 1)) > 0 || elapsed >= trashTick && ns.trash.Len() > 0
+	return ExpireTrashRequest{ElapsedMillis: elapsed.Milliseconds()}, due
+}
+
+func (ns *Namespace) expired(clock wire.Time, limit int) (due []deletion) {
+	for key := range ns.trashByDeadline.From(nil) {
+		deadline, rest := table.CutNumber[wire.Time](key)
+		if len(due) == limit || deadline > clock {
+			break
+		}
+		id, _ := table.CutNumber[wire.TrashID](rest)
+		d, _ := ns.deletion(id)
+		due = append(due, d)
+	}
+	return due
+}
+
+func (t *txn) expireTrash(r *ExpireTrashRequest) error {
+	var due []deletion
+	if t.rules().fullTrash {
+		t.trashClock.Now, t.trashClock.At = t.trashClock.Now+wire.Time(r.ElapsedMillis), t.now
+		due = t.expired(t.trashClock.Now, wire.MaxPage)
+	} else {
+		due = t.expiredAtLevel1(t.now, wire.MaxPage)
+	}
+	for i := range due {
+		t.purge(&due[i])
+	}
+	return nil
+}
