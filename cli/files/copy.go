@@ -32,8 +32,9 @@ Without DEST, copy to your home directory. A LOCAL of - is standard input, and
 DIR/. is what is in DIR.
 
 Missing parents are made. A file gets its name only when it is whole and
-durable. A symbolic link inside a directory, a device, or a file that changes
-while it is read is named and left out.
+durable, and is no more open than its source or the file that it replaces. A
+file that grows meanwhile is stored as it was when opened. A symbolic link inside
+a directory, a device, or a file that changes otherwise is named and left out.
 
 With --atomic, all of one LOCAL appears at DEST in one step, or nothing does.
 DEST is its new name unless it ends in /. If the same content is there already,

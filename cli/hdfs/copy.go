@@ -17,6 +17,7 @@ import (
 // copyOptions reads the flags that -put, -get and -cp share.
 func (c *call) copyOptions() (o copying.Options, err error) {
 	o.Overwrite, o.Keep = c.has("-f"), copying.Preserving(c.has("-p"))
+	o.Unlimited = true // HDFS's modes
 	err = cmp.Or(
 		c.read("-q", func(typed string) error { // the length of a queue that dfsctl does not have
 			if _, err := strconv.Atoi(typed); err != nil {
@@ -78,7 +79,7 @@ func appendToFile(c *call, j *batch.Job) error {
 	if err := c.refuseGlob(destination); err != nil {
 		return err
 	}
-	return copying.Append(j, sources, destination, copying.AppendOptions{})
+	return copying.Append(j, sources, destination, copying.AppendOptions{Unlimited: true})
 }
 
 func get(c *call, j *batch.Job) error {
@@ -104,6 +105,6 @@ func get(c *call, j *batch.Job) error {
 // getmerge replaces the local file, as HDFS's does.
 func getmerge(c *call, j *batch.Job) error {
 	sources, destination := batch.CutDestination(c.operands)
-	o := copying.MergeOptions{Overwrite: true, Newline: c.has("-nl"), SkipEmpty: c.has("-skip-empty-file")}
+	o := copying.MergeOptions{Overwrite: true, Unlimited: true, Newline: c.has("-nl"), SkipEmpty: c.has("-skip-empty-file")}
 	return copying.Merge(j, sources, localPath(destination), o)
 }

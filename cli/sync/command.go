@@ -2,6 +2,8 @@
 package sync
 
 import (
+	"strconv"
+
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/internal/batch"
@@ -12,18 +14,23 @@ import (
 
 type options struct {
 	copying.Options
-	checksum, delete, owners, dryRun, verbose bool
-	exclude                                   mirror.Exclusions
+	checksum, delete, dryRun, verbose bool
+	exclude                           mirror.Exclusions
 }
 
 // Command returns `dfsctl sync`.
 func Command(env *shell.Env) *cobra.Command {
-	var o options
+	o := options{Options: copying.Options{Keep: copying.KeepOwnersInCluster}}
 	cmd := batch.Command(env, o.run, &cobra.Command{
 		Use:   "sync SOURCE TARGET",
 		Short: "Make one tree like another, copying only what differs",
 		Long: `Make TARGET hold what SOURCE holds, with its modes and times. A file is copied if
-its size or time differs. After an interruption, run the same command again.
+its size or time differs, if another file has taken its name, or if its copy is
+damaged. After an interruption, run the same command again.
+
+A TARGET that exists is never opened wider, and a copy that gets another group
+loses the group's extra rights. Between cluster paths, an administrator keeps
+owners unless --owners=false is given.
 
 Each side says where it is, and a bare path is refused:
   ./DIR, ../DIR, file:///DIR   on this machine
@@ -32,8 +39,9 @@ Each side says where it is, and a bare path is refused:
                                clusters/NAME.toml, beside your own
 
 What is replaced or deleted in a cluster goes to the trash. On this machine it
-is gone. --delete deletes nothing if anything could not be listed, and needs
---yes to delete over half of TARGET's files.
+is gone, so a newer file that sync did not write is replaced only with --yes.
+--delete deletes nothing if anything could not be listed, and needs --yes to
+delete over half of TARGET's files.
 
 --exclude '*.tmp' matches a name at any depth, /logs/old a path from the top of
 SOURCE, and cache/ only directories.`,
@@ -48,7 +56,14 @@ SOURCE, and cache/ only directories.`,
 	flags.BoolVarP(&o.checksum, "checksum", "c", false, "compare files by size and content, not by time")
 	flags.BoolVar(&o.delete, "delete", false, "delete from TARGET what SOURCE lacks")
 	flags.Func("exclude", "neither copy nor delete what matches `PATTERN`; repeat it for more", o.exclude.Add)
-	flags.BoolVar(&o.owners, "owners", false, "keep owners and groups too, as an administrator or root")
+	flags.BoolFunc("owners", "keep owners and groups too, as an administrator or root", func(typed string) error {
+		owners, err := strconv.ParseBool(typed)
+		if o.Keep = copying.KeepModes; owners {
+			o.Keep = copying.KeepOwners
+		}
+		return err
+	})
+	flags.BoolVar(&o.Unlimited, "exact-modes", false, "keep a group's rights even where the copy gets another group")
 	flags.BoolVarP(&o.dryRun, "dry-run", "n", false, "list the changes, and make none")
 	flags.BoolVarP(&o.verbose, "verbose", "v", false, "list the changes as they are made")
 	flags.BoolVar(&o.SkipTrash, "skip-trash", false, "destroy what is replaced or deleted in a cluster")

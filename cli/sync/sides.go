@@ -4,9 +4,12 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path"
+	"path/filepath"
 	"strings"
 
 	"dfsctl/cli/internal/batch"
+	"dfsctl/cli/internal/copying"
 	"dfsctl/cli/internal/mirror"
 	"dfsctl/cli/internal/transfer"
 	"dfsctl/cli/shell"
@@ -66,11 +69,59 @@ func (s *side) hasGap() bool {
 	return strings.Contains(path, "//") || !isURL && strings.Contains(s.typed, "//")
 }
 
-func (s *side) tree(owners bool) mirror.Tree {
+func (s *side) tree() mirror.Tree {
 	if s.cluster == nil {
-		return transfer.LocalSource{Owners: owners}
+		return transfer.LocalSource{}
 	}
-	return transfer.ClusterSource{Client: s.cluster.DFS}
+	return copying.ClusterSource(s.cluster)
+}
+
+// isRoot reports whether the side is the root of its cluster, or of this machine.
+func (s *side) isRoot() bool { return path.Clean(s.path) == "/" }
+
+func (s *side) isHome() bool {
+	if s.cluster == nil {
+		return false
+	}
+	home, err := s.cluster.Cluster.Home()
+	return err == nil && s.path == home
+}
+
+// movedAt returns the last time at which the side, or a directory above it, may have been moved into place.
+func (s *side) movedAt() (last wire.Time) {
+	at := s.path
+	if s.cluster == nil {
+		at, _ = filepath.Abs(at) // it fails only if the side has gone
+	}
+	var below wire.FileStatus
+	for ; ; at = path.Dir(at) {
+		status, err := s.lookAt(at)
+		if err == nil && below.Dir {
+			last = max(last, mirror.MovedAt(&below, &status))
+		}
+		last = max(last, s.linkedAt(at))
+		if below = status; at == path.Dir(at) {
+			return last
+		}
+	}
+}
+
+func (s *side) lookAt(at string) (wire.FileStatus, error) {
+	if s.cluster != nil {
+		return s.cluster.DFS.Stat(s.cluster.Ctx, at)
+	}
+	entry, err := transfer.LocalSource{}.Stat(at)
+	return entry.FileStatus, err
+}
+
+// linkedAt returns when the local symbolic link at a path was made, if there is one. That is as good as a move.
+func (s *side) linkedAt(at string) wire.Time {
+	if s.cluster == nil {
+		if info, err := os.Lstat(at); err == nil && info.Mode().Type() == fs.ModeSymlink {
+			return transfer.LocalStatus(info).ChangeTime
+		}
+	}
+	return 0
 }
 
 // stat describes the side, or returns nil if nothing is there. A link that the user named is followed.
@@ -85,7 +136,7 @@ func (s *side) stat() (*wire.FileStatus, error) {
 	if _, err := os.Lstat(s.path); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	entry, err := transfer.LocalSource{Owners: true}.Stat(s.path)
+	entry, err := transfer.LocalSource{}.Stat(s.path)
 	if err == nil && entry.Size == transfer.UnknownSize {
 		err = wire.Invalid.Errorf("it is a stream, which only put and get take")
 	}

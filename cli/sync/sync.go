@@ -21,13 +21,12 @@ type run struct {
 	from, to *side
 	top      transfer.Entry
 	old      *wire.FileStatus // what is at the target, if anything
+	// vanished says that something has gone from the source during the run.
+	vanished bool
 }
 
 func (o *options) run(j *batch.Job, args []string) (err error) {
-	o.Overwrite, o.Keep = true, copying.KeepModes
-	if o.owners {
-		o.Keep = copying.KeepOwners
-	}
+	o.Overwrite = true
 	s := run{options: o, Job: j}
 	if s.from, err = parseSide(j, args[0]); err != nil {
 		return err
@@ -82,8 +81,8 @@ func (s *run) findTarget() (err error) {
 		return wire.IsDirectory
 	case s.old != nil && !s.old.Dir && s.top.Dir:
 		return wire.NotDirectory
-	case s.to.path == "/": // everyone depends on its mode
-		s.top.Mode, s.top.Owner, s.top.Group = s.old.Mode, s.old.Owner, s.old.Group
+	case s.old == nil && s.to.isHome(): // it counts as there, and private
+		s.top.Mode = transfer.Narrower(s.top.Mode, 0)
 	}
 	if s.to.cluster != nil {
 		return wire.CheckAbsolutePath(s.to.path)
@@ -93,19 +92,28 @@ func (s *run) findTarget() (err error) {
 }
 
 func (s *run) sync() error {
-	target, err := s.openTarget()
+	target, rules, err := s.openTarget()
 	if err != nil {
 		return err
 	}
 	var plan mirror.Spool
 	defer plan.Close()
 	planner := mirror.Planner{
-		Source: s.from.tree(s.owners), Target: s.to.tree(false), Checksum: s.checksum, Delete: s.delete, Exclude: s.exclude,
-		Owners: s.owners && s.to.cluster != nil, // a name that is unknown on this machine would differ for ever
-		Emit:   plan.Add, SourceFailed: s.readFailed, TargetFailed: s.writeFailed,
+		Source: s.from.tree(), Target: s.to.tree(), Checksum: s.checksum, Delete: s.delete, Exclude: s.exclude, Rules: rules,
+		Leftover: transfer.IsPart, Emit: plan.Add, Vanished: s.tellVanished, SourceFailed: s.readFailed, TargetFailed: s.writeFailed,
+	}
+	if s.from.cluster == nil {
+		planner.SourceMounted = transfer.IsMounted
+	}
+	if s.old != nil {
+		planner.MovedAt = s.from.movedAt()
 	}
 	if s.to.cluster == nil {
-		planner.Leftover, planner.Mounted = transfer.IsPart, transfer.IsMountPoint
+		planner.Mounted, planner.SpareEdits = transfer.IsMountPoint, !s.Yes
+	} else if s.old != nil {
+		if planner.Damaged, err = copying.ClusterSource(s.to.cluster).Damaged(s.Ctx, s.to.path); !s.OK(s.to.typed, err) {
+			return nil
+		}
 	}
 	if s.dryRun {
 		planner.Emit = s.show
@@ -118,28 +126,41 @@ func (s *run) sync() error {
 		if err := s.confirm(findings); err != nil {
 			return err
 		}
-		result.Counts = s.apply(planner.Source, target, &plan, findings)
+		result.Counts = s.apply(&planner, target, &plan, findings)
 	}
 	s.OK("", plan.Err())
+	if s.vanished { // which is a failure after all if the whole source has
+		s.OK(s.from.typed, s.findSource())
+	}
 	s.summarize(result)
 	return nil
 }
 
 // openTarget changes nothing yet.
-func (s *run) openTarget() (mirror.Target, error) {
+func (s *run) openTarget() (mirror.Target, transfer.Rules, error) {
 	if s.to.cluster != nil {
-		return s.ClusterTarget(s.to.cluster)
+		target, err := s.ClusterTarget(s.to.cluster, s.from.cluster != nil)
+		if err != nil {
+			return nil, transfer.Rules{}, err
+		}
+		target.Planned = true
+		return target, target.Rules, nil
 	}
 	root := s.to.path
-	if !s.top.Dir || s.old == nil && !spellsSelf(root) {
+	if !s.top.Dir {
 		root = transfer.ParentOf(root)
+	} else if s.old == nil {
+		s.to.path, root = copying.NewLocalDir(root)
 	}
 	target, err := s.LocalTarget(root)
-	target.NoMerge = true
-	return target, err
+	target.Planned = true
+	return target, target.Rules, err
 }
 
-func spellsSelf(local string) bool { return path.Base(local) == "." || path.Base(local) == ".." }
+// isMassDeletion reports whether the plan needs the user's word. A root is what an unset variable leaves.
+func (s *run) isMassDeletion(findings mirror.Findings) bool {
+	return findings.DeletesMost() || s.to.isRoot() && findings.MayDelete() && findings.Planned.Deleted > 0
+}
 
 func (s *run) massDeletion(findings mirror.Findings) string {
 	return fmt.Sprintf("delete %s of the %s in %s", text.Number(findings.Planned.Deleted), text.Count(findings.Planned.Deleted+findings.Kept, "file"), s.to.typed)
@@ -147,7 +168,7 @@ func (s *run) massDeletion(findings mirror.Findings) string {
 
 // confirm comes before any copy, which would dilute the share that the next run sees.
 func (s *run) confirm(findings mirror.Findings) error {
-	if !findings.DeletesMost() {
+	if !s.isMassDeletion(findings) {
 		return nil
 	}
 	return s.Confirm(s.Ctx, s.massDeletion(findings))
@@ -155,25 +176,29 @@ func (s *run) confirm(findings mirror.Findings) error {
 
 // predict returns what a dry run would have done.
 func (s *run) predict(findings mirror.Findings) mirror.Counts {
-	if findings.Incomplete && s.delete {
-		s.Warnf("nothing would be deleted, because not everything could be listed")
+	if !findings.MayDelete() && s.delete {
+		s.Warnf("nothing would be deleted, because of the failures above")
 		findings.Planned.Deleted = 0
-	} else if findings.DeletesMost() && !s.Yes {
+	} else if s.isMassDeletion(findings) && !s.Yes {
 		s.Warnf("this would %s, which needs --yes", s.massDeletion(findings))
 	}
 	return findings.Planned
 }
 
-func (s *run) apply(source transfer.Source, target mirror.Target, plan *mirror.Spool, findings mirror.Findings) (done mirror.Counts) {
+func (s *run) apply(planner *mirror.Planner, target mirror.Target, plan *mirror.Spool, findings mirror.Findings) (done mirror.Counts) {
 	local, isLocal := target.(*transfer.LocalTarget)
 	if isLocal && !s.OK(local.Root, local.MakeRoot()) {
 		return done
 	}
-	applier := mirror.Applier{Copier: s.Copier(s.Job, source, target), Target: target, Done: func(step mirror.Step) {
+	applier := mirror.Applier{Copier: s.Copier(s.Job, planner.Source, target), Target: target, Done: func(step mirror.Step) {
 		if done.Add(step); s.verbose {
 			s.show(step)
 		}
 	}}
+	applier.Listing, applier.Vanished = planner.Target, s.tellVanished
+	applier.Spared = func(path string) {
+		s.Warnf("`%s' is not deleted this time, since what has vanished may have been its new name", s.to.show(path))
+	}
 	c := &applier.Copier
 	c.ReadFailed, c.WriteFailed, c.Meter = s.readFailed, s.writeFailed, s.Meter("sync", text.Size)
 	defer c.Meter.Stop()
@@ -197,4 +222,15 @@ func (s *run) readFailed(path string, err error) {
 	}
 }
 
-func (s *run) writeFailed(path string, err error) { s.OK(s.to.show(path), err) }
+func (s *run) writeFailed(path string, err error) {
+	shown := s.to.show(path)
+	if errors.Is(err, mirror.ErrUnmounted) {
+		err = shell.Advised{Reason: err, Advice: "mount the disk or, if it has gone for good, delete " + transfer.JoinLocal(shown, mirror.MountMarker)}
+	}
+	s.OK(shown, err)
+}
+
+func (s *run) tellVanished(path string) {
+	s.vanished = true
+	s.Warnf("`%s' has vanished, and is left out", s.from.show(path))
+}

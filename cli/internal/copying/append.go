@@ -22,6 +22,8 @@ type AppendOptions struct {
 	// Layout is that of a file that has to be made.
 	Layout
 	Bandwidth transfer.Bandwidth
+	// Unlimited is as in Options, for a file that has to be made.
+	Unlimited bool
 }
 
 // Append adds local files, or standard input, to the end of the file dest. It adds nothing if any is missing.
@@ -44,7 +46,7 @@ func Append(j *batch.Job, locals []string, dest string, o AppendOptions) error {
 			entries = append(entries, entry)
 		}
 	}
-	if len(entries) == len(locals) && j.OK(target.Shown, a.open(o.createOptions())) {
+	if len(entries) == len(locals) && j.OK(target.Shown, a.open(Options{Layout: o.Layout, Unlimited: o.Unlimited}, entries)) {
 		a.run(entries)
 	}
 	return nil
@@ -64,10 +66,10 @@ type appender struct {
 	writeErr error
 }
 
-func (a *appender) open(create client.CreateOptions) (err error) {
+func (a *appender) open(o Options, entries []transfer.Entry) (err error) {
 	a.writer, err = a.DFS.Append(a.Ctx, a.target.Path)
 	if errors.Is(err, wire.NotFound) {
-		if a.writer, err = a.DFS.Create(a.Ctx, a.target.Path, create); errors.Is(err, wire.Exists) {
+		if a.writer, err = a.create(o, entries); errors.Is(err, wire.Exists) {
 			a.writer, err = a.DFS.Append(a.Ctx, a.target.Path)
 		}
 	}
@@ -75,6 +77,21 @@ func (a *appender) open(create client.CreateOptions) (err error) {
 		a.before, err = a.DFS.Stat(a.Ctx, a.target.Path)
 	}
 	return err
+}
+
+// create makes the file as a copy of all the entries would be made.
+func (a *appender) create(o Options, entries []transfer.Entry) (*client.Writer, error) {
+	target, err := o.ClusterTarget(a.Job, false)
+	if err != nil {
+		return nil, err
+	}
+	whole := transfer.Task{To: a.target.Path}
+	whole.From.Mode, whole.From.Group = commonAccess(entries)
+	options, err := target.OptionsFor(a.Ctx, whole)
+	if err != nil {
+		return nil, err
+	}
+	return a.DFS.Create(a.Ctx, whole.To, options)
 }
 
 func (a *appender) run(entries []transfer.Entry) {

@@ -16,11 +16,11 @@ import (
 // PutAtomically publishes local whole or not at all. What it is named never depends on what
 // exists, so that a second try cannot land inside the first.
 func PutAtomically(j *batch.Job, local, dest string, o Options) error {
-	target, err := o.ClusterTarget(j)
+	target, err := o.ClusterTarget(j, false)
 	if err != nil {
 		return err
 	}
-	source := transfer.LocalSource{Stdin: j.Stdin, Owners: target.Owners}
+	source := transfer.LocalSource{Stdin: j.Stdin, AtRest: true} // a tree is published for good, so no file may be unfinished
 	a, err := j.Parse(dest)
 	if err != nil {
 		return err
@@ -48,6 +48,9 @@ func PutAtomically(j *batch.Job, local, dest string, o Options) error {
 	c.WriteFailed = func(path string, err error) {
 		if wire.KindOf(err) == wire.NoAnswer {
 			err = wire.Unavailable.Errorf("the cluster stopped answering") // whatever took effect is not published
+		}
+		if named := wire.AsError(err); strings.Contains(named.Message, stage.Path()) {
+			err = named.Kind.Errorf("%s", strings.ReplaceAll(named.Message, stage.Path(), to))
 		}
 		report(to+strings.TrimPrefix(path, stage.Path()), err)
 	}
@@ -77,6 +80,11 @@ func isPublished(j *batch.Job, source transfer.LocalSource, top transfer.Entry, 
 	} else if err != nil {
 		return false, err
 	}
+	published := transfer.ClusterSource{Client: j.DFS}
+	damaged, err := published.Damaged(j.Ctx, to)
+	if err != nil {
+		return false, err
+	}
 	ctx, stop := context.WithCancel(j.Ctx)
 	defer stop()
 	failed := func(path string, cause error) {
@@ -86,12 +94,17 @@ func isPublished(j *batch.Job, source transfer.LocalSource, top transfer.Entry, 
 		}
 	}
 	planner := mirror.Planner{
-		Source: source, Target: transfer.ClusterSource{Client: j.DFS}, Checksum: true, Delete: true,
+		Source: source, Target: published, Checksum: true, Delete: true, Damaged: damaged,
 		Emit: func(step mirror.Step) {
-			if step.Action != mirror.Update && step.Action != mirror.Unlock && err == nil {
+			switch {
+			case err != nil, step.Action == mirror.Update, step.Action == mirror.Unlock, step.Action == mirror.Confirm:
+				return
+			case damaged[step.To]:
+				err = wire.Corrupt.Errorf("it exists, but %s has lost blocks; --atomic replaces nothing, so copy that again with `dfsctl sync`", step.To)
+			default:
 				err = wire.Exists.Errorf("it exists, and differs at %s; --atomic replaces nothing, and goes into a directory only if that ends in /", step.To)
-				stop()
 			}
+			stop()
 		},
 		SourceFailed: failed, TargetFailed: failed,
 	}

@@ -2,7 +2,6 @@ package copying
 
 import (
 	"dfsctl/cli/internal/batch"
-	"dfsctl/cli/internal/transfer"
 	"dfsctl/wire"
 )
 
@@ -16,7 +15,7 @@ func Copy(j *batch.Job, paths []string, dest string, o Options) error {
 	if err != nil {
 		return err
 	}
-	target, err := o.ClusterTarget(to)
+	target, err := o.ClusterTarget(to, true)
 	if err != nil {
 		return err
 	}
@@ -35,7 +34,7 @@ func Copy(j *batch.Job, paths []string, dest string, o Options) error {
 		}
 		return nil
 	})
-	source := transfer.ClusterSource{Client: from.DFS}
+	source := ClusterSource(from)
 	if err := checkClashes(j, source, d, tasks); err != nil {
 		return err
 	}

@@ -27,25 +27,25 @@ func (o Options) guardStreams(j *batch.Job, target transfer.Target) transfer.Tar
 	return streamGuard{target, j}
 }
 
-func (g streamGuard) Store(ctx context.Context, path string, like wire.FileStatus, content io.Reader) (func() error, error) {
-	if like.Size != transfer.UnknownSize {
-		return g.Target.Store(ctx, path, like, content)
+func (g streamGuard) Store(ctx context.Context, file transfer.Task, content io.Reader) (func() error, error) {
+	if file.From.Size != transfer.UnknownSize {
+		return g.Target.Store(ctx, file, content)
 	}
 	first := make([]byte, 1)
 	_, err := io.ReadFull(content, first)
 	if err == nil {
-		return g.Target.Store(ctx, path, like, io.MultiReader(bytes.NewReader(first), content))
+		return g.Target.Store(ctx, file, io.MultiReader(bytes.NewReader(first), content))
 	} else if !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	old, err := g.job.DFS.Stat(ctx, path)
+	old, err := g.job.DFS.Stat(ctx, file.To)
 	if err == nil || errors.Is(err, wire.NotFound) {
 		err = confirmEmptying(g.job, old.Size, "an empty stream, which is what a program that failed leaves")
 	}
 	if err != nil {
 		return nil, err
 	}
-	return g.Target.Store(ctx, path, like, bytes.NewReader(nil))
+	return g.Target.Store(ctx, file, bytes.NewReader(nil))
 }
 
 // confirmEmptying asks before a file of that size is replaced with something empty, which source describes.

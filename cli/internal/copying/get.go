@@ -15,7 +15,7 @@ import (
 // Get copies files and trees of the cluster to a local path, or to a stream.
 func Get(j *batch.Job, paths []string, local string, o Options) error {
 	sources, count := j.Sources(paths)
-	return o.download(j, "get", transfer.ClusterSource{Client: j.DFS}, sources, count, local)
+	return o.download(j, "get", ClusterSource(j), sources, count, local)
 }
 
 // download copies sources, which count as so many, to the local path or stream that the user typed.
@@ -48,13 +48,15 @@ func (o Options) download(j *batch.Job, label string, from transfer.Source, sour
 	if !j.OK(local, err) {
 		return nil
 	}
-	folder := d.Path
-	if !d.Into {
-		folder = transfer.ParentOf(d.Path)
-	}
 	tasks := tasksFor(j, sources, d, func(source batch.Item, _ string) error { return wire.CheckReadPath(source.Path) })
 	if err := checkClashes(j, from, d, tasks); err != nil {
 		return err
+	}
+	folder := d.Path
+	if !d.Into {
+		folder = transfer.ParentOf(d.Path)
+	} else if !exists && len(tasks) == 1 && tasks[0].To == d.Path { // it is the copy of a directory, and as private
+		tasks[0].To, folder = NewLocalDir(d.Path)
 	}
 	target, err := o.LocalTarget(folder)
 	if err != nil {
@@ -77,6 +79,17 @@ func isStdout(local string) bool { return local == transfer.Stdio || local == "/
 func isStream(local string, info fs.FileInfo) bool {
 	descriptor := local == "/dev/stderr" || slices.Contains([]string{"/dev/fd/", "/proc/self/fd/"}, transfer.ParentOf(local))
 	return info.Mode()&(fs.ModeNamedPipe|fs.ModeCharDevice) != 0 || descriptor && info.Mode().IsRegular()
+}
+
+// NewLocalDir returns the plain spelling of a directory that is to be made, and the root of a target that can make it.
+func NewLocalDir(local string) (dir, root string) {
+	for filepath.Base(local) == "." && transfer.ParentOf(local) != "." {
+		local = transfer.ParentOf(local)
+	}
+	if name := filepath.Base(local); name == "." || name == ".." {
+		return local, local
+	}
+	return local, transfer.ParentOf(local)
 }
 
 // FollowLink resolves a symbolic link that the user named as the target.

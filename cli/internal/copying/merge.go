@@ -15,6 +15,8 @@ import (
 type MergeOptions struct {
 	Bandwidth transfer.Bandwidth
 	Overwrite bool
+	// Unlimited is as in Options.
+	Unlimited bool
 	// Newline is added after each file and, unless SkipEmpty is set, also after an empty one.
 	Newline, SkipEmpty bool
 }
@@ -46,7 +48,8 @@ func Merge(j *batch.Job, paths []string, local string, o MergeOptions) error {
 		merged.Parts = append(merged.Parts, entryOf(part))
 		whole.Size += part.Size + int64(len(merged.Separator))
 	}
-	return Options{Bandwidth: o.Bandwidth, Overwrite: o.Overwrite}.download(j, "getmerge", merged, []batch.Item{whole}, 1, local)
+	whole.Mode, whole.Group = commonAccess(merged.Parts)
+	return Options{Bandwidth: o.Bandwidth, Overwrite: o.Overwrite, Unlimited: o.Unlimited}.download(j, "getmerge", merged, []batch.Item{whole}, 1, local)
 }
 
 // filesIn returns a file itself, or the files directly in a directory. It reports the subdirectories.

@@ -12,6 +12,8 @@ import (
 // Options are those of every copy.
 type Options struct {
 	Keep Keep
+	// Unlimited gives a copy the mode that Keep says, even if that opens it to more people than its source.
+	Unlimited bool
 	// Threads is how many files move at once. Zero means many small ones or a few large ones.
 	Threads   int
 	Bandwidth transfer.Bandwidth

@@ -8,11 +8,11 @@ import (
 
 // Put copies local files and trees, or standard input, to dest in the cluster.
 func Put(j *batch.Job, locals []string, dest string, o Options) error {
-	target, err := o.ClusterTarget(j)
+	target, err := o.ClusterTarget(j, false)
 	if err != nil {
 		return err
 	}
-	source := transfer.LocalSource{Stdin: j.Stdin, Owners: target.Owners}
+	source := transfer.LocalSource{Stdin: j.Stdin}
 	d, _, err := j.ClusterDestination(dest, len(locals))
 	if !j.ArgumentOK(dest, err) {
 		return nil

@@ -2,6 +2,9 @@ package copying
 
 import (
 	"os"
+	"slices"
+	"strings"
+	"sync"
 
 	"dfsctl/cli/internal/batch"
 	"dfsctl/cli/internal/transfer"
@@ -15,10 +18,12 @@ type Keep int
 
 // The choices of what to keep.
 const (
-	// KeepNothing gives a copy the attributes of any new file.
+	// KeepNothing gives a copy the attributes of any new file, less the rights that its source denies.
 	KeepNothing Keep = iota
 	// KeepModes keeps modes and times and, between clusters, replication and block size.
 	KeepModes
+	// KeepOwnersInCluster is KeepModes, and between cluster paths an administrator keeps owners and groups too.
+	KeepOwnersInCluster
 	// KeepPermitted keeps owners and groups too, if the user may set them.
 	KeepPermitted
 	// KeepOwners keeps owners and groups too, and fails if the user may not set them.
@@ -33,29 +38,72 @@ func Preserving(preserve bool) Keep {
 	return KeepNothing
 }
 
-// owners says whether owners are kept, for a user who is or is not the privileged one that who describes.
-func (k Keep) owners(privileged bool, who string) (bool, error) {
-	if k == KeepOwners && !privileged {
-		return false, wire.Denied.Errorf("--owners needs %s", who)
-	}
-	return privileged && (k == KeepPermitted || k == KeepOwners), nil
+// route says where a copy goes.
+type route struct {
+	// betweenClusters means that both sides are cluster paths, whose users and groups are of one kind.
+	betweenClusters bool
+	// privileged says whether the user may set any owner at the target, as only who may.
+	privileged bool
+	who        string
 }
 
-// ClusterTarget returns the target in j's cluster. It changes nothing yet.
-func (o Options) ClusterTarget(j *batch.Job) (transfer.ClusterTarget, error) {
+// rules returns what a copy keeps on a route. The caller adds which names the user may give.
+func (o Options) rules(r route) (transfer.Rules, error) {
+	k := o.Keep
+	if k == KeepOwners && !r.privileged {
+		return transfer.Rules{}, wire.Denied.Errorf("--owners needs %s", r.who)
+	}
+	return transfer.Rules{
+		Preserve: k != KeepNothing,
+		// To or from a local disk the group can seldom be kept, and -p asks for the mode all the same.
+		Limit:        !o.Unlimited && (k != KeepPermitted || r.betweenClusters),
+		Owners:       r.privileged && (k >= KeepPermitted || k == KeepOwnersInCluster && r.betweenClusters),
+		SharedOwners: k == KeepOwners,
+	}, nil
+}
+
+// ClusterTarget returns the target in j's cluster, for a source in a cluster or on the local disk. It changes nothing yet.
+func (o Options) ClusterTarget(j *batch.Job, fromCluster bool) (*transfer.ClusterTarget, error) {
 	credentials, err := j.Cluster.Credentials()
 	if err != nil {
-		return transfer.ClusterTarget{}, err
+		return nil, err
 	}
 	if len(o.Prefer) > 0 {
 		if _, err := j.DFS.NodesNamed(j.Ctx, o.Prefer...); err != nil {
-			return transfer.ClusterTarget{}, err
+			return nil, err
 		}
 	}
-	create := o.createOptions()
-	create.Overwrite, create.SkipTrash, create.Prefer = o.Overwrite, o.SkipTrash, o.Prefer
-	owners, err := o.Keep.owners(credentials.Identity.Role == wire.RoleAdmin, "an administrator of the target's cluster")
-	return transfer.ClusterTarget{Client: j.DFS, Options: create, Preserve: o.Keep != KeepNothing, Owners: owners}, err
+	target := &transfer.ClusterTarget{Client: j.DFS, Options: o.createOptions()}
+	target.Options.Overwrite, target.Options.SkipTrash, target.Options.Prefer = o.Overwrite, o.SkipTrash, o.Prefer
+	user := credentials.Identity
+	admin := user.Role == wire.RoleAdmin
+	if target.Rules, err = o.rules(route{fromCluster, admin, "an administrator of the target's cluster"}); err != nil {
+		return nil, err
+	}
+	if o.Overwrite {
+		if target.Level, err = j.DFS.Level(j.Ctx); err != nil {
+			return nil, err
+		}
+	}
+	target.Rules.MayGiveOwner = func(name string) bool { return admin || name == user.Name }
+	target.Rules.MayGiveGroup = func(name string) bool {
+		refused := target.Level < wire.Level2 && !target.Rules.Owners && strings.Contains(name, " ") // by the NameNode
+		return admin && !refused || slices.Contains(user.Groups, name)
+	}
+	if o.Keep == KeepPermitted {
+		target.Claimant = user.Name
+	}
+	return target, nil
+}
+
+// ClusterSource returns the source in j's cluster, which says once what it leaves out.
+func ClusterSource(j *batch.Job) transfer.ClusterSource {
+	var said sync.Map
+	return transfer.ClusterSource{Client: j.DFS, Skipped: func(path string) {
+		if _, again := said.LoadOrStore(path, true); !again {
+			j.Warnf("`%s' is a tree that put --atomic has not published, and is left out", path)
+		}
+	}}
 }
 
 func (l Layout) createOptions() client.CreateOptions {
@@ -64,6 +112,7 @@ func (l Layout) createOptions() client.CreateOptions {
 
 // LocalTarget returns the target in the local directory root. It changes nothing yet.
 func (o Options) LocalTarget(root string) (*transfer.LocalTarget, error) {
-	owners, err := o.Keep.owners(os.Geteuid() == 0, "root on this machine")
-	return &transfer.LocalTarget{Root: root, Overwrite: o.Overwrite, Preserve: o.Keep != KeepNothing, Owners: owners}, err
+	rules, err := o.rules(route{privileged: os.Geteuid() == 0, who: "root on this machine"})
+	rules.MayGiveOwner, rules.MayGiveGroup = transfer.MayGiveLocalOwner, transfer.MayGiveLocalGroup
+	return &transfer.LocalTarget{Root: root, Overwrite: o.Overwrite, Rules: rules}, err
 }

@@ -1,6 +1,7 @@
 package copying
 
 import (
+	"cmp"
 	"errors"
 
 	"dfsctl/cli/internal/batch"
@@ -40,4 +41,19 @@ func statLocal(source transfer.LocalSource, local string) (transfer.Entry, error
 		return transfer.Entry{}, batch.ErrEmptyPath
 	}
 	return source.Stat(local)
+}
+
+// commonAccess returns the mode and group of a file that joins parts, and is no more open than any of them.
+func commonAccess(parts []transfer.Entry) (mode wire.Mode, group string) {
+	mode = 0o777
+	for _, part := range parts {
+		if part.Size == transfer.UnknownSize {
+			continue
+		}
+		if group = cmp.Or(group, part.Group); part.Group != group {
+			part.Mode = transfer.ForOtherGroup(part.Mode)
+		}
+		mode &= part.Mode
+	}
+	return mode, group
 }

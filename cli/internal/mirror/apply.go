@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"path"
+	"strings"
 	"sync"
 
 	"dfsctl/cli/internal/transfer"
@@ -16,50 +17,104 @@ const stepsAtOnce = 128
 type Target interface {
 	transfer.Target
 	Unlock(ctx context.Context, old transfer.Entry) error
+	Confirm(ctx context.Context, file transfer.Task) error
+	Rename(ctx context.Context, aside, to string) error
 	// Remove deletes a file or tree, unless something else has taken its name.
 	Remove(ctx context.Context, old transfer.Entry) error
 }
 
 // Applier carries out a plan.
 type Applier struct {
-	// Copier copies the files, and is told of every failure. Its Target and Copied are set here.
+	// Copier copies the files, and is told of every failure. Its Target, Copied and Vanished are set here.
 	Copier transfer.Copier
 	Target Target
 	// Done is told of each step that was made, one at a time.
 	Done func(Step)
+	// Vanished is told of each file that went from the source after it was listed, and Spared of what is
+	// not deleted because it may be that file. Listing reads the target, to find those.
+	Vanished, Spared func(path string)
+	Listing          transfer.Source
 }
 
 type applying struct {
 	*Applier
-	ctx context.Context
+	ctx    context.Context
+	target redirected
+	// mayDelete is set while deleting is safe, and heldBack once something was not deleted because it is not.
+	mayDelete, heldBack bool
 
-	mu     sync.Mutex
-	failed bool
+	mu       sync.Mutex
+	failed   bool
+	vanished vanished
 }
 
-// Apply carries out the steps in plan. It reports whether it held back deletions: it makes none
-// after an incomplete comparison, and only those that make way for a copy once a step has failed.
+// Apply carries out the steps in plan. It reports whether it held back deletions: it makes none if the
+// findings are against it, or once a step has failed.
 func (a *Applier) Apply(ctx context.Context, plan *Spool, findings Findings) (heldBack bool) {
-	run := applying{Applier: a, ctx: ctx}
 	plan.seal()
+	run := applying{
+		Applier: a, ctx: ctx, target: redirected{a.Target, asidesFor(plan)},
+		mayDelete: findings.MayDelete(), vanished: newVanished(findings.Vanished),
+	}
 	a.Copier.Meter.ExpectAll(findings.Planned.Files, findings.Planned.Bytes)
 	for action := range actions {
-		switch {
-		case action == Clear && findings.Incomplete, action == Delete && (findings.Incomplete || run.failed):
-			heldBack = heldBack || plan.queues[action] != nil
-		case action == Copy:
-			run.copy(plan.steps(Copy))
-		default:
-			run.each(plan.steps(action))
+		run.mayDelete = run.mayDelete && !run.failed
+		if steps := run.due(plan.steps(action)); action == Copy {
+			run.copy(steps)
+		} else {
+			run.each(steps)
+		}
+		if action == Clear && len(run.target.asides) > 0 {
+			run.target.discard(ctx)
+			run.tellSwapped(plan)
 		}
 	}
-	return heldBack
+	return run.heldBack
+}
+
+// due leaves out the steps that what has happened since the planning rules out.
+func (a *applying) due(steps iter.Seq[Step]) iter.Seq[Step] {
+	return func(yield func(Step) bool) {
+		for step := range steps {
+			// A directory that still holds what was to be deleted is not opened wider.
+			step.Shared = step.Shared || a.heldBack && step.From.Dir && step.Old != nil
+			if a.isDue(step) && !yield(step) {
+				return
+			}
+		}
+	}
+}
+
+func (a *applying) isDue(step Step) bool {
+	switch built, _ := a.target.asides.holding(step.To); {
+	case step.Action == Clear || step.Action == Delete:
+		if a.heldBack = a.heldBack || !a.mayDelete; !a.mayDelete {
+			return false
+		}
+		spared := a.vanished.mayHaveBeen(a.ctx, a.Listing, step.From)
+		if spared {
+			a.Spared(step.To)
+		}
+		return !spared
+	case built == nil:
+		return true
+	case step.Action < Clear:
+		return a.mayDelete
+	default:
+		return built.swapped
+	}
 }
 
 func (a *applying) copy(steps iter.Seq[Step]) {
 	copier := a.Copier
-	copier.Target = a.Target
+	copier.Target = a.target
 	copier.Copied = func(file transfer.Task) { a.done(Step{Action: Copy, Task: file}) }
+	copier.Vanished = func(file transfer.Task) {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.vanished.add(file)
+		a.Vanished(file.From.Path)
+	}
 	copier.ReadFailed = func(path string, err error) { a.fail(a.Copier.ReadFailed, path, err) }
 	copier.WriteFailed = func(path string, err error) { a.fail(a.Copier.WriteFailed, path, err) }
 	copier.RunFiles(a.ctx, func(yield func(transfer.Task) bool) {
@@ -69,6 +124,17 @@ func (a *applying) copy(steps iter.Seq[Step]) {
 			}
 		}
 	})
+}
+
+// tellSwapped tells Done of what was built aside, now that it is known to have got its name.
+func (a *applying) tellSwapped(plan *Spool) {
+	for _, action := range []Action{MakeDir, Copy} {
+		for step := range plan.steps(action) {
+			if built, _ := a.target.asides.holding(step.To); built != nil && built.swapped && !a.vanished.paths[step.To] {
+				a.Done(step)
+			}
+		}
+	}
 }
 
 // each makes steps side by side. One waits only for an earlier step at its parent directory.
@@ -100,19 +166,34 @@ func (a *applying) each(steps iter.Seq[Step]) {
 	}
 }
 
-func (a *applying) make(step Step) error {
+func (a *applying) make(step Step) (err error) {
 	switch step.Action {
 	case Unlock:
 		return a.Target.Unlock(a.ctx, step.From)
-	case Sweep, Clear, Delete:
+	case Sweep, Delete:
 		return a.Target.Remove(a.ctx, step.From)
+	case Clear:
+		return a.target.swap(a.ctx, step)
 	case MakeDir:
-		return a.Target.MakeDir(a.ctx, step.To, step.From.FileStatus)
+		_, err = a.target.MakeDir(a.ctx, step.Task)
+		return err
+	case Mark:
+		finish, err := a.target.Store(a.ctx, step.Task, strings.NewReader(""))
+		if finish != nil {
+			return finish()
+		}
+		return err
+	case Confirm:
+		_ = a.Target.Confirm(a.ctx, step.Task) // at worst the file is compared again
+		return nil
 	}
-	return a.Target.Finish(a.ctx, step.To, step.From.FileStatus)
+	return a.Target.Finish(a.ctx, step.Task)
 }
 
 func (a *applying) done(step Step) {
+	if built, _ := a.target.asides.holding(step.To); built != nil && step.Action < Clear {
+		return // tellSwapped does
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.Done(step)

@@ -13,6 +13,7 @@ import (
 	"dfsctl/cli/internal/progress"
 	"dfsctl/cli/internal/transfer"
 	"dfsctl/tui/text"
+	"dfsctl/wire"
 )
 
 type outcome struct {
@@ -30,10 +31,11 @@ func mirror(t *rapid.T, p Planner, source, target *fakeTree, stopAfter int) (o o
 	var plan Spool
 	defer plan.Close()
 	p.Source, p.Target, p.Emit, p.SourceFailed, p.TargetFailed = source, target, plan.Add, failed, failed
+	p.Rules.Preserve, p.Leftover = true, transfer.IsPart
 	o.Findings = p.Plan(ctx, source.entry(top), top, new(target.entry(top).FileStatus))
 	applier := Applier{
 		Copier: transfer.Copier{Source: source, Meter: progress.Start(nil, "", text.Size), ReadFailed: failed, WriteFailed: failed},
-		Target: target,
+		Target: target, Listing: target, Vanished: func(string) {}, Spared: func(string) {},
 		Done: func(step Step) {
 			o.done.Add(step)
 			if o.steps++; o.steps == stopAfter {
@@ -123,6 +125,62 @@ func TestTheOldNameStaysIfARenamedFileCannotBeCopied(t *testing.T) {
 			t.Fatal("the only copy was deleted")
 		}
 	})
+}
+
+func TestWhatIsInTheWayStaysUntilItsReplacementIsWhole(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		source, target := drawTree(t), drawTree(t)
+		file, dir, inDir := node{Content: "x"}, node{Dir: true, Mode: 0o755}, top+"/name/in"
+		withFile, withDir := source, target
+		if source.broken = top + "/name"; rapid.Bool().Draw(t, "the source has the directory") {
+			withFile, withDir, source.broken = target, source, inDir
+		}
+		withFile.nodes[top+"/name"], withDir.nodes[top+"/name"], withDir.nodes[inDir] = file, dir, file
+		before := maps.Clone(target.nodes)
+		mirror(t, Planner{Delete: true}, source, target, 0)
+		for _, at := range []string{top + "/name", inDir} {
+			if target.nodes[at] != before[at] {
+				t.Fatalf("%s has become %+v", at, target.nodes[at])
+			}
+		}
+		if paths := strings.Join(target.paths(), " "); strings.Contains(paths, ".part") {
+			t.Fatalf("something was left aside: %s", paths)
+		}
+	})
+}
+
+func TestAFileThatVanishesHoldsBackOnlyWhatItMayHaveBeen(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		source, target, renamed := drawTree(t), drawTree(t), node{Content: "renamed", Time: 7}
+		source.gone = top + "/new"
+		source.nodes[source.gone] = renamed
+		target.nodes[top+"/dir"], target.nodes[top+"/dir/old"], target.nodes[top+"/stale"] = node{Dir: true, Mode: 0o755}, renamed, node{Content: "renamed"}
+		o := mirror(t, Planner{Delete: true}, source, target, 0)
+		_, kept := target.nodes[top+"/dir/old"]
+		if _, stale := target.nodes[top+"/stale"]; !kept || stale || o.failures > 0 {
+			t.Fatalf("%+v left %v", o, target.nodes)
+		}
+	})
+}
+
+func TestAMoveShowsInTheTimesOfADirectoryAndItsParent(t *testing.T) {
+	at := func(modified, changed wire.Time) *wire.FileStatus {
+		return &wire.FileStatus{ModTime: modified, ChangeTime: changed}
+	}
+	for name, c := range map[string]struct {
+		dir, parent *wire.FileStatus
+		want        wire.Time
+	}{
+		"filled":                   {at(5000, 5000), at(5000, 5000), 0},
+		"moved":                    {at(1000, 5000), at(5000, 5000), 5000},
+		"moved, then chmod":        {at(1000, 9000), at(5000, 5000), 5000},
+		"both given times by sync": {at(1000, 5000), at(2000, 5000), 0},
+		"at level 1":               {at(1000, 0), at(5000, 0), 0},
+	} {
+		if got := MovedAt(c.dir, c.parent); got != c.want {
+			t.Errorf("%s: got %d, want %d", name, got, c.want)
+		}
+	}
 }
 
 func TestWhatIsExcludedIsNeitherCopiedNorDeleted(t *testing.T) {

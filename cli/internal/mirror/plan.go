@@ -1,8 +1,10 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 
@@ -26,19 +28,32 @@ type Planner struct {
 	Checksum bool
 	// Delete plans to remove what only the target has, and what is in the way.
 	Delete bool
-	// Owners compares owners and groups too.
-	Owners bool
+	// Rules are the target's, and say which owner, group and mode a copy should have.
+	Rules transfer.Rules
+	// SpareEdits leaves a file that is newer than its source, unless it is an untouched copy.
+	SpareEdits bool
+	// Damaged has the paths of the target's files that cannot be read, however they look.
+	Damaged map[string]bool
+	// MovedAt is the last time at which the source, or a directory above it, may have been moved into place.
+	MovedAt wire.Time
 	// Exclude is left as it is on both sides. So is a directory, as far as it leads to any of that.
 	Exclude Exclusions
-	// Leftover, if set, tells which of the target's files a killed copy may have left.
+	// Leftover, if set, tells which of the target's entries a killed copy may have left.
 	Leftover func(name string) bool
 	// Mounted, if set, tells which of the target's directories are file systems of their own.
 	Mounted func(dir string) bool
+	// SourceMounted, if set, tells the same of the source's, whose copies then get a MountMarker.
+	SourceMounted func(dir string) bool
+	// Vanished, if set, is told of what went from the source after it was listed, which is then no failure.
+	Vanished func(path string)
 	// Emit gets the steps, in order of their paths but for a directory's last ones.
 	Emit func(Step)
 	// SourceFailed and TargetFailed are told of what cannot be compared or copied, which stops nothing else.
 	SourceFailed, TargetFailed func(path string, err error)
 }
+
+// ErrEdited is about a file that SpareEdits has spared.
+var ErrEdited = errors.New("it is newer than its source, and is not as sync last wrote it, so it is left; are SOURCE and TARGET swapped? --yes replaces it")
 
 // side is what one tree has under a name.
 type side struct {
@@ -55,7 +70,23 @@ func (s *side) unknown() bool { return s.err != nil && !errors.Is(s.err, wire.In
 type pair struct {
 	source, target side
 	examining      sync.WaitGroup
-	sameContent    bool
+	// nested is set for all but the top, and shared for a directory that holds more than its source does.
+	nested, shared bool
+	// movedAt is the last time at which the source's directories, down to here, may have been moved into place.
+	movedAt wire.Time
+
+	// The rest is found by examining.
+	sameContent, inDoubt, edited, mounted bool
+}
+
+func (p *pair) name() string { return cmp.Or(p.source.Name, p.target.Name) }
+
+func (p *pair) task() transfer.Task {
+	task := transfer.Task{From: p.source.Entry, To: p.target.Path, Nested: p.nested, Shared: p.shared}
+	if p.target.exists {
+		task.Old = &p.target.FileStatus
+	}
+	return task
 }
 
 func (p *pair) sameType() bool { return p.target.err == nil && p.source.Dir == p.target.Dir }
@@ -71,7 +102,7 @@ type planning struct {
 // Plan compares from with what is at the path to, which is old or, for nil, nothing.
 func (p *Planner) Plan(ctx context.Context, from transfer.Entry, to string, old *wire.FileStatus) Findings {
 	run := planning{Planner: p, ctx: ctx, top: transfer.JoinLocal(to, "")}
-	top := &pair{source: side{Entry: from, exists: true}}
+	top := &pair{source: side{Entry: from, exists: true}, shared: from.Dir && old != nil, movedAt: p.MovedAt}
 	top.target.Path = to
 	if old != nil {
 		top.target.FileStatus, top.target.exists = *old, true
@@ -92,22 +123,41 @@ func (p *planning) examine(x *pair) {
 	matched := target.exists && x.sameType()
 	switch {
 	case source.Dir:
-		x.examining.Go(func() { source.entries = transfer.NewCursor(p.ctx, p.Source, source.Entry) })
+		x.examining.Go(func() {
+			source.entries = transfer.NewCursor(p.ctx, p.Source, source.Entry)
+			x.mounted = x.nested && p.SourceMounted != nil && p.SourceMounted(source.Path) // listing it may have mounted it
+		})
 		if matched {
 			x.examining.Go(func() { target.entries = transfer.NewCursor(p.ctx, p.Target, target.Entry) })
 		}
-	case !matched || source.Size != target.Size:
-	case p.Checksum:
-		x.examining.Go(func() {
-			var want wire.CRC
-			if want, source.err = p.Source.Checksum(p.ctx, source.Entry); source.err == nil {
-				got, err := p.Target.Checksum(p.ctx, target.Entry) // a copy that cannot be read is made again
-				x.sameContent = err == nil && got == want
-			}
-		})
-	default:
-		x.sameContent = source.ModTime == target.ModTime
+	case matched && !p.Damaged[target.Path]:
+		p.examineFiles(x)
 	}
+}
+
+func (p *planning) examineFiles(x *pair) {
+	source, target := &x.source, &x.target
+	if x.edited = p.isEdited(x); source.Size != target.Size {
+		return
+	}
+	sameTime := source.ModTime == target.ModTime
+	if x.inDoubt = sameTime && p.isInDoubt(x); !p.Checksum && !x.inDoubt && !x.edited {
+		x.sameContent = sameTime
+		return
+	}
+	x.examining.Go(func() {
+		var want wire.CRC
+		if want, source.err = p.Source.Checksum(p.ctx, source.Entry); source.err == nil {
+			got, err := p.Target.Checksum(p.ctx, target.Entry) // a copy that cannot be read is made again
+			x.sameContent = err == nil && got == want
+		}
+	})
+}
+
+// hasVanished reports whether the source of x has gone since its directory was listed.
+func (p *planning) hasVanished(x *pair) bool {
+	listing := x.source.entries
+	return p.Planner.Vanished != nil && x.nested && (transfer.IsGone(x.source.err) || listing.Broken() && transfer.IsGone(listing.Err))
 }
 
 // decide emits the steps for a pair and all below it, and reports whether they change its directory.
@@ -119,6 +169,10 @@ func (p *planning) decide(x *pair) (changesDir bool) {
 	switch {
 	case p.ctx.Err() != nil:
 		return false
+	case p.hasVanished(x):
+		p.Planner.Vanished(source.Path)
+		p.Findings.Vanished = append(p.Findings.Vanished, target.Path)
+		return false
 	case source.unknown():
 		p.failListing(p.SourceFailed, source.Path, source.err)
 		return false
@@ -127,6 +181,8 @@ func (p *planning) decide(x *pair) (changesDir bool) {
 		return false
 	case source.err != nil:
 		p.SourceFailed(source.Path, source.err)
+		return false
+	case !source.exists && !target.exists:
 		return false
 	case !source.exists:
 		return p.decideExtra(x)
@@ -149,7 +205,7 @@ func (p *planning) clear(x *pair) error {
 		return wire.Exists.Errorf("it is not a %s, as the source is; --delete replaces it", kindOf(x.source.Entry))
 	}
 	if !p.removeWhole(Clear, x.target.Entry) {
-		return wire.Exists.Errorf("the source is a file, but this directory holds something excluded; move that away")
+		return wire.Exists.Errorf("the source is a file, but this directory holds something excluded, or the copy of a disk; move that away")
 	}
 	x.target.exists = false
 	return nil
@@ -179,11 +235,12 @@ func (p *planning) decideExtra(x *pair) (removed bool) {
 		p.decideDir(x)
 		return false
 	}
+	x.target.exists = false
 	return true
 }
 
 func (p *planning) isLeftover(x *pair) bool {
-	return p.Leftover != nil && !x.source.exists && x.target.err == nil && !x.target.Dir && p.Leftover(x.target.Name)
+	return p.Leftover != nil && !x.source.exists && x.target.exists && x.target.err == nil && p.Leftover(x.target.Name)
 }
 
 func (p *planning) excluded(targetPath string, dir bool) bool {
@@ -195,34 +252,65 @@ func (p *planning) decideFile(x *pair) (copied bool) {
 		p.Kept++
 	}
 	switch {
+	case !x.sameContent && x.edited:
+		p.Edited++
+		p.TargetFailed(x.target.Path, ErrEdited)
+		return false
 	case !x.sameContent:
 		p.change(Copy, x)
 	case !p.sameAttributes(x):
 		p.change(Update, x)
 	default:
-		p.Unchanged++
+		if p.Unchanged++; x.inDoubt {
+			p.emit(Step{Action: Confirm, Task: x.task()})
+		}
 	}
 	return !x.sameContent
 }
 
 func (p *planning) decideDir(x *pair) {
-	if !x.target.exists {
-		p.change(MakeDir, x)
+	first, ended := p.takeThroughMarker(x)
+	if x.nested && !x.mounted && slices.ContainsFunc(first, p.isMarker) {
+		p.TargetFailed(x.target.Path, ErrUnmounted)
+		return
 	}
 	changed := !x.target.exists
+	if changed {
+		p.change(MakeDir, x)
+	}
+	if needsMarker(x, first) && !x.source.entries.Broken() && !x.target.entries.Broken() {
+		p.emit(markerStep(x))
+		changed = true
+	}
 	var window []*pair
-	for child := p.nextPair(x); child != nil; child = p.nextPair(x) {
-		if p.excluded(child.target.Path, child.source.Dir || child.target.Dir) && !p.isLeftover(child) {
-			continue
-		}
-		p.examine(child)
-		if window = append(window, child); len(window) > lookahead {
-			changed = p.decide(window[0]) || changed
-			window = window[1:]
+	decideFirst := func() {
+		child := window[0]
+		changed, window = p.decide(child) || changed, window[1:]
+		x.shared = x.shared || child.target.exists && !child.source.exists
+	}
+	admit := func(child *pair) {
+		switch {
+		case p.isMarker(child):
+		case p.excluded(child.target.Path, child.source.Dir || child.target.Dir) && !p.isLeftover(child):
+			x.shared = x.shared || child.target.exists
+		default:
+			p.examine(child)
+			if window = append(window, child); len(window) > lookahead {
+				decideFirst()
+			}
 		}
 	}
-	for _, child := range window {
-		changed = p.decide(child) || changed
+	for _, child := range first {
+		admit(child)
+	}
+	for !ended {
+		child := p.nextPair(x)
+		if ended = child == nil; !ended {
+			admit(child)
+		}
+	}
+	for len(window) > 0 {
+		decideFirst()
 	}
 	if x.source.entries.Broken() { // its mode may be why, and would lock the next run out of the target
 		if x.source.Mode |= 0o700; x.target.exists {
@@ -251,12 +339,16 @@ func (p *planning) nextPair(dir *pair) *pair {
 	}
 	inSource := source.More && (!target.More || source.Head.Name <= target.Head.Name)
 	inTarget := target.More && (!source.More || target.Head.Name <= source.Head.Name)
-	x := new(pair)
+	x := &pair{nested: true, movedAt: dir.movedAt}
 	if inSource {
-		x.source = take(source)
+		if x.source = take(source); x.source.Dir {
+			x.movedAt = max(x.movedAt, MovedAt(&x.source.FileStatus, &dir.source.FileStatus))
+		}
 	}
 	if inTarget {
-		x.target = take(target)
+		if x.target = take(target); transfer.IsGone(x.target.err) {
+			x.target.exists, x.target.err = false, nil
+		}
 	} else {
 		x.target.Path = transfer.JoinLocal(dir.target.Path, x.source.Name)
 	}
@@ -268,17 +360,29 @@ func take(listing *transfer.Cursor) side {
 	return side{Entry: listing.Head, exists: true, err: listing.Err}
 }
 
+// wanted returns the Access that the target, which exists, should have.
+func (p *planning) wanted(x *pair) transfer.Access {
+	return p.Rules.For(new(x.task()), transfer.AccessOf(&x.target.FileStatus))
+}
+
+// sameAttributes leaves out the access time, which reading a local file changes.
 func (p *planning) sameAttributes(x *pair) bool {
-	return sameAttributes(&x.source.FileStatus, &x.target.FileStatus, p.Owners)
+	return x.source.ModTime == x.target.ModTime && p.wanted(x) == transfer.AccessOf(&x.target.FileStatus)
 }
 
 // change emits a step that makes the target like the source, and that restores its mode if it has to be unlocked.
+// A directory loses its rights first, before anything that relies on that arrives in it.
 func (p *planning) change(action Action, x *pair) {
 	const ownerWrites = 0o200
-	if x.target.exists && x.target.Mode&ownerWrites == 0 {
-		p.emit(Step{Action: Unlock, Task: transfer.Task{From: x.target.Entry, To: x.target.Path}})
+	if old := x.target.Entry; x.target.exists {
+		if old.Dir {
+			old.Mode = transfer.Narrower(old.Mode, p.wanted(x).Mode)
+		}
+		if old.Mode&ownerWrites == 0 || old.Mode != x.target.Mode {
+			p.emit(Step{Action: Unlock, Task: transfer.Task{From: old, To: old.Path}})
+		}
 	}
-	p.emit(Step{Action: action, Task: transfer.Task{From: x.source.Entry, To: x.target.Path}})
+	p.emit(Step{Action: action, Task: x.task()})
 }
 
 // removeWhole plans to remove old, unless something in it is excluded.
@@ -290,9 +394,9 @@ func (p *planning) removeWhole(action Action, old transfer.Entry) (planned bool)
 	return removable
 }
 
-// countFiles gives up at the first thing that is excluded.
+// countFiles gives up at the first thing that is excluded, and at a MountMarker.
 func (p *planning) countFiles(top transfer.Entry) (files int64, removable bool) {
-	if p.excluded(top.Path, top.Dir) {
+	if p.excluded(top.Path, top.Dir) || p.SourceMounted != nil && top.Name == MountMarker {
 		return 0, false
 	} else if !top.Dir {
 		return 1, true
@@ -301,7 +405,9 @@ func (p *planning) countFiles(top transfer.Entry) (files int64, removable bool) 
 		if p.ctx.Err() != nil {
 			break
 		}
-		if found := (side{err: err}); found.unknown() || entry.Path == top.Path {
+		if transfer.IsGone(err) {
+			continue
+		} else if found := (side{err: err}); found.unknown() || entry.Path == top.Path {
 			p.failListing(p.TargetFailed, entry.Path, err)
 		} else if inner, removable := p.countFiles(entry); removable {
 			files += inner

@@ -2,28 +2,29 @@
 // and then carries out the plan. Neither part holds a tree in memory.
 package mirror
 
-import (
-	"dfsctl/cli/internal/transfer"
-	"dfsctl/wire"
-)
+import "dfsctl/cli/internal/transfer"
 
 // Action is a kind of step.
 type Action int
 
 // The actions, in the order in which they are carried out.
 const (
-	// Unlock lets the owner change something that is read-only.
+	// Unlock lets the owner change something that is read-only, and closes a directory that is to be more private.
 	Unlock Action = iota
 	// Sweep removes what a killed copy left.
 	Sweep
-	// Clear deletes what has the name of something of another type.
-	Clear
 	MakeDir
+	// Mark makes a MountMarker.
+	Mark
 	Copy
+	// Clear deletes what has the name of something of another type, which was built aside and now takes its place.
+	Clear
 	// Delete deletes what the source lacks.
 	Delete
 	// Update sets the attributes of something that is otherwise right.
 	Update
+	// Confirm notes that a file which was in doubt is right, so that it is not compared again.
+	Confirm
 	// Finish sets the attributes of a directory whose entries were changed.
 	Finish
 
@@ -72,12 +73,14 @@ type Findings struct {
 	Kept int64
 	// Incomplete means that something could not be listed, so that absence proves nothing.
 	Incomplete bool
+	// Edited counts the target's files that were spared as newer work. The sides may then have been swapped.
+	Edited int64
+	// Vanished are the target's paths for what went from the source before it could be examined.
+	Vanished []string
 }
+
+// MayDelete reports whether what the source lacks can be trusted to be unwanted.
+func (f Findings) MayDelete() bool { return !f.Incomplete && f.Edited == 0 }
 
 // DeletesMost reports whether the plan deletes over half of the target's files.
-func (f Findings) DeletesMost() bool { return !f.Incomplete && f.Planned.Deleted > f.Kept }
-
-// sameAttributes leaves out the access time, which reading a local file changes.
-func sameAttributes(a, b *wire.FileStatus, owners bool) bool {
-	return a.Mode == b.Mode && a.ModTime == b.ModTime && (!owners || a.Owner == b.Owner && a.Group == b.Group)
-}
+func (f Findings) DeletesMost() bool { return f.MayDelete() && f.Planned.Deleted > f.Kept }

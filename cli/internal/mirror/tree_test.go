@@ -32,6 +32,8 @@ type fakeTree struct {
 	nodes map[string]node
 	// broken is a directory whose listing fails after its first entry, or a file that cannot be read.
 	broken string
+	// gone is a file that is listed, but has vanished when it is opened.
+	gone string
 }
 
 var errBroken = errors.New("broken")
@@ -86,6 +88,9 @@ func (f *fakeTree) Open(_ context.Context, file transfer.Entry) (io.ReadCloser, 
 	if file.Path == f.broken {
 		return nil, wire.FileStatus{}, errBroken
 	}
+	if file.Path == f.gone {
+		return nil, wire.FileStatus{}, wire.NotFound
+	}
 	return io.NopCloser(strings.NewReader(f.nodes[file.Path].Content)), file.FileStatus, nil
 }
 
@@ -107,8 +112,9 @@ func (f *fakeTree) relink(at string, change func(old node, exists bool) error) e
 	return change(old, exists)
 }
 
-func (f *fakeTree) MakeDir(_ context.Context, at string, _ wire.FileStatus) error {
-	return f.relink(at, func(_ node, exists bool) error {
+func (f *fakeTree) MakeDir(_ context.Context, dir transfer.Task) (*wire.FileStatus, error) {
+	at := dir.To
+	return nil, f.relink(at, func(_ node, exists bool) error {
 		if exists {
 			return wire.Exists
 		}
@@ -117,7 +123,8 @@ func (f *fakeTree) MakeDir(_ context.Context, at string, _ wire.FileStatus) erro
 	})
 }
 
-func (f *fakeTree) Store(_ context.Context, at string, like wire.FileStatus, content io.Reader) (func() error, error) {
+func (f *fakeTree) Store(_ context.Context, file transfer.Task, content io.Reader) (func() error, error) {
+	at, like := file.To, file.From
 	return nil, f.relink(at, func(old node, exists bool) error {
 		if exists && (old.Dir || old.Mode&0o200 == 0) {
 			return wire.Denied
@@ -135,7 +142,25 @@ func (f *fakeTree) Remove(_ context.Context, old transfer.Entry) error {
 	})
 }
 
-func (f *fakeTree) Finish(_ context.Context, at string, like wire.FileStatus) error {
+func (f *fakeTree) Rename(_ context.Context, aside, to string) error {
+	return f.relink(to, func(_ node, exists bool) error {
+		if exists {
+			return wire.Exists
+		}
+		for _, at := range f.paths() {
+			if strings.HasPrefix(at+"/", aside+"/") {
+				f.nodes[to+at[len(aside):]] = f.nodes[at]
+				delete(f.nodes, at)
+			}
+		}
+		return nil
+	})
+}
+
+func (f *fakeTree) Confirm(context.Context, transfer.Task) error { return nil }
+
+func (f *fakeTree) Finish(_ context.Context, task transfer.Task) error {
+	at, like := task.To, task.From
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	n := f.nodes[at]

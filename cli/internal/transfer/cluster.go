@@ -3,37 +3,31 @@ package transfer
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"iter"
+	"slices"
 	"strings"
 
-	"dfsctl/cli/shell"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
 
-// DirMode is the mode of a new directory in a cluster.
-const DirMode wire.Mode = 0o755
-
-// ownerAccess is added to a directory's mode while it is being filled.
-const ownerAccess wire.Mode = 0o700
-
-// ErrExists refuses to replace a file.
-var ErrExists error = shell.Advised{Reason: wire.Exists.At(""), Advice: "-f replaces it"}
-
 // ClusterSource reads from a cluster.
-type ClusterSource struct{ Client *client.Client }
+type ClusterSource struct {
+	Client *client.Client
+	// Skipped, if set, is told of each unpublished tree that a listing leaves out.
+	Skipped func(path string)
+}
 
 // List refuses a name that could lead out of the target folder, whatever the NameNode says.
-// It leaves out trees that are still being staged.
 func (s ClusterSource) List(ctx context.Context, dir Entry) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		for status, err := range s.Client.List(ctx, dir.Path) {
-			if status.Dir && client.IsStaging(status.Name) {
+			entry := Entry{wire.JoinPath(dir.Path, status.Name), status}
+			if s.Skipped != nil && s.isUnpublished(ctx, entry) {
+				s.Skipped(entry.Path)
 				continue
 			}
-			entry := Entry{wire.JoinPath(dir.Path, status.Name), status}
 			if err = cmp.Or(err, checkName(status.Name)); err != nil {
 				entry = dir
 			}
@@ -42,6 +36,17 @@ func (s ClusterSource) List(ctx context.Context, dir Entry) iter.Seq2[Entry, err
 			}
 		}
 	}
+}
+
+// isUnpublished reports whether entry is a tree that `put --atomic` is still building in the way of level 1.
+// The name alone proves nothing, since anyone may use it.
+func (s ClusterSource) isUnpublished(ctx context.Context, entry Entry) bool {
+	if !entry.Dir || !client.IsStaging(entry.Name) {
+		return false
+	}
+	anchor, err := s.Client.Stat(ctx, wire.JoinPath(entry.Path, "anchor"))
+	_, _, frozen := wire.CutSnapshot(entry.Path) // where no file is open
+	return err == nil && !anchor.Dir && anchor.Size == 0 && (anchor.Open || frozen)
 }
 
 // checkName returns an error unless name, which came from a cluster, names an entry of a directory.
@@ -66,63 +71,25 @@ func (s ClusterSource) Checksum(ctx context.Context, file Entry) (wire.CRC, erro
 	return s.Client.Checksum(ctx, file.Path)
 }
 
-// ClusterTarget writes to a cluster.
-type ClusterTarget struct {
-	Client  *client.Client
-	Options client.CreateOptions
-	// Preserve keeps modes and times, and a cluster file's replication and block size.
-	Preserve bool
-	// Owners keeps owners and groups too, which only an administrator may.
-	Owners bool
-}
-
-// MakeDir also makes missing parents.
-func (t ClusterTarget) MakeDir(ctx context.Context, path string, like wire.FileStatus) error {
-	if t.Preserve {
-		return t.Client.MkdirAll(ctx, path, like.Mode|ownerAccess)
+// Damaged returns the paths of the files under top that have a block of which no good replica is known.
+func (s ClusterSource) Damaged(ctx context.Context, top string) (map[string]bool, error) {
+	damaged := map[string]bool{}
+	for request := (wire.CheckTreeRequest{Path: top}); ; {
+		page, err := client.Query(ctx, s.Client, wire.CheckTree, &request)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range page.Listed {
+			if slices.ContainsFunc(file.Blocks, isLost) {
+				damaged[file.Path] = true
+			}
+		}
+		if request.Cursor = page.Cursor; len(page.Cursor) == 0 {
+			return damaged, nil
+		}
 	}
-	return t.Client.MkdirAll(ctx, path, DirMode)
 }
 
-// Finish sets what is preserved.
-func (t ClusterTarget) Finish(ctx context.Context, path string, like wire.FileStatus) error {
-	if !t.Preserve {
-		return nil
-	}
-	return t.Client.SetAttributes(ctx, path, t.preserved(like))
-}
-
-// Store leaves nothing to finish.
-func (t ClusterTarget) Store(ctx context.Context, path string, like wire.FileStatus, content io.Reader) (func() error, error) {
-	options := t.Options
-	options.SizeHint = max(like.Size, 0)
-	if t.Preserve && like.Size != UnknownSize {
-		options.Attributes = t.preserved(like)
-		options.Replication = cmp.Or(t.Options.Replication, like.Replication)
-		options.BlockSize = cmp.Or(t.Options.BlockSize, like.BlockSize)
-	}
-	_, err := t.Client.Put(ctx, path, content, options)
-	if errors.Is(err, wire.Exists) && !options.Overwrite {
-		err = ErrExists
-	}
-	return nil, err
-}
-
-// Unlock lets the owner replace a file, change a directory, or set the times of either.
-func (t ClusterTarget) Unlock(ctx context.Context, old Entry) error {
-	return t.Client.SetAttributes(ctx, old.Path, wire.Attributes{Mode: new(old.Mode | 0o200)})
-}
-
-// Remove moves a file or tree to the trash, unless another has taken its name since it was listed.
-func (t ClusterTarget) Remove(ctx context.Context, old Entry) error {
-	_, err := t.Client.Delete(ctx, old.Path, client.DeleteOptions{Recursive: true, SkipTrash: t.Options.SkipTrash, Only: old.ID})
-	return err
-}
-
-func (t ClusterTarget) preserved(like wire.FileStatus) wire.Attributes {
-	attributes := wire.Attributes{Mode: &like.Mode, ModTime: &like.ModTime, AccessTime: &like.AccessTime}
-	if t.Owners {
-		attributes.Owner, attributes.Group = like.Owner, like.Group
-	}
-	return attributes
+func isLost(block wire.CheckedBlock) bool {
+	return block.Fault == wire.FaultMissing || block.Fault == wire.FaultCorrupt
 }

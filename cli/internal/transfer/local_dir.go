@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -25,11 +26,22 @@ func IsMountPoint(dir string) bool {
 	return unix.Stat(dir, &inner) != nil || unix.Stat(JoinLocal(dir, ".."), &outer) != nil || inner.Dev != outer.Dev
 }
 
+// IsMounted reports whether a file system is known to be mounted at dir.
+func IsMounted(dir string) bool {
+	if mounted, known := isMountRoot(dir); known {
+		return mounted
+	}
+	_, err := os.Stat(JoinLocal(dir, ".."))
+	return err == nil && IsMountPoint(dir)
+}
+
 // localDir is an open directory. Whatever is done through it stays in it, whatever becomes of its path.
 type localDir struct {
 	*os.File
 	fd    int
 	users int
+	// naming is held from seeing that a name is free until taking it, where that is not one step.
+	naming sync.Mutex
 }
 
 // openDirs opens the directories below a root without following a symbolic link. Those who work in
@@ -144,12 +156,18 @@ func (d *localDir) rename(from, to string, overwrite bool) error {
 		return uninterrupted(func() error { return unix.Renameat(d.fd, from, d.fd, to) })
 	}
 	err := uninterrupted(func() error { return renameExclusive(d.fd, from, to) })
-	if errors.Is(err, unix.EINVAL) || errors.Is(err, errors.ErrUnsupported) { // NFS, for one
-		if err = uninterrupted(func() error { return unix.Linkat(d.fd, from, d.fd, to, 0) }); err == nil {
-			err = d.unlink(from, 0)
-		}
+	if !errors.Is(err, unix.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return err
 	}
-	return err
+	if uninterrupted(func() error { return unix.Linkat(d.fd, from, d.fd, to, 0) }) == nil { // NFS, for one
+		return d.unlink(from, 0)
+	}
+	d.naming.Lock() // a directory, or a file system without links
+	defer d.naming.Unlock()
+	if _, err := d.stat(to); !errors.Is(err, unix.ENOENT) {
+		return cmp.Or[error](err, unix.EEXIST)
+	}
+	return d.rename(from, to, true)
 }
 
 // removeAll deletes name and all below it, read-only directories too. It stops at another file system.

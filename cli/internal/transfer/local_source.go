@@ -18,13 +18,11 @@ import (
 // Stdio is the local path that means standard input or output.
 const Stdio = "-"
 
-var errChanged = errors.New("it changed while it was read; copy it again once it is at rest")
-
 // LocalSource reads from the local disk.
 type LocalSource struct {
 	Stdin func(context.Context) io.Reader
-	// Owners looks up the names of owners and groups.
-	Owners bool
+	// AtRest refuses a file that grows while it is read, too.
+	AtRest bool
 }
 
 // Stat describes a path that the user named. Only there is a symlink followed, and a pipe read.
@@ -41,7 +39,7 @@ func (s LocalSource) Stat(path string) (Entry, error) {
 	if info.Mode().Type() == fs.ModeNamedPipe {
 		return stream, nil
 	}
-	return Entry{path, s.status(info)}, storable(info)
+	return Entry{path, LocalStatus(info)}, storable(info)
 }
 
 func storable(info fs.FileInfo) error {
@@ -59,16 +57,14 @@ func storable(info fs.FileInfo) error {
 	return wire.Invalid.Errorf("a %s cannot be stored; pack it with tar to keep it", kind)
 }
 
-func (s LocalSource) status(info fs.FileInfo) wire.FileStatus {
+// LocalStatus describes a local file as a cluster would.
+func LocalStatus(info fs.FileInfo) wire.FileStatus {
 	raw := info.Sys().(*syscall.Stat_t)
-	status := wire.FileStatus{
+	return wire.FileStatus{
 		Name: info.Name(), ID: wire.FileID(raw.Ino), Dir: info.IsDir(), Size: info.Size(), Mode: perm.FromLocal(info.Mode()),
-		ModTime: wire.TimeOf(info.ModTime()), AccessTime: wire.TimeOf(accessTime(raw)),
+		ModTime: wire.TimeOf(info.ModTime()), AccessTime: wire.TimeOf(accessTime(raw)), ChangeTime: wire.TimeOf(changeTime(raw)),
+		Owner: userName(raw.Uid), Group: groupName(raw.Gid),
 	}
-	if s.Owners {
-		status.Owner, status.Group = userName(raw.Uid), groupName(raw.Gid)
-	}
-	return status
 }
 
 // maxNames bounds the names of one directory that are held to sort them.
@@ -132,14 +128,14 @@ func (s LocalSource) describe(dir, name string) (Entry, error) {
 	if err != nil {
 		return entry, LocalError(err)
 	}
-	entry.FileStatus = s.status(info)
+	entry.FileStatus = LocalStatus(info)
 	if err := wire.CheckAbsolutePath("/" + entry.Name); err != nil {
 		return entry, err
 	}
 	return entry, storable(info)
 }
 
-// Open returns a reader that fails, rather than ends, if the file has changed meanwhile.
+// Open returns a reader that fails, rather than ends, if the bytes that it gave have changed meanwhile.
 func (s LocalSource) Open(ctx context.Context, entry Entry) (io.ReadCloser, wire.FileStatus, error) {
 	switch {
 	case entry.Size != UnknownSize:
@@ -161,7 +157,7 @@ func (s LocalSource) Open(ctx context.Context, entry Entry) (io.ReadCloser, wire
 		file.Close()
 		return nil, wire.FileStatus{}, err
 	}
-	return &steadyReader{file: file, before: info}, s.status(info), nil
+	return &steadyReader{file: file, before: info, mayGrow: !s.AtRest}, LocalStatus(info), nil
 }
 
 // Checksum reads all of file.
@@ -198,29 +194,3 @@ func openPipe(ctx context.Context, path string) io.ReadCloser {
 	}()
 	return reader
 }
-
-type steadyReader struct {
-	file   *os.File
-	before fs.FileInfo
-	count  int64
-}
-
-func (r *steadyReader) Read(p []byte) (int, error) {
-	n, err := r.file.Read(p)
-	r.count += int64(n)
-	if err == nil && n < len(p) && r.count == r.before.Size() {
-		err = io.EOF // which saves the read that would say so
-	}
-	if errors.Is(err, io.EOF) || r.count > r.before.Size() {
-		now, statErr := r.file.Stat()
-		if statErr != nil {
-			return 0, statErr
-		}
-		if now.Size() != r.before.Size() || !now.ModTime().Equal(r.before.ModTime()) {
-			return 0, errChanged
-		}
-	}
-	return n, err
-}
-
-func (r *steadyReader) Close() error { return r.file.Close() }

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -29,13 +30,11 @@ type LocalTarget struct {
 	// Root is the directory that all paths lead through. Below it no symbolic link is ever followed.
 	Root      string
 	Overwrite bool
-	// NoMerge has MakeDir refuse a directory that exists. Where case is ignored, a name that no
-	// listing showed may lead to one that is about to be deleted.
-	NoMerge bool
-	// Preserve keeps modes and times.
-	Preserve bool
-	// Owners keeps the owners and groups that are known here too, which only root may.
-	Owners bool
+	// Planned means that each Task's Old comes from a listing, and that nothing else is replaced or merged
+	// with. Where case is ignored, a name that no listing showed may lead to another's file. Each file is
+	// then given its Origin too.
+	Planned bool
+	Rules   Rules
 
 	dirs   openDirs
 	syncer syncer
@@ -46,8 +45,16 @@ type LocalTarget struct {
 
 var partName = regexp.MustCompile(`^\.dfsctl-[0-9a-z]+\.part$`)
 
-// IsPart reports whether name is that of a file written aside. Only a killed copy leaves one behind.
+// IsPart reports whether name is that of something written aside. Only a killed copy leaves one behind.
 func IsPart(name string) bool { return partName.MatchString(name) }
+
+// NewPart returns a name under which to write something aside.
+func NewPart() string { return ".dfsctl-" + strconv.FormatUint(rand.Uint64(), 36) + ".part" }
+
+var (
+	errTaken   = errors.New("the name is taken; if by one that differs only in case or accents, rename either")
+	errTouched = errors.New("it has been changed or replaced meanwhile, and was left alone")
+)
 
 // MakeRoot makes Root and its missing ancestors, durably.
 func (t *LocalTarget) MakeRoot() error {
@@ -63,7 +70,7 @@ func (t *LocalTarget) MakeRoot() error {
 	if name := filepath.Base(t.Root); name == "." || name == ".." {
 		return nil
 	}
-	if err := above.MakeDir(context.Background(), t.Root, wire.FileStatus{}); err != nil {
+	if _, err := above.MakeDir(context.Background(), Task{To: t.Root}); err != nil {
 		return err
 	}
 	return above.SyncRoot()
@@ -103,52 +110,102 @@ func (t *LocalTarget) at(path string, use func(dir *localDir, name string) error
 }
 
 // MakeDir needs the parent to exist.
-func (t *LocalTarget) MakeDir(_ context.Context, path string, like wire.FileStatus) error {
-	if trimSlashes(path) == trimSlashes(t.Root) {
-		return nil
-	}
-	mode := uint32(0o777)
-	if t.Preserve {
-		mode = uint32(like.Mode | ownerAccess)
-	}
-	return t.at(path, func(parent *localDir, name string) error {
-		err := uninterrupted(func() error { return unix.Mkdirat(parent.fd, name, mode) })
-		switch {
-		case !errors.Is(err, fs.ErrExist):
-			return err
-		case t.NoMerge:
-			return errors.New("the name is taken; if by one that differs only in case or accents, rename that to match")
+func (t *LocalTarget) MakeDir(_ context.Context, task Task) (old *wire.FileStatus, err error) {
+	base, made := Access{Mode: 0o777}, false
+	if trimSlashes(task.To) != trimSlashes(t.Root) {
+		mode := uint32(t.Rules.whileFilled(&task, base).Mode)
+		if t.Rules.Preserve {
+			mode = uint32(ownerAccess)
 		}
-		return t.in(path, func(*localDir) error { return nil })
+		err := t.at(task.To, func(parent *localDir, name string) error {
+			return uninterrupted(func() error { return unix.Mkdirat(parent.fd, name, mode) })
+		})
+		switch made = err == nil; {
+		case !made && !errors.Is(err, wire.Exists):
+			return nil, err
+		case !made && t.Planned:
+			return nil, errTaken
+		}
+	}
+	if base.Mode &^= umask; made && !t.Rules.Preserve && !t.Rules.dependsOnGroup(&task, base.Mode) {
+		return nil, nil
+	}
+	err = t.in(task.To, func(dir *localDir) error {
+		now, err := statOpen(dir.File)
+		if err != nil {
+			return err
+		}
+		if base.Owner, base.Group = now.Owner, now.Group; !made {
+			old, task.Shared, base = &now, true, AccessOf(&now)
+		}
+		if made || t.Rules.Preserve {
+			_ = t.grant(dir.File, &now, func(r Rules) Access { return r.whileFilled(&task, base) }) // if that matters, Finish fails too
+		}
+		return nil
 	})
+	return old, err
 }
 
 // Finish sets what is preserved, and makes that and the names in a directory durable.
-func (t *LocalTarget) Finish(_ context.Context, path string, like wire.FileStatus) error {
+func (t *LocalTarget) Finish(_ context.Context, task Task) error {
 	t.once.Do(func() { t.unsynced = make(chan struct{}, min(maxUnsynced, descriptors.Share(16))) })
 	t.unsynced <- struct{}{}
 	defer func() { <-t.unsynced }()
-	if like.Dir {
-		return t.in(path, func(dir *localDir) error { return t.settle(dir, ".", dir.File, like) })
+	finish := func(dir *localDir, name string, file *os.File) error {
+		if t.Rules.Preserve {
+			if err := t.settle(dir, name, file, &task, nil); err != nil {
+				return err
+			}
+		}
+		return t.syncer.sync(file)
 	}
+	if task.From.Dir {
+		return t.in(task.To, func(dir *localDir) error { return finish(dir, ".", dir.File) })
+	}
+	return t.withFile(task.To, finish)
+}
+
+// Confirm notes that a file has been found to hold its source's bytes. It renews the change time too.
+func (t *LocalTarget) Confirm(_ context.Context, task Task) error {
+	return t.withFile(task.To, func(_ *localDir, _ string, file *os.File) error {
+		now, err := statOpen(file)
+		if err != nil || !isAsListed(&now, task.Old) {
+			return err
+		}
+		setOrigin(file, &now, &task.From.FileStatus)
+		return setMode(file, now.Mode)
+	})
+}
+
+func (t *LocalTarget) withFile(path string, use func(dir *localDir, name string, file *os.File) error) error {
 	return t.at(path, func(dir *localDir, name string) error {
 		file, err := dir.openFile(name, unix.O_RDONLY, 0)
 		if err != nil {
 			return err
 		}
 		defer file.Close()
-		return t.settle(dir, name, file, like)
+		return use(dir, name, file)
 	})
 }
 
 // Store writes the file aside. Finishing syncs it, together with others, and renames it.
-func (t *LocalTarget) Store(ctx context.Context, path string, like wire.FileStatus, content io.Reader) (func() error, error) {
-	dir, err := t.dirs.acquire(t.Root, ParentOf(path))
+func (t *LocalTarget) Store(ctx context.Context, task Task, content io.Reader) (func() error, error) {
+	dir, err := t.dirs.acquire(t.Root, ParentOf(task.To))
 	if err != nil {
 		return nil, LocalError(err)
 	}
-	name := filepath.Base(path)
-	file, err := t.createPart(dir, name)
+	name := filepath.Base(task.To)
+	old, err := t.toReplace(dir, name, &task)
+	// Most files can be made with their final mode. The others are private until they are whole.
+	final := old == nil && !t.Rules.Preserve && !t.Rules.dependsOnGroup(&task, 0o666&^umask)
+	mode := wire.Mode(0o600)
+	if final {
+		mode = t.Rules.For(&task, Access{Mode: 0o666}).Mode
+	}
+	var file *os.File
+	if err == nil {
+		file, err = createPart(dir, mode)
+	}
 	if err != nil {
 		t.dirs.release(dir)
 		return nil, LocalError(err)
@@ -161,39 +218,72 @@ func (t *LocalTarget) Store(ctx context.Context, path string, like wire.FileStat
 		}
 		return LocalError(err)
 	}
-	if err := fill(file, content, like.Size); err != nil {
+	if err := fill(file, content, task.From.Size); err != nil {
 		return nil, end(err)
 	}
 	return func() error {
-		err := t.settle(dir, file.Name(), file, like)
-		if err = cmp.Or(err, file.Close(), context.Cause(ctx)); err == nil {
-			err = dir.rename(file.Name(), name, t.Overwrite)
+		if !final {
+			if err := t.settle(dir, file.Name(), file, &task, old); err != nil {
+				return end(err)
+			}
 		}
-		return end(err)
+		if err := cmp.Or(t.syncer.sync(file), file.Close(), context.Cause(ctx)); err != nil {
+			return end(err)
+		}
+		return end(t.publish(dir, file.Name(), name, &task))
 	}, nil
 }
 
-// createPart returns a new file that is to become name, and is locked to show that it is in use.
-func (t *LocalTarget) createPart(dir *localDir, name string) (*os.File, error) {
-	mode := uint32(0o666)
+// toReplace returns the regular file that has name, if any, or why the name may not be taken.
+func (t *LocalTarget) toReplace(dir *localDir, name string, task *Task) (*wire.FileStatus, error) {
 	old, err := dir.stat(name)
 	switch kind := old.Mode & unix.S_IFMT; {
 	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
 	case err != nil:
 		return nil, err
+	case t.Planned && task.Old == nil:
+		return nil, errTaken
 	case kind == unix.S_IFDIR:
 		return nil, unix.EISDIR
 	case kind != unix.S_IFREG && kind != unix.S_IFLNK:
 		return nil, errors.New("a device, pipe or socket is in the way, and is not replaced")
 	case !t.Overwrite:
 		return nil, ErrExists
-	case kind == unix.S_IFREG:
-		mode = uint32(fs.FileMode(old.Mode).Perm()) // replacing a private file must not publish it
+	case kind == unix.S_IFLNK:
+		return nil, nil
 	}
-	if t.Preserve {
-		mode = 0o600
+	return &wire.FileStatus{
+		ID: wire.FileID(old.Ino), Size: old.Size, ModTime: wire.TimeOf(time.Unix(old.Mtim.Unix())),
+		Owner: userName(old.Uid), Group: groupName(old.Gid), Mode: wire.Mode(old.Mode) & 0o777,
+	}, nil
+}
+
+// isAsListed reports whether a file still has the content with which it was listed.
+func isAsListed(now, listed *wire.FileStatus) bool {
+	return now.Size == listed.Size && now.ModTime == listed.ModTime
+}
+
+// publish gives a finished part its name.
+func (t *LocalTarget) publish(dir *localDir, part, name string, task *Task) error {
+	if !t.Planned {
+		return dir.rename(part, name, t.Overwrite)
 	}
-	file, err := dir.openFile(".dfsctl-"+strconv.FormatUint(rand.Uint64(), 36)+".part", unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, mode)
+	old, err := t.toReplace(dir, name, task)
+	if err != nil {
+		return err
+	} else if old != nil && !isAsListed(old, task.Old) {
+		return errTouched
+	}
+	if err = dir.rename(part, name, old != nil); errors.Is(err, fs.ErrExist) {
+		return errTaken
+	}
+	return err
+}
+
+// createPart returns a new file, which is locked to show that it is in use.
+func createPart(dir *localDir, mode wire.Mode) (*os.File, error) {
+	file, err := dir.openFile(NewPart(), unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, uint32(mode))
 	if err == nil {
 		_ = unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) // without locks, the worst is that this copy fails
 	}
@@ -217,40 +307,17 @@ func fill(file *os.File, content io.Reader, size int64) error {
 	}
 }
 
-// settle gives file, which is name in dir, what is preserved, and syncs it.
-func (t *LocalTarget) settle(dir *localDir, name string, file *os.File, like wire.FileStatus) error {
-	if t.Owners {
-		if err := file.Chown(userID(like.Owner), groupID(like.Group)); err != nil {
-			return err
-		}
-	}
-	if t.Preserve {
-		if err := preserve(dir, name, file, like); err != nil {
-			return err
-		}
-	}
-	return t.syncer.sync(file)
-}
-
-func preserve(dir *localDir, name string, file *os.File, like wire.FileStatus) error {
-	accessed, accessErr := unix.TimeToTimespec(like.AccessTime.Std())
-	modified, err := unix.TimeToTimespec(like.ModTime.Std())
-	if err = cmp.Or(err, accessErr); err != nil {
-		return err
-	}
-	times := []unix.Timespec{accessed, modified}
-	if err := uninterrupted(func() error { return unix.UtimesNanoAt(dir.fd, name, times, unix.AT_SYMLINK_NOFOLLOW) }); err != nil {
-		return err
-	}
-	return file.Chmod(like.Mode.Std())
-}
-
-// Unlock lets a directory's owner change it. A file needs nothing, since it is replaced and never written to.
+// Unlock gives a directory old's mode, and lets its owner change it. A file needs nothing, since it is replaced and never written to.
 func (t *LocalTarget) Unlock(_ context.Context, old Entry) error {
 	if !old.Dir {
 		return nil
 	}
-	return t.in(old.Path, func(dir *localDir) error { return dir.Chmod((old.Mode | ownerAccess).Std()) })
+	return t.in(old.Path, func(dir *localDir) error { return setMode(dir.File, old.Mode|ownerAccess) })
+}
+
+// Rename gives something that was written aside the free name to, in the same directory.
+func (t *LocalTarget) Rename(_ context.Context, aside, to string) error {
+	return t.at(to, func(dir *localDir, name string) error { return dir.rename(filepath.Base(aside), name, false) })
 }
 
 // Remove deletes a file, link or tree for good, unless another has taken its name since it was
@@ -263,8 +330,8 @@ func (t *LocalTarget) Remove(_ context.Context, old Entry) error {
 			return nil
 		case err != nil:
 			return err
-		case wire.FileID(found.Ino) != old.ID:
-			return errors.New("it has been replaced meanwhile, and was left alone")
+		case old.ID != 0 && wire.FileID(found.Ino) != old.ID:
+			return errTouched
 		case IsPart(name) && isLocked(dir, name):
 			return nil
 		}

@@ -47,16 +47,17 @@ func TestALargeDirectoryIsListedInOrderInPasses(t *testing.T) {
 
 func TestADirectoryThatBecomesALinkIsNotFollowed(t *testing.T) {
 	root := makeTree(t, map[string]string{"dir/sub/x": "old"})
-	target := &LocalTarget{Root: root, Overwrite: true, Preserve: true}
+	target := &LocalTarget{Root: root, Overwrite: true, Rules: Rules{Preserve: true}}
 	sub, x := listed(t, root+"/dir", "sub"), listed(t, root+"/dir/sub", "x")
 	outside := t.TempDir() + "/dir"
 	must(t, os.Rename(root+"/dir", outside))
 	must(t, os.Symlink(outside, root+"/dir"))
-	_, storeErr := target.Store(t.Context(), x.Path, x.FileStatus, strings.NewReader("new"))
+	_, storeErr := target.Store(t.Context(), Task{From: x, To: x.Path}, strings.NewReader("new"))
+	_, makeErr := target.MakeDir(t.Context(), Task{From: sub, To: sub.Path + "/new"})
 	for call, err := range map[string]error{
 		"Store":   storeErr,
-		"MakeDir": target.MakeDir(t.Context(), sub.Path+"/new", sub.FileStatus),
-		"Finish":  target.Finish(t.Context(), x.Path, x.FileStatus),
+		"MakeDir": makeErr,
+		"Finish":  target.Finish(t.Context(), Task{From: x, To: x.Path}),
 		"Unlock":  target.Unlock(t.Context(), sub),
 		"Remove":  target.Remove(t.Context(), x),
 	} {
@@ -96,7 +97,7 @@ func TestRemoveSparesAReplacementAndAPartInUse(t *testing.T) {
 	if target.Remove(t.Context(), old) == nil {
 		t.Error("removing a file that was replaced did not fail")
 	}
-	finish, err := target.Store(t.Context(), root+"/h", wire.FileStatus{Size: 1}, strings.NewReader("h"))
+	finish, err := target.Store(t.Context(), fileTo(root+"/h", 1), strings.NewReader("h"))
 	must(t, err)
 	parts, _ := filepath.Glob(root + "/.dfsctl-*")
 	must(t, target.Remove(t.Context(), listed(t, root, filepath.Base(parts[0]))))
@@ -121,12 +122,55 @@ func TestReadersShareABandwidth(t *testing.T) {
 }
 
 // A disk that ignores case answers so for "docs" when it holds "Docs".
-func TestNoMergeRefusesADirectoryThatExists(t *testing.T) {
+func TestAPlannedCopyTakesNoNameThatItsListingLacked(t *testing.T) {
 	root := makeTree(t, map[string]string{"docs/x": "old"})
-	must(t, (&LocalTarget{Root: root}).MakeDir(t.Context(), root+"/docs", wire.FileStatus{}))
-	target := &LocalTarget{Root: root, NoMerge: true}
-	must(t, target.MakeDir(t.Context(), root, wire.FileStatus{}))
-	if err := target.MakeDir(t.Context(), root+"/docs", wire.FileStatus{}); err == nil {
-		t.Error("the directory was taken for a new one")
+	docs, target := Task{To: root + "/docs"}, &LocalTarget{Root: root, Overwrite: true, Planned: true}
+	if old, err := (&LocalTarget{Root: root}).MakeDir(t.Context(), docs); old == nil {
+		t.Errorf("an unplanned copy did not merge: %v", err)
+	}
+	if _, err := target.MakeDir(t.Context(), docs); !errors.Is(err, errTaken) {
+		t.Errorf("the directory: got %v", err)
+	}
+	if _, err := target.Store(t.Context(), fileTo(root+"/docs/x", 3), strings.NewReader("new")); !errors.Is(err, errTaken) {
+		t.Errorf("the file: got %v", err)
+	}
+	first, err := target.Store(t.Context(), fileTo(root+"/y", 1), strings.NewReader("1"))
+	must(t, err)
+	second, err := target.Store(t.Context(), fileTo(root+"/y", 1), strings.NewReader("2"))
+	must(t, err)
+	if must(t, first()); !errors.Is(second(), errTaken) {
+		t.Error("of two files under way, the second replaced the first")
+	}
+	wantTree(t, root, map[string]string{"docs/x": "old", "y": "1"})
+}
+
+func TestAFileThatIsEditedWhileItsReplacementIsFetchedStays(t *testing.T) {
+	root := makeTree(t, map[string]string{"f": "old"})
+	task := fileTo(root+"/f", 3)
+	task.Old = new(listed(t, root, "f").FileStatus)
+	finish, err := (&LocalTarget{Root: root, Overwrite: true, Planned: true}).Store(t.Context(), task, strings.NewReader("new"))
+	must(t, err)
+	must(t, os.WriteFile(root+"/f", []byte("edited"), 0o644))
+	if err := finish(); !errors.Is(err, errTouched) {
+		t.Errorf("got %v", err)
+	}
+	wantTree(t, root, map[string]string{"f": "edited"})
+}
+
+func TestAPartIsNeverMoreOpenThanItsFile(t *testing.T) {
+	for name, c := range map[string]struct{ source, old wire.Mode }{"new": {0o600, 0}, "other group": {0o640, 0}, "replacement": {0o644, 0o600}} {
+		root := t.TempDir()
+		if c.old != 0 {
+			must(t, os.WriteFile(root+"/f", nil, c.old.Std()))
+		}
+		task := fileTo(root+"/f", 1)
+		task.From.Mode, task.From.Group = c.source, "elsewhere"
+		finish, err := (&LocalTarget{Root: root, Overwrite: true, Rules: Rules{Limit: true}}).Store(t.Context(), task, strings.NewReader("x"))
+		must(t, err)
+		parts, _ := filepath.Glob(root + "/.dfsctl-*")
+		part := listed(t, root, filepath.Base(parts[0]))
+		if must(t, finish()); part.Mode != 0o600 || listed(t, root, "f").Mode != 0o600 {
+			t.Errorf("%s: the part had %o, and the file has %o", name, part.Mode, listed(t, root, "f").Mode)
+		}
 	}
 }

@@ -36,4 +36,11 @@ func renameExclusive(dir int, from, to string) error {
 	return unix.RenameatxNp(dir, from, dir, to, unix.RENAME_EXCL)
 }
 
+func isMountRoot(string) (mounted, known bool) { return false, false }
+
+// inheritACL does nothing, since no system call here reads one.
+func inheritACL(*os.File, string) error { return nil }
+
+func changeTime(stat *syscall.Stat_t) time.Time { return time.Unix(stat.Ctimespec.Unix()) }
+
 func accessTime(stat *syscall.Stat_t) time.Time { return time.Unix(stat.Atimespec.Unix()) }

@@ -1,7 +1,10 @@
 package transfer
 
 import (
+	"encoding/binary"
+	"fmt"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 
@@ -12,23 +15,38 @@ import (
 const fewFiles = 4
 
 // syncAll flushes each file system once, which costs about as much as one fsync.
-func syncAll(files []*os.File) error {
-	flushed := map[uint64]bool{}
+func syncAll(files []*os.File) error { return syncAllOn(kernelRelease(), files) }
+
+var kernelRelease = sync.OnceValue(func() string {
+	var system unix.Utsname
+	_ = unix.Uname(&system) // an unknown kernel is taken for an old one
+	return unix.ByteSliceToString(system.Release[:])
+})
+
+// syncfsReportsErrors reports whether a kernel is 5.8 or later. Before that, only fsync told of a failed write.
+func syncfsReportsErrors(release string) bool {
+	var major, minor int
+	_, err := fmt.Sscanf(release, "%d.%d", &major, &minor)
+	return err == nil && (major > 5 || major == 5 && minor >= 8)
+}
+
+func syncAllOn(release string, files []*os.File) error {
+	flushed, trusted := map[uint64]bool{}, syncfsReportsErrors(release)
 	for _, file := range files {
 		var stat unix.Stat_t
 		if err := unix.Fstat(int(file.Fd()), &stat); err != nil {
 			return err
 		}
-		if flushed[stat.Dev] {
-			continue
-		}
-		if len(files) > fewFiles && honoursSyncfs(file) {
+		if !flushed[stat.Dev] && len(files) > fewFiles && honoursSyncfs(file) {
 			flushed[stat.Dev] = true
 			if err := unix.Syncfs(int(file.Fd())); err != nil {
 				return err
 			}
-		} else if err := file.Sync(); err != nil {
-			return err
+		}
+		if !flushed[stat.Dev] || !trusted {
+			if err := file.Sync(); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -47,5 +65,38 @@ func startWriteback(file *os.File, offset, length int64) {
 func renameExclusive(dir int, from, to string) error {
 	return unix.Renameat2(dir, from, dir, to, unix.RENAME_NOREPLACE)
 }
+
+// isMountRoot also sees a bind mount, and does not take a subvolume for a mount.
+func isMountRoot(dir string) (mounted, known bool) {
+	var stat unix.Statx_t
+	err := unix.Statx(unix.AT_FDCWD, dir, 0, 0, &stat)
+	return stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0, err == nil && stat.Attributes_mask&unix.STATX_ATTR_MOUNT_ROOT != 0
+}
+
+// inheritACL gives file the ACL of the one at old, or none. It grants nothing until file's mode is set.
+func inheritACL(file *os.File, old string) error {
+	const (
+		name                  = "system.posix_acl_access"
+		headerSize, entrySize = 4, 8
+		tagMask, tagOther     = 0x10, 0x20
+	)
+	size, err := unix.Lgetxattr(old, name, nil)
+	if err != nil {
+		_ = unix.Fremovexattr(int(file.Fd()), name) // it has one only if its directory gives a default
+		return nil                                  //nolint:nilerr // there is no ACL
+	}
+	acl := make([]byte, size)
+	if size, err = unix.Lgetxattr(old, name, acl); err != nil {
+		return err
+	}
+	for at := headerSize; at+entrySize <= size; at += entrySize {
+		if tag := binary.LittleEndian.Uint16(acl[at:]); tag == tagMask || tag == tagOther {
+			binary.LittleEndian.PutUint16(acl[at+2:], 0)
+		}
+	}
+	return unix.Fsetxattr(int(file.Fd()), name, acl[:size], 0)
+}
+
+func changeTime(stat *syscall.Stat_t) time.Time { return time.Unix(stat.Ctim.Unix()) }
 
 func accessTime(stat *syscall.Stat_t) time.Time { return time.Unix(stat.Atim.Unix()) }

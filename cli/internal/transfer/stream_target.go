@@ -11,15 +11,15 @@ import (
 type StreamTarget struct{ Stream io.Writer }
 
 // MakeDir refuses.
-func (StreamTarget) MakeDir(context.Context, string, wire.FileStatus) error {
-	return wire.IsDirectory
+func (StreamTarget) MakeDir(context.Context, Task) (*wire.FileStatus, error) {
+	return nil, wire.IsDirectory
 }
 
 // Finish is never reached.
-func (StreamTarget) Finish(context.Context, string, wire.FileStatus) error { return nil }
+func (StreamTarget) Finish(context.Context, Task) error { return nil }
 
 // Store leaves nothing to finish.
-func (t StreamTarget) Store(_ context.Context, _ string, _ wire.FileStatus, content io.Reader) (func() error, error) {
+func (t StreamTarget) Store(_ context.Context, _ Task, content io.Reader) (func() error, error) {
 	buffer := wire.NewBuffer(wire.MaxPacketBytes)
 	defer buffer.Release()
 	_, err := io.CopyBuffer(struct{ io.Writer }{t.Stream}, content, buffer.Bytes())

@@ -9,6 +9,7 @@ import (
 	"iter"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"golang.org/x/sync/semaphore"
 
@@ -37,18 +38,29 @@ type Source interface {
 
 // Target is where a copy writes.
 type Target interface {
-	// MakeDir makes a directory, or accepts one that exists.
-	MakeDir(ctx context.Context, path string, like wire.FileStatus) error
+	// MakeDir makes a directory, or returns the one that exists.
+	MakeDir(ctx context.Context, dir Task) (old *wire.FileStatus, err error)
 	// Finish sets the attributes that are preserved: a directory's when everything in it is done.
-	Finish(ctx context.Context, path string, like wire.FileStatus) error
+	Finish(ctx context.Context, task Task) error
 	// Store writes a file. If it returns a function, that does the rest, which is mostly waiting.
-	Store(ctx context.Context, path string, like wire.FileStatus, content io.Reader) (finish func() error, err error)
+	Store(ctx context.Context, file Task, content io.Reader) (finish func() error, err error)
 }
 
 // Task is one file or tree to copy, and the path that it gets.
 type Task struct {
 	From Entry
 	To   string
+	// Old is what was seen at To, if anything.
+	Old *wire.FileStatus
+	// Nested means that To's directory is part of the same copy. If that has gone, it is not made again.
+	Nested bool
+	// Shared means that To is a directory that may hold other things, so it is never opened wider.
+	Shared bool
+}
+
+// IsGone reports whether err says that a path, on either kind of side, names nothing.
+func IsGone(err error) bool {
+	return errors.Is(err, wire.NotFound) || errors.Is(err, DiskError{syscall.ENOENT})
 }
 
 // Totals counts what was copied.
@@ -70,6 +82,8 @@ type Copier struct {
 	StopAtFailure bool
 	// Copied, if set, is told of each file that is done, concurrently, with the size that it had.
 	Copied func(Task)
+	// Vanished, if set, is told of each file that had gone when its turn came, which is then no failure.
+	Vanished func(Task)
 	// ReadFailed and WriteFailed are told of failures, concurrently.
 	ReadFailed, WriteFailed func(path string, err error)
 }
@@ -141,8 +155,11 @@ func (c *Copier) Run(ctx context.Context, tasks []Task) Totals {
 		}()
 	}
 	var all sync.WaitGroup
+	var names twins
 	for _, task := range tasks {
-		r.start(ctx, task, &all)
+		if r.isDistinct(&names, task) {
+			r.start(ctx, task, &all)
+		}
 	}
 	all.Wait()
 	return Totals{r.files.Load(), r.directories.Load(), r.bytes.Load()}
@@ -177,26 +194,29 @@ func (r *run) start(ctx context.Context, task Task, group *sync.WaitGroup) {
 }
 
 func (r *run) walk(ctx context.Context, dir Task, group *sync.WaitGroup) {
-	if err := r.Target.MakeDir(ctx, dir.To, dir.From.FileStatus); err != nil {
+	old, err := r.Target.MakeDir(ctx, dir)
+	if err != nil {
 		r.fail(r.WriteFailed, dir.To, err)
 		return
 	}
+	dir.Old, dir.Shared = old, old != nil
 	var children sync.WaitGroup
+	var names twins
 	for child, err := range r.Source.List(ctx, dir.From) {
 		if ctx.Err() != nil {
 			break
 		}
 		if err != nil {
 			r.fail(r.ReadFailed, child.Path, err)
-		} else {
-			r.start(ctx, Task{child, wire.JoinPath(dir.To, child.Name)}, &children)
+		} else if task := (Task{From: child, To: wire.JoinPath(dir.To, child.Name), Nested: true}); r.isDistinct(&names, task) {
+			r.start(ctx, task, &children)
 		}
 	}
 	group.Go(func() {
 		if children.Wait(); ctx.Err() != nil {
 			return
 		}
-		if err := r.Target.Finish(ctx, dir.To, dir.From.FileStatus); err != nil {
+		if err := r.Target.Finish(ctx, dir); err != nil {
 			r.fail(r.WriteFailed, dir.To, err)
 		} else {
 			r.directories.Add(1)
@@ -222,6 +242,8 @@ func (r *run) startFile(ctx context.Context, file Task, group *sync.WaitGroup) {
 			err = finish()
 		}
 		switch {
+		case content.source == nil && IsGone(content.err) && r.Vanished != nil:
+			r.Vanished(file)
 		case content.err != nil:
 			r.fail(r.ReadFailed, file.From.Path, content.err)
 		case err != nil:
@@ -267,7 +289,8 @@ func (r *run) move(ctx context.Context, file Task, content *meteredReader) (fini
 	}
 	defer source.Close()
 	content.source = r.Bandwidth.Limit(ctx, source)
-	return r.Target.Store(ctx, file.To, status, content)
+	file.From.FileStatus = status
+	return r.Target.Store(ctx, file, content)
 }
 
 // meteredReader counts what is read, and remembers a failure so that the source gets the blame.

@@ -53,8 +53,12 @@ func wantTree(t *testing.T, root string, want map[string]string) {
 	}
 }
 
+func fileTo(path string, size int64) Task {
+	return Task{From: Entry{FileStatus: wire.FileStatus{Size: size, Mode: 0o644}}, To: path}
+}
+
 // copyTree returns the failures by base name.
-func copyTree(t *testing.T, target *LocalTarget, from, to string) (Totals, map[string]error) {
+func copyTree(t *testing.T, target Target, from, to string) (Totals, map[string]error) {
 	var mu sync.Mutex
 	failures := map[string]error{}
 	fail := func(path string, err error) {
@@ -62,11 +66,13 @@ func copyTree(t *testing.T, target *LocalTarget, from, to string) (Totals, map[s
 		defer mu.Unlock()
 		failures[filepath.Base(path)] = err
 	}
-	target.Root = to
+	if local, ok := target.(*LocalTarget); ok {
+		local.Root = to
+	}
 	top, err := LocalSource{}.Stat(from)
 	must(t, err)
 	c := Copier{Source: LocalSource{}, Target: target, Meter: progress.Start(nil, "", text.Size), ReadFailed: fail, WriteFailed: fail}
-	return c.Run(t.Context(), []Task{{top, to}}), failures
+	return c.Run(t.Context(), []Task{{From: top, To: to}}), failures
 }
 
 func TestCopiesATreeWithItsTimes(t *testing.T) {
@@ -76,7 +82,7 @@ func TestCopiesATreeWithItsTimes(t *testing.T) {
 	}
 	from, to, old := makeTree(t, files), t.TempDir(), time.Unix(1e9, 0)
 	must(t, os.Chtimes(from+"/d3", old, old))
-	totals, failures := copyTree(t, &LocalTarget{Preserve: true}, from, to)
+	totals, failures := copyTree(t, &LocalTarget{Rules: Rules{Preserve: true}}, from, to)
 	if len(failures) > 0 || totals.Files != int64(len(files)) {
 		t.Errorf("copied %+v, with failures %v", totals, failures)
 	}
@@ -116,11 +122,11 @@ func TestAFailedStoreLeavesTheOldFileAlone(t *testing.T) {
 	dir := makeTree(t, old)
 	target := &LocalTarget{Root: dir, Overwrite: true}
 	broken := io.MultiReader(strings.NewReader("part"), iotest.ErrReader(wire.Corrupt))
-	if _, err := target.Store(t.Context(), dir+"/f", wire.FileStatus{Size: 9}, broken); !errors.Is(err, wire.Corrupt) {
+	if _, err := target.Store(t.Context(), fileTo(dir+"/f", 9), broken); !errors.Is(err, wire.Corrupt) {
 		t.Errorf("got %v", err)
 	}
 	ctx, interrupt := context.WithCancel(t.Context())
-	finish, err := target.Store(ctx, dir+"/f", wire.FileStatus{Size: 3}, strings.NewReader("new"))
+	finish, err := target.Store(ctx, fileTo(dir+"/f", 3), strings.NewReader("new"))
 	must(t, err)
 	if interrupt(); finish() == nil {
 		t.Error("an interrupted file was published")
@@ -130,7 +136,7 @@ func TestAFailedStoreLeavesTheOldFileAlone(t *testing.T) {
 
 func TestAFileThatAppearsMeanwhileIsNotOverwritten(t *testing.T) {
 	dir := t.TempDir()
-	finish, err := (&LocalTarget{Root: dir}).Store(t.Context(), dir+"/f", wire.FileStatus{Size: 4}, strings.NewReader("ours"))
+	finish, err := (&LocalTarget{Root: dir}).Store(t.Context(), fileTo(dir+"/f", 4), strings.NewReader("ours"))
 	must(t, err)
 	must(t, os.WriteFile(dir+"/f", []byte("theirs"), 0o644))
 	if err := finish(); !errors.Is(err, wire.Exists) {
@@ -141,7 +147,6 @@ func TestAFileThatAppearsMeanwhileIsNotOverwritten(t *testing.T) {
 
 func TestASourceThatChangesFails(t *testing.T) {
 	for name, change := range map[string]func(path string) error{
-		"grows":     func(path string) error { return os.Truncate(path, 100) },
 		"shrinks":   func(path string) error { return os.Truncate(path, 2) },
 		"rewritten": func(path string) error { return os.WriteFile(path, []byte("CONTENT"), 0o644) },
 	} {
@@ -155,6 +160,59 @@ func TestASourceThatChangesFails(t *testing.T) {
 		}
 		content.Close()
 	}
+}
+
+func TestASourceThatGrowsIsReadAsItWasOpened(t *testing.T) {
+	for _, c := range []struct {
+		source LocalSource
+		now    string
+		want   error
+	}{
+		{LocalSource{}, "content and more", nil},
+		{LocalSource{}, "CONtent and more", errChanged},
+		{LocalSource{AtRest: true}, "content and more", errChanged},
+	} {
+		path := makeTree(t, map[string]string{"f": "content"}) + "/f"
+		content, _, err := c.source.Open(t.Context(), Entry{Path: path})
+		must(t, err)
+		_, err = io.ReadFull(content, make([]byte, 3))
+		must(t, err)
+		must(t, os.WriteFile(path, []byte(c.now), 0o644))
+		if rest, err := io.ReadAll(content); !errors.Is(err, c.want) || err == nil && string(rest) != "tent" {
+			t.Errorf("%+v: got %q, %v", c, rest, err)
+		}
+		content.Close()
+	}
+}
+
+// caseless is a disk that ignores case.
+type caseless struct{ *LocalTarget }
+
+func (c caseless) Store(ctx context.Context, file Task, content io.Reader) (func() error, error) {
+	file.To = ParentOf(file.To) + fold(filepath.Base(file.To))
+	return c.LocalTarget.Store(ctx, file, content)
+}
+
+func (caseless) confuses(_, first, second string) bool { return fold(first) == fold(second) }
+
+func TestNamesThatADiskTakesForOneAreNotBothWritten(t *testing.T) {
+	files := map[string]string{"README": "1", "readme": "2", "e\u0301": "3", "\u00e9": "4", "other": "5"}
+	from, to := makeTree(t, files), t.TempDir()
+	if made, _ := os.ReadDir(from); len(made) < len(files) {
+		t.Skip("this disk cannot hold the source")
+	}
+	_, failures := copyTree(t, caseless{&LocalTarget{Root: to, Overwrite: true}}, from, to)
+	if len(failures) != 2 || failures["readme"] == nil || failures["\u00e9"] == nil {
+		t.Errorf("got failures %v", failures)
+	}
+	wantTree(t, to, map[string]string{"readme": "1", "\u00e9": "3", "other": "5"})
+
+	// The source could be made, so this disk tells the names apart.
+	to = t.TempDir()
+	if _, failures := copyTree(t, &LocalTarget{Overwrite: true}, from, to); len(failures) > 0 {
+		t.Errorf("got failures %v", failures)
+	}
+	wantTree(t, to, files)
 }
 
 func TestNamesThatWouldEscapeAreRefused(t *testing.T) {
