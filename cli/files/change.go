@@ -25,28 +25,31 @@ move is one step, whatever its size.`,
 }
 
 func truncateCommand(env *shell.Env) *cobra.Command {
+	var o change.TruncateOptions
 	var lengthText string
-	run := func(j *batch.Job, args []string) error {
+	run := func(j *batch.Job, args []string) (err error) {
 		if lengthText != "" {
 			args = append([]string{lengthText}, args...)
 		}
 		if err := batch.Needs("LENGTH", "FILE")(nil, args); err != nil {
 			return shell.Usage(err)
 		}
-		length, err := text.ParseSize(args[0])
-		if err != nil {
+		if o.Length, err = text.ParseSize(args[0]); err != nil {
 			return shell.Usage(err)
 		}
-		return change.Truncate(j, args[1:], length)
+		return change.Truncate(j, args[1:], o)
 	}
 	cmd := batch.Command(env, run, &cobra.Command{
 		Use:   "truncate LENGTH FILE...",
 		Short: "Shorten files",
-		Long: `Cut each FILE to LENGTH, such as 0, 4096 or 1G. What is cut off does not go to
-the trash. A file never grows.`,
+		Long: `Cut each FILE to LENGTH, such as 0, 4096 or 1G. A file never grows.
+
+The longer version goes to the trash, from which "dfsctl trash restore FILE
+--to PATH" brings it back.`,
 		Example: "  dfsctl truncate 10M /logs/app.log",
 	})
 	cmd.Flags().StringVarP(&lengthText, "size", "s", "", "another way to give `LENGTH`")
+	cmd.Flags().BoolVar(&o.SkipTrash, "skip-trash", false, "destroy what is cut off")
 	tolerate(cmd, "wait,w")
 	return cmd
 }

@@ -118,8 +118,8 @@ func appendCommand(env *shell.Env) *cobra.Command {
 does not exist. What comes from a stream is synced every second, so that readers
 see it. A file has one writer at a time.
 
-If any LOCAL is missing, nothing is added. Exit code 5 means that a part may
-have been.`,
+Local files are added whole or not at all. What has come from a stream stays,
+and a failure after that has exit code 5.`,
 		Example:           "  dfsctl append today.csv /data/all.csv\n  journalctl -f | dfsctl append - /logs/host1",
 		Args:              batch.Needs("LOCAL", "FILE"),
 		ValidArgsFunction: completeBoth(batch.CompleteLocal, batch.CompletePath(env)),

@@ -140,7 +140,7 @@ func truncate(c *call, j *batch.Job) error {
 	if err != nil {
 		return shell.Usage(err)
 	}
-	return change.Truncate(j, c.operands[1:], length)
+	return change.Truncate(j, c.operands[1:], change.TruncateOptions{Length: length, Terse: true})
 }
 
 func concat(c *call, j *batch.Job) error { return change.Concat(j, c.operands[1:], c.operands[0]) }

@@ -56,7 +56,7 @@ func TestACutUploadChangesNothing(t *testing.T) {
 	s.put("/ann/file", good)
 	for call, sizes := range map[string][]int{
 		"PUT /ann/file?op=CREATE&overwrite=true&data=true": {1, 100 << 10, 2 * mib},
-		"POST /ann/file?op=APPEND&data=true":               {1, 600 << 10},
+		"POST /ann/file?op=APPEND&data=true":               {1, 600 << 10, 3 * mib},
 	} {
 		for _, size := range sizes {
 			data := random(size)

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -27,6 +29,7 @@ type AppendOptions struct {
 }
 
 // Append adds local files, or standard input, to the end of the file dest. It adds nothing if any is missing.
+// Files are added whole or not at all. What came from a stream stays, since it cannot be read again.
 func Append(j *batch.Job, locals []string, dest string, o AppendOptions) error {
 	target, err := j.Parse(dest)
 	if err != nil {
@@ -58,6 +61,7 @@ type appender struct {
 	bandwidth transfer.Bandwidth
 	target    batch.Place
 	before    wire.FileStatus // once the lease is held
+	atomic    bool            // the cluster takes back all that was added, unless the writer is closed
 
 	mu       sync.Mutex // lets a stream be synced while its reader waits
 	writer   *client.Writer
@@ -66,11 +70,17 @@ type appender struct {
 	writeErr error
 }
 
-func (a *appender) open(o Options, entries []transfer.Entry) (err error) {
-	a.writer, err = a.DFS.Append(a.Ctx, a.target.Path)
+func (a *appender) open(o Options, entries []transfer.Entry) error {
+	level, err := a.DFS.Level(a.Ctx)
+	if err != nil {
+		return err
+	}
+	a.atomic = level >= wire.Level2 && !slices.ContainsFunc(entries, func(e transfer.Entry) bool { return e.Size == transfer.UnknownSize })
+	options := client.AppendOptions{Atomic: a.atomic}
+	a.writer, err = a.DFS.AppendWith(a.Ctx, a.target.Path, options)
 	if errors.Is(err, wire.NotFound) {
-		if a.writer, err = a.create(o, entries); errors.Is(err, wire.Exists) {
-			a.writer, err = a.DFS.Append(a.Ctx, a.target.Path)
+		if err = a.create(o, entries); err == nil || errors.Is(err, wire.Exists) {
+			a.writer, err = a.DFS.AppendWith(a.Ctx, a.target.Path, options)
 		}
 	}
 	if err == nil {
@@ -79,19 +89,23 @@ func (a *appender) open(o Options, entries []transfer.Entry) (err error) {
 	return err
 }
 
-// create makes the file as a copy of all the entries would be made.
-func (a *appender) create(o Options, entries []transfer.Entry) (*client.Writer, error) {
+// create makes the empty file as a copy of all the entries would be made, but lets its owner append to it.
+func (a *appender) create(o Options, entries []transfer.Entry) error {
 	target, err := o.ClusterTarget(a.Job, false)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	whole := transfer.Task{To: a.target.Path}
 	whole.From.Mode, whole.From.Group = commonAccess(entries)
 	options, err := target.OptionsFor(a.Ctx, whole)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return a.DFS.Create(a.Ctx, whole.To, options)
+	if options.Mode != nil {
+		options.Mode = new(*options.Mode | 0o200)
+	}
+	_, err = a.DFS.Put(a.Ctx, whole.To, strings.NewReader(""), options)
+	return err
 }
 
 func (a *appender) run(entries []transfer.Entry) {
@@ -174,10 +188,10 @@ func (a *appender) sync() error {
 	return a.writeErr
 }
 
-// giveUp reports err as safe to retry only if the file is known to be closed at its old length.
+// giveUp reports err as safe to retry only if the file is sure to be closed at its old length.
 func (a *appender) giveUp(path string, err error) {
 	a.writer.Abort()
-	if a.written > 0 {
+	if takenBack := a.atomic && wire.KindOf(err) != wire.NoAnswer; a.written > 0 && !takenBack {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(a.Ctx), batch.ProbeTimeout)
 		defer cancel()
 		if now, statErr := a.DFS.Stat(ctx, a.target.Path); statErr != nil || now.Open || now.ID != a.before.ID || now.Size != a.before.Size {

@@ -162,9 +162,10 @@ func (q *request) prepareAppend() error {
 	return q.require(q.path, writeAccess)
 }
 
+// append adds the whole body or nothing, so that a caller can repeat a request that was cut.
 func (q *request) append() error {
 	return q.receive(func(body io.Reader) error {
-		file, err := q.caller.Append(q.ctx, q.path)
+		file, err := q.caller.AppendWith(q.ctx, q.path, client.AppendOptions{Atomic: true})
 		if err != nil {
 			return err
 		}
