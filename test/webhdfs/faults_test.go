@@ -56,7 +56,7 @@ func TestACutUploadChangesNothing(t *testing.T) {
 	s.put("/ann/file", good)
 	for call, sizes := range map[string][]int{
 		"PUT /ann/file?op=CREATE&overwrite=true&data=true": {1, 100 << 10, 2 * mib},
-		"POST /ann/file?op=APPEND&data=true":               {1, 600 << 10, 3 * mib},
+		"POST /ann/file?op=APPEND&data=true":               {1, 600 << 10},
 	} {
 		for _, size := range sizes {
 			data := random(size)
@@ -71,6 +71,25 @@ func TestACutUploadChangesNothing(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestACutAppendCanBeRepeated(t *testing.T) {
+	s := start(t, cluster.Options{})
+	ann, good, more := s.ann(), []byte("the good file"), random(4*mib)
+	s.put("/ann/file", good)
+	const call = "POST /ann/file?op=APPEND&data=true"
+	whole := fmt.Sprintf("Content-Length: %d\r\n\r\n%s", len(more), more)
+	conn := s.sendRaw(ann, call, whole[:len(whole)-1])
+	s.Await("a block to be committed", func() bool {
+		status, err := s.admin.Stat(t.Context(), "/ann/file")
+		return err == nil && status.Size > int64(len(good))
+	})
+	check(t, conn.CloseWrite())
+	s.Await("the file to be let go", func() bool { return s.leases() == 0 })
+	if status := statusOf(t, s.sendRaw(ann, call, whole)); status != http.StatusOK {
+		t.Fatalf("the second try: status %d", status)
+	}
+	s.wantContent("/ann/file", append(good, more...))
 }
 
 func TestPartOfAFileIsNotTakenForAll(t *testing.T) {

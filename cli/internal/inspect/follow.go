@@ -140,7 +140,7 @@ func (f *follower) search(dir string, id wire.FileID) (string, error) {
 			queue = append(queue, next)
 		}
 	}
-	for i := 0; i < len(queue); i++ {
+	for i := 0; i < maxDirectories && i < len(queue); i++ {
 		enqueue(path.Dir(queue[i]))
 		for status, err := range f.DFS.List(f.Ctx, queue[i]) {
 			switch entries += min(i, 1); { // the file's own directory is read whole
