@@ -76,12 +76,12 @@ func TestACutUploadChangesNothing(t *testing.T) {
 func TestACutAppendCanBeRepeated(t *testing.T) {
 	s := start(t, cluster.Options{})
 	ann, good, more := s.ann(), []byte("the good file"), random(4*mib)
-	s.put("/ann/file", good)
-	const call = "POST /ann/file?op=APPEND&data=true"
+	s.put("/ann/log", good)
+	const call = "POST /ann/log?op=APPEND&data=true"
 	whole := fmt.Sprintf("Content-Length: %d\r\n\r\n%s", len(more), more)
 	conn := s.sendRaw(ann, call, whole[:len(whole)-1])
 	s.Await("a block to be committed", func() bool {
-		status, err := s.admin.Stat(t.Context(), "/ann/file")
+		status, err := s.admin.Stat(t.Context(), "/ann/log")
 		return err == nil && status.Size > int64(len(good))
 	})
 	check(t, conn.CloseWrite())
@@ -89,7 +89,7 @@ func TestACutAppendCanBeRepeated(t *testing.T) {
 	if status := statusOf(t, s.sendRaw(ann, call, whole)); status != http.StatusOK {
 		t.Fatalf("the second try: status %d", status)
 	}
-	s.wantContent("/ann/file", append(good, more...))
+	s.wantContent("/ann/log", append(good, more...))
 }
 
 func TestPartOfAFileIsNotTakenForAll(t *testing.T) {
