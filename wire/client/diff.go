@@ -80,6 +80,7 @@ func (d *differ) list(side int, dir placed) iter.Seq2[wire.FileStatus, error] {
 
 func (d *differ) noteIfModified(was, is placed) {
 	is.Name, is.AccessTime, is.Open = was.Name, was.AccessTime, was.Open
+	is.ChangeTime, is.Version = was.ChangeTime, was.Version // a move changes them too
 	if is.FileStatus != was.FileStatus {
 		d.found = append(d.found, Difference{Kind: Modified, Path: was.path, Dir: was.Dir})
 	}
