@@ -133,7 +133,7 @@ type OpenFile struct {
 	Size        int64  `msgpack:"size,omitempty"`
 	BlockSize   int64  `msgpack:"block_size,omitempty"`
 	Replication int    `msgpack:"replication,omitempty"`
-	// Last is the file's last block if the writer may reopen it: it has room and is not sealed.
+	// Last is the file's last block if the writer may reopen it: it has room, is not sealed, and is not from before a restore.
 	Last *Block `msgpack:"last,omitempty"`
 }
 

@@ -60,8 +60,18 @@ func opening[Request any](edit namespace.Edit[Request]) func(request, *Request) 
 		if outcome.File == nil {
 			return wire.OpenFile{}, errReusedCall
 		}
-		return *outcome.File, nil
+		file := *outcome.File
+		if file.Last != nil && inherited(q, file.Last.ID) {
+			file.Last = nil
+		}
+		return file, nil
 	}
+}
+
+// inherited is asked here and not by the edits, so that it guards every format level alike. A restore
+// or an accepted rollback ends all sessions, so an answer stays true for as long as the writer lives.
+func inherited(q request, id wire.BlockID) bool {
+	return readNamespace(q.active.editor.namespace, func(ns *namespace.Namespace) bool { return ns.Inherited(id) })
 }
 
 func (s *writerService) openSession(q request, asked *wire.OpenSessionRequest) (reply wire.SessionReply, err error) {
@@ -137,6 +147,9 @@ func (s *writerService) checkAllocation(ns *namespace.Namespace, user *wire.Iden
 }
 
 func (s *writerService) restamp(q request, r *wire.RestampRequest) (wire.RestampReply, error) {
+	if inherited(q, r.Block) {
+		return wire.RestampReply{}, wire.LeaseLost.Errorf("%v is from before the metadata was restored, and is never reopened", r.Block)
+	}
 	outcome, err := change(q, adding, namespace.Restamp, r)
 	if err != nil {
 		return wire.RestampReply{}, err

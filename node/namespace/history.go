@@ -118,6 +118,11 @@ func (ns *Namespace) Knows(mark wire.Mark) bool {
 	return r != nil && r.Floor == mark.Floor && mark.TxID <= cmp.Or(r.LastEdit, ns.LastEdit)
 }
 
+// Inherited reports whether a block is from before the last restore or accepted rollback. Lost edits may have
+// extended it, and another backup may hold what they added. So it must never be reopened: a block then
+// grows in one history only, and each replica that covers a record of it has the right bytes.
+func (ns *Namespace) Inherited(id wire.BlockID) bool { return id < ns.Forgiven }
+
 func (h *history) disown(id wire.BlockID) {
 	if last := len(h.disowned) - 1; last >= 0 && h.disowned[last].End() == id {
 		h.disowned[last].Count++

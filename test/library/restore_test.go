@@ -1,0 +1,112 @@
+package library
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"dfsctl/node/checkpoint"
+	"dfsctl/node/disk"
+	"dfsctl/test/cluster"
+	"dfsctl/wire"
+	"dfsctl/wire/client"
+)
+
+func (u user) backUp() []byte {
+	u.t.Helper()
+	var backup bytes.Buffer
+	_, err := u.Backup(u.ctx, &backup)
+	check(u.t, err)
+	return backup.Bytes()
+}
+
+// restoreBackup starts the lone NameNode on a new disk, from a backup, and returns a new client.
+func restoreBackup(t *testing.T, c *cluster.Cluster, backup []byte) user {
+	t.Helper()
+	n := c.NameNode
+	n.Kill()
+	n.Disk = disk.NewFake()
+	check(t, disk.WriteFile(n.Disk, "/backup", backup))
+	_, err := checkpoint.Restore(n.Disk, "/backup", n.Dir, n.Name, n.Address)
+	check(t, err)
+	n.Start()
+	c.AwaitReady()
+	return newUser(t, c)
+}
+
+func atEachLevel(t *testing.T, test func(*testing.T, wire.Level)) {
+	for level := wire.Level1; level <= wire.NewestLevel; level++ {
+		t.Run(fmt.Sprint("level", level), func(t *testing.T) { test(t, level) })
+	}
+}
+
+func TestAnAppendAfterARestoreLeavesALaterBackupItsBytes(t *testing.T) {
+	atEachLevel(t, func(t *testing.T, level wire.Level) {
+		c, u := start(t, cluster.Options{Level: level})
+		u.put("/f", []byte("start "))
+		first := u.backUp()
+		u.finish(u.reopen("/f"), []byte("right"))
+		second := u.backUp()
+
+		u = restoreBackup(t, c, first)
+		u.finish(u.reopen("/f"), []byte("WRONG"))
+		u.wantContent("/f", []byte("start WRONG"))
+		restoreBackup(t, c, second).wantContent("/f", []byte("start right"))
+	})
+}
+
+func TestAWriterMayNotReopenABlockFromBeforeARestore(t *testing.T) {
+	c, u := start(t, cluster.Options{})
+	u.put("/f", random(100))
+	u = restoreBackup(t, c, u.backUp())
+	session, err := client.Query(u.ctx, u.Client.Client, wire.OpenSession, &wire.OpenSessionRequest{})
+	check(t, err)
+	file, err := client.Query(u.ctx, u.Client.Client, wire.Append, &wire.AppendRequest{CallID: wire.CallID{Session: session.Session, Seq: 1}, Path: "/f"})
+	check(t, err)
+	_, err = client.Query(u.ctx, u.Client.Client, wire.Restamp, &wire.RestampRequest{
+		CallID: wire.CallID{Session: session.Session, Seq: 2}, File: file.ID, Block: u.blocks("/f")[0].Block.ID,
+	})
+	wantError(t, err, wire.LeaseLost, "never reopened")
+}
+
+// Truncation keeps the longer version in the trash, so no block is freed and every backup must stay whole.
+func TestBackupsRestoredInAnyOrderHoldTheirOwnBytes(t *testing.T) {
+	type saved struct {
+		backup []byte
+		files  map[string][]byte
+	}
+	for seed := range uint64(4) {
+		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
+			c, u := start(t, cluster.Options{})
+			rng := rand.New(rand.NewPCG(seed, 0))
+			files := map[string][]byte{"/packed": random(100), "/plain": random(100 * kib)}
+			for path, data := range files {
+				u.put(path, data)
+			}
+			backups := []saved{{u.backUp(), maps.Clone(files)}}
+			for range 8 {
+				for range 2 {
+					for _, path := range slices.Sorted(maps.Keys(files)) {
+						if data := files[path]; rng.IntN(5) == 0 {
+							files[path] = data[:len(data)-rng.IntN(len(data))]
+							check(t, u.Truncate(u.ctx, path, int64(len(files[path]))))
+						} else {
+							more := random(1 + rng.IntN(9000))
+							u.finish(u.reopen(path), more)
+							files[path] = slices.Concat(data, more)
+						}
+					}
+					backups = append(backups, saved{u.backUp(), maps.Clone(files)})
+				}
+				chosen := backups[rng.IntN(len(backups))]
+				u, files = restoreBackup(t, c, chosen.backup), maps.Clone(chosen.files)
+				for path, data := range files {
+					u.wantContent(path, data)
+				}
+			}
+		})
+	}
+}
