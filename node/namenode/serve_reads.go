@@ -40,7 +40,12 @@ func (s *readService) serve(rt *router) {
 		return s.namespace.freeze().Summarize(q.user(), r.Path)
 	})
 	handleWalk(rt, wire.ListTrash, func(q request, r *wire.ListTrashRequest) (wire.ListTrashReply, error) {
-		return s.namespace.freeze().ListTrash(q.user(), r, s.namespace.policy().TrashPeriod)
+		reply, err := s.namespace.freeze().ListTrash(q.user(), r, s.namespace.policy().TrashPeriod)
+		heldUntil := readNamespace(s.namespace, (*namespace.Namespace).TrashHeldUntil)
+		for i := range reply.Items {
+			reply.Items[i].Expires = max(reply.Items[i].Expires, heldUntil)
+		}
+		return reply, err
 	})
 	handleWalk(rt, wire.ListGuards, func(q request, r *wire.ListGuardsRequest) (wire.ListGuardsReply, error) {
 		return s.namespace.freeze().Guards(q.user(), r.After), nil

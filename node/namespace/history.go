@@ -13,7 +13,7 @@ var Activate = define("activate", (*txn).activate)
 // history records which block IDs were ever issued, which is the proof that a replica is garbage.
 type history struct {
 	ranges []idRange
-	// disowned are the unused IDs and the uploaded blocks, in order, of metadata that turned out to
+	// disowned are the unused IDs and the blocks of unfinished work, in order, of metadata that turned out to
 	// be rolled back. The lost edits may have put any of them in a file.
 	disowned []wire.BlockRange
 	// previousEdit is the edit before the one being applied.
@@ -31,8 +31,17 @@ type idRange struct {
 // floorAt is an ID above any that was issued before now. It allows four million IDs a second,
 // and for decades stays within the 53 bits that JSON readers keep exactly.
 func floorAt(now wire.Time) wire.BlockID {
-	const startOf2025 = 1735689600000
-	return wire.BlockID(max(now-startOf2025, 1)) << 12
+	return wire.BlockID(max(now-startOf2025, 1)) << floorShift
+}
+
+const startOf2025, floorShift = 1735689600000, 12
+
+// epochBegan is the date of the last restore or accepted rollback, or 0 if there was none.
+func (ns *Namespace) epochBegan() wire.Time {
+	if ns.Forgiven == 0 {
+		return 0
+	}
+	return wire.Time(ns.Forgiven>>floorShift) + startOf2025
 }
 
 func (h *history) current() *idRange { return &h.ranges[len(h.ranges)-1] }
@@ -134,6 +143,9 @@ func (h *history) disown(id wire.BlockID) {
 // startEpoch accepts that edits after this history's were lost. Nothing that they may have committed becomes garbage.
 func (t *txn) startEpoch() {
 	h := &t.history
+	if t.rules().carefulEpochs {
+		t.disownUnfinished()
+	}
 	for _, upload := range t.children(uploadsID, "") {
 		for _, x := range t.extentsFrom(upload, 0) {
 			h.disown(x.block)
@@ -159,6 +171,10 @@ func (t *txn) startEpoch() {
 	t.Epoch = uint64(t.Forgiven)
 	if t.rules().versioned {
 		t.skipLostIDs()
+	}
+	if t.rules().carefulEpochs {
+		t.trashClock.At = t.now
+		t.restartTrash(t.trashClock.Now)
 	}
 }
 

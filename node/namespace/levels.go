@@ -31,12 +31,15 @@ type levelRules struct {
 	boundedDepth bool
 	// shortBatches frees the blocks of long files a batch at a time.
 	shortBatches bool
+	// carefulEpochs has a restore start the trash's periods again, and set aside the blocks of all unfinished work.
+	carefulEpochs bool
 }
 
 var rulesByLevel = [wire.NewestLevel + 1]levelRules{
 	wire.Level2: {
 		versioned: true, pathsFromIDs: true, sharedExtents: true, holdersKeepCopies: true,
 		fullTrash: true, keptPrivate: true, latestRights: true, boundedDepth: true, shortBatches: true,
+		carefulEpochs: true,
 	},
 }
 
@@ -76,6 +79,18 @@ func (ns *Namespace) startLevel2() {
 	for d := range ns.deletions(0) {
 		ns.indexDeletion(&d)
 	}
+	if began := ns.epochBegan(); began != 0 {
+		ns.restartTrash(began)
+	}
+}
+
+// TrashHeldUntil is the date before which the active lets nothing expire at level 1, where the trash has
+// no clock that a restore could start again. It is 0 at later levels.
+func (ns *Namespace) TrashHeldUntil() wire.Time {
+	if began := ns.epochBegan(); began != 0 && !ns.rules().fullTrash {
+		return began + millis(ns.Policy().TrashPeriod)
+	}
+	return 0
 }
 
 // expiredAtLevel1 goes by the date, and by the period that the policy has now.

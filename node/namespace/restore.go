@@ -2,6 +2,8 @@ package namespace
 
 import (
 	"iter"
+	"math"
+	"slices"
 
 	"dfsctl/wire"
 )
@@ -12,6 +14,39 @@ var Restored = define("restored", func(t *txn, _ *wire.Empty) error {
 	t.startEpoch()
 	return nil
 })
+
+// disownUnfinished keeps the blocks of pins, stages and anchored directories from becoming garbage when
+// their sessions end, since the lost edits may have finished the work. It leaves the disowned unsorted.
+func (t *txn) disownUnfinished() {
+	var ids []wire.BlockID
+	collect := func(file *inode) {
+		for _, x := range t.extentsFrom(file, 0) {
+			ids = append(ids, x.block)
+		}
+	}
+	for _, pinned := range t.someChildren(pinsID, math.MaxInt) {
+		collect(&pinned.inode)
+		t.erase(&pinned)
+		t.release(&pinned.inode, byFile)
+	}
+	ids = slices.DeleteFunc(ids, func(id wire.BlockID) bool { _, held := t.Block(id); return held })
+	trees := []wire.FileID{stagesID}
+	for _, lease := range t.leases {
+		if lease.Anchor != nil {
+			trees = append(trees, lease.Anchor.Dir)
+		}
+	}
+	for _, top := range trees {
+		t.traverse(top, nil, func(_ []string, e *entry, _ bool) (enter, more bool) {
+			collect(&e.inode)
+			return true, true
+		})
+	}
+	slices.Sort(ids)
+	for _, id := range slices.DeleteFunc(slices.Compact(ids), func(id wire.BlockID) bool { return !t.history.issued(id) }) {
+		t.history.disown(id)
+	}
+}
 
 // Walked is a file or directory that a walk has reached.
 type Walked struct {

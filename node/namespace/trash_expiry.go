@@ -30,12 +30,31 @@ type trashClock struct {
 	At wire.Time `msgpack:"at"`
 	// Level1Period is how long an item stays that was deleted at level 1.
 	Level1Period time.Duration `msgpack:"level1_period"`
+	// The items below RestoredBelow are from before a restore, and stay at least until RestoredUntil.
+	RestoredBelow wire.TrashID `msgpack:"restored_below,omitempty"`
+	RestoredUntil wire.Time    `msgpack:"restored_until,omitempty"`
 }
 
 func millis(d time.Duration) wire.Time { return wire.Time(d.Milliseconds()) }
 
 func (v *View) deadline(d *deletion) wire.Time {
-	return cmp.Or(d.deadline, d.time+millis(v.trashClock.Level1Period))
+	c := &v.trashClock
+	deadline := cmp.Or(d.deadline, d.time+millis(c.Level1Period))
+	if d.id < c.RestoredBelow {
+		return max(deadline, c.RestoredUntil)
+	}
+	return deadline
+}
+
+// restartTrash gives every item a whole period from a time on the trash's clock. Lost edits may have
+// taken any of them out of the trash, and its owner needs time to notice.
+func (ns *Namespace) restartTrash(from wire.Time) {
+	c := &ns.trashClock
+	c.RestoredBelow, c.RestoredUntil = ns.NextTrash, max(c.RestoredUntil, from+millis(ns.Policy().TrashPeriod))
+	ns.trashByDeadline = table.Table{}
+	for d := range ns.deletions(0) {
+		ns.trashByDeadline.Put(ns.deadlineKey(&d), nil)
+	}
 }
 
 func (v *View) deadlineKey(d *deletion) []byte {
@@ -64,7 +83,7 @@ func (v *View) TrashClockMoved() wire.Time { return v.trashClock.At }
 // TrashDue returns the ExpireTrash that is due, if any, at the date now and so long after the clock last moved.
 func (ns *Namespace) TrashDue(now wire.Time, elapsed time.Duration) (ExpireTrashRequest, bool) {
 	if !ns.rules().fullTrash {
-		return ExpireTrashRequest{}, len(ns.expiredAtLevel1(now, 1)) > 0
+		return ExpireTrashRequest{}, now >= ns.TrashHeldUntil() && len(ns.expiredAtLevel1(now, 1)) > 0
 	}
 	elapsed = min(elapsed, longestTrashTick)
 	due := len(ns.expired(ns.trashClock.Now+millis(elapsed), 1)) > 0 || elapsed >= trashTick && ns.trash.Len() > 0

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"dfsctl/node/checkpoint"
 	"dfsctl/node/disk"
@@ -109,4 +110,26 @@ func TestBackupsRestoredInAnyOrderHoldTheirOwnBytes(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTheTrashOfAnOldBackupDoesNotExpireAtOnce(t *testing.T) {
+	atEachLevel(t, func(t *testing.T, level wire.Level) {
+		c, u := start(t, cluster.Options{Level: level})
+		data := random(100)
+		u.put("/f", data)
+		c.NameNode.JumpClock(-30 * 24 * time.Hour)
+		_, err := u.Delete(u.ctx, "/f", client.DeleteOptions{})
+		check(t, err)
+		backup := u.backUp()
+		c.NameNode.Kill()
+		c.NameNode.JumpClock(30 * 24 * time.Hour)
+
+		restored := time.Now().Add(-time.Second)
+		u = restoreBackup(t, c, backup)
+		trash, err := client.Query(u.ctx, u.Client.Client, wire.ListTrash, &wire.ListTrashRequest{})
+		check(t, err)
+		if len(trash.Items) != 1 || trash.Items[0].Expires.Std().Before(restored.Add(wire.DefaultPolicy().TrashPeriod)) {
+			t.Fatalf("the trash has %+v", trash.Items)
+		}
+	})
 }
