@@ -41,7 +41,7 @@ func (t *txn) restoreTrash(r *wire.RestoreTrashRequest) error {
 		return err
 	}
 	var parents []rights // of the missing directories, if they are to come back as they were
-	if t.rules().fullTrash && to.path == r.Path {
+	if t.rules().fullTrash && to.path == r.Path && !to.staged {
 		if parents, err = t.formerParents(&d, &to, &n); err != nil {
 			return err
 		}
