@@ -22,8 +22,8 @@ type levelRules struct {
 	holdersKeepCopies bool
 	// fullTrash gives each item a fixed expiry, its command and its parents' rights, and keeps a truncated file's longer version.
 	fullTrash bool
-	// keptPrivate gives a replacement no wider rights than the file that it replaces, makes a new home
-	// private, and fails an upload whose directory has gone.
+	// keptPrivate gives a replacement no wider rights than the file that it replaces, and a concat's target no
+	// more readers than its sources. It makes a new home private, and fails an upload whose directory has gone.
 	keptPrivate bool
 	// latestRights notes changes of rights for the snapshots.
 	latestRights bool

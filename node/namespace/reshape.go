@@ -90,6 +90,10 @@ func (t *txn) concat(r *wire.ConcatRequest) error {
 	}
 	for source := range slices.Values(sources) {
 		t.unlink(&source.dir, &source.target)
+		if mode := source.target.limitReaders(target.rights); t.rules().keptPrivate && source.target.size > 0 && mode != target.mode {
+			target.mode = mode
+			t.noteRights(&target.inode)
+		}
 		for _, x := range t.cut(&source.target.inode, 0) {
 			t.push(&target.inode, x)
 			t.updateBlock(x.block, func(b *BlockInfo) {

@@ -37,6 +37,23 @@ func (r rights) confine(entry rights) wire.Mode {
 	return entry.mode &^ 0o077
 }
 
+// limitReaders returns the mode with which a file may take in the bytes of one with the rights r.
+// Its group, or all others, lose their rights if that would let one of them read more.
+func (r rights) limitReaders(file rights) wire.Mode {
+	const groupRead, otherRead wire.Mode = 0o040, 0o004
+	gained := file.mode &^ r.mode
+	if r.group != file.group && r.mode&(groupRead|otherRead) != groupRead|otherRead {
+		gained = file.mode
+	}
+	if gained&groupRead != 0 {
+		file.mode &^= 0o070
+	}
+	if gained&otherRead != 0 {
+		file.mode &^= 0o007
+	}
+	return file.mode
+}
+
 // rightsAbove returns the rights of top and of the directories on the way from it to rest, as far as they exist.
 func (v *View) rightsAbove(top entry, rest string) (above []rights) {
 	for found := true; found && top.isDir() && rest != ""; {

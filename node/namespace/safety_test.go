@@ -60,6 +60,29 @@ func TestAReplacementIsNoMoreOpenThanWhatItReplaces(t *testing.T) {
 	replace(root, wire.Attributes{Owner: "bob", Mode: new(wire.Mode(0o755))}, true, "bob:ops 0755")
 }
 
+func TestAConcatShowsItsSourcesToNobodyNew(t *testing.T) {
+	root, c := openCluster(t)
+	for _, row := range []struct {
+		group          string
+		source, target wire.Mode
+		want           string
+	}{
+		{"dev", 0o644, 0o666, "ann:dev 0666"},
+		{"dev", 0o640, 0o664, "ann:dev 0660"},
+		{"dev", 0o600, 0o644, "ann:dev 0600"},
+		{"ops", 0o644, 0o664, "ann:dev 0664"},
+		{"ops", 0o640, 0o640, "ann:dev 0600"},
+	} {
+		for path, a := range map[string]wire.Attributes{"/source": {Group: row.group, Mode: &row.source}, "/target": {Group: "dev", Mode: &row.target}} {
+			c.put(path, 1)
+			try(root, namespace.SetAttributes, &wire.SetAttributesRequest{Path: path, Attributes: a}, nil)
+		}
+		try(c, namespace.Concat, &wire.ConcatRequest{Target: "/target", Sources: []string{"/source"}}, nil)
+		c.expectRights("/target", row.want)
+		c.remove("/target")
+	}
+}
+
 func TestANewHomeIsPrivate(t *testing.T) {
 	c := newHarness(t).connect(ann)
 	c.put("/user/ann/notes/f", 1)
