@@ -7,6 +7,8 @@ const (
 	MinBlockSize   = 1 << 20
 	MaxBlockSize   = 4 << 30
 	MaxReplication = 512
+	// MaxConcatBlocks is the most blocks of a file that concat makes, from level 2 on.
+	MaxConcatBlocks = 1 << 17
 )
 
 // Limits of the protocol.

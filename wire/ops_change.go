@@ -6,7 +6,7 @@ var (
 	Rename        = Op[RenameRequest, Empty]{Name: "rename", Callers: Users, Delegable: true}
 	Delete        = Op[DeleteRequest, DeleteReply]{Name: "delete", Callers: Users, Delegable: true}
 	Truncate      = Op[TruncateRequest, DeleteReply]{Name: "truncate", Callers: Users, Delegable: true}
-	Concat        = Op[ConcatRequest, Empty]{Name: "concat", Callers: Users, Delegable: true}
+	Concat        = Op[ConcatRequest, Empty]{Name: "concat", Callers: Users, Delegable: true, Grows: true}
 	SetAttributes = Op[SetAttributesRequest, Empty]{Name: "set_attributes", Callers: Users, Delegable: true}
 	RestoreTrash  = Op[RestoreTrashRequest, Empty]{Name: "restore_trash", Callers: Users}
 	EmptyTrash    = Op[EmptyTrashRequest, EmptyTrashReply]{Name: "empty_trash", Callers: Users}

@@ -16,7 +16,8 @@ type levelRules struct {
 	versioned bool
 	// pathsFromIDs accepts a path that starts at a directory's ID.
 	pathsFromIDs bool
-	// sharedExtents lets a snapshot's version of a file share its rows, and seals a block that has several holders.
+	// sharedExtents lets a snapshot's version of a file share its rows, seals a block that has several holders,
+	// and bounds the blocks of a concat.
 	sharedExtents bool
 	// holdersKeepCopies stops one holder of a block from lowering the replication of the others.
 	holdersKeepCopies bool

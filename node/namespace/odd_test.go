@@ -156,3 +156,13 @@ func TestOddCallsKeepTheCountsRightAndReplayAlike(t *testing.T) {
 		readAll(h.restore(h.ns.Image(), 0).ns)
 	}
 }
+
+func TestAFileCannotBeDoubledWithoutEnd(t *testing.T) {
+	_, c := openCluster(t)
+	c.put("/f", 100)
+	for blocks := 1; blocks <= wire.MaxConcatBlocks; blocks *= 2 {
+		item := try(c, namespace.Truncate, &wire.TruncateRequest{Path: "/f", Length: c.stat("/f").Size - 1}, nil).Trash
+		try(c, namespace.RestoreTrash, &wire.RestoreTrashRequest{Path: "/f", To: "/copy", ID: item}, nil)
+		try(c, namespace.Concat, &wire.ConcatRequest{Target: "/f", Sources: []string{"/copy"}}, when(2*blocks > wire.MaxConcatBlocks, wire.Invalid))
+	}
+}

@@ -85,7 +85,7 @@ func (t *txn) concat(r *wire.ConcatRequest) error {
 		seen[sources[i].target.id] = true
 		charges = append(charges, t.leaving(&sources[i]), growing(target, sources[i].target.size))
 	}
-	if err := t.requireRoom(r.Target, charges...); err != nil {
+	if err := firstError(t.requireFewBlocks(append([]place{p}, sources...), r.Target), t.requireRoom(r.Target, charges...)); err != nil {
 		return err
 	}
 	for source := range slices.Values(sources) {
@@ -105,5 +105,22 @@ func (t *txn) concat(r *wire.ConcatRequest) error {
 	}
 	target.mtime = t.now
 	t.store(*target)
+	return nil
+}
+
+// requireFewBlocks bounds what concat makes. Where a copy of a file costs nothing, a few calls
+// could otherwise double it until no NameNode can hold it, or replay the edit.
+func (t *txn) requireFewBlocks(files []place, path string) error {
+	if !t.rules().sharedExtents {
+		return nil
+	}
+	blocks := 0
+	for i := range files {
+		for range t.extentsFrom(&files[i].target.inode, 0) {
+			if blocks++; blocks > wire.MaxConcatBlocks {
+				return wire.Invalid.Errorf("it would have over %d blocks; copy the files into one instead", wire.MaxConcatBlocks).At(path)
+			}
+		}
+	}
 	return nil
 }

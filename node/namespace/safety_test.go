@@ -332,7 +332,7 @@ func TestATreeThatLevel1LetGrowTooDeepIsCheckedAndDeleted(t *testing.T) {
 	block := c.put("/deep/f", 1)
 	nest(c, depth)
 	mustApply(c.harness, namespace.RaiseLevel, nameNode, &namespace.RaiseLevelRequest{Level: wire.Level2})
-	c.harness.ns = c.restore(c.ns.Image(), 0).ns
+	c.ns = c.restore(c.ns.Image(), 0).ns
 	var directories, files int64
 	for r, more := (&wire.CheckTreeRequest{Path: "/"}), true; more; more = len(r.Cursor) > 0 {
 		scan, err := c.ns.Scan(admin, r, 4000, func(file *namespace.ScannedFile) bool {
