@@ -47,6 +47,9 @@ func (t *txn) restoreTrash(r *wire.RestoreTrashRequest) error {
 		}
 	}
 	if to.found {
+		if !n.isDir() && to.target.version > n.version { // it may have been closed since it took the name
+			n.mode = to.target.limitReaders(n.rights)
+		}
 		t.undoing = true
 		t.discard(&to, n.id, false)
 	}
