@@ -22,3 +22,18 @@ func TestAnUndoKeepsClosedWhatWasClosedSince(t *testing.T) {
 	try(c, namespace.RestoreTrash, &wire.RestoreTrashRequest{Path: "/replaced", ID: item, Swap: true}, nil)
 	c.expectRights("/replaced", "ann:supergroup 0644")
 }
+
+func TestOthersCannotListTheTrashOfADirectoryThatWasClosedSince(t *testing.T) {
+	_, c := openCluster(t)
+	c.put("/hers/plans/f", 1)
+	request := &wire.ListRequest{Path: "/hers/plans", Trash: c.remove("/hers/plans")}
+	expectList := func(user *wire.Identity, kind error) {
+		t.Helper()
+		_, err := c.ns.List(user, request, new(wire.Listing))
+		c.expect(err, kind)
+	}
+	expectList(bob, nil)
+	c.chmod("/hers", 0o700)
+	expectList(bob, wire.NotFound)
+	expectList(ann, nil)
+}

@@ -120,6 +120,10 @@ func (v *View) FindInTrash(user *wire.Identity, path string) (newest wire.TrashI
 func (v *View) openDeleted(user *wire.Identity, id wire.TrashID, path string) (place, error) {
 	d, _ := v.deletion(id)
 	p, found := v.descendDeleted(user, &d, path)
+	if found && !d.madeBy(user) { // a directory above may have been closed since
+		_, err := v.resolve(user, d.path)
+		found = wire.KindOf(err) != wire.Denied
+	}
 	if !found || d.path == "" {
 		return p, cmp.Or(wire.CheckAbsolutePath(path), notInTrash(path))
 	}
