@@ -37,3 +37,16 @@ func TestOthersCannotListTheTrashOfADirectoryThatWasClosedSince(t *testing.T) {
 	expectList(bob, wire.NotFound)
 	expectList(ann, nil)
 }
+
+func TestAPinFromASnapshotKeepsItsCopiesWhenTheSnapshotGoes(t *testing.T) {
+	_, c := openCluster(t)
+	id := c.put("/d/f", 1)
+	try(c, namespace.CreateSnapshot, &wire.SnapshotRequest{Path: "/d", Name: "s"}, nil)
+	try(c, namespace.SetAttributes, &wire.SetAttributesRequest{Path: "/d/f", Attributes: wire.Attributes{Replication: 1}}, nil)
+	try(c, namespace.Pin, &wire.PinRequest{Path: "/d/.snapshot/s/f"}, nil)
+	try(c, namespace.DeleteSnapshot, &wire.SnapshotRequest{Path: "/d", Name: "s"}, nil)
+	c.reclaim()
+	if block, _ := c.ns.Block(id); block.Replication != c.ns.Policy().Replication {
+		t.Fatalf("the pinned block is %+v", block)
+	}
+}

@@ -246,6 +246,7 @@ func (ns *Namespace) clone(in *View, file inode) inode {
 		clone.list = 0
 		for _, x := range ns.copyExtents(&file, &clone) {
 			ns.holdBlock(x.block, byFile, 0)
+			ns.updateBlock(x.block, func(b *BlockInfo) { b.lowered = 0 }) // the clone needs the snapshot's copies
 		}
 	}
 	clone.sealed = true
