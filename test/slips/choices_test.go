@@ -30,6 +30,13 @@ func (w *world) among(entries []*entry, test func(*entry) bool) *entry {
 	if len(fit) == 0 {
 		return &entry{path: "/pub/none", item: &wire.TrashItem{User: admin}, FileStatus: wire.FileStatus{Owner: admin}}
 	}
+	// Faults hide in what one command does to another's work, so most commands stay near one path for a while.
+	near := slices.DeleteFunc(slices.Clone(fit), func(e *entry) bool {
+		return !strings.HasPrefix(w.focus, e.livePath()) && !strings.HasPrefix(e.livePath(), w.focus)
+	})
+	if len(near) > 0 && !w.oneIn(3) {
+		fit = near
+	}
 	return pick(w, fit...)
 }
 
@@ -56,7 +63,7 @@ func (w *world) anything() *entry {
 // source is something to copy.
 func (w *world) source() *entry {
 	if len(w.now.frozen) > 0 && w.oneIn(4) {
-		return pick(w, w.now.frozen...)
+		return w.among(w.now.frozen, belowTop)
 	}
 	return w.anything()
 }
@@ -87,7 +94,7 @@ func (w *world) destination(e *entry) (string, *entry) {
 	case e.Dir:
 		return w.place(dirNames)
 	case w.oneIn(2):
-		file := w.file()
+		file := w.among(w.now.live, func(other *entry) bool { return !other.Dir && other != e })
 		return file.path, file
 	}
 	return w.place(fileNames)

@@ -85,7 +85,7 @@ var kinds = []kind{
 	{"sync --delete", 4, syncTrees},
 	{"snapshot create", 3, createSnapshot},
 	{"snapshot rm", 1, removeSnapshot},
-	{"trash restore", 7, restoreTrash},
+	{"trash restore", 8, restoreTrash},
 	{"dfs -put -f", 2, putFile},
 	{"dfs -appendToFile", 1, appendTo},
 	{"dfs -cp -f", 2, carry},
@@ -104,6 +104,10 @@ const (
 
 // choose returns the next command, and the name of its kind.
 func (w *world) choose() (string, *command) {
+	if len(w.history)%20 == 6 {
+		w.focus = ""
+		w.focus = w.file().path
+	}
 	var lots []kind
 	for _, k := range kinds {
 		switch {
@@ -131,6 +135,9 @@ func (c *command) add(words ...string) { c.args = append(c.args, words...) }
 func (c *command) aim(w *world, e *entry) {
 	var near *entry
 	c.to, near = w.destination(e)
+	for tries := 0; tries < 3 && (near == e.parent && c.to == near.path || near.under(e.path) != nil); tries++ {
+		c.to, near = w.destination(e) // it would go onto or into itself
+	}
 	if c.user = w.userFor(near); e.Owner != "" {
 		c.user = w.userFor(e, e, near)
 	}
@@ -281,7 +288,7 @@ func syncTrees(w *world, c *command) {
 		source = w.among(w.now.frozen, func(e *entry) bool { return e.Dir })
 	}
 	if c.aim(w, source); source.snapshot != "" && !w.oneIn(3) {
-		c.to = path.Dir(path.Dir(source.snapshot)) + strings.TrimPrefix(source.path, source.snapshot)
+		c.to = source.livePath()
 	}
 	if c.from = source.path; w.oneIn(4) {
 		c.from = w.local(c, true)

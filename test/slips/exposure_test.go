@@ -28,6 +28,29 @@ func (w *world) checkNothingExposed(c *command, before, after *view) {
 	}
 }
 
+// checkSnapshotsClosed makes sure that a user who is shut out of a file is shut out of it in the snapshots too.
+func (w *world) checkSnapshotsClosed(before, after *view) {
+	for _, frozen := range after.frozen {
+		old, file := before.byPath[frozen.livePath()], after.byPath[frozen.livePath()]
+		if old == nil || file == nil || !slices.Equal(file.way(), frozen.way()) {
+			continue
+		}
+		for _, user := range frozen.readers {
+			if slices.Contains(old.readers, user) && !slices.Contains(file.readers, user) {
+				w.failf("%s was shut out of %v, and can still read %v", user, file, frozen)
+			}
+		}
+	}
+}
+
+// way returns the IDs of e and of the directories above it.
+func (e *entry) way() (ids []wire.FileID) {
+	for at := range e.upwards() {
+		ids = append(ids, at.ID)
+	}
+	return slices.Compact(ids)
+}
+
 func (e *entry) sights() (all []sight) {
 	for _, user := range e.readers {
 		for _, r := range e.records {

@@ -11,7 +11,7 @@ import (
 
 var (
 	first = flag.Uint64("first", 1, "the first seed")
-	seeds = flag.Uint64("seeds", 0, "how many seeds to run (default 16, and 2 with -short)")
+	seeds = flag.Uint64("seeds", 0, "how many seeds to run (default 24, and 2 with -short)")
 	steps = flag.Int("steps", 120, "how many commands each seed runs")
 )
 
@@ -42,11 +42,12 @@ const enoughCommands = 1500
 //     above it then and still do count as they are now, since they can only have been opened on request.
 //     With --to it is a move.
 //
-// `snapshot restore` lets nobody in, because it would have to ask first.
+// `snapshot restore` lets nobody in, because it would have to ask first. And whoever is shut out of a file
+// must be shut out of it in the snapshots too.
 func TestSlipsLoseAndExposeNothing(t *testing.T) {
 	count := *seeds
 	if count == 0 {
-		if count = 16; testing.Short() {
+		if count = 24; testing.Short() {
 			count = 2
 		}
 	}

@@ -32,6 +32,14 @@ type entry struct {
 
 func (e *entry) holds(r record) bool { return slices.Contains(e.records, r) }
 
+// livePath is where an entry of a snapshot was.
+func (e *entry) livePath() string {
+	if e.snapshot == "" {
+		return e.path
+	}
+	return path.Dir(path.Dir(e.snapshot)) + strings.TrimPrefix(e.path, e.snapshot)
+}
+
 // upwards yields e and the directories above it.
 func (e *entry) upwards() iter.Seq[*entry] {
 	return func(yield func(*entry) bool) {

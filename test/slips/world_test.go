@@ -57,7 +57,8 @@ type world struct {
 
 	now     *view
 	history []string
-	serial  int // of the last record or local name
+	focus   string // the path that most commands are about for now
+	serial  int    // of the last record or local name
 }
 
 func newWorld(t *testing.T, seed uint64, reference *reference) *world {
@@ -101,6 +102,7 @@ func (w *world) play(steps int) (worked []string) {
 		before, after := w.now, w.look()
 		w.checkNothingLost(c, before, after)
 		w.checkNothingExposed(c, before, after)
+		w.checkSnapshotsClosed(before, after)
 		if w.now = after; code == 0 && after.summary != before.summary {
 			worked = append(worked, name)
 		}
