@@ -1,6 +1,7 @@
 package namespace
 
 import (
+	"bytes"
 	"strings"
 
 	"dfsctl/node/table"
@@ -80,6 +81,43 @@ func (ns *Namespace) noteRights(n *inode) {
 	}
 }
 
+// noteSuccessor precedes an entry's leaving its name. The snapshots of what had the name before need the entry's
+// rights too, and must not open when it goes. So those get a row under the older inode's ID and the rights.
+func (ns *Namespace) noteSuccessor(e *entry) {
+	if !ns.rules().latestRights {
+		return
+	}
+	for _, s := range ns.watchers(e.parent) {
+		versions := pastKey{root: s.Root, parent: e.parent, name: e.name}.entryKey()
+		for key, row := range ns.past.From(versions) {
+			if !bytes.HasPrefix(key, versions) {
+				break
+			} else if len(row) == 0 {
+				continue
+			}
+			var old inode
+			if old.decode(row); old.id != e.id && old.kind == e.kind && old.rights != e.rights {
+				ns.latest.Put(e.rights.appendTo(numberKey(old.id)), e.rights.appendTo(appendUints(nil, uint64(ns.LastEdit))))
+			}
+		}
+	}
+}
+
+// pastSuccessorsGrant reports whether all that have had and left an entry's name since the view's snapshot grant an access.
+func (v *View) pastSuccessorsGrant(user *wire.Identity, e *entry, need access) bool {
+	own := numberKey(e.id)
+	for key, row := range v.latest.From(own) {
+		if !bytes.HasPrefix(key, own) {
+			break
+		}
+		u := wire.Unpacker{Rest: row}
+		if len(key) > len(own) && wire.TxID(u.Uint()) > v.at.ID && !v.grants(user, decodeRights(&u), need) {
+			return false
+		}
+	}
+	return true
+}
+
 // latestRights returns the rights that an entry of a snapshot has now, or had last.
 func (v *View) latestRights(e *entry) rights {
 	if row, noted := v.latest.Get(numberKey(e.id)); noted {
@@ -106,7 +144,8 @@ func (v *View) stillPermits(user *wire.Identity, e *entry, need access) bool {
 		return true
 	}
 	successor := v.liveChild(e.parent, e.name)
-	return v.grants(user, latest, need) && (successor.id == 0 || successor.kind != e.kind || v.grants(user, successor.rights, need))
+	return v.grants(user, latest, need) && v.pastSuccessorsGrant(user, e, need) &&
+		(successor.id == 0 || successor.kind != e.kind || v.grants(user, successor.rights, need))
 }
 
 // pruneRights drops some of the rows that are older than every snapshot, going on from PruneRightsFrom.
@@ -115,20 +154,20 @@ func (ns *Namespace) pruneRights(budget int) {
 	for _, snapshots := range ns.snapshots {
 		oldest = min(oldest, snapshots[0].ID)
 	}
-	var needless []wire.FileID
+	var needless [][]byte
 	from := ns.PruneRightsFrom
 	ns.PruneRightsFrom = 0
 	for key, row := range ns.latest.From(numberKey(from)) {
 		id, _ := table.CutNumber[wire.FileID](key)
-		if budget--; budget < 0 {
+		if budget--; budget < 0 && id != from { // one inode's rows may be more than a batch
 			ns.PruneRightsFrom = id
 			break
 		}
 		if changed := (&wire.Unpacker{Rest: row}).Uint(); wire.TxID(changed) < oldest {
-			needless = append(needless, id)
+			needless = append(needless, bytes.Clone(key))
 		}
 	}
-	for _, id := range needless {
-		ns.latest.Delete(numberKey(id))
+	for _, key := range needless {
+		ns.latest.Delete(key)
 	}
 }

@@ -130,17 +130,18 @@ func TestAnItemFromLevel1NeedsItsParent(t *testing.T) {
 
 func TestASnapshotNeedsAnEntrysLatestRightsToo(t *testing.T) {
 	root, c := openCluster(t)
-	names := []string{"kept", "renamed", "deleted", "replaced", "dir/f"}
+	names := []string{"kept", "renamed", "deleted", "replaced", "replaced and deleted", "dir/f"}
 	for _, name := range append(names, "public") {
 		c.put("/d/"+name, 1)
 	}
 	try(root, namespace.CreateSnapshot, &wire.SnapshotRequest{Path: "/d", Name: "s"}, nil)
 	try(c, namespace.Rename, &wire.RenameRequest{From: "/d/renamed", To: "/elsewhere"}, nil)
 	try(c, namespace.Create, &wire.CreateRequest{Path: "/d/replaced", Overwrite: true}, nil)
-	for _, path := range []string{"/d/kept", "/elsewhere", "/d/deleted", "/d/replaced", "/d/dir"} {
+	try(c, namespace.Create, &wire.CreateRequest{Path: "/d/replaced and deleted", Overwrite: true}, nil)
+	for _, path := range []string{"/d/kept", "/elsewhere", "/d/deleted", "/d/replaced", "/d/replaced and deleted", "/d/dir"} {
 		c.chmod(path, 0o700)
 	}
-	for _, path := range []string{"/d/deleted", "/d/dir", "/d/public"} {
+	for _, path := range []string{"/d/deleted", "/d/replaced and deleted", "/d/dir", "/d/public"} {
 		try(c, namespace.Delete, &wire.DeleteRequest{Path: path, Recursive: true, SkipTrash: true}, nil)
 	}
 	try(root, namespace.CreateSnapshot, &wire.SnapshotRequest{Path: "/d", Name: "later"}, nil)

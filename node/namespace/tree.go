@@ -41,6 +41,7 @@ func (ns *Namespace) store(e entry) {
 func (ns *Namespace) erase(e *entry) {
 	old, _ := ns.child(e.parent, e.name)
 	ns.preserve(&old)
+	ns.noteSuccessor(&old)
 	if old.isDir() {
 		ns.noteDeparture(old.id)
 		ns.settle() // its totals go with it
