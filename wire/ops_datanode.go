@@ -29,6 +29,7 @@ type Mark struct {
 }
 
 // RegisterRequest starts a registration, which replaces the node's earlier one. A full report follows.
+// Its payload is the signed RevocationRecord that the node has kept, if any.
 type RegisterRequest struct {
 	Cluster ClusterID `msgpack:"cluster"`
 	Address string    `msgpack:"address"`

@@ -24,10 +24,20 @@ func (s *Store) RaiseLevel(level wire.Level) error {
 		if v.level.Load() >= uint32(level) {
 			continue
 		}
-		err := v.run(func() error { return disk.RaiseFormat(v.fs, v.path(currentDir), level) })
-		if failures = append(failures, err); err == nil {
-			v.level.Store(uint32(level))
-		}
+		failures = append(failures, v.run(func() error { return v.raiseLevel(level) }))
 	}
 	return errors.Join(failures...)
+}
+
+func (v *volume) raiseLevel(level wire.Level) error {
+	return v.fs.withGate(v.rewrites, func() error {
+		if v.level.Load() >= uint32(level) {
+			return nil
+		}
+		err := disk.RaiseFormat(v.fs, v.path(currentDir), level)
+		if err == nil {
+			v.level.Store(uint32(level))
+		}
+		return err
+	})
 }

@@ -32,6 +32,7 @@ func Open(config Config) (*Store, error) {
 		return nil, errors.Join(err, s.Close())
 	}
 	s.load()
+	_ = s.step(s.loadRevocations) // it never fails
 	for _, v := range s.usableVolumes() {
 		s.serve(v)
 	}

@@ -47,10 +47,19 @@ func (s *Store) Remember(seen Seen) error {
 	if !seen.after(s.Seen()) {
 		return nil
 	}
+	err := s.onSomeVolume(func(v *volume) error { return v.storeSeen(seen) })
+	if err == nil {
+		s.raiseSeen(seen)
+	}
+	return err
+}
+
+// onSomeVolume runs work on every volume, and succeeds if one does. After that it waits only briefly for the others.
+func (s *Store) onSomeVolume(work func(*volume) error) error {
 	volumes := s.usableVolumes()
 	results := make(chan error, len(volumes))
 	for _, v := range volumes {
-		go func() { results <- v.run(func() error { return v.storeSeen(seen) }) }()
+		go func() { results <- v.run(func() error { return work(v) }) }()
 	}
 	var err error = wire.Unavailable.Errorf("this DataNode has no usable volume")
 	var stragglers <-chan time.Time
@@ -61,7 +70,6 @@ func (s *Store) Remember(seen Seen) error {
 				continue
 			}
 			if err = result; err == nil {
-				s.raiseSeen(seen)
 				stragglers = time.After(tick)
 			}
 		case <-stragglers:

@@ -38,9 +38,10 @@ type Store struct {
 	index  index
 	locks  locks
 	// volumes has one for each of config.Dirs. Adopt replaces the slice.
-	volumes atomic.Pointer[[]*volume]
-	seen    atomic.Pointer[Seen]
-	writers sync.Map // wire.BlockID to *Writer
+	volumes     atomic.Pointer[[]*volume]
+	seen        atomic.Pointer[Seen]
+	revocations atomic.Pointer[revocations]
+	writers     sync.Map // wire.BlockID to *Writer
 
 	// lifecycle orders Adopt and Close.
 	lifecycle sync.Mutex

@@ -47,6 +47,7 @@ type volume struct {
 	packs    *packs
 	handles  handles
 	mkdirs   gate
+	rewrites gate // of VERSION and the record of revocations
 	seen     seenFile
 	copies   atomic.Uint64
 
@@ -65,7 +66,7 @@ func newVolume(config *Config, dir string, number uint16, failed func(*volume)) 
 		dir: dir, number: number, config: config, log: config.Log.With("volume", dir),
 		// A handle may be two files, so all the volumes' together take an eighth of the descriptors.
 		handles:  handles{most: min(maxHandles, descriptors.Share(16*max(len(config.Dirs), 1))), open: map[handleKey]*handle{}},
-		released: make(chan struct{}), mkdirs: newGate(), seen: seenFile{gate: newGate()},
+		released: make(chan struct{}), mkdirs: newGate(), rewrites: newGate(), seen: seenFile{gate: newGate()},
 	}
 	life, stop := context.WithCancelCause(context.Background())
 	v.stop = stop

@@ -143,6 +143,7 @@ func (n *node) newServer() *rpc.Server {
 	rpc.Handle(server, wire.CopyReplica, n.copyReplica)
 	rpc.Handle(server, wire.CheckReplicas, n.checkReplicas)
 	rpc.Handle(server, wire.DeleteReplicas, n.deleteReplicas)
+	rpc.Handle(server, wire.KeepRevocations, n.keepRevocations)
 	rpc.Handle(server, wire.AdoptVolume, n.adoptVolume)
 	return server
 }

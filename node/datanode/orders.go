@@ -2,6 +2,7 @@ package datanode
 
 import (
 	"context"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -68,4 +69,14 @@ func (n *node) deleteReplicas(ctx context.Context, _ *rpc.Call, request *wire.De
 		}
 		return err
 	})
+}
+
+func (n *node) keepRevocations(ctx context.Context, call *rpc.Call, request *wire.KeepRevocationsRequest) (none wire.Empty, err error) {
+	if _, err := n.settings.await(ctx); err != nil {
+		return none, err
+	}
+	if err := n.fence.admit(request.Order); err != nil {
+		return none, err
+	}
+	return none, n.store.KeepRevocations(request.Mark, slices.Clone(call.Payload))
 }

@@ -155,7 +155,8 @@ func (r *reporter) register(ctx context.Context) (err error) {
 	if err := r.connect(ctx); err != nil {
 		return err
 	}
-	reply, err := rpc.Invoke(ctx, r.conn, wire.Register, r.registerRequest(r.node.fence.seen().Mark))
+	reply, payload, err := rpc.Exchange(ctx, r.conn, wire.Register, r.registerRequest(r.node.fence.seen().Mark), r.node.store.Revocations())
+	payload.Release()
 	if errors.Is(err, wire.Incompatible) {
 		if _, why := r.introduce(ctx); errors.Is(why, errOtherCluster) {
 			return why

@@ -13,23 +13,27 @@ import (
 // active is what a NameNode has only while it is the active one, for one term. None of it is logged,
 // and each part guards its own state.
 type active struct {
-	editor     *editor
-	enroller   *enroller
-	commander  *commander
-	leases     *leaseManager
-	drains     *drainMonitor
-	balancer   *balancerDriver
-	colocation *colocator
-	events     *eventLog
+	editor      *editor
+	enroller    *enroller
+	commander   *commander
+	leases      *leaseManager
+	drains      *drainMonitor
+	balancer    *balancerDriver
+	colocation  *colocator
+	revocations *revocationKeeper
+	events      *eventLog
 }
 
 func (n *nameNode) newActive(term wire.Term) *active {
 	e := &editor{journal: n.journal, term: term, self: n.self, namespace: n.namespace, safeMode: n.safeMode, clock: n.clock}
+	orders := &commander{editor: e, pool: n.pool, namespace: n.namespace, replicas: n.replicas, signer: n.signer}
+	revocations := &revocationKeeper{revocationRecords: n.revocations, commander: orders, clock: n.clock, events: n.events}
 	return &active{
-		editor:    e,
-		events:    n.events,
-		enroller:  &enroller{editor: e, replicas: n.replicas, builds: n.builds, safeMode: n.safeMode, events: n.events},
-		commander: &commander{editor: e, pool: n.pool, namespace: n.namespace, replicas: n.replicas, signer: n.signer},
+		revocations: revocations,
+		editor:      e,
+		events:      n.events,
+		enroller:    &enroller{editor: e, replicas: n.replicas, builds: n.builds, revocations: revocations, safeMode: n.safeMode, events: n.events},
+		commander:   orders,
 		leases: &leaseManager{
 			editor: e, namespace: n.namespace, replicas: n.replicas, safeMode: n.safeMode, clock: n.clock, events: n.events,
 			contacts: contacts{byID: map[wire.SessionID]contact{}},
@@ -62,7 +66,7 @@ func (n *nameNode) lead(ctx context.Context, term wire.Term) {
 		keepHouse(ctx, n.config.Log, a.leases.expireSessions, keeper.expireTrash, keeper.reclaim, a.drains.endMaintenance, keeper.rotateKeys, a.colocation.assign)
 	}
 	var work sync.WaitGroup
-	for _, run := range []func(context.Context){fence.run, housekeeping, a.drains.watch, a.balancer.watch, n.racks.retry, repair.run} {
+	for _, run := range []func(context.Context){fence.run, housekeeping, a.drains.watch, a.balancer.watch, a.revocations.run, n.racks.retry, repair.run} {
 		work.Go(func() { run(ctx) })
 	}
 	work.Wait()

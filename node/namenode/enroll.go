@@ -10,13 +10,14 @@ import (
 )
 
 // enroller logs what a registered DataNode has told us that the log must hold: that our history
-// lacks what it has seen, that the cluster had a higher level, and that it exists.
+// lacks what it has seen, that the cluster had a higher level, what was revoked, and that it exists.
 type enroller struct {
-	editor   *editor
-	replicas *replicaManager
-	builds   *buildRegistry
-	safeMode *safeMode
-	events   *eventLog
+	editor      *editor
+	replicas    *replicaManager
+	builds      *buildRegistry
+	revocations *revocationKeeper
+	safeMode    *safeMode
+	events      *eventLog
 }
 
 func (e *enroller) enrollAll(ctx context.Context, now time.Time) error {
@@ -56,6 +57,11 @@ func (e *enroller) enroll(ctx context.Context, name wire.NodeName) error {
 			return err
 		}
 		e.events.record(wire.SeverityOK, wire.CodeLevelRaised, "", "the cluster is at format level %d again, which its DataNodes have", level)
+	}
+	if e.editor.namespace.level() >= wire.Level2 {
+		if err := e.revocations.reapply(ctx); err != nil {
+			return err
+		}
 	}
 	if logged {
 		return nil

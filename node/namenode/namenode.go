@@ -83,12 +83,13 @@ type nameNode struct {
 	replicas   *replicaManager
 	leadership *leadership
 
-	safeMode *safeMode
-	memory   *memoryMonitor
-	racks    *rackResolver
-	foreign  *foreignNodes
-	builds   *buildRegistry
-	signer   *tokenSigner
+	safeMode    *safeMode
+	memory      *memoryMonitor
+	racks       *rackResolver
+	foreign     *foreignNodes
+	builds      *buildRegistry
+	revocations *revocationRecords
+	signer      *tokenSigner
 }
 
 func newNameNode(config Config) *nameNode {
@@ -100,6 +101,9 @@ func newNameNode(config Config) *nameNode {
 	}
 	n.pool.Pace = handshakePace()
 	n.builds = &buildRegistry{clock: n.clock, byName: map[wire.NodeName]*heardBuild{}}
+	n.revocations = &revocationRecords{
+		credentials: config.Credentials, log: config.Log, returned: map[wire.Mark]*returnedRecord{}, held: map[wire.NodeName]wire.Mark{},
+	}
 	n.replicas = &replicaManager{namespace: n.namespace, clock: n.clock, events: n.events}
 	n.safeMode = &safeMode{name: n.name, namespace: n.namespace, replicas: n.replicas, events: n.events}
 	n.memory = &memoryMonitor{name: n.name, namespace: n.namespace, safeMode: n.safeMode, events: n.events}
@@ -146,7 +150,7 @@ func (n *nameNode) newServer() *rpc.Server {
 		&revocationService{credentials: n.config.Credentials, journal: n.journal},
 		&dataNodeService{
 			name: n.name, journal: n.journal, replicas: n.replicas, leadership: n.leadership,
-			racks: n.racks, foreign: n.foreign, builds: n.builds, events: n.events, clock: n.clock,
+			racks: n.racks, foreign: n.foreign, builds: n.builds, revocations: n.revocations, events: n.events, clock: n.clock,
 		},
 	} {
 		service.serve(rt)

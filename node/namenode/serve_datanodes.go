@@ -18,15 +18,16 @@ const reportAtOnce = 2048
 
 // dataNodeService takes the DataNodes' registrations and reports, on a standby too.
 type dataNodeService struct {
-	name       wire.NodeName
-	journal    *editLog
-	replicas   *replicaManager
-	leadership *leadership
-	racks      *rackResolver
-	foreign    *foreignNodes
-	builds     *buildRegistry
-	events     *eventLog
-	clock      *clock
+	name        wire.NodeName
+	journal     *editLog
+	replicas    *replicaManager
+	leadership  *leadership
+	racks       *rackResolver
+	foreign     *foreignNodes
+	builds      *buildRegistry
+	revocations *revocationRecords
+	events      *eventLog
+	clock       *clock
 }
 
 func (s *dataNodeService) serve(rt *router) {
@@ -50,6 +51,7 @@ func (s *dataNodeService) register(ctx context.Context, call *rpc.Call, r *wire.
 		return reply, err
 	}
 	s.builds.noteVolumes(r.VolumeLevel)
+	s.revocations.noteRegistration(node.Name, r.Cluster, call.Payload)
 	s.replicas.update(func(ns *namespace.Namespace, blocks *replicas.Map) {
 		now := s.clock.now()
 		if twin, ok := blocks.Node(node.Name, now); ok && twin.Reported && twin.Address != r.Address && twin.Silent < 2*ns.Policy().Heartbeat {

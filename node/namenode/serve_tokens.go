@@ -19,7 +19,12 @@ type tokenService struct {
 func (s *tokenService) serve(rt *router) {
 	rt.server.Vouch = s.vouch
 	handleRead(rt, wire.IssueToken, s.issueToken)
-	handleChange(rt, wire.RevokeToken, steering, namespace.RevokeToken)
+	handle(rt, wire.RevokeToken, func(q request, r *wire.RevokeTokenRequest) (none wire.Empty, err error) {
+		if _, err = change(q, steering, namespace.RevokeToken, r); err == nil {
+			q.active.revocations.spreadNow(q.ctx)
+		}
+		return none, err
+	})
 	handleLookup(rt, wire.ListTokens, func(q request, ns *namespace.Namespace, r *wire.ListTokensRequest) (wire.ListTokensReply, error) {
 		return ns.ListTokens(q.user(), r.After, wire.TimeOf(time.Now())), nil
 	})

@@ -43,6 +43,7 @@ func (s *revocationService) revoke(q request, r *wire.RevokeRequest) (wire.Revoc
 	if _, err := change(q, steering, namespace.Revoke, r); err != nil {
 		return wire.Revocation{}, err
 	}
+	q.active.revocations.spreadNow(q.ctx)
 	q.note(wire.CodeCertRevoked, "the certificates of %s that were issued up to %s are revoked", r.Name, r.Through.Time().Format(time.RFC3339))
 	return r.Revocation, nil
 }

@@ -120,9 +120,10 @@ func (ns *Namespace) Mark() wire.Mark {
 
 // Knows reports whether this history has passed through a mark, or has been excused from it.
 func (ns *Namespace) Knows(mark wire.Mark) bool {
-	if mark.Floor == 0 || mark.Floor < ns.Forgiven {
-		return true
-	}
+	return mark.Floor == 0 || mark.Floor < ns.Forgiven || ns.passed(mark)
+}
+
+func (ns *Namespace) passed(mark wire.Mark) bool {
 	r := ns.history.rangeOf(mark.Floor)
 	return r != nil && r.Floor == mark.Floor && mark.TxID <= cmp.Or(r.LastEdit, ns.LastEdit)
 }

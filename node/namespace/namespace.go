@@ -32,6 +32,8 @@ type Namespace struct {
 	effects Effects
 	// now is the time of the edit being applied.
 	now wire.Time
+	// tokenRevoked is the last edit since the image that revoked an access token.
+	tokenRevoked wire.TxID
 	// These two are derived from the view's tables.
 	heights         table.Table // (directory, height) → how many subdirectories have it
 	trashByDeadline table.Table // (deadline, item) → nothing

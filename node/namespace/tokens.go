@@ -81,7 +81,7 @@ func (t *txn) revokeToken(r *wire.RevokeTokenRequest) error {
 	if !found || !t.Tokens[at].shownTo(t.user) {
 		return wire.NotFound.Errorf("there is no token %.40q; see `dfsctl token ls`", r.ID)
 	}
-	t.Tokens = slices.Delete(t.Tokens, at, at+1)
+	t.Tokens, t.tokenRevoked = slices.Delete(t.Tokens, at, at+1), t.LastEdit
 	return nil
 }
 

@@ -78,6 +78,9 @@ func Start(t testing.TB, options Options) *Cluster {
 	if options.Memory == nil {
 		c.Network = newNetwork()
 		c.wires = c.Network
+	} else {
+		// A bubble's clock stops with its test, and the last node's connections need it to close.
+		t.Cleanup(func() { time.Sleep(time.Millisecond) })
 	}
 	c.found()
 	for range cmp.Or(options.DataNodes, 3) {

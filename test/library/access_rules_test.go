@@ -153,6 +153,7 @@ var rules = []rule{
 		r.Block.Stamp = wire.FirstStamp
 	}).to(everyDataNode).failing(),
 	allow(wire.CheckReplicas, nameNode, nil).to(everyDataNode).failing(),
+	allow(wire.KeepRevocations, nameNode, nil).to(everyDataNode).failing(),
 	allow(wire.DeleteReplicas, nameNode, nil).to(everyDataNode).failing(),
 	allow(wire.AdoptVolume, administrator, nil).to(everyDataNode).failing(),
 	{name: "pipeline", allowed: bearers, nodes: everyDataNode, try: openPipeline},

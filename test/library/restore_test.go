@@ -14,6 +14,7 @@ import (
 	"dfsctl/test/cluster"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
+	"dfsctl/wire/rpc"
 )
 
 func (u user) backUp() []byte {
@@ -132,4 +133,79 @@ func TestTheTrashOfAnOldBackupDoesNotExpireAtOnce(t *testing.T) {
 			t.Fatalf("the trash has %+v", trash.Items)
 		}
 	})
+}
+
+func (u user) tokenIDs() (ids []wire.TokenID) {
+	u.t.Helper()
+	for token, err := range u.Tokens(u.ctx) {
+		check(u.t, err)
+		ids = append(ids, token.ID)
+	}
+	return ids
+}
+
+func TestRevocationsOutliveRestoresInAnyOrder(t *testing.T) {
+	c, u := start(t, cluster.Options{})
+	issue := func() wire.TokenID {
+		token, _, err := u.IssueToken(u.ctx, wire.TokenHolder{User: "bob"}, time.Hour)
+		check(t, err)
+		return token.ID
+	}
+	ann, kept := person(c, "ann"), issue()
+	first := u.backUp()
+	revoked := issue()
+	second := u.backUp()
+	u.revoke("ann")
+	check(t, u.RevokeToken(u.ctx, revoked))
+
+	for _, backup := range [][]byte{second, first, second} {
+		c.PowerCut(nil, c.Nodes()...)
+		for _, n := range c.DataNodes {
+			n.Start()
+		}
+		u = restoreBackup(t, c, backup)
+		_, err := newUser(t, c, as(ann), timeout(time.Second)).Stat(t.Context(), "/")
+		wantError(t, err, wire.Unauthenticated)
+		if ids := u.tokenIDs(); !slices.Equal(ids, []wire.TokenID{kept}) {
+			t.Fatalf("the tokens %v work, want only %s", ids, kept)
+		}
+		u.revoke("carl") // so that the DataNodes hold this history's record
+	}
+}
+
+func TestOnlyANameNodesRecordOfRevocationsCounts(t *testing.T) {
+	c, u := start(t, cluster.Options{})
+	dataNode := c.Credentials(wire.Identity{Name: "dn9", Role: wire.RoleDataNode})
+	nameNode := c.Credentials(wire.Identity{Name: "nn9", Role: wire.RoleNameNode})
+	former := c.Credentials(wire.Identity{Name: "nn8", Role: wire.RoleNameNode})
+	u.revoke("nn8")
+	authority, err := wire.NewAuthority(time.Now())
+	check(t, err)
+	files, err := authority.Issue(nameNode.Identity, time.Now())
+	check(t, err)
+	foreign, err := files.Parse()
+	check(t, err)
+	id := c.Status().Cluster
+	sign := func(signer *wire.Credentials, cluster wire.ClusterID, name string) []byte {
+		signed, err := signer.SignRevocations(&wire.RevocationRecord{
+			Cluster: cluster, Mark: wire.Mark{Floor: 1}, Revoked: wire.Revocations{{Name: name, Through: wire.SerialAt(time.Now())}},
+		})
+		check(t, err)
+		return signed
+	}
+	pool := rpc.NewPool(dataNode, nil)
+	defer pool.Close()
+	conn, err := pool.Conn(u.ctx, wire.Endpoint{Address: c.NameNode.Address, Role: wire.RoleNameNode})
+	check(t, err)
+	for _, signed := range [][]byte{
+		sign(dataNode, id, "ann"), sign(foreign, id, "ann"), sign(former, id, "ann"), sign(nameNode, "another", "ann"), []byte("junk"),
+		bytes.Replace(sign(nameNode, id, "genuine"), []byte("genuine"), []byte("altered"), 1), sign(nameNode, id, "genuine"),
+	} {
+		_, _, err := rpc.Exchange(u.ctx, conn, wire.Register, &wire.RegisterRequest{Cluster: id, Address: c.DataNodes[0].Address, Rack: "/rack1"}, signed)
+		check(t, err)
+	}
+	list, err := client.Query(u.ctx, u.Client.Client, wire.ListRevocations, &wire.Empty{})
+	if check(t, err); len(list.Revoked) != 2 || list.Revoked[0].Name != "genuine" {
+		t.Fatalf("these are revoked: %v", list.Revoked)
+	}
 }
