@@ -9,6 +9,7 @@ import (
 	"dfsctl/cli/shell"
 	"dfsctl/tui/text"
 	"dfsctl/wire"
+	"dfsctl/wire/client"
 	"dfsctl/wire/wait"
 )
 
@@ -102,13 +103,8 @@ func unsettled(j *batch.Job, files []batch.Place, want int) (rest []batch.Place,
 	var q batch.Queue
 	for _, file := range files {
 		q.Start(func() func() {
-			_, blocks, err := j.DFS.Locations(j.Ctx, file.Path)
+			off, err := replicasOff(j, file.Path, want)
 			return func() {
-				var off int64
-				for _, block := range blocks {
-					have := len(block.Replicas) - block.Damaged
-					off += int64(max(want-have, have-want))
-				}
 				if j.OK(file.Shown, err) && off > 0 {
 					rest, replicas = append(rest, file), replicas+off
 				}
@@ -117,4 +113,32 @@ func unsettled(j *batch.Job, files []batch.Place, want int) (rest []batch.Place,
 	}
 	q.Wait()
 	return rest, replicas
+}
+
+// replicasOff counts the replicas that a file's blocks are still to gain or lose. A block that a snapshot or
+// the trash holds too may keep more than the file wants, and the NameNode then finds no fault with it.
+func replicasOff(j *batch.Job, path string, want int) (int64, error) {
+	_, blocks, err := j.DFS.Locations(j.Ctx, path)
+	var off int
+	surplus := map[wire.BlockID]int{}
+	for _, block := range blocks {
+		if have := len(block.Replicas) - block.Damaged; have > want {
+			surplus[block.Block.ID] = have - want
+		} else {
+			off += want - have
+		}
+	}
+	for request, more := (wire.CheckTreeRequest{Path: path}), len(surplus) > 0; more && err == nil; {
+		var page wire.CheckTreeReply
+		page, err = client.Query(j.Ctx, j.DFS, wire.CheckTree, &request)
+		for _, file := range page.Listed {
+			for _, block := range file.Blocks {
+				if block.Fault != "" {
+					off += surplus[block.Block.ID]
+				}
+			}
+		}
+		request.Cursor, more = page.Cursor, len(page.Cursor) > 0
+	}
+	return int64(off), err
 }
