@@ -88,6 +88,7 @@ func (w workload) runRounds(j *shell.Job, args []string) (err error) {
 			return shell.Usagef("%s must be a number from 1 to %d, not %q", name, most, arg)
 		}
 	}
+	j.LongLived()
 	if r.cluster, err = j.Client(); err != nil {
 		return err
 	}

@@ -69,6 +69,7 @@ func (e *Env) newClient() (*client.Client, error) {
 		Credentials:    credentials,
 		Timeout:        e.Timeout,
 		NoShortCircuit: !conf.ShortCircuit,
+		Command:        e.commandLine,
 		Notice:         func(reason error) { e.Warnf("%v", reason) },
 	}
 	if conf.IsSet("replication") {

@@ -4,6 +4,7 @@ package shell
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -60,6 +61,9 @@ type Env struct {
 	ctx       context.Context // of the running command
 	command   string          // its name, for messages
 	flags     *pflag.FlagSet  // its flags
+	program   string
+	// commandLine is what the trash remembers of the command. It is empty for one that is long-lived.
+	commandLine string
 
 	mu   sync.Mutex // orders messages
 	code ExitCode
@@ -79,6 +83,7 @@ func New(p Process) *Env {
 		stdout:           p.Stdout,
 		ctx:              context.Background(),
 		command:          "dfsctl",
+		program:          cmp.Or(p.Program, "dfsctl"),
 	}
 	if e.lookupEnv == nil {
 		e.lookupEnv = func(string) (string, bool) { return "", false }

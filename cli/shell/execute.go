@@ -31,7 +31,11 @@ func (e *Env) Execute(ctx context.Context, root *cobra.Command, args []string) E
 	root.SetOut(e.Stdout)
 	root.SetErr(e.Stderr)
 	root.InitDefaultHelpCmd()
+	typed := args
 	cmd, args := find(root, args)
+	if cmd.Annotations[Daemon] == "" {
+		e.commandLine = commandLine(e.program, cmd, typed)
+	}
 	if cmd.Name() == "help" {
 		cmd.Run, cmd.RunE = nil, showHelp
 	}

@@ -32,6 +32,7 @@ func (e *Env) ClusterOf(arg string) (*Env, error) {
 	}
 	other := New(Process{Stdout: e.Stdout, Stderr: e.Stderr, LookupEnv: e.lookupEnv})
 	other.ConfigFile, other.Quiet, other.Timeout, other.Name = file, e.Quiet, e.Timeout, cmp.Or(e.Name, e.command)
+	other.commandLine = e.commandLine
 	conf, err := other.Settings("namenodes")
 	if err != nil {
 		return nil, err

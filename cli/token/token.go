@@ -17,6 +17,7 @@ import (
 // Command returns `dfsctl token`.
 func Command(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{Use: "token", Short: "Issue, list and revoke tokens for the WebHDFS gateway"}
+	cmd.Annotations = map[string]string{shell.Secret: "yes"} // a token may be given by mistake for its ID
 	cmd.AddCommand(issueCommand(env), listCommand(env), revokeCommand(env))
 	return cmd
 }

@@ -24,6 +24,7 @@ func Open(j *shell.Job, options tui.Options) error {
 		return shell.Usagef("this needs a terminal, and prints no JSON; in a script, use `dfsctl status`")
 	}
 	j.DefaultTimeout(timeout)
+	j.LongLived()
 	if err := j.Connect(); err != nil {
 		return err
 	}
