@@ -1,4 +1,4 @@
-// Package snapshot holds the commands that freeze a directory's tree, and compare and destroy what was frozen.
+// Package snapshot holds the commands that freeze a directory's tree, and compare, restore and destroy what was frozen.
 package snapshot
 
 import (
@@ -33,9 +33,26 @@ changes. Taking one is instant and copies nothing.`,
 FROM or TO may be "." for the directory as it is now, which is the default for TO.`,
 			Example: "  dfsctl snapshot diff /data monday tuesday",
 		}),
+		restoreCommand(env),
 		batch.Command(env, rename, &cobra.Command{Use: "rename DIR OLD NEW", Short: "Rename a snapshot", Args: cobra.ExactArgs(3)}),
 		batch.Command(env, remove, &cobra.Command{Use: "rm DIR NAME...", Short: "Destroy snapshots, and free what only they hold", Args: batch.Needs("DIR", "NAME")}),
 	)
+	return cmd
+}
+
+func restoreCommand(env *shell.Env) *cobra.Command {
+	var dryRun bool
+	run := func(j *batch.Job, args []string) error { return snapshots.Restore(j, args[0], args[1], dryRun) }
+	cmd := batch.Command(env, run, &cobra.Command{
+		Use: "restore DIR NAME", Short: "Return a directory's tree to a snapshot", Args: cobra.ExactArgs(2),
+		Long: `Return the tree to the snapshot, with its owners, groups, modes and times. No
+bytes are copied, and what is deleted or replaced goes to the trash. Mark what
+is created with +, deleted with - and modified with M.
+
+It asks first if more people could then read something, or if the trash is off.`,
+		Example: "  dfsctl snapshot restore /data monday --dry-run",
+	})
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show what would change, and change nothing")
 	return cmd
 }
 

@@ -3,13 +3,12 @@ package trash
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/internal/batch"
 	"dfsctl/cli/internal/change"
-	"dfsctl/cli/internal/columns"
+	"dfsctl/cli/internal/glob"
 	"dfsctl/cli/shell"
 	"dfsctl/tui/text"
 	"dfsctl/wire"
@@ -21,116 +20,78 @@ func Command(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "trash",
 		Short: "List, restore or destroy what was deleted",
-		Long: `What is deleted or overwritten stays in the trash, and takes its space, for the
-cluster's trash_period.`,
+		Long: `What is deleted, overwritten or truncated stays in the trash, and takes its
+space, for the cluster's trash_period.`,
 	}
-	cmd.AddCommand(lsCommand(env), restoreCommand(env), emptyCommand(env))
-	for _, sub := range cmd.Commands() {
-		batch.HideGlobFlag(sub) // paths in the trash are always literal
-	}
+	cmd.AddCommand(lsCommand(env), undoCommand(env), restoreCommand(env), rmCommand(env), emptyCommand(env))
 	return cmd
 }
 
-type trashJSON struct {
-	ID      wire.TrashID    `json:"id"`
-	Path    string          `json:"path"`
-	Type    string          `json:"type"`
-	User    string          `json:"user"`
-	Size    int64           `json:"size"`
-	Deleted shell.Timestamp `json:"deleted"`
-	Expires shell.Timestamp `json:"expires"`
-}
-
-func lsCommand(env *shell.Env) *cobra.Command {
-	var sizes columns.Sizes
-	run := func(j *batch.Job, args []string) error {
-		var wanted []string
-		for _, typed := range args {
-			a, err := j.Parse(typed)
-			if err != nil {
-				return err
-			}
-			wanted = append(wanted, a.Path)
-		}
-		table := columns.NewTable(env, "  ", 1, -1, 1, -1, -1)
-		defer table.Flush()
-		if !j.JSON {
-			table.Add("ID", "USER", "SIZE", "DELETED", "EXPIRES", "PATH")
-		}
-		for t, err := range j.DFS.Trash(j.Ctx) {
-			related := func(path string) bool { return batch.Within(t.Path, path) || t.Dir && batch.Within(path, t.Path) }
-			switch {
-			case err != nil:
-				return err
-			case len(wanted) > 0 && !slices.ContainsFunc(wanted, related):
-			case j.JSON:
-				j.PrintJSON(trashJSON{t.ID, t.Path, shell.FileType(t.Dir), t.User, t.Bytes, shell.Timestamp(t.Deleted), shell.Timestamp(t.Expires)})
-			default:
-				if t.Dir {
-					t.Path += "/"
-				}
-				table.Add(columns.Number(int64(t.ID)), t.User, sizes.Spell(t.Bytes), shell.Minute(t.Deleted), shell.Minute(t.Expires), t.Path)
-			}
-		}
-		return nil
+// expand returns what a matches in the trash as a glob. It returns nothing if a is to be taken literally:
+// if the trash has that very path, or nothing that matches.
+func expand(j *batch.Job, tree *client.TrashTree, a batch.Argument) (matches []batch.Place, err error) {
+	if j.NoGlob || !glob.IsPattern(a.Typed) {
+		return nil, nil
 	}
-	cmd := batch.Command(env, run, &cobra.Command{
-		Use:   "ls [PATH...]",
-		Short: "List the trash, oldest first",
-		Long: `List what you deleted, or as an administrator what anyone did. With PATH, list
-only what was at, below or around it.`,
-		Example: "  dfsctl trash ls -h /data",
-	})
-	sizes.AddFlag(cmd.Flags())
-	return cmd
+	if _, err := tree.Stat(j.Ctx, a.Path); !glob.Absent(err) {
+		return nil, err
+	}
+	pattern, err := glob.CompileStrict(a.Pattern())
+	if errors.Is(err, glob.ErrTooMany) {
+		return nil, err
+	} else if err != nil {
+		return nil, nil //nolint:nilerr // it is an odd name, and no glob
+	}
+	found, err := pattern.Expand(j.Ctx, tree)
+	for _, m := range found {
+		if m.Dir || !a.WantsDir() {
+			matches = append(matches, a.Spell(m.Path))
+		}
+	}
+	return matches, err
 }
 
-type restoredJSON struct {
-	Path string `json:"path"`
-	To   string `json:"to"`
+// target is a path that an argument names, or matches as a glob.
+type target struct {
+	batch.Place
+	argument batch.Argument
+	matched  bool
 }
 
-func restoreCommand(env *shell.Env) *cobra.Command {
-	var id uint64
-	var toText string
-	restore := func(j *batch.Job, typed string) error {
-		from, err := j.Parse(typed)
-		to := from
-		if err == nil && toText != "" {
-			to, err = j.Parse(toText)
-		}
-		if err != nil {
-			return err
-		}
-		err = j.DFS.RestoreTrash(j.Ctx, from.Path, client.RestoreOptions{ID: wire.TrashID(id), To: to.Path})
-		if errors.Is(err, wire.Exists) {
-			return wire.Exists.Errorf("%s exists; move it away, or restore to another path with --to", to.Shown)
-		}
+// targets returns the paths that args stand for in the trash, and reports the arguments that are bad.
+func targets(j *batch.Job, tree *client.TrashTree, args []string) (all []target) {
+	for _, typed := range args {
+		var matches []batch.Place
+		a, err := j.Parse(typed)
 		if err == nil {
-			j.Announce(restoredJSON{from.Path, to.Path}, "Restored %s", to.Shown)
+			matches, err = expand(j, tree, a)
 		}
-		return err
+		if err == nil && len(matches) == 0 {
+			if err = wire.CheckAbsolutePath(a.Path); err == nil {
+				all = append(all, target{a.Place, a, false})
+			}
+		}
+		j.ArgumentOK(typed, err)
+		for _, place := range matches {
+			all = append(all, target{place, a, true})
+		}
 	}
-	run := func(j *batch.Job, args []string) error {
-		if toText != "" && len(args) > 1 {
-			return shell.Usagef("--to takes one PATH")
-		}
-		for _, typed := range args {
-			j.ArgumentOK(typed, restore(j, typed))
-		}
-		return nil
+	return all
+}
+
+// itemsAround returns the targets of args and, for each, the items at it, below it and holding it.
+func itemsAround(j *batch.Job, args []string) ([]target, [][]wire.TrashItem, error) {
+	tree, err := j.DFS.TrashTree(j.Ctx)
+	if err != nil {
+		return nil, nil, err
 	}
-	cmd := batch.Command(env, run, &cobra.Command{
-		Use:   "restore PATH...",
-		Short: "Bring back what was deleted or overwritten",
-		Long: `Bring back the newest deletion of each PATH, which may lie inside a deleted
-directory. Nothing is overwritten.`,
-		Example: "  dfsctl trash restore /data/2030\n  dfsctl trash restore /etc/app.conf --id 41 --to /etc/app.conf.old",
-		Args:    batch.Needs("PATH"),
-	})
-	cmd.Flags().Uint64Var(&id, "id", 0, "take it from the deletion `N` of \"trash ls\"")
-	cmd.Flags().StringVar(&toText, "to", "", "restore it to `PATH`")
-	return cmd
+	wanted := targets(j, tree, args)
+	paths := make([]string, len(wanted))
+	for i, t := range wanted {
+		paths[i] = t.Path
+	}
+	items, err := tree.AroundEach(j.Ctx, paths)
+	return wanted, items, err
 }
 
 type emptiedJSON struct {

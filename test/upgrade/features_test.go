@@ -23,7 +23,7 @@ import (
 // One that 0.1 lacks returns at once if version is c.old. One that needs level 2 checks that it is refused until c.finalized.
 type feature func(c *cluster, version *binary, dir string) (check func())
 
-var features = []feature{changeFiles, takeSnapshot, useTrash, setQuota, issueTokens, testAccess, useInodes}
+var features = []feature{changeFiles, takeSnapshot, useTrash, undoSlips, setQuota, issueTokens, testAccess, useInodes}
 
 // exercise runs every feature, and changes the policy, with both versions' commands.
 func (c *cluster) exercise() {
@@ -132,6 +132,34 @@ func useTrash(c *cluster, version *binary, dir string) func() {
 		c.files.add(path, deleted[restored])
 		restored++
 	}
+}
+
+// undoSlips restores by glob and below a directory at any level, and by the commands of level 2 once there.
+func undoSlips(c *cluster, version *binary, dir string) func() {
+	if version == c.old {
+		return nil
+	}
+	for _, name := range []string{"/a.log", "/b.txt"} {
+		c.files.add(dir+name, version.putRandom(dir+name, 100))
+	}
+	version.run("snapshot create", dir, "before")
+	version.run("rm", dir+"/*")
+	if listed := version.run("trash ls --json", dir); strings.Count(listed, "\n") != 2 {
+		c.t.Fatalf("trash ls should list two files:\n%s", listed)
+	}
+	version.run("trash restore", dir+"/*.log")
+	version.run("trash restore", dir)
+	for _, args := range [][]string{{"trash undo"}, {"snapshot restore", dir, "before"}, {"trash rm", dir + "/a.log"}} {
+		if c.finalized {
+			if args[0] != "trash rm" { // which destroys what the snapshot's restore has left in the trash
+				version.run("rm", dir+"/a.log")
+			}
+			version.run(args[0], args[1:]...)
+		} else if said := version.refuses(1, args[0], args[1:]...); !strings.Contains(said, "upgrade finalize") {
+			c.t.Fatalf("%s should ask for the upgrade to be finalized: %s", args[0], said)
+		}
+	}
+	return nil
 }
 
 func setQuota(c *cluster, version *binary, dir string) func() {

@@ -31,6 +31,7 @@ type Difference struct {
 
 // Diff compares two states of one directory: two of its snapshots, or one and the directory itself.
 // A created or deleted tree is one difference. It lists both trees, and keeps only what differs.
+// What RestoreSnapshot has brought back is no difference, though it has a new ID.
 func (c *Client) Diff(ctx context.Context, from, to string) ([]Difference, error) {
 	d := &differ{ctx: ctx, client: c, tops: [2]string{from, to}, unpaired: [2]map[wire.FileID]placed{{}, {}}}
 	var tops [2]placed
@@ -44,7 +45,13 @@ func (c *Client) Diff(ctx context.Context, from, to string) ([]Difference, error
 	if err := d.compare(tops[before], tops[after]); err != nil {
 		return nil, err
 	}
+	if err := d.recognizeRestored(); err != nil {
+		return nil, err
+	}
 	d.pairUp()
+	if err := d.settleDoubts(); err != nil {
+		return nil, err
+	}
 	slices.SortFunc(d.found, func(a, b Difference) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(b.Kind, a.Kind)) })
 	return d.found, nil
 }
@@ -71,6 +78,8 @@ type differ struct {
 	tops   [2]string
 	// unpaired are the entries, with all below them, that the other side lacks at the same path.
 	unpaired [2]map[wire.FileID]placed
+	// doubtful are files whose two states look alike, but may not have the same blocks.
+	doubtful [][2]placed
 	found    []Difference
 }
 
@@ -79,11 +88,64 @@ func (d *differ) list(side int, dir placed) iter.Seq2[wire.FileStatus, error] {
 }
 
 func (d *differ) noteIfModified(was, is placed) {
-	is.Name, is.AccessTime, is.Open = was.Name, was.AccessTime, was.Open
+	_, known := sameContentByStatus(was.FileStatus, is.FileStatus)
+	is.ID, is.Name, is.AccessTime, is.Open = was.ID, was.Name, was.AccessTime, was.Open
 	is.ChangeTime, is.Version = was.ChangeTime, was.Version // a move changes them too
 	if is.FileStatus != was.FileStatus {
 		d.found = append(d.found, Difference{Kind: Modified, Path: was.path, Dir: was.Dir})
+	} else if !known {
+		d.doubtful = append(d.doubtful, [2]placed{was, is})
 	}
+}
+
+func (d *differ) compareBlocks(pairs [][2]placed) ([]blockLikeness, error) {
+	return overlapAll(d.ctx, pairs, func(ctx context.Context, pair [2]placed) (blockLikeness, error) {
+		if pair[before].Size == 0 {
+			return sameFirstBlock, nil
+		}
+		return d.client.compareBlocks(ctx, path.Join(d.tops[before], pair[before].path), path.Join(d.tops[after], pair[after].path))
+	})
+}
+
+func (d *differ) settleDoubts() error {
+	likeness, err := d.compareBlocks(d.doubtful)
+	for i, like := range likeness {
+		if like != sameBlocks && like != unknownBlocks {
+			d.found = append(d.found, Difference{Kind: Modified, Path: d.doubtful[i][before].path})
+		}
+	}
+	return err
+}
+
+// recognizeRestored files each entry that a restore of a snapshot has made anew under the ID that it had.
+// Such an entry has its old path and access time and, if it is a file, begins with its old block.
+func (d *differ) recognizeRestored() error {
+	gone := map[string]placed{}
+	for id, was := range d.unpaired[before] {
+		if d.unpaired[after][id].ID == 0 {
+			gone[was.path] = was
+		}
+	}
+	var pairs [][2]placed
+	for id, is := range d.unpaired[after] {
+		if was := gone[is.path]; was.ID != 0 && d.unpaired[before][id].ID == 0 && was.Dir == is.Dir && was.AccessTime == is.AccessTime {
+			pairs = append(pairs, [2]placed{was, is})
+		}
+	}
+	likeness, err := d.compareBlocks(pairs)
+	oldID := map[wire.FileID]wire.FileID{}
+	for i, like := range likeness {
+		if like >= sameFirstBlock {
+			oldID[pairs[i][after].ID] = pairs[i][before].ID
+		}
+	}
+	refiled := make(map[wire.FileID]placed, len(d.unpaired[after]))
+	for id, is := range d.unpaired[after] {
+		is.parent = cmp.Or(oldID[is.parent], is.parent)
+		refiled[cmp.Or(oldID[id], id)] = is
+	}
+	d.unpaired[after] = refiled
+	return err
 }
 
 // compare takes the two states of an entry that has kept its path.

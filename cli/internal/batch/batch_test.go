@@ -18,8 +18,8 @@ func TestArguments(t *testing.T) {
 		{"dfs://c", "/", "/", "dfs://c/", "/"},
 	} {
 		a := NewArgument(c.text, c.typed, home)
-		if a.Path != c.path || a.Shown != c.shown || a.pattern() != c.pattern {
-			t.Errorf("%s: got %s, shown as %s, pattern %s", c.text, a.Path, a.Shown, a.pattern())
+		if a.Path != c.path || a.Shown != c.shown || a.Pattern() != c.pattern {
+			t.Errorf("%s: got %s, shown as %s, pattern %s", c.text, a.Path, a.Shown, a.Pattern())
 		}
 	}
 }

@@ -59,7 +59,7 @@ func (j *Job) Expand(a Argument, literalErr error) ([]Item, error) {
 	if j.StrictGlobs {
 		compile = glob.CompileStrict
 	}
-	pattern, err := compile(a.pattern())
+	pattern, err := compile(a.Pattern())
 	if errors.Is(err, glob.ErrTooMany) {
 		return nil, err
 	} else if err != nil {

@@ -86,8 +86,8 @@ func SpellsDir(typed string) bool {
 	return last == "" || last == "." || last == ".."
 }
 
-// pattern is the absolute glob that a stands for.
-func (a Argument) pattern() string {
+// Pattern is the absolute glob that a stands for.
+func (a Argument) Pattern() string {
 	if a.Relative() {
 		return path.Join(glob.Quote(a.home), a.Typed)
 	}
@@ -96,7 +96,7 @@ func (a Argument) pattern() string {
 
 // Indiscriminate reports whether a is a glob that spells out no name from the root down, such as /*.
 func (a Argument) Indiscriminate() bool {
-	pattern, err := glob.CompileStrict(a.pattern())
+	pattern, err := glob.CompileStrict(a.Pattern())
 	return err == nil && pattern.Indiscriminate()
 }
 

@@ -1,4 +1,4 @@
-// Package snapshots does the work of the commands that take, rename, delete and compare snapshots.
+// Package snapshots does the work of the commands that take, rename, delete, compare and restore snapshots.
 package snapshots
 
 import (

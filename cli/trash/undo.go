@@ -1,0 +1,93 @@
+package trash
+
+import (
+	"cmp"
+
+	"github.com/spf13/cobra"
+
+	"dfsctl/cli/internal/batch"
+	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
+	"dfsctl/wire"
+	"dfsctl/wire/client"
+)
+
+type undoneJSON struct {
+	restoredJSON
+	// Swapped says that the newer version has gone to the trash.
+	Swapped     bool         `json:"swapped"`
+	Command     wire.TrashID `json:"command"`
+	CommandText string       `json:"command_text"`
+}
+
+type undoOptions struct {
+	command uint64
+	dryRun  bool
+}
+
+func undoCommand(env *shell.Env) *cobra.Command {
+	var o undoOptions
+	cmd := batch.Command(env, o.run, &cobra.Command{
+		Use:   "undo",
+		Short: "Bring back all that your last deleting command took",
+		Long: `Bring back all that your last command deleted, overwrote or truncated, of those
+that put something in the trash. The newer version of an overwritten file goes
+to the trash in its turn. A second run only finishes what the first has left.`,
+		Example:           "  dfsctl trash undo\n  dfsctl trash undo --command 41 --dry-run",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	})
+	batch.HideGlobFlag(cmd)
+	cmd.Flags().Uint64Var(&o.command, "command", 0, "undo the command `ID` of \"trash ls\" instead")
+	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "show what would come back, and change nothing")
+	return cmd
+}
+
+func (o *undoOptions) run(j *batch.Job, _ []string) error {
+	if o.command == 0 && j.Given("command") {
+		return shell.Usagef("no command has the ID 0; see `dfsctl trash ls`")
+	}
+	last, err := j.DFS.LastCommand(j.Ctx)
+	if err != nil {
+		return err
+	}
+	plan, err := j.DFS.PlanUndo(j.Ctx, cmp.Or(wire.TrashID(o.command), last))
+	switch {
+	case err != nil:
+		return err
+	case len(plan.Steps) > 0:
+		o.undo(j, plan)
+	case plan.Command != last:
+		return wire.NotFound.Errorf("the trash has nothing from command %d; see `dfsctl trash ls`", plan.Command)
+	case last == 0:
+		j.Infof("Nothing to undo: no command of yours has put anything in the trash")
+	default:
+		j.Infof("Nothing to undo: what your last deleting command took has left the trash. For an earlier one, see `dfsctl trash ls`")
+	}
+	return nil
+}
+
+func (o *undoOptions) undo(j *batch.Job, plan client.RestorePlan) {
+	restore, verb, swap, undid := j.DFS.Restore, "Restored", "; the newer version is now in the trash", "Undid"
+	if o.dryRun {
+		restore, verb, swap, undid = j.DFS.PreviewRestore, "Would restore", "; the newer version would go to the trash", "Would undo"
+	}
+	restored := 0
+	err := restore(j.Ctx, plan, func(r client.Restored) {
+		if !j.OK(r.Path, explain(r, r.To)) {
+			return
+		}
+		restored++
+		note := ""
+		if r.Swapped {
+			note = swap
+		}
+		j.Announce(undoneJSON{restoredJSON{r.Path, r.To}, r.Swapped, plan.Command, plan.CommandText}, "%s %s%s", verb, r.To, note)
+	})
+	name := nameCommand(plan.Command, plan.CommandText)
+	if j.OK("", err) && j.Succeeded() {
+		j.Infof("%s command %s", undid, name)
+	} else {
+		j.Infof("%s %s, but not all, of command %s", verb, text.Count(restored, "item"), name)
+	}
+}
