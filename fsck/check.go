@@ -112,13 +112,17 @@ func (c *checker) walkSnapshots(ctx context.Context, request wire.CheckTreeReque
 	}
 	c.keptSeen, request.OnlyKept = map[wire.BlockID]bool{}, true
 	defer func() { c.keptSeen = nil }()
+	checked := map[string]wire.TxID{} // each directory's newest snapshot so far
 	for snapshot, err := range c.cluster.Snapshots(ctx, request.Path) {
-		if request.Path = snapshot.Path(); err == nil {
+		if request.Path, request.Since = snapshot.Path(), checked[snapshot.Dir]; err == nil {
 			err = c.walk(ctx, request, &c.report.Totals)
 		}
-		if wire.KindOf(err) == wire.Denied {
+		switch {
+		case err == nil:
+			checked[snapshot.Dir] = snapshot.ID
+		case wire.KindOf(err) == wire.Denied:
 			c.report.Skipped++
-		} else if err != nil && wire.KindOf(err) != wire.NotFound { // it may have been removed meanwhile
+		case wire.KindOf(err) != wire.NotFound: // it may have been removed meanwhile
 			return err
 		}
 	}

@@ -67,8 +67,10 @@ func (l *leaseManager) lapsedSessions(ns *namespace.Namespace) (lapsed []wire.Se
 func (l *leaseManager) expireSessions(ctx context.Context) (more bool, err error) {
 	for _, id := range readNamespace(l.namespace, l.lapsedSessions) {
 		held := readNamespace(l.namespace, func(ns *namespace.Namespace) bool { return ns.HoldsAnything(id) })
-		if err := logOwnEdit(ctx, l.editor, namespace.CloseSession, &wire.SessionRequest{Session: id}); err != nil {
-			return false, err
+		for outcome := (namespace.Outcome{More: true}); outcome.More; {
+			if outcome, err = logEdit(ctx, l.editor, namespace.CloseSession, l.editor.self, &wire.SessionRequest{Session: id}); err != nil {
+				return false, err
+			}
 		}
 		if held {
 			l.events.record(wire.SeverityOK, wire.CodeSessionExpired, "", "the writer with session %d has gone silent; its files are closed and its uploads dropped", id)

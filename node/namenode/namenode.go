@@ -140,7 +140,7 @@ func (n *nameNode) newServer() *rpc.Server {
 		&readService{namespace: n.namespace, replicas: n.replicas, signer: n.signer, clock: n.clock},
 		&changeService{namespace: n.namespace, walks: &rt.walks},
 		&writerService{journal: n.journal, namespace: n.namespace, replicas: n.replicas, safeMode: n.safeMode, signer: n.signer, clock: n.clock},
-		&checkService{replicas: n.replicas, safeMode: n.safeMode, signer: n.signer, clock: n.clock},
+		&checkService{namespace: n.namespace, replicas: n.replicas, safeMode: n.safeMode, signer: n.signer, clock: n.clock},
 		&operatorService{namespace: n.namespace, replicas: n.replicas, events: n.events, clock: n.clock},
 		&balancerService{namespace: n.namespace, replicas: n.replicas},
 		&drainService{namespace: n.namespace, replicas: n.replicas, clock: n.clock},

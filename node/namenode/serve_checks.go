@@ -13,7 +13,7 @@ import (
 	"dfsctl/wire"
 )
 
-// A page of a check ends at whichever of these comes first, so that it holds the lock for a few milliseconds.
+// A page of a check ends at whichever of these comes first.
 const (
 	checkPageEntries = 8192
 	checkPageBlocks  = 8192
@@ -22,14 +22,15 @@ const (
 
 // checkService answers the calls of fsck.
 type checkService struct {
-	replicas *replicaManager
-	safeMode *safeMode
-	signer   *tokenSigner
-	clock    *clock
+	namespace *namespaceStore
+	replicas  *replicaManager
+	safeMode  *safeMode
+	signer    *tokenSigner
+	clock     *clock
 }
 
 func (s *checkService) serve(rt *router) {
-	handleReplicaLookup(rt, wire.CheckTree, s.checkTree)
+	handleWalk(rt, wire.CheckTree, s.checkTree)
 	handleRead(rt, wire.VerifyBlocks, s.verifyBlocks)
 	handleReplicaLookup(rt, wire.ListSetAside, func(q request, ns *namespace.Namespace, blocks *replicas.Map, r *wire.ListSetAsideRequest) (reply wire.ListSetAsideReply, _ error) {
 		reply.Blocks, _ = blocks.SetAside(r.After, locatePageBlocks)
@@ -41,23 +42,25 @@ func (s *checkService) serve(rt *router) {
 	handleRead(rt, wire.PurgeSetAside, s.purgeSetAside)
 }
 
-// treeCheck is one page of a check under way. It lasts no longer than the loan of ns and blocks.
+// treeCheck is one page of a check under way. It walks a frozen view, and takes the lock only to judge a file's blocks.
 type treeCheck struct {
 	service *checkService
-	ns      *namespace.Namespace
-	blocks  *replicas.Map
 	asked   *wire.CheckTreeRequest
 	reply   wire.CheckTreeReply
+	met     int // blocks, judged or not
 	size    int // roughly, of what is listed
 }
 
-func (s *checkService) checkTree(q request, ns *namespace.Namespace, blocks *replicas.Map, r *wire.CheckTreeRequest) (wire.CheckTreeReply, error) {
-	// While DataNodes are still reporting, every block would look lost.
-	if blocks.AwaitingReports(s.clock.now()) {
+func (s *checkService) checkTree(q request, r *wire.CheckTreeRequest) (wire.CheckTreeReply, error) {
+	c, pinned, starting := &treeCheck{service: s, asked: r}, s.replicas.pin(), false
+	pinned.read(func(_ *namespace.Namespace, blocks *replicas.Map) { starting = blocks.AwaitingReports(s.clock.now()) })
+	if starting { // every block would look lost
 		return wire.CheckTreeReply{}, wire.SafeMode.Errorf("the NameNode has just started, and DataNodes are still reporting")
 	}
-	c := &treeCheck{service: s, ns: ns, blocks: blocks, asked: r}
-	scan, err := ns.Scan(q.user(), r, checkPageEntries, c.visit)
+	scan, err := s.namespace.freeze().Scan(q.user(), r, checkPageEntries, func(file *namespace.ScannedFile) (whole bool) {
+		pinned.read(func(ns *namespace.Namespace, blocks *replicas.Map) { whole = c.visit(ns, blocks, file) })
+		return whole
+	})
 	if err != nil {
 		return wire.CheckTreeReply{}, err
 	}
@@ -65,9 +68,9 @@ func (s *checkService) checkTree(q request, ns *namespace.Namespace, blocks *rep
 	return c.reply, nil
 }
 
-func (c *treeCheck) full() bool { return c.reply.Blocks >= checkPageBlocks || c.size >= checkPageBytes }
+func (c *treeCheck) full() bool { return c.met >= checkPageBlocks || c.size >= checkPageBytes }
 
-func (c *treeCheck) visit(file *namespace.ScannedFile) (whole bool) {
+func (c *treeCheck) visit(ns *namespace.Namespace, located *replicas.Map, file *namespace.ScannedFile) (whole bool) {
 	const fileBytes, replicaBytes = 200, 150
 	if c.full() {
 		return false
@@ -83,15 +86,16 @@ func (c *treeCheck) visit(file *namespace.ScannedFile) (whole bool) {
 			file.Offset, whole = offset, false
 			break
 		}
-		block, _ := c.ns.Block(id)
-		if c.asked.OnlyKept && !block.OnlyKept {
+		c.met++
+		block, held := ns.Block(id)
+		if !held || c.asked.OnlyKept && !block.OnlyKept { // it may have been freed since the page began
 			continue
 		}
-		fault, copies := c.blocks.Judge(block)
+		fault, copies := located.Judge(block)
 		c.reply.Blocks++
 		c.reply.Copies += int64(copies)
 		if id == c.asked.Block || c.asked.Block == 0 && (c.asked.All || fault != "") {
-			checked := c.service.inspect(c.ns, c.blocks, block)
+			checked := c.service.inspect(ns, located, block)
 			checked.Offset = offset
 			blocks = append(blocks, checked)
 			c.size += replicaBytes*(1+len(checked.Replicas)) + len(checked.Obstacle)

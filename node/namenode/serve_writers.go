@@ -104,8 +104,11 @@ func (s *writerService) closeSession(q request, r *wire.SessionRequest) (wire.Em
 	if !readNamespace(s.namespace, func(ns *namespace.Namespace) bool { return q.active.leases.mayClose(ns, r.Session) }) {
 		return wire.Empty{}, nil // it expires afterwards instead
 	}
-	_, err := change(q, steering, namespace.CloseSession, r)
-	return wire.Empty{}, err
+	for {
+		if outcome, err := change(q, steering, namespace.CloseSession, r); err != nil || !outcome.More {
+			return wire.Empty{}, err
+		}
+	}
 }
 
 func (s *writerService) allocate(q request, r *wire.AllocateRequest) (reply wire.AllocateReply, err error) {

@@ -44,17 +44,7 @@ func (ns *Namespace) countSubdirectory(dir wire.FileID, height int, change int64
 	if !slices.ContainsFunc(ns.unsettled, func(u unsettledHeight) bool { return u.dir == dir }) {
 		ns.unsettled = append(ns.unsettled, unsettledHeight{dir, ns.height(dir)})
 	}
-	ns.addToHeights(dir, height, change)
-}
-
-func (ns *Namespace) addToHeights(dir wire.FileID, height int, change int64) {
-	key := heightKey(dir, height)
-	row, _ := ns.heights.Get(key)
-	if count := int64((&wire.Unpacker{Rest: row}).Uint()) + change; count > 0 {
-		ns.heights.Put(key, appendUints(nil, uint64(count)))
-	} else {
-		ns.heights.Delete(key)
-	}
+	addToCount(&ns.heights, heightKey(dir, height), change)
 }
 
 func (ns *Namespace) settleHeights() {
@@ -84,7 +74,7 @@ func (ns *Namespace) deriveHeights() {
 			continue
 		}
 		for parent, height := parentOf(row), 0; parent >= firstFileID; {
-			ns.addToHeights(parent, height, +1)
+			addToCount(&ns.heights, heightKey(parent, height), +1)
 			above := inner{inners[parent].waiting - 1, max(inners[parent].height, height+1)}
 			if inners[parent] = above; above.waiting != 0 {
 				break

@@ -2,7 +2,6 @@ package namespace
 
 import (
 	"iter"
-	"slices"
 
 	"dfsctl/node/table"
 	"dfsctl/wire"
@@ -98,22 +97,39 @@ type charge struct {
 	totals
 }
 
+// charges has one for each directory, in the order in which they first came.
+type charges struct {
+	list    []charge
+	indexes map[wire.FileID]int
+}
+
+func (cs *charges) add(c charge) {
+	if i, found := cs.indexes[c.dir]; found {
+		cs.list[i].totals = cs.list[i].plus(+1, c.totals)
+		return
+	}
+	if cs.indexes == nil {
+		cs.indexes = map[wire.FileID]int{}
+	}
+	cs.indexes[c.dir], cs.list = len(cs.list), append(cs.list, c)
+}
+
+func (cs *charges) pop() charge {
+	last := cs.list[len(cs.list)-1]
+	cs.list = cs.list[:len(cs.list)-1]
+	delete(cs.indexes, last.dir)
+	return last
+}
+
 // charge notes a change for settle, so that an edit that touches many directories climbs the tree once.
 func (ns *Namespace) charge(dir wire.FileID, sign int64, change totals) {
-	for i, c := range slices.Backward(ns.charges) {
-		if c.dir == dir {
-			ns.charges[i].totals = c.plus(sign, change)
-			return
-		}
-	}
-	ns.charges = append(ns.charges, charge{dir, totals{}.plus(sign, change)})
+	ns.charges.add(charge{dir, totals{}.plus(sign, change)})
 }
 
 func (ns *Namespace) settle() {
 	ns.settleHeights()
-	for len(ns.charges) > 0 {
-		c := ns.charges[len(ns.charges)-1]
-		ns.charges = ns.charges[:len(ns.charges)-1]
+	for len(ns.charges.list) > 0 {
+		c := ns.charges.pop()
 		if c.totals == (totals{}) {
 			continue
 		}

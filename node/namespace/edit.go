@@ -44,6 +44,8 @@ type Outcome struct {
 	Removed  int             `msgpack:"removed,omitempty"`
 	Pin      wire.PinID      `msgpack:"pin,omitempty" level:"2"`
 	Restored bool            `msgpack:"restored,omitempty" level:"2"`
+	// More says that the edit did one batch, and must be logged again.
+	More bool `msgpack:"more,omitempty" level:"2"`
 }
 
 // txn is one edit being applied. A change checks all that can refuse it before it alters anything.
@@ -137,5 +139,6 @@ func (ns *Namespace) Apply(txid wire.TxID, data []byte) (Outcome, error) {
 		return Outcome{}, fmt.Errorf("transaction %d raises the format level to %d, which this dfsctl does not know; run a newer one", txid, ns.Settings.Level)
 	}
 	ns.settle()
+	ns.watched = nil
 	return t.Outcome, nil
 }

@@ -139,6 +139,20 @@ func (v *View) extentsFrom(file *inode, offset int64) iter.Seq2[int64, extent] {
 	}
 }
 
+// commonStart returns the offset up to which two files have the same rows.
+func (v *View) commonStart(a, b *inode) (offset int64) {
+	if a.kind != wire.KindFile || b.kind != wire.KindFile {
+		return 0
+	}
+	ofA, ofB := v.runs(a, 0), v.runs(b, 0)
+	for i := 0; i < min(len(ofA), len(ofB)) && ofA[i].list == ofB[i].list; i++ {
+		if offset = min(ofA[i].end, ofB[i].end); ofA[i].end != ofB[i].end {
+			break
+		}
+	}
+	return offset
+}
+
 // sharedBelow returns the offset up to which another file has the same rows.
 func (v *View) sharedBelow(file *inode) int64 {
 	at := file.tip()

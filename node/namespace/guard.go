@@ -1,8 +1,6 @@
 package namespace
 
 import (
-	"slices"
-
 	"github.com/dustin/go-humanize"
 
 	"dfsctl/node/table"
@@ -86,23 +84,26 @@ func (t *txn) requireUnguarded(n *inode, path string, deleting bool) error {
 }
 
 // requireRoom refuses an edit whose charges, taken together, would take a directory further over its quota.
-func (t *txn) requireRoom(path string, charges ...charge) error {
+func (t *txn) requireRoom(path string, changes ...charge) error {
 	if t.guards.Len() == 0 {
 		return nil
 	}
-	var net []charge
-	for _, c := range charges {
+	var merged, net charges
+	for _, c := range changes {
+		merged.add(c)
+	}
+	for _, c := range merged.list {
 		t.futureLineage(c.dir, func(dir, stage wire.FileID) bool {
-			if i := slices.IndexFunc(net, func(other charge) bool { return other.dir == dir }); i >= 0 {
-				net[i].totals = net[i].plus(+1, c.totals)
+			if _, met := net.indexes[dir]; met {
+				net.add(charge{dir, c.totals})
 			} else if t.guard(dir).Quota != (wire.Quota{}) {
 				staged, _ := t.directory(stage) // which the directory will have to take too
-				net = append(net, charge{dir, c.plus(+1, staged.totals)})
+				net.add(charge{dir, c.plus(+1, staged.totals)})
 			}
 			return true
 		})
 	}
-	for _, c := range net {
+	for _, c := range net.list {
 		quota, more, used := t.guard(c.dir).Quota, c.quotaUse(), t.weight(&inode{id: c.dir, kind: wire.KindDirectory}).quotaUse()
 		size := func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 		const next = "delete something there, or ask an administrator for more"

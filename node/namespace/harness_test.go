@@ -29,6 +29,16 @@ type harness struct {
 	now  wire.Time
 	log  [][]byte
 	txid wire.TxID
+	// timed, if set, runs all that would keep other callers waiting.
+	timed func(work func())
+}
+
+func (h *harness) locked(work func()) {
+	if h.timed == nil {
+		work()
+	} else {
+		h.timed(work)
+	}
 }
 
 func newHarness(t fataler) *harness { return newHarnessAt(t, wire.NewestLevel) }
@@ -47,7 +57,9 @@ func (h *harness) replay(data []byte) namespace.Outcome {
 	h.t.Helper()
 	h.log = append(h.log, data)
 	h.txid++
-	outcome, err := h.ns.Apply(h.txid, data)
+	var outcome namespace.Outcome
+	var err error
+	h.locked(func() { outcome, err = h.ns.Apply(h.txid, data) })
 	if err != nil {
 		h.t.Fatalf("%v", err)
 	}

@@ -1,6 +1,7 @@
 package namespace
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 
@@ -50,6 +51,14 @@ func (ns *Namespace) RecountHolders() error {
 	derived.deriveHeights()
 	if !maps.Equal(rowsOf(&ns.heights), rowsOf(&derived.heights)) || ns.trashByPath.Len() != ns.trash.Len() {
 		return fmt.Errorf("the heights are %q, want %q; or the trash's index is wrong", rowsOf(&ns.heights), rowsOf(&derived.heights))
+	}
+	derived.pastIndex = pastIndex{}
+	derived.derivePastIndex()
+	if x, want := &ns.pastIndex, &derived.pastIndex; !maps.Equal(rowsOf(&x.bySnapshot), rowsOf(&want.bySnapshot)) || !maps.Equal(rowsOf(&x.places), rowsOf(&want.places)) {
+		return errors.New("the index of the past is wrong")
+	}
+	if !ns.snapshots.any() && !ns.ReclaimDue() && ns.past.Len()+ns.latest.Len() > 0 {
+		return fmt.Errorf("%d rows of the past and %d latest rights outlive the snapshots", ns.past.Len(), ns.latest.Len())
 	}
 	var kept int64
 	for b := range ns.Blocks(0) {

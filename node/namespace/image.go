@@ -18,9 +18,8 @@ import (
 // msgpack records for the small state, then the tables. From level 2 on, each of these sections comes
 // after its name, an empty one is left out, and an empty name ends the image.
 type Image struct {
-	head []byte
-	err  error
-	view *View
+	lists []frozenList
+	view  *View
 }
 
 // An image of level 1 has no names, and exactly these first lists and tables.
@@ -45,26 +44,32 @@ func (ns *Namespace) sortedSessions() []*session { return sortedValues(ns.sessio
 
 // list is a section of an image that is made of records.
 type list struct {
-	name string
-	// save appends the records to b, and counts them.
-	save func(ns *Namespace, b []byte) ([]byte, int, error)
-	load func(ns *Namespace, encoded []byte) error
+	name   string
+	freeze func(ns *Namespace, view *View) frozenList
+	load   func(ns *Namespace, encoded []byte) error
 }
 
-func listOf[T any](name string, all func(*Namespace) []T, add func(*Namespace, *T) error) list {
-	save := func(ns *Namespace, b []byte) ([]byte, int, error) {
-		records := all(ns)
-		b = binary.AppendUvarint(b, uint64(len(records)))
-		for i := range records {
-			encoded, err := wire.Marshal(&records[i])
-			if err != nil {
-				return b, 0, err
+// frozenList counts and encodes a list's records as they once were.
+type frozenList func() (count int, encoded []byte, err error)
+
+// listOf makes a list of the records that copyAll returns. It must share nothing that edits change,
+// and leave all that takes time, such as sorting, to the function that it returns.
+func listOf[T any](name string, copyAll func(*Namespace, *View) func() []T, add func(*Namespace, *T) error) list {
+	freeze := func(ns *Namespace, view *View) frozenList {
+		all := copyAll(ns, view)
+		return func() (count int, b []byte, err error) {
+			records := all()
+			for i := range records {
+				encoded, err := wire.Marshal(&records[i])
+				if err != nil {
+					return 0, nil, err
+				}
+				b = wire.AppendBytes(b, encoded)
 			}
-			b = wire.AppendBytes(b, encoded)
+			return len(records), b, nil
 		}
-		return b, len(records), nil
 	}
-	return list{name, save, func(ns *Namespace, encoded []byte) error {
+	return list{name, freeze, func(ns *Namespace, encoded []byte) error {
 		record := new(T)
 		if err := wire.UnmarshalStrict(encoded, record); err != nil {
 			return err
@@ -75,49 +80,37 @@ func listOf[T any](name string, all func(*Namespace) []T, add func(*Namespace, *
 
 // lists are in the order of an image. A new one goes at the end.
 var lists = []list{
-	listOf("scalars", func(ns *Namespace) []scalars { return []scalars{ns.scalars} },
+	listOf("scalars", copyScalars,
 		func(ns *Namespace, s *scalars) error { ns.scalars = *s; return nil }),
-	listOf("principals", func(ns *Namespace) []string { return ns.principals },
+	listOf("principals", func(_ *Namespace, v *View) func() []string { return func() []string { return v.principals } },
 		func(ns *Namespace, name *string) error { ns.principal(*name); return nil }),
-	listOf("issued", func(ns *Namespace) []idRange { return ns.history.ranges },
+	listOf("issued", func(ns *Namespace, _ *View) func() []idRange { return copied(ns.history.ranges...) },
 		func(ns *Namespace, r *idRange) error { ns.history.ranges = append(ns.history.ranges, *r); return nil }),
-	listOf("disowned", func(ns *Namespace) []wire.BlockRange { return ns.history.disowned },
+	listOf("disowned", func(ns *Namespace, _ *View) func() []wire.BlockRange { return copied(ns.history.disowned...) },
 		func(ns *Namespace, r *wire.BlockRange) error {
 			ns.history.disowned = append(ns.history.disowned, *r)
 			return nil
 		}),
-	listOf("nodes", func(ns *Namespace) []NodeRecord { return sortedValues(ns.nodes) },
+	listOf("nodes", func(ns *Namespace, _ *View) func() []NodeRecord { return copiedValues(ns.nodes) },
 		func(ns *Namespace, n *NodeRecord) error { ns.nodes[n.Name] = *n; return nil }),
-	listOf("sessions", (*Namespace).sortedSessions, (*Namespace).loadSession),
-	listOf("answers", (*Namespace).storedAnswers, (*Namespace).loadAnswer),
-	listOf("leases", func(ns *Namespace) []*Lease { return sortedValues(ns.leases) }, (*Namespace).loadLease),
-	listOf("placements", func(ns *Namespace) []Rule { return sortedValues(ns.placements) },
+	listOf("sessions", copySessions, (*Namespace).loadSession),
+	listOf("answers", copyAnswers, (*Namespace).loadAnswer),
+	listOf("leases", copyLeases, (*Namespace).loadLease),
+	listOf("placements", func(ns *Namespace, _ *View) func() []Rule { return copiedValues(ns.placements) },
 		func(ns *Namespace, r *Rule) error { ns.placements[r.Dir] = *r; return nil }),
-	listOf("snapshots", func(ns *Namespace) []snapshot { return slices.Concat(sortedValues(ns.snapshots)...) },
-		func(ns *Namespace, s *snapshot) error {
-			ns.snapshots[s.Root] = append(ns.snapshots[s.Root], *s)
-			return nil
-		}),
-	listOf("trash_clock", func(ns *Namespace) []trashClock {
-		return slices.DeleteFunc([]trashClock{ns.trashClock}, func(c trashClock) bool { return c == trashClock{} })
+	listOf("snapshots", func(_ *Namespace, v *View) func() []snapshot { return v.sortedSnapshots },
+		func(ns *Namespace, s *snapshot) error { ns.snapshots.add(*s); return nil }),
+	listOf("trash_clock", func(ns *Namespace, _ *View) func() []trashClock {
+		return copied(slices.DeleteFunc([]trashClock{ns.trashClock}, func(c trashClock) bool { return c == trashClock{} })...)
 	},
 		func(ns *Namespace, c *trashClock) error { ns.trashClock = *c; return nil }),
 }
 
-func (ns *Namespace) storedAnswers() (answers []storedAnswer) {
-	for _, s := range ns.sortedSessions() {
-		for _, seq := range slices.Sorted(maps.Keys(s.answers)) {
-			answers = append(answers, storedAnswer{s.ID, seq, s.answers[seq]})
-		}
-	}
-	return answers
-}
-
-func (ns *Namespace) loadSession(s **session) error {
-	if *s == nil || !(*s).sound() {
+func (ns *Namespace) loadSession(s *session) error {
+	if !s.sound() {
 		return errors.New("a session has a malformed range")
 	}
-	ns.addSession(*s)
+	ns.addSession(s)
 	return nil
 }
 
@@ -129,40 +122,43 @@ func (ns *Namespace) loadAnswer(a *storedAnswer) error {
 	return nil
 }
 
-func (ns *Namespace) loadLease(l **Lease) error {
-	lease := *l
-	if lease == nil || ns.sessions[lease.Session] == nil {
+func (ns *Namespace) loadLease(lease *Lease) error {
+	if ns.sessions[lease.Session] == nil {
 		return errors.New("a lease's session is missing")
 	}
-	ns.leases[lease.File], ns.sessions[lease.Session].files[lease.File] = lease, true
+	ns.addLease(lease)
 	return nil
 }
 
-// Image freezes the namespace, in time that does not grow with the number of files.
+// Image freezes the namespace. It copies the sessions and leases, and leaves all other work to WriteTo.
 func (ns *Namespace) Image() *Image {
-	image := &Image{head: binary.AppendUvarint(nil, uint64(ns.Level())), view: ns.Freeze()}
-	for i, l := range lists {
-		head := image.head
-		if ns.Level() > wire.Level1 {
-			head = wire.AppendBytes(head, l.name)
-		}
-		head, records, err := l.save(ns, head)
-		if image.err = cmp.Or(image.err, err); records > 0 || ns.Level() == wire.Level1 && i < level1Lists {
-			image.head = head
-		}
+	image := &Image{view: ns.Freeze()}
+	for _, l := range lists {
+		image.lists = append(image.lists, l.freeze(ns, image.view))
 	}
 	return image
 }
 
 // WriteTo writes the image. It may run beside later edits.
 func (image *Image) WriteTo(w io.Writer) (int64, error) {
-	if image.err != nil {
-		return 0, image.err
-	}
-	counted := &countingWriter{Writer: w}
+	level, counted := image.view.Level(), &countingWriter{Writer: w}
 	out := bufio.NewWriterSize(counted, 256<<10)
-	_, _ = out.Write(image.head) // Flush returns any error
-	if tables := image.view.tables(); image.view.Level() == wire.Level1 {
+	_, _ = out.Write(binary.AppendUvarint(nil, uint64(level))) // Flush returns any error
+	for i, encode := range image.lists {
+		count, records, err := encode()
+		if err != nil {
+			return counted.n, err
+		}
+		var head []byte
+		if level > wire.Level1 {
+			head = wire.AppendBytes(nil, lists[i].name)
+		}
+		if count > 0 || level == wire.Level1 && i < level1Lists {
+			_, _ = out.Write(binary.AppendUvarint(head, uint64(count)))
+			_, _ = out.Write(records)
+		}
+	}
+	if tables := image.view.tables(); level == wire.Level1 {
 		for _, t := range tables[:level1Tables] {
 			t.Save(out)
 		}
@@ -201,7 +197,6 @@ func Load(r io.Reader) (*Namespace, error) {
 		return nil, wire.Incompatible.Errorf("the image has format level %d and this dfsctl reads up to %d; run a newer one", level, wire.NewestLevel)
 	}
 	ns := empty()
-	ns.snapshots = snapshotsByRoot{}
 	if wire.Level(level) == wire.Level1 {
 		err = ns.loadLevel1(in)
 	} else {
@@ -220,6 +215,10 @@ func Load(r io.Reader) (*Namespace, error) {
 		return nil, wire.Corrupt.Errorf("the image is inconsistent: %v", err)
 	}
 	ns.deriveHeights()
+	ns.derivePastIndex()
+	for key, row := range ns.latest.From(nil) {
+		ns.latestByChange.Put(changeKey(key, row), nil)
+	}
 	for d := range ns.deletions(0) {
 		ns.indexDeletion(&d)
 	}

@@ -1,9 +1,10 @@
 package namespace
 
 import (
-	"maps"
+	"cmp"
 	"slices"
 
+	"dfsctl/node/table"
 	"dfsctl/wire"
 )
 
@@ -103,8 +104,13 @@ func (t *txn) requireClosed(file *entry, path string) error {
 // grantLease opens a file. The caller attaches it.
 func (t *txn) grantLease(file *inode) {
 	file.open = true
-	t.leases[file.id] = &Lease{File: file.id, Session: t.session.ID, Since: t.now, Replication: file.replication}
-	t.session.files[file.id] = true
+	t.addLease(&Lease{File: file.id, Session: t.session.ID, Since: t.now, Replication: file.replication})
+}
+
+func (ns *Namespace) addLease(lease *Lease) {
+	ns.leases[lease.File] = lease
+	ns.leased.Put(numberKey(lease.File), nil)
+	ns.sessions[lease.Session].files.Put(numberKey(lease.File), nil)
 }
 
 // endLease closes a file, if it is open, at its committed length. The caller stores it.
@@ -113,7 +119,8 @@ func (t *txn) endLease(file *inode) {
 		return
 	}
 	file.open = false
-	delete(t.sessions[t.leases[file.id].Session].files, file.id)
+	t.sessions[t.leases[file.id].Session].files.Delete(numberKey(file.id))
+	t.leased.Delete(numberKey(file.id))
 	delete(t.leases, file.id)
 	t.closeLastBlock(file)
 }
@@ -152,10 +159,20 @@ func (t *txn) recover(r *RecoverRequest) error {
 	return nil
 }
 
-func (t *txn) recoverAll(s *session) {
-	for _, id := range slices.Sorted(maps.Keys(s.files)) {
+// recoverSome ends up to limit of a session's leases, and returns how many.
+func (t *txn) recoverSome(s *session, limit int) int {
+	var files []wire.FileID
+	for key := range s.files.From(nil) {
+		if len(files) == limit {
+			break
+		}
+		id, _ := table.CutNumber[wire.FileID](key)
+		files = append(files, id)
+	}
+	for _, id := range files {
 		_ = t.recover(&RecoverRequest{File: id, Session: s.ID}) // it never refuses
 	}
+	return len(files)
 }
 
 // unlisted stands for a path that the user may not list.
@@ -163,11 +180,21 @@ const unlisted = "(a place that you cannot list)"
 
 // Leases returns a page of the open files that the user may see, without what only the active NameNode knows of their writers.
 func (ns *Namespace) Leases(user *wire.Identity, after wire.FileID) (reply wire.ListLeasesReply) {
-	size := 0
-	for _, lease := range sortedValues(ns.leases) {
+	const stepsPerPage = 1 << 13 // leases and their levels, since the caller holds the lock
+	size, steps := 0, 0
+	for key := range ns.leased.From(append(numberKey(after), 0)) {
+		if steps++; steps > stepsPerPage {
+			reply.Next = after
+			break
+		}
+		after, _ = table.CutNumber[wire.FileID](key)
+		lease := ns.leases[after]
 		holder := ns.sessions[lease.Session].User
-		if lease.File <= after || holder != user.Name && !isAdmin(user) {
+		if holder != user.Name && !isAdmin(user) {
 			continue
+		}
+		for range ns.lineage(cmp.Or(lease.UploadDir, lease.Parent)) {
+			steps++
 		}
 		file, _ := ns.child(lease.Parent, lease.Name)
 		status := wire.LeaseStatus{Size: file.size, User: holder, Session: lease.Session, Since: lease.Since, Upload: lease.Upload != nil}

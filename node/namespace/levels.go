@@ -1,6 +1,7 @@
 package namespace
 
 import (
+	"bytes"
 	"strings"
 
 	"dfsctl/wire"
@@ -30,17 +31,20 @@ type levelRules struct {
 	latestRights bool
 	// boundedDepth refuses a move that would make a path too deep.
 	boundedDepth bool
-	// shortBatches frees the blocks of long files a batch at a time.
+	// shortBatches frees the blocks of long files, and what a session holds, a batch at a time, and bounds a concat.
 	shortBatches bool
 	// carefulEpochs has a restore start the trash's periods again, and set aside the blocks of all unfinished work.
 	carefulEpochs bool
+	// prunedBySnapshot looks only at what was saved for a snapshot when that is removed.
+	prunedBySnapshot bool
 }
 
 var rulesByLevel = [wire.NewestLevel + 1]levelRules{
 	wire.Level2: {
 		versioned: true, pathsFromIDs: true, sharedExtents: true, holdersKeepCopies: true,
 		fullTrash: true, keptPrivate: true, latestRights: true, boundedDepth: true, shortBatches: true,
-		carefulEpochs: true,
+		carefulEpochs:    true,
+		prunedBySnapshot: true,
 	},
 }
 
@@ -122,3 +126,51 @@ func (ns *Namespace) keepAtLevel1(n inode, root wire.FileID) inode {
 
 // intoItselfAtLevel1 judges a rename by the text of its paths, which then all start at the root.
 func intoItselfAtLevel1(r *wire.RenameRequest) bool { return strings.HasPrefix(r.To+"/", r.From+"/") }
+
+// pruneAtLevel1 searches all the past table, going on from PruneFrom, and drops some of what no snapshot needs any more.
+func (ns *Namespace) pruneAtLevel1(budget int) {
+	type row struct{ key, value []byte }
+	var needless []row
+	var kept pastKey // the last that is needed
+	var previous pastKey
+	from := ns.PruneFrom
+	ns.PruneFrom = nil
+	for key, value := range ns.past.From(from) {
+		var at pastKey
+		var needed bool
+		if isDeparture(key) {
+			needed = ns.snapshots.latest(parseDeparture(key, value)).ID != 0
+		} else {
+			at = parsePastKey(key)
+			if !kept.sameEntry(at) {
+				kept = pastKey{}
+			}
+			// It serves the snapshots after the version before it, up to its own.
+			if needed = ns.snapshots.latest(at.root, at.id).ID > kept.id; needed {
+				kept = at
+			}
+		}
+		// A batch ends between entries, so that the next knows each version's predecessor.
+		if budget--; budget < 0 && (at.root == 0 || !previous.sameEntry(at)) {
+			ns.PruneFrom = bytes.Clone(key)
+			break
+		}
+		if previous = at; !needed {
+			needless = append(needless, row{bytes.Clone(key), bytes.Clone(value)})
+		}
+	}
+	freed := 0
+	for _, r := range needless {
+		if !isDeparture(r.key) && freed >= blocksPerEdit && ns.rules().shortBatches {
+			ns.PruneFrom = parsePastKey(r.key).entryKey()
+			return
+		}
+		if ns.takePast(r.key); !isDeparture(r.key) {
+			freed += ns.releaseVersion(r.value)
+		}
+	}
+}
+
+func (v pastKey) sameEntry(other pastKey) bool {
+	return v.root == other.root && v.parent == other.parent && v.name == other.name
+}

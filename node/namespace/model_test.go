@@ -464,6 +464,7 @@ func (m *machine) Check(t *rapid.T) {
 		}
 	}
 	m.compareScan(t)
+	m.compareKeptScans()
 }
 
 // compareTree compares what files has at name with what is read at that name under the snapshot, or in the live tree for "".

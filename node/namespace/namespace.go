@@ -5,6 +5,8 @@
 package namespace
 
 import (
+	"sync/atomic"
+
 	"dfsctl/node/table"
 	"dfsctl/wire"
 )
@@ -26,7 +28,11 @@ type Namespace struct {
 	// sessionCounts is by user.
 	sessionCounts map[string]int
 	leases        map[wire.FileID]*Lease
-	placements    map[wire.FileID]Rule
+	// leased has the keys of leases, in order.
+	leased     table.Table
+	placements map[wire.FileID]Rule
+	// deepRule spares each block of a file the same long climb.
+	deepRule atomic.Pointer[foundRule]
 	// ranges maps the end of each open range to its session, so that a block finds its range.
 	ranges  table.Table
 	effects Effects
@@ -34,11 +40,14 @@ type Namespace struct {
 	now wire.Time
 	// tokenRevoked is the last edit since the image that revoked an access token.
 	tokenRevoked wire.TxID
-	// These two are derived from the view's tables.
+	// These are derived from the view's tables.
 	heights         table.Table // (directory, height) → how many subdirectories have it
 	trashByDeadline table.Table // (deadline, item) → nothing
+	latestByChange  table.Table // (transaction, key in latest) → nothing
+	// watched remembers watchers, until the edit ends or a directory moves.
+	watched map[wire.FileID][]snapshot
 	// charges and unsettled wait for the end of the edit.
-	charges   []charge
+	charges   charges
 	unsettled []unsettledHeight
 }
 
@@ -52,10 +61,8 @@ type scalars struct {
 	NextFile  wire.FileID       `msgpack:"next_file"`
 	NextTrash wire.TrashID      `msgpack:"next_trash"`
 	NextStamp wire.Stamp        `msgpack:"next_stamp"`
-	// PruneFrom is where the search for what deleted snapshots kept goes on. It is empty when that is done.
+	// PruneFrom is where the search goes on for what was kept by snapshots deleted at level 1. It is empty when that is done.
 	PruneFrom []byte `msgpack:"prune_from,omitempty"`
-	// PruneRightsFrom is the same for the latest rights, and 0 when that is done.
-	PruneRightsFrom wire.FileID `msgpack:"prune_rights_from,omitempty" level:"2"`
 	// SnapshotsBelow is above the ID of everything that is in a snapshot.
 	SnapshotsBelow wire.FileID `msgpack:"snapshots_below,omitempty" level:"2"`
 	// Forgiven is the floor below which marks belong to histories that an operator has given up.

@@ -2,7 +2,6 @@ package namespace
 
 import (
 	"bytes"
-	"slices"
 
 	"dfsctl/node/table"
 	"dfsctl/wire"
@@ -62,16 +61,27 @@ func parseDeparture(key, row []byte) (root wire.FileID, id wire.TxID) {
 }
 
 // watchers returns, for each directory with snapshots, the newest that may hold dir.
-func (ns *Namespace) watchers(dir wire.FileID) (newest []snapshot) {
-	if len(ns.snapshots) == 0 {
+func (ns *Namespace) watchers(dir wire.FileID) []snapshot {
+	if !ns.snapshots.any() || dir >= ns.snapshots.nextFile {
 		return nil
 	}
+	newest, known := ns.watched[dir]
+	if !known {
+		if newest = ns.findWatchers(dir); ns.watched == nil {
+			ns.watched = map[wire.FileID][]snapshot{}
+		}
+		ns.watched[dir] = newest
+	}
+	return newest
+}
+
+func (ns *Namespace) findWatchers(dir wire.FileID) (newest []snapshot) {
+	indexes := map[wire.FileID]int{}
 	add := func(s snapshot) {
-		i := slices.IndexFunc(newest, func(other snapshot) bool { return other.Root == s.Root })
-		switch {
+		switch i, listed := indexes[s.Root]; {
 		case dir >= s.NextFile:
-		case i < 0:
-			newest = append(newest, s)
+		case !listed:
+			indexes[s.Root], newest = len(newest), append(newest, s)
 		case s.ID > newest[i].ID:
 			newest[i] = s
 		}
@@ -93,9 +103,10 @@ func (ns *Namespace) watchers(dir wire.FileID) (newest []snapshot) {
 func (ns *Namespace) noteDeparture(dir wire.FileID) {
 	for _, s := range ns.watchers(dir) {
 		if s.Root != dir {
-			ns.past.Put(departureKey(dir, s.Root), numberKey(s.ID))
+			ns.putPast(departureKey(dir, s.Root), numberKey(s.ID))
 		}
 	}
+	ns.watched = nil
 }
 
 // preserve saves an entry that is about to change, for the snapshots that still see it as it is. old.id is 0 if there is none.
@@ -110,7 +121,7 @@ func (ns *Namespace) preserve(old *entry) {
 			kept := ns.keep(old.inode, s.Root)
 			row = kept.appendTo(nil)
 		}
-		ns.past.Put(at.key(), row)
+		ns.putPast(at.key(), row)
 	}
 }
 
@@ -123,53 +134,61 @@ func (ns *Namespace) keep(n inode, root wire.FileID) inode {
 	return n
 }
 
-// prune drops some of the versions and departures that no snapshot needs any more, going on from PruneFrom.
-func (ns *Namespace) prune(budget int) {
-	type row struct{ key, value []byte }
-	var needless []row
-	var kept pastKey // the last that is needed
-	var previous pastKey
-	from := ns.PruneFrom
-	ns.PruneFrom = nil
-	for key, value := range ns.past.From(from) {
-		var at pastKey
-		var needed bool
-		if key[0] == 0 {
-			needed = ns.snapshots.latest(parseDeparture(key, value)).ID != 0
-		} else {
-			at = parsePastKey(key)
-			if !kept.sameEntry(at) {
-				kept = pastKey{}
+// prune goes through some of the rows that were saved for the first of the removed snapshots.
+// Each passes to the snapshot before, if that needs it, and is dropped otherwise.
+func (t *txn) prune(budget int) {
+	for ; budget > 0 && t.freed < blocksPerEdit && t.removed.Len() > 0; budget-- {
+		root, removed := t.firstRemoved()
+		var key []byte
+		var heir snapshot
+		for id, saved := range t.pastIndex.from(root, removed) {
+			if heir = t.snapshots.latest(root, id); heir.ID != id {
+				key = bytes.Clone(saved)
 			}
-			// It serves the snapshots after the version before it, up to its own.
-			if needed = ns.snapshots.latest(at.root, at.id).ID > kept.id; needed {
-				kept = at
-			}
-		}
-		// A batch ends between entries, so that the next knows each version's predecessor.
-		if budget--; budget < 0 && (at.root == 0 || !previous.sameEntry(at)) {
-			ns.PruneFrom = bytes.Clone(key)
 			break
 		}
-		if previous = at; !needed {
-			needless = append(needless, row{bytes.Clone(key), bytes.Clone(value)})
-		}
-	}
-	freed := 0
-	for _, r := range needless {
-		if r.key[0] != 0 && freed >= blocksPerEdit && ns.rules().shortBatches {
-			ns.PruneFrom = parsePastKey(r.key).entryKey()
-			return
-		}
-		ns.past.Delete(r.key)
-		if r.key[0] != 0 && len(r.value) > 0 {
-			var n inode
-			n.decode(r.value)
-			freed += 1 + ns.release(&n, bySnapshot)
+		switch {
+		case key == nil:
+			t.removed.Delete(pairKey(root, removed))
+		case !isDeparture(key):
+			t.passOn(parsePastKey(key), heir.ID)
+		case heir.ID != 0:
+			t.putPast(key, numberKey(heir.ID))
+		default:
+			t.takePast(key)
 		}
 	}
 }
 
-func (v pastKey) sameEntry(other pastKey) bool {
-	return v.root == other.root && v.parent == other.parent && v.name == other.name
+func (v *View) firstRemoved() (root wire.FileID, id wire.TxID) {
+	for key := range v.removed.From(nil) {
+		root, key = table.CutNumber[wire.FileID](key)
+		id, _ = table.CutNumber[wire.TxID](key)
+		break
+	}
+	return root, id
+}
+
+// passOn gives a version to the snapshot heir, unless that is 0 or sees an older one.
+func (t *txn) passOn(version pastKey, heir wire.TxID) {
+	inherited, needed := pastKey{version.root, version.parent, version.name, heir}, false
+	for first := range t.past.From(inherited.key()) {
+		needed = heir != 0 && bytes.Equal(first, version.key())
+		break
+	}
+	if row := t.takePast(version.key()); needed {
+		t.putPast(inherited.key(), row)
+	} else {
+		t.freed += t.releaseVersion(row)
+	}
+}
+
+// releaseVersion lets go of a version's blocks, and returns how many rows that took.
+func (ns *Namespace) releaseVersion(row []byte) int {
+	if len(row) == 0 {
+		return 0
+	}
+	var n inode
+	n.decode(row)
+	return 1 + ns.release(&n, bySnapshot)
 }

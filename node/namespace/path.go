@@ -49,6 +49,12 @@ func (v *View) resolve(user *wire.Identity, path string) (place, error) {
 // resolveFromID goes down from the top, because the user must be able to search every ancestor.
 // IDs can be guessed, so its errors tell nothing of where the directory is.
 func (v *View) resolveFromID(user *wire.Identity, id wire.FileID, rest, path string) (place, error) {
+	levels := 0
+	for range v.lineage(id) {
+		if levels++; levels > 2*wire.MaxPathDepth { // level 1 allowed any depth, and no path reaches this far
+			return place{}, wire.NotFound.At(path)
+		}
+	}
 	stage, above, staged := wire.CutDirectory(v.pathOfDirectory(id))
 	top, above := v.root(), strings.TrimSuffix(above, "/")
 	whole := cmp.Or(above+rest, "/")

@@ -44,10 +44,11 @@ func (t *txn) releasePin(s *session, pinned entry) {
 	t.destroy(pinned.inode)
 }
 
-func (t *txn) releasePins(s *session) {
+// releasePins releases up to limit of a session's pins, and returns how many.
+func (t *txn) releasePins(s *session, limit int) int {
 	var pins []entry
 	for name, pinned := range t.childrenFrom(pinsID, numberName(s.ID)) {
-		if !bytes.HasPrefix(name, numberKey(s.ID)) {
+		if len(pins) == limit || !bytes.HasPrefix(name, numberKey(s.ID)) {
 			break
 		}
 		pins = append(pins, entry{pinsID, string(name), *pinned})
@@ -55,4 +56,5 @@ func (t *txn) releasePins(s *session) {
 	for _, pinned := range pins {
 		t.releasePin(s, pinned)
 	}
+	return len(pins)
 }

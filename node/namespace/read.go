@@ -107,7 +107,7 @@ func (v *View) Summarize(user *wire.Identity, path string) (wire.Summary, error)
 	switch {
 	case snapshotDir:
 		sum.directories, err = 1, v.require(user, &p.target, read, path)
-		for _, s := range v.snapshots[p.target.id] {
+		for s := range v.snapshots.of(p.target.id, "") {
 			err = firstError(err, count(v.in(s)))
 		}
 	case v.at != nil || !isAdmin(user):

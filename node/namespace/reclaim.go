@@ -56,16 +56,19 @@ func (v *View) someChildren(dir wire.FileID, limit int) (entries []entry) {
 
 // ReclaimDue reports whether Reclaim has work.
 func (ns *Namespace) ReclaimDue() bool {
-	return len(ns.PruneFrom) > 0 || ns.PruneRightsFrom != 0 || len(ns.someChildren(pendingDeletionID, 1)) > 0
+	return len(ns.PruneFrom) > 0 || ns.removed.Len() > 0 || len(ns.needlessRights(1)) > 0 || len(ns.someChildren(pendingDeletionID, 1)) > 0
 }
 
 func (t *txn) reclaim(r *ReclaimRequest) error {
 	for budget := min(r.Entries, wire.MaxPage); budget > 0 && t.freed < blocksPerEdit; {
 		pending := t.someChildren(pendingDeletionID, 1)
 		if len(pending) == 0 {
-			if len(t.PruneFrom) > 0 {
+			switch {
+			case len(t.PruneFrom) > 0:
+				t.pruneAtLevel1(budget)
+			case t.removed.Len() > 0:
 				t.prune(budget)
-			} else if t.PruneRightsFrom != 0 {
+			default:
 				t.pruneRights(budget)
 			}
 			break

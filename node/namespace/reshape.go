@@ -2,6 +2,7 @@ package namespace
 
 import (
 	"slices"
+	"strings"
 
 	"dfsctl/wire"
 )
@@ -60,6 +61,30 @@ func (t *txn) shorten(file *entry, length int64) {
 	file.sealed = true
 }
 
+// maxConcatLevels bounds the sum of the depths of the different directories that a concat's sources are in.
+const maxConcatLevels = 1 << 15
+
+// sourceFinder finds a concat's sources, and follows the path of each directory once.
+type sourceFinder struct {
+	*txn
+	siblings map[string]place // by the path up to the last name
+	levels   int
+}
+
+// findSource is findClosedFile, but the place may have the path of a sibling.
+func (f *sourceFinder) findSource(path string) (place, error) {
+	cut := strings.LastIndexByte(path, '/') + 1
+	if p, known := f.siblings[path[:cut]]; known && cut > 0 && !p.staged {
+		p.rest = path[cut:]
+		if p.target, p.found = f.child(p.dir.id, p.rest); p.found {
+			return p, firstError(f.requireFile(f.user, &p.target, read, path), f.requireClosed(&p.target, path))
+		}
+	}
+	p, err := f.findClosedFile(path, read, nil)
+	f.siblings[path[:cut]], f.levels = p, f.levels+depthOf(p.path)
+	return p, err
+}
+
 func (t *txn) concat(r *wire.ConcatRequest) error {
 	if len(r.Sources) == 0 || len(r.Sources) > wire.MaxPage {
 		return wire.Invalid.Errorf("concat takes from 1 to %d sources", wire.MaxPage).At(r.Target)
@@ -71,10 +96,13 @@ func (t *txn) concat(r *wire.ConcatRequest) error {
 	target := &p.target
 	sources := make([]place, len(r.Sources))
 	var charges []charge
-	seen := map[wire.FileID]bool{target.id: true}
+	seen, finder := map[wire.FileID]bool{target.id: true}, sourceFinder{txn: t, siblings: map[string]place{}}
 	for i, path := range r.Sources {
-		if sources[i], err = t.findClosedFile(path, read, nil); err != nil {
+		if sources[i], err = finder.findSource(path); err != nil {
 			return err
+		}
+		if finder.levels > maxConcatLevels && t.rules().shortBatches {
+			return wire.Invalid.Errorf("the sources' directories have over %d levels between them; join fewer at once", maxConcatLevels).At(r.Target)
 		}
 		if err := t.requireUnlink(t.user, &sources[i], path); err != nil {
 			return err

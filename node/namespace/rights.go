@@ -76,9 +76,23 @@ func (ns *Namespace) noteRights(n *inode) {
 	if !ns.rules().latestRights {
 		return
 	}
-	if _, noted := ns.latest.Get(numberKey(n.id)); noted || len(ns.snapshots) > 0 && n.id < ns.SnapshotsBelow {
-		ns.latest.Put(numberKey(n.id), n.rights.appendTo(appendUints(nil, uint64(ns.LastEdit))))
+	if _, noted := ns.latest.Get(numberKey(n.id)); noted || ns.snapshots.any() && n.id < ns.SnapshotsBelow {
+		ns.putLatest(numberKey(n.id), n.rights)
 	}
+}
+
+func (ns *Namespace) putLatest(key []byte, r rights) {
+	if old, found := ns.latest.Get(key); found {
+		ns.latestByChange.Delete(changeKey(key, old))
+	}
+	row := r.appendTo(appendUints(nil, uint64(ns.LastEdit)))
+	ns.latest.Put(key, row)
+	ns.latestByChange.Put(changeKey(key, row), nil)
+}
+
+// changeKey is the key in latestByChange of a row of the latest table.
+func changeKey(key, row []byte) []byte {
+	return append(numberKey((&wire.Unpacker{Rest: row}).Uint()), key...)
 }
 
 // noteSuccessor precedes an entry's leaving its name. The snapshots of what had the name before need the entry's
@@ -97,7 +111,7 @@ func (ns *Namespace) noteSuccessor(e *entry) {
 			}
 			var old inode
 			if old.decode(row); old.id != e.id && old.kind == e.kind && old.rights != e.rights {
-				ns.latest.Put(e.rights.appendTo(numberKey(old.id)), e.rights.appendTo(appendUints(nil, uint64(ns.LastEdit))))
+				ns.putLatest(e.rights.appendTo(numberKey(old.id)), e.rights)
 			}
 		}
 	}
@@ -148,26 +162,22 @@ func (v *View) stillPermits(user *wire.Identity, e *entry, need access) bool {
 		(successor.id == 0 || successor.kind != e.kind || v.grants(user, successor.rights, need))
 }
 
-// pruneRights drops some of the rows that are older than every snapshot, going on from PruneRightsFrom.
-func (ns *Namespace) pruneRights(budget int) {
-	oldest := ns.LastEdit
-	for _, snapshots := range ns.snapshots {
-		oldest = min(oldest, snapshots[0].ID)
-	}
-	var needless [][]byte
-	from := ns.PruneRightsFrom
-	ns.PruneRightsFrom = 0
-	for key, row := range ns.latest.From(numberKey(from)) {
-		id, _ := table.CutNumber[wire.FileID](key)
-		if budget--; budget < 0 && id != from { // one inode's rows may be more than a batch
-			ns.PruneRightsFrom = id
+// needlessRights returns up to limit of the keys in latestByChange of changes that are older than every snapshot.
+func (ns *Namespace) needlessRights(limit int) (keys [][]byte) {
+	oldest := ns.snapshots.oldest(ns.LastEdit + 1)
+	for key := range ns.latestByChange.From(nil) {
+		if changed, _ := table.CutNumber[wire.TxID](key); changed >= oldest || len(keys) == limit {
 			break
 		}
-		if changed := (&wire.Unpacker{Rest: row}).Uint(); wire.TxID(changed) < oldest {
-			needless = append(needless, bytes.Clone(key))
-		}
+		keys = append(keys, bytes.Clone(key))
 	}
-	for _, key := range needless {
-		ns.latest.Delete(key)
+	return keys
+}
+
+func (ns *Namespace) pruneRights(budget int) {
+	for _, key := range ns.needlessRights(budget) {
+		_, noted := table.CutNumber[wire.TxID](key)
+		ns.latest.Delete(noted)
+		ns.latestByChange.Delete(key)
 	}
 }

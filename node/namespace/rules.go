@@ -21,6 +21,15 @@ type Rule struct {
 	Nodes    []wire.NodeName `msgpack:"nodes,omitempty"`
 }
 
+// foundRule is the nearest rule to a directory after one edit.
+type foundRule struct {
+	dir  wire.FileID
+	at   wire.TxID
+	rule Rule
+}
+
+const usualDepth = 8
+
 // HasRules reports whether any directory has a rule.
 func (ns *Namespace) HasRules() bool { return len(ns.placements) > 0 }
 
@@ -29,11 +38,17 @@ func (ns *Namespace) Rules() []Rule { return sortedValues(ns.placements) }
 
 // RuleOf returns the nearest rule at or above dir, with the cluster's policy where it names none.
 func (ns *Namespace) RuleOf(dir wire.FileID) (rule Rule) {
-	if ns.HasRules() {
+	if known := ns.deepRule.Load(); known != nil && known.dir == dir && known.at == ns.LastEdit {
+		rule = known.rule
+	} else if ns.HasRules() {
+		levels := 0
 		ns.futureLineage(dir, func(above, _ wire.FileID) bool {
-			rule = ns.placements[above]
+			rule, levels = ns.placements[above], levels+1
 			return rule.Dir == 0
 		})
+		if levels > usualDepth {
+			ns.deepRule.Store(&foundRule{dir, ns.LastEdit, rule})
+		}
 	}
 	rule.Policy = cmp.Or(rule.Policy, ns.Policy().Placement)
 	return rule

@@ -303,7 +303,7 @@ func TestAnUnpublishedTreeHasNoNameAndCountsTowardsItsQuota(t *testing.T) {
 func nest(c *client, times int) (done int) {
 	try(c, namespace.Mkdir, &wire.MkdirRequest{Path: "/deep", Parents: true}, nil)
 	for ; done < times; done++ {
-		try(c, namespace.Mkdir, &wire.MkdirRequest{Path: "/new"}, nil)
+		try(c, namespace.Mkdir, &wire.MkdirRequest{Path: "/new", Mode: 0o755}, nil)
 		if _, err := call(c, namespace.Rename, &wire.RenameRequest{From: "/deep", To: "/new/d"}); err != nil {
 			c.expect(err, wire.Invalid)
 			break

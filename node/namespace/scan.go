@@ -26,6 +26,7 @@ type Scan struct {
 	resumeOffset int64
 	resumeDepth  int // the number of directories above the cursor's entry
 	budget       int
+	kept         *keptScan // set if only a snapshot's own blocks are wanted
 	visit        func(*ScannedFile) bool
 	file         ScannedFile
 }
@@ -104,7 +105,12 @@ func (v *View) Scan(user *wire.Identity, r *wire.CheckTreeRequest, limit int, vi
 	if len(from) == 0 {
 		s.Directories++
 	}
-	v.traverse(p.target.id, from, s.entry)
+	children := v.childrenFrom
+	if r.OnlyKept && v.at != nil {
+		s.kept = v.newKeptScan(p.target.id, r.Since)
+		children = s.kept.childrenFrom
+	}
+	v.traverseSome(children, p.target.id, from, s.entry)
 	return s, nil
 }
 
@@ -121,10 +127,10 @@ func (s *Scan) entry(names []string, e *entry, resumed bool) (enter, more bool) 
 			return false, s.stopAt(e, 0)
 		}
 	}
-	if !e.isDir() {
-		s.file = ScannedFile{scan: s, entry: e}
+	if checked := s.kept.meet(s.user, e); !e.isDir() {
+		s.file = ScannedFile{Offset: checked, scan: s, entry: e}
 		if resumed {
-			s.file.Offset = s.resumeOffset
+			s.file.Offset = max(checked, s.resumeOffset)
 		}
 		return false, s.visit(&s.file) || s.stopAt(e, s.file.Offset)
 	}
@@ -168,6 +174,8 @@ func (s *Scan) resume(top wire.FileID, cursor []byte) (from []string) {
 		}
 		slices.Reverse(from)
 	}
-	s.resumeDepth = len(from) - 1
+	if s.resumeDepth = len(from) - 1; s.resumeDepth > wire.MaxPathDepth {
+		s.budget += s.resumeDepth // a page does as much as it took to get there, or the whole would take the depth squared
+	}
 	return from
 }

@@ -3,8 +3,10 @@ package namespace
 import (
 	"iter"
 	"maps"
+	"math"
 	"slices"
 
+	"dfsctl/node/table"
 	"dfsctl/wire"
 )
 
@@ -32,11 +34,11 @@ type session struct {
 	Command       string       `msgpack:"command,omitempty" level:"2"`
 	FirstDeletion wire.TrashID `msgpack:"first_deletion,omitempty" level:"2"`
 	answers       map[uint64]Outcome
-	files         map[wire.FileID]bool
+	files         table.Table // those that it has leases on → nothing
 }
 
 func (ns *Namespace) addSession(s *session) {
-	s.answers, s.files = map[uint64]Outcome{}, map[wire.FileID]bool{}
+	s.answers = map[uint64]Outcome{}
 	ns.sessions[s.ID] = s
 	ns.sessionCounts[s.User]++
 	for _, r := range s.Ranges {
@@ -77,15 +79,25 @@ func (t *txn) openSession(r *OpenSessionRequest) error {
 
 func (t *txn) closeSession(r *wire.SessionRequest) error {
 	if s := t.sessions[r.Session]; s != nil && (s.User == t.user.Name && wire.Users.Admits(*t.user) || t.user.Role == wire.RoleNameNode) {
-		t.endSession(s)
+		if t.More = t.rules().shortBatches && t.letGo(s, endedPerEdit) == endedPerEdit; !t.More {
+			t.endSession(s)
+		}
 	}
 	return nil
 }
 
+// endedPerEdit bounds the leases, pins and stages that one CloseSession ends.
+const endedPerEdit = 256
+
+// letGo ends up to limit of a session's leases, pins and stages, and returns how many.
+func (t *txn) letGo(s *session, limit int) int {
+	ended := t.recoverSome(s, limit)
+	ended += t.releasePins(s, limit-ended)
+	return ended + t.abandonStages(s, limit-ended)
+}
+
 func (t *txn) endSession(s *session) {
-	t.recoverAll(s)
-	t.releasePins(s)
-	t.abandonStages(s)
+	t.letGo(s, math.MaxInt)
 	for _, r := range slices.Clone(s.Ranges) {
 		t.closeRange(s, r)
 	}
@@ -138,5 +150,5 @@ func (s *session) acknowledge(acked uint64) {
 // HoldsAnything reports whether closing a session would abandon files or block IDs.
 func (ns *Namespace) HoldsAnything(id wire.SessionID) bool {
 	s := ns.sessions[id]
-	return s != nil && len(s.files)+len(s.Ranges)+len(s.Stages) > 0
+	return s != nil && s.files.Len()+len(s.Ranges)+len(s.Stages) > 0
 }

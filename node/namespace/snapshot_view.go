@@ -40,15 +40,15 @@ func (v *View) open(user *wire.Identity, path string) (in *View, p place, snapsh
 		return v, p, false, err
 	}
 	name, rest, _ := strings.Cut(below, "/")
-	i := v.snapshots.named(dir.id, name)
-	switch count := len(v.snapshots[dir.id]); {
+	s, found := v.snapshots.named(dir.id, name)
+	switch count := v.snapshots.count(dir.id); {
 	case name == "" && count > 0:
-		dir.name, dir.size = wire.SnapshotDir, int64(count)
+		dir.name, dir.size = wire.SnapshotDir, count
 		return v, p, true, nil
-	case i < 0:
+	case !found:
 		return v, p, false, wire.NotFound.At(path)
 	}
-	in, top := v.in(v.snapshots[dir.id][i])
+	in, top := v.in(s)
 	if p, err = in.descend(user, top, rest, path); err == nil && !p.found {
 		err = wire.NotFound.At(path)
 	}
@@ -58,11 +58,7 @@ func (v *View) open(user *wire.Identity, path string) (in *View, p place, snapsh
 // snapshotEntries yields the snapshots of dir whose names sort after after, as directories.
 func (v *View) snapshotEntries(dir wire.FileID, after string) iter.Seq2[[]byte, *inode] {
 	return func(yield func([]byte, *inode) bool) {
-		byName := slices.SortedFunc(slices.Values(v.snapshots[dir]), func(a, b snapshot) int { return strings.Compare(a.Name, b.Name) })
-		for _, s := range byName {
-			if s.Name <= after {
-				continue
-			}
+		for s := range v.snapshots.of(dir, after) {
 			if _, top := v.in(s); !yield([]byte(s.Name), &top.inode) {
 				return
 			}

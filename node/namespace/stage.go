@@ -52,8 +52,11 @@ func (t *txn) destroyStage(id wire.FileID) {
 }
 
 // abandonStages moves what a vanished client was building to the trash, under a name that nobody takes for the finished tree's.
-func (t *txn) abandonStages(s *session) {
-	for _, id := range s.Stages {
+// It takes up to limit of the stages, and returns how many.
+func (t *txn) abandonStages(s *session, limit int) int {
+	stages := s.Stages[:min(limit, len(s.Stages))]
+	s.Stages = s.Stages[len(stages):]
+	for _, id := range stages {
 		stage, _ := t.child(stagesID, numberName(id))
 		if tree, found := t.child(id, wire.StagedTree); found && t.keepsTrash(false) {
 			const suffix = ".unfinished"
@@ -66,6 +69,7 @@ func (t *txn) abandonStages(s *session) {
 		}
 		t.destroyStage(id)
 	}
+	return len(stages)
 }
 
 // goalDirectory returns the deepest directory that exists above the path at which a stage is to be published.

@@ -1,6 +1,7 @@
 package namespace
 
 import (
+	"iter"
 	"strings"
 
 	"dfsctl/wire"
@@ -11,7 +12,14 @@ import (
 //
 // visit is given the names between top and the entry, and is told whether the entry is on the way of from.
 // Both its arguments are reused.
-func (v *View) traverse(top wire.FileID, from []string, visit func(names []string, e *entry, resumed bool) (enter, more bool)) {
+func (v *View) traverse(top wire.FileID, from []string, visit visitor) {
+	v.traverseSome(v.childrenFrom, top, from, visit)
+}
+
+type visitor func(names []string, e *entry, resumed bool) (enter, more bool)
+
+// traverseSome is traverse for the entries that childrenFrom yields.
+func (v *View) traverseSome(childrenFrom func(wire.FileID, string) iter.Seq2[[]byte, *inode], top wire.FileID, from []string, visit visitor) {
 	dirs, names := []wire.FileID{top}, []string(nil)
 	var first string // the name at which to go on in the last of dirs
 	if len(from) > 0 {
@@ -20,7 +28,7 @@ func (v *View) traverse(top wire.FileID, from []string, visit func(names []strin
 	var e entry
 	for len(dirs) <= v.directories.Len()+v.past.Len() { // only damaged metadata goes deeper
 		dir, entered := dirs[len(dirs)-1], false
-		for name, child := range v.childrenFrom(dir, first) {
+		for name, child := range childrenFrom(dir, first) {
 			e = entry{dir, string(name), *child}
 			resumed := len(from) > 0 && from[0] == e.name
 			if from = from[min(len(from), 1):]; !resumed {

@@ -59,6 +59,7 @@ func (ns *Namespace) attach(parent wire.FileID, name string, n inode) entry {
 	if n.isDir() {
 		d, _ := ns.directory(n.id)
 		ns.putDirectory(n.id, directory{parent, d.totals, []byte(name)})
+		ns.watched = nil
 		ns.countSubdirectory(parent, ns.height(n.id), +1)
 	} else if n.open {
 		ns.leases[n.id].Parent, ns.leases[n.id].Name = parent, name

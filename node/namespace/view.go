@@ -20,10 +20,12 @@ type View struct {
 	commands     table.Table // a command's first item in the trash → command
 	lastCommands table.Table // user → the last command that put something in the trash
 	latest       table.Table // file → its latest rights, for the snapshots
+	removed      table.Table // (directory, snapshot) → nothing, until what the snapshot kept is pruned
 	trashByPath  table.Table // (path, item) → nothing; derived, and not stored
 	trashClock   trashClock
 	principals   []string // only ever appended to
-	snapshots    snapshotsByRoot
+	snapshots    snapshotIndex
+	pastIndex    pastIndex
 	level        wire.Level // 0 at level 1
 	// at, if set, is the snapshot through which entries are seen.
 	at *snapshot
@@ -39,13 +41,16 @@ func (v *View) tables() []namedTable {
 	return []namedTable{
 		{"entries", &v.entries}, {"directories", &v.directories}, {"extents", &v.extents}, {"blocks", &v.blocks},
 		{"trash", &v.trash}, {"guards", &v.guards}, {"past", &v.past},
-		{"commands", &v.commands}, {"last_commands", &v.lastCommands}, {"latest", &v.latest},
+		{"commands", &v.commands}, {"last_commands", &v.lastCommands}, {"latest", &v.latest}, {"removed", &v.removed},
 	}
 }
 
 // Freeze returns a view that later edits do not change, in constant time.
 func (v *View) Freeze() *View {
-	frozen := &View{principals: v.principals, snapshots: v.snapshots, level: v.level, trashByPath: v.trashByPath.Freeze(), trashClock: v.trashClock}
+	frozen := &View{
+		principals: v.principals, level: v.level, trashClock: v.trashClock,
+		snapshots: v.snapshots.freeze(), pastIndex: v.pastIndex.freeze(), trashByPath: v.trashByPath.Freeze(),
+	}
 	copies := frozen.tables()
 	for i, t := range v.tables() {
 		*copies[i].Table = t.Freeze()
