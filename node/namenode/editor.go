@@ -1,6 +1,7 @@
 package namenode
 
 import (
+	"bytes"
 	"context"
 
 	"dfsctl/node/namespace"
@@ -15,6 +16,9 @@ type editor struct {
 	namespace *namespaceStore
 	safeMode  *safeMode
 	clock     *clock
+
+	// deep admits the edits with long paths.
+	deep admission
 }
 
 // confirm returns once the state has every change that any client has been told of.
@@ -33,6 +37,18 @@ func (e *editor) order(ns *namespace.Namespace) wire.Order {
 	return wire.Order{Cluster: e.journal.Cluster(), Epoch: ns.Epoch, Term: e.term}
 }
 
+// deepEditLevels is how many levels the paths of an edit may have before it needs admission. An edit takes
+// as long as they are deep, and every caller waits for all that are ahead in the log.
+const deepEditLevels = 100
+
+func (e *editor) proposeDeep(ctx context.Context, user *wire.Identity, data []byte) (outcome namespace.Outcome, err error) {
+	err = e.deep.admit(ctx, user, func() (err error) {
+		outcome, err = e.journal.Propose(ctx, e.term, data)
+		return err
+	})
+	return outcome, err
+}
+
 // logEdit logs and applies a request. A refusal is returned as the error.
 func logEdit[R any](ctx context.Context, e *editor, edit namespace.Edit[R], user *wire.Identity, request *R) (namespace.Outcome, error) {
 	// The level only rises, so what passes now can be applied by every member.
@@ -43,7 +59,12 @@ func logEdit[R any](ctx context.Context, e *editor, edit namespace.Edit[R], user
 	if err != nil {
 		return namespace.Outcome{}, err
 	}
-	outcome, err := e.journal.Propose(ctx, e.term, data)
+	var outcome namespace.Outcome
+	if bytes.Count(data, []byte("/")) <= deepEditLevels {
+		outcome, err = e.journal.Propose(ctx, e.term, data)
+	} else {
+		outcome, err = e.proposeDeep(ctx, user, data)
+	}
 	if err == nil && outcome.Error != nil {
 		err = outcome.Error
 	}

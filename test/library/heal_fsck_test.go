@@ -283,3 +283,28 @@ func BenchmarkFsck(b *testing.B) {
 		})
 	}
 }
+
+func TestFsckNamesEachKeptBlockOnceInTheOldestSnapshotThatHasIt(t *testing.T) {
+	for _, level := range []wire.Level{wire.Level1, wire.Level2} {
+		u := newUser(t, cluster.Start(t, cluster.Options{Level: level}))
+		u.put("/d/live", random(1))
+		u.put("/d/sub/old", random(2))
+		check(t, u.CreateSnapshot(u.ctx, "/d", "1"))
+		check(t, u.Rename(u.ctx, "/d/sub", "/d/moved", client.RenameOptions{}))
+		u.put("/d/moved/new", random(3))
+		check(t, u.CreateSnapshot(u.ctx, "/d", "2"))
+		u.put("/d/moved/newest", random(4))
+		check(t, u.CreateSnapshot(u.ctx, "/d", "3"))
+		for _, name := range []string{"old", "new", "newest"} {
+			u.destroy("/d/moved/" + name)
+		}
+		files, _ := u.fsck(fsck.Options{Path: "/", All: true})
+		var paths []string
+		for _, file := range files {
+			paths = append(paths, file.Path)
+		}
+		if want := []string{"/d/live", "/d/.snapshot/1/sub/old", "/d/.snapshot/2/moved/new", "/d/.snapshot/3/moved/newest"}; !slices.Equal(paths, want) {
+			t.Errorf("at level %d it visits %q, want %q", level, paths, want)
+		}
+	}
+}

@@ -60,10 +60,10 @@ func (w *bystander) watch(name string, work func()) {
 	fmt.Printf("%-36s took %8.1f ms, longest wait %6.1f ms\n", name, took.Seconds()*1000, longest.Seconds()*1000)
 }
 
-// each does something for each number below n, 32 at once.
+// each does something for each number below n, 256 at once.
 func (u user) each(n int, work func(i int) error) {
 	var group errgroup.Group
-	group.SetLimit(32)
+	group.SetLimit(256)
 	for i := range n {
 		group.Go(func() error { return work(i) })
 	}
@@ -88,15 +88,15 @@ func (u user) destroy(path string) {
 
 func (u user) checkAll() { u.fsck(fsck.Options{Path: "/", Trash: true}) }
 
-// removeSnapshots returns once all that only they held is freed.
+// removeSnapshots returns once every block is freed.
 func (u user) removeSnapshots() {
 	for s, err := range u.Snapshots(u.ctx, "/") {
 		check(u.t, err)
 		check(u.t, u.DeleteSnapshot(u.ctx, s.Dir, s.Name))
 	}
 	for {
-		sum, err := u.Summarize(u.ctx, "/")
-		if check(u.t, err); sum.Kept == 0 {
+		status, err := u.Status(u.ctx)
+		if check(u.t, err); status.Blocks.Total == 0 {
 			return
 		}
 		time.Sleep(10 * time.Millisecond)
@@ -118,7 +118,7 @@ func BenchmarkWaitBesideADeepTree(b *testing.B) {
 			}
 		})
 		check(b, u.CreateSnapshot(u.ctx, "/", "filled"))
-		w.watch("put 1,000 files, 32 at once", func() { u.putBytes(bottom[:len(bottom)-2], 1000) })
+		w.watch("put 1,000 files, 256 at once", func() { u.putBytes(bottom[:len(bottom)-2], 1000) })
 		w.watch("fsck", u.checkAll)
 		w.watch("mv", func() { check(b, u.Rename(u.ctx, "/d", "/e", client.RenameOptions{})) })
 		w.watch("rm -r and snapshot rm", func() { u.destroy("/e"); u.removeSnapshots() })
@@ -157,7 +157,9 @@ func BenchmarkWaitBesideManyFiles(b *testing.B) {
 				w.watch("rm of each", func() {
 					u.each(n, func(i int) error { _, err := u.Delete(u.ctx, paths[i], client.DeleteOptions{}); return err })
 				})
-				w.watch("trash restore of each", func() { u.each(n, func(i int) error { return u.RestoreTrash(u.ctx, paths[i], client.RestoreOptions{}) }) })
+				w.watch("trash restore of each", func() {
+					u.each(n, func(i int) error { return u.RestoreTrash(u.ctx, paths[i], client.RestoreOptions{}) })
+				})
 				w.watch("fsck", u.checkAll)
 				u.each(n/20, func(i int) error { return u.CreateSnapshot(u.ctx, "/d", fmt.Sprint(i)) })
 				w.watch(fmt.Sprintf("fsck with %d snapshots", n/20), u.checkAll)
