@@ -110,6 +110,10 @@ func (c *checker) walkSnapshots(ctx context.Context, request wire.CheckTreeReque
 	if _, _, inSnapshot := wire.CutSnapshot(request.Path); inSnapshot {
 		return nil
 	}
+	level, err := c.cluster.Level(ctx)
+	if err != nil {
+		return err
+	}
 	c.keptSeen, request.OnlyKept = map[wire.BlockID]bool{}, true
 	defer func() { c.keptSeen = nil }()
 	checked := map[string]wire.TxID{} // each directory's newest snapshot so far
@@ -118,11 +122,11 @@ func (c *checker) walkSnapshots(ctx context.Context, request wire.CheckTreeReque
 			err = c.walk(ctx, request, &c.report.Totals)
 		}
 		switch {
-		case err == nil:
+		case err == nil && level >= wire.Level2:
 			checked[snapshot.Dir] = snapshot.ID
 		case wire.KindOf(err) == wire.Denied:
 			c.report.Skipped++
-		case wire.KindOf(err) != wire.NotFound: // it may have been removed meanwhile
+		case err != nil && wire.KindOf(err) != wire.NotFound: // it may have been removed meanwhile
 			return err
 		}
 	}

@@ -19,7 +19,7 @@ type CheckTreeRequest struct {
 	// OnlyKept, for a path in a snapshot, passes over the blocks that a live file has too.
 	OnlyKept bool `msgpack:"only_kept,omitempty"`
 	// Since, with OnlyKept, is an older snapshot of the same directory that the caller has checked. What that has too may be passed over.
-	Since TxID `msgpack:"since,omitempty" level:"2" optional:"true"`
+	Since TxID `msgpack:"since,omitempty" level:"2"`
 	// All lists every file and block. Otherwise only blocks with a fault and open files are listed.
 	All bool `msgpack:"all,omitempty"`
 	// Block, if set, lists only that block.

@@ -183,19 +183,19 @@ func (ns *Namespace) push(file *inode, x extent) {
 	file.size += x.length
 }
 
-// pop undoes push.
-func (ns *Namespace) pop(file *inode) {
+// pop undoes push, for a holder of the class by. A snapshot's version must be the last row's only one of its class.
+func (ns *Namespace) pop(file *inode, by holder) {
 	tip := file.tip()
 	file.size, file.last, file.list = tip.end, extent{}, 0
 	if tip.end == 0 {
 		return
 	}
-	r := ns.extentRow(tip, byFile)
+	r := ns.extentRow(tip, by)
 	file.last = r.extent
 	file.setList(r.before().list)
 	// The row's holds become the file's, unless another file needs the row.
-	if r.holders[byFile]--; r.holders[byFile] > 0 {
-		ns.hold(file, byFile, 0)
+	if r.holders[by]--; r.holders[by] > 0 {
+		ns.hold(file, by, 0)
 	}
 	ns.putExtentRow(r)
 }
@@ -207,7 +207,7 @@ func (ns *Namespace) cut(file *inode, offset int64) (taken []extent) {
 		taken = append(taken, x)
 	}
 	for range taken {
-		ns.pop(file)
+		ns.pop(file, byFile)
 	}
 	return taken
 }

@@ -165,8 +165,10 @@ func (ns *Namespace) pruneAtLevel1(budget int) {
 			ns.PruneFrom = parsePastKey(r.key).entryKey()
 			return
 		}
-		if ns.takePast(r.key); !isDeparture(r.key) {
-			freed += ns.releaseVersion(r.value)
+		if ns.takePast(r.key); !isDeparture(r.key) && len(r.value) > 0 {
+			var n inode
+			n.decode(r.value)
+			freed += 1 + ns.release(&n, bySnapshot)
 		}
 	}
 }

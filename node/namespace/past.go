@@ -176,19 +176,15 @@ func (t *txn) passOn(version pastKey, heir wire.TxID) {
 		needed = heir != 0 && bytes.Equal(first, version.key())
 		break
 	}
-	if row := t.takePast(version.key()); needed {
+	row := t.takePast(version.key())
+	if needed {
 		t.putPast(inherited.key(), row)
-	} else {
-		t.freed += t.releaseVersion(row)
-	}
-}
-
-// releaseVersion lets go of a version's blocks, and returns how many rows that took.
-func (ns *Namespace) releaseVersion(row []byte) int {
-	if len(row) == 0 {
-		return 0
+		return
 	}
 	var n inode
-	n.decode(row)
-	return 1 + ns.release(&n, bySnapshot)
+	if n.decode(row); len(row) > 0 && n.kind == wire.KindFile {
+		if t.freeBlocks(&n, bySnapshot); n.size > 0 { // no snapshot sees the rest, which waits for the next batch
+			t.putPast(version.key(), n.appendTo(nil))
+		}
+	}
 }

@@ -18,7 +18,7 @@ func (t *txn) destroy(n inode) {
 	switch {
 	case !n.isDir():
 		t.endLease(&n)
-		if t.freeBlocks(&n); n.size > 0 {
+		if t.freeBlocks(&n, byFile); n.size > 0 {
 			t.attach(pendingDeletionID, numberName(n.id), n)
 		}
 	case n.size == 0:
@@ -31,16 +31,16 @@ func (t *txn) destroy(n inode) {
 }
 
 // freeBlocks lets go of a file's blocks from its end, as far as this edit may.
-func (t *txn) freeBlocks(file *inode) {
-	for ; t.rules().shortBatches && file.tip().end > 0 && t.extentRow(file.tip(), byFile).holders[byFile] == 1; t.freed++ {
+func (t *txn) freeBlocks(file *inode, by holder) {
+	for ; t.rules().shortBatches && file.tip().end > 0 && t.extentRow(file.tip(), by).holders[by] == 1; t.freed++ {
 		if t.freed >= blocksPerEdit {
 			return
 		}
 		last := file.last.block
-		t.pop(file)
-		t.releaseBlock(last, byFile)
+		t.pop(file, by)
+		t.releaseBlock(last, by)
 	}
-	t.release(file, byFile)
+	t.release(file, by)
 	file.size = 0
 }
 

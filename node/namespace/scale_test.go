@@ -167,3 +167,30 @@ func TestADeepDirectoryFollowsAChangeOfRule(t *testing.T) {
 		}
 	}
 }
+
+func TestALongFileThatOnlyASnapshotHoldsIsFreedInBatches(t *testing.T) {
+	const blocks = 10_000
+	for _, deleted := range []bool{true, false} {
+		c := newHarness(t).connect(admin)
+		c.putBlocks("/d/f", blocks)
+		c.snapshot("/d", 0)
+		c.appendBlock("/d/f")
+		left := int64(blocks + 1)
+		if deleted {
+			c.destroy("/d/f")
+			left = 0
+		}
+		try(c, namespace.DeleteSnapshot, &wire.SnapshotRequest{Path: "/d", Name: "0"}, nil)
+		for c.ns.TakeEffects(); c.ns.ReclaimDue(); {
+			mustApply(c.harness, namespace.Reclaim, nameNode, &namespace.ReclaimRequest{Entries: 1024})
+			if touched := len(c.ns.TakeEffects().Blocks); touched > blocks/2 {
+				t.Fatalf("one edit let go of %d blocks", touched)
+			}
+			c.expect(c.ns.RecountHolders(), nil)
+			c.ns = c.restore(c.ns.Image(), 0).ns
+		}
+		if c.ns.BlockCount() != left {
+			t.Errorf("%d blocks are left, want %d", c.ns.BlockCount(), left)
+		}
+	}
+}
