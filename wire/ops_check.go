@@ -7,6 +7,7 @@ var (
 	VerifyBlocks = Op[BlocksRequest, VerifyBlocksReply]{Name: "verify_blocks", Callers: Admins}
 	ListSetAside = Op[ListSetAsideRequest, ListSetAsideReply]{Name: "list_set_aside", Callers: Admins}
 	// PurgeSetAside deletes the reachable replicas of those of the blocks that are set aside.
+	// Of a block that a file holds it deletes nothing, and gives up the tails of all blocks up to that one.
 	PurgeSetAside = Op[BlocksRequest, PurgeSetAsideReply]{Name: "purge_set_aside", Callers: Admins, Audit: AuditAll}
 )
 

@@ -215,10 +215,19 @@ func (s *checkService) purgeSetAside(q request, r *wire.BlocksRequest) (reply wi
 		return reply, err
 	}
 	var batches []*replicas.Batch
+	var tails []wire.BlockID
 	s.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) {
-		batches, err = blocks.Purge(r.Blocks), s.safeMode.permit(ns, adding)
+		batches, tails, err = blocks.Purge(r.Blocks), blocks.TailsAmong(r.Blocks), s.safeMode.permit(ns, adding)
 	})
 	purged := map[wire.BlockID]bool{}
+	if err == nil && len(tails) > 0 {
+		if err := s.dropTails(q, slices.Max(tails)); err != nil {
+			return reply, err
+		}
+		for _, id := range tails {
+			purged[id] = true
+		}
+	}
 	for _, batch := range batches {
 		if err == nil {
 			err = q.active.commander.deleteReplicas(q.ctx, batch)
@@ -234,4 +243,15 @@ func (s *checkService) purgeSetAside(q request, r *wire.BlocksRequest) (reply wi
 		q.note(wire.CodeSetAsidePurged, "%d set-aside blocks were purged", len(purged))
 	}
 	return wire.PurgeSetAsideReply{Purged: len(purged)}, err
+}
+
+// dropTails lasts at level 1, whose log cannot hold it, only until another NameNode is the active or this one restarts.
+func (s *checkService) dropTails(q request, last wire.BlockID) error {
+	if q.active.editor.namespace.level() >= wire.Level2 {
+		if _, err := change(q, adding, namespace.DropTails, &namespace.DropTailsRequest{Last: last}); err != nil {
+			return err
+		}
+	}
+	s.replicas.update(func(_ *namespace.Namespace, blocks *replicas.Map) { blocks.DropTails(last) })
+	return nil
 }

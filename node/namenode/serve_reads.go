@@ -93,12 +93,12 @@ func blockOf(ns *namespace.Namespace, blocks *replicas.Map, user *wire.Identity,
 		return wire.Block{}, wire.BadToken.Errorf("a write token is not renewed")
 	}
 	info, held := ns.Block(grant.Blocks.First)
-	if !held {
-		aside, _ := blocks.SetAside(grant.Blocks.First-1, 1) // it may be being salvaged
-		if len(aside) == 0 || aside[0].Block.ID != grant.Blocks.First {
+	if !held || info.Length < grant.Length { // it may be being salvaged
+		if aside, _ := blocks.SetAside(grant.Blocks.First-1, 1); len(aside) > 0 && aside[0].Block.ID == grant.Blocks.First {
+			info.Block = aside[0].Block
+		} else if !held {
 			return wire.Block{}, wire.NotFound.Errorf("the file was deleted or truncated while it was being read")
 		}
-		info.Block = aside[0].Block
 	}
 	info.Length = min(info.Length, grant.Length)
 	return info.Block, nil

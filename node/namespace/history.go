@@ -169,7 +169,7 @@ func (t *txn) startEpoch() {
 	_ = t.activate(nil) // it never refuses
 	t.Forgiven = h.current().Floor
 	// The lost edits may have started epochs too, so counting up would not do.
-	t.Epoch = uint64(t.Forgiven)
+	t.Epoch, t.TailsFrom, t.effects.Epoch = uint64(t.Forgiven), 0, true
 	if t.rules().versioned {
 		t.skipLostIDs()
 	}

@@ -33,7 +33,8 @@ type levelRules struct {
 	boundedDepth bool
 	// shortBatches frees the blocks of long files, and what a session holds, a batch at a time, and bounds a concat.
 	shortBatches bool
-	// carefulEpochs has a restore start the trash's periods again, and set aside the blocks of all unfinished work.
+	// carefulEpochs has a restore start the trash's periods again and set aside the blocks of all unfinished work,
+	// and leaves the length of a block from before it alone.
 	carefulEpochs bool
 	// prunedBySnapshot looks only at what was saved for a snapshot when that is removed.
 	prunedBySnapshot bool

@@ -67,6 +67,8 @@ type scalars struct {
 	SnapshotsBelow wire.FileID `msgpack:"snapshots_below,omitempty" level:"2"`
 	// Forgiven is the floor below which marks belong to histories that an operator has given up.
 	Forgiven wire.BlockID `msgpack:"forgiven"`
+	// TailsFrom is the first block whose tail has not been given up in this epoch.
+	TailsFrom wire.BlockID `msgpack:"tails_from,omitempty" level:"2"`
 	// VersionBase is added to a transaction's ID to make the version of what it changes.
 	VersionBase wire.FileVersion `msgpack:"version_base,omitempty" level:"2"`
 	// Tokens are in order of their IDs.
@@ -85,6 +87,8 @@ type Effects struct {
 	Nodes []wire.NodeName
 	// Rules means that any block may have come under another placement rule.
 	Rules bool
+	// Epoch means that lost edits were given up.
+	Epoch bool
 }
 
 // New returns the namespace of a freshly formatted cluster.

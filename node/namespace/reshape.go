@@ -49,7 +49,8 @@ func (t *txn) shorten(file *entry, length int64) {
 		if keep := length - file.size; keep > 0 {
 			t.push(&file.inode, extent{x.block, keep})
 			t.updateBlock(x.block, func(b *BlockInfo) {
-				if b.holders.total() == 1 {
+				// What is cut off must not pass for what lost edits appended.
+				if b.holders.total() == 1 && (!t.rules().carefulEpochs || !t.Inherited(b.ID)) {
 					b.Length = keep
 				}
 			})

@@ -15,6 +15,20 @@ var Restored = define("restored", func(t *txn, _ *wire.Empty) error {
 	return nil
 })
 
+// DropTails gives up what lost edits appended to the blocks up to one.
+var DropTails = define("drop_tails", func(t *txn, r *DropTailsRequest) error {
+	t.TailsFrom = max(t.TailsFrom, r.Last+1)
+	return nil
+}).since(wire.Level2)
+
+// DropTailsRequest names the last of the blocks.
+type DropTailsRequest struct {
+	Last wire.BlockID `msgpack:"last"`
+}
+
+// MayHaveTail reports whether what a replica has beyond a block's length is worth keeping, because lost edits may have committed it.
+func (ns *Namespace) MayHaveTail(id wire.BlockID) bool { return ns.Inherited(id) && id >= ns.TailsFrom }
+
 // disownUnfinished keeps the blocks of pins, stages and anchored directories from becoming garbage when
 // their sessions end, since the lost edits may have finished the work. It leaves the disowned unsorted.
 func (t *txn) disownUnfinished() {

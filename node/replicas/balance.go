@@ -207,6 +207,7 @@ func (m *Map) PlanBalancing(now time.Time) (tasks []*Task) {
 			return false
 		}
 		holders, replicas, movable := m.movable(block)
+		task.Block = m.toCopy(block.Block, replicas)
 		if fate != namespace.Held || !movable || !m.mayMove(block, holders, move.from, move.to) || !task.setCopy(move.to, replicas) {
 			return true
 		}

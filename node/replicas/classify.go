@@ -155,11 +155,14 @@ func (t replicaCounts) class(block namespace.BlockInfo) class {
 	return healthy
 }
 
+// classOf also notes whether the block has a tail.
 func (m *Map) classOf(r *record) class {
 	if m.starting {
 		return m.startupClass(r)
 	}
 	fate, block := m.catalog.Fate(r.id)
+	_, hasTail := m.withTail(block.Block, r.replicas)
+	m.noteTail(r.id, hasTail && fate == namespace.Held)
 	switch fate {
 	case namespace.Held:
 		replicas, _ := m.withPending(r)

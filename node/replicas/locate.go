@@ -176,19 +176,19 @@ func (m *Map) ColocationNodes(rule namespace.Rule) []wire.NodeName {
 
 // SetAside describes up to limit of the set-aside blocks after an ID, each as its best replica. It only reads.
 func (m *Map) SetAside(after wire.BlockID, limit int) (blocks []wire.LocatedBlock, stored int64) {
-	for _, id := range firstIDs(&m.queues[setAside].ids, after+1, noEnd, limit) {
+	ids := append(firstIDs(&m.queues[setAside].ids, after+1, noEnd, limit), firstIDs(&m.tails, after+1, noEnd, limit)...)
+	slices.Sort(ids)
+	for _, id := range ids[:min(len(ids), limit)] {
 		r := m.load(id, new([usualReplicas]nodeReplica))
 		if len(r.replicas) == 0 {
 			continue
 		}
-		best := slices.MaxFunc(r.replicas, func(a, b nodeReplica) int {
-			return cmp.Or(cmp.Compare(a.Stamp, b.Stamp), cmp.Compare(a.Length, b.Length))
-		})
-		located := wire.LocatedBlock{Block: best.Block}
+		located := wire.LocatedBlock{Block: slices.MinFunc(r.replicas, newestFirst).Block}
 		m.Locate(&located, netip.Addr{})
 		blocks = append(blocks, located)
+		_, held := m.catalog.Fate(id)
 		for _, h := range r.replicas {
-			stored += h.Length
+			stored += max(h.Length-held.Length, 0)
 		}
 	}
 	return blocks, stored

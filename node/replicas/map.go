@@ -21,6 +21,7 @@ type Catalog interface {
 	Fate(wire.BlockID) (namespace.Fate, namespace.BlockInfo)
 	Blocks(from wire.BlockID) iter.Seq[namespace.BlockInfo]
 	BlockCount() int64
+	MayHaveTail(wire.BlockID) bool
 	Node(wire.NodeName) (namespace.NodeRecord, bool)
 	Policy() *wire.Policy
 	RuleOf(dir wire.FileID) namespace.Rule
@@ -48,7 +49,10 @@ type Map struct {
 	pending map[wire.BlockID]pendingReplicas
 	// queues holds the IDs of the blocks in each class but healthy and present.
 	queues [classCount]queue
-	sweep  sweep
+	// tails holds the IDs of the held blocks that have a tail. Those below tailsFrom were given up.
+	tails     table.Table
+	tailsFrom wire.BlockID
+	sweep     sweep
 	// starting is set until enough blocks have been reported, and present counts those that have.
 	starting bool
 	present  int64
@@ -77,7 +81,10 @@ func (m *Map) ApplyEffects(effects namespace.Effects, now time.Time) {
 	for _, stored := range effects.Stored {
 		m.addPending(stored.Block, stored.Nodes, now)
 	}
-	if effects.Rules {
+	if effects.Epoch {
+		m.tailsFrom = 0
+	}
+	if effects.Rules || effects.Epoch {
 		m.sweep.request()
 	}
 	for _, id := range effects.Blocks {
@@ -108,7 +115,7 @@ func (m *Map) Counts() wire.BlockCounts {
 	counts := wire.BlockCounts{
 		Total: m.catalog.BlockCount(), Missing: count(missing), Corrupt: count(corrupt), Unreachable: count(unreachable),
 		UnderReplicated: count(lastCopy) + count(under), Misplaced: count(misplaced), Excess: count(excess),
-		Garbage: count(garbage), SetAside: count(setAside),
+		Garbage: count(garbage), SetAside: count(setAside) + int64(m.tails.Len()),
 	}
 	if m.starting {
 		counts.Missing = counts.Total - m.present

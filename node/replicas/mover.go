@@ -118,6 +118,7 @@ func (m *Map) planBlock(id wire.BlockID, now time.Time) (task *Task, busy bool) 
 	case class == excess && !pending:
 		m.planRemoval(task, replicas)
 	case class == lastCopy || class == under || class == evacuating || class == misplaced || class == corrupt:
+		task.Block = m.toCopy(block.Block, replicas)
 		if target := m.copyTarget(task, replicas, class); target == nil || !task.setCopy(target, replicas) {
 			return nil, false
 		}
@@ -188,8 +189,8 @@ func (m *Map) Finish(task *Task, failure error, now time.Time) {
 		m.mover.retries[id] = s
 	case task.Target != nil:
 		delete(m.mover.retries, id)
-		if _, block := m.catalog.Fate(id); block.Block == task.Block {
-			m.addPending(task.Block, []wire.NodeName{task.Target.Name}, now)
+		if _, block := m.catalog.Fate(id); block.Block == task.planned.Block {
+			m.addPending(block.Block, []wire.NodeName{task.Target.Name}, now)
 			m.reclassify(id)
 			if task.Balancing() {
 				m.mover.departures[id] = departure{&task.relieves.Node, now.Add(maxRetryDelay)}

@@ -19,10 +19,16 @@ func (m *Map) degraded() bool {
 
 func (m *Map) planRemoval(task *Task, replicas []nodeReplica) {
 	rule := m.rule(task.planned.Dir, task.planned.Replication)
-	survivors := nodesOf(choose(replicas, task.Block, wire.VerdictGood, (*node).serves))
+	good := choose(replicas, task.Block, wire.VerdictGood, (*node).serves)
+	longest, _ := m.withTail(task.Block, good)
+	survivors, whole := nodesOf(good), nodesOf(choose(good, longest, wire.VerdictGood, (*node).serves))
 	for len(survivors) > rule.Replication {
 		surplus := m.topology.Surplus(survivors, rule, m.mover.departures[task.Block.ID].from)
-		survivors = slices.DeleteFunc(survivors, func(n *placement.Node) bool { return n == surplus })
+		isSurplus := func(n *placement.Node) bool { return n == surplus }
+		if len(whole) == 1 && whole[0] == surplus { // only it has the tail
+			surplus = m.topology.Surplus(slices.DeleteFunc(slices.Clone(survivors), isSurplus), rule, nil)
+		}
+		survivors, whole = slices.DeleteFunc(survivors, isSurplus), slices.DeleteFunc(whole, isSurplus)
 	}
 	for _, h := range replicas {
 		if slices.Contains(survivors, &h.node.Node) {

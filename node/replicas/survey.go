@@ -132,6 +132,9 @@ func (m *Map) surveyBlock(s *Survey, block namespace.BlockInfo, replicas []nodeR
 	s.Need += block.Length * int64(max(block.Replication-good(func(n *node) bool { return other(n) && n.stays() }), 0))
 
 	t := m.count(block, replicas)
+	if longest, hasTail := m.withTail(block.Block, replicas); hasTail && t.staying() >= block.Replication { // so no copy will take it along
+		s.noteSetAside(choose(replicas, longest, wire.VerdictGood, func(*node) bool { return true }))
+	}
 	for _, h := range replicas {
 		d, verdict := s.ByNode[h.node.Name], h.verdict(block.Block)
 		// Damaged remains matter too, while the block has nothing better.

@@ -31,6 +31,8 @@ type world struct {
 	together []wire.NodeName
 	// failPercent is the share of orders that fail.
 	failPercent int
+	// restored means that all blocks are from before a restore.
+	restored bool
 }
 
 type dataNode struct {
@@ -61,6 +63,8 @@ func (w *world) Blocks(from wire.BlockID) iter.Seq[namespace.BlockInfo] {
 		}
 	}
 }
+
+func (w *world) MayHaveTail(wire.BlockID) bool { return w.restored }
 
 func (w *world) BlockCount() int64    { return int64(len(w.held)) }
 func (w *world) Policy() *wire.Policy { return &w.policy }

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"dfsctl/fsck"
 	"dfsctl/node/checkpoint"
 	"dfsctl/node/disk"
 	"dfsctl/test/cluster"
@@ -208,4 +209,51 @@ func TestOnlyANameNodesRecordOfRevocationsCounts(t *testing.T) {
 	if check(t, err); len(list.Revoked) != 2 || list.Revoked[0].Name != "genuine" {
 		t.Fatalf("these are revoked: %v", list.Revoked)
 	}
+}
+
+func (u user) setAside() (blocks []wire.LocatedBlock) {
+	u.t.Helper()
+	for block, err := range fsck.SetAside(u.ctx, u.Client.Client) {
+		check(u.t, err)
+		blocks = append(blocks, block)
+	}
+	return blocks
+}
+
+func TestWhatWasAppendedAfterABackupIsSetAside(t *testing.T) {
+	atEachLevel(t, func(t *testing.T, level wire.Level) {
+		c, u := start(t, cluster.Options{Level: level})
+		before, lost := random(100), random(9000)
+		u.put("/closed", before)
+		u.put("/untouched", before)
+		stream := u.create("/open")
+		u.sync(stream, before)
+		backup := u.backUp()
+		u.finish(u.reopen("/closed"), lost)
+		u.finish(stream, lost)
+
+		u = restoreBackup(t, c, backup)
+		u.finish(u.reopen("/closed"), []byte("later"))
+		c.Await("both to be set aside", func() bool { return c.Status().Blocks.SetAside == 2 })
+		blocks := u.setAside()
+		for _, block := range blocks {
+			salvaged, err := fsck.SalvageSetAside(u.ctx, u.Client.Client, block)
+			check(t, err)
+			u.wantContent(salvaged.Path, slices.Concat(before, lost))
+		}
+		purged, err := fsck.PurgeSetAside(u.ctx, u.Client.Client, blocks[1].Block.ID)
+		check(t, err)
+		if level > wire.Level1 {
+			_, err := u.TruncateWith(u.ctx, "/untouched", 10, client.TruncateOptions{SkipTrash: true})
+			check(t, err)
+			c.NameNode.Restart()
+			c.AwaitReady()
+			c.Await("the count", func() bool { return !c.Status().Recounting })
+		}
+		if left := u.setAside(); purged != 2 || len(left) > 0 {
+			t.Fatalf("purged %d, and left %v", purged, left)
+		}
+		u.wantContent("/closed", slices.Concat(before, []byte("later")))
+		u.wantContent("/open", before)
+	})
 }
