@@ -66,6 +66,7 @@ func (n *nameNode) lead(ctx context.Context, term wire.Term) {
 		keepHouse(ctx, n.config.Log, a.leases.expireSessions, keeper.expireTrash, keeper.reclaim, a.drains.endMaintenance, keeper.rotateKeys, a.colocation.assign)
 	}
 	var work sync.WaitGroup
+	work.Go(func() { dispenseWithDeleted(ctx, n.namespace, n.replicas.pin(), n.clock) })
 	for _, run := range []func(context.Context){fence.run, housekeeping, a.drains.watch, a.balancer.watch, a.revocations.run, n.racks.retry, repair.run} {
 		work.Go(func() { run(ctx) })
 	}

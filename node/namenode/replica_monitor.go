@@ -2,11 +2,14 @@ package namenode
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"dfsctl/node/namespace"
 	"dfsctl/node/replicas"
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 // replicaMonitor keeps the replica map up with the time, on every NameNode.
@@ -44,4 +47,22 @@ func (m *replicaMonitor) sweep(blocks *replicas.Map) bool {
 		m.events.record(wire.SeverityOK, wire.CodeStartupDone, "", "enough blocks have been reported")
 	}
 	return blocks.Sweep()
+}
+
+// dispenseWithDeleted keeps blocks that no live file or snapshot needs from holding up start-up. To find
+// them takes a walk of the tree, which an ordinary start is spared.
+func dispenseWithDeleted(ctx context.Context, store *namespaceStore, picture pinnedReplicas, clock *clock) {
+	for stalled := false; !stalled; {
+		var starting bool
+		picture.read(func(_ *namespace.Namespace, blocks *replicas.Map) {
+			_, starting = blocks.Startup()
+			stalled = blocks.StartupStalled(clock.now())
+		})
+		if !starting || !stalled && !wait.Sleep(ctx, tickInterval) {
+			return
+		}
+	}
+	for some := range slices.Chunk(slices.Sorted(maps.Keys(store.freeze().Dispensable())), reportAtOnce) {
+		picture.updateInBackground(func(_ *namespace.Namespace, blocks *replicas.Map) { blocks.Dispense(some) })
+	}
 }

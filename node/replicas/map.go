@@ -56,8 +56,10 @@ type Map struct {
 	// starting is set until enough blocks have been reported, and present counts those that have.
 	starting bool
 	present  int64
-	mover    mover
-	round    *round
+	// dispensable are the blocks that start-up does not wait for, and does not count.
+	dispensable map[wire.BlockID]bool
+	mover       mover
+	round       *round
 
 	traffic wire.Traffic
 }
@@ -118,7 +120,7 @@ func (m *Map) Counts() wire.BlockCounts {
 		Garbage: count(garbage), SetAside: count(setAside) + int64(m.tails.Len()),
 	}
 	if m.starting {
-		counts.Missing = counts.Total - m.present
+		counts.Missing = m.awaited() - m.present
 	}
 	counts.Missing = max(counts.Missing, m.sweep.unreported)
 	return counts

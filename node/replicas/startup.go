@@ -18,7 +18,7 @@ type StartupProgress struct {
 // otherwise pass through two queues on their way to health.
 func (m *Map) startupClass(r *record) class {
 	fate, block := m.catalog.Fate(r.id)
-	if fate == namespace.Held && slices.ContainsFunc(r.replicas, func(h nodeReplica) bool { return h.verdict(block.Block) != wire.VerdictStale }) {
+	if fate == namespace.Held && !m.dispensable[r.id] && slices.ContainsFunc(r.replicas, func(h nodeReplica) bool { return h.verdict(block.Block) != wire.VerdictStale }) {
 		return present
 	}
 	return healthy
@@ -26,13 +26,35 @@ func (m *Map) startupClass(r *record) class {
 
 // Startup returns how far start-up has got, if it lasts. It only reads.
 func (m *Map) Startup() (progress StartupProgress, starting bool) {
-	return StartupProgress{Reported: m.present, Total: m.catalog.BlockCount()}, m.starting
+	return StartupProgress{Reported: m.present, Total: m.awaited()}, m.starting
 }
 
 // StartupDone reports whether enough blocks have been reported. It gives absent nodes one
 // heartbeat more, so that the first writes find them. It only reads.
 func (m *Map) StartupDone(now time.Time) bool {
-	return m.starting && float64(m.present) >= m.catalog.Policy().SafeModeThreshold*float64(m.catalog.BlockCount()) && !m.AwaitingReports(now)
+	return m.starting && float64(m.present) >= m.catalog.Policy().SafeModeThreshold*float64(m.awaited()) && !m.AwaitingReports(now)
+}
+
+// awaited counts the blocks that start-up waits for.
+func (m *Map) awaited() int64 { return m.catalog.BlockCount() - int64(len(m.dispensable)) }
+
+// StartupStalled reports whether start-up lasts although no more reports are due, and some have come. It only reads.
+func (m *Map) StartupStalled(now time.Time) bool {
+	return m.starting && !m.StartupDone(now) && m.RollbackChecked() && (m.allReported() || now.Sub(m.started) > m.catalog.Policy().LateAfter)
+}
+
+// Dispense has start-up count without some held blocks.
+func (m *Map) Dispense(ids []wire.BlockID) {
+	if !m.starting {
+		return
+	}
+	if m.dispensable == nil {
+		m.dispensable = map[wire.BlockID]bool{}
+	}
+	for _, id := range ids {
+		m.dispensable[id] = true
+		m.reclassify(id)
+	}
 }
 
 // EnoughReported reports whether a standby knows about as much as the active does: every DataNode has
@@ -67,6 +89,6 @@ func (m *Map) allReported() bool {
 // EndStartup begins to classify blocks.
 func (m *Map) EndStartup() {
 	if m.starting {
-		m.starting, m.sweep = false, sweep{running: true, unreported: m.catalog.BlockCount() - m.present}
+		m.starting, m.sweep, m.dispensable = false, sweep{running: true, unreported: m.awaited() - m.present}, nil
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -256,4 +257,45 @@ func TestWhatWasAppendedAfterABackupIsSetAside(t *testing.T) {
 		u.wantContent("/closed", slices.Concat(before, []byte("later")))
 		u.wantContent("/open", before)
 	})
+}
+
+func TestOnlyLiveFilesAndSnapshotsHoldUpTheStart(t *testing.T) {
+	remove := func(u user) {
+		_, err := u.Delete(u.ctx, "/dir/f", client.DeleteOptions{})
+		check(u.t, err)
+	}
+	for name, test := range map[string]struct {
+		change func(user)
+		starts bool
+	}{
+		"in the trash":          {remove, true},
+		"shared with the trash": {func(u user) { check(u.t, u.Truncate(u.ctx, "/dir/f", 10)) }, false},
+		"in a snapshot and the trash": {func(u user) {
+			_, err := client.Change(u.ctx, u.Client.Client, wire.CreateSnapshot, &wire.SnapshotRequest{Path: "/dir", Name: "kept"})
+			check(u.t, err)
+			remove(u)
+		}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c, u := start(t, cluster.Options{})
+			u.put("/live", random(100))
+			u.put("/deleted", random(100)) // its block is reported, and must not make up for the lost one
+			_, err := u.Delete(u.ctx, "/deleted", client.DeleteOptions{})
+			check(t, err)
+			u.putWith("/dir/f", random(100), client.CreateOptions{Attributes: wire.Attributes{Replication: 1}})
+			holder := c.Node(u.blocks("/dir/f")[0].Replicas[0].Name)
+			test.change(u)
+			holder.Kill()
+			c.NameNode.Restart()
+			_, err = client.Change(u.ctx, u.Client.Client, wire.ForgetNode, &wire.NodeRequest{Node: holder.Name})
+			check(t, err)
+			c.Await("the start to end, or to wait for just the lost block", func() bool {
+				reasons := c.Status().SafeMode
+				if test.starts {
+					return len(reasons) == 0
+				}
+				return len(reasons) == 1 && strings.Contains(reasons[0].Message, "1 of 2 blocks")
+			})
+		})
+	}
 }
