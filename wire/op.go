@@ -10,6 +10,9 @@ type Op[Request, Reply any] struct {
 	Audit     AuditRule
 	// Grows says that the call adds to the NameNode's memory, and so is refused while that is low.
 	Grows bool
+	// ReadsFiles says that the caller takes the reply for the present state of files. So it is refused
+	// while the metadata is known to be an old copy.
+	ReadsFiles bool
 	// Level is the format level that the cluster must have. It is 0 for a call that works at level 1.
 	Level Level
 }

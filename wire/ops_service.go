@@ -5,7 +5,7 @@ var (
 	SetService   = Op[SetServiceRequest, Empty]{Name: "set_service", Callers: Admins}
 	CheckStop    = Op[CheckStopRequest, CheckStopReply]{Name: "check_stop", Callers: Admins}
 	SetPlacement = Op[SetPlacementRequest, Empty]{Name: "set_placement", Callers: Admins}
-	GetPlacement = Op[PathRequest, PlacementReply]{Name: "get_placement", Callers: Users}
+	GetPlacement = Op[PathRequest, PlacementReply]{Name: "get_placement", Callers: Users, ReadsFiles: true}
 )
 
 // Service is what an operator has ordered for a DataNode, whatever its liveness.

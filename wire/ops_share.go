@@ -3,7 +3,7 @@ package wire
 // Calls for sharing a cluster safely: protected directories, quotas and snapshots.
 var (
 	SetGuard            = Op[SetGuardRequest, Empty]{Name: "set_guard", Callers: Users}
-	ListGuards          = Op[ListGuardsRequest, ListGuardsReply]{Name: "list_guards", Callers: Users}
+	ListGuards          = Op[ListGuardsRequest, ListGuardsReply]{Name: "list_guards", Callers: Users, ReadsFiles: true}
 	CreateSnapshot      = Op[SnapshotRequest, Empty]{Name: "create_snapshot", Callers: Users, Delegable: true}
 	RenameSnapshot      = Op[SnapshotRequest, Empty]{Name: "rename_snapshot", Callers: Users}
 	DeleteSnapshot      = Op[SnapshotRequest, Empty]{Name: "delete_snapshot", Callers: Users}

@@ -78,7 +78,11 @@ func (e *examination) checkSafeMode() {
 		if reason.Code == wire.SafeModeOperator || reason.Code == wire.SafeModeStartup {
 			severity = wire.SeverityWarn
 		}
-		e.report(severity, wire.CodeSafeMode, reason.Next, "Nothing can be written, because the NameNode is in safe mode: %s.", reason.Message)
+		refused := "written"
+		if reason.Code == wire.SafeModeRollback {
+			refused = "read or written"
+		}
+		e.report(severity, wire.CodeSafeMode, reason.Next, "Nothing can be %s, because the NameNode is in safe mode: %s.", refused, reason.Message)
 	}
 }
 

@@ -17,6 +17,8 @@ type namespaceStore struct {
 	ns *namespace.Namespace
 	// applied is the namespace's level, for those who hold no lock.
 	applied atomic.Uint32
+	// rolledBack is set, for them too, while a rollback is noted and not accepted.
+	rolledBack atomic.Bool
 }
 
 func (s *namespaceStore) level() wire.Level { return wire.Level(s.applied.Load()) }
@@ -38,6 +40,7 @@ func (s *namespaceStore) write(f func(*namespace.Namespace)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f(s.ns)
+	s.rolledBack.Store(s.ns.SafeMode.Rollback != nil)
 }
 
 // replace installs another namespace, and runs also before anyone can read it.
@@ -45,6 +48,7 @@ func (s *namespaceStore) replace(ns *namespace.Namespace, also func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ns = ns
+	s.rolledBack.Store(ns.SafeMode.Rollback != nil)
 	also()
 }
 

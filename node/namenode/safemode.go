@@ -27,6 +27,8 @@ const (
 	steering
 )
 
+var errRolledBack = wire.SafeMode.Errorf("the NameNode is in safe mode, and shows no files: its metadata was rolled back to an older copy; see `dfsctl safemode get`")
+
 // safeMode knows the reasons for which the namespace is read-only. It holds those that are not in the namespace or the replica map.
 type safeMode struct {
 	name      wire.NodeName

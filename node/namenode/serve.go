@@ -46,6 +46,9 @@ func handle[Request, Reply any](rt *router, op wire.Op[Request, Reply], serve fu
 		if err := op.CheckLevel(rt.namespace.level(), r); err != nil {
 			return reply, err
 		}
+		if op.ReadsFiles && rt.namespace.rolledBack.Load() {
+			return reply, errRolledBack
+		}
 		if op.Grows {
 			if err := rt.memory.checkRoom(&call.Identity, r); err != nil {
 				return reply, err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -125,6 +126,12 @@ func (r *fsckRun) newView(ctx context.Context) (view, error) {
 	return newTextView(ctx, r)
 }
 
+// rolledBack reports whether the NameNode refuses reads, for which a client would wait.
+func (r *fsckRun) rolledBack(ctx context.Context) bool {
+	status, _ := r.cluster.Status(ctx) // the check itself reports a NameNode that does not answer
+	return slices.ContainsFunc(status.SafeMode, func(reason wire.SafeModeReason) bool { return reason.Code == wire.SafeModeRollback })
+}
+
 // pass checks the tree once, with progress.
 func (r *fsckRun) pass(ctx context.Context, visit func(*fsck.File) error) (fsck.Report, error) {
 	label, unit := "Checking files", progress.Unit(text.Number)
@@ -133,7 +140,7 @@ func (r *fsckRun) pass(ctx context.Context, visit func(*fsck.File) error) (fsck.
 	}
 	meter := r.env.Meter(label, unit)
 	defer meter.Stop()
-	if meter.Visible() {
+	if meter.Visible() && !r.rolledBack(ctx) {
 		summary, _ := r.cluster.Summarize(ctx, r.options.Path) // without a total, there is only no bar
 		meter.Expect(r.options.Total(summary))
 		meter.Settle()
