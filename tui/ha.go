@@ -117,6 +117,9 @@ func (s *haScreen) draw(c *draw.Canvas) {
 			notes.Wrap(tone.Strong.Sprintf("%s: ", m.Name), tone.Warn.Of(note), 2)
 		}
 	}
+	if line := text.MetadataCopy(s.group); line != "" && s.err == nil {
+		notes.Wrap(tone.Span{}, tone.Plain.Of(line), 2)
+	}
 	c.Append(notes, 0)
 	c.Add()
 	c.Rule(tone.Dim, tone.Strong.Of("Safe mode"))

@@ -51,6 +51,7 @@ const (
 	CodeMemberNotJoined   Code = "MEMBER_NOT_JOINED"
 	CodeStandbyUnfit      Code = "STANDBY_UNFIT"
 	CodeSafeMode          Code = "SAFE_MODE"
+	CodeMetadataNotCopied Code = "METADATA_NOT_COPIED"
 	CodeUpgradePending    Code = "UPGRADE_PENDING"
 	CodeNodeTooOld        Code = "NODE_TOO_OLD"
 )
@@ -136,6 +137,7 @@ var codes = map[Code]struct {
 	CodeMemoryLow:         {clusterProblem, SubjectCluster},
 	CodeAuditFailed:       {clusterProblem, SubjectCluster},
 	CodeForeignNode:       {clusterProblem, SubjectCluster},
+	CodeMetadataNotCopied: {clusterProblem, SubjectMembers},
 	CodeCheckpointFailed:  {clusterProblem, SubjectMembers},
 	CodeCheckpointOverdue: {clusterProblem, SubjectMembers},
 	CodeQuorumAtRisk:      {clusterProblem, SubjectMembers},

@@ -108,6 +108,8 @@ type VolumeStatus struct {
 	Capacity  int64       `msgpack:"capacity" json:"capacity"`
 	Used      int64       `msgpack:"used" json:"used"`           // by replicas
 	Available int64       `msgpack:"available" json:"available"` // for new replicas
+	// Metadata is the size of the node's copy of the metadata, if this volume has it.
+	Metadata int64 `msgpack:"metadata,omitempty" json:"metadata,omitempty"`
 }
 
 // ReplicaState is what a DataNode says of a replica.

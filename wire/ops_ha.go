@@ -117,6 +117,8 @@ type MemberStatus struct {
 	// Build is what it runs, and ClusterLevel the format level that it knows the cluster to have.
 	Build        `msgpack:",inline"`
 	ClusterLevel Level `msgpack:"cluster_level,omitempty"`
+	// MetadataCopy is set by an active NameNode that keeps a copy on DataNodes.
+	MetadataCopy *MetadataCopyStatus `msgpack:"metadata_copy,omitempty"`
 }
 
 // FailoverRequest moves the lead to To or, if that is empty, to the fittest standby.

@@ -53,6 +53,9 @@ func showStatus(j *shell.Job, verify bool) error {
 		members.PrintTable(j.Env, described)
 		j.Infof("")
 		j.Infof("%s", text.GroupVerdict(group))
+		if line := text.MetadataCopy(group); line != "" {
+			j.Infof("%s", line)
+		}
 	}
 	if !verify {
 		return nil

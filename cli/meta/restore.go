@@ -1,7 +1,9 @@
 package meta
 
 import (
+	"cmp"
 	"fmt"
+	"net"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -13,43 +15,84 @@ import (
 	"dfsctl/node/checkpoint"
 	"dfsctl/node/disk"
 	"dfsctl/node/journal"
+	"dfsctl/node/metacopy"
 	"dfsctl/tui/text"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
+// restoreOptions say where the metadata comes from.
+type restoreOptions struct {
+	path          string
+	fromDataNodes bool
+	addresses     []string
+	authorityDir  string
+	volumes       []string // of a local cluster
+}
+
 func restoreCommand(env *shell.Env) *cobra.Command {
-	return env.Define(restore, &cobra.Command{
-		Use:   "restore FILE|DIR",
-		Short: "Bring a cluster back from a backup, or from a stopped member's directory",
+	var o restoreOptions
+	cmd := &cobra.Command{
+		Use:   "restore FILE|DIR | --from-datanodes [ADDRESS...]",
+		Short: "Bring a cluster back from its DataNodes, a backup, or a stopped member's directory",
 		Long: `Bring a cluster back after losing every NameNode, or most voters for good. If a quorum is left, use "ha replace".
 
 Stop all members first. Run this with the settings of a NameNode whose directory is blank: nothing is overwritten.
 It becomes the only member, and the others are then added again. For a local cluster, its client's settings do too.
 
-The source is a backup, or the directory of a NameNode, JournalNode or checkpoint node, with all its edits. Take the
-newest. Later changes are lost: blocks written since are set aside, and files deleted since may lack their blocks.`,
-		Example: `  dfsctl meta restore dfs.backup --config nn1/node.toml
+Three DataNodes keep a copy of the metadata, a few seconds behind. --from-datanodes takes the newest sound one among
+the DataNodes that you name, and opens it with the authority's key. A local cluster needs no address and no --ca.
+
+The source can also be a backup, or the directory of a NameNode, JournalNode or checkpoint node, with its edits up to any
+damage. Later changes are lost: blocks written since are set aside, and files deleted since may lack their blocks.
+You are told first if a DataNode has a newer copy.`,
+		Example: `  dfsctl meta restore --from-datanodes
+  dfsctl meta restore --from-datanodes dn1:9866 dn2:9866 dn3:9866 --ca ca --config nn1/node.toml
+  dfsctl meta restore dfs.backup --config nn1/node.toml
   dfsctl meta restore /srv/cn1/data --config nn1/node.toml --yes`,
-		Args: onePath,
-	})
+		Args: func(cmd *cobra.Command, args []string) error {
+			if !o.fromDataNodes {
+				if o.authorityDir != "" {
+					return shell.Usagef("--ca goes with --from-datanodes")
+				}
+				return onePath(cmd, args)
+			}
+			for _, address := range args {
+				if host, port, err := net.SplitHostPort(address); err != nil || host == "" || port == "" {
+					return shell.Usagef("%s is not a DataNode's HOST:PORT; to restore a file or a directory, leave out --from-datanodes", text.Quote(address))
+				}
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&o.fromDataNodes, "from-datanodes", false, "restore the copy that the DataNodes keep")
+	cmd.Flags().StringVar(&o.authorityDir, "ca", "", "the authority's `folder`, whose key opens that copy")
+	return env.Define(func(j *shell.Job, args []string) error {
+		if o.fromDataNodes {
+			o.addresses = args
+		} else {
+			o.path = args[0]
+		}
+		return restore(j, o)
+	}, cmd)
 }
 
-func restore(j *shell.Job, args []string) error {
-	source := args[0]
+func restore(j *shell.Job, o restoreOptions) error {
 	conf, err := j.Settings("credentials")
 	if err != nil {
 		return err
 	}
-	if _, err := os.Stat(source); err != nil {
+	if _, err := os.Stat(o.path); err != nil && !o.fromDataNodes {
 		return err
 	}
 	if dir := localcluster.DirOf(conf.File); dir != "" && conf.Source("dir") != settings.CommandLine {
-		err := localcluster.Restore(j.Ctx, j.Env, dir, conf.File, func(nodeFile string) error {
+		err := localcluster.Restore(j.Ctx, j.Env, dir, conf.File, func(c *localcluster.Cluster, nodeFile string) error {
 			chosen, err := settings.Load(nodeFile, j.Assignments)
 			if err != nil {
 				return shell.Usage(err)
 			}
-			return restoreInto(j, chosen, source)
+			o.authorityDir, o.volumes = cmp.Or(o.authorityDir, c.AuthorityDir()), c.Volumes()
+			return restoreInto(j, chosen, o)
 		})
 		if err == nil {
 			j.Infof("Next: `dfsctl local start%s`.", localcluster.DirFlag(j.Env, dir))
@@ -57,11 +100,14 @@ func restore(j *shell.Job, args []string) error {
 		}
 		return err
 	}
+	if o.fromDataNodes && (len(o.addresses) == 0 || o.authorityDir == "") {
+		return shell.Usagef("give the DataNodes' addresses and the authority's folder, as in --from-datanodes dn1:9866 dn2:9866 dn3:9866 --ca DIR")
+	}
 	// Two histories must not run at once.
 	if other, found := role.RunningMember(j.Ctx, conf, ""); found {
 		return wire.Busy.Errorf("%s is running at %s; stop every member first or, if a quorum is left, use `dfsctl ha replace`", other.Name, other.Address)
 	}
-	if err := restoreInto(j, conf, source); err != nil {
+	if err := restoreInto(j, conf, o); err != nil {
 		return err
 	}
 	j.Infof("Next:")
@@ -77,7 +123,7 @@ func adviseCheck(env *shell.Env) {
 	env.Infof("blocks, which can keep the cluster in safe mode until `dfsctl safemode leave`.")
 }
 
-func restoreInto(j *shell.Job, conf *settings.Settings, source string) error {
+func restoreInto(j *shell.Job, conf *settings.Settings, o restoreOptions) error {
 	self, err := role.Member(conf)
 	if err != nil {
 		return fmt.Errorf("a restore takes a NameNode's settings, as in --config nn1/node.toml: %w", err)
@@ -87,17 +133,56 @@ func restoreInto(j *shell.Job, conf *settings.Settings, source string) error {
 		return wire.Exists.Errorf("it is not blank, and is never overwritten; move it away, as with `mv %s %s`, which can then be the source",
 			text.Quote(dir), text.Quote(dir+".old")).At(dir)
 	}
-	if err := j.Confirm(j.Ctx, fmt.Sprintf("make %s the only member, with the metadata in %s, and give up every later change", self.Name, source)); err != nil {
+	credentials, err := wire.LoadCredentials(conf.Credentials)
+	if err != nil {
+		return err
+	}
+	restored, what, err := loadSource(j, credentials, o)
+	if err != nil {
+		return err
+	}
+	if err := j.Confirm(j.Ctx, fmt.Sprintf("make %s the only member, with %s", self.Name, what)); err != nil {
 		return err
 	}
 	if j.Ctx.Err() != nil {
 		return j.Ctx.Err()
 	}
-	restored, err := checkpoint.Restore(disk.OS{}, source, dir, self.Name, self.Address)
-	if err != nil {
+	if err := restored.Install(disk.OS{}, dir, self.Name, self.Address); err != nil {
 		return err
 	}
 	j.Announce(map[string]any{"cluster": restored.Cluster, "txid": restored.TxID, "name": self.Name, "dir": dir},
 		"Restored cluster %s up to transaction %d into %s, for %s.", restored.Cluster, restored.TxID, dir, self.Name)
 	return nil
+}
+
+// loadSource also returns the words for the question: what the source is, and what restoring it gives up.
+func loadSource(j *shell.Job, credentials *wire.Credentials, o restoreOptions) (source *checkpoint.Source, what string, err error) {
+	c := copies{pool: rpc.NewPool(credentials, nil), volumes: o.volumes}
+	defer c.pool.Close()
+	if c.trust, err = metacopy.TrustOf(credentials); err != nil {
+		return nil, "", fmt.Errorf("the NameNode's certificate cannot be used, so renew it first: %w", err)
+	}
+	what, remedy := "the metadata in "+o.path, "use --from-datanodes instead"
+	if o.fromDataNodes {
+		var newest *metacopy.Copy
+		if source, newest, err = c.loadNewest(j, o.addresses, o.authorityDir); err == nil {
+			what, remedy = fmt.Sprintf("the copy at %v", newest.Place), "name that DataNode too, unless its copy was refused"
+		}
+	} else {
+		source, err = checkpoint.Load(disk.OS{}, o.path)
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	if source.Damage != nil {
+		j.Warnf("%v", source.Damage)
+		what += fmt.Sprintf(" up to the damage after transaction %d", source.TxID)
+	}
+	newer, found := c.findNewer(j, source, o.addresses)
+	if !found {
+		return source, what + ", and give up every later change", nil
+	}
+	j.Warnf("%v has a newer copy of the metadata, %s. This source ends at transaction %d, so the changes since would be lost. To keep them, %s",
+		newer.Place, describeCopy(newer.Head), source.TxID, remedy)
+	return source, fmt.Sprintf("%s, and give up the newer changes that %v has", what, newer.Place), nil
 }

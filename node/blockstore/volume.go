@@ -53,6 +53,8 @@ type volume struct {
 
 	// used is the sum of the replicas' lengths, and reserved what writers may still add.
 	used, reserved, total, free atomic.Int64
+	// metadata is the size of the copy of the metadata.
+	metadata atomic.Int64
 
 	mu       sync.Mutex
 	draining bool
@@ -203,7 +205,7 @@ func (v *volume) spare() int64 {
 
 // available is the room for new replicas. It is negative if too much was reserved.
 func (v *volume) available() int64 {
-	return min(v.capacity()-v.used.Load(), v.spare()) - v.reserved.Load()
+	return min(v.capacity()-v.used.Load()-v.metadata.Load(), v.spare()) - v.reserved.Load()
 }
 
 func (v *volume) status() wire.VolumeStatus {
@@ -211,7 +213,7 @@ func (v *volume) status() wire.VolumeStatus {
 	if down == nil {
 		return wire.VolumeStatus{
 			Dir: v.dir, State: wire.VolumeOK,
-			Capacity: v.capacity(), Used: v.used.Load(), Available: max(v.available(), 0),
+			Capacity: v.capacity(), Used: v.used.Load(), Available: max(v.available(), 0), Metadata: v.metadata.Load(),
 		}
 	}
 	status := wire.VolumeStatus{Dir: v.dir, State: wire.VolumeFailed, Reason: down.Error()}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"time"
 
 	"dfsctl/node/disk"
 	"dfsctl/node/journal"
@@ -67,19 +66,4 @@ func ReadEdits(fsys disk.FS, path string, visit func(Edit) error) error {
 		}
 		return visit(edit)
 	})
-}
-
-// Restore makes dir the directory of a lone NameNode, from a backup or from the directory of any
-// member that is stopped. It never overwrites one, and changes nothing in source. The result gives the
-// last transaction restored, and the time of the image that it began with.
-//
-// The cluster keeps its ID and starts a new epoch: DataNodes obey the restored NameNode and no
-// earlier one, and blocks that are newer than source are set aside.
-func Restore(fsys disk.FS, source, dir string, name wire.NodeName, address string) (wire.ImageInfo, error) {
-	self := &wire.Identity{Name: string(name), Role: wire.RoleNameNode}
-	last, err := namespace.Restored.Encode(wire.TimeOf(time.Now()), self, &wire.Empty{})
-	if err != nil {
-		return wire.ImageInfo{}, err
-	}
-	return journal.Restore(fsys, source, dir, wire.Member{Name: name, Address: address}, &merger{}, last)
 }

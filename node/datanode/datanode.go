@@ -15,6 +15,7 @@ import (
 
 	"dfsctl/node/blockstore"
 	"dfsctl/node/disk"
+	"dfsctl/node/metacopy"
 	"dfsctl/node/metrics"
 	"dfsctl/wire"
 	"dfsctl/wire/rpc"
@@ -63,6 +64,8 @@ type node struct {
 	cluster wire.ClusterID
 	store   *blockstore.Store
 	fence   *fence
+	// metadata is set with store, and is read also by calls that wait for no settings.
+	metadata atomic.Pointer[metacopy.Holder]
 
 	// read and written are the bytes moved for clients.
 	read, written atomic.Int64
@@ -145,6 +148,7 @@ func (n *node) newServer() *rpc.Server {
 	rpc.Handle(server, wire.DeleteReplicas, n.deleteReplicas)
 	rpc.Handle(server, wire.KeepRevocations, n.keepRevocations)
 	rpc.Handle(server, wire.AdoptVolume, n.adoptVolume)
+	n.serveMetadataCopy(server)
 	return server
 }
 
@@ -154,6 +158,7 @@ func (n *node) work(ctx context.Context) error {
 		return err
 	}
 	n.fence = newFence(n.cluster, n.store)
+	n.fence.advance(n.metadata.Load().Mark())
 	scanner := newScanner(n.store, n.settings, n.log)
 	n.config.Metrics.WatchDataNode(func() metrics.DataNode {
 		return metrics.DataNode{
@@ -171,6 +176,7 @@ func (n *node) work(ctx context.Context) error {
 	chores.Go(func() { n.sweep(ctx) })
 	chores.Go(func() { n.verifySuspects(ctx) })
 	chores.Go(func() { n.followLevel(ctx) })
+	chores.Go(func() { n.verifyMetadataCopy(ctx) })
 	return n.report(ctx)
 }
 

@@ -48,6 +48,9 @@ func (n *node) openStore() (err error) {
 		FS: n.config.Disk, Dirs: n.config.Volumes, Owner: blockstore.Owner{Cluster: n.cluster, Node: n.name},
 		Capacity: n.config.VolumeCapacity, Reserve: reserve, Changed: n.changed, Log: n.log,
 	})
+	if err == nil {
+		n.metadata.Store(openMetadataCopy(n.store))
+	}
 	return err
 }
 

@@ -18,7 +18,7 @@ const (
 	lockFile   = "in_use.lock"
 	currentDir = "current"
 	// restoreAdvice is the next step when files that are needed are damaged or gone.
-	restoreAdvice = "keep a copy of the directory, then restore it from a backup"
+	restoreAdvice = "keep a copy of the directory, then see `dfsctl meta restore --help`"
 )
 
 var layout = disk.NewLayout("namenode")

@@ -92,6 +92,9 @@ type Status struct {
 
 // Journal is one member of a Raft group. It is safe for concurrent use.
 type Journal[R any] struct {
+	// Describe, if it is set before Serve, adds to the status that callers are told.
+	Describe func(*wire.MemberStatus)
+
 	config Config
 	dir    directory
 	lock   io.Closer

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -139,24 +138,6 @@ func (d directory) eachEntry(s *segment, from uint64, visit func(*pb.Entry) erro
 	return nil
 }
 
-// Restore makes dir the storage of a new group whose one member is self. Its state is that of
-// source, a backup or a stopped member's directory, after one more entry: last. It changes nothing
-// in source, and fails with wire.Exists if dir was formatted before.
-func Restore[R any](fsys disk.FS, source, dir string, self wire.Member, machine StateMachine[R], last []byte) (wire.ImageInfo, error) {
-	if err := requireAbsent(fsys, filepath.Join(dir, currentDir)); err != nil {
-		return wire.ImageInfo{}, wire.KindOf(err).Errorf("cannot restore into %s, which holds a member's files; move it away, or choose another directory", dir)
-	}
-	r := restoration[R]{machine: machine}
-	if err := r.load(fsys, source); err != nil {
-		return wire.ImageInfo{}, err
-	}
-	info := r.info
-	if err := r.apply(Entry{TxID: r.info.TxID + 1, Term: r.term, Data: last}); err != nil {
-		return info, err
-	}
-	return info, bootstrap(fsys, dir, info.Cluster, self, imageHeader{TxID: r.info.TxID, Term: r.term}, r.nextID, machine.Freeze())
-}
-
 // bootstrap makes dir the storage of a new group of one, at the transaction and term of header.
 func bootstrap(fsys disk.FS, dir string, cluster wire.ClusterID, self wire.Member, header imageHeader, id wire.MemberID, state io.WriterTo) error {
 	self.ID, self.Role, self.Voter = id, wire.RoleNameNode, true
@@ -165,77 +146,4 @@ func bootstrap(fsys disk.FS, dir string, cluster wire.ClusterID, self wire.Membe
 	return format(fsys, dir, cluster, self.Name, func(aside directory) (wire.MemberID, imageHeader, error) {
 		return id, header, aside.writeImage(context.Background(), header, state)
 	})
-}
-
-// restoration is a state machine being brought as far as a source goes.
-type restoration[R any] struct {
-	machine StateMachine[R]
-	info    wire.ImageInfo
-	term    wire.Term
-	nextID  wire.MemberID
-}
-
-func (r *restoration[R]) apply(entry Entry) error {
-	r.info.TxID, r.term = entry.TxID, entry.Term
-	return r.machine.Apply([]Entry{entry}, make([]R, 1))
-}
-
-func (r *restoration[R]) loadImage(image soundImage) error {
-	defer image.file.Close()
-	h := image.header
-	r.info, r.term, r.nextID = wire.ImageInfo{Cluster: image.cluster, TxID: h.TxID, Time: h.Time, Size: image.size}, h.Term, h.Members.NextID
-	return image.read(func(state io.Reader) error { return r.machine.Restore(h.TxID, state) })
-}
-
-// load takes every edit that a directory has, since one that it does not know to be committed may have been.
-func (r *restoration[R]) load(fsys disk.FS, source string) error {
-	d, name, err := locate(fsys, source)
-	if err != nil {
-		return err
-	}
-	id, err := disk.ReadVersion[identity](fsys, d.dir, layout)
-	imageOnly := name != ""
-	if !imageOnly && errors.Is(err, fs.ErrNotExist) { // edits count, even where VERSION is lost
-		var listed listing
-		listed, err = d.list()
-		imageOnly = len(listed.segments) == 0
-	}
-	if imageOnly {
-		image, err := openAnyImage(fsys, source)
-		if err != nil {
-			return err
-		}
-		return r.loadImage(image)
-	}
-	if err != nil {
-		return err
-	}
-	// Any other failure is that of a read-only copy, which nobody can be using.
-	if lock, err := lockDirectory(fsys, filepath.Dir(d.dir)); errors.Is(err, wire.Busy) {
-		return err
-	} else if err == nil {
-		defer lock.Close()
-	}
-	d.cluster = id.Cluster
-	files, err := d.examine()
-	if err != nil {
-		return fmt.Errorf("%w; restore from another member, or from one of this one's images", err)
-	}
-	if err := r.loadImage(files.image); err != nil {
-		return err
-	}
-	for _, s := range files.segments {
-		err := d.eachEntry(s, uint64(r.info.TxID)+1, func(entry *pb.Entry) error {
-			return visitEntry(entry, func(entry Entry, roster *wire.Roster) error {
-				if roster != nil {
-					r.nextID++ // no change adds more than one
-				}
-				return r.apply(entry)
-			})
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

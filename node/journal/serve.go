@@ -18,7 +18,11 @@ import (
 func (j *Journal[R]) Serve(server *rpc.Server) {
 	server.Streams, server.Level = j.listen, j.Level
 	rpc.Handle(server, wire.GetMemberStatus, func(context.Context, *rpc.Call, *wire.Empty) (wire.MemberStatus, error) {
-		return j.MemberStatus(), nil
+		status := j.MemberStatus()
+		if j.Describe != nil {
+			j.Describe(&status)
+		}
+		return status, nil
 	})
 	rpc.Handle(server, wire.ReadImage, j.readImage)
 	rpc.Handle(server, wire.InstallImage, j.installImage)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"dfsctl/node/metacopy"
 	"dfsctl/node/namespace"
 	"dfsctl/node/replicas"
 	"dfsctl/wire"
@@ -20,6 +21,7 @@ type active struct {
 	drains      *drainMonitor
 	balancer    *balancerDriver
 	colocation  *colocator
+	copier      *metacopy.Copier
 	revocations *revocationKeeper
 	events      *eventLog
 }
@@ -38,8 +40,11 @@ func (n *nameNode) newActive(term wire.Term) *active {
 			editor: e, namespace: n.namespace, replicas: n.replicas, safeMode: n.safeMode, clock: n.clock, events: n.events,
 			contacts: contacts{byID: map[wire.SessionID]contact{}},
 		},
-		drains:     &drainMonitor{editor: e, namespace: n.namespace, replicas: n.replicas, clock: n.clock, events: n.events},
-		balancer:   &balancerDriver{editor: e, namespace: n.namespace, replicas: n.replicas, safeMode: n.safeMode, clock: n.clock, events: n.events},
+		drains:   &drainMonitor{editor: e, namespace: n.namespace, replicas: n.replicas, clock: n.clock, events: n.events},
+		balancer: &balancerDriver{editor: e, namespace: n.namespace, replicas: n.replicas, safeMode: n.safeMode, clock: n.clock, events: n.events},
+		copier: metacopy.NewCopier(metacopy.Config{
+			Source: copySource{editLog: n.journal, editor: e, replicas: n.replicas, clock: n.clock}, Credentials: n.config.Credentials, Pool: n.pool, Log: n.config.Log,
+		}),
 		colocation: &colocator{editor: e, replicas: n.replicas, safeMode: n.safeMode, clock: n.clock},
 	}
 }
@@ -67,7 +72,7 @@ func (n *nameNode) lead(ctx context.Context, term wire.Term) {
 	}
 	var work sync.WaitGroup
 	work.Go(func() { dispenseWithDeleted(ctx, n.namespace, n.replicas.pin(), n.clock) })
-	for _, run := range []func(context.Context){fence.run, housekeeping, a.drains.watch, a.balancer.watch, a.revocations.run, n.racks.retry, repair.run} {
+	for _, run := range []func(context.Context){fence.run, housekeeping, a.drains.watch, a.balancer.watch, a.revocations.run, n.racks.retry, repair.run, a.copier.Run} {
 		work.Go(func() { run(ctx) })
 	}
 	work.Wait()

@@ -122,6 +122,7 @@ func (n *nameNode) openJournal(member journal.Config) (err error) {
 	n.namespace.read(m.applySettings)
 	n.journal.SetUnfit(stillStarting)
 	n.leadership = &leadership{name: n.name, journal: n.journal}
+	n.journal.Describe = n.leadership.describeCopy
 	return nil
 }
 

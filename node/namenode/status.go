@@ -78,6 +78,7 @@ func (s *statusService) status(a *active, ns *namespace.Namespace, blocks *repli
 	exam.checkMemory(s.memory.low.Load())
 	exam.checkAudit(s.audit)
 	exam.checkLevel(s.builds)
+	exam.checkMetadataCopy(a.copier)
 	exam.run()
 	return status
 }

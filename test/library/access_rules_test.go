@@ -155,6 +155,10 @@ var rules = []rule{
 	allow(wire.CheckReplicas, nameNode, nil).to(everyDataNode).failing(),
 	allow(wire.KeepRevocations, nameNode, nil).to(everyDataNode).failing(),
 	allow(wire.DeleteReplicas, nameNode, nil).to(everyDataNode).failing(),
+	allow(wire.GetMetadataCopy, nameNode|administrator, nil).to(everyDataNode),
+	allow(wire.ReadMetadataCopy, nameNode|administrator, nil).to(everyDataNode).failing(),
+	allow(wire.PutMetadataCopy, nameNode, nil).to(everyDataNode).failing(),
+	allow(wire.DropMetadataCopy, nameNode, nil).to(everyDataNode).failing(),
 	allow(wire.AdoptVolume, administrator, nil).to(everyDataNode).failing(),
 	{name: "pipeline", allowed: bearers, nodes: everyDataNode, try: openPipeline},
 }

@@ -29,6 +29,19 @@ func MemberNote(m client.MemberReport) string {
 	return strings.Join(notes, "; ")
 }
 
+// MetadataCopy says how fresh the DataNodes' copy of the metadata is. It is empty if none is being kept.
+func MetadataCopy(group client.Group) string {
+	active, found := group.Active()
+	switch status := active.MetadataCopy; {
+	case !found || status == nil:
+		return ""
+	case len(status.Holders) == 0:
+		return "The metadata is being copied to the DataNodes."
+	default:
+		return fmt.Sprintf("The copy of the metadata on %s is %s old.", strings.ReplaceAll(strings.Trim(fmt.Sprint(status.Holders), "[]"), " ", ", "), Age(status.Age))
+	}
+}
+
 // GroupVerdict says whether the group serves, and what it can survive.
 func GroupVerdict(group client.Group) string {
 	answering, all := group.Votes()

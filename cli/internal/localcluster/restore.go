@@ -32,10 +32,23 @@ func DirOf(file string) string {
 	return ""
 }
 
+// AuthorityDir is the folder of the cluster's authority.
+func (c *Cluster) AuthorityDir() string { return c.path(authorityDir) }
+
+// Volumes lists the folders of the DataNodes, but for those whose settings are lost.
+func (c *Cluster) Volumes() (dirs []string) {
+	for _, n := range c.withRole(wire.RoleDataNode) {
+		if conf, err := n.conf(); err == nil {
+			dirs = append(dirs, conf.Volumes...)
+		}
+	}
+	return dirs
+}
+
 // Restore has restore fill a NameNode's directory in the local cluster in dir: that of the node whose
 // file is given or, for the client's file, the first blank one. The other members belong to the
 // history that ends here, so their directories are then renamed, and the next start has them join anew.
-func Restore(ctx context.Context, env *shell.Env, dir, file string, restore func(nodeFile string) error) error {
+func Restore(ctx context.Context, env *shell.Env, dir, file string, restore func(c *Cluster, nodeFile string) error) error {
 	return Change(ctx, env, dir, func(c *Cluster) error {
 		members := c.members()
 		if i := slices.IndexFunc(members, node.isRunning); i >= 0 {
@@ -45,7 +58,7 @@ func Restore(ctx context.Context, env *shell.Env, dir, file string, restore func
 			nameNodes := c.withRole(wire.RoleNameNode)
 			file = nameNodes[max(slices.IndexFunc(nameNodes, node.isBlank), 0)].file()
 		}
-		if err := restore(file); err != nil {
+		if err := restore(c, file); err != nil {
 			return err
 		}
 		suffix := ".before-restore-" + time.Now().UTC().Format("20060102T150405.000Z")

@@ -32,6 +32,9 @@ type JSON struct {
 	Release        string           `json:"version"`
 	Hash           string           `json:"hash,omitempty"`
 	HashedAt       wire.TxID        `json:"hashed_at,omitempty"`
+	// CopyHolders and CopyAge describe the DataNodes' copy of the metadata. Only the active has them.
+	CopyHolders []wire.NodeName `json:"copy_holders,omitempty"`
+	CopyAge     *float64        `json:"copy_age_seconds,omitempty"`
 }
 
 // Describe returns the members as --json shows them.
@@ -41,6 +44,9 @@ func Describe(group client.Group) []JSON {
 		members[i] = JSON{
 			Name: m.Name, Role: m.Role, State: m.State, Term: m.Term, Applied: m.Applied, Address: m.Address,
 			Voter: m.Voter, Leader: m.Leader, Lagging: m.Lagging, Checkpoint: m.Checkpoint, Note: text.MemberNote(m), Release: m.Release,
+		}
+		if c := m.MetadataCopy; c != nil && len(c.Holders) > 0 {
+			members[i].CopyHolders, members[i].CopyAge = c.Holders, new(float64(c.Age.Milliseconds())/1000)
 		}
 		if m.CheckpointTime != 0 {
 			members[i].CheckpointTime = m.CheckpointTime.Std()

@@ -1,0 +1,256 @@
+package metacopy
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"dfsctl/node/disk"
+	"dfsctl/node/journal"
+	"dfsctl/wire"
+	"dfsctl/wire/rpc"
+)
+
+const (
+	askTimeout = 5 * time.Second
+	askAtOnce  = 64
+)
+
+// Place is where a copy may be.
+type Place interface {
+	fmt.Stringer
+	state(context.Context) (wire.MetadataCopyState, error)
+	read(ctx context.Context, head *signed, offset int64) ([]byte, error)
+}
+
+// AtDataNode is the running DataNode at an address.
+func AtDataNode(pool *rpc.Pool, address string) Place {
+	return remote{pool, wire.Endpoint{Address: address, Role: wire.RoleDataNode}}
+}
+
+type remote struct {
+	pool *rpc.Pool
+	node wire.Endpoint
+}
+
+func (r remote) String() string { return r.node.Address }
+
+func (r remote) state(ctx context.Context) (wire.MetadataCopyState, error) {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	return call(ctx, r.pool, r.node, wire.GetMetadataCopy, &wire.GetMetadataCopyRequest{Revocations: true}, nil)
+}
+
+func (r remote) read(ctx context.Context, head *signed, offset int64) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	conn, err := r.pool.Conn(ctx, r.node)
+	if err != nil {
+		return nil, err
+	}
+	_, payload, err := rpc.Exchange(ctx, conn, wire.ReadMetadataCopy, &wire.ReadMetadataCopyRequest{Copy: head.Copy, Offset: offset}, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer payload.Release()
+	return slices.Clone(payload.Bytes()), nil
+}
+
+// OnVolume is a volume on this machine. Its DataNode need not run.
+func OnVolume(fsys disk.FS, dir string) Place { return local{folderOf(fsys, dir)} }
+
+type local struct{ folder folder }
+
+func (l local) String() string { return l.folder.dir }
+
+func (l local) state(context.Context) (state wire.MetadataCopyState, err error) {
+	head, err := l.folder.head()
+	if head != nil {
+		state.Head = head.raw
+	}
+	return state, err
+}
+
+func (l local) read(ctx context.Context, head *signed, offset int64) ([]byte, error) {
+	data, err := l.folder.read(head, offset)
+	return data, cmp.Or(ctx.Err(), err)
+}
+
+// Finding is what one place has.
+type Finding struct {
+	Place Place
+	// Head is that of its copy, as a NameNode signed it. It is nil if the place has none.
+	Head *Header
+	// Err is why the place could not be asked, or why its copy is refused.
+	Err error
+
+	head    *signed
+	revoked wire.Revocations
+}
+
+// Survey asks each place for the head of its copy, which needs no key. The newest comes first.
+func Survey(ctx context.Context, trust Trust, places []Place) []Finding {
+	findings := make([]Finding, len(places))
+	var asking errgroup.Group
+	asking.SetLimit(askAtOnce)
+	for i, place := range places {
+		asking.Go(func() error {
+			state, err := place.state(ctx)
+			f := Finding{Place: place, Err: err, revoked: wire.Revocations{}.With(state.Revoked...)}
+			if err == nil && len(state.Head) > 0 {
+				if f.head, f.Err = trust.head(state.Head); f.Err == nil {
+					f.Head = &f.head.Header
+				}
+			}
+			findings[i] = f
+			return nil
+		})
+	}
+	_ = asking.Wait() // each finding has its own error
+	slices.SortStableFunc(findings, func(a, b Finding) int {
+		if a.Head == nil || b.Head == nil {
+			return compareBools(b.Head != nil, a.Head != nil)
+		}
+		return b.Head.Whole.Compare(*a.Head.Whole)
+	})
+	return findings
+}
+
+// Copy is a copy that has been verified and opened.
+type Copy struct {
+	Finding
+	// Image is the bytes of an image's file.
+	Image   []byte
+	edits   [][]byte
+	signers []signer
+}
+
+// Edits gives visit the entries after the image, in order.
+func (c *Copy) Edits(visit func(journal.Entry) error) error {
+	last := c.head.Image
+	for _, content := range c.edits {
+		err := eachEntry(content, func(entry journal.Entry) error {
+			if last++; entry.TxID != last {
+				return wire.Corrupt.Errorf("the copy lacks transaction %d", last)
+			}
+			return visit(entry)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if last != c.head.through() {
+		return wire.Corrupt.Errorf("the copy ends at transaction %d, and should at %d", last, c.head.through())
+	}
+	return nil
+}
+
+// Recover returns the newest sound copy, and what each place has, also when it fails. It reads every copy,
+// because an older one may show that the signer of a newer one was revoked.
+func Recover(ctx context.Context, authority wire.Authority, places []Place) (*Copy, []Finding, error) {
+	o, err := newOpener(authority)
+	if err != nil {
+		return nil, nil, err
+	}
+	findings := Survey(ctx, o.Trust, places)
+	copies := make([]*Copy, len(findings))
+	for i := range findings {
+		if f := &findings[i]; f.Head != nil {
+			copies[i], f.Err = o.fetch(ctx, f)
+		}
+	}
+	if ctx.Err() != nil { // or an older copy would pass for the newest
+		return nil, nil, ctx.Err()
+	}
+	var best *Copy
+	for i, c := range copies {
+		if c == nil {
+			continue
+		}
+		switch findings[i].Err = checkSigners(c.signers, findings); {
+		case findings[i].Err != nil:
+		case best == nil:
+			best = c
+		case c.Head.Cluster != best.Head.Cluster:
+			return nil, findings, wire.Incompatible.Errorf("%v has a copy of cluster %s, and %v of cluster %s; name the DataNodes of only one",
+				best.Place, best.Head.Cluster, c.Place, c.Head.Cluster)
+		}
+	}
+	if best == nil {
+		return nil, findings, wire.NotFound.Errorf("no sound copy of the metadata was found")
+	}
+	return best, findings, nil
+}
+
+func checkSigners(signers []signer, findings []Finding) error {
+	for _, f := range findings {
+		for _, s := range signers {
+			if f.revoked.Ends(s.Name, s.Serial) {
+				return wire.Unauthenticated.Errorf("it was signed by %s, whose certificate is revoked, according to %v", s.Name, f.Place)
+			}
+		}
+	}
+	return nil
+}
+
+// fetch also adds to f the revocations that the copy lists, even if it then proves damaged.
+func (o *opener) fetch(ctx context.Context, f *Finding) (*Copy, error) {
+	c := &Copy{Finding: *f}
+	err := walk(&placeReader{read: func(offset int64) ([]byte, error) { return f.Place.read(ctx, f.head, offset) }}, f.head, func(s *signed, body []byte) error {
+		who, err := o.verify(s)
+		if err != nil {
+			return err
+		}
+		if !slices.Contains(c.signers, who) {
+			c.signers = append(c.signers, who)
+		}
+		content, err := o.open(s, body)
+		if err != nil {
+			return err
+		}
+		switch s.Kind {
+		case kindImage:
+			c.Image = append(c.Image, content...)
+		case kindEdits:
+			c.edits = append(c.edits, content)
+		case kindRevocations:
+			var listed wire.Revocations
+			err = wire.UnmarshalStrict(content, &listed)
+			f.revoked = f.revoked.With(listed...)
+		default:
+			err = wire.Incompatible.Errorf("it has a piece of the kind %q, which needs a newer dfsctl", s.Kind)
+		}
+		return err
+	})
+	if err == nil {
+		err = c.Edits(func(journal.Entry) error { return nil })
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// placeReader reads a copy from its start.
+type placeReader struct {
+	read   func(offset int64) ([]byte, error)
+	offset int64
+	unread []byte
+}
+
+func (r *placeReader) Read(p []byte) (n int, err error) {
+	if len(r.unread) == 0 {
+		if r.unread, err = r.read(r.offset); len(r.unread) == 0 || err != nil {
+			return 0, cmp.Or(err, io.EOF)
+		}
+		r.offset += int64(len(r.unread))
+	}
+	n = copy(p, r.unread)
+	r.unread = r.unread[n:]
+	return n, nil
+}
