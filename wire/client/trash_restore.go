@@ -73,7 +73,7 @@ func (r *restorer) run(ctx context.Context) error {
 	}
 	r.merges, r.back, r.reached, r.left = level >= wire.Level2, map[source]bool{}, map[string]bool{}, map[wire.TrashID]bool{}
 	r.add(r.plan.Steps)
-	for depth := 0; depth < len(r.byDepth); depth++ {
+	for depth := 0; depth < len(r.byDepth); depth++ { //nolint:intrange // it grows meanwhile
 		try := func(versions []RestoreStep) []attempt { return r.tryEach(ctx, versions) }
 		if err := overlap(ctx, r.versions(r.byDepth[depth]), try, r.record); err != nil {
 			return err
