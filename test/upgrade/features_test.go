@@ -140,7 +140,8 @@ func undoSlips(c *cluster, version *binary, dir string) func() {
 		return nil
 	}
 	for _, name := range []string{"/a.log", "/b.txt"} {
-		c.files.add(dir+name, version.putRandom(dir+name, 100))
+		data := version.putRandom(dir+name, 100)
+		defer c.files.add(dir+name, data) // only then, since other clients read what the model has
 	}
 	version.run("snapshot create", dir, "before")
 	version.run("rm", dir+"/*")
