@@ -85,7 +85,10 @@ var kinds = []kind{
 	{"sync --delete", 4, syncTrees},
 	{"snapshot create", 3, createSnapshot},
 	{"snapshot rm", 1, removeSnapshot},
-	{"trash restore", 8, restoreTrash},
+	{"snapshot restore", 4, restoreSnapshot},
+	{"trash restore", 7, restoreTrash},
+	{"trash undo", 4, undo},
+	{"trash rm", 1, removeFromTrash},
 	{"dfs -put -f", 2, putFile},
 	{"dfs -appendToFile", 1, appendTo},
 	{"dfs -cp -f", 2, carry},
@@ -102,9 +105,12 @@ const (
 	maxSnapshots = 3
 )
 
+// opening is how many puts a seed starts with. It then takes a snapshot.
+const opening = 6
+
 // choose returns the next command, and the name of its kind.
 func (w *world) choose() (string, *command) {
-	if len(w.history)%20 == 6 {
+	if len(w.history)%20 == opening {
 		w.focus = ""
 		w.focus = w.file().path
 	}
@@ -113,7 +119,8 @@ func (w *world) choose() (string, *command) {
 		switch {
 		case len(w.now.snapshots) > maxSnapshots && k.name != "snapshot rm":
 		case len(w.now.snapshots) <= maxSnapshots && len(w.now.live) > maxLive && !strings.Contains(k.name, "rm"):
-		case len(w.history) < 6 && !strings.HasPrefix(k.name, "put"):
+		case len(w.history) < opening && !strings.HasPrefix(k.name, "put"):
+		case len(w.history) == opening && k.name != "snapshot create":
 		default:
 			lots = append(lots, slices.Repeat([]kind{k}, k.weight)...)
 		}
@@ -317,6 +324,8 @@ func removeSnapshot(w *world, c *command) {
 	c.destroys = func(e *entry) bool { return e.snapshot == named }
 }
 
+func restoreSnapshot(w *world, c *command) { c.onSnapshot(w) }
+
 // deleted picks something in the trash, most often a recent one, and someone who may know of it.
 func (c *command) deleted(w *world) *entry {
 	recent := w.now.trash[max(0, len(w.now.trash)-pick(w, 4, 12, 100)):]
@@ -339,4 +348,14 @@ func restoreTrash(w *world, c *command) {
 	default:
 		c.add(w.pattern(e))
 	}
+}
+
+func undo(w *world, c *command) {
+	c.user, c.restores = c.deleted(w).item.User, true
+}
+
+func removeFromTrash(w *world, c *command) {
+	named := w.pattern(&entry{path: c.deleted(w).item.Path})
+	c.destroys = func(e *entry) bool { return e.item != nil && matches(named, e.item.Path) }
+	c.add(named)
 }

@@ -138,6 +138,9 @@ func (w *world) returned(c *command, s sight, file *entry, before *view) bool {
 	if !c.restores || deleted == nil || !deleted.holds(s.record) {
 		return false
 	}
+	if rest := withID(before.live, deleted.was.ID); rest != nil && rest.holds(s.record) && !w.admits(rest, s.user) {
+		return false // a truncate left the record in place, and it has been closed since
+	}
 	above := slices.Collect(file.parent.upwards())
 	for e := deleted.was; e != nil; e = e.parent {
 		if withID(above, e.ID) != nil {

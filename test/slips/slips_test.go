@@ -40,7 +40,7 @@ const enoughCommands = 1500
 //   - An append to a file that the user could read. The file was named, and no mode was chosen for it.
 //   - A return from the trash, if the user could read the file when it was deleted. Directories that stood
 //     above it then and still do count as they are now, since they can only have been opened on request.
-//     With --to it is a move.
+//     With --to it is a move. It never shows what a truncate left in place, if that file has since been closed.
 //
 // `snapshot restore` lets nobody in, because it would have to ask first. And whoever is shut out of a file
 // must be shut out of it in the snapshots too.
