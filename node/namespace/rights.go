@@ -24,10 +24,17 @@ func decodeRights(u *wire.Unpacker) rights {
 
 const groupSearch, otherSearch wire.Mode = 0o010, 0o001
 
-// admitsMoreThan reports whether a directory with these rights lets in somebody, besides its owner, whom one with the other's kept out.
+// admitsMoreThan reports whether a directory with these rights may let in somebody whom one with the other's kept out.
 func (r rights) admitsMoreThan(other rights) bool {
-	sameGroup := r.group == other.group && other.mode&groupSearch != 0
-	return other.mode&otherSearch == 0 && (r.mode&otherSearch != 0 || r.mode&groupSearch != 0 && !sameGroup)
+	const both = groupSearch | otherSearch
+	if other.mode&both == both {
+		return false
+	}
+	gained := r.mode &^ other.mode
+	if r.group != other.group {
+		gained = r.mode
+	}
+	return gained&both != 0 || r.owner != other.owner
 }
 
 // confine returns the mode with which an entry is closed to those whom a directory with the rights r keeps out.

@@ -114,6 +114,17 @@ func TestAParentComesBackAsItWasOrTheCallFails(t *testing.T) {
 	try(c, namespace.Create, &wire.CreateRequest{Path: "/whole/f", NoParents: true}, wire.NotFound)
 }
 
+func TestAFileStaysClosedInADirectoryThatAnotherHasMadeAgain(t *testing.T) {
+	root, c := openCluster(t)
+	root.put("/private/pay.csv", 1)
+	root.chmod("/private", 0o700)
+	root.remove("/private")
+	c.put("/private/other", 1)
+	c.chmod("/private", 0o700)
+	root.undelete("/private/pay.csv", nil)
+	c.expectRead(ann, "/private/pay.csv", wire.Denied)
+}
+
 func TestAnItemFromLevel1NeedsItsParent(t *testing.T) {
 	c := newHarnessAt(t, wire.Level1).connect(admin)
 	c.put("/a/b/f", 1)
