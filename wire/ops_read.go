@@ -38,6 +38,8 @@ type FileStatus struct {
 	Version    FileVersion `msgpack:"version,omitempty"`
 	// Target is what a symbolic link points to.
 	Target string `msgpack:"target,omitempty"`
+	// Closed has the bits of Mode that later rights have taken from an entry of a snapshot. Only a stat tells it.
+	Closed Mode `msgpack:"closed,omitempty"`
 }
 
 // ListRequest asks for the entries of a directory whose names sort after After, bytewise.

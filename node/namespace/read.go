@@ -10,7 +10,11 @@ func (v *View) Stat(user *wire.Identity, path string) (wire.FileStatus, error) {
 	if err != nil {
 		return wire.FileStatus{}, err
 	}
-	return v.status(&p.target), nil
+	status := v.status(&p.target)
+	if v.at != nil && v.rules().latestRights {
+		status.Closed = v.closedSince(&p.target)
+	}
+	return status, nil
 }
 
 // CheckAccess returns a Denied error unless the user has the access, given as for one class in a mode.

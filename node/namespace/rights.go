@@ -2,6 +2,7 @@ package namespace
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"dfsctl/node/table"
@@ -124,21 +125,6 @@ func (ns *Namespace) noteSuccessor(e *entry) {
 	}
 }
 
-// pastSuccessorsGrant reports whether all that have had and left an entry's name since the view's snapshot grant an access.
-func (v *View) pastSuccessorsGrant(user *wire.Identity, e *entry, need access) bool {
-	own := numberKey(e.id)
-	for key, row := range v.latest.From(own) {
-		if !bytes.HasPrefix(key, own) {
-			break
-		}
-		u := wire.Unpacker{Rest: row}
-		if len(key) > len(own) && wire.TxID(u.Uint()) > v.at.ID && !v.grants(user, decodeRights(&u), need) {
-			return false
-		}
-	}
-	return true
-}
-
 // latestRights returns the rights that an entry of a snapshot has now, or had last.
 func (v *View) latestRights(e *entry) rights {
 	if row, noted := v.latest.Get(numberKey(e.id)); noted {
@@ -157,16 +143,40 @@ func (v *View) latestRights(e *entry) rights {
 	return e.rights
 }
 
-// stillPermits reports whether the user has an access to an entry of a snapshot under its latest
-// rights too, and under those of whatever has replaced it. An owner could give itself any.
-func (v *View) stillPermits(user *wire.Identity, e *entry, need access) bool {
-	latest := v.latestRights(e)
-	if v.principals[latest.owner] == user.Name {
-		return true
+// laterRights returns the latest rights of an entry of a snapshot, and then those of all that have had its name since.
+func (v *View) laterRights(e *entry) []rights {
+	later, own := []rights{v.latestRights(e)}, numberKey(e.id)
+	for key, row := range v.latest.From(own) {
+		if !bytes.HasPrefix(key, own) {
+			break
+		}
+		if u := (wire.Unpacker{Rest: row}); len(key) > len(own) && wire.TxID(u.Uint()) > v.at.ID {
+			later = append(later, decodeRights(&u))
+		}
 	}
-	successor := v.liveChild(e.parent, e.name)
-	return v.grants(user, latest, need) && v.pastSuccessorsGrant(user, e, need) &&
-		(successor.id == 0 || successor.kind != e.kind || v.grants(user, successor.rights, need))
+	if successor := v.liveChild(e.parent, e.name); successor.id != 0 && successor.kind == e.kind {
+		later = append(later, successor.rights)
+	}
+	return later
+}
+
+// stillPermits reports whether the user has an access to an entry of a snapshot under all its later
+// rights too. An owner could give itself any.
+func (v *View) stillPermits(user *wire.Identity, e *entry, need access) bool {
+	later := v.laterRights(e)
+	return v.principals[later[0].owner] == user.Name || !slices.ContainsFunc(later, func(r rights) bool { return !v.grants(user, r, need) })
+}
+
+// closedSince returns the permissions of a snapshot's entry that some of its group, or of all others, may have lost.
+func (v *View) closedSince(e *entry) (closed wire.Mode) {
+	for _, r := range v.laterRights(e) {
+		if r.group != e.group {
+			common := r.mode & (r.mode >> 3) & 0o7
+			r.mode = common<<3 | common
+		}
+		closed |= e.mode &^ r.mode & 0o077
+	}
+	return closed
 }
 
 // needlessRights returns up to limit of the keys in latestByChange of changes that are older than every snapshot.

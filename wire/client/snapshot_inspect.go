@@ -30,6 +30,10 @@ func (p *snapshotPlanner) judge(e *plannedEntry) {
 		if after = append(after, hurdle{rightsOf(step.old), need}); known {
 			before = append(before, hurdle{now, need})
 		}
+		if closed := rightsOf(step.old); e.Kind != "" && step.old.Closed != 0 {
+			closed.mode &^= step.old.Closed
+			before = append(before, hurdle{closed, need})
+		}
 		if step.parent == nil {
 			break
 		}
@@ -39,6 +43,22 @@ func (p *snapshotPlanner) judge(e *plannedEntry) {
 			p.plan.SomeExposed = append(p.plan.SomeExposed, e.Path)
 		}
 	}
+}
+
+// inspectClosed learns what the entries that would come back have lost since the snapshot. Only the NameNode knows all of that.
+func (p *snapshotPlanner) inspectClosed(ctx context.Context, entries []*plannedEntry) error {
+	entries = slices.DeleteFunc(slices.Clone(entries), func(e *plannedEntry) bool { return e.Kind == "" && e.live.ID == e.old.ID })
+	closed, err := overlapAll(ctx, entries, func(ctx context.Context, e *plannedEntry) (wire.Mode, error) {
+		status, err := p.client.Stat(ctx, p.plan.source(e.Path))
+		if errors.Is(err, wire.Denied) {
+			err = nil // so is its restore
+		}
+		return status.Closed, err
+	})
+	for i := range closed {
+		entries[i].old.Closed = closed[i]
+	}
+	return err
 }
 
 // visit is a path to list: a live one in a tree that would be deleted, or one in an item of the trash.

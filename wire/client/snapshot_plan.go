@@ -272,7 +272,7 @@ func (p *snapshotPlanner) finish(ctx context.Context) error {
 			}
 		}
 	}
-	err := p.inspectDeletions(ctx, deletions)
+	err := cmp.Or(p.inspectDeletions(ctx, deletions), p.inspectClosed(ctx, changes))
 	if err == nil && slices.ContainsFunc(changes, func(e *plannedEntry) bool { return e.Kind == Created }) {
 		err = p.inspectTrash(ctx)
 	}
