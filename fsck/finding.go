@@ -199,7 +199,7 @@ func (r roster) advise(f *Finding, file *File) string {
 		steps = append(steps, "Bring back "+List(nodes)+"; for a node that is gone for good, run `dfsctl node forget NAME`.")
 	}
 	if len(disks) > 0 {
-		steps = append(steps, "Bring back the volume that is out of use on "+List(disks)+"; for a new disk, run `dfsctl node adopt NAME`.")
+		steps = append(steps, "Bring back the volume that is out of use on "+List(disks)+"; for a new disk, run `dfsctl node adopt NAME`, and for one that is gone for good, `dfsctl node forget NAME DIR`.")
 	}
 	return strings.Join(steps, " ")
 }

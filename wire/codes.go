@@ -34,6 +34,7 @@ const (
 	CodeNodeLate          Code = "NODE_LATE"
 	CodeNodeDead          Code = "NODE_DEAD"
 	CodeVolumeFailed      Code = "VOLUME_FAILED"
+	CodeVolumeMissing     Code = "VOLUME_MISSING"
 	CodeCannotWrite       Code = "CANNOT_WRITE"
 	CodeSpaceLow          Code = "SPACE_LOW"
 	CodeNodeFull          Code = "NODE_FULL"
@@ -128,6 +129,7 @@ var codes = map[Code]struct {
 	CodeNodeLate:          {clusterProblem, SubjectDataNodes},
 	CodeNodeDead:          {clusterProblem, SubjectDataNodes},
 	CodeVolumeFailed:      {clusterProblem, SubjectDataNodes},
+	CodeVolumeMissing:     {clusterProblem, SubjectDataNodes},
 	CodeCannotWrite:       {clusterProblem, SubjectDataNodes},
 	CodeSpaceLow:          {clusterProblem, SubjectSpace},
 	CodeNodeFull:          {clusterProblem, SubjectBalance},

@@ -98,6 +98,8 @@ const (
 	VolumeFailed VolumeState = "failed"
 	// VolumeBlank is a folder without a volume in it, on a node that the cluster knows.
 	VolumeBlank VolumeState = "blank"
+	// VolumeMissing is a volume that the node once had, and that is in none of its folders.
+	VolumeMissing VolumeState = "missing"
 )
 
 // VolumeStatus describes one of a DataNode's disks. Only one that is VolumeOK has capacity.

@@ -15,6 +15,8 @@ var (
 	GetSpaceUse  = Op[Empty, SpaceUse]{Name: "get_space_use", Callers: Users}
 	// AdoptVolume is a call to a DataNode.
 	AdoptVolume = Op[AdoptVolumeRequest, Empty]{Name: "adopt_volume", Callers: Admins}
+	// ForgetVolume is a call to a DataNode too.
+	ForgetVolume = Op[ForgetVolumeRequest, Empty]{Name: "forget_volume", Callers: Admins, Level: Level2}
 )
 
 // SetSafeModeRequest gives or lifts the operator's order. Lifting it with Force also ends the
@@ -106,5 +108,10 @@ type SpaceUse struct {
 
 // AdoptVolumeRequest has a DataNode make a new volume in one of its configured folders, which is blank.
 type AdoptVolumeRequest struct {
+	Dir string `msgpack:"dir"`
+}
+
+// ForgetVolumeRequest has a DataNode give up the missing volume that was last in a folder.
+type ForgetVolumeRequest struct {
 	Dir string `msgpack:"dir"`
 }

@@ -2,6 +2,7 @@ package node
 
 import (
 	"fmt"
+	"path"
 	"slices"
 
 	"dfsctl/cli/shell"
@@ -15,6 +16,9 @@ func forgetNode(j *shell.Job, args []string) error {
 	node, err := j.DFS.NodeNamed(j.Ctx, wire.NodeName(args[0]))
 	if err != nil {
 		return err
+	}
+	if len(args) > 1 {
+		return forgetVolume(j, node, path.Clean(args[1]))
 	}
 	if node.State == wire.NodeLive {
 		return wire.Busy.Errorf("%s is live; stop it, and forget it once it is late or dead", node.Name)
@@ -30,6 +34,24 @@ func forgetNode(j *shell.Job, args []string) error {
 		return err
 	}
 	j.Announce(map[string]wire.NodeName{"forgotten": node.Name}, "Forgot %s: %s.", node.Name, dependents)
+	return nil
+}
+
+func forgetVolume(j *shell.Job, node wire.NodeStatus, dir string) error {
+	if !slices.ContainsFunc(node.Volumes, func(v wire.VolumeStatus) bool { return v.State == wire.VolumeMissing && v.Dir == dir }) {
+		return wire.NotFound.Errorf("%s misses no volume in %s; take it out of the node's volumes, and restart the node, first. See `dfsctl node show %[1]s`", node.Name, dir)
+	}
+	dependents, err := describeDependents(j, node.Name)
+	if err != nil {
+		return err
+	}
+	if err := j.Confirm(j.Ctx, fmt.Sprintf("forget the volume %s of %s (%s)", dir, node.Name, dependents)); err != nil {
+		return err
+	}
+	if _, err := client.CallNode(j.Ctx, j.DFS, node.Endpoint(), wire.ForgetVolume, &wire.ForgetVolumeRequest{Dir: dir}); err != nil {
+		return err
+	}
+	j.Announce(map[string]string{"forgotten": string(node.Name), "dir": dir}, "Forgot the volume %s of %s: %s.", dir, node.Name, dependents)
 	return nil
 }
 

@@ -20,11 +20,13 @@ func Command(env *shell.Env) *cobra.Command {
 		Short: "Show a DataNode and its volumes",
 		Args:  cobra.ExactArgs(1),
 	}), env.Define(shell.Connected(forgetNode), &cobra.Command{
-		Use:   "forget NAME",
-		Short: "Give up a DataNode that is gone for good",
+		Use:   "forget NAME [DIR]",
+		Short: "Give up a DataNode or a volume that is gone for good",
 		Long: `Drop a late or dead DataNode and its replicas from the cluster's records. Files that only it could bring
-back then count as lost, so that fsck may move or delete them. If it starts again, it joins with what it has.`,
-		Args: cobra.ExactArgs(1),
+back then count as lost, so that fsck may move or delete them. If it starts again, it joins with what it has.
+
+With DIR, give up only the volume that a live DataNode had there, and that its settings no longer name.`,
+		Args: cobra.RangeArgs(1, 2),
 	}), env.Define(shell.Connected(adoptVolumes), &cobra.Command{
 		Use:   "adopt NAME [DIR]",
 		Short: "Have a DataNode use a new or replaced disk",

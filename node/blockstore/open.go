@@ -33,7 +33,9 @@ func Open(config Config) (*Store, error) {
 	}
 	s.load()
 	_ = s.step(s.loadRevocations) // it never fails
+	_ = s.step(s.loadKnown)       // nor does this
 	for _, v := range s.usableVolumes() {
+		s.known.put(v.identity.Volume, v.dir)
 		s.serve(v)
 	}
 	return s, nil

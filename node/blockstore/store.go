@@ -5,6 +5,7 @@ package blockstore
 import (
 	"errors"
 	"log/slog"
+	"maps"
 	"math/bits"
 	"path/filepath"
 	"slices"
@@ -41,6 +42,7 @@ type Store struct {
 	volumes     atomic.Pointer[[]*volume]
 	seen        atomic.Pointer[Seen]
 	revocations atomic.Pointer[revocations]
+	known       knownVolumes
 	writers     sync.Map // wire.BlockID to *Writer
 
 	// lifecycle orders Adopt and Close.
@@ -84,6 +86,8 @@ func (s *Store) Adopt(dir string) error {
 		return err
 	}
 	s.serve(v)
+	s.known.drop(func(_ wire.VolumeID, was string) bool { return was == filepath.Clean(dir) }) // this one replaces it
+	s.known.put(v.identity.Volume, dir)
 	volumes[i] = v
 	s.volumes.Store(&volumes)
 	return v.run(func() error { return v.storeSeen(s.Seen()) })
@@ -115,6 +119,9 @@ func (s *Store) Volumes() []wire.VolumeStatus {
 	var statuses []wire.VolumeStatus
 	for _, v := range *s.volumes.Load() {
 		statuses = append(statuses, v.status())
+	}
+	for _, dir := range slices.Sorted(maps.Values(s.missingVolumes())) {
+		statuses = append(statuses, wire.VolumeStatus{Dir: dir, State: wire.VolumeMissing, Reason: "it is no longer among the node's volumes"})
 	}
 	return statuses
 }

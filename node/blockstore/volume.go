@@ -47,7 +47,8 @@ type volume struct {
 	packs    *packs
 	handles  handles
 	mkdirs   gate
-	rewrites gate // of VERSION and the record of revocations
+	rewrites gate                   // of VERSION, the record of revocations and the list of volumes
+	known    atomic.Pointer[[]byte] // that list, as it is stored
 	seen     seenFile
 	copies   atomic.Uint64
 

@@ -149,6 +149,7 @@ func (n *node) newServer() *rpc.Server {
 	rpc.Handle(server, wire.KeepRevocations, n.keepRevocations)
 	rpc.Handle(server, wire.AdoptVolume, n.adoptVolume)
 	n.serveMetadataCopy(server)
+	rpc.Handle(server, wire.ForgetVolume, n.forgetVolume)
 	return server
 }
 

@@ -89,10 +89,26 @@ func (n *node) adoptVolume(ctx context.Context, call *rpc.Call, request *wire.Ad
 		return none, err
 	}
 	n.log.Info("made a volume", "dir", request.Dir, "user", call.Identity.Name)
+	n.reportSoon()
+	return none, nil
+}
+
+func (n *node) forgetVolume(ctx context.Context, call *rpc.Call, request *wire.ForgetVolumeRequest) (none wire.Empty, err error) {
+	if _, err := n.settings.await(ctx); err != nil {
+		return none, err
+	}
+	if err := n.store.ForgetVolume(request.Dir); err != nil {
+		return none, err
+	}
+	n.log.Info("forgot a volume", "dir", request.Dir, "user", call.Identity.Name)
+	n.reportSoon()
+	return none, nil
+}
+
+func (n *node) reportSoon() {
 	for _, r := range n.nameNodes.reporters() {
 		wait.Signal(r.changes.added)
 	}
-	return none, nil
 }
 
 func checkUsable(name wire.NodeName, volumes []wire.VolumeStatus) error {
@@ -140,7 +156,8 @@ func (n *node) firstIntroduction(ctx context.Context) (wire.IntroduceReply, erro
 	}
 }
 
-// followLevel raises each volume's format to the cluster's level, also that of a volume adopted later.
+// followLevel raises each volume's format to the cluster's level, also that of a volume adopted later,
+// and has the volumes remember one another once their format allows that.
 func (n *node) followLevel(ctx context.Context) {
 	const interval = 250 * time.Millisecond
 	for failing := false; wait.Sleep(ctx, interval); {
@@ -148,9 +165,9 @@ func (n *node) followLevel(ctx context.Context) {
 		if settings == nil {
 			continue
 		}
-		err := n.store.RaiseLevel(settings.Level.OrFirst())
+		err := errors.Join(n.store.RaiseLevel(settings.Level.OrFirst()), n.store.RememberVolumes())
 		if err != nil && !failing && ctx.Err() == nil {
-			n.log.Warn("cannot raise a volume's format yet", "error", err)
+			n.log.Warn("cannot bring a volume's format or list of volumes up to date yet", "error", err)
 		}
 		failing = err != nil
 	}

@@ -88,7 +88,7 @@ func (e *examination) checkSafeMode() {
 
 func (e *examination) checkNodes() {
 	silent := map[wire.NodeState][]string{}
-	var volumes []string
+	var volumes, missing []string
 	writable := 0
 	for _, node := range e.nodes {
 		if node.Service == wire.Maintenance || node.Service == wire.Decommissioned {
@@ -103,7 +103,9 @@ func (e *examination) checkNodes() {
 			writable++
 		}
 		for _, v := range node.Volumes {
-			if v.State != wire.VolumeOK {
+			if v.State == wire.VolumeMissing {
+				missing = append(missing, fmt.Sprintf("%s:%s", node.Name, v.Dir))
+			} else if v.State != wire.VolumeOK {
 				volumes = append(volumes, fmt.Sprintf("%s:%s (%s)", node.Name, v.Dir, v.State))
 			}
 		}
@@ -125,6 +127,10 @@ func (e *examination) checkNodes() {
 	if len(late) > 0 {
 		e.report(wire.SeverityWarn, wire.CodeNodeLate, fmt.Sprintf("Check the host. After %v of silence its blocks are copied elsewhere.", e.policy.DeadAfter),
 			"%s late, so readers and writers avoid it: %s.", english.Plural(len(late), "DataNode is", "DataNodes are"), some(late))
+	}
+	if len(missing) > 0 {
+		e.report(wire.SeverityWarn, wire.CodeVolumeMissing, "Put it back in the node's `volumes` and restart the node. If the disk is gone for good, run `dfsctl node forget NAME DIR`.",
+			"%s left out of the settings, so the blocks there need new copies: %s.", english.Plural(len(missing), "volume is", "volumes are"), some(missing))
 	}
 	if len(volumes) > 0 {
 		e.report(wire.SeverityWarn, wire.CodeVolumeFailed, "`dfsctl node show NAME` gives the cause. Mount the disk and restart the node, or fit a new one and run `dfsctl node adopt`.",

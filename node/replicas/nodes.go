@@ -134,7 +134,11 @@ func (m *Map) Heartbeat(name wire.NodeName, beat *wire.HeartbeatRequest, now tim
 		if v.State == wire.VolumeOK {
 			n.space = n.space.Plus(wire.Space{Capacity: v.Capacity, Used: v.Used, Available: v.Available})
 		} else if !slices.ContainsFunc(n.volumes, func(old wire.VolumeStatus) bool { return old.Dir == v.Dir && old.State == v.State }) {
-			m.notify(wire.SeverityWarn, wire.CodeVolumeFailed, fmt.Sprintf("%s: volume %s is %s: %s", name, v.Dir, v.State, v.Reason))
+			code := wire.CodeVolumeFailed
+			if v.State == wire.VolumeMissing {
+				code = wire.CodeVolumeMissing
+			}
+			m.notify(wire.SeverityWarn, code, fmt.Sprintf("%s: volume %s is %s: %s", name, v.Dir, v.State, v.Reason))
 		}
 	}
 	n.volumes = beat.Volumes

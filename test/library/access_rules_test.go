@@ -159,6 +159,7 @@ var rules = []rule{
 	allow(wire.ReadMetadataCopy, nameNode|administrator, nil).to(everyDataNode).failing(),
 	allow(wire.PutMetadataCopy, nameNode, nil).to(everyDataNode).failing(),
 	allow(wire.DropMetadataCopy, nameNode, nil).to(everyDataNode).failing(),
+	allow(wire.ForgetVolume, administrator, nil).to(everyDataNode).failing(),
 	allow(wire.AdoptVolume, administrator, nil).to(everyDataNode).failing(),
 	{name: "pipeline", allowed: bearers, nodes: everyDataNode, try: openPipeline},
 }
