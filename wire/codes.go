@@ -49,6 +49,7 @@ const (
 	CodeQuorumAtRisk      Code = "QUORUM_AT_RISK"
 	CodeMemberUnreachable Code = "MEMBER_UNREACHABLE"
 	CodeMemberLagging     Code = "MEMBER_LAGGING"
+	CodeMemberDiverged    Code = "MEMBER_DIVERGED"
 	CodeMemberNotJoined   Code = "MEMBER_NOT_JOINED"
 	CodeStandbyUnfit      Code = "STANDBY_UNFIT"
 	CodeSafeMode          Code = "SAFE_MODE"
@@ -145,6 +146,7 @@ var codes = map[Code]struct {
 	CodeQuorumAtRisk:      {clusterProblem, SubjectMembers},
 	CodeMemberUnreachable: {clusterProblem, SubjectMembers},
 	CodeMemberLagging:     {clusterProblem, SubjectMembers},
+	CodeMemberDiverged:    {clusterProblem, SubjectMembers},
 	CodeMemberNotJoined:   {clusterProblem, SubjectMembers},
 	CodeStandbyUnfit:      {clusterProblem, SubjectMembers},
 	CodeSafeMode:          {clusterProblem, SubjectMembers},

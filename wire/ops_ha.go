@@ -107,6 +107,8 @@ type MemberStatus struct {
 	Logged  TxID     `msgpack:"logged"`
 	// Lagging means that it is far behind the active, or that its disk has stalled.
 	Lagging bool `msgpack:"lagging,omitempty"`
+	// Diverged means that it has committed edits which the active lacks. It then takes no part, and is Lagging too.
+	Diverged bool `msgpack:"diverged,omitempty"`
 	// Checkpoint and CheckpointTime describe its newest image. CheckpointError is why it owes another.
 	Checkpoint      TxID   `msgpack:"checkpoint"`
 	CheckpointTime  Time   `msgpack:"checkpoint_time"`

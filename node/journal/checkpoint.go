@@ -121,7 +121,7 @@ type imageSource func(context.Context) (imageHeader, error)
 // nextImage says where to get an image from, if one is due. Taking a peer's is cheaper than writing one.
 func (j *Journal[R]) nextImage(now time.Time) imageSource {
 	retention, last, applied := j.retention.Load(), j.checkpoints.Load(), wire.TxID(j.applied.Load())
-	if now.Before(j.retry.at) || j.replaying() {
+	if now.Before(j.retry.at) || j.replaying() || j.diverged.Load() {
 		return nil
 	}
 	if retention != nil && last.err != nil {
@@ -129,7 +129,7 @@ func (j *Journal[R]) nextImage(now time.Time) imageSource {
 	}
 	members := j.Members()
 	for _, m := range members {
-		if p := j.peer(m.ID); p != nil && m.Checkpoint > last.image.TxID && m.Checkpoint <= applied {
+		if p := j.peer(m.ID); p != nil && !m.Diverged && m.Checkpoint > last.image.TxID && m.Checkpoint <= applied {
 			return func(ctx context.Context) (imageHeader, error) {
 				return j.dir.fetchImage(ctx, j.pool, p.Endpoint(), m.Checkpoint, imageName(m.Checkpoint), j.ofThisGroup)
 			}

@@ -102,6 +102,9 @@ func (j *Journal[R]) installImage(ctx context.Context, call *rpc.Call, r *wire.I
 	if err != nil {
 		return none, err
 	}
+	if j.diverged.Load() {
+		return none, errDiverged
+	}
 	return none, j.onCheckpointer(ctx, func(ctx context.Context) error {
 		if j.applied.Load() >= uint64(r.TxID) || r.Term < j.role.Load().term {
 			return nil

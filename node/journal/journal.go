@@ -130,21 +130,23 @@ type Journal[R any] struct {
 	mark        atomic.Pointer[mark]
 	unfit       atomic.Pointer[string]
 	stopping    atomic.Bool
+	diverged    atomic.Bool // the leader lacks edits that this member knows to be committed
 	level       atomic.Uint32
 
 	machineMu gate.Mutex // held across Apply, Freeze and Restore
 	machine   StateMachine[R]
 
-	mu          sync.Mutex // guards the rest; taken by withRaft
-	raft        *raft.RawNode
-	lastIndex   uint64 // of the last entry that Raft has asked to store
-	appliedTerm uint64
-	pending     []*proposal[R] // in the log and not yet committed, oldest first
-	reads       readRounds
-	election    election
-	configured  *membership                   // as Raft has it
-	greeted     map[wire.MemberID]wire.Member // as they have introduced themselves
-	incoming    imageHeader                   // of the image last offered to Raft
+	mu            sync.Mutex // guards the rest; taken by withRaft
+	raft          *raft.RawNode
+	lastIndex     uint64 // of the last entry that Raft has asked to store
+	appliedTerm   uint64
+	commitAtStart uint64
+	pending       []*proposal[R] // in the log and not yet committed, oldest first
+	reads         readRounds
+	election      election
+	configured    *membership                   // as Raft has it
+	greeted       map[wire.MemberID]wire.Member // as they have introduced themselves
+	incoming      imageHeader                   // of the image last offered to Raft
 }
 
 // Open locks the directory and restores machine from its newest sound image. Only Run releases

@@ -100,14 +100,14 @@ func (j *Journal[R]) Ask(ctx context.Context, id wire.MemberID) (wire.MemberStat
 	return status, err
 }
 
-// pollMembers calls all members at once, and returns the test of whether one answered.
+// pollMembers calls all members at once, and returns the test of whether one answered and takes part.
 func (j *Journal[R]) pollMembers(ctx context.Context) func(wire.Member) bool {
 	var answered sync.Map
 	var asking sync.WaitGroup
 	for _, member := range j.Roster().Members {
 		asking.Go(func() {
-			_, err := j.Ask(ctx, member.ID)
-			answered.Store(member.ID, err == nil)
+			status, err := j.Ask(ctx, member.ID)
+			answered.Store(member.ID, err == nil && !status.Diverged)
 		})
 	}
 	asking.Wait()
@@ -169,6 +169,8 @@ func (j *Journal[R]) MemberStatus() wire.MemberStatus {
 		s.Leader = j.self.Name
 	}
 	switch stalled := j.edits.stalled(); {
+	case j.diverged.Load():
+		s.Diverged, s.Lagging, s.Unfit = true, true, errDiverged.Message
 	case stalled > stallLimit:
 		s.Lagging, s.Unfit = true, fmt.Sprintf("its disk has not finished a write for %v", stalled.Round(time.Second))
 	case behind > lagLimit:

@@ -1,7 +1,10 @@
 package journal
 
 import (
+	"bytes"
 	"errors"
+
+	pb "go.etcd.io/raft/v3/raftpb"
 
 	"dfsctl/wire"
 )
@@ -38,4 +41,29 @@ func (j *Journal[R]) checkLoneVoter() {
 			j.failAsOldCopy("is from before " + string(member.Name) + " joined")
 		}
 	}
+}
+
+var errDiverged = wire.Incompatible.Errorf("it has committed edits that the active lacks, so it takes no part")
+
+// contradicts reports whether a leader's log differs from what this member has stored as committed. That
+// takes a majority with an old copy of a directory in it. Raft would acknowledge such entries unread. It runs under mu.
+func (j *Journal[R]) contradicts(m *pb.Message) bool {
+	settled := max(j.applied.Load(), j.commitAtStart)
+	if m.GetIndex() > settled {
+		return false
+	}
+	if term, err := j.edits.Term(m.GetIndex()); err == nil && term != m.GetLogTerm() {
+		return true
+	}
+	if len(m.Entries) == 0 || m.GetIndex() == settled {
+		return false
+	}
+	// The old copy has forgotten its votes too, so equal terms prove nothing.
+	own, _ := j.edits.Entries(m.GetIndex()+1, min(settled, m.GetIndex()+uint64(len(m.Entries)))+1, maxMessageBytes) // those that are gone cannot be compared
+	for i, entry := range own {
+		if entry.GetTerm() != m.Entries[i].GetTerm() || !bytes.Equal(entry.Data, m.Entries[i].Data) {
+			return true
+		}
+	}
+	return false
 }

@@ -76,7 +76,7 @@ func (j *Journal[R]) connect() {
 // send never blocks. It runs under mu.
 func (j *Journal[R]) send(message *pb.Message) {
 	switch p := j.peer(wire.MemberID(message.GetTo())); {
-	case p == nil:
+	case p == nil, j.diverged.Load():
 	case message.GetType() == pb.MsgSnap:
 		j.spawn(func() error { return j.offerImage(p, message) })
 	default:

@@ -74,7 +74,7 @@ func (j *Journal[R]) startRaft() (err error) {
 		MaxUncommittedEntriesSize: maxUnappliedBytes,
 		Logger:                    &raft.DefaultLogger{Logger: slog.NewLogLogger(j.log.Handler(), slog.LevelDebug)},
 	})
-	j.lastIndex = j.edits.active.last
+	j.lastIndex, j.commitAtStart = j.edits.active.last, j.edits.state.commit
 	j.role.Store(&role{term: wire.Term(j.edits.state.term)})
 	return err
 }

@@ -124,6 +124,12 @@ func (j *Journal[R]) receive(messages []*pb.Message) {
 	for _, m := range messages {
 		current := wire.Term(m.GetTerm()) >= j.role.Load().term
 		switch kind := m.GetType(); {
+		case j.diverged.Load():
+			return
+		case kind == pb.MsgApp && current && j.contradicts(m):
+			j.diverged.Store(true)
+			j.log.Error("the leader lacks committed edits that this member has, so it takes no more part; keep its directory", "dir", j.dir.dir)
+			return
 		case kind == pb.MsgHeartbeat && current && m.GetCommit() > j.lastIndex:
 			// A leader states no more than we have acknowledged.
 			j.failAsOldCopy(fmt.Sprintf("lacks transaction %d, which this member has acknowledged", m.GetCommit()))

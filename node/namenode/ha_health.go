@@ -14,7 +14,7 @@ const overdueTimes = 3
 func countVotes(members []wire.MemberStatus) (answering, voters int) {
 	for _, m := range members {
 		if m.Voter {
-			if voters++; m.State != wire.MemberUnreachable {
+			if voters++; m.State != wire.MemberUnreachable && !m.Diverged {
 				answering++
 			}
 		}
@@ -31,6 +31,12 @@ func (e *examination) checkMembers() {
 			invited = append(invited, string(m.Name))
 		case m.State == wire.MemberUnreachable:
 			unreachable = append(unreachable, explained)
+		case m.Diverged:
+			e.report(wire.SeverityCrit, wire.CodeMemberDiverged, "Keep its directory. To go back to that history, stop every member and run `dfsctl meta restore` from the directory. "+
+				"To give it up, stop the member and run `dfsctl ha replace "+string(m.Name)+"`.",
+				"%s has the newest copy of edits that the active lacks, up to transaction %d, because another member was started on an old copy of its directory. It does not vote.",
+				m.Name, m.Applied)
+			continue
 		case m.Lagging:
 			lagging = append(lagging, explained)
 		case m.State == wire.MemberStandby && m.Unfit != "":

@@ -299,3 +299,40 @@ func TestOnlyLiveFilesAndSnapshotsHoldUpTheStart(t *testing.T) {
 		})
 	}
 }
+
+func TestAMemberWithEditsThatTheActiveLacksIsNamedAndCountsAsNoVoter(t *testing.T) {
+	c, u := start(t, cluster.Options{Standbys: 2})
+	newest := c.Active()
+	others := slices.DeleteFunc(slices.Clone(c.Members), func(n *cluster.Node) bool { return n == newest })
+	lagging, copied := others[0], others[1]
+	lagging.Kill()
+	copied.Kill()
+	old := copied.Fake().Crash()
+	copied.Start()
+	for i := range 20 {
+		check(t, u.MkdirAll(u.ctx, fmt.Sprint("/lost", i), 0o755))
+	}
+	newest.Stop()
+	copied.Kill()
+	copied.Disk = old
+	copied.Start()
+	lagging.Start()
+	c.Active()
+
+	newest.Start()
+	awaitClusterProblem(c, wire.CodeMemberDiverged, string(newest.Name)+" has the newest copy")
+	awaitClusterProblem(c, wire.CodeQuorumAtRisk, "2 of 3")
+	reasons, err := u.CheckStop(u.ctx, lagging.Name)
+	if check(t, err); len(reasons) == 0 {
+		t.Fatal("it is called safe to lose the quorum")
+	}
+
+	for _, n := range c.Members {
+		n.Kill()
+	}
+	_, err = checkpoint.Restore(newest.Disk, newest.Dir, "/restored", newest.Name, newest.Address)
+	check(t, err)
+	newest.Dir = "/restored"
+	newest.Start()
+	newUser(t, c).stat("/lost19")
+}

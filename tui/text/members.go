@@ -18,7 +18,7 @@ func MemberNote(m client.MemberReport) string {
 	}
 	var notes []string
 	switch {
-	case m.Leader == "":
+	case m.Leader == "" && !m.Diverged:
 		notes = append(notes, "it hears from no leader")
 	case m.Unfit != "" && (m.Lagging || m.Role == wire.RoleNameNode):
 		notes = append(notes, m.Unfit)

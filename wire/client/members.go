@@ -45,13 +45,13 @@ func (g Group) Active() (active MemberReport, found bool) {
 	return active, found
 }
 
-// Votes counts the voters that answer, and all voters.
+// Votes counts the voters that answer and take part, and all voters.
 func (g Group) Votes() (answering, all int) {
 	for _, m := range g {
 		if m.Voter {
 			all++
 		}
-		if m.Voter && m.Answers() {
+		if m.Voter && m.Answers() && !m.Diverged {
 			answering++
 		}
 	}
