@@ -12,7 +12,7 @@ var (
 
 // GetMetadataCopyRequest asks what copy a DataNode has.
 type GetMetadataCopyRequest struct {
-	// Revocations asks for those that the node has heard of, too.
+	// Revocations asks for the node's signed RevocationRecord, as the reply's payload.
 	Revocations bool `msgpack:"revocations,omitempty"`
 }
 
@@ -21,8 +21,7 @@ type MetadataCopyState struct {
 	// Head is the signed header of the copy's last piece. It is empty if the node has no whole copy.
 	Head []byte `msgpack:"head,omitempty"`
 	// Damaged means that the copy failed the node's own verification.
-	Damaged bool        `msgpack:"damaged,omitempty"`
-	Revoked Revocations `msgpack:"revoked,omitempty"`
+	Damaged bool `msgpack:"damaged,omitempty"`
 }
 
 // ReadMetadataCopyRequest asks for some of a copy's bytes, which are the reply's payload. That is empty at the end.

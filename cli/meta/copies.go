@@ -17,16 +17,17 @@ import (
 
 // copies finds the DataNodes' copies of the metadata.
 type copies struct {
-	trust metacopy.Trust
-	pool  *rpc.Pool
-	// volumes are those of a local cluster, whose DataNodes so need not run.
+	trust       metacopy.Trust
+	pool        *rpc.Pool
+	credentials *wire.Credentials
+	// volumes are those of a local cluster, which are read directly so that its DataNodes need not run.
 	volumes []string
 }
 
 // places are the DataNodes at the addresses or, without any, the volumes.
 func (c copies) places(addresses []string) (places []metacopy.Place) {
 	for _, address := range addresses {
-		places = append(places, metacopy.AtDataNode(c.pool, address))
+		places = append(places, metacopy.AtDataNode(c.pool, c.credentials, address))
 	}
 	if len(places) == 0 {
 		for _, dir := range c.volumes {

@@ -157,7 +157,7 @@ func restoreInto(j *shell.Job, conf *settings.Settings, o restoreOptions) error 
 
 // loadSource also returns the words for the question: what the source is, and what restoring it gives up.
 func loadSource(j *shell.Job, credentials *wire.Credentials, o restoreOptions) (source *checkpoint.Source, what string, err error) {
-	c := copies{pool: rpc.NewPool(credentials, nil), volumes: o.volumes}
+	c := copies{pool: rpc.NewPool(credentials, nil), credentials: credentials, volumes: o.volumes}
 	defer c.pool.Close()
 	if c.trust, err = metacopy.TrustOf(credentials); err != nil {
 		return nil, "", fmt.Errorf("the NameNode's certificate cannot be used, so renew it first: %w", err)

@@ -25,13 +25,12 @@ func openMetadataCopy(store *blockstore.Store) *metacopy.Holder {
 
 // serveMetadataCopy answers reads even before a NameNode has been reached, since a restore needs that.
 func (n *node) serveMetadataCopy(server *rpc.Server) {
-	rpc.Handle(server, wire.GetMetadataCopy, func(_ context.Context, _ *rpc.Call, r *wire.GetMetadataCopyRequest) (state wire.MetadataCopyState, _ error) {
+	rpc.Handle(server, wire.GetMetadataCopy, func(_ context.Context, call *rpc.Call, r *wire.GetMetadataCopyRequest) (state wire.MetadataCopyState, _ error) {
 		if holder := n.metadata.Load(); holder != nil {
 			state = holder.State()
-		}
-		if r.Revocations {
-			heard, _ := n.config.Credentials.RevokedSince(0)
-			state.Revoked = state.Revoked.With(heard...)
+			if r.Revocations {
+				replyWith(call, n.store.Revocations())
+			}
 		}
 		return state, nil
 	})
@@ -41,10 +40,7 @@ func (n *node) serveMetadataCopy(server *rpc.Server) {
 			return none, wire.NotFound.Errorf("this node has no volume yet")
 		}
 		data, err := holder.Read(r.Copy, r.Offset)
-		if len(data) > 0 {
-			call.ReplyPayload = wire.NewBuffer(len(data))
-			copy(call.ReplyPayload.Bytes(), data)
-		}
+		replyWith(call, data)
 		return none, err
 	})
 	rpc.Handle(server, wire.PutMetadataCopy, func(ctx context.Context, call *rpc.Call, r *wire.PutMetadataCopyRequest) (wire.Empty, error) {
@@ -53,6 +49,13 @@ func (n *node) serveMetadataCopy(server *rpc.Server) {
 	rpc.Handle(server, wire.DropMetadataCopy, func(ctx context.Context, _ *rpc.Call, r *wire.DropMetadataCopyRequest) (wire.Empty, error) {
 		return wire.Empty{}, n.changeMetadataCopy(ctx, r.Order, func(h *metacopy.Holder) error { return h.Drop(r.Head) })
 	})
+}
+
+func replyWith(call *rpc.Call, payload []byte) {
+	if len(payload) > 0 {
+		call.ReplyPayload = wire.NewBuffer(len(payload))
+		copy(call.ReplyPayload.Bytes(), payload)
+	}
 }
 
 func (n *node) changeMetadataCopy(ctx context.Context, order wire.Order, change func(*metacopy.Holder) error) error {

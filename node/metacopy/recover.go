@@ -24,41 +24,44 @@ const (
 // Place is where a copy may be.
 type Place interface {
 	fmt.Stringer
-	state(context.Context) (wire.MetadataCopyState, error)
+	ask(context.Context) (holding, error)
 	read(ctx context.Context, head *signed, offset int64) ([]byte, error)
 }
 
-// AtDataNode is the running DataNode at an address.
-func AtDataNode(pool *rpc.Pool, address string) Place {
-	return remote{pool, wire.Endpoint{Address: address, Role: wire.RoleDataNode}}
+// holding is what a place says that it has.
+type holding struct {
+	head    []byte
+	revoked wire.Revocations
+}
+
+// AtDataNode is the running DataNode at an address. The credentials are those of the pool.
+func AtDataNode(pool *rpc.Pool, credentials *wire.Credentials, address string) Place {
+	return remote{pool, credentials, wire.Endpoint{Address: address, Role: wire.RoleDataNode}}
 }
 
 type remote struct {
-	pool *rpc.Pool
-	node wire.Endpoint
+	pool        *rpc.Pool
+	credentials *wire.Credentials
+	node        wire.Endpoint
 }
 
 func (r remote) String() string { return r.node.Address }
 
-func (r remote) state(ctx context.Context) (wire.MetadataCopyState, error) {
+// ask believes only revocations that a NameNode signed, or any DataNode could have every copy refused.
+func (r remote) ask(ctx context.Context) (holding, error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	return call(ctx, r.pool, r.node, wire.GetMetadataCopy, &wire.GetMetadataCopyRequest{Revocations: true}, nil)
+	state, signed, err := call(ctx, r.pool, r.node, wire.GetMetadataCopy, &wire.GetMetadataCopyRequest{Revocations: true}, nil)
+	found := holding{head: state.Head}
+	if record, _, err := r.credentials.OpenRevocations(signed); err == nil {
+		found.revoked = wire.Revocations{}.With(record.Revoked...)
+	}
+	return found, err
 }
 
 func (r remote) read(ctx context.Context, head *signed, offset int64) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	conn, err := r.pool.Conn(ctx, r.node)
-	if err != nil {
-		return nil, err
-	}
-	_, payload, err := rpc.Exchange(ctx, conn, wire.ReadMetadataCopy, &wire.ReadMetadataCopyRequest{Copy: head.Copy, Offset: offset}, nil)
-	if err != nil {
-		return nil, err
-	}
-	defer payload.Release()
-	return slices.Clone(payload.Bytes()), nil
+	_, data, err := call(ctx, r.pool, r.node, wire.ReadMetadataCopy, &wire.ReadMetadataCopyRequest{Copy: head.Copy, Offset: offset}, nil)
+	return data, err
 }
 
 // OnVolume is a volume on this machine. Its DataNode need not run.
@@ -68,12 +71,12 @@ type local struct{ folder folder }
 
 func (l local) String() string { return l.folder.dir }
 
-func (l local) state(context.Context) (state wire.MetadataCopyState, err error) {
+func (l local) ask(context.Context) (found holding, err error) {
 	head, err := l.folder.head()
 	if head != nil {
-		state.Head = head.raw
+		found.head = head.raw
 	}
-	return state, err
+	return found, err
 }
 
 func (l local) read(ctx context.Context, head *signed, offset int64) ([]byte, error) {
@@ -100,10 +103,10 @@ func Survey(ctx context.Context, trust Trust, places []Place) []Finding {
 	asking.SetLimit(askAtOnce)
 	for i, place := range places {
 		asking.Go(func() error {
-			state, err := place.state(ctx)
-			f := Finding{Place: place, Err: err, revoked: wire.Revocations{}.With(state.Revoked...)}
-			if err == nil && len(state.Head) > 0 {
-				if f.head, f.Err = trust.head(state.Head); f.Err == nil {
+			found, err := place.ask(ctx)
+			f := Finding{Place: place, Err: err, revoked: found.revoked}
+			if err == nil && len(found.head) > 0 {
+				if f.head, f.Err = trust.head(found.head); f.Err == nil {
 					f.Head = &f.head.Header
 				}
 			}

@@ -37,18 +37,16 @@ type shipper struct {
 	retryAt time.Time
 }
 
-func call[Request, Reply any](ctx context.Context, pool *rpc.Pool, node wire.Endpoint, op wire.Op[Request, Reply], request *Request, payload []byte) (reply Reply, err error) {
+func call[Request, Reply any](ctx context.Context, pool *rpc.Pool, node wire.Endpoint, op wire.Op[Request, Reply], request *Request, payload []byte) (reply Reply, returned []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	conn, err := pool.Conn(ctx, node)
 	if err != nil {
-		return reply, err
+		return reply, nil, err
 	}
-	reply, unused, err := rpc.Exchange(ctx, conn, op, request, payload)
-	if err == nil {
-		unused.Release()
-	}
-	return reply, err
+	reply, buffer, err := rpc.Exchange(ctx, conn, op, request, payload)
+	defer buffer.Release()
+	return reply, slices.Clone(buffer.Bytes()), err
 }
 
 // inspect asks what the node has. The head is nil unless a NameNode signed it.
@@ -56,7 +54,7 @@ func (s *shipper) inspect(ctx context.Context) (state wire.MetadataCopyState, he
 	if s.sealer, err = newSealer(s.Credentials); err != nil { // the certificate may have been renewed
 		return state, nil, err
 	}
-	if state, err = call(ctx, s.Pool, s.node.Endpoint(), wire.GetMetadataCopy, &wire.GetMetadataCopyRequest{}, nil); err != nil {
+	if state, _, err = call(ctx, s.Pool, s.node.Endpoint(), wire.GetMetadataCopy, &wire.GetMetadataCopyRequest{}, nil); err != nil {
 		return state, nil, err
 	}
 	if head, _ = s.sealer.head(state.Head); head != nil && !s.Source.Covers(*head.Whole) {
@@ -161,7 +159,7 @@ func (s *shipper) replace(ctx context.Context) error {
 func (s *shipper) drop(ctx context.Context) error {
 	state, _, err := s.inspect(ctx)
 	if err == nil {
-		_, err = call(ctx, s.Pool, s.node.Endpoint(), wire.DropMetadataCopy, &wire.DropMetadataCopyRequest{Order: s.Source.State().Order, Head: state.Head}, nil)
+		_, _, err = call(ctx, s.Pool, s.node.Endpoint(), wire.DropMetadataCopy, &wire.DropMetadataCopyRequest{Order: s.Source.State().Order, Head: state.Head}, nil)
 	}
 	return err
 }
@@ -181,7 +179,7 @@ func (c *chain) put(ctx context.Context, now State, kind kind, content []byte, w
 	header := Header{Cluster: now.Order.Cluster, Copy: c.id, Image: c.image, Kind: kind, Time: wire.TimeOf(time.Now()), Whole: whole}
 	last, piece, err := c.sealer.seal(c.last, header, content)
 	if err == nil {
-		_, err = call(ctx, c.Pool, c.node.Endpoint(), wire.PutMetadataCopy, &wire.PutMetadataCopyRequest{Order: now.Order}, piece)
+		_, _, err = call(ctx, c.Pool, c.node.Endpoint(), wire.PutMetadataCopy, &wire.PutMetadataCopyRequest{Order: now.Order}, piece)
 	}
 	c.last = last
 	return err

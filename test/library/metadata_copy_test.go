@@ -17,6 +17,7 @@ import (
 	"dfsctl/test/cluster"
 	"dfsctl/test/cluster/memnet"
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // copyLag is how far the DataNodes' copy may be behind.
@@ -179,6 +180,39 @@ func TestANewActiveContinuesTheCopyUnlessItsSignerIsRevoked(t *testing.T) {
 			t.Fatalf("the revoked NameNode's copy was not refused: %v", err)
 		}
 	})
+}
+
+func TestADataNodeThatKnowsOfARevocationHasTheSignersCopyRefused(t *testing.T) {
+	t.Parallel()
+	c := cluster.Start(t, cluster.Options{Standbys: 2})
+	u, signer, stale, witness := newUser(t, c), c.Active(), c.DataNodes[0], c.DataNodes[1]
+	c.Await("a copy", func() bool { newest, _ := recoverCopy(t, c, stale); return newest != nil })
+	stale.Kill()
+	signer.Kill()
+	u.revoke(string(signer.Name))
+
+	credentials := c.Credentials(wire.Identity{Name: "root", Role: wire.RoleAdmin})
+	pool := rpc.NewPool(credentials, nil)
+	defer pool.Close()
+	refused := func() bool {
+		places := []metacopy.Place{metacopy.OnVolume(stale.Disk, stale.Dir), metacopy.AtDataNode(pool, credentials, witness.Address)}
+		_, findings, _ := metacopy.Recover(t.Context(), c.Authority, places)
+		return slices.ContainsFunc(findings, func(f metacopy.Finding) bool {
+			return f.Place == places[0] && strings.Contains(fmt.Sprint(f.Err), "revoked")
+		})
+	}
+	c.Await("the witness to know", func() bool {
+		_, err := witness.Disk.Stat(witness.Dir + "/current/REVOCATIONS")
+		return err == nil && refused()
+	})
+
+	// Its record is enough, also without its copy and after a start with no NameNode.
+	for _, n := range append(slices.Clone(c.Members), witness) {
+		n.Kill()
+	}
+	_ = witness.Disk.Remove(witness.Dir + "/metadata/HEAD") // it may have none yet
+	witness.Start()
+	c.Await("the copy to be refused", refused)
 }
 
 func TestARolledBackNameNodeLeavesTheNewerCopy(t *testing.T) {
