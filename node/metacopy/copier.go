@@ -61,6 +61,7 @@ type Config struct {
 // which reads the committed log, so neither a commit nor another holder ever waits for it.
 type Copier struct {
 	config Config
+	runs   *runs
 
 	mu      sync.Mutex
 	holders map[wire.NodeName]*progress
@@ -81,7 +82,10 @@ type progress struct {
 
 // NewCopier returns a Copier that has yet to be run.
 func NewCopier(config Config) *Copier {
-	return &Copier{config: config, holders: map[wire.NodeName]*progress{}, avoided: map[wire.NodeName]time.Time{}}
+	return &Copier{
+		config: config, runs: &runs{read: config.Source.Committed},
+		holders: map[wire.NodeName]*progress{}, avoided: map[wire.NodeName]time.Time{},
+	}
 }
 
 // Run keeps the copies until ctx ends.
@@ -137,7 +141,7 @@ func (c *Copier) appoint(nodes []wire.NodeStatus, now time.Time, start func(*pro
 }
 
 func (c *Copier) ship(ctx context.Context, p *progress) {
-	s := &shipper{Config: &c.config, node: p.node, compressor: newCompressor(), caughtUp: func(at time.Time) {
+	s := &shipper{Config: &c.config, node: p.node, runs: c.runs, caughtUp: func(at time.Time) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if p.current, p.whole = at, true; at.After(c.copied) {

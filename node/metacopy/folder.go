@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"dfsctl/node/disk"
 	"dfsctl/wire"
@@ -71,7 +72,7 @@ func (f folder) write(s *signed, piece []byte) error {
 	if err != nil || s.Whole == nil {
 		return err
 	}
-	return disk.WriteFile(f.fs, f.path(headName), binary.BigEndian.AppendUint32(s.raw[:len(s.raw):len(s.raw)], uint32(wire.CRC(0).Update(s.raw))))
+	return disk.WriteFile(f.fs, f.path(headName), binary.BigEndian.AppendUint32(slices.Clip(s.raw), uint32(wire.CRC(0).Update(s.raw))))
 }
 
 // keepOnly removes all but the copy with this head, which may be nil.

@@ -9,22 +9,24 @@ import (
 	"slices"
 	"time"
 
-	"github.com/klauspost/compress/zstd"
-
 	"dfsctl/node/journal"
 	"dfsctl/wire"
 	"dfsctl/wire/rpc"
 )
 
-const callTimeout = 10 * time.Second
+const (
+	callTimeout = 10 * time.Second
+	// runsInPiece bounds what one piece unpacks to.
+	runsInPiece = 8
+)
 
 var errNewerCopy = errors.New("it holds a copy with changes that this NameNode lacks, which is left as it is")
 
 // shipper keeps one DataNode's copy up to date.
 type shipper struct {
 	*Config
-	node       wire.Node
-	compressor *zstd.Encoder
+	node wire.Node
+	runs *runs
 	// caughtUp is told that the copy has all that was committed at that time.
 	caughtUp func(time.Time)
 
@@ -196,22 +198,19 @@ func (c *chain) putRevocations(ctx context.Context, now State) error {
 
 // putEdits sends the edits from next up to now, and ends the batch.
 func (c *chain) putEdits(ctx context.Context, now State, next wire.TxID) error {
-	var edits []byte
-	for next <= now.Mark.TxID {
-		entries, err := c.Source.Committed(next, now.Mark.TxID)
+	var frames []byte
+	for count := 0; next <= now.Mark.TxID; count++ {
+		if len(frames) >= pieceBytes || count == runsInPiece {
+			if err := c.put(ctx, now, kindEdits, frames, nil); err != nil {
+				return err
+			}
+			frames, count = frames[:0], 0
+		}
+		run, err := c.runs.from(next, now.Mark.TxID)
 		if err != nil {
 			return err
 		}
-		for _, entry := range entries {
-			if len(edits) >= pieceBytes {
-				if err := c.put(ctx, now, kindEdits, c.compressor.EncodeAll(edits, nil), nil); err != nil {
-					return err
-				}
-				edits = edits[:0]
-			}
-			edits = appendEntry(edits, entry)
-		}
-		next += wire.TxID(len(entries))
+		frames, next = append(frames, run.frame...), run.last+1
 	}
-	return c.put(ctx, now, kindEdits, c.compressor.EncodeAll(edits, nil), &now.Position)
+	return c.put(ctx, now, kindEdits, frames, &now.Position)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -47,7 +48,7 @@ func recoverCopy(t *testing.T, c *cluster.Cluster, nodes ...*cluster.Node) (*met
 	var places []metacopy.Place
 	for _, n := range nodes {
 		for path := range copyFiles(n) {
-			places = append(places, metacopy.OnVolume(n.Disk, path[:strings.Index(path, "/metadata/")]))
+			places = append(places, metacopy.OnVolume(n.Disk, filepath.Dir(filepath.Dir(path))))
 		}
 	}
 	newest, findings, err := metacopy.Recover(t.Context(), c.Authority, places)
