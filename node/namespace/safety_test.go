@@ -125,6 +125,15 @@ func TestAFileStaysClosedInADirectoryThatAnotherHasMadeAgain(t *testing.T) {
 	c.expectRead(ann, "/private/pay.csv", wire.Denied)
 }
 
+func TestALongerVersionStaysClosedAtAnotherPath(t *testing.T) {
+	_, c := openCluster(t)
+	c.put("/f", 2)
+	item := try(c, namespace.Truncate, &wire.TruncateRequest{Path: "/f", Length: 1}, nil).Trash
+	c.chmod("/f", 0o600)
+	try(c, namespace.RestoreTrash, &wire.RestoreTrashRequest{Path: "/f", ID: item, To: "/g"}, nil)
+	c.expectRead(bob, "/g", wire.Denied)
+}
+
 func TestAnItemFromLevel1NeedsItsParent(t *testing.T) {
 	c := newHarnessAt(t, wire.Level1).connect(admin)
 	c.put("/a/b/f", 1)

@@ -46,10 +46,11 @@ func (t *txn) restoreTrash(r *wire.RestoreTrashRequest) error {
 			return err
 		}
 	}
+	// The newer version may have been closed since it took the name.
+	if newer := t.liveChild(d.parent, d.path[strings.LastIndexByte(d.path, '/')+1:]); d.successor != 0 && newer.id == d.successor && !n.isDir() && newer.version > n.version {
+		n.mode = newer.limitReaders(n.rights)
+	}
 	if to.found {
-		if !n.isDir() && to.target.version > n.version { // it may have been closed since it took the name
-			n.mode = to.target.limitReaders(n.rights)
-		}
 		t.undoing = true
 		t.discard(&to, n.id, false)
 	}
