@@ -30,9 +30,15 @@ func inDirectory(j *batch.Job, dir string, work func(batch.Item) error) error {
 	return nil
 }
 
+// changeDirectory is inDirectory for work that changes snapshots, and so must not take /d[1] for /d1.
+func changeDirectory(j *batch.Job, dir string, work func(batch.Item) error) error {
+	j.StrictGlobs = true
+	return inDirectory(j, dir, work)
+}
+
 // Create takes a snapshot of dir, which is named by the time if name is nil.
 func Create(j *batch.Job, dir string, name *string) error {
-	return inDirectory(j, dir, func(found batch.Item) error {
+	return changeDirectory(j, dir, func(found batch.Item) error {
 		now := time.Now()
 		s := wire.Snapshot{Dir: found.Path, Name: now.UTC().Format("s20060102-150405.000"), Created: wire.TimeOf(now)}
 		if name != nil {
@@ -48,12 +54,12 @@ func Create(j *batch.Job, dir string, name *string) error {
 
 // Rename renames a snapshot of dir.
 func Rename(j *batch.Job, dir, from, to string) error {
-	return inDirectory(j, dir, func(found batch.Item) error { return j.DFS.RenameSnapshot(j.Ctx, found.Path, from, to) })
+	return changeDirectory(j, dir, func(found batch.Item) error { return j.DFS.RenameSnapshot(j.Ctx, found.Path, from, to) })
 }
 
 // Delete destroys snapshots of dir.
 func Delete(j *batch.Job, dir string, names ...string) error {
-	return inDirectory(j, dir, func(found batch.Item) error {
+	return changeDirectory(j, dir, func(found batch.Item) error {
 		for _, name := range names {
 			j.OK(found.Shown, j.DFS.DeleteSnapshot(j.Ctx, found.Path, name))
 		}
