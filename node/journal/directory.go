@@ -120,7 +120,8 @@ func openDirectory(config Config) (dir directory, member wire.MemberID, lock io.
 	id, err := disk.ReadVersion[identity](dir.disk, dir.dir, layout)
 	switch missing := errors.Is(err, fs.ErrNotExist); {
 	case missing && requireAbsent(dir.disk, dir.dir) == nil:
-		err = wire.NotFound.Errorf("%s is not formatted; check the path and that its disk is mounted, or run `dfsctl format` if this is a new cluster", config.Dir)
+		err = wire.NotFound.Errorf("%s is not formatted; check the path and that its disk is mounted. "+
+			"If its metadata is lost, see `dfsctl meta restore --help`. Only for a new cluster, run `dfsctl format`", config.Dir)
 	case missing:
 		err = wire.Corrupt.Errorf("%s is missing; %s", dir.path(disk.VersionFile), restoreAdvice)
 	case err != nil:
