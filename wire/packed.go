@@ -2,6 +2,7 @@ package wire
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/klauspost/compress/s2"
 )
@@ -59,6 +60,7 @@ const (
 	listedOpen
 	listedOwners // the owner and group follow, because they differ from the previous entry's
 	listedMore   // the row ends in a string of further fields, so that a reader can skip those it does not know
+	listedAlike  // the replication, block size and mode are the previous entry's, and the mtime counts from its
 )
 
 // Listing builds the payload of a ListReply.
@@ -67,6 +69,14 @@ type Listing struct {
 	// Level is the highest that the reader knows.
 	Level        Level
 	owner, group string
+	previous     listedLayout
+	modTime      Time
+}
+
+type listedLayout struct {
+	replication int
+	blockSize   int64
+	mode        Mode
 }
 
 // Add appends an entry called name. It ignores status.Name, to spare callers a string for each entry.
@@ -85,6 +95,10 @@ func (l *Listing) Add(name []byte, status *FileStatus) {
 	if l.Level >= Level2 && status.ChangeTime != 0 {
 		flags |= listedMore
 	}
+	layout := listedLayout{status.Replication, status.BlockSize, status.Mode}
+	if l.Level >= Level2 && layout == l.previous {
+		flags |= listedAlike
+	}
 	b := AppendBytes(append(l.Payload, flags), name)
 	if flags&listedOwners != 0 {
 		l.owner, l.group = status.Owner, status.Group
@@ -92,24 +106,33 @@ func (l *Listing) Add(name []byte, status *FileStatus) {
 	}
 	b = binary.AppendUvarint(b, uint64(status.ID))
 	b = binary.AppendUvarint(b, uint64(size))
-	b = binary.AppendUvarint(b, uint64(status.Replication))
-	b = binary.AppendUvarint(b, uint64(status.BlockSize))
-	b = binary.AppendUvarint(b, uint64(status.Mode))
-	b = binary.AppendVarint(b, int64(status.ModTime))
+	if flags&listedAlike == 0 {
+		b = binary.AppendUvarint(b, uint64(status.Replication))
+		b = binary.AppendUvarint(b, uint64(status.BlockSize))
+		b = binary.AppendUvarint(b, uint64(status.Mode))
+		l.previous, l.modTime = layout, 0
+	}
+	b, l.modTime = binary.AppendVarint(b, int64(status.ModTime-l.modTime)), status.ModTime
 	b = binary.AppendVarint(b, int64(status.AccessTime-status.ModTime))
 	if flags&listedMore != 0 {
-		more := binary.AppendVarint(make([]byte, 0, 32), int64(status.ChangeTime-status.ModTime))
-		more = binary.AppendUvarint(more, uint64(status.Version))
-		if status.Target != "" {
-			more = AppendBytes(more, status.Target)
-		}
-		b = AppendBytes(b, more)
+		b = appendMore(b, status)
 	}
 	l.Payload = b
 }
 
+func appendMore(b []byte, status *FileStatus) []byte {
+	start := len(b)
+	b = binary.AppendVarint(append(b, 0), int64(status.ChangeTime-status.ModTime))
+	b = binary.AppendUvarint(b, uint64(status.Version))
+	if status.Target != "" {
+		return AppendBytes(b[:start], AppendBytes(slices.Clone(b[start+1:]), status.Target))
+	}
+	b[start] = byte(len(b) - start - 1) // two varints are short enough for a length of one byte
+	return b
+}
+
 // ParseListing calls yield for each entry in the payload of a ListReply, until it returns false.
-// The status is reused between calls; its strings may be kept.
+// The status is reused between calls and must not be changed; its strings may be kept.
 func ParseListing(payload []byte, yield func(*FileStatus) bool) error {
 	text := string(payload) // one allocation backs every name
 	u := Unpacker{Rest: payload}
@@ -129,13 +152,18 @@ func ParseListing(payload []byte, yield func(*FileStatus) bool) error {
 		if s.Dir {
 			s.Size, s.Children = 0, s.Size
 		}
-		s.Replication, s.BlockSize, s.Mode = int(u.Uint()), int64(u.Uint()), Mode(u.Uint())
-		s.ModTime = Time(u.Int())
+		if flags&listedAlike == 0 {
+			s.Replication, s.BlockSize, s.Mode, s.ModTime = int(u.Uint()), int64(u.Uint()), Mode(u.Uint()), 0
+		}
+		s.ModTime += Time(u.Int())
 		s.AccessTime = s.ModTime + Time(u.Int())
 		s.ChangeTime, s.Version, s.Target = 0, 0, ""
 		if flags&listedMore != 0 {
 			more := Unpacker{Rest: u.Bytes()} // what it lacks reads as zeros
-			s.ChangeTime, s.Version, s.Target = s.ModTime+Time(more.Int()), FileVersion(more.Uint()), string(more.Bytes())
+			s.ChangeTime, s.Version = s.ModTime+Time(more.Int()), FileVersion(more.Uint())
+			if len(more.Rest) > 0 {
+				s.Target = string(more.Bytes())
+			}
 		}
 		if u.Failed {
 			return Invalid.Errorf("malformed listing")

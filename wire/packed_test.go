@@ -25,9 +25,18 @@ var statuses = rapid.Custom(func(t *rapid.T) FileStatus {
 func TestListingsRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		want := rapid.SliceOfN(statuses, 1, 20).Draw(t, "entries")
-		var listing Listing
-		for _, s := range want {
-			listing.Add([]byte(s.Name), &s)
+		listing := Listing{Level: Level(rapid.IntRange(0, int(NewestLevel)).Draw(t, "level"))}
+		for i := range want {
+			s := &want[i]
+			if before := want[max(i-1, 0)]; rapid.Bool().Draw(t, "alike") {
+				s.Replication, s.BlockSize, s.Mode = before.Replication, before.BlockSize, before.Mode
+			}
+			sent := *s
+			sent.ChangeTime, sent.Version = Time(rapid.Int64Min(1).Draw(t, "ctime")), FileVersion(rapid.Uint64().Draw(t, "version"))
+			if sent.Target = rapid.StringN(0, 200, -1).Draw(t, "target"); listing.Level >= Level2 {
+				*s = sent
+			}
+			listing.Add([]byte(s.Name), &sent)
 		}
 		var got []FileStatus
 		collect := func(s *FileStatus) bool { got = append(got, *s); return true }

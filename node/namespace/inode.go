@@ -115,7 +115,9 @@ func (n *inode) decode(row []byte) {
 	}
 	// What a row lacks reads as zeros.
 	n.replication, n.blockSize = int(u.Uint()), int64(u.Uint())
-	n.last, n.list = extent{wire.BlockID(u.Uint()), int64(u.Uint())}, wire.FileID(u.Uint())
+	if n.last, n.list = (extent{wire.BlockID(u.Uint()), int64(u.Uint())}), 0; len(u.Rest) > 0 {
+		n.list = wire.FileID(u.Uint())
+	}
 }
 
 // appendOptional ends a row with values, of which it leaves out the zeros at the end.
