@@ -22,6 +22,8 @@ type MetadataCopyState struct {
 	Head []byte `msgpack:"head,omitempty"`
 	// Damaged means that the copy failed the node's own verification.
 	Damaged bool `msgpack:"damaged,omitempty"`
+	// Earlier are the heads of the copies that a restore superseded, and that the node still keeps.
+	Earlier [][]byte `msgpack:"earlier,omitempty"`
 }
 
 // ReadMetadataCopyRequest asks for some of a copy's bytes, which are the reply's payload. That is empty at the end.

@@ -3,6 +3,7 @@ package meta
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"dfsctl/cli/internal/authority"
@@ -41,46 +42,109 @@ func describeCopy(head *metacopy.Header) string {
 	return fmt.Sprintf("up to transaction %d, last changed at %s (%s ago)", head.Whole.Mark.TxID, formatTime(head.Time), text.Age(time.Since(head.Time.Std())))
 }
 
-// loadNewest loads the newest sound copy, and says what is wrong with any other.
-func (c copies) loadNewest(j *shell.Job, addresses []string, authorityDir string) (*checkpoint.Source, *metacopy.Copy, error) {
-	ca, err := authority.Open(authorityDir)
+// load loads the best sound copy, and says what is wrong with any other.
+func (c copies) load(j *shell.Job, o restoreOptions) (*checkpoint.Source, *metacopy.Copy, error) {
+	ca, err := authority.Open(o.authorityDir)
 	if err != nil {
 		return nil, nil, err
 	}
-	newest, findings, err := metacopy.Recover(j.Ctx, ca.Authority, c.places(addresses))
+	var best *metacopy.Copy
+	var findings []metacopy.Finding
+	which, hint := "newest sound copy", "three DataNodes keep one at format level 2, so start and name them all, or restore a backup"
+	if o.beforeRestore {
+		which, hint = "copy from before a restore", "one from before a restore is kept for seven days, by the DataNodes that held it then, so start and name them all"
+		best, findings, err = metacopy.RecoverEarlier(j.Ctx, ca.Authority, c.places(o.addresses), wire.TxID(o.txid))
+	} else {
+		best, findings, err = metacopy.Recover(j.Ctx, ca.Authority, c.places(o.addresses))
+	}
 	for _, f := range findings {
-		if f.Err != nil {
+		if f.Err != nil && f.Kept {
+			j.Warnf("%v has a copy from before a restore that cannot be used: %v", f.Place, f.Err)
+		} else if f.Err != nil {
 			j.Warnf("%v gives no usable copy: %v", f.Place, f.Err)
 		}
 	}
 	if wire.KindOf(err) == wire.NotFound {
-		err = fmt.Errorf("%w; three DataNodes keep one at format level 2, so start and name them all, or restore a backup", err)
+		tellOfEarlier(j, findings, func(*metacopy.Header) bool { return true })
+		err = fmt.Errorf("%w; %s", err, hint)
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	j.Infof("The newest sound copy is at %v. It goes %s.", newest.Place, describeCopy(newest.Head))
-	source, err := checkpoint.LoadCopy(newest)
-	return source, newest, err
+	j.Infof("The %s is at %v. It goes %s.", which, best.Place, describeCopy(best.Head))
+	source, err := checkpoint.LoadCopy(best)
+	return source, best, err
 }
 
-// findNewer looks for a copy with changes that source lacks, on every DataNode that source knows.
-func (c copies) findNewer(j *shell.Job, source *checkpoint.Source, named []string) (newer metacopy.Finding, found bool) {
-	addresses := named
+// tellOfEarlier names the furthest copy of each history from before a restore, if it matters.
+func tellOfEarlier(j *shell.Job, findings []metacopy.Finding, matters func(*metacopy.Header) bool) {
+	seen := map[uint64]bool{}
+	for _, f := range findings {
+		if !f.Earlier || f.Err != nil || seen[f.Head.Whole.Epoch] {
+			continue
+		}
+		if seen[f.Head.Whole.Epoch] = true; matters(f.Head) {
+			j.Warnf("%v has an earlier history, from before a restore, %s. To restore that, use --from-datanodes --before-restore --txid %d",
+				f.Place, describeCopy(f.Head), f.Head.Whole.Mark.TxID)
+		}
+	}
+}
+
+// compare tells what the DataNodes have and source lacks, and returns the words for what restoring it gives up.
+// It asks every DataNode that source knows. chosen is the copy that source was loaded from, if any.
+func (c copies) compare(j *shell.Job, source *checkpoint.Source, chosen *metacopy.Copy, o restoreOptions) (loss string) {
+	addresses := o.addresses
 	if len(c.volumes) == 0 {
-		addresses = slices.Compact(slices.Sorted(slices.Values(slices.Concat(named, source.DataNodes()))))
+		addresses = slices.Compact(slices.Sorted(slices.Values(slices.Concat(addresses, source.DataNodes()))))
 	}
-	unasked := 0
-	for _, f := range metacopy.Survey(j.Ctx, c.trust, c.places(addresses)) {
-		if f.Head != nil && source.Lacks(f.Head) {
-			return f, true
+	findings := metacopy.Survey(j.Ctx, c.trust, c.places(addresses))
+	tellOfEarlier(j, findings, func(head *metacopy.Header) bool {
+		return head.Cluster == source.Cluster && (head.Whole.Mark.TxID > source.TxID || chosen != nil && head.Whole.Epoch != chosen.Head.Whole.Epoch)
+	})
+
+	remedy := "use --from-datanodes instead"
+	if o.beforeRestore {
+		remedy = "leave out --before-restore"
+	} else if o.fromDataNodes {
+		remedy = "name that DataNode too, unless its copy was refused"
+	}
+	loss = "every later change"
+	if i := slices.IndexFunc(findings, func(f metacopy.Finding) bool { return f.Head != nil && !f.Earlier && source.Lacks(f.Head) }); i >= 0 {
+		loss = tellOfCurrent(j, source, findings[i], remedy)
+	}
+	if names := unchecked(findings); names != "" {
+		j.Warnf("%s could not be checked for a newer copy of the metadata", names)
+		loss += fmt.Sprintf(", although %s could not be checked for a newer copy", names)
+	}
+	return loss
+}
+
+// tellOfCurrent warns of a current copy that has what source lacks, and returns the words for giving it up.
+func tellOfCurrent(j *shell.Job, source *checkpoint.Source, f metacopy.Finding, remedy string) string {
+	if !source.RestoredSince(f.Head) {
+		j.Warnf("%v has a newer copy of the metadata, %s. This source ends at transaction %d, so the changes since would be lost. To keep them, %s",
+			f.Place, describeCopy(f.Head), source.TxID, remedy)
+		return fmt.Sprintf("the newer changes that %v has", f.Place)
+	}
+	advice := ""
+	if f.Head.Whole.Mark.TxID > source.TxID {
+		advice = ". If that is the history that you want, " + remedy
+	}
+	j.Warnf("%v has another history, which a restore began, %s. This source ends at transaction %d%s", f.Place, describeCopy(f.Head), source.TxID, advice)
+	return fmt.Sprintf("the other history that %v has", f.Place)
+}
+
+// unchecked names the places whose current copy is unknown.
+func unchecked(findings []metacopy.Finding) string {
+	const most = 10
+	var names []string
+	for _, f := range findings {
+		if f.Err != nil && !f.Kept {
+			names = append(names, f.Place.String())
 		}
-		if f.Err != nil {
-			unasked++
-		}
 	}
-	if unasked > 0 && len(addresses) > 0 {
-		j.Warnf("%d of %s could not be checked for a newer copy of the metadata", unasked, text.Count(len(addresses), "DataNode"))
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 	}
-	return newer, false
+	return strings.Join(names, ", ")
 }

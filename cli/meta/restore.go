@@ -25,6 +25,8 @@ import (
 type restoreOptions struct {
 	path          string
 	fromDataNodes bool
+	beforeRestore bool
+	txid          uint64
 	addresses     []string
 	authorityDir  string
 	volumes       []string // of a local cluster
@@ -43,15 +45,25 @@ It becomes the only member, and the others are then added again. For a local clu
 Three DataNodes keep a copy of the metadata, a few seconds behind. --from-datanodes takes the newest sound one among
 the DataNodes that you name, and opens it with the authority's key. A local cluster needs no address and no --ca.
 
+A restore replaces that copy, but the DataNodes keep the one from before it for seven days. If the restore was a mistake,
+add --before-restore. Of several such copies it takes the one with the most transactions, unless --txid names another.
+
 The source can also be a backup, or the directory of a NameNode, JournalNode or checkpoint node, with its edits up to any
 damage. Later changes are lost: blocks written since are set aside, and files deleted since may lack their blocks.
 You are told first if a DataNode has a newer copy.`,
 		Example: `  dfsctl meta restore --from-datanodes
   dfsctl meta restore --from-datanodes dn1:9866 dn2:9866 dn3:9866 --ca ca --config nn1/node.toml
+  dfsctl meta restore --from-datanodes --before-restore
   dfsctl meta restore dfs.backup --config nn1/node.toml
   dfsctl meta restore /srv/cn1/data --config nn1/node.toml --yes`,
 		Args: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("txid") && !o.beforeRestore {
+				return shell.Usagef("--txid goes with --before-restore")
+			}
 			if !o.fromDataNodes {
+				if o.beforeRestore {
+					return shell.Usagef("--before-restore goes with --from-datanodes")
+				}
 				if o.authorityDir != "" {
 					return shell.Usagef("--ca goes with --from-datanodes")
 				}
@@ -66,6 +78,8 @@ You are told first if a DataNode has a newer copy.`,
 		},
 	}
 	cmd.Flags().BoolVar(&o.fromDataNodes, "from-datanodes", false, "restore the copy that the DataNodes keep")
+	cmd.Flags().BoolVar(&o.beforeRestore, "before-restore", false, "take the copy that the DataNodes had before a restore")
+	cmd.Flags().Uint64Var(&o.txid, "txid", 0, "with --before-restore, take the copy that ends at this `transaction`")
 	cmd.Flags().StringVar(&o.authorityDir, "ca", "", "the authority's `folder`, whose key opens that copy")
 	return env.Define(func(j *shell.Job, args []string) error {
 		if o.fromDataNodes {
@@ -162,11 +176,11 @@ func loadSource(j *shell.Job, credentials *wire.Credentials, o restoreOptions) (
 	if c.trust, err = metacopy.TrustOf(credentials); err != nil {
 		return nil, "", fmt.Errorf("the NameNode's certificate cannot be used, so renew it first: %w", err)
 	}
-	what, remedy := "the metadata in "+o.path, "use --from-datanodes instead"
+	what = "the metadata in " + o.path
+	var chosen *metacopy.Copy
 	if o.fromDataNodes {
-		var newest *metacopy.Copy
-		if source, newest, err = c.loadNewest(j, o.addresses, o.authorityDir); err == nil {
-			what, remedy = fmt.Sprintf("the copy at %v", newest.Place), "name that DataNode too, unless its copy was refused"
+		if source, chosen, err = c.load(j, o); err == nil {
+			what = fmt.Sprintf("the copy at %v up to transaction %d", chosen.Place, chosen.Head.Whole.Mark.TxID)
 		}
 	} else {
 		source, err = checkpoint.Load(disk.OS{}, o.path)
@@ -178,11 +192,5 @@ func loadSource(j *shell.Job, credentials *wire.Credentials, o restoreOptions) (
 		j.Warnf("%v", source.Damage)
 		what += fmt.Sprintf(" up to the damage after transaction %d", source.TxID)
 	}
-	newer, found := c.findNewer(j, source, o.addresses)
-	if !found {
-		return source, what + ", and give up every later change", nil
-	}
-	j.Warnf("%v has a newer copy of the metadata, %s. This source ends at transaction %d, so the changes since would be lost. To keep them, %s",
-		newer.Place, describeCopy(newer.Head), source.TxID, remedy)
-	return source, fmt.Sprintf("%s, and give up the newer changes that %v has", what, newer.Place), nil
+	return source, what + ", and give up " + c.compare(j, source, chosen, o), nil
 }

@@ -53,6 +53,9 @@ func (s *Source) Lacks(head *metacopy.Header) bool {
 	return head.Cluster == s.Cluster && !head.Whole.CoveredBy(s.ns.Epoch, s.ns.Knows)
 }
 
+// RestoredSince reports whether the copy with this head is of a later epoch, and so need not continue the source's history.
+func (s *Source) RestoredSince(head *metacopy.Header) bool { return head.Whole.Epoch > s.ns.Epoch }
+
 // Install makes dir the directory of a lone NameNode. It never overwrites one.
 //
 // The cluster keeps its ID and starts a new epoch: DataNodes obey the restored NameNode and no

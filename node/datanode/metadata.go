@@ -11,7 +11,7 @@ import (
 	"dfsctl/wire/wait"
 )
 
-// verifyMetadataEvery is how often the copy of the metadata is read back.
+// verifyMetadataEvery is how often the copy of the metadata is read back, and earlier ones are checked for their age.
 const verifyMetadataEvery = time.Hour
 
 func openMetadataCopy(store *blockstore.Store) *metacopy.Holder {
@@ -47,7 +47,7 @@ func (n *node) serveMetadataCopy(server *rpc.Server) {
 		return wire.Empty{}, n.changeMetadataCopy(ctx, r.Order, func(h *metacopy.Holder) error { return h.Put(call.Payload) })
 	})
 	rpc.Handle(server, wire.DropMetadataCopy, func(ctx context.Context, _ *rpc.Call, r *wire.DropMetadataCopyRequest) (wire.Empty, error) {
-		return wire.Empty{}, n.changeMetadataCopy(ctx, r.Order, func(h *metacopy.Holder) error { return h.Drop(r.Head) })
+		return wire.Empty{}, n.changeMetadataCopy(ctx, r.Order, func(h *metacopy.Holder) error { return h.Drop(r.Head, r.Order.Epoch) })
 	})
 }
 
@@ -72,8 +72,8 @@ func (n *node) changeMetadataCopy(ctx context.Context, order wire.Order, change 
 }
 
 func (n *node) verifyMetadataCopy(ctx context.Context) {
-	_ = n.metadata.Load().Tidy() // a failed volume says so itself
 	for ; ctx.Err() == nil; wait.Sleep(ctx, verifyMetadataEvery) {
+		_ = n.metadata.Load().Tidy() // a failed volume says so itself
 		if err := n.metadata.Load().Verify(ctx); err != nil {
 			n.log.Warn("the copy of the metadata is damaged, so the NameNode will send another", "error", err)
 		}

@@ -25,7 +25,8 @@ const (
 )
 
 var errOtherCluster = wire.Incompatible.Errorf("nothing was changed. If that NameNode was formatted by mistake, " +
-	"restore its directory; otherwise correct the NameNode's address or the volumes in the configuration")
+	"put its old directory back or, if that is gone, use `dfsctl meta restore --from-datanodes`; " +
+	"otherwise correct the NameNode's address or the volumes in the configuration")
 
 // reporter keeps one NameNode informed. It never waits on a disk.
 type reporter struct {

@@ -9,20 +9,25 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"time"
 
 	"dfsctl/node/disk"
 	"dfsctl/wire"
 )
 
 const (
-	folderName = "metadata"
-	headName   = "HEAD"
-	copyPrefix = "copy_"
-	crcBytes   = 4
+	folderName    = "metadata"
+	headName      = "HEAD"
+	copyPrefix    = "copy_"
+	earlierPrefix = "EARLIER_"
+	crcBytes      = 4
+	timeBytes     = 8
 )
 
 // folder is the files of a copy on one volume. HEAD names the copy and its length, and is replaced only
-// after the pieces are synced. So whatever else a crash leaves there is unfinished, and can go.
+// after the pieces are synced. An EARLIER_ file does the same for a superseded copy.
+// So whatever else a crash leaves there is unfinished, and can go.
 type folder struct {
 	fs  disk.FS
 	dir string
@@ -34,20 +39,58 @@ func folderOf(fsys disk.FS, volume string) folder {
 
 func (f folder) path(name string) string { return filepath.Join(f.dir, name) }
 
+func (f folder) readChecked(name string) ([]byte, error) {
+	stored, err := disk.ReadFile(f.fs, f.path(name))
+	if err != nil {
+		return nil, err
+	}
+	end := len(stored) - crcBytes
+	if end < 0 || wire.CRC(0).Update(stored[:end]) != wire.CRC(binary.BigEndian.Uint32(stored[end:])) {
+		return nil, wire.Corrupt.Errorf("%s is damaged", f.path(name))
+	}
+	return stored[:end], nil
+}
+
+func (f folder) writeChecked(name string, content []byte) error {
+	return disk.WriteFile(f.fs, f.path(name), binary.BigEndian.AppendUint32(slices.Clip(content), uint32(wire.CRC(0).Update(content))))
+}
+
 // head returns nil if there is no copy.
 func (f folder) head() (*signed, error) {
-	stored, err := disk.ReadFile(f.fs, f.path(headName))
+	raw, err := f.readChecked(headName)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	end := len(stored) - crcBytes
-	if end < 0 || wire.CRC(0).Update(stored[:end]) != wire.CRC(binary.BigEndian.Uint32(stored[end:])) {
-		return nil, wire.Corrupt.Errorf("%s is damaged", f.path(headName))
+	return parseHead(raw)
+}
+
+// keep records that the copy with this head is superseded.
+func (f folder) keep(head *signed, now time.Time) error {
+	return f.writeChecked(earlierPrefix+head.Copy, append(binary.BigEndian.AppendUint64(nil, uint64(now.UnixMilli())), head.raw...))
+}
+
+// earlier lists the superseded copies, without their volume. One whose record is damaged counts as none.
+func (f folder) earlier() (found []earlier, _ error) {
+	entries, err := f.fs.ReadDir(f.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
 	}
-	return parseHead(stored[:end])
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), earlierPrefix) {
+			continue
+		}
+		record, err := f.readChecked(entry.Name())
+		if err != nil && !errors.Is(err, wire.Corrupt) {
+			return nil, err
+		}
+		if head, err := parseHead(record[min(timeBytes, len(record)):]); err == nil && entry.Name() == earlierPrefix+head.Copy {
+			found = append(found, earlier{stored{last: head}, time.UnixMilli(int64(binary.BigEndian.Uint64(record)))})
+		}
+	}
+	return found, err
 }
 
 // write stores a piece, and makes it the head if it ends a batch.
@@ -72,21 +115,21 @@ func (f folder) write(s *signed, piece []byte) error {
 	if err != nil || s.Whole == nil {
 		return err
 	}
-	return disk.WriteFile(f.fs, f.path(headName), binary.BigEndian.AppendUint32(slices.Clip(s.raw), uint32(wire.CRC(0).Update(s.raw))))
+	return f.writeChecked(headName, s.raw)
 }
 
-// keepOnly removes all but the copy with this head, which may be nil.
-func (f folder) keepOnly(head *signed) error {
-	entries, err := f.fs.ReadDir(f.dir) // in order of names, so HEAD goes first
+// keepOnly removes all files but those named.
+func (f folder) keepOnly(names []string) error {
+	entries, err := f.fs.ReadDir(f.dir) // in order of names, so a head goes before its copy
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	for _, entry := range entries {
 		name := entry.Name()
-		if err != nil || head != nil && (name == headName || name == copyPrefix+head.Copy) {
+		if err != nil || slices.Contains(names, name) {
 			continue
 		}
-		if err = f.fs.Remove(f.path(name)); err == nil && name == headName {
+		if err = f.fs.Remove(f.path(name)); err == nil && !strings.HasPrefix(name, copyPrefix) {
 			err = f.fs.SyncDir(f.dir)
 		}
 	}

@@ -31,7 +31,7 @@ type stored struct {
 func (s stored) folder() folder { return folderOf(s.volume.FS(), s.volume.Dir()) }
 
 // Holder keeps a DataNode's copy: at most one that is whole, and one that is on its way to replace it.
-// It is safe for concurrent use.
+// It also keeps those that a restore superseded. It is safe for concurrent use.
 type Holder struct {
 	volumes func() []Volume
 
@@ -40,6 +40,7 @@ type Holder struct {
 	damaged bool
 	// batch is the unfinished batch of whole, and next the unfinished first batch of another copy.
 	batch, next stored
+	earlier     []earlier
 }
 
 // OpenHolder finds the newest copy on the volumes, which are those in use at each moment. It changes nothing.
@@ -55,6 +56,7 @@ func OpenHolder(volumes func() []Volume) *Holder {
 			h.whole = found
 		}
 	}
+	_ = h.findEarlier() // a failed volume says so itself
 	h.count()
 	return h
 }
@@ -68,14 +70,23 @@ func (h *Holder) lock() (unlock func()) {
 			*s = stored{}
 		}
 	}
+	h.earlier = slices.DeleteFunc(h.earlier, func(e earlier) bool { return !slices.Contains(volumes, e.volume) })
 	h.damaged = h.damaged && h.whole.last != nil
 	return h.mu.Unlock
+}
+
+// withEarlier adds the earlier copies to those given.
+func (h *Holder) withEarlier(copies ...stored) []stored {
+	for _, e := range h.earlier {
+		copies = append(copies, e.stored)
+	}
+	return copies
 }
 
 func (h *Holder) count() {
 	for _, volume := range h.volumes() {
 		var size int64
-		for _, s := range []stored{cmp.Or(h.batch, h.whole), h.next} {
+		for _, s := range h.withEarlier(cmp.Or(h.batch, h.whole), h.next) {
 			if s.volume == volume {
 				size += s.last.end()
 			}
@@ -84,11 +95,14 @@ func (h *Holder) count() {
 	}
 }
 
-// State describes the whole copy.
+// State describes the whole copy and the earlier ones.
 func (h *Holder) State() (state wire.MetadataCopyState) {
 	defer h.lock()()
 	if h.whole.last != nil {
 		state.Head, state.Damaged = h.whole.last.raw, h.damaged
+	}
+	for _, e := range h.earlier {
+		state.Earlier = append(state.Earlier, e.last.raw)
 	}
 	return state
 }
@@ -121,8 +135,15 @@ func (h *Holder) Put(piece []byte) error {
 	if err != nil {
 		return err
 	}
-	if volume.Available() < int64(len(piece)) {
+	if room, err := h.makeRoom(volume, int64(len(piece))); err != nil {
+		return err
+	} else if !room {
 		return wire.NoSpace.Errorf("%s has no room for the copy", volume.Dir())
+	}
+	if s.Whole != nil {
+		if err := h.keepIfBefore(s.Whole.Epoch); err != nil {
+			return err
+		}
 	}
 	written := stored{volume, s}
 	piece = bytes.Clone(piece) // a hung write outlasts this call
@@ -158,34 +179,55 @@ func (h *Holder) place(s *signed) (*stored, Volume, error) {
 	return &h.next, slices.MaxFunc(volumes, func(a, b Volume) int { return cmp.Compare(a.Available(), b.Available()) }), h.tidy()
 }
 
-// tidy removes all but the whole copy.
-func (h *Holder) tidy() (err error) {
+// tidy gives up the copy that is on its way, and the earlier ones that are not worth keeping.
+func (h *Holder) tidy() error {
 	h.next = stored{}
+	return h.expire()
+}
+
+func (h *Holder) expire() error {
+	if err := h.findEarlier(); err != nil {
+		return err
+	}
+	return h.sweep()
+}
+
+// sweep removes the files that belong to none of the holder's copies.
+func (h *Holder) sweep() (err error) {
 	for _, volume := range h.volumes() {
-		keep := stored{volume: volume}
+		var names []string
 		if h.whole.volume == volume {
-			keep = h.whole
+			names = append(names, headName)
 		}
-		err = cmp.Or(err, volume.Run(func() error { return keep.folder().keepOnly(keep.last) }))
+		for _, e := range h.earlier {
+			names = append(names, earlierPrefix+e.last.Copy)
+		}
+		for _, s := range h.withEarlier(h.whole, h.next) {
+			if s.volume == volume {
+				names = append(names, copyPrefix+s.last.Copy)
+			}
+		}
+		err = cmp.Or(err, volume.Run(func() error { return folderOf(volume.FS(), volume.Dir()).keepOnly(names) }))
 	}
 	return err
 }
 
-// Tidy removes what a crash left unfinished.
+// Tidy removes what a crash left unfinished, and the earlier copies whose time is up.
 func (h *Holder) Tidy() error {
 	defer h.lock()()
-	if h.next.last != nil { // the first piece of that one did it
-		return nil
-	}
-	return h.tidy()
+	defer h.count()
+	return h.expire()
 }
 
-// Drop deletes the copy, unless its head is another than the one given.
-func (h *Holder) Drop(head []byte) error {
+// Drop gives up the copy for a NameNode of this epoch, unless its head is another than the one given.
+func (h *Holder) Drop(head []byte, epoch uint64) error {
 	defer h.lock()()
 	defer h.count()
 	if h.whole.last != nil && !bytes.Equal(h.whole.last.raw, head) {
 		return wire.Stale.Errorf("the copy has changed")
+	}
+	if err := h.keepIfBefore(epoch); err != nil {
+		return err
 	}
 	h.whole, h.batch = stored{}, stored{}
 	return h.tidy()
@@ -196,10 +238,21 @@ func (h *Holder) current() stored {
 	return h.whole
 }
 
-// Read returns some of the bytes of the whole copy, which must have this ID, and none at its end.
+// find returns the whole or earlier copy with this ID, if there is one.
+func (h *Holder) find(id string) stored {
+	defer h.lock()()
+	for _, s := range h.withEarlier(h.whole) {
+		if s.last != nil && s.last.Copy == id {
+			return s
+		}
+	}
+	return stored{}
+}
+
+// Read returns some of the bytes of the copy with this ID, and none at its end.
 func (h *Holder) Read(id string, offset int64) ([]byte, error) {
-	whole := h.current()
-	if whole.last == nil || whole.last.Copy != id || offset < 0 {
+	whole := h.find(id)
+	if whole.last == nil || offset < 0 {
 		return nil, wire.NotFound.Errorf("this node has no such copy of the metadata")
 	}
 	var data []byte

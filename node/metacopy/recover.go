@@ -31,6 +31,7 @@ type Place interface {
 // holding is what a place says that it has.
 type holding struct {
 	head    []byte
+	earlier [][]byte
 	revoked wire.Revocations
 }
 
@@ -52,7 +53,7 @@ func (r remote) ask(ctx context.Context) (holding, error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	state, signed, err := call(ctx, r.pool, r.node, wire.GetMetadataCopy, &wire.GetMetadataCopyRequest{Revocations: true}, nil)
-	found := holding{head: state.Head}
+	found := holding{head: state.Head, earlier: state.Earlier[:min(len(state.Earlier), maxEarlier)]}
 	if record, _, err := r.credentials.OpenRevocations(signed); err == nil {
 		found.revoked = wire.Revocations{}.With(record.Revoked...)
 	}
@@ -76,7 +77,11 @@ func (l local) ask(context.Context) (found holding, err error) {
 	if head != nil {
 		found.head = head.raw
 	}
-	return found, err
+	kept, unlisted := l.folder.earlier()
+	for _, e := range kept {
+		found.earlier = append(found.earlier, e.last.raw)
+	}
+	return found, cmp.Or(err, unlisted)
 }
 
 func (l local) read(ctx context.Context, head *signed, offset int64) ([]byte, error) {
@@ -84,43 +89,58 @@ func (l local) read(ctx context.Context, head *signed, offset int64) ([]byte, er
 	return data, cmp.Or(ctx.Err(), err)
 }
 
-// Finding is what one place has.
+// Finding is what one place has as its current copy, or one copy that it has kept.
 type Finding struct {
 	Place Place
 	// Head is that of its copy, as a NameNode signed it. It is nil if the place has none.
 	Head *Header
 	// Err is why the place could not be asked, or why its copy is refused.
 	Err error
+	// Kept means that the place itself knows the copy to be superseded. Earlier is also set if only another place shows that.
+	Kept, Earlier bool
 
 	head    *signed
 	revoked wire.Revocations
 }
 
-// Survey asks each place for the head of its copy, which needs no key. The newest comes first.
+// Survey asks each place for the heads of its copies, which needs no key. The newest comes first.
 func Survey(ctx context.Context, trust Trust, places []Place) []Finding {
-	findings := make([]Finding, len(places))
+	byPlace := make([][]Finding, len(places))
 	var asking errgroup.Group
 	asking.SetLimit(askAtOnce)
 	for i, place := range places {
 		asking.Go(func() error {
 			found, err := place.ask(ctx)
-			f := Finding{Place: place, Err: err, revoked: found.revoked}
-			if err == nil && len(found.head) > 0 {
-				if f.head, f.Err = trust.head(found.head); f.Err == nil {
-					f.Head = &f.head.Header
+			add := func(f Finding, head []byte) {
+				if f.Err == nil && len(head) > 0 {
+					if f.head, f.Err = trust.head(head); f.Err == nil {
+						f.Head = &f.head.Header
+					}
 				}
+				byPlace[i] = append(byPlace[i], f)
 			}
-			findings[i] = f
+			add(Finding{Place: place, Err: err, revoked: found.revoked}, found.head)
+			for _, head := range found.earlier {
+				add(Finding{Place: place, Kept: true}, head)
+			}
 			return nil
 		})
 	}
 	_ = asking.Wait() // each finding has its own error
+	findings := slices.Concat(byPlace...)
 	slices.SortStableFunc(findings, func(a, b Finding) int {
 		if a.Head == nil || b.Head == nil {
 			return compareBools(b.Head != nil, a.Head != nil)
 		}
 		return b.Head.Whole.Compare(*a.Head.Whole)
 	})
+	latest := map[wire.ClusterID]uint64{}
+	for i, f := range findings {
+		if f.Head != nil {
+			latest[f.Head.Cluster] = max(latest[f.Head.Cluster], f.Head.Whole.Epoch)
+			findings[i].Earlier = f.Kept || f.Head.Whole.Epoch < latest[f.Head.Cluster]
+		}
+	}
 	return findings
 }
 
@@ -153,9 +173,20 @@ func (c *Copy) Edits(visit func(journal.Entry) error) error {
 	return nil
 }
 
-// Recover returns the newest sound copy, and what each place has, also when it fails. It reads every copy,
+// Recover returns the newest sound copy, and what each place has, also when it fails. It reads every current copy,
 // because an older one may show that the signer of a newer one was revoked.
 func Recover(ctx context.Context, authority wire.Authority, places []Place) (*Copy, []Finding, error) {
+	return recoverBest(ctx, authority, places, func(f Finding) bool { return !f.Kept }, func(_, _ *Copy) bool { return false })
+}
+
+// RecoverEarlier is Recover for a copy from before a restore: the one that ends at txid or, if that is 0, has the most transactions.
+func RecoverEarlier(ctx context.Context, authority wire.Authority, places []Place, txid wire.TxID) (*Copy, []Finding, error) {
+	return recoverBest(ctx, authority, places,
+		func(f Finding) bool { return f.Earlier && (txid == 0 || f.Head.Whole.Mark.TxID == txid) },
+		func(older, newer *Copy) bool { return older.Head.Whole.Mark.TxID > newer.Head.Whole.Mark.TxID })
+}
+
+func recoverBest(ctx context.Context, authority wire.Authority, places []Place, wanted func(Finding) bool, beats func(older, newer *Copy) bool) (*Copy, []Finding, error) {
 	o, err := newOpener(authority)
 	if err != nil {
 		return nil, nil, err
@@ -163,7 +194,7 @@ func Recover(ctx context.Context, authority wire.Authority, places []Place) (*Co
 	findings := Survey(ctx, o.Trust, places)
 	copies := make([]*Copy, len(findings))
 	for i := range findings {
-		if f := &findings[i]; f.Head != nil {
+		if f := &findings[i]; f.Head != nil && (!f.Kept || wanted(*f)) {
 			copies[i], f.Err = o.fetch(ctx, f)
 		}
 	}
@@ -172,7 +203,7 @@ func Recover(ctx context.Context, authority wire.Authority, places []Place) (*Co
 	}
 	var best *Copy
 	for i, c := range copies {
-		if c == nil {
+		if c == nil || !wanted(c.Finding) {
 			continue
 		}
 		switch findings[i].Err = checkSigners(c.signers, findings); {
@@ -182,6 +213,8 @@ func Recover(ctx context.Context, authority wire.Authority, places []Place) (*Co
 		case c.Head.Cluster != best.Head.Cluster:
 			return nil, findings, wire.Incompatible.Errorf("%v has a copy of cluster %s, and %v of cluster %s; name the DataNodes of only one",
 				best.Place, best.Head.Cluster, c.Place, c.Head.Cluster)
+		case beats(c, best):
+			best = c
 		}
 	}
 	if best == nil {

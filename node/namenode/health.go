@@ -113,7 +113,8 @@ func (e *examination) checkNodes() {
 	late, dead := silent[wire.NodeLate], silent[wire.NodeDead]
 	e.status.Nodes.Late, e.status.Nodes.Dead = len(late), len(dead)
 	if len(e.foreignNodes) > 0 {
-		e.report(wire.SeverityCrit, wire.CodeForeignNode, "If the NameNode was formatted by mistake, stop it and put its old directory back. Nothing has been deleted.",
+		e.report(wire.SeverityCrit, wire.CodeForeignNode, "If the NameNode was formatted by mistake, stop it and put its old directory back. "+
+			"If that is gone, move the new one away, start the DataNodes and run `dfsctl meta restore --from-datanodes`. Nothing has been deleted.",
 			"DataNodes with another cluster's blocks were refused: %s.", some(e.foreignNodes))
 	}
 	if writable < e.minCopies && len(e.status.SafeMode) == 0 {

@@ -71,7 +71,8 @@ func printable(text string) bool { return !strings.ContainsFunc(text, unicode.Is
 
 func (s *dataNodeService) refuseForeign(name wire.NodeName, cluster wire.ClusterID) error {
 	err := wire.Incompatible.Errorf("%s holds blocks of the cluster %.40s, but the NameNode %s was formatted as %s. "+
-		"Nothing was deleted. Put the NameNode's old directory back, or point the DataNode at its own NameNode",
+		"Nothing was deleted. Put the NameNode's old directory back or, if that is gone, use `dfsctl meta restore --from-datanodes`. "+
+		"Otherwise point the DataNode at its own NameNode",
 		name, cluster, s.name, s.journal.Cluster())
 	if s.foreign.see(name, s.clock.now()) {
 		s.events.record(wire.SeverityCrit, wire.CodeForeignNode, "", "%v", err)
