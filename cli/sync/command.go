@@ -39,9 +39,9 @@ Each side says where it is, and a bare path is refused:
                                clusters/NAME.toml, beside your own
 
 What is replaced or deleted in a cluster goes to the trash. On this machine it
-is gone, so a newer file that sync did not write is replaced only with --yes.
---delete deletes nothing if anything could not be listed, and needs --yes to
-delete over half of TARGET's files.
+is gone, so a newer file that sync did not write is replaced or deleted only
+with --yes. --delete deletes nothing if anything could not be listed, and needs
+--yes to delete over half of TARGET's files.
 
 --exclude '*.tmp' matches a name at any depth, /logs/old a path from the top of
 SOURCE, and cache/ only directories.`,

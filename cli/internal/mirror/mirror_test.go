@@ -183,6 +183,34 @@ func TestAMoveShowsInTheTimesOfADirectoryAndItsParent(t *testing.T) {
 	}
 }
 
+func TestOnlyAFileThatTheSourceCannotHaveLostIsNewWork(t *testing.T) {
+	type status = wire.FileStatus
+	at := func(modified, changed wire.Time) status {
+		return status{ModTime: modified, ChangeTime: changed, Version: 1}
+	}
+	for name, c := range map[string]struct {
+		file, dir status
+		movedAt   wire.Time
+		want      bool
+	}{
+		"written since":                  {at(6000, 6000), at(1000, 5000), 0, true},
+		"written at once, by slow clock": {at(4998, 4998), at(1000, 5000), 0, true},
+		"written since, then chmod":      {at(6000, 7000), at(1000, 5000), 0, true},
+		"written since, at level 1":      {at(6000, 6000), status{ModTime: 1000}, 0, true},
+		"fetched, then deleted":          {at(3000, 3000), at(5000, 5000), 0, false},
+		"copied, then deleted":           {at(2000, 3000), at(5000, 5000), 0, false},
+		"dated in the future":            {at(9000, 3000), at(5000, 5000), 0, false},
+		"directory set back":             {at(2000, 3000), at(1000, 5000), 0, false},
+		"directory set back at level 1":  {at(2000, 3000), status{ModTime: 1000}, 0, false},
+		"the same, then finalized":       {at(2000, 3000), status{ModTime: 1000, ChangeTime: 1000}, 0, false},
+		"older tree moved into place":    {at(2000, 3000), at(1000, 1000), 5000, false},
+	} {
+		if got := isNewerThanDir(&c.file, &c.dir, c.movedAt); got != c.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
 func TestWhatIsExcludedIsNeitherCopiedNorDeleted(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		source, target, p := drawTree(t), drawTree(t), Planner{Checksum: true, Delete: true}

@@ -30,7 +30,7 @@ type Planner struct {
 	Delete bool
 	// Rules are the target's, and say which owner, group and mode a copy should have.
 	Rules transfer.Rules
-	// SpareEdits leaves a file that is newer than its source, unless it is an untouched copy.
+	// SpareEdits leaves a file that is newer than its source, or than the directory that lacks it, unless it is an untouched copy.
 	SpareEdits bool
 	// Damaged has the paths of the target's files that cannot be read, however they look.
 	Damaged map[string]bool
@@ -74,6 +74,8 @@ type pair struct {
 	nested, shared bool
 	// movedAt is the last time at which the source's directories, down to here, may have been moved into place.
 	movedAt wire.Time
+	// sourceDir is the nearest directory above that the source has. The top has none.
+	sourceDir *wire.FileStatus
 
 	// The rest is found by examining.
 	sameContent, inDoubt, edited, mounted bool
@@ -187,6 +189,9 @@ func (p *planning) decide(x *pair) (changesDir bool) {
 	case !source.exists:
 		return p.decideExtra(x)
 	case target.exists && !x.sameType():
+		if p.Delete && p.spareNewWork(x, target.Entry) {
+			return false
+		}
 		if err := p.clear(x); err != nil {
 			p.TargetFailed(target.Path, err)
 			return false
@@ -223,7 +228,7 @@ func (p *planning) decideExtra(x *pair) (removed bool) {
 	switch {
 	case p.isLeftover(x):
 		p.emit(Step{Action: Sweep, Task: transfer.Task{From: target.Entry, To: target.Path}})
-	case !p.Delete:
+	case !p.Delete, p.spareNewWork(x, target.Entry):
 		return false
 	case p.removeWhole(Delete, target.Entry):
 	case p.Mounted != nil && p.Mounted(target.Path): // piece by piece, the target could not tell
@@ -339,7 +344,10 @@ func (p *planning) nextPair(dir *pair) *pair {
 	}
 	inSource := source.More && (!target.More || source.Head.Name <= target.Head.Name)
 	inTarget := target.More && (!source.More || target.Head.Name <= source.Head.Name)
-	x := &pair{nested: true, movedAt: dir.movedAt}
+	x := &pair{nested: true, movedAt: dir.movedAt, sourceDir: dir.sourceDir}
+	if dir.source.exists {
+		x.sourceDir = &dir.source.FileStatus
+	}
 	if inSource {
 		if x.source = take(source); x.source.Dir {
 			x.movedAt = max(x.movedAt, MovedAt(&x.source.FileStatus, &dir.source.FileStatus))

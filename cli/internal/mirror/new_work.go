@@ -1,0 +1,45 @@
+package mirror
+
+import (
+	"errors"
+
+	"dfsctl/cli/internal/transfer"
+	"dfsctl/wire"
+)
+
+// ErrNewWork is about a file that only the target has, and that SpareEdits has spared.
+var ErrNewWork = errors.New("it is newer than the source's directory, and is not as sync wrote it, so it is left; are SOURCE and TARGET swapped? --yes deletes it")
+
+// spareNewWork names the files at and below old, the target of x, that the source cannot have had.
+// It reports whether there are any.
+func (p *planning) spareNewWork(x *pair, old transfer.Entry) (spared bool) {
+	switch {
+	case !p.SpareEdits || x.sourceDir == nil || p.ctx.Err() != nil:
+	case p.excluded(old.Path, old.Dir) || p.Leftover != nil && p.Leftover(old.Name):
+	case old.Dir:
+		for entry, err := range p.Target.List(p.ctx, old) {
+			if entry.Path != old.Path && !(&side{err: err}).unknown() { // countFiles reports the failures
+				spared = p.spareNewWork(x, entry) || spared
+			}
+		}
+	case isNewerThanDir(&old.FileStatus, x.sourceDir, x.movedAt):
+		if _, untouched := originIn(p.Target, &side{Entry: old}); !untouched {
+			p.Edited++
+			p.TargetFailed(old.Path, ErrNewWork)
+			return true
+		}
+	}
+	return spared
+}
+
+// isNewerThanDir reports whether a local file was written after the last time at which a cluster's
+// directory can have lost an entry. The modification time of either may have been kept from elsewhere.
+func isNewerThanDir(file, dir *wire.FileStatus, movedAt wire.Time) bool {
+	last := max(dir.ModTime, dir.ChangeTime, movedAt)
+	if file.ChangeTime == file.ModTime { // nothing has given it a time, so it is no copy by sync
+		const lag = 10 // milliseconds by which a kernel may date a file too early
+		return file.ModTime+lag > last
+	}
+	hasChangeTime := dir.Version != 0 // without one, the directory may have been set back in time unseen
+	return hasChangeTime && min(file.ModTime, file.ChangeTime) > last
+}
