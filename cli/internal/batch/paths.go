@@ -94,10 +94,11 @@ func (a Argument) Pattern() string {
 	return a.Path
 }
 
-// Indiscriminate reports whether a is a glob that spells out no name from the root down, such as /*.
-func (a Argument) Indiscriminate() bool {
-	pattern, err := glob.CompileStrict(a.Pattern())
-	return err == nil && pattern.Indiscriminate()
+// Indiscriminate reports whether a is a glob that spells out no name from dir down, as /* does from the root.
+func (a Argument) Indiscriminate(dir string) bool {
+	below, inside := strings.CutPrefix(a.Pattern(), strings.TrimSuffix(dir, "/")+"/")
+	pattern, err := glob.CompileStrict("/" + below)
+	return inside && err == nil && pattern.Indiscriminate()
 }
 
 // Spell shows a path that a matched in a's own form.

@@ -28,7 +28,8 @@ func TestRmSuspectsUnsetVariables(t *testing.T) {
 func TestOnlyWhatSpellsOutNoNameReachesEverything(t *testing.T) {
 	for typed, want := range map[string]bool{
 		"/": true, "/*": true, "/*/": true, "/*/*": true, "/*.*": true, "/?*": true, "/[a-z]*": true, "/{*,.*}": true,
-		"/a/../*": true, "../../*": true, "../..": true, "/user/": true,
+		"/a/../*": true, "../../*": true, "../..": true, "/user/": true, "/user/*": true, "/user/*/": true, "/user/*/*": true, "../*": true,
+		"/user/a*": false, "/user/*/tmp/*": false, "/user/ann/*": false, "/users/*": false,
 		"*": false, ".": false, "/a/*": false, "/*.tmp": false, "/*/_temporary": false, "/{a,b}": false, "/user": false, `/\*`: false,
 	} {
 		if got := (Targets{Trees: true}).reach(batch.NewArgument(typed, typed, "/user/ann"), true); (got != "") != want {

@@ -114,9 +114,9 @@ func namesMany(j *batch.Job, typed string, a batch.Argument) bool {
 // reach says what an argument covers, if that is so much that the user is asked.
 func (t Targets) reach(a batch.Argument, globs bool) string {
 	switch {
-	case t.Trees && a.Path == "/", globs && a.Indiscriminate():
+	case t.Trees && a.Path == "/", globs && a.Indiscriminate("/"):
 		return "everything under /"
-	case t.Trees && a.Path == batch.Homes && a.WantsDir():
+	case t.Trees && a.Path == batch.Homes && a.WantsDir(), (t.Trees || t.Final) && globs && a.Indiscriminate(batch.Homes):
 		return "every user's home"
 	}
 	return ""
