@@ -41,7 +41,8 @@ Each side says where it is, and a bare path is refused:
 What is replaced or deleted in a cluster goes to the trash. On this machine it
 is gone, so a newer file that sync did not write is replaced or deleted only
 with --yes. --delete deletes nothing if anything could not be listed, and needs
---yes to delete over half of TARGET's files.
+--yes to delete over half of TARGET's files, unless they go to the trash and
+at least as many new files, but at most five, arrive.
 
 --exclude '*.tmp' matches a name at any depth, /logs/old a path from the top of
 SOURCE, and cache/ only directories.`,

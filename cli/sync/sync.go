@@ -159,7 +159,19 @@ func (s *run) openTarget() (mirror.Target, transfer.Rules, error) {
 
 // isMassDeletion reports whether the plan needs the user's word. A root is what an unset variable leaves.
 func (s *run) isMassDeletion(findings mirror.Findings) bool {
-	return findings.DeletesMost() || s.to.isRoot() && findings.MayDelete() && findings.Planned.Deleted > 0
+	if s.to.isRoot() {
+		return findings.MayDelete() && findings.Planned.Deleted > 0
+	}
+	return findings.DeletesMost() && (!findings.Rotates() || !s.deletesToTrash())
+}
+
+// deletesToTrash reports whether what is deleted is known to go to the trash.
+func (s *run) deletesToTrash() bool {
+	if s.to.cluster == nil || s.SkipTrash {
+		return false
+	}
+	policy, _, err := s.to.cluster.DFS.Policy(s.Ctx)
+	return err == nil && policy.TrashPeriod > 0
 }
 
 func (s *run) massDeletion(findings mirror.Findings) string {

@@ -255,6 +255,8 @@ func (p *planning) excluded(targetPath string, dir bool) bool {
 func (p *planning) decideFile(x *pair) (copied bool) {
 	if x.target.exists {
 		p.Kept++
+	} else {
+		p.Added++
 	}
 	switch {
 	case !x.sameContent && x.edited:

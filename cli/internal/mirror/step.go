@@ -71,6 +71,8 @@ type Findings struct {
 	Unchanged int64
 	// Kept counts the target's files that the source has too.
 	Kept int64
+	// Added counts the source's files that the target lacks.
+	Added int64
 	// Incomplete means that something could not be listed, so that absence proves nothing.
 	Incomplete bool
 	// Edited counts the target's files that were spared as newer work. The sides may then have been swapped.
@@ -84,3 +86,9 @@ func (f Findings) MayDelete() bool { return !f.Incomplete && f.Edited == 0 }
 
 // DeletesMost reports whether the plan deletes over half of the target's files.
 func (f Findings) DeletesMost() bool { return f.MayDelete() && f.Planned.Deleted > f.Kept }
+
+// handful is the most files that arrive in a rotation. More may come from a wrong source.
+const handful = 5
+
+// Rotates reports whether a few new files take the place of those that the plan deletes, as a new dump does.
+func (f Findings) Rotates() bool { return f.Planned.Deleted <= f.Added && f.Added <= handful }
