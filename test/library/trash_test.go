@@ -67,3 +67,24 @@ func TestRestoreAtLevel1BringsBackWhatWasBelow(t *testing.T) {
 	check(t, u.Restore(u.ctx, plan, func(r client.Restored) { check(t, r.Err) }))
 	u.wantSummary("/", 3, 3)
 }
+
+func TestRestoreReportsBothOfTwoPathsThatWantOneName(t *testing.T) {
+	_, u := start(t, cluster.Options{})
+	u.put("/d/a", random(1))
+	u.put("/d/b", random(1))
+	_, err := u.Delete(u.ctx, "/d", client.DeleteOptions{Recursive: true})
+	check(t, err)
+	tree, err := u.TrashTree(u.ctx)
+	check(t, err)
+	plan, err := tree.PlanRestore(u.ctx, client.RestorePath{Path: "/d/a", To: "/x"}, client.RestorePath{Path: "/d/b", To: "/x"})
+	check(t, err)
+	var results []client.Restored
+	check(t, u.Restore(u.ctx, plan, func(r client.Restored) { results = append(results, r) }))
+	if len(results) != 2 {
+		t.Fatalf("got %+v, want a result for each path", results)
+	}
+	check(t, results[0].Err)
+	wantError(t, results[1].Err, wire.Exists)
+	check(t, u.RestoreTrash(u.ctx, results[1].Path, client.RestoreOptions{To: "/y"}))
+	u.wantSummary("/", 2, 2)
+}

@@ -102,7 +102,8 @@ func (r *restorer) add(steps []RestoreStep) {
 	}
 }
 
-// versions groups the steps by their new paths, newest first. Only an undo wants more than the newest.
+// versions groups the steps by their new paths, newest first. Only an undo wants more than the newest
+// version of one path. A step from another path is tried, so that its failure is reported.
 func (r *restorer) versions(steps []RestoreStep) (groups [][]RestoreStep) {
 	slices.SortFunc(steps, func(a, b RestoreStep) int {
 		return cmp.Or(strings.Compare(a.To, b.To), cmp.Compare(cmp.Or(b.Item, afterEveryItem), cmp.Or(a.Item, afterEveryItem)))
@@ -114,9 +115,9 @@ func (r *restorer) versions(steps []RestoreStep) (groups [][]RestoreStep) {
 			r.reach(step.To)
 		case last < 0 || groups[last][0].To != step.To:
 			groups = append(groups, []RestoreStep{step})
-		case groups[last][0].Item == step.Item:
+		case groups[last][0].Item == step.Item && groups[last][0].Path == step.Path:
 			groups[last][0].optional = groups[last][0].optional && step.optional
-		case r.plan.Command != 0:
+		case r.plan.Command != 0, groups[last][0].Path != step.Path:
 			groups[last] = append(groups[last], step)
 		default:
 			r.left[step.Item] = true
