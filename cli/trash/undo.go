@@ -2,6 +2,7 @@ package trash
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -19,6 +20,8 @@ type undoneJSON struct {
 	Command     wire.TrashID `json:"command"`
 	CommandText string       `json:"command_text"`
 }
+
+const seeTrash = "see `dfsctl trash ls` and use `dfsctl trash restore PATH`"
 
 type undoOptions struct {
 	command uint64
@@ -48,7 +51,9 @@ func (o *undoOptions) run(j *batch.Job, _ []string) error {
 		return shell.Usagef("no command has the ID 0; see `dfsctl trash ls`")
 	}
 	last, err := j.DFS.LastCommand(j.Ctx)
-	if err != nil {
+	if errors.Is(err, wire.Incompatible) {
+		return shell.Advised{Reason: err, Advice: "until then, bring files back with `dfsctl trash restore PATH`"}
+	} else if err != nil {
 		return err
 	}
 	plan, err := j.DFS.PlanUndo(j.Ctx, cmp.Or(wire.TrashID(o.command), last))
@@ -60,9 +65,9 @@ func (o *undoOptions) run(j *batch.Job, _ []string) error {
 	case plan.Command != last:
 		return wire.NotFound.Errorf("the trash has nothing from command %d; see `dfsctl trash ls`", plan.Command)
 	case last == 0:
-		j.Infof("Nothing to undo: no command of yours has put anything in the trash")
+		j.Infof("Nothing to undo: no command of yours has put anything in the trash. For files that someone else deleted, %s", seeTrash)
 	default:
-		j.Infof("Nothing to undo: what your last deleting command took has left the trash. For an earlier one, see `dfsctl trash ls`")
+		j.Infof("Nothing to undo: what your last deleting command took has left the trash. For an earlier command, or files that someone else deleted, %s", seeTrash)
 	}
 	return nil
 }

@@ -158,6 +158,8 @@ func undoSlips(c *cluster, version *binary, dir string) func() {
 			version.run(args[0], args[1:]...)
 		} else if said := version.refuses(1, args[0], args[1:]...); !strings.Contains(said, "upgrade finalize") {
 			c.t.Fatalf("%s should ask for the upgrade to be finalized: %s", args[0], said)
+		} else if args[0] == "trash undo" && !strings.Contains(said, "trash restore") {
+			c.t.Fatalf("trash undo should name what works meanwhile: %s", said)
 		}
 	}
 	return nil
