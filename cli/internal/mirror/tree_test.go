@@ -67,11 +67,16 @@ func (f *fakeTree) entry(at string) transfer.Entry {
 
 func (f *fakeTree) List(_ context.Context, dir transfer.Entry) iter.Seq2[transfer.Entry, error] {
 	return func(yield func(transfer.Entry, error) bool) {
+		var entries []transfer.Entry
+		f.mu.Lock() // a target is listed while deletions are under way
 		for _, at := range f.paths() {
-			if path.Dir(at) != dir.Path {
-				continue
+			if path.Dir(at) == dir.Path {
+				entries = append(entries, f.entry(at))
 			}
-			if !yield(f.entry(at), nil) {
+		}
+		f.mu.Unlock()
+		for _, entry := range entries {
+			if !yield(entry, nil) {
 				return
 			}
 			if dir.Path == f.broken {
