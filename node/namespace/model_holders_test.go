@@ -159,3 +159,13 @@ func (m *machine) RestoreFromSnapshot(t *rapid.T) {
 		m.files[p], m.everShared = old.clone(), true
 	}
 }
+
+// closedLike takes all rights from the group, and from the others, if they may read with mode but not with other.
+func closedLike(mode, other wire.Mode) wire.Mode {
+	for read, all := range map[wire.Mode]wire.Mode{0o040: 0o070, 0o004: 0o007} {
+		if mode&read != 0 && other&read == 0 {
+			mode &^= all
+		}
+	}
+	return mode
+}

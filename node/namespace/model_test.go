@@ -299,9 +299,18 @@ func (m *machine) Restore(t *rapid.T) {
 	if inPlace && want == nil && from.id < m.firstTrashAtLevel2 && m.files[path.Dir(slices.Min(slices.Collect(maps.Keys(from.files))))] == nil {
 		want = wire.NotFound
 	}
+	replaced := slices.ContainsFunc(m.harness.trash(admin, wire.ListTrashRequest{}), func(item wire.TrashItem) bool { return item.ID == r.ID && item.Replaced })
+	var newer wire.Mode = 0o777 // of the file that may have replaced it
+	if file := m.files[r.Path]; file != nil {
+		newer = file.mode
+	}
 	if try(m.client, namespace.RestoreTrash, r, want); want == nil {
 		before := maps.Clone(m.files)
 		m.files.graft(from.files.take(r.Path), r.Path, r.To)
+		// An older version stays closed if the file that has its name is the one that replaced it, which the model does not know.
+		if file := m.files[r.To]; replaced && m.stat(r.To).Mode == closedLike(file.mode, newer) {
+			file.mode = closedLike(file.mode, newer)
+		}
 		for p := r.To; inPlace && before[p] == nil; p = path.Dir(p) { // other tests say which rights these get
 			status := m.stat(p)
 			m.files[p].mode, m.files[p].eves = status.Mode, status.Owner == eve.Name
@@ -350,6 +359,9 @@ func (m *machine) Concat(t *rapid.T) {
 		return
 	}
 	for _, p := range r.Sources {
+		if m.ns.Level() > wire.Level1 && len(m.files[p].blocks) > 0 {
+			m.files[r.Target].mode = closedLike(m.files[r.Target].mode, m.files[p].mode)
+		}
 		if target, source := m.files[r.Target], m.files.take(p)[p]; len(source.blocks) > 0 {
 			target.blocks, target.sealed = append(target.blocks, source.blocks...), source.sealed
 			target.cloned = target.cloned || source.cloned
