@@ -167,8 +167,8 @@ func (g *group) config(name wire.NodeName) Config {
 func (g *group) join(name wire.NodeName, fake *disk.Fake) error {
 	g.disks[name] = fake
 	config := g.config(name)
-	config.Dial = g.dialer("joiner")
-	return Join(g.t.Context(), config, []string{addressOf("nn1"), addressOf("nn2")})
+	config.Dial, config.NameNodes = g.dialer("joiner"), []string{addressOf("nn1"), addressOf("nn2")}
+	return Join(g.t.Context(), config)
 }
 
 func (g *group) start(name wire.NodeName) *node {

@@ -24,11 +24,11 @@ const (
 	joinTimeout = 30 * time.Second
 )
 
-// Join fills a blank directory from the cluster at nameNodes, if this node is invited and has never
+// Join fills a blank directory from the cluster at config.NameNodes, if this node is invited and has never
 // joined. It writes nothing before it knows that. It leaves any other directory to Open, as it does
 // a blank one when there is nobody else to ask or ctx has ended.
-func Join(ctx context.Context, config Config, nameNodes []string) error {
-	nameNodes = slices.DeleteFunc(slices.Clone(nameNodes), func(address string) bool { return address == config.Address })
+func Join(ctx context.Context, config Config) error {
+	nameNodes := slices.DeleteFunc(slices.Clone(config.NameNodes), func(address string) bool { return address == config.Address })
 	if len(nameNodes) == 0 || requireAbsent(config.Disk, filepath.Join(config.Dir, currentDir)) != nil {
 		return nil
 	}

@@ -65,6 +65,8 @@ type Config struct {
 	Credentials *wire.Credentials
 	// Address is where the others reach it. Without one, it is where the log says.
 	Address string
+	// NameNodes are the addresses at which it asks to join, and looks for members that have moved.
+	NameNodes []string
 	// Dial is nil for TCP.
 	Dial wire.DialFunc
 	Log  *slog.Logger
@@ -190,7 +192,7 @@ func Open[R any](config Config, machine StateMachine[R]) (*Journal[R], error) {
 // the first case, after handing over any lead, and releases the directory in both. Call it once.
 func (j *Journal[R]) Run(ctx context.Context) error {
 	for _, loop := range []func(context.Context) error{
-		j.runTicker, j.runAppender, j.runApplier, j.runCheckpointer, j.runLeadershipTransfer, j.runMemberUpdater, j.runLevelWriter,
+		j.runTicker, j.runAppender, j.runApplier, j.runCheckpointer, j.runLeadershipTransfer, j.runMemberUpdater, j.runLevelWriter, j.runSearch,
 	} {
 		j.spawn(func() error { return loop(j.alive) })
 	}

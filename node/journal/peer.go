@@ -90,7 +90,7 @@ func (j *Journal[R]) send(message *pb.Message) {
 // runSender keeps a stream open to p. It fails only if p says that this member was removed.
 func (j *Journal[R]) runSender(p *peer) error {
 	for lastKind := wire.Kind(""); p.alive.Err() == nil; {
-		link, reply, err := j.greet(p)
+		link, reply, err := j.greet(p.alive, p.Member)
 		if reply.Removed {
 			return j.removal()
 		}
@@ -123,14 +123,14 @@ func (j *Journal[R]) greeting(to wire.MemberID) wire.Greeting {
 	return wire.Greeting{Cluster: j.dir.cluster, Group: j.members.Load().Group, From: j.self.ID, To: to, Address: j.self.Address}
 }
 
-func (j *Journal[R]) greet(p *peer) (link *rpc.Link, reply wire.GreetingReply, err error) {
-	ctx, cancel := context.WithTimeout(p.alive, peerTimeout)
+func (j *Journal[R]) greet(ctx context.Context, to wire.Member) (link *rpc.Link, reply wire.GreetingReply, err error) {
+	ctx, cancel := context.WithTimeout(ctx, peerTimeout)
 	defer cancel()
-	if link, err = j.pool.NewStream(ctx, p.Endpoint()); err != nil {
+	if link, err = j.pool.NewStream(ctx, to.Endpoint()); err != nil {
 		return nil, reply, err
 	}
 	defer context.AfterFunc(ctx, link.Close)()
-	if err = link.Send(new(j.greeting(p.ID)), nil); err == nil {
+	if err = link.Send(new(j.greeting(to.ID)), nil); err == nil {
 		_, err = link.Receive(&reply)
 	}
 	if err == nil && reply.Error != nil {

@@ -49,10 +49,10 @@ func Follow[R any](ctx context.Context, config Config, role wire.Role, machine j
 		return wire.Invalid.Errorf("the credentials are a %s's, not a %s's", held, role)
 	}
 	member := journal.Config{
-		Disk: config.Disk, Dir: config.Dir, Credentials: config.Credentials, Address: config.Advertise,
+		Disk: config.Disk, Dir: config.Dir, Credentials: config.Credentials, Address: config.Advertise, NameNodes: config.NameNodes,
 		Dial: config.Dial, Log: config.Log, Synced: config.Metrics.SyncTimer(),
 	}
-	if err := journal.Join(ctx, member, config.NameNodes); err != nil {
+	if err := journal.Join(ctx, member); err != nil {
 		return err
 	}
 	if ctx.Err() != nil {

@@ -182,10 +182,10 @@ func Run(ctx context.Context, config Config) error {
 	n := newNameNode(config)
 	defer n.pool.Close()
 	member := journal.Config{
-		Disk: config.Disk, Dir: config.Dir, Credentials: config.Credentials, Address: config.Advertise,
+		Disk: config.Disk, Dir: config.Dir, Credentials: config.Credentials, Address: config.Advertise, NameNodes: config.NameNodes,
 		Dial: config.Dial, Log: config.Log, Notify: n.events.notify, Synced: config.Metrics.SyncTimer(),
 	}
-	err := journal.Join(ctx, member, config.NameNodes)
+	err := journal.Join(ctx, member)
 	if err != nil || ctx.Err() != nil {
 		return err
 	}
