@@ -82,12 +82,13 @@ func findCommand(env *shell.Env) *cobra.Command {
 	var line find.Line
 	cmd := batch.Command(env, line.Run, &cobra.Command{
 		Use:   "find [PATH...] [EXPRESSION]",
-		Short: "Find files and directories, and print or delete them",
+		Short: "Find files and directories, and print, delete or run a program on them",
 		Long: `Walk each PATH, or your home directory, and evaluate EXPRESSION for everything
 in it, as find(1) does. Its words take one dash or two, and combine with !, -o
 and parentheses. A number is +N for more than N, -N for less and N for exactly.
-Without an action, what matches is printed.`,
-		Example: "  dfsctl find /data -name '*.csv' -size +1G\n  dfsctl find /logs -type f -mtime +30 -delete",
+Without an action, what matches is printed. Symbolic links are not followed.`,
+		Example: "  dfsctl find /data -name '*.csv' -size +1G\n  dfsctl find /logs -type f -mtime +30 -delete\n" +
+			"  dfsctl find /data -newer /data/_DONE -type f -exec dfsctl checksum {} +",
 	})
 	line.AddFlags(cmd.Flags())
 	return cmd

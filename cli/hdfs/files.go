@@ -34,6 +34,16 @@ func test(c *call, j *batch.Job) error {
 	return inspect.Test(j, c.operands[0], func(q inspect.Question) bool { return c.has("-" + q.Shorthand) })
 }
 
+// foldCommands keeps the words of each -exec of a -find from being taken for global flags or URLs.
+func foldCommands(args []string) []string {
+	for i := slices.Index(args, "-find"); i >= 0 && i < len(args); i++ {
+		if args[i] == "-exec" {
+			args = shell.FoldCommand(args, i)
+		}
+	}
+	return args
+}
+
 func findPaths(c *call) error {
 	var line find.Line
 	return c.withNativePathFlags(line.AddFlags, line.Run)

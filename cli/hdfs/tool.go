@@ -45,7 +45,7 @@ func (t *tool) command(env *shell.Env) *cobra.Command {
 	env.Define(func(j *shell.Job, args []string) error {
 		c := &call{Job: *j, globals: cmd.Root().PersistentFlags()}
 		c.Name, c.Reword = t.name, reasonOnly
-		globals, args := takeGlobals(c.globals, args)
+		globals, args := takeGlobals(c.globals, foldCommands(args))
 		if err := shell.CheckFlags(c.globals, globals); err != nil {
 			return err
 		} else if err := c.globals.Parse(globals); err != nil {

@@ -68,6 +68,8 @@ func Respell(flags *pflag.FlagSet, args []string) []string {
 		args[i] = "--" + flag.Name
 		if hasValue {
 			args[i] += "=" + value
+		} else if flag.Annotations[takesCommand] != nil {
+			args = FoldCommand(args, i)
 		} else if flag.NoOptDefVal == "" {
 			i++
 		}

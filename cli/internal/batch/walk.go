@@ -44,6 +44,8 @@ type Walker struct {
 	MaxDepth int
 	// Visit is called before a directory's entries and Leave, if set, after them.
 	Visit, Leave func(found Item, depth int)
+	// Skip, if set, says whether to stay out of the directory that was just visited.
+	Skip func() bool
 	// Arrange, if set, orders the entries of each directory.
 	Arrange func(iter.Seq[Item]) iter.Seq[Item]
 }
@@ -71,7 +73,7 @@ func (w Walker) enter(found Item, l Listing, depth int) {
 		return
 	}
 	w.Visit(found, depth)
-	if !found.Dir {
+	if !found.Dir || w.Skip != nil && w.Skip() {
 		return
 	}
 	w.Descend(found, l, depth)

@@ -1,4 +1,4 @@
-// Package find does the work of find: it walks trees, and prints or deletes what an expression picks.
+// Package find does the work of find: it walks trees, and prints, deletes or runs a program on what an expression picks.
 package find
 
 import (
@@ -23,8 +23,13 @@ type Options struct {
 
 // Find evaluates the expression for everything in each of paths, or in the home directory.
 func Find(j *batch.Job, paths []string, o Options) error {
-	f := finder{Job: j, Options: o}
-	w := batch.Walker{Job: j, MaxDepth: o.MaxDepth, Visit: f.visit}
+	f := finder{Job: j, Options: o, runner: runner{j, map[*query.Command]*pathBatch{}}}
+	w := batch.Walker{Job: j, MaxDepth: o.MaxDepth, Visit: f.visit, Skip: func() bool { return f.pruned }}
+	for _, command := range o.Expression.Commands() {
+		if err := checkCommand(j, command); err != nil {
+			return err
+		}
+	}
 	if o.Expression.Does(query.Delete) {
 		if len(paths) == 0 {
 			return shell.Usagef("-delete needs a PATH; is a variable unset?")
@@ -39,12 +44,17 @@ func Find(j *batch.Job, paths []string, o Options) error {
 		w.Walk(top)
 	}
 	f.deletions.Wait()
+	for _, command := range o.Expression.Commands() {
+		f.runner.flush(command)
+	}
 	return nil
 }
 
 type finder struct {
 	*batch.Job
 	Options
+	runner    runner
+	pruned    bool // the entry that was visited last
 	deletions batch.Queue
 	// entered has the directories that the walk is in, outermost first.
 	entered []*emptying
@@ -57,16 +67,22 @@ type emptying struct {
 }
 
 func (f *finder) visit(found batch.Item, depth int) {
-	if depth >= f.MinDepth {
-		f.Expression.Run(&found.FileStatus, func(action query.Action) bool {
-			f.print(found, action)
-			return true
-		})
+	if f.pruned = false; depth >= f.MinDepth {
+		f.Expression.Run(entryOf(&found), func(action query.Action, command *query.Command) bool { return f.act(found, action, command) })
 	}
 }
 
-func (f *finder) print(found batch.Item, action query.Action) {
+func entryOf(found *batch.Item) query.Entry {
+	return query.Entry{Path: found.Shown, FileStatus: &found.FileStatus}
+}
+
+// act carries out any action but -delete.
+func (f *finder) act(found batch.Item, action query.Action, command *query.Command) bool {
 	switch {
+	case action == query.Exec:
+		return f.runner.run(command, found.Shown)
+	case action == query.Prune:
+		f.pruned = true
 	case f.JSON:
 		f.PrintJSON(found.JSON())
 	case action == query.Print0:
@@ -74,6 +90,7 @@ func (f *finder) print(found batch.Item, action query.Action) {
 	default:
 		f.Printf("%s\n", f.Text(found.Shown))
 	}
+	return true
 }
 
 // visitDeleting puts off a directory until its entries are dealt with.
@@ -104,20 +121,25 @@ func (f *finder) leaveDeleting(found batch.Item, depth int) {
 		}
 		return func() {
 			for _, action := range prints {
-				f.print(found, action)
+				f.act(found, action, nil)
 			}
 			f.OK(found.Shown, err)
 		}
 	})
+	if f.Expression.Does(query.Exec) { // programs run one at a time
+		f.deletions.Wait()
+	}
 }
 
 func (f *finder) evaluate(found batch.Item) (prints []query.Action, deleted bool, err error) {
-	f.Expression.Run(&found.FileStatus, func(action query.Action) bool {
-		if action != query.Delete {
+	f.Expression.Run(entryOf(&found), func(action query.Action, command *query.Command) bool {
+		switch {
+		case action != query.Delete && f.Expression.Does(query.Exec):
+			return f.act(found, action, command)
+		case action != query.Delete:
 			prints = append(prints, action)
 			return true
-		}
-		if !deleted {
+		case !deleted:
 			deleted, err = f.delete(found)
 		}
 		return deleted

@@ -20,7 +20,10 @@ var words = []struct {
 }{
 	{"name", "", "the name matches `GLOB`", true},
 	{"iname", "", "the name matches `GLOB` in any letter case", true},
-	{"type", "", "it is a file or a directory: `f|d`", true},
+	{"path", "", "the path, as it is printed, matches `GLOB`, in which * matches / too", true},
+	{"ipath", "", "the path matches `GLOB` in any letter case", true},
+	{"type", "", "it is a file, a directory or a symbolic link: `f|d|l`", true},
+	{"newer", "", "it was modified later than `PATH`, in the cluster", true},
 	{"mtime", "", "it was modified `N` whole days ago", true},
 	{"mmin", "", "it was modified `N` minutes ago", true},
 	{"size", "", "its size, rounded up, is `N` c (bytes), k, M, G or T; else 512-byte blocks", true},
@@ -33,6 +36,8 @@ var words = []struct {
 	{"print", "", "print the path and a newline", false},
 	{"print0", "", "print the path and a NUL", false},
 	{"delete", "", "move it to the trash, unless it is / or a directory with entries", false},
+	{"prune", "", "do not enter this directory", false},
+	{"exec", "", "run `COMMAND` here, with the path for {}; end it in \\; or, for many paths at once, in {} +", true},
 }
 
 // Line reads find's command line, which is the same in both spellings.
@@ -52,6 +57,7 @@ func (l *Line) AddFlags(flags *pflag.FlagSet) {
 			flag.NoOptDefVal = "true"
 		}
 	}
+	shell.TakesCommand(flags, "exec")
 	flags.Func("mindepth", "skip what is less than `N` levels below a PATH", parseDepth(&l.options.MinDepth))
 	flags.Func("maxdepth", "go at most `N` levels below a PATH", parseDepth(&l.options.MaxDepth))
 	flags.BoolVar(&l.options.SkipTrash, "skip-trash", false, "make -delete final")
@@ -60,6 +66,18 @@ func (l *Line) AddFlags(flags *pflag.FlagSet) {
 // Run calls Find. args are what the flags have left.
 func (l *Line) Run(j *batch.Job, args []string) (err error) {
 	paths, terms := l.split(args)
+	for i, term := range terms {
+		switch term.Word {
+		case "-exec":
+			terms[i].Command = shell.UnfoldCommand(term.Argument)
+		case "-newer":
+			reference, err := j.MatchOne(term.Argument)
+			if !j.ArgumentOK(term.Argument, err) {
+				return nil
+			}
+			terms[i].ModTime = reference.ModTime
+		}
+	}
 	if l.options.Expression, err = query.Parse(terms, time.Now()); err != nil {
 		return shell.Usage(err)
 	}

@@ -12,7 +12,19 @@ import (
 )
 
 // Term is one word of an expression, such as "-name" or "(", with its argument if it takes one.
-type Term struct{ Word, Argument string }
+type Term struct {
+	Word, Argument string
+	// Command has the words that follow -exec.
+	Command []string
+	// ModTime is that of the path that -newer names.
+	ModTime wire.Time
+}
+
+// Entry is what an expression is evaluated for.
+type Entry struct {
+	Path string // as it is printed
+	*wire.FileStatus
+}
 
 // Action is something that an expression does with an entry.
 type Action string
@@ -22,22 +34,28 @@ const (
 	Print  Action = "-print"
 	Print0 Action = "-print0"
 	Delete Action = "-delete"
+	Prune  Action = "-prune"
+	Exec   Action = "-exec"
 )
+
+// Actor carries out an action and says whether it succeeded. The command is nil but for Exec.
+type Actor func(Action, *Command) bool
 
 // Query is a parsed expression.
 type Query struct {
-	root    node
-	actions []Action
-	byName  bool
+	root     node
+	actions  []Action
+	commands []*Command
+	byName   bool
 }
 
 // node evaluates part of an expression.
-type node func(status *wire.FileStatus, act func(Action) bool) bool
+type node func(Entry, Actor) bool
 
 // Parse reads terms, in which ages count back from now. With no action, it prints what matches.
 func Parse(terms []Term, now time.Time) (*Query, error) {
 	p := parser{terms: terms, now: now}
-	root := node(func(*wire.FileStatus, func(Action) bool) bool { return true })
+	root := node(func(Entry, Actor) bool { return true })
 	if len(terms) > 0 {
 		var err error
 		if root, err = p.or(); err != nil {
@@ -47,11 +65,21 @@ func Parse(terms []Term, now time.Time) (*Query, error) {
 			return nil, errors.New("a ) has no ( before it")
 		}
 	}
-	if len(p.actions) == 0 {
-		root = both(root, p.action(Print))
+	if !slices.ContainsFunc(p.actions, func(a Action) bool { return a != Prune }) {
+		root = both(root, p.action(Print, nil))
 	}
-	return &Query{root, p.actions, picksByName(terms)}, nil
+	q := &Query{root, p.actions, p.commands, picksByName(terms)}
+	switch {
+	case q.Does(Delete) && q.Does(Prune):
+		return nil, errors.New("-delete works from the leaves up, so -prune would protect nothing: use ! -path")
+	case q.Does(Delete) && slices.ContainsFunc(q.commands, func(c *Command) bool { return c.Batched }):
+		return nil, errors.New(`-delete would not wait for an -exec that ends in +: end it in \;`)
+	}
+	return q, nil
 }
+
+// Commands returns those of each -exec, in order.
+func (q *Query) Commands() []*Command { return q.commands }
 
 // Does reports whether the expression holds the action.
 func (q *Query) Does(action Action) bool { return slices.Contains(q.actions, action) }
@@ -76,13 +104,14 @@ func picksByName(terms []Term) (named bool) {
 	return named
 }
 
-// Run evaluates the expression for one entry. act carries out an action and says whether it succeeded.
-func (q *Query) Run(status *wire.FileStatus, act func(Action) bool) { q.root(status, act) }
+// Run evaluates the expression for one entry.
+func (q *Query) Run(e Entry, act Actor) { q.root(e, act) }
 
 type parser struct {
-	terms   []Term
-	now     time.Time
-	actions []Action
+	terms    []Term
+	now      time.Time
+	actions  []Action
+	commands []*Command
 	// deleted is set from a -delete to the end of its chain of -a.
 	deleted bool
 }
@@ -106,7 +135,7 @@ func (p *parser) or() (node, error) {
 	}
 	p.deleted = false
 	right, err := p.or()
-	return func(s *wire.FileStatus, act func(Action) bool) bool { return left(s, act) || right(s, act) }, err
+	return func(s Entry, act Actor) bool { return left(s, act) || right(s, act) }, err
 }
 
 func (p *parser) and() (node, error) {
@@ -120,7 +149,7 @@ func (p *parser) and() (node, error) {
 }
 
 func both(left, right node) node {
-	return func(s *wire.FileStatus, act func(Action) bool) bool { return left(s, act) && right(s, act) }
+	return func(s Entry, act Actor) bool { return left(s, act) && right(s, act) }
 }
 
 func (p *parser) operand() (node, error) {
@@ -132,25 +161,29 @@ func (p *parser) operand() (node, error) {
 	switch term.Word {
 	case "!", "-not":
 		inner, err := p.operand()
-		return func(s *wire.FileStatus, act func(Action) bool) bool { return !inner(s, act) }, err
+		return func(s Entry, act Actor) bool { return !inner(s, act) }, err
 	case "(":
 		inner, err := p.or()
 		if err == nil && !p.accept(")") {
 			err = errors.New("a ( is not closed")
 		}
 		return inner, err
-	case string(Print), string(Print0), string(Delete):
-		return p.action(Action(term.Word)), nil
+	case string(Print), string(Print0), string(Delete), string(Prune):
+		return p.action(Action(term.Word), nil), nil
+	case string(Exec):
+		command, err := parseCommand(term.Command)
+		p.commands = append(p.commands, command)
+		return p.action(Exec, command), err
 	}
 	holds, err := parseTest(term, p.now)
 	if err == nil && p.deleted {
 		err = fmt.Errorf("-delete comes before %s, which would then protect nothing: put -delete last", term.Word)
 	}
-	return func(s *wire.FileStatus, _ func(Action) bool) bool { return holds(s) }, err
+	return func(s Entry, _ Actor) bool { return holds(s) }, err
 }
 
-func (p *parser) action(action Action) node {
+func (p *parser) action(action Action, command *Command) node {
 	p.actions = append(p.actions, action)
 	p.deleted = p.deleted || action == Delete
-	return func(_ *wire.FileStatus, act func(Action) bool) bool { return act(action) }
+	return func(_ Entry, act Actor) bool { return act(action, command) }
 }

@@ -16,7 +16,7 @@ func parse(text string) (*Query, error) {
 	var terms []Term
 	for field := range strings.FieldsSeq(text) {
 		word, argument, _ := strings.Cut(field, "=")
-		terms = append(terms, Term{word, argument})
+		terms = append(terms, Term{Word: word, Argument: argument, Command: strings.Split(argument, ","), ModTime: wire.TimeOf(now.Add(-47 * time.Hour))})
 	}
 	return Parse(terms, now)
 }
@@ -27,18 +27,27 @@ func TestSelection(t *testing.T) {
 		{Name: "a.log", Size: 1025, Owner: "ann", ModTime: ago(90 * time.Second)},
 		{Name: "B.LOG", Size: 1024, Owner: "bob", Group: "ops", ModTime: ago(47 * time.Hour)},
 		{Name: "full", Dir: true, Children: 1, ModTime: ago(48 * time.Hour)},
+		{Name: "link", Target: "full", ModTime: ago(30 * time.Hour)},
 		{Name: "void", Dir: true, ModTime: ago(-time.Hour)},
 	}
 	for text, want := range map[string]string{
-		"":                                       "a.log B.LOG full void",
+		"":                                       "a.log B.LOG full link void",
+		"-type=l":                                "link",
+		"-empty":                                 "void",
+		"-newer":                                 "a.log link void",
+		"-path=/*.log":                           "a.log",
+		"-path=*/top/[fv]*":                      "full void",
+		"-path=a.log":                            "",
+		"-ipath=/TOP?*.log":                      "a.log B.LOG",
+		"-type=f -exec=true,{},;":                "a.log B.LOG",
 		"-name=*.log":                            "a.log",
 		"-iname=*.Log":                           "a.log B.LOG",
 		"-type=d -and -empty":                    "void",
 		"-mtime=+1":                              "full",
-		"-mtime=1":                               "B.LOG",
+		"-mtime=1":                               "B.LOG link",
 		"-mtime=0":                               "a.log",
 		"-mtime=-1":                              "a.log void",
-		"-mmin=+1":                               "a.log B.LOG full",
+		"-mmin=+1":                               "a.log B.LOG full link",
 		"-mmin=-2":                               "a.log void",
 		"-size=+1k":                              "a.log",
 		"-size=2":                                "B.LOG",
@@ -55,7 +64,7 @@ func TestSelection(t *testing.T) {
 		}
 		var got []string
 		for _, entry := range entries {
-			q.Run(&entry, func(Action) bool { got = append(got, entry.Name); return true })
+			q.Run(Entry{"/top/" + entry.Name, &entry}, func(Action, *Command) bool { got = append(got, entry.Name); return true })
 		}
 		if strings.Join(got, " ") != want {
 			t.Errorf("%s: got %q, want %q", text, got, want)
@@ -66,7 +75,7 @@ func TestSelection(t *testing.T) {
 func TestAFailedActionEndsItsChain(t *testing.T) {
 	q, _ := parse("-delete -print")
 	var got []Action
-	q.Run(&wire.FileStatus{}, func(a Action) bool { got = append(got, a); return false })
+	q.Run(Entry{}, func(a Action, _ *Command) bool { got = append(got, a); return false })
 	if !slices.Equal(got, []Action{Delete}) || !q.Does(Delete) || q.Does(Print0) {
 		t.Errorf("got %v", got)
 	}
@@ -75,8 +84,9 @@ func TestAFailedActionEndsItsChain(t *testing.T) {
 func TestBadExpressions(t *testing.T) {
 	for _, text := range []string{
 		"(", "( )", "-empty )", "( -empty", "!", "-empty -or", "-or -empty", "-empty -and", "-empty stray",
-		"-type=l", "-mtime=", "-mtime=1.5", "-mmin=+-1", "-size=1kk", "-size=k", "-name=[",
-		"-delete -name=x", "( -delete ) ! -empty",
+		"-type=x", "-mtime=", "-mtime=1.5", "-mmin=+-1", "-size=1kk", "-size=k", "-name=[",
+		"-delete -name=x", "( -delete ) ! -empty", "-prune -or -delete",
+		"-exec=echo", "-exec=;", "-exec={},;", "-exec={},+", "-exec=echo,+", "-exec=cp,{}.old,{},+", "-exec=echo,{},+ -delete",
 	} {
 		if _, err := parse(text); err == nil {
 			t.Errorf("%q was accepted", text)

@@ -12,14 +12,20 @@ import (
 	"dfsctl/wire"
 )
 
-type test func(*wire.FileStatus) bool
+type test func(Entry) bool
 
 func parseTest(term Term, now time.Time) (holds test, err error) {
 	switch term.Word {
 	case "-name":
-		holds, err = nameTest(term.Argument, func(name string) string { return name })
+		holds, err = globTest(term.Argument, nameOf, asItIs)
 	case "-iname":
-		holds, err = nameTest(term.Argument, strings.ToLower)
+		holds, err = globTest(term.Argument, nameOf, strings.ToLower)
+	case "-path":
+		holds, err = globTest(term.Argument, pathOf, withoutSlashes)
+	case "-ipath":
+		holds, err = globTest(term.Argument, pathOf, func(text string) string { return withoutSlashes(strings.ToLower(text)) })
+	case "-newer":
+		holds = func(s Entry) bool { return s.ModTime > term.ModTime }
 	case "-type":
 		holds, err = typeTest(term.Argument)
 	case "-mtime":
@@ -29,11 +35,11 @@ func parseTest(term Term, now time.Time) (holds test, err error) {
 	case "-size":
 		holds, err = sizeTest(term.Argument)
 	case "-user":
-		holds = func(s *wire.FileStatus) bool { return s.Owner == term.Argument }
+		holds = func(s Entry) bool { return s.Owner == term.Argument }
 	case "-group":
-		holds = func(s *wire.FileStatus) bool { return s.Group == term.Argument }
+		holds = func(s Entry) bool { return s.Group == term.Argument }
 	case "-empty":
-		holds = func(s *wire.FileStatus) bool { return s.Size == 0 && s.Children == 0 }
+		holds = func(s Entry) bool { return s.Size == 0 && s.Children == 0 && s.Target == "" }
 	default:
 		return nil, fmt.Errorf("found %q where a test is needed: paths go before the expression, and patterns need quotes", term.Word)
 	}
@@ -43,21 +49,33 @@ func parseTest(term Term, now time.Time) (holds test, err error) {
 	return holds, nil
 }
 
-func nameTest(text string, fold func(string) string) (test, error) {
+func nameOf(e Entry) string     { return e.Name }
+func pathOf(e Entry) string     { return e.Path }
+func asItIs(text string) string { return text }
+
+// withoutSlashes lets wildcards match across levels.
+func withoutSlashes(text string) string { return strings.ReplaceAll(text, "/", "\x00") }
+
+func globTest(text string, field func(Entry) string, fold func(string) string) (test, error) {
 	pattern, err := glob.Compile(fold(text))
-	return func(s *wire.FileStatus) bool { return pattern.Match(fold(s.Name)) }, err
+	return func(s Entry) bool { return pattern.Match(fold(field(s))) }, err
 }
 
 func typeTest(letter string) (test, error) {
-	if letter != "f" && letter != "d" {
-		return nil, errors.New("use f for files or d for directories")
+	switch letter {
+	case "f":
+		return func(s Entry) bool { return !s.Dir && s.Target == "" }, nil
+	case "d":
+		return func(s Entry) bool { return s.Dir }, nil
+	case "l":
+		return func(s Entry) bool { return s.Target != "" }, nil
 	}
-	return func(s *wire.FileStatus) bool { return s.Dir == (letter == "d") }, nil
+	return nil, errors.New("use f for files, d for directories or l for symbolic links")
 }
 
 func ageTest(text string, now time.Time, unit time.Duration, round func(n, unit int64) int64) (test, error) {
 	within, err := parseBound(text)
-	return func(s *wire.FileStatus) bool {
+	return func(s Entry) bool {
 		age := int64(wire.TimeOf(now) - s.ModTime)
 		if strings.HasPrefix(text, "-") {
 			return within(roundDown(age, unit.Milliseconds())) // less than N units old, exactly
@@ -74,7 +92,7 @@ func sizeTest(text string) (test, error) {
 	if err != nil || !known {
 		return nil, errors.New("use N, +N or -N, followed by c (bytes), k, M, G or T")
 	}
-	return func(s *wire.FileStatus) bool { return within(roundUp(s.Size, unit)) }, nil
+	return func(s Entry) bool { return within(roundUp(s.Size, unit)) }, nil
 }
 
 // parseBound reads "+N" (more than), "-N" (less than) or "N" (exactly).
