@@ -20,6 +20,8 @@ const (
 	IsDirectory     Kind = "is_directory"    // a file was needed
 	NotDirectory    Kind = "not_directory"   // a directory was needed
 	NotEmpty        Kind = "not_empty"       // the directory has entries
+	IsLink          Kind = "is_link"         // the path has a symbolic link, which the call did not follow; it did nothing
+	LinkLoop        Kind = "link_loop"       // the path leads through too many symbolic links
 	Busy            Kind = "busy"            // another writer holds the file
 	LeaseLapsing    Kind = "lease_lapsing"   // the writer that holds the file has vanished; wait for its lease
 	LeaseLost       Kind = "lease_lost"      // the caller no longer holds the file
@@ -48,6 +50,8 @@ var kindTexts = map[Kind]string{
 	IsDirectory:  "Is a directory",
 	NotDirectory: "Is not a directory",
 	NotEmpty:     "Directory is not empty",
+	IsLink:       "Is a symbolic link",
+	LinkLoop:     "Too many levels of symbolic links",
 	Denied:       "Permission denied",
 }
 

@@ -103,6 +103,8 @@ type SetAttributesRequest struct {
 	Path       string `msgpack:"path"`
 	Attributes `msgpack:",inline"`
 	If         *Condition `msgpack:"if,omitempty" level:"2"`
+	// NoFollow changes a link at the end of Path.
+	NoFollow bool `msgpack:"no_follow,omitempty" level:"2"`
 }
 
 // RestoreTrashRequest brings back what was at Path, which may lie inside a deleted tree, from the

@@ -14,6 +14,8 @@ var (
 // PathRequest names one file or directory.
 type PathRequest struct {
 	Path string `msgpack:"path"`
+	// NoFollow has a stat or a summary describe a link at the end of Path.
+	NoFollow bool `msgpack:"no_follow,omitempty" level:"2"`
 }
 
 // FileStatus describes a file or directory.
@@ -47,6 +49,8 @@ type ListRequest struct {
 	Path  string `msgpack:"path"`
 	After string `msgpack:"after,omitempty"`
 	Limit int    `msgpack:"limit,omitempty"` // 0 for MaxPage
+	// NoFollow describes a link at the end of Path.
+	NoFollow bool `msgpack:"no_follow,omitempty" level:"2"`
 	// Trash, if set, lists Path as that item of the trash has it.
 	Trash TrashID `msgpack:"trash,omitempty" level:"2"`
 }

@@ -113,6 +113,8 @@ type CreateRequest struct {
 	NoParents bool `msgpack:"no_parents,omitempty" level:"2" optional:"true"`
 	// If is about the file that is replaced. An upload must still meet it when it is closed.
 	If *Condition `msgpack:"if,omitempty" level:"2"`
+	// NoFollow lets Overwrite replace a link at the end of Path.
+	NoFollow bool `msgpack:"no_follow,omitempty" level:"2"`
 }
 
 // NewEntry makes the request an Addition.

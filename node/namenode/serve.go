@@ -54,7 +54,11 @@ func handle[Request, Reply any](rt *router, op wire.Op[Request, Reply], serve fu
 				return reply, err
 			}
 		}
-		return serve(request{ctx, call, a}, r)
+		if reply, err = serve(request{ctx, call, a}, r); call.Build.Level < wire.Level2 && wire.KindOf(err) == wire.IsLink {
+			refusal := wire.AsError(err)
+			err = wire.IsLink.Errorf("%s; this client is too old for links, so install dfsctl %s or later", refusal.Message, wire.Release).At(refusal.Path)
+		}
+		return reply, err
 	})
 }
 

@@ -14,6 +14,10 @@ type changeService struct {
 func (s *changeService) serve(rt *router) {
 	handleChange(rt, wire.Mkdir, adding, namespace.Mkdir)
 	handleChange(rt, wire.Rename, adding, namespace.Rename)
+	handle(rt, wire.Symlink, func(q request, r *wire.SymlinkRequest) (wire.DeleteReply, error) {
+		outcome, err := change(q, adding, namespace.Symlink, r)
+		return wire.DeleteReply{Trash: outcome.Trash}, err
+	})
 	handle(rt, wire.Truncate, func(q request, r *wire.TruncateRequest) (wire.DeleteReply, error) {
 		outcome, err := change(q, adding, namespace.Truncate, r)
 		return wire.DeleteReply{Trash: outcome.Trash}, err

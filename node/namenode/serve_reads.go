@@ -24,7 +24,13 @@ type readService struct {
 
 func (s *readService) serve(rt *router) {
 	handleLookup(rt, wire.Stat, func(q request, ns *namespace.Namespace, r *wire.PathRequest) (wire.FileStatus, error) {
+		if r.NoFollow {
+			return ns.Lstat(q.user(), r.Path)
+		}
 		return ns.Stat(q.user(), r.Path)
+	})
+	handleLookup(rt, wire.ResolveLinks, func(q request, ns *namespace.Namespace, r *wire.ResolveLinksRequest) (wire.ResolveLinksReply, error) {
+		return ns.ResolveLinks(q.user(), r)
 	})
 	handleLookup(rt, wire.CheckAccess, func(q request, ns *namespace.Namespace, r *wire.CheckAccessRequest) (wire.Empty, error) {
 		return wire.Empty{}, ns.CheckAccess(q.user(), r)
@@ -37,6 +43,9 @@ func (s *readService) serve(rt *router) {
 	handleReplicaLookup(rt, wire.Relocate, s.relocate)
 	handle(rt, wire.ReportBad, s.reportBad)
 	handleWalk(rt, wire.Summarize, func(q request, r *wire.PathRequest) (wire.Summary, error) {
+		if r.NoFollow {
+			return s.namespace.freeze().SummarizeEntry(q.user(), r.Path)
+		}
 		return s.namespace.freeze().Summarize(q.user(), r.Path)
 	})
 	handleWalk(rt, wire.ListTrash, func(q request, r *wire.ListTrashRequest) (wire.ListTrashReply, error) {

@@ -16,8 +16,8 @@ var SetAttributes = define("set_attributes", (*txn).setAttributes)
 const lastTime wire.Time = 253402300799999
 
 func (t *txn) setAttributes(r *wire.SetAttributesRequest) error {
-	p, err := t.find(t.user, r.Path)
-	if err := p.meets(r.If, r.Path, err); err != nil {
+	p, err := t.findEntry(t.user, r.Path)
+	if err := p.meets(r.If, r.Path, t.requireLinkChange(&p, r, err)); err != nil {
 		return err
 	}
 	e := p.target

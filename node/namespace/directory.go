@@ -83,6 +83,9 @@ func (v *View) within(dir, top wire.FileID) bool {
 
 // weight returns what an inode adds to the totals of the directories above it.
 func (v *View) weight(n *inode) totals {
+	if n.isLink() {
+		return totals{files: 1, stored: int64(len(n.tail.get(tagTarget)))}
+	}
 	if !n.isDir() {
 		return totals{files: 1, bytes: n.size, stored: n.size * int64(n.replication)}
 	}

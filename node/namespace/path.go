@@ -34,6 +34,7 @@ func (p *place) meets(condition *wire.Condition, path string, err error) error {
 }
 
 // resolve follows path as far as it exists, for a user who must be able to search each directory.
+// It follows no link: one at the end is the target, and one before that is an IsLink error.
 func (v *View) resolve(user *wire.Identity, path string) (place, error) {
 	if id, rest, fromID := wire.CutDirectory(path); fromID && v.rules().pathsFromIDs {
 		return v.resolveFromID(user, id, rest, path)
@@ -84,7 +85,7 @@ func (v *View) descend(user *wire.Identity, top entry, rest, path string) (place
 	p := place{target: top, found: true}
 	for rest != "" && p.found {
 		if !p.target.isDir() {
-			return p, wire.NotDirectory.Errorf("Is not a directory: %q is a file", p.target.name).At(path)
+			return p, notDirectory(&p.target, path)
 		}
 		if err := v.require(user, &p.target, search, path); err != nil {
 			return p, err
@@ -97,8 +98,21 @@ func (v *View) descend(user *wire.Identity, top entry, rest, path string) (place
 	return p, nil
 }
 
-// find is resolve for a path that must exist.
+func notDirectory(e *entry, path string) error {
+	if e.isLink() {
+		return notFollowed(e, path)
+	}
+	return wire.NotDirectory.Errorf("Is not a directory: %q is a file", e.name).At(path)
+}
+
+// find is findEntry for a call that is about what a link leads to, and so refuses the link.
 func (v *View) find(user *wire.Identity, path string) (place, error) {
+	p, err := v.findEntry(user, path)
+	return p, p.unlessLink(path, err)
+}
+
+// findEntry is resolve for a path that must exist.
+func (v *View) findEntry(user *wire.Identity, path string) (place, error) {
 	p, err := v.resolve(user, path)
 	if err == nil && !p.found {
 		err = wire.NotFound.At(path)
@@ -126,7 +140,7 @@ func notFile(n *inode, path string) error {
 	if n.isDir() {
 		return wire.IsDirectory.At(path)
 	}
-	return wire.Invalid.Errorf("it is a %v, which has no content of its own", n.kind).At(path)
+	return wire.IsLink.At(path)
 }
 
 // pathOf returns the path of the entry name in parent. For one in the trash, that is where it was,

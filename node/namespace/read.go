@@ -6,7 +6,16 @@ import (
 
 // Stat describes path.
 func (v *View) Stat(user *wire.Identity, path string) (wire.FileStatus, error) {
-	v, p, _, err := v.open(user, path)
+	status, err := v.Lstat(user, path)
+	if status.IsLink() {
+		return wire.FileStatus{}, notFollowed(&entry{name: status.Name}, path)
+	}
+	return status, err
+}
+
+// Lstat is Stat, but describes a link at the end of the path.
+func (v *View) Lstat(user *wire.Identity, path string) (wire.FileStatus, error) {
+	v, p, _, err := v.openEntry(user, path)
 	if err != nil {
 		return wire.FileStatus{}, err
 	}
@@ -35,8 +44,8 @@ func (v *View) List(user *wire.Identity, request *wire.ListRequest, listing *wir
 	)
 	if request.Trash != 0 {
 		p, err = v.openDeleted(user, request.Trash, request.Path)
-	} else {
-		v, p, snapshotDir, err = v.open(user, request.Path)
+	} else if v, p, snapshotDir, err = v.openEntry(user, request.Path); !request.NoFollow {
+		err = p.unlessLink(request.Path, err)
 	}
 	if err != nil {
 		return wire.ListReply{}, err
@@ -58,7 +67,7 @@ func (v *View) List(user *wire.Identity, request *wire.ListRequest, listing *wir
 		children = v.snapshotEntries
 	}
 	for name, child := range children(p.target.id, request.After) {
-		if room == 0 {
+		if room == 0 || len(listing.Payload) > wire.MaxPayloadBytes/4 { // targets can be long
 			reply.More = true
 			break
 		}

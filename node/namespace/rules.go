@@ -59,7 +59,8 @@ func (ns *Namespace) DirFor(user *wire.Identity, path string) wire.FileID {
 	if !ns.HasRules() {
 		return 0
 	}
-	p, _ := ns.resolve(user, path) // a bad path is refused when the file is created
+	resolved, _ := ns.ResolveLinks(user, &wire.ResolveLinksRequest{Path: path})
+	p, _ := ns.resolve(user, cmp.Or(resolved.Path, path)) // a bad path is refused when the file is created
 	return p.dir.id
 }
 

@@ -24,7 +24,7 @@ func (t *txn) restoreFromSnapshot(r *wire.RestoreFromSnapshotRequest) error {
 	if _, err := t.findOwnDirectory(dir); err != nil {
 		return err
 	}
-	in, from, _, err := t.open(t.user, r.Path)
+	in, from, _, err := t.openEntry(t.user, r.Path)
 	if err != nil {
 		return err
 	}

@@ -21,9 +21,15 @@ func (v *View) in(s snapshot) (*View, entry) {
 // open is find for a read, whose path may lead into a snapshot. It returns the view in which to go on.
 // DIR/.snapshot itself is a copy of DIR, whose entries snapshotEntries yields.
 func (v *View) open(user *wire.Identity, path string) (in *View, p place, snapshotDir bool, err error) {
+	in, p, snapshotDir, err = v.openEntry(user, path)
+	return in, p, snapshotDir, p.unlessLink(path, err)
+}
+
+// openEntry is open for a call that may be about a link itself.
+func (v *View) openEntry(user *wire.Identity, path string) (in *View, p place, snapshotDir bool, err error) {
 	dirPath, below, through := wire.CutSnapshot(path)
 	if !through {
-		p, err = v.find(user, path)
+		p, err = v.findEntry(user, path)
 		return v, p, false, err
 	}
 	if err = wire.CheckReadPath(path); err != nil {

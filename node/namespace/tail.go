@@ -16,6 +16,8 @@ type tag uint64
 const (
 	tagTarget tag = 1 // what a symbolic link points to
 	tagGoal   tag = 2 // the path at which a stage's tree is to be published
+	// tagAdministrator names the administrator who made a link.
+	tagAdministrator tag = 8
 )
 
 // find returns where a tag's attribute starts and ends, or where it would go, and its value.

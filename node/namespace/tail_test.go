@@ -42,10 +42,10 @@ func TestASymbolicLinkIsListedAndNeverReadAsAFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	err := wire.ParseListing(page.Payload, func(s *wire.FileStatus) bool { listed = *s; return true })
-	if status, _ := ns.Stat(user, "/link"); err != nil || listed != status || status.Kind() != wire.KindSymlink || status.Target != "../there" {
+	if status, _ := ns.Lstat(user, "/link"); err != nil || listed != status || status.Kind() != wire.KindSymlink || status.Target != "../there" {
 		t.Fatalf("it is %+v, and listed as %+v (%v)", status, listed, err)
 	}
-	if _, err := ns.Locate(user, &wire.LocateRequest{Path: "/link"}, 1); wire.KindOf(err) != wire.Invalid {
+	if _, err := ns.Locate(user, &wire.LocateRequest{Path: "/link"}, 1); wire.KindOf(err) != wire.IsLink {
 		t.Fatalf("reading it gave %v", err)
 	}
 }

@@ -158,6 +158,8 @@ func (t *txn) mkdir(r *wire.MkdirRequest) error {
 		return err
 	case p.found && p.target.isDir() && r.Parents:
 		return nil
+	case p.target.isLink() && r.Parents:
+		return notFollowed(&p.target, r.Path)
 	case p.found:
 		return wire.Exists.At(r.Path)
 	}
@@ -170,7 +172,7 @@ func (t *txn) mkdir(r *wire.MkdirRequest) error {
 }
 
 func (t *txn) rename(r *wire.RenameRequest) error {
-	from, err := t.find(t.user, r.From)
+	from, err := t.findEntry(t.user, r.From)
 	if err := from.meets(r.If, r.From, err); err != nil {
 		return err
 	}
@@ -233,7 +235,7 @@ func (t *txn) clear(p *place, successor wire.FileID, skipTrash bool) {
 }
 
 func (t *txn) delete(r *wire.DeleteRequest) error {
-	p, err := t.find(t.user, r.Path)
+	p, err := t.findEntry(t.user, r.Path)
 	if err := p.meets(r.If, r.Path, err); err != nil {
 		return err
 	}

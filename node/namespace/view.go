@@ -129,6 +129,9 @@ func (v *View) describe(n *inode, status *wire.FileStatus) {
 	if v.rules().versioned {
 		status.ChangeTime, status.Version, status.Target = n.ctime, n.version, n.tail.get(tagTarget)
 	}
+	if n.isLink() {
+		status.Size, status.Mode = int64(len(status.Target)), linkMode
+	}
 }
 
 func (v *View) status(e *entry) wire.FileStatus {

@@ -25,13 +25,16 @@ func (ns *Namespace) MinCopies(replication int) int {
 // placeFor returns where the requested file, of a size, would go, or why it may not.
 func (t *txn) placeFor(r *wire.CreateRequest, size int64) (place, error) {
 	p, err := t.resolve(t.user, r.Path)
+	if r.Overwrite && !r.NoFollow {
+		err = p.unlessLink(r.Path, err)
+	}
 	if err := p.meets(r.If, r.Path, err); err != nil {
 		return p, err
 	}
 	group := p.dir.group
 	if !p.found {
 		err = t.requireLink(&p, r.Path, !r.NoParents)
-	} else if err = t.requireReplace(&p, r.Path, false, r.Overwrite); t.rules().keptPrivate && r.Group == t.principals[p.target.group] {
+	} else if err = t.requireReplace(&p, r.Path, false, r.Overwrite); t.rules().keptPrivate && !p.target.isLink() && r.Group == t.principals[p.target.group] {
 		group = p.target.group
 	}
 	return p, firstError(err, t.checkAttributes(&r.Attributes, group, r.Path),
@@ -42,7 +45,7 @@ func (t *txn) placeFor(r *wire.CreateRequest, size int64) (place, error) {
 func (t *txn) publish(p *place, r *wire.CreateRequest, file inode) {
 	t.clear(p, file.id, r.SkipTrash)
 	file.group = p.dir.group
-	replaces := p.found && t.rules().keptPrivate
+	replaces := p.found && !p.target.isLink() && t.rules().keptPrivate
 	if replaces {
 		file.rights = p.target.rights
 	}

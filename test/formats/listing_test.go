@@ -124,7 +124,7 @@ func (l *lister) namespace(ns *namespace.Namespace, store *blockstore.Store) {
 
 func (l *lister) tree(ns *namespace.Namespace, store *blockstore.Store, path string) {
 	var page wire.Listing
-	reply, err := ns.List(&admin, &wire.ListRequest{Path: path}, &page)
+	reply, err := ns.List(&admin, &wire.ListRequest{Path: path, NoFollow: true}, &page)
 	must(l.t, err)
 	l.line(fmt.Sprintf("entry %q", path), reply.Status)
 	if reply.Status.Dir {
@@ -132,7 +132,7 @@ func (l *lister) tree(ns *namespace.Namespace, store *blockstore.Store, path str
 			l.tree(ns, store, wire.JoinPath(path, entry.Name))
 			return true
 		}))
-	} else if store != nil {
+	} else if store != nil && !reply.Status.IsLink() {
 		located, err := ns.Locate(&admin, &wire.LocateRequest{Path: path}, wire.MaxPage)
 		must(l.t, err)
 		var content []byte

@@ -18,6 +18,7 @@ func (a *author) tell(top string) *blockstore.Writer {
 	a.tellOfFiles(top)
 	if a.ns.Level() > wire.Level1 {
 		a.tellOfLevel2(top)
+		a.tellOfLinks(top + "/links")
 	}
 	return a.tellOfWriters(top)
 }
@@ -51,6 +52,15 @@ func (a *author) tellOfLevel2(top string) {
 	log(a, namespace.CloseStage, wire.CloseStageRequest{Stage: log(a, namespace.OpenStage, wire.OpenStageRequest{Path: top + "/closed"}).File.ID})
 	stage := log(a, namespace.OpenStage, wire.OpenStageRequest{Path: top + "/staged"}).File.ID
 	a.put(wire.PathIn(stage, wire.StagedTree+"/part"), a.packed(60))
+}
+
+func (a *author) tellOfLinks(dir string) {
+	log(a, namespace.Symlink, wire.SymlinkRequest{Path: dir + "/current", Target: "../data", Parents: true})
+	log(a, namespace.Symlink, wire.SymlinkRequest{Path: dir + "/replaced", Target: "/nowhere"})
+	log(a, namespace.CreateSnapshot, wire.SnapshotRequest{Path: dir, Name: "before"})
+	log(a, namespace.Symlink, wire.SymlinkRequest{Path: dir + "/current", Target: "not UTF-8: \xff", Overwrite: true})
+	log(a, namespace.SetAttributes, wire.SetAttributesRequest{Path: dir + "/current", NoFollow: true, Attributes: wire.Attributes{Owner: "ann", ModTime: new(began)}})
+	log(a, namespace.Create, wire.CreateRequest{Path: dir + "/replaced", Overwrite: true, NoFollow: true})
 }
 
 func (a *author) tellOfHistory() {

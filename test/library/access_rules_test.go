@@ -47,6 +47,7 @@ var rules = []rule{
 	allow(wire.GetSpaceUse, users, nil),
 
 	allow(wire.Stat, readers, ofFile),
+	allow(wire.ResolveLinks, readers, func(s *scene, r *wire.ResolveLinksRequest) { r.Path = s.file }),
 	allow(wire.Summarize, readers, ofDirectory),
 	allow(wire.CheckAccess, readers, func(s *scene, r *wire.CheckAccessRequest) { r.Path, r.Access = s.file, 4 }),
 	allow(wire.GetPlacement, readers, ofFile),
@@ -63,6 +64,7 @@ var rules = []rule{
 
 	allow(wire.OpenStage, writers, func(s *scene, r *wire.OpenStageRequest) { r.Path = s.unused() }).changes(),
 	allow(wire.Mkdir, writers, func(s *scene, r *wire.MkdirRequest) { r.Path = s.unused() }).changes(),
+	allow(wire.Symlink, writers, func(s *scene, r *wire.SymlinkRequest) { r.Path, r.Target = s.unused(), "file" }).changes(),
 	allow(wire.Create, writers, func(s *scene, r *wire.CreateRequest) { r.Path = s.unused() }).changes(),
 	allow(wire.Append, writers, func(s *scene, r *wire.AppendRequest) { r.Path = s.spare() }).changes(),
 	allow(wire.Rename, writers, func(s *scene, r *wire.RenameRequest) { r.From, r.To = s.spare(), s.unused() }).changes(),

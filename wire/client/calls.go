@@ -10,8 +10,11 @@ import (
 // QueryPatiently is Query for a call that takes as long as its job is large. It waits until ctx ends,
 // for as long as the NameNode answers pings.
 func QueryPatiently[Request, Reply any](ctx context.Context, c *Client, op wire.Op[Request, Reply], request *Request) (reply Reply, err error) {
-	_, err = c.callNameNode(ctx, func(_ context.Context, conn *rpc.Conn) (err error) {
-		reply, err = callPatiently(ctx, conn, c.attemptTimeout, op, request)
+	err = throughLinks(ctx, c, op, request, func() error {
+		_, err := c.callNameNode(ctx, func(_ context.Context, conn *rpc.Conn) (err error) {
+			reply, err = callPatiently(ctx, conn, c.attemptTimeout, op, request)
+			return err
+		})
 		return err
 	})
 	return reply, err

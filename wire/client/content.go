@@ -14,7 +14,7 @@ func sameContentByStatus(a, b wire.FileStatus) (same, known bool) {
 	if a.ID == 0 || b.ID == 0 || a.Dir != b.Dir || a.Size != b.Size || a.Target != b.Target {
 		return false, true
 	}
-	same = a.Size == 0 || a.ID == b.ID && a.Version == b.Version && a.ModTime == b.ModTime
+	same = a.Size == 0 || a.IsLink() || a.ID == b.ID && a.Version == b.Version && a.ModTime == b.ModTime
 	return same, same
 }
 

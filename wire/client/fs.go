@@ -22,6 +22,7 @@ type FS struct {
 var _ interface {
 	fs.ReadDirFS
 	fs.ReadFileFS
+	fs.ReadLinkFS
 	fs.StatFS
 	fs.SubFS
 } = FS{}
@@ -78,6 +79,24 @@ func (f FS) Stat(name string) (fs.FileInfo, error) {
 		return nil, pathError("stat", name, err)
 	}
 	return infoOf(name, status), nil
+}
+
+// Lstat is Stat, but describes a link at the end of the name. The top is always followed.
+func (f FS) Lstat(name string) (fs.FileInfo, error) {
+	if name != "." {
+		f.ctx = NoFollowLast(f.ctx)
+	}
+	return f.Stat(name)
+}
+
+// ReadLink returns the target of a symbolic link.
+func (f FS) ReadLink(name string) (string, error) {
+	full, err := f.resolve(name)
+	if err != nil {
+		return "", pathError("readlink", name, err)
+	}
+	target, err := f.client.Readlink(f.ctx, full)
+	return target, pathError("readlink", name, err)
 }
 
 // ReadDir returns all the entries of a directory, in order of their names.
@@ -137,6 +156,8 @@ func (i fileInfo) Sys() any           { return i.status }
 func (i fileInfo) Mode() fs.FileMode {
 	if i.status.Dir {
 		return i.status.Mode.Std() | fs.ModeDir
+	} else if i.status.IsLink() {
+		return i.status.Mode.Std() | fs.ModeSymlink
 	}
 	return i.status.Mode.Std()
 }

@@ -37,7 +37,7 @@ func (c *Client) Locations(ctx context.Context, path string) (wire.FileStatus, [
 			continue
 		}
 		if n := len(whole.Blocks); n == 0 || whole.Blocks[n-1].Offset+whole.Blocks[n-1].Block.Length >= whole.Status.Size {
-			return whole.Status, whole.Blocks, nil
+			return namedAs(whole.Status, path, request.Path), whole.Blocks, nil
 		}
 	}
 	return wire.FileStatus{}, nil, wire.Unavailable.Errorf("it keeps being replaced while its blocks are listed").At(path)

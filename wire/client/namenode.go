@@ -11,8 +11,11 @@ import (
 
 // Query makes a call that changes nothing on the active NameNode, and waits out a restart or failover.
 func Query[Request, Reply any](ctx context.Context, c *Client, op wire.Op[Request, Reply], request *Request) (reply Reply, err error) {
-	_, err = c.callNameNode(ctx, func(ctx context.Context, conn *rpc.Conn) (err error) {
-		reply, err = rpc.Invoke(ctx, conn, op, request)
+	err = throughLinks(ctx, c, op, request, func() error {
+		_, err := c.callNameNode(ctx, func(ctx context.Context, conn *rpc.Conn) (err error) {
+			reply, err = rpc.Invoke(ctx, conn, op, request)
+			return err
+		})
 		return err
 	})
 	return reply, err
@@ -44,6 +47,15 @@ const (
 
 // change makes a change in one session. SessionExpired means that it had no visible effect.
 func change[Request, Reply any, P changeRequest[Request]](ctx context.Context, s *session, op wire.Op[Request, Reply], request P, effect effect) (reply Reply, err error) {
+	err = throughLinks(ctx, s.client, op, request, func() (err error) {
+		reply, err = sendChange(ctx, s, op, request, effect)
+		return err
+	})
+	return reply, err
+}
+
+// sendChange is change with the request's paths as they are.
+func sendChange[Request, Reply any, P changeRequest[Request]](ctx context.Context, s *session, op wire.Op[Request, Reply], request P, effect effect) (reply Reply, err error) {
 	c := s.client
 	wire.OmitOptional(request, wire.Level(s.level.Load()))
 	var lapsed time.Time // when a vanished writer's lease must have run out

@@ -24,9 +24,11 @@ func changeAt[Request, Reply any, P changeRequest[Request]](ctx context.Context,
 	return reply, at(paths[0], err)
 }
 
-// Stat describes a file or directory.
+// Stat describes a file or directory, following links.
 func (c *Client) Stat(ctx context.Context, path string) (wire.FileStatus, error) {
-	return queryAt(ctx, c, path, wire.Stat, &wire.PathRequest{Path: path})
+	request := &wire.PathRequest{Path: path}
+	status, err := queryAt(ctx, c, path, wire.Stat, request)
+	return namedAs(status, path, request.Path), err
 }
 
 // List yields the entries of a directory in bytewise order, a page at a time. An error ends it.
@@ -53,7 +55,7 @@ func (c *Client) StatList(ctx context.Context, path string) (wire.FileStatus, it
 	if err := l.fetch(ctx); err != nil {
 		return wire.FileStatus{}, nil, at(path, err)
 	}
-	return l.reply.Status, func(yield func(wire.FileStatus, error) bool) {
+	return namedAs(l.reply.Status, path, l.request.Path), func(yield func(wire.FileStatus, error) bool) {
 		if err := l.run(ctx, yield); err != nil {
 			yield(wire.FileStatus{}, at(path, err))
 		}
@@ -69,11 +71,13 @@ type lister struct {
 }
 
 func (l *lister) fetch(ctx context.Context) error {
-	_, err := l.client.callNameNode(ctx, func(ctx context.Context, conn *rpc.Conn) (err error) {
-		l.reply, l.page, err = rpc.Exchange(ctx, conn, wire.List, &l.request, nil)
+	return throughLinks(ctx, l.client, wire.List, &l.request, func() error {
+		_, err := l.client.callNameNode(ctx, func(ctx context.Context, conn *rpc.Conn) (err error) {
+			l.reply, l.page, err = rpc.Exchange(ctx, conn, wire.List, &l.request, nil)
+			return err
+		})
 		return err
 	})
-	return err
 }
 
 func (l *lister) run(ctx context.Context, yield func(wire.FileStatus, error) bool) error {

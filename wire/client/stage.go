@@ -43,9 +43,11 @@ func (c *Client) Stage(ctx context.Context, goal string) (*Stage, error) {
 	}
 	stage := &Stage{client: c, goal: goal}
 	err = c.inSession(ctx, func(s *session) error {
-		reply, err := change(ctx, s, wire.OpenStage, &wire.OpenStageRequest{Path: goal}, invisible)
+		request := &wire.OpenStageRequest{Path: goal}
+		reply, err := change(ctx, s, wire.OpenStage, request, invisible)
 		if err == nil {
 			s.hold()
+			stage.goal = request.Path // the quota and the group are those of where the links led now
 			stage.session, stage.id, stage.dir = s, reply.Stage, wire.PathIn(reply.Stage, "")
 		}
 		return err
