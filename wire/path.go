@@ -95,8 +95,8 @@ func CheckReadPath(path string) error {
 
 // CheckSnapshotName returns an Invalid error unless a snapshot may have the name.
 func CheckSnapshotName(name string) error {
-	if strings.Contains(name, "/") || checkName(name) != nil {
-		return Invalid.Errorf("%.64q cannot name a snapshot: the rules are those for a file's name", name)
+	if strings.Contains(name, "/") || checkName(name) != nil || !utf8.ValidString(name) {
+		return Invalid.Errorf("%.64q cannot name a snapshot: the rules are those for a file's name, in UTF-8", name)
 	}
 	return nil
 }
@@ -113,8 +113,14 @@ func checkName(name string) *Error {
 		return Invalid.Errorf("a name is %d bytes long; the limit is %d", len(name), MaxNameBytes)
 	case strings.IndexByte(name, 0) >= 0:
 		return Invalid.Errorf("a name holds a NUL byte")
-	case !utf8.ValidString(name):
-		return Invalid.Errorf("a name is not valid UTF-8")
+	}
+	return nil
+}
+
+// CheckUTF8 returns an Invalid error for a path that a cluster at level 1 cannot hold.
+func CheckUTF8(path string) error {
+	if !utf8.ValidString(path) {
+		return Invalid.Errorf("a name is not valid UTF-8").At(abridge(path))
 	}
 	return nil
 }

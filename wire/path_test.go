@@ -12,7 +12,7 @@ func TestOnlyCleanAbsolutePathsWithinTheLimitsPass(t *testing.T) {
 			t.Errorf("%q: %v", path, err)
 		}
 	}
-	for _, path := range []string{"", "a", "//", "/a/", "/a//b", "/.", "/a/..", "/.snapshot", "/a\x00", "/\xff", longest + "n", deepest + "/d"} {
+	for _, path := range []string{"", "a", "//", "/a/", "/a//b", "/.", "/a/..", "/.snapshot", "/a\x00", longest + "n", deepest + "/d"} {
 		err := CheckPath(path)
 		wantKind(t, err, Invalid)
 		if len(err.Error()) > 500 {

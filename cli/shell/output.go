@@ -2,8 +2,6 @@ package shell
 
 import (
 	"bufio"
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -86,14 +84,12 @@ func (e *Env) PrintJSON(v any) {
 
 // JSONText returns v as JSON that is safe for a terminal.
 func (e *Env) JSONText(v any) string {
-	var line bytes.Buffer
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
+	line, err := encodeJSON(v)
+	if err != nil {
 		e.Report("", err)
 		return ""
 	}
-	return text.EscapeWith(strings.TrimSuffix(line.String(), "\n"), func(r rune) string { return fmt.Sprintf(`\u%04x`, r) })
+	return text.EscapeWith(line, func(r rune) string { return fmt.Sprintf(`\u%04x`, r) })
 }
 
 // Meter starts showing progress, if a person is watching. The caller stops it.

@@ -144,7 +144,11 @@ func appendText(b []byte, text string) []byte {
 		plain++
 	}
 	b = append(append(b, '"'), text[:plain]...)
-	for _, r := range text[plain:] {
+	for i, r := range text[plain:] {
+		if r == unicode.ReplacementChar && !strings.HasPrefix(text[plain+i:], string(r)) {
+			b = fmt.Appendf(b, `\udc%02x`, text[plain+i]) // a byte that is not UTF-8, as --json writes it
+			continue
+		}
 		if unicode.IsPrint(r) && r != '"' && r != '\\' {
 			b = append(b, string(r)...)
 			continue

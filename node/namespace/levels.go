@@ -29,6 +29,8 @@ type levelRules struct {
 	keptPrivate bool
 	// latestRights notes changes of rights for the snapshots.
 	latestRights bool
+	// anyBytes accepts names that are not UTF-8.
+	anyBytes bool
 	// boundedDepth refuses a move that would make a path too deep.
 	boundedDepth bool
 	// shortBatches frees the blocks of long files, and what a session holds, a batch at a time, and bounds a concat.
@@ -45,11 +47,20 @@ var rulesByLevel = [wire.NewestLevel + 1]levelRules{
 		versioned: true, pathsFromIDs: true, sharedExtents: true, holdersKeepCopies: true,
 		fullTrash: true, keptPrivate: true, latestRights: true, boundedDepth: true, shortBatches: true,
 		carefulEpochs:    true,
+		anyBytes:         true,
 		prunedBySnapshot: true,
 	},
 }
 
 func (v *View) rules() *levelRules { return &rulesByLevel[v.level] }
+
+// checkPath is wire.CheckAbsolutePath, with the names that the level allows.
+func (v *View) checkPath(path string) error {
+	if err := wire.CheckAbsolutePath(path); err != nil || v.rules().anyBytes {
+		return err
+	}
+	return wire.CheckUTF8(path)
+}
 
 // Level returns the cluster's format level.
 func (v *View) Level() wire.Level { return v.level.OrFirst() }

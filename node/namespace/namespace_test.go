@@ -19,7 +19,7 @@ var (
 func TestBadPathsChangeNothing(t *testing.T) {
 	c := newHarness(t).connect(admin)
 	for _, path := range []string{
-		"", "relative", "/a//b", "/a/", "/a/../b", "/a/.snapshot", "/a/\x00", "/a/\xff",
+		"", "relative", "/a//b", "/a/", "/a/../b", "/a/.snapshot", "/a/\x00",
 		"/a/" + strings.Repeat("n", 256), strings.Repeat("/a", 1001),
 	} {
 		try(c, namespace.Mkdir, &wire.MkdirRequest{Path: path, Parents: true}, wire.Invalid)
@@ -268,5 +268,13 @@ func TestAnImageLoadsHoweverLargeItsRecords(t *testing.T) {
 	try(c, namespace.StartBalancer, &wire.StartBalancerRequest{Goal: goal}, nil)
 	if restored := c.restore(c.ns.Image(), len(c.log)); len(restored.ns.Balancer.Goal.Include) != len(goal.Include) {
 		t.Fatalf("the image has %d of the goal's nodes", len(restored.ns.Balancer.Goal.Include))
+	}
+}
+
+func TestOnlyLevel1NeedsNamesInUTF8(t *testing.T) {
+	for level, want := range map[wire.Level]error{wire.Level1: wire.Invalid, wire.Level2: nil} {
+		c := newHarnessAt(t, level).connect(admin)
+		try(c, namespace.Mkdir, &wire.MkdirRequest{Path: "/a/\xff", Parents: true}, want)
+		try(c, namespace.Create, &wire.CreateRequest{Path: "/b/\xff"}, want)
 	}
 }

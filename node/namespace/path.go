@@ -39,7 +39,7 @@ func (v *View) resolve(user *wire.Identity, path string) (place, error) {
 	if id, rest, fromID := wire.CutDirectory(path); fromID && v.rules().pathsFromIDs {
 		return v.resolveFromID(user, id, rest, path)
 	}
-	if err := wire.CheckAbsolutePath(path); err != nil {
+	if err := v.checkPath(path); err != nil {
 		return place{}, err
 	}
 	p, err := v.descend(user, v.root(), path[1:], path)

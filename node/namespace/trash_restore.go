@@ -12,7 +12,7 @@ import (
 var RestoreTrash = define("restore_trash", (*txn).restoreTrash)
 
 func (t *txn) restoreTrash(r *wire.RestoreTrashRequest) error {
-	if err := wire.CheckAbsolutePath(r.Path); err != nil {
+	if err := t.checkPath(r.Path); err != nil {
 		return err
 	}
 	d, found := t.deletion(r.ID)

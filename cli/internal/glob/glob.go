@@ -29,11 +29,11 @@ func IsPattern(text string) bool { return strings.ContainsAny(text, special) }
 // Quote returns the pattern that matches only text.
 func Quote(text string) string {
 	var quoted strings.Builder
-	for _, r := range text {
-		if strings.ContainsRune(special, r) {
+	for _, b := range []byte(text) {
+		if strings.IndexByte(special, b) >= 0 {
 			quoted.WriteByte('\\')
 		}
-		quoted.WriteRune(r)
+		quoted.WriteByte(b)
 	}
 	return quoted.String()
 }
