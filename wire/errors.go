@@ -22,6 +22,7 @@ const (
 	NotEmpty        Kind = "not_empty"       // the directory has entries
 	IsLink          Kind = "is_link"         // the path has a symbolic link, which the call did not follow; it did nothing
 	LinkLoop        Kind = "link_loop"       // the path leads through too many symbolic links
+	NoAttribute     Kind = "no_attribute"    // the file has no such extended attribute
 	Busy            Kind = "busy"            // another writer holds the file
 	LeaseLapsing    Kind = "lease_lapsing"   // the writer that holds the file has vanished; wait for its lease
 	LeaseLost       Kind = "lease_lost"      // the caller no longer holds the file

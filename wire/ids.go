@@ -28,7 +28,7 @@ type (
 	BlockID uint64
 	// Stamp is a block's generation. It rises each time the block is reopened for writing.
 	Stamp uint64
-	// Mode holds permission bits and the sticky bit, as in chmod.
+	// Mode holds permission bits, and the setuid, setgid and sticky bits, as in chmod.
 	Mode uint16
 	// Time is milliseconds since the Unix epoch.
 	Time int64
@@ -36,9 +36,6 @@ type (
 
 // FirstStamp is the stamp of a block that was never reopened.
 const FirstStamp Stamp = 1
-
-// Sticky on a directory lets only an entry's owner remove or move it.
-const Sticky Mode = 0o1000
 
 func (id BlockID) String() string { return "blk_" + strconv.FormatUint(uint64(id), 10) }
 

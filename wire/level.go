@@ -46,7 +46,8 @@ func ThisBuild() Build { return Build{Release, NewestLevel} }
 func (b Build) OrFirst() Build { return Build{cmp.Or(b.Release, "0.1"), b.Level.OrFirst()} }
 
 // LevelOf returns the lowest level at which a request is understood. A field that came after level 1
-// has a tag such as `level:"2"`, and counts unless it is zero. So does a path that starts at a directory's ID.
+// has a tag such as `level:"2"`, and counts unless it is zero. So do a path that starts at a directory's ID,
+// and a mode with the setuid or setgid bit.
 func LevelOf(request any) Level { return levelOf(reflect.ValueOf(request)) }
 
 func levelOf(v reflect.Value) Level {
@@ -54,6 +55,10 @@ func levelOf(v reflect.Value) Level {
 	switch v.Kind() {
 	case reflect.Pointer:
 		return levelOf(v.Elem())
+	case reflect.Uint16:
+		if v.Type() == reflect.TypeFor[Mode]() && Mode(v.Uint())&(Setuid|Setgid) != 0 {
+			return Level2
+		}
 	case reflect.Slice:
 		if kind := v.Type().Elem().Kind(); kind == reflect.Struct || kind == reflect.Pointer {
 			for i := range v.Len() {
@@ -116,6 +121,9 @@ func FieldLevel(field reflect.StructField) Level {
 func OmitOptional(request any, level Level) {
 	if level >= NewestLevel {
 		return
+	}
+	if creation, ok := request.(interface{ applyUmask() }); ok && level < Level2 {
+		creation.applyUmask()
 	}
 	for field, value := range reflect.ValueOf(request).Elem().Fields() {
 		if field.Tag.Get("optional") == "true" && FieldLevel(field) > level {

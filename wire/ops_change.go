@@ -35,6 +35,16 @@ type MkdirRequest struct {
 	Path    string `msgpack:"path"`
 	Mode    Mode   `msgpack:"mode"`
 	Parents bool   `msgpack:"parents,omitempty"`
+	// These are as in CreateRequest.
+	Masked     bool    `msgpack:"masked,omitempty" level:"2" optional:"true"`
+	ExactMode  bool    `msgpack:"exact_mode,omitempty" level:"2" optional:"true"`
+	Umask      Umask   `msgpack:"umask,omitempty" level:"2" optional:"true"`
+	Owner      string  `msgpack:"owner,omitempty" level:"2"`
+	Group      string  `msgpack:"group,omitempty" level:"2"`
+	ModTime    *Time   `msgpack:"mtime,omitempty" level:"2"`
+	AccessTime *Time   `msgpack:"atime,omitempty" level:"2"`
+	ACL        *ACL    `msgpack:"acl,omitempty" level:"2"`
+	Xattrs     *Xattrs `msgpack:"xattrs,omitempty" level:"2"`
 }
 
 // NewEntry makes the request an Addition.
@@ -95,6 +105,21 @@ type Attributes struct {
 	ModTime     *Time  `msgpack:"mtime,omitempty"`
 	AccessTime  *Time  `msgpack:"atime,omitempty"`
 	Replication int    `msgpack:"replication,omitempty"`
+	// ACL replaces the access and default entries, also those that would be inherited. An empty one leaves only a
+	// mode. A Mode is set after it, as by chmod.
+	ACL *ACL `msgpack:"acl,omitempty" level:"2"`
+	// Xattrs replaces all the extended attributes that the caller may set.
+	Xattrs *Xattrs `msgpack:"xattrs,omitempty" level:"2"`
+}
+
+// WholeACL returns the ACL of a file or directory that is given a's, in order and with its mask. It is empty if a's is.
+func (a *Attributes) WholeACL(dir bool) (ACL, error) {
+	if a.ACL == nil || len(*a.ACL) == 0 {
+		return nil, nil
+	} else if len(a.ACL.Access()) == 0 {
+		return nil, errNoBaseEntries
+	}
+	return ACLOf(0).Edit(ACLSet, *a.ACL, dir)
 }
 
 // SetAttributesRequest changes the attributes of one path.
@@ -143,6 +168,7 @@ const StagedTree = "tree"
 type OpenStageRequest struct {
 	CallID `msgpack:",inline"`
 	Path   string `msgpack:"path"`
+	Umask  Umask  `msgpack:"umask,omitempty"`
 }
 
 // OpenStageReply names the stage. The tree is built at PathIn(Stage, StagedTree), and published by a rename.

@@ -41,7 +41,8 @@ type SymlinkRequest struct {
 	Path       string `msgpack:"path"`
 	Target     string `msgpack:"link_target"`
 	Attributes `msgpack:",inline"`
-	Parents    bool `msgpack:"parents,omitempty"`
+	Parents    bool  `msgpack:"parents,omitempty"`
+	Umask      Umask `msgpack:"umask,omitempty"` // for the missing parents
 	// Overwrite replaces a file or a link, and If is about that.
 	Overwrite bool       `msgpack:"overwrite,omitempty"`
 	SkipTrash bool       `msgpack:"skip_trash,omitempty"`

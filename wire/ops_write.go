@@ -97,7 +97,7 @@ const (
 )
 
 // CreateRequest makes a file, and any missing parents. It never replaces a directory.
-// A zero replication or block size takes the cluster's, and no mode means 0644.
+// A zero replication or block size takes the cluster's, and no mode means 0666, masked.
 type CreateRequest struct {
 	CallID     `msgpack:",inline"`
 	Path       string     `msgpack:"path"`
@@ -107,10 +107,14 @@ type CreateRequest struct {
 	Overwrite  bool         `msgpack:"overwrite,omitempty"`
 	SkipTrash  bool         `msgpack:"skip_trash,omitempty"`
 	Block      *StoredBlock `msgpack:"block,omitempty"`
-	// A replacement keeps the old file's owner and group unless others are given, and no more of its mode
-	// than the old one had unless ExactMode is set.
+	// A replacement keeps the old file's owner and group unless others are given. Unless ExactMode is set, it keeps its
+	// ACL and has no more of its mode than the old one had, and a default ACL limits the mode of a new file.
 	ExactMode bool `msgpack:"exact_mode,omitempty" level:"2" optional:"true"`
 	NoParents bool `msgpack:"no_parents,omitempty" level:"2" optional:"true"`
+	// Masked applies the umask to the mode of a new file, unless its directory has a default ACL.
+	Masked bool `msgpack:"masked,omitempty" level:"2" optional:"true"`
+	// Umask takes the place of the cluster's, also for the missing parents.
+	Umask Umask `msgpack:"umask,omitempty" level:"2" optional:"true"`
 	// If is about the file that is replaced. An upload must still meet it when it is closed.
 	If *Condition `msgpack:"if,omitempty" level:"2"`
 	// NoFollow lets Overwrite replace a link at the end of Path.

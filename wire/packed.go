@@ -61,6 +61,8 @@ const (
 	listedOwners // the owner and group follow, because they differ from the previous entry's
 	listedMore   // the row ends in a string of further fields, so that a reader can skip those it does not know
 	listedAlike  // the replication, block size and mode are the previous entry's, and the mtime counts from its
+	listedACL
+	listedXattrs
 )
 
 // Listing builds the payload of a ListReply.
@@ -94,6 +96,12 @@ func (l *Listing) Add(name []byte, status *FileStatus) {
 	}
 	if l.Level >= Level2 && status.ChangeTime != 0 {
 		flags |= listedMore
+	}
+	if l.Level >= Level2 && status.HasACL {
+		flags |= listedACL
+	}
+	if l.Level >= Level2 && status.HasXattrs {
+		flags |= listedXattrs
 	}
 	layout := listedLayout{status.Replication, status.BlockSize, status.Mode}
 	if l.Level >= Level2 && layout == l.previous {
@@ -145,6 +153,7 @@ func ParseListing(payload []byte, yield func(*FileStatus) bool) error {
 	for len(u.Rest) > 0 {
 		flags := u.Uint()
 		s.Dir, s.Open, s.Name = flags&listedDir != 0, flags&listedOpen != 0, nextString()
+		s.HasACL, s.HasXattrs = flags&listedACL != 0, flags&listedXattrs != 0
 		if flags&listedOwners != 0 {
 			s.Owner, s.Group = nextString(), nextString()
 		}

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -60,6 +61,8 @@ type Policy struct {
 	// TokenLife is how long a block token is good for, and TokenKeyPeriod how long one key signs them.
 	TokenLife      time.Duration `msgpack:"token_life"`
 	TokenKeyPeriod time.Duration `msgpack:"token_key_period"`
+	// Umask is for the clients that have none of their own.
+	Umask Umask `msgpack:"umask,omitempty" level:"2"`
 }
 
 // DefaultPolicy is the policy of a cluster formatted without settings.
@@ -117,7 +120,7 @@ func (p Policy) Check() error {
 			return Invalid.Errorf("%s", rule.text)
 		}
 	}
-	return p.Placement.Check()
+	return cmp.Or(p.Placement.Check(), p.Umask.Check())
 }
 
 // CheckLayout returns an Invalid error unless a file may have this block size and replication.

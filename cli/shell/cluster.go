@@ -78,6 +78,9 @@ func (e *Env) newClient() (*client.Client, error) {
 	if conf.IsSet("block_size") {
 		options.BlockSize = conf.Policy.BlockSize
 	}
+	if conf.IsSet("umask") {
+		options.Umask = cmp.Or(conf.Policy.Umask, wire.DefaultUmask)
+	}
 	for _, key := range conf.Assigned() {
 		if key.Scope == settings.Policy {
 			e.Warnf("--set has no effect on %s, which is cluster policy; see `dfsctl config set`", key.Name)

@@ -23,7 +23,7 @@ func (s *changeService) serve(rt *router) {
 		return wire.DeleteReply{Trash: outcome.Trash}, err
 	})
 	handleChange(rt, wire.Concat, adding, namespace.Concat)
-	handleChange(rt, wire.SetAttributes, adding, namespace.SetAttributes)
+	serveAttributes(rt)
 	handle(rt, wire.Delete, s.delete)
 	handle(rt, wire.RestoreTrash, s.restoreTrash)
 	handle(rt, wire.EmptyTrash, emptyTrash)

@@ -36,6 +36,12 @@ func (s *readService) serve(rt *router) {
 		return wire.Empty{}, ns.CheckAccess(q.user(), r)
 	})
 	handleLookup(rt, wire.List, list)
+	handleLookup(rt, wire.GetACL, func(q request, ns *namespace.Namespace, r *wire.InspectRequest) (wire.ACLReply, error) {
+		return ns.ACL(q.user(), r)
+	})
+	handleLookup(rt, wire.GetXattrs, func(q request, ns *namespace.Namespace, r *wire.InspectRequest) (wire.XattrsReply, error) {
+		return ns.Xattrs(q.user(), r)
+	})
 	handleLookup(rt, wire.GetPlacement, func(q request, ns *namespace.Namespace, r *wire.PathRequest) (wire.PlacementReply, error) {
 		return ns.Placement(q.user(), r.Path)
 	})

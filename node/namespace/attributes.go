@@ -2,14 +2,11 @@ package namespace
 
 import (
 	"slices"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"dfsctl/wire"
 )
 
-// SetAttributes changes an owner, group, mode, time or replication.
+// SetAttributes changes an owner, group, mode, ACL, time, replication or extended attributes.
 var SetAttributes = define("set_attributes", (*txn).setAttributes)
 
 // lastTime is the end of the year 9999, the last that RFC 3339 can print.
@@ -24,7 +21,7 @@ func (t *txn) setAttributes(r *wire.SetAttributesRequest) error {
 	if e.kind != wire.KindFile && r.Replication != 0 {
 		return notFile(&e.inode, r.Path)
 	}
-	if (r.Mode != nil || r.Owner != "" || r.Group != "") && !t.owns(t.user, &e.inode) {
+	if (r.Mode != nil || r.ACL != nil || r.Owner != "" || r.Group != "") && !t.owns(t.user, &e.inode) {
 		return t.notOwner(&e.inode, r.Path)
 	}
 	if r.ModTime != nil || r.AccessTime != nil || r.Replication != 0 {
@@ -32,17 +29,32 @@ func (t *txn) setAttributes(r *wire.SetAttributesRequest) error {
 			return err
 		}
 	}
-	if err := t.checkAttributes(&r.Attributes, e.group, r.Path); err != nil {
+	if err := t.checkAttributes(&r.Attributes, e.kind, e.group, r.Path); err != nil {
 		return err
 	}
-	if r.Replication > e.replication {
-		if err := t.requireRoom(r.Path, charge{e.parent, totals{stored: e.size * int64(r.Replication-e.replication)}}); err != nil {
+	var growth []charge
+	if r.Xattrs != nil {
+		xs := t.replacingXattrs(&e.inode, *r.Xattrs)
+		if !t.owns(t.user, &e.inode) { // an owner could give itself w
+			err = t.requireXattrWriter(&e, r.Path)
+		}
+		if err := firstError(err, errorAt(xs.Check(), r.Path)); err != nil {
 			return err
 		}
+		growth = append(growth, xattrGrowth(&e, xs.Bytes()))
+	}
+	if r.Replication > e.replication {
+		growth = append(growth, charge{e.parent, totals{stored: e.size * int64(r.Replication-e.replication)}})
+	}
+	if err := t.requireRoom(r.Path, growth...); err != nil {
+		return err
 	}
 	t.preserve(&e) // so that its blocks show which snapshots hold them
 	if t.rules().holdersKeepCopies && r.Replication != 0 {
 		e.replication = 0 // another holder may have stood in the way when the same was last asked for
+	}
+	if (r.Owner != "" || r.Group != "") && !e.isDir() {
+		t.dropPrivileges(&e.inode)
 	}
 	if t.assign(&e.inode, &r.Attributes); e.rights != p.target.rights {
 		t.noteRights(&e.inode)
@@ -56,7 +68,7 @@ func (t *txn) notOwner(n *inode, path string) error {
 }
 
 // checkAttributes refuses what an owner may not give an inode that is in group.
-func (t *txn) checkAttributes(a *wire.Attributes, group principal, path string) error {
+func (t *txn) checkAttributes(a *wire.Attributes, kind wire.FileKind, group principal, path string) error {
 	if a.Replication != 0 {
 		if err := wire.CheckReplication(a.Replication); err != nil {
 			return wire.AsError(err).At(path)
@@ -68,9 +80,8 @@ func (t *txn) checkAttributes(a *wire.Attributes, group principal, path string) 
 		}
 	}
 	for _, name := range []string{a.Owner, a.Group} {
-		unfit := func(r rune) bool { return r == ':' || r == utf8.RuneError || unicode.IsSpace(r) || !unicode.IsPrint(r) }
-		if len(name) > wire.MaxNameBytes || strings.ContainsFunc(name, unfit) {
-			return wire.Invalid.Errorf("%.64q cannot name a user or group", name).At(path)
+		if err := wire.CheckPrincipal(name); err != nil {
+			return errorAt(err, path)
 		}
 	}
 	switch {
@@ -80,11 +91,33 @@ func (t *txn) checkAttributes(a *wire.Attributes, group principal, path string) 
 	case a.Group != "" && a.Group != t.principals[group] && !slices.Contains(t.user.Groups, a.Group):
 		return wire.Denied.Errorf("Permission denied: %s is not in the group %s", t.user.Name, a.Group).At(path)
 	}
-	return checkMode(a.Mode, path)
+	if a.ACL != nil {
+		if _, err := a.WholeACL(kind == wire.KindDirectory); err != nil {
+			return errorAt(err, path)
+		}
+	}
+	if a.Xattrs != nil {
+		if err := t.checkXattrs(*a.Xattrs, path); err != nil {
+			return err
+		}
+	}
+	return t.checkMode(a.Mode, path)
 }
 
-func checkMode(mode *wire.Mode, path string) error {
-	if mode != nil && *mode&^(0o777|wire.Sticky) != 0 {
+// errorAt returns err, if there is one, as being about path.
+func errorAt(err error, path string) error {
+	if err == nil {
+		return nil
+	}
+	return wire.AsError(err).At(path)
+}
+
+func (t *txn) checkMode(mode *wire.Mode, path string) error {
+	switch {
+	case mode == nil:
+	case t.rules().setID && *mode >= 1<<modeBits:
+		return wire.Invalid.Errorf("the mode %04o is above 7777", *mode).At(path)
+	case !t.rules().setID && *mode&^(0o777|wire.Sticky) != 0:
 		return wire.Invalid.Errorf("the mode %04o has bits other than permissions and the sticky bit", *mode).At(path)
 	}
 	return nil
@@ -97,8 +130,21 @@ func (t *txn) assign(n *inode, a *wire.Attributes) {
 	if a.Group != "" {
 		n.group = t.principal(a.Group)
 	}
+	if a.ACL != nil {
+		acl, _ := a.WholeACL(n.isDir()) // see checkAttributes
+		if len(acl) == 0 {
+			acl, _ = t.aclOf(n.rights).Edit(wire.ACLRemoveAll, nil, n.isDir())
+		}
+		t.setACL(&n.rights, acl)
+	}
 	if a.Mode != nil {
 		n.mode = *a.Mode
+	}
+	if a.Mode != nil || a.ACL != nil {
+		t.limitSetID(&n.rights)
+	}
+	if a.Xattrs != nil {
+		t.setXattrs(n, t.replacingXattrs(n, *a.Xattrs))
 	}
 	if a.ModTime != nil {
 		n.mtime = *a.ModTime

@@ -15,6 +15,8 @@ type totals struct {
 	bytes, stored, kept int64
 	// protected and snapshots count those of the directory itself too.
 	protected, snapshots int64
+	// xattrs is the bytes of extended attributes, also of the directory itself.
+	xattrs int64
 }
 
 func (t *totals) fields() [7]*int64 {
@@ -27,11 +29,12 @@ func (t totals) plus(sign int64, other totals) totals {
 	for i, field := range t.fields() {
 		*field += sign * *theirs[i]
 	}
+	t.xattrs += sign * other.xattrs
 	return t
 }
 
 func (t totals) quotaUse() wire.Quota {
-	return wire.Quota{Names: t.directories + t.files, Space: t.stored + t.kept}
+	return wire.Quota{Names: t.directories + t.files, Space: t.stored + t.kept + t.xattrs}
 }
 
 // directory is a row of the directories table.
@@ -42,10 +45,17 @@ type directory struct {
 	name []byte
 }
 
+// hasXattrTotal is no directory's ID. A row that starts with it has the total of extended attributes next.
+const hasXattrTotal = uint64(firstFileID - 1)
+
 func (v *View) directory(id wire.FileID) (d directory, found bool) {
 	row, found := v.directories.Get(numberKey(id))
 	u := wire.Unpacker{Rest: row}
-	d.parent = wire.FileID(u.Uint())
+	first := u.Uint()
+	if first == hasXattrTotal {
+		d.xattrs, first = int64(u.Uint()), u.Uint()
+	}
+	d.parent = wire.FileID(first)
 	for _, field := range d.fields() {
 		*field = int64(u.Uint())
 	}
@@ -54,7 +64,11 @@ func (v *View) directory(id wire.FileID) (d directory, found bool) {
 }
 
 func (ns *Namespace) putDirectory(id wire.FileID, d directory) {
-	row := appendUints(make([]byte, 0, 2*table.MaxNumberBytes*len(d.fields())+wire.MaxNameBytes), uint64(d.parent))
+	row := make([]byte, 0, 2*table.MaxNumberBytes*len(d.fields())+wire.MaxNameBytes)
+	if d.xattrs != 0 {
+		row = appendUints(row, hasXattrTotal, uint64(d.xattrs))
+	}
+	row = appendUints(row, uint64(d.parent))
 	for _, field := range d.fields() {
 		row = appendUints(row, uint64(*field))
 	}
@@ -87,7 +101,7 @@ func (v *View) weight(n *inode) totals {
 		return totals{files: 1, stored: int64(len(n.tail.get(tagTarget)))}
 	}
 	if !n.isDir() {
-		return totals{files: 1, bytes: n.size, stored: n.size * int64(n.replication)}
+		return totals{files: 1, bytes: n.size, stored: n.size * int64(n.replication), xattrs: n.xattrBytes()}
 	}
 	d, _ := v.directory(n.id)
 	d.directories++

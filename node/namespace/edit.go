@@ -139,6 +139,7 @@ func (ns *Namespace) Apply(txid wire.TxID, data []byte) (Outcome, error) {
 		return Outcome{}, fmt.Errorf("transaction %d raises the format level to %d, which this dfsctl does not know; run a newer one", txid, ns.Settings.Level)
 	}
 	ns.settle()
+	ns.settleValues()
 	ns.watched = nil
 	return t.Outcome, nil
 }

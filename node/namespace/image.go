@@ -216,6 +216,7 @@ func Load(r io.Reader) (*Namespace, error) {
 	}
 	ns.deriveHeights()
 	ns.derivePastIndex()
+	ns.deriveValueIDs()
 	for key, row := range ns.latest.From(nil) {
 		ns.latestByChange.Put(changeKey(key, row), nil)
 	}

@@ -79,7 +79,7 @@ const maxInodeBytes = 15 * binary.MaxVarintLen64
 func (n *inode) appendTo(b []byte) []byte {
 	b = append(b, flag(n.isDir(), flagDir)|flag(n.open, flagOpen)|flag(n.sealed, flagSealed)|
 		flag(n.kind == wire.KindSymlink, flagSymlink)|flag(n.version != 0, flagVersioned)|flag(n.tail != "", flagTail))
-	b = appendUints(b, uint64(n.id), uint64(n.owner), uint64(n.group), uint64(n.mode), uint64(n.size))
+	b = appendUints(b, uint64(n.id), uint64(n.owner), uint64(n.group), n.packedMode(), uint64(n.size))
 	b = binary.AppendVarint(binary.AppendVarint(b, int64(n.mtime)), int64(n.atime-n.mtime))
 	if n.version != 0 {
 		b = binary.AppendUvarint(binary.AppendVarint(b, int64(n.ctime-n.mtime)), uint64(n.version))
@@ -104,7 +104,8 @@ func (n *inode) decode(row []byte) {
 		n.kind = wire.KindSymlink
 	}
 	n.id, n.owner, n.group = wire.FileID(u.Uint()), principal(u.Uint()), principal(u.Uint())
-	n.mode, n.size, n.mtime = wire.Mode(u.Uint()), int64(u.Uint()), wire.Time(u.Int())
+	n.mode, n.acl = unpackMode(u.Uint())
+	n.size, n.mtime = int64(u.Uint()), wire.Time(u.Int())
 	n.atime = n.mtime + wire.Time(u.Int())
 	n.ctime, n.version, n.tail = n.mtime, 0, ""
 	if flags&flagVersioned != 0 {

@@ -31,6 +31,8 @@ type levelRules struct {
 	latestRights bool
 	// anyBytes accepts names that are not UTF-8.
 	anyBytes bool
+	// setID accepts the setuid and setgid bits.
+	setID bool
 	// boundedDepth refuses a move that would make a path too deep.
 	boundedDepth bool
 	// shortBatches frees the blocks of long files, and what a session holds, a batch at a time, and bounds a concat.
@@ -49,6 +51,7 @@ var rulesByLevel = [wire.NewestLevel + 1]levelRules{
 		carefulEpochs:    true,
 		anyBytes:         true,
 		prunedBySnapshot: true,
+		setID:            true,
 	},
 }
 

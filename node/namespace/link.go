@@ -31,12 +31,12 @@ func (t *txn) symlink(r *wire.SymlinkRequest) error {
 	if isAdmin(t.user) {
 		attributes = attributes.with(tagAdministrator, t.user.Name)
 	}
-	if err := firstError(err, checkLinkAttributes(r.Attributes, r.Path), t.checkAttributes(&r.Attributes, p.dir.group, r.Path),
+	if err := firstError(err, checkLinkAttributes(r.Attributes, r.Path), t.checkBirth(&birth{Attributes: r.Attributes, umask: r.Umask}, wire.KindSymlink, p.dir.group, r.Path),
 		t.requireRoom(r.Path, t.arriving(&p, t.weight(&inode{kind: wire.KindSymlink, tail: attributes})))); err != nil {
 		return err
 	}
 	link := t.newInode(wire.KindSymlink, linkMode)
-	t.clear(&p, link.id, r.SkipTrash)
+	t.clear(&p, link.id, r.SkipTrash, r.Umask)
 	link.group, link.tail = p.dir.group, attributes
 	t.assign(&link, &r.Attributes)
 	t.link(&p.dir, p.rest, link)

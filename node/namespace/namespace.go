@@ -44,9 +44,11 @@ type Namespace struct {
 	heights         table.Table // (directory, height) → how many subdirectories have it
 	trashByDeadline table.Table // (deadline, item) → nothing
 	latestByChange  table.Table // (transaction, key in latest) → nothing
+	valueIDs        table.Table // an interned value's SHA-256 → its number
 	// watched remembers watchers, until the edit ends or a directory moves.
 	watched map[wire.FileID][]snapshot
-	// charges and unsettled wait for the end of the edit.
+	// These wait for the end of the edit.
+	referred  map[valueID]int64
 	charges   charges
 	unsettled []unsettledHeight
 }
@@ -71,6 +73,8 @@ type scalars struct {
 	TailsFrom wire.BlockID `msgpack:"tails_from,omitempty" level:"2"`
 	// VersionBase is added to a transaction's ID to make the version of what it changes.
 	VersionBase wire.FileVersion `msgpack:"version_base,omitempty" level:"2"`
+	// LastValue is the number of the value that was interned last.
+	LastValue valueID `msgpack:"last_value,omitempty" level:"2"`
 	// Tokens are in order of their IDs.
 	Tokens []tokenRecord `msgpack:"tokens,omitempty"`
 }
@@ -104,7 +108,7 @@ func New(level wire.Level, policy wire.Policy, key wire.TokenKey, now wire.Time)
 	}
 	ns.putDirectory(trashID, directory{})
 	ns.attach(0, "", inode{
-		id: rootID, kind: wire.KindDirectory, rights: rights{ns.principal(systemOwner), ns.principal(systemGroup), 0o755}, mtime: now, atime: now,
+		id: rootID, kind: wire.KindDirectory, rights: rights{owner: ns.principal(systemOwner), group: ns.principal(systemGroup), mode: 0o755}, mtime: now, atime: now,
 	})
 	ns.settle()
 	return ns

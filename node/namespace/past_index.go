@@ -66,6 +66,7 @@ func (x *pastIndex) placesOf(root, dir wire.FileID) iter.Seq2[wire.FileID, []byt
 func (ns *Namespace) putPast(key, row []byte) {
 	ns.takePast(key)
 	ns.past.Put(key, row)
+	ns.referFromPast(key, row, +1)
 	ns.pastIndex.count(key, row, +1)
 }
 
@@ -73,6 +74,7 @@ func (ns *Namespace) takePast(key []byte) []byte {
 	row, found := ns.past.Get(key)
 	if row = bytes.Clone(row); found {
 		ns.past.Delete(key)
+		ns.referFromPast(key, row, -1)
 		ns.pastIndex.count(key, row, -1)
 	}
 	return row

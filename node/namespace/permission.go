@@ -15,15 +15,7 @@ const (
 	read
 )
 
-func (a access) String() string {
-	text := []byte("---")
-	for i, letter := range []byte("rwx") {
-		if a&(read>>i) != 0 {
-			text[i] = letter
-		}
-	}
-	return string(text)
-}
+func (a access) String() string { return wire.Mode(a).Letters() }
 
 func isAdmin(user *wire.Identity) bool { return user.Role == wire.RoleAdmin }
 
@@ -35,8 +27,14 @@ func (v *View) grants(user *wire.Identity, r rights, need access) bool {
 	if isAdmin(user) {
 		return true
 	}
+	owner := v.principals[r.owner] == user.Name
+	if r.acl != 0 && !owner {
+		if granted, decided := v.aclGrants(user, r, need); decided {
+			return granted
+		}
+	}
 	granted := access(r.mode)
-	if v.principals[r.owner] == user.Name {
+	if owner {
 		granted >>= 6
 	} else if slices.Contains(user.Groups, v.principals[r.group]) {
 		granted >>= 3
@@ -60,8 +58,21 @@ func (v *View) require(user *wire.Identity, e *entry, need access, path string) 
 	if e.id == rootID {
 		name = "/"
 	}
-	return wire.Denied.Errorf("Permission denied: %s needs %v on %q, which is %s:%s %04o",
-		user.Name, need, name, v.principals[e.owner], v.principals[e.group], e.mode).At(path)
+	acl := ""
+	if e.acl != 0 {
+		acl = " with an ACL; see `dfsctl getfacl`"
+	}
+	return wire.Denied.Errorf("Permission denied: %s needs %v on %q, which is %s:%s %04o%s",
+		user.Name, need, name, v.principals[e.owner], v.principals[e.group], e.mode, acl).At(path)
+}
+
+// requireEntryWriter refuses unless the user, who can search dir, may add and remove its entries.
+// One entry of an ACL must grant both, as in Linux.
+func (v *View) requireEntryWriter(user *wire.Identity, dir *entry, path string) error {
+	if dir.acl != 0 {
+		return v.require(user, dir, write|search, path)
+	}
+	return v.require(user, dir, write, path)
 }
 
 // requireUnlink refuses unless the user may take p's target out of its directory.
@@ -69,7 +80,7 @@ func (v *View) requireUnlink(user *wire.Identity, p *place, path string) error {
 	if p.target.id == rootID {
 		return wire.Invalid.Errorf("the root cannot be moved, replaced or deleted").At(path)
 	}
-	if err := v.require(user, &p.dir, write, path); err != nil {
+	if err := v.requireEntryWriter(user, &p.dir, path); err != nil {
 		return err
 	}
 	if p.dir.mode&wire.Sticky != 0 && !v.owns(user, &p.target.inode) && !v.owns(user, &p.dir.inode) {

@@ -37,6 +37,7 @@ func (t *txn) truncate(r *wire.TruncateRequest) error {
 		t.addToTrash(deletion{user: t.user.Name, path: p.path, successor: file.id, parent: p.dir.id}, t.clone(&t.View, file.inode))
 	}
 	t.shorten(file, r.Length)
+	t.noteWrite(&file.inode)
 	file.mtime = t.now
 	t.store(*file)
 	return nil
@@ -119,7 +120,7 @@ func (t *txn) concat(r *wire.ConcatRequest) error {
 	}
 	for source := range slices.Values(sources) {
 		t.unlink(&source.dir, &source.target)
-		if mode := source.target.limitReaders(target.rights); t.rules().keptPrivate && source.target.size > 0 && mode != target.mode {
+		if mode := t.limitReaders(target.rights, source.target.rights); t.rules().keptPrivate && source.target.size > 0 && mode != target.mode {
 			target.mode = mode
 			t.noteRights(&target.inode)
 		}
@@ -132,6 +133,7 @@ func (t *txn) concat(r *wire.ConcatRequest) error {
 			target.sealed = source.target.sealed
 		}
 	}
+	t.noteWrite(&target.inode)
 	target.mtime = t.now
 	t.store(*target)
 	return nil

@@ -13,20 +13,41 @@ import (
 type rights struct {
 	owner, group principal
 	mode         wire.Mode
+	acl          valueID
+}
+
+const modeBits = 12
+
+// packedMode has the ACL's number above the mode, so that an inode without one pays nothing.
+func (r rights) packedMode() uint64 { return uint64(r.acl)<<modeBits | uint64(r.mode) }
+
+func unpackMode(packed uint64) (wire.Mode, valueID) {
+	return wire.Mode(packed % (1 << modeBits)), valueID(packed >> modeBits)
 }
 
 func (r rights) appendTo(b []byte) []byte {
-	return appendUints(b, uint64(r.owner), uint64(r.group), uint64(r.mode))
+	return appendUints(b, uint64(r.owner), uint64(r.group), r.packedMode())
 }
 
 func decodeRights(u *wire.Unpacker) rights {
-	return rights{principal(u.Uint()), principal(u.Uint()), wire.Mode(u.Uint())}
+	r := rights{owner: principal(u.Uint()), group: principal(u.Uint())}
+	r.mode, r.acl = unpackMode(u.Uint())
+	return r
 }
 
 const groupSearch, otherSearch wire.Mode = 0o010, 0o001
 
-// admitsMoreThan reports whether a directory with these rights may let in somebody whom one with the other's kept out.
-func (r rights) admitsMoreThan(other rights) bool {
+// beyond returns the classes of a mode through which r may give one permission to somebody who lacks another under limit.
+func (v *View) beyond(r rights, permission access, limit rights, needed access) wire.Mode {
+	return v.audience(r, permission).Beyond(v.audience(limit, needed))
+}
+
+// admitsMore reports whether a directory with the rights r may let in somebody whom one with the other's kept out.
+func (v *View) admitsMore(r, other rights) bool {
+	if r.acl != 0 || other.acl != 0 {
+		everyone := rights{owner: other.owner, mode: 0o777}
+		return v.beyond(r, search, other, search) != 0 || r.owner != other.owner && v.beyond(everyone, search, other, search) != 0
+	}
 	const both = groupSearch | otherSearch
 	if other.mode&both == both {
 		return false
@@ -39,7 +60,10 @@ func (r rights) admitsMoreThan(other rights) bool {
 }
 
 // confine returns the mode with which an entry is closed to those whom a directory with the rights r keeps out.
-func (r rights) confine(entry rights) wire.Mode {
+func (v *View) confine(entry, r rights) wire.Mode {
+	if r.acl != 0 || entry.acl != 0 {
+		return entry.mode &^ (0o007 | v.beyond(entry, read, r, search) | v.beyond(entry, write, r, search) | v.beyond(entry, search, r, search))
+	}
 	if r.mode&groupSearch != 0 && r.group == entry.group {
 		return entry.mode &^ 0o007
 	}
@@ -48,7 +72,10 @@ func (r rights) confine(entry rights) wire.Mode {
 
 // limitReaders returns the mode with which a file may take in the bytes of one with the rights r.
 // Its group, or all others, lose their rights if that would let one of them read more.
-func (r rights) limitReaders(file rights) wire.Mode {
+func (v *View) limitReaders(file, r rights) wire.Mode {
+	if r.acl != 0 || file.acl != 0 {
+		return file.mode &^ v.beyond(file, read, r, read)
+	}
 	const groupRead, otherRead wire.Mode = 0o040, 0o004
 	gained := file.mode &^ r.mode
 	if r.group != file.group && r.mode&(groupRead|otherRead) != groupRead|otherRead {
@@ -90,12 +117,26 @@ func (ns *Namespace) noteRights(n *inode) {
 }
 
 func (ns *Namespace) putLatest(key []byte, r rights) {
-	if old, found := ns.latest.Get(key); found {
-		ns.latestByChange.Delete(changeKey(key, old))
-	}
+	ns.dropLatest(key)
+	ns.refer(r.acl, +1)
 	row := r.appendTo(appendUints(nil, uint64(ns.LastEdit)))
 	ns.latest.Put(key, row)
 	ns.latestByChange.Put(changeKey(key, row), nil)
+}
+
+func (ns *Namespace) dropLatest(key []byte) {
+	if row, found := ns.latest.Get(key); found {
+		_, r := decodeLatest(row)
+		ns.refer(r.acl, -1)
+		ns.latestByChange.Delete(changeKey(key, row))
+		ns.latest.Delete(key)
+	}
+}
+
+func decodeLatest(row []byte) (changed wire.TxID, r rights) {
+	u := wire.Unpacker{Rest: row}
+	changed = wire.TxID(u.Uint())
+	return changed, decodeRights(&u)
 }
 
 // changeKey is the key in latestByChange of a row of the latest table.
@@ -128,9 +169,8 @@ func (ns *Namespace) noteSuccessor(e *entry) {
 // latestRights returns the rights that an entry of a snapshot has now, or had last.
 func (v *View) latestRights(e *entry) rights {
 	if row, noted := v.latest.Get(numberKey(e.id)); noted {
-		u := wire.Unpacker{Rest: row}
-		u.Uint()
-		return decodeRights(&u)
+		_, r := decodeLatest(row)
+		return r
 	}
 	// A change at level 1 was not noted, and shows only while the inode can still be found.
 	parent, name := e.parent, e.name
@@ -150,8 +190,8 @@ func (v *View) laterRights(e *entry) []rights {
 		if !bytes.HasPrefix(key, own) {
 			break
 		}
-		if u := (wire.Unpacker{Rest: row}); len(key) > len(own) && wire.TxID(u.Uint()) > v.at.ID {
-			later = append(later, decodeRights(&u))
+		if changed, r := decodeLatest(row); len(key) > len(own) && changed > v.at.ID {
+			later = append(later, r)
 		}
 	}
 	if successor := v.liveChild(e.parent, e.name); successor.id != 0 && successor.kind == e.kind {
@@ -170,6 +210,12 @@ func (v *View) stillPermits(user *wire.Identity, e *entry, need access) bool {
 // closedSince returns the permissions of a snapshot's entry that some of its group, or of all others, may have lost.
 func (v *View) closedSince(e *entry) (closed wire.Mode) {
 	for _, r := range v.laterRights(e) {
+		if r.acl != 0 || e.acl != 0 {
+			for _, permission := range []access{read, write, search} {
+				closed |= v.beyond(e.rights, permission, r, permission) & (0o011 * wire.Mode(permission))
+			}
+			continue
+		}
 		if r.group != e.group {
 			common := r.mode & (r.mode >> 3) & 0o7
 			r.mode = common<<3 | common
@@ -194,7 +240,6 @@ func (ns *Namespace) needlessRights(limit int) (keys [][]byte) {
 func (ns *Namespace) pruneRights(budget int) {
 	for _, key := range ns.needlessRights(budget) {
 		_, noted := table.CutNumber[wire.TxID](key)
-		ns.latest.Delete(noted)
-		ns.latestByChange.Delete(key)
+		ns.dropLatest(noted)
 	}
 }

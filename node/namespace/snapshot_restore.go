@@ -106,7 +106,7 @@ func (t *txn) requireRestorable(to *place, path string, old *inode) error {
 	case to.found:
 		err = t.requireUnlink(t.user, to, path)
 	default:
-		err = t.require(t.user, &to.dir, write, path)
+		err = t.requireEntryWriter(t.user, &to.dir, path)
 	}
 	weight := totals{directories: 1}
 	if !old.isDir() {

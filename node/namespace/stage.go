@@ -26,12 +26,15 @@ func (t *txn) openStage(r *wire.OpenStageRequest) error {
 	case len(t.session.Stages) == maxStages:
 		return wire.NoSpace.Errorf("the session has %d unpublished trees, which is the most", maxStages).At(r.Path)
 	}
-	if err := firstError(t.requireLink(&p, r.Path, true), t.requireRoom(r.Path, t.arriving(&p, totals{}))); err != nil {
+	if err := firstError(errorAt(r.Umask.Check(), r.Path), t.requireLink(&p, r.Path, true), t.requireRoom(r.Path, t.arriving(&p, totals{}))); err != nil {
 		return err
 	}
-	t.makeParents(&p)
+	t.makeParents(&p, r.Umask)
 	stage := t.newInode(wire.KindDirectory, 0o700)
 	stage.group, stage.tail = p.dir.group, stage.tail.with(tagGoal, p.path)
+	// The tree inherits what it would in its place.
+	stage.mode |= p.dir.mode & wire.Setgid
+	t.setACL(&stage.rights, append(wire.ACLOf(stage.mode), t.aclOf(p.dir.rights).Defaults()...))
 	t.attach(stagesID, numberName(stage.id), stage)
 	t.session.Stages, t.File = append(t.session.Stages, stage.id), &wire.OpenFile{ID: stage.id}
 	return nil

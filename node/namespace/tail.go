@@ -16,6 +16,7 @@ type tag uint64
 const (
 	tagTarget tag = 1 // what a symbolic link points to
 	tagGoal   tag = 2 // the path at which a stage's tree is to be published
+	tagXattrs tag = 3 // the number of the interned extended attributes, and their size
 	// tagAdministrator names the administrator who made a link.
 	tagAdministrator tag = 8
 )

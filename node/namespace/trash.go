@@ -114,6 +114,7 @@ func (ns *Namespace) indexDeletion(d *deletion) {
 // forgetDeletion removes an item's row, once what it took has left the trash.
 func (ns *Namespace) forgetDeletion(d *deletion) {
 	ns.trash.Delete(numberKey(d.id))
+	ns.referFromRights(d.above, -1)
 	ns.trashByPath.Delete(d.pathKey())
 	ns.trashByDeadline.Delete(ns.deadlineKey(d))
 	if c := ns.command(d.command); c.items > 1 {
@@ -162,6 +163,7 @@ func (t *txn) addToTrash(d deletion, n inode) {
 		d.deadline, d.command, d.above = t.newDeadline(), t.countInCommand(d.id), t.rightsAbove(t.root(), d.path[1:])
 	}
 	t.trash.Put(numberKey(d.id), d.encode())
+	t.referFromRights(d.above, +1)
 	t.indexDeletion(&d)
 	t.attach(trashID, numberName(d.id), n)
 }

@@ -48,7 +48,7 @@ func (t *txn) restoreTrash(r *wire.RestoreTrashRequest) error {
 	}
 	// The newer version may have been closed since it took the name.
 	if newer := t.liveChild(d.parent, d.path[strings.LastIndexByte(d.path, '/')+1:]); d.successor != 0 && newer.id == d.successor && !n.isDir() && newer.version > n.version {
-		n.mode = newer.limitReaders(n.rights)
+		n.mode = t.limitReaders(n.rights, newer.rights)
 	}
 	if to.found {
 		t.undoing = true
@@ -60,7 +60,7 @@ func (t *txn) restoreTrash(r *wire.RestoreTrashRequest) error {
 	} else {
 		t.unlink(&from.dir, &from.target)
 	}
-	t.makeParentsAs(&to, parents)
+	t.makeParentsAs(&to, parents, "")
 	t.link(&to.dir, to.rest, n)
 	return nil
 }
@@ -79,8 +79,8 @@ func (t *txn) formerParents(d *deletion, to *place, n *inode) ([]rights, error) 
 	now := t.rightsAbove(t.root(), to.path[1:])
 	if to.dir.id != d.parent || to.path != d.path {
 		for i, r := range now {
-			if r.admitsMoreThan(before[i]) {
-				n.mode = before[i].confine(n.rights)
+			if t.admitsMore(r, before[i]) {
+				n.mode = t.confine(n.rights, before[i])
 			}
 		}
 	}

@@ -33,6 +33,13 @@ func (ns *Namespace) store(e entry) {
 	if existed && !e.isDir() {
 		ns.charge(e.parent, -1, ns.weight(&old.inode))
 	}
+	if existed && e.isDir() && e.tail != old.tail {
+		ns.charge(e.id, +1, totals{xattrs: e.xattrBytes() - old.xattrBytes()})
+	}
+	if e.acl != old.acl || e.tail != old.tail {
+		ns.referFrom(&e.inode, +1)
+		ns.referFrom(&old.inode, -1)
+	}
 	var key keyBuffer
 	var row [maxInodeBytes]byte
 	ns.entries.Put(key.entry(e.parent, e.name), e.appendTo(row[:0]))
@@ -48,6 +55,7 @@ func (ns *Namespace) erase(e *entry) {
 		ns.countSubdirectory(e.parent, ns.height(old.id), -1)
 	}
 	ns.charge(e.parent, -1, ns.weight(&old.inode))
+	ns.referFrom(&old.inode, -1)
 	var key keyBuffer
 	ns.entries.Delete(key.entry(e.parent, e.name))
 }
@@ -57,7 +65,10 @@ func (ns *Namespace) attach(parent wire.FileID, name string, n inode) entry {
 	e := entry{parent, name, n}
 	ns.store(e)
 	if n.isDir() {
-		d, _ := ns.directory(n.id)
+		d, known := ns.directory(n.id)
+		if !known && n.tail != "" {
+			ns.charge(n.id, +1, totals{xattrs: n.xattrBytes()})
+		}
 		ns.putDirectory(n.id, directory{parent, d.totals, []byte(name)})
 		ns.watched = nil
 		ns.countSubdirectory(parent, ns.height(n.id), +1)
@@ -98,11 +109,11 @@ func (t *txn) newInode(kind wire.FileKind, mode wire.Mode) inode {
 	return inode{id: t.newFileID(), kind: kind, rights: rights{owner: t.principal(t.user.Name), mode: mode}, mtime: t.now, atime: t.now}
 }
 
-func (t *txn) makeDir(parent *entry, name string, mode wire.Mode) entry {
-	n := t.newInode(wire.KindDirectory, mode)
-	n.group = parent.group
+func (t *txn) makeDir(parent *entry, name string, b *birth) entry {
+	n := t.newInode(wire.KindDirectory, 0)
+	t.inherit(&n, parent.rights, b)
 	if parent.id == rootID && name == homes && !isAdmin(t.user) {
-		n.owner, n.mode = parent.owner, defaultDirMode // whoever comes first must not own everyone's homes
+		n.rights = rights{owner: parent.owner, group: parent.group, mode: defaultDirMode} // whoever comes first must not own everyone's homes
 	}
 	return t.link(parent, name, n)
 }
@@ -127,14 +138,14 @@ func (t *txn) requireLink(p *place, path string, parents bool) error {
 	if newHome {
 		return nil
 	}
-	return t.require(t.user, &p.dir, write, path)
+	return t.requireEntryWriter(t.user, &p.dir, path)
 }
 
 // makeParents makes the directories that p lacks, so that p.rest is one name.
-func (t *txn) makeParents(p *place) { t.makeParentsAs(p, nil) }
+func (t *txn) makeParents(p *place, umask wire.Umask) { t.makeParentsAs(p, nil, umask) }
 
 // makeParentsAs gives the directories the rights that they once had, if there are any.
-func (t *txn) makeParentsAs(p *place, former []rights) {
+func (t *txn) makeParentsAs(p *place, former []rights, umask wire.Umask) {
 	for i := range p.missingParents() {
 		var name string
 		name, p.rest, _ = strings.Cut(p.rest, "/")
@@ -144,9 +155,9 @@ func (t *txn) makeParentsAs(p *place, former []rights) {
 			dir.rights = former[i]
 			p.dir = t.link(&p.dir, name, dir)
 		case t.rules().keptPrivate && p.dir.parent == rootID && p.dir.name == homes && name == t.user.Name:
-			p.dir = t.makeDir(&p.dir, name, homeMode)
+			p.dir = t.makeDir(&p.dir, name, &birth{Attributes: wire.Attributes{Mode: new(homeMode)}})
 		default:
-			p.dir = t.makeDir(&p.dir, name, defaultDirMode)
+			p.dir = t.makeDir(&p.dir, name, &birth{umask: umask, onTheWay: true})
 		}
 	}
 }
@@ -163,11 +174,13 @@ func (t *txn) mkdir(r *wire.MkdirRequest) error {
 	case p.found:
 		return wire.Exists.At(r.Path)
 	}
-	if err := firstError(checkMode(&r.Mode, r.Path), t.requireLink(&p, r.Path, r.Parents), t.requireRoom(r.Path, t.arriving(&p, totals{directories: 1}))); err != nil {
+	b := birthOfDir(r)
+	if err := firstError(t.checkBirth(b, wire.KindDirectory, p.dir.group, r.Path), t.requireLink(&p, r.Path, r.Parents),
+		t.requireRoom(r.Path, t.arriving(&p, totals{directories: 1, xattrs: b.xattrBytes()}))); err != nil {
 		return err
 	}
-	t.makeParents(&p)
-	t.makeDir(&p.dir, p.rest, r.Mode)
+	t.makeParents(&p, r.Umask)
+	t.makeDir(&p.dir, p.rest, b)
 	return nil
 }
 
@@ -194,7 +207,7 @@ func (t *txn) rename(r *wire.RenameRequest) error {
 	if err := firstError(err, t.requireArrival(&to, r.To, &from.target.inode, from.path), t.requireRoom(r.To, t.leaving(&from), t.arriving(&to, t.weight(&from.target.inode)))); err != nil {
 		return err
 	}
-	t.clear(&to, from.target.id, r.SkipTrash)
+	t.clear(&to, from.target.id, r.SkipTrash, "")
 	t.unlink(&from.dir, &from.target)
 	t.link(&to.dir, to.rest, from.target.inode)
 	return nil
@@ -226,11 +239,11 @@ func (t *txn) requireReplace(p *place, path string, withDir, overwrite bool) err
 }
 
 // clear readies p for a new entry: it discards the old one, or makes the missing parents.
-func (t *txn) clear(p *place, successor wire.FileID, skipTrash bool) {
+func (t *txn) clear(p *place, successor wire.FileID, skipTrash bool, umask wire.Umask) {
 	if p.found {
 		t.discard(p, successor, skipTrash)
 	} else {
-		t.makeParents(p)
+		t.makeParents(p, umask)
 	}
 }
 

@@ -21,6 +21,8 @@ type View struct {
 	lastCommands table.Table // user → the last command that put something in the trash
 	latest       table.Table // file → its latest rights, for the snapshots
 	removed      table.Table // (directory, snapshot) → nothing, until what the snapshot kept is pruned
+	values       table.Table // number → an ACL, or extended attributes
+	valueUses    table.Table // number → how many rows refer to the value
 	trashByPath  table.Table // (path, item) → nothing; derived, and not stored
 	trashClock   trashClock
 	principals   []string // only ever appended to
@@ -42,6 +44,7 @@ func (v *View) tables() []namedTable {
 		{"entries", &v.entries}, {"directories", &v.directories}, {"extents", &v.extents}, {"blocks", &v.blocks},
 		{"trash", &v.trash}, {"guards", &v.guards}, {"past", &v.past},
 		{"commands", &v.commands}, {"last_commands", &v.lastCommands}, {"latest", &v.latest}, {"removed", &v.removed},
+		{"values", &v.values}, {"value_uses", &v.valueUses},
 	}
 }
 
@@ -128,6 +131,7 @@ func (v *View) describe(n *inode, status *wire.FileStatus) {
 	status.ModTime, status.AccessTime = n.mtime, n.atime
 	if v.rules().versioned {
 		status.ChangeTime, status.Version, status.Target = n.ctime, n.version, n.tail.get(tagTarget)
+		status.HasACL, status.HasXattrs = n.acl != 0, n.tail.get(tagXattrs) != ""
 	}
 	if n.isLink() {
 		status.Size, status.Mode = int64(len(status.Target)), linkMode

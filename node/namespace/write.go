@@ -37,23 +37,17 @@ func (t *txn) placeFor(r *wire.CreateRequest, size int64) (place, error) {
 	} else if err = t.requireReplace(&p, r.Path, false, r.Overwrite); t.rules().keptPrivate && !p.target.isLink() && r.Group == t.principals[p.target.group] {
 		group = p.target.group
 	}
-	return p, firstError(err, t.checkAttributes(&r.Attributes, group, r.Path),
-		t.requireRoom(r.Path, t.arriving(&p, t.weight(&inode{size: size, replication: r.Replication}))))
+	b, weight := birthOfFile(r), t.weight(&inode{size: size, replication: r.Replication})
+	weight.xattrs = b.xattrBytes()
+	return p, firstError(err, t.checkBirth(b, wire.KindFile, group, r.Path), t.requireRoom(r.Path, t.arriving(&p, weight)))
 }
 
 // publish gives a new file its name and its attributes.
 func (t *txn) publish(p *place, r *wire.CreateRequest, file inode) {
-	t.clear(p, file.id, r.SkipTrash)
-	file.group = p.dir.group
-	replaces := p.found && !p.target.isLink() && t.rules().keptPrivate
-	if replaces {
-		file.rights = p.target.rights
-	}
-	if t.assign(&file, &r.Attributes); replaces && !r.ExactMode {
-		file.mode &= p.target.mode
-		if file.group != p.target.group { // the new group had only what everyone had
-			file.mode &^= 0o070 &^ (p.target.mode << 3)
-		}
+	if t.clear(p, file.id, r.SkipTrash, r.Umask); p.found && !p.target.isLink() && t.rules().keptPrivate {
+		t.succeed(&file, p.target.rights, birthOfFile(r))
+	} else {
+		t.inherit(&file, p.dir.rights, birthOfFile(r))
 	}
 	t.link(&p.dir, p.rest, file)
 }
@@ -112,6 +106,7 @@ func (t *txn) append(r *wire.AppendRequest) error {
 		last, _ := t.Block(file.last.block)
 		file.sealed = file.sealed || last.holders.total() > 1
 	}
+	t.noteWrite(&file.inode)
 	if t.grantLease(&file.inode); r.Atomic {
 		t.leases[file.id].Before = &FileEnd{file.size, file.mtime}
 	}
@@ -187,6 +182,7 @@ func (t *txn) commit(r *wire.CommitRequest) error {
 		}
 		t.takeBlock(&file.inode, cmp.Or(lease.UploadDir, file.parent), r.Block)
 		lease.setStamp(r.Block.ID, r.Block.Stamp)
+		t.noteWrite(&file.inode)
 		file.mtime = t.now
 	}
 	if r.Seal {

@@ -127,6 +127,16 @@ func (l *lister) tree(ns *namespace.Namespace, store *blockstore.Store, path str
 	reply, err := ns.List(&admin, &wire.ListRequest{Path: path, NoFollow: true}, &page)
 	must(l.t, err)
 	l.line(fmt.Sprintf("entry %q", path), reply.Status)
+	if reply.Status.HasACL {
+		whole, err := ns.ACL(&admin, &wire.InspectRequest{Path: path})
+		must(l.t, err)
+		l.line("acl", whole.ACL.String())
+	}
+	if reply.Status.HasXattrs {
+		attributes, err := ns.Xattrs(&admin, &wire.InspectRequest{Path: path})
+		must(l.t, err)
+		each(l, "xattr", attributes.Xattrs)
+	}
 	if reply.Status.Dir {
 		must(l.t, wire.ParseListing(page.Payload, func(entry *wire.FileStatus) bool {
 			l.tree(ns, store, wire.JoinPath(path, entry.Name))

@@ -19,6 +19,7 @@ func (a *author) tell(top string) *blockstore.Writer {
 	if a.ns.Level() > wire.Level1 {
 		a.tellOfLevel2(top)
 		a.tellOfLinks(top + "/links")
+		a.tellOfACLs(top + "/team")
 	}
 	return a.tellOfWriters(top)
 }
@@ -61,6 +62,23 @@ func (a *author) tellOfLinks(dir string) {
 	log(a, namespace.Symlink, wire.SymlinkRequest{Path: dir + "/current", Target: "not UTF-8: \xff", Overwrite: true})
 	log(a, namespace.SetAttributes, wire.SetAttributesRequest{Path: dir + "/current", NoFollow: true, Attributes: wire.Attributes{Owner: "ann", ModTime: new(began)}})
 	log(a, namespace.Create, wire.CreateRequest{Path: dir + "/replaced", Overwrite: true, NoFollow: true})
+}
+
+func (a *author) tellOfACLs(dir string) {
+	entries, err := wire.ParseACL("u::rwx,g::r-x,o::---,g:dev:rwx,d:g:dev:rwx,d:u:eve:---")
+	must(a.t, err)
+	log(a, namespace.SetPolicy, wire.SetPolicyRequest{Policy: wire.Policy{Umask: "027"}, Keys: []string{"umask"}, Version: a.ns.Settings.Version})
+	log(a, namespace.Mkdir, wire.MkdirRequest{Path: dir, Mode: wire.Setgid | 0o770, ACL: &entries, Xattrs: &wire.Xattrs{{Name: "trusted.empty"}}})
+	log(a, namespace.Create, wire.CreateRequest{Path: dir + "/sub/program", Masked: true, Umask: "077", Attributes: wire.Attributes{Mode: new(wire.Setuid | 0o777)}})
+	for _, name := range []string{"user.kept", "user.removed"} {
+		log(a, namespace.SetXattr, wire.SetXattrRequest{Path: dir + "/sub/program", Xattr: wire.Xattr{Name: name, Value: []byte("\x00\xff")}, CreateOnly: true})
+	}
+	log(a, namespace.CreateSnapshot, wire.SnapshotRequest{Path: dir, Name: "before"})
+	log(a, namespace.RemoveXattr, wire.RemoveXattrRequest{Path: dir + "/sub/program", Name: "user.removed"})
+	log(a, namespace.EditACL, wire.EditACLRequest{Path: dir + "/sub/program", Action: wire.ACLRemove, Entries: wire.ACL{{Kind: wire.ACLGroup, Name: "dev"}}})
+	a.put(dir+"/sub/deleted", nil)
+	log(a, namespace.Delete, wire.DeleteRequest{Path: dir + "/sub/deleted"})
+	log(a, namespace.SetPolicy, wire.SetPolicyRequest{Keys: []string{"umask"}, Version: a.ns.Settings.Version})
 }
 
 func (a *author) tellOfHistory() {

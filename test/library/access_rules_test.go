@@ -72,6 +72,15 @@ var rules = []rule{
 	allow(wire.Truncate, writers, func(s *scene, r *wire.TruncateRequest) { r.Path = s.spare() }).changes(),
 	allow(wire.Concat, writers, func(s *scene, r *wire.ConcatRequest) { r.Target, r.Sources = s.spare(), []string{s.spare()} }).changes(),
 	allow(wire.SetAttributes, writers, func(s *scene, r *wire.SetAttributesRequest) { r.Path, r.Mode = s.spare(), new(wire.Mode(0o666)) }).changes(),
+	allow(wire.GetACL, readers, func(s *scene, r *wire.InspectRequest) { r.Path = s.file }),
+	allow(wire.GetXattrs, readers, func(s *scene, r *wire.InspectRequest) { r.Path = s.file }),
+	allow(wire.EditACL, writers, func(s *scene, r *wire.EditACLRequest) { r.Path, r.Action = s.spare(), wire.ACLRemoveAll }).changes(),
+	allow(wire.SetXattr, writers, func(s *scene, r *wire.SetXattrRequest) { r.Path, r.Name = s.spare(), "user.a" }).changes(),
+	allow(wire.SetXattr, administrator, func(s *scene, r *wire.SetXattrRequest) { r.Path, r.Name = s.spare(), "trusted.a" }).changes(),
+	allow(wire.RemoveXattr, writers, func(s *scene, r *wire.RemoveXattrRequest) {
+		r.Path, r.Name = s.spare(), "user.a"
+		annCalls(s, wire.SetXattr, &wire.SetXattrRequest{Path: r.Path, Xattr: wire.Xattr{Name: r.Name}})
+	}).changes(),
 	allow(wire.RecoverLease, writers, func(s *scene, r *wire.PathRequest) { r.Path, _ = s.openFile() }).changes(),
 	allow(wire.RestoreTrash, writers, func(s *scene, r *wire.RestoreTrashRequest) { r.Path, r.To = s.trashed(), "/open"+s.unused() }).
 		changes().refusedAs(wire.NotFound),

@@ -40,6 +40,8 @@ type Config struct {
 	// Replication and BlockSize are the defaults for new files. Zero means the cluster's.
 	Replication int
 	BlockSize   int64
+	// Umask takes permissions from new files and directories: see CreateOptions.Masked. Empty means the cluster's.
+	Umask wire.Umask
 	// NoShortCircuit reads replicas on this host over TCP too.
 	NoShortCircuit bool
 	// Notice, if set, is told once when a call starts to wait for a vanished writer's lease.
@@ -90,7 +92,7 @@ func New(config Config) (*Client, error) {
 	case config.Timeout < 0:
 		return nil, wire.Invalid.Errorf("the timeout must not be negative")
 	}
-	if err := checkLayout(config.BlockSize, config.Replication); err != nil {
+	if err := cmp.Or(checkLayout(config.BlockSize, config.Replication), config.Umask.Check()); err != nil {
 		return nil, err
 	}
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)

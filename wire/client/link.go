@@ -29,7 +29,7 @@ func (c *Client) Symlink(ctx context.Context, target, path string, options Symli
 		return at(path, err)
 	}
 	_, err := changeAt(ctx, c, wire.Symlink, &wire.SymlinkRequest{
-		Path: path, Target: target, Attributes: options.Attributes, Parents: options.Parents,
+		Path: path, Target: target, Attributes: options.Attributes, Parents: options.Parents, Umask: c.config.Umask,
 		Overwrite: options.Overwrite, SkipTrash: options.SkipTrash, If: options.If,
 	}, path)
 	return err

@@ -109,18 +109,6 @@ func (c *Client) Summarize(ctx context.Context, path string) (summary wire.Summa
 	return summary, at(path, err)
 }
 
-// Mkdir makes a directory, whose parent must exist.
-func (c *Client) Mkdir(ctx context.Context, path string, mode wire.Mode) error {
-	_, err := changeAt(ctx, c, wire.Mkdir, &wire.MkdirRequest{Path: path, Mode: mode}, path)
-	return err
-}
-
-// MkdirAll makes a directory and its missing ancestors, and accepts one that exists.
-func (c *Client) MkdirAll(ctx context.Context, path string, mode wire.Mode) error {
-	_, err := changeAt(ctx, c, wire.Mkdir, &wire.MkdirRequest{Path: path, Mode: mode, Parents: true}, path)
-	return err
-}
-
 // RenameOptions say what becomes of whatever has the new name.
 type RenameOptions struct {
 	// Overwrite lets a file replace a file, and a directory an empty directory.

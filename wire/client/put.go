@@ -20,9 +20,13 @@ type CreateOptions struct {
 	SizeHint int64
 	// Prefer are DataNodes that get the replicas, as far as they are fit and each block still spans its racks.
 	Prefer []wire.NodeName
-	// A replacement keeps the old file's owner and group unless Attributes name others, and no more of its
-	// mode than the old one had unless ExactMode is set. At format level 1 it keeps nothing, and NoParents does nothing.
+	// A replacement keeps the old file's owner and group unless Attributes name others. Unless ExactMode is set, it keeps
+	// its ACL and has no more of its mode than the old one had, and a default ACL limits the mode of a new file.
+	// At format level 1 a replacement keeps nothing, and NoParents does nothing.
 	ExactMode, NoParents bool
+	// Masked takes the mode as open(2) does: a new file loses the umask, unless its directory has a default ACL.
+	// No mode means wire.FullFileMode, masked.
+	Masked bool
 	// If is a condition on the file that is replaced. Put checks it when the new file gets its name.
 	If *wire.Condition
 }
@@ -31,7 +35,7 @@ func (c *Client) createRequest(path string, options *CreateOptions) (*wire.Creat
 	request := &wire.CreateRequest{
 		Path: path, Attributes: options.Attributes, BlockSize: cmp.Or(options.BlockSize, c.config.BlockSize),
 		Overwrite: options.Overwrite, SkipTrash: options.SkipTrash, If: options.If,
-		ExactMode: options.ExactMode, NoParents: options.NoParents,
+		ExactMode: options.ExactMode, NoParents: options.NoParents, Masked: options.Masked, Umask: c.config.Umask,
 	}
 	request.Replication = cmp.Or(options.Replication, c.config.Replication)
 	return request, at(path, cmp.Or(wire.CheckPath(path), checkLayout(request.BlockSize, request.Replication)))

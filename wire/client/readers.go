@@ -15,10 +15,7 @@ type rights struct {
 func rightsOf(s wire.FileStatus) rights { return rights{s.Owner, s.Group, s.Mode} }
 
 // The permissions of one class of users.
-const (
-	mayRead   wire.Mode = 4
-	maySearch wire.Mode = 1
-)
+const mayRead, maySearch = wire.MayRead, wire.MaySearch
 
 // hurdle is one check on the way to reading something: of a directory above it, or of the entry itself.
 type hurdle struct {

@@ -43,7 +43,7 @@ func (c *Client) Stage(ctx context.Context, goal string) (*Stage, error) {
 	}
 	stage := &Stage{client: c, goal: goal}
 	err = c.inSession(ctx, func(s *session) error {
-		request := &wire.OpenStageRequest{Path: goal}
+		request := &wire.OpenStageRequest{Umask: c.config.Umask, Path: goal}
 		reply, err := change(ctx, s, wire.OpenStage, request, invisible)
 		if err == nil {
 			s.hold()

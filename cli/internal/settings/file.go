@@ -2,6 +2,7 @@ package settings
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -115,6 +116,7 @@ func (s *Settings) setFromFile(name string, decoded any, base, source string) er
 	if !isList {
 		items = []any{decoded}
 	}
+	_, isText := decoded.(string)
 	value := typed{isList: isList}
 	for _, item := range items {
 		switch item.(type) {
@@ -123,8 +125,12 @@ func (s *Settings) setFromFile(name string, decoded any, base, source string) er
 		}
 		value.items = append(value.items, fmt.Sprint(item))
 	}
-	if key, err := s.Key(name); err == nil && s.IsSet(key.Name) {
+	switch key, err := s.Key(name); {
+	case err != nil:
+	case s.IsSet(key.Name):
 		return fmt.Errorf("%s is already set at %s", key.Name, s.Source(key.Name))
+	case key.Name == "umask" && !isText: // the digits of a number are no longer known
+		return errors.New(`write umask in quotes, as in umask = "027"`)
 	}
 	return s.set(name, value, base, source)
 }

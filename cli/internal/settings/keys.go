@@ -61,6 +61,7 @@ func (s *Settings) Keys() []Key {
 
 		{"block_size", Preference, size(&p.BlockSize), "the block size of new files, from 1MiB to 4GiB"},
 		{"replication", Preference, integer(&p.Replication), "how many copies new files get"},
+		{"umask", Preference, umask(&p.Umask), "the permissions that new files and directories lack, in octal, unless their directory has a default ACL"},
 		{"heartbeat", Policy, duration(&p.Heartbeat), "how often DataNodes report"},
 		{"late_after", Policy, duration(&p.LateAfter), "silence after which a DataNode is avoided; longer than heartbeat"},
 		{"dead_after", Policy, duration(&p.DeadAfter), "silence after which a DataNode's replicas no longer count; at least late_after"},

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"dfsctl/tui/text"
+	"dfsctl/wire"
 )
 
 // Value is a setting's field.
@@ -230,4 +231,21 @@ func parseNameNode(input, _ string) (string, error) {
 		input = net.JoinHostPort(ip, NameNodePort)
 	}
 	return parseAddress(input)
+}
+
+// umaskValue shows the default where the field is empty, as it must be at format level 1.
+type umaskValue struct{ scalar[wire.Umask] }
+
+func (v umaskValue) Data() any { return v.String() }
+
+func umask(field *wire.Umask) Value {
+	return umaskValue{scalar[wire.Umask]{field: field, parse: func(input, _ string) (wire.Umask, error) {
+		mask := wire.Umask(input)
+		if input == "" || mask.Check() != nil {
+			return "", fmt.Errorf("%q is not in octal from 000 to 777, such as 027", input)
+		} else if mask.Bits() == wire.DefaultUmask.Bits() {
+			return "", nil
+		}
+		return wire.Umask(fmt.Sprintf("%03o", mask.Bits())), nil
+	}}}
 }
