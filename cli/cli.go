@@ -21,6 +21,7 @@ import (
 	"dfsctl/cli/events"
 	"dfsctl/cli/files"
 	"dfsctl/cli/fsck"
+	"dfsctl/cli/group"
 	"dfsctl/cli/ha"
 	"dfsctl/cli/hdfs"
 	"dfsctl/cli/lease"
@@ -93,7 +94,7 @@ To run one that stays, on this machine:
 	}{
 		{"Try", []*cobra.Command{demo.Command(env), local.Command(env)}},
 		{"Files", append(files.Commands(env), sync.Command(env))},
-		{"Protect", append(files.PermissionCommands(env), protect.Command(env), trash.Command(env), quota.Command(env), snapshot.Command(env))},
+		{"Protect", append(files.PermissionCommands(env), group.Command(env), protect.Command(env), trash.Command(env), quota.Command(env), snapshot.Command(env))},
 		{"Watch", []*cobra.Command{status.Command(env), tui.Command(env), events.Command(env), doctor.Command(env), node.Command(env), topology.Command(env)}},
 		{"Operate", []*cobra.Command{fsck.Command(env), balancer.Command(env), placement.Command(env), safemode.Command(env), ha.Command(env), repair.Command(env), lease.Command(env), upgrade.Command(env)}},
 		{"Metadata", []*cobra.Command{meta.Command(env)}},

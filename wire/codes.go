@@ -101,6 +101,7 @@ const (
 	CodeRolledBack         Code = "ROLLED_BACK"
 	CodePolicyChanged      Code = "POLICY_CHANGED"
 	CodeCertRevoked        Code = "CERT_REVOKED"
+	CodeGroupChanged       Code = "GROUP_CHANGED"
 	CodeSessionExpired     Code = "SESSION_EXPIRED"
 	CodeLeaseRecovered     Code = "LEASE_RECOVERED"
 	CodeLevelRaised        Code = "LEVEL_RAISED"
@@ -191,6 +192,7 @@ var codes = map[Code]struct {
 	CodeRolledBack:         {eventOnly, SubjectCluster},
 	CodePolicyChanged:      {eventOnly, SubjectCluster},
 	CodeCertRevoked:        {eventOnly, SubjectCluster},
+	CodeGroupChanged:       {eventOnly, SubjectCluster},
 	CodeSessionExpired:     {eventOnly, SubjectCluster},
 	CodeLeaseRecovered:     {eventOnly, SubjectCluster},
 	CodeLevelRaised:        {eventOnly, SubjectCluster},

@@ -26,6 +26,8 @@ type RevocationRecord struct {
 	Revoked Revocations `msgpack:"revoked"`
 	// Tokens are the access tokens that were not revoked, in order. Unlike those that were, their number is bounded.
 	Tokens []TokenID `msgpack:"tokens"`
+	// Removals are those of users from groups.
+	Removals Memberships `msgpack:"removals,omitempty"`
 }
 
 // revocationPurpose keeps the signature from passing for one of anything else.

@@ -1,10 +1,10 @@
 package cert
 
 import (
-	"errors"
 	"slices"
 
 	"dfsctl/cli/internal/authority"
+	"dfsctl/cli/internal/people"
 	"dfsctl/cli/internal/spelling"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
@@ -43,30 +43,18 @@ func checkKnown(j *shell.Job, a *authority.Folder, name string) error {
 
 // recordedNames lists those to whom the authority has issued, if it is at hand.
 func recordedNames(j *shell.Job, a *authority.Folder) (names []string, err error) {
-	if a == nil {
-		conf, err := j.Settings("credentials")
-		if err != nil {
-			return nil, err
-		}
-		var found bool
-		if a, found = authority.Beside(conf.Credentials); !found {
-			return nil, nil
-		}
-	}
-	holders, err := a.Issued()
+	holders, err := people.Recorded(j, a)
 	for _, holder := range holders {
 		names = append(names, holder.Name)
 	}
 	return names, err
 }
 
-// namesInCluster lists the caller, the nodes, those who hold or have issued tokens and, if asked, those who own a home.
+// namesInCluster lists the users whom the cluster knows, and the nodes.
 func namesInCluster(j *shell.Job, withHomes bool) (names []string, err error) {
-	caller, err := j.User()
-	if err != nil {
+	if names, err = people.InCluster(j, withHomes); err != nil {
 		return nil, err
 	}
-	names = append(names, caller)
 	members, err := j.DFS.Members(j.Ctx)
 	if err != nil {
 		return nil, err
@@ -79,23 +67,6 @@ func namesInCluster(j *shell.Job, withHomes bool) (names []string, err error) {
 			return nil, err
 		}
 		names = append(names, string(node.Name))
-	}
-	for token, err := range j.DFS.Tokens(j.Ctx) {
-		if err != nil {
-			return nil, err
-		}
-		names = append(names, token.User, token.Issuer)
-	}
-	if !withHomes {
-		return names, nil
-	}
-	for home, err := range j.DFS.List(j.Ctx, "/user") {
-		if errors.Is(err, wire.NotFound) {
-			break
-		} else if err != nil {
-			return nil, err
-		}
-		names = append(names, home.Owner)
 	}
 	return names, nil
 }

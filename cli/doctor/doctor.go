@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -126,6 +127,9 @@ func (d *doctor) run(ctx context.Context) {
 	if err != nil {
 		d.report(failed("namenode", err, "Read the NameNode's log."))
 		return
+	}
+	if groups, err := d.cluster.Groups(ctx); err == nil && len(groups) > 0 { // a monitor has none, and may not ask
+		d.report(passed("groups", "%s", strings.Join(groups, ", ")))
 	}
 	d.probeDataNodes(ctx)
 	d.report(checkSkew(d.skewed, d.skew))

@@ -148,6 +148,7 @@ func (n *nameNode) newServer() *rpc.Server {
 		&memberService{name: n.name, journal: n.journal, safeMode: n.safeMode},
 		&upgradeService{journal: n.journal, namespace: n.namespace, replicas: n.replicas, builds: n.builds, clock: n.clock},
 		&tokenService{namespace: n.namespace, leadership: n.leadership},
+		groupService{},
 		&revocationService{credentials: n.config.Credentials, journal: n.journal},
 		&dataNodeService{
 			name: n.name, journal: n.journal, replicas: n.replicas, leadership: n.leadership,

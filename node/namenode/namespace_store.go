@@ -19,9 +19,18 @@ type namespaceStore struct {
 	applied atomic.Uint32
 	// rolledBack is set, for them too, while a rollback is noted and not accepted.
 	rolledBack atomic.Bool
+	// groups, likewise, has the namespace's memberships.
+	groups atomic.Pointer[wire.Memberships]
 }
 
 func (s *namespaceStore) level() wire.Level { return wire.Level(s.applied.Load()) }
+
+func (s *namespaceStore) memberships() wire.Memberships {
+	if list := s.groups.Load(); list != nil {
+		return *list
+	}
+	return nil
+}
 
 func (s *namespaceStore) read(f func(*namespace.Namespace)) {
 	s.mu.RLock()
@@ -40,6 +49,7 @@ func (s *namespaceStore) write(f func(*namespace.Namespace)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f(s.ns)
+	s.groups.Store(s.ns.Memberships())
 	s.rolledBack.Store(s.ns.SafeMode.Rollback != nil)
 }
 
@@ -48,6 +58,7 @@ func (s *namespaceStore) replace(ns *namespace.Namespace, also func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ns = ns
+	s.groups.Store(ns.Memberships())
 	s.rolledBack.Store(ns.SafeMode.Rollback != nil)
 	also()
 }

@@ -88,7 +88,7 @@ func (k *revocationKeeper) reapply(ctx context.Context) error {
 				return err
 			}
 			k.events.record(wire.SeverityOK, wire.CodeCertRevoked, "", "the metadata lacked revocations that a DataNode had kept, "+
-				"so they were made again (names: %d, tokens: %d)", len(lost.Revoked), len(lost.Tokens))
+				"so they were made again (names: %d, tokens: %d, removals from groups: %d)", len(lost.Revoked), len(lost.Tokens), len(lost.Removals))
 		}
 		k.mu.Lock()
 		delete(k.returned, record.Mark)

@@ -43,6 +43,7 @@ func handle[Request, Reply any](rt *router, op wire.Op[Request, Reply], serve fu
 			return reply, err
 		}
 		rt.leadership.calls.Add(1)
+		applyGroups(call, rt.namespace.memberships())
 		if err := op.CheckLevel(rt.namespace.level(), r); err != nil {
 			return reply, err
 		}

@@ -26,12 +26,22 @@ func (s *tokenService) serve(rt *router) {
 		return none, err
 	})
 	handleLookup(rt, wire.ListTokens, func(q request, ns *namespace.Namespace, r *wire.ListTokensRequest) (wire.ListTokensReply, error) {
-		return ns.ListTokens(q.user(), r.After, wire.TimeOf(time.Now())), nil
+		reply := ns.ListTokens(q.user(), r.After, wire.TimeOf(time.Now()))
+		for i := range reply.Tokens {
+			reply.Tokens[i].TokenHolder = s.withGroups(reply.Tokens[i].TokenHolder)
+		}
+		return reply, nil
 	})
 	handleRead(rt, wire.Identify, func(q request, r *wire.Proof) (wire.IdentifyReply, error) {
 		holder, err := s.judge(wire.DelegationOf(q.call.Identity, r))
-		return wire.IdentifyReply{TokenHolder: wire.HolderOf(holder.Identity), Expires: wire.TimeOf(holder.Expires)}, err
+		return wire.IdentifyReply{TokenHolder: s.withGroups(wire.HolderOf(holder.Identity)), Expires: wire.TimeOf(holder.Expires)}, err
 	})
+}
+
+// withGroups gives a token's holder the groups that it is in now.
+func (s *tokenService) withGroups(holder wire.TokenHolder) wire.TokenHolder {
+	holder.Groups = s.namespace.memberships().Groups(holder.User, holder.Groups)
+	return holder
 }
 
 // vouch says for whom a gateway acts. A deposed NameNode that accepts a revoked proof fails the call itself later.
@@ -58,6 +68,12 @@ func (s *tokenService) judge(claim *wire.Delegation) (holder wire.Holder, err er
 }
 
 func (s *tokenService) issueToken(q request, r *wire.IssueTokenRequest) (wire.AccessToken, error) {
+	if q.user().Role != wire.RoleAdmin { // a token must not keep a group that only the cluster gave
+		r.Groups = slices.DeleteFunc(r.Groups, func(group string) bool {
+			_, decided := s.namespace.memberships().Find(r.User, group)
+			return decided
+		})
+	}
 	if err := checkMayIssue(q.user(), r); err != nil {
 		return wire.AccessToken{}, err
 	}
@@ -77,6 +93,7 @@ func (s *tokenService) issueToken(q request, r *wire.IssueTokenRequest) (wire.Ac
 	if !found {
 		return token, wire.Stale.Errorf("the token ended as soon as it was issued")
 	}
+	token.TokenHolder = s.withGroups(token.TokenHolder)
 	return token, nil
 }
 
@@ -92,10 +109,8 @@ func checkMayIssue(who *wire.Identity, r *wire.IssueTokenRequest) error {
 
 func checkToken(r *wire.IssueTokenRequest) error {
 	const mostGroups = 64
-	for _, name := range append([]string{r.User}, r.Groups...) {
-		if name == "" || len(name) > wire.MaxNameBytes || !printable(name) {
-			return wire.Invalid.Errorf("%.100q is not the name of a user or a group", name)
-		}
+	if err := checkPrincipals(append([]string{r.User}, r.Groups...)); err != nil {
+		return err
 	}
 	switch {
 	case len(r.Groups) > mostGroups:

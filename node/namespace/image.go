@@ -104,6 +104,7 @@ var lists = []list{
 		return copied(slices.DeleteFunc([]trashClock{ns.trashClock}, func(c trashClock) bool { return c == trashClock{} })...)
 	},
 		func(ns *Namespace, c *trashClock) error { ns.trashClock = *c; return nil }),
+	listOf("memberships", copyMemberships, (*Namespace).loadMembership),
 }
 
 func (ns *Namespace) loadSession(s *session) error {

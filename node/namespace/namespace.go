@@ -21,6 +21,7 @@ const (
 type Namespace struct {
 	View
 	scalars
+	groups
 	principalIDs map[string]principal
 	history      history
 	nodes        map[wire.NodeName]NodeRecord

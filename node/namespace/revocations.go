@@ -11,8 +11,9 @@ var RevokeAgain = define("revoke_again", (*txn).revokeAgain).since(wire.Level2)
 
 // LostRevocations are those that a DataNode has kept and this history lacks.
 type LostRevocations struct {
-	Revoked []wire.Revocation `msgpack:"revoked,omitempty"`
-	Tokens  []wire.TokenID    `msgpack:"tokens,omitempty"`
+	Revoked  []wire.Revocation `msgpack:"revoked,omitempty"`
+	Tokens   []wire.TokenID    `msgpack:"tokens,omitempty"`
+	Removals wire.Memberships  `msgpack:"removals,omitempty"`
 }
 
 func (t *txn) revokeAgain(r *LostRevocations) error {
@@ -23,15 +24,18 @@ func (t *txn) revokeAgain(r *LostRevocations) error {
 		}
 	}
 	t.dropDeadTokens()
+	t.removeAgain(r.Removals)
 	return nil
 }
 
 // RevocationsVersion changes whenever something is revoked. Members may differ in it.
-func (ns *Namespace) RevocationsVersion() wire.TxID { return max(ns.Settings.Version, ns.tokenRevoked) }
+func (ns *Namespace) RevocationsVersion() wire.TxID {
+	return max(ns.Settings.Version, ns.tokenRevoked, ns.groupsChanged)
+}
 
 // RevocationRecord returns what is revoked at this point in the history, whose date is now.
 func (ns *Namespace) RevocationRecord(cluster wire.ClusterID, now wire.Time) *wire.RevocationRecord {
-	record := &wire.RevocationRecord{Cluster: cluster, Mark: ns.Mark(), Time: max(now, ns.now), Revoked: ns.Settings.Revoked}
+	record := &wire.RevocationRecord{Cluster: cluster, Mark: ns.Mark(), Time: max(now, ns.now), Revoked: ns.Settings.Revoked, Removals: ns.removals()}
 	for i := range ns.Tokens {
 		record.Tokens = append(record.Tokens, ns.Tokens[i].ID)
 	}
@@ -56,7 +60,7 @@ func (ns *Namespace) LostRevocations(record *wire.RevocationRecord, signer wire.
 			lost.Tokens = append(lost.Tokens, token.ID)
 		}
 	}
-	if len(lost.Revoked)+len(lost.Tokens) == 0 {
+	if lost.Removals = ns.lostRemovals(record.Removals, batch); len(lost.Revoked)+len(lost.Tokens)+len(lost.Removals) == 0 {
 		return nil
 	}
 	return &lost

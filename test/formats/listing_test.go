@@ -106,6 +106,7 @@ func (l *lister) namespace(ns *namespace.Namespace, store *blockstore.Store) {
 	l.line("sessions", slices.Sorted(ns.Sessions()))
 	each(l, "node", slices.SortedFunc(ns.Nodes(), func(a, b namespace.NodeRecord) int { return strings.Compare(string(a.Name), string(b.Name)) }))
 	each(l, "token", ns.ListTokens(&admin, "", began).Tokens)
+	each(l, "membership", *ns.Memberships())
 	each(l, "rule", ns.Rules())
 	each(l, "guard", ns.Guards(&admin, 0).Guards)
 	each(l, "lease", ns.Leases(&admin, 0).Leases)

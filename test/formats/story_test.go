@@ -18,6 +18,7 @@ func (a *author) tell(top string) *blockstore.Writer {
 	a.tellOfFiles(top)
 	if a.ns.Level() > wire.Level1 {
 		a.tellOfLevel2(top)
+		a.tellOfGroups(top[1:])
 		a.tellOfLinks(top + "/links")
 		a.tellOfACLs(top + "/team")
 	}
@@ -53,6 +54,13 @@ func (a *author) tellOfLevel2(top string) {
 	log(a, namespace.CloseStage, wire.CloseStageRequest{Stage: log(a, namespace.OpenStage, wire.OpenStageRequest{Path: top + "/closed"}).File.ID})
 	stage := log(a, namespace.OpenStage, wire.OpenStageRequest{Path: top + "/staged"}).File.ID
 	a.put(wire.PathIn(stage, wire.StagedTree+"/part"), a.packed(60))
+}
+
+func (a *author) tellOfGroups(group string) {
+	log(a, namespace.ChangeGroup, wire.ChangeGroupRequest{Group: group, Users: []string{"ann", "bob", "eve"}, Action: wire.GroupAdd})
+	log(a, namespace.ChangeGroup, wire.ChangeGroupRequest{Group: group, Users: []string{"bob"}, Action: wire.GroupRemove})
+	log(a, namespace.ChangeGroup, wire.ChangeGroupRequest{Group: group, Users: []string{"eve"}, Action: wire.GroupForget})
+	log(a, namespace.RevokeAgain, namespace.LostRevocations{Removals: wire.Memberships{{User: "lost", Group: group, Removed: true, Since: began}}})
 }
 
 func (a *author) tellOfLinks(dir string) {

@@ -124,6 +124,12 @@ var rules = []rule{
 
 	allow(wire.ListEvents, administrator, nil),
 	allow(wire.ListRevocations, administrator, nil),
+	allow(wire.GetGroups, users, nil),
+	allow(wire.ListMemberships, administrator, nil),
+	allow(wire.CheckNameUsed, administrator, func(_ *scene, r *wire.CheckNameUsedRequest) { r.Name = "dev" }),
+	allow(wire.ChangeGroup, administrator, func(s *scene, r *wire.ChangeGroupRequest) {
+		r.Group, r.Users, r.Action = "ops", []string{s.caller.Name}, wire.GroupAdd
+	}).changes(),
 	allow(wire.ListSetAside, administrator, nil),
 	allow(wire.VerifyBlocks, administrator, nil),
 	allow(wire.CheckStop, administrator, nil).failing(),

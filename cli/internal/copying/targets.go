@@ -86,9 +86,14 @@ func (o Options) ClusterTarget(j *batch.Job, fromCluster bool) (*transfer.Cluste
 		}
 	}
 	target.Rules.MayGiveOwner = func(name string) bool { return admin || name == user.Name }
+	groups := sync.OnceValues(func() ([]string, error) { return j.DFS.Groups(j.Ctx) })
 	target.Rules.MayGiveGroup = func(name string) bool {
 		refused := target.Level < wire.Level2 && !target.Rules.Owners && strings.Contains(name, " ") // by the NameNode
-		return admin && !refused || slices.Contains(user.Groups, name)
+		if admin && !refused {
+			return true
+		}
+		own, err := groups()
+		return err != nil || slices.Contains(own, name) // if in doubt, the NameNode judges
 	}
 	if o.Keep == KeepPermitted {
 		target.Claimant = user.Name
