@@ -50,11 +50,13 @@ const (
 	SafeModeError    = "error"
 	SafeModeRollback = "rollback"
 	SafeModeOperator = "operator"
+	// SafeModeUnconfirmed lasts until enough DataNodes have said that they know of no later metadata.
+	SafeModeUnconfirmed = "unconfirmed"
 )
 
 // SafeModeCodes lists the codes of all reasons for safe mode.
 func SafeModeCodes() []string {
-	return []string{SafeModeStartup, SafeModeLowDisk, SafeModeError, SafeModeRollback, SafeModeOperator}
+	return []string{SafeModeStartup, SafeModeLowDisk, SafeModeError, SafeModeRollback, SafeModeOperator, SafeModeUnconfirmed}
 }
 
 // ClusterStatus is the active NameNode's view of the cluster.

@@ -74,11 +74,13 @@ type HeartbeatRequest struct {
 	Traffic Traffic `msgpack:"traffic"`
 	// Draining confirms the last HeartbeatReply.Draining.
 	Draining bool `msgpack:"draining,omitempty"`
+	// Seen is the node's mark by now, which another NameNode may have moved on.
+	Seen *Mark `msgpack:"seen,omitempty" level:"2"`
 }
 
 // HeartbeatReply carries what the DataNode should remember.
 type HeartbeatReply struct {
-	// Order and Mark come only from an active NameNode that was not rolled back.
+	// Order and Mark come only from an active NameNode whose history is confirmed to be the newest.
 	Order    *Order        `msgpack:"order,omitempty"`
 	Mark     *Mark         `msgpack:"mark,omitempty"`
 	Settings *NodeSettings `msgpack:"settings,omitempty"`

@@ -109,6 +109,8 @@ type MemberStatus struct {
 	Lagging bool `msgpack:"lagging,omitempty"`
 	// Diverged means that it has committed edits which the active lacks. It then takes no part, and is Lagging too.
 	Diverged bool `msgpack:"diverged,omitempty"`
+	// ConfirmedTerm is the last term, since it started, in which it had caught up with a history known to be the newest.
+	ConfirmedTerm Term `msgpack:"confirmed_term,omitempty"`
 	// Checkpoint and CheckpointTime describe its newest image. CheckpointError is why it owes another.
 	Checkpoint      TxID   `msgpack:"checkpoint"`
 	CheckpointTime  Time   `msgpack:"checkpoint_time"`

@@ -64,7 +64,7 @@ type node struct {
 	cluster wire.ClusterID
 	store   *blockstore.Store
 	fence   *fence
-	// metadata is set with store, and is read also by calls that wait for no settings.
+	// metadata is set after those three. Calls that wait for no settings look at it first.
 	metadata atomic.Pointer[metacopy.Holder]
 
 	// read and written are the bytes moved for clients.
@@ -149,6 +149,7 @@ func (n *node) newServer() *rpc.Server {
 	rpc.Handle(server, wire.KeepRevocations, n.keepRevocations)
 	rpc.Handle(server, wire.AdoptVolume, n.adoptVolume)
 	n.serveMetadataCopy(server)
+	n.serveMarks(server)
 	rpc.Handle(server, wire.ForgetVolume, n.forgetVolume)
 	return server
 }
@@ -158,8 +159,6 @@ func (n *node) work(ctx context.Context) error {
 	if err := n.completeVolumes(ctx); err != nil {
 		return err
 	}
-	n.fence = newFence(n.cluster, n.store)
-	n.fence.advance(n.metadata.Load().Mark())
 	scanner := newScanner(n.store, n.settings, n.log)
 	n.config.Metrics.WatchDataNode(func() metrics.DataNode {
 		return metrics.DataNode{

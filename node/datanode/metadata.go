@@ -37,7 +37,7 @@ func (n *node) serveMetadataCopy(server *rpc.Server) {
 	rpc.Handle(server, wire.ReadMetadataCopy, func(_ context.Context, call *rpc.Call, r *wire.ReadMetadataCopyRequest) (none wire.Empty, _ error) {
 		holder := n.metadata.Load()
 		if holder == nil {
-			return none, wire.NotFound.Errorf("this node has no volume yet")
+			return none, errNoVolume
 		}
 		data, err := holder.Read(r.Copy, r.Offset)
 		replyWith(call, data)

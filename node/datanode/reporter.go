@@ -224,11 +224,15 @@ func (r *reporter) heartbeat(ctx context.Context, replicas []wire.Replica, compl
 		return err
 	}
 	r.registration.seq++
-	reply, payload, err := rpc.Exchange(ctx, r.conn, wire.Heartbeat, &wire.HeartbeatRequest{
+	request := &wire.HeartbeatRequest{
 		Registration: r.registration.id, Seq: r.registration.seq, Complete: complete, Draining: draining,
 		Volumes: r.node.store.Volumes(), Load: int(r.node.load.Load()), Settings: r.settings.Version,
 		Traffic: wire.Traffic{Read: r.node.read.Load(), Written: r.node.written.Load()},
-	}, wire.EncodeReport(replicas))
+	}
+	if r.conn.PeerBuild().Level >= wire.Level2 {
+		request.Seen = new(r.node.fence.seen().Mark)
+	}
+	reply, payload, err := rpc.Exchange(ctx, r.conn, wire.Heartbeat, request, wire.EncodeReport(replicas))
 	if err != nil {
 		return err
 	}

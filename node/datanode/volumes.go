@@ -49,7 +49,10 @@ func (n *node) openStore() (err error) {
 		Capacity: n.config.VolumeCapacity, Reserve: reserve, Changed: n.changed, Log: n.log,
 	})
 	if err == nil {
-		n.metadata.Store(openMetadataCopy(n.store))
+		holder := openMetadataCopy(n.store)
+		n.fence = newFence(n.cluster, n.store)
+		n.fence.advance(holder.Mark())
+		n.metadata.Store(holder)
 	}
 	return err
 }

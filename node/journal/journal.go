@@ -135,6 +135,8 @@ type Journal[R any] struct {
 	diverged    atomic.Bool // the leader lacks edits that this member knows to be committed
 	level       atomic.Uint32
 
+	confirmedTerm atomic.Uint64 // see MemberStatus
+
 	machineMu gate.Mutex // held across Apply, Freeze and Restore
 	machine   StateMachine[R]
 

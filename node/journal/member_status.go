@@ -61,6 +61,9 @@ func (j *Journal[R]) watch(p *peer) error {
 		case <-p.watchNow:
 		case <-time.After(interval):
 		}
+		if err == nil {
+			j.followConfirmed(status) // after the pause, in which a busy follower gets as far as the leader was
+		}
 	}
 	return nil
 }
@@ -154,7 +157,7 @@ func (j *Journal[R]) MemberStatus() wire.MemberStatus {
 		Member: j.self, Cluster: j.dir.cluster, State: wire.MemberStandby, Term: role.term, Roster: members.Roster,
 		Applied: wire.TxID(j.applied.Load()), Logged: wire.TxID(logged),
 		Checkpoint: checkpoints.image.TxID, CheckpointTime: checkpoints.image.Time,
-		Build: wire.ThisBuild(), ClusterLevel: j.Level(),
+		Build: wire.ThisBuild(), ClusterLevel: j.Level(), ConfirmedTerm: wire.Term(j.confirmedTerm.Load()),
 	}
 	listed, _ := members.find(j.self.ID)
 	s.Voter = listed.Voter

@@ -7,8 +7,8 @@ import (
 	"dfsctl/wire"
 )
 
-// wantedHolders is how many DataNodes keep a copy.
-const wantedHolders = 3
+// WantedHolders is how many DataNodes keep a copy.
+const WantedHolders = 3
 
 func hasCopy(node wire.NodeStatus) bool {
 	return slices.ContainsFunc(node.Volumes, func(v wire.VolumeStatus) bool { return v.Metadata > 0 })
@@ -25,7 +25,7 @@ func choose(nodes []wire.NodeStatus, holds, failed func(wire.NodeName) bool) (ch
 		newRack := !slices.ContainsFunc(chosen, func(c wire.Node) bool { return c.Rack == n.Rack })
 		return []bool{!failed(n.Name), newRack, holds(n.Name), hasCopy(n)}
 	}
-	for len(chosen) < wantedHolders && len(nodes) > 0 {
+	for len(chosen) < WantedHolders && len(nodes) > 0 {
 		best := slices.MaxFunc(nodes, func(a, b wire.NodeStatus) int {
 			return cmp.Or(slices.CompareFunc(merits(a), merits(b), compareBools), cmp.Compare(a.Space.Available, b.Space.Available), cmp.Compare(b.Name, a.Name))
 		})

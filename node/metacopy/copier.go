@@ -34,7 +34,7 @@ type State struct {
 	Revoked wire.Revocations
 	// Image is the transaction of the newest image.
 	Image wire.TxID
-	// MayCopy is false at format level 1, and while the history is known to be rolled back.
+	// MayCopy is false at format level 1, and while the history may have been rolled back.
 	MayCopy bool
 }
 
@@ -161,8 +161,8 @@ func (c *Copier) ship(ctx context.Context, p *progress) {
 	}
 }
 
-// settled returns the holders, if there are enough and each has a whole, recent copy.
-func (c *Copier) settled(now time.Time) []wire.NodeName {
+// Settled returns the holders in order, if there are enough and each has a whole, recent copy.
+func (c *Copier) Settled(now time.Time) []wire.NodeName {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, p := range c.holders {
@@ -170,10 +170,10 @@ func (c *Copier) settled(now time.Time) []wire.NodeName {
 			return nil
 		}
 	}
-	if len(c.holders) < wantedHolders {
+	if len(c.holders) < WantedHolders {
 		return nil
 	}
-	return slices.Collect(maps.Keys(c.holders))
+	return slices.Sorted(maps.Keys(c.holders))
 }
 
 func (c *Copier) dropFormer(ctx context.Context) {
@@ -181,7 +181,7 @@ func (c *Copier) dropFormer(ctx context.Context) {
 		if node.State != wire.NodeLive || !hasCopy(node) {
 			continue
 		}
-		if holders := c.settled(time.Now()); holders != nil && !slices.Contains(holders, node.Name) {
+		if holders := c.Settled(time.Now()); holders != nil && !slices.Contains(holders, node.Name) {
 			_ = (&shipper{Config: &c.config, node: node.Node}).drop(ctx) // it is tried again
 		}
 	}

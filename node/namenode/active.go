@@ -16,6 +16,7 @@ import (
 type active struct {
 	editor      *editor
 	enroller    *enroller
+	history     *historyCheck
 	commander   *commander
 	leases      *leaseManager
 	drains      *drainMonitor
@@ -58,6 +59,15 @@ func (n *nameNode) lead(ctx context.Context, term wire.Term) {
 		}
 		n.config.Log.Warn("cannot become active yet", "error", err)
 	}
+	a.history = newHistoryCheck(a.enroller, a.commander, n.clock)
+	n.safeMode.history.Store(a.history)
+	var work sync.WaitGroup
+	defer work.Wait()
+	announced := make(chan struct{})
+	work.Go(func() { a.history.run(ctx, func() { close(announced) }) })
+	if <-announced; ctx.Err() != nil {
+		return
+	}
 	n.events.record(wire.SeverityOK, wire.CodeNameNodeActive, "", "%s is active, in term %d", n.name, term)
 	n.replicas.update(func(_ *namespace.Namespace, blocks *replicas.Map) { blocks.Resweep() })
 	n.leadership.served.Store(true)
@@ -68,14 +78,23 @@ func (n *nameNode) lead(ctx context.Context, term wire.Term) {
 	repair := &repairer{commander: a.commander, replicas: n.replicas.pin(), safeMode: n.safeMode, clock: n.clock, log: n.config.Log}
 	keeper := &housekeeper{editor: a.editor, namespace: n.namespace, safeMode: n.safeMode, clock: n.clock}
 	housekeeping := func(ctx context.Context) {
-		keepHouse(ctx, n.config.Log, a.leases.expireSessions, keeper.expireTrash, keeper.reclaim, a.drains.endMaintenance, keeper.rotateKeys, a.colocation.assign)
+		keepHouse(ctx, n.config.Log, a.leases.expireSessions, keeper.expireTrash, keeper.reclaim, a.drains.endMaintenance, keeper.rotateKeys, a.colocation.assign,
+			a.history.noteHolders(a.copier))
 	}
-	var work sync.WaitGroup
 	work.Go(func() { dispenseWithDeleted(ctx, n.namespace, n.replicas.pin(), n.clock) })
 	for _, run := range []func(context.Context){fence.run, housekeeping, a.drains.watch, a.balancer.watch, a.revocations.run, n.racks.retry, repair.run, a.copier.Run} {
 		work.Go(func() { run(ctx) })
 	}
 	work.Wait()
+}
+
+// hear logs what a registered DataNode has just said, and then counts it as a witness.
+func (a *active) hear(ctx context.Context, name wire.NodeName) error {
+	err := a.enroller.enroll(ctx, name)
+	if err == nil {
+		a.history.noteAnswer(name)
+	}
+	return err
 }
 
 // prepare logs the jump to fresh IDs, and looks at what the DataNodes have seen, before any client is served.

@@ -33,18 +33,27 @@ func (e *enroller) enrollAll(ctx context.Context, now time.Time) error {
 
 func (e *enroller) enroll(ctx context.Context, name wire.NodeName) error {
 	var (
-		node                           wire.Node
-		seen                           wire.Mark
-		registered, rolledBack, logged bool
+		node               wire.Node
+		seen               wire.Mark
+		registered, logged bool
 	)
 	e.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) {
 		node, seen, registered = blocks.Registered(name)
 		record, _ := ns.Node(name)
-		rolledBack, logged = !ns.Knows(seen) && ns.SafeMode.Rollback == nil, record.Node == node
+		logged = record.Node == node
 	})
 	if !registered || e.safeMode.journalFailure.Load() != nil {
 		return nil
 	}
+	if err := e.learn(ctx, name, seen); err != nil || logged {
+		return err
+	}
+	return logOwnEdit(ctx, e.editor, namespace.Enroll, &node)
+}
+
+// learn logs what a DataNode remembers and this history lacks.
+func (e *enroller) learn(ctx context.Context, name wire.NodeName, seen wire.Mark) error {
+	rolledBack := readNamespace(e.editor.namespace, func(ns *namespace.Namespace) bool { return !ns.Knows(seen) && ns.SafeMode.Rollback == nil })
 	if rolledBack {
 		if err := logOwnEdit(ctx, e.editor, namespace.NoteRollback, &namespace.Rollback{Node: name, Seen: seen}); err != nil {
 			return err
@@ -58,13 +67,8 @@ func (e *enroller) enroll(ctx context.Context, name wire.NodeName) error {
 		}
 		e.events.record(wire.SeverityOK, wire.CodeLevelRaised, "", "the cluster is at format level %d again, which its DataNodes have", level)
 	}
-	if e.editor.namespace.level() >= wire.Level2 {
-		if err := e.revocations.reapply(ctx); err != nil {
-			return err
-		}
-	}
-	if logged {
+	if e.editor.namespace.level() < wire.Level2 {
 		return nil
 	}
-	return logOwnEdit(ctx, e.editor, namespace.Enroll, &node)
+	return e.revocations.reapply(ctx)
 }

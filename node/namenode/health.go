@@ -75,7 +75,7 @@ func (e *examination) checkBlocks() {
 func (e *examination) checkSafeMode() {
 	for _, reason := range e.status.SafeMode {
 		severity := wire.SeverityCrit
-		if reason.Code == wire.SafeModeOperator || reason.Code == wire.SafeModeStartup {
+		if reason.Code == wire.SafeModeOperator || reason.Code == wire.SafeModeStartup || reason.Code == wire.SafeModeUnconfirmed {
 			severity = wire.SeverityWarn
 		}
 		refused := "written"

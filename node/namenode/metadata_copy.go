@@ -22,7 +22,7 @@ func (s copySource) State() metacopy.State {
 	return readNamespace(s.editor.namespace, func(ns *namespace.Namespace) metacopy.State {
 		return metacopy.State{
 			Position: metacopy.Position{Epoch: ns.Epoch, Mark: ns.Mark()}, Order: s.editor.order(ns), Revoked: ns.Settings.Revoked, Image: image,
-			MayCopy: ns.Level() >= wire.Level2 && ns.SafeMode.Rollback == nil,
+			MayCopy: ns.Level() >= wire.Level2 && s.editor.safeMode.historyTrusted(ns),
 		}
 	})
 }

@@ -151,7 +151,7 @@ func (n *nameNode) newServer() *rpc.Server {
 		groupService{},
 		&revocationService{credentials: n.config.Credentials, journal: n.journal},
 		&dataNodeService{
-			name: n.name, journal: n.journal, replicas: n.replicas, leadership: n.leadership,
+			name: n.name, journal: n.journal, replicas: n.replicas, leadership: n.leadership, safeMode: n.safeMode,
 			racks: n.racks, foreign: n.foreign, builds: n.builds, revocations: n.revocations, events: n.events, clock: n.clock,
 		},
 	} {
@@ -231,7 +231,9 @@ func (n *nameNode) runJournal(ctx context.Context) error {
 		Next: "Mend the disk under " + n.config.Dir + ", then restart the NameNode.",
 	})
 	n.events.record(wire.SeverityCrit, wire.CodeJournalFailed, "", "the journal has failed, so the namespace is read-only: %v", err)
-	n.leadership.current.Store(n.newActive(n.journal.Status().Term))
+	a := n.newActive(n.journal.Status().Term)
+	a.history = n.safeMode.history.Load() // what is unconfirmed stays so
+	n.leadership.current.Store(a)
 	<-ctx.Done()
 	return nil
 }

@@ -123,7 +123,7 @@ func (k *revocationKeeper) current() (signed []byte, request wire.KeepRevocation
 func (k *revocationKeeper) spread(ctx context.Context) {
 	var nodes []wire.NodeStatus
 	k.commander.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) {
-		if ns.Level() >= wire.Level2 && ns.SafeMode.Rollback == nil {
+		if ns.Level() >= wire.Level2 && k.commander.editor.safeMode.historyTrusted(ns) {
 			nodes = slices.DeleteFunc(blocks.Nodes(k.clock.now()), func(n wire.NodeStatus) bool { return !n.Reported || n.State != wire.NodeLive })
 		}
 	})

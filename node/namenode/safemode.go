@@ -38,6 +38,14 @@ type safeMode struct {
 
 	// lowDisk is set while the directory's disk is nearly full, and journalFailure once the journal has failed.
 	lowDisk, journalFailure atomic.Pointer[wire.SafeModeReason]
+	// history is the check of the last term in which this node led. It is nil before the first.
+	history atomic.Pointer[historyCheck]
+}
+
+// historyTrusted reports whether DataNodes may be given anything that belongs to this history.
+func (s *safeMode) historyTrusted(ns *namespace.Namespace) bool {
+	check := s.history.Load()
+	return check != nil && check.trusted.Load() && ns.SafeMode.Rollback == nil
 }
 
 // check is permit for a caller that holds no lock.
@@ -83,6 +91,9 @@ func (s *safeMode) reasons(ns *namespace.Namespace) (reasons []wire.SafeModeReas
 			Next: "Start the DataNodes that it waits for, and it ends by itself. If they are gone for good, " +
 				"`dfsctl safemode leave` ends it; that deletes nothing.",
 		})
+	}
+	if check := s.history.Load(); check != nil && !check.confirmed.Load() && ns.SafeMode.Rollback == nil {
+		reasons = append(reasons, check.reason(ns))
 	}
 	if by := ns.SafeMode.OrderedBy; by != "" {
 		reasons = append(reasons, wire.SafeModeReason{

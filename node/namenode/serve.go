@@ -47,6 +47,9 @@ func handle[Request, Reply any](rt *router, op wire.Op[Request, Reply], serve fu
 		if err := op.CheckLevel(rt.namespace.level(), r); err != nil {
 			return reply, err
 		}
+		if err := a.history.admit(&call.Identity, op.Callers, op.ReadsFiles); err != nil {
+			return reply, err
+		}
 		if op.ReadsFiles && rt.namespace.rolledBack.Load() {
 			return reply, errRolledBack
 		}

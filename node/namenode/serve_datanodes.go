@@ -22,6 +22,7 @@ type dataNodeService struct {
 	journal     *editLog
 	replicas    *replicaManager
 	leadership  *leadership
+	safeMode    *safeMode
 	racks       *rackResolver
 	foreign     *foreignNodes
 	builds      *buildRegistry
@@ -62,7 +63,7 @@ func (s *dataNodeService) register(ctx context.Context, call *rpc.Call, r *wire.
 		reply = wire.RegisterReply{Registration: blocks.Register(node, call.Host, r.Seen, now), Settings: ns.Settings}
 	})
 	if a := s.leadership.current.Load(); a != nil && err == nil {
-		err = a.enroller.enroll(ctx, node.Name)
+		err = a.hear(ctx, node.Name)
 	}
 	return reply, err
 }
@@ -86,15 +87,15 @@ func (s *dataNodeService) heartbeat(ctx context.Context, call *rpc.Call, r *wire
 	if err != nil {
 		return reply, err
 	}
-	a := s.leadership.current.Load()
-	if a != nil {
-		if err := a.enroller.enroll(ctx, name); err != nil {
-			return reply, err
-		}
-	}
 	s.replicas.update(func(_ *namespace.Namespace, blocks *replicas.Map) { err = blocks.Heartbeat(name, r, s.clock.now()) })
 	if err != nil {
 		return reply, err
+	}
+	a := s.leadership.current.Load()
+	if a != nil {
+		if err := a.hear(ctx, name); err != nil {
+			return reply, err
+		}
 	}
 	for some := range slices.Chunk(report, reportAtOnce) {
 		s.replicas.updateInBackground(func(_ *namespace.Namespace, blocks *replicas.Map) { err = blocks.Report(name, r, some) })
@@ -108,7 +109,7 @@ func (s *dataNodeService) heartbeat(ctx context.Context, call *rpc.Call, r *wire
 		if r.Settings != ns.Settings.Version {
 			reply.Settings = new(ns.Settings)
 		}
-		if _, seen, _ := blocks.Registered(name); a != nil && ns.SafeMode.Rollback == nil && ns.Knows(seen) {
+		if _, seen, _ := blocks.Registered(name); a != nil && s.safeMode.historyTrusted(ns) && ns.Knows(seen) {
 			reply.Order, reply.Mark = new(a.editor.order(ns)), new(ns.Mark())
 			record, _ := ns.Node(name)
 			reply.Draining = record.Service != wire.InService

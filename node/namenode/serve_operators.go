@@ -62,6 +62,7 @@ func (s *operatorService) setSafeMode(q request, r *wire.SetSafeModeRequest) (wi
 		q.note(wire.CodeSafeModeOn, "safe mode was turned on")
 	case r.Force:
 		s.replicas.update(func(_ *namespace.Namespace, blocks *replicas.Map) { blocks.EndStartup() })
+		q.active.history.confirm()
 		q.note(wire.CodeSafeModeForcedOff, "safe mode was forced off")
 	default:
 		q.note(wire.CodeSafeModeOff, "the order for safe mode was lifted")

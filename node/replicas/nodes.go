@@ -130,6 +130,9 @@ func (m *Map) Heartbeat(name wire.NodeName, beat *wire.HeartbeatRequest, now tim
 	m.countTraffic(n, beat.Traffic)
 	n.seq, n.Load, n.draining, n.scheduled = beat.Seq, beat.Load, beat.Draining, [2]int64{0, n.scheduled[0]}
 	n.space, n.settings = wire.Space{}, beat.Settings
+	if beat.Seen != nil {
+		n.seen = *beat.Seen
+	}
 	for _, v := range beat.Volumes {
 		if v.State == wire.VolumeOK {
 			n.space = n.space.Plus(wire.Space{Capacity: v.Capacity, Used: v.Used, Available: v.Available})
@@ -261,8 +264,8 @@ func (m *Map) Nodes(now time.Time) []wire.NodeStatus {
 	return all
 }
 
-// Registered returns what a node said when it registered: where it is, and the last of the
-// cluster's history that it had seen. It only reads.
+// Registered returns where a node said that it is, and the last of the cluster's history
+// that it has told of. It only reads.
 func (m *Map) Registered(name wire.NodeName) (info wire.Node, seen wire.Mark, ok bool) {
 	n := m.byName[name]
 	if n == nil || n.registration == 0 {

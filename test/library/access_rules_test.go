@@ -171,6 +171,8 @@ var rules = []rule{
 	}).to(everyDataNode).failing(),
 	allow(wire.CheckReplicas, nameNode, nil).to(everyDataNode).failing(),
 	allow(wire.KeepRevocations, nameNode, nil).to(everyDataNode).failing(),
+	allow(wire.GetMark, nameNode, nil).to(everyDataNode),
+	allow(wire.KeepMark, nameNode, nil).to(everyDataNode).failing(),
 	allow(wire.DeleteReplicas, nameNode, nil).to(everyDataNode).failing(),
 	allow(wire.GetMetadataCopy, nameNode|administrator, nil).to(everyDataNode),
 	allow(wire.ReadMetadataCopy, nameNode|administrator, nil).to(everyDataNode).failing(),

@@ -1,0 +1,274 @@
+package namenode
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"dfsctl/node/metacopy"
+	"dfsctl/node/namespace"
+	"dfsctl/node/replicas"
+	"dfsctl/wire"
+	"dfsctl/wire/rpc"
+	"dfsctl/wire/wait"
+)
+
+const (
+	// askAgainAfter spaces the calls to a DataNode that does not answer. One that starts meanwhile registers.
+	askAgainAfter  = time.Second
+	getMarkTimeout = 10 * time.Second
+	// keepMarkTimeout is how long the start waits for the DataNodes to sync its mark.
+	keepMarkTimeout = time.Second
+	// failoverPatience is how long a takeover stays unannounced while the members confirm it.
+	failoverPatience = 500 * time.Millisecond
+)
+
+// historyCheck is one term's check that the NameNode's metadata is the newest, and no old copy. Until that is
+// confirmed, the NameNode is in safe mode and gives DataNodes no mark, which the newest copy would lack.
+type historyCheck struct {
+	enroller  *enroller
+	commander *commander
+	clock     *clock
+
+	began time.Time
+	// restored means that the metadata may lack revocations which only the DataNodes have.
+	restored bool
+	// trusted is set once enough have answered, and confirmed when they have the new mark too.
+	trusted, confirmed atomic.Bool
+	news               chan struct{}
+
+	mu       sync.Mutex
+	answered map[wire.NodeName]bool
+}
+
+// newHistoryCheck begins a check. Every edit of the earlier terms must have been applied.
+func newHistoryCheck(enroller *enroller, commander *commander, clock *clock) *historyCheck {
+	c := &historyCheck{
+		enroller: enroller, commander: commander, clock: clock,
+		began: clock.now(), news: make(chan struct{}, 1), answered: map[wire.NodeName]bool{},
+	}
+	commander.namespace.read(func(ns *namespace.Namespace) {
+		_, known := ns.CopyHolders()
+		c.restored = !known
+	})
+	return c
+}
+
+func (c *historyCheck) waited() time.Duration { return c.clock.now().Sub(c.began) }
+
+// noteAnswer counts a DataNode. The log must have all that follows from what it said.
+func (c *historyCheck) noteAnswer(name wire.NodeName) {
+	if c.confirmed.Load() {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.answered[name] {
+		c.answered[name] = true
+		wait.Signal(c.news)
+	}
+}
+
+func (c *historyCheck) answers() map[wire.NodeName]bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return maps.Clone(c.answered)
+}
+
+func witnessesOf(ns *namespace.Namespace) witnesses {
+	holders, _ := ns.CopyHolders()
+	return witnessesAmong(slices.Collect(ns.Nodes()), holders)
+}
+
+// confirm ends the check. An operator may force that.
+func (c *historyCheck) confirm() {
+	c.trusted.Store(true)
+	c.confirmed.Store(true)
+	c.commander.editor.journal.Confirm(c.commander.editor.term)
+}
+
+// run calls announce when calls should be taken, and returns when the check or ctx has ended.
+func (c *historyCheck) run(ctx context.Context, announce func()) {
+	log, since := c.commander.editor.journal, time.Now()
+	announce = sync.OnceFunc(announce)
+	defer announce()
+	// After an ordinary failover, the members know that nothing was lost, and no DataNode is needed.
+	activated := log.Status().Applied
+	for log.Confirmed() && time.Since(since) < failoverPatience && !c.confirmed.Load() {
+		if log.ConfirmedByMembers(activated, since) {
+			c.confirm()
+		} else if !wait.Sleep(ctx, 2*time.Millisecond) {
+			return
+		}
+	}
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	for _, node := range c.nodes() {
+		asking.Go(func() { c.askUntilAnswered(ctx, node) })
+	}
+	for ctx.Err() == nil && !c.confirmed.Load() {
+		if c.witnessesSuffice() {
+			c.trusted.Store(true)
+			c.giveMark(ctx)
+			c.confirm()
+			return
+		}
+		if log.ConfirmedByMembers(activated, since) {
+			c.confirm()
+			return
+		}
+		announce()
+		select {
+		case <-ctx.Done():
+		case <-c.news:
+		case <-time.After(tickInterval):
+		}
+	}
+}
+
+func (c *historyCheck) nodes() []namespace.NodeRecord {
+	return readNamespace(c.commander.namespace, func(ns *namespace.Namespace) []namespace.NodeRecord { return slices.Collect(ns.Nodes()) })
+}
+
+func (c *historyCheck) witnessesSuffice() bool {
+	answered := c.answers()
+	return readNamespace(c.commander.namespace, func(ns *namespace.Namespace) bool {
+		return ns.SafeMode.Rollback == nil && witnessesOf(ns).suffice(answered, c.waited(), ns.Policy())
+	})
+}
+
+func (c *historyCheck) askUntilAnswered(ctx context.Context, node namespace.NodeRecord) {
+	for !c.confirmed.Load() && !c.answers()[node.Name] {
+		if c.ask(ctx, node.Node) == nil {
+			c.noteAnswer(node.Name)
+		} else if !wait.Sleep(ctx, askAgainAfter) {
+			return
+		}
+	}
+}
+
+func (c *historyCheck) ask(ctx context.Context, node wire.Node) error {
+	ctx, cancel := context.WithTimeout(ctx, getMarkTimeout)
+	defer cancel()
+	conn, err := c.commander.pool.Conn(ctx, node.Endpoint())
+	if err != nil {
+		return err
+	}
+	if conn.PeerBuild().Level < wire.GetMark.Level { // release 0.1 tells its mark only when it registers
+		var registered bool
+		c.commander.replicas.read(func(_ *namespace.Namespace, blocks *replicas.Map) { _, _, registered = blocks.Registered(node.Name) })
+		if !registered {
+			return wire.Unregistered.Errorf("%s is not registered", node.Name)
+		}
+		return c.enroller.enroll(ctx, node.Name)
+	}
+	reply, payload, err := rpc.Exchange(ctx, conn, wire.GetMark, &wire.Empty{}, nil)
+	if err != nil {
+		return err
+	}
+	defer payload.Release()
+	if reply.Cluster != c.commander.editor.journal.Cluster() {
+		return wire.Incompatible.Errorf("%s belongs to another cluster", node.Name)
+	}
+	c.enroller.builds.noteVolumes(reply.VolumeLevel)
+	c.enroller.revocations.noteRegistration(node.Name, reply.Cluster, slices.Clone(payload.Bytes()))
+	return c.enroller.learn(ctx, node.Name, reply.Seen)
+}
+
+// giveMark has those that answered sync this term's mark before anything is changed. So a copy of the directory
+// from before this start is found out, however soon the NameNode stops. A node that fails gets it with a heartbeat.
+func (c *historyCheck) giveMark(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, keepMarkTimeout)
+	defer cancel()
+	request := readNamespace(c.commander.namespace, func(ns *namespace.Namespace) *wire.KeepMarkRequest {
+		return &wire.KeepMarkRequest{Order: c.commander.editor.order(ns), Mark: ns.Mark()}
+	})
+	answered := c.answers()
+	var giving sync.WaitGroup
+	for _, node := range c.nodes() {
+		if !answered[node.Name] {
+			continue
+		}
+		giving.Go(func() {
+			if conn, err := c.commander.pool.Conn(ctx, node.Endpoint()); err == nil && conn.PeerBuild().Level >= wire.KeepMark.Level {
+				_, _ = rpc.Invoke(ctx, conn, wire.KeepMark, request)
+			}
+		})
+	}
+	giving.Wait()
+}
+
+// overdue reports whether the wait for the DataNodes is over, although the check is not.
+func (c *historyCheck) overdue(ns *namespace.Namespace) bool {
+	return c.waited() >= ns.Policy().LateAfter || ns.SafeMode.Rollback != nil
+}
+
+// admit refuses the calls that must wait for the check. What monitors and nodes may call shows no file, and never waits.
+func (c *historyCheck) admit(who *wire.Identity, callers wire.Callers, readsFiles bool) (err error) {
+	if c.confirmed.Load() || callers&(wire.Monitors|wire.DataNodes|wire.Members) != 0 {
+		return nil
+	}
+	c.commander.namespace.read(func(ns *namespace.Namespace) {
+		admin := who.Role == wire.RoleAdmin
+		admitted := admin && !c.restored && !readsFiles
+		if c.overdue(ns) {
+			admitted = admin || !c.restored
+		}
+		if !admitted {
+			err = wire.SafeMode.Errorf("the NameNode is in safe mode: %s; see `dfsctl safemode get`", c.reason(ns).Message)
+		}
+	})
+	return err
+}
+
+// reason explains the safe mode of a NameNode whose check has not ended.
+func (c *historyCheck) reason(ns *namespace.Namespace) wire.SafeModeReason {
+	const mostNodes = 10
+	w, answered := witnessesOf(ns), c.answers()
+	silent, silentHolders := silentAmong(w.all, answered), silentAmong(w.holders, answered)
+	count := fmt.Sprintf("%d of %d have answered", len(w.all)-len(silent), len(w.all))
+	if len(w.holders) > 0 {
+		count += fmt.Sprintf(", and %d of the %d that hold its copy", len(w.holders)-len(silentHolders), len(w.holders))
+	}
+	silent = append(silentHolders, slices.DeleteFunc(silent, func(name wire.NodeName) bool { return slices.Contains(silentHolders, name) })...)
+	served := fmt.Sprintf("it shows no files until they have, or for %v", ns.Policy().LateAfter)
+	if c.overdue(ns) {
+		if served = "the files that it shows may be out of date"; c.restored {
+			served = "since the metadata was restored, it serves only administrators"
+		}
+	}
+	return wire.SafeModeReason{
+		Code:    wire.SafeModeUnconfirmed,
+		Message: fmt.Sprintf("most DataNodes have yet to confirm that its metadata is the newest (%s), and %s", count, served),
+		Next: "Start the DataNodes that it waits for, and it ends by itself. If they are gone for good, and the NameNode's " +
+			"directory is no old copy, run `dfsctl node forget NAME` for each, or `dfsctl safemode leave`.",
+		Nodes: silent[:min(len(silent), mostNodes)],
+	}
+}
+
+// noteHolders keeps the log's list of holders up to date.
+func (c *historyCheck) noteHolders(copier *metacopy.Copier) housekeepingTask {
+	return func(ctx context.Context) (more bool, err error) {
+		settled := copier.Settled(time.Now())
+		var request namespace.NoteHoldersRequest
+		due := c.confirmed.Load() && readNamespace(c.commander.namespace, func(ns *namespace.Namespace) bool {
+			noted, known := ns.CopyHolders()
+			if ns.NodeCount() > metacopy.WantedHolders {
+				if request.Holders = settled; settled == nil {
+					request.Holders = noted
+				}
+			}
+			return ns.Level() >= wire.Level2 && (!known || !slices.Equal(noted, request.Holders))
+		})
+		if !due {
+			return false, nil
+		}
+		return false, logOwnEdit(ctx, c.commander.editor, namespace.NoteHolders, &request)
+	}
+}
