@@ -44,8 +44,13 @@ func (c *Cluster) grow() {
 func (c *Cluster) NewMember(name wire.NodeName, role wire.Role) *Node {
 	n := c.newNode(name)
 	n.role, c.Members = role, append(c.Members, n)
-	credentials := c.Credentials(wire.Identity{Name: string(name), Role: role})
+	pem, err := c.Authority.Issue(wire.Identity{Name: string(name), Role: role}, time.Now())
+	check(c.t, err)
 	n.run = func(ctx context.Context, listener net.Listener, ready func()) error {
+		credentials, err := pem.Parse() // anew, because they remember revocations
+		if err != nil {
+			return err
+		}
 		config := journalnode.Config{
 			Dir: n.Dir, Disk: n.Disk, Credentials: credentials, Listener: listener, Advertise: n.Address,
 			NameNodes: n.nameNodes, Dial: c.wires.Dialer(name), Log: n.log, Ready: ready,
