@@ -52,6 +52,8 @@ func TestReservedBlocksDoNotBecomeGarbageBeforeADataNodeHasReported(t *testing.T
 	_, err := client.Query(u.ctx, u.Client.Client, wire.Reserve, &wire.ReserveRequest{CallID: wire.CallID{Session: holder, Seq: 1}, Count: 1})
 	check(t, err)
 	c.NameNode.Restart()
+	_, err = u.LeaveSafeMode(u.ctx, []wire.SafeModeReason{awaitSafeMode(c, wire.SafeModeUnconfirmed)})
+	check(t, err)
 	c.Await("start-up to end", func() bool { return len(c.Status().SafeMode) == 0 })
 	later := open()
 	c.Await("a later session to expire", func() bool { return expired(later) })
