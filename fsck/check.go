@@ -106,7 +106,10 @@ func (c *checker) walk(ctx context.Context, request wire.CheckTreeRequest, total
 }
 
 // walkSnapshots checks the blocks that only the snapshots at and below the path still hold.
-func (c *checker) walkSnapshots(ctx context.Context, request wire.CheckTreeRequest) error {
+func (c *checker) walkSnapshots(ctx context.Context, request wire.CheckTreeRequest) (err error) {
+	if request.Path, err = c.cluster.Resolve(ctx, request.Path); err != nil {
+		return err
+	}
 	if _, _, inSnapshot := wire.CutSnapshot(request.Path); inSnapshot {
 		return nil
 	}

@@ -90,8 +90,8 @@ func PathsOf(request any) []PathUse {
 	switch r := request.(type) {
 	case *ResolveLinksRequest, *RestoreFromSnapshotRequest, *ListTrashRequest:
 		return nil
-	case *RestoreTrashRequest: // without To, a link that has taken a parent's name would lead the item astray
-		if r.To == "" {
+	case *RestoreTrashRequest: // a link that has taken a parent's name must not lead an item away from its old place
+		if r.To == "" || r.To == r.Path {
 			return nil
 		}
 		return []PathUse{{&r.To, KeepLast}}

@@ -68,6 +68,7 @@ func targets(j *batch.Job, tree *client.TrashTree, args []string) (all []target)
 		}
 		if err == nil && len(matches) == 0 {
 			if err = wire.CheckAbsolutePath(a.Path); err == nil {
+				a.Path = deletedAs(j, tree, a.Path)
 				all = append(all, target{a.Place, a, false})
 			}
 		}
@@ -77,6 +78,18 @@ func targets(j *batch.Job, tree *client.TrashTree, args []string) (all []target)
 		}
 	}
 	return all
+}
+
+// deletedAs returns the real path of what was deleted through a symbolic link, unless the trash has the path as it is.
+func deletedAs(j *batch.Job, tree *client.TrashTree, path string) string {
+	resolved, err := j.DFS.Resolve(client.NoFollowLast(j.Ctx), path)
+	if err != nil || resolved == path {
+		return path
+	}
+	if _, err := tree.Stat(j.Ctx, path); !glob.Absent(err) {
+		return path
+	}
+	return resolved
 }
 
 // itemsAround returns the targets of args and, for each, the items at it, below it and holding it.

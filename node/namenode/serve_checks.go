@@ -101,7 +101,7 @@ func (c *treeCheck) visit(ns *namespace.Namespace, located *replicas.Map, file *
 			c.size += replicaBytes*(1+len(checked.Replicas)) + len(checked.Obstacle)
 		}
 	}
-	if len(blocks) > 0 || c.asked.Block == 0 && !c.asked.OnlyKept && (c.asked.All || file.Open()) {
+	if len(blocks) > 0 || c.asked.Block == 0 && !c.asked.OnlyKept && (c.asked.All && !file.IsLink() || file.Open()) {
 		listed := file.Describe()
 		listed.Blocks = blocks
 		c.reply.Listed = append(c.reply.Listed, listed)

@@ -15,7 +15,7 @@ type totals struct {
 	bytes, stored, kept int64
 	// protected and snapshots count those of the directory itself too.
 	protected, snapshots int64
-	// xattrs is the bytes of extended attributes, also of the directory itself.
+	// xattrs is the bytes of extended attributes, also of the directory itself, and of the targets of links.
 	xattrs int64
 }
 
@@ -98,7 +98,7 @@ func (v *View) within(dir, top wire.FileID) bool {
 // weight returns what an inode adds to the totals of the directories above it.
 func (v *View) weight(n *inode) totals {
 	if n.isLink() {
-		return totals{files: 1, stored: int64(len(n.tail.get(tagTarget)))}
+		return totals{files: 1, xattrs: int64(len(n.tail.get(tagTarget)))}
 	}
 	if !n.isDir() {
 		return totals{files: 1, bytes: n.size, stored: n.size * int64(n.replication), xattrs: n.xattrBytes()}

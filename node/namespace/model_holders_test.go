@@ -82,7 +82,7 @@ func (m *machine) Pin(t *rapid.T) {
 		}
 	}
 	p := rapid.SampledFrom(slices.Sorted(maps.Keys(all))).Draw(t, "path")
-	file, want := all[p], when(all[p].dir, wire.IsDirectory)
+	file, want := all[p], first(all[p].followed(), when(all[p].dir, wire.IsDirectory))
 	if outcome := try(m.client, namespace.Pin, &wire.PinRequest{Path: p}, want); want == nil {
 		m.pins[outcome.Pin], m.everShared = &modelFile{blocks: slices.Clone(file.blocks), copies: file.copies}, true
 		if m.files[p] != nil {
@@ -121,7 +121,7 @@ func (m *machine) Rewrite(t *rapid.T) {
 func (m *machine) ChangeIf(t *rapid.T) {
 	m.skipAtLevel1(t)
 	p := m.somePath(t)
-	if m.files[p] == nil {
+	if m.files[p] == nil || m.files[p].target != "" {
 		t.Skip()
 	}
 	dir, _ := m.ns.Stat(admin, path.Dir(p))
@@ -133,7 +133,7 @@ func (m *machine) ChangeIf(t *rapid.T) {
 }
 
 func (f *modelFile) clone() *modelFile {
-	return &modelFile{dir: f.dir, mode: f.mode, eves: f.eves, replication: f.replication, blocks: slices.Clone(f.blocks), sealed: true, cloned: true}
+	return &modelFile{dir: f.dir, target: f.target, mode: f.mode, eves: f.eves, replication: f.replication, blocks: slices.Clone(f.blocks), sealed: true, cloned: true}
 }
 
 func (m *machine) RestoreFromSnapshot(t *rapid.T) {
@@ -144,7 +144,7 @@ func (m *machine) RestoreFromSnapshot(t *rapid.T) {
 	p, old := path.Join(dir, below), m.files[dir].snapshots[name][below]
 	live := m.files[p]
 	sameBlock := func(a, b wire.Block) bool { return a.ID == b.ID && a.Length == b.Length }
-	same := live != nil && live.dir == old.dir && slices.EqualFunc(live.blocks, old.blocks, sameBlock)
+	same := live != nil && live.dir == old.dir && live.target == old.target && slices.EqualFunc(live.blocks, old.blocks, sameBlock)
 	want := first(m.files.blocked(p), when(m.files[path.Dir(p)] == nil, wire.NotFound))
 	if live != nil && !same {
 		want = first(when(live.dir, wire.IsDirectory), when(live.writing != 0, wire.Busy))

@@ -61,7 +61,7 @@ func (m *machine) Snapshot(t *rapid.T) {
 	copied := tree{}
 	for p, f := range m.files {
 		if within(p, r.Path) {
-			copied[path.Join("/", strings.TrimPrefix(p, r.Path))] = &modelFile{dir: f.dir, mode: f.mode, eves: f.eves, replication: f.replication, blocks: slices.Clone(f.blocks), copies: m.fewestCopies(f)}
+			copied[path.Join("/", strings.TrimPrefix(p, r.Path))] = &modelFile{dir: f.dir, target: f.target, mode: f.mode, eves: f.eves, replication: f.replication, blocks: slices.Clone(f.blocks), copies: m.fewestCopies(f)}
 		}
 	}
 	if dir.snapshots == nil {
@@ -117,7 +117,7 @@ func (m *machine) policeQuotas(request wire.Change, send func() error) {
 	exceeded := false
 	for id, after := range limits() {
 		was := before[id]
-		names, space := after.live.Files+after.live.Directories-was.live.Files-was.live.Directories, after.live.Stored-was.live.Stored
+		names, space := after.live.Files+after.live.Directories-was.live.Files-was.live.Directories, after.Used.Space-after.live.Kept-was.Used.Space+was.live.Kept
 		exceeded = exceeded || was.Quota.Names > 0 && names > 0 && was.Used.Names+names > was.Quota.Names ||
 			was.Quota.Space > 0 && space > 0 && was.Used.Space+space > was.Quota.Space
 	}
@@ -146,14 +146,14 @@ func (t tree) lacks(p string, bits wire.Mode) error {
 func (m *machine) Trespass(t *rapid.T) {
 	p := rapid.SampledFrom(slices.Sorted(maps.Keys(m.files))).Draw(t, "path")
 	file, parent := m.files[p], m.files[path.Dir(p)]
-	_, err := m.ns.Stat(eve, p)
+	_, err := m.ns.Lstat(eve, p)
 	m.expect(err, m.files.lacks(p, 0))
 	if file.dir {
 		_, err = m.ns.List(eve, &wire.ListRequest{Path: p}, &wire.Listing{})
 		m.expect(err, m.files.lacks(p, 5))
 	} else {
 		_, err = m.ns.Locate(eve, &wire.LocateRequest{Path: p}, 1)
-		m.expect(err, m.files.lacks(p, 4))
+		m.expect(err, first(m.files.lacks(p, 4), file.followed()))
 	}
 	c := m.connect(eve)
 	c.around = m.policeQuotas

@@ -19,6 +19,7 @@ import (
 type (
 	modelFile struct {
 		dir         bool
+		target      string // of a symbolic link
 		mode        wire.Mode
 		replication int
 		blocks      []wire.Block
@@ -85,11 +86,11 @@ func (t tree) graft(files tree, from, to string) {
 	}
 }
 
-// blocked returns NotDirectory if a file lies on the way to p.
+// blocked returns NotDirectory if a file lies on the way to p, and IsLink if a link does.
 func (t tree) blocked(p string) error {
 	for dir := path.Dir(p); dir != "/"; dir = path.Dir(dir) {
 		if f := t[dir]; f != nil && !f.dir {
-			return wire.NotDirectory
+			return first(f.followed(), wire.NotDirectory)
 		}
 	}
 	return nil
@@ -101,7 +102,7 @@ func (t tree) notClosedFile(p string) error {
 	if err := t.missing(p); err != nil {
 		return err
 	}
-	return first(when(t[p].dir, wire.IsDirectory), when(t[p].writing != 0, wire.Busy))
+	return first(t[p].followed(), when(t[p].dir, wire.IsDirectory), when(t[p].writing != 0, wire.Busy))
 }
 
 func (t tree) cannotReplace(p string, withDir, overwrite bool) error {
@@ -175,7 +176,7 @@ func (m *machine) discard(p string, skipTrash bool, outcome namespace.Outcome) {
 func (m *machine) Mkdir(t *rapid.T) {
 	r := &wire.MkdirRequest{Path: anyPath(t), Mode: 0o700, Parents: rapid.Bool().Draw(t, "parents")}
 	old := m.files[r.Path]
-	want := first(m.files.blocked(r.Path), when(old != nil && (!old.dir || !r.Parents), wire.Exists),
+	want := first(m.files.blocked(r.Path), when(r.Parents && old.followed() != nil, wire.IsLink), when(old != nil && (!old.dir || !r.Parents), wire.Exists),
 		when(!r.Parents && m.files[path.Dir(r.Path)] == nil, wire.NotFound))
 	if try(m.client, namespace.Mkdir, r, want); want == nil && old == nil {
 		m.files.graft(tree{"": {dir: true, mode: 0o700}}, "", r.Path)
@@ -192,7 +193,9 @@ func (m *machine) Create(t *rapid.T) {
 		r.Block = m.newBlock(t)
 		file.blocks = []wire.Block{r.Block.Block}
 	}
-	want := m.files.cannotReplace(r.Path, false, r.Overwrite)
+	old := m.files[r.Path]
+	r.NoFollow = old.followed() != nil && rapid.Bool().Draw(t, "no follow")
+	want := first(when(r.Overwrite && !r.NoFollow && old.followed() != nil, wire.IsLink), m.files.cannotReplace(r.Path, false, r.Overwrite))
 	outcome := try(m.client, namespace.Create, r, want)
 	if want != nil {
 		return
@@ -216,7 +219,7 @@ func (m *machine) Create(t *rapid.T) {
 		outcome = try(m.client, namespace.Commit, &wire.CommitRequest{File: outcome.File.ID, Close: true}, nil)
 	case wire.CreateWhole:
 	}
-	if old := m.files[r.Path]; old != nil && m.ns.Level() > wire.Level1 {
+	if old != nil && old.target == "" && m.ns.Level() > wire.Level1 {
 		file.mode, file.eves = old.mode, old.eves
 	}
 	m.discard(r.Path, r.SkipTrash, outcome)
@@ -308,11 +311,11 @@ func (m *machine) Restore(t *rapid.T) {
 		before := maps.Clone(m.files)
 		m.files.graft(from.files.take(r.Path), r.Path, r.To)
 		// An older version stays closed if the file that has its name is the one that replaced it, which the model does not know.
-		if file := m.files[r.To]; replaced && m.stat(r.To).Mode == closedLike(file.mode, newer) {
+		if file := m.files[r.To]; replaced && file.target == "" && m.stat(r.To).Mode == closedLike(file.mode, newer) {
 			file.mode = closedLike(file.mode, newer)
 		}
 		for p := r.To; inPlace && before[p] == nil; p = path.Dir(p) { // other tests say which rights these get
-			status := m.stat(p)
+			status, _ := m.ns.Lstat(admin, p)
 			m.files[p].mode, m.files[p].eves = status.Mode, status.Owner == eve.Name
 		}
 		m.trash = slices.DeleteFunc(m.trash, func(d modelDeletion) bool { return len(d.files) == 0 })
@@ -373,7 +376,7 @@ func (m *machine) SetAttributes(t *rapid.T) {
 	mode := wire.Mode(rapid.IntRange(0, 0o1777).Draw(t, "mode"))
 	r := &wire.SetAttributesRequest{Path: m.somePath(t), Attributes: wire.Attributes{Mode: &mode, Replication: rapid.IntRange(0, 4).Draw(t, "replication")}}
 	file := m.files[r.Path]
-	want := first(m.files.missing(r.Path), when(file != nil && file.dir && r.Replication > 0, wire.IsDirectory))
+	want := first(m.files.missing(r.Path), file.followed(), when(file != nil && file.dir && r.Replication > 0, wire.IsDirectory))
 	if try(m.client, namespace.SetAttributes, r, want); want == nil {
 		if file.mode = mode; r.Replication > 0 {
 			file.replication = r.Replication
@@ -482,7 +485,7 @@ func (m *machine) Check(t *rapid.T) {
 // compareTree compares what files has at name with what is read at that name under the snapshot, or in the live tree for "".
 func (m *machine) compareTree(files tree, snapshot, name string) {
 	file, p := files[name], path.Join(snapshot, name)
-	if got, err := m.ns.Summarize(admin, p); err != nil || (wire.Summary{Directories: got.Directories, Files: got.Files, Bytes: got.Bytes, Stored: got.Stored}) != files.summary(name) {
+	if got, err := m.ns.SummarizeEntry(admin, p); err != nil || (wire.Summary{Directories: got.Directories, Files: got.Files, Bytes: got.Bytes, Stored: got.Stored}) != files.summary(name) {
 		m.t.Fatalf("%s sums to %+v (%v), want %+v", p, got, err, files.summary(name))
 	}
 	for snapshotName, copied := range file.snapshots {
@@ -494,9 +497,9 @@ func (m *machine) compareTree(files tree, snapshot, name string) {
 			m.t.Fatalf("the scan of %s met %d files and %+v, want %d entries", top, met, scan, len(copied))
 		}
 	}
-	got, err := m.ns.Stat(admin, p)
+	got, err := m.ns.Lstat(admin, p)
 	m.expect(err, nil)
-	if got.Dir != file.dir || got.Mode != file.mode || got.Size != file.size() || got.Open != (file.writing != 0) ||
+	if got.Dir != file.dir || got.Mode != file.mode || got.Target != file.target || got.Size != file.size()+int64(len(file.target)) || got.Open != (file.writing != 0) ||
 		got.Replication != file.replication || got.Children != int64(len(files.children(name))) {
 		m.t.Fatalf("%s is %+v, want %+v", p, got, file)
 	}
@@ -505,7 +508,7 @@ func (m *machine) compareTree(files tree, snapshot, name string) {
 	}
 	if !file.dir {
 		var blocks []wire.Block
-		for offset := int64(0); offset < got.Size; {
+		for offset := int64(0); offset < file.size(); {
 			page, err := m.ns.Locate(admin, &wire.LocateRequest{Path: p, Offset: offset}, 2)
 			m.expect(err, nil)
 			for _, b := range page.Blocks {

@@ -43,6 +43,9 @@ type ScannedFile struct {
 // Size returns the file's committed length.
 func (f *ScannedFile) Size() int64 { return f.entry.size }
 
+// IsLink reports whether the entry is a symbolic link, which counts as a file and has nothing to check.
+func (f *ScannedFile) IsLink() bool { return f.entry.isLink() }
+
 // Open reports whether the file has a writer.
 func (f *ScannedFile) Open() bool { return f.entry.open }
 

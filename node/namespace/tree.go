@@ -80,7 +80,9 @@ func (ns *Namespace) attach(parent wire.FileID, name string, n inode) entry {
 
 // link puts an inode in dir.
 func (t *txn) link(dir *entry, name string, n inode) entry {
-	t.recount(dir, +1)
+	if t.recount(dir, +1); n.isLink() {
+		n.mode = linkMode // whatever a restore would take from a file's
+	}
 	if !n.isDir() {
 		for _, x := range t.extentsFrom(&n, 0) {
 			t.updateBlock(x.block, func(b *BlockInfo) { b.Dir = dir.id })

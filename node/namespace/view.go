@@ -134,7 +134,7 @@ func (v *View) describe(n *inode, status *wire.FileStatus) {
 		status.HasACL, status.HasXattrs = n.acl != 0, n.tail.get(tagXattrs) != ""
 	}
 	if n.isLink() {
-		status.Size, status.Mode = int64(len(status.Target)), linkMode
+		status.Size = int64(len(status.Target))
 	}
 }
 

@@ -43,11 +43,17 @@ func allow[Request, Reply any](op wire.Op[Request, Reply], allowed who, fill fun
 		if fill != nil {
 			fill(s, request)
 		}
-		if change, ok := any(request).(wire.Change); ok {
-			*change.Call() = s.caller.nextCall()
+		send := func() (any, error) {
+			if change, ok := any(request).(wire.Change); ok {
+				*change.Call() = s.caller.nextCall()
+			}
+			reply, payload, err := rpc.Exchange(ctx, conn, op, request, nil)
+			return []any{reply, payload.Bytes()}, err
 		}
-		reply, payload, err := rpc.Exchange(ctx, conn, op, request, nil)
-		return []any{reply, payload.Bytes()}, err
+		if s.detour != nil {
+			return nil, s.sendThroughLinks(ctx, conn, request, op.Changes() && !op.ReadsFiles, send)
+		}
+		return send()
 	}}
 }
 
@@ -117,6 +123,8 @@ type scene struct {
 	caller    *caller
 	session   wire.SessionID // ann's
 	dir, file string
+	// detour, if set, returns a path with a link that leads to the one given, or "" if it has none.
+	detour func(wire.PathUse) string
 }
 
 func annCalls[Request, Reply any](s *scene, op wire.Op[Request, Reply], request *Request) Reply {

@@ -3,9 +3,11 @@ package library
 import (
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"dfsctl/test/cluster"
 	"dfsctl/wire"
@@ -169,4 +171,95 @@ func TestLinksNeedLevel2(t *testing.T) {
 	u.putWith("/file", nil, overwriting)
 	check(t, errorOf(u.Lstat(u.ctx, "/file")))
 	check(t, errorOf(u.Resolve(u.ctx, "/file")))
+}
+
+func (u user) restoreSnapshot(dir, name string) *client.SnapshotPlan {
+	u.t.Helper()
+	plan, err := u.PlanSnapshotRestore(u.ctx, dir, name)
+	check(u.t, err)
+	check(u.t, u.RestoreSnapshot(u.ctx, plan, func(change client.SnapshotChange) { check(u.t, change.Err) }))
+	return plan
+}
+
+func (u user) wantDiff(from, to string, want ...string) {
+	u.t.Helper()
+	differences, err := u.Diff(u.ctx, from, to)
+	check(u.t, err)
+	var got []string
+	for _, d := range differences {
+		if d.Path != "." {
+			got = append(got, string(d.Kind)+" "+d.Path)
+		}
+	}
+	if !slices.Equal(got, want) {
+		u.t.Fatalf("the differences are %q, want %q", got, want)
+	}
+}
+
+func TestASnapshotWithLinksIsComparedAndRestored(t *testing.T) {
+	_, u := start(t, cluster.Options{})
+	u.put("/outside/file", []byte("outside"))
+	u.put("/data/dir/file", []byte("inside"))
+	u.put("/data/file", []byte("file"))
+	for _, name := range []string{"gone", "kept", "moved", "retargeted", "was link"} {
+		u.link("/outside", "/data/"+name)
+	}
+	u.link("data", "/alias")
+	check(t, u.CreateSnapshot(u.ctx, "/alias", "monday"))
+	for _, name := range []string{"dir", "file", "gone", "retargeted", "was link"} {
+		check(t, errorOf(u.Delete(u.ctx, "/data/"+name, client.DeleteOptions{Recursive: true})))
+	}
+	check(t, u.Rename(u.ctx, "/data/moved", "/data/new name", client.RenameOptions{}))
+	u.link("/outside", "/data/dir")
+	u.link("/outside/file", "/data/file")
+	u.link("/nowhere", "/data/retargeted")
+	u.put("/data/was link", []byte("12345678"))
+	u.wantDiff("/alias/.snapshot/monday", "/alias", "deleted dir", "created dir", "deleted file", "created file", "deleted gone",
+		"renamed moved", "deleted retargeted", "created retargeted", "deleted was link", "created was link")
+
+	if plan := u.restoreSnapshot("/alias", "monday"); plan.Exposed > 0 {
+		t.Fatalf("the restore exposes %q", plan.SomeExposed)
+	}
+	u.wantDiff("/data/.snapshot/monday", "/data")
+	u.wantContent("/data/dir/file", []byte("inside"))
+	u.wantContent("/outside/file", []byte("outside"))
+	u.wantLink("/data/retargeted", "/outside")
+	if plan := u.restoreSnapshot("/data", "monday"); len(plan.Changes) > 0 {
+		t.Fatalf("a second restore makes the changes %+v", plan.Changes)
+	}
+}
+
+func TestAnUndoIsNotLedAstrayByALink(t *testing.T) {
+	_, u := start(t, cluster.Options{})
+	undo := func() (err error) {
+		command, err := u.LastCommand(u.ctx)
+		check(t, err)
+		plan, err := u.PlanUndo(u.ctx, command)
+		check(t, err)
+		check(t, u.Restore(u.ctx, plan, func(r client.Restored) { err = r.Err }))
+		return err
+	}
+	u.put("/v1/file", nil)
+	u.put("/v2/file", nil)
+	u.link("v1", "/current")
+	check(t, u.Symlink(u.ctx, "v2", "/current", client.SymlinkOptions{Overwrite: true}))
+	check(t, undo())
+	u.wantLink("/current", "v1")
+
+	u.put("/private/secret", nil)
+	check(t, errorOf(u.Delete(u.ctx, "/private", client.DeleteOptions{Recursive: true})))
+	u.link("v2", "/private")
+	wantError(t, undo(), wire.Exists)
+	wantError(t, u.RestoreTrash(u.ctx, "/private/secret", client.RestoreOptions{To: "/private/secret"}), wire.IsLink)
+	u.wantAbsent("/v2/secret")
+}
+
+func TestAChangeThroughALinkIsMadeOnceWhenRepliesAreLost(t *testing.T) {
+	c, u := start(t, cluster.Options{}, timeout(4*time.Second))
+	u.put("/real/file", nil)
+	u.link("real", "/alias")
+	mend := c.Network.Break(cluster.DropReplies, u.Name, c.NameNode.Name)
+	defer time.AfterFunc(300*time.Millisecond, mend).Stop()
+	check(t, u.Rename(u.ctx, "/alias/file", "/alias/moved", client.RenameOptions{}))
+	u.stat("/real/moved")
 }

@@ -100,7 +100,9 @@ func (d *differ) noteIfModified(was, is placed) {
 
 func (d *differ) compareBlocks(pairs [][2]placed) ([]blockLikeness, error) {
 	return overlapAll(d.ctx, pairs, func(ctx context.Context, pair [2]placed) (blockLikeness, error) {
-		if pair[before].Size == 0 {
+		if pair[before].Target != pair[after].Target {
+			return otherBlocks, nil
+		} else if pair[before].Size == 0 || pair[before].IsLink() {
 			return sameFirstBlock, nil
 		}
 		return d.client.compareBlocks(ctx, path.Join(d.tops[before], pair[before].path), path.Join(d.tops[after], pair[after].path))

@@ -18,7 +18,7 @@ func (p *snapshotPlanner) judge(e *plannedEntry) {
 	if e.Dir {
 		need |= maySearch
 	}
-	if e.Dir && e.old.Children == 0 || e.Err != nil && e.live.ID == 0 {
+	if e.old.IsLink() || e.Dir && e.old.Children == 0 || e.Err != nil && e.live.ID == 0 {
 		return
 	}
 	before, after := slices.Clone(p.above), slices.Clone(p.above)

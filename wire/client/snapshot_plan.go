@@ -74,6 +74,11 @@ func (c *Client) PlanSnapshotRestore(ctx context.Context, dir, name string) (*Sn
 	if err := cmp.Or(wire.CheckAbsolutePath(dir), wire.CheckSnapshotName(name), c.requireLevel2(ctx, "restoring a snapshot")); err != nil {
 		return nil, err
 	}
+	dir, err := c.ResolveForChange(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	ctx = NoFollow(ctx)
 	p := &snapshotPlanner{
 		client: c, user: c.config.Credentials.Identity, plan: &SnapshotPlan{snapshot: wire.Snapshot{Dir: dir, Name: name}},
 		guarded: map[string]error{}, latest: map[wire.FileID]rights{},
@@ -234,7 +239,7 @@ func (p *snapshotPlanner) add(dirs []*plannedDir, e pairing, sameContent bool) [
 	if e.live.ID != 0 && e.live.ID != e.old.ID {
 		p.latest[e.live.ID] = rightsOf(e.live)
 	}
-	if e.live.ID != 0 && (e.old.ID == 0 || e.old.Dir != e.live.Dir) {
+	if e.live.ID != 0 && (e.old.ID == 0 || e.old.Kind() != e.live.Kind()) {
 		deletion := &plannedEntry{SnapshotChange{Kind: Deleted, Path: e.path, Dir: e.live.Dir, Err: p.guarded[e.path]}, wire.FileStatus{}, e.live, d}
 		if e.live.Open {
 			deletion.Err = errOpen(e.path)

@@ -12,6 +12,7 @@ import (
 //
 // A directory is first closed to all whom either of its states keeps out. It is opened only once all below it is restored.
 func (c *Client) RestoreSnapshot(ctx context.Context, plan *SnapshotPlan, report func(SnapshotChange)) error {
+	ctx = NoFollow(ctx)
 	r := &snapshotRestorer{client: c, plan: plan, report: report}
 	dirs := slices.Concat(plan.levels...)
 	var deletions, files []*plannedEntry

@@ -102,7 +102,7 @@ func (t *TrashTree) survey(ctx context.Context, r RestorePath) (f findings, err 
 	if err != nil || len(f.below) == 0 || !f.found {
 		return f, err
 	}
-	_, err = t.client.Stat(ctx, r.To)
+	_, err = t.client.Lstat(ctx, r.To)
 	f.taken = err == nil // the restore meets any other error again, and reports it
 	if t.level1 {
 		f.file, f.filled = f.holder.Path != "" && !f.holder.Dir, f.holder.Bytes > 0

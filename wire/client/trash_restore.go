@@ -161,7 +161,7 @@ func (r *restorer) tryEach(ctx context.Context, versions []RestoreStep) (attempt
 
 func (r *restorer) try(ctx context.Context, step RestoreStep) (swapped bool, err error) {
 	if step.replaced || r.preview {
-		live, err := r.client.Stat(ctx, step.To)
+		live, err := r.client.Lstat(ctx, step.To)
 		switch {
 		case errors.Is(err, wire.NotFound):
 		case err != nil:
@@ -180,7 +180,7 @@ func (r *restorer) try(ctx context.Context, step RestoreStep) (swapped bool, err
 
 // planMerge turns a step whose name is taken into steps for its entries, if both are directories.
 func (r *restorer) planMerge(ctx context.Context, a *attempt) {
-	live, err := r.client.Stat(ctx, a.To)
+	live, err := r.client.Lstat(ctx, a.To)
 	if err != nil || !live.Dir {
 		return
 	}
@@ -209,7 +209,7 @@ func (r *restorer) record(_ []RestoreStep, attempts []attempt) {
 			r.back[source{a.Item, a.Path}] = true
 		default:
 			r.left[a.Item] = true
-			taken := errors.Is(a.Err, wire.Exists) || errors.Is(a.Err, wire.NotDirectory)
+			taken := errors.Is(a.Err, wire.Exists) || errors.Is(a.Err, wire.NotDirectory) || errors.Is(a.Err, wire.IsLink)
 			if a.optional && (taken || a.Item == 0 && errors.Is(a.Err, wire.NotFound)) {
 				continue
 			}
