@@ -63,7 +63,6 @@ func (ns *Namespace) settleHeights() {
 func (ns *Namespace) deriveHeights() {
 	type inner struct{ waiting, height int }
 	inners := map[wire.FileID]inner{}
-	parentOf := func(row []byte) wire.FileID { return wire.FileID((&wire.Unpacker{Rest: row}).Uint()) }
 	for _, row := range ns.directories.From(nil) {
 		parent := parentOf(row)
 		inners[parent] = inner{waiting: inners[parent].waiting + 1}

@@ -59,7 +59,7 @@ func (ns *Namespace) verifyLineages() error {
 	for key, row := range ns.directories.From(nil) {
 		start, _ := table.CutNumber[wire.FileID](key)
 		// Every circle has a directory whose parent is no older than itself, and few others do.
-		if parent := (&wire.Unpacker{Rest: row}).Uint(); wire.FileID(parent) < start && parent != hasXattrTotal {
+		if parentOf(row) < start {
 			continue
 		}
 		for dir := range ns.lineage(start) {
