@@ -18,7 +18,10 @@ var errNoDetour = errors.New("the request has no path that a link could be part 
 func (s *scene) sendThroughLinks(ctx context.Context, conn *rpc.Conn, request any, change bool, send func() (any, error)) error {
 	uses, detoured := wire.PathsOf(request), false
 	for _, use := range uses {
-		if path := s.detour(use); strings.HasPrefix(*use.Path, s.dir) && path != "" {
+		if !strings.HasPrefix(*use.Path, s.dir) {
+			continue
+		}
+		if path := s.detour(use); path != "" {
 			*use.Path, detoured = path, true
 		}
 	}
@@ -71,21 +74,27 @@ func (s *scene) checkRules(what string, rules []rule, callers []*caller) (tried 
 	return tried
 }
 
-func TestALinkGivesNoCallMoreOrLessThanItsTarget(t *testing.T) {
+func TestALinkOnTheWayGivesEveryCallWhatItsTargetDoes(t *testing.T) {
 	s, callers := newScene(t)
 	toDir := s.publicLink(".." + s.dir)
-	for what, detour := range map[string]func(wire.PathUse) string{
-		"through a link": func(use wire.PathUse) string { return toDir + strings.TrimPrefix(*use.Path, s.dir) },
-		"at a link": func(use wire.PathUse) string {
-			if use.Last == wire.KeepLast || *use.Path == "" {
-				return ""
-			}
-			return s.publicLink(*use.Path)
-		},
-	} {
-		if s.detour = detour; s.checkRules(what, rules, callers) < 20 {
-			t.Errorf("few calls were tried %s", what)
+	s.detour = func(use wire.PathUse) string {
+		return toDir + strings.TrimPrefix(*use.Path, s.dir)
+	}
+	if tried := s.checkRules("through a link", rules, callers); tried < 25 {
+		t.Errorf("only %d calls were tried", tried)
+	}
+}
+
+func TestALinkAtTheEndGivesEveryCallWhatItsTargetDoes(t *testing.T) {
+	s, callers := newScene(t)
+	s.detour = func(use wire.PathUse) string {
+		if use.Last == wire.KeepLast {
+			return ""
 		}
+		return s.publicLink(*use.Path)
+	}
+	if tried := s.checkRules("at a link", rules, callers); tried < 20 {
+		t.Errorf("only %d calls were tried", tried)
 	}
 }
 
