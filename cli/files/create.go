@@ -42,6 +42,7 @@ exist is made, with its parents.`,
 	flags.BoolVarP(&o.AccessOnly, "atime", "a", false, "set only the access time")
 	flags.BoolVarP(&o.ModifyOnly, "mtime", "m", false, "set only the modification time")
 	flags.BoolVarP(&o.NoCreate, "no-create", "c", false, "make no files")
+	addKeepLinksFlag(cmd, &o.KeepLinks)
 	setTime := func(text string) (err error) {
 		o.Time, err = change.ParseTime(text, time.Local)
 		return err

@@ -16,7 +16,7 @@ func Commands(env *shell.Env) []*cobra.Command {
 	return []*cobra.Command{
 		lsCommand(env), putCommand(env), getCommand(env), catCommand(env), headCommand(env), tailCommand(env),
 		textCommand(env), appendCommand(env), cpCommand(env), mvCommand(env), rmCommand(env), mkdirCommand(env),
-		rmdirCommand(env), touchCommand(env), statCommand(env), testCommand(env), duCommand(env), dfCommand(env),
+		rmdirCommand(env), lnCommand(env), readlinkCommand(env), touchCommand(env), statCommand(env), testCommand(env), duCommand(env), dfCommand(env),
 		countCommand(env), findCommand(env), getmergeCommand(env), truncateCommand(env), concatCommand(env),
 		setrepCommand(env), checksumCommand(env), locateCommand(env),
 	}

@@ -16,7 +16,8 @@ func lsCommand(env *shell.Env) *cobra.Command {
 		Short: "List files and directories",
 		Long: `List each PATH, or your home directory. The columns are mode, replication,
 owner, group, size, time and path. On a terminal, a file that is being written
-is marked (open).`,
+is marked (open). A + after the mode marks an ACL. A symbolic link is shown with
+its target, and LINK/ lists the directory that it leads to.`,
 		Example: "  dfsctl ls -h /data\n  dfsctl ls -t '/logs/2030-*/*.gz'",
 	})
 	flags := cmd.Flags()
@@ -29,6 +30,7 @@ is marked (open).`,
 	flags.BoolVarP(&o.BySize, "sort-size", "S", false, "largest first")
 	flags.BoolVarP(&o.Reverse, "reverse", "r", false, "reverse the order")
 	flags.BoolVarP(&o.AccessTime, "atime", "u", false, "show and sort by access time")
+	flags.BoolVarP(&o.FollowLinks, "dereference-command-line", "H", false, "follow a PATH that is a symbolic link")
 	alias(cmd, "paths", "1")
 	tolerate(cmd, "long,l", "all,a")
 	return cmd
@@ -36,11 +38,12 @@ is marked (open).`,
 
 func statCommand(env *shell.Env) *cobra.Command {
 	var format string
+	var followLinks bool
 	run := func(j *batch.Job, args []string) error {
 		if format == "" {
 			format, args = inspect.CutFormat(args)
 		}
-		return inspect.Stat(j, args, format)
+		return inspect.Stat(j, args, format, followLinks)
 	}
 	cmd := batch.Command(env, run, &cobra.Command{
 		Use:   "stat [FORMAT] PATH...",
@@ -51,11 +54,13 @@ every attribute.
   %n  name     %b  size in bytes   %a  mode in octal   %y  modified, in UTC
   %N  path     %o  block size      %A  mode as rwx     %x  accessed, in UTC
   %F  type     %r  replication     %u  owner           %Y  %y in ms since 1970
-  %%  a %                          %g  group           %X  %x in ms since 1970`,
+  %%  a %                          %g  group           %X  %x in ms since 1970
+  %l  a link's target              %M  type, mode and + for an ACL, as in ls`,
 		Example: "  dfsctl stat '%b %r %n' /data/*.csv\n  dfsctl stat --json /data",
 		Args:    batch.Needs("PATH"),
 	})
 	cmd.Flags().StringVarP(&format, "format", "c", "", "another way to give `FORMAT`")
+	cmd.Flags().BoolVarP(&followLinks, "dereference", "L", false, "describe what a symbolic link leads to")
 	return cmd
 }
 
@@ -65,7 +70,7 @@ func testCommand(env *shell.Env) *cobra.Command {
 		return inspect.Test(j, args[0], func(q inspect.Question) bool { return *asked[q.Name] })
 	}
 	cmd := batch.Command(env, run, &cobra.Command{
-		Use:   "test -e|-d|-f|-s|-z|-r|-w PATH",
+		Use:   "test -e|-d|-f|-s|-z|-r|-w|-L PATH",
 		Short: "Answer a question about a path with the exit code",
 		Long: `Exit 0 if the answer is yes, for every match of a glob, and 1 if it is no or
 PATH does not exist. When the cluster cannot be asked, the exit code is 3.`,
@@ -75,6 +80,7 @@ PATH does not exist. When the cluster cannot be asked, the exit code is 3.`,
 	for _, q := range inspect.Questions {
 		asked[q.Name] = cmd.Flags().BoolP(q.Name, q.Shorthand, false, q.Usage)
 	}
+	alias(cmd, "link", "h")
 	return cmd
 }
 

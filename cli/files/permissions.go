@@ -43,6 +43,7 @@ func chgrpCommand(env *shell.Env) *cobra.Command {
 func ownerCommand(env *shell.Env, parse func(string) (change.Ownership, error), cmd *cobra.Command) *cobra.Command {
 	var o change.ChownOptions
 	change.AddRecursiveFlag(cmd.Flags(), &o.Recursive)
+	addKeepLinksFlag(cmd, &o.KeepLinks)
 	return batch.Command(env, func(j *batch.Job, args []string) (err error) {
 		if o.Ownership, err = parse(args[0]); err != nil {
 			return err

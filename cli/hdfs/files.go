@@ -27,7 +27,7 @@ func ls(c *call, j *batch.Job) error {
 
 func stat(c *call, j *batch.Job) error {
 	format, paths := inspect.CutFormat(c.operands)
-	return inspect.Stat(j, paths, format)
+	return inspect.Stat(j, paths, format, false)
 }
 
 func test(c *call, j *batch.Job) error {

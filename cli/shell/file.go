@@ -20,14 +20,19 @@ type FileJSON struct {
 	ModTime     Timestamp `json:"mtime"`
 	AccessTime  Timestamp `json:"atime"`
 	Open        bool      `json:"open"`
+	Target      string    `json:"target,omitempty"`
 }
 
 // DescribeFile returns what is at path as --json shows it.
 func DescribeFile(path string, s wire.FileStatus) FileJSON {
+	kind := FileType(s.Dir)
+	if s.IsLink() {
+		kind = "symlink"
+	}
 	return FileJSON{
-		Path: path, Type: FileType(s.Dir), Size: s.Size, Replication: s.Replication, BlockSize: s.BlockSize,
+		Path: path, Type: kind, Size: s.Size, Replication: s.Replication, BlockSize: s.BlockSize,
 		Owner: s.Owner, Group: s.Group, Mode: perm.Octal(s.Mode),
-		ModTime: Timestamp(s.ModTime), AccessTime: Timestamp(s.AccessTime), Open: s.Open,
+		ModTime: Timestamp(s.ModTime), AccessTime: Timestamp(s.AccessTime), Open: s.Open, Target: s.Target,
 	}
 }
 

@@ -39,15 +39,20 @@ func (j *Job) pathsStartingWith(typed string) (paths []string) {
 		return nil
 	}
 	for status, err := range j.DFS.List(j.Ctx, a.Path) {
-		if err != nil || len(paths) == wire.MaxPage {
+		if err != nil || len(paths) >= wire.MaxPage {
 			break
 		}
 		candidate := dir + status.Name
 		if status.Dir {
 			candidate += "/"
 		}
-		if strings.HasPrefix(candidate, typed) && text.Escape(candidate) == candidate {
-			paths = append(paths, candidate)
+		if !strings.HasPrefix(candidate, typed) || text.Escape(candidate) != candidate {
+			continue
+		}
+		if paths = append(paths, candidate); status.IsLink() { // either the link or its directory may be meant
+			if end, err := j.DFS.Stat(j.Ctx, wire.JoinPath(a.Path, status.Name)); err == nil && end.Dir {
+				paths = append(paths, candidate+"/")
+			}
 		}
 	}
 	return paths

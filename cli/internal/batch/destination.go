@@ -41,7 +41,8 @@ func (j *Job) ClusterDestination(text string, sources int) (*Destination, Argume
 	if err != nil {
 		return nil, a, err
 	}
-	found, err := j.stat(a)
+	status, err := j.DFS.Stat(j.Ctx, a.Path)
+	found, err := j.ItemOf(a, status, err)
 	if err != nil && !errors.Is(err, wire.NotFound) {
 		return nil, a, err
 	}
@@ -69,7 +70,7 @@ func (d *Destination) PathFor(from string, dir bool) (string, error) {
 func (j *Job) Sources(args []string) (items []Item, count int) {
 	for _, text := range args {
 		matches, err := j.Match(text)
-		if j.ArgumentOK(text, err) && strings.HasSuffix(text, "/.") && matches[0].Dir {
+		if j.ArgumentOK(text, err) && strings.HasSuffix(text, "/.") && len(matches) > 0 && matches[0].Dir {
 			for i := range matches {
 				matches[i].Shown = matches[i].Place.child(".").Shown
 			}

@@ -22,7 +22,10 @@ type Job struct {
 	// NoGlob takes every path literally.
 	NoGlob bool
 	// StrictGlobs reads globs with glob.CompileStrict, as a command that changes what they match must.
+	// Its wildcards also follow no symbolic link.
 	StrictGlobs bool
+	// KeepLinks makes an argument that ends in a symbolic link stand for the link, and not for what that leads to.
+	KeepLinks bool
 
 	home string
 	stop context.CancelFunc

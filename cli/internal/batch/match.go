@@ -4,7 +4,6 @@ import (
 	"errors"
 	"iter"
 	"path"
-	"slices"
 
 	"dfsctl/cli/internal/glob"
 	"dfsctl/cli/shell"
@@ -13,7 +12,11 @@ import (
 
 // stat describes the argument, taken literally.
 func (j *Job) stat(a Argument) (Item, error) {
-	status, err := j.DFS.Stat(j.Ctx, a.Path)
+	status, err := j.DFS.Lstat(j.Ctx, a.Path)
+	if err == nil && status.IsLink() && j.follows(a) {
+		found, err := j.follow(Item{Place: a.Place, FileStatus: status})
+		return j.ItemOf(a, found.FileStatus, err)
+	}
 	return j.ItemOf(a, status, err)
 }
 
@@ -21,7 +24,7 @@ func (j *Job) stat(a Argument) (Item, error) {
 func (j *Job) ItemOf(a Argument, status wire.FileStatus, err error) (Item, error) {
 	if errors.Is(err, wire.NotFound) && a.Relative() && a.Path == j.home {
 		user := path.Base(j.home)
-		return Item{a.Place, wire.FileStatus{Name: user, Dir: true, Owner: user, Group: user, Mode: HomeMode}, true}, nil
+		return Item{Place: a.Place, FileStatus: wire.FileStatus{Name: user, Dir: true, Owner: user, Group: user, Mode: HomeMode}, Unmade: true}, nil
 	}
 	if err == nil && !status.Dir && a.WantsDir() {
 		err = wire.NotDirectory
@@ -44,7 +47,9 @@ func (j *Job) Match(text string) ([]Item, error) {
 		return nil, err
 	}
 	found, err := j.stat(a)
-	if err != nil {
+	if err != nil && found.IsLink() { // it leads nowhere, but the name exists
+		return nil, err
+	} else if err != nil {
 		return j.Expand(a, err)
 	}
 	return []Item{found}, nil
@@ -65,19 +70,19 @@ func (j *Job) Expand(a Argument, literalErr error) ([]Item, error) {
 	} else if err != nil {
 		return nil, literalErr // it is an odd name, and no glob
 	}
-	matches, err := pattern.Expand(j.Ctx, j.DFS)
+	pattern.ThroughLinks = !j.StrictGlobs
+	matches, err := pattern.Expand(j.Ctx, linkTree{j.DFS})
 	if err != nil {
 		return nil, err
 	}
-	if a.WantsDir() {
-		matches = slices.DeleteFunc(matches, func(m glob.Match) bool { return !m.Dir })
+	items := make([]Item, 0, len(matches))
+	for _, m := range matches {
+		if found, ok := j.followMatch(a, Item{Place: a.Spell(m.Path), FileStatus: m.FileStatus}); ok && (found.Dir || !a.WantsDir()) {
+			items = append(items, found)
+		}
 	}
-	if len(matches) == 0 {
+	if len(items) == 0 && (len(matches) == 0 || a.WantsDir()) { // links that were passed over have been named
 		return nil, literalErr
-	}
-	items := make([]Item, len(matches))
-	for i, m := range matches {
-		items[i] = Item{Place: a.Spell(m.Path), FileStatus: m.FileStatus}
 	}
 	return items, nil
 }
@@ -88,7 +93,7 @@ func (j *Job) MatchOne(text string) (Item, error) {
 	if err != nil {
 		return Item{}, err
 	}
-	if len(items) > 1 {
+	if len(items) != 1 {
 		return Item{}, shell.Usagef("it matches %d paths, where one is needed", len(items))
 	}
 	return items[0], nil

@@ -27,17 +27,23 @@ func (p Place) child(name string) Place {
 	return Place{wire.JoinPath(p.Path, name), shown}
 }
 
-// Item is a file or directory that exists.
+// Item is a file, directory or link that exists.
 type Item struct {
 	Place
 	wire.FileStatus
 	// Unmade marks a home directory that does not exist yet, and passes for an empty one.
 	Unmade bool
+	// real is the path without links, if it is known. See Anchor.
+	real string
 }
 
 // Child returns an entry of the directory i.
 func (i Item) Child(status wire.FileStatus) Item {
-	return Item{Place: i.child(status.Name), FileStatus: status}
+	child := Item{Place: i.child(status.Name), FileStatus: status}
+	if i.real != "" {
+		child.real = wire.JoinPath(i.real, status.Name)
+	}
+	return child
 }
 
 // JSON returns i as --json shows it.
@@ -92,6 +98,17 @@ func (a Argument) Pattern() string {
 		return path.Join(glob.Quote(a.home), a.Typed)
 	}
 	return a.Path
+}
+
+// Under returns a as if the directories that it names before any wildcard were where resolve says.
+func (a Argument) Under(resolve func(dir string) string) Argument {
+	dir := a.Path
+	for glob.IsPattern(dir) {
+		dir = path.Dir(dir)
+	}
+	a.Path = path.Join(resolve(dir), a.Path[len(dir):])
+	a.Typed = a.Path + "/"[:len(a.Typed)-len(strings.TrimSuffix(a.Typed, "/"))]
+	return a
 }
 
 // Indiscriminate reports whether a is a glob that spells out no name from dir down, as /* does from the root.

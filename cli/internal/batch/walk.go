@@ -16,7 +16,7 @@ type Listing struct {
 // List asks for the first page of dir, unless it is empty.
 func (j *Job) List(dir Item) (l Listing) {
 	if dir.Children > 0 {
-		_, l.Entries, l.err = j.DFS.StatList(j.Ctx, dir.Path)
+		_, l.Entries, l.err = j.DFS.StatList(j.At(dir))
 	}
 	return l
 }
@@ -38,7 +38,7 @@ func (j *Job) Children(dir Item, l Listing) iter.Seq[Item] {
 // AnyDepth is a MaxDepth without a limit.
 const AnyDepth = math.MaxInt
 
-// Walker visits a tree depth first, and lists the directories that come next meanwhile.
+// Walker visits a tree depth first, and lists the directories that come next meanwhile. It follows no link below the top.
 type Walker struct {
 	*Job
 	MaxDepth int
@@ -52,6 +52,12 @@ type Walker struct {
 
 // Walk visits top, at depth 0, and all below it.
 func (w Walker) Walk(top Item) {
+	if top.Dir && w.MaxDepth > 0 {
+		var err error
+		if top, err = w.Anchor(top); !w.OK(top.Shown, err) {
+			return
+		}
+	}
 	var q Queue
 	w.enqueue(&q, top, 0)
 	q.Wait()

@@ -88,6 +88,8 @@ func makeMissingHome(j *batch.Job, home, dir string) error {
 // TouchOptions are touch's.
 type TouchOptions struct {
 	AccessOnly, ModifyOnly, NoCreate bool
+	// KeepLinks sets the times of a symbolic link itself.
+	KeepLinks bool
 	// Time is zero for now.
 	Time time.Time
 }
@@ -104,6 +106,7 @@ func ParseTime(text string, zone *time.Location) (time.Time, error) {
 
 // Touch sets the times of each of paths, and makes an empty file where there is none.
 func Touch(j *batch.Job, paths []string, o TouchOptions) error {
+	j.KeepLinks = o.KeepLinks
 	if err := (Targets{Args: paths}).Check(j); err != nil {
 		return err
 	}
@@ -147,10 +150,21 @@ func (o TouchOptions) match(j *batch.Job, text string) ([]batch.Item, error) {
 
 func touch(j *batch.Job, target batch.Item, times wire.Attributes) error {
 	if target.ID == 0 && !target.Dir {
-		_, err := j.DFS.Put(j.Ctx, target.Path, strings.NewReader(""), client.CreateOptions{Attributes: times})
-		if !errors.Is(err, wire.Exists) {
+		if err := createEmpty(j, target.Path, times); !errors.Is(err, wire.Exists) {
 			return err
 		}
 	}
-	return j.DFS.SetAttributes(j.Ctx, target.Path, times)
+	ctx, path := j.At(target)
+	return j.DFS.SetAttributes(ctx, path, times)
+}
+
+// createEmpty makes a file at path or, if that is a link that leads nowhere, at its target.
+func createEmpty(j *batch.Job, path string, times wire.Attributes) error {
+	_, err := j.DFS.Put(j.Ctx, path, strings.NewReader(""), client.CreateOptions{Attributes: times})
+	if errors.Is(err, wire.Exists) {
+		if path, err = j.DFS.ResolveForChange(j.Ctx, path); err == nil {
+			_, err = j.DFS.Put(j.Ctx, path, strings.NewReader(""), client.CreateOptions{Attributes: times})
+		}
+	}
+	return err
 }

@@ -11,7 +11,7 @@ import (
 
 // Move renames each of paths to dest, or moves it into dest if that is a directory.
 func Move(j *batch.Job, paths []string, dest string, o client.RenameOptions) error {
-	if err := (Targets{Args: paths, Verb: "move"}).Check(j); err != nil {
+	if err := (Targets{Args: paths, Verb: "move", Unlinks: true}).Check(j); err != nil {
 		return err
 	}
 	sources, count := j.Sources(paths)
@@ -28,6 +28,9 @@ func Move(j *batch.Job, paths []string, dest string, o client.RenameOptions) err
 	var q batch.Queue
 	for _, source := range sources {
 		to, err := d.PathFor(source.Path, false)
+		if err == nil && o.Overwrite && source.IsLink() && source.Path != to && leadsOnto(j, source.Path, to) {
+			err = errOntoTarget
+		}
 		if j.OK(source.Shown, err) && !j.Stopped() {
 			q.StartOn(source.Path, func() func() {
 				err := j.DFS.Rename(j.Ctx, source.Path, to, o)

@@ -30,7 +30,7 @@ type deletionJSON struct {
 }
 
 func (o RemoveOptions) targets(paths []string) Targets {
-	return Targets{Args: paths, Verb: "delete", Deletes: true, Trees: o.Recursive, Final: o.SkipTrash, Strict: true, IgnoreMissing: o.Force}
+	return Targets{Args: paths, Verb: "delete", Deletes: true, Unlinks: true, Trees: o.Recursive, Final: o.SkipTrash, Strict: true, IgnoreMissing: o.Force}
 }
 
 // Remove deletes each of paths, and says where it went.
@@ -81,7 +81,7 @@ type RemoveDirOptions struct{ SkipTrash, IgnoreNotEmpty bool }
 
 // RemoveDirs deletes each of paths that is an empty directory.
 func RemoveDirs(j *batch.Job, paths []string, o RemoveDirOptions) error {
-	items, err := Targets{Args: paths, Verb: "delete", Deletes: true}.Resolve(j)
+	items, err := Targets{Args: paths, Verb: "delete", Deletes: true, Unlinks: true}.Resolve(j)
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"dfsctl/cli/internal/batch"
+	"dfsctl/cli/internal/glob"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 )
@@ -33,6 +34,8 @@ type Targets struct {
 	Final bool
 	// ByName says that only entries with certain names are picked.
 	ByName bool
+	// Unlinks says that names are taken away, so that a symbolic link stands for itself.
+	Unlinks bool
 	// Strict refuses /, and a path that ends in . or .., as rm(1) does.
 	Strict bool
 	// IgnoreMissing passes over an argument that names nothing.
@@ -50,7 +53,7 @@ func (t Targets) Resolve(j *batch.Job) (iter.Seq[batch.Item], error) {
 // Check is the first half of Resolve, for a command that matches its arguments in a way of its own.
 // From then on, the job reads globs strictly.
 func (t Targets) Check(j *batch.Job) error {
-	j.StrictGlobs = true
+	j.StrictGlobs, j.KeepLinks = true, j.KeepLinks || t.Unlinks
 	var sweep string
 	var paths []string
 	for _, typed := range t.Args {
@@ -61,7 +64,10 @@ func (t Targets) Check(j *batch.Job) error {
 		if what, meant := t.suspicion(a, func() bool { return namesMany(j, typed, a) }); what != "" {
 			return t.refusal(typed, what, meant)
 		}
-		if reach := t.reach(a, !j.NoGlob); reach != "" && sweep == "" {
+		if err := t.checkSlashAfterLink(j, typed, a); err != nil {
+			return err
+		}
+		if reach := cmp.Or(t.reach(a, !j.NoGlob), t.reachThroughLinks(j, a)); reach != "" && sweep == "" {
 			sweep = fmt.Sprintf("%s, which is what `%s' names", reach, typed)
 		}
 		paths = append(paths, a.Path)
@@ -77,12 +83,41 @@ func (t Targets) Check(j *batch.Job) error {
 
 func (t Targets) verb() string { return cmp.Or(t.Verb, "change") }
 
-func (t Targets) refusal(typed, what, meant string) error {
-	undone := "changed"
+func (t Targets) undone() string {
 	if t.Deletes {
-		undone = "deleted"
+		return "deleted"
 	}
-	err := shell.Usagef("`%s': refusing to %s; is a variable unset? Nothing was %s", typed, what, undone)
+	return "changed"
+}
+
+// checkSlashAfterLink refuses "link/", which to some means the link, and to others all in its directory.
+func (t Targets) checkSlashAfterLink(j *batch.Job, typed string, a batch.Argument) error {
+	if !t.Unlinks || !a.WantsDir() {
+		return nil
+	}
+	if status, _ := j.DFS.Lstat(j.Ctx, a.Path); !status.IsLink() { // the command meets the same error, and reports it
+		return nil
+	}
+	advice := "for the link, write " + a.Shown
+	if end, err := j.DFS.Resolve(j.Ctx, a.Path); err == nil {
+		advice += ", and for what it leads to, " + end
+	}
+	return shell.Advised{Reason: shell.Usagef("`%s': refusing to %s a symbolic link that ends in /. Nothing was %s", typed, t.verb(), t.undone()), Advice: advice}
+}
+
+// reachThroughLinks is reach for where an argument leads.
+func (t Targets) reachThroughLinks(j *batch.Job, a batch.Argument) string {
+	if !glob.IsPattern(a.Typed) && (!t.Trees || j.KeepLinks && !a.WantsDir()) {
+		return ""
+	}
+	return t.reach(a.Under(func(dir string) string {
+		end, _ := j.DFS.Resolve(j.Ctx, dir) // the command meets the same error, and reports it
+		return cmp.Or(end, dir)
+	}), !j.NoGlob)
+}
+
+func (t Targets) refusal(typed, what, meant string) error {
+	err := shell.Usagef("`%s': refusing to %s; is a variable unset? Nothing was %s", typed, what, t.undone())
 	if meant == "" {
 		return err
 	}

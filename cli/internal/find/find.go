@@ -34,7 +34,7 @@ func Find(j *batch.Job, paths []string, o Options) error {
 		if len(paths) == 0 {
 			return shell.Usagef("-delete needs a PATH; is a variable unset?")
 		}
-		targets := change.Targets{Args: paths, Verb: "run -delete on", Deletes: true, Trees: true, Final: o.SkipTrash, ByName: o.Expression.ByName()}
+		targets := change.Targets{Args: paths, Verb: "run -delete on", Deletes: true, Unlinks: true, Trees: true, Final: o.SkipTrash, ByName: o.Expression.ByName()}
 		if err := targets.Check(j); err != nil {
 			return err
 		}
@@ -152,7 +152,8 @@ func (f *finder) delete(found batch.Item) (bool, error) {
 	if found.Path == "/" || found.Children > 0 || found.Unmade {
 		return false, nil
 	}
-	_, err := f.DFS.Delete(f.Ctx, found.Path, client.DeleteOptions{SkipTrash: f.SkipTrash, Only: found.ID})
+	ctx, path := f.At(found)
+	_, err := f.DFS.Delete(ctx, path, client.DeleteOptions{SkipTrash: f.SkipTrash, Only: found.ID})
 	if errors.Is(err, wire.NotFound) || errors.Is(err, wire.NotEmpty) {
 		return false, nil
 	}

@@ -65,6 +65,7 @@ func (l *Line) AddFlags(flags *pflag.FlagSet) {
 
 // Run calls Find. args are what the flags have left.
 func (l *Line) Run(j *batch.Job, args []string) (err error) {
+	j.KeepLinks = true
 	paths, terms := l.split(args)
 	for i, term := range terms {
 		switch term.Word {

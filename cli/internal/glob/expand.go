@@ -26,7 +26,7 @@ type Match struct {
 // Expand returns, sorted by path, what the absolute pattern p matches in tree.
 // It lists only the directories in which a name has to be matched.
 func (p Pattern) Expand(ctx context.Context, tree Namespace) ([]Match, error) {
-	e := expansion{tree: tree, found: map[string]Match{}}
+	e := expansion{tree: tree, throughLinks: p.ThroughLinks, found: map[string]Match{}}
 	for _, alternative := range p.alternatives {
 		if err := e.descend(ctx, "/", strings.Split(alternative, "/")[1:]); err != nil {
 			return nil, err
@@ -36,8 +36,9 @@ func (p Pattern) Expand(ctx context.Context, tree Namespace) ([]Match, error) {
 }
 
 type expansion struct {
-	tree  Namespace
-	found map[string]Match
+	tree         Namespace
+	throughLinks bool
+	found        map[string]Match
 }
 
 func (e *expansion) descend(ctx context.Context, dir string, names []string) error {
@@ -64,7 +65,7 @@ func (e *expansion) descend(ctx context.Context, dir string, names []string) err
 		path := wire.JoinPath(dir, status.Name)
 		if len(names) == 1 {
 			e.found[path] = Match{path, status}
-		} else if status.Dir {
+		} else if status.Dir || status.IsLink() && e.throughLinks {
 			if err := e.descend(ctx, path, names[1:]); err != nil {
 				return err
 			}
@@ -79,7 +80,7 @@ func Absent(err error) bool {
 }
 
 func unlessAbsent(err error) error {
-	if Absent(err) {
+	if Absent(err) || errors.Is(err, wire.LinkLoop) {
 		return nil
 	}
 	return err

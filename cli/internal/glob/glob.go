@@ -21,6 +21,8 @@ const maxAlternatives = 10_000
 // Pattern is a compiled glob.
 type Pattern struct {
 	alternatives []string // without braces, in the syntax of path.Match
+	// ThroughLinks lets Expand go on through a symbolic link that a wildcard has matched, as a shell does.
+	ThroughLinks bool
 }
 
 // IsPattern reports whether text could match anything but itself.
@@ -57,7 +59,7 @@ func (p parser) compile() (Pattern, error) {
 			}
 		}
 	}
-	return Pattern{alternatives}, nil
+	return Pattern{alternatives: alternatives}, nil
 }
 
 // Match reports whether the whole of name matches.

@@ -4,6 +4,7 @@ package inspect
 
 import (
 	"cmp"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"dfsctl/cli/internal/perm"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
+	"dfsctl/wire/client"
 )
 
 // ListOptions are ls's.
@@ -21,6 +23,8 @@ type ListOptions struct {
 	columns.Sizes
 	PathsOnly, Itself, Recursive, HideControl bool
 	ByTime, BySize, Reverse, AccessTime       bool
+	// FollowLinks shows what an argument that is a link leads to.
+	FollowLinks bool
 }
 
 type lister struct {
@@ -32,7 +36,8 @@ type lister struct {
 
 // List lists each of paths, or the home directory.
 func List(j *batch.Job, paths []string, o ListOptions) error {
-	l := lister{j, o, columns.NewTable(j.Env, " ", -10, 3, -1, -1, 10, -1), len(paths) == 0}
+	j.KeepLinks = !o.FollowLinks
+	l := lister{j, o, columns.NewTable(j.Env, " ", -14, -1, -1, 10, -1), len(paths) == 0}
 	for _, text := range batch.OrHome(paths) {
 		j.ArgumentOK(text, l.listArgument(text))
 		l.table.Flush()
@@ -46,7 +51,11 @@ func (l *lister) listArgument(text string) error {
 	if err != nil {
 		return err
 	}
-	status, entries, err := l.DFS.StatList(l.Ctx, a.Path)
+	ctx := l.Ctx
+	if l.KeepLinks && !a.WantsDir() {
+		ctx = client.NoFollowLast(ctx)
+	}
+	status, entries, err := l.DFS.StatList(ctx, a.Path)
 	found, err := l.ItemOf(a, status, err)
 	if err == nil {
 		l.show(found, func() batch.Listing { return batch.Listing{Entries: entries} })
@@ -66,6 +75,10 @@ func (l *lister) show(found batch.Item, list func() batch.Listing) {
 	}
 	w := batch.Walker{Job: l.Job, MaxDepth: 1, Arrange: l.arrange, Visit: func(entry batch.Item, _ int) { l.print(entry) }}
 	if l.Recursive {
+		var err error
+		if found, err = l.Anchor(found); !l.OK(found.Shown, err) {
+			return
+		}
 		w.MaxDepth = batch.AnyDepth
 	} else if found.Children > 0 && !l.PathsOnly && !l.JSON {
 		l.table.Flush()
@@ -110,6 +123,9 @@ func (l *lister) print(found batch.Item) {
 	if l.bare {
 		shown = strings.TrimPrefix(shown, "./")
 	}
+	if !l.PathsOnly {
+		shown = withTarget(shown, found)
+	}
 	if l.HideControl {
 		shown = strings.Map(printableOrMark, shown)
 	}
@@ -117,14 +133,22 @@ func (l *lister) print(found batch.Item) {
 		l.Printf("%s\n", l.Text(shown))
 		return
 	}
-	kind, replication := "-", columns.Number(found.Replication)
-	if found.Dir {
-		kind, replication = "d", "-"
+	replication := columns.Number(found.Replication)
+	if found.Dir || found.IsLink() {
+		replication = "-"
 	}
 	if found.Open && l.StdoutIsTerminal {
 		shown += "  (open)"
 	}
-	l.table.Add(kind+perm.Symbolic(found.Mode), replication, found.Owner, found.Group, l.Spell(found.Size), shell.Minute(l.timeOf(found)), shown)
+	l.table.Add(fmt.Sprintf("%-11s%3s", perm.Long(found.FileStatus), replication), found.Owner, found.Group, l.Spell(found.Size), shell.Minute(l.timeOf(found)), shown)
+}
+
+// withTarget adds to the name of a link where it leads.
+func withTarget(name string, found batch.Item) string {
+	if found.IsLink() {
+		return name + " -> " + found.Target
+	}
+	return name
 }
 
 func printableOrMark(r rune) rune {

@@ -18,19 +18,25 @@ type Question struct {
 	access wire.Mode
 }
 
+const isLink = "link"
+
 // Questions are all that Test can answer.
 var Questions = []Question{
 	{"exists", "e", "it exists", func(batch.Item) bool { return true }, 0},
 	{"directory", "d", "it is a directory", func(i batch.Item) bool { return i.Dir }, 0},
 	{"file", "f", "it is a file", func(i batch.Item) bool { return !i.Dir }, 0},
+	{isLink, "L", "it is a symbolic link, which the other questions follow (also -h)", func(i batch.Item) bool { return i.IsLink() }, 0},
 	{"nonempty", "s", "its size is above zero", func(i batch.Item) bool { return i.Size > 0 }, 0},
 	{"zero", "z", "its size is zero", func(i batch.Item) bool { return i.Size == 0 }, 0},
-	{"readable", "r", "its mode lets you read it", nil, 0o4},
-	{"writable", "w", "its mode lets you write it", nil, 0o2},
+	{"readable", "r", "you may read it", nil, 0o4},
+	{"writable", "w", "you may write it", nil, 0o2},
 }
 
 func (q Question) answer(j *batch.Job, found batch.Item) (yes bool, err error) {
 	switch {
+	case found.IsLink() && !j.KeepLinks: // a glob has matched a link that could not be followed
+		_, err = j.DFS.Stat(j.Ctx, found.Path)
+		return false, err
 	case q.holds != nil:
 		return q.holds(found), nil
 	case found.Unmade: // it will be the user's own
@@ -48,8 +54,9 @@ func (q Question) answer(j *batch.Job, found batch.Item) (yes bool, err error) {
 func Test(j *batch.Job, text string, asked func(Question) bool) error {
 	chosen := slices.IndexFunc(Questions, asked)
 	if chosen < 0 || slices.ContainsFunc(Questions[chosen+1:], asked) {
-		return shell.Usagef("give exactly one of -e, -d, -f, -s, -z, -r and -w")
+		return shell.Usagef("give exactly one of -e, -d, -f, -s, -z, -r, -w and -L")
 	}
+	j.KeepLinks = Questions[chosen].Name == isLink
 	items, err := j.Match(text)
 	for _, found := range items {
 		var yes bool
@@ -60,7 +67,7 @@ func Test(j *batch.Job, text string, asked func(Question) bool) error {
 		}
 	}
 	switch {
-	case wire.KindOf(err) != wire.Invalid && glob.Absent(err):
+	case wire.KindOf(err) != wire.Invalid && glob.Absent(err), wire.KindOf(err) == wire.LinkLoop:
 		return shell.ExitFailed
 	case wire.KindOf(err) != wire.Invalid && shell.CodeOf(err) == shell.ExitFailed:
 		err = shell.WithCode(shell.ExitUnavailable, err) // 1 would pass for an answer

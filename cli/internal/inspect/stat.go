@@ -20,8 +20,9 @@ func CutFormat(args []string) (format string, paths []string) {
 	return "%y", args
 }
 
-// Stat prints a line in format for each of paths.
-func Stat(j *batch.Job, paths []string, format string) error {
+// Stat prints a line in format for each of paths. It describes a link itself unless told to follow it.
+func Stat(j *batch.Job, paths []string, format string, followLinks bool) error {
+	j.KeepLinks = !followLinks
 	if _, err := formatStatus(format, batch.Item{}); err != nil {
 		return shell.Usage(err)
 	}
@@ -31,6 +32,7 @@ func Stat(j *batch.Job, paths []string, format string) error {
 			continue
 		}
 		found.Name, found.Owner, found.Group, found.Shown = j.Text(found.Name), j.Text(found.Owner), j.Text(found.Group), j.Text(found.Shown)
+		found.Target = j.Text(found.Target)
 		line, _ := formatStatus(format, found)
 		j.Printf("%s\n", line)
 	}
@@ -58,9 +60,11 @@ func statusField(verb string, found batch.Item) (value string, known bool) {
 	kind := "regular file"
 	if found.Dir {
 		kind = "directory"
+	} else if found.IsLink() {
+		kind = "symbolic link"
 	}
 	value, known = map[string]string{
-		"n": found.Name, "N": found.Shown, "F": kind,
+		"n": found.Name, "N": withTarget(found.Shown, found), "l": found.Target, "F": kind, "M": perm.Long(found.FileStatus),
 		"b": columns.Number(found.Size), "s": columns.Number(found.Size), "o": columns.Number(found.BlockSize), "r": columns.Number(found.Replication),
 		"a": strconv.FormatUint(uint64(found.Mode), 8), "A": perm.Symbolic(found.Mode), "u": found.Owner, "g": found.Group,
 		"y": found.ModTime.Std().UTC().Format(time.DateTime), "Y": columns.Number(int64(found.ModTime)),

@@ -29,13 +29,13 @@ func summarize(j *batch.Job, q *batch.Queue, found batch.Item, show func(batch.I
 		}
 	}
 	switch {
-	case !found.Dir:
+	case !found.Dir && !found.IsLink():
 		q.After(func() { emit(wire.Summary{Files: 1, Bytes: found.Size, Stored: found.Size * int64(found.Replication)}) })
 	case found.Unmade:
 		q.After(func() { emit(wire.Summary{Directories: 1}) })
 	default:
 		q.Start(func() func() {
-			summary, err := j.DFS.Summarize(j.Ctx, found.Path)
+			summary, err := j.DFS.Summarize(j.At(found))
 			return func() {
 				if j.OK(found.Shown, err) {
 					emit(summary)
@@ -53,6 +53,7 @@ type UsageOptions struct {
 
 // Usage prints the space that each of paths, or each entry of it, takes.
 func Usage(j *batch.Job, paths []string, o UsageOptions) error {
+	j.KeepLinks = true
 	table := columns.NewTable(j.Env, "  ", -1, -1)
 	defer table.Flush()
 	if o.Header && !j.JSON {
@@ -81,6 +82,7 @@ type CountOptions struct {
 
 // Count prints the directories, files and bytes at and below each of paths.
 func Count(j *batch.Job, paths []string, o CountOptions) error {
+	j.KeepLinks = true
 	table := columns.NewTable(j.Env, " ", countColumns(o, []int{12, 15, 15, 15}, []int{12, 12, 18})...)
 	defer table.Flush()
 	if o.Header && !j.JSON {

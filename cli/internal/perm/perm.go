@@ -23,6 +23,17 @@ func Symbolic(mode wire.Mode) string {
 	return string(text)
 }
 
+// Long spells the type and the mode as the first column of ls does.
+func Long(s wire.FileStatus) string {
+	kind := "-"
+	if s.Dir {
+		kind = "d"
+	} else if s.IsLink() {
+		kind = "l"
+	}
+	return kind + Symbolic(s.Mode)
+}
+
 // FromLocal keeps the bits of a local mode that a cluster can hold.
 func FromLocal(local fs.FileMode) wire.Mode {
 	mode := wire.Mode(local.Perm())

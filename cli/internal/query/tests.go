@@ -39,7 +39,7 @@ func parseTest(term Term, now time.Time) (holds test, err error) {
 	case "-group":
 		holds = func(s Entry) bool { return s.Group == term.Argument }
 	case "-empty":
-		holds = func(s Entry) bool { return s.Size == 0 && s.Children == 0 && s.Target == "" }
+		holds = func(s Entry) bool { return s.Size == 0 && s.Children == 0 && !s.IsLink() }
 	default:
 		return nil, fmt.Errorf("found %q where a test is needed: paths go before the expression, and patterns need quotes", term.Word)
 	}
@@ -64,11 +64,11 @@ func globTest(text string, field func(Entry) string, fold func(string) string) (
 func typeTest(letter string) (test, error) {
 	switch letter {
 	case "f":
-		return func(s Entry) bool { return !s.Dir && s.Target == "" }, nil
+		return func(s Entry) bool { return !s.Dir && !s.IsLink() }, nil
 	case "d":
 		return func(s Entry) bool { return s.Dir }, nil
 	case "l":
-		return func(s Entry) bool { return s.Target != "" }, nil
+		return func(s Entry) bool { return s.IsLink() }, nil
 	}
 	return nil, errors.New("use f for files, d for directories or l for symbolic links")
 }
