@@ -42,6 +42,7 @@ const (
 	CodeTopologyScript    Code = "TOPOLOGY_SCRIPT"
 	CodeCertExpiring      Code = "CERT_EXPIRING"
 	CodeMemoryLow         Code = "MEMORY_LOW"
+	CodeScheduleFailed    Code = "SCHEDULE_FAILED"
 	CodeAuditFailed       Code = "AUDIT_FAILED"
 	CodeForeignNode       Code = "FOREIGN_NODE"
 	CodeCheckpointFailed  Code = "CHECKPOINT_FAILED"
@@ -139,6 +140,7 @@ var codes = map[Code]struct {
 	CodeTopologyScript:    {clusterProblem, SubjectCluster},
 	CodeCertExpiring:      {clusterProblem, SubjectCluster},
 	CodeMemoryLow:         {clusterProblem, SubjectCluster},
+	CodeScheduleFailed:    {clusterProblem, SubjectCluster},
 	CodeAuditFailed:       {clusterProblem, SubjectCluster},
 	CodeForeignNode:       {clusterProblem, SubjectCluster},
 	CodeMetadataNotCopied: {clusterProblem, SubjectMembers},

@@ -150,6 +150,8 @@ type EmptyTrashRequest struct {
 	User            string  `msgpack:"user,omitempty"`
 	OlderThanMillis int64   `msgpack:"older_than_ms,omitempty"`
 	After           TrashID `msgpack:"after,omitempty"`
+	// Path, if set, spares all that was not deleted from that directory's tree.
+	Path string `msgpack:"path,omitempty" level:"2"`
 	// Items, if there are any, are destroyed instead.
 	Items []TrashID `msgpack:"items,omitempty" level:"2"`
 }

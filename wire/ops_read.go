@@ -72,7 +72,9 @@ type Summary struct {
 	// Stored is Bytes with each file's replication counted.
 	Stored int64 `msgpack:"stored"`
 	// Kept is the same of what only the tree's snapshots still hold.
-	Kept  int64 `msgpack:"kept,omitempty"`
+	Kept int64 `msgpack:"kept,omitempty"`
+	// Trash is the same of what was deleted from the tree, and is in the trash.
+	Trash int64 `msgpack:"trash,omitempty"`
 	Quota Quota `msgpack:"quota"`
 }
 
@@ -144,6 +146,8 @@ type TrashItem struct {
 	Command TrashID `msgpack:"command,omitempty"`
 	// CommandText is what its client called the command, if anything. An owner who did not run it is not told.
 	CommandText string `msgpack:"command_text,omitempty"`
+	// CommandExpired counts the command's items that have expired.
+	CommandExpired int64 `msgpack:"command_expired,omitempty"`
 	// Replaced means that the item is the old version of a file that was overwritten or truncated.
 	Replaced bool `msgpack:"replaced,omitempty"`
 }

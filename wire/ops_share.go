@@ -9,6 +9,7 @@ var (
 	DeleteSnapshot      = Op[SnapshotRequest, Empty]{Name: "delete_snapshot", Callers: Users}
 	RestoreFromSnapshot = Op[RestoreFromSnapshotRequest, RestoreFromSnapshotReply]{Name: "restore_from_snapshot", Callers: Users, Grows: true, Level: Level2}
 	ListSnapshots       = Op[ListSnapshotsRequest, ListSnapshotsReply]{Name: "list_snapshots", Callers: Users}
+	ListChanges         = Op[ListChangesRequest, ListChangesReply]{Name: "list_changes", Callers: Users, ReadsFiles: true, Level: Level2}
 )
 
 // Quota limits a directory's tree. A zero field is no limit.
@@ -47,6 +48,8 @@ type GuardedDirectory struct {
 	Protected bool   `msgpack:"protected,omitempty"`
 	Quota     Quota  `msgpack:"quota"`
 	Used      Quota  `msgpack:"used"`
+	// Trash is what the trash holds of the tree, with replicas. It may be as much again as the quota of space.
+	Trash int64 `msgpack:"trash,omitempty"`
 }
 
 // SnapshotRequest names a snapshot of a directory that the caller owns. To is the new name in a rename.
@@ -62,6 +65,8 @@ type SnapshotRequest struct {
 type ListSnapshotsRequest struct {
 	Path  string `msgpack:"path"`
 	After TxID   `msgpack:"after,omitempty"`
+	// Unique asks for each one's Unique, which takes as long as the changes around it are many.
+	Unique bool `msgpack:"unique,omitempty" level:"2"`
 }
 
 // ListSnapshotsReply is a page of snapshots. Next is the After of the next page, or 0 at the end.
@@ -76,10 +81,40 @@ type Snapshot struct {
 	Dir     string `msgpack:"dir"`
 	Name    string `msgpack:"name"`
 	Created Time   `msgpack:"created"`
+	// Scheduled means that the directory's schedule took it, and will remove it.
+	Scheduled bool `msgpack:"scheduled,omitempty"`
+	// Unique, if it was asked for, is the bytes with replicas that removing only this snapshot would free.
+	Unique int64 `msgpack:"unique,omitempty"`
 }
 
 // Path is where the snapshot is read.
 func (s Snapshot) Path() string { return JoinPath(JoinPath(s.Dir, SnapshotDir), s.Name) }
+
+// ListChangesRequest asks for the entries that may differ between two snapshots of a directory. An empty
+// name is the directory as it is now. The caller must be able to list each directory on the way to them.
+type ListChangesRequest struct {
+	Path   string `msgpack:"path"`
+	From   string `msgpack:"from_snapshot,omitempty"`
+	To     string `msgpack:"to_snapshot,omitempty"`
+	Cursor []byte `msgpack:"cursor,omitempty"`
+}
+
+// ListChangesReply is a page of entries as each state has them, each after the directories above it. Pages
+// may repeat entries. What lies in a directory that the older state lacks may be left out.
+type ListChangesReply struct {
+	From []ChangedEntry `msgpack:"from"`
+	To   []ChangedEntry `msgpack:"to"`
+	// Backwards says that From is the newer state.
+	Backwards bool `msgpack:"backwards,omitempty"`
+	// Cursor is empty at the end.
+	Cursor []byte `msgpack:"cursor,omitempty"`
+}
+
+// ChangedEntry is an entry, and the directory that it is in.
+type ChangedEntry struct {
+	Parent FileID     `msgpack:"parent"`
+	Status FileStatus `msgpack:"status"`
+}
 
 // RestoreFromSnapshotRequest returns one live entry to its state at Path, which leads into a snapshot of a directory
 // that the caller owns. A file shares the snapshot's blocks, and one that it replaces goes to the trash. A

@@ -14,10 +14,13 @@ func duCommand(env *shell.Env) *cobra.Command {
 		Use:   "du [PATH...]",
 		Short: "Show the space that files and directories take",
 		Long: `Print the size, the size with all replicas, and the path of each entry of each
-PATH.`,
-		Example: "  dfsctl du -h /data\n  dfsctl du -s '/user/*'",
+PATH. --trash and --snapshots each add a column of bytes with all replicas, and
+a last line for PATH itself.`,
+		Example: "  dfsctl du -h /data\n  dfsctl du -s --trash --snapshots '/user/*'",
 	})
 	cmd.Flags().BoolVarP(&o.TotalOnly, "summarize", "s", false, "one line for each PATH")
+	cmd.Flags().BoolVar(&o.Trash, "trash", false, "add what the trash holds of each directory")
+	cmd.Flags().BoolVar(&o.Snapshots, "snapshots", false, "add what only the snapshots in each directory hold")
 	o.AddFlag(cmd.Flags())
 	cmd.Flags().BoolVarP(&o.Header, "header", "v", false, "print the columns' names")
 	tolerate(cmd, "exclude-snapshots,x")

@@ -93,7 +93,6 @@ var lsSnapshottableDir = &tool{name: "lsSnapshottableDir", short: "List the dire
 }}
 
 func listSnapshotted(c *call, j *batch.Job) error {
-	const mostSnapshots = 65536
 	counts := map[string]int{}
 	for s, err := range j.DFS.Snapshots(j.Ctx, "/") {
 		if !j.OK("/", err) {
@@ -106,7 +105,7 @@ func listSnapshotted(c *call, j *batch.Job) error {
 		if err != nil {
 			return err
 		}
-		c.say("d%s 0 %s %s 0 %s %d %d %s", perm.Symbolic(s.Mode), s.Owner, s.Group, shell.Minute(s.ModTime), counts[dir], mostSnapshots, dir)
+		c.say("d%s 0 %s %s 0 %s %d %d %s", perm.Symbolic(s.Mode), s.Owner, s.Group, shell.Minute(s.ModTime), counts[dir], wire.MaxSnapshots, dir)
 	}
 	return nil
 }

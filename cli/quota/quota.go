@@ -19,7 +19,8 @@ func Command(env *shell.Env) *cobra.Command {
 		Use:   "quota",
 		Short: "Limit the names and the space under a directory",
 		Long: `A quota of names counts files and directories, the directory itself included. A
-quota of space counts every replica, and what only snapshots still hold.`,
+quota of space counts every replica, and what only snapshots still hold. The
+directory's deleted files may take as much again in the trash.`,
 	}
 	cmd.AddCommand(setCommand(env), clearCommand(env), lsCommand(env))
 	return cmd
@@ -68,13 +69,13 @@ func clearCommand(env *shell.Env) *cobra.Command {
 func lsCommand(env *shell.Env) *cobra.Command {
 	var sizes columns.Sizes
 	cmd := batch.Command(env, func(j *batch.Job, args []string) error {
-		table := columns.NewTable(env, "  ", 1, 1, 1, 1)
+		table := columns.NewTable(env, "  ", 1, 1, 1, 1, 1)
 		defer table.Flush()
 		if !j.JSON {
-			table.Add("NAMES", "NAMES_QUOTA", "SPACE", "SPACE_QUOTA", "PATH")
+			table.Add("NAMES", "NAMES_QUOTA", "SPACE", "SPACE_QUOTA", "TRASH", "PATH")
 		}
 		return inspect.Guards(j, args, func(g wire.GuardedDirectory) bool { return g.Quota != wire.Quota{} }, func(g wire.GuardedDirectory) {
-			table.Add(columns.Number(g.Used.Names), columns.Sizes{}.Limit(g.Quota.Names), sizes.Spell(g.Used.Space), sizes.Limit(g.Quota.Space), g.Path)
+			table.Add(columns.Number(g.Used.Names), columns.Sizes{}.Limit(g.Quota.Names), sizes.Spell(g.Used.Space), sizes.Limit(g.Quota.Space), sizes.Spell(g.Trash), g.Path)
 		})
 	}, &cobra.Command{Use: "ls [PATH...]", Short: "List the quotas and their use"})
 	sizes.AddFlag(cmd.Flags())

@@ -8,6 +8,7 @@ import (
 	"dfsctl/cli/internal/columns"
 	"dfsctl/cli/internal/snapshots"
 	"dfsctl/cli/shell"
+	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
 
@@ -24,9 +25,8 @@ changes. Taking one is instant and copies nothing.`,
 			Use: "create DIR [NAME]", Short: "Take a snapshot, named by the time unless given a NAME", Args: cobra.RangeArgs(1, 2),
 			Example: "  dfsctl snapshot create /data monday\n  dfsctl cp /data/.snapshot/monday/lost.csv /data/",
 		}),
-		batch.Command(env, list, &cobra.Command{
-			Use: "ls [PATH]", Short: "List the snapshots at and below PATH, oldest first", Args: cobra.MaximumNArgs(1),
-		}),
+		lsCommand(env),
+		scheduleCommand(env),
 		batch.Command(env, diff, &cobra.Command{
 			Use: "diff DIR FROM [TO]", Short: "List what changed between two snapshots, or since one", Args: cobra.RangeArgs(2, 3),
 			Long: `Mark what was created with +, deleted with -, modified with M and renamed with R.
@@ -72,23 +72,57 @@ func diff(j *batch.Job, args []string) error {
 	return snapshots.Diff(j, args[0], args[1], args[2], func(d client.Difference) { snapshots.PrintDifference(j.Env, d) })
 }
 
-func list(j *batch.Job, args []string) error {
-	table := columns.NewTable(j.Env, "  ", -1, -1)
-	defer table.Flush()
+func orRoot(args []string) []string {
 	if len(args) == 0 {
-		args = []string{"/"}
+		return []string{"/"}
 	}
-	for top := range j.Each(args) {
+	return args
+}
+
+type listedJSON struct {
+	snapshots.JSON
+	// Unique is null until an upgrade from 0.1 is finalized.
+	Unique    *int64 `json:"unique"`
+	Scheduled bool   `json:"scheduled"`
+}
+
+func lsCommand(env *shell.Env) *cobra.Command {
+	var sizes columns.Sizes
+	cmd := batch.Command(env, func(j *batch.Job, args []string) error { return list(j, args, sizes) }, &cobra.Command{
+		Use: "ls [PATH]", Short: "List the snapshots at and below PATH, oldest first", Args: cobra.MaximumNArgs(1),
+		Long: `UNIQUE is the bytes, with all replicas, that removing just that snapshot would
+free. What a file, the trash or another snapshot holds too is not in it.`,
+	})
+	sizes.AddFlag(cmd.Flags())
+	return cmd
+}
+
+func list(j *batch.Job, args []string, sizes columns.Sizes) error {
+	level, err := j.DFS.Level(j.Ctx)
+	if err != nil {
+		return err
+	}
+	all, sized := j.DFS.Snapshots, level >= wire.Level2
+	if sized {
+		all = j.DFS.SizedSnapshots
+	}
+	table := columns.NewTable(j.Env, "  ", -1, -1, 1)
+	defer table.Flush()
+	for top := range j.Each(orRoot(args)) {
 		if !j.JSON {
-			table.Add("CREATED", "NAME", "PATH")
+			table.Add("CREATED", "NAME", "UNIQUE", "PATH")
 		}
-		for s, err := range j.DFS.Snapshots(j.Ctx, top.Path) {
+		for s, err := range all(j.Ctx, top.Path) {
+			listed, unique := listedJSON{snapshots.Describe(s), nil, s.Scheduled}, "-"
+			if sized {
+				listed.Unique, unique = &s.Unique, sizes.Spell(s.Unique)
+			}
 			switch {
 			case !j.OK(top.Shown, err):
 			case j.JSON:
-				j.PrintJSON(snapshots.Describe(s))
+				j.PrintJSON(listed)
 			default:
-				table.Add(shell.Minute(s.Created), s.Name, s.Path())
+				table.Add(shell.Minute(s.Created), s.Name, unique, s.Path())
 			}
 		}
 	}

@@ -21,7 +21,8 @@ func Command(env *shell.Env) *cobra.Command {
 		Use:   "trash",
 		Short: "List, restore or destroy what was deleted",
 		Long: `What is deleted, overwritten or truncated stays in the trash, and takes its
-space, for the cluster's trash_period.`,
+space, for the cluster's trash_period. Under a quota of space, a path's versions
+between its oldest and its newest may expire sooner.`,
 	}
 	cmd.AddCommand(lsCommand(env), undoCommand(env), restoreCommand(env), rmCommand(env), emptyCommand(env))
 	return cmd
@@ -117,6 +118,9 @@ func emptyCommand(env *shell.Env) *cobra.Command {
 		if o.User == "" && j.Given("user") {
 			return shell.Usagef("--user is empty; is a variable unset?")
 		}
+		if o.In == "" && j.Given("in") {
+			return shell.Usagef("--in is empty; is a variable unset?")
+		}
 		return change.EmptyTrash(j, o, func(removed int) {
 			j.Announce(emptiedJSON{removed}, "Destroyed %s", text.Count(removed, "item"))
 		})
@@ -130,6 +134,7 @@ without a terminal needs --yes.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	})
+	cmd.Flags().StringVar(&o.In, "in", "", "only what was deleted from the tree at `DIR`, and counts against its quota")
 	cmd.Flags().StringVar(&o.User, "user", "", "only what the user `NAME` deleted")
 	cmd.Flags().Var(shell.DurationFlag(&o.OlderThan), "older-than", "only what was deleted at least this long ago")
 	return cmd

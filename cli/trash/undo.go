@@ -89,6 +89,9 @@ func (o *undoOptions) undo(j *batch.Job, plan client.RestorePlan) {
 		}
 		j.Announce(undoneJSON{restoredJSON{r.Path, r.To}, r.Swapped, plan.Command, plan.CommandText}, "%s %s%s", verb, r.To, note)
 	})
+	if plan.Expired > 0 {
+		j.OK("", wire.NotFound.Errorf("%s of the command expired, and cannot come back", text.Count(int(plan.Expired), "item")))
+	}
 	name := nameCommand(plan.Command, plan.CommandText)
 	if j.OK("", err) && j.Succeeded() {
 		j.Infof("%s command %s", undid, name)

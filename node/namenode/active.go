@@ -22,6 +22,7 @@ type active struct {
 	drains      *drainMonitor
 	balancer    *balancerDriver
 	colocation  *colocator
+	scheduler   *scheduler
 	copier      *metacopy.Copier
 	revocations *revocationKeeper
 	events      *eventLog
@@ -46,6 +47,7 @@ func (n *nameNode) newActive(term wire.Term) *active {
 		copier: metacopy.NewCopier(metacopy.Config{
 			Source: copySource{editLog: n.journal, editor: e, replicas: n.replicas, clock: n.clock}, Credentials: n.config.Credentials, Pool: n.pool, Log: n.config.Log,
 		}),
+		scheduler:  &scheduler{editor: e, namespace: n.namespace, safeMode: n.safeMode, clock: n.clock},
 		colocation: &colocator{editor: e, replicas: n.replicas, safeMode: n.safeMode, clock: n.clock},
 	}
 }
@@ -82,7 +84,7 @@ func (n *nameNode) lead(ctx context.Context, term wire.Term) {
 			a.history.noteHolders(a.copier))
 	}
 	work.Go(func() { dispenseWithDeleted(ctx, n.namespace, n.replicas.pin(), n.clock) })
-	for _, run := range []func(context.Context){fence.run, housekeeping, a.drains.watch, a.balancer.watch, a.revocations.run, n.racks.retry, repair.run, a.copier.Run} {
+	for _, run := range []func(context.Context){fence.run, housekeeping, a.drains.watch, a.balancer.watch, a.scheduler.run, a.revocations.run, n.racks.retry, repair.run, a.copier.Run} {
 		work.Go(func() { run(ctx) })
 	}
 	work.Wait()

@@ -65,9 +65,7 @@ func (s *readService) serve(rt *router) {
 	handleWalk(rt, wire.ListGuards, func(q request, r *wire.ListGuardsRequest) (wire.ListGuardsReply, error) {
 		return s.namespace.freeze().Guards(q.user(), r.After), nil
 	})
-	handleWalk(rt, wire.ListSnapshots, func(q request, r *wire.ListSnapshotsRequest) (wire.ListSnapshotsReply, error) {
-		return s.namespace.freeze().Snapshots(q.user(), r)
-	})
+	serveSnapshots(rt)
 }
 
 func list(q request, ns *namespace.Namespace, r *wire.ListRequest) (wire.ListReply, error) {

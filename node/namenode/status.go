@@ -76,6 +76,7 @@ func (s *statusService) status(a *active, ns *namespace.Namespace, blocks *repli
 	}
 	exam.checkCertificates(s.credentials.Nodes(), caller)
 	exam.checkMemory(s.memory.low.Load())
+	exam.checkSchedules(a.scheduler, ns, &caller.Identity)
 	exam.checkAudit(s.audit)
 	exam.checkLevel(s.builds)
 	exam.checkMetadataCopy(a.copier)

@@ -162,10 +162,14 @@ func (ns *Namespace) settle() {
 		}
 		if d, found := ns.directory(c.dir); found {
 			d.totals = d.plus(+1, c.totals)
+			if d.parent == trashID {
+				ns.chargeItem(d.name, c.inTrash())
+			}
 			ns.putDirectory(c.dir, d)
 			ns.charge(d.parent, +1, c.totals)
 		}
 	}
+	ns.settleTrash()
 }
 
 // Totals sums up the tree, and returns too the bytes that the trash stores.

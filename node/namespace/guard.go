@@ -83,29 +83,55 @@ func (t *txn) requireUnguarded(n *inode, path string, deleting bool) error {
 	return nil
 }
 
-// requireRoom refuses an edit whose charges, taken together, would take a directory further over its quota.
+// requireRoom refuses an edit whose charges, taken together, would take a directory further over its quota,
+// or make one grow whose trash is too large.
 func (t *txn) requireRoom(path string, changes ...charge) error {
+	quotas := t.chargesOnQuotas(changes...)
+	if err := t.requireWithinQuotas(path, quotas); err != nil {
+		return err
+	}
+	return t.requireTrashRoomToGrow(path, quotas)
+}
+
+// requireRoomToRestore is requireRoom for what the cluster holds already, which a large trash does not stop.
+func (t *txn) requireRoomToRestore(path string, change charge) error {
+	return t.requireWithinQuotas(path, t.chargesOnQuotas(change))
+}
+
+// quotaCharge is the sum of an edit's charges on a directory with a quota. If they come through a stage, it has that too.
+type quotaCharge struct {
+	charge
+	stage wire.FileID
+}
+
+func (t *txn) chargesOnQuotas(changes ...charge) (quotas []quotaCharge) {
 	if t.guards.Len() == 0 {
 		return nil
 	}
-	var merged, net charges
+	var merged charges
 	for _, c := range changes {
 		merged.add(c)
 	}
+	indexes := map[wire.FileID]int{}
 	for _, c := range merged.list {
 		t.futureLineage(c.dir, func(dir, stage wire.FileID) bool {
-			if _, met := net.indexes[dir]; met {
-				net.add(charge{dir, c.totals})
+			if i, met := indexes[dir]; met {
+				quotas[i].totals = quotas[i].plus(+1, c.totals)
 			} else if t.guard(dir).Quota != (wire.Quota{}) {
 				staged, _ := t.directory(stage) // which the directory will have to take too
-				net.add(charge{dir, c.plus(+1, staged.totals)})
+				indexes[dir], quotas = len(quotas), append(quotas, quotaCharge{charge{dir, c.plus(+1, staged.totals)}, stage})
 			}
 			return true
 		})
 	}
-	for _, c := range net.list {
+	return quotas
+}
+
+func spellSize(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
+
+func (t *txn) requireWithinQuotas(path string, quotas []quotaCharge) error {
+	for _, c := range quotas {
 		quota, more, used := t.guard(c.dir).Quota, c.quotaUse(), t.weight(&inode{id: c.dir, kind: wire.KindDirectory}).quotaUse()
-		size := func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 		const next = "delete something there, or ask an administrator for more"
 		switch {
 		case quota.Names > 0 && more.Names > 0 && used.Names+more.Names > quota.Names:
@@ -113,7 +139,7 @@ func (t *txn) requireRoom(path string, changes ...charge) error {
 				t.nameQuota(c.dir, path), quota.Names, used.Names, next).At(path)
 		case quota.Space > 0 && more.Space > 0 && used.Space+more.Space > quota.Space:
 			return wire.OverQuota.Errorf("The DiskSpace quota of %s is exceeded: it allows %s with replicas and snapshots, has %s and would need %s more; %s",
-				t.nameQuota(c.dir, path), size(quota.Space), size(used.Space), size(more.Space), next).At(path)
+				t.nameQuota(c.dir, path), spellSize(quota.Space), spellSize(used.Space), spellSize(more.Space), next).At(path)
 		}
 	}
 	return nil
@@ -158,6 +184,7 @@ func (v *View) Guards(user *wire.Identity, after wire.FileID) (reply wire.ListGu
 		g := decodeGuard(row)
 		reply.Guards = append(reply.Guards, wire.GuardedDirectory{
 			Path: path, Protected: g.protected, Quota: g.Quota, Used: v.weight(&inode{id: id, kind: wire.KindDirectory}).quotaUse(),
+			Trash: v.trashAccount(id).stored,
 		})
 		if size += len(path); pageFull(len(reply.Guards), size) {
 			reply.Next = id

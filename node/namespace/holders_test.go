@@ -60,6 +60,9 @@ func (ns *Namespace) RecountHolders() error {
 	if !ns.snapshots.any() && !ns.ReclaimDue() && ns.past.Len()+ns.latest.Len() > 0 {
 		return fmt.Errorf("%d rows of the past and %d latest rights outlive the snapshots", ns.past.Len(), ns.latest.Len())
 	}
+	if err := ns.recountTrash(); err != nil {
+		return err
+	}
 	var kept int64
 	for b := range ns.Blocks(0) {
 		if b.holders != blocks[b.ID] {

@@ -224,6 +224,7 @@ func Load(r io.Reader) (*Namespace, error) {
 	for d := range ns.deletions(0) {
 		ns.indexDeletion(&d)
 	}
+	ns.deriveSpares()
 	return ns, nil
 }
 

@@ -42,6 +42,8 @@ type levelRules struct {
 	carefulEpochs bool
 	// prunedBySnapshot looks only at what was saved for a snapshot when that is removed.
 	prunedBySnapshot bool
+	// trashInQuotas charges each item of the trash to its directory, and holds those charges to the quotas of space.
+	trashInQuotas bool
 }
 
 var rulesByLevel = [wire.NewestLevel + 1]levelRules{
@@ -51,6 +53,7 @@ var rulesByLevel = [wire.NewestLevel + 1]levelRules{
 		carefulEpochs:    true,
 		anyBytes:         true,
 		prunedBySnapshot: true,
+		trashInQuotas:    true,
 		setID:            true,
 	},
 }

@@ -104,7 +104,7 @@ func (m *machine) policeQuotas(request wire.Change, send func() error) {
 		}
 		return all
 	}
-	before := limits()
+	before, full := limits(), m.fullTrashes()
 	refused := errors.Is(send(), wire.OverQuota)
 	if refused {
 		for _, dir := range slices.Sorted(maps.Keys(before)) {
@@ -115,14 +115,20 @@ func (m *machine) policeQuotas(request wire.Change, send func() error) {
 		_ = send()
 	}
 	exceeded := false
+	create, creating := request.(*wire.CreateRequest)
+	_, restoring := request.(*wire.RestoreTrashRequest)
+	if _, fromSnapshot := request.(*wire.RestoreFromSnapshotRequest); fromSnapshot {
+		restoring = true
+	}
 	for id, after := range limits() {
 		was := before[id]
 		names, space := after.live.Files+after.live.Directories-was.live.Files-was.live.Directories, after.Used.Space-after.live.Kept-was.Used.Space+was.live.Kept
 		exceeded = exceeded || was.Quota.Names > 0 && names > 0 && was.Used.Names+names > was.Quota.Names ||
 			was.Quota.Space > 0 && space > 0 && was.Used.Space+space > was.Quota.Space
+		writes := space > 0 && !restoring || creating && (create.Kind != wire.CreateWhole || create.Block != nil) && within(create.Path, was.Path)
+		exceeded = exceeded || writes && full[was.Path]
 	}
 	// An upload is refused ahead of the moment at which it would count.
-	create, creating := request.(*wire.CreateRequest)
 	commit, committing := request.(*wire.CommitRequest)
 	ahead := creating && create.Kind == wire.CreateUpload || committing && commit.Block != nil && m.uploading
 	if exceeded != refused && (exceeded || !ahead) {

@@ -145,6 +145,7 @@ type machine struct {
 	// everShared means that a block may have had several holders.
 	everShared         bool
 	firstTrashAtLevel2 wire.TrashID
+	space              spaceModel
 }
 
 func anyPath(t *rapid.T) string {
@@ -436,8 +437,10 @@ func (m *machine) everyFile() []*modelFile {
 }
 
 func (m *machine) Check(t *rapid.T) {
+	m.compareTrashUse()
 	m.compareTree(m.files, "", "/")
 	m.reclaim()
+	m.compareUnique()
 	held := map[wire.BlockID]bool{}
 	for _, file := range m.everyFile() {
 		for i, b := range file.blocks {

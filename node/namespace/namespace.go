@@ -44,14 +44,17 @@ type Namespace struct {
 	// These are derived from the view's tables.
 	heights         table.Table // (directory, height) → how many subdirectories have it
 	trashByDeadline table.Table // (deadline, item) → nothing
+	spares          table.Table // (directory, item) → nothing
 	latestByChange  table.Table // (transaction, key in latest) → nothing
 	valueIDs        table.Table // an interned value's SHA-256 → its number
 	// watched remembers watchers, until the edit ends or a directory moves.
 	watched map[wire.FileID][]snapshot
 	// These wait for the end of the edit.
-	referred  map[valueID]int64
-	charges   charges
-	unsettled []unsettledHeight
+	referred     map[valueID]int64
+	charges      charges
+	unsettled    []unsettledHeight
+	trashCharges []trashCharge
+	trashedFrom  []wire.FileID
 }
 
 // scalars is the state of fixed or bounded size.

@@ -171,11 +171,7 @@ func (v *View) firstRemoved() (root wire.FileID, id wire.TxID) {
 
 // passOn gives a version to the snapshot heir, unless that is 0 or sees an older one.
 func (t *txn) passOn(version pastKey, heir wire.TxID) {
-	inherited, needed := pastKey{version.root, version.parent, version.name, heir}, false
-	for first := range t.past.From(inherited.key()) {
-		needed = heir != 0 && bytes.Equal(first, version.key())
-		break
-	}
+	inherited, needed := pastKey{version.root, version.parent, version.name, heir}, t.sees(heir, version)
 	row := t.takePast(version.key())
 	if needed {
 		t.putPast(inherited.key(), row)

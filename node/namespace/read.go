@@ -133,7 +133,7 @@ func (v *View) Summarize(user *wire.Identity, path string) (wire.Summary, error)
 		return sum.summary(), nil
 	}
 	summary := v.weight(&p.target.inode).summary()
-	summary.Quota = v.guard(p.target.id).Quota
+	summary.Quota, summary.Trash = v.guard(p.target.id).Quota, v.trashAccount(p.target.id).stored
 	return summary, nil
 }
 

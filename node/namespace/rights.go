@@ -151,18 +151,37 @@ func (ns *Namespace) noteSuccessor(e *entry) {
 		return
 	}
 	for _, s := range ns.watchers(e.parent) {
-		versions := pastKey{root: s.Root, parent: e.parent, name: e.name}.entryKey()
-		for key, row := range ns.past.From(versions) {
-			if !bytes.HasPrefix(key, versions) {
-				break
-			} else if len(row) == 0 {
-				continue
-			}
-			var old inode
-			if old.decode(row); old.id != e.id && old.kind == e.kind && old.rights != e.rights {
-				ns.putLatest(e.rights.appendTo(numberKey(old.id)), e.rights)
-			}
+		ns.noteSuccessorIn(s.Root, e)
+	}
+}
+
+// noteSuccessorIn is noteSuccessor for the snapshots of root. A name with many versions gets a bookmark,
+// under the ID 0, so that the next entry to leave it with the same rights looks only at the later ones.
+func (ns *Namespace) noteSuccessorIn(root wire.FileID, e *entry) {
+	const versionsPerBookmark = 16
+	from := pastKey{root: root, parent: e.parent, name: e.name}
+	versions := from.entryKey()
+	bookmark := e.rights.appendTo(appendUints(append([]byte{0}, versions...), uint64(e.kind)))
+	if row, found := ns.latest.Get(bookmark); found {
+		from.id, _ = decodeLatest(row)
+	}
+	seen, allNoted := 0, true
+	for key, row := range ns.past.From(from.key()) {
+		if !bytes.HasPrefix(key, versions) {
+			break
 		}
+		var old inode
+		seen++
+		switch old.decode(row); {
+		case len(row) == 0 || old.kind != e.kind || old.rights == e.rights:
+		case old.id == e.id:
+			allNoted = false
+		default:
+			ns.putLatest(e.rights.appendTo(numberKey(old.id)), e.rights)
+		}
+	}
+	if allNoted && seen >= versionsPerBookmark {
+		ns.putLatest(bookmark, e.rights)
 	}
 }
 

@@ -9,9 +9,6 @@ var (
 	DeleteSnapshot = define("delete_snapshot", (*txn).deleteSnapshot)
 )
 
-// maxSnapshots bounds those of one directory.
-const maxSnapshots = 1 << 16
-
 func (t *txn) checkNewSnapshotName(root wire.FileID, name, path string) error {
 	if err := wire.CheckSnapshotName(name); err != nil {
 		return wire.AsError(err).At(path)
@@ -30,16 +27,27 @@ func (t *txn) createSnapshot(r *wire.SnapshotRequest) error {
 	if err := t.checkNewSnapshotName(dir.id, r.Name, r.Path); err != nil {
 		return err
 	}
-	if t.snapshots.count(dir.id) == maxSnapshots {
-		return wire.OverQuota.Errorf("it has %d snapshots, the most that a directory may have", maxSnapshots).At(r.Path)
+	if err := t.requireSnapshotRoom(dir.id); err != nil {
+		return wire.AsError(err).At(r.Path)
 	}
-	taken := snapshot{Root: dir.id, ID: t.LastEdit, Name: r.Name, Created: t.now, NextFile: t.NextFile}
+	t.takeSnapshot(&dir.inode, r.Name, false)
+	return nil
+}
+
+func (v *View) requireSnapshotRoom(dir wire.FileID) error {
+	if v.snapshots.count(dir) >= wire.MaxSnapshots {
+		return wire.OverQuota.Errorf("it has %d snapshots, the most that a directory may have", wire.MaxSnapshots)
+	}
+	return nil
+}
+
+func (t *txn) takeSnapshot(dir *inode, name string, scheduled bool) {
+	taken := snapshot{Root: dir.id, ID: t.LastEdit, Name: name, Created: t.now, NextFile: t.NextFile, Scheduled: scheduled}
 	t.snapshots.add(taken)
 	t.putPast(pastKey{root: dir.id, id: taken.ID}.key(), dir.appendTo(nil))
 	if t.charge(dir.id, +1, totals{snapshots: 1}); t.rules().latestRights {
 		t.SnapshotsBelow = t.NextFile
 	}
-	return nil
 }
 
 func (t *txn) findSnapshot(r *wire.SnapshotRequest) (snapshot, error) {
@@ -63,16 +71,20 @@ func (t *txn) renameSnapshot(r *wire.SnapshotRequest) error {
 		return err
 	}
 	t.snapshots.remove(s)
-	s.Name = r.To
+	s.Name, s.Scheduled = r.To, false
 	t.snapshots.add(s)
 	return nil
 }
 
 func (t *txn) deleteSnapshot(r *wire.SnapshotRequest) error {
 	s, err := t.findSnapshot(r)
-	if err != nil {
-		return err
+	if err == nil {
+		t.removeSnapshot(s)
 	}
+	return err
+}
+
+func (t *txn) removeSnapshot(s snapshot) {
 	t.snapshots.remove(s)
 	t.charge(s.Root, -1, totals{snapshots: 1})
 	if t.rules().prunedBySnapshot {
@@ -80,7 +92,6 @@ func (t *txn) deleteSnapshot(r *wire.SnapshotRequest) error {
 	} else {
 		t.PruneFrom = []byte{0}
 	}
-	return nil
 }
 
 // Snapshots returns a page of the snapshots at or below a path that the user may list.
@@ -89,7 +100,8 @@ func (v *View) Snapshots(user *wire.Identity, r *wire.ListSnapshotsRequest) (rep
 	if err != nil || v.weight(&top.target.inode).snapshots == 0 {
 		return reply, err
 	}
-	paths, size := map[wire.FileID]string{}, 0 // empty for a directory that is left out
+	const stepsPerPage = 1 << 19
+	paths, size, steps := map[wire.FileID]string{}, 0, 0 // empty for a directory that is left out
 	for id, root := range v.snapshots.after(r.After) {
 		path, known := paths[root]
 		if !known {
@@ -102,8 +114,13 @@ func (v *View) Snapshots(user *wire.Identity, r *wire.ListSnapshotsRequest) (rep
 			continue
 		}
 		s := v.snapshots.latest(root, id)
-		reply.Snapshots = append(reply.Snapshots, wire.Snapshot{ID: id, Dir: path, Name: s.Name, Created: s.Created})
-		if size += len(path) + len(s.Name); pageFull(len(reply.Snapshots), size) {
+		described := wire.Snapshot{ID: id, Dir: path, Name: s.Name, Created: s.Created, Scheduled: s.Scheduled}
+		if r.Unique {
+			unique, took := v.unique(s)
+			described.Unique, steps = unique, steps+took
+		}
+		reply.Snapshots = append(reply.Snapshots, described)
+		if size += len(path) + len(s.Name); pageFull(len(reply.Snapshots), size) || steps > stepsPerPage {
 			reply.Next = id
 			break
 		}

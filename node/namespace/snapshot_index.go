@@ -15,20 +15,24 @@ type snapshot struct {
 	Created wire.Time   `msgpack:"created"`
 	// NextFile is above the ID of everything in the snapshot.
 	NextFile wire.FileID `msgpack:"next_file"`
+	// Scheduled means that a schedule took it, and may remove it.
+	Scheduled bool `msgpack:"scheduled,omitempty" level:"2"`
 }
 
 // snapshotIndex holds the snapshots. An image has them as a list.
 type snapshotIndex struct {
-	byRoot table.Table // (directory, ID, newest first) → the snapshot
-	byName table.Table // (directory, name) → ID
-	byID   table.Table // ID → directory
-	counts table.Table // directory → how many it has
+	byRoot          table.Table // (directory, ID, newest first) → the snapshot
+	byName          table.Table // (directory, name) → ID
+	byID            table.Table // ID → directory
+	counts          table.Table // directory → how many it has
+	scheduled       table.Table // (directory, ID) → nothing
+	scheduledCounts table.Table // directory → how many of those it has
 	// nextFile is at least the NextFile of each.
 	nextFile wire.FileID
 }
 
 func (x *snapshotIndex) freeze() snapshotIndex {
-	return snapshotIndex{x.byRoot.Freeze(), x.byName.Freeze(), x.byID.Freeze(), x.counts.Freeze(), x.nextFile}
+	return snapshotIndex{x.byRoot.Freeze(), x.byName.Freeze(), x.byID.Freeze(), x.counts.Freeze(), x.scheduled.Freeze(), x.scheduledCounts.Freeze(), x.nextFile}
 }
 
 func newestFirstKey(root wire.FileID, id wire.TxID) []byte {
@@ -36,10 +40,14 @@ func newestFirstKey(root wire.FileID, id wire.TxID) []byte {
 }
 
 func (x *snapshotIndex) add(s snapshot) {
-	x.byRoot.Put(newestFirstKey(s.Root, s.ID), append(appendUints(nil, uint64(s.Created), uint64(s.NextFile)), s.Name...))
+	x.byRoot.Put(newestFirstKey(s.Root, s.ID), append(appendUints(nil, uint64(s.Created), uint64(s.NextFile), uint64(flag(s.Scheduled, 1))), s.Name...))
 	x.byName.Put(new(keyBuffer).entry(s.Root, s.Name), numberKey(s.ID))
 	x.byID.Put(numberKey(s.ID), numberKey(s.Root))
 	addToCount(&x.counts, numberKey(s.Root), +1)
+	if s.Scheduled {
+		x.scheduled.Put(pairKey(s.Root, s.ID), nil)
+		addToCount(&x.scheduledCounts, numberKey(s.Root), +1)
+	}
 	x.nextFile = max(x.nextFile, s.NextFile)
 }
 
@@ -48,11 +56,39 @@ func (x *snapshotIndex) remove(s snapshot) {
 	x.byName.Delete(new(keyBuffer).entry(s.Root, s.Name))
 	x.byID.Delete(numberKey(s.ID))
 	addToCount(&x.counts, numberKey(s.Root), -1)
+	if s.Scheduled {
+		x.scheduled.Delete(pairKey(s.Root, s.ID))
+		addToCount(&x.scheduledCounts, numberKey(s.Root), -1)
+	}
 }
 
 func (x *snapshotIndex) any() bool { return x.byID.Len() > 0 }
 
 func (x *snapshotIndex) count(root wire.FileID) int64 { return countAt(&x.counts, numberKey(root)) }
+
+func (x *snapshotIndex) countScheduled(root wire.FileID) int64 {
+	return countAt(&x.scheduledCounts, numberKey(root))
+}
+
+func (x *snapshotIndex) oldestScheduled(root wire.FileID) snapshot {
+	return x.firstScheduled(root, x.scheduled.From(numberKey(root)))
+}
+
+func (x *snapshotIndex) newestScheduled(root wire.FileID) snapshot {
+	return x.firstScheduled(root, x.scheduled.Before(numberKey(root+1)))
+}
+
+// firstScheduled returns the snapshot of the first of some rows, or the zero value if that is not root's.
+func (x *snapshotIndex) firstScheduled(root wire.FileID, rows iter.Seq2[[]byte, []byte]) (s snapshot) {
+	for key := range rows {
+		if found, rest := table.CutNumber[wire.FileID](key); found == root {
+			id, _ := table.CutNumber[wire.TxID](rest)
+			s = x.latest(root, id)
+		}
+		break
+	}
+	return s
+}
 
 // latest returns a directory's newest snapshot up to the transaction id, or the zero value.
 func (x *snapshotIndex) latest(root wire.FileID, id wire.TxID) snapshot {
@@ -63,8 +99,8 @@ func (x *snapshotIndex) latest(root wire.FileID, id wire.TxID) snapshot {
 		}
 		inverted, _ := table.CutNumber[wire.TxID](rest)
 		u := wire.Unpacker{Rest: row}
-		created, nextFile := wire.Time(u.Uint()), wire.FileID(u.Uint())
-		return snapshot{root, ^inverted, string(u.Rest), created, nextFile}
+		created, nextFile, scheduled := wire.Time(u.Uint()), wire.FileID(u.Uint()), u.Uint() != 0
+		return snapshot{root, ^inverted, string(u.Rest), created, nextFile, scheduled}
 	}
 	return snapshot{}
 }

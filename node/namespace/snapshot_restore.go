@@ -112,5 +112,5 @@ func (t *txn) requireRestorable(to *place, path string, old *inode) error {
 	if !old.isDir() {
 		weight = t.weight(old)
 	}
-	return firstError(err, t.requireClosed(&to.target, path), t.requireRoom(path, t.arriving(to, weight)))
+	return firstError(err, t.requireClosed(&to.target, path), t.requireRoomToRestore(path, t.arriving(to, weight)))
 }

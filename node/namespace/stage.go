@@ -50,6 +50,9 @@ func (t *txn) closeStage(r *wire.CloseStageRequest) error {
 
 func (t *txn) destroyStage(id wire.FileID) {
 	stage, _ := t.child(stagesID, numberName(id))
+	if t.settleTrash(); t.trashAccount(id).items > 0 {
+		t.moveTrashAccount(id, t.goalDirectory(id))
+	}
 	t.erase(&stage)
 	t.destroy(stage.inode)
 }
@@ -68,7 +71,7 @@ func (t *txn) abandonStages(s *session, limit int) int {
 			t.unlink(&stage, &tree)
 			t.endLease(&tree.inode)
 			byNobody := txn{Namespace: t.Namespace}
-			byNobody.addToTrash(deletion{user: s.User, path: dir + name + suffix}, tree.inode)
+			byNobody.addToTrash(deletion{user: s.User, path: dir + name + suffix, parent: id}, tree.inode)
 		}
 		t.destroyStage(id)
 	}

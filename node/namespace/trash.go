@@ -111,14 +111,15 @@ func (ns *Namespace) indexDeletion(d *deletion) {
 	}
 }
 
-// forgetDeletion removes an item's row, once what it took has left the trash.
-func (ns *Namespace) forgetDeletion(d *deletion) {
+// forgetDeletion removes an item's row, once n, which it took, has left the trash.
+func (ns *Namespace) forgetDeletion(d *deletion, n *inode) {
 	ns.trash.Delete(numberKey(d.id))
 	ns.referFromRights(d.above, -1)
 	ns.trashByPath.Delete(d.pathKey())
 	ns.trashByDeadline.Delete(ns.deadlineKey(d))
+	ns.refundItem(d, n)
 	if c := ns.command(d.command); c.items > 1 {
-		ns.putCommand(d.command, command{c.items - 1, c.text})
+		ns.putCommand(d.command, command{c.items - 1, c.expired, c.text})
 	} else {
 		ns.commands.Delete(numberKey(d.command))
 	}
@@ -126,18 +127,19 @@ func (ns *Namespace) forgetDeletion(d *deletion) {
 
 // command is a row of the commands table: one that has told its text, and has items in the trash.
 type command struct {
-	items uint64
-	text  string
+	// expired counts the items that it no longer has for that reason, so that an undo can own up to them.
+	items, expired uint64
+	text           string
 }
 
 func (v *View) command(id wire.TrashID) command {
 	row, _ := v.commands.Get(numberKey(id))
 	u := wire.Unpacker{Rest: row}
-	return command{u.Uint(), string(u.Rest)}
+	return command{u.Uint(), u.Uint(), string(u.Rest)}
 }
 
 func (ns *Namespace) putCommand(id wire.TrashID, c command) {
-	ns.commands.Put(numberKey(id), append(appendUints(nil, c.items), c.text...))
+	ns.commands.Put(numberKey(id), append(appendUints(nil, c.items, c.expired), c.text...))
 }
 
 // discard takes p's target out of the tree, into the trash or for good. A writer of it loses its lease.
@@ -166,6 +168,7 @@ func (t *txn) addToTrash(d deletion, n inode) {
 	t.referFromRights(d.above, +1)
 	t.indexDeletion(&d)
 	t.attach(trashID, numberName(d.id), n)
+	t.chargeNewItem(&d, &n)
 }
 
 // countInCommand returns the command that a new item belongs to. A session that has told its command is
@@ -178,7 +181,8 @@ func (t *txn) countInCommand(item wire.TrashID) wire.TrashID {
 	if s.Command != "" {
 		s.FirstDeletion = cmp.Or(s.FirstDeletion, item)
 		id = s.FirstDeletion
-		t.putCommand(id, command{t.command(id).items + 1, s.Command})
+		c := t.command(id)
+		t.putCommand(id, command{c.items + 1, c.expired, s.Command})
 	}
 	if !t.undoing {
 		t.lastCommands.Put([]byte(s.User), numberKey(id))
@@ -193,10 +197,20 @@ func (t *txn) emptyTrash(r *wire.EmptyTrashRequest) error {
 	if !isAdmin(t.user) && r.User != "" && r.User != t.user.Name {
 		return wire.Denied.Errorf("Permission denied: only an administrator may empty another user's trash")
 	}
+	inScope := func(*deletion) bool { return true }
+	if r.Path != "" {
+		p, err := t.find(t.user, r.Path)
+		if err != nil {
+			return err
+		} else if !p.target.isDir() {
+			return wire.NotDirectory.At(r.Path)
+		}
+		inScope = t.chargedWithin(p.target.id)
+	}
 	var chosen []deletion
 	seen := 0
 	for d := range t.deletions(r.After) {
-		if d.madeBy(t.user) && (r.User == "" || r.User == d.user) && (r.OlderThanMillis <= 0 || int64(t.now-d.time) >= r.OlderThanMillis) {
+		if d.madeBy(t.user) && (r.User == "" || r.User == d.user) && (r.OlderThanMillis <= 0 || int64(t.now-d.time) >= r.OlderThanMillis) && inScope(&d) {
 			chosen = append(chosen, d)
 		}
 		if seen++; seen == wire.MaxPage {
@@ -228,9 +242,17 @@ func (t *txn) removeFromTrash(items []wire.TrashID) error {
 func (t *txn) purge(d *deletion) {
 	top := t.deleted(d)
 	t.erase(&top)
-	t.forgetDeletion(d)
+	t.forgetDeletion(d, &top.inode)
 	t.destroy(top.inode)
 	t.Removed++
+}
+
+// expire is purge for an item that nobody chose to destroy.
+func (t *txn) expire(d *deletion) {
+	if c := t.command(d.command); c.items > 0 {
+		t.putCommand(d.command, command{c.items, c.expired + 1, c.text})
+	}
+	t.purge(d)
 }
 
 func depthOf(path string) int { return strings.Count(strings.TrimSuffix(path, "/"), "/") }

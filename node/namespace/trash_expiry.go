@@ -112,7 +112,7 @@ func (t *txn) expireTrash(r *ExpireTrashRequest) error {
 		due = t.expiredAtLevel1(t.now, wire.MaxPage)
 	}
 	for i := range due {
-		t.purge(&due[i])
+		t.expire(&due[i])
 	}
 	return nil
 }

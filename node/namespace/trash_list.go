@@ -47,7 +47,7 @@ func (v *View) describeDeletion(user *wire.Identity, d *deletion, period time.Du
 	top := v.deleted(d)
 	item := wire.TrashItem{
 		ID: d.id, Path: d.path, User: d.user, Dir: top.isDir(), Bytes: v.weight(&top.inode).bytes, Deleted: d.time, Expires: v.expires(d, period),
-		Command: d.command, Replaced: d.successor != 0,
+		Command: d.command, Replaced: d.successor != 0, CommandExpired: int64(v.command(d.command).expired),
 	}
 	if d.madeBy(user) { // it may name paths that an owner has no business with
 		item.CommandText = v.command(d.command).text

@@ -37,7 +37,7 @@ func (t *txn) restoreTrash(r *wire.RestoreTrashRequest) error {
 	default:
 		return wire.Exists.Errorf("File exists; restore to another path with --to").At(r.To)
 	}
-	if err := firstError(err, t.requireArrival(&to, r.To, &n, r.Path), t.requireRoom(r.To, t.arriving(&to, t.weight(&n)))); err != nil {
+	if err := firstError(err, t.requireArrival(&to, r.To, &n, r.Path), t.requireRoomToRestore(r.To, t.arriving(&to, t.weight(&n)))); err != nil {
 		return err
 	}
 	var parents []rights // of the missing directories, if they are to come back as they were
@@ -56,7 +56,7 @@ func (t *txn) restoreTrash(r *wire.RestoreTrashRequest) error {
 	}
 	if whole {
 		t.erase(&from.target)
-		t.forgetDeletion(&d)
+		t.forgetDeletion(&d, &n)
 	} else {
 		t.unlink(&from.dir, &from.target)
 	}

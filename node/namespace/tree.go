@@ -70,6 +70,7 @@ func (ns *Namespace) attach(parent wire.FileID, name string, n inode) entry {
 			ns.charge(n.id, +1, totals{xattrs: n.xattrBytes()})
 		}
 		ns.putDirectory(n.id, directory{parent, d.totals, []byte(name)})
+		ns.moveTrashAccount(n.id, parent)
 		ns.watched = nil
 		ns.countSubdirectory(parent, ns.height(n.id), +1)
 	} else if n.open {

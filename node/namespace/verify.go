@@ -40,7 +40,10 @@ func (ns *Namespace) verify() error {
 			return errors.New("some latest rights have an unknown owner")
 		}
 	}
-	return ns.verifyLineages()
+	if err := ns.verifyLineages(); err != nil {
+		return err
+	}
+	return ns.verifyTrashAccounts()
 }
 
 // verifyOwners decodes only the start of an inode, because it runs for every one.

@@ -10,25 +10,27 @@ import (
 // View is the part of the namespace that grows with the number of files, and the ways to read it.
 // Long reads use a frozen one, and so hold no lock.
 type View struct {
-	entries      table.Table // (directory, name) → inode
-	directories  table.Table // directory → its parent, its name and the totals below it
-	extents      table.Table // (file, end offset) → extent, for all blocks but a file's last
-	blocks       table.Table // block → BlockInfo
-	trash        table.Table // trash ID → deletion
-	guards       table.Table // directory → guard
-	past         table.Table // what snapshots need of entries that have changed
-	commands     table.Table // a command's first item in the trash → command
-	lastCommands table.Table // user → the last command that put something in the trash
-	latest       table.Table // file → its latest rights, for the snapshots
-	removed      table.Table // (directory, snapshot) → nothing, until what the snapshot kept is pruned
-	values       table.Table // number → an ACL, or extended attributes
-	valueUses    table.Table // number → how many rows refer to the value
-	trashByPath  table.Table // (path, item) → nothing; derived, and not stored
-	trashClock   trashClock
-	principals   []string // only ever appended to
-	snapshots    snapshotIndex
-	pastIndex    pastIndex
-	level        wire.Level // 0 at level 1
+	entries       table.Table // (directory, name) → inode
+	directories   table.Table // directory → its parent, its name and the totals below it
+	extents       table.Table // (file, end offset) → extent, for all blocks but a file's last
+	blocks        table.Table // block → BlockInfo
+	trash         table.Table // trash ID → deletion
+	guards        table.Table // directory → guard
+	past          table.Table // what snapshots need of entries that have changed
+	commands      table.Table // a command's first item in the trash → command
+	lastCommands  table.Table // user → the last command that put something in the trash
+	latest        table.Table // file → its latest rights, for the snapshots
+	removed       table.Table // (directory, snapshot) → nothing, until what the snapshot kept is pruned
+	values        table.Table // number → an ACL, or extended attributes
+	valueUses     table.Table // number → how many rows refer to the value
+	trashAccounts table.Table // directory → what the trash holds of its tree
+	schedules     table.Table // directory → Schedule
+	trashByPath   table.Table // (path, item) → nothing; derived, and not stored
+	trashClock    trashClock
+	principals    []string // only ever appended to
+	snapshots     snapshotIndex
+	pastIndex     pastIndex
+	level         wire.Level // 0 at level 1
 	// at, if set, is the snapshot through which entries are seen.
 	at *snapshot
 }
@@ -44,6 +46,7 @@ func (v *View) tables() []namedTable {
 		{"entries", &v.entries}, {"directories", &v.directories}, {"extents", &v.extents}, {"blocks", &v.blocks},
 		{"trash", &v.trash}, {"guards", &v.guards}, {"past", &v.past},
 		{"commands", &v.commands}, {"last_commands", &v.lastCommands}, {"latest", &v.latest}, {"removed", &v.removed},
+		{"trash_accounts", &v.trashAccounts}, {"schedules", &v.schedules},
 		{"values", &v.values}, {"value_uses", &v.valueUses},
 	}
 }

@@ -39,7 +39,7 @@ func (t *txn) placeFor(r *wire.CreateRequest, size int64) (place, error) {
 	}
 	b, weight := birthOfFile(r), t.weight(&inode{size: size, replication: r.Replication})
 	weight.xattrs = b.xattrBytes()
-	return p, firstError(err, t.checkBirth(b, wire.KindFile, group, r.Path), t.requireRoom(r.Path, t.arriving(&p, weight)))
+	return p, firstError(err, t.checkBirth(b, wire.KindFile, group, r.Path), t.requireRoom(r.Path, t.arriving(&p, weight)), t.requireTrashRoomToCreate(r, &p))
 }
 
 // publish gives a new file its name and its attributes.

@@ -21,6 +21,13 @@ func requireEqual(t *testing.T, got *table.Table, want map[string]string, from s
 	}
 	keys := slices.Sorted(maps.Keys(want))
 	first, _ := slices.BinarySearch(keys, from)
+	var before []string
+	for key := range got.Before([]byte(from)) {
+		before = append(before, string(key))
+	}
+	if slices.Reverse(before); !slices.Equal(before, keys[:first]) {
+		t.Fatalf("%d rows come before %q, want %d", len(before), from, first)
+	}
 	keys = keys[first:]
 	for key, value := range got.From([]byte(from)) {
 		if len(keys) == 0 || string(key) != keys[0] || string(value) != want[keys[0]] {

@@ -2,6 +2,7 @@ package formats
 
 import (
 	"crypto/sha256"
+	"slices"
 	"time"
 
 	"dfsctl/node/blockstore"
@@ -19,6 +20,7 @@ func (a *author) tell(top string) *blockstore.Writer {
 	if a.ns.Level() > wire.Level1 {
 		a.tellOfLevel2(top)
 		a.tellOfGroups(top[1:])
+		a.tellOfSpace(top + "/space")
 		a.tellOfLinks(top + "/links")
 		a.tellOfACLs(top + "/team")
 	}
@@ -88,6 +90,22 @@ func (a *author) tellOfACLs(dir string) {
 	a.put(dir+"/sub/deleted", nil)
 	log(a, namespace.Delete, wire.DeleteRequest{Path: dir + "/sub/deleted"})
 	log(a, namespace.SetPolicy, wire.SetPolicyRequest{Keys: []string{"umask"}, Version: a.ns.Settings.Version})
+}
+
+// tellOfSpace leaves a schedule with snapshots, and a quota under which a version has expired early and another may.
+func (a *author) tellOfSpace(dir string) {
+	a.put(dir+"/file", a.packed(100))
+	log(a, namespace.SetGuard, wire.SetGuardRequest{Path: dir, Space: new(int64(300 * a.ns.Policy().Replication))})
+	for range 4 {
+		log(a, namespace.Create, wire.CreateRequest{Path: dir + "/file", Overwrite: true, Block: a.packed(100)})
+	}
+	log(a, namespace.SetSchedule, wire.SetScheduleRequest{Path: dir, Every: time.Hour, Keep: 2})
+	for _, s := range slices.Collect(a.ns.Schedules(0)) {
+		for range 2 {
+			a.wait(s.Every)
+			log(a, namespace.RunSchedule, namespace.RunScheduleRequest{Dir: s.Dir, Revision: s.Revision, Take: true})
+		}
+	}
 }
 
 func (a *author) tellOfHistory() {

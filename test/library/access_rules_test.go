@@ -55,6 +55,8 @@ var rules = []rule{
 	allow(wire.Locate, readers, func(s *scene, r *wire.LocateRequest) { r.Path = s.file }),
 	allow(wire.CheckTree, readers, func(s *scene, r *wire.CheckTreeRequest) { r.Path = s.dir }),
 	allow(wire.ListSnapshots, readers, func(s *scene, r *wire.ListSnapshotsRequest) { r.Path = s.dir + "/sub" }),
+	allow(wire.ListSchedules, readers, func(s *scene, r *wire.ListSchedulesRequest) { r.Path = s.dir + "/sub" }),
+	allow(wire.ListChanges, readers, func(s *scene, r *wire.ListChangesRequest) { r.Path, r.From = s.dir+"/sub", s.snapshot() }),
 	allow(wire.Relocate, owner, func(s *scene, r *wire.RelocateRequest) { r.Token = s.located().Token }),
 	allow(wire.ReportBad, owner, func(s *scene, r *wire.ReportBadRequest) { r.Token, r.Node = s.located().Token, "dn1" }),
 	// These list only what the caller may see.
@@ -89,6 +91,7 @@ var rules = []rule{
 	allow(wire.SetGuard, administrator, func(s *scene, r *wire.SetGuardRequest) { r.Path, r.Protected = s.dir, new(false) }).changes(),
 	allow(wire.SetGuard, administrator, func(s *scene, r *wire.SetGuardRequest) { r.Path, r.Names = s.dir, new(int64(1e6)) }).changes(),
 	allow(wire.CreateSnapshot, writers, func(s *scene, r *wire.SnapshotRequest) { r.Path, r.Name = s.dir+"/sub", s.name() }).changes(),
+	allow(wire.SetSchedule, writers, func(s *scene, r *wire.SetScheduleRequest) { r.Path, r.Every, r.Keep = s.dir+"/sub", time.Hour, 1 }).changes(),
 	allow(wire.RenameSnapshot, writers, func(s *scene, r *wire.SnapshotRequest) { r.Path, r.Name, r.To = s.dir+"/sub", s.snapshot(), s.name() }).changes(),
 	allow(wire.RestoreFromSnapshot, writers, func(s *scene, r *wire.RestoreFromSnapshotRequest) {
 		r.Path = wire.Snapshot{Dir: s.dir + "/sub", Name: s.snapshot()}.Path()

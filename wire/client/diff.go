@@ -30,7 +30,8 @@ type Difference struct {
 }
 
 // Diff compares two states of one directory: two of its snapshots, or one and the directory itself.
-// A created or deleted tree is one difference. It lists both trees, and keeps only what differs.
+// A created or deleted tree is one difference. It takes as long as the changes are many. Below a snapshot's
+// directory, and at format level 1, it lists both trees instead.
 // What RestoreSnapshot has brought back is no difference, though it has a new ID.
 func (c *Client) Diff(ctx context.Context, from, to string) ([]Difference, error) {
 	d := &differ{ctx: ctx, client: c, tops: [2]string{from, to}, unpaired: [2]map[wire.FileID]placed{{}, {}}}
@@ -42,7 +43,13 @@ func (c *Client) Diff(ctx context.Context, from, to string) ([]Difference, error
 		}
 		tops[side] = placed{FileStatus: status, path: "."}
 	}
-	if err := d.compare(tops[before], tops[after]); err != nil {
+	level, err := c.Level(ctx)
+	if request, possible := changesRequest(d.tops); err == nil && possible && level >= wire.Level2 {
+		err = d.compareChanges(request, tops)
+	} else if err == nil {
+		err = d.compare(tops[before], tops[after])
+	}
+	if err != nil {
 		return nil, err
 	}
 	if err := d.recognizeRestored(); err != nil {
@@ -77,6 +84,7 @@ type differ struct {
 	client *Client
 	tops   [2]string
 	// unpaired are the entries, with all below them, that the other side lacks at the same path.
+	// After compareChanges they are the entries that may have changed.
 	unpaired [2]map[wire.FileID]placed
 	// doubtful are files whose two states look alike, but may not have the same blocks.
 	doubtful [][2]placed

@@ -41,8 +41,17 @@ func (c *Client) DeleteSnapshot(ctx context.Context, dir, name string) error {
 
 // Snapshots yields those of path and of the directories below it, oldest first. An error ends it.
 func (c *Client) Snapshots(ctx context.Context, path string) iter.Seq2[wire.Snapshot, error] {
+	return c.snapshots(ctx, path, false)
+}
+
+// SizedSnapshots is Snapshots with each one's Unique set. It needs format level 2.
+func (c *Client) SizedSnapshots(ctx context.Context, path string) iter.Seq2[wire.Snapshot, error] {
+	return c.snapshots(ctx, path, true)
+}
+
+func (c *Client) snapshots(ctx context.Context, path string, unique bool) iter.Seq2[wire.Snapshot, error] {
 	return paged(func(after wire.TxID) ([]wire.Snapshot, wire.TxID, error) {
-		reply, err := queryAt(ctx, c, path, wire.ListSnapshots, &wire.ListSnapshotsRequest{Path: path, After: after})
+		reply, err := queryAt(ctx, c, path, wire.ListSnapshots, &wire.ListSnapshotsRequest{Path: path, After: after, Unique: unique})
 		return reply.Snapshots, reply.Next, err
 	})
 }

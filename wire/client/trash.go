@@ -97,7 +97,18 @@ func (c *Client) RestoreTrash(ctx context.Context, path string, options RestoreO
 // EmptyTrash destroys what user deleted at least olderThan ago, and counts the items, also on failure.
 // No user means everyone for an administrator, and the caller for others.
 func (c *Client) EmptyTrash(ctx context.Context, user string, olderThan time.Duration) (removed int, err error) {
-	request := &wire.EmptyTrashRequest{User: user, OlderThanMillis: olderThan.Milliseconds()}
+	return c.emptyTrash(ctx, &wire.EmptyTrashRequest{User: user, OlderThanMillis: olderThan.Milliseconds()})
+}
+
+// EmptyTrashIn is EmptyTrash for what was deleted from the tree at dir, and so counts against its quota.
+func (c *Client) EmptyTrashIn(ctx context.Context, dir, user string, olderThan time.Duration) (removed int, err error) {
+	if err := cmp.Or(checkPaths(dir), c.requireLevel2(ctx, "emptying one directory's trash")); err != nil {
+		return 0, err
+	}
+	return c.emptyTrash(ctx, &wire.EmptyTrashRequest{Path: dir, User: user, OlderThanMillis: olderThan.Milliseconds()})
+}
+
+func (c *Client) emptyTrash(ctx context.Context, request *wire.EmptyTrashRequest) (removed int, err error) {
 	for {
 		reply, err := Change(ctx, c, wire.EmptyTrash, request)
 		removed += reply.Removed

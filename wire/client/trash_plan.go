@@ -32,6 +32,8 @@ type RestorePlan struct {
 	// Command and CommandText name the command that the plan undoes, if it is an undo.
 	Command     wire.TrashID
 	CommandText string
+	// Expired counts the command's items that have expired, and so cannot come back.
+	Expired int64
 
 	// wanted are the paths at or below which something must come back.
 	wanted []string
@@ -47,7 +49,7 @@ func (c *Client) PlanUndo(ctx context.Context, command wire.TrashID) (RestorePla
 	}
 	items, err := collect(c.trashOf(ctx, command))
 	for _, item := range items {
-		plan.Steps, plan.CommandText = append(plan.Steps, stepFor(item)), item.CommandText
+		plan.Steps, plan.CommandText, plan.Expired = append(plan.Steps, stepFor(item)), item.CommandText, item.CommandExpired
 	}
 	return plan, err
 }

@@ -16,6 +16,8 @@ type guardJSON struct {
 	NamesUsed  int64 `json:"names_used"`
 	SpaceQuota int64 `json:"space_quota"`
 	SpaceUsed  int64 `json:"space_used"`
+	// TrashUsed may be as much again as SpaceQuota.
+	TrashUsed int64 `json:"trash_used"`
 }
 
 // Guards prints, by path, the wanted directories with a quota or protection at or below args, or
@@ -34,7 +36,7 @@ func Guards(j *batch.Job, args []string, wanted func(wire.GuardedDirectory) bool
 	slices.SortFunc(all, func(a, b wire.GuardedDirectory) int { return cmp.Compare(a.Path, b.Path) })
 	for _, g := range all {
 		if j.JSON {
-			j.PrintJSON(guardJSON{g.Path, g.Protected, g.Quota.Names, g.Used.Names, g.Quota.Space, g.Used.Space})
+			j.PrintJSON(guardJSON{g.Path, g.Protected, g.Quota.Names, g.Used.Names, g.Quota.Space, g.Used.Space, g.Trash})
 		} else {
 			show(g)
 		}

@@ -1,6 +1,9 @@
 package inspect
 
 import (
+	"cmp"
+	"slices"
+
 	"dfsctl/cli/internal/batch"
 	"dfsctl/cli/internal/columns"
 	"dfsctl/wire"
@@ -14,7 +17,9 @@ type summaryJSON struct {
 	Size        int64  `json:"size"`
 	Stored      int64  `json:"stored"`
 	// Snapshots is what only they still hold, with replicas counted.
-	Snapshots  int64 `json:"snapshots"`
+	Snapshots int64 `json:"snapshots"`
+	// Trash is the same of what was deleted from the tree.
+	Trash      int64 `json:"trash"`
 	NamesQuota int64 `json:"names_quota,omitempty"`
 	SpaceQuota int64 `json:"space_quota,omitempty"`
 }
@@ -23,7 +28,7 @@ type summaryJSON struct {
 func summarize(j *batch.Job, q *batch.Queue, found batch.Item, show func(batch.Item, wire.Summary)) {
 	emit := func(s wire.Summary) {
 		if j.JSON {
-			j.PrintJSON(summaryJSON{found.Path, s.Directories, s.Files, s.Bytes, s.Stored, s.Kept, s.Quota.Names, s.Quota.Space})
+			j.PrintJSON(summaryJSON{found.Path, s.Directories, s.Files, s.Bytes, s.Stored, s.Kept, s.Trash, s.Quota.Names, s.Quota.Space})
 		} else {
 			show(found, s)
 		}
@@ -49,17 +54,44 @@ func summarize(j *batch.Job, q *batch.Queue, found batch.Item, show func(batch.I
 type UsageOptions struct {
 	columns.Sizes
 	TotalOnly, Header bool
+	// Trash and Snapshots each add a column.
+	Trash, Snapshots bool
+}
+
+// row returns the cells of a line, with those of the trash and the snapshots that are wanted.
+func (o UsageOptions) row(size, stored, trash, snapshots, path string) []string {
+	cells := []string{size, stored}
+	if o.Trash {
+		cells = append(cells, trash)
+	}
+	if o.Snapshots {
+		cells = append(cells, snapshots)
+	}
+	return append(cells, path)
 }
 
 // Usage prints the space that each of paths, or each entry of it, takes.
 func Usage(j *batch.Job, paths []string, o UsageOptions) error {
 	j.KeepLinks = true
-	table := columns.NewTable(j.Env, "  ", -1, -1)
+	if o.Trash {
+		level, err := j.DFS.Level(j.Ctx)
+		if err := cmp.Or(err, level.Require(wire.Level2, "--trash")); err != nil {
+			return err
+		}
+	}
+	names := o.row("SIZE", "DISK_SPACE_CONSUMED_WITH_ALL_REPLICAS", "TRASH", "SNAPSHOTS", "FULL_PATH_NAME")
+	table := columns.NewTable(j.Env, "  ", slices.Repeat([]int{-1}, len(names)-1)...)
 	defer table.Flush()
 	if o.Header && !j.JSON {
-		table.Add("SIZE", "DISK_SPACE_CONSUMED_WITH_ALL_REPLICAS", "FULL_PATH_NAME")
+		table.Add(names...)
 	}
-	show := func(found batch.Item, s wire.Summary) { table.Add(o.Spell(s.Bytes), o.Spell(s.Stored), found.Shown) }
+	show := func(found batch.Item, s wire.Summary) {
+		trash, snapshots := o.Spell(s.Trash), o.Spell(s.Kept)
+		if !found.Dir { // a file's old versions count for its directory
+			trash, snapshots = "-", "-"
+		}
+		table.Add(o.row(o.Spell(s.Bytes), o.Spell(s.Stored), trash, snapshots, found.Shown)...)
+	}
 	var q batch.Queue
 	for found := range j.Each(batch.OrHome(paths)) {
 		if o.TotalOnly || !found.Dir {
@@ -68,6 +100,9 @@ func Usage(j *batch.Job, paths []string, o UsageOptions) error {
 		}
 		for child := range j.Children(found, j.List(found)) {
 			summarize(j, &q, child, show)
+		}
+		if o.Trash || o.Snapshots { // no entry shows what the directory itself has lost
+			summarize(j, &q, found, show)
 		}
 	}
 	q.Wait()
