@@ -20,7 +20,7 @@ func mkdirCommand(env *shell.Env) *cobra.Command {
 		Args:    batch.Needs("DIR"),
 	})
 	cmd.Flags().BoolVarP(&o.Parents, "parents", "p", false, "make missing parents, and accept a directory that exists")
-	cmd.Flags().FuncP("mode", "m", "give it `MODE`, as in chmod (default 755, and 700 for /user/NAME)", func(text string) error {
+	cmd.Flags().FuncP("mode", "m", "give it `MODE`, as in chmod (default 777 less the umask, and 700 for /user/NAME)", func(text string) error {
 		mode, err := perm.Parse(text)
 		o.Mode = append(o.Mode, mode)
 		return err

@@ -18,13 +18,13 @@ func Commands(env *shell.Env) []*cobra.Command {
 		textCommand(env), appendCommand(env), cpCommand(env), mvCommand(env), rmCommand(env), mkdirCommand(env),
 		rmdirCommand(env), lnCommand(env), readlinkCommand(env), touchCommand(env), statCommand(env), testCommand(env), duCommand(env), dfCommand(env),
 		countCommand(env), findCommand(env), getmergeCommand(env), truncateCommand(env), concatCommand(env),
-		setrepCommand(env), checksumCommand(env), locateCommand(env),
+		setrepCommand(env), checksumCommand(env), locateCommand(env), getfattrCommand(env), setfattrCommand(env),
 	}
 }
 
-// PermissionCommands returns the commands that change modes, owners and groups.
+// PermissionCommands returns the commands that show or change modes, ACLs, owners and groups.
 func PermissionCommands(env *shell.Env) []*cobra.Command {
-	return []*cobra.Command{chmodCommand(env), chownCommand(env), chgrpCommand(env)}
+	return []*cobra.Command{chmodCommand(env), chownCommand(env), chgrpCommand(env), getfaclCommand(env), setfaclCommand(env)}
 }
 
 // with returns the body of a command that calls work with the options that its flags have filled in.

@@ -34,6 +34,8 @@ var dfs = &tool{
 		{name: "-expunge", synopsis: "[-immediate] [-fs URL]", run: expunge},
 		{name: "-find", synopsis: "[PATH...] [EXPRESSION]", run: findPaths, verbatim: true},
 		{name: "-get", synopsis: getSynopsis, run: onPaths(get), refused: getRefuses},
+		{name: "-getfacl", synopsis: "[-R] PATH...", run: onPaths(getfacl)},
+		{name: "-getfattr", synopsis: "[-R] [-n NAME] [-d] [-e ENCODING] PATH...", run: onPaths(getfattr)},
 		{name: "-getmerge", synopsis: "[-nl] [-skip-empty-file] SOURCE... LOCAL", run: onPaths(getmerge)},
 		{name: "-head", synopsis: "FILE", run: onPaths(head)},
 		{name: "-ls", synopsis: lsFlags + " [-R] [PATH...]", run: onPaths(ls), refused: reasons{"-e": noErasureCoding}},
@@ -46,6 +48,8 @@ var dfs = &tool{
 		{name: "-rm", synopsis: "[-f] [-r] [-R] [-skipTrash] [-safely] PATH...", run: onPaths(rm)},
 		{name: "-rmdir", synopsis: "[--ignore-fail-on-non-empty] DIR...", run: onPaths(rmdir)},
 		{name: "-rmr", synopsis: "[-f] [-skipTrash] PATH...", run: deprecated("-rm -r", "-r", onPaths(rm))},
+		{name: "-setfacl", synopsis: "[-R] [-b] [-k] [-m] [-x] [--set] [ENTRIES] PATH...", run: onPaths(setfacl)},
+		{name: "-setfattr", synopsis: "[-n NAME] [-v VALUE] [-x NAME] PATH...", run: onPaths(setfattr)},
 		{name: "-setrep", synopsis: "[-R] [-w] N PATH...", run: onPaths(setrep)},
 		{name: "-stat", synopsis: "[FORMAT] PATH...", run: onPaths(stat)},
 		{name: "-tail", synopsis: "[-f] [-s MS] FILE", run: onPaths(tail)},
@@ -55,10 +59,7 @@ var dfs = &tool{
 		{name: "-touchz", synopsis: "PATH...", run: onPaths(touchz)},
 		{name: "-truncate", synopsis: "[-w] LENGTH FILE...", run: onPaths(truncate)},
 	},
-	refused: reasons{
-		"-getfacl": noACLs, "-setfacl": noACLs, "-getfattr": noXAttrs, "-setfattr": noXAttrs,
-		"-moveToLocal": "HDFS lacks it too; use -get, then -rm",
-	},
+	refused: reasons{"-moveToLocal": "HDFS lacks it too; use -get, then -rm"},
 }
 
 // deprecated returns a verb that is its successor with a flag that goes without saying.

@@ -67,7 +67,7 @@ func (c *call) property(key string) (string, error) {
 	case "dfs.ha.namenodes." + settings.Cluster:
 		group, err := c.nameNodes()
 		return strings.Join(namesOf(group), ","), err
-	case "dfs.replication", "dfs.blocksize", "fs.trash.interval":
+	case "dfs.replication", "dfs.blocksize", "fs.trash.interval", umaskProperty:
 		return c.policyProperty(key, settings)
 	}
 	if name, ok := strings.CutPrefix(key, "dfs.namenode.rpc-address."+settings.Cluster+"."); ok {
@@ -85,6 +85,9 @@ func (c *call) policyProperty(key string, own *settings.Settings) (string, error
 	policy, _, err := cluster.Policy(c.Ctx)
 	if own.IsSet(settingOf[key]) {
 		policy = own.Policy
+	}
+	if key == umaskProperty {
+		return policy.Umask.String(), err
 	}
 	return strconv.FormatInt(map[string]int64{
 		"dfs.replication": int64(policy.Replication), "dfs.blocksize": policy.BlockSize, "fs.trash.interval": int64(policy.TrashPeriod / time.Minute),

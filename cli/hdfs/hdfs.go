@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"dfsctl/cli/internal/change"
 	"dfsctl/cli/shell"
 )
 
@@ -73,7 +74,8 @@ func takeGlobals(globals *pflag.FlagSet, args []string) (taken, rest []string) {
 		word, twoDashes := strings.CutPrefix(args[0], "--")
 		name, _, hasValue := strings.Cut(word, "=")
 		flag, count := globals.Lookup(name), 1
-		if flag == nil || !twoDashes {
+		setsACL := args[0] == "--set" && len(args) > 1 && !change.IsSetting(args[1]) && slices.Contains(rest, "-setfacl")
+		if flag == nil || !twoDashes || setsACL {
 			rest, args = append(rest, args[0]), args[1:]
 			continue
 		}

@@ -29,8 +29,6 @@ type reasons map[string]string
 
 // Reasons that several words have.
 const (
-	noACLs          = "there are no ACLs; use chmod, chown and chgrp"
-	noXAttrs        = "there are no extended attributes"
 	noErasureCoding = "there is no erasure coding"
 	noStorageTypes  = "there are no storage types"
 	noFederation    = "there is no federation"
@@ -128,6 +126,7 @@ var settingOf = map[string]string{
 	"dfs.blocksize":     "block_size",
 	"dfs.block.size":    "block_size",
 	"dfs.hosts.exclude": "exclude_file",
+	umaskProperty:       "umask",
 }
 
 // takeGenericOptions obeys the options that every Hadoop tool takes before its own, and returns what follows them.
@@ -175,7 +174,10 @@ func (c *call) define(property string) error {
 	key, value, _ := strings.Cut(property, "=")
 	setting := settingOf[key]
 	if setting == "" {
-		return unsupported("-D "+key, "only dfs.replication, dfs.blocksize and dfs.hosts.exclude are; see `dfsctl config`")
+		return unsupported("-D "+key, "only dfs.replication, dfs.blocksize, dfs.hosts.exclude and "+umaskProperty+" are; see `dfsctl config`")
+	}
+	if key == umaskProperty {
+		value = octalUmask(value)
 	}
 	c.Assignments = append(c.Assignments, setting+"="+value)
 	return nil

@@ -117,7 +117,7 @@ func (v *verb) parse(args []string, flagsFirst bool) (arguments, error) {
 			a.flags[flag] = nil
 		case len(args) == 1:
 			return a, fmt.Errorf("%s needs a value", arg)
-		case args[1] == "":
+		case args[1] == "" && flag != "-v": // an attribute may be empty
 			return a, shell.ErrEmpty(arg)
 		case v.refused[args[1]] != "":
 			return a, unsupported(arg+" "+args[1], v.refused[args[1]])

@@ -20,6 +20,8 @@ type FileJSON struct {
 	ModTime     Timestamp `json:"mtime"`
 	AccessTime  Timestamp `json:"atime"`
 	Open        bool      `json:"open"`
+	ACL         bool      `json:"acl,omitempty"`
+	Xattrs      bool      `json:"xattrs,omitempty"`
 	Target      string    `json:"target,omitempty"`
 }
 
@@ -32,7 +34,7 @@ func DescribeFile(path string, s wire.FileStatus) FileJSON {
 	return FileJSON{
 		Path: path, Type: kind, Size: s.Size, Replication: s.Replication, BlockSize: s.BlockSize,
 		Owner: s.Owner, Group: s.Group, Mode: perm.Octal(s.Mode),
-		ModTime: Timestamp(s.ModTime), AccessTime: Timestamp(s.AccessTime), Open: s.Open, Target: s.Target,
+		ModTime: Timestamp(s.ModTime), AccessTime: Timestamp(s.AccessTime), Open: s.Open, ACL: s.HasACL, Xattrs: s.HasXattrs, Target: s.Target,
 	}
 }
 

@@ -101,7 +101,7 @@ func TestOperationsAnswerAsHDFSDoes(t *testing.T) {
 		{"PUT /ann/gone?op=CREATE&overwrite=true", "201 "},
 		{"GET /ann/.snapshot/s/gone?op=OPEN", "200 this is gone"},
 
-		{"GET /?op=GETXATTRS", "400 ", `Invalid value for webhdfs parameter \"op\"`, "GETXATTRS"},
+		{"GET /?op=GETECPOLICY", "400 ", `Invalid value for webhdfs parameter \"op\"`, "GETECPOLICY"},
 		{"GET /ann/b?op=DELETE", "400 "},
 		{"GET x?op=LISTSTATUS", "400 "},
 		{"GET /ann/../ann?op=LISTSTATUS", "400 "},

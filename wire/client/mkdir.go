@@ -23,15 +23,16 @@ type MkdirOptions struct {
 	wire.Attributes
 	// Parents makes missing ancestors, and accepts a directory that exists, which it leaves as it is.
 	Parents bool
-	// Masked and ExactMode are as in CreateOptions.
+	// Masked, ExactMode and Umask are as in CreateOptions.
 	Masked, ExactMode bool
+	Umask             wire.Umask
 }
 
 // MkdirWith makes a directory with all its attributes in one step.
 func (c *Client) MkdirWith(ctx context.Context, path string, options MkdirOptions) error {
 	a := options.Attributes
 	request := &wire.MkdirRequest{
-		Path: path, Mode: wire.FullDirMode, Parents: options.Parents, Masked: options.Masked, Umask: c.config.Umask, ExactMode: options.ExactMode,
+		Path: path, Mode: wire.FullDirMode, Parents: options.Parents, Masked: options.Masked, Umask: cmp.Or(options.Umask, c.config.Umask), ExactMode: options.ExactMode,
 		Owner: a.Owner, Group: a.Group, ModTime: a.ModTime, AccessTime: a.AccessTime, ACL: a.ACL, Xattrs: a.Xattrs,
 	}
 	switch {

@@ -27,6 +27,8 @@ type CreateOptions struct {
 	// Masked takes the mode as open(2) does: a new file loses the umask, unless its directory has a default ACL.
 	// No mode means wire.FullFileMode, masked.
 	Masked bool
+	// Umask, if set, stands in for the client's.
+	Umask wire.Umask
 	// If is a condition on the file that is replaced. Put checks it when the new file gets its name.
 	If *wire.Condition
 }
@@ -35,7 +37,7 @@ func (c *Client) createRequest(path string, options *CreateOptions) (*wire.Creat
 	request := &wire.CreateRequest{
 		Path: path, Attributes: options.Attributes, BlockSize: cmp.Or(options.BlockSize, c.config.BlockSize),
 		Overwrite: options.Overwrite, SkipTrash: options.SkipTrash, If: options.If,
-		ExactMode: options.ExactMode, NoParents: options.NoParents, Masked: options.Masked, Umask: c.config.Umask,
+		ExactMode: options.ExactMode, NoParents: options.NoParents, Masked: options.Masked, Umask: cmp.Or(options.Umask, c.config.Umask),
 	}
 	request.Replication = cmp.Or(options.Replication, c.config.Replication)
 	return request, at(path, cmp.Or(wire.CheckPath(path), checkLayout(request.BlockSize, request.Replication)))

@@ -24,7 +24,7 @@ func AddRecursiveFlag(flags *pflag.FlagSet, recursive *bool) {
 // AddFlags adds the flags that fill in l.
 func (l *ChmodLine) AddFlags(flags *pflag.FlagSet) {
 	AddRecursiveFlag(flags, &l.recursive)
-	for letter := range strings.SplitSeq("rwxXt", "") {
+	for letter := range strings.SplitSeq("rwxXst", "") {
 		flags.BoolFuncP("without-"+letter, letter, "", func(string) error {
 			l.removed += letter
 			return nil

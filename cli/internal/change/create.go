@@ -7,7 +7,6 @@ import (
 
 	"dfsctl/cli/internal/batch"
 	"dfsctl/cli/internal/perm"
-	"dfsctl/cli/internal/transfer"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
@@ -49,24 +48,42 @@ func (o MkdirOptions) homeOf(absolute string) string {
 	return wire.JoinPath(batch.Homes, user)
 }
 
-func (o MkdirOptions) mkdir(j *batch.Job, a batch.Argument) error {
-	mode, home := transfer.DirMode, o.homeOf(a.Path)
-	if a.Path == home {
-		mode = batch.HomeMode
+// mode returns nil if the umask or a default ACL is to decide.
+func (o MkdirOptions) mode(j *batch.Job, home bool) (*wire.Mode, error) {
+	if !home && len(o.Mode) == 0 {
+		return nil, nil
+	}
+	mode := batch.HomeMode
+	if !home {
+		umask, err := j.DFS.Umask(j.Ctx)
+		if err != nil {
+			return nil, err
+		}
+		mode = wire.FullDirMode &^ umask.Bits()
 	}
 	for _, change := range o.Mode {
 		mode = change(mode, true)
 	}
+	return &mode, nil
+}
+
+func (o MkdirOptions) mkdir(j *batch.Job, a batch.Argument) error {
+	home := o.homeOf(a.Path)
+	mode, err := o.mode(j, a.Path == home)
+	if err != nil {
+		return err
+	}
+	options := client.MkdirOptions{Attributes: wire.Attributes{Mode: mode}, Parents: o.Parents}
 	if o.Parents {
 		if err := makeMissingHome(j, home, a.Path); err != nil {
 			return err
 		}
-		return j.DFS.MkdirAll(j.Ctx, a.Path, mode)
+		return j.DFS.MkdirWith(j.Ctx, a.Path, options)
 	}
 	if err := j.MakeHome(a); err != nil {
 		return err
 	}
-	err := j.DFS.Mkdir(j.Ctx, a.Path, mode)
+	err = j.DFS.MkdirWith(j.Ctx, a.Path, options)
 	if errors.Is(err, wire.NotFound) {
 		return shell.Advised{Reason: wire.NotFound, Advice: "-p makes missing parents"}
 	}

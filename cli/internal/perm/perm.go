@@ -17,8 +17,10 @@ func Octal(mode wire.Mode) string { return fmt.Sprintf("%04o", uint16(mode)) }
 // Symbolic spells mode as "rw-r--r--".
 func Symbolic(mode wire.Mode) string {
 	text := []byte(fs.FileMode(mode).Perm().String()[1:])
-	if mode&wire.Sticky != 0 {
-		text[8] = "Tt"[mode&1]
+	for class, special := range []wire.Mode{wire.Sticky, wire.Setgid, wire.Setuid} {
+		if mode&special != 0 {
+			text[8-3*class] = []string{"Tt", "Ss", "Ss"}[class][mode>>(3*class)&wire.MaySearch]
+		}
 	}
 	return string(text)
 }
@@ -30,6 +32,9 @@ func Long(s wire.FileStatus) string {
 		kind = "d"
 	} else if s.IsLink() {
 		kind = "l"
+	}
+	if s.HasACL {
+		return kind + Symbolic(s.Mode) + "+"
 	}
 	return kind + Symbolic(s.Mode)
 }
@@ -46,18 +51,27 @@ func FromLocal(local fs.FileMode) wire.Mode {
 // Change is a parsed argument of chmod: it gives the new mode of a file or directory.
 type Change func(mode wire.Mode, dir bool) wire.Mode
 
-const allBits = 0o777 | wire.Sticky
+const (
+	setID   = wire.Setuid | wire.Setgid
+	allBits = 0o777 | wire.Sticky | setID
+)
 
 // Parse reads an octal mode, or comma-separated clauses such as "u+rwX,go-w".
-// A clause that names nobody means everybody.
+// A clause that names nobody means everybody. As in GNU's chmod, a directory loses its setuid
+// and setgid bits only to a clause with s, or to five octal digits.
 func Parse(text string) (Change, error) {
 	if octal, err := strconv.ParseUint(text, 8, 16); err == nil {
 		if wire.Mode(octal)&^allBits != 0 {
-			return nil, fmt.Errorf("mode %s is above 1777: there is no setuid or setgid", text)
+			return nil, fmt.Errorf("mode %s is above 7777", text)
 		}
-		return func(wire.Mode, bool) wire.Mode { return wire.Mode(octal) }, nil
+		return func(old wire.Mode, dir bool) wire.Mode {
+			if dir && len(text) < len("00755") {
+				return wire.Mode(octal) | old&setID
+			}
+			return wire.Mode(octal)
+		}, nil
 	}
-	clause := regexp.MustCompile(`^([ugoa]*)((?:[-+=](?:[rwxXt]*|[ugo]))+)$`)
+	clause := regexp.MustCompile(`^([ugoa]*)((?:[-+=](?:[rwxXst]*|[ugo]))+)$`)
 	operation := regexp.MustCompile(`[-+=][^-+=]*`)
 	var steps []step
 	for part := range strings.SplitSeq(text, ",") {
@@ -81,7 +95,7 @@ func maskOf(who string) (mask wire.Mode) {
 	if who == "" {
 		return allBits
 	}
-	masks := map[rune]wire.Mode{'u': 0o700, 'g': 0o070, 'o': 0o007 | wire.Sticky, 'a': allBits}
+	masks := map[rune]wire.Mode{'u': 0o700 | wire.Setuid, 'g': 0o070 | wire.Setgid, 'o': 0o007 | wire.Sticky, 'a': allBits}
 	for _, letter := range who {
 		mask |= masks[letter]
 	}
@@ -105,6 +119,9 @@ func (s step) apply(mode wire.Mode, dir bool) wire.Mode {
 	case '-':
 		return mode &^ bits
 	}
+	if dir {
+		bits |= mode & setID
+	}
 	return mode&^s.who | bits
 }
 
@@ -121,6 +138,8 @@ func bitsOf(letter rune, mode wire.Mode, dir bool) wire.Mode {
 			return 0o111
 		}
 		return 0
+	case 's':
+		return setID
 	case 't':
 		return wire.Sticky
 	}

@@ -22,6 +22,15 @@ func TestChanges(t *testing.T) {
 		{"+t", true, 0o777, 0o1777},
 		{"o=", true, 0o1777, 0o770},
 		{"g=u", false, 0o604, 0o664},
+		{"4755", false, 0, 0o4755},
+		{"+s", false, 0o755, 0o6755},
+		{"g+s,o+s", true, 0o755, 0o2755},
+		{"u-s", true, 0o6755, 0o2755},
+		{"u=rw", false, 0o6755, 0o2655},
+		{"g=rx", true, 0o2775, 0o2755},
+		{"755", false, 0o4700, 0o755},
+		{"755", true, 0o2700, 0o2755},
+		{"00755", true, 0o2700, 0o755},
 		{"u=r+w-r", false, 0o744, 0o244},
 	} {
 		change, err := Parse(c.text)
@@ -34,8 +43,18 @@ func TestChanges(t *testing.T) {
 	}
 }
 
+func TestLong(t *testing.T) {
+	for want, status := range map[string]wire.FileStatus{
+		"-rwsr-Sr-x": {Mode: 0o6745}, "drwxr-s---+": {Dir: true, Mode: 0o2750, HasACL: true}, "lrwxrwxrwx": {Mode: 0o777, Target: "x"},
+	} {
+		if got := Long(status); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestBadModes(t *testing.T) {
-	for _, text := range []string{"", "888", "4755", "7777777", "u", "u+s", "u+x,", "z+x", "g=uo", "rwx"} {
+	for _, text := range []string{"", "888", "10755", "7777777", "u", "u+S", "u+x,", "z+x", "g=uo", "rwx"} {
 		if _, err := Parse(text); err == nil {
 			t.Errorf("%q was accepted", text)
 		}

@@ -21,11 +21,12 @@ func (q *request) succeeded(err error, quiet ...wire.Kind) error {
 }
 
 func (q *request) mkdirs() error {
-	mode := q.mode(0o755)
+	mode, umask := q.newMode()
 	if q.invalid != nil {
 		return q.invalid
 	}
-	return q.succeeded(q.caller.MkdirAll(q.ctx, q.path, mode))
+	options := client.MkdirOptions{Attributes: wire.Attributes{Mode: mode}, Parents: true, Masked: umask != "", Umask: umask}
+	return q.succeeded(q.caller.MkdirWith(q.ctx, q.path, options))
 }
 
 func (q *request) delete() error {
@@ -55,7 +56,7 @@ func (q *request) rename() error {
 func (q *request) move(to string) error {
 	exactly := func(to string) error {
 		if to == q.path && to != "/" {
-			_, err := q.caller.Stat(q.ctx, to)
+			_, err := q.caller.Lstat(q.ctx, to)
 			return err
 		}
 		return q.caller.Rename(q.ctx, q.path, to, client.RenameOptions{})
@@ -109,7 +110,7 @@ func (q *request) setOwner() error {
 // setPermission has no default: one that opened a file to all would be a trap.
 func (q *request) setPermission() error {
 	q.needed("permission")
-	return q.set(wire.Attributes{Mode: new(q.mode(0))})
+	return q.set(wire.Attributes{Mode: q.mode("permission")})
 }
 
 func (q *request) setTimes() error {

@@ -95,8 +95,11 @@ func (q *request) checksum() error {
 
 func (q *request) createOptions() (client.CreateOptions, error) {
 	flags := q.options("createflag", "create", "overwrite", "sync_block", "lazy_persist", "no_local_write", "should_replicate")
+	mode, umask := q.newMode()
 	options := client.CreateOptions{
-		Attributes: wire.Attributes{Mode: new(q.mode(0o644)), Replication: int(q.number("replication", 0))},
+		Masked:     umask != "",
+		Umask:      umask,
+		Attributes: wire.Attributes{Mode: mode, Replication: int(q.number("replication", 0))},
 		BlockSize:  q.number("blocksize", 0),
 		Overwrite:  q.flag("overwrite") || slices.Contains(flags, "overwrite"),
 		SizeHint:   max(q.http.ContentLength, 0),

@@ -26,8 +26,10 @@ func parseParams(query string) (params, error) {
 		if err != nil {
 			return p, wire.Invalid.Errorf("the query has a %% that is not followed by two hex digits")
 		}
-		if name != "" {
-			p.values.Set(strings.ToLower(name), value)
+		if name = strings.ToLower(name); name == xattrName {
+			p.values.Add(name, value)
+		} else if name != "" {
+			p.values.Set(name, value)
 		}
 	}
 	return p, nil
@@ -81,16 +83,26 @@ func (p *params) timestamp(name string) *wire.Time {
 	return nil
 }
 
-func (p *params) mode(absent wire.Mode) wire.Mode {
-	const name = "permission"
+// mode returns nil if the parameter is absent.
+func (p *params) mode(name string) *wire.Mode {
 	if p.text(name) == "" {
-		return absent
+		return nil
 	}
-	mode, err := strconv.ParseUint(p.text(name), 8, 16)
-	if err != nil || mode > 0o1777 {
-		p.refuse(name, "octal, from 0 to 1777")
+	mode, err := strconv.ParseUint(p.text(name), 8, 12)
+	if err != nil {
+		p.refuse(name, "octal, from 0 to 7777")
 	}
-	return wire.Mode(mode)
+	return new(wire.Mode(mode))
+}
+
+// newMode reads the mode of something new. Hadoop sends it both with and without its own umask, which a default ACL overrides.
+// The umask is empty if none is to be applied to a mode that is given.
+func (p *params) newMode() (*wire.Mode, wire.Umask) {
+	masked, unmasked := p.mode("permission"), p.mode("unmaskedpermission")
+	if masked == nil || unmasked == nil {
+		return masked, ""
+	}
+	return new(*masked | *unmasked&wire.FullDirMode), wire.Umask(octal(*unmasked &^ *masked & wire.FullDirMode))
 }
 
 // options reads a list with commas, whose items must be among those known, and returns them in lower case.

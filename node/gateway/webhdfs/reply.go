@@ -98,6 +98,10 @@ var exceptions = map[wire.Kind]exception{
 	wire.SafeMode:        {http.StatusForbidden, hadoop + "hdfs.server.namenode.SafeModeException"},
 	wire.NoSpace:         {http.StatusForbidden, "java.io.IOException"},
 	wire.LeaseLost:       {http.StatusForbidden, "java.io.IOException"},
+	wire.NoAttribute:     {http.StatusForbidden, "java.io.IOException"},
+	wire.IsLink:          {http.StatusForbidden, "java.io.IOException"},
+	wire.LinkLoop:        {http.StatusForbidden, "java.io.IOException"},
+	wire.Incompatible:    {http.StatusBadRequest, "java.lang.UnsupportedOperationException"},
 	wire.Unavailable:     retriable,
 	wire.Overloaded:      retriable,
 }

@@ -36,6 +36,11 @@ var operations = map[string]operation{
 	"GETFILEBLOCKLOCATIONS": {method: http.MethodGet, serve: (*request).blockLocations},
 	"GET_BLOCK_LOCATIONS":   {method: http.MethodGet, serve: (*request).locatedBlocks},
 	"CHECKACCESS":           {method: http.MethodGet, serve: (*request).checkAccess},
+	"GETFILELINKSTATUS":     {method: http.MethodGet, serve: (*request).linkStatus},
+	"GETLINKTARGET":         {method: http.MethodGet, serve: (*request).linkTarget},
+	"GETACLSTATUS":          {method: http.MethodGet, serve: (*request).aclStatus},
+	"GETXATTRS":             {method: http.MethodGet, serve: (*request).getXattrs},
+	"LISTXATTRS":            {method: http.MethodGet, serve: (*request).listXattrs},
 	"GETHOMEDIRECTORY":      {method: http.MethodGet, serve: (*request).home},
 	"GETTRASHROOT":          {method: http.MethodGet, serve: (*request).trashRoot},
 	"GETSERVERDEFAULTS":     {method: http.MethodGet, serve: (*request).serverDefaults},
@@ -51,6 +56,15 @@ var operations = map[string]operation{
 	"TRUNCATE":       {method: http.MethodPost, serve: (*request).truncate},
 	"CONCAT":         {method: http.MethodPost, serve: (*request).concat},
 	"DELETE":         {method: http.MethodDelete, serve: (*request).delete},
+
+	"CREATESYMLINK":    {method: http.MethodPut, serve: (*request).createSymlink},
+	"SETACL":           {method: http.MethodPut, serve: editACL(wire.ACLSet, wire.ParseACL)},
+	"MODIFYACLENTRIES": {method: http.MethodPut, serve: editACL(wire.ACLModify, wire.ParseACL)},
+	"REMOVEACLENTRIES": {method: http.MethodPut, serve: editACL(wire.ACLRemove, wire.ParseACLNames)},
+	"REMOVEDEFAULTACL": {method: http.MethodPut, serve: editACL(wire.ACLRemoveDefault, nil)},
+	"REMOVEACL":        {method: http.MethodPut, serve: editACL(wire.ACLRemoveAll, nil)},
+	"SETXATTR":         {method: http.MethodPut, serve: (*request).setXattr},
+	"REMOVEXATTR":      {method: http.MethodPut, serve: (*request).removeXattr},
 }
 
 // request is one HTTP request, on its way to being a user's.

@@ -24,18 +24,24 @@ type fileStatusJSON struct {
 	Permission       string      `json:"permission"`
 	Replication      int         `json:"replication"`
 	Type             string      `json:"type"`
+	Symlink          string      `json:"symlink,omitempty"`
+	ACLBit           bool        `json:"aclBit,omitempty"`
 }
+
+func octal(mode wire.Mode) string { return strconv.FormatUint(uint64(mode), 8) }
 
 // describe names the status by suffix, which is empty for the path that was asked about.
 func describe(s *wire.FileStatus, suffix string) fileStatusJSON {
-	kind := "FILE"
+	kind, length := "FILE", s.Size
 	if s.Dir {
 		kind = "DIRECTORY"
+	} else if s.IsLink() {
+		kind, length = "SYMLINK", 0
 	}
 	return fileStatusJSON{
-		AccessTime: s.AccessTime, BlockSize: s.BlockSize, Children: s.Children, FileID: s.ID, Group: s.Group, Length: s.Size,
-		ModificationTime: s.ModTime, Owner: s.Owner, PathSuffix: suffix, Permission: strconv.FormatUint(uint64(s.Mode), 8),
-		Replication: s.Replication, Type: kind,
+		AccessTime: s.AccessTime, BlockSize: s.BlockSize, Children: s.Children, FileID: s.ID, Group: s.Group, Length: length,
+		ModificationTime: s.ModTime, Owner: s.Owner, PathSuffix: suffix, Permission: octal(s.Mode),
+		Replication: s.Replication, Type: kind, Symlink: s.Target, ACLBit: s.HasACL,
 	}
 }
 
