@@ -22,7 +22,10 @@ type Cluster interface {
 	Recommission(context.Context, ...wire.NodeName) error
 	StartMaintenance(context.Context, time.Duration, ...wire.NodeName) error
 
-	Stat(ctx context.Context, path string) (wire.FileStatus, error)
+	Lstat(ctx context.Context, path string) (wire.FileStatus, error)
+	Resolve(ctx context.Context, path string) (string, error)
+	StatACL(ctx context.Context, path string) (wire.FileStatus, wire.ACL, error)
+	Xattrs(ctx context.Context, path string) (wire.Xattrs, error)
 	ListPage(context.Context, wire.ListRequest) (client.Listing, error)
 	Summarize(ctx context.Context, path string) (wire.Summary, error)
 	Head(ctx context.Context, path string, limit int64) ([]byte, error)

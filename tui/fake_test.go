@@ -194,7 +194,7 @@ func (f *fake) Head(context.Context, string, int64) ([]byte, error) {
 	return answer(f, func() []byte { return []byte(f.content) })
 }
 
-func (f *fake) Stat(_ context.Context, name string) (wire.FileStatus, error) {
+func (f *fake) Lstat(_ context.Context, name string) (wire.FileStatus, error) {
 	f.Lock()
 	defer f.Unlock()
 	for _, e := range f.dirs[path.Dir(name)] {

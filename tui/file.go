@@ -67,7 +67,7 @@ func (f *openFile) load(ctx context.Context) tea.Cmd {
 func (f *openFile) draw(c *draw.Canvas) {
 	status := &f.status
 	c.Wrap(tone.Span{}, tone.Strong.Of(f.path), 2)
-	c.Add(tone.Dim.Sprintf("%s:%s  %04o  modified %s", status.Owner, status.Group, status.Mode, status.ModTime.Std().Format(time.DateTime)))
+	c.Add(tone.Dim.Sprintf("%s:%s  %s  modified %s", status.Owner, status.Group, modeOf(status), status.ModTime.Std().Format(time.DateTime)))
 	if f.err != nil {
 		c.Wrap(tone.Span{}, tone.Bad.Of(f.err.Error()), 2)
 	}
@@ -122,18 +122,23 @@ func holders(replicas []wire.ReplicaStatus) draw.Line {
 
 func (s *filesScreen) entryKeys(name string, e *wire.FileStatus) (keys []binding) {
 	id := e.ID
-	if !e.Dir {
+	if !e.Dir && !e.IsLink() {
 		keys = append(keys, on("v", "view", func() tea.Cmd { return s.preview(name) }),
 			action("R", "copies", func() tea.Cmd { return s.askReplication(name, id, e.Replication) }))
 	}
-	return append(keys, action("X", "delete", func() tea.Cmd {
+	keys = append(keys, action("X", "delete", func() tea.Cmd {
 		return s.proposeThen("Delete", func(ctx context.Context) (Plan, error) { return s.deletion(ctx, name, id) }, just(func() {
 			if s.file != nil && s.file.path == name {
 				s.leave()
 				s.file = nil
 			}
 		}))
-	}), on("f", "fsck", func() tea.Cmd { return tea.Batch(s.show(Fsck), s.fsck.start(fsck.Options{Path: name})) }))
+	}))
+	if e.IsLink() {
+		return keys
+	}
+	return append(keys, on("f", "fsck", func() tea.Cmd { return tea.Batch(s.show(Fsck), s.fsck.start(fsck.Options{Path: name})) }),
+		on("a", "ACL", func() tea.Cmd { return s.showAttributes(name) }))
 }
 
 func (s *filesScreen) preview(name string) tea.Cmd {
@@ -165,7 +170,7 @@ func drawPreview(c *draw.Canvas, head []byte, err error) {
 
 // statSame describes a path, which must still name the file that the user chose.
 func (s *filesScreen) statSame(ctx context.Context, name string, id wire.FileID) (wire.FileStatus, error) {
-	status, err := s.dfs.Stat(ctx, name)
+	status, err := s.dfs.Lstat(ctx, name)
 	if err == nil && status.ID != id {
 		err = wire.Stale.Errorf("it has been replaced since it was listed").At(name)
 	}
@@ -218,7 +223,7 @@ func (s *filesScreen) deletion(ctx context.Context, name string, id wire.FileID)
 	if err != nil {
 		return Plan{}, err
 	}
-	tree, err := s.dfs.Summarize(ctx, name)
+	tree, err := s.dfs.Summarize(client.NoFollowLast(ctx), name)
 	if err != nil {
 		return Plan{}, err
 	}
@@ -237,6 +242,8 @@ func (s *filesScreen) deletion(ctx context.Context, name string, id wire.FileID)
 	}
 	if status.Dir {
 		plan.Command = onPath(name, "rm", "-r")
+	} else if status.IsLink() {
+		plan.Question = fmt.Sprintf("Delete the link %s, and leave %s as it is?", name, status.Target)
 	}
 	if policy.TrashPeriod == 0 {
 		plan.Effects, plan.Warnings = nil, []string{"This cluster keeps no trash, so it is gone for good."}

@@ -60,7 +60,12 @@ func newFiles(a *app) *filesScreen {
 	return s
 }
 
-func (s *filesScreen) bytes(e *wire.FileStatus) int64 { return e.Size + s.sizes[e.ID].Bytes }
+func (s *filesScreen) bytes(e *wire.FileStatus) int64 {
+	if e.IsLink() {
+		return 0
+	}
+	return e.Size + s.sizes[e.ID].Bytes
+}
 
 // leave cancels what is being fetched. It is taken up again when the screen is next shown.
 func (s *filesScreen) leave() {
@@ -184,7 +189,9 @@ func (s *filesScreen) keys() (keys []binding) {
 		})}, s.entryKeys(s.file.path, &s.file.status)...)
 	}
 	e, ok := s.entries.current()
-	if ok {
+	if ok && e.IsLink() {
+		keys = append(keys, onAny("Enter", "follow", func() tea.Cmd { return s.followLink(wire.JoinPath(s.dir, e.Name)) }, "enter", "right", "l"))
+	} else if ok {
 		keys = append(keys, onAny("Enter", "open", func() tea.Cmd { return s.enter(e) }, "enter", "right", "l"))
 	}
 	if s.dir != "/" {
@@ -279,10 +286,15 @@ func (s *filesScreen) entryCells(c *draw.Canvas, e *wire.FileStatus) []draw.Line
 			name = append(name, tone.Warn.Sprintf("  (%s)", wire.KindOf(tree.err).Error()))
 		}
 	}
+	if e.IsLink() {
+		name, copies = append(name, tone.Accent.Of(" -> "+e.Target)), nil
+	} else if e.HasACL && c.Width < wide { // there is no column for the mode
+		name = append(name, tone.Accent.Of(" +"))
+	}
 	when := "Jan _2 15:04"
 	if e.ModTime.Std().Year() != s.started.Year() {
 		when = "Jan _2  2006"
 	}
 	return []draw.Line{size, c.Meter(tone.Accent, percent(s.bytes(e), s.total)/100, c.Width/8), name, files, copies,
-		plain(e.Owner), plain(e.Group), {tone.Plain.Sprintf("%04o", e.Mode)}, cell(tone.Dim, e.ModTime.Std().Format(when))}
+		plain(e.Owner), plain(e.Group), plain(modeOf(e)), cell(tone.Dim, e.ModTime.Std().Format(when))}
 }

@@ -109,7 +109,7 @@ func hostileCluster() *fake {
 }
 
 func TestAnyKeysAtAnySizeDrawOnlyTextThatFits(t *testing.T) {
-	keys := strings.Fields("1 2 3 4 5 6 7 Enter Enter Enter Esc Esc End PgDn j k s g v f t c ? / ] p r y D M R X B P W F S")
+	keys := strings.Fields("1 2 3 4 5 6 7 Enter Enter Enter Esc Esc End PgDn j k s g a v f t c ? / ] p r y D M R X B P W F S")
 	rapid.Check(t, func(r *rapid.T) {
 		size := tea.WindowSizeMsg{Width: rapid.IntRange(1, 220).Draw(r, "width"), Height: rapid.IntRange(1, 60).Draw(r, "height")}
 		script, ascii := rapid.SliceOfN(rapid.SampledFrom(keys), 10, 30).Draw(r, "keys"), rapid.Bool().Draw(r, "ascii")

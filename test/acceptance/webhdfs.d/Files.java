@@ -66,6 +66,25 @@ public class Files {
     });
     expect(fs.addDelegationTokens("yarn", UserGroupInformation.getCurrentUser().getCredentials()).length == 0, "gathering tokens");
 
+    shell("-setfacl", "-m", "user:bob:r-x,default:group:dev:rwx", dir + "/sub");
+    shell("-touchz", dir + "/sub/shared");
+    expect(text("-getfacl", dir + "/sub/shared").endsWith("group:dev:rwx\t#effective:rw-\nmask::rw-\nother::r--\n\n"), "an inherited ACL");
+    expect(text("-ls", "-d", dir + "/sub").startsWith("drwxr-xr-x+"), "the + of -ls");
+    shell("-setfattr", "-n", "user.a", "-v", "0x00ff", dir + "/sub/shared");
+    shell("-setfattr", "-n", "user.empty", dir + "/sub/shared");
+    shell("-setfacl", "-x", "user:bob", dir + "/sub");
+    shell("-setfacl", "-k", dir + "/sub");
+    shell("-cp", "-ptopax", dir + "/sub/shared", dir + "/sub/copy");
+    expect(text("-getfacl", dir + "/sub/copy").contains("group:dev:rwx"), "a copied ACL");
+    expect(text("-getfattr", "-n", "user.a", "-e", "hex", dir + "/sub/copy").endsWith("user.a=0x00ff\n"), "a copied attribute");
+    shell("-setfattr", "-x", "user.a", dir + "/sub/copy");
+    expect(fs.listXAttrs(new Path(dir, "sub/copy")).equals(Arrays.asList("user.empty")), "the names of attributes");
+    Path link = new Path(dir, "sub/link");
+    fs.createSymlink(a, link, false);
+    expect(fs.getLinkTarget(link).toString().equals(a.toUri().getPath()), "a link's target");
+    expect(fs.getFileLinkStatus(link).isSymlink() && fs.getFileStatus(link).getLen() == big.length + 1, "a link's status");
+    expect(text("-ls", dir + "/sub").contains("/sub/link"), "a listing with a link");
+
     shell("-rm", "-r", dir + "/sub");
     expect(fs.listStatus(new Path(dir)).length == 1, "-rm");
     shell("-createSnapshot", dir, "s");
