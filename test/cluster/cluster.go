@@ -140,6 +140,9 @@ func (c *Cluster) Credentials(who wire.Identity) *wire.Credentials {
 	return credentials
 }
 
+// Dialer connects to the cluster's nodes as a host of that name.
+func (c *Cluster) Dialer(from wire.NodeName) wire.DialFunc { return c.wires.Dialer(from) }
+
 // Client is a client with the name by which the Network knows it.
 type Client struct {
 	*client.Client
