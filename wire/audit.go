@@ -28,7 +28,7 @@ func (rule AuditRule) Records(who *Identity, request any, err error) bool {
 	switch KindOf(err) {
 	case Denied, Unauthenticated, BadToken:
 		return true
-	case NotActive, SafeMode, Overloaded: // it did nothing, and its caller repeats it
+	case NotActive, SafeMode, Overloaded, Capped: // it did nothing, and its caller repeats it
 		return false
 	}
 	switch rule {

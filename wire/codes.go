@@ -101,6 +101,7 @@ const (
 	CodeMemoryRecovered    Code = "MEMORY_RECOVERED"
 	CodeRolledBack         Code = "ROLLED_BACK"
 	CodePolicyChanged      Code = "POLICY_CHANGED"
+	CodeCapChanged         Code = "CAP_CHANGED"
 	CodeCertRevoked        Code = "CERT_REVOKED"
 	CodeGroupChanged       Code = "GROUP_CHANGED"
 	CodeSessionExpired     Code = "SESSION_EXPIRED"
@@ -193,6 +194,7 @@ var codes = map[Code]struct {
 	CodeMemoryRecovered:    {eventOnly, SubjectCluster},
 	CodeRolledBack:         {eventOnly, SubjectCluster},
 	CodePolicyChanged:      {eventOnly, SubjectCluster},
+	CodeCapChanged:         {eventOnly, SubjectCluster},
 	CodeCertRevoked:        {eventOnly, SubjectCluster},
 	CodeGroupChanged:       {eventOnly, SubjectCluster},
 	CodeSessionExpired:     {eventOnly, SubjectCluster},

@@ -42,6 +42,7 @@ const (
 	SafeMode        Kind = "safe_mode"       // the namespace is read-only; the call did nothing
 	Unavailable     Kind = "unavailable"     // something needed is out of reach; the call did nothing
 	Overloaded      Kind = "overloaded"      // the caller has too much under way at this node; repeat the call later
+	Capped          Kind = "capped"          // the user's cap has kept the call waiting; it did nothing, so repeat it at once
 	NoAnswer        Kind = "no_answer"       // the call was sent, and may have taken effect
 )
 

@@ -81,7 +81,7 @@ type ClusterStatus struct {
 
 // Traffic is running totals of the bytes that DataNodes have moved for clients.
 type Traffic struct {
-	// Read counts a whole block each time that it is offered for a direct read.
+	// Read counts a whole block each time that a client of release 0.1, which reports no direct reads, opens it.
 	Read int64 `msgpack:"read"`
 	// Written counts every replica.
 	Written int64 `msgpack:"written"`

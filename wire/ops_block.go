@@ -15,6 +15,8 @@ type PutReplicaRequest struct {
 	Block     BlockID   `msgpack:"block"`
 	Token     Token     `msgpack:"token"`
 	Checksums Checksums `msgpack:"checksums"`
+	// Copies is how many DataNodes get the block, so that its bytes count once. A node of release 0.1 may ignore it.
+	Copies int `msgpack:"copies,omitempty"`
 }
 
 // BlockRequest names the first Block.Length bytes of a block. Any replica that covers them will do.

@@ -11,7 +11,7 @@ var (
 	RestoreTrash  = Op[RestoreTrashRequest, Empty]{Name: "restore_trash", Callers: Users}
 	EmptyTrash    = Op[EmptyTrashRequest, EmptyTrashReply]{Name: "empty_trash", Callers: Users}
 	OpenStage     = Op[OpenStageRequest, OpenStageReply]{Name: "open_stage", Callers: Users, Delegable: true, Grows: true, Level: Level2}
-	CloseStage    = Op[CloseStageRequest, Empty]{Name: "close_stage", Callers: Users, Delegable: true, Audit: AuditRefusals, Level: Level2}
+	CloseStage    = Op[CloseStageRequest, Empty]{Name: "close_stage", Callers: Users, Delegable: true, Uncapped: true, Audit: AuditRefusals, Level: Level2}
 )
 
 // CallID makes a change safe to retry: the same ID gets the first answer again.

@@ -56,6 +56,7 @@ type NodeSettings struct {
 	Revoked Revocations `msgpack:"revoked,omitempty"`
 	// Level is the cluster's. It is 0 at level 1.
 	Level Level `msgpack:"level,omitempty" level:"2"`
+	Caps  Caps  `msgpack:"caps,omitempty" level:"2"`
 }
 
 // HeartbeatRequest shows that a DataNode is alive. Its payload, if any, is a report: see EncodeReport.

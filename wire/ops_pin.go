@@ -3,7 +3,7 @@ package wire
 // Calls with which a session keeps a file's content beyond its name.
 var (
 	Pin   = Op[PinRequest, PinReply]{Name: "pin", Callers: Users, Delegable: true, Grows: true, Audit: AuditRefusals, Level: Level2, ReadsFiles: true}
-	Unpin = Op[UnpinRequest, Empty]{Name: "unpin", Callers: Users, Delegable: true, Audit: AuditRefusals, Level: Level2}
+	Unpin = Op[UnpinRequest, Empty]{Name: "unpin", Callers: Users, Delegable: true, Uncapped: true, Audit: AuditRefusals, Level: Level2}
 )
 
 // PinID names one pin of a session.

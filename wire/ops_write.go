@@ -3,15 +3,15 @@ package wire
 // Calls to the NameNode with which a client keeps a session and writes files.
 var (
 	OpenSession  = Op[OpenSessionRequest, SessionReply]{Name: "open_session", Callers: Users, Delegable: true}
-	RenewSession = Op[SessionRequest, SessionReply]{Name: "renew_session", Callers: Users, Delegable: true}
-	CloseSession = Op[SessionRequest, Empty]{Name: "close_session", Callers: Users, Delegable: true}
+	RenewSession = Op[SessionRequest, SessionReply]{Name: "renew_session", Callers: Users, Delegable: true, Uncapped: true}
+	CloseSession = Op[SessionRequest, Empty]{Name: "close_session", Callers: Users, Delegable: true, Uncapped: true}
 	Reserve      = Op[ReserveRequest, BlockRange]{Name: "reserve", Callers: Users, Delegable: true, Audit: AuditRefusals}
 	Allocate     = Op[AllocateRequest, AllocateReply]{Name: "allocate", Callers: Users, Delegable: true}
 	Create       = Op[CreateRequest, OpenFile]{Name: "create", Callers: Users, Delegable: true, Grows: true}
 	Append       = Op[AppendRequest, OpenFile]{Name: "append", Callers: Users, Delegable: true}
 	Restamp      = Op[RestampRequest, RestampReply]{Name: "restamp", Callers: Users, Delegable: true, Audit: AuditRefusals}
 	Commit       = Op[CommitRequest, Empty]{Name: "commit", Callers: Users, Delegable: true, Audit: AuditRefusals}
-	Abandon      = Op[AbandonRequest, Empty]{Name: "abandon", Callers: Users, Delegable: true, Audit: AuditRefusals}
+	Abandon      = Op[AbandonRequest, Empty]{Name: "abandon", Callers: Users, Delegable: true, Uncapped: true, Audit: AuditRefusals}
 )
 
 // MaxCommandBytes is how much of a command's text the NameNode keeps.

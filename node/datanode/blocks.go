@@ -22,8 +22,16 @@ func (n *node) putReplica(ctx context.Context, call *rpc.Call, request *wire.Put
 	if err := request.Checksums.Verify(0, call.Payload); err != nil {
 		return none, err
 	}
-	n.written.Add(int64(len(call.Payload)))
-	return none, n.intake.admit(func() error { return n.store.Put(request.Block, call.Payload, request.Checksums) })
+	size := int64(len(call.Payload))
+	share := size / int64(min(max(request.Copies, 1), wire.MaxReplication))
+	if err := n.settings.caps.AdmitBytes(ctx, call, grant.User, share); err != nil {
+		return none, err
+	}
+	n.written.Add(size)
+	stopwatch := n.meter.Start()
+	err = n.intake.admit(func() error { return n.store.Put(request.Block, call.Payload, request.Checksums) })
+	n.count(stopwatch, wire.Source{User: grant.User, Host: call.HostText, Block: grant.Blocks.First, Batch: true}, wire.Work{Written: share, Stored: size})
+	return none, err
 }
 
 func checkLength(block wire.Block) error {
@@ -46,7 +54,8 @@ func (n *node) admitRead(ctx context.Context, call *rpc.Call, request *wire.Bloc
 }
 
 func (n *node) readBlock(ctx context.Context, call *rpc.Call, request *wire.ReadBlockRequest) (reply wire.ReadBlockReply, err error) {
-	if _, err := n.admitRead(ctx, call, &request.BlockRequest); err != nil {
+	grant, err := n.admitRead(ctx, call, &request.BlockRequest)
+	if err != nil {
 		return reply, err
 	}
 	block, offset, length := request.Block, request.Offset, int64(request.Length)
@@ -54,9 +63,15 @@ func (n *node) readBlock(ctx context.Context, call *rpc.Call, request *wire.Read
 		return reply, wire.Invalid.Errorf("cannot read %d bytes at %d of the %d of %v: a read starts at a multiple of %d, and takes at most %d",
 			length, offset, block.Length, block.ID, wire.ChunkSize, wire.MaxPacketBytes)
 	}
+	if call.Identity.Role != wire.RoleDataNode {
+		if err := n.settings.caps.AdmitBytes(ctx, call, grant.User, length); err != nil {
+			return reply, err
+		}
+	}
 	if err := call.MakeRoom(request.Length); err != nil {
 		return reply, err
 	}
+	stopwatch := n.meter.Start()
 	call.ReplyPayload = wire.NewBuffer(request.Length)
 	room := make(wire.Checksums, 0, wire.ChunksIn(offset, length)*wire.ChecksumSize)
 	reply.Checksums, err = n.store.Read(block, offset, call.ReplyPayload.B, room)
@@ -67,6 +82,7 @@ func (n *node) readBlock(ctx context.Context, call *rpc.Call, request *wire.Read
 		}
 	} else if err == nil {
 		n.read.Add(length)
+		n.count(stopwatch, wire.Source{User: grant.User, Host: call.HostText, Block: block.ID}, wire.Work{Read: length})
 	}
 	return reply, err
 }
@@ -83,16 +99,21 @@ func (n *node) blockChecksum(ctx context.Context, call *rpc.Call, request *wire.
 }
 
 func (n *node) openDirect(ctx context.Context, call *rpc.Call, request *wire.BlockRequest) (reply wire.OpenDirectReply, err error) {
-	if _, err := n.admitRead(ctx, call, request); err != nil || n.direct == nil {
+	grant, err := n.admitRead(ctx, call, request)
+	if err != nil || n.direct == nil || n.settings.caps.BoundsBytes(grant.User) { // nothing could pace a descriptor
 		return reply, err
 	}
+	stopwatch := n.meter.Start()
 	file, sums, err := n.store.OpenDirect(request.Block)
 	if err != nil || file == nil {
 		return reply, err
 	}
 	call.ReplyPayload = wire.NewBuffer(len(sums))
 	copy(call.ReplyPayload.B, sums)
-	n.read.Add(request.Block.Length)
+	n.count(stopwatch, wire.Source{User: grant.User, Host: call.HostText, Block: request.Block.ID}, wire.Work{})
+	if call.Build.Level < wire.Level2 { // it will report no reads
+		n.countDirect(grant.User, call, wire.DirectRead{Block: request.Block.ID, Bytes: request.Block.Length})
+	}
 	return n.direct.Offer(file), nil
 }
 

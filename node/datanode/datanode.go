@@ -15,6 +15,7 @@ import (
 
 	"dfsctl/node/blockstore"
 	"dfsctl/node/disk"
+	"dfsctl/node/load"
 	"dfsctl/node/metacopy"
 	"dfsctl/node/metrics"
 	"dfsctl/wire"
@@ -69,6 +70,8 @@ type node struct {
 
 	// read and written are the bytes moved for clients.
 	read, written atomic.Int64
+	meter         load.Meter
+	bandwidth     bandwidthSource
 
 	load       atomic.Int64
 	suspects   chan wire.BlockID
@@ -131,6 +134,7 @@ func newNode(config Config) *node {
 	n.repairs = newCopyThrottle(func() int64 { return n.settings.policy().RepairBandwidth })
 	n.moves = newCopyThrottle(func() int64 { return n.settings.policy().BalancerBandwidth })
 	n.nameNodes = newNameNodes(n)
+	n.settings.caps.Draw = n.bandwidth.draw
 	return n
 }
 
@@ -149,6 +153,7 @@ func (n *node) newServer() *rpc.Server {
 	rpc.Handle(server, wire.KeepRevocations, n.keepRevocations)
 	rpc.Handle(server, wire.AdoptVolume, n.adoptVolume)
 	n.serveMetadataCopy(server)
+	n.serveLoad(server)
 	n.serveMarks(server)
 	rpc.Handle(server, wire.ForgetVolume, n.forgetVolume)
 	return server
@@ -160,6 +165,7 @@ func (n *node) work(ctx context.Context) error {
 		return err
 	}
 	scanner := newScanner(n.store, n.settings, n.log)
+	n.config.Metrics.WatchCaps(&n.settings.caps)
 	n.config.Metrics.WatchDataNode(func() metrics.DataNode {
 		return metrics.DataNode{
 			Volumes: n.store.Volumes(), Traffic: wire.Traffic{Read: n.read.Load(), Written: n.written.Load()}, Transfers: n.load.Load(),

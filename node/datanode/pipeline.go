@@ -51,6 +51,8 @@ type pipeline struct {
 	link     *rpc.Link
 	request  wire.PipelineRequest
 	upstream *upstream
+	// user is whose block it is, by its token.
+	user string
 	// fail ends the pipeline. The first reason given goes upstream.
 	fail context.CancelCauseFunc
 
@@ -152,6 +154,7 @@ func (p *pipeline) admit(ctx context.Context) error {
 	if err := grant.AllowsWrite(request.Block, request.Stamp, time.Now()); err != nil {
 		return err
 	}
+	p.user = grant.User
 	return checkPipelineRequest(request, p.node.name)
 }
 
@@ -212,7 +215,7 @@ func (p *pipeline) receive(ctx context.Context) error {
 			return p.blameLink(wire.NoAnswer.Errorf("the connection from %s broke: %v", p.link.Peer.Name, err))
 		}
 		p.upstream.owe()
-		err = p.take(&packet, data.Bytes())
+		err = p.takeCounted(ctx, &packet, data.Bytes())
 		data.Release()
 		if err != nil {
 			return err
@@ -230,6 +233,20 @@ func (p *pipeline) receive(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// takeCounted is take. The first node holds the writer to its cap, and counts the bytes as the writer's.
+func (p *pipeline) takeCounted(ctx context.Context, packet *wire.Packet, data []byte) error {
+	n, size := p.node, int64(len(data))
+	if p.link.Peer.Role == wire.RoleDataNode {
+		n.meter.Count(wire.Source{User: p.user}, wire.Work{Stored: size})
+		return p.take(packet, data)
+	}
+	n.settings.caps.AwaitBytes(ctx, p.user, size, longestPacketWait) // busy acks go on meanwhile
+	stopwatch := n.meter.Start()
+	err := p.take(packet, data)
+	n.count(stopwatch, wire.Source{User: p.user, Host: p.link.PeerHost, Block: p.request.Block}, wire.Work{Written: size, Stored: size})
+	return err
 }
 
 // take forwards a packet before it stores it, so that all nodes write and sync at the same time.

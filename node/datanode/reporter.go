@@ -243,6 +243,7 @@ func (r *reporter) heartbeat(ctx context.Context, replicas []wire.Replica, compl
 	active := reply.Order != nil && r.node.fence.admit(*reply.Order) == nil
 	if active {
 		r.node.intake.closed.Store(reply.Draining)
+		r.node.bandwidth.active.Store(r.conn)
 	}
 	if reply.Mark != nil {
 		r.node.fence.advance(*reply.Mark)

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"dfsctl/node/load"
 	"dfsctl/wire"
 )
 
@@ -17,6 +18,8 @@ type settings struct {
 	current  atomic.Pointer[wire.NodeSettings]
 	arrived  chan struct{}
 	adopting sync.Mutex
+	// caps follows those of current.
+	caps load.Caps
 }
 
 func newSettings() *settings { return &settings{arrived: make(chan struct{})} }
@@ -27,10 +30,13 @@ func (s *settings) adopt(offered *wire.NodeSettings, inCharge bool) {
 	s.adopting.Lock()
 	defer s.adopting.Unlock()
 	switch current := s.current.Load(); {
+	case current == offered:
 	case current == nil:
+		s.caps.Set(offered.Caps)
 		s.current.Store(offered)
 		close(s.arrived)
 	case inCharge || offered.Version > current.Version:
+		s.caps.Set(offered.Caps)
 		s.current.Store(offered)
 	}
 }

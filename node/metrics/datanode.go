@@ -15,7 +15,7 @@ type DataNode struct {
 func (s *Set) WatchDataNode(view func() DataNode) {
 	s.watch(func(out scrape) {
 		n := view()
-		out.counter("read_bytes_total", "Bytes read by clients; a short-circuit read counts its whole block", n.Traffic.Read)
+		out.counter("read_bytes_total", "Bytes read by clients", n.Traffic.Read)
 		out.counter("written_bytes_total", "Bytes written by clients to this node's replicas", n.Traffic.Written)
 		out.gauge("transfers", "Pipelines and copies under way", float64(n.Transfers))
 		out.counter("scanner_replicas_total", "Replicas that the scanner has verified", n.ScannedReplicas)

@@ -37,10 +37,10 @@ type auditLog struct {
 	lostAt  time.Time
 }
 
-func (l *auditLog) add(caller *rpc.Caller, op string, request any, err error) {
+func (l *auditLog) add(call *rpc.Call, op string, request any, err error) {
 	now, room := time.Now(), wire.NewBuffer(1<<10)
 	defer room.Release()
-	line := appendAuditLine(room.B[:0], now, caller, op, request, err)
+	line := appendAuditLine(room.B[:0], now, call, op, request, err)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.waiting)+len(line) > maxAuditWaiting {

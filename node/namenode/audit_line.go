@@ -22,7 +22,7 @@ const (
 )
 
 // appendAuditLine builds its JSON by hand, because encoding/json would cost more than the change itself.
-func appendAuditLine(b []byte, now time.Time, caller *rpc.Caller, op string, request any, err error) []byte {
+func appendAuditLine(b []byte, now time.Time, caller *rpc.Call, op string, request any, err error) []byte {
 	b = now.UTC().Truncate(time.Millisecond).AppendFormat(append(b, `{"time":"`...), time.RFC3339Nano)
 	b = appendText(append(b, `","user":`...), caller.Identity.Name)
 	b = appendText(append(b, `,"role":`...), string(caller.Identity.Role))
@@ -43,6 +43,9 @@ func appendAuditLine(b []byte, now time.Time, caller *rpc.Caller, op string, req
 		fields = auditFieldsOf(value.Type())
 	}
 	b = append(b, `,"paths":[`...)
+	if caller.RealPaths != nil {
+		b = append(closeWith(appendTexts(b, reflect.ValueOf(caller.RealPaths)), ']'), `,"given":[`...)
+	}
 	for _, index := range fields.paths {
 		b = appendTexts(b, value.FieldByIndex(index))
 	}

@@ -20,7 +20,7 @@ import (
 	"dfsctl/wire/rpc"
 )
 
-var auditedUser = &rpc.Caller{Identity: wire.Identity{Name: "ann", Role: wire.RoleUser}, Host: netip.MustParseAddr("10.0.0.7")}
+var auditedUser = &rpc.Call{Caller: &rpc.Caller{Identity: wire.Identity{Name: "ann", Role: wire.RoleUser}, Host: netip.MustParseAddr("10.0.0.7")}}
 
 func TestAnAuditLineIsOneLineOfJSONWhateverTheNameHolds(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {

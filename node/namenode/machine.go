@@ -4,6 +4,7 @@ import (
 	"io"
 
 	"dfsctl/node/journal"
+	"dfsctl/node/load"
 	"dfsctl/node/namespace"
 	"dfsctl/wire"
 )
@@ -13,6 +14,7 @@ type machine struct {
 	namespace   *namespaceStore
 	replicas    *replicaManager
 	credentials *wire.Credentials
+	caps        *load.Caps
 	journal     *editLog // nil while it is being opened
 }
 
@@ -65,6 +67,7 @@ func (m *machine) Restore(_ wire.TxID, r io.Reader) error {
 
 func (m *machine) applySettings(ns *namespace.Namespace) {
 	m.journal.SetRetention(journal.RetentionOf(ns.Policy()))
+	m.caps.Set(ns.Settings.Caps)
 	m.journal.RaiseLevel(ns.Level())
 	m.namespace.applied.Store(uint32(ns.Level()))
 }

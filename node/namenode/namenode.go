@@ -77,6 +77,7 @@ type nameNode struct {
 	clock   *clock
 	events  *eventLog
 	audit   *auditLog
+	usage   *usage
 	journal *editLog
 
 	namespace  *namespaceStore
@@ -99,6 +100,7 @@ func newNameNode(config Config) *nameNode {
 		clock: &clock{calendar: config.Calendar}, events: &eventLog{log: config.Log}, audit: new(auditLog),
 		namespace: new(namespaceStore), foreign: &foreignNodes{lastSeen: map[wire.NodeName]time.Time{}},
 	}
+	n.usage = &usage{namespace: n.namespace}
 	n.pool.Pace = handshakePace()
 	n.builds = &buildRegistry{clock: n.clock, byName: map[wire.NodeName]*heardBuild{}}
 	n.revocations = &revocationRecords{
@@ -114,7 +116,7 @@ func newNameNode(config Config) *nameNode {
 
 // openJournal loads the namespace.
 func (n *nameNode) openJournal(member journal.Config) (err error) {
-	m := &machine{namespace: n.namespace, replicas: n.replicas, credentials: n.config.Credentials}
+	m := &machine{caps: &n.usage.caps, namespace: n.namespace, replicas: n.replicas, credentials: n.config.Credentials}
 	if n.journal, err = journal.Open(member, m); err != nil {
 		return err
 	}
@@ -130,7 +132,8 @@ func (n *nameNode) openJournal(member journal.Config) (err error) {
 func (n *nameNode) newServer() *rpc.Server {
 	server := rpc.NewServer(n.config.Credentials, n.config.Log)
 	server.Audit, server.Meter, server.NodeConnects = n.audit.add, n.config.Metrics.Meter, n.builds.connect
-	rt := &router{server: server, leadership: n.leadership, namespace: n.namespace, replicas: n.replicas, memory: n.memory}
+	rt := &router{server: server, leadership: n.leadership, namespace: n.namespace, replicas: n.replicas, memory: n.memory, usage: n.usage}
+	allocations := new(recentAllocations)
 	status := &statusService{
 		name: n.name, credentials: n.config.Credentials, journal: n.journal, replicas: n.replicas, leadership: n.leadership,
 		safeMode: n.safeMode, memory: n.memory, racks: n.racks, foreign: n.foreign, builds: n.builds, audit: n.audit, clock: n.clock,
@@ -140,13 +143,14 @@ func (n *nameNode) newServer() *rpc.Server {
 		status,
 		&readService{namespace: n.namespace, replicas: n.replicas, signer: n.signer, clock: n.clock},
 		&changeService{namespace: n.namespace, walks: &rt.walks},
-		&writerService{journal: n.journal, namespace: n.namespace, replicas: n.replicas, safeMode: n.safeMode, signer: n.signer, clock: n.clock},
+		&writerService{allocations: allocations, journal: n.journal, namespace: n.namespace, replicas: n.replicas, safeMode: n.safeMode, signer: n.signer, clock: n.clock},
 		&checkService{namespace: n.namespace, replicas: n.replicas, safeMode: n.safeMode, signer: n.signer, clock: n.clock},
 		&operatorService{namespace: n.namespace, replicas: n.replicas, events: n.events, clock: n.clock},
 		&balancerService{namespace: n.namespace, replicas: n.replicas},
 		&drainService{namespace: n.namespace, replicas: n.replicas, clock: n.clock},
 		&memberService{name: n.name, journal: n.journal, safeMode: n.safeMode},
 		&upgradeService{journal: n.journal, namespace: n.namespace, replicas: n.replicas, builds: n.builds, clock: n.clock},
+		&loadService{usage: n.usage, allocations: allocations, namespace: n.namespace, replicas: n.replicas, clock: n.clock},
 		&tokenService{namespace: n.namespace, leadership: n.leadership},
 		groupService{},
 		&revocationService{credentials: n.config.Credentials, journal: n.journal},
@@ -194,6 +198,7 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	config.Metrics.WatchMember(n.journal)
+	config.Metrics.WatchCaps(&n.usage.caps)
 	server := n.newServer()
 
 	// The server outlasts the journal, which needs it to hand over.

@@ -16,6 +16,7 @@ type router struct {
 	namespace  *namespaceStore
 	replicas   *replicaManager
 	memory     *memoryMonitor
+	usage      *usage
 
 	// walks admits work that takes as long as a tree is large, and lookups those of a very busy user.
 	walks, lookups admission
@@ -37,6 +38,7 @@ func (q request) note(code wire.Code, format string, args ...any) {
 
 // handle serves a call on the active NameNode only.
 func handle[Request, Reply any](rt *router, op wire.Op[Request, Reply], serve func(request, *Request) (Reply, error)) {
+	serve = accounted(rt.usage, op, serve)
 	rpc.Handle(rt.server, op, func(ctx context.Context, call *rpc.Call, r *Request) (reply Reply, err error) {
 		a, err := rt.leadership.active()
 		if err != nil {

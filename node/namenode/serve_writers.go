@@ -19,6 +19,8 @@ type writerService struct {
 	safeMode  *safeMode
 	signer    *tokenSigner
 	clock     *clock
+
+	allocations *recentAllocations
 }
 
 func (s *writerService) serve(rt *router) {
@@ -128,6 +130,9 @@ func (s *writerService) allocate(q request, r *wire.AllocateRequest) (reply wire
 			reply.Token = s.signer.writeToken(ns, q.user(), r.Blocks, wire.FirstStamp)
 		}
 	})
+	if err == nil {
+		s.allocations.note(q.user(), r)
+	}
 	if wire.KindOf(err) == wire.NoSpace {
 		use, size := spaceUse(s.replicas, s.clock.now()), func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 		err = wire.NoSpace.Errorf("No space left: %v. Live files take %s, the trash %s, snapshots %s and set-aside blocks %s; "+

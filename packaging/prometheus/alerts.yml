@@ -84,6 +84,13 @@ groups:
         annotations:
           summary: Over 5% of the calls to {{ $labels.instance }} fail. Read its log.
 
+      - alert: DfsctlCapHolding
+        expr: sum by (job) (rate(dfsctl_cap_wait_seconds_total[1h])) > 0.01
+        for: 1d
+        labels: {severity: warning}
+        annotations:
+          summary: A cap has been slowing a user for a day. Run `dfsctl top caps`.
+
       - alert: DfsctlVolumeFailed
         expr: dfsctl_volume_failed == 1
         for: 1m

@@ -162,3 +162,15 @@ tests:
         exp_alerts:
           - exp_labels: {job: dfsctl, instance: a, severity: warning}
             exp_annotations: {summary: "Over 5% of the requests to the gateway a fail. Read its log."}
+
+  - name: a cap that holds for a day, and one that held for two hours
+    interval: 5m
+    input_series:
+      - {series: 'dfsctl_cap_wait_seconds_total{job="dfsctl-a", instance="a"}', values: 0+300x320}
+      - {series: 'dfsctl_cap_wait_seconds_total{job="dfsctl-b", instance="b"}', values: 0+300x24 7200x296}
+    alert_rule_test:
+      - alertname: DfsctlCapHolding
+        eval_time: 25h
+        exp_alerts:
+          - exp_labels: {job: dfsctl-a, severity: warning}
+            exp_annotations: {summary: "A cap has been slowing a user for a day. Run `dfsctl top caps`."}

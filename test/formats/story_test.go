@@ -136,6 +136,7 @@ func (a *author) tellOfNodes(retired wire.NodeName) {
 }
 
 func (a *author) tellOfTrust(name string) {
+	log(a, namespace.SetCap, wire.SetCapRequest{User: name, Calls: new(int64(100)), Bandwidth: new(int64(1 << 20))})
 	log(a, namespace.RotateKeys, worthlessKey(a.ns.Settings.Keys.Newest().ID+1))
 	log(a, namespace.Revoke, wire.RevokeRequest{Revocation: wire.Revocation{Name: name, Through: wire.SerialAt(a.now.Std())}})
 	var id wire.TokenID

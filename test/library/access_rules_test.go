@@ -125,6 +125,15 @@ var rules = []rule{
 	allow(wire.RevokeToken, writers, func(s *scene, r *wire.RevokeTokenRequest) { r.ID = s.accessToken().Digest().ID() }).changes().refusedAs(wire.NotFound),
 	allow(wire.Identify, gateway, func(s *scene, r *wire.Proof) { r.Secret = s.accessToken() }),
 
+	allow(wire.SampleLoad, users, func(_ *scene, r *wire.SampleLoadRequest) { r.Window = wire.MinLoadWindow }),
+	allow(wire.SampleLoad, users, func(_ *scene, r *wire.SampleLoadRequest) { r.Window = wire.MinLoadWindow }).to(everyDataNode),
+	allow(wire.NameBlocks, users, nil),
+	allow(wire.ReportReads, users|gateway, nil).to(everyDataNode),
+	allow(wire.ListCaps, users, nil),
+	allow(wire.SetCap, administrator, func(_ *scene, r *wire.SetCapRequest) { r.User = "departed" }).changes(),
+	allow(wire.DrawBandwidth, dataNode, nil),
+	allow(wire.HeartbeatNow, nameNode, nil).to(everyDataNode),
+
 	allow(wire.ListEvents, administrator, nil),
 	allow(wire.ListRevocations, administrator, nil),
 	allow(wire.GetGroups, users, nil),

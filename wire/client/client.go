@@ -74,6 +74,11 @@ type Client struct {
 
 	unacknowledged, readAhead, directFiles *semaphore.Weighted
 
+	directReports directReports
+
+	// staying ends when Close begins.
+	staying    context.Context
+	leave      context.CancelFunc
 	open       context.Context // ends at Close
 	stop       context.CancelCauseFunc
 	mu         sync.Mutex
@@ -107,6 +112,7 @@ func New(config Config) (*Client, error) {
 	c.pool.For, c.pool.User = config.For, config.ForUser
 	c.nameNodes.configure(config.NameNodes)
 	c.open, c.stop = context.WithCancelCause(context.Background())
+	c.staying, c.leave = context.WithCancel(c.open)
 	return c, nil
 }
 
@@ -125,6 +131,7 @@ func (c *Client) Close() error {
 	if again {
 		return nil
 	}
+	c.leave()
 	giveUp := time.AfterFunc(closeTimeout, func() { c.stop(errClosed) })
 	c.reports.Wait()
 	giveUp.Stop()

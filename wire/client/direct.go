@@ -28,8 +28,14 @@ type directReplica struct {
 // directFile is a replica that a DataNode has opened for us.
 type directFile struct {
 	file      *os.File
-	node      wire.NodeName
+	node      wire.Node
+	block     wire.BlockID
 	checksums wire.Checksums
+
+	// reported says that the node takes reports of what is read. capped is set when it answers one by asking for the file back.
+	reported   bool
+	unreported atomic.Int64
+	capped     atomic.Bool
 }
 
 func (b *blockReader) directWeight() int64 { return 1 + b.length/directWeightBytes }
@@ -85,7 +91,7 @@ func (b *blockReader) requestDirect(ctx context.Context) (f *directFile) {
 			return err
 		}
 		if file, err := rpc.FetchDirect(ctx, offer); err == nil {
-			f = &directFile{file: file, node: replicas[0].Name, checksums: checksums.B}
+			f = &directFile{file: file, node: replicas[0], block: request.Block.ID, checksums: checksums.B, reported: conn.PeerBuild().Level >= wire.Level2}
 		}
 		return nil
 	})
@@ -109,13 +115,18 @@ func (b *blockReader) readDirect(ctx context.Context, p []byte, offset int64) bo
 	if f == nil {
 		return false
 	}
+	if f.capped.Load() {
+		b.closeDirect(false)
+		return false
+	}
 	_, err := f.file.ReadAt(p, offset)
 	if err == nil {
 		first := offset / wire.ChunkSize * wire.ChecksumSize
 		if err = f.checksums[first:][:wire.ChunksIn(offset, int64(len(p)))*wire.ChecksumSize].Verify(offset, p); err == nil {
+			b.client.countDirect(f, len(p))
 			return true
 		}
-		b.markFailed(f.node, err)
+		b.markFailed(f.node.Name, err)
 	}
 	clear(p)
 	b.closeDirect(false)

@@ -161,6 +161,10 @@ func (b *blockReader) ask(ctx context.Context, retry *retrier, node wire.Node, r
 	if err == nil {
 		err = call(attempt, conn, request)
 	}
+	if wire.KindOf(err) == wire.Capped {
+		err = b.client.repeatWhileCapped(ctx, err, func(ctx context.Context) error { asked = time.Now(); return call(ctx, conn, request) })
+		retry.extend()
+	}
 	if err == nil || ctx.Err() != nil {
 		return err
 	}

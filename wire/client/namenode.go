@@ -98,6 +98,10 @@ func (c *Client) callNameNode(ctx context.Context, call func(context.Context, *r
 		case refused:
 			return unanswered, err
 		}
+		if wire.KindOf(err) == wire.Capped && ctx.Err() == nil { // the NameNode has done the waiting
+			retry.extend()
+			continue
+		}
 		refusals.note(*tried, result, err)
 		if refusal := refusals.verdict(c.nameNodes.all()); refusal != nil {
 			return unanswered, refusal
@@ -156,7 +160,7 @@ func (c *Client) tryNameNode(ctx context.Context, retry *retrier, address *strin
 		err = call(attempt, conn)
 	}
 	switch kind := wire.KindOf(err); kind {
-	case wire.NotActive, wire.SafeMode, wire.Overloaded:
+	case wire.NotActive, wire.SafeMode, wire.Overloaded, wire.Capped:
 		return tryAgain, err
 	case wire.NoAnswer, wire.Unavailable:
 		if attempt.Err() != nil {

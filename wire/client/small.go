@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"dfsctl/wire"
@@ -146,7 +147,7 @@ func (s *session) storeSmall(ctx context.Context, data []byte, hint placementHin
 	checksums := make(wire.Checksums, 0, wire.ChunksIn(0, stored.Length)*wire.ChecksumSize).Append(0, data)
 	retry := s.client.newRetrier()
 	for {
-		request := &wire.PutReplicaRequest{Block: slot.id, Token: slot.Token, Checksums: checksums}
+		request := &wire.PutReplicaRequest{Block: slot.id, Token: slot.Token, Checksums: checksums, Copies: len(stored.Nodes) + len(slot.Targets)}
 		stored.Nodes = append(stored.Nodes, putReplicas(ctx, &retry, slot.Targets, request, data)...)
 		if len(stored.Nodes) >= slot.MinCopies {
 			return commit(stored)
@@ -166,11 +167,21 @@ func (s *session) storeSmall(ctx context.Context, data []byte, hint placementHin
 func putReplicas(ctx context.Context, retry *retrier, targets []wire.Node, request *wire.PutReplicaRequest, data []byte) []wire.NodeName {
 	attempt, cancel := retry.attempt(ctx)
 	defer cancel()
+	var capped atomic.Bool
 	stored := retry.askAll(ctx, attempt, targets, func(_ wire.Node, conn *rpc.Conn) error {
-		_, _, err := rpc.Exchange(attempt, conn, wire.PutReplica, request, data)
-		return err
+		put := func(ctx context.Context) error {
+			_, _, err := rpc.Exchange(ctx, conn, wire.PutReplica, request, data)
+			return err
+		}
+		err := put(attempt)
+		if wire.KindOf(err) == wire.Capped {
+			capped.Store(true)
+		}
+		return retry.client.repeatWhileCapped(ctx, err, put)
 	})
-	if attempt.Err() != nil {
+	if capped.Load() {
+		retry.extend()
+	} else if attempt.Err() != nil {
 		retry.allowMoreTime()
 	}
 	return wire.Names(stored)

@@ -14,7 +14,7 @@ func (s *Server) actForUser(ctx context.Context, call *Call, route *route) error
 	}
 	holder, err := s.Vouch(ctx, call.Via)
 	if err != nil {
-		s.audit(call.Caller, route.name, route.audit, nil, err)
+		s.audit(call, route.name, route.audit, nil, err)
 		return err
 	}
 	user := *call.Caller

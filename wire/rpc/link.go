@@ -25,7 +25,9 @@ const (
 // Link is an authenticated connection that carries frames. One goroutine may send while another receives.
 type Link struct {
 	// Peer is who the other end has proved to be.
-	Peer        wire.Identity
+	Peer wire.Identity
+	// PeerHost is where the other end is. Only a server's end of a stream has it.
+	PeerHost    string
 	peerBuild   wire.Build
 	peerExpires time.Time
 	credentials *wire.Credentials // of this end

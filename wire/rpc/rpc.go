@@ -41,7 +41,7 @@ func Handle[Request, Reply any](server *Server, op wire.Op[Request, Reply], hand
 			return nil, wire.Invalid.Errorf("malformed %s request: %v", op.Name, err)
 		}
 		reply, err := handler(ctx, call, &request)
-		server.audit(call.Caller, op.Name, op.Audit, &request, err)
+		server.audit(call, op.Name, op.Audit, &request, err)
 		return &reply, err
 	}
 	server.routes[op.Name] = &route{name: op.Name, callers: op.Callers, delegable: op.Delegable, audit: op.Audit, handle: serve}

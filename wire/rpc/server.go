@@ -23,7 +23,7 @@ type Server struct {
 	PlainBlocks func() bool
 	// Audit, if set, is told of each call that its op's rule records, and of each revoked caller, with Connect as the op.
 	// request points to the call's request, and is nil if the caller was refused before that was read.
-	Audit func(caller *Caller, op string, request any, err error)
+	Audit func(call *Call, op string, request any, err error)
 	// Meter, if set, is asked once for each op that is handled, and returns what is told of each such call.
 	Meter func(op string) func(took time.Duration, err error)
 	// Vouch, if set, says for whom a gateway acts. It is asked at each call.
@@ -57,7 +57,9 @@ type Caller struct {
 	// Expires is when the caller's certificate does.
 	Expires time.Time
 	Host    netip.Addr
-	Build   wire.Build
+	// HostText is Host, spelled once for all calls.
+	HostText string
+	Build    wire.Build
 	// Gone is closed when the connection ends.
 	Gone <-chan struct{}
 	// Via is set if the connection is a gateway's, on behalf of someone.
@@ -68,6 +70,16 @@ type Caller struct {
 
 // CallsInFlight counts the unanswered calls of the caller's identity, on all its connections.
 func (c *Caller) CallsInFlight() int { return int(c.account.used[calls].Load()) }
+
+// ChargedUser is the caller's name or, for a gateway, that of the user whose limits it has asked to be charged. It grants nothing.
+func (c *Caller) ChargedUser() string { return cmp.Or(c.account.key.user, c.Identity.Name) }
+
+func hostText(host netip.Addr) string {
+	if !host.IsValid() { // the network is in memory
+		return "local"
+	}
+	return host.WithZone("").String()
+}
 
 // NewServer returns a server that answers Ping.
 func NewServer(credentials *wire.Credentials, log *slog.Logger) *Server {
@@ -110,6 +122,7 @@ func (s *Server) serveConnection(ctx context.Context, raw *bufferedSocket, greet
 	defer cancel()
 	var asked hello
 	caller := &Caller{Host: hostOf(raw.RemoteAddr()), Gone: ctx.Done()}
+	caller.HostText = hostText(caller.Host)
 	ended := func() {}
 	defer func() {
 		s.limits.disconnect(caller.account)
@@ -138,6 +151,7 @@ func (s *Server) serveConnection(ctx context.Context, raw *bufferedSocket, greet
 	context.AfterFunc(ctx, link.Close)
 	link.intake = newIntake(link, caller.account, s.limits.frameTime)
 	if asked.Stream {
+		link.PeerHost = caller.HostText
 		s.Streams(ctx, link)
 		return
 	}
@@ -158,7 +172,7 @@ func (s *Server) admit(link *Link, caller *Caller, asked hello) *wire.Error {
 		return wire.Incompatible.Errorf("it speaks protocol version %d, not %d; use matching releases of dfsctl", Version, asked.Version)
 	case !link.track():
 		refusal := wire.Unauthenticated.Errorf("the certificate of %s was revoked; ask an administrator for a new one", who.Name)
-		s.audit(caller, Connect, wire.AuditRefusals, nil, refusal)
+		s.audit(&Call{Caller: caller}, Connect, wire.AuditRefusals, nil, refusal)
 		return refusal
 	case asked.Stream && s.Streams == nil:
 		return wire.Incompatible.Errorf("it takes no pipelines")
@@ -178,8 +192,8 @@ func (s *Server) refuseOldNode(caller *Caller) *wire.Error {
 		s.Level(), caller.Identity.Name, wire.Release)
 }
 
-func (s *Server) audit(caller *Caller, op string, rule wire.AuditRule, request any, err error) {
-	if s.Audit != nil && rule.Records(&caller.Identity, request, err) {
-		s.Audit(caller, op, request, err)
+func (s *Server) audit(call *Call, op string, rule wire.AuditRule, request any, err error) {
+	if s.Audit != nil && rule.Records(&call.Identity, request, err) {
+		s.Audit(call, op, request, err)
 	}
 }

@@ -16,6 +16,8 @@ type Call struct {
 	Payload []byte
 	// ReplyPayload, if the handler sets it, is sent with a successful reply and then released.
 	ReplyPayload *wire.Buffer
+	// RealPaths, if the handler sets it, tells the audit log what the request's paths stood for.
+	RealPaths []string
 
 	held int // bytes charged to the caller's account
 }
@@ -198,7 +200,7 @@ func (c *serverConn) dispatch(ctx context.Context, call *Call, head requestHead)
 	}
 	if who := call.Identity; !route.callers.Admits(who) {
 		refusal := wire.Denied.Errorf("Permission denied: the %s %s may not call %s", who.Role, who.Name, head.op)
-		c.server.audit(call.Caller, head.op, route.audit, nil, refusal)
+		c.server.audit(call, head.op, route.audit, nil, refusal)
 		return nil, refusal
 	}
 	ctx, cancel := context.WithTimeout(ctx, head.timeout)
