@@ -109,6 +109,8 @@ type MemberStatus struct {
 	Lagging bool `msgpack:"lagging,omitempty"`
 	// Diverged means that it has committed edits which the active lacks. It then takes no part, and is Lagging too.
 	Diverged bool `msgpack:"diverged,omitempty"`
+	// Group is new after a restore.
+	Group string `msgpack:"group,omitempty"`
 	// ConfirmedTerm is the last term, since it started, in which it had caught up with a history known to be the newest.
 	ConfirmedTerm Term `msgpack:"confirmed_term,omitempty"`
 	// Checkpoint and CheckpointTime describe its newest image. CheckpointError is why it owes another.
@@ -216,7 +218,8 @@ type GreetingReply struct {
 
 // InstallImageRequest is Raft's snapshot message, from the leader of Term.
 type InstallImageRequest struct {
-	Greeting `msgpack:",inline"`
-	Term     Term `msgpack:"term"`
-	TxID     TxID `msgpack:"txid"`
+	Greeting  `msgpack:",inline"`
+	Term      Term `msgpack:"term"`
+	TxID      TxID `msgpack:"txid"`
+	LeaderLog `msgpack:",inline"`
 }

@@ -29,6 +29,8 @@ type nameNodes struct {
 	roster wire.Roster
 	// served gives each NameNode one reporter, because a second registration would end the first.
 	served map[wire.NodeName]*reporter
+	// active is the reporter of the NameNode in charge, for as long as that answers.
+	active *reporter
 }
 
 func newNameNodes(n *node) *nameNodes {
@@ -67,6 +69,22 @@ func (s *nameNodes) release(r *reporter) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	maps.DeleteFunc(s.served, func(_ wire.NodeName, serving *reporter) bool { return serving == r })
+	if s.active == r {
+		s.active = nil
+	}
+}
+
+// heeds notes whether r's NameNode is in charge, and reports whether its settings and roster count. While another
+// is in charge they do not: they may be from before a restore, and have higher versions all the same.
+func (s *nameNodes) heeds(r *reporter, active bool) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if active {
+		s.active = r
+	} else if s.active == r {
+		s.active = nil
+	}
+	return active || s.active == nil
 }
 
 // unconfigured lists the addresses of the NameNodes that no configured reporter serves.

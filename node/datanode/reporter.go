@@ -168,7 +168,9 @@ func (r *reporter) register(ctx context.Context) (err error) {
 	}
 	r.changes.reset()
 	r.registration, r.settings = &registration{id: reply.Registration}, &reply.Settings
-	r.offerSettings(false)
+	if r.node.nameNodes.heeds(r, false) {
+		r.offerSettings(false)
+	}
 	return nil
 }
 
@@ -248,8 +250,10 @@ func (r *reporter) heartbeat(ctx context.Context, replicas []wire.Replica, compl
 	if reply.Mark != nil {
 		r.node.fence.advance(*reply.Mark)
 	}
-	r.offerSettings(active)
-	r.node.nameNodes.adopt(reply.Roster, active)
+	if r.node.nameNodes.heeds(r, active) {
+		r.offerSettings(active)
+		r.node.nameNodes.adopt(reply.Roster, active)
+	}
 	return nil
 }
 

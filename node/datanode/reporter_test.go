@@ -208,3 +208,22 @@ func TestANodeWithForeignCredentialsDoesNotWait(t *testing.T) {
 	n.setUp = func(config *Config) { config.Credentials = must(foreign.Parse()) }
 	c.wantRefusal(n, wire.Unauthenticated, c.nameNode.address)
 }
+
+func TestSettingsFromBeforeARestoreDoNotReplaceThoseOfTheActive(t *testing.T) {
+	c := newCluster(t, 0)
+	policy := wire.DefaultPolicy()
+	quickHeartbeats(&policy)
+	old := startNameNode(t, "nn2", policy)
+	old.change(func() { old.settings.Version = 100 })
+	old.stop()
+	c.nameNode.change(func() { c.nameNode.order.Epoch, c.nameNode.settings.Policy.Heartbeat = 1, time.Hour })
+	n, data := c.addNode(), content(10)
+	n.setUp = func(config *Config) { config.NameNodes = append(config.NameNodes, old.address) }
+	c.start(n)
+	check(t, c.put(n, 1, data))
+	c.wantReported(blockOf(1, 1, data), wire.ReplicaFinished, n)
+	time.Sleep(2 * followUpDelay) // after which the active is not heard again
+	old.start(t)
+	eventually(t, "the old NameNode has the report", func() bool { return old.view(n.Name).heartbeat.Complete })
+	c.wantContent(blockOf(1, 1, data), data, n) // with the active's key
+}

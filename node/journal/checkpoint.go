@@ -131,7 +131,7 @@ func (j *Journal[R]) nextImage(now time.Time) imageSource {
 	for _, m := range members {
 		if p := j.peer(m.ID); p != nil && !m.Diverged && m.Checkpoint > last.image.TxID && m.Checkpoint <= applied {
 			return func(ctx context.Context) (imageHeader, error) {
-				return j.dir.fetchImage(ctx, j.pool, p.Endpoint(), m.Checkpoint, imageName(m.Checkpoint), j.ofThisGroup)
+				return j.dir.fetchImage(ctx, j.pool, p.Endpoint(), m.Checkpoint, imageName(m.Checkpoint), j.ofThisHistory)
 			}
 		}
 	}
@@ -260,6 +260,9 @@ func (j *Journal[R]) freeze() (imageHeader, io.WriterTo, error) {
 	header := imageHeader{TxID: wire.TxID(applied), Term: wire.Term(term), Time: wire.TimeOf(time.Now()), Members: j.members.Load(), Retain: math.MaxInt64}
 	if retention := j.retention.Load(); retention != nil {
 		header.Retain = retention.Retain
+	}
+	if j.Level() >= wire.Level2 {
+		header.Lineage = j.lineageUpTo(applied)
 	}
 	return header, j.machine.Freeze(), nil
 }

@@ -28,6 +28,8 @@ type imageHeader struct {
 	Members *membership `msgpack:"members"`
 	// Retain is the writer's Retention.Retain, for a member that cannot read it from the state.
 	Retain int64 `msgpack:"retain"`
+	// Lineage outlines the log that led to the image.
+	Lineage wire.Lineage `msgpack:"lineage,omitempty" level:"2"`
 }
 
 func (d directory) writeImage(ctx context.Context, header imageHeader, state io.WriterTo) error {

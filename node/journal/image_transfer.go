@@ -51,6 +51,11 @@ func (p *pins) oldest(txid wire.TxID) wire.TxID {
 }
 
 func (j *Journal[R]) readImage(_ context.Context, call *rpc.Call, r *wire.ReadImageRequest) (reply wire.ReadImageReply, err error) {
+	if j.AdmitBackup != nil && !wire.Members.Admits(call.Identity) {
+		if err := j.AdmitBackup(&call.Identity); err != nil {
+			return reply, err
+		}
+	}
 	file, err := j.dir.disk.OpenFile(j.dir.path(imageName(r.TxID)), os.O_RDONLY)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = wire.NotFound.Errorf("%s has no image of transaction %d; it may have newer ones by now", j.self.Name, r.TxID)
@@ -102,8 +107,15 @@ func (j *Journal[R]) installImage(ctx context.Context, call *rpc.Call, r *wire.I
 	if err != nil {
 		return none, err
 	}
+	var follows bool
+	if err := j.withRaft(func() { follows = j.mayFollow(r.LeaderLog, r.Term) }); err != nil {
+		return none, err
+	}
 	if j.diverged.Load() {
 		return none, errDiverged
+	}
+	if !follows {
+		return none, wire.Unavailable.Errorf("%s cannot compare its log with the leader's yet", j.self.Name)
 	}
 	return none, j.onCheckpointer(ctx, func(ctx context.Context) error {
 		if j.applied.Load() >= uint64(r.TxID) || r.Term < j.role.Load().term {
@@ -115,6 +127,9 @@ func (j *Journal[R]) installImage(ctx context.Context, call *rpc.Call, r *wire.I
 			return err
 		}
 		if err := j.withRaft(func() {
+			if j.diverged.Load() {
+				return
+			}
 			j.incoming = header
 			_ = j.raft.Step(&pb.Message{
 				Type: pb.MsgSnap.Enum(), From: new(uint64(r.From)), To: new(uint64(r.To)), Term: new(uint64(r.Term)), Snapshot: header.snapshot(),

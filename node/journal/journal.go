@@ -96,6 +96,8 @@ type Status struct {
 type Journal[R any] struct {
 	// Describe, if it is set before Serve, adds to the status that callers are told.
 	Describe func(*wire.MemberStatus)
+	// AdmitBackup, if it is set before Serve, may refuse an image to a caller that is no member.
+	AdmitBackup func(*wire.Identity) error
 
 	config Config
 	dir    directory

@@ -70,6 +70,9 @@ func (j *Journal[R]) watch(p *peer) error {
 
 func (j *Journal[R]) fetchStatus(ctx context.Context, p *peer) (wire.MemberStatus, error) {
 	status, err := call(ctx, j.pool, p.Endpoint(), wire.GetMemberStatus, peerTimeout, &wire.Empty{})
+	if err == nil {
+		j.checkRestored(status)
+	}
 	if err == nil && (status.ID != p.ID || status.Cluster != j.dir.cluster) {
 		status, err = wire.MemberStatus{}, wire.Unavailable.Errorf("%v runs on another directory than the member's", p.Endpoint())
 	}
@@ -154,7 +157,7 @@ func (j *Journal[R]) MemberStatus() wire.MemberStatus {
 	role, members, checkpoints := j.role.Load(), j.members.Load(), j.checkpoints.Load()
 	logged, _ := j.edits.LastIndex() // it never fails
 	s := wire.MemberStatus{
-		Member: j.self, Cluster: j.dir.cluster, State: wire.MemberStandby, Term: role.term, Roster: members.Roster,
+		Member: j.self, Cluster: j.dir.cluster, State: wire.MemberStandby, Term: role.term, Roster: members.Roster, Group: members.Group,
 		Applied: wire.TxID(j.applied.Load()), Logged: wire.TxID(logged),
 		Checkpoint: checkpoints.image.TxID, CheckpointTime: checkpoints.image.Time,
 		Build: wire.ThisBuild(), ClusterLevel: j.Level(), ConfirmedTerm: wire.Term(j.confirmedTerm.Load()),

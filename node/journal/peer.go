@@ -97,7 +97,7 @@ func (j *Journal[R]) runSender(p *peer) error {
 		began := time.Now()
 		if err == nil {
 			lastKind = ""
-			p.pump(link)
+			p.pump(link, j.outline)
 		} else if kind := wire.KindOf(err); kind != lastKind && p.alive.Err() == nil {
 			lastKind = kind
 			j.log.Warn("cannot reach a member", "member", p.Name, "error", err)
@@ -142,8 +142,9 @@ func (j *Journal[R]) greet(ctx context.Context, to wire.Member) (link *rpc.Link,
 	return link, reply, err
 }
 
-// pump sends messages until the link ends. Those that wait share a frame.
-func (p *peer) pump(link *rpc.Link) {
+// pump sends messages until the link ends. Those that wait share a frame. A leader's entries go with
+// the outline of its log, until the peer has had the final one.
+func (p *peer) pump(link *rpc.Link, outline func() wire.LeaderLog) {
 	p.link.Store(link)
 	defer context.AfterFunc(p.alive, link.Close)()
 	closed := make(chan struct{})
@@ -156,20 +157,30 @@ func (p *peer) pump(link *rpc.Link) {
 		<-closed
 	}()
 	var frame, encoded []byte
-	for {
+	for outlined := wire.Term(0); ; {
+		var header wire.LeaderLog
+		var leading wire.Term
 		select {
 		case <-closed:
 			return
 		case message := <-p.outbox:
 			for frame = frame[:0]; ; message = <-p.outbox {
+				if message.GetType() == pb.MsgApp {
+					leading = wire.Term(message.GetTerm())
+				}
 				encoded, _ = proto.MarshalOptions{}.MarshalAppend(encoded[:0], message) // no field is required
 				if frame = wire.AppendBytes(frame, encoded); len(frame) >= maxMessageBytes || len(p.outbox) == 0 {
 					break
 				}
 			}
 		}
+		if leading > outlined && link.PeerBuild().Level >= wire.Level2 {
+			if header = outline(); final(header, leading) {
+				outlined = leading
+			}
+		}
 		link.SetWriteDeadline(time.Now().Add(peerTimeout))
-		if link.Send(&wire.Empty{}, frame) != nil {
+		if link.Send(&header, frame) != nil {
 			return
 		}
 	}
@@ -179,6 +190,9 @@ func (p *peer) pump(link *rpc.Link) {
 func (j *Journal[R]) offerImage(p *peer, message *pb.Message) error {
 	request := wire.InstallImageRequest{
 		Greeting: j.greeting(p.ID), Term: wire.Term(message.GetTerm()), TxID: wire.TxID(message.GetSnapshot().GetMetadata().GetIndex()),
+	}
+	if link := p.link.Load(); link != nil && link.PeerBuild().Level >= wire.Level2 {
+		request.LeaderLog = j.outline()
 	}
 	j.log.Info("sending an image to a member that is far behind", "member", p.Name, "txid", request.TxID)
 	_, err := call(p.alive, j.pool, p.Endpoint(), wire.InstallImage, time.Hour, &request)

@@ -14,6 +14,7 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"dfsctl/node/disk"
+	"dfsctl/wire"
 )
 
 // spanBytes is about how much of a segment is read to find one entry.
@@ -37,7 +38,8 @@ type segment struct {
 	lastRecord int64     // its offset
 	size       int64     // where it ends
 	terms      runs[uint64]
-	spans      runs[int64] // the offset of records that hold the run's entries, in order
+	sums       runs[wire.CRC] // of the entry after the first of each of terms
+	spans      runs[int64]    // the offset of records that hold the run's entries, in order
 }
 
 // runs gives values to consecutive ranges of indexes. Each lasts until the next begins.
@@ -67,13 +69,15 @@ func newSegment(header segmentHeader, headerBytes int64) *segment {
 // add notes the next record of the file, which is length bytes long.
 func (s *segment) add(r record, length int64) {
 	replaces := r.first <= s.last
-	s.terms, s.spans = s.terms.before(r.first), s.spans.before(r.first)
+	s.terms, s.sums, s.spans = s.terms.before(r.first), s.sums.before(r.first), s.spans.before(r.first)
 	if replaces || len(s.spans) == 0 || s.size-s.spans.last() >= spanBytes {
 		s.spans = append(s.spans, run[int64]{r.first, s.size})
 	}
 	for _, entry := range r.entries {
 		if entry.GetTerm() != s.terms.last() {
 			s.terms = append(s.terms, run[uint64]{entry.GetIndex(), entry.GetTerm()})
+		} else if entry.GetIndex() == s.terms[len(s.terms)-1].first+1 {
+			s.sums = append(s.sums, run[wire.CRC]{entry.GetIndex(), wire.CRCOf(entry.Data)})
 		}
 	}
 	s.last, s.state, s.lastRecord, s.size = r.end()-1, r.state, s.size, s.size+length

@@ -85,7 +85,8 @@ func (j *Journal[R]) listen(_ context.Context, link *rpc.Link) {
 	wait.Signal(p.dialNow)
 	wait.Signal(p.watchNow)
 	for {
-		payload, err := link.Receive(&wire.Empty{})
+		var leader wire.LeaderLog
+		payload, err := link.Receive(&leader)
 		if err != nil {
 			return
 		}
@@ -95,7 +96,7 @@ func (j *Journal[R]) listen(_ context.Context, link *rpc.Link) {
 			j.log.Warn("a member sent what is no Raft message of its own", "member", p.Name)
 			return
 		}
-		if j.withRaft(func() { j.receive(messages) }) != nil {
+		if j.withRaft(func() { j.receive(messages, leader) }) != nil {
 			return
 		}
 	}
@@ -119,16 +120,17 @@ func parseMessages(frame []byte, greeting wire.Greeting) (messages []*pb.Message
 	return messages, true
 }
 
-// receive runs under mu.
-func (j *Journal[R]) receive(messages []*pb.Message) {
+// receive is given the outline that came with the messages, if any. It runs under mu.
+func (j *Journal[R]) receive(messages []*pb.Message, leader wire.LeaderLog) {
 	for _, m := range messages {
 		current := wire.Term(m.GetTerm()) >= j.role.Load().term
 		switch kind := m.GetType(); {
 		case j.diverged.Load():
 			return
+		case kind == pb.MsgApp && !j.mayFollow(leader, wire.Term(m.GetTerm())):
+			continue // Raft sends it again
 		case kind == pb.MsgApp && current && j.contradicts(m):
-			j.diverged.Store(true)
-			j.log.Error("the leader lacks committed edits that this member has, so it takes no more part; keep its directory", "dir", j.dir.dir)
+			j.diverge()
 			return
 		case kind == pb.MsgHeartbeat && current && m.GetCommit() > j.lastIndex:
 			// A leader states no more than we have acknowledged.

@@ -51,11 +51,14 @@ func newHistoryCheck(enroller *enroller, commander *commander, clock *clock) *hi
 		enroller: enroller, commander: commander, clock: clock,
 		began: clock.now(), news: make(chan struct{}, 1), answered: map[wire.NodeName]bool{},
 	}
-	commander.namespace.read(func(ns *namespace.Namespace) {
-		_, known := ns.CopyHolders()
-		c.restored = !known
-	})
+	c.restored = readNamespace(commander.namespace, justRestored)
 	return c
+}
+
+// justRestored reports whether no check has ended since the last restore.
+func justRestored(ns *namespace.Namespace) bool {
+	_, known := ns.CopyHolders()
+	return !known
 }
 
 func (c *historyCheck) waited() time.Duration { return c.clock.now().Sub(c.began) }

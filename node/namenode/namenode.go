@@ -124,7 +124,7 @@ func (n *nameNode) openJournal(member journal.Config) (err error) {
 	n.namespace.read(m.applySettings)
 	n.journal.SetUnfit(stillStarting)
 	n.leadership = &leadership{name: n.name, journal: n.journal}
-	n.journal.Describe = n.leadership.describeCopy
+	n.journal.Describe, n.journal.AdmitBackup = n.leadership.describeCopy, n.safeMode.admitBackup
 	return nil
 }
 

@@ -48,6 +48,17 @@ func (s *safeMode) historyTrusted(ns *namespace.Namespace) bool {
 	return check != nil && check.trusted.Load() && ns.SafeMode.Rollback == nil
 }
 
+// admitBackup has the reading of an image, which needs no active, wait for the history's check like other calls.
+func (s *safeMode) admitBackup(who *wire.Identity) error {
+	if check := s.history.Load(); check != nil {
+		return check.admit(who, wire.Admins, false)
+	}
+	if s.namespace.level() >= wire.Level2 && readNamespace(s.namespace, justRestored) {
+		return wire.NotActive.Errorf("%s is still starting", s.name)
+	}
+	return nil
+}
+
 // check is permit for a caller that holds no lock.
 func (s *safeMode) check(purpose purpose) (err error) {
 	s.namespace.read(func(ns *namespace.Namespace) { err = s.permit(ns, purpose) })
@@ -79,7 +90,8 @@ func (s *safeMode) reasons(ns *namespace.Namespace) (reasons []wire.SafeModeReas
 			Code: wire.SafeModeRollback,
 			Message: fmt.Sprintf("its metadata was rolled back to an older copy: %s has seen transaction %d, which it lacks",
 				evidence.Node, evidence.Seen.TxID),
-			Next: "Put the newest copy of the NameNode's directory back and restart it. If there is none, " +
+			Next: "Put the newest copy of the NameNode's directory back and restart it. If another NameNode was restored, stop this one. " +
+				"If there is no newer copy, " +
 				"`dfsctl safemode leave` accepts this one and sets newer blocks aside; it deletes nothing.",
 		})
 	}

@@ -180,7 +180,9 @@ func TestRestoreAfterLosingEveryNameNode(t *testing.T) {
 			_, err = checkpoint.Restore(n.Disk, from, n.Dir, n.Name, n.Address)
 			check(t, err)
 			n.Start()
+			survivor.MayFail = true
 			survivor.Start() // it must not disturb the new group
+			wantError(t, survivor.Exit(), wire.Incompatible, "from before the restore")
 			c.AwaitReady()
 
 			u = newUser(t, c)

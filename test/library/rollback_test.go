@@ -278,6 +278,10 @@ func TestARestoredNameNodeServesNoRevokedUserBeforeTheDataNodesAnswer(t *testing
 		revoked := newUser(t, c, as(eve), timeout(time.Second))
 		_, err := revoked.LeaveSafeMode(u.ctx, c.Status().SafeMode)
 		wantError(t, err, wire.SafeMode)
+		member, err := client.Query(u.ctx, revoked.Client.Client, wire.GetMemberStatus, &wire.Empty{})
+		check(t, err)
+		_, err = client.Query(u.ctx, revoked.Client.Client, wire.ReadImage, &wire.ReadImageRequest{TxID: member.Checkpoint})
+		wantError(t, err, wire.SafeMode)
 		wantNoFileShown(t, c, 2*lateAfter, as(ann))
 		_, err = client.Query(u.ctx, newUser(t, c, as(ann), timeout(time.Second)).Client.Client, wire.CheckTree, &wire.CheckTreeRequest{Path: "/"})
 		wantError(t, err, wire.SafeMode, "only administrators")
@@ -289,5 +293,82 @@ func TestARestoredNameNodeServesNoRevokedUserBeforeTheDataNodesAnswer(t *testing
 			t.Fatalf("the revoked user got %v", err)
 		}
 		newUser(t, c, as(person(c, "bob"))).stat("/")
+	})
+}
+
+func TestMembersFromBeforeARestoreStopBesideTheRestoredNameNode(t *testing.T) {
+	inFakeTime(t, cluster.Options{Standbys: 1, JournalNodes: 1}, func(t *testing.T, c *cluster.Cluster) {
+		old := c.Members[1:]
+		restoreOnto(t, c, c.NameNode)
+		newUser(t, c).put("/new", random(100))
+		for _, n := range old {
+			n.MayFail = true
+			n.Start()
+		}
+		oldFirst := func(config *client.Config) { slices.Reverse(config.NameNodes) }
+		newUser(t, c, oldFirst, timeout(5*time.Second)).wantContent("/new", random(100))
+		for _, n := range old {
+			wantError(t, n.Exit(), wire.Incompatible, "from before the restore of nn1", "ha add "+string(n.Name))
+		}
+	})
+}
+
+func outOfReach(c *cluster.Cluster, n *cluster.Node) func(*client.Config) {
+	c.Network.Break(cluster.Cut, "outsider", n.Name)
+	return func(config *client.Config) { config.Dial = c.Network.Dialer("outsider") }
+}
+
+func TestMembersFromBeforeARestoreThatCannotReachItServeNothingAndDeleteNothing(t *testing.T) {
+	t.Parallel()
+	c := cluster.Start(t, cluster.Options{Standbys: 2})
+	u, restored, old, data := newUser(t, c), c.NameNode, c.Members[1:], random(100*kib)
+	u.put("/f", data)
+	backup := u.backUp()
+	// The old members hold the file's block for garbage.
+	killAll(c.DataNodes...)
+	_, err := u.Delete(u.ctx, "/f", client.DeleteOptions{SkipTrash: true})
+	check(t, err)
+	killAll(c.Members...)
+	startAll(c.DataNodes...)
+	u = restoreBackup(t, c, backup)
+
+	for _, n := range old {
+		c.Network.Break(cluster.Cut, n.Name, restored.Name)
+		n.Start()
+	}
+	onlyOld := outOfReach(c, restored)
+	wantNoFileShown(t, c, 3*time.Second, onlyOld)
+	status, err := newUser(t, c, onlyOld).Status(u.ctx)
+	if check(t, err); status.Active == restored.Name || status.SafeMode[0].Code != wire.SafeModeRollback {
+		t.Fatalf("the old members say %+v", status)
+	}
+	u.wantContent("/f", data)
+	if reasons := c.Status().SafeMode; len(reasons) > 0 {
+		t.Fatalf("the restored NameNode is in safe mode: %+v", reasons)
+	}
+}
+
+func TestMembersThatWereNotStoppedForARestoreNoticeIt(t *testing.T) {
+	t.Parallel()
+	c := cluster.Start(t, cluster.Options{Standbys: 2})
+	u := newUser(t, c)
+	c.AddDataNode() // it has every NameNode in its settings, and so goes on reporting to all
+	c.AwaitReady()
+	backup := u.backUp()
+	c.NameNode.Kill()
+	for _, n := range c.Members[1:] {
+		c.Network.Break(cluster.Cut, n.Name, c.NameNode.Name)
+	}
+	u.put("/old", random(100))
+	n := c.NameNode
+	n.Disk = disk.NewFake()
+	check(t, disk.WriteFile(n.Disk, "/backup", backup))
+	_, err := checkpoint.Restore(n.Disk, "/backup", n.Dir, n.Name, n.Address)
+	check(t, err)
+	n.Start()
+	onlyOld := newUser(t, c, timeout(time.Second), outOfReach(c, n))
+	c.Await("the old active to refuse reads", func() bool {
+		_, err := onlyOld.Stat(u.ctx, "/old")
+		return wire.KindOf(err) == wire.SafeMode
 	})
 }

@@ -45,6 +45,9 @@ var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, record
 // carry has frames travel over the socket, or over TLS on top of it.
 func (l *Link) carry(in io.Reader, out io.Writer) { l.in, l.sink = bufio.NewReader(in), out }
 
+// PeerBuild is what the other end runs.
+func (l *Link) PeerBuild() wire.Build { return l.peerBuild }
+
 // Received counts the bytes that have arrived, which shows progress inside a frame. Any goroutine may ask.
 func (l *Link) Received() int64 { return l.socket.received.Load() }
 
