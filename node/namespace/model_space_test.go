@@ -4,6 +4,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"testing"
 
 	"pgregory.net/rapid"
 
@@ -48,8 +49,12 @@ func (m *machine) trashUse(dir *modelFile) (stored, spare int64) {
 		if !m.chargedTo(d, dir) {
 			continue
 		}
-		if stored += d.files.summary("/").Stored; m.spare(d) {
-			spare += d.files.summary("/").Stored
+		size := d.files.summary("/").Stored
+		for _, f := range d.files {
+			size += int64(len(f.target))
+		}
+		if stored += size; m.spare(d) {
+			spare += size
 		}
 	}
 	return stored, spare
@@ -117,7 +122,7 @@ func (m *machine) compareTrashUse() {
 // Churn overwrites one file again and again, under a quota that a few versions fill.
 func (m *machine) Churn(t *rapid.T) {
 	p := m.somePath(t)
-	if m.files.notClosedFile(p) != nil || m.ns.Level() == wire.Level1 {
+	if m.files.notClosedFile(p) != nil || m.files[p].target != "" || m.ns.Level() == wire.Level1 {
 		t.Skip()
 	}
 	dir := m.someDirectory(t, func(f *modelFile) bool { return f == m.files["/"] || f == m.files[path.Dir(p)] })
@@ -158,4 +163,25 @@ func (m *machine) compareUnique() {
 	if trial.reclaim(); m.storedBytes()-trial.storedBytes() != s.Unique {
 		m.t.Fatalf("removing %+v freed %d bytes", s, m.storedBytes()-trial.storedBytes())
 	}
+}
+
+// With fewer kinds of call, the trash and the snapshots grow larger than they do among all the others.
+func TestTheTrashAndTheSnapshotsHoldWhatTheModelSays(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		m := newMachine(t, wire.Level1)
+		m.finalize()
+		for _, p := range []string{"/a/a/a", "/a/b", "/b/a"} {
+			block := m.newBlock(t)
+			try(m.client, namespace.Create, &wire.CreateRequest{Path: p, Block: block}, nil)
+			m.files.graft(tree{"": {mode: 0o644, replication: 3, blocks: []wire.Block{block.Block}}}, "", p)
+		}
+		for range 2 {
+			t.Repeat(map[string]func(*rapid.T){
+				"": m.Check, "Create": m.Create, "Churn": m.Churn, "Rewrite": m.Rewrite, "Rename": m.Rename, "Delete": m.Delete, "Restore": m.Restore,
+				"Snapshot": m.Snapshot, "DeleteSnapshot": m.DeleteSnapshot, "RestoreFromSnapshot": m.RestoreFromSnapshot,
+				"SetAttributes": m.SetAttributes, "Pin": m.Pin, "EmptyTrashIn": m.EmptyTrashIn,
+			})
+		}
+		m.Restart(t)
+	})
 }

@@ -124,7 +124,7 @@ func (v *View) entriesOnWays(user *wire.Identity, top entry, path string, names 
 				continue
 			}
 			found = append(found, wire.ChangedEntry{Parent: dir.id, Status: v.status(&e)})
-			if e.isDir() && names[e.id] != nil && !entered[e.id] {
+			if e.isDir() && e.size > 0 && names[e.id] != nil && !entered[e.id] {
 				entered[e.id], pending = true, append(pending, &reached{e, dir})
 			}
 		}

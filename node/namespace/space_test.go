@@ -215,3 +215,19 @@ func TestAReplacementUnderManySnapshotsLooksAtFewVersionsAndKeepsThemClosed(t *t
 		c.expect(err, wire.Denied)
 	}
 }
+
+func TestTheTrashOfADeepDirectoryIsEmptiedInBatches(t *testing.T) {
+	c := newHarness(t).connect(admin)
+	const items = 100
+	for range items + 1 {
+		c.overwrite(deepPath(wire.MaxPathDepth), 1, nil)
+	}
+	removed, edits := 0, 0
+	for r := (&wire.EmptyTrashRequest{}); edits == 0 || r.After != 0; edits++ {
+		outcome := try(c, namespace.EmptyTrash, r, nil)
+		r.After, removed = outcome.Trash, removed+outcome.Removed
+	}
+	if c.expect(c.ns.RecountHolders(), nil); removed != items || edits < 3 {
+		t.Fatalf("%d edits removed %d items", edits, removed)
+	}
+}

@@ -218,6 +218,9 @@ func (t *txn) emptyTrash(r *wire.EmptyTrashRequest) error {
 			break
 		}
 	}
+	if fit := climbable(chosen); fit < len(chosen) {
+		chosen, t.Trash = chosen[:fit], chosen[fit-1].id
+	}
 	for i := range chosen {
 		t.purge(&chosen[i])
 	}

@@ -53,6 +53,20 @@ func (ns *Namespace) putTrashAccount(dir wire.FileID, a trashAccount) {
 	}
 }
 
+// levelsPerEdit bounds the accounts through which a batch of items climbs.
+const levelsPerEdit = 1 << 15
+
+// climbable returns how many of the first of some items one edit may destroy, which is at least one.
+func climbable(items []deletion) int {
+	levels := 0
+	for i := range items {
+		if levels += len(items[i].above); levels > levelsPerEdit {
+			return i + 1
+		}
+	}
+	return len(items)
+}
+
 type trashCharge struct {
 	dir wire.FileID
 	trashUse

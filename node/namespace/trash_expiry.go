@@ -111,7 +111,7 @@ func (t *txn) expireTrash(r *ExpireTrashRequest) error {
 	} else {
 		due = t.expiredAtLevel1(t.now, wire.MaxPage)
 	}
-	for i := range due {
+	for i := range climbable(due) {
 		t.expire(&due[i])
 	}
 	return nil

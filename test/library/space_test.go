@@ -110,6 +110,30 @@ func TestADiffMakesNoCallForWhatHasNotChanged(t *testing.T) {
 	})
 }
 
+func TestADiffOfManyChangesComesInPagesAndNamesNothingInAClosedDirectory(t *testing.T) {
+	c, u := start(t, cluster.Options{})
+	const files = 1100
+	for i := range files {
+		u.put(fmt.Sprint("/d/", i%2, "/", i), nil)
+	}
+	check(t, u.Mkdir(u.ctx, "/d/closed", 0o700))
+	u.put("/d/closed/secret", nil)
+	check(t, u.CreateSnapshot(u.ctx, "/d", "s"))
+	for i := range files {
+		check(t, u.Rename(u.ctx, fmt.Sprint("/d/", i%2, "/", i), fmt.Sprint("/d/", 1-i%2, "/", i), client.RenameOptions{}))
+	}
+	ann := newUser(t, c, as(person(c, "ann")))
+	got := ann.diff("/d/.snapshot/s", "/d")
+	if renamed := slices.DeleteFunc(slices.Clone(got), func(d client.Difference) bool { return d.Kind != client.Renamed }); len(renamed) != files || len(got) != files+2 {
+		t.Fatalf("%d of %d differences are renames", len(renamed), len(got))
+	}
+	u.putWith("/d/closed/secret", random(1), client.CreateOptions{Overwrite: true})
+	got, err := ann.Diff(u.ctx, "/d/.snapshot/s", "/d")
+	if wantError(t, err, wire.Denied); len(got) > 0 || strings.Contains(err.Error(), "secret") {
+		t.Fatalf("the refusal tells of %v: %v", got, err)
+	}
+}
+
 func (u user) snapshotCount(dir string) (count int) {
 	u.t.Helper()
 	for _, err := range u.Snapshots(u.ctx, dir) {

@@ -44,9 +44,19 @@ func findScheduled(j *batch.Job, dir string) (*scheduled, error) {
 	if err := (change.Targets{Args: []string{dir}, Verb: "schedule"}).Check(j); err != nil {
 		return nil, err
 	}
-	j.StrictGlobs = true
+	level, err := j.DFS.Level(j.Ctx)
+	if err := cmp.Or(err, level.Require(wire.Level2, "a snapshot schedule")); err != nil {
+		return nil, err
+	}
 	found, err := j.MatchOne(dir)
 	if !j.ArgumentOK(dir, err) {
+		return nil, nil
+	}
+	// The lists name a directory by its real path, and leave out one that the user may not list. Without them nothing would ask first.
+	if found.Path, err = j.DFS.ResolveForChange(j.Ctx, found.Path); err == nil {
+		_, _, err = j.DFS.StatList(j.Ctx, found.Path)
+	}
+	if !j.OK(found.Shown, err) {
 		return nil, nil
 	}
 	s := &scheduled{Item: found}
