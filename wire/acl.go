@@ -11,6 +11,10 @@ import (
 // MaxACLEntries bounds an ACL's access entries, and its default entries.
 const MaxACLEntries = 128
 
+// ACLID names an ACL, but for the entries that its mode holds. In one cluster, entries with the same ID and mode have the
+// same ACL, so one call serves for them all. It is 0 for no ACL. After a restore of the metadata, it may name another.
+type ACLID uint64
+
 // ACLKind says whom an entry of an ACL is about.
 type ACLKind uint8
 

@@ -41,8 +41,9 @@ type FileStatus struct {
 	// Target is what a symbolic link points to.
 	Target string `msgpack:"target,omitempty"`
 	// HasACL says that there is an ACL beyond the mode, whose bits for the group are then the mask if there is one.
-	HasACL    bool `msgpack:"has_acl,omitempty"`
-	HasXattrs bool `msgpack:"has_xattrs,omitempty"`
+	HasACL    bool  `msgpack:"has_acl,omitempty"`
+	ACLID     ACLID `msgpack:"acl_id,omitempty"`
+	HasXattrs bool  `msgpack:"has_xattrs,omitempty"`
 	// Closed has the bits of Mode that later rights have taken from an entry of a snapshot. Only a stat tells it.
 	Closed Mode `msgpack:"closed,omitempty"`
 }

@@ -118,7 +118,7 @@ type ChangedEntry struct {
 
 // RestoreFromSnapshotRequest returns one live entry to its state at Path, which leads into a snapshot of a directory
 // that the caller owns. A file shares the snapshot's blocks, and one that it replaces goes to the trash. A
-// directory gets back its owner, group, mode and time, but not its entries. No directory is ever replaced.
+// directory gets back its rights, extended attributes and time, but not its entries. No directory is ever replaced.
 type RestoreFromSnapshotRequest struct {
 	CallID `msgpack:",inline"`
 	Path   string `msgpack:"path"`

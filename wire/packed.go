@@ -132,10 +132,13 @@ func appendMore(b []byte, status *FileStatus) []byte {
 	start := len(b)
 	b = binary.AppendVarint(append(b, 0), int64(status.ChangeTime-status.ModTime))
 	b = binary.AppendUvarint(b, uint64(status.Version))
+	if status.HasACL {
+		b = binary.AppendUvarint(b, uint64(status.ACLID))
+	}
 	if status.Target != "" {
 		return AppendBytes(b[:start], AppendBytes(slices.Clone(b[start+1:]), status.Target))
 	}
-	b[start] = byte(len(b) - start - 1) // two varints are short enough for a length of one byte
+	b[start] = byte(len(b) - start - 1) // three varints are short enough for a length of one byte
 	return b
 }
 
@@ -166,10 +169,13 @@ func ParseListing(payload []byte, yield func(*FileStatus) bool) error {
 		}
 		s.ModTime += Time(u.Int())
 		s.AccessTime = s.ModTime + Time(u.Int())
-		s.ChangeTime, s.Version, s.Target = 0, 0, ""
+		s.ChangeTime, s.Version, s.ACLID, s.Target = 0, 0, 0, ""
 		if flags&listedMore != 0 {
 			more := Unpacker{Rest: u.Bytes()} // what it lacks reads as zeros
 			s.ChangeTime, s.Version = s.ModTime+Time(more.Int()), FileVersion(more.Uint())
+			if s.HasACL {
+				s.ACLID = ACLID(more.Uint())
+			}
 			if len(more.Rest) > 0 {
 				s.Target = string(more.Bytes())
 			}

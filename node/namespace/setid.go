@@ -31,6 +31,10 @@ func (t *txn) dropPrivileges(file *inode) {
 	if file.mode &^= wire.Setuid; file.mode&groupSearch != 0 || !t.inGroup(file.group) {
 		file.mode &^= wire.Setgid
 	}
+	t.dropCapability(file)
+}
+
+func (t *txn) dropCapability(file *inode) {
 	if id, _ := file.xattrs(); id != 0 {
 		t.setXattrs(file, withoutXattr(t.xattrsOf(file), capabilityXattr))
 	}

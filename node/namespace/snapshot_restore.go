@@ -2,6 +2,7 @@ package namespace
 
 import (
 	"iter"
+	"slices"
 	"strings"
 
 	"dfsctl/wire"
@@ -36,6 +37,7 @@ func (t *txn) restoreFromSnapshot(r *wire.RestoreFromSnapshotRequest) error {
 	}
 	// Only its owner may undo what was done to an entry's rights.
 	if latest := in.latestRights(&old); !t.owns(t.user, &inode{rights: latest}) {
+		latest.mode &^= (wire.Setuid | wire.Setgid) &^ old.mode // they were not set for this content
 		old.rights = latest
 	}
 	to, err := t.resolve(t.user, path)
@@ -53,6 +55,9 @@ func (t *txn) restoreFromSnapshot(r *wire.RestoreFromSnapshotRequest) error {
 		restored.id, restored.size = t.newFileID(), 0
 	} else {
 		restored = t.clone(in, old.inode)
+		if !isAdmin(t.user) {
+			t.dropCapability(&restored)
+		}
 	}
 	if to.found {
 		t.discard(&to, restored.id, false)
@@ -64,7 +69,7 @@ func (t *txn) restoreFromSnapshot(r *wire.RestoreFromSnapshotRequest) error {
 }
 
 func (t *txn) sameContent(a, b *inode) bool {
-	if a.size != b.size || a.last != b.last || a.tail != b.tail {
+	if a.size != b.size || a.last != b.last || a.tail.with(tagXattrs, "") != b.tail.with(tagXattrs, "") {
 		return false
 	}
 	next, stop := iter.Pull2(t.extentsFrom(b, 0))
@@ -79,16 +84,23 @@ func (t *txn) sameContent(a, b *inode) bool {
 
 func (t *txn) restoreAttributes(e entry, old *inode, path string) error {
 	owner := t.owns(t.user, &e.inode)
+	xs := t.replacingXattrs(&e.inode, slices.DeleteFunc(t.xattrsOf(old), func(x wire.Xattr) bool { return !t.maySetXattr(x.Name) }))
+	restored := e.inode
+	t.setXattrs(&restored, xs)
+	same := e.rights == old.rights && e.tail == restored.tail
 	switch {
-	case e.rights == old.rights && (e.mtime == old.mtime || !owner):
+	case same && (e.mtime == old.mtime || !owner):
 		return nil
 	case !owner:
 		return t.notOwner(&e.inode, path)
 	case e.owner != old.owner && !isAdmin(t.user):
 		return wire.Denied.Errorf("Permission denied: only an administrator may change an owner").At(path)
 	}
-	t.Restored = e.rights != old.rights || !e.isDir()
-	e.rights, e.mtime, e.atime = old.rights, old.mtime, old.atime
+	if err := firstError(errorAt(xs.Check(), path), t.requireRoom(path, xattrGrowth(&e, xs.Bytes()))); err != nil {
+		return err
+	}
+	t.Restored = !same || !e.isDir()
+	e.rights, e.mtime, e.atime, e.tail = old.rights, old.mtime, old.atime, restored.tail
 	t.noteRights(&e.inode)
 	t.store(e)
 	return nil
@@ -108,7 +120,7 @@ func (t *txn) requireRestorable(to *place, path string, old *inode) error {
 	default:
 		err = t.requireEntryWriter(t.user, &to.dir, path)
 	}
-	weight := totals{directories: 1}
+	weight := totals{directories: 1, xattrs: old.xattrBytes()}
 	if !old.isDir() {
 		weight = t.weight(old)
 	}

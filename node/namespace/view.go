@@ -134,7 +134,7 @@ func (v *View) describe(n *inode, status *wire.FileStatus) {
 	status.ModTime, status.AccessTime = n.mtime, n.atime
 	if v.rules().versioned {
 		status.ChangeTime, status.Version, status.Target = n.ctime, n.version, n.tail.get(tagTarget)
-		status.HasACL, status.HasXattrs = n.acl != 0, n.tail.get(tagXattrs) != ""
+		status.HasACL, status.ACLID, status.HasXattrs = n.acl != 0, wire.ACLID(n.acl), n.tail.get(tagXattrs) != ""
 	}
 	if n.isLink() {
 		status.Size = int64(len(status.Target))

@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"path"
 	"slices"
@@ -86,7 +87,7 @@ type differ struct {
 	// unpaired are the entries, with all below them, that the other side lacks at the same path.
 	// After compareChanges they are the entries that may have changed.
 	unpaired [2]map[wire.FileID]placed
-	// doubtful are files whose two states look alike, but may not have the same blocks.
+	// doubtful are entries whose two states look alike, but may not have the same blocks or extended attributes.
 	doubtful [][2]placed
 	found    []Difference
 }
@@ -97,12 +98,13 @@ func (d *differ) list(side int, dir placed) iter.Seq2[wire.FileStatus, error] {
 
 func (d *differ) noteIfModified(was, is placed) {
 	_, known := sameContentByStatus(was.FileStatus, is.FileStatus)
+	pair := [2]placed{was, is}
 	is.ID, is.Name, is.AccessTime, is.Open = was.ID, was.Name, was.AccessTime, was.Open
 	is.ChangeTime, is.Version = was.ChangeTime, was.Version // a move changes them too
 	if is.FileStatus != was.FileStatus {
 		d.found = append(d.found, Difference{Kind: Modified, Path: was.path, Dir: was.Dir})
-	} else if !known {
-		d.doubtful = append(d.doubtful, [2]placed{was, is})
+	} else if !known || mayDifferInXattrs(pair[before].FileStatus, pair[after].FileStatus) {
+		d.doubtful = append(d.doubtful, pair)
 	}
 }
 
@@ -118,13 +120,29 @@ func (d *differ) compareBlocks(pairs [][2]placed) ([]blockLikeness, error) {
 }
 
 func (d *differ) settleDoubts() error {
-	likeness, err := d.compareBlocks(d.doubtful)
-	for i, like := range likeness {
-		if like != sameBlocks && like != unknownBlocks {
-			d.found = append(d.found, Difference{Kind: Modified, Path: d.doubtful[i][before].path})
+	modified, err := overlapAll(d.ctx, d.doubtful, d.differsUnseen)
+	for i, is := range modified {
+		if was := d.doubtful[i][before]; is {
+			d.found = append(d.found, Difference{Kind: Modified, Path: was.path, Dir: was.Dir})
 		}
 	}
 	return err
+}
+
+// differsUnseen compares what no status shows, as far as the caller may read it.
+func (d *differ) differsUnseen(ctx context.Context, pair [2]placed) (bool, error) {
+	was, is := pair[before].FileStatus, pair[after].FileStatus
+	from, to := path.Join(d.tops[before], pair[before].path), path.Join(d.tops[after], pair[after].path)
+	if mayDifferInXattrs(was, is) {
+		if differ, err := d.client.xattrsDiffer(ctx, from, to, ""); differ || err != nil && !errors.Is(err, wire.Denied) && !errors.Is(err, wire.NotFound) {
+			return differ, err
+		}
+	}
+	if _, known := sameContentByStatus(was, is); known {
+		return false, nil
+	}
+	like, err := d.client.compareBlocks(ctx, from, to)
+	return like != sameBlocks && like != unknownBlocks, err
 }
 
 // recognizeRestored files each entry that a restore of a snapshot has made anew under the ID that it had.

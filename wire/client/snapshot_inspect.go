@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -38,7 +39,7 @@ func (p *snapshotPlanner) judge(e *plannedEntry) {
 			break
 		}
 	}
-	if gainsReaders(before, after, p.user.Name) {
+	if p.plan.acls.gainsReaders(before, after, p.user.Name) {
 		if p.plan.Exposed++; len(p.plan.SomeExposed) < mostExposedNamed {
 			p.plan.SomeExposed = append(p.plan.SomeExposed, e.Path)
 		}
@@ -102,7 +103,10 @@ func (p *snapshotPlanner) inspect(ctx context.Context, level []visit) error {
 	}
 	for len(level) > 0 {
 		listings, err := overlapAll(ctx, level, func(ctx context.Context, v visit) (l listing, err error) {
-			if l.top, l.entries, err = p.client.listDeleted(ctx, v.item, v.path); errors.Is(err, wire.Denied) || errors.Is(err, wire.NotFound) {
+			if l.top, l.entries, err = p.client.listDeleted(ctx, v.item, v.path); err == nil {
+				err = cmp.Or(p.plan.acls.learn(ctx, p.client, l.top, v.item, v.path), p.plan.acls.learnAll(ctx, p.client, l.entries, v.item, v.path))
+			}
+			if errors.Is(err, wire.Denied) || errors.Is(err, wire.NotFound) {
 				err = nil
 			}
 			return l, err

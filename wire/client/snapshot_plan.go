@@ -35,6 +35,7 @@ type SnapshotPlan struct {
 	snapshot wire.Snapshot
 	// levels has the snapshot's directories by depth.
 	levels [][]*plannedDir
+	acls   knownACLs
 }
 
 // plannedEntry is a change, with the entry's state in the snapshot and now. An ID of 0 is no entry.
@@ -107,7 +108,8 @@ func (p *snapshotPlanner) owns(s wire.FileStatus) bool { return p.isAdmin() || s
 
 func (p *snapshotPlanner) start(ctx context.Context) (*plannedDir, error) {
 	dir := p.plan.snapshot.Dir
-	way, err := overlapAll(ctx, slices.Collect(lineage(dir)), p.client.Stat)
+	paths := slices.Collect(lineage(dir))
+	way, err := overlapAll(ctx, paths, p.client.Stat)
 	if err != nil {
 		return nil, err
 	}
@@ -120,8 +122,17 @@ func (p *snapshotPlanner) start(ctx context.Context) (*plannedDir, error) {
 	case !p.owns(way[0]):
 		return nil, wire.Denied.Errorf("Permission denied: only its owner, %s, or an administrator may restore it", way[0].Owner).At(dir)
 	}
-	for _, status := range way[1:] {
-		p.above = append(p.above, hurdle{rightsOf(status), maySearch})
+	for i, path := range paths {
+		if err := p.plan.acls.learn(ctx, p.client, way[i], 0, path); err != nil {
+			return nil, err
+		} else if i > 0 {
+			p.above = append(p.above, hurdle{rightsOf(way[i]), maySearch})
+		}
+	}
+	top := pairing{path: dir, old: old, live: way[0]}
+	top.otherXattrs, err = p.xattrsDiffer(ctx, dir, old, way[0])
+	if err := cmp.Or(err, p.plan.acls.learn(ctx, p.client, old, 0, p.plan.snapshot.Path())); err != nil {
+		return nil, err
 	}
 	snapshots, err := collect(p.client.Snapshots(ctx, dir))
 	for _, s := range snapshots {
@@ -133,7 +144,7 @@ func (p *snapshotPlanner) start(ctx context.Context) (*plannedDir, error) {
 			p.guard(g.Path, "it is or holds a protected directory; see `dfsctl protect ls`")
 		}
 	}
-	return &plannedDir{plannedEntry: p.compare(nil, dir, old, way[0], true)}, cmp.Or(err, guardsErr)
+	return &plannedDir{plannedEntry: p.compare(top, true)}, cmp.Or(err, guardsErr)
 }
 
 func (p *snapshotPlanner) guard(dir, reason string) {
@@ -146,8 +157,9 @@ func (p *snapshotPlanner) guard(dir, reason string) {
 }
 
 // compare says what must be done to an entry that the snapshot has. sameContent is true for two directories.
-func (p *snapshotPlanner) compare(parent *plannedDir, path string, old, live wire.FileStatus, sameContent bool) plannedEntry {
-	e := plannedEntry{SnapshotChange{Kind: Modified, Path: path, Dir: old.Dir}, old, live, parent}
+func (p *snapshotPlanner) compare(pair pairing, sameContent bool) plannedEntry {
+	path, old, live := pair.path, pair.old, pair.live
+	e := plannedEntry{SnapshotChange{Kind: Modified, Path: path, Dir: old.Dir}, old, live, pair.dir}
 	switch {
 	case live.ID == 0:
 		e.Kind = Created
@@ -156,8 +168,10 @@ func (p *snapshotPlanner) compare(parent *plannedDir, path string, old, live wir
 	case !sameContent:
 	case rightsOf(old) != rightsOf(live) && (!p.owns(live) || !p.owns(old)):
 		e.Err = wire.Denied.Errorf("Permission denied: %s may not give it back to %s:%s with mode %04o", p.user.Name, old.Owner, old.Group, old.Mode).At(path)
-		e.old.Owner, e.old.Group, e.old.Mode = live.Owner, live.Group, live.Mode
-	case rightsOf(old) == rightsOf(live) && (old.ModTime == live.ModTime || !p.owns(live)):
+		e.old.Owner, e.old.Group, e.old.Mode, e.old.ACLID = live.Owner, live.Group, live.Mode, live.ACLID
+	case pair.otherXattrs && !p.owns(live):
+		e.Err = wire.Denied.Errorf("Permission denied: only its owner, %s, may restore its extended attributes", live.Owner).At(path)
+	case rightsOf(old) == rightsOf(live) && !pair.otherXattrs && (old.ModTime == live.ModTime || !p.owns(live)):
 		e.Kind = ""
 	}
 	return e
@@ -169,9 +183,10 @@ func errOpen(path string) error {
 
 // pairing is a name in a directory, with its state in the snapshot and now. An ID of 0 is no entry.
 type pairing struct {
-	dir       *plannedDir
-	path      string
-	old, live wire.FileStatus
+	dir         *plannedDir
+	path        string
+	old, live   wire.FileStatus
+	otherXattrs bool
 }
 
 // descend plans the entries of the directories of one depth, and returns the directories among them.
@@ -215,11 +230,14 @@ func (p *snapshotPlanner) list(ctx context.Context, d *plannedDir) (pairs []pair
 	if err == nil && d.live.Children > 0 {
 		live, err = collect(p.client.List(ctx, d.Path))
 	}
+	if err == nil {
+		err = cmp.Or(p.plan.acls.learnAll(ctx, p.client, old, 0, p.plan.source(d.Path)), p.plan.acls.learnAll(ctx, p.client, live, 0, d.Path))
+	}
 	if errors.Is(err, wire.Denied) {
 		d.Kind, d.Err = cmp.Or(d.Kind, Modified), err
 		return nil, nil
 	}
-	for len(old)+len(live) > 0 {
+	for err == nil && len(old)+len(live) > 0 {
 		e := pairing{dir: d}
 		if len(live) == 0 || len(old) > 0 && old[0].Name <= live[0].Name {
 			e.old, old = old[0], old[1:]
@@ -228,6 +246,7 @@ func (p *snapshotPlanner) list(ctx context.Context, d *plannedDir) (pairs []pair
 			e.live, live = live[0], live[1:]
 		}
 		e.path = wire.JoinPath(d.Path, cmp.Or(e.old.Name, e.live.Name))
+		e.otherXattrs, err = p.xattrsDiffer(ctx, e.path, e.old, e.live)
 		pairs = append(pairs, e)
 	}
 	return pairs, err
@@ -249,7 +268,7 @@ func (p *snapshotPlanner) add(dirs []*plannedDir, e pairing, sameContent bool) [
 			return dirs
 		}
 	}
-	planned := p.compare(d, e.path, e.old, e.live, sameContent)
+	planned := p.compare(e, sameContent)
 	if e.live.ID != 0 && !sameContent && planned.Err == nil {
 		p.plan.Discards++
 	}

@@ -73,12 +73,14 @@ func (r *snapshotRestorer) doneWithDir(d *plannedDir, kind DiffKind, err error) 
 	r.done(&d.plannedEntry, SnapshotChange{Kind: kind, Path: d.Path, Dir: true, Err: err})
 }
 
-func (d *plannedDir) interim() rights {
-	return rights{d.live.Owner, d.live.Group, interimMode(rightsOf(d.live), rightsOf(d.old))}
+func (r *snapshotRestorer) interim(d *plannedDir) rights {
+	interim := rightsOf(d.live)
+	interim.mode = r.plan.acls.interimMode(interim, rightsOf(d.old))
+	return interim
 }
 
 func (r *snapshotRestorer) narrow(ctx context.Context, d *plannedDir) error {
-	mode := d.interim().mode
+	mode := r.interim(d).mode
 	if mode == d.live.Mode {
 		return nil
 	}
@@ -125,7 +127,7 @@ func (r *snapshotRestorer) finish(ctx context.Context, d *plannedDir) error {
 	switch {
 	case d.Err != nil:
 		return d.Err
-	case d.incomplete && d.exists() && d.interim() != rightsOf(d.old):
+	case d.incomplete && d.exists() && r.interim(d) != rightsOf(d.old):
 		return wire.Failed.Errorf("it gets its old rights only when all below it is restored, since they could expose the rest").At(d.Path)
 	case d.Kind == "" && !d.touched:
 		return nil
