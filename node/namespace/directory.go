@@ -48,14 +48,24 @@ type directory struct {
 // hasXattrTotal is no directory's ID. A row that starts with it has the total of extended attributes next.
 const hasXattrTotal = uint64(firstFileID - 1)
 
+func directoryHead(u *wire.Unpacker) (parent wire.FileID, xattrs int64) {
+	first := u.Uint()
+	if first == hasXattrTotal {
+		xattrs, first = int64(u.Uint()), u.Uint()
+	}
+	return wire.FileID(first), xattrs
+}
+
+// parentOf decodes only the start of a directory's row.
+func parentOf(row []byte) wire.FileID {
+	parent, _ := directoryHead(&wire.Unpacker{Rest: row})
+	return parent
+}
+
 func (v *View) directory(id wire.FileID) (d directory, found bool) {
 	row, found := v.directories.Get(numberKey(id))
 	u := wire.Unpacker{Rest: row}
-	first := u.Uint()
-	if first == hasXattrTotal {
-		d.xattrs, first = int64(u.Uint()), u.Uint()
-	}
-	d.parent = wire.FileID(first)
+	d.parent, d.xattrs = directoryHead(&u)
 	for _, field := range d.fields() {
 		*field = int64(u.Uint())
 	}

@@ -76,7 +76,7 @@ func (ns *Namespace) RecountHolders() error {
 		return fmt.Errorf("%d rows, %d blocks and %d kept bytes are held, but there are %d, %d and %d",
 			len(rows), len(blocks), kept, ns.extents.Len(), ns.blocks.Len(), tree.Kept)
 	}
-	return nil
+	return ns.recountValues()
 }
 
 func rowsOf(t *table.Table) map[string]string {

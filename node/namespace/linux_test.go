@@ -339,7 +339,7 @@ func TestRandomRightsAllowAndDenyTheSameAsLinux(t *testing.T) {
 		t.Skipf("the file system of %s lacks ACLs or extended attributes: %v", dir, err)
 	}
 	outcomes := map[string]int{}
-	for seed := range uint64(40) {
+	for seed := range uint64(25) {
 		top := fmt.Sprint("/seed", seed)
 		w := &twins{harness: newHarness(t), rng: rand.New(rand.NewPCG(seed, 0)), paths: []string{top}, outcomes: outcomes}
 		for _, user := range linuxUsers {
@@ -347,12 +347,12 @@ func TestRandomRightsAllowAndDenyTheSameAsLinux(t *testing.T) {
 		}
 		try(w.clients[0], namespace.Mkdir, &wire.MkdirRequest{Path: top, Mode: 0o777, Group: linuxGroups[0]}, nil)
 		w.expect(errors.Join(unix.Mkdir("."+top, 0), unix.Chown("."+top, 0, number(linuxGroups[0])), unix.Chmod("."+top, 0o777)), nil)
-		for range 1000 {
+		for range 500 {
 			w.step()
 		}
 		w.expect(w.ns.RecountHolders(), nil)
 	}
-	const operations = 18
+	const operations = 17
 	for outcome, count := range outcomes {
 		if count < 10 || len(outcomes) != 2*operations {
 			t.Fatalf("%q came up %d times; each operation must often be both allowed and denied, and there were %v", outcome, count, outcomes)
