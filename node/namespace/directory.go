@@ -73,16 +73,6 @@ func (v *View) directory(id wire.FileID) (d directory, found bool) {
 	return d, found
 }
 
-// parentOf reads only the parent from a row of the directories table.
-func parentOf(row []byte) wire.FileID {
-	u := wire.Unpacker{Rest: row}
-	parent := u.Uint()
-	if parent == hasXattrTotal {
-		_, parent = u.Uint(), u.Uint()
-	}
-	return wire.FileID(parent)
-}
-
 func (ns *Namespace) putDirectory(id wire.FileID, d directory) {
 	row := make([]byte, 0, 2*table.MaxNumberBytes*len(d.fields())+wire.MaxNameBytes)
 	if d.xattrs != 0 {

@@ -24,7 +24,7 @@ func (ns *Namespace) recountValues() error {
 			dir = n.id
 		}
 		for above := range ns.lineage(dir) {
-			sizes[above] += ns.xattrsOf(&n).Bytes()
+			sizes[above] += ns.xattrsOf(&n).Bytes() + int64(len(n.tail.get(tagTarget)))
 		}
 	}
 	for key, row := range ns.past.From(nil) {

@@ -123,6 +123,7 @@ type scene struct {
 	caller    *caller
 	session   wire.SessionID // ann's
 	dir, file string
+	fileMode  wire.Mode
 	// detour, if set, returns a path with a link that leads to the one given, or "" if it has none.
 	detour func(wire.PathUse) string
 }
@@ -140,7 +141,7 @@ func annCalls[Request, Reply any](s *scene, op wire.Op[Request, Reply], request 
 }
 
 func (s *scene) create(kind wire.CreateKind) (string, wire.FileID) {
-	request := &wire.CreateRequest{Path: s.unused(), Kind: kind, Attributes: wire.Attributes{Mode: new(wire.Mode(0o640))}}
+	request := &wire.CreateRequest{Path: s.unused(), Kind: kind, Attributes: wire.Attributes{Mode: &s.fileMode}}
 	return request.Path, annCalls(s, wire.Create, request).ID
 }
 
@@ -205,14 +206,20 @@ func foreignCredentials(t *testing.T, c *cluster.Cluster) *wire.Credentials {
 	return credentials
 }
 
-func newScene(t *testing.T) (*scene, []*caller) {
+func newScene(t *testing.T, acls bool) (*scene, []*caller) {
 	c, admin := start(t, cluster.Options{DataNodes: 1, JournalNodes: 1, RealDisks: true, Policy: func(p *wire.Policy) { p.Replication = 1 }})
-	s := &scene{Cluster: c, t: t, dir: "/ann", file: "/ann/file"}
-	for path, mode := range map[string]wire.Mode{s.dir: 0o750, s.dir + "/sub": 0o750, "/open": 0o777, "/open" + s.dir: 0o777} {
+	s := &scene{Cluster: c, t: t, dir: "/ann", file: "/ann/file", fileMode: 0o640}
+	for path, mode := range map[string]wire.Mode{s.dir: 0o750, s.dir + "/sub": 0o750, sceneTrees: 0o750, "/open": 0o777, "/open" + s.dir: 0o777} {
 		check(t, admin.MkdirAll(admin.ctx, path, mode))
 		check(t, admin.SetAttributes(admin.ctx, path, wire.Attributes{Owner: "ann", Group: "dev", Mode: &mode}))
 	}
-	admin.putWith(s.file, random(100*kib), client.CreateOptions{Attributes: wire.Attributes{Owner: "ann", Mode: new(wire.Mode(0o640))}})
+	if acls {
+		for _, dir := range []string{s.dir, s.dir + "/sub", sceneTrees} {
+			admin.setfacl(dir, sceneACL)
+		}
+		s.fileMode = 0o660
+	}
+	admin.putWith(s.file, random(100*kib), client.CreateOptions{Attributes: wire.Attributes{Owner: "ann", Mode: &s.fileMode}})
 	callers := []*caller{s.newCaller(owner, person(c, "ann", "dev")), s.newCaller(foreigner, foreignCredentials(t, c))}
 	for who, identity := range map[who]wire.Identity{
 		member: {Name: "bob", Role: wire.RoleUser, Groups: []string{"dev"}}, stranger: {Name: "eve", Role: wire.RoleUser},
@@ -221,6 +228,11 @@ func newScene(t *testing.T) (*scene, []*caller) {
 		dataNode: {Name: "dn9", Role: wire.RoleDataNode}, journalNode: {Name: "jn9", Role: wire.RoleJournalNode}, nameNode: {Name: "nn9", Role: wire.RoleNameNode},
 	} {
 		callers = append(callers, s.newCaller(who, c.Credentials(identity)))
+	}
+	for who, identity := range aclCallers {
+		if acls {
+			callers = append(callers, s.newCaller(who, c.Credentials(identity)))
+		}
 	}
 	s.ann, s.session = callers[0], callers[0].last.Session
 
@@ -260,12 +272,18 @@ func readAudit(t *testing.T, n *cluster.Node) (lines []auditLine) {
 	return lines
 }
 
-func TestEveryCallAsEveryCaller(t *testing.T) {
-	s, callers := newScene(t)
+func TestEveryCallAsEveryCaller(t *testing.T) { tryEveryCall(t, false, rules) }
+
+func TestEveryCallAsEveryCallerUnderACLs(t *testing.T) {
+	tryEveryCall(t, true, append(slices.Concat(aclRules...), rules...))
+}
+
+func tryEveryCall(t *testing.T, acls bool, rules []rule) {
+	s, callers := newScene(t, acls)
 	type event struct{ user, call, outcome string }
 	toAudit := map[event]bool{{"former", rpc.Connect, string(wire.Unauthenticated)}: true}
 	var seenByUsers []any
-	for _, r := range rules {
+	for i, r := range rules {
 		for _, node := range r.nodes(s.Cluster) {
 			for _, s.caller = range callers {
 				ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
@@ -274,7 +292,7 @@ func TestEveryCallAsEveryCaller(t *testing.T) {
 				kind, allowed := wire.KindOf(err), r.allowed&s.caller.who != 0
 				refused := err != nil && slices.Contains([]wire.Kind{wire.Denied, wire.Unauthenticated, wire.BadToken, r.refusal}, kind)
 				if refused == allowed || allowed && err != nil && !r.mayFail || s.caller.who&(revoked|foreigner) != 0 && kind != wire.Unauthenticated {
-					t.Errorf("%s to %s as %s, allowed %v: got %v (%s)", r.name, node.Name, s.caller.Name, allowed, err, string(kind))
+					t.Errorf("rule %d, %s to %s as %s, allowed %v: got %v (%s)", i, r.name, node.Name, s.caller.Name, allowed, err, string(kind))
 				}
 				if s.caller.who&(watchers|gateway) != 0 {
 					seenByUsers = append(seenByUsers, reply, wire.AsError(err))

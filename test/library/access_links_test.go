@@ -75,7 +75,7 @@ func (s *scene) checkRules(what string, rules []rule, callers []*caller) (tried 
 }
 
 func TestALinkOnTheWayGivesEveryCallWhatItsTargetDoes(t *testing.T) {
-	s, callers := newScene(t)
+	s, callers := newScene(t, true)
 	toDir := s.publicLink(".." + s.dir)
 	s.detour = func(use wire.PathUse) string {
 		return toDir + strings.TrimPrefix(*use.Path, s.dir)
@@ -86,7 +86,7 @@ func TestALinkOnTheWayGivesEveryCallWhatItsTargetDoes(t *testing.T) {
 }
 
 func TestALinkAtTheEndGivesEveryCallWhatItsTargetDoes(t *testing.T) {
-	s, callers := newScene(t)
+	s, callers := newScene(t, true)
 	s.detour = func(use wire.PathUse) string {
 		if use.Last == wire.KeepLast {
 			return ""
@@ -111,13 +111,13 @@ func (s *scene) trashedLink() (string, wire.TrashID) {
 }
 
 func TestEveryCallOnALinkItself(t *testing.T) {
-	s, callers := newScene(t)
+	s, callers := newScene(t, true)
 	s.checkRules("on a link", []rule{
 		allow(wire.Stat, readers, func(s *scene, r *wire.PathRequest) { r.Path, r.NoFollow = s.ownLink(), true }),
 		allow(wire.Stat, users, func(s *scene, r *wire.PathRequest) { r.Path, r.NoFollow = s.publicLink(s.file), true }),
 		allow(wire.Summarize, readers, func(s *scene, r *wire.PathRequest) { r.Path, r.NoFollow = s.ownLink(), true }),
 		allow(wire.List, readers, func(s *scene, r *wire.ListRequest) { r.Path, r.NoFollow = s.ownLink(), true }),
-		allow(wire.SetAttributes, writers, func(s *scene, r *wire.SetAttributesRequest) {
+		allow(wire.SetAttributes, owners, func(s *scene, r *wire.SetAttributesRequest) {
 			r.Path, r.NoFollow, r.ModTime = s.publicLink(s.file), true, new(wire.Time(1))
 		}),
 		allow(wire.SetAttributes, administrator, func(s *scene, r *wire.SetAttributesRequest) { r.Path, r.NoFollow, r.Owner = s.ownLink(), true, "bob" }),
@@ -125,8 +125,8 @@ func TestEveryCallOnALinkItself(t *testing.T) {
 		allow(wire.Delete, writers, func(s *scene, r *wire.DeleteRequest) { r.Path = s.ownLink() }),
 		allow(wire.Create, writers, func(s *scene, r *wire.CreateRequest) { r.Path, r.Overwrite, r.NoFollow = s.ownLink(), true, true }),
 		allow(wire.Symlink, writers, func(s *scene, r *wire.SymlinkRequest) { r.Path, r.Target, r.Overwrite = s.ownLink(), "other", true }),
-		allow(wire.List, writers|member, func(s *scene, r *wire.ListRequest) { r.Path, r.Trash = s.trashedLink() }).refusedAs(wire.NotFound),
-		allow(wire.RestoreTrash, writers, func(s *scene, r *wire.RestoreTrashRequest) {
+		allow(wire.List, readers, func(s *scene, r *wire.ListRequest) { r.Path, r.Trash = s.trashedLink() }).refusedAs(wire.NotFound),
+		allow(wire.RestoreTrash, owners, func(s *scene, r *wire.RestoreTrashRequest) {
 			r.Path, r.ID = s.trashedLink()
 			r.To = "/open/" + s.name()
 		}).refusedAs(wire.NotFound),
@@ -134,7 +134,7 @@ func TestEveryCallOnALinkItself(t *testing.T) {
 }
 
 func TestLinksInASnapshotGiveNothingThatWasClosedSince(t *testing.T) {
-	s, callers := newScene(t)
+	s, callers := newScene(t, true)
 	inSnapshot := func(path string) string { return s.dir + "/.snapshot/monday" + strings.TrimPrefix(path, s.dir) }
 	link := s.ownLink()
 	annCalls(s, wire.CreateSnapshot, &wire.SnapshotRequest{Path: s.dir, Name: "monday"})
@@ -148,7 +148,7 @@ func TestLinksInASnapshotGiveNothingThatWasClosedSince(t *testing.T) {
 			allow(wire.GetXattrs, allowed, func(s *scene, r *wire.InspectRequest) { r.Path = s.file }),
 		}
 	}
-	for _, allowed := range []who{readers, writers} {
+	for _, allowed := range []who{readers, owners} {
 		for _, path := range []string{inSnapshot(link), s.publicLink(inSnapshot(s.file)), s.publicLink(inSnapshot(link))} {
 			if s.detour = func(wire.PathUse) string { return path }; s.checkRules("at "+path, reads(allowed), callers) != len(reads(allowed)) {
 				t.Errorf("not every call was tried at %s", path)

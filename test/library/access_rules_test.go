@@ -25,9 +25,15 @@ const (
 	revoked
 	foreigner // another cluster's administrator
 
-	writers  = owner | administrator
-	readers  = writers | member
-	users    = readers | stranger
+	// These are named by the ACLs of a scene that has some.
+	guest  // may read
+	editor // is in a group that may write
+	barred // may do nothing, whatever its groups may
+
+	owners   = owner | administrator
+	writers  = owners | editor
+	readers  = writers | member | guest
+	users    = readers | stranger | barred
 	watchers = users | monitor
 	members  = journalNode | nameNode
 	// bearers may show the owner's block token.
@@ -73,10 +79,10 @@ var rules = []rule{
 	allow(wire.Delete, writers, func(s *scene, r *wire.DeleteRequest) { r.Path = s.spare() }).changes(),
 	allow(wire.Truncate, writers, func(s *scene, r *wire.TruncateRequest) { r.Path = s.spare() }).changes(),
 	allow(wire.Concat, writers, func(s *scene, r *wire.ConcatRequest) { r.Target, r.Sources = s.spare(), []string{s.spare()} }).changes(),
-	allow(wire.SetAttributes, writers, func(s *scene, r *wire.SetAttributesRequest) { r.Path, r.Mode = s.spare(), new(wire.Mode(0o666)) }).changes(),
+	allow(wire.SetAttributes, owners, func(s *scene, r *wire.SetAttributesRequest) { r.Path, r.Mode = s.spare(), new(wire.Mode(0o666)) }).changes(),
 	allow(wire.GetACL, readers, func(s *scene, r *wire.InspectRequest) { r.Path = s.file }),
 	allow(wire.GetXattrs, readers, func(s *scene, r *wire.InspectRequest) { r.Path = s.file }),
-	allow(wire.EditACL, writers, func(s *scene, r *wire.EditACLRequest) { r.Path, r.Action = s.spare(), wire.ACLRemoveAll }).changes(),
+	allow(wire.EditACL, owners, func(s *scene, r *wire.EditACLRequest) { r.Path, r.Action = s.spare(), wire.ACLRemoveAll }).changes(),
 	allow(wire.SetXattr, writers, func(s *scene, r *wire.SetXattrRequest) { r.Path, r.Name = s.spare(), "user.a" }).changes(),
 	allow(wire.SetXattr, administrator, func(s *scene, r *wire.SetXattrRequest) { r.Path, r.Name = s.spare(), "trusted.a" }).changes(),
 	allow(wire.RemoveXattr, writers, func(s *scene, r *wire.RemoveXattrRequest) {
@@ -84,19 +90,19 @@ var rules = []rule{
 		annCalls(s, wire.SetXattr, &wire.SetXattrRequest{Path: r.Path, Xattr: wire.Xattr{Name: r.Name}})
 	}).changes(),
 	allow(wire.RecoverLease, writers, func(s *scene, r *wire.PathRequest) { r.Path, _ = s.openFile() }).changes(),
-	allow(wire.RestoreTrash, writers, func(s *scene, r *wire.RestoreTrashRequest) { r.Path, r.To = s.trashed(), "/open"+s.unused() }).
+	allow(wire.RestoreTrash, owners, func(s *scene, r *wire.RestoreTrashRequest) { r.Path, r.To = s.trashed(), "/open"+s.unused() }).
 		changes().refusedAs(wire.NotFound),
-	allow(wire.EmptyTrash, writers, func(_ *scene, r *wire.EmptyTrashRequest) { r.User = "ann" }).changes(),
-	allow(wire.SetGuard, writers, func(s *scene, r *wire.SetGuardRequest) { r.Path, r.Protected = s.dir, new(true) }).changes(),
+	allow(wire.EmptyTrash, owners, func(_ *scene, r *wire.EmptyTrashRequest) { r.User = "ann" }).changes(),
+	allow(wire.SetGuard, owners, func(s *scene, r *wire.SetGuardRequest) { r.Path, r.Protected = s.dir, new(true) }).changes(),
 	allow(wire.SetGuard, administrator, func(s *scene, r *wire.SetGuardRequest) { r.Path, r.Protected = s.dir, new(false) }).changes(),
 	allow(wire.SetGuard, administrator, func(s *scene, r *wire.SetGuardRequest) { r.Path, r.Names = s.dir, new(int64(1e6)) }).changes(),
-	allow(wire.CreateSnapshot, writers, func(s *scene, r *wire.SnapshotRequest) { r.Path, r.Name = s.dir+"/sub", s.name() }).changes(),
-	allow(wire.SetSchedule, writers, func(s *scene, r *wire.SetScheduleRequest) { r.Path, r.Every, r.Keep = s.dir+"/sub", time.Hour, 1 }).changes(),
-	allow(wire.RenameSnapshot, writers, func(s *scene, r *wire.SnapshotRequest) { r.Path, r.Name, r.To = s.dir+"/sub", s.snapshot(), s.name() }).changes(),
-	allow(wire.RestoreFromSnapshot, writers, func(s *scene, r *wire.RestoreFromSnapshotRequest) {
+	allow(wire.CreateSnapshot, owners, func(s *scene, r *wire.SnapshotRequest) { r.Path, r.Name = s.dir+"/sub", s.name() }).changes(),
+	allow(wire.SetSchedule, owners, func(s *scene, r *wire.SetScheduleRequest) { r.Path, r.Every, r.Keep = s.dir+"/sub", time.Hour, 1 }).changes(),
+	allow(wire.RenameSnapshot, owners, func(s *scene, r *wire.SnapshotRequest) { r.Path, r.Name, r.To = s.dir+"/sub", s.snapshot(), s.name() }).changes(),
+	allow(wire.RestoreFromSnapshot, owners, func(s *scene, r *wire.RestoreFromSnapshotRequest) {
 		r.Path = wire.Snapshot{Dir: s.dir + "/sub", Name: s.snapshot()}.Path()
 	}).changes(),
-	allow(wire.DeleteSnapshot, writers, func(s *scene, r *wire.SnapshotRequest) { r.Path, r.Name = s.dir+"/sub", s.snapshot() }).changes(),
+	allow(wire.DeleteSnapshot, owners, func(s *scene, r *wire.SnapshotRequest) { r.Path, r.Name = s.dir+"/sub", s.snapshot() }).changes(),
 
 	// A session and its files are their opener's alone. To close or abandon another's does nothing.
 	allow(wire.OpenSession, users, nil),
@@ -119,10 +125,10 @@ var rules = []rule{
 	allow(wire.Abandon, users, func(s *scene, r *wire.AbandonRequest) { _, r.File = s.openFile() }),
 
 	allow(wire.ListTokens, users, nil),
-	allow(wire.IssueToken, writers, func(_ *scene, r *wire.IssueTokenRequest) { *r = tokenFor("ann", r.CallID) }).changes(),
+	allow(wire.IssueToken, owners, func(_ *scene, r *wire.IssueTokenRequest) { *r = tokenFor("ann", r.CallID) }).changes(),
 	allow(wire.IssueToken, administrator, func(_ *scene, r *wire.IssueTokenRequest) { *r = tokenFor("ann", r.CallID); r.Admin = true }).changes(),
 	allow(wire.IssueToken, administrator, func(_ *scene, r *wire.IssueTokenRequest) { *r = tokenFor("ann", r.CallID); r.Groups = []string{"ops"} }).changes(),
-	allow(wire.RevokeToken, writers, func(s *scene, r *wire.RevokeTokenRequest) { r.ID = s.accessToken().Digest().ID() }).changes().refusedAs(wire.NotFound),
+	allow(wire.RevokeToken, owners, func(s *scene, r *wire.RevokeTokenRequest) { r.ID = s.accessToken().Digest().ID() }).changes().refusedAs(wire.NotFound),
 	allow(wire.Identify, gateway, func(s *scene, r *wire.Proof) { r.Secret = s.accessToken() }),
 
 	allow(wire.SampleLoad, users, func(_ *scene, r *wire.SampleLoadRequest) { r.Window = wire.MinLoadWindow }),
