@@ -352,7 +352,7 @@ func TestRandomRightsAllowAndDenyTheSameAsLinux(t *testing.T) {
 		}
 		w.expect(w.ns.RecountHolders(), nil)
 	}
-	const operations = 17
+	const operations = 19
 	for outcome, count := range outcomes {
 		if count < 10 || len(outcomes) != 2*operations {
 			t.Fatalf("%q came up %d times; each operation must often be both allowed and denied, and there were %v", outcome, count, outcomes)
