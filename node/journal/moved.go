@@ -41,7 +41,6 @@ func (j *Journal[R]) unexplainedAddresses() []string {
 // greetAt introduces this member to one that has moved to address, which then connects and introduces itself.
 func (j *Journal[R]) greetAt(ctx context.Context, address string) {
 	status, err := call(ctx, j.pool, wire.Endpoint{Address: address, Role: wire.RoleNameNode}, wire.GetMemberStatus, askTimeout, &wire.Empty{})
-	j.checkRestored(status)
 	p := j.peer(status.ID)
 	if err != nil || p == nil || p.Address == status.Address {
 		return

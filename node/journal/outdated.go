@@ -29,7 +29,7 @@ func (j *Journal[R]) failAsOldCopy(evidence string) {
 	j.fail(leftBehind{wire.Corrupt.Errorf("%s %s, so it is an old copy; move it away and run `dfsctl ha replace %s`", j.dir.dir, evidence, j.self.Name)})
 }
 
-// checkRestored stops a member that finds another group in charge at an address that it knows. Otherwise it could
+// checkRestored stops a member that finds another group in charge at a peer's address. Otherwise it could
 // help to elect a second active, at which clients would wait in vain.
 func (j *Journal[R]) checkRestored(peer wire.MemberStatus) {
 	if peer.Cluster == j.dir.cluster && peer.Group != j.members.Load().Group && peer.State == wire.MemberActive && peer.ConfirmedTerm == peer.Term {

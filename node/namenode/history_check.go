@@ -25,6 +25,7 @@ const (
 	keepMarkTimeout = time.Second
 	// failoverPatience is how long a takeover stays unannounced while the members confirm it.
 	failoverPatience = 500 * time.Millisecond
+	failoverPoll     = 2 * time.Millisecond
 )
 
 // historyCheck is one term's check that the NameNode's metadata is the newest, and no old copy. Until that is
@@ -99,38 +100,39 @@ func (c *historyCheck) run(ctx context.Context, announce func()) {
 	log, since := c.commander.editor.journal, time.Now()
 	announce = sync.OnceFunc(announce)
 	defer announce()
-	// After an ordinary failover, the members know that nothing was lost, and no DataNode is needed.
-	activated := log.Status().Applied
-	for log.Confirmed() && time.Since(since) < failoverPatience && !c.confirmed.Load() {
-		if log.ConfirmedByMembers(activated, since) {
-			c.confirm()
-		} else if !wait.Sleep(ctx, 2*time.Millisecond) {
-			return
-		}
-	}
 	var asking sync.WaitGroup
 	defer asking.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	for _, node := range c.nodes() {
-		asking.Go(func() { c.askUntilAnswered(ctx, node) })
-	}
-	for ctx.Err() == nil && !c.confirmed.Load() {
+	askDataNodes := sync.OnceFunc(func() {
+		for _, node := range c.nodes() {
+			asking.Go(func() { c.askUntilAnswered(ctx, node) })
+		}
+	})
+	for activated := log.Status().Applied; ctx.Err() == nil && !c.confirmed.Load(); {
+		if log.ConfirmedByMembers(activated, since) {
+			c.confirm()
+			return
+		}
 		if c.witnessesSuffice() {
 			c.trusted.Store(true)
 			c.giveMark(ctx)
 			c.confirm()
 			return
 		}
-		if log.ConfirmedByMembers(activated, since) {
-			c.confirm()
-			return
+		// After an ordinary failover, the members soon confirm that nothing was lost.
+		pause, failover := failoverPoll, log.Confirmed()
+		if !failover || time.Since(since) > tickInterval {
+			askDataNodes()
 		}
-		announce()
+		if !failover || time.Since(since) > failoverPatience {
+			pause = tickInterval
+			announce()
+		}
 		select {
 		case <-ctx.Done():
 		case <-c.news:
-		case <-time.After(tickInterval):
+		case <-time.After(pause):
 		}
 	}
 }
@@ -240,7 +242,7 @@ func (c *historyCheck) reason(ns *namespace.Namespace) wire.SafeModeReason {
 		count += fmt.Sprintf(", and %d of the %d that hold its copy", len(w.holders)-len(silentHolders), len(w.holders))
 	}
 	silent = append(silentHolders, slices.DeleteFunc(silent, func(name wire.NodeName) bool { return slices.Contains(silentHolders, name) })...)
-	served := fmt.Sprintf("it shows no files until they have, or for %v", ns.Policy().LateAfter)
+	served := fmt.Sprintf("it shows no files until more do, or for %v", ns.Policy().LateAfter)
 	if c.overdue(ns) {
 		if served = "the files that it shows may be out of date"; c.restored {
 			served = "since the metadata was restored, it serves only administrators"
@@ -248,7 +250,7 @@ func (c *historyCheck) reason(ns *namespace.Namespace) wire.SafeModeReason {
 	}
 	return wire.SafeModeReason{
 		Code:    wire.SafeModeUnconfirmed,
-		Message: fmt.Sprintf("most DataNodes have yet to confirm that its metadata is the newest (%s), and %s", count, served),
+		Message: fmt.Sprintf("too few DataNodes have confirmed that its metadata is the newest (%s), and %s", count, served),
 		Next: "Start the DataNodes that it waits for, and it ends by itself. If they are gone for good, and the NameNode's " +
 			"directory is no old copy, run `dfsctl node forget NAME` for each, or `dfsctl safemode leave`.",
 		Nodes: silent[:min(len(silent), mostNodes)],
