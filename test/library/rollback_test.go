@@ -1,6 +1,7 @@
 package library
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -370,5 +371,38 @@ func TestMembersThatWereNotStoppedForARestoreNoticeIt(t *testing.T) {
 	c.Await("the old active to refuse reads", func() bool {
 		_, err := onlyOld.Stat(u.ctx, "/old")
 		return wire.KindOf(err) == wire.SafeMode
+	})
+}
+
+func TestTheLeadersImageDoesNotReplaceEditsThatOnlyAJournalNodeHolds(t *testing.T) {
+	keepNoEdits := func(policy *wire.Policy) { policy.RetainTxns = 0 }
+	inFakeTime(t, cluster.Options{Standbys: 1, JournalNodes: 1, Policy: keepNoEdits}, func(t *testing.T, c *cluster.Cluster) {
+		copied, lagging, newest := c.Node("nn1"), c.Node("nn2"), c.Node("jn1")
+		lagging.Kill()
+		old := copied.Fake().Crash()
+		newUser(t, c).put("/lost", random(100))
+		time.Sleep(copyLag)
+		killAll(copied, newest)
+		copied.Disk = old
+		startAll(copied, lagging)
+
+		u := newUser(t, c)
+		_, err := u.LeaveSafeMode(u.ctx, []wire.SafeModeReason{awaitSafeMode(c, wire.SafeModeRollback)})
+		check(t, err)
+		for i := range 12 {
+			check(t, u.MkdirAll(u.ctx, fmt.Sprint("/later", i), 0o755))
+			_, err := u.Checkpoint(u.ctx)
+			check(t, err)
+		}
+		newest.Start()
+		awaitClusterProblem(c, wire.CodeMemberDiverged, "jn1 has the newest copy")
+
+		killAll(c.Members...)
+		_, err = checkpoint.Restore(newest.Disk, newest.Dir, "/restored", copied.Name, copied.Address)
+		check(t, err)
+		copied.Disk, copied.Dir = newest.Disk, "/restored"
+		copied.Start()
+		c.AwaitReady()
+		newUser(t, c).wantContent("/lost", random(100))
 	})
 }
