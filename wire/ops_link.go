@@ -138,7 +138,7 @@ func ActOnLink(request any) bool {
 
 func fieldOf[T any](request any, name string) (field *T, found bool) {
 	if value := reflect.ValueOf(request).Elem().FieldByName(name); value.IsValid() {
-		field, found = value.Addr().Interface().(*T)
+		field, found = reflect.TypeAssert[*T](value.Addr())
 	}
 	return field, found
 }
