@@ -81,13 +81,16 @@ func showImage(j *shell.Job, path string, summary bool) error {
 
 func printEntry(env *shell.Env, entry namespace.Walked) {
 	s := entry.Status
-	letter, replication := "-", fmt.Sprint(s.Replication)
-	if s.Dir {
-		letter, replication = "d", "-"
+	name, replication := entry.Path, fmt.Sprint(s.Replication)
+	if s.Kind() != wire.KindFile {
+		replication = "-"
+	}
+	if s.IsLink() {
+		name += " -> " + s.Target
 	}
 	if !env.JSON {
-		env.Printf("%s%s %3s %-8s %-10s %12d %s %s\n", letter, perm.Symbolic(s.Mode), replication, env.Text(s.Owner), env.Text(s.Group),
-			s.Size, shell.Minute(s.ModTime), env.Text(entry.Path))
+		env.Printf("%s %3s %-8s %-10s %12d %s %s\n", perm.Long(s), replication, env.Text(s.Owner), env.Text(s.Group),
+			s.Size, shell.Minute(s.ModTime), env.Text(name))
 		return
 	}
 	blocks := make([]blockJSON, len(entry.Blocks))
