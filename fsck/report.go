@@ -18,6 +18,8 @@ type Report struct {
 // Totals counts what was checked, and its blocks by their faults.
 type Totals struct {
 	Directories, Files, OpenFiles, Bytes, Blocks int64
+	// Links counts the symbolic links among the files.
+	Links int64
 	// Skipped counts the directories that the caller may not list.
 	Skipped int64
 	// Copies counts the good replicas, and MissingCopies how many more there should be.
@@ -35,6 +37,7 @@ func (t *Totals) addPage(page *wire.CheckTreeReply) {
 	t.Directories += page.Directories
 	t.Skipped += page.Skipped
 	t.Files += page.Files
+	t.Links += page.Links
 	t.Bytes += page.Bytes
 	t.Blocks += page.Blocks
 	t.Copies += page.Copies

@@ -35,8 +35,10 @@ type CheckTreeReply struct {
 	// Skipped counts the directories that the caller may not list.
 	Skipped int64 `msgpack:"skipped,omitempty"`
 	Files   int64 `msgpack:"files"`
-	Bytes   int64 `msgpack:"bytes"`
-	Blocks  int64 `msgpack:"blocks"`
+	// Links counts the symbolic links among the files. They are never listed.
+	Links  int64 `msgpack:"links,omitempty"`
+	Bytes  int64 `msgpack:"bytes"`
+	Blocks int64 `msgpack:"blocks"`
 	// Copies counts good replicas on nodes that are not dead.
 	Copies int64         `msgpack:"copies"`
 	Listed []CheckedFile `msgpack:"listed"`

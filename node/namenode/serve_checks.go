@@ -78,6 +78,9 @@ func (c *treeCheck) visit(ns *namespace.Namespace, located *replicas.Map, file *
 	if file.Offset == 0 && !c.asked.OnlyKept {
 		c.reply.Files++
 		c.reply.Bytes += file.Size()
+		if file.IsLink() {
+			c.reply.Links++
+		}
 	}
 	var blocks []wire.CheckedBlock
 	whole = true

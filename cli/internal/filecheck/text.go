@@ -187,13 +187,13 @@ func (v *textView) end(report *fsck.Report, err error) {
 	row("Number of data-nodes", "%d", v.dataNodes)
 	row("Number of racks", "%d", len(v.racks))
 	row("Total dirs", "%d", report.Directories)
-	row("Total symlinks", "0")
+	row("Total symlinks", "%d", report.Links)
 	v.env.Printf("\nReplicated Blocks:\n")
 	v.env.Printf(" Total size:\t%d B\n", report.Bytes) // HDFS does not align these two
 	if report.OpenFiles > 0 {
-		v.env.Printf(" Total files:\t%d (Files currently being written: %d)\n", report.Files, report.OpenFiles)
+		v.env.Printf(" Total files:\t%d (Files currently being written: %d)\n", report.Files-report.Links, report.OpenFiles)
 	} else {
-		v.env.Printf(" Total files:\t%d\n", report.Files)
+		v.env.Printf(" Total files:\t%d\n", report.Files-report.Links)
 	}
 	row("Total blocks (validated)", "%d (avg. block size %d B)", blocks, report.Bytes/max(blocks, 1))
 	if !report.Healthy() {
