@@ -138,9 +138,10 @@ func (ns *Namespace) Apply(txid wire.TxID, data []byte) (Outcome, error) {
 	if ns.Settings.Level > wire.NewestLevel {
 		return Outcome{}, fmt.Errorf("transaction %d raises the format level to %d, which this dfsctl does not know; run a newer one", txid, ns.Settings.Level)
 	}
+	outcome := t.Outcome // as a retry will get it
 	t.expireEarly()
 	ns.settle()
 	ns.settleValues()
 	ns.watched = nil
-	return t.Outcome, nil
+	return outcome, nil
 }
