@@ -1,14 +1,12 @@
 package wire
 
 import (
-	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"encoding/pem"
 	"math/big"
 	"time"
 )
@@ -21,7 +19,8 @@ const (
 	clockSlack = 24 * time.Hour
 )
 
-// Authority is a cluster's certificate authority, in PEM.
+// Authority is a cluster's certificate authority, in PEM. While it is being replaced, Certificate
+// holds the new one and then the old, and Key both their keys.
 type Authority struct {
 	Certificate, Key []byte
 }
@@ -41,9 +40,35 @@ func NewAuthority(now time.Time) (Authority, error) {
 	return Authority{Certificate: certificate, Key: key}, err
 }
 
-// Issue makes credentials for who, with the serial of now.
+// Signers returns the authority with its key, and then the one that it is replacing, if any.
+func (a Authority) Signers() ([]tls.Certificate, error) { return withKeys(a.Certificate, a.Key) }
+
+// Replacing returns a together with the authority that it is to replace.
+func (a Authority) Replacing(old Authority) Authority {
+	return Authority{joinPEM(a.Certificate, old.Certificate), joinPEM(a.Key, old.Key)}
+}
+
+// Alone returns a without the authority that it is replacing.
+func (a Authority) Alone() (Authority, error) { return a.part(0) }
+
+// Replaced returns the authority that a is replacing.
+func (a Authority) Replaced() (Authority, error) { return a.part(1) }
+
+func (a Authority) part(i int) (Authority, error) {
+	signers, err := a.Signers()
+	if err != nil {
+		return Authority{}, err
+	} else if i >= len(signers) {
+		return Authority{}, NotFound.Errorf("the key of the authority that is being replaced is missing")
+	}
+	key, err := encodeKey(signers[i].PrivateKey)
+	return Authority{encodeCertificate(signers[i].Leaf.Raw), key}, err
+}
+
+// Issue makes credentials for who, with the serial of now. During a replacement their one key has
+// a certificate from each authority, so that they work with all who trust either.
 func (a Authority) Issue(who Identity, now time.Time) (PEM, error) {
-	issuer, err := tls.X509KeyPair(a.Certificate, a.Key)
+	issuers, err := a.Signers()
 	if err != nil {
 		return PEM{}, err
 	}
@@ -64,39 +89,33 @@ func (a Authority) Issue(who Identity, now time.Time) (PEM, error) {
 	if err := addHosts(template, who); err != nil {
 		return PEM{}, err
 	}
-	certificate, key, err := certify(template, &issuer)
+	certificate, key, err := certify(template, issuers)
 	return PEM{Authority: a.Certificate, Certificate: certificate, Key: key}, err
 }
 
 // Signed reports whether the authority issued a certificate, which may have expired since.
+// One that it is replacing does not count, because its key may have leaked.
 func (a Authority) Signed(certificatePEM []byte) bool {
-	issuer, err := tls.X509KeyPair(a.Certificate, a.Key)
-	block, _ := pem.Decode(certificatePEM)
-	if err != nil || block == nil {
-		return false
-	}
-	certificate, err := x509.ParseCertificate(block.Bytes)
-	return err == nil && certificate.CheckSignatureFrom(issuer.Leaf) == nil
+	issuers, certificates := ParseCertificates(a.Certificate), ParseCertificates(certificatePEM)
+	return len(issuers) > 0 && len(certificates) > 0 && certificates[0].CheckSignatureFrom(issuers[0]) == nil
 }
 
-// certify makes a key and its certificate, which is self-signed if there is no issuer.
-func certify(template *x509.Certificate, issuer *tls.Certificate) (certificatePEM, keyPEM []byte, err error) {
+// certify makes a key and its certificate from each issuer, or a self-signed one if there is none.
+func certify(template *x509.Certificate, issuers []tls.Certificate) (certificatePEM, keyPEM []byte, err error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, nil, err
 	}
-	parent, signer := template, crypto.PrivateKey(key)
-	if issuer != nil {
-		parent, signer = issuer.Leaf, issuer.PrivateKey
+	if len(issuers) == 0 {
+		issuers = []tls.Certificate{{Leaf: template, PrivateKey: key}}
 	}
-	certificateDER, err := x509.CreateCertificate(rand.Reader, template, parent, key.Public(), signer)
-	if err != nil {
-		return nil, nil, err
+	for _, issuer := range issuers {
+		der, err := x509.CreateCertificate(rand.Reader, template, issuer.Leaf, key.Public(), issuer.PrivateKey)
+		if err != nil {
+			return nil, nil, err
+		}
+		certificatePEM = append(certificatePEM, encodeCertificate(der)...)
 	}
-	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
-	if err != nil {
-		return nil, nil, err
-	}
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificateDER}),
-		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}), nil
+	keyPEM, err = encodeKey(key)
+	return certificatePEM, keyPEM, err
 }

@@ -41,6 +41,8 @@ const (
 	CodeDrainBlocked      Code = "DRAIN_BLOCKED"
 	CodeTopologyScript    Code = "TOPOLOGY_SCRIPT"
 	CodeCertExpiring      Code = "CERT_EXPIRING"
+	CodeAuthorityExpiring Code = "AUTHORITY_EXPIRING"
+	CodeAuthorityPending  Code = "AUTHORITY_PENDING"
 	CodeMemoryLow         Code = "MEMORY_LOW"
 	CodeScheduleFailed    Code = "SCHEDULE_FAILED"
 	CodeAuditFailed       Code = "AUDIT_FAILED"
@@ -140,6 +142,8 @@ var codes = map[Code]struct {
 	CodeDrainBlocked:      {clusterProblem, SubjectDataNodes},
 	CodeTopologyScript:    {clusterProblem, SubjectCluster},
 	CodeCertExpiring:      {clusterProblem, SubjectCluster},
+	CodeAuthorityExpiring: {clusterProblem, SubjectCluster},
+	CodeAuthorityPending:  {clusterProblem, SubjectCluster},
 	CodeMemoryLow:         {clusterProblem, SubjectCluster},
 	CodeScheduleFailed:    {clusterProblem, SubjectCluster},
 	CodeAuditFailed:       {clusterProblem, SubjectCluster},

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"log/slog"
 	"os"
@@ -30,6 +28,7 @@ const (
 )
 
 // PEM is a set of credentials as its files hold it. While a folder is being renewed, Key holds two keys.
+// While the authority is being replaced, Authority and Certificate each hold the new one and then the old.
 type PEM struct {
 	Authority, Certificate, Key []byte
 }
@@ -42,8 +41,7 @@ type Credentials struct {
 
 	dir      string
 	renewing sync.Mutex
-	current  atomic.Pointer[keyPair]
-	trusted  *x509.CertPool
+	current  atomic.Pointer[keyring]
 	peers    *peers
 }
 
@@ -51,12 +49,6 @@ type Credentials struct {
 type Holder struct {
 	Identity
 	Expires time.Time
-}
-
-type keyPair struct {
-	Holder
-	file []byte // of the certificate
-	tls  tls.Certificate
 }
 
 // LoadCredentials reads a credentials folder.
@@ -95,57 +87,44 @@ func ReadPEM(dir string) (files PEM, err error) {
 
 // Parse makes the credentials ready for use.
 func (p PEM) Parse() (*Credentials, error) {
-	own, err := p.keyPair()
+	keys, err := newKeyring(p, nil)
 	if err != nil {
 		return nil, err
 	}
-	c := &Credentials{Identity: own.Identity, Expires: own.Expires, trusted: x509.NewCertPool(), peers: newPeers()}
-	if !c.trusted.AppendCertsFromPEM(p.Authority) {
-		return nil, fmt.Errorf("%s holds no certificate", AuthorityFile)
-	}
-	c.current.Store(own)
+	c := &Credentials{Identity: keys.Identity, Expires: keys.Expires, peers: newPeers()}
+	c.current.Store(keys)
 	return c, nil
 }
 
-func (p PEM) keyPair() (*keyPair, error) {
-	own, err := tls.X509KeyPair(p.Certificate, p.Key)
-	for key, rest := pem.Decode(p.Key); err != nil && key != nil; key, rest = pem.Decode(rest) {
-		own, err = tls.X509KeyPair(p.Certificate, pem.EncodeToMemory(key))
-	}
-	if err != nil {
-		return nil, err
-	}
-	who, err := IdentityOf(own.Leaf)
-	return &keyPair{Holder{who, own.Leaf.NotAfter}, p.Certificate, own}, err
-}
-
-// Current describes the certificate that new connections use.
+// Current describes the certificate that new connections use. During a replacement it is the new authority's.
 func (c *Credentials) Current() Holder { return c.current.Load().Holder }
 
-// Renew takes up a new certificate in the folder, if it is for the same holder and can be used.
+// Renew takes up new files in the folder, if they are for the same holder in the same cluster and can be used.
 func (c *Credentials) Renew() error {
 	if c.dir == "" {
 		return nil
 	}
 	c.renewing.Lock()
 	defer c.renewing.Unlock()
+	last := c.current.Load()
 	files, err := ReadPEM(c.dir)
-	if err != nil || bytes.Equal(files.Certificate, c.current.Load().file) {
+	if err != nil || bytes.Equal(files.Certificate, last.files.Certificate) && bytes.Equal(files.Authority, last.files.Authority) {
 		return err
 	}
-	next, err := files.keyPair()
+	next, err := newKeyring(files, c.peers.revocations())
 	if err != nil {
 		return err
 	}
-	if next.Name != c.Identity.Name || next.Role != c.Identity.Role {
-		return fmt.Errorf("it is that of the %s %s", next.Role, next.Name)
-	}
-	if _, err := next.tls.Leaf.Verify(x509.VerifyOptions{Roots: c.trusted, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}); err != nil {
+	if err := next.checkFollows(last); err != nil {
 		return err
 	}
 	c.current.Store(next)
 	// The NameNodes know of a certificate only what its connections show them.
-	c.peers.closeIf(func(peer Holder) bool { return Members.Admits(peer.Identity) })
+	renewed := !next.own[0].Leaf.Equal(last.own[0].Leaf)
+	askAll := next.Authority != last.Authority && Members.Admits(next.Identity)
+	c.peers.closeIf(func(peer Holder) bool {
+		return !next.trusts(peer.Authority) || renewed && Members.Admits(peer.Identity) || askAll && peer.Role.IsNode()
+	})
 	return nil
 }
 
@@ -165,23 +144,35 @@ func (c *Credentials) FollowRenewals(ctx context.Context, log *slog.Logger) {
 			log.Warn("cannot use the certificate in the folder, so the old one stays", "credentials", c.dir, "error", err)
 		}
 		if now := c.current.Load(); now != logged {
+			if !now.own[0].Leaf.Equal(logged.own[0].Leaf) {
+				log.Info("took up a renewed certificate", "expires", now.Expires, "authority", now.Authority)
+			}
 			logged = now
-			log.Info("took up a renewed certificate", "expires", now.Expires)
 		}
 	}
 }
 
-// TLSConfig serves both ends. A node's certificate has its role as its only DNS name, so that
-// a client verifies what the server is, wherever it is.
+// TLSConfig serves a client of that role or, if there is none, a server. A node's certificate has its role
+// as its only DNS name, so that a client verifies what the server is, wherever it is.
+//
+// Each end shows the newest of its certificates that the other trusts. TLS has a server name the
+// authorities that it trusts, and a client names its own as application protocols.
 func (c *Credentials) TLSConfig(server Role) *tls.Config {
-	return &tls.Config{
+	keys := c.current.Load()
+	config := &tls.Config{
 		MinVersion:                  tls.VersionTLS13,
-		Certificates:                []tls.Certificate{c.current.Load().tls},
-		RootCAs:                     c.trusted,
-		ClientCAs:                   c.trusted,
+		Certificates:                keys.own,
+		RootCAs:                     keys.pool,
+		ClientCAs:                   keys.pool,
 		ClientAuth:                  tls.RequireAndVerifyClientCert,
 		ServerName:                  string(server),
 		SessionTicketsDisabled:      true,
 		DynamicRecordSizingDisabled: true,
 	}
+	if server != "" {
+		config.NextProtos = keys.names
+	} else if len(keys.own) > 1 {
+		config.Certificates, config.GetCertificate = nil, keys.certificateFor
+	}
+	return config
 }

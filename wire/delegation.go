@@ -63,9 +63,9 @@ func DelegationOf(caller Identity, proof *Proof) *Delegation {
 func (c *Credentials) HTTPS() *tls.Config {
 	return &tls.Config{
 		MinVersion: tls.VersionTLS12,
-		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 			_ = c.Renew() // the old certificate may still do
-			return &c.current.Load().tls, nil
+			return c.current.Load().certificateFor(hello)
 		},
 		DynamicRecordSizingDisabled: true,
 	}

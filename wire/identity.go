@@ -39,6 +39,8 @@ type Identity struct {
 	Serial Serial
 	// Hosts are the names and addresses at which HTTPS clients reach a gateway.
 	Hosts []string
+	// Authority signed the certificate. Only whoever has verified that sets it, since a certificate can claim any issuer.
+	Authority AuthorityID
 }
 
 // Serial is when a certificate was issued, in microseconds since the Unix epoch. The dates in a

@@ -39,7 +39,7 @@ func (c *Credentials) SignRevocations(record *RevocationRecord) ([]byte, error) 
 	if err != nil {
 		return nil, err
 	}
-	own := c.current.Load().tls
+	own := c.current.Load().own[0]
 	key, ok := own.PrivateKey.(crypto.Signer)
 	if !ok {
 		return nil, Failed.Errorf("the key cannot sign")
@@ -58,15 +58,19 @@ func (c *Credentials) OpenRevocations(signed []byte) (record RevocationRecord, s
 	if err != nil {
 		return record, signer, err
 	}
-	if _, err := certificate.Verify(x509.VerifyOptions{Roots: c.trusted, DNSName: string(RoleNameNode), CurrentTime: certificate.NotBefore.Add(clockSlack)}); err != nil {
+	keys := c.current.Load()
+	chains, err := certificate.Verify(x509.VerifyOptions{Roots: keys.pool, DNSName: string(RoleNameNode), CurrentTime: certificate.NotBefore.Add(clockSlack)})
+	if err != nil {
 		return record, signer, err
 	}
-	if signer, err = IdentityOf(certificate); err != nil || signer.Role != RoleNameNode {
+	if signer, err = VerifiedIdentity(chains); err != nil || signer.Role != RoleNameNode {
 		return record, signer, Denied.Errorf("no NameNode signed it")
 	}
 	if err := certificate.CheckSignature(x509.ECDSAWithSHA256, slices.Concat([]byte(revocationPurpose), body), signature); err != nil {
 		return record, signer, err
 	}
 	err = UnmarshalChecked(body, &record)
+	// Or whoever has the old authority's key could retire the new one.
+	record.Revoked = record.Revoked.Sparing(keys.Authority)
 	return record, signer, err
 }

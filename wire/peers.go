@@ -25,6 +25,8 @@ type peers struct {
 	mu      sync.Mutex
 	open    map[Connection]trackedPeer
 	revoked Revocations
+	// moved are the names that have shown a certificate of the new authority during a replacement.
+	moved map[string]AuthorityID
 	// heard is the revocations in the order of their arrival. quiet ends when it grows.
 	heard    []Revocation
 	quiet    context.Context
@@ -32,7 +34,7 @@ type peers struct {
 }
 
 func newPeers() *peers {
-	p := &peers{open: map[Connection]trackedPeer{}}
+	p := &peers{open: map[Connection]trackedPeer{}, moved: map[string]AuthorityID{}}
 	p.quiet, p.endQuiet = context.WithCancel(context.Background())
 	return p
 }
@@ -42,8 +44,12 @@ func (c *Credentials) Track(conn Connection, peer Holder) bool {
 	p := c.peers
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.revoked.Ends(peer.Name, peer.Serial) {
+	keys := c.current.Load()
+	if p.revoked.Ends(peer.Name, peer.Serial) || !keys.trusts(peer.Authority) {
 		return false
+	}
+	if keys.replaced() != "" && peer.Authority == keys.Authority {
+		p.moved[peer.Name] = peer.Authority
 	}
 	if !conn.Closed() {
 		p.open[conn] = trackedPeer{peer, time.AfterFunc(time.Until(peer.Expires), conn.Close)}
@@ -88,6 +94,12 @@ func (c *Credentials) RevokedSince(n int) ([]Revocation, context.Context) {
 	return p.heard[n:], p.quiet
 }
 
+func (p *peers) revocations() Revocations {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.revoked
+}
+
 // hear reports whether any of the revocations is news.
 func (p *peers) hear(revocations []Revocation) bool {
 	p.mu.Lock()
@@ -106,7 +118,8 @@ func (p *peers) hear(revocations []Revocation) bool {
 // A NameNode's server passes the revocations on to all who are connected to it, and their pools call Revoke.
 func (c *Credentials) Revoke(revocations []Revocation) {
 	if p := c.peers; p.hear(revocations) {
-		p.closeIf(func(peer Holder) bool { return p.revoked.Ends(peer.Name, peer.Serial) })
+		c.dropRetired()
+		p.closeIf(func(peer Holder) bool { return p.revoked.EndsHolder(peer.Identity) })
 	}
 }
 

@@ -61,6 +61,12 @@ func (keys TokenKeys) Rotated(next TokenKey) TokenKeys {
 	return slices.Concat(keys[max(len(keys)-retiredKeys-1, 0):], TokenKeys{next})
 }
 
+// Precede reports whether token names the key that would come next.
+func (keys TokenKeys) Precede(token Token) bool {
+	u := Unpacker{Rest: token}
+	return len(keys) > 0 && u.Uint() == keys.Newest().ID+1
+}
+
 // Sign makes the token for grant.
 func (keys TokenKeys) Sign(grant Grant) Token {
 	key := keys[max(len(keys)-2, 0)]
@@ -97,7 +103,7 @@ func (keys TokenKeys) Open(token Token, bearer Identity) (Grant, error) {
 		return grant, nil
 	}
 	if len(keys) > 0 && keyID > 0 && keyID < keys[0].ID {
-		return Grant{}, BadToken.Errorf("the file was left unread for so long that its block token cannot be renewed; open it again")
+		return Grant{}, BadToken.Errorf("the file's block token cannot be renewed, because it was left unread for long or the authority was replaced; open it again")
 	}
 	return Grant{}, BadToken.Errorf("the block token was not issued by this cluster")
 }

@@ -14,9 +14,10 @@ import (
 
 // Command returns `dfsctl cert`.
 func Command(env *shell.Env) *cobra.Command {
-	cmd := &cobra.Command{Use: "cert", Short: "Issue, list, renew and revoke the credentials of users and nodes"}
+	cmd := &cobra.Command{Use: "cert", Short: "Issue, list, renew and revoke the credentials of users and nodes, and replace the authority"}
 	var authorityDir string
-	cmd.AddCommand(initCommand(env, &authorityDir), issueCommand(env, &authorityDir), listCommand(env, &authorityDir), renewCommand(env, &authorityDir))
+	cmd.AddCommand(initCommand(env, &authorityDir), issueCommand(env, &authorityDir), listCommand(env, &authorityDir), renewCommand(env, &authorityDir),
+		replaceCommand(env, &authorityDir), retireCommand(env, &authorityDir))
 	for _, verb := range cmd.Commands() {
 		verb.Flags().StringVar(&authorityDir, "ca", "", "the authority's `DIR`")
 		_ = verb.MarkFlagRequired("ca") // fails only for a flag that is not there

@@ -31,6 +31,8 @@ func describe(h wire.Holder) certificateJSON {
 type listedJSON struct {
 	certificateJSON
 	State string `json:"state"`
+	// Authority is absent if that is retired.
+	Authority wire.AuthorityID `json:"authority,omitempty"`
 	// Revoked is absent if the cluster did not say.
 	Revoked *bool `json:"revoked,omitempty"`
 }
@@ -41,7 +43,8 @@ func listCommand(env *shell.Env, authorityDir *string) *cobra.Command {
 		Aliases: []string{"list"},
 		Short:   "List the certificates that an authority has issued",
 		Long: `List the certificates that an authority has issued. Each is valid, expiring (within 30 days),
-expired or revoked. Only the cluster knows what is revoked, and tells only an administrator.`,
+expired or revoked. Only the cluster knows what is revoked, and tells only an administrator.
+Those of a retired authority count as revoked. While the authority is being replaced, a column says which one each is from.`,
 	}
 	return env.Define(func(j *shell.Job, _ []string) error {
 		j.DefaultTimeout(askTimeout)
@@ -63,9 +66,14 @@ func list(j *shell.Job, authorityDir string) error {
 		j.Warnf("some of these may be revoked, but the cluster did not say: %v", unknown)
 	}
 	rows := [][]string{{"NAME", "ROLE", "GROUPS", "ISSUED", "EXPIRES", "STATE"}}
+	trust := a.Trust()
+	if trust.Replaced != "" {
+		rows[0] = append(rows[0], "AUTHORITY")
+	}
+	ages := map[wire.AuthorityID]string{trust.Authority: "new", trust.Replaced: "old"}
 	for _, holder := range all {
-		ended := revoked.Ends(holder.Name, holder.Serial)
-		c := listedJSON{certificateJSON: describe(holder), State: stateOf(time.Until(holder.Expires), ended)}
+		ended := holder.Authority == "" || revoked.EndsHolder(holder.Identity)
+		c := listedJSON{certificateJSON: describe(holder), State: stateOf(time.Until(holder.Expires), ended), Authority: holder.Authority}
 		if unknown == nil {
 			c.Revoked = &ended
 		}
@@ -73,10 +81,20 @@ func list(j *shell.Job, authorityDir string) error {
 			j.PrintJSON(c)
 		}
 		groups := cmp.Or(strings.Join(c.Groups, ","), "-")
-		rows = append(rows, []string{c.Name, string(c.Role), groups, c.Issued.Format(time.DateTime), c.Expires.Local().Format(time.DateOnly), c.State})
+		row := []string{c.Name, string(c.Role), groups, c.Issued.Format(time.DateTime), c.Expires.Local().Format(time.DateOnly), c.State}
+		if trust.Replaced != "" {
+			row = append(row, cmp.Or(ages[holder.Authority], "retired"))
+		}
+		rows = append(rows, row)
 	}
 	if !j.JSON {
 		j.PrintTable(rows)
+	}
+	switch expires := trust.Expires.Std(); {
+	case trust.Replaced != "":
+		j.Warnf("the authority %s is replacing %s. To see what is left and to finish, run `%s`", trust.Authority, trust.Replaced, commandFor("retire-authority", a))
+	case time.Until(expires) < wire.AuthorityNotice:
+		j.Warnf("the authority expires on %s, and all these with it. Run `%s`", expires.Local().Format(time.DateOnly), commandFor("replace-authority", a))
 	}
 	return nil
 }

@@ -12,33 +12,49 @@ import (
 )
 
 type renewOptions struct {
-	out            string
-	groups         []string
-	admin, keepOld bool
+	out                 string
+	groups              []string
+	admin, keepOld, all bool
 }
 
 func renewCommand(env *shell.Env, authorityDir *string) *cobra.Command {
 	var o renewOptions
 	cmd := &cobra.Command{
-		Use:   "renew NAME --ca DIR --out DIR",
-		Short: "Give a folder a new key and certificate",
+		Use:   "renew NAME --ca DIR --out DIR | --all --ca DIR",
+		Short: "Give a folder, or every user and node, a new key and certificate",
 		Long: `Give NAME's folder a new key and certificate. Its settings stay. A running node
-takes them up by itself; if it runs elsewhere, copy ` + wire.KeyFile + ` and ` + wire.CertificateFile + ` there.
+takes them up by itself; if it runs elsewhere, copy the three .pem files there.
 
 A renewal that takes away a group or the administrator's role also revokes NAME's older certificates
-and access tokens, so it needs the cluster. Any other renewal leaves them working, and needs no cluster.`,
+and access tokens, so it needs the cluster. Any other renewal leaves them working, and needs no cluster.
+
+--all renews every name in the authority's record with the rights that it has, but none that is revoked, so it asks
+the cluster. ` + whereFoldersGo,
 		Example: `  dfsctl cert renew dn1 --ca ca --out dn1
   dfsctl cert renew ann --group dev --group ops --ca ca --out ann
-  dfsctl cert renew bob --admin=false --ca ca --out bob`,
-		Args: cobra.ExactArgs(1),
+  dfsctl cert renew bob --admin=false --ca ca --out bob
+  dfsctl cert renew --all --ca prod/ca`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			switch given := cmd.Flags().Changed; {
+			case !o.all:
+				_ = cmd.MarkFlagRequired("out") // fails only for a flag that is not there
+				return cobra.ExactArgs(1)(cmd, args)
+			case len(args) > 0 || given("group") || given("admin") || given("keep-old"):
+				return shell.Usagef("--all renews every name with the rights that it has, so it takes no name, --group, --admin or --keep-old")
+			}
+			return nil
+		},
 	}
-	cmd.Flags().StringVar(&o.out, "out", "", "the `DIR` that holds the credentials")
+	cmd.Flags().StringVar(&o.out, "out", "", "the `DIR` that holds the credentials or, with --all, where the folders go that are not at hand")
+	cmd.Flags().BoolVar(&o.all, "all", false, "renew every user and node")
 	cmd.Flags().StringSliceVar(&o.groups, "group", nil, "a `GROUP` that the user is in from now on, in place of the old ones; '' for none")
 	shell.EmptyIsNone(cmd.Flags(), "group")
 	cmd.Flags().BoolVar(&o.admin, "admin", false, "make the user an administrator or, as --admin=false, an ordinary user")
 	cmd.Flags().BoolVar(&o.keepOld, "keep-old", false, "let older certificates and tokens keep the rights that are taken away")
-	_ = cmd.MarkFlagRequired("out") // fails only for a flag that is not there
 	return env.Define(func(j *shell.Job, args []string) error {
+		if o.all {
+			return authority.Change(*authorityDir, func(a *authority.Folder) error { return renewAll(j, a, o.out) })
+		}
 		a, err := authority.Open(*authorityDir)
 		if err != nil {
 			return err

@@ -1,7 +1,6 @@
 package cert
 
 import (
-	"bytes"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -83,7 +82,7 @@ func checkCluster(env *shell.Env, a *authority.Folder) error {
 		return err
 	}
 	files, err := wire.ReadPEM(conf.Credentials)
-	if err == nil && !bytes.Equal(files.Authority, a.Certificate) {
+	if err == nil && !wire.ShareAuthority(files.Authority, a.Certificate) {
 		return shell.Usagef("the configured cluster has another authority than the one in %s; choose its cluster with --config FILE", a.Dir)
 	}
 	return shell.Usage(err)

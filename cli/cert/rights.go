@@ -35,11 +35,11 @@ func checkNoWiderCertificate(j *shell.Job, authorityDir string, who wire.Identit
 	}
 	newest, err := a.Newest(who.Name)
 	lost := lostRights(newest.Identity, who)
-	if err != nil || lost == "" || time.Now().After(newest.Expires) {
+	if err != nil || lost == "" || newest.Authority == "" || time.Now().After(newest.Expires) {
 		return err
 	}
 	j.DefaultTimeout(askTimeout)
-	if revoked, _ := revocations(j, a); revoked.Ends(newest.Name, newest.Serial) { // if the cluster does not say, it may work
+	if revoked, _ := revocations(j, a); revoked.EndsHolder(newest.Identity) { // if the cluster does not say, it may work
 		return nil
 	}
 	return wire.Exists.Errorf("%s has a certificate with %s, which would go on working. To end it, use `dfsctl cert renew %[1]s` with --group or --admin=false, "+

@@ -116,6 +116,10 @@ func (d *doctor) run(ctx context.Context) {
 	if !d.report(checkCertificate(credentials, time.Now())) {
 		return
 	}
+	if r, expired := checkAuthorityExpired(credentials.Trust(), time.Now()); expired {
+		d.report(r)
+		return
+	}
 	var nameNodes []wire.Endpoint
 	for _, address := range settings.NameNodes {
 		nameNodes = append(nameNodes, wire.Endpoint{Address: address, Role: wire.RoleNameNode})
@@ -130,6 +134,9 @@ func (d *doctor) run(ctx context.Context) {
 	}
 	if groups, err := d.cluster.Groups(ctx); err == nil && len(groups) > 0 { // a monitor has none, and may not ask
 		d.report(passed("groups", "%s", strings.Join(groups, ", ")))
+	}
+	if r, notable := checkAuthority(credentials, settings.Credentials, status.Problems); notable {
+		d.report(r)
 	}
 	d.probeDataNodes(ctx)
 	d.report(checkSkew(d.skewed, d.skew))

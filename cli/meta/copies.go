@@ -98,6 +98,7 @@ func (c copies) compare(j *shell.Job, source *checkpoint.Source, chosen *metacop
 		addresses = slices.Compact(slices.Sorted(slices.Values(slices.Concat(addresses, source.DataNodes()))))
 	}
 	findings := metacopy.Survey(j.Ctx, c.trust, c.places(addresses))
+	c.keepRetirements(j, source, findings, o.authorityDir)
 	tellOfEarlier(j, findings, func(head *metacopy.Header) bool {
 		return head.Cluster == source.Cluster && (head.Whole.Mark.TxID > source.TxID || chosen != nil && head.Whole.Epoch != chosen.Head.Whole.Epoch)
 	})

@@ -183,6 +183,7 @@ func (n *node) work(ctx context.Context) error {
 	chores.Go(func() { n.verifySuspects(ctx) })
 	chores.Go(func() { n.followLevel(ctx) })
 	chores.Go(func() { n.verifyMetadataCopy(ctx) })
+	chores.Go(func() { n.dropRetiredCopies(ctx) })
 	return n.report(ctx)
 }
 

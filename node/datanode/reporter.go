@@ -57,11 +57,12 @@ func newReporter(n *node, address string) *reporter {
 func (r *reporter) run(ctx context.Context) error {
 	defer r.node.nameNodes.release(r)
 	for ctx.Err() == nil {
+		_, quiet := r.node.config.Credentials.RevokedSince(0)
 		pause, err := r.step(ctx)
 		switch {
 		case err == nil:
 			r.noteSuccess()
-			r.awaitNextCall(ctx, pause)
+			r.awaitNextCall(ctx, pause, quiet.Done())
 			continue
 		case errors.Is(err, errAlias):
 			r.changes.reset()
@@ -94,8 +95,8 @@ func (r *reporter) step(ctx context.Context) (pause time.Duration, err error) {
 	return r.reportChanges(ctx)
 }
 
-// awaitNextCall waits out pause, unless a replica changes or the connection breaks.
-func (r *reporter) awaitNextCall(ctx context.Context, pause time.Duration) {
+// awaitNextCall waits out pause, unless a replica changes, the connection breaks, or something is revoked, which changes the settings.
+func (r *reporter) awaitNextCall(ctx context.Context, pause time.Duration, revoked <-chan struct{}) {
 	if pause == 0 {
 		return
 	}
@@ -103,6 +104,7 @@ func (r *reporter) awaitNextCall(ctx context.Context, pause time.Duration) {
 	case <-r.changes.added:
 		wait.Sleep(ctx, min(batchDelay, pause))
 	case <-r.conn.Broken():
+	case <-revoked:
 	case <-time.After(pause):
 	case <-ctx.Done():
 	}

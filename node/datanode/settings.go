@@ -8,6 +8,7 @@ import (
 
 	"dfsctl/node/load"
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 // settingsTimeout is how long a call waits for a node that has just started to hear from a NameNode.
@@ -68,6 +69,10 @@ func (s *settings) grant(ctx context.Context, token wire.Token, bearer wire.Iden
 	current, err := s.await(ctx)
 	if err != nil {
 		return wire.Grant{}, err
+	}
+	// When an authority retires, the new key signs at once, and may be a moment on its way here.
+	for deadline := time.Now().Add(settingsTimeout); current.Keys.Precede(token) && time.Now().Before(deadline) && wait.Sleep(ctx, minRetryDelay); {
+		current = s.current.Load()
 	}
 	return current.OpenToken(token, bearer)
 }

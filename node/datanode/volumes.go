@@ -49,6 +49,7 @@ func (n *node) openStore() (err error) {
 		Capacity: n.config.VolumeCapacity, Reserve: reserve, Changed: n.changed, Log: n.log,
 	})
 	if err == nil {
+		n.recallRetirements()
 		holder := openMetadataCopy(n.store)
 		n.fence = newFence(n.cluster, n.store)
 		n.fence.advance(holder.Mark())

@@ -110,6 +110,7 @@ func Run(ctx context.Context, config Config, protocol func(*Gateway) http.Handle
 		}
 		return nil
 	})
+	tasks.Go(func() error { config.Credentials.FollowRenewals(ctx, config.Log); return nil })
 	if config.Ready != nil {
 		config.Ready()
 	}

@@ -21,30 +21,42 @@ var errOtherAlgorithm = wire.Incompatible.Errorf("the authority's key is not an 
 
 func sealInfo(h *Header) []byte { return fmt.Appendf(nil, "%s%s %d", purpose, h.Copy, h.Offset) }
 
-// Trust tells what an authority's NameNodes have signed.
-type Trust struct{ authority *x509.Certificate }
+// SealedTo names the authority whose key opens the piece. A NameNode of that authority signed it.
+func (h *Header) SealedTo() wire.AuthorityID { return wire.AuthorityIDOfDigest(h.Authority) }
 
-// TrustOf returns the trust in the authority that issued credentials.
-func TrustOf(credentials *wire.Credentials) (Trust, error) {
-	config := credentials.TLSConfig(wire.RoleNameNode)
-	own := config.Certificates[0].Leaf
-	chains, err := own.Verify(x509.VerifyOptions{Roots: config.RootCAs, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}})
-	if err != nil {
-		return Trust{}, err
-	}
-	return Trust{chains[0][len(chains[0])-1]}, nil
+func fingerprint(authority *x509.Certificate) []byte {
+	return digest(authority.RawSubjectPublicKeyInfo)
 }
 
-func (t Trust) fingerprint() []byte { return digest(t.authority.RawSubjectPublicKeyInfo) }
+// Trust tells what an authority's NameNodes have signed. While that is being replaced it has both, the new one first.
+type Trust struct{ authorities []*x509.Certificate }
+
+// TrustOf returns the trust in the authorities of credentials, which must be valid.
+func TrustOf(credentials *wire.Credentials) (Trust, error) {
+	_, _, err := newestOf(credentials)
+	return Trust{credentials.Authorities()}, err
+}
+
+// newestOf returns the newest of the certificates, and the authority that issued it.
+func newestOf(credentials *wire.Credentials) (own tls.Certificate, authority *x509.Certificate, _ error) {
+	config := credentials.TLSConfig(wire.RoleNameNode)
+	own = config.Certificates[0]
+	chains, err := own.Leaf.Verify(x509.VerifyOptions{Roots: config.RootCAs, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}})
+	if err != nil {
+		return own, nil, err
+	}
+	return own, chains[0][len(chains[0])-1], nil
+}
 
 // verify returns who signed s. It ignores dates, because a copy must outlast the certificate of its signer.
 func (t Trust) verify(s *signed) (signer, error) {
-	if !bytes.Equal(s.Authority, t.fingerprint()) {
-		return signer{}, wire.Unauthenticated.Errorf("it is sealed to another authority (key %.8x, and this one has %.8x)", s.Authority, t.fingerprint())
+	i := slices.IndexFunc(t.authorities, func(a *x509.Certificate) bool { return bytes.Equal(s.Authority, fingerprint(a)) })
+	if i < 0 {
+		return signer{}, wire.Unauthenticated.Errorf("it is sealed to another authority (key %s, and this one has %s)", s.SealedTo(), wire.AuthorityIDOf(t.authorities[0]))
 	}
 	forged := wire.Unauthenticated.Errorf("it was forged or altered: no NameNode signed the piece at byte %d", s.Offset)
 	certificate, err := x509.ParseCertificate(s.envelope.Certificate)
-	if err != nil || certificate.CheckSignatureFrom(t.authority) != nil ||
+	if err != nil || certificate.CheckSignatureFrom(t.authorities[i]) != nil ||
 		certificate.CheckSignature(x509.ECDSAWithSHA256, append([]byte(purpose), s.envelope.Header...), s.envelope.Signature) != nil {
 		return signer{}, forged
 	}
@@ -69,17 +81,19 @@ func (t Trust) head(raw []byte) (*signed, error) {
 // sealer makes pieces.
 type sealer struct {
 	Trust
+	// authority is the fingerprint of recipient.
+	authority []byte
 	recipient hpke.PublicKey
 	own       tls.Certificate
 	self      signer
 }
 
 func newSealer(credentials *wire.Credentials) (*sealer, error) {
-	trust, err := TrustOf(credentials)
+	own, authority, err := newestOf(credentials)
 	if err != nil {
 		return nil, err
 	}
-	public, ok := trust.authority.PublicKey.(*ecdsa.PublicKey)
+	public, ok := authority.PublicKey.(*ecdsa.PublicKey)
 	if !ok {
 		return nil, errOtherAlgorithm
 	}
@@ -87,7 +101,7 @@ func newSealer(credentials *wire.Credentials) (*sealer, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &sealer{Trust: trust, own: credentials.TLSConfig(wire.RoleNameNode).Certificates[0]}
+	s := &sealer{Trust: Trust{append([]*x509.Certificate{authority}, credentials.Authorities()...)}, authority: fingerprint(authority), own: own}
 	who, err := wire.IdentityOf(s.own.Leaf)
 	if err != nil {
 		return nil, err
@@ -109,7 +123,7 @@ func (s *sealer) seal(previous *signed, h Header, content []byte) (*signed, []by
 	if err != nil {
 		return nil, nil, err
 	}
-	h.Authority, h.Size, h.Digest = s.fingerprint(), int64(len(body)), digest(body)
+	h.Authority, h.Size, h.Digest = s.authority, int64(len(body)), digest(body)
 	piece := &signed{Header: h, envelope: envelope{Certificate: s.own.Leaf.Raw}}
 	if piece.envelope.Header, err = wire.Marshal(h); err != nil {
 		return nil, nil, err
@@ -127,30 +141,38 @@ func (s *sealer) seal(previous *signed, h Header, content []byte) (*signed, []by
 // opener reads pieces with the authority's key.
 type opener struct {
 	Trust
-	key hpke.PrivateKey
+	keys []hpke.PrivateKey
 }
 
 func newOpener(authority wire.Authority) (*opener, error) {
-	pair, err := tls.X509KeyPair(authority.Certificate, authority.Key)
+	pairs, err := authority.Signers()
 	if err != nil {
 		return nil, fmt.Errorf("reading the authority: %w", err)
 	}
-	private, ok := pair.PrivateKey.(*ecdsa.PrivateKey)
-	if !ok {
-		return nil, errOtherAlgorithm
+	o := new(opener)
+	for _, pair := range pairs {
+		private, ok := pair.PrivateKey.(*ecdsa.PrivateKey)
+		if !ok {
+			return nil, errOtherAlgorithm
+		}
+		exchange, err := private.ECDH()
+		if err != nil {
+			return nil, err
+		}
+		key, err := hpke.NewDHKEMPrivateKey(exchange)
+		if err != nil {
+			return nil, err
+		}
+		o.authorities, o.keys = append(o.authorities, pair.Leaf), append(o.keys, key)
 	}
-	exchange, err := private.ECDH()
-	if err != nil {
-		return nil, err
-	}
-	key, err := hpke.NewDHKEMPrivateKey(exchange)
-	return &opener{Trust{pair.Leaf}, key}, err
+	return o, nil
 }
 
 func (o *opener) open(s *signed, body []byte) ([]byte, error) {
-	content, err := hpke.Open(o.key, hpke.HKDFSHA256(), hpke.AES256GCM(), sealInfo(&s.Header), body)
-	if err != nil {
-		return nil, wire.Unauthenticated.Errorf("the authority's key does not open the piece at byte %d", s.Offset)
+	for _, key := range o.keys {
+		if content, err := hpke.Open(key, hpke.HKDFSHA256(), hpke.AES256GCM(), sealInfo(&s.Header), body); err == nil {
+			return content, nil
+		}
 	}
-	return content, nil
+	return nil, wire.Unauthenticated.Errorf("the authority's key does not open the piece at byte %d", s.Offset)
 }

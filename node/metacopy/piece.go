@@ -125,7 +125,7 @@ func (s *signed) follows(previous *signed) bool {
 	if previous == nil {
 		return s.Offset == 0
 	}
-	return s.Copy == previous.Copy && s.Offset == previous.end() && bytes.Equal(s.Previous, digest(previous.raw))
+	return s.Copy == previous.Copy && bytes.Equal(s.Authority, previous.Authority) && s.Offset == previous.end() && bytes.Equal(s.Previous, digest(previous.raw))
 }
 
 func digest(data []byte) []byte {

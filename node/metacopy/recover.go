@@ -201,9 +201,10 @@ func recoverBest(ctx context.Context, authority wire.Authority, places []Place, 
 	if ctx.Err() != nil { // or an older copy would pass for the newest
 		return nil, nil, ctx.Err()
 	}
+	refuseRetired(findings, wire.AuthorityIDOf(o.authorities[0]))
 	var best *Copy
 	for i, c := range copies {
-		if c == nil || !wanted(c.Finding) {
+		if c == nil || findings[i].Err != nil || !wanted(c.Finding) {
 			continue
 		}
 		switch findings[i].Err = checkSigners(c.signers, findings); {

@@ -1,6 +1,7 @@
 package metacopy
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -83,7 +84,7 @@ func (s *shipper) update(ctx context.Context) error {
 	if now.Revoked.Ends(s.sealer.self.Name, s.sealer.self.Serial) {
 		return errors.New("this NameNode's certificate is revoked")
 	}
-	if s.head = nil; head != nil && !state.Damaged && continues(head, now) {
+	if s.head = nil; head != nil && !state.Damaged && bytes.Equal(head.Authority, s.sealer.authority) && continues(head, now) {
 		s.head = head
 		if err := s.extend(ctx); err != nil && !errors.Is(err, journal.ErrCompacted) && head.Image >= now.Image {
 			return err

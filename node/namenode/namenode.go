@@ -153,6 +153,7 @@ func (n *nameNode) newServer() *rpc.Server {
 		&loadService{usage: n.usage, allocations: allocations, namespace: n.namespace, replicas: n.replicas, clock: n.clock},
 		&tokenService{namespace: n.namespace, leadership: n.leadership},
 		groupService{},
+		&authorityService{credentials: n.config.Credentials, journal: n.journal, namespace: n.namespace, replicas: n.replicas, builds: n.builds, clock: n.clock},
 		&revocationService{credentials: n.config.Credentials, journal: n.journal},
 		&dataNodeService{
 			name: n.name, journal: n.journal, replicas: n.replicas, leadership: n.leadership, safeMode: n.safeMode,

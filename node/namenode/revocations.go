@@ -77,6 +77,14 @@ func (k *revocationKeeper) reapply(ctx context.Context) error {
 	records := slices.Collect(maps.Values(k.returned))
 	k.mu.Unlock()
 	for _, record := range records {
+		for _, id := range readNamespace(k.commander.namespace, func(ns *namespace.Namespace) []wire.AuthorityID {
+			return ns.LostRetirements(&record.RevocationRecord, record.signer)
+		}) {
+			if err := logOwnEdit(ctx, k.commander.editor, namespace.RetireAuthority, retirementOf(id, k.clock)); err != nil {
+				return err
+			}
+			k.events.record(wire.SeverityOK, wire.CodeCertRevoked, "", "the metadata was from before the authority %s was retired, so it was retired again", id)
+		}
 		for {
 			lost := readNamespace(k.commander.namespace, func(ns *namespace.Namespace) *namespace.LostRevocations {
 				return ns.LostRevocations(&record.RevocationRecord, record.signer, wire.TimeOf(k.clock.date()))

@@ -81,6 +81,9 @@ func (s *tokenService) issueToken(q request, r *wire.IssueTokenRequest) (wire.Ac
 		return wire.AccessToken{}, err
 	}
 	order := &namespace.TokenOrder{IssueTokenRequest: *r, IssuerSerial: q.call.Identity.Serial}
+	if s.namespace.level() >= wire.Level2 {
+		order.IssuerAuthority = q.call.Identity.Authority
+	}
 	if q.call.Identity.Role != wire.RoleAdmin {
 		order.Life = min(order.Life, time.Until(q.call.Expires))
 	}

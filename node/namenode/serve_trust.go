@@ -73,7 +73,7 @@ func (e *examination) checkCertificates(holders map[string]wire.Holder, caller w
 		}
 	}
 	if len(expiring) > 0 {
-		e.report(wire.SeverityWarn, wire.CodeCertExpiring, "Run `dfsctl cert renew NAME` for each, and copy the folder to its host. A node needs no restart.",
+		e.report(wire.SeverityWarn, wire.CodeCertExpiring, "Run `dfsctl cert renew --all`, or `dfsctl cert renew NAME` for each, and copy each folder to its host. A node needs no restart.",
 			"Certificates expire soon, and their holders will be locked out: %s.", some(expiring))
 	}
 }

@@ -75,6 +75,7 @@ func (s *statusService) status(a *active, ns *namespace.Namespace, blocks *repli
 		members: s.journal.Members(), foreignNodes: s.foreign.seenAfter(now.Add(-ns.Policy().DeadAfter)), rackFailures: s.racks.problems(),
 	}
 	exam.checkCertificates(s.credentials.Nodes(), caller)
+	exam.checkAuthority(s.credentials, s.builds, ns.Settings.Revoked)
 	exam.checkMemory(s.memory.low.Load())
 	exam.checkSchedules(a.scheduler, ns, &caller.Identity)
 	exam.checkAudit(s.audit)

@@ -42,15 +42,33 @@ func (ns *Namespace) RevocationRecord(cluster wire.ClusterID, now wire.Time) *wi
 	return record
 }
 
-// LostRevocations returns a batch of what a record has revoked and this history has not, or nil.
+// mayLack reports whether a record is to be believed, and is from a point that this history has not passed.
+func (ns *Namespace) mayLack(record *wire.RevocationRecord, signer wire.Identity) bool {
+	return !ns.passed(record.Mark) && !ns.Settings.Revoked.EndsHolder(signer)
+}
+
+// LostRetirements returns the authorities that a record has retired and this history has not.
+func (ns *Namespace) LostRetirements(record *wire.RevocationRecord, signer wire.Identity) (lost []wire.AuthorityID) {
+	if !ns.mayLack(record, signer) {
+		return nil
+	}
+	for _, r := range record.Revoked {
+		if id, retires := r.Retired(); retires && !ns.Settings.Revoked.Retires(id) {
+			lost = append(lost, id)
+		}
+	}
+	return lost
+}
+
+// LostRevocations returns a batch of what else a record has revoked and this history has not, or nil.
 func (ns *Namespace) LostRevocations(record *wire.RevocationRecord, signer wire.Identity, now wire.Time) *LostRevocations {
 	const batch = 1024
-	if ns.passed(record.Mark) || ns.Settings.Revoked.Ends(signer.Name, signer.Serial) {
+	if !ns.mayLack(record, signer) {
 		return nil
 	}
 	var lost LostRevocations
 	for _, r := range record.Revoked {
-		if len(lost.Revoked) < batch && !r.Spent(now) && !ns.Settings.Revoked.Ends(r.Name, r.Through) {
+		if _, retires := r.Retired(); !retires && len(lost.Revoked) < batch && !r.Spent(now) && !ns.Settings.Revoked.Ends(r.Name, r.Through) {
 			lost.Revoked = append(lost.Revoked, r)
 		}
 	}

@@ -18,7 +18,8 @@ var (
 // TokenOrder is a request for a token, and the serial of the certificate that made it.
 type TokenOrder struct {
 	wire.IssueTokenRequest `msgpack:",inline"`
-	IssuerSerial           wire.Serial `msgpack:"issuer_serial"`
+	IssuerSerial           wire.Serial      `msgpack:"issuer_serial"`
+	IssuerAuthority        wire.AuthorityID `msgpack:"issuer_authority,omitempty" level:"2"`
 }
 
 // tokenRecord is an access token that is not revoked.
@@ -26,6 +27,8 @@ type tokenRecord struct {
 	wire.AccessToken `msgpack:",inline"`
 	Digest           wire.TokenDigest `msgpack:"digest"`
 	IssuerSerial     wire.Serial      `msgpack:"issuer_serial"`
+	// IssuerAuthority is empty for a token from level 1, when the cluster still had its first.
+	IssuerAuthority wire.AuthorityID `msgpack:"issuer_authority,omitempty" level:"2"`
 }
 
 // identity has the serial of a certificate issued at the same time, so that a revocation ends both.
@@ -37,7 +40,7 @@ func (r *tokenRecord) identity() wire.Identity {
 
 // endedBy also covers what a stolen certificate has issued.
 func (r *tokenRecord) endedBy(revoked wire.Revocations) bool {
-	return revoked.Ends(r.User, r.identity().Serial) || revoked.Ends(r.Issuer, r.IssuerSerial)
+	return revoked.Ends(r.User, r.identity().Serial) || revoked.EndsHolder(wire.Identity{Name: r.Issuer, Serial: r.IssuerSerial, Authority: r.IssuerAuthority})
 }
 
 func (r *tokenRecord) shownTo(user *wire.Identity) bool { return isAdmin(user) || r.User == user.Name }
@@ -52,7 +55,7 @@ func (t *txn) dropDeadTokens() {
 
 func (t *txn) issueToken(r *TokenOrder) error {
 	t.dropDeadTokens()
-	token := tokenRecord{Digest: r.Digest, IssuerSerial: r.IssuerSerial, AccessToken: wire.AccessToken{
+	token := tokenRecord{Digest: r.Digest, IssuerSerial: r.IssuerSerial, IssuerAuthority: r.IssuerAuthority, AccessToken: wire.AccessToken{
 		ID: r.Digest.ID(), TokenHolder: r.TokenHolder, Issuer: t.user.Name, Issued: t.now, Expires: wire.TimeOf(t.now.Std().Add(r.Life)),
 	}}
 	own := 0

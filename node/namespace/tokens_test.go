@@ -36,7 +36,7 @@ func applyAs[Request any](b *tokenBench, who wire.Identity, edit Edit[Request], 
 // issue asks for a token of ann's.
 func (b *tokenBench) issue(issuer wire.Identity) (wire.TokenDigest, wire.Kind) {
 	r := wire.IssueTokenRequest{TokenHolder: wire.TokenHolder{User: "ann"}, Digest: wire.NewTokenSecret().Digest(), Life: time.Hour}
-	return r.Digest, applyAs(b, issuer, IssueToken, &TokenOrder{r, issuer.Serial})
+	return r.Digest, applyAs(b, issuer, IssueToken, &TokenOrder{IssueTokenRequest: r, IssuerSerial: issuer.Serial})
 }
 
 func (b *tokenBench) works(digest wire.TokenDigest) bool {

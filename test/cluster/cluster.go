@@ -33,6 +33,8 @@ type Options struct {
 	Racks int
 	// RealDisks are temporary folders. They allow direct reads, but no power cut.
 	RealDisks bool
+	// Folders keeps each name's credentials in a folder, from which a node reads them whenever it starts.
+	Folders bool
 	// Volumes is how many each DataNode has, on its one disk.
 	Volumes int
 	// Memory, if set, carries all connections in place of loopback, and the cluster has no Network.
@@ -56,6 +58,7 @@ type Cluster struct {
 
 	t       testing.TB
 	options Options
+	folders string
 	wires   wires
 	clients atomic.Int64
 	// observer is out of reach of faults that name no client.
@@ -101,7 +104,7 @@ func (c *Cluster) AddDataNode() *Node {
 	n := c.newNode(wire.NodeName(fmt.Sprintf("dn%d", len(c.DataNodes)+1)))
 	nameNodes := c.NameNodeAddresses()
 	rack := fmt.Sprintf("/rack%d", len(c.DataNodes)%max(c.options.Racks, 1)+1)
-	credentials := c.Credentials(wire.Identity{Name: string(n.Name), Role: wire.RoleDataNode})
+	credentials := c.loader(wire.Identity{Name: string(n.Name), Role: wire.RoleDataNode})
 	n.run = func(ctx context.Context, listener net.Listener, ready func()) error {
 		volumes := []string{n.Dir}
 		for i := 2; i <= c.options.Volumes; i++ {
@@ -109,7 +112,7 @@ func (c *Cluster) AddDataNode() *Node {
 		}
 		return datanode.Run(ctx, datanode.Config{
 			Volumes: volumes, Disk: n.Disk, Adopt: n.Adopt, Rack: rack, NameNodes: nameNodes, Advertise: n.Address,
-			Credentials: credentials, Listener: listener, Dial: c.wires.Dialer(n.Name), Log: n.log, Ready: ready,
+			Credentials: credentials(), Listener: listener, Dial: c.wires.Dialer(n.Name), Log: n.log, Ready: ready,
 		})
 	}
 	c.DataNodes = append(c.DataNodes, n)
@@ -133,6 +136,9 @@ func (c *Cluster) Node(name wire.NodeName) *Node {
 // Credentials are issued by the cluster's authority.
 func (c *Cluster) Credentials(who wire.Identity) *wire.Credentials {
 	c.t.Helper()
+	if c.options.Folders {
+		return c.load(who)
+	}
 	pem, err := c.Authority.Issue(who, time.Now())
 	check(c.t, err)
 	credentials, err := pem.Parse()

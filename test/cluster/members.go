@@ -44,15 +44,10 @@ func (c *Cluster) grow() {
 func (c *Cluster) NewMember(name wire.NodeName, role wire.Role) *Node {
 	n := c.newNode(name)
 	n.role, c.Members = role, append(c.Members, n)
-	pem, err := c.Authority.Issue(wire.Identity{Name: string(name), Role: role}, time.Now())
-	check(c.t, err)
+	credentials := c.loader(wire.Identity{Name: string(name), Role: role})
 	n.run = func(ctx context.Context, listener net.Listener, ready func()) error {
-		credentials, err := pem.Parse() // anew, because they remember revocations
-		if err != nil {
-			return err
-		}
 		config := journalnode.Config{
-			Dir: n.Dir, Disk: n.Disk, Credentials: credentials, Listener: listener, Advertise: n.Address,
+			Dir: n.Dir, Disk: n.Disk, Credentials: credentials(), Listener: listener, Advertise: n.Address,
 			NameNodes: n.nameNodes, Dial: c.wires.Dialer(name), Log: n.log, Ready: ready,
 		}
 		switch role {
@@ -62,7 +57,7 @@ func (c *Cluster) NewMember(name wire.NodeName, role wire.Role) *Node {
 			return checkpoint.Run(ctx, config)
 		}
 		return namenode.Run(ctx, namenode.Config{
-			Dir: n.Dir, Disk: n.Disk, Credentials: credentials, Listener: listener, Advertise: n.Address,
+			Dir: n.Dir, Disk: n.Disk, Credentials: credentials(), Listener: listener, Advertise: n.Address,
 			NameNodes: n.nameNodes, FenceCommand: c.options.FenceCommand, Dial: config.Dial, Log: n.log, Ready: ready,
 			Calendar: func() time.Time { return time.Now().Add(time.Duration(n.skew.Load())) },
 		})

@@ -139,11 +139,16 @@ func (a *author) tellOfTrust(name string) {
 	log(a, namespace.SetCap, wire.SetCapRequest{User: name, Calls: new(int64(100)), Bandwidth: new(int64(1 << 20))})
 	log(a, namespace.RotateKeys, worthlessKey(a.ns.Settings.Keys.Newest().ID+1))
 	log(a, namespace.Revoke, wire.RevokeRequest{Revocation: wire.Revocation{Name: name, Through: wire.SerialAt(a.now.Std())}})
+	var authority wire.AuthorityID
+	if a.ns.Level() > wire.Level1 {
+		authority = "new"
+		log(a, namespace.RetireAuthority, namespace.Retirement{Authority: wire.AuthorityID("old-" + name), Key: worthlessKey(0)})
+	}
 	var id wire.TokenID
 	for _, user := range []string{"ann", "bob"} {
 		digest := sha256.Sum256([]byte(name + user))
 		id = wire.TokenDigest(digest[:]).ID()
-		log(a, namespace.IssueToken, namespace.TokenOrder{IssuerSerial: wire.SerialAt(began.Std()), IssueTokenRequest: wire.IssueTokenRequest{
+		log(a, namespace.IssueToken, namespace.TokenOrder{IssuerSerial: wire.SerialAt(began.Std()), IssuerAuthority: authority, IssueTokenRequest: wire.IssueTokenRequest{
 			TokenHolder: wire.TokenHolder{User: user, Groups: []string{"dev"}}, Digest: digest[:], Life: 30 * 24 * time.Hour,
 		}})
 	}

@@ -148,6 +148,8 @@ var rules = []rule{
 	allow(wire.ChangeGroup, administrator, func(s *scene, r *wire.ChangeGroupRequest) {
 		r.Group, r.Users, r.Action = "ops", []string{s.caller.Name}, wire.GroupAdd
 	}).changes(),
+	allow(wire.GetAuthority, administrator, nil),
+	allow(wire.RetireAuthority, administrator, nil).changes().failing(),
 	allow(wire.ListSetAside, administrator, nil),
 	allow(wire.VerifyBlocks, administrator, nil),
 	allow(wire.CheckStop, administrator, nil).failing(),

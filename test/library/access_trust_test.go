@@ -78,6 +78,8 @@ func TestLongReadsAndWritesOutliveTheirTokensAndKeys(t *testing.T) {
 	const life = 300 * time.Millisecond
 	c, u := start(t, cluster.Options{Policy: func(p *wire.Policy) { p.TokenLife, p.TokenKeyPeriod = life, life }}, overTCP)
 	data := random(4 * mib)
+	u.put("/moves", data[:100*kib])
+	moved := u.open("/moves")
 	u.put("/old", data)
 	forgotten, steady, first := u.open("/old"), u.open("/old"), u.blocks("/old")[0]
 	writer := u.create("/new")
@@ -107,7 +109,12 @@ func TestLongReadsAndWritesOutliveTheirTokensAndKeys(t *testing.T) {
 	}
 	check(t, writer.Close())
 	u.wantContent("/new", written)
-	_, err := io.ReadAll(forgotten)
+	read, err := io.ReadAll(forgotten)
+	check(t, err)
+	sameBytes(t, "a read by a token whose key is gone", read, data)
+	check(t, u.Rename(u.ctx, "/moves", "/moved", client.RenameOptions{}))
+	u.put("/moves", data[:100*kib])
+	_, err = io.ReadAll(moved)
 	wantError(t, err, wire.BadToken, "open it again")
 }
 

@@ -18,6 +18,8 @@ type blockReader struct {
 	// start and length place the block in the file as it was opened.
 	start, length int64
 	direct        directReplica
+	// path is that by which the file was opened, if it was.
+	path string
 	// setAside means that no file holds the block, so that the NameNode cannot locate it again.
 	setAside bool
 
@@ -27,8 +29,8 @@ type blockReader struct {
 	failed, reported []wire.NodeName
 }
 
-func newBlockReader(c *Client, located *wire.LocatedBlock) *blockReader {
-	return &blockReader{client: c, start: located.Offset, length: located.Block.Length, located: located}
+func newBlockReader(c *Client, path string, located *wire.LocatedBlock) *blockReader {
+	return &blockReader{client: c, path: path, start: located.Offset, length: located.Block.Length, located: located}
 }
 
 // candidates returns what to ask for, and whom, in order.
@@ -201,6 +203,9 @@ func (b *blockReader) relocate(ctx context.Context, token wire.Token) error {
 		return nil
 	}
 	located, err := Query(ctx, b.client, wire.Relocate, &wire.RelocateRequest{Token: token})
+	if wire.KindOf(err) == wire.BadToken && b.path != "" {
+		located, err = b.locateByPath(ctx, err)
+	}
 	if wire.KindOf(err) == wire.NotFound {
 		return wire.NotFound.Errorf("it was deleted or truncated while it was being read")
 	} else if err != nil {
@@ -212,4 +217,18 @@ func (b *blockReader) relocate(ctx context.Context, token wire.Token) error {
 	located.Block.Stamp, located.Block.Length = b.located.Block.Stamp, min(located.Block.Length, b.length)
 	b.located = &located
 	return nil
+}
+
+// locateByPath serves a reader whose token's key is gone, as all are when an authority retires.
+// It returns refusal unless the path still leads to the block.
+func (b *blockReader) locateByPath(ctx context.Context, refusal error) (wire.LocatedBlock, error) {
+	request, _ := b.candidates()
+	page, err := queryAt(ctx, b.client, b.path, wire.Locate, &wire.LocateRequest{Path: b.path, Offset: b.start})
+	switch {
+	case err != nil && wire.KindOf(err) != wire.NotFound:
+		return wire.LocatedBlock{}, err
+	case len(page.Blocks) == 0 || page.Blocks[0].Block.ID != request.Block.ID:
+		return wire.LocatedBlock{}, refusal
+	}
+	return page.Blocks[0], nil
 }

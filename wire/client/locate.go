@@ -61,7 +61,7 @@ func (c *Client) Checksum(ctx context.Context, path string) (wire.CRC, error) {
 	group.SetLimit(checksumsAtOnce)
 	for i := range blocks {
 		group.Go(func() (err error) {
-			parts[i], err = newBlockReader(c, &blocks[i]).checksum(ctx)
+			parts[i], err = newBlockReader(c, path, &blocks[i]).checksum(ctx)
 			return err
 		})
 	}

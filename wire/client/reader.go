@@ -38,7 +38,7 @@ func (c *Client) Open(ctx context.Context, path string) (*Reader, error) {
 	}
 	r := &Reader{client: c, ctx: ctx, path: path, status: status, blocks: make([]*blockReader, len(located)), streak: firstStreak}
 	for i := range located {
-		r.blocks[i] = newBlockReader(c, &located[i])
+		r.blocks[i] = newBlockReader(c, path, &located[i])
 	}
 	return r, nil
 }

@@ -70,7 +70,7 @@ func (r *Remains) fill() error {
 			continue
 		}
 		if r.reader == nil {
-			r.reader = newBlockReader(r.client, block)
+			r.reader = newBlockReader(r.client, "", block)
 		}
 		data, err := r.reader.fetch(r.ctx, r.offset, int(min(int64(r.stride), block.Block.Length-r.offset)))
 		if err != nil && !errors.Is(err, wire.Corrupt) {

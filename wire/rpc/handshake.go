@@ -3,6 +3,7 @@ package rpc
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"net"
 	"time"
@@ -47,9 +48,12 @@ func secure(ctx context.Context, c *wire.Credentials, socket *bufferedSocket, en
 	defer cancel()
 	link := &Link{socket: socket, credentials: c}
 	stop := context.AfterFunc(ctx, link.Close)
+	authority := c.Current().Authority
 	err := link.greet(ctx, end(link.socket, c.TLSConfig(server)), exchange)
 	if !stop() {
 		err = ctx.Err()
+	} else if err == nil && c.Current().Authority != authority { // it would pass for one that still needs the old authority
+		err = errors.New("the authority changed during the handshake")
 	}
 	if err != nil {
 		link.Close()
@@ -62,11 +66,11 @@ func (l *Link) greet(ctx context.Context, conn *tls.Conn, exchange func(*Link) (
 	if err := conn.HandshakeContext(ctx); err != nil {
 		return err
 	}
-	certificate := conn.ConnectionState().PeerCertificates[0]
-	if l.Peer, err = wire.IdentityOf(certificate); err != nil {
+	chains := conn.ConnectionState().VerifiedChains
+	if l.Peer, err = wire.VerifiedIdentity(chains); err != nil {
 		return err
 	}
-	l.peerExpires = certificate.NotAfter
+	l.peerExpires = chains[0][0].NotAfter
 	l.carry(conn, conn)
 	asked, answer, err := exchange(l)
 	l.socket.greeted = true
@@ -95,7 +99,11 @@ func dialError(endpoint wire.Endpoint, err error) error {
 		return refusal.Kind.Errorf("%v: %v", endpoint, refusal)
 	}
 	if unverified, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return UntrustedError{wire.Unauthenticated.Errorf("%v is not of the cluster that these credentials are for: %v", endpoint, unverified.Err)}
+		hint := ""
+		if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown {
+			hint = "; if the cluster's authority was replaced, ask an administrator for new credentials"
+		}
+		return UntrustedError{wire.Unauthenticated.Errorf("%v is not of the cluster that these credentials are for: %v%s", endpoint, unverified.Err, hint)}
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok {
 		if op.Op == "remote error" {

@@ -118,7 +118,10 @@ func TestHandlerLearnsCallerAndDeadline(t *testing.T) {
 	defer cancel()
 	conn := connect(t, alice, endpoint)
 	must(Invoke(ctx, conn, echo, &note{}))
-	caller.Identity.Serial = 0
+	if got, want := caller.Identity.Authority, wire.AuthorityIDOf(wire.ParseCertificates(authority.Certificate)[0]); got != want {
+		t.Errorf("the caller's authority was %q, want %q", got, want)
+	}
+	caller.Identity.Serial, caller.Identity.Authority = 0, ""
 	if !reflect.DeepEqual(caller.Identity, alice) || !caller.Host.IsLoopback() || !conn.SameHost() {
 		t.Errorf("the caller was %+v", caller)
 	}

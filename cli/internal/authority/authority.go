@@ -3,7 +3,6 @@
 package authority
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -149,13 +148,14 @@ func ReadHolder(name, dir string) (wire.PEM, wire.Holder, error) {
 	return files, holder, err
 }
 
-// holderOf is ReadHolder for a certificate that this authority has signed, so that what it states can be signed again.
+// holderOf is ReadHolder for a certificate that this authority has issued, so that what it states can be signed again.
+// Of an earlier authority only the record counts, because whoever has its key can state anything.
 func (a *Folder) holderOf(name, dir string) (wire.PEM, wire.Holder, error) {
 	files, holder, err := ReadHolder(name, dir)
 	if err != nil {
 		return files, holder, err
 	}
-	if !a.Signed(files.Certificate) || !bytes.Equal(files.Authority, a.Certificate) {
+	if !a.hasRecorded(files.Certificate) && !a.Signed(files.Certificate) {
 		err = shell.Usagef("the credentials in %s are not from the authority in %s", dir, a.Dir)
 	}
 	return files, holder, err
@@ -163,17 +163,21 @@ func (a *Folder) holderOf(name, dir string) (wire.PEM, wire.Holder, error) {
 
 // sign makes credentials whose serial is above all of the name's earlier ones, whatever the clock has done.
 func (a *Folder) sign(who wire.Identity) (wire.PEM, error) {
-	if err := checkIdentity(who); err != nil {
-		return wire.PEM{}, err
-	}
 	newest, err := a.Newest(who.Name)
 	if err != nil {
+		return wire.PEM{}, err
+	}
+	return a.signAfter(newest, who, time.Now())
+}
+
+func (a *Folder) signAfter(newest wire.Holder, who wire.Identity, now time.Time) (wire.PEM, error) {
+	if err := checkIdentity(who); err != nil {
 		return wire.PEM{}, err
 	}
 	if newest.Name != "" && newest.Role.IsNode() != who.Role.IsNode() {
 		return wire.PEM{}, shell.Usagef("%s is the name of a %s, and to revoke one would revoke the other; choose another name", who.Name, newest.Role)
 	}
-	pem, err := a.Issue(who, max(wire.SerialAt(time.Now()), newest.Serial+1).Time())
+	pem, err := a.Issue(who, max(wire.SerialAt(now), newest.Serial+1).Time())
 	if errors.Is(err, wire.Invalid) {
 		err = shell.Usage(err)
 	} else if err != nil {

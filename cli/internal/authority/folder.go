@@ -83,6 +83,7 @@ func fillFolder(dir string, first func() error, files ...file) error {
 func replaceCredentials(dir string, old, fresh wire.PEM) error {
 	return writeFiles(dir,
 		file{wire.KeyFile, slices.Concat(old.Key, []byte("\n"), fresh.Key)},
+		file{wire.AuthorityFile, fresh.Authority},
 		file{wire.CertificateFile, fresh.Certificate},
 		file{wire.KeyFile, fresh.Key})
 }

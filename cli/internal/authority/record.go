@@ -1,7 +1,6 @@
 package authority
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/x509"
 	"encoding/pem"
@@ -37,15 +36,29 @@ func (a *Folder) record(content []byte) error {
 	if err != nil {
 		return err
 	}
-	dir := filepath.Join(a.Dir, recordDir)
-	if err := disk.MkdirAll(disk.OS{}, dir); err != nil {
+	if err := disk.MkdirAll(disk.OS{}, filepath.Join(a.Dir, recordDir)); err != nil {
 		return err
 	}
-	return disk.WriteFile(disk.OS{}, filepath.Join(dir, certificate.SerialNumber.Text(16)+".pem"), content)
+	return disk.WriteFile(disk.OS{}, a.recordOf(certificate), content)
 }
 
-// Issued lists the holders of all certificates, by name, and then oldest first.
+func (a *Folder) recordOf(certificate *x509.Certificate) string {
+	return filepath.Join(a.Dir, recordDir, certificate.SerialNumber.Text(16)+".pem")
+}
+
+// hasRecorded reports whether the record has the file's first certificate.
+func (a *Folder) hasRecorded(content []byte) bool {
+	certificate, _, err := parseCertificate(content)
+	if err != nil {
+		return false
+	}
+	recorded, _ := os.ReadFile(a.recordOf(certificate)) // a missing file has no certificate
+	return slices.ContainsFunc(wire.ParseCertificates(recorded), certificate.Equal)
+}
+
+// Issued lists the holders of all certificates, by name, and then oldest first. Those of a retired authority have no Authority.
 func (a *Folder) Issued() (all []wire.Holder, err error) {
+	authorities := wire.ParseCertificates(a.Certificate)
 	entries, err := os.ReadDir(filepath.Join(a.Dir, recordDir))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -59,10 +72,11 @@ func (a *Folder) Issued() (all []wire.Holder, err error) {
 		if err != nil {
 			return nil, err
 		}
-		_, holder, err := parseCertificate(content)
+		certificate, holder, err := parseCertificate(content)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w; move it away", file, err)
 		}
+		holder.Authority = wire.StatedIssuer(certificate, authorities)
 		all = append(all, holder)
 	}
 	slices.SortFunc(all, func(a, b wire.Holder) int {
@@ -99,5 +113,5 @@ func Beside(dir string) (*Folder, bool) {
 	if err == nil {
 		a.Certificate, err = os.ReadFile(filepath.Join(a.Dir, wire.AuthorityFile))
 	}
-	return a, err == nil && bytes.Equal(own, a.Certificate)
+	return a, err == nil && wire.ShareAuthority(own, a.Certificate)
 }

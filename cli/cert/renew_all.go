@@ -1,0 +1,73 @@
+package cert
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"dfsctl/cli/internal/authority"
+	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
+	"dfsctl/wire"
+)
+
+const whereFoldersGo = `The folders beside the authority's, and in hosts there, are renewed in place: those of a local cluster
+and of "dfsctl init". Any other name gets its three files in the authority's ` + authority.RenewedDir + `/NAME, or in NAME under --out.`
+
+type renewedJSON struct {
+	certificateJSON
+	Folder string `json:"folder"`
+}
+
+func commandFor(verb string, a *authority.Folder) string {
+	return "dfsctl cert " + verb + " --ca " + text.Quote(a.Dir)
+}
+
+func renewAll(j *shell.Job, a *authority.Folder, out string) error {
+	count, err := renewEach(j, a, authority.Renewal{Out: out})
+	if err == nil {
+		j.Infof("Renewed the credentials in %d folders. The old certificates work until they expire.", count)
+		j.Infof("Next: copy each node's folder to its host, unless it runs from that folder, and give each user theirs. Nothing needs a restart.")
+	}
+	return err
+}
+
+// renewEach renews the names that the cluster has not revoked, and counts the folders.
+func renewEach(j *shell.Job, a *authority.Folder, r authority.Renewal) (count int, err error) {
+	r.Asked = time.Now()
+	if r.Revoked, err = revocations(j, a); wire.KindOf(err) == wire.Unavailable || wire.KindOf(err) == wire.Unauthenticated {
+		return 0, fmt.Errorf("nothing was renewed, because only the cluster knows which names are revoked. Start it. If certificates have expired, "+
+			"first renew yours and the members' with `dfsctl cert renew NAME`: %w", err)
+	} else if err != nil {
+		return 0, err
+	}
+	current, expired, err := a.Current(r.Revoked, r.Asked)
+	if err != nil {
+		return 0, err
+	}
+	r.Done = func(holder wire.Holder, dir string, inUse bool) {
+		count++
+		note := ""
+		if !inUse {
+			note = " Its own folder is elsewhere: copy these files into it."
+		}
+		j.Announce(renewedJSON{describe(holder), dir}, "%s %s is in %s, until %s.%s", holder.Role, holder.Name, dir, holder.Expires.Local().Format(time.DateOnly), note)
+	}
+	r.Outdated = func(holder wire.Holder, dir string) {
+		j.Warnf("%s is left as it is, because its certificate is revoked, or has other rights than the newest of %s", dir, holder.Name)
+	}
+	if err := a.RenewAll(j.Ctx, current, r); err != nil {
+		return count, fmt.Errorf("%w; the command is safe to run again", err)
+	}
+	if len(expired) > 0 {
+		j.Warnf("these have expired, and are not renewed: %s. To bring one back, use `dfsctl cert renew NAME`", strings.Join(namesOf(expired), ", "))
+	}
+	return count, nil
+}
+
+func namesOf(holders []wire.Holder) (names []string) {
+	for _, holder := range holders {
+		names = append(names, holder.Name)
+	}
+	return names
+}

@@ -1,0 +1,126 @@
+package cert
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"dfsctl/cli/internal/authority"
+	"dfsctl/cli/shell"
+	"dfsctl/wire"
+	"dfsctl/wire/client"
+)
+
+const (
+	// retirePatience lets nodes whose folders were copied just now take them up. An idle gateway is the slowest.
+	retirePatience = 12 * time.Second
+	retireInterval = 500 * time.Millisecond
+)
+
+func retireCommand(env *shell.Env, authorityDir *string) *cobra.Command {
+	var force bool
+	cmd := &cobra.Command{
+		Use:   "retire-authority --ca DIR",
+		Short: "End the old authority, once nothing needs it",
+		Long: `Finish what "dfsctl cert replace-authority" began. From then on nothing that the old authority signed is accepted,
+also on open connections, and the access tokens that its certificates issued end. It cannot be undone.
+
+It refuses while a member, DataNode or gateway has not used its new credentials, or the DataNodes' copy of the metadata
+is not sealed to the new authority. It asks first if a user has not used theirs, or if a token or an earlier copy would end.`,
+		Example: "  dfsctl cert retire-authority --ca prod/ca",
+	}
+	cmd.Flags().BoolVar(&force, "force", false, "wait for no node; one that lacks its new credentials is shut out until it has them")
+	return env.Define(func(j *shell.Job, _ []string) error {
+		j.DefaultTimeout(retirePatience)
+		return authority.Change(*authorityDir, func(a *authority.Folder) error { return retire(j, a, force) })
+	}, cmd)
+}
+
+func retire(j *shell.Job, a *authority.Folder, force bool) error {
+	trust := a.Trust()
+	result := map[string]wire.AuthorityID{"authority": trust.Authority}
+	if trust.Replaced == "" {
+		if len(authority.Retired(a.Dir)) == 0 {
+			return shell.Usagef("no authority is being replaced; begin with `%s`", commandFor("replace-authority", a))
+		}
+		j.Announce(result, "The old authority is retired already.")
+		return nil
+	}
+	if err := connectAtLevel2(j, a); err != nil {
+		return err
+	}
+	if credentials, err := j.Credentials(); err != nil {
+		return err
+	} else if credentials.Current().Authority != trust.Authority {
+		return wire.Denied.Errorf("your own credentials are from the old authority; put in their place those that `%s` names", commandFor("replace-authority", a))
+	}
+	revoked, err := revocations(j, a)
+	if err != nil {
+		return err
+	}
+	if !revoked.Retires(trust.Replaced) {
+		if err := approveRetirement(j, a, revoked, force); err != nil {
+			return err
+		}
+	}
+	if _, err := client.Change(j.Ctx, j.DFS, wire.RetireAuthority, &wire.RetireAuthorityRequest{Authority: trust.Replaced, Force: force}); err != nil {
+		return err
+	}
+	dirs, kept, err := a.Retire()
+	if err != nil {
+		return fmt.Errorf("the cluster has retired the old authority, but some folders still list it; run the command again: %w", err)
+	}
+	result["retired"] = trust.Replaced
+	j.Announce(result, "Retired the authority %s. The cluster accepts only %s.", trust.Replaced, trust.Authority)
+	j.Infof("It is taken out of %s, and its key is kept in %s.", english.Plural(len(dirs), "folder", ""), kept)
+	j.Infof("Next: copy the folders to their hosts and users once more, so that no %s lists it.", wire.AuthorityFile)
+	return nil
+}
+
+// approveRetirement waits briefly for the nodes, and then asks about whatever else would end.
+func approveRetirement(j *shell.Job, a *authority.Folder, revoked wire.Revocations, force bool) error {
+	var d dependents
+	err := j.Await(j.Ctx, retireInterval, func() (pending, err error) {
+		if d, err = findDependents(j, a, revoked); force && !d.activeIsOld {
+			return nil, err
+		}
+		return d.obstacle(), err
+	})
+	if err != nil {
+		return err
+	}
+	var losses []string
+	lose := func(names []string, what, why string) {
+		if len(names) > 0 {
+			j.Warnf("%s: %s", why, strings.Join(names, ", "))
+			losses = append(losses, what)
+		}
+	}
+	lose(d.nodes, "shut out the nodes that lack their new credentials", "these nodes have not used their new credentials")
+	lose(d.users, "shut out the users who lack their new credentials", "these users have not used their new credentials since the active NameNode started, or still use the old too")
+	lose(d.tokens, "end "+english.Plural(len(d.tokens), "access token", ""), "the old authority's certificates issued these tokens")
+	lose(d.unsealed, "delete the copies of the metadata that are not sealed anew", "these DataNodes have no copy of the metadata that the new authority opens")
+	lose(d.earlier, "delete the copies of the metadata from before a restore", "these DataNodes keep a copy from before a restore, which the old key opens")
+	if len(losses) == 0 {
+		return nil
+	}
+	return j.Confirm(j.Ctx, english.OxfordWordSeries(append([]string{"retire the old authority for good"}, losses...), "and"))
+}
+
+// obstacle says what a retirement waits for, or is nil.
+func (d dependents) obstacle() error {
+	switch {
+	case d.activeIsOld:
+		return errors.New("the active NameNode still needs the old authority. Copy each node's folder to its host")
+	case len(d.nodes) > 0:
+		return fmt.Errorf("these nodes may still need the old authority: %s. Copy each one's folder to its host, start it if it is down, "+
+			"or revoke it if it is gone. To go on without them, give --force", strings.Join(d.nodes, ", "))
+	case len(d.unsealed) > 0:
+		return fmt.Errorf("the copy of the metadata is not yet sealed to the new authority on %s; see `dfsctl status`", strings.Join(d.unsealed, ", "))
+	}
+	return nil
+}
