@@ -16,7 +16,9 @@ func (c *client) overwrite(path string, length int64, want error) {
 	try(c, namespace.Create, &wire.CreateRequest{Path: path, Overwrite: true, Block: c.store(length)}, want)
 }
 
-func (c *client) limitSpace(dir string, space int64) {
+// makeQ gives the directory /q a quota of space.
+func (c *client) makeQ(space int64) {
+	const dir = "/q"
 	try(c, namespace.Mkdir, &wire.MkdirRequest{Path: dir, Mode: 0o777, Parents: true}, nil)
 	try(c, namespace.SetGuard, &wire.SetGuardRequest{Path: dir, Space: &space}, nil)
 }
@@ -37,7 +39,7 @@ func TestALowerQuotaAndAnUndoExpireNothing(t *testing.T) {
 	for size := range int64(5) {
 		c.overwrite("/q/f", 10+size, nil)
 	}
-	c.limitSpace("/q", 3*30)
+	c.makeQ(3 * 30)
 	c.expectTrashSizes(10, 11, 12, 13)
 	try(c, namespace.RestoreTrash, &wire.RestoreTrashRequest{Path: "/q/f", ID: c.ns.NextTrash - 1, Swap: true}, nil)
 	c.expectTrashSizes(10, 11, 12, 14)
@@ -47,7 +49,7 @@ func TestALowerQuotaAndAnUndoExpireNothing(t *testing.T) {
 
 func TestLevel1KeepsEveryVersionAndChargesNone(t *testing.T) {
 	c := newHarnessAt(t, wire.Level1).connect(admin)
-	c.limitSpace("/q", 3*20)
+	c.makeQ(3 * 20)
 	for size := range int64(4) {
 		c.overwrite("/q/f", 10+size, nil)
 	}
@@ -60,7 +62,7 @@ func TestLevel1KeepsEveryVersionAndChargesNone(t *testing.T) {
 
 func TestAbandonedTreesAreHeldToTheQuotaOfTheirGoal(t *testing.T) {
 	h := newHarness(t)
-	h.connect(admin).limitSpace("/q", 3*25)
+	h.connect(admin).makeQ(3 * 25)
 	for size := range int64(4) {
 		c := h.connect(admin)
 		stage := try(c, namespace.OpenStage, &wire.OpenStageRequest{Path: "/q/tree"}, nil).File.ID
@@ -72,7 +74,7 @@ func TestAbandonedTreesAreHeldToTheQuotaOfTheirGoal(t *testing.T) {
 
 func TestAFullTrashStopsWritesButNoDeleteOrRestore(t *testing.T) {
 	c := newHarness(t).connect(admin)
-	c.limitSpace("/q", 3*25)
+	c.makeQ(3 * 25)
 	c.put("/q/kept", 1)
 	c.put("/outside", 1)
 	for _, name := range []string{"/q/a", "/q/b"} {
