@@ -90,7 +90,7 @@ var otherSpellings = map[string]string{
 	"--inputFile": "-i", "--outputFile": "-o", "--processor": "-p", "-ignorecrc": "-ignoreCrc",
 }
 
-// preservesAll matches the forms of cp's -p that keep times, owners and modes, which is all that a file has.
+// preservesAll matches the forms of cp's -p that keep times, owners and modes.
 func preservesAll(flag string) bool {
 	letters, ok := strings.CutPrefix(flag, "-p")
 	return ok && strings.Trim(letters, "topax") == "" &&

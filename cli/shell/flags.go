@@ -66,11 +66,12 @@ func Respell(flags *pflag.FlagSet, args []string) []string {
 			continue
 		}
 		args[i] = "--" + flag.Name
-		if hasValue {
+		switch {
+		case hasValue:
 			args[i] += "=" + value
-		} else if flag.Annotations[takesCommand] != nil {
+		case flag.Annotations[takesCommand] != nil:
 			args = FoldCommand(args, i)
-		} else if flag.NoOptDefVal == "" {
+		case flag.NoOptDefVal == "":
 			i++
 		}
 	}

@@ -34,7 +34,7 @@ func Find(j *batch.Job, paths []string, o Options) error {
 		if len(paths) == 0 {
 			return shell.Usagef("-delete needs a PATH; is a variable unset?")
 		}
-		targets := change.Targets{Args: paths, Verb: "run -delete on", Deletes: true, Unlinks: true, Trees: true, Final: o.SkipTrash, ByName: o.Expression.ByName()}
+		targets := change.Targets{Args: paths, Verb: "run -delete on", Deletes: true, Trees: true, Final: o.SkipTrash, ByName: o.Expression.ByName()}
 		if err := targets.Check(j); err != nil {
 			return err
 		}
@@ -115,7 +115,7 @@ func (f *finder) leaveDeleting(found batch.Item, depth int) {
 		defer siblings.underWay.Done()
 		entries.underWay.Wait()
 		found.Children = max(found.Children-entries.deleted.Load(), 0)
-		prints, deleted, err := f.evaluate(found)
+		prints, deleted, err := f.evaluate(found, depth)
 		if deleted {
 			siblings.deleted.Add(1)
 		}
@@ -131,7 +131,7 @@ func (f *finder) leaveDeleting(found batch.Item, depth int) {
 	}
 }
 
-func (f *finder) evaluate(found batch.Item) (prints []query.Action, deleted bool, err error) {
+func (f *finder) evaluate(found batch.Item, depth int) (prints []query.Action, deleted bool, err error) {
 	f.Expression.Run(entryOf(&found), func(action query.Action, command *query.Command) bool {
 		switch {
 		case action != query.Delete && f.Expression.Does(query.Exec):
@@ -140,7 +140,7 @@ func (f *finder) evaluate(found batch.Item) (prints []query.Action, deleted bool
 			prints = append(prints, action)
 			return true
 		case !deleted:
-			deleted, err = f.delete(found)
+			deleted, err = f.delete(found, depth)
 		}
 		return deleted
 	})
@@ -148,11 +148,14 @@ func (f *finder) evaluate(found batch.Item) (prints []query.Action, deleted bool
 }
 
 // delete leaves alone whatever has been replaced or filled since it was listed.
-func (f *finder) delete(found batch.Item) (bool, error) {
+func (f *finder) delete(found batch.Item, depth int) (bool, error) {
 	if found.Path == "/" || found.Children > 0 || found.Unmade {
 		return false, nil
 	}
 	ctx, path := f.At(found)
+	if depth == 0 { // "link/" then fails the test of its ID, and its directory stays
+		ctx, path = f.Ctx, found.Path
+	}
 	_, err := f.DFS.Delete(ctx, path, client.DeleteOptions{SkipTrash: f.SkipTrash, Only: found.ID})
 	if errors.Is(err, wire.NotFound) || errors.Is(err, wire.NotEmpty) {
 		return false, nil

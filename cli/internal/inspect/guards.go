@@ -23,13 +23,18 @@ type guardJSON struct {
 // Guards prints, by path, the wanted directories with a quota or protection at or below args, or
 // anywhere without args. Without --json, show prints each.
 func Guards(j *batch.Job, args []string, wanted func(wire.GuardedDirectory) bool, show func(wire.GuardedDirectory)) error {
-	tops := slices.Collect(j.Each(args))
+	var tops []string
+	for top := range j.Each(args) {
+		if end, err := j.DFS.Resolve(j.Ctx, top.Path); j.OK(top.Shown, err) {
+			tops = append(tops, end)
+		}
+	}
 	var all []wire.GuardedDirectory
 	for g, err := range j.DFS.Guards(j.Ctx) {
 		if err != nil {
 			return err
 		}
-		if wanted(g) && (len(args) == 0 || slices.ContainsFunc(tops, func(top batch.Item) bool { return batch.Within(g.Path, top.Path) })) {
+		if wanted(g) && (len(args) == 0 || slices.ContainsFunc(tops, func(top string) bool { return batch.Within(g.Path, top) })) {
 			all = append(all, g)
 		}
 	}
