@@ -33,8 +33,9 @@ DIR/. is what is in DIR.
 
 Missing parents are made. A file gets its name only when it is whole and
 durable, and is no more open than its source or the file that it replaces. A
-file that grows meanwhile is stored as it was when opened. A symbolic link inside
-a directory, a device, or a file that changes otherwise is named and left out.
+file that grows meanwhile is stored as it was when opened. A device, or a file
+that changes otherwise, is named and left out. A symbolic link inside a directory
+is stored as a link, unless -L is given. One that is named as LOCAL is followed.
 
 With --atomic, all of one LOCAL appears at DEST in one step, or nothing does.
 DEST is its new name unless it ends in /. If the same content is there already,
@@ -43,7 +44,7 @@ that is a success, so the command can be repeated safely.`,
 		Args:              batch.Needs("LOCAL"),
 		ValidArgsFunction: completeBoth(batch.CompleteLocal, batch.CompletePath(env)),
 	})
-	uploadFlags(cmd, &o, "modes and times and, for an administrator, owners")
+	uploadFlags(cmd, &o, "modes, ACLs, attributes and times and, for an administrator, owners")
 	cmd.Flags().BoolVar(&atomic, "atomic", false, "publish the whole tree in one step, under a name that is free")
 	cmd.MarkFlagsMutuallyExclusive("atomic", "force")
 	tolerate(cmd, "lazy-persist,l")
@@ -57,14 +58,15 @@ func cpCommand(env *shell.Env) *cobra.Command {
 		Short: "Copy files and directories within a cluster, or to another",
 		Long: `Copy SOURCE to DEST or, if DEST is a directory or ends in /, each SOURCE into
 it. DIR/. is what is in DIR. Missing parents are made. A file gets its name only
-when it is whole and durable.
+when it is whole and durable. A symbolic link is copied as a link, unless it is
+named as SOURCE or -L is given. No link below DEST is followed.
 
 dfs://NAME/PATH is in the cluster whose settings are in clusters/NAME.toml,
 beside your own. All sources must be in one cluster.`,
 		Example: "  dfsctl cp -p /data/2030 /archive/\n  dfsctl cp /data/2030 dfs://offsite/archive/",
 		Args:    batch.Needs("SOURCE", "DEST"),
 	})
-	uploadFlags(cmd, &o, "modes, times, replication and block size and, for an administrator, owners")
+	uploadFlags(cmd, &o, "modes, ACLs, attributes, times, replication and block size and, for an administrator, owners")
 	return cmd
 }
 
@@ -79,12 +81,13 @@ it. Without LOCAL, copy to the current directory. A LOCAL of - is standard
 output, and DIR/. is what is in DIR.
 
 Missing parents are made. A file gets its name only when it is whole and on the
-disk.`,
+disk. A symbolic link is copied as a link, unless it is named as SOURCE or -L is
+given. No link below LOCAL is followed.`,
 		Example:           "  dfsctl get /backups/photos .\n  dfsctl get /backups/shop.sql - | psql shop",
 		Args:              batch.Needs("SOURCE"),
 		ValidArgsFunction: completeBoth(batch.CompletePath(env), batch.CompleteLocal),
 	})
-	copyFlags(cmd, &o, "modes and times and, for root, owners")
+	copyFlags(cmd, &o, "modes, ACLs, attributes and times and, for root, owners")
 	cmd.Flags().BoolVarP(&o.Overwrite, "force", "f", false, forceLocalUsage)
 	tolerate(cmd, "ignore-crc")
 	return cmd
@@ -139,6 +142,7 @@ func copyFlags(cmd *cobra.Command, o *copying.Options, preserved string) {
 		o.Keep = copying.Preserving(preserve)
 		return err
 	})
+	o.AddFollowFlag(flags)
 	o.AddPaceFlags(flags)
 	flags.IntP("queue", "q", 0, "")
 	flags.Lookup("queue").Hidden = true

@@ -24,9 +24,11 @@ func Command(env *shell.Env) *cobra.Command {
 	cmd := batch.Command(env, o.run, &cobra.Command{
 		Use:   "sync SOURCE TARGET",
 		Short: "Make one tree like another, copying only what differs",
-		Long: `Make TARGET hold what SOURCE holds, with its modes and times. A file is copied if
-its size or time differs, if another file has taken its name, or if its copy is
-damaged. After an interruption, run the same command again.
+		Long: `Make TARGET hold what SOURCE holds, with its symbolic links, modes, ACLs,
+attributes and times. A file is copied if its size or time differs, if another
+file has taken its name, or if its copy is damaged. Of a file that has grown,
+only the new end is sent. With --delete, a file that was renamed is renamed.
+After an interruption, run the same command again.
 
 A TARGET that exists is never opened wider, and a copy that gets another group
 loses the group's extra rights. Between cluster paths, an administrator keeps
@@ -41,8 +43,8 @@ Each side says where it is, and a bare path is refused:
 What is replaced or deleted in a cluster goes to the trash. On this machine it
 is gone, so a newer file that sync did not write is replaced or deleted only
 with --yes. --delete deletes nothing if anything could not be listed, and needs
---yes to delete over half of TARGET's files, unless they go to the trash and
-at least as many new files, but at most five, arrive.
+--yes to delete or rename over half of TARGET's files, unless they go to the
+trash and at least as many new files, but at most five, arrive.
 
 --exclude '*.tmp' matches a name at any depth, /logs/old a path from the top of
 SOURCE, and cache/ only directories.`,
@@ -68,6 +70,7 @@ SOURCE, and cache/ only directories.`,
 	flags.BoolVarP(&o.dryRun, "dry-run", "n", false, "list the changes, and make none")
 	flags.BoolVarP(&o.verbose, "verbose", "v", false, "list the changes as they are made")
 	flags.BoolVar(&o.SkipTrash, "skip-trash", false, "destroy what is replaced or deleted in a cluster")
+	o.AddFollowFlag(flags)
 	o.AddPaceFlags(flags)
 	copying.AddLayoutFlags(flags, &o.Layout)
 	return cmd

@@ -20,6 +20,8 @@ import (
 type side struct {
 	typed string
 	path  string
+	// resolved is path without the links of a cluster.
+	resolved string
 	// cluster is nil for the local disk.
 	cluster *batch.Job
 	// prefix turns a path into what the user would type.
@@ -69,11 +71,13 @@ func (s *side) hasGap() bool {
 	return strings.Contains(path, "//") || !isURL && strings.Contains(s.typed, "//")
 }
 
-func (s *side) tree() mirror.Tree {
+func (s *side) tree(selection transfer.Selection, overlaps func(path string) bool) mirror.Tree {
 	if s.cluster == nil {
-		return transfer.LocalSource{}
+		return transfer.LocalSource{Selection: selection, Origins: transfer.UserOrigins()}
 	}
-	return copying.ClusterSource(s.cluster)
+	source := copying.ClusterSource(s.cluster)
+	source.Selection, source.Overlaps = selection, overlaps
+	return source
 }
 
 // isRoot reports whether the side is the root of its cluster, or of this machine.
@@ -114,24 +118,30 @@ func (s *side) lookAt(at string) (wire.FileStatus, error) {
 	return entry.FileStatus, err
 }
 
-// linkedAt returns when the local symbolic link at a path was made, if there is one. That is as good as a move.
+// linkedAt returns when the symbolic link at a path was made, if there is one. That is as good as a move.
 func (s *side) linkedAt(at string) wire.Time {
 	if s.cluster == nil {
 		if info, err := os.Lstat(at); err == nil && info.Mode().Type() == fs.ModeSymlink {
 			return transfer.LocalStatus(info).ChangeTime
+		}
+	} else if s.resolved != s.path {
+		if status, err := s.cluster.DFS.Lstat(s.cluster.Ctx, at); err == nil && status.IsLink() {
+			return status.ChangeTime
 		}
 	}
 	return 0
 }
 
 // stat describes the side, or returns nil if nothing is there. A link that the user named is followed.
-func (s *side) stat() (*wire.FileStatus, error) {
+func (s *side) stat() (*transfer.Entry, error) {
 	if s.cluster != nil {
 		status, err := s.cluster.DFS.Stat(s.cluster.Ctx, s.path)
 		if errors.Is(err, wire.NotFound) {
 			return nil, nil
 		}
-		return &status, err
+		entry := transfer.NewEntry(s.path, status)
+		entry.Followed = true
+		return &entry, err
 	}
 	if _, err := os.Lstat(s.path); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -140,21 +150,44 @@ func (s *side) stat() (*wire.FileStatus, error) {
 	if err == nil && entry.Size == transfer.UnknownSize {
 		err = wire.Invalid.Errorf("it is a stream, which only put and get take")
 	}
-	return &entry.FileStatus, err
+	return &entry, err
+}
+
+// isLink reports whether a symbolic link has the side's very name.
+func (s *side) isLink() bool {
+	if s.cluster == nil {
+		return copying.FollowLink(s.path) != s.path
+	}
+	status, err := s.cluster.DFS.Lstat(s.cluster.Ctx, s.path)
+	return err == nil && status.IsLink()
+}
+
+// overlaps returns a test of whether a path in the cluster of from holds to, or lies in it.
+func overlaps(from, to *side) func(path string) bool {
+	if from.cluster == nil || to.cluster == nil {
+		return nil
+	}
+	return func(path string) bool {
+		if !batch.Within(to.path, path) && !batch.Within(path, to.path) {
+			return false
+		}
+		same, err := batch.SameCluster(from.cluster, to.cluster)
+		return same || err != nil
+	}
 }
 
 // checkApart refuses two sides in one cluster of which one holds the other. A snapshot never
 // changes, so it may be restored to the directory that it is of.
 func checkApart(from, to *side) error {
-	_, _, frozen := wire.CutSnapshot(from.path)
-	if from.cluster == nil || to.cluster == nil || frozen || !batch.Within(to.path, from.path) && !batch.Within(from.path, to.path) {
+	_, _, frozen := wire.CutSnapshot(from.resolved)
+	if from.cluster == nil || to.cluster == nil || frozen || !batch.Within(to.path, from.resolved) && !batch.Within(from.resolved, to.path) {
 		return nil
 	}
 	same, err := batch.SameCluster(from.cluster, to.cluster)
 	if err != nil || !same {
 		return err
 	}
-	if batch.Within(to.path, from.path) {
+	if batch.Within(to.path, from.resolved) {
 		return shell.Usagef("`%s' is or lies inside its source, %s", to.typed, from.typed)
 	}
 	return shell.Usagef("`%s' holds its source, %s, which would be changed while it is read", to.typed, from.typed)

@@ -20,7 +20,7 @@ type run struct {
 	*batch.Job
 	from, to *side
 	top      transfer.Entry
-	old      *wire.FileStatus // what is at the target, if anything
+	old      *transfer.Entry // what is at the target, if anything
 	// vanished says that something has gone from the source during the run.
 	vanished bool
 }
@@ -59,8 +59,10 @@ func (s *run) findSource() error {
 	case status == nil:
 		return wire.NotFound
 	}
-	s.top = transfer.Entry{Path: s.from.path, FileStatus: *status}
-	return nil
+	if s.top = *status; s.from.cluster != nil {
+		s.from.resolved, err = s.from.cluster.DFS.Resolve(s.Ctx, s.from.path)
+	}
+	return err
 }
 
 func (s *run) findTarget() (err error) {
@@ -69,7 +71,7 @@ func (s *run) findTarget() (err error) {
 	}
 	if !s.top.Dir && (batch.SpellsDir(s.to.typed) || s.old != nil && s.old.Dir) {
 		s.to.path = transfer.JoinLocal(s.to.path, path.Base(s.from.path))
-		if s.to.cluster == nil && copying.FollowLink(s.to.path) != s.to.path {
+		if s.to.isLink() {
 			return errors.New("a symbolic link in it has the file's name, and is not followed")
 		}
 		if s.old, err = s.to.stat(); err != nil {
@@ -85,7 +87,10 @@ func (s *run) findTarget() (err error) {
 		s.top.Mode = transfer.Narrower(s.top.Mode, 0)
 	}
 	if s.to.cluster != nil {
-		return wire.CheckAbsolutePath(s.to.path)
+		if err = wire.CheckAbsolutePath(s.to.path); err == nil {
+			s.to.path, err = copying.ResolveTarget(s.to.cluster, s.to.path, s.old != nil)
+		}
+		return err
 	}
 	s.to.path = copying.FollowLink(s.to.path)
 	return nil
@@ -99,7 +104,8 @@ func (s *run) sync() error {
 	var plan mirror.Spool
 	defer plan.Close()
 	planner := mirror.Planner{
-		Source: s.from.tree(), Target: s.to.tree(), Checksum: s.checksum, Delete: s.delete, Exclude: s.exclude, Rules: rules,
+		Source: s.from.tree(s.Selection(s.to.cluster), overlaps(s.from, s.to)), Target: s.to.tree(transfer.Selection{}, nil),
+		Reuse: !rules.OnlyModes, Predict: s.dryRun, Checksum: s.checksum, Delete: s.delete, Exclude: s.exclude, Rules: rules,
 		Leftover: transfer.IsPart, Emit: plan.Add, Vanished: s.tellVanished, SourceFailed: s.readFailed, TargetFailed: s.writeFailed,
 	}
 	if s.from.cluster == nil {
@@ -114,6 +120,9 @@ func (s *run) sync() error {
 		if planner.Damaged, err = copying.ClusterSource(s.to.cluster).Damaged(s.Ctx, s.to.path); !s.OK(s.to.typed, err) {
 			return nil
 		}
+	}
+	if origins := transfer.UserOrigins(); origins != nil && s.to.cluster != nil {
+		planner.Dirs = transfer.DirOrigins{Origins: origins, Cluster: s.to.prefix}
 	}
 	if s.dryRun {
 		planner.Emit = s.show
@@ -152,15 +161,15 @@ func (s *run) openTarget() (mirror.Target, transfer.Rules, error) {
 	} else if s.old == nil {
 		s.to.path, root = copying.NewLocalDir(root)
 	}
-	target, err := s.LocalTarget(root)
-	target.Planned = true
+	target, err := s.LocalTarget(s.Job, root)
+	target.Planned, target.Origins = true, transfer.UserOrigins()
 	return target, target.Rules, err
 }
 
 // isMassDeletion reports whether the plan needs the user's word. A root is what an unset variable leaves.
 func (s *run) isMassDeletion(findings mirror.Findings) bool {
 	if s.to.isRoot() {
-		return findings.MayDelete() && findings.Planned.Deleted > 0
+		return findings.MayDelete() && findings.Planned.Displaced() > 0
 	}
 	return findings.DeletesMost() && (!findings.Rotates() || !s.deletesToTrash())
 }
@@ -175,7 +184,14 @@ func (s *run) deletesToTrash() bool {
 }
 
 func (s *run) massDeletion(findings mirror.Findings) string {
-	return fmt.Sprintf("delete %s of the %s in %s", text.Number(findings.Planned.Deleted), text.Count(findings.Planned.Deleted+findings.Kept, "file"), s.to.typed)
+	planned := findings.Planned
+	what := "delete " + text.Number(planned.Deleted)
+	if renames := "rename " + text.Number(planned.Renamed); planned.Deleted == 0 {
+		what = renames
+	} else if planned.Renamed > 0 {
+		what += " and " + renames
+	}
+	return fmt.Sprintf("%s of the %s in %s", what, text.Count(planned.Displaced()+findings.Kept, "file"), s.to.typed)
 }
 
 // confirm comes before any copy, which would dilute the share that the next run sees.
@@ -207,7 +223,7 @@ func (s *run) apply(planner *mirror.Planner, target mirror.Target, plan *mirror.
 			s.show(step)
 		}
 	}}
-	applier.Listing, applier.Vanished = planner.Target, s.tellVanished
+	applier.Listing, applier.Dirs, applier.Vanished = planner.Target, planner.Dirs, s.tellVanished
 	applier.Spared = func(path string) {
 		s.Warnf("`%s' is not deleted this time, since what has vanished may have been its new name", s.to.show(path))
 	}

@@ -38,7 +38,9 @@ func TestScripts(t *testing.T) {
 			return os.Mkdir(home, 0o700)
 		},
 		Condition: func(name string) (bool, error) {
-			if name != "mounts" {
+			if name == "root" {
+				return os.Geteuid() == 0, nil
+			} else if name != "mounts" {
 				return false, fmt.Errorf("there is no condition %q", name)
 			}
 			return exec.CommandContext(t.Context(), "unshare", "-rm", "mount", "-t", "tmpfs", "none", t.TempDir()).Run() == nil, nil

@@ -3,8 +3,6 @@ package client
 import (
 	"context"
 
-	"golang.org/x/sync/errgroup"
-
 	"dfsctl/wire"
 )
 
@@ -56,21 +54,5 @@ func (c *Client) Checksum(ctx context.Context, path string) (wire.CRC, error) {
 	if err != nil {
 		return 0, err
 	}
-	parts := make([]wire.CRC, len(blocks))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(checksumsAtOnce)
-	for i := range blocks {
-		group.Go(func() (err error) {
-			parts[i], err = newBlockReader(c, path, &blocks[i]).checksum(ctx)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return 0, at(path, err)
-	}
-	var whole wire.CRC
-	for i, part := range parts {
-		whole = whole.Concat(part, blocks[i].Block.Length)
-	}
-	return whole, nil
+	return c.checksumOf(ctx, path, blocks)
 }

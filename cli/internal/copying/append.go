@@ -96,7 +96,7 @@ func (a *appender) create(o Options, entries []transfer.Entry) error {
 		return err
 	}
 	whole := transfer.Task{To: a.target.Path}
-	whole.From.Mode, whole.From.Group = commonAccess(entries)
+	whole.From.Mode, whole.From.Group = commonAccess(a.Job, a.source, entries)
 	options, err := target.OptionsFor(a.Ctx, whole)
 	if err != nil {
 		return err

@@ -20,7 +20,7 @@ func PutAtomically(j *batch.Job, local, dest string, o Options) error {
 	if err != nil {
 		return err
 	}
-	source := transfer.LocalSource{Stdin: j.Stdin, AtRest: true} // a tree is published for good, so no file may be unfinished
+	source := transfer.LocalSource{Stdin: j.Stdin, AtRest: true, Selection: o.Selection(j)} // a tree is published for good, so no file may be unfinished
 	a, err := j.Parse(dest)
 	if err != nil {
 		return err
@@ -85,6 +85,8 @@ func isPublished(j *batch.Job, source transfer.LocalSource, top transfer.Entry, 
 	if err != nil {
 		return false, err
 	}
+	there := transfer.NewEntry(to, old)
+	there.Followed = true
 	ctx, stop := context.WithCancel(j.Ctx)
 	defer stop()
 	failed := func(path string, cause error) {
@@ -108,7 +110,7 @@ func isPublished(j *batch.Job, source transfer.LocalSource, top transfer.Entry, 
 		},
 		SourceFailed: failed, TargetFailed: failed,
 	}
-	planner.Plan(ctx, top, to, &old)
+	planner.Plan(ctx, top, to, &there)
 	if err = cmp.Or(err, j.Ctx.Err()); err != nil {
 		return false, err
 	}

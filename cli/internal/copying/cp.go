@@ -1,7 +1,10 @@
 package copying
 
 import (
+	"slices"
+
 	"dfsctl/cli/internal/batch"
+	"dfsctl/cli/internal/transfer"
 	"dfsctl/wire"
 )
 
@@ -19,8 +22,8 @@ func Copy(j *batch.Job, paths []string, dest string, o Options) error {
 	if err != nil {
 		return err
 	}
-	sources, count := from.Sources(paths)
-	d, _, err := to.ClusterDestination(dest, count)
+	sources, count := o.sourcesOf(from, paths, false)
+	d, err := clusterDestination(to, dest, count)
 	if !j.ArgumentOK(dest, err) {
 		return nil
 	}
@@ -29,15 +32,34 @@ func Copy(j *batch.Job, paths []string, dest string, o Options) error {
 		return err
 	}
 	tasks := tasksFor(j, sources, d, func(source batch.Item, to string) error {
-		if same && batch.Within(to, source.Path) {
-			return wire.Invalid.Errorf("it cannot be copied into or onto itself")
+		if !same {
+			return nil
 		}
-		return nil
+		return checkOutside(from, source, to)
 	})
 	source := ClusterSource(from)
+	if source.Selection = o.Selection(to); same {
+		source.Overlaps = func(path string) bool {
+			return slices.ContainsFunc(tasks, func(t transfer.Task) bool { return batch.Within(path, t.To) || batch.Within(t.To, path) })
+		}
+	}
 	if err := checkClashes(j, source, d, tasks); err != nil {
 		return err
 	}
 	printTotals(j, run(j, "cp", o.Copier(from, source, target), tasks))
+	return nil
+}
+
+// checkOutside refuses a copy that would lie in its source, or replace it.
+func checkOutside(j *batch.Job, source batch.Item, to string) (err error) {
+	path := source.Path
+	if source.Dir { // only a tree can go on growing
+		if path, err = j.DFS.Resolve(j.Ctx, path); err != nil {
+			return err
+		}
+	}
+	if batch.Within(to, path) {
+		return wire.Invalid.Errorf("it cannot be copied into or onto itself")
+	}
 	return nil
 }

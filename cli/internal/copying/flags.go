@@ -31,6 +31,11 @@ func (o *Options) AddPaceFlags(flags *pflag.FlagSet) {
 	})
 }
 
+// AddFollowFlag adds --follow-links.
+func (o *Options) AddFollowFlag(flags *pflag.FlagSet) {
+	flags.BoolVarP(&o.FollowLinks, "follow-links", "L", false, "copy what symbolic links lead to, in place of the links")
+}
+
 // AddBandwidthFlag adds --bandwidth.
 func AddBandwidthFlag(flags *pflag.FlagSet, limit *transfer.Bandwidth) {
 	flags.Func("bandwidth", "copy at most `SIZE` bytes a second, all files together (default: no limit)", func(typed string) error {

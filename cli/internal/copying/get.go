@@ -14,8 +14,11 @@ import (
 
 // Get copies files and trees of the cluster to a local path, or to a stream.
 func Get(j *batch.Job, paths []string, local string, o Options) error {
-	sources, count := j.Sources(paths)
-	return o.download(j, "get", ClusterSource(j), sources, count, local)
+	info, err := os.Stat(local)
+	sources, count := o.sourcesOf(j, paths, isStdout(local) || err == nil && isStream(local, info))
+	source := ClusterSource(j)
+	source.Selection = o.Selection(nil)
+	return o.download(j, "get", source, sources, count, local)
 }
 
 // download copies sources, which count as so many, to the local path or stream that the user typed.
@@ -58,7 +61,7 @@ func (o Options) download(j *batch.Job, label string, from transfer.Source, sour
 	} else if !exists && len(tasks) == 1 && tasks[0].To == d.Path { // it is the copy of a directory, and as private
 		tasks[0].To, folder = NewLocalDir(d.Path)
 	}
-	target, err := o.LocalTarget(folder)
+	target, err := o.LocalTarget(j, folder)
 	if err != nil {
 		return err
 	}

@@ -48,7 +48,7 @@ func Merge(j *batch.Job, paths []string, local string, o MergeOptions) error {
 		merged.Parts = append(merged.Parts, entryOf(part))
 		whole.Size += part.Size + int64(len(merged.Separator))
 	}
-	whole.Mode, whole.Group = commonAccess(merged.Parts)
+	whole.Mode, whole.Group = commonAccess(j, merged.ClusterSource, merged.Parts)
 	return Options{Bandwidth: o.Bandwidth, Overwrite: o.Overwrite, Unlimited: o.Unlimited}.download(j, "getmerge", merged, []batch.Item{whole}, 1, local)
 }
 

@@ -17,6 +17,8 @@ type Options struct {
 	// Threads is how many files move at once. Zero means many small ones or a few large ones.
 	Threads   int
 	Bandwidth transfer.Bandwidth
+	// FollowLinks copies what a symbolic link leads to, in place of the link.
+	FollowLinks bool
 	// Overwrite replaces a file that exists.
 	Overwrite bool
 	// SkipTrash destroys what is replaced in a cluster.
@@ -51,5 +53,12 @@ func run(j *batch.Job, label string, c transfer.Copier, tasks []transfer.Task) t
 func printTotals(j *batch.Job, totals transfer.Totals) {
 	if j.JSON {
 		j.PrintJSON(totals)
+	} else if totals.HardLinks > 0 {
+		j.Warnf("%s", HardLinkNote(totals.HardLinks))
 	}
+}
+
+// HardLinkNote says that so many hard links are copied as separate files.
+func HardLinkNote(count int64) string {
+	return "hard links stored as separate files: " + text.Number(count)
 }

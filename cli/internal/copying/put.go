@@ -12,8 +12,8 @@ func Put(j *batch.Job, locals []string, dest string, o Options) error {
 	if err != nil {
 		return err
 	}
-	source := transfer.LocalSource{Stdin: j.Stdin}
-	d, _, err := j.ClusterDestination(dest, len(locals))
+	source := transfer.LocalSource{Stdin: j.Stdin, Selection: o.Selection(j)}
+	d, err := clusterDestination(j, dest, len(locals))
 	if !j.ArgumentOK(dest, err) {
 		return nil
 	}

@@ -20,7 +20,7 @@ type Keep int
 const (
 	// KeepNothing gives a copy the attributes of any new file, less the rights that its source denies.
 	KeepNothing Keep = iota
-	// KeepModes keeps modes and times and, between clusters, replication and block size.
+	// KeepModes keeps modes, ACLs, attributes and times and, between clusters, replication and block size.
 	KeepModes
 	// KeepOwnersInCluster is KeepModes, and between cluster paths an administrator keeps owners and groups too.
 	KeepOwnersInCluster
@@ -80,10 +80,14 @@ func (o Options) ClusterTarget(j *batch.Job, fromCluster bool) (*transfer.Cluste
 	if target.Rules, err = o.rules(route{fromCluster, admin, "an administrator of the target's cluster"}); err != nil {
 		return nil, err
 	}
-	if o.Overwrite {
-		if target.Level, err = j.DFS.Level(j.Ctx); err != nil {
-			return nil, err
-		}
+	if target.Level, err = j.DFS.Level(j.Ctx); err != nil {
+		return nil, err
+	}
+	target.Admin = admin
+	target.Umask = sync.OnceValues(func() (wire.Umask, error) { return j.DFS.Umask(j.Ctx) })
+	target.Rules.OnlyModes, target.Rules.Self = target.Level == wire.Level1, user.Name
+	if tellLosses(j, &target.Rules); !fromCluster {
+		target.Rules.LocalSelf = transfer.LocalUser()
 	}
 	target.Rules.MayGiveOwner = func(name string) bool { return admin || name == user.Name }
 	groups := sync.OnceValues(func() ([]string, error) { return j.DFS.Groups(j.Ctx) })
@@ -101,6 +105,36 @@ func (o Options) ClusterTarget(j *batch.Job, fromCluster bool) (*transfer.Cluste
 	return target, nil
 }
 
+// tellLosses has j name each source whose copy lacks something. Only what the target should have held is a failure.
+func tellLosses(j *batch.Job, rules *transfer.Rules) {
+	rules.Withheld = func(source string, why error) { j.Warnf("`%s': %v", source, why) }
+	rules.Unkept = func(source string, why error) { j.OK(source, why) }
+}
+
+// Selection returns what to list of a source, for a target in the cluster of to or, for nil, on this machine.
+func (o Options) Selection(to *batch.Job) transfer.Selection {
+	if to == nil {
+		return transfer.Selection{Follow: o.FollowLinks}
+	}
+	return transfer.Selection{Follow: o.FollowLinks, Level: sync.OnceValue(func() wire.Level {
+		level, err := to.DFS.Level(to.Ctx)
+		if err != nil {
+			return wire.NewestLevel // the copy will fail, and say why
+		}
+		return level
+	})}
+}
+
+// ResolveTarget returns a path without links for a target that the user named, as a ClusterTarget needs.
+// A link that leads nowhere is itself the target.
+func ResolveTarget(j *batch.Job, path string, exists bool) (string, error) {
+	ctx := j.Ctx
+	if !exists {
+		ctx = client.NoFollowLast(ctx)
+	}
+	return j.DFS.ResolveForChange(ctx, path)
+}
+
 // ClusterSource returns the source in j's cluster, which says once what it leaves out.
 func ClusterSource(j *batch.Job) transfer.ClusterSource {
 	var said sync.Map
@@ -116,8 +150,9 @@ func (l Layout) createOptions() client.CreateOptions {
 }
 
 // LocalTarget returns the target in the local directory root. It changes nothing yet.
-func (o Options) LocalTarget(root string) (*transfer.LocalTarget, error) {
+func (o Options) LocalTarget(j *batch.Job, root string) (*transfer.LocalTarget, error) {
 	rules, err := o.rules(route{privileged: os.Geteuid() == 0, who: "root on this machine"})
 	rules.MayGiveOwner, rules.MayGiveGroup = transfer.MayGiveLocalOwner, transfer.MayGiveLocalGroup
+	tellLosses(j, &rules)
 	return &transfer.LocalTarget{Root: root, Overwrite: o.Overwrite, Rules: rules}, err
 }

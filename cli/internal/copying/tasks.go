@@ -33,7 +33,41 @@ func checkClashes(j *batch.Job, source transfer.Source, d *batch.Destination, ta
 }
 
 func entryOf(i batch.Item) transfer.Entry {
-	return transfer.Entry{Path: i.Path, FileStatus: i.FileStatus}
+	entry := transfer.NewEntry(i.Path, i.FileStatus)
+	entry.Followed = !i.IsLink()
+	return entry
+}
+
+// sourcesOf returns what paths name, and how many they count as. A link is followed if it is named, but not if a glob finds it.
+func (o Options) sourcesOf(j *batch.Job, paths []string, followAll bool) (sources []batch.Item, count int) {
+	j.KeepLinks = true
+	for _, typed := range paths {
+		matches, _ := j.Sources([]string{typed})
+		count += max(len(matches), 1)
+		for _, item := range matches {
+			if !item.IsLink() {
+				sources = append(sources, item)
+				continue
+			}
+			var err error
+			if named, _ := j.Parse(typed); followAll || o.FollowLinks || named.Path == item.Path {
+				item.FileStatus, err = j.DFS.Stat(j.Ctx, item.Path)
+			}
+			if j.OK(item.Shown, err) {
+				sources = append(sources, item)
+			}
+		}
+	}
+	return sources, count
+}
+
+// clusterDestination is j.ClusterDestination, with a path that has no links.
+func clusterDestination(j *batch.Job, dest string, sources int) (*batch.Destination, error) {
+	d, _, err := j.ClusterDestination(dest, sources)
+	if err == nil {
+		d.Path, err = ResolveTarget(j, d.Path, d.Exists)
+	}
+	return d, err
 }
 
 func statLocal(source transfer.LocalSource, local string) (transfer.Entry, error) {
@@ -44,12 +78,17 @@ func statLocal(source transfer.LocalSource, local string) (transfer.Entry, error
 }
 
 // commonAccess returns the mode and group of a file that joins parts, and is no more open than any of them.
-func commonAccess(parts []transfer.Entry) (mode wire.Mode, group string) {
+func commonAccess(j *batch.Job, source transfer.Source, parts []transfer.Entry) (mode wire.Mode, group string) {
 	mode = 0o777
 	for _, part := range parts {
 		if part.Size == transfer.UnknownSize {
 			continue
 		}
+		var err error
+		if part.Extras, err = source.Inspect(j.Ctx, part); err != nil {
+			part.Mode &= 0o700 // reading it will fail too
+		}
+		part.Mode = part.Access().Plain().Mode
 		if group = cmp.Or(group, part.Group); part.Group != group {
 			part.Mode = transfer.ForOtherGroup(part.Mode)
 		}

@@ -16,9 +16,12 @@ const stepsAtOnce = 128
 // Target is a place in which a plan can be carried out.
 type Target interface {
 	transfer.Target
+	transfer.Extensible
 	Unlock(ctx context.Context, old transfer.Entry) error
 	Confirm(ctx context.Context, file transfer.Task) error
 	Rename(ctx context.Context, aside, to string) error
+	// Move gives old, unless it has changed, the free name of file.
+	Move(ctx context.Context, old transfer.Entry, file transfer.Task) error
 	// Remove deletes a file or tree, unless something else has taken its name.
 	Remove(ctx context.Context, old transfer.Entry) error
 }
@@ -34,6 +37,8 @@ type Applier struct {
 	// not deleted because it may be that file. Listing reads the target, to find those.
 	Vanished, Spared func(path string)
 	Listing          transfer.Source
+	// Dirs are the Planner's.
+	Dirs DirOrigins
 }
 
 type applying struct {
@@ -46,6 +51,9 @@ type applying struct {
 	mu       sync.Mutex
 	failed   bool
 	vanished vanished
+	// unmoved are the renames that were not made, and leftIn counts them by their Within.
+	unmoved []Step
+	leftIn  map[string]int64
 }
 
 // Apply carries out the steps in plan. It reports whether it held back deletions: it makes none if the
@@ -54,14 +62,19 @@ func (a *Applier) Apply(ctx context.Context, plan *Spool, findings Findings) (he
 	plan.seal()
 	run := applying{
 		Applier: a, ctx: ctx, target: redirected{a.Target, asidesFor(plan)},
-		mayDelete: findings.MayDelete(), vanished: newVanished(findings.Vanished),
+		mayDelete: findings.MayDelete(), vanished: newVanished(findings.Vanished), leftIn: map[string]int64{},
 	}
-	a.Copier.Meter.ExpectAll(findings.Planned.Files, findings.Planned.Bytes)
+	a.Copier.Meter.ExpectAll(findings.Planned.Files, findings.Planned.Bytes+findings.KeptBytes)
 	for action := range actions {
 		run.mayDelete = run.mayDelete && !run.failed
-		if steps := run.due(plan.steps(action)); action == Copy {
+		switch steps := run.due(plan.steps(action)); action {
+		case Copy:
 			run.copy(steps)
-		} else {
+		case Rename:
+			run.rename(steps)
+		case Remember:
+			run.remember(steps)
+		default:
 			run.each(steps)
 		}
 		if action == Clear && len(run.target.asides) > 0 {
@@ -78,7 +91,10 @@ func (a *applying) due(steps iter.Seq[Step]) iter.Seq[Step] {
 		for step := range steps {
 			// A directory that still holds what was to be deleted is not opened wider.
 			step.Shared = step.Shared || a.heldBack && step.From.Dir && step.Old != nil
-			if a.isDue(step) && !yield(step) {
+			if step.Action == Delete {
+				step.Files += a.leftIn[step.To]
+			}
+			if !step.IsVoid() && a.isDue(step) && !yield(step) {
 				return
 			}
 		}
@@ -126,6 +142,16 @@ func (a *applying) copy(steps iter.Seq[Step]) {
 	})
 }
 
+// remember waits for a run in which nothing has failed, since a file that is in doubt must stay so until it is copied.
+func (a *applying) remember(steps iter.Seq[Step]) {
+	if !a.mayDelete || a.ctx.Err() != nil {
+		return
+	}
+	for step := range steps {
+		a.Dirs.Set(step.To, step.From.ID)
+	}
+}
+
 // tellSwapped tells Done of what was built aside, now that it is known to have got its name.
 func (a *applying) tellSwapped(plan *Spool) {
 	for _, action := range []Action{MakeDir, Copy} {
@@ -154,7 +180,11 @@ func (a *applying) each(steps iter.Seq[Step]) {
 			if parent != nil {
 				<-parent.(chan struct{})
 			}
-			if err := a.make(step); err != nil {
+			if step.Action == Rename {
+				if a.move(step) {
+					a.done(step)
+				}
+			} else if err := a.make(step); err != nil {
 				a.fail(a.Copier.WriteFailed, step.To, err)
 			} else {
 				a.done(step)

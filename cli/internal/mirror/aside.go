@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"dfsctl/cli/internal/transfer"
-	"dfsctl/wire"
 )
 
 // aside is where a file or tree is built while something of another type still has its name.
@@ -51,7 +50,7 @@ type redirected struct {
 	asides asides
 }
 
-func (r redirected) MakeDir(ctx context.Context, dir transfer.Task) (*wire.FileStatus, error) {
+func (r redirected) MakeDir(ctx context.Context, dir transfer.Task) (*transfer.Entry, error) {
 	return r.Target.MakeDir(ctx, r.asides.redirect(dir))
 }
 

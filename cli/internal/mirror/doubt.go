@@ -1,6 +1,8 @@
 package mirror
 
 import (
+	"math"
+
 	"dfsctl/cli/internal/transfer"
 	"dfsctl/wire"
 )
@@ -9,6 +11,31 @@ import (
 
 // tick is how far, in milliseconds, the times of two files may be out of order on one machine.
 const tick wire.Time = 20
+
+// always is a time of a move that puts every copy in doubt.
+const always wire.Time = math.MaxInt64 / 2
+
+// DirOrigins remember the ID of the source's directory that each of the target's was last made like.
+type DirOrigins interface {
+	Get(path string) (source wire.FileID, known bool)
+	Set(path string, source wire.FileID)
+}
+
+// recallDir notices that another directory has taken the place of x's source, which its times do not
+// show once it has been changed there.
+func (p *planning) recallDir(x *pair) {
+	if p.Dirs == nil || !x.source.exists {
+		return
+	}
+	id, known := p.Dirs.Get(x.target.Path)
+	if known && id == x.source.ID {
+		return
+	} else if known {
+		x.movedAt = always
+	}
+	from := transfer.NewEntry("", wire.FileStatus{ID: x.source.ID})
+	p.emit(Step{Action: Remember, Task: transfer.Task{From: from, To: x.target.Path}})
+}
 
 // originTree is a Tree whose files may know what they are copies of.
 type originTree interface {
@@ -19,7 +46,7 @@ func originIn(tree Tree, file *side) (transfer.Origin, bool) {
 	if knowing, ok := tree.(originTree); ok {
 		return knowing.Origin(file.Entry)
 	}
-	return transfer.Origin{}, false
+	return 0, false
 }
 
 // MovedAt returns when dir may last have been moved into parent, or 0 if nothing shows that. A move sets

@@ -32,7 +32,7 @@ func mirror(t *rapid.T, p Planner, source, target *fakeTree, stopAfter int) (o o
 	defer plan.Close()
 	p.Source, p.Target, p.Emit, p.SourceFailed, p.TargetFailed = source, target, plan.Add, failed, failed
 	p.Rules.Preserve, p.Leftover = true, transfer.IsPart
-	o.Findings = p.Plan(ctx, source.entry(top), top, new(target.entry(top).FileStatus))
+	o.Findings = p.Plan(ctx, source.entry(top), top, new(target.entry(top)))
 	applier := Applier{
 		Copier: transfer.Copier{Source: source, Meter: progress.Start(nil, "", text.Size), ReadFailed: failed, WriteFailed: failed},
 		Target: target, Listing: target, Vanished: func(string) {}, Spared: func(string) {},
@@ -60,6 +60,44 @@ func TestTheTargetBecomesTheSourceAlsoAfterAnInterruption(t *testing.T) {
 		}
 		if again := mirror(t, p, source, target, 0); again.steps > 0 {
 			t.Fatalf("equal trees took %d steps", again.steps)
+		}
+	})
+}
+
+func TestRenamesGiveTheSameTreeAndHaveTheGuardsOfDeletions(t *testing.T) {
+	var renamed int64
+	rapid.Check(t, func(t *rapid.T) {
+		source, target, p := drawTree(t), drawTree(t), Planner{Checksum: true, Delete: true}
+		plain := mirror(t, p, source, &fakeTree{nodes: maps.Clone(target.nodes)}, 0)
+		p.Reuse = true
+		stopAfter := rapid.IntRange(0, 12).Draw(t, "stopAfter")
+		o := mirror(t, p, source, target, stopAfter)
+		if o.Planned.Displaced() != plain.Planned.Deleted || o.DeletesMost() != plain.DeletesMost() {
+			t.Fatalf("with renames %+v, and without %+v", o, plain)
+		}
+		if stopAfter == 0 && (o.done.Displaced() != plain.done.Deleted || o.done.Files+o.done.Renamed != plain.done.Files) {
+			t.Fatalf("with renames %+v was done, and without %+v", o.done, plain.done)
+		}
+		if renamed += o.done.Renamed; stopAfter > 0 {
+			o = mirror(t, p, source, target, 0)
+		}
+		if o.failures > 0 || !maps.Equal(source.nodes, target.nodes) {
+			t.Fatalf("%+v made %v of %v", o, target.nodes, source.nodes)
+		}
+	})
+	if renamed == 0 {
+		t.Error("nothing was ever renamed")
+	}
+}
+
+func TestAFailedCopyTurnsRenamesIntoCopies(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		source, target, file := drawTree(t), drawTree(t), node{Content: "renamed", Mode: 0o644}
+		source.broken = top + "/bad"
+		source.nodes[source.broken], source.nodes[top+"/new"], target.nodes[top+"/old"] = node{}, file, file
+		o := mirror(t, Planner{Delete: true, Reuse: true}, source, target, 0)
+		if o.Planned.Renamed == 0 || target.nodes[top+"/old"] != file || target.nodes[top+"/new"] != file {
+			t.Fatalf("%+v left %v", o, target.nodes)
 		}
 	})
 }
@@ -205,7 +243,7 @@ func TestOnlyAFileThatTheSourceCannotHaveLostIsNewWork(t *testing.T) {
 		"the same, then finalized":       {at(2000, 3000), status{ModTime: 1000, ChangeTime: 1000}, 0, false},
 		"older tree moved into place":    {at(2000, 3000), at(1000, 1000), 5000, false},
 	} {
-		if got := isNewerThanDir(&c.file, &c.dir, c.movedAt); got != c.want {
+		if got := isNewerThanDir(&c.file, &c.dir, c.movedAt, 0); got != c.want {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}

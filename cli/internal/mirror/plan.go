@@ -28,6 +28,11 @@ type Planner struct {
 	Checksum bool
 	// Delete plans to remove what only the target has, and what is in the way.
 	Delete bool
+	// Reuse plans to move a file that would be deleted to where it would be copied, and to send only the
+	// new end of one that has grown. Predict finds out already whether it has only grown.
+	Reuse, Predict bool
+	// Dirs, if set, tell which of the source's directories have been replaced.
+	Dirs DirOrigins
 	// Rules are the target's, and say which owner, group and mode a copy should have.
 	Rules transfer.Rules
 	// SpareEdits leaves a file that is newer than its source, or than the directory that lacks it, unless it is an untouched copy.
@@ -59,12 +64,14 @@ var ErrEdited = errors.New("it is newer than its source, and is not as sync last
 type side struct {
 	transfer.Entry
 	exists bool
-	// err is Invalid for what no cluster can hold, such as a link. Any other means that it is unknown.
+	// err is Invalid for what no cluster can hold, such as a pipe. Any other means that it is unknown.
 	err     error
 	entries *transfer.Cursor // of a directory
 }
 
 func (s *side) unknown() bool { return s.err != nil && !errors.Is(s.err, wire.Invalid) }
+
+func (s *side) inspect(ctx context.Context, tree Tree) { s.Extras, s.err = tree.Inspect(ctx, s.Entry) }
 
 // pair is one name in both trees. The target's Path is set even if nothing is there.
 type pair struct {
@@ -76,9 +83,11 @@ type pair struct {
 	movedAt wire.Time
 	// sourceDir is the nearest directory above that the source has. The top has none.
 	sourceDir *wire.FileStatus
+	// targetDir is the target's directory above.
+	targetDir *wire.FileStatus
 
 	// The rest is found by examining.
-	sameContent, inDoubt, edited, mounted bool
+	sameContent, inDoubt, edited, mounted, grown bool
 }
 
 func (p *pair) name() string { return cmp.Or(p.source.Name, p.target.Name) }
@@ -86,32 +95,42 @@ func (p *pair) name() string { return cmp.Or(p.source.Name, p.target.Name) }
 func (p *pair) task() transfer.Task {
 	task := transfer.Task{From: p.source.Entry, To: p.target.Path, Nested: p.nested, Shared: p.shared}
 	if p.target.exists {
-		task.Old = &p.target.FileStatus
+		task.Old = &p.target.Entry
+	}
+	if p.grown {
+		task.Kept = p.target.Size
 	}
 	return task
 }
 
-func (p *pair) sameType() bool { return p.target.err == nil && p.source.Dir == p.target.Dir }
+func (p *pair) sameType() bool { return p.target.err == nil && p.source.Kind() == p.target.Kind() }
 
 type planning struct {
 	*Planner
 	ctx context.Context
 	// top is how the path of everything in the target starts.
 	top string
+	// renames is set while steps are held back.
+	renames *renames
 	Findings
 }
 
 // Plan compares from with what is at the path to, which is old or, for nil, nothing.
-func (p *Planner) Plan(ctx context.Context, from transfer.Entry, to string, old *wire.FileStatus) Findings {
+func (p *Planner) Plan(ctx context.Context, from transfer.Entry, to string, old *transfer.Entry) Findings {
 	run := planning{Planner: p, ctx: ctx, top: transfer.JoinLocal(to, "")}
 	top := &pair{source: side{Entry: from, exists: true}, shared: from.Dir && old != nil, movedAt: p.MovedAt}
-	top.target.Path = to
 	if old != nil {
-		top.target.FileStatus, top.target.exists = *old, true
+		top.target.Entry, top.target.exists = *old, true
+	}
+	if top.target.Path = to; p.Delete && p.Reuse && old != nil {
+		run.renames = &renames{cleared: asides{}}
 	}
 	run.examine(top)
 	run.decide(top)
 	run.Incomplete = run.Incomplete || ctx.Err() != nil
+	if run.renames != nil {
+		run.release()
+	}
 	return run.Findings
 }
 
@@ -126,32 +145,49 @@ func (p *planning) examine(x *pair) {
 	switch {
 	case source.Dir:
 		x.examining.Go(func() {
+			source.inspect(p.ctx, p.Source)
 			source.entries = transfer.NewCursor(p.ctx, p.Source, source.Entry)
 			x.mounted = x.nested && p.SourceMounted != nil && p.SourceMounted(source.Path) // listing it may have mounted it
 		})
 		if matched {
-			x.examining.Go(func() { target.entries = transfer.NewCursor(p.ctx, p.Target, target.Entry) })
+			x.examining.Go(func() {
+				target.inspect(p.ctx, p.Target)
+				target.entries = transfer.NewCursor(p.ctx, p.Target, target.Entry)
+			})
 		}
-	case matched && !p.Damaged[target.Path]:
+	case matched && source.IsLink():
+		x.sameContent, x.edited = source.Target == target.Target, p.isEdited(x)
+	case matched:
 		p.examineFiles(x)
 	}
 }
 
 func (p *planning) examineFiles(x *pair) {
 	source, target := &x.source, &x.target
-	if x.edited = p.isEdited(x); source.Size != target.Size {
-		return
+	var compare bool
+	if x.edited, x.grown = p.isEdited(x), p.mayHaveGrown(x); source.Size == target.Size && !p.Damaged[target.Path] {
+		sameTime := source.ModTime == target.ModTime
+		x.inDoubt = sameTime && p.isInDoubt(x)
+		compare = p.Checksum || x.inDoubt || x.edited
+		x.sameContent = sameTime && !compare
 	}
-	sameTime := source.ModTime == target.ModTime
-	if x.inDoubt = sameTime && p.isInDoubt(x); !p.Checksum && !x.inDoubt && !x.edited {
-		x.sameContent = sameTime
+	predict := x.grown && p.Predict
+	if !compare && !predict && !source.HasExtras() && !target.HasExtras() {
 		return
 	}
 	x.examining.Go(func() {
-		var want wire.CRC
-		if want, source.err = p.Source.Checksum(p.ctx, source.Entry); source.err == nil {
-			got, err := p.Target.Checksum(p.ctx, target.Entry) // a copy that cannot be read is made again
-			x.sameContent = err == nil && got == want
+		source.inspect(p.ctx, p.Source)
+		target.inspect(p.ctx, p.Target)
+		switch {
+		case source.err != nil:
+		case predict:
+			x.grown = p.hasOnlyGrown(x)
+		case compare:
+			var want wire.CRC
+			if want, source.err = p.Source.Checksum(p.ctx, source.Entry); source.err == nil {
+				got, err := p.Target.Checksum(p.ctx, target.Entry) // a copy that cannot be read is made again
+				x.sameContent = err == nil && got == want
+			}
 		}
 	})
 }
@@ -210,17 +246,17 @@ func (p *planning) clear(x *pair) error {
 		return wire.Exists.Errorf("it is not a %s, as the source is; --delete replaces it", kindOf(x.source.Entry))
 	}
 	if !p.removeWhole(Clear, x.target.Entry) {
-		return wire.Exists.Errorf("the source is a file, but this directory holds something excluded, or the copy of a disk; move that away")
+		return wire.Exists.Errorf("the source is a %s, but this directory holds something excluded, or the copy of a disk; move that away", kindOf(x.source.Entry))
 	}
 	x.target.exists = false
 	return nil
 }
 
 func kindOf(entry transfer.Entry) string {
-	if entry.Dir {
-		return "directory"
+	if entry.IsLink() {
+		return "symbolic link"
 	}
-	return "file"
+	return entry.Kind().String()
 }
 
 func (p *planning) decideExtra(x *pair) (removed bool) {
@@ -235,6 +271,10 @@ func (p *planning) decideExtra(x *pair) (removed bool) {
 		p.TargetFailed(target.Path, transfer.ErrMounted)
 		return false
 	default: // it stays, as if the source had it empty
+		if target.inspect(p.ctx, p.Target); target.err != nil {
+			p.failListing(p.TargetFailed, target.Path, target.err)
+			return false
+		}
 		x.source.Entry, target.entries = target.Entry, transfer.NewCursor(p.ctx, p.Target, target.Entry)
 		defer target.entries.Close()
 		p.decideDir(x)
@@ -258,12 +298,18 @@ func (p *planning) decideFile(x *pair) (copied bool) {
 	} else {
 		p.Added++
 	}
+	if x.sameContent && !x.source.IsLink() {
+		// Its present owner may have put anything in it, which must not come to run as another.
+		want := p.wanted(x)
+		x.sameContent = want.Mode&(wire.Setuid|wire.Setgid) == 0 || want.Owner == x.target.Owner
+	}
 	switch {
 	case !x.sameContent && x.edited:
 		p.Edited++
 		p.TargetFailed(x.target.Path, ErrEdited)
 		return false
 	case !x.sameContent:
+		x.grown = x.grown && p.wanted(x).Equal(x.target.Access()) // or else the new end may be for fewer people
 		p.change(Copy, x)
 	case !p.sameAttributes(x):
 		p.change(Update, x)
@@ -276,6 +322,7 @@ func (p *planning) decideFile(x *pair) (copied bool) {
 }
 
 func (p *planning) decideDir(x *pair) {
+	p.recallDir(x)
 	first, ended := p.takeThroughMarker(x)
 	if x.nested && !x.mounted && slices.ContainsFunc(first, p.isMarker) {
 		p.TargetFailed(x.target.Path, ErrUnmounted)
@@ -321,8 +368,11 @@ func (p *planning) decideDir(x *pair) {
 	}
 	if x.source.entries.Broken() { // its mode may be why, and would lock the next run out of the target
 		if x.source.Mode |= 0o700; x.target.exists {
-			x.source.FileStatus = x.target.FileStatus
+			x.source.FileStatus, x.source.Extras = x.target.FileStatus, x.target.Extras
 		}
+	}
+	if x.shared && x.target.exists {
+		p.Rules.TellClosed(new(x.task()))
 	}
 	if changed {
 		p.change(Finish, x)
@@ -346,7 +396,7 @@ func (p *planning) nextPair(dir *pair) *pair {
 	}
 	inSource := source.More && (!target.More || source.Head.Name <= target.Head.Name)
 	inTarget := target.More && (!source.More || target.Head.Name <= source.Head.Name)
-	x := &pair{nested: true, movedAt: dir.movedAt, sourceDir: dir.sourceDir}
+	x := &pair{nested: true, movedAt: dir.movedAt, sourceDir: dir.sourceDir, targetDir: &dir.target.FileStatus}
 	if dir.source.exists {
 		x.sourceDir = &dir.source.FileStatus
 	}
@@ -372,12 +422,12 @@ func take(listing *transfer.Cursor) side {
 
 // wanted returns the Access that the target, which exists, should have.
 func (p *planning) wanted(x *pair) transfer.Access {
-	return p.Rules.For(new(x.task()), transfer.AccessOf(&x.target.FileStatus))
+	return p.Rules.For(new(x.task()), x.target.Access())
 }
 
 // sameAttributes leaves out the access time, which reading a local file changes.
 func (p *planning) sameAttributes(x *pair) bool {
-	return x.source.ModTime == x.target.ModTime && p.wanted(x) == transfer.AccessOf(&x.target.FileStatus)
+	return x.source.ModTime == x.target.ModTime && p.wanted(x).Equal(x.target.Access())
 }
 
 // change emits a step that makes the target like the source, and that restores its mode if it has to be unlocked.
@@ -386,7 +436,7 @@ func (p *planning) change(action Action, x *pair) {
 	const ownerWrites = 0o200
 	if old := x.target.Entry; x.target.exists {
 		if old.Dir {
-			old.Mode = transfer.Narrower(old.Mode, p.wanted(x).Mode)
+			old.Mode = old.ModeWithin(p.wanted(x))
 		}
 		if old.Mode&ownerWrites == 0 || old.Mode != x.target.Mode {
 			p.emit(Step{Action: Unlock, Task: transfer.Task{From: old, To: old.Path}})
@@ -397,18 +447,27 @@ func (p *planning) change(action Action, x *pair) {
 
 // removeWhole plans to remove old, unless something in it is excluded.
 func (p *planning) removeWhole(action Action, old transfer.Entry) (planned bool) {
-	files, removable := p.countFiles(old)
+	var doomed []transfer.Entry
+	files, removable := p.countFiles(old, func(file transfer.Entry) {
+		if action == Delete && p.renames != nil && len(doomed)+len(p.renames.doomed) < maxRenames && p.mayBeRenamed(file) {
+			doomed = append(doomed, file)
+		}
+	})
 	if removable {
+		for _, file := range doomed {
+			p.renames.doomed = append(p.renames.doomed, &candidate{Entry: file, at: old.Path})
+		}
 		p.emit(Step{Action: action, Task: transfer.Task{From: old, To: old.Path}, Files: files})
 	}
 	return removable
 }
 
 // countFiles gives up at the first thing that is excluded, and at a MountMarker.
-func (p *planning) countFiles(top transfer.Entry) (files int64, removable bool) {
+func (p *planning) countFiles(top transfer.Entry, found func(transfer.Entry)) (files int64, removable bool) {
 	if p.excluded(top.Path, top.Dir) || p.SourceMounted != nil && top.Name == MountMarker {
 		return 0, false
 	} else if !top.Dir {
+		found(top)
 		return 1, true
 	}
 	for entry, err := range p.Target.List(p.ctx, top) {
@@ -417,9 +476,9 @@ func (p *planning) countFiles(top transfer.Entry) (files int64, removable bool) 
 		}
 		if transfer.IsGone(err) {
 			continue
-		} else if found := (side{err: err}); found.unknown() || entry.Path == top.Path {
+		} else if listed := (side{err: err}); listed.unknown() || entry.Path == top.Path {
 			p.failListing(p.TargetFailed, entry.Path, err)
-		} else if inner, removable := p.countFiles(entry); removable {
+		} else if inner, removable := p.countFiles(entry, found); removable {
 			files += inner
 		} else {
 			return 0, false
@@ -429,7 +488,13 @@ func (p *planning) countFiles(top transfer.Entry) (files int64, removable bool) 
 }
 
 func (p *planning) emit(step Step) {
-	p.Planned.Add(step)
+	if p.renames != nil {
+		p.renames.hold(step)
+		return
+	}
+	if p.Planned.Add(step); step.Action == Copy {
+		p.KeptBytes += step.Kept
+	}
 	p.Emit(step)
 }
 

@@ -36,11 +36,13 @@ func newQueue() (*queue, error) {
 }
 
 // Add keeps a step. A failure shows in Err.
-func (s *Spool) Add(step Step) {
-	if s.err == nil && s.queues[step.Action] == nil {
-		s.queues[step.Action], s.err = newQueue()
+func (s *Spool) Add(step Step) { s.addTo(step.Action, step) }
+
+func (s *Spool) addTo(action Action, step Step) {
+	if s.err == nil && s.queues[action] == nil {
+		s.queues[action], s.err = newQueue()
 	}
-	if q := s.queues[step.Action]; s.err == nil {
+	if q := s.queues[action]; s.err == nil {
 		q.count++
 		s.err = q.encoder.Encode(&step)
 	}

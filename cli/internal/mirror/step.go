@@ -17,6 +17,8 @@ const (
 	// Mark makes a MountMarker.
 	Mark
 	Copy
+	// Rename moves a file that would be deleted, which is its Old, to where an equal one would be copied.
+	Rename
 	// Clear deletes what has the name of something of another type, which was built aside and now takes its place.
 	Clear
 	// Delete deletes what the source lacks.
@@ -27,6 +29,8 @@ const (
 	Confirm
 	// Finish sets the attributes of a directory whose entries were changed.
 	Finish
+	// Remember notes which directory of the source one of the target is like, if no step has failed.
+	Remember
 
 	actions
 )
@@ -38,12 +42,18 @@ type Step struct {
 	transfer.Task
 	// Files counts what a Clear or Delete takes with it, directories aside.
 	Files int64
+	// Within is the path of the Delete that takes the Old of a Rename, should that not be moved.
+	Within string
 }
+
+// IsVoid reports whether step would delete a file that is renamed instead.
+func (step *Step) IsVoid() bool { return step.Action == Delete && !step.From.Dir && step.Files == 0 }
 
 // Counts sum up steps, planned or done.
 type Counts struct {
 	// Totals are the files copied and the directories made.
 	transfer.Totals
+	Renamed int64 `json:"renamed,omitempty"`
 	Updated int64 `json:"updated"`
 	// Deleted counts files, those inside a deleted directory too.
 	Deleted int64 `json:"deleted"`
@@ -55,8 +65,9 @@ func (c *Counts) Add(step Step) {
 	case MakeDir:
 		c.Directories++
 	case Copy:
-		c.Files++
-		c.Bytes += step.From.Size
+		c.AddFile(&step.Task)
+	case Rename:
+		c.Renamed++
 	case Update:
 		c.Updated++
 	case Clear, Delete:
@@ -64,9 +75,14 @@ func (c *Counts) Add(step Step) {
 	}
 }
 
+// Displaced counts the files that lose their names.
+func (c Counts) Displaced() int64 { return c.Deleted + c.Renamed }
+
 // Findings are what planning learns besides its steps.
 type Findings struct {
 	Planned Counts
+	// KeptBytes are the old parts of files that may only have grown.
+	KeptBytes int64
 	// Unchanged counts the files that need nothing.
 	Unchanged int64
 	// Kept counts the target's files that the source has too.
@@ -84,11 +100,11 @@ type Findings struct {
 // MayDelete reports whether what the source lacks can be trusted to be unwanted.
 func (f Findings) MayDelete() bool { return !f.Incomplete && f.Edited == 0 }
 
-// DeletesMost reports whether the plan deletes over half of the target's files.
-func (f Findings) DeletesMost() bool { return f.MayDelete() && f.Planned.Deleted > f.Kept }
+// DeletesMost reports whether the plan deletes or renames over half of the target's files.
+func (f Findings) DeletesMost() bool { return f.MayDelete() && f.Planned.Displaced() > f.Kept }
 
 // handful is the most files that arrive in a rotation. More may come from a wrong source.
 const handful = 5
 
 // Rotates reports whether a few new files take the place of those that the plan deletes, as a new dump does.
-func (f Findings) Rotates() bool { return f.Planned.Deleted <= f.Added && f.Added <= handful }
+func (f Findings) Rotates() bool { return f.Planned.Displaced() <= f.Added && f.Added <= handful }

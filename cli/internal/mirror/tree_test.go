@@ -89,14 +89,29 @@ func (f *fakeTree) List(_ context.Context, dir transfer.Entry) iter.Seq2[transfe
 	}
 }
 
-func (f *fakeTree) Open(_ context.Context, file transfer.Entry) (io.ReadCloser, wire.FileStatus, error) {
+func (f *fakeTree) Open(_ context.Context, file transfer.Entry) (io.ReadCloser, transfer.Entry, error) {
 	if file.Path == f.broken {
-		return nil, wire.FileStatus{}, errBroken
+		return nil, file, errBroken
 	}
 	if file.Path == f.gone {
-		return nil, wire.FileStatus{}, wire.NotFound
+		return nil, file, wire.NotFound
 	}
-	return io.NopCloser(strings.NewReader(f.nodes[file.Path].Content)), file.FileStatus, nil
+	return io.NopCloser(strings.NewReader(f.nodes[file.Path].Content)), file, nil
+}
+
+func (f *fakeTree) Inspect(context.Context, transfer.Entry) (transfer.Extras, error) {
+	return transfer.Extras{}, nil
+}
+
+func (f *fakeTree) Extend(context.Context, transfer.Task, wire.CRC, io.Reader) (func() error, error) {
+	return nil, errors.ErrUnsupported
+}
+
+func (f *fakeTree) Move(ctx context.Context, old transfer.Entry, file transfer.Task) error {
+	if err := f.relink(old.Path, func(node, bool) error { return nil }); err != nil {
+		return err
+	}
+	return f.Rename(ctx, old.Path, file.To)
 }
 
 func (f *fakeTree) Checksum(_ context.Context, file transfer.Entry) (wire.CRC, error) {
@@ -117,7 +132,7 @@ func (f *fakeTree) relink(at string, change func(old node, exists bool) error) e
 	return change(old, exists)
 }
 
-func (f *fakeTree) MakeDir(_ context.Context, dir transfer.Task) (*wire.FileStatus, error) {
+func (f *fakeTree) MakeDir(_ context.Context, dir transfer.Task) (*transfer.Entry, error) {
 	at := dir.To
 	return nil, f.relink(at, func(_ node, exists bool) error {
 		if exists {

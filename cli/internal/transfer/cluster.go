@@ -15,6 +15,9 @@ import (
 // ClusterSource reads from a cluster.
 type ClusterSource struct {
 	Client *client.Client
+	Selection
+	// Overlaps, if set, tells which paths hold the copy or lie in it, so that no link is followed there.
+	Overlaps func(path string) bool
 	// Skipped, if set, is told of each unpublished tree that a listing leaves out.
 	Skipped func(path string)
 }
@@ -22,20 +25,77 @@ type ClusterSource struct {
 // List refuses a name that could lead out of the target folder, whatever the NameNode says.
 func (s ClusterSource) List(ctx context.Context, dir Entry) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		for status, err := range s.Client.List(ctx, dir.Path) {
-			entry := Entry{wire.JoinPath(dir.Path, status.Name), status}
+		top, entries, err := s.Client.StatList(following(ctx, &dir), dir.Path)
+		if err == nil && (!top.Dir || !dir.Followed && top.ID != dir.ID) { // perhaps by a link, here or above
+			err = wire.NotFound.Errorf("the directory was replaced while it was being listed").At(dir.Path)
+		}
+		if err != nil {
+			yield(dir, err)
+			return
+		}
+		for status, err := range entries {
+			entry := NewEntry(wire.JoinPath(dir.Path, status.Name), status)
 			if s.Skipped != nil && s.isUnpublished(ctx, entry) {
 				s.Skipped(entry.Path)
 				continue
 			}
 			if err = cmp.Or(err, checkName(status.Name)); err != nil {
 				entry = dir
+			} else if entry, err = s.follow(ctx, entry); err == nil {
+				entry, err = s.admit(&dir, entry)
 			}
 			if !yield(entry, err) {
 				return
 			}
 		}
 	}
+}
+
+// following returns the context for calls about entry. A link that has taken its place since it was listed is not followed.
+func following(ctx context.Context, entry *Entry) context.Context {
+	if entry.Followed {
+		return ctx
+	}
+	return client.NoFollowLast(ctx)
+}
+
+// follow returns what link leads to, if it is a link and those are followed.
+func (s ClusterSource) follow(ctx context.Context, link Entry) (Entry, error) {
+	if !s.Follow || !link.IsLink() {
+		return link, nil
+	}
+	var status wire.FileStatus
+	resolved, err := s.Client.Resolve(ctx, link.Path)
+	if err == nil {
+		status, err = s.Client.Stat(ctx, resolved)
+	}
+	switch kind := wire.KindOf(err); {
+	case err == nil && status.Dir && s.Overlaps != nil && s.Overlaps(resolved):
+		return link, wire.Invalid.Errorf("it leads to %s, which holds the copy or lies in it", resolved)
+	case err == nil:
+		return NewEntry(resolved, status).inPlaceOf(&link), nil
+	case kind == wire.NotFound || kind == wire.NotDirectory || kind == wire.LinkLoop:
+		return link, errDeadEnd(&link, err)
+	}
+	return link, err
+}
+
+// Inspect makes a call for the ACL and one for the attributes, if the entry has them.
+func (s ClusterSource) Inspect(ctx context.Context, entry Entry) (extras Extras, err error) {
+	if entry.HasACL {
+		now, acl, err := s.Client.StatACL(ctx, entry.Path)
+		if err != nil {
+			return extras, err
+		} else if now.ID != entry.ID || now.Mode != entry.Mode {
+			return extras, errChanged
+		} else if acl.Extended() {
+			extras.ACL = acl
+		}
+	}
+	if entry.HasXattrs {
+		extras.Xattrs, err = s.Client.Xattrs(ctx, entry.Path)
+	}
+	return extras, err
 }
 
 // isUnpublished reports whether entry is a tree that `put --atomic` is still building in the way of level 1.
@@ -58,17 +118,30 @@ func checkName(name string) error {
 }
 
 // Open reads the file as far as it is committed.
-func (s ClusterSource) Open(ctx context.Context, file Entry) (io.ReadCloser, wire.FileStatus, error) {
-	reader, err := s.Client.Open(ctx, file.Path)
+func (s ClusterSource) Open(ctx context.Context, file Entry) (io.ReadCloser, Entry, error) {
+	reader, now, err := s.open(ctx, file)
 	if err != nil {
-		return nil, wire.FileStatus{}, err
+		return nil, now, err
 	}
-	return reader, reader.Status(), nil
+	return reader, now, nil
+}
+
+func (s ClusterSource) open(ctx context.Context, file Entry) (*client.Reader, Entry, error) {
+	reader, err := s.Client.Open(following(ctx, &file), file.Path)
+	if err != nil {
+		return nil, file, err
+	}
+	file.FileStatus = reader.Status()
+	if file.Extras, err = s.Inspect(ctx, file); err != nil {
+		reader.Close()
+		return nil, file, err
+	}
+	return reader, file, nil
 }
 
 // Checksum moves no content.
 func (s ClusterSource) Checksum(ctx context.Context, file Entry) (wire.CRC, error) {
-	return s.Client.Checksum(ctx, file.Path)
+	return s.Client.Checksum(following(ctx, &file), file.Path)
 }
 
 // Damaged returns the paths of the files under top that have a block of which no good replica is known.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"path"
+	"slices"
 	"sync"
 
 	"dfsctl/cli/shell"
@@ -17,6 +18,7 @@ import (
 var ErrExists error = shell.Advised{Reason: wire.Exists.At(""), Advice: "-f replaces it"}
 
 // ClusterTarget writes to a cluster. With Rules.Preserve, a cluster's file keeps its replication and block size too.
+// It follows no symbolic link, so the caller resolves those in the path that the user named.
 type ClusterTarget struct {
 	Client  *client.Client
 	Options client.CreateOptions
@@ -25,86 +27,159 @@ type ClusterTarget struct {
 	Planned bool
 	// Claimant, if set, owns a file that replaces another, unless the Rules keep owners.
 	Claimant string
-	// Level is the cluster's. It is needed only to replace files.
+	// Level is the cluster's.
 	Level wire.Level
+	// Admin means that the user is an administrator.
+	Admin bool
+	// Umask returns the one that the NameNode will apply. It is asked only where that matters.
+	Umask func() (wire.Umask, error)
 
-	groups sync.Map // of directories, to functions that return their group
+	heirs sync.Map // of directories, to functions that return what new things in them get
 }
 
 // MakeDir also makes missing parents, unless the task is Nested.
-func (t *ClusterTarget) MakeDir(ctx context.Context, task Task) (*wire.FileStatus, error) {
-	base, err := t.fresh(ctx, &task, DirMode)
+func (t *ClusterTarget) MakeDir(ctx context.Context, task Task) (*Entry, error) {
+	ctx = client.NoFollow(ctx)
+	base, err := t.fresh(ctx, &task, wire.FullDirMode)
 	if err != nil {
 		return nil, err
 	}
 	want := t.Rules.whileFilled(&task, base)
-	if want.Group != base.Group {
-		base.Mode = ForOtherGroup(want.Mode) // until it has the group that its mode is meant for
-	} else {
-		base.Mode = want.Mode
+	options := client.MkdirOptions{Attributes: wire.Attributes{Mode: &want.Mode}, Masked: !t.Rules.Preserve}
+	switch {
+	case t.Rules.Preserve && t.Level >= wire.Level2:
+		want, _ = fitACL(want) // Finish says why
+		options.Group, options.ACL, options.ExactMode = want.changeFrom(base).Group, exactACL(want), true
+	case want.Group != base.Group:
+		options.Mode = new(ForOtherGroup(want.Mode)) // until it has the group that its mode is meant for
 	}
-	if err = t.Client.Mkdir(ctx, task.To, base.Mode); errors.Is(err, wire.NotFound) && !task.Nested {
-		err = t.Client.MkdirAll(ctx, task.To, base.Mode)
+	if err = t.Client.MkdirWith(ctx, task.To, options); errors.Is(err, wire.NotFound) && !task.Nested {
+		options.Parents = true
+		err = t.Client.MkdirWith(ctx, task.To, options)
 	}
 	switch {
 	case errors.Is(err, wire.Exists):
 		return t.mergeWith(ctx, task)
-	case err == nil && want.Mode != base.Mode:
+	case err == nil && want.Mode != *options.Mode:
+		base.Mode = *options.Mode
 		err = t.Client.SetAttributes(ctx, task.To, want.changeFrom(base))
 	}
 	return nil, err
 }
 
+// describe returns what is at path, with its Extras if those are preserved.
+func (t *ClusterTarget) describe(ctx context.Context, path string) (*Entry, error) {
+	status, err := t.Client.Stat(ctx, path)
+	entry := NewEntry(path, status)
+	if err == nil && t.Rules.Preserve {
+		entry.Extras, err = ClusterSource{Client: t.Client}.Inspect(ctx, entry)
+	}
+	return &entry, err
+}
+
 // mergeWith readies the directory that has task's name. What is private must not arrive before that is too.
-func (t *ClusterTarget) mergeWith(ctx context.Context, task Task) (*wire.FileStatus, error) {
-	old, err := t.Client.Stat(ctx, task.To)
-	if err != nil {
+func (t *ClusterTarget) mergeWith(ctx context.Context, task Task) (*Entry, error) {
+	old, err := t.describe(ctx, task.To)
+	switch {
+	case err != nil:
 		return nil, err
-	} else if !old.Dir {
+	case old.IsLink():
+		return nil, errLinkInTheWay
+	case !old.Dir:
 		return nil, wire.Exists.At(task.To)
 	}
 	task.Shared = true
-	if mode := Narrower(old.Mode, t.Rules.For(&task, AccessOf(&old)).Mode); t.Rules.Preserve && mode != old.Mode {
+	if mode := old.ModeWithin(t.Rules.For(&task, old.Access())); t.Rules.Preserve && mode != old.Mode {
 		_ = t.Client.SetAttributes(ctx, task.To, wire.Attributes{Mode: &mode}) // Finish fails too, and says why
 	}
-	return &old, nil
+	return old, nil
 }
 
 // Finish sets what is preserved.
-func (t *ClusterTarget) Finish(ctx context.Context, task Task) error {
+func (t *ClusterTarget) Finish(ctx context.Context, task Task) (err error) {
 	if !t.Rules.Preserve {
 		return nil
 	}
-	if task.Old == nil && t.Rules.dependsOnGroup(&task, DirMode) {
-		made, err := t.Client.Stat(ctx, task.To)
-		if err != nil {
+	ctx = client.NoFollow(ctx)
+	if task.Old == nil && t.Rules.dependsOnGroup(&task, wire.FullDirMode) {
+		if task.Old, err = t.describe(ctx, task.To); err != nil {
 			return err
 		}
-		task.Old = &made
 	}
-	var now Access
+	now := Access{Owner: t.Rules.Self}
 	if task.Old != nil {
-		now = AccessOf(task.Old)
+		now = task.Old.Access()
 	}
-	want := t.Rules.For(&task, now)
+	want := t.fit(&task, t.Rules.For(&task, now))
 	change := want.changeFrom(now)
-	if task.Old == nil || now.Mode&ownerWrites == 0 { // it has had another mode meanwhile
-		change.Mode = &want.Mode
+	if meanwhile := task.Old == nil || now.Mode&ownerWrites == 0 || task.Old.ModeWithin(want) != now.Mode; meanwhile && !task.From.IsLink() {
+		change.Mode = &want.Mode // it has had another
 	}
 	change.ModTime, change.AccessTime = &task.From.ModTime, &task.From.AccessTime
-	return t.Client.SetAttributes(ctx, task.To, change)
+	if change.Xattrs != nil && !t.Admin { // the others stay without being named
+		*change.Xattrs = slices.DeleteFunc(*change.Xattrs, func(x wire.Xattr) bool { return !t.Rules.keeps(x.Name) })
+	}
+	var listed *wire.Condition
+	if task.Old != nil && t.Level >= wire.Level2 {
+		listed = task.Old.SameFile()
+	}
+	return t.Client.SetAttributesIf(ctx, task.To, change, listed)
 }
 
+// fit returns as much of want as a cluster can hold, and tells of all that task's copy lacks.
+func (t *ClusterTarget) fit(task *Task, want Access) Access {
+	t.Rules.tellWithheld(task, want)
+	want, err := fitACL(want)
+	if err != nil {
+		t.Rules.tellUnkept(task, "ACL", err)
+	}
+	if want.Xattrs.Check() == nil {
+		return want
+	}
+	all := want.Xattrs
+	want.Xattrs = nil
+	for _, x := range all {
+		if err := append(want.Xattrs, x).Check(); err != nil {
+			t.Rules.tellUnkept(task, "attribute "+x.Name, err)
+		} else {
+			want.Xattrs = append(want.Xattrs, x)
+		}
+	}
+	return want
+}
+
+func fitACL(want Access) (Access, error) {
+	if err := want.ACL.Check(); err != nil {
+		return want.Plain(), err
+	}
+	return want, nil
+}
+
+// exactACL returns want's ACL, in the form that also keeps a new file from inheriting one.
+func exactACL(want Access) *wire.ACL { return new(append(wire.ACL{}, want.ACL...)) }
+
 // Store leaves nothing to finish.
-func (t *ClusterTarget) Store(ctx context.Context, task Task, content io.Reader) (func() error, error) {
-	options, err := t.OptionsFor(ctx, task)
-	if err == nil {
+func (t *ClusterTarget) Store(ctx context.Context, task Task, content io.Reader) (_ func() error, err error) {
+	ctx = client.NoFollow(ctx)
+	var options client.CreateOptions
+	if task.From.IsLink() {
+		err = t.storeLink(ctx, &task)
+	} else if options, err = t.OptionsFor(ctx, task); err == nil {
 		_, err = t.Client.Put(ctx, task.To, content, options)
 	}
-	if errors.Is(err, wire.Exists) && !options.Overwrite {
+	if errors.Is(err, wire.Exists) && !t.Options.Overwrite {
 		err = ErrExists
 	}
 	return nil, err
+}
+
+func (t *ClusterTarget) storeLink(ctx context.Context, task *Task) error {
+	options := client.SymlinkOptions{Parents: !task.Nested, Overwrite: t.Options.Overwrite, SkipTrash: t.Options.SkipTrash}
+	if t.Rules.Preserve {
+		options.Attributes = t.Rules.For(task, Access{}).changeFrom(Access{})
+		options.ModTime, options.AccessTime = &task.From.ModTime, &task.From.AccessTime
+	}
+	return t.Client.Symlink(ctx, task.From.Target, task.To, options)
 }
 
 // OptionsFor returns the options with which to create task's file.
@@ -112,83 +187,118 @@ func (t *ClusterTarget) OptionsFor(ctx context.Context, task Task) (client.Creat
 	options, source := t.Options, &task.From
 	options.SizeHint, options.NoParents = max(source.Size, 0), task.Nested
 	given, base, err := t.baseOf(ctx, &task)
-	want := t.Rules.For(&task, base)
+	if err != nil {
+		return options, err
+	}
+	preserve := t.Rules.Preserve && source.Size != UnknownSize
+	if preserve && t.Claimant != "" {
+		base.Owner = t.Claimant
+	}
+	want := t.fit(&task, t.Rules.For(&task, base))
 	change := want.changeFrom(given)
-	options.Owner, options.Group = change.Owner, change.Group
-	if source.Size != UnknownSize || want.Mode != fileMode {
-		options.Mode = &want.Mode
+	options.Owner, options.Group, options.Masked = change.Owner, change.Group, !preserve
+	if options.Mode = &want.Mode; !preserve {
+		return options, nil
 	}
-	if t.Rules.Preserve && source.Size != UnknownSize {
-		options.Owner = cmp.Or(options.Owner, t.Claimant)
-		options.ExactMode, options.ModTime, options.AccessTime = true, &source.ModTime, &source.AccessTime
-		options.Replication = cmp.Or(t.Options.Replication, source.Replication)
-		options.BlockSize = cmp.Or(t.Options.BlockSize, source.BlockSize)
+	if t.Rules.Owners || t.Claimant != "" || want.Mode&wire.Setuid != 0 { // whoever owns what it replaces
+		options.Owner = want.Owner
 	}
-	return options, err
+	options.ExactMode, options.ModTime, options.AccessTime = true, &source.ModTime, &source.AccessTime
+	options.Replication = cmp.Or(t.Options.Replication, source.Replication)
+	options.BlockSize = cmp.Or(t.Options.BlockSize, source.BlockSize)
+	if t.Level >= wire.Level2 {
+		options.ACL, options.Xattrs = exactACL(want), change.Xattrs
+	}
+	return options, nil
 }
 
 // baseOf returns what the NameNode gives task's file unasked, and the base for the Rules. These differ at
 // level 1, where the NameNode keeps nothing of a file that is replaced. It looks up only what makes a difference.
 func (t *ClusterTarget) baseOf(ctx context.Context, task *Task) (given, base Access, err error) {
 	old := task.Old
-	if t.Options.Overwrite && !t.Planned && (t.Level < wire.Level2 || t.Rules.dependsOnGroup(task, fileMode)) {
+	if t.Options.Overwrite && !t.Planned && (t.Level < wire.Level2 || t.Rules.dependsOnGroup(task, wire.FullFileMode)) {
 		if found, err := t.Client.Stat(ctx, task.To); err == nil {
-			old = &found
+			old = new(NewEntry(task.To, found))
 		} else if !errors.Is(err, wire.NotFound) {
 			return given, base, err
 		}
 	}
 	switch {
-	case old == nil:
-		given, err = t.fresh(ctx, task, fileMode)
+	case old == nil || old.IsLink():
+		given, err = t.fresh(ctx, task, wire.FullFileMode)
 		return given, given, err
 	case t.Level >= wire.Level2:
-		given = Access{Group: old.Group, Mode: fileMode}
+		given = t.baseWith(old.Owner, &old.FileStatus, wire.FullFileMode)
 		return given, given, nil
 	}
-	given.Group, err = t.groupIn(ctx, path.Dir(task.To))
-	base = t.Rules.replacing(AccessOf(old), given)
-	base.Mode &= fileMode
-	return given, base, err
+	given, err = t.heirIn(ctx, path.Dir(task.To))
+	base = t.Rules.replacing(old.Access(), given)
+	umask, umaskErr := t.Umask()
+	base.Mode &= wire.FullFileMode &^ umask.Bits()
+	return given, base, cmp.Or(err, umaskErr)
 }
 
-// fresh returns the Access that something new gets at task's path. It has a group only if that makes a difference.
-func (t *ClusterTarget) fresh(ctx context.Context, task *Task, mode wire.Mode) (base Access, err error) {
-	if base.Mode = mode; t.Rules.dependsOnGroup(task, mode) {
-		base.Group, err = t.groupIn(ctx, path.Dir(task.To))
+// baseWith returns the base for something that gets the group of like. If it also gets an ACL from that, and
+// keeps it, then the group is left unknown, since others share its rights.
+func (t *ClusterTarget) baseWith(owner string, like *wire.FileStatus, mode wire.Mode) Access {
+	if like.HasACL && !t.Rules.Preserve {
+		return Access{Owner: owner, Mode: mode}
 	}
+	return Access{Owner: owner, Group: like.Group, Mode: mode}
+}
+
+// fresh returns the Access that something new gets at task's path, before the umask. It has a group only if that makes a difference.
+func (t *ClusterTarget) fresh(ctx context.Context, task *Task, mode wire.Mode) (base Access, err error) {
+	base = Access{Owner: t.Rules.Self, Mode: mode}
+	if t.Level >= wire.Level2 && !t.Rules.dependsOnGroup(task, mode) {
+		return base, nil
+	}
+	umask, err := t.Umask()
+	if mode &^= umask.Bits(); t.Level < wire.Level2 { // where the NameNode applies none
+		base.Mode = mode
+	}
+	if err != nil || !t.Rules.dependsOnGroup(task, mode) {
+		return base, err
+	}
+	heir, err := t.heirIn(ctx, path.Dir(task.To))
+	base.Group = heir.Group
 	return base, err
 }
 
-// groupIn returns the group that new things get in dir, which need not exist yet.
-func (t *ClusterTarget) groupIn(ctx context.Context, dir string) (string, error) {
-	lookUp, _ := t.groups.LoadOrStore(dir, sync.OnceValues(func() (string, error) {
+// heirIn returns the owner and group that new things get in dir, which need not exist yet.
+func (t *ClusterTarget) heirIn(ctx context.Context, dir string) (Access, error) {
+	lookUp, _ := t.heirs.LoadOrStore(dir, sync.OnceValues(func() (Access, error) {
 		status, err := t.Client.Stat(ctx, dir)
 		if above := path.Dir(dir); errors.Is(err, wire.NotFound) && above != "." && above != dir {
-			return t.groupIn(ctx, above)
+			return t.heirIn(ctx, above)
 		}
-		return status.Group, err
+		return t.baseWith(t.Rules.Self, &status, 0), err
 	}))
-	return lookUp.(func() (string, error))()
+	return lookUp.(func() (Access, error))()
 }
 
 // Confirm renews the change time of a file that has been found to hold its source's bytes.
 func (t *ClusterTarget) Confirm(ctx context.Context, task Task) error {
-	return t.Client.SetAttributesIf(ctx, task.To, wire.Attributes{Mode: &task.Old.Mode}, task.Old.Unchanged())
+	return t.Client.SetAttributesIf(client.NoFollow(ctx), task.To, wire.Attributes{Mode: &task.Old.Mode}, task.Old.Unchanged())
 }
 
 // Unlock gives something old's mode, and lets its owner replace it, change it, or set its times.
 func (t *ClusterTarget) Unlock(ctx context.Context, old Entry) error {
-	return t.Client.SetAttributes(ctx, old.Path, wire.Attributes{Mode: new(old.Mode | ownerWrites)})
+	return t.Client.SetAttributes(client.NoFollow(ctx), old.Path, wire.Attributes{Mode: new(old.Mode | ownerWrites)})
 }
 
 // Rename gives something that was written aside the free name to.
 func (t *ClusterTarget) Rename(ctx context.Context, aside, to string) error {
-	return t.Client.Rename(ctx, aside, to, client.RenameOptions{})
+	return t.Client.Rename(client.NoFollow(ctx), aside, to, client.RenameOptions{})
+}
+
+// Move gives old, unless it has changed since it was listed, the free name of task.
+func (t *ClusterTarget) Move(ctx context.Context, old Entry, task Task) error {
+	return t.Client.Rename(client.NoFollow(ctx), old.Path, task.To, client.RenameOptions{If: old.Unchanged()})
 }
 
 // Remove moves a file or tree to the trash, unless another has taken its name since it was listed.
 func (t *ClusterTarget) Remove(ctx context.Context, old Entry) error {
-	_, err := t.Client.Delete(ctx, old.Path, client.DeleteOptions{Recursive: true, SkipTrash: t.Options.SkipTrash, Only: old.ID})
+	_, err := t.Client.Delete(client.NoFollow(ctx), old.Path, client.DeleteOptions{Recursive: true, SkipTrash: t.Options.SkipTrash, Only: old.ID})
 	return err
 }

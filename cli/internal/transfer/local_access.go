@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -18,6 +19,9 @@ var umask = func() wire.Mode {
 	unix.Umask(mask)
 	return wire.Mode(mask)
 }()
+
+// LocalUser returns the name of the user who runs this process.
+func LocalUser() string { return userName(uint32(os.Geteuid())) }
 
 // MayGiveLocalOwner reports whether this process may give a file to the user of that name.
 func MayGiveLocalOwner(name string) bool { return os.Geteuid() == 0 && userID(name) >= 0 }
@@ -33,16 +37,31 @@ var ownGroups = sync.OnceValue(func() []int {
 	return append(groups, os.Getegid())
 })
 
-func statOpen(file *os.File) (wire.FileStatus, error) {
+// statOpen describes file, with its Extras.
+func statOpen(file *os.File) (Entry, error) {
 	info, err := file.Stat()
 	if err != nil {
-		return wire.FileStatus{}, err
+		return Entry{}, err
 	}
-	return LocalStatus(info), nil
+	entry := entryOfInfo(info)
+	entry.Extras, err = xattrsOf(file).extras(entry.Mode)
+	return entry, err
+}
+
+// entryOfStat gives a link the size 0, as a listing does, but does not read it.
+func entryOfStat(found *unix.Stat_t) Entry {
+	entry := Entry{device: uint64(found.Dev), FileStatus: wire.FileStatus{ //nolint:unconvert // it is shorter on macOS
+		ID: wire.FileID(found.Ino), ModTime: wire.TimeOf(time.Unix(found.Mtim.Unix())),
+		Owner: userName(found.Uid), Group: groupName(found.Gid), Mode: wire.Mode(found.Mode) & 0o7777,
+	}}
+	if found.Mode&unix.S_IFMT != unix.S_IFLNK {
+		entry.Size = found.Size
+	}
+	return entry
 }
 
 // settle gives file, which is name in dir and is to replace old if that is set, its Access and what is preserved.
-func (t *LocalTarget) settle(dir *localDir, name string, file *os.File, task *Task, old *wire.FileStatus) error {
+func (t *LocalTarget) settle(dir *localDir, name string, file *os.File, task *Task, old *Entry) error {
 	now, err := statOpen(file)
 	if err != nil {
 		return err
@@ -55,52 +74,51 @@ func (t *LocalTarget) settle(dir *localDir, name string, file *os.File, task *Ta
 			return err
 		}
 	}
-	if t.Planned && !now.Dir {
-		setOrigin(file, &now, &task.From.FileStatus)
+	if !now.Dir {
+		t.Origins.set(task, &now)
 	}
-	if old != nil {
-		if err := inheritACL(file, task.To); err != nil {
+	if old != nil && !t.Rules.Preserve {
+		if old.ACL, err = xattrsAt(task.To, false).acl(old.Mode); err != nil {
 			return err
 		}
 	}
-	return t.grant(file, &now, func(r Rules) Access {
-		base := AccessOf(&now)
+	got, err := t.grant(file, task, &now, func(r Rules) Access {
+		base := now.Access()
 		if old != nil {
-			base = r.replacing(AccessOf(old), base)
+			base = r.replacing(old.Access(), base)
 		} else if !r.Preserve {
-			base.Mode = 0o666 &^ umask
+			base = base.withMode(0o666 &^ umask)
 		}
 		return r.For(task, base)
 	})
+	t.Rules.tellWithheld(task, got)
+	return err
 }
 
 // grant gives file, which is as now says, the Access that decide returns. Some file systems have no owners
 // or modes, which is a failure only if those were asked for.
-func (t *LocalTarget) grant(file *os.File, now *wire.FileStatus, decide func(Rules) Access) error {
+func (t *LocalTarget) grant(file *os.File, task *Task, now *Entry, decide func(Rules) Access) (Access, error) {
 	want := decide(t.Rules)
-	if change := want.changeFrom(AccessOf(now)); change.Owner != "" || change.Group != "" {
+	change := want.changeFrom(now.Access())
+	if change.Owner != "" || change.Group != "" {
 		if err := file.Chown(userID(change.Owner), groupID(change.Group)); err != nil && t.Rules.Owners {
-			return err
+			return want, err
 		} else if err != nil {
 			want = decide(Rules{Preserve: t.Rules.Preserve, Limit: t.Rules.Limit})
 		}
 	}
-	if err := setMode(file, want.Mode); t.Rules.Preserve {
-		return err
-	}
-	return nil
-}
-
-// setMode keeps a directory's set-group-ID bit, which no cluster knows of.
-func setMode(file *os.File, mode wire.Mode) error {
-	info, err := file.Stat()
+	want, err := t.setACL(file, task, now.ACL, want)
 	if err != nil {
-		return err
+		return want, err
 	}
-	if info.IsDir() {
-		return file.Chmod(mode.Std() | info.Mode()&os.ModeSetgid)
+	if change.Xattrs != nil {
+		_ = file.Chmod((want.Mode&^setID | ownerWrites).Std()) // which they need; if it fails, so do they
+		err = t.setXattrs(file, task, now.Xattrs, want.Xattrs)
 	}
-	return file.Chmod(mode.Std())
+	if modeErr := file.Chmod(want.Mode.Std()); t.Rules.Preserve {
+		return want, cmp.Or(err, modeErr)
+	}
+	return want, nil
 }
 
 func setTimes(dir *localDir, name string, like *wire.FileStatus) error {

@@ -72,7 +72,9 @@ func (o *openDirs) acquireLocked(root, path string) (*localDir, error) {
 			o.open = map[string]*localDir{}
 		}
 		dir = &localDir{File: os.NewFile(uintptr(fd), key), fd: fd}
-		o.open[key] = dir
+		if o.open[key] = dir; key == trimSlashes(root) {
+			dir.users++ // it stays open, since a link that is made below it could change where its path leads
+		}
 	}
 	dir.users++
 	return dir, nil
@@ -152,22 +154,27 @@ func (d *localDir) unlink(name string, flags int) error {
 
 // rename fails if to exists, unless it may overwrite.
 func (d *localDir) rename(from, to string, overwrite bool) error {
+	return d.take(d, from, to, overwrite)
+}
+
+// take is rename for a name in the directory source.
+func (d *localDir) take(source *localDir, from, to string, overwrite bool) error {
 	if overwrite {
-		return uninterrupted(func() error { return unix.Renameat(d.fd, from, d.fd, to) })
+		return uninterrupted(func() error { return unix.Renameat(source.fd, from, d.fd, to) })
 	}
-	err := uninterrupted(func() error { return renameExclusive(d.fd, from, to) })
+	err := uninterrupted(func() error { return renameExclusive(source.fd, from, d.fd, to) })
 	if !errors.Is(err, unix.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}
-	if uninterrupted(func() error { return unix.Linkat(d.fd, from, d.fd, to, 0) }) == nil { // NFS, for one
-		return d.unlink(from, 0)
+	if uninterrupted(func() error { return unix.Linkat(source.fd, from, d.fd, to, 0) }) == nil { // NFS, for one
+		return source.unlink(from, 0)
 	}
 	d.naming.Lock() // a directory, or a file system without links
 	defer d.naming.Unlock()
 	if _, err := d.stat(to); !errors.Is(err, unix.ENOENT) {
 		return cmp.Or[error](err, unix.EEXIST)
 	}
-	return d.rename(from, to, true)
+	return d.take(source, from, to, true)
 }
 
 // removeAll deletes name and all below it, read-only directories too. It stops at another file system.

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"syscall"
 
-	"dfsctl/cli/internal/perm"
 	"dfsctl/wire"
 )
 
@@ -23,11 +22,13 @@ type LocalSource struct {
 	Stdin func(context.Context) io.Reader
 	// AtRest refuses a file that grows while it is read, too.
 	AtRest bool
+	Selection
+	Origins *Origins
 }
 
-// Stat describes a path that the user named. Only there is a symlink followed, and a pipe read.
+// Stat describes a path that the user named. There a symlink is always followed, and a pipe read.
 func (s LocalSource) Stat(path string) (Entry, error) {
-	stream := Entry{path, wire.FileStatus{Size: UnknownSize}}
+	stream := NewEntry(path, wire.FileStatus{Size: UnknownSize})
 	if path == Stdio || path == "/dev/stdin" {
 		stream.Path = Stdio
 		return stream, nil
@@ -39,7 +40,27 @@ func (s LocalSource) Stat(path string) (Entry, error) {
 	if info.Mode().Type() == fs.ModeNamedPipe {
 		return stream, nil
 	}
-	return Entry{path, LocalStatus(info)}, storable(info)
+	return describeLocal(path, info, true)
+}
+
+// describeLocal returns the entry at path, which info describes.
+func describeLocal(path string, info fs.FileInfo, followed bool) (entry Entry, err error) {
+	entry = entryOfInfo(info)
+	entry.Path, entry.Followed = path, followed
+	if info.Mode().Type() == fs.ModeSymlink {
+		entry.Size = 0
+		entry.Target, err = os.Readlink(path)
+		return entry, LocalError(err)
+	} else if err := storable(info); err != nil {
+		return entry, err
+	}
+	err = xattrsAt(path, followed).note(&entry.FileStatus)
+	return entry, LocalError(err)
+}
+
+func entryOfInfo(info fs.FileInfo) Entry {
+	raw := info.Sys().(*syscall.Stat_t)
+	return Entry{FileStatus: LocalStatus(info), HardLinked: raw.Nlink > 1 && !info.IsDir(), device: uint64(raw.Dev)} //nolint:unconvert // it is shorter on macOS
 }
 
 func storable(info fs.FileInfo) error {
@@ -47,8 +68,6 @@ func storable(info fs.FileInfo) error {
 	switch info.Mode().Type() {
 	case 0, fs.ModeDir:
 		return nil
-	case fs.ModeSymlink:
-		kind = "symbolic link"
 	case fs.ModeNamedPipe:
 		kind = "named pipe"
 	case fs.ModeSocket:
@@ -61,7 +80,7 @@ func storable(info fs.FileInfo) error {
 func LocalStatus(info fs.FileInfo) wire.FileStatus {
 	raw := info.Sys().(*syscall.Stat_t)
 	return wire.FileStatus{
-		Name: info.Name(), ID: wire.FileID(raw.Ino), Dir: info.IsDir(), Size: info.Size(), Mode: perm.FromLocal(info.Mode()),
+		Name: info.Name(), ID: wire.FileID(raw.Ino), Dir: info.IsDir(), Size: info.Size(), Mode: wire.ModeOf(info.Mode()),
 		ModTime: wire.TimeOf(info.ModTime()), AccessTime: wire.TimeOf(accessTime(raw)), ChangeTime: wire.TimeOf(changeTime(raw)),
 		Owner: userName(raw.Uid), Group: groupName(raw.Gid),
 	}
@@ -80,7 +99,7 @@ func (s LocalSource) List(ctx context.Context, dir Entry) iter.Seq2[Entry, error
 				return
 			}
 			for _, after = range names {
-				if !yield(s.describe(dir.Path, after)) {
+				if !yield(s.describe(&dir, after)) {
 					return
 				}
 			}
@@ -122,62 +141,99 @@ func namesAfter(dir, after string, limit int) (names []string, err error) {
 	}
 }
 
-func (s LocalSource) describe(dir, name string) (Entry, error) {
-	entry := Entry{JoinLocal(dir, name), wire.FileStatus{Name: name}}
-	info, err := os.Lstat(entry.Path)
+func (s LocalSource) describe(dir *Entry, name string) (Entry, error) {
+	path := JoinLocal(dir.Path, name)
+	info, err := os.Lstat(path)
 	if err != nil {
-		return entry, LocalError(err)
+		return NewEntry(path, wire.FileStatus{Name: name}), LocalError(err)
 	}
-	entry.FileStatus = LocalStatus(info)
-	if err := wire.CheckAbsolutePath("/" + entry.Name); err != nil {
+	entry, err := describeLocal(path, info, false)
+	if err = cmp.Or(wire.CheckAbsolutePath("/"+name), err); err == nil && s.Follow && entry.IsLink() {
+		entry, err = followLocal(entry)
+	}
+	if err != nil {
 		return entry, err
 	}
-	return entry, storable(info)
+	return s.admit(dir, entry)
+}
+
+func followLocal(link Entry) (Entry, error) {
+	info, err := os.Stat(link.Path)
+	if errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP) {
+		return link, errDeadEnd(&link, LocalError(err))
+	} else if err != nil {
+		return link, LocalError(err)
+	}
+	entry, err := describeLocal(link.Path, info, true)
+	return entry.inPlaceOf(&link), err
+}
+
+// Inspect reads the ACL and the attributes.
+func (LocalSource) Inspect(_ context.Context, entry Entry) (Extras, error) {
+	if !entry.HasExtras() {
+		return Extras{}, nil
+	}
+	extras, err := xattrsAt(entry.Path, entry.Followed).extras(entry.Mode)
+	return extras, LocalError(err)
 }
 
 // Open returns a reader that fails, rather than ends, if the bytes that it gave have changed meanwhile.
-func (s LocalSource) Open(ctx context.Context, entry Entry) (io.ReadCloser, wire.FileStatus, error) {
+func (s LocalSource) Open(ctx context.Context, entry Entry) (io.ReadCloser, Entry, error) {
 	switch {
 	case entry.Size != UnknownSize:
 	case entry.Path == Stdio:
-		return io.NopCloser(s.Stdin(ctx)), entry.FileStatus, nil
+		return io.NopCloser(s.Stdin(ctx)), entry, nil
 	default:
-		return openPipe(ctx, entry.Path), entry.FileStatus, nil
+		return openPipe(ctx, entry.Path), entry, nil
 	}
-	// O_NONBLOCK, so that a pipe that has taken the file's place cannot hang the copy.
-	file, err := os.OpenFile(entry.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, wire.FileStatus{}, LocalError(err)
+	// A pipe that has taken the file's place must not hang the copy, nor a link mislead it.
+	flags := os.O_RDONLY | syscall.O_NONBLOCK
+	if !entry.Followed {
+		flags |= syscall.O_NOFOLLOW
+	}
+	file, err := os.OpenFile(entry.Path, flags, 0)
+	if errors.Is(err, syscall.ELOOP) {
+		return nil, entry, errChanged
+	} else if err != nil {
+		return nil, entry, LocalError(err)
 	}
 	info, err := file.Stat()
 	if err == nil && !info.Mode().IsRegular() {
 		err = errChanged
+	} else if err == nil {
+		entry.FileStatus = LocalStatus(info)
+		entry.Extras, err = xattrsOf(file).extras(entry.Mode)
 	}
 	if err != nil {
 		file.Close()
-		return nil, wire.FileStatus{}, err
+		return nil, entry, LocalError(err)
 	}
-	return &steadyReader{file: file, before: info, mayGrow: !s.AtRest}, LocalStatus(info), nil
+	return &steadyReader{file: file, before: info, mayGrow: !s.AtRest}, entry, nil
 }
 
 // Checksum reads all of file.
-func (s LocalSource) Checksum(ctx context.Context, file Entry) (crc wire.CRC, err error) {
+func (s LocalSource) Checksum(ctx context.Context, file Entry) (wire.CRC, error) {
 	content, _, err := s.Open(ctx, file)
 	if err != nil {
 		return 0, err
 	}
 	defer content.Close()
+	crc, _, err := checksumOf(ctx, content)
+	return crc, err
+}
+
+func checksumOf(ctx context.Context, content io.Reader) (crc wire.CRC, length int64, err error) {
 	buffer := wire.NewBuffer(256 << 10)
 	defer buffer.Release()
 	for ctx.Err() == nil {
 		n, err := content.Read(buffer.B)
-		if crc = crc.Update(buffer.B[:n]); errors.Is(err, io.EOF) {
-			return crc, nil
+		if crc, length = crc.Update(buffer.B[:n]), length+int64(n); errors.Is(err, io.EOF) {
+			return crc, length, nil
 		} else if err != nil {
-			return 0, LocalError(err)
+			return 0, 0, LocalError(err)
 		}
 	}
-	return 0, ctx.Err()
+	return 0, 0, ctx.Err()
 }
 
 // openPipe waits for the pipe's writer in the background, because that wait cannot be cancelled.

@@ -13,7 +13,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -31,10 +30,11 @@ type LocalTarget struct {
 	Root      string
 	Overwrite bool
 	// Planned means that each Task's Old comes from a listing, and that nothing else is replaced or merged
-	// with. Where case is ignored, a name that no listing showed may lead to another's file. Each file is
-	// then given its Origin too.
+	// with. Where case is ignored, a name that no listing showed may lead to another's file.
 	Planned bool
 	Rules   Rules
+	// Origins are told of each file that is written.
+	Origins *Origins
 
 	dirs   openDirs
 	syncer syncer
@@ -110,7 +110,7 @@ func (t *LocalTarget) at(path string, use func(dir *localDir, name string) error
 }
 
 // MakeDir needs the parent to exist.
-func (t *LocalTarget) MakeDir(_ context.Context, task Task) (old *wire.FileStatus, err error) {
+func (t *LocalTarget) MakeDir(_ context.Context, task Task) (old *Entry, err error) {
 	base, made := Access{Mode: 0o777}, false
 	if trimSlashes(task.To) != trimSlashes(t.Root) {
 		mode := uint32(t.Rules.whileFilled(&task, base).Mode)
@@ -135,11 +135,13 @@ func (t *LocalTarget) MakeDir(_ context.Context, task Task) (old *wire.FileStatu
 		if err != nil {
 			return err
 		}
-		if base.Owner, base.Group = now.Owner, now.Group; !made {
-			old, task.Shared, base = &now, true, AccessOf(&now)
+		if base = now.Access().withMode(base.Mode | now.Mode&setID); !made {
+			old, task.Shared, base = &now, true, now.Access()
 		}
 		if made || t.Rules.Preserve {
-			_ = t.grant(dir.File, &now, func(r Rules) Access { return r.whileFilled(&task, base) }) // if that matters, Finish fails too
+			silent := LocalTarget{Rules: t.Rules}
+			silent.Rules.Unkept = nil
+			_, _ = silent.grant(dir.File, &task, &now, func(r Rules) Access { return r.whileFilled(&task, base) }) // if that matters, Finish fails too
 		}
 		return nil
 	})
@@ -159,8 +161,13 @@ func (t *LocalTarget) Finish(_ context.Context, task Task) error {
 		}
 		return t.syncer.sync(file)
 	}
-	if task.From.Dir {
+	switch {
+	case task.From.Dir:
 		return t.in(task.To, func(dir *localDir) error { return finish(dir, ".", dir.File) })
+	case task.From.IsLink():
+		return t.at(task.To, func(dir *localDir, name string) error {
+			return cmp.Or(t.settleLink(dir, name, &task), t.syncer.sync(dir.File))
+		})
 	}
 	return t.withFile(task.To, finish)
 }
@@ -172,8 +179,8 @@ func (t *LocalTarget) Confirm(_ context.Context, task Task) error {
 		if err != nil || !isAsListed(&now, task.Old) {
 			return err
 		}
-		setOrigin(file, &now, &task.From.FileStatus)
-		return setMode(file, now.Mode)
+		t.Origins.set(&task, &now)
+		return file.Chmod(now.Mode.Std())
 	})
 }
 
@@ -190,6 +197,13 @@ func (t *LocalTarget) withFile(path string, use func(dir *localDir, name string,
 
 // Store writes the file aside. Finishing syncs it, together with others, and renames it.
 func (t *LocalTarget) Store(ctx context.Context, task Task, content io.Reader) (func() error, error) {
+	if task.From.IsLink() {
+		return nil, t.at(task.To, func(dir *localDir, name string) error { return t.storeLink(dir, name, &task) })
+	}
+	return t.store(ctx, task, func(_ *localDir, part *os.File) error { return fill(part, content, task.From.Size) })
+}
+
+func (t *LocalTarget) store(ctx context.Context, task Task, write func(dir *localDir, part *os.File) error) (func() error, error) {
 	dir, err := t.dirs.acquire(t.Root, ParentOf(task.To))
 	if err != nil {
 		return nil, LocalError(err)
@@ -218,7 +232,7 @@ func (t *LocalTarget) Store(ctx context.Context, task Task, content io.Reader) (
 		}
 		return LocalError(err)
 	}
-	if err := fill(file, content, task.From.Size); err != nil {
+	if err := write(dir, file); err != nil {
 		return nil, end(err)
 	}
 	return func() error {
@@ -234,8 +248,8 @@ func (t *LocalTarget) Store(ctx context.Context, task Task, content io.Reader) (
 	}, nil
 }
 
-// toReplace returns the regular file that has name, if any, or why the name may not be taken.
-func (t *LocalTarget) toReplace(dir *localDir, name string, task *Task) (*wire.FileStatus, error) {
+// toReplace returns the file or, if Planned, the link that has name, if any, or why the name may not be taken.
+func (t *LocalTarget) toReplace(dir *localDir, name string, task *Task) (*Entry, error) {
 	old, err := dir.stat(name)
 	switch kind := old.Mode & unix.S_IFMT; {
 	case errors.Is(err, fs.ErrNotExist):
@@ -250,17 +264,14 @@ func (t *LocalTarget) toReplace(dir *localDir, name string, task *Task) (*wire.F
 		return nil, errors.New("a device, pipe or socket is in the way, and is not replaced")
 	case !t.Overwrite:
 		return nil, ErrExists
-	case kind == unix.S_IFLNK:
+	case kind == unix.S_IFLNK && (!t.Planned || !task.From.IsLink()):
 		return nil, nil
 	}
-	return &wire.FileStatus{
-		ID: wire.FileID(old.Ino), Size: old.Size, ModTime: wire.TimeOf(time.Unix(old.Mtim.Unix())),
-		Owner: userName(old.Uid), Group: groupName(old.Gid), Mode: wire.Mode(old.Mode) & 0o777,
-	}, nil
+	return new(entryOfStat(&old)), nil
 }
 
 // isAsListed reports whether a file still has the content with which it was listed.
-func isAsListed(now, listed *wire.FileStatus) bool {
+func isAsListed(now, listed *Entry) bool {
 	return now.Size == listed.Size && now.ModTime == listed.ModTime
 }
 
@@ -312,12 +323,28 @@ func (t *LocalTarget) Unlock(_ context.Context, old Entry) error {
 	if !old.Dir {
 		return nil
 	}
-	return t.in(old.Path, func(dir *localDir) error { return setMode(dir.File, old.Mode|ownerAccess) })
+	return t.in(old.Path, func(dir *localDir) error { return dir.Chmod((old.Mode | ownerAccess).Std()) })
 }
 
 // Rename gives something that was written aside the free name to, in the same directory.
 func (t *LocalTarget) Rename(_ context.Context, aside, to string) error {
 	return t.at(to, func(dir *localDir, name string) error { return dir.rename(filepath.Base(aside), name, false) })
+}
+
+// Move gives old, unless it has changed since it was listed, the free name of task.
+func (t *LocalTarget) Move(_ context.Context, old Entry, task Task) error {
+	return t.at(old.Path, func(source *localDir, from string) error {
+		found, err := source.stat(from)
+		if err != nil {
+			return err
+		}
+		now := entryOfStat(&found)
+		if now.ID != old.ID || now.Mode != old.Mode || !isAsListed(&now, &old) {
+			return errTouched
+		}
+		t.Origins.set(&task, &now)
+		return t.at(task.To, func(dir *localDir, to string) error { return dir.take(source, from, to, false) })
+	})
 }
 
 // Remove deletes a file, link or tree for good, unless another has taken its name since it was

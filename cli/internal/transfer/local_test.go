@@ -17,7 +17,7 @@ import (
 
 func listed(t *testing.T, dir, name string) Entry {
 	t.Helper()
-	entry, _ := LocalSource{}.describe(dir, name)
+	entry, _ := LocalSource{}.describe(&Entry{Path: dir}, name)
 	if entry.ID == 0 {
 		t.Fatalf("%s is not in %s", name, dir)
 	}
@@ -147,7 +147,7 @@ func TestAPlannedCopyTakesNoNameThatItsListingLacked(t *testing.T) {
 func TestAFileThatIsEditedWhileItsReplacementIsFetchedStays(t *testing.T) {
 	root := makeTree(t, map[string]string{"f": "old"})
 	task := fileTo(root+"/f", 3)
-	task.Old = new(listed(t, root, "f").FileStatus)
+	task.Old = new(listed(t, root, "f"))
 	finish, err := (&LocalTarget{Root: root, Overwrite: true, Planned: true}).Store(t.Context(), task, strings.NewReader("new"))
 	must(t, err)
 	must(t, os.WriteFile(root+"/f", []byte("edited"), 0o644))

@@ -16,10 +16,10 @@ type Merged struct {
 }
 
 // Open returns a reader of all the parts.
-func (m Merged) Open(ctx context.Context, whole Entry) (io.ReadCloser, wire.FileStatus, error) {
+func (m Merged) Open(ctx context.Context, whole Entry) (io.ReadCloser, Entry, error) {
 	reader, writer := io.Pipe()
 	go func() { writer.CloseWithError(m.copyParts(ctx, writer)) }()
-	return reader, whole.FileStatus, nil
+	return reader, whole, nil
 }
 
 func (m Merged) copyParts(ctx context.Context, out io.Writer) error {

@@ -2,45 +2,142 @@ package transfer
 
 import (
 	"encoding/binary"
+	"fmt"
+	"hash/fnv"
 	"os"
+	"path/filepath"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
 	"dfsctl/wire"
 )
 
-// originAttribute is the extended attribute in which a local copy has its Origin. Its value is four
-// varints: the size and time that the copy was given, and its source's ID and version.
-const originAttribute = "user.dfsctl.origin"
-
-// Origin is the file of a cluster that a local file is a copy of.
-type Origin struct {
-	ID      wire.FileID
-	Version wire.FileVersion
-}
+// Origin stands for the file of a cluster that a local file is a copy of.
+type Origin uint64
 
 // Is reports whether file is the Origin, as it was.
-func (o Origin) Is(file *wire.FileStatus) bool { return o == Origin{file.ID, file.Version} }
+func (o Origin) Is(file *wire.FileStatus) bool { return o == originOf(file) }
 
-// Origin returns what file is a copy of, if it still has the size and time that sync gave it.
-func (LocalSource) Origin(file Entry) (Origin, bool) {
-	var value [4 * binary.MaxVarintLen64]byte
-	n, err := unix.Lgetxattr(file.Path, originAttribute, value[:])
-	if err != nil {
-		return Origin{}, false
-	}
-	u := wire.Unpacker{Rest: value[:n]}
-	size, modified := u.Int(), wire.Time(u.Int())
-	origin := Origin{wire.FileID(u.Uint()), wire.FileVersion(u.Uint())}
-	return origin, size == file.Size && modified == file.ModTime
+func originOf(file *wire.FileStatus) Origin {
+	return Origin(digest(uint64(file.ID), uint64(file.Version)))
 }
 
-// setOrigin does its best. Without an Origin, a file is judged by its times alone.
-func setOrigin(file *os.File, now, source *wire.FileStatus) {
-	if now.Mode&ownerWrites == 0 && setMode(file, now.Mode|ownerWrites) == nil {
-		defer func() { _ = setMode(file, now.Mode) }()
+func digest(a, b uint64) uint64 {
+	hash := fnv.New64a()
+	hash.Write(binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, a), b))
+	return hash.Sum64()
+}
+
+// Origins remember the Origin of each local file that sync has written. They are kept apart from the
+// files, which must have no attribute that their sources lack. They are only a cache: without its Origin,
+// a file is judged by its times alone. Nil remembers nothing.
+type Origins struct {
+	dir   string
+	disks sync.Map // of devices, to names that outlast a restart
+}
+
+// UserOrigins returns those in the user's cache folder.
+func UserOrigins() *Origins {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return nil
 	}
-	value := binary.AppendVarint(binary.AppendVarint(nil, now.Size), int64(source.ModTime))
-	value = binary.AppendUvarint(binary.AppendUvarint(value, uint64(source.ID)), uint64(source.Version))
-	_ = unix.Fsetxattr(int(file.Fd()), originAttribute, value, 0)
+	return &Origins{dir: filepath.Join(cache, "dfsctl", "origins")}
+}
+
+// A record is two numbers, and its place in a sparse file follows from its key.
+const (
+	recordSize     = 16
+	recordsPerFile = 1 << 16
+)
+
+type record [2]uint64
+
+func (o *Origins) place(table string, key wire.FileID) (path string, offset int64) {
+	return fmt.Sprintf("%s/%s-%x", o.dir, table, uint64(key/recordsPerFile)), int64(key%recordsPerFile) * recordSize
+}
+
+// read returns zeros if there is no record.
+func (o *Origins) read(table string, key wire.FileID) record {
+	var raw [recordSize]byte
+	path, offset := o.place(table, key)
+	if fd, err := openAt(unix.AT_FDCWD, path, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0); err == nil {
+		_, _ = unix.Pread(fd, raw[:], offset)
+		unix.Close(fd)
+	}
+	return record{binary.LittleEndian.Uint64(raw[:]), binary.LittleEndian.Uint64(raw[8:])}
+}
+
+// write does its best.
+func (o *Origins) write(table string, key wire.FileID, r record) {
+	const flags = unix.O_WRONLY | unix.O_CREAT | unix.O_NOFOLLOW | unix.O_NONBLOCK
+	path, offset := o.place(table, key)
+	fd, err := openAt(unix.AT_FDCWD, path, flags, 0o600)
+	if err != nil && os.MkdirAll(o.dir, 0o700) == nil {
+		fd, err = openAt(unix.AT_FDCWD, path, flags, 0o600)
+	}
+	if err == nil {
+		_, _ = unix.Pwrite(fd, binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, r[0]), r[1]), offset)
+		unix.Close(fd)
+	}
+}
+
+// diskOf names the file system on a device, which holds the file at path.
+func (o *Origins) diskOf(device uint64, path string) string {
+	if name, known := o.disks.Load(device); known {
+		return name.(string)
+	}
+	name := fmt.Sprintf("%x", device)
+	if system := new(unix.Statfs_t); unix.Statfs(ParentOf(path), system) == nil && system.Fsid != (unix.Fsid{}) {
+		name = fmt.Sprintf("%08x%08x", uint32(system.Fsid.Val[0]), uint32(system.Fsid.Val[1]))
+	}
+	o.disks.Store(device, name)
+	return name
+}
+
+// Origin returns what file is a copy of, if it still has the size and time that sync gave it.
+func (s LocalSource) Origin(file Entry) (Origin, bool) {
+	if s.Origins == nil {
+		return 0, false
+	}
+	r := s.Origins.read(s.Origins.diskOf(file.device, file.Path), file.ID)
+	return Origin(r[1]), r[0] == digest(uint64(file.Size), uint64(file.ModTime))
+}
+
+// set notes that a file, which is given the time of task's source, is a copy of that.
+func (o *Origins) set(task *Task, file *Entry) {
+	if o != nil {
+		r := record{digest(uint64(file.Size), uint64(task.From.ModTime)), uint64(originOf(&task.From.FileStatus))}
+		o.write(o.diskOf(file.device, task.To), file.ID, r)
+	}
+}
+
+// DirOrigins remember which directory each one in a cluster was last made like. Two paths may share a
+// record's place, and then only the later one is known.
+type DirOrigins struct {
+	*Origins
+	// Cluster tells the target's from others.
+	Cluster string
+}
+
+const dirTable, dirRecords = "directories", 16 * recordsPerFile
+
+func (o DirOrigins) keyOf(path string) uint64 {
+	hash := fnv.New64a()
+	hash.Write([]byte(o.Cluster + "\x00" + path))
+	return hash.Sum64()
+}
+
+// Get returns the ID of the source's directory.
+func (o DirOrigins) Get(path string) (source wire.FileID, known bool) {
+	key := o.keyOf(path)
+	r := o.read(dirTable, wire.FileID(key%dirRecords))
+	return wire.FileID(r[1]), r[0] == key
+}
+
+// Set does its best.
+func (o DirOrigins) Set(path string, source wire.FileID) {
+	key := o.keyOf(path)
+	o.write(dirTable, wire.FileID(key%dirRecords), record{key, uint64(source)})
 }

@@ -32,14 +32,16 @@ func syncAll(files []*os.File) error {
 // startWriteback has no system call here.
 func startWriteback(*os.File, int64, int64) {}
 
-func renameExclusive(dir int, from, to string) error {
-	return unix.RenameatxNp(dir, from, dir, to, unix.RENAME_EXCL)
+func renameExclusive(fromDir int, from string, toDir int, to string) error {
+	return unix.RenameatxNp(fromDir, from, toDir, to, unix.RENAME_EXCL)
 }
 
 func isMountRoot(string) (mounted, known bool) { return false, false }
 
-// inheritACL does nothing, since no system call here reads one.
-func inheritACL(*os.File, string) error { return nil }
+const (
+	hasPOSIXACLs = false // those of macOS are of another kind
+	errNoXattr   = unix.ENOATTR
+)
 
 func changeTime(stat *syscall.Stat_t) time.Time { return time.Unix(stat.Ctimespec.Unix()) }
 

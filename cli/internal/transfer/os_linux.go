@@ -1,7 +1,6 @@
 package transfer
 
 import (
-	"encoding/binary"
 	"fmt"
 	"os"
 	"sync"
@@ -62,8 +61,8 @@ func startWriteback(file *os.File, offset, length int64) {
 	_ = unix.SyncFileRange(int(file.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE) // only a hint
 }
 
-func renameExclusive(dir int, from, to string) error {
-	return unix.Renameat2(dir, from, dir, to, unix.RENAME_NOREPLACE)
+func renameExclusive(fromDir int, from string, toDir int, to string) error {
+	return unix.Renameat2(fromDir, from, toDir, to, unix.RENAME_NOREPLACE)
 }
 
 // isMountRoot also sees a bind mount, and does not take a subvolume for a mount.
@@ -73,29 +72,10 @@ func isMountRoot(dir string) (mounted, known bool) {
 	return stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0, err == nil && stat.Attributes_mask&unix.STATX_ATTR_MOUNT_ROOT != 0
 }
 
-// inheritACL gives file the ACL of the one at old, or none. It grants nothing until file's mode is set.
-func inheritACL(file *os.File, old string) error {
-	const (
-		name                  = "system.posix_acl_access"
-		headerSize, entrySize = 4, 8
-		tagMask, tagOther     = 0x10, 0x20
-	)
-	size, err := unix.Lgetxattr(old, name, nil)
-	if err != nil {
-		_ = unix.Fremovexattr(int(file.Fd()), name) // it has one only if its directory gives a default
-		return nil                                  //nolint:nilerr // there is no ACL
-	}
-	acl := make([]byte, size)
-	if size, err = unix.Lgetxattr(old, name, acl); err != nil {
-		return err
-	}
-	for at := headerSize; at+entrySize <= size; at += entrySize {
-		if tag := binary.LittleEndian.Uint16(acl[at:]); tag == tagMask || tag == tagOther {
-			binary.LittleEndian.PutUint16(acl[at+2:], 0)
-		}
-	}
-	return unix.Fsetxattr(int(file.Fd()), name, acl[:size], 0)
-}
+const (
+	hasPOSIXACLs = true
+	errNoXattr   = unix.ENODATA
+)
 
 func changeTime(stat *syscall.Stat_t) time.Time { return time.Unix(stat.Ctim.Unix()) }
 

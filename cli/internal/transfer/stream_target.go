@@ -11,7 +11,7 @@ import (
 type StreamTarget struct{ Stream io.Writer }
 
 // MakeDir refuses.
-func (StreamTarget) MakeDir(context.Context, Task) (*wire.FileStatus, error) {
+func (StreamTarget) MakeDir(context.Context, Task) (*Entry, error) {
 	return nil, wire.IsDirectory
 }
 

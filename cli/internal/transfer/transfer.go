@@ -18,11 +18,31 @@ import (
 	"dfsctl/wire/descriptors"
 )
 
-// Entry is a file, stream or directory of a Source.
+// Entry is a file, stream, symbolic link or directory of a Source.
 type Entry struct {
 	Path string
 	wire.FileStatus
+	// Extras are known once the entry has been inspected or opened.
+	Extras
+	// Followed means that the entry is what a link at the end of Path leads to, if one is there.
+	Followed bool
+	// HardLinked means that a local file has other names too.
+	HardLinked bool
+
+	device uint64
+	above  *lineage // only while links are followed
 }
+
+// NewEntry returns the entry at path. A link has no content, so its size is 0.
+func NewEntry(path string, status wire.FileStatus) Entry {
+	if status.IsLink() {
+		status.Size = 0
+	}
+	return Entry{Path: path, FileStatus: status}
+}
+
+// HasExtras reports whether there is anything to inspect.
+func (e *Entry) HasExtras() bool { return e.HasACL || e.HasXattrs }
 
 // UnknownSize is the Size of a stream.
 const UnknownSize = -1
@@ -32,17 +52,19 @@ type Source interface {
 	// List yields the entries of dir in bytewise order. An error is about the entry that comes with
 	// it, which is dir itself if the listing has failed.
 	List(ctx context.Context, dir Entry) iter.Seq2[Entry, error]
-	// Open returns the content of file, and its status as of that content.
-	Open(ctx context.Context, file Entry) (io.ReadCloser, wire.FileStatus, error)
+	// Inspect returns the Extras of an entry. It costs nothing unless the entry HasExtras.
+	Inspect(ctx context.Context, entry Entry) (Extras, error)
+	// Open returns the content of file, and its status and Extras as of that content.
+	Open(ctx context.Context, file Entry) (io.ReadCloser, Entry, error)
 }
 
 // Target is where a copy writes.
 type Target interface {
 	// MakeDir makes a directory, or returns the one that exists.
-	MakeDir(ctx context.Context, dir Task) (old *wire.FileStatus, err error)
+	MakeDir(ctx context.Context, dir Task) (old *Entry, err error)
 	// Finish sets the attributes that are preserved: a directory's when everything in it is done.
 	Finish(ctx context.Context, task Task) error
-	// Store writes a file. If it returns a function, that does the rest, which is mostly waiting.
+	// Store writes a file or link. If it returns a function, that does the rest, which is mostly waiting.
 	Store(ctx context.Context, file Task, content io.Reader) (finish func() error, err error)
 }
 
@@ -51,7 +73,9 @@ type Task struct {
 	From Entry
 	To   string
 	// Old is what was seen at To, if anything.
-	Old *wire.FileStatus
+	Old *Entry
+	// Kept is the size of Old, if the source may only have grown since it was copied there.
+	Kept int64
 	// Nested means that To's directory is part of the same copy. If that has gone, it is not made again.
 	Nested bool
 	// Shared means that To is a directory that may hold other things, so it is never opened wider.
@@ -68,6 +92,20 @@ type Totals struct {
 	Files       int64 `json:"files"`
 	Directories int64 `json:"directories"`
 	Bytes       int64 `json:"bytes"`
+	// Links and HardLinks count those of the Files that are symbolic links, and whose sources have other names too.
+	Links     int64 `json:"links,omitempty"`
+	HardLinks int64 `json:"hard_links,omitempty"`
+}
+
+// AddFile counts a file that is copied.
+func (t *Totals) AddFile(file *Task) {
+	t.Files++
+	t.Bytes += file.From.Size - file.Kept
+	if file.From.IsLink() {
+		t.Links++
+	} else if file.From.HardLinked {
+		t.HardLinks++
+	}
 }
 
 // Copier copies from one place to another. A failure is reported, and stops nothing else.
@@ -80,7 +118,7 @@ type Copier struct {
 	Meter     *progress.Meter
 	// StopAtFailure makes the first failure end the copy.
 	StopAtFailure bool
-	// Copied, if set, is told of each file that is done, concurrently, with the size that it had.
+	// Copied, if set, is told of each file that is done, concurrently, with the size that it had and the bytes that it Kept.
 	Copied func(Task)
 	// Vanished, if set, is told of each file that had gone when its turn came, which is then no failure.
 	Vanished func(Task)
@@ -105,7 +143,15 @@ type run struct {
 	workers                     pool
 	halted                      atomic.Bool
 	moving, unfinished, walkers *semaphore.Weighted
-	files, directories, bytes   atomic.Int64
+
+	mu     sync.Mutex
+	totals Totals
+}
+
+func (r *run) count(add func(*Totals)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	add(&r.totals)
 }
 
 func (c *Copier) newRun(ctx context.Context) (context.Context, *run) {
@@ -162,7 +208,7 @@ func (c *Copier) Run(ctx context.Context, tasks []Task) Totals {
 		}
 	}
 	all.Wait()
-	return Totals{r.files.Load(), r.directories.Load(), r.bytes.Load()}
+	return r.totals
 }
 
 // measure walks ahead of the copy, which is left to report what is wrong.
@@ -194,6 +240,11 @@ func (r *run) start(ctx context.Context, task Task, group *sync.WaitGroup) {
 }
 
 func (r *run) walk(ctx context.Context, dir Task, group *sync.WaitGroup) {
+	var err error
+	if dir.From.Extras, err = r.Source.Inspect(ctx, dir.From); err != nil {
+		r.fail(r.ReadFailed, dir.From.Path, err)
+		return
+	}
 	old, err := r.Target.MakeDir(ctx, dir)
 	if err != nil {
 		r.fail(r.WriteFailed, dir.To, err)
@@ -219,7 +270,7 @@ func (r *run) walk(ctx context.Context, dir Task, group *sync.WaitGroup) {
 		if err := r.Target.Finish(ctx, dir); err != nil {
 			r.fail(r.WriteFailed, dir.To, err)
 		} else {
-			r.directories.Add(1)
+			r.count(func(t *Totals) { t.Directories++ })
 		}
 	})
 }
@@ -236,7 +287,7 @@ func (r *run) startFile(ctx context.Context, file Task, group *sync.WaitGroup) {
 		defer r.unfinished.Release(1)
 		defer r.Meter.FileDone()
 		content := &meteredReader{meter: r.Meter}
-		finish, err := r.move(ctx, file, content)
+		finish, err := r.move(ctx, &file, content)
 		r.moving.Release(weight)
 		if finish != nil {
 			err = finish()
@@ -249,11 +300,10 @@ func (r *run) startFile(ctx context.Context, file Task, group *sync.WaitGroup) {
 		case err != nil:
 			r.fail(r.WriteFailed, file.To, err)
 		default:
-			r.files.Add(1)
-			r.bytes.Add(content.count)
+			copied := file
+			copied.From.Size = file.Kept + content.count
+			r.count(func(t *Totals) { t.AddFile(&copied) })
 			if r.Copied != nil {
-				copied := file
-				copied.From.Size = content.count
 				r.Copied(copied)
 			}
 		}
@@ -281,16 +331,27 @@ func (r *run) weigh(size int64) int64 {
 	return min(1+size/slotBytes, maxSlotsPerFile)
 }
 
-func (r *run) move(ctx context.Context, file Task, content *meteredReader) (finish func() error, err error) {
-	source, status, err := r.Source.Open(ctx, file.From)
+func (r *run) move(ctx context.Context, file *Task, content *meteredReader) (finish func() error, err error) {
+	if file.From.IsLink() {
+		return r.Target.Store(ctx, *file, nil)
+	}
+	if file.Kept > 0 {
+		if finish, err = r.grow(ctx, *file, content); err == nil {
+			return finish, nil
+		}
+		r.Meter.Advance(-content.count)
+		file.Kept, *content = 0, meteredReader{meter: r.Meter}
+	}
+	source, now, err := r.Source.Open(ctx, file.From)
 	if err != nil {
 		content.err = err
 		return nil, err
 	}
 	defer source.Close()
 	content.source = r.Bandwidth.Limit(ctx, source)
-	file.From.FileStatus = status
-	return r.Target.Store(ctx, file, content)
+	opened := *file
+	opened.From = now
+	return r.Target.Store(ctx, opened, content)
 }
 
 // meteredReader counts what is read, and remembers a failure so that the source gets the blame.

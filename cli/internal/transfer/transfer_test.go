@@ -94,10 +94,9 @@ func TestCopiesATreeWithItsTimes(t *testing.T) {
 
 func TestWhatCannotBeStoredIsNamedAndTheRestCopied(t *testing.T) {
 	from, to := makeTree(t, map[string]string{"good": "1", ".snapshot/x": "2"}), t.TempDir()
-	must(t, os.Symlink("good", from+"/link"))
 	must(t, syscall.Mkfifo(from+"/pipe", 0o600))
 	_, failures := copyTree(t, &LocalTarget{}, from, to)
-	for _, name := range []string{"link", "pipe", ".snapshot"} {
+	for _, name := range []string{"pipe", ".snapshot"} {
 		if !errors.Is(failures[name], wire.Invalid) {
 			t.Errorf("%s: got %v", name, failures[name])
 		}
