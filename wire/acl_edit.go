@@ -25,6 +25,9 @@ func (acl ACL) Edit(action ACLAction, entries ACL, dir bool) (ACL, error) {
 	if err := entries.Check(); err != nil {
 		return nil, err
 	}
+	if slices.ContainsFunc(ACLOf(0), func(e ACLEntry) bool { return acl.index(e) < 0 }) {
+		return nil, errNoBaseEntries
+	}
 	access, defaults := acl.Access(), acl.Defaults()
 	switch action {
 	case ACLRemoveDefault:

@@ -133,7 +133,7 @@ func (m *machine) ChangeIf(t *rapid.T) {
 }
 
 func (f *modelFile) clone() *modelFile {
-	return &modelFile{dir: f.dir, target: f.target, mode: f.mode, eves: f.eves, replication: f.replication, blocks: slices.Clone(f.blocks), sealed: true, cloned: true}
+	return &modelFile{labels: f.labels, dir: f.dir, target: f.target, mode: f.mode, eves: f.eves, replication: f.replication, blocks: slices.Clone(f.blocks), sealed: true, cloned: true}
 }
 
 func (m *machine) RestoreFromSnapshot(t *rapid.T) {
@@ -153,7 +153,7 @@ func (m *machine) RestoreFromSnapshot(t *rapid.T) {
 	switch {
 	case want != nil:
 	case same:
-		live.mode, live.eves = old.mode, old.eves
+		live.mode, live.eves, live.labels = old.mode, old.eves, old.labels
 	default:
 		m.discard(p, false, outcome)
 		m.files[p], m.everShared = old.clone(), true

@@ -61,7 +61,7 @@ func (m *machine) Snapshot(t *rapid.T) {
 	copied := tree{}
 	for p, f := range m.files {
 		if within(p, r.Path) {
-			copied[path.Join("/", strings.TrimPrefix(p, r.Path))] = &modelFile{dir: f.dir, target: f.target, mode: f.mode, eves: f.eves, replication: f.replication, blocks: slices.Clone(f.blocks), copies: m.fewestCopies(f)}
+			copied[path.Join("/", strings.TrimPrefix(p, r.Path))] = &modelFile{labels: f.labels, dir: f.dir, target: f.target, mode: f.mode, eves: f.eves, replication: f.replication, blocks: slices.Clone(f.blocks), copies: m.fewestCopies(f)}
 		}
 	}
 	if dir.snapshots == nil {
@@ -141,6 +141,8 @@ func (t tree) lacks(p string, bits wire.Mode) error {
 	granted := t[p].mode
 	if t[p].eves {
 		granted >>= 6
+	} else if t[p].namesEve {
+		granted = granted >> 3 & t[p].eveMay
 	}
 	if p != "/" && t.lacks(path.Dir(p), 1) != nil {
 		return wire.Denied

@@ -32,6 +32,7 @@ type (
 		cloned bool
 		// copies, in a snapshot or a pin, is the replication below which no block may fall.
 		copies int
+		labels
 		// snapshots are copies of the directory's tree, with the directory at "/".
 		snapshots map[string]tree
 	}
@@ -318,6 +319,9 @@ func (m *machine) Restore(t *rapid.T) {
 		for p := r.To; inPlace && before[p] == nil; p = path.Dir(p) { // other tests say which rights these get
 			status, _ := m.ns.Lstat(admin, p)
 			m.files[p].mode, m.files[p].eves = status.Mode, status.Owner == eve.Name
+			if p != r.To {
+				m.files[p].labels = m.labelsAt(p)
+			}
 		}
 		m.trash = slices.DeleteFunc(m.trash, func(d modelDeletion) bool { return len(d.files) == 0 })
 	}
@@ -505,6 +509,9 @@ func (m *machine) compareTree(files tree, snapshot, name string) {
 	if got.Dir != file.dir || got.Mode != file.mode || got.Target != file.target || got.Size != file.size()+int64(len(file.target)) || got.Open != (file.writing != 0) ||
 		got.Replication != file.replication || got.Children != int64(len(files.children(name))) {
 		m.t.Fatalf("%s is %+v, want %+v", p, got, file)
+	}
+	if got := m.labelsAt(p); got != file.labels {
+		m.t.Fatalf("%s has %+v, want %+v", p, got, file.labels)
 	}
 	if snapshot == "" {
 		m.compareVersion(got)

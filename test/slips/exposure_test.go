@@ -120,7 +120,7 @@ func (w *world) cameOpen(c *command, user string, source, top, arrived *entry, b
 	if c.has("put") && c.has("-p") {
 		return w.admits(&entry{FileStatus: wire.FileStatus{Owner: source.Owner, Group: arrived.Group, Mode: source.Mode}}, user)
 	}
-	for w.admits(source, user) {
+	for w.admits(source, user) || source.Mode&0o044 != 0 && arrived.inheritsFor(user, before) {
 		if source == top {
 			return true
 		}

@@ -1,6 +1,7 @@
 package slips
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strings"
@@ -36,7 +37,7 @@ func newReference(t *testing.T) *reference {
 // admits reports whether a user could read a file with e's rights, or an open file in a directory with them.
 func (w *world) admits(e *entry, user string) bool {
 	r, ctx := w.reference, w.t.Context()
-	double := fmt.Sprintf("/%s-%s-%o-%t", e.Owner, e.Group, e.Mode, e.Dir)
+	double := fmt.Sprintf("/%s-%s-%o-%t-%x", e.Owner, e.Group, e.Mode, e.Dir, sha256.Sum256([]byte(e.acl.String())))
 	file := double
 	if e.Dir {
 		file += "/file"
@@ -46,7 +47,9 @@ func (w *world) admits(e *entry, user string) bool {
 	if !r.made[double] {
 		_, err := r.clients[admin].Put(ctx, file, strings.NewReader(""), client.CreateOptions{})
 		w.must(err)
-		w.must(r.clients[admin].SetAttributes(ctx, double, rights{e.Owner, e.Group, e.Mode}.attributes()))
+		attributes := rights{e.Owner, e.Group, e.Mode}.attributes()
+		attributes.ACL = &e.acl
+		w.must(r.clients[admin].SetAttributes(ctx, double, attributes))
 		r.made[double] = true
 	}
 	_, _, err := r.clients[user].Locations(ctx, file)

@@ -28,13 +28,14 @@ const enoughCommands = 1500
 // Nothing is exposed. Each user asks the cluster for each file, live or in a snapshot. A user who can now read
 // a record, and could read it nowhere before, must have been let in by one of these:
 //
-//   - A chmod, chown or chgrp of the file or a directory above it. For a snapshot's file, what has its name
+//   - A chmod, setfacl, chown or chgrp of the file or a directory above it. For a snapshot's file, what has its name
 //     now counts too. A chmod that only takes rights away lets nobody in.
 //   - A move or copy into a more open directory. The record is at the destination, and only directories that
 //     did not come along kept the user out: the file let the user in, and so did each directory that came with it.
 //     A snapshot's file is judged by the rights that it has in the snapshot, a local file by its mode, and a
 //     stream as open to all. `put -p` asks for the local mode, whichever group the copy gets. HDFS's spellings
-//     give HDFS's modes, so their sources count as open.
+//     give HDFS's modes, so their sources count as open. A default ACL there may let in those whom it names,
+//     unless the source is open to its owner alone.
 //   - Such a copy over a file, or a concat onto one, if the user could also read the old file. With -p, and in a
 //     sync, the source alone decides. The old file's owner stays the owner, and so may read it in any case.
 //   - An append to a file that the user could read. The file was named, and no mode was chosen for it.

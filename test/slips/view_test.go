@@ -21,7 +21,8 @@ const recordSize = 6
 type entry struct {
 	wire.FileStatus
 	path    string
-	parent  *entry // for the top of a snapshot, its live directory
+	parent  *entry   // for the top of a snapshot, its live directory
+	acl     wire.ACL // if it has more than a mode
 	records []record
 	readers []string // of a file that is live or in a snapshot
 
@@ -68,7 +69,7 @@ func matches(pattern, name string) bool {
 func (e *entry) String() string {
 	var way []string
 	for at := range e.upwards() {
-		way = append(way, fmt.Sprintf("%s %s:%s %o", path.Base(at.path), at.Owner, at.Group, at.Mode))
+		way = append(way, fmt.Sprintf("%s %s:%s %o %v", path.Base(at.path), at.Owner, at.Group, at.Mode, at.acl))
 	}
 	slices.Reverse(way)
 	return fmt.Sprintf("%s (%s)", e.path, strings.Join(way, ", "))
@@ -136,7 +137,7 @@ func (w *world) look() *view {
 func (w *world) walk(top string, parent *entry, item wire.TrashID) []*entry {
 	listing, err := w.clients[admin].ListPage(w.t.Context(), wire.ListRequest{Path: top, Trash: item})
 	w.must(err)
-	dir := &entry{FileStatus: listing.Status, path: top, parent: parent}
+	dir := w.learnACL(&entry{FileStatus: listing.Status, path: top, parent: parent}, item)
 	tree := []*entry{dir}
 	if !dir.Dir {
 		return tree
@@ -145,7 +146,7 @@ func (w *world) walk(top string, parent *entry, item wire.TrashID) []*entry {
 		if name := path.Join(top, child.Name); child.Children > 0 {
 			tree = append(tree, w.walk(name, dir, item)...)
 		} else {
-			tree = append(tree, &entry{FileStatus: child, path: name, parent: dir})
+			tree = append(tree, w.learnACL(&entry{FileStatus: child, path: name, parent: dir}, item))
 		}
 	}
 	return tree

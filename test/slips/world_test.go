@@ -55,6 +55,7 @@ type world struct {
 	clients   map[string]*client.Client
 	folder    string // has a home for each user, and the local files
 
+	acls    map[wire.ACLID]wire.ACL
 	now     *view
 	history []string
 	focus   string // the path that most commands are about for now
@@ -62,7 +63,7 @@ type world struct {
 }
 
 func newWorld(t *testing.T, seed uint64, reference *reference) *world {
-	w := &world{t: t, seed: seed, rng: rand.New(rand.NewPCG(seed, 0)), reference: reference, folder: t.TempDir(), now: &view{}}
+	w := &world{t: t, seed: seed, rng: rand.New(rand.NewPCG(seed, 0)), reference: reference, folder: t.TempDir(), now: &view{}, acls: map[wire.ACLID]wire.ACL{}}
 	var c *cluster.Cluster
 	c, w.clients = startCluster(t)
 	for _, name := range everyone {

@@ -23,7 +23,7 @@ import (
 // One that 0.1 lacks returns at once if version is c.old. One that needs level 2 checks that it is refused until c.finalized.
 type feature func(c *cluster, version *binary, dir string) (check func())
 
-var features = []feature{changeFiles, takeSnapshot, useTrash, undoSlips, setQuota, issueTokens, testAccess, useInodes, syncOddTree}
+var features = []feature{changeFiles, takeSnapshot, useTrash, undoSlips, setQuota, issueTokens, testAccess, useInodes, syncOddTree, useACLs}
 
 // exercise runs every feature, and changes the policy, with both versions' commands.
 func (c *cluster) exercise() {

@@ -1,0 +1,50 @@
+package slips
+
+import (
+	"slices"
+
+	"dfsctl/wire"
+	"dfsctl/wire/client"
+)
+
+// setfacl may open what it names, since even an entry that denies something can widen the mask.
+func setfacl(w *world, c *command) {
+	e := w.anything()
+	if w.oneIn(6) {
+		c.add("-b")
+	} else {
+		c.add("-m", w.aclEntry())
+	}
+	c.opens = c.on(w, e)
+}
+
+// setDefaultACL opens nothing that is there.
+func setDefaultACL(w *world, c *command) {
+	c.add("default:" + w.aclEntry())
+	c.on(w, w.subdir())
+}
+
+func (w *world) aclEntry() string {
+	return pick(w, "user:"+pick(w, users...), "group:"+pick(w, groups...)) + ":" + pick(w, "---", "r-x", "rwx")
+}
+
+// learnACL notes the ACL of an entry, which is in an item of the trash unless that is 0.
+func (w *world) learnACL(e *entry, item wire.TrashID) *entry {
+	if e.HasACL && w.acls[e.ACLID] == nil {
+		reply, err := client.Query(w.t.Context(), w.clients[admin], wire.GetACL, &wire.InspectRequest{Path: e.path, Trash: item})
+		w.must(err)
+		w.acls[e.ACLID] = reply.ACL
+	}
+	if e.HasACL {
+		e.acl = w.acls[e.ACLID].WithMode(e.Mode)
+	}
+	return e
+}
+
+// inheritsFor reports whether e is new, and has from its directory's default ACL an entry that lets the user read.
+func (e *entry) inheritsFor(user string, before *view) bool {
+	return withID(before.live, e.ID) == nil && slices.ContainsFunc(e.parent.acl.Inherited(false), func(named wire.ACLEntry) bool {
+		applies := named.Kind == wire.ACLUser && named.Name == user || named.Kind == wire.ACLGroup && slices.Contains(groupsOf[user], named.Name)
+		return applies && named.Access&wire.MayRead != 0
+	})
+}
