@@ -105,7 +105,8 @@ func (m *machine) policeQuotas(request wire.Change, send func() error) {
 		return all
 	}
 	before, full := limits(), m.fullTrashes()
-	refused := errors.Is(send(), wire.OverQuota)
+	answer := send()
+	refused := errors.Is(answer, wire.OverQuota)
 	if refused {
 		for _, dir := range slices.Sorted(maps.Keys(before)) {
 			// A quota out of reach keeps the directory listed.
@@ -126,7 +127,7 @@ func (m *machine) policeQuotas(request wire.Change, send func() error) {
 		exceeded = exceeded || was.Quota.Names > 0 && names > 0 && was.Used.Names+names > was.Quota.Names ||
 			was.Quota.Space > 0 && space > 0 && was.Used.Space+space > was.Quota.Space
 		writes := space > 0 && !restoring || creating && (create.Kind != wire.CreateWhole || create.Block != nil) && within(create.Path, was.Path)
-		exceeded = exceeded || writes && full[was.Path]
+		exceeded = exceeded || writes && full[was.Path] && (answer == nil || refused)
 	}
 	// An upload is refused ahead of the moment at which it would count.
 	commit, committing := request.(*wire.CommitRequest)
