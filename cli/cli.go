@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dfsctl/cli/audit"
 	"dfsctl/cli/balancer"
 	"dfsctl/cli/bench"
 	"dfsctl/cli/cert"
@@ -96,7 +97,7 @@ To run one that stays, on this machine:
 		{"Try", []*cobra.Command{demo.Command(env), local.Command(env)}},
 		{"Files", append(files.Commands(env), sync.Command(env))},
 		{"Protect", append(files.PermissionCommands(env), group.Command(env), protect.Command(env), trash.Command(env), quota.Command(env), snapshot.Command(env))},
-		{"Watch", []*cobra.Command{status.Command(env), tui.Command(env), top.Command(env), events.Command(env), doctor.Command(env), node.Command(env), topology.Command(env)}},
+		{"Watch", []*cobra.Command{status.Command(env), tui.Command(env), top.Command(env), events.Command(env), audit.Command(env), doctor.Command(env), node.Command(env), topology.Command(env)}},
 		{"Operate", []*cobra.Command{fsck.Command(env), balancer.Command(env), placement.Command(env), safemode.Command(env), ha.Command(env), repair.Command(env), lease.Command(env), upgrade.Command(env)}},
 		{"Metadata", []*cobra.Command{meta.Command(env)}},
 		{"Deploy", slices.Concat([]*cobra.Command{deploy.Command(env), cert.Command(env), token.Command(env)}, daemon.Commands(env))},

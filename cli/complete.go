@@ -37,7 +37,7 @@ func addCompletions(env *shell.Env, root *cobra.Command) {
 			}
 		}
 	}
-	arguments(find("ls").ValidArgsFunction, "fsck", "lease recover", "placement set", "placement get", "placement clear")
+	arguments(find("ls").ValidArgsFunction, "audit", "fsck", "lease recover", "placement set", "placement get", "placement clear")
 	arguments(completeNames(env, dataNodeNames), "node show", "node forget", "node adopt", "node decommission", "node recommission", "node maintenance")
 	arguments(completeNames(env, dataNodeNames, memberNames), "node wait", "node ok-to-stop")
 	arguments(completeNames(env, memberNames), "ha remove", "ha replace")

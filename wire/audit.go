@@ -17,6 +17,8 @@ const (
 	AuditBackups
 	// AuditAllButGateways records no call of a gateway, through which strangers could fill the log.
 	AuditAllButGateways
+	// AuditReads also records each call that succeeds, because it gives access to a file's bytes.
+	AuditReads
 )
 
 // Records reports whether a call that ended in err is recorded. request points to the call's request,
@@ -35,6 +37,8 @@ func (rule AuditRule) Records(who *Identity, request any, err error) bool {
 	case AuditChanges:
 		_, changes := request.(Change)
 		return changes
+	case AuditReads:
+		return err == nil
 	case AuditBackups:
 		piece, ok := request.(*ReadImageRequest)
 		return ok && piece.Offset == 0 && who.Role == RoleAdmin

@@ -5,7 +5,7 @@ var (
 	Stat      = Op[PathRequest, FileStatus]{Name: "stat", Callers: Users, Delegable: true, ReadsFiles: true}
 	List      = Op[ListRequest, ListReply]{Name: "list", Callers: Users, Delegable: true, ReadsFiles: true}
 	Summarize = Op[PathRequest, Summary]{Name: "summarize", Callers: Users, Delegable: true, ReadsFiles: true}
-	Locate    = Op[LocateRequest, LocateReply]{Name: "locate", Callers: Users, Delegable: true, ReadsFiles: true}
+	Locate    = Op[LocateRequest, LocateReply]{Name: "locate", Callers: Users, Delegable: true, Audit: AuditReads, ReadsFiles: true}
 	Relocate  = Op[RelocateRequest, LocatedBlock]{Name: "relocate", Callers: Users, Delegable: true}
 	ReportBad = Op[ReportBadRequest, Empty]{Name: "report_bad", Callers: Users, Delegable: true}
 	ListTrash = Op[ListTrashRequest, ListTrashReply]{Name: "list_trash", Callers: Users, ReadsFiles: true}

@@ -11,12 +11,16 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"dfsctl/node/disk"
+	"dfsctl/node/metrics"
 	"dfsctl/wire"
 	"dfsctl/wire/rpc"
 )
 
-// AuditFile is the audit log's place in a NameNode's directory.
-const AuditFile = "audit/audit.log"
+// The places of the audit logs in a NameNode's directory.
+const (
+	AuditFile = "audit/audit.log"
+	ReadsFile = "audit/reads.log"
+)
 
 const (
 	auditFileMiB  = 64
@@ -28,13 +32,62 @@ const (
 	lossShownFor = time.Hour
 )
 
-// auditLog records changes and refusals. No call ever waits for its disk.
+// auditor keeps the two audit logs. Reads have their own files, so that they never push out a change.
+type auditor struct {
+	changes, reads auditLog
+	// searching has one place, so that searches never take more than one processor.
+	searching slots
+}
+
+// newAuditor returns one that keeps no files if the disk is simulated.
+func newAuditor(fs disk.FS, dir string) *auditor {
+	a := &auditor{searching: make(slots, 1)}
+	a.changes.out, a.reads.out = io.Discard, io.Discard
+	if _, physical := fs.(disk.OS); physical {
+		a.changes.useFile(filepath.Join(dir, AuditFile))
+		a.reads.useFile(filepath.Join(dir, ReadsFile))
+	}
+	return a
+}
+
+func (a *auditor) add(call *rpc.Call, op string, request any, err error) {
+	if _, opens := request.(*wire.LocateRequest); opens && err == nil {
+		a.reads.add(call, op, request, err)
+	} else {
+		a.changes.add(call, op, request, err)
+	}
+}
+
+// run writes the lines until ctx ends.
+func (a *auditor) run(ctx context.Context) {
+	var reads sync.WaitGroup
+	defer reads.Wait()
+	reads.Go(func() { a.reads.run(ctx) })
+	a.changes.run(ctx)
+}
+
+func (a *auditor) forMetrics() (changes, reads metrics.AuditLog) {
+	return a.changes.forMetrics(), a.reads.forMetrics()
+}
+
+// auditLog is one series of files. No call ever waits for its disk.
 type auditLog struct {
-	mu      sync.Mutex
-	waiting []byte
-	failure error // of the last write
-	lost    int64
-	lostAt  time.Time
+	path string // of the current file
+	out  io.Writer
+
+	writing sync.Mutex
+	// unwritten is where, after a failure, the next write goes on.
+	unwritten []byte
+
+	mu          sync.Mutex
+	waiting     []byte
+	failure     error // of the last write
+	lines, lost int64
+	lostAt      time.Time
+}
+
+func (l *auditLog) useFile(path string) {
+	l.path, l.out = path, &timberjack.Logger{Filename: path, MaxSize: auditFileMiB, MaxBackups: auditOldFiles, FileMode: 0o600}
 }
 
 func (l *auditLog) add(call *rpc.Call, op string, request any, err error) {
@@ -47,50 +100,59 @@ func (l *auditLog) add(call *rpc.Call, op string, request any, err error) {
 		l.lost, l.lostAt = l.lost+1, now
 		return
 	}
-	l.waiting = append(l.waiting, line...)
+	l.waiting, l.lines = append(l.waiting, line...), l.lines+1
 }
 
-// writeFile writes the lines until ctx ends. A simulated disk has no audit log.
-func (l *auditLog) writeFile(ctx context.Context, fs disk.FS, dir string) {
-	if _, physical := fs.(disk.OS); !physical {
-		l.writeTo(ctx, io.Discard)
+func (l *auditLog) run(ctx context.Context) {
+	every(ctx, auditInterval, l.flush)
+	l.flush()
+	if file, ok := l.out.(io.Closer); ok {
+		_ = file.Close() // nobody is left to tell
+	}
+}
+
+func (l *auditLog) flush() {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	if len(l.unwritten) == 0 {
+		l.mu.Lock()
+		l.unwritten, l.waiting = l.waiting, l.unwritten
+		l.mu.Unlock()
+	}
+	if len(l.unwritten) == 0 {
 		return
 	}
-	file := &timberjack.Logger{Filename: filepath.Join(dir, AuditFile), MaxSize: auditFileMiB, MaxBackups: auditOldFiles, FileMode: 0o600}
-	defer file.Close()
-	l.writeTo(ctx, file)
+	n, err := l.out.Write(l.unwritten)
+	l.unwritten = l.unwritten[:copy(l.unwritten, l.unwritten[n:])]
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.failure = err
 }
 
-func (l *auditLog) writeTo(ctx context.Context, w io.Writer) {
-	var unwritten []byte // after a failure, it goes on where that write stopped
-	flush := func() {
-		if len(unwritten) == 0 {
-			l.mu.Lock()
-			unwritten, l.waiting = l.waiting, unwritten
-			l.mu.Unlock()
-		}
-		if len(unwritten) == 0 {
-			return
-		}
-		n, err := w.Write(unwritten)
-		unwritten = unwritten[:copy(unwritten, unwritten[n:])]
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.failure = err
+func (l *auditLog) forMetrics() metrics.AuditLog {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return metrics.AuditLog{Lines: l.lines, Lost: l.lost}
+}
+
+func (e *examination) checkAudit(a *auditor) {
+	if !e.checkAuditLog(&a.changes, "audit log") {
+		e.checkAuditLog(&a.reads, "audit log of reads")
 	}
-	every(ctx, auditInterval, flush)
-	flush()
 }
 
-func (e *examination) checkAudit(l *auditLog) {
+func (e *examination) checkAuditLog(l *auditLog, name string) (reported bool) {
 	const next = "Free space in the NameNode's directory, or mend its disk. Writing goes on by itself."
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {
 	case l.failure != nil:
-		e.report(wire.SeverityWarn, wire.CodeAuditFailed, next, "The audit log cannot be written, and %s lines are lost so far: %v", humanize.Comma(l.lost), l.failure)
+		e.report(wire.SeverityWarn, wire.CodeAuditFailed, next, "The %s cannot be written, and %s lines are lost so far: %v", name, humanize.Comma(l.lost), l.failure)
 	case time.Since(l.lostAt) < lossShownFor:
-		e.report(wire.SeverityWarn, wire.CodeAuditFailed, next, "The audit log lacks %s lines, the last from %s, because its disk did not take them.",
-			humanize.Comma(l.lost), l.lostAt.Format(time.RFC3339))
+		e.report(wire.SeverityWarn, wire.CodeAuditFailed, next, "The %s lacks %s lines, the last from %s, because its disk did not take them.",
+			name, humanize.Comma(l.lost), l.lostAt.Format(time.RFC3339))
+	default:
+		return false
 	}
+	return true
 }

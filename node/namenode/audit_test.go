@@ -79,15 +79,17 @@ func (d *smallDisk) Write(p []byte) (n int, err error) {
 
 func TestAFullAuditDiskShowsInStatusAndTearsNoLine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		log, disk := new(auditLog), &smallDisk{room: 100}
+		audit, disk := new(auditor), &smallDisk{room: 100}
+		log := &audit.changes
+		log.out = disk
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
-		go log.writeTo(ctx, disk)
+		go log.run(ctx)
 		problemAfter := func(d time.Duration) string {
 			time.Sleep(d)
 			synctest.Wait()
 			e := examination{status: new(wire.ClusterStatus)}
-			if e.checkAudit(log); len(e.status.Problems) == 0 {
+			if e.checkAudit(audit); len(e.status.Problems) == 0 {
 				return ""
 			}
 			return e.status.Problems[0].Message

@@ -76,7 +76,7 @@ type nameNode struct {
 	pool    *rpc.Pool
 	clock   *clock
 	events  *eventLog
-	audit   *auditLog
+	audit   *auditor
 	usage   *usage
 	journal *editLog
 
@@ -97,7 +97,7 @@ func newNameNode(config Config) *nameNode {
 	self := &config.Credentials.Identity
 	n := &nameNode{
 		config: config, self: self, name: wire.NodeName(self.Name), pool: rpc.NewPool(config.Credentials, config.Dial),
-		clock: &clock{calendar: config.Calendar}, events: &eventLog{log: config.Log}, audit: new(auditLog),
+		clock: &clock{calendar: config.Calendar}, events: &eventLog{log: config.Log}, audit: newAuditor(config.Disk, config.Dir),
 		namespace: new(namespaceStore), foreign: &foreignNodes{lastSeen: map[wire.NodeName]time.Time{}},
 	}
 	n.usage = &usage{namespace: n.namespace}
@@ -138,6 +138,8 @@ func (n *nameNode) newServer() *rpc.Server {
 		name: n.name, credentials: n.config.Credentials, journal: n.journal, replicas: n.replicas, leadership: n.leadership,
 		safeMode: n.safeMode, memory: n.memory, racks: n.racks, foreign: n.foreign, builds: n.builds, audit: n.audit, clock: n.clock,
 	}
+	rpc.Handle(server, wire.SearchAudit, n.audit.search)
+	n.config.Metrics.WatchAudit(n.audit.forMetrics)
 	n.config.Metrics.WatchCluster(status.forMetrics)
 	for _, service := range []interface{ serve(*router) }{
 		status,
@@ -208,7 +210,7 @@ func Run(ctx context.Context, config Config) error {
 	group.Go(func() error { defer stopServing(); return n.runJournal(ctx) })
 	auditing, stopAuditing := context.WithCancel(context.WithoutCancel(ctx))
 	group.Go(func() error { defer stopAuditing(); return server.Serve(serving, config.Listener) })
-	group.Go(func() error { n.audit.writeFile(auditing, config.Disk, config.Dir); return nil })
+	group.Go(func() error { n.audit.run(auditing); return nil })
 	for _, loop := range n.loops() {
 		group.Go(func() error { loop(ctx); return nil })
 	}

@@ -24,7 +24,7 @@ type statusService struct {
 	racks       *rackResolver
 	foreign     *foreignNodes
 	builds      *buildRegistry
-	audit       *auditLog
+	audit       *auditor
 	clock       *clock
 }
 

@@ -84,6 +84,12 @@ groups:
         annotations:
           summary: Over 5% of the calls to {{ $labels.instance }} fail. Read its log.
 
+      - alert: DfsctlAuditLinesLost
+        expr: increase(dfsctl_audit_lost_lines_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The audit log of {{ $labels.log }} on {{ $labels.instance }} lacks lines. Check the disk of its directory.
+
       - alert: DfsctlCapHolding
         expr: sum by (job) (rate(dfsctl_cap_wait_seconds_total[1h])) > 0.01
         for: 1d

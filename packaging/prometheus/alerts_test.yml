@@ -174,3 +174,15 @@ tests:
         exp_alerts:
           - exp_labels: {job: dfsctl-a, severity: warning}
             exp_annotations: {summary: "A cap has been slowing a user for a day. Run `dfsctl top caps`."}
+
+  - name: lost lines of the audit log
+    interval: 1m
+    input_series:
+      - {series: 'dfsctl_audit_lost_lines_total{job="dfsctl", instance="a", log="reads"}', values: 0x5 40x5}
+      - {series: 'dfsctl_audit_lost_lines_total{job="dfsctl", instance="a", log="changes"}', values: 0x11}
+    alert_rule_test:
+      - alertname: DfsctlAuditLinesLost
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {job: dfsctl, instance: a, log: reads, severity: warning}
+            exp_annotations: {summary: "The audit log of reads on a lacks lines. Check the disk of its directory."}

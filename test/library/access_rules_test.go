@@ -140,6 +140,7 @@ var rules = []rule{
 	allow(wire.DrawBandwidth, dataNode, nil),
 	allow(wire.HeartbeatNow, nameNode, nil).to(everyDataNode),
 
+	allow(wire.SearchAudit, administrator, nil),
 	allow(wire.ListEvents, administrator, nil),
 	allow(wire.ListRevocations, administrator, nil),
 	allow(wire.GetGroups, users, nil),
