@@ -17,7 +17,7 @@ const (
 	AuditBackups
 	// AuditAllButGateways records no call of a gateway, through which strangers could fill the log.
 	AuditAllButGateways
-	// AuditReads also records each call that succeeds, because it gives access to a file's bytes.
+	// AuditReads also records each locate that gives access to a file's bytes.
 	AuditReads
 )
 
@@ -38,7 +38,8 @@ func (rule AuditRule) Records(who *Identity, request any, err error) bool {
 		_, changes := request.(Change)
 		return changes
 	case AuditReads:
-		return err == nil
+		locate, ok := request.(*LocateRequest)
+		return ok && err == nil && locate.Offset < PastEveryBlock
 	case AuditBackups:
 		piece, ok := request.(*ReadImageRequest)
 		return ok && piece.Offset == 0 && who.Role == RoleAdmin

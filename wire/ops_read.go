@@ -85,6 +85,9 @@ type LocateRequest struct {
 	Offset int64  `msgpack:"offset,omitempty"`
 }
 
+// PastEveryBlock is an offset with which a LocateRequest only asks whether the file may be read.
+const PastEveryBlock = 1 << 62
+
 // LocateReply is a page of blocks. More remain if the last one ends before Status.Size.
 type LocateReply struct {
 	Status FileStatus     `msgpack:"status"`

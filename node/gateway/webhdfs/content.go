@@ -44,8 +44,7 @@ func (q *request) spanToRead(size int64) (offset, length int64, err error) {
 
 // prepareOpen finds all the errors that it can, because not every client looks for them in the second step.
 func (q *request) prepareOpen() error {
-	const pastEveryBlock = 1 << 62
-	located, err := client.Query(q.ctx, q.caller.Client, wire.Locate, &wire.LocateRequest{Path: q.path, Offset: pastEveryBlock})
+	located, err := client.Query(q.ctx, q.caller.Client, wire.Locate, &wire.LocateRequest{Path: q.path, Offset: wire.PastEveryBlock})
 	if err == nil {
 		_, _, err = q.spanToRead(located.Status.Size)
 	}
