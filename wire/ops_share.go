@@ -8,7 +8,7 @@ var (
 	RenameSnapshot      = Op[SnapshotRequest, Empty]{Name: "rename_snapshot", Callers: Users}
 	DeleteSnapshot      = Op[SnapshotRequest, Empty]{Name: "delete_snapshot", Callers: Users}
 	RestoreFromSnapshot = Op[RestoreFromSnapshotRequest, RestoreFromSnapshotReply]{Name: "restore_from_snapshot", Callers: Users, Grows: true, Level: Level2}
-	ListSnapshots       = Op[ListSnapshotsRequest, ListSnapshotsReply]{Name: "list_snapshots", Callers: Users, ReadsFiles: true}
+	ListSnapshots       = Op[ListSnapshotsRequest, ListSnapshotsReply]{Name: "list_snapshots", Callers: Users}
 	ListChanges         = Op[ListChangesRequest, ListChangesReply]{Name: "list_changes", Callers: Users, ReadsFiles: true, Level: Level2}
 )
 
