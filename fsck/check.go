@@ -66,9 +66,11 @@ func Check(ctx context.Context, cluster *client.Client, options Options, visit f
 
 type checker struct {
 	cluster *client.Client
-	options Options
-	visit   func(*File) error
-	report  Report
+	// resolved is the path that is checked, without links, as the client left it in the first request.
+	resolved string
+	options  Options
+	visit    func(*File) error
+	report   Report
 	// roster is fetched after each page that needs one.
 	roster roster
 	// keptSeen is set while snapshots are checked. It holds the blocks listed, which several may share.
@@ -106,10 +108,8 @@ func (c *checker) walk(ctx context.Context, request wire.CheckTreeRequest, total
 }
 
 // walkSnapshots checks the blocks that only the snapshots at and below the path still hold.
-func (c *checker) walkSnapshots(ctx context.Context, request wire.CheckTreeRequest) (err error) {
-	if request.Path, err = c.cluster.Resolve(ctx, request.Path); err != nil {
-		return err
-	}
+func (c *checker) walkSnapshots(ctx context.Context, request wire.CheckTreeRequest) error {
+	request.Path = c.resolved // to ask for it would fail after a rollback, when fsck must still work
 	if _, _, inSnapshot := wire.CutSnapshot(request.Path); inSnapshot {
 		return nil
 	}
@@ -139,6 +139,9 @@ func (c *checker) walkSnapshots(ctx context.Context, request wire.CheckTreeReque
 func (c *checker) fetch(ctx context.Context, request *wire.CheckTreeRequest) (page wire.CheckTreeReply, err error) {
 	if page, err = client.Query(ctx, c.cluster, wire.CheckTree, request); err != nil {
 		return page, err
+	}
+	if c.resolved == "" {
+		c.resolved = request.Path
 	}
 	if request.OnlyKept {
 		c.dropSeen(&page)
