@@ -23,6 +23,8 @@ const (
 	auditPageBytes = 1 << 20
 	// auditReadBytes holds the longest line that is written.
 	auditReadBytes = 2 << 20
+	// auditScanRate, in bytes a second, leaves most of the searching processor to calls.
+	auditScanRate = 512 << 20
 )
 
 // auditCursor is where a search goes on. It stays true while files are started, renamed and removed.
@@ -163,8 +165,9 @@ func headOf(file *os.File, read int64) uint32 {
 
 // scanLines reads whole lines from offset on, until the page is full or the file has ended.
 func scanLines(file *os.File, offset *int64, filter *auditFilter, page []byte) (_ []byte, ended bool, err error) {
-	lines, limit := bufio.NewReaderSize(io.NewSectionReader(file, *offset, 1<<62), auditReadBytes), *offset+auditPageScan
-	for count := 1; *offset < limit && len(page) < auditPageBytes; count++ {
+	first, began := *offset, time.Now()
+	lines := bufio.NewReaderSize(io.NewSectionReader(file, first, 1<<62), auditReadBytes)
+	for count := 1; *offset-first < auditPageScan && len(page) < auditPageBytes; count++ {
 		line, err := lines.ReadSlice('\n')
 		switch {
 		case err == nil:
@@ -176,6 +179,7 @@ func scanLines(file *os.File, offset *int64, filter *auditFilter, page []byte) (
 		}
 		if *offset += int64(len(line)); count%256 == 0 {
 			runtime.Gosched() // calls go first
+			time.Sleep(time.Duration(*offset-first)*time.Second/auditScanRate - time.Since(began))
 		}
 	}
 	return page, false, nil

@@ -74,11 +74,11 @@ func TestASearchMissesAndRepeatsNothingWhileFilesAreStartedAndRemoved(t *testing
 	for at, pages := (auditCursor{Left: left}), 0; at.Left > 0; pages++ {
 		page, err := log.searchPage(newAuditFilter(wire.AuditQuery{}), &at, nil)
 		must(err)
-		switch {
-		case pages == 0:
+		switch pages {
+		case 0:
 			must(os.Remove(old(1)))
 			continue
-		case pages == 4: // the first of the current file
+		case 4: // the first of the current file
 			must(os.Rename(log.path, old(3)))
 			want = append(want, fill(log.path, "/later/")...)
 		}

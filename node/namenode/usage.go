@@ -48,7 +48,7 @@ func accounted[Request, Reply any](u *usage, op wire.Op[Request, Reply], serve f
 // changesEntries reports whether such a request counts as work on its path's directory, because a name comes or goes only once.
 func changesEntries(request any) bool {
 	switch request.(type) {
-	case wire.Addition, *wire.DeleteRequest, *wire.RenameRequest, *wire.SymlinkRequest, *wire.AllocateRequest:
+	case wire.Addition, *wire.DeleteRequest, *wire.RenameRequest, *wire.AllocateRequest:
 		return true
 	}
 	return false
