@@ -241,7 +241,7 @@ func (c *historyCheck) reason(ns *namespace.Namespace) wire.SafeModeReason {
 	if len(w.holders) > 0 {
 		count += fmt.Sprintf(", and %d of the %d that hold its copy", len(w.holders)-len(silentHolders), len(w.holders))
 	}
-	silent = append(silentHolders, slices.DeleteFunc(silent, func(name wire.NodeName) bool { return slices.Contains(silentHolders, name) })...)
+	silent = slices.Concat(silentHolders, slices.DeleteFunc(silent, func(name wire.NodeName) bool { return slices.Contains(silentHolders, name) }))
 	served := fmt.Sprintf("it shows no files until more do, or for %v", ns.Policy().LateAfter)
 	if c.overdue(ns) {
 		if served = "the files that it shows may be out of date"; c.restored {
