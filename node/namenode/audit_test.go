@@ -42,6 +42,10 @@ func TestAnAuditLineHasTheArgumentsButNoTokenAndIsBounded(t *testing.T) {
 		`"paths":["/a"],"args":{"owner":"bob","mode":"0640"}}`: &wire.SetAttributesRequest{
 			CallID: wire.CallID{Seq: 1}, Path: "/a", Attributes: wire.Attributes{Owner: "bob", Mode: new(wire.Mode(0o640))},
 		},
+		`"paths":["/a"],"args":{"action":"modify","entries":"user:bob:r--"}}`: &wire.EditACLRequest{
+			Path: "/a", Action: wire.ACLModify, Entries: wire.ACL{{Name: "bob", Access: wire.MayRead}},
+		},
+		`"paths":["/a"],"args":{"name":"user.key"}}`:           &wire.SetXattrRequest{Path: "/a", Xattr: wire.Xattr{Name: "user.key", Value: []byte("secret")}},
 		`"paths":["/a"],"args":{"protected":false,"names":0}}`: &wire.SetGuardRequest{Path: "/a", Protected: new(false), Names: new(int64(0))},
 		`"paths":[],"args":{"nodes":["dn1","dn2"]}}`:           &wire.SetServiceRequest{Nodes: []wire.NodeName{"dn1", "dn2"}},
 		`"paths":[],"args":{"to":"nn2"}}`:                      &wire.FailoverRequest{To: "nn2"},
