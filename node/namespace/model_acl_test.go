@@ -22,7 +22,7 @@ type labels struct {
 	eveMay   wire.Mode
 }
 
-func (l labels) bytes() int64 {
+func (l labels) labelBytes() int64 {
 	if l.label == "" {
 		return 0
 	}

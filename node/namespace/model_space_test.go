@@ -51,7 +51,7 @@ func (m *machine) trashUse(dir *modelFile) (stored, spare int64) {
 		}
 		size := d.files.summary("/").Stored
 		for _, f := range d.files {
-			size += int64(len(f.target)) + f.labels.bytes()
+			size += int64(len(f.target)) + f.labelBytes()
 		}
 		if stored += size; m.spare(d) {
 			spare += size
