@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path"
 	"strings"
 
 	"dfsctl/cli/internal/batch"
@@ -42,6 +43,12 @@ func PutAtomically(j *batch.Job, local, dest string, o Options) error {
 		return nil
 	}
 	defer stage.Close()
+	if _, _, nameless := wire.CutDirectory(stage.Path()); nameless {
+		target.Stage = path.Dir(stage.Path())
+		if target.StageFor, err = j.DFS.Resolve(j.Ctx, path.Dir(to)); !j.OK(to, err) {
+			return nil
+		}
+	}
 
 	c := o.Copier(j, source, target)
 	report := c.WriteFailed

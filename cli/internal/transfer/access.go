@@ -99,11 +99,13 @@ func (r Rules) For(task *Task, base Access) Access {
 	if task.From.IsLink() {
 		return want
 	}
+	if !r.Preserve && r.Limit && base.ACL != nil {
+		return want.maskedTo(source)
+	}
 	if !r.Preserve || r.OnlyModes {
 		source = source.Plain()
 	}
-	// Without Preserve the copy keeps the ACL of its base, all of whose entries get the rights of the group.
-	if r.Limit && (want.Group != source.Group || !r.Preserve && base.ACL != nil) {
+	if r.Limit && want.Group != source.Group {
 		source = source.forOtherGroup()
 	}
 	switch {
@@ -202,10 +204,10 @@ func (r Rules) tellUnkept(task *Task, what string, cause error) {
 	}
 }
 
-// dependsOnGroup reports whether For needs to be told the group of a base that has mode.
+// dependsOnGroup reports whether For needs to be told the group, and the ACL, of a base that has mode.
 func (r Rules) dependsOnGroup(task *Task, mode wire.Mode) bool {
 	same, other := r.For(task, Access{Group: task.From.Group, Mode: mode}), r.For(task, Access{Mode: mode})
-	return same.Mode != other.Mode || !slices.Equal(same.ACL, other.ACL)
+	return same.Mode != other.Mode || !slices.Equal(same.ACL, other.ACL) || !r.Preserve && r.Limit && task.From.ACL != nil
 }
 
 // replacing returns as much of old as the user may give to the file that replaces it, which is made as fresh.

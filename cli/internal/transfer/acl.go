@@ -79,6 +79,16 @@ func compareEntries(a, b wire.ACLEntry) int {
 	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Name, b.Name))
 }
 
+// maskedTo returns a with its entries as they are, and a mode that gives nobody a right which limit denies.
+func (a Access) maskedTo(limit Access) Access {
+	mode := a.Mode
+	for _, right := range []wire.Mode{wire.MayRead, wire.MayWrite, wire.MaySearch} {
+		allowed := limit.wholeACL().Audience(limit.Owner, limit.Group, right)
+		mode &^= a.wholeACL().Audience(a.Owner, a.Group, right).Beyond(allowed) & (right<<3 | right)
+	}
+	return a.withMode(mode)
+}
+
 // without returns a without the named entries that gone reports. Those whom they held back gain nothing.
 func (a Access) without(gone func(wire.ACLEntry) bool) Access {
 	acl := a.wholeACL()

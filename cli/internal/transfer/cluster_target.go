@@ -29,12 +29,14 @@ type ClusterTarget struct {
 	Claimant string
 	// Level is the cluster's.
 	Level wire.Level
+	// Stage is the directory of an unpublished tree, if there is one. It has no status, and passes on the rights of StageFor.
+	Stage, StageFor string
 	// Admin means that the user is an administrator.
 	Admin bool
 	// Umask returns the one that the NameNode will apply. It is asked only where that matters.
 	Umask func() (wire.Umask, error)
 
-	heirs sync.Map // of directories, to functions that return what new things in them get
+	dirs sync.Map // of paths, to functions that return their dirRights
 }
 
 // MakeDir also makes missing parents, unless the task is Nested.
@@ -228,23 +230,23 @@ func (t *ClusterTarget) baseOf(ctx context.Context, task *Task) (given, base Acc
 		given, err = t.fresh(ctx, task, wire.FullFileMode)
 		return given, given, err
 	case t.Level >= wire.Level2:
-		given = t.baseWith(old.Owner, &old.FileStatus, wire.FullFileMode)
-		return given, given, nil
+		given, err = t.rightsOf(ctx, *old)
+		given = given.withMode(wire.FullFileMode)
+		return given, given, err
 	}
-	given, err = t.heirIn(ctx, path.Dir(task.To))
+	given, err = t.dirRights(ctx, path.Dir(task.To))
+	given.Owner = t.Rules.Self
 	base = t.Rules.replacing(old.Access(), given)
 	umask, umaskErr := t.Umask()
 	base.Mode &= wire.FullFileMode &^ umask.Bits()
 	return given, base, cmp.Or(err, umaskErr)
 }
 
-// baseWith returns the base for something that gets the group of like. If it also gets an ACL from that, and
-// keeps it, then the group is left unknown, since others share its rights.
-func (t *ClusterTarget) baseWith(owner string, like *wire.FileStatus, mode wire.Mode) Access {
-	if like.HasACL && !t.Rules.Preserve {
-		return Access{Owner: owner, Mode: mode}
-	}
-	return Access{Owner: owner, Group: like.Group, Mode: mode}
+// rightsOf returns the owner and group of entry, and its ACL if a copy would be left with that.
+func (t *ClusterTarget) rightsOf(ctx context.Context, entry Entry) (Access, error) {
+	entry.HasACL, entry.HasXattrs = entry.HasACL && !t.Rules.Preserve, false
+	extras, err := ClusterSource{Client: t.Client}.Inspect(ctx, entry)
+	return Access{Owner: entry.Owner, Group: entry.Group, Extras: extras}, err
 }
 
 // fresh returns the Access that something new gets at task's path, before the umask. It has a group only if that makes a difference.
@@ -257,22 +259,31 @@ func (t *ClusterTarget) fresh(ctx context.Context, task *Task, mode wire.Mode) (
 	if mode &^= umask.Bits(); t.Level < wire.Level2 { // where the NameNode applies none
 		base.Mode = mode
 	}
-	if err != nil || !t.Rules.dependsOnGroup(task, mode) {
+	// Many machines give every file 0664, which is not worth a call for each directory.
+	if fromLocal := t.Rules.LocalSelf != ""; err != nil || fromLocal && !t.Rules.dependsOnGroup(task, mode) {
 		return base, err
 	}
-	heir, err := t.heirIn(ctx, path.Dir(task.To))
-	base.Group = heir.Group
+	dir, err := t.dirRights(ctx, path.Dir(task.To))
+	if inherited := dir.ACL.Inherited(task.From.Dir); len(inherited) > 0 {
+		base = base.withACL(inherited.WithMode(inherited.Mode() & base.Mode))
+	}
+	base.Group = dir.Group
 	return base, err
 }
 
-// heirIn returns the owner and group that new things get in dir, which need not exist yet.
-func (t *ClusterTarget) heirIn(ctx context.Context, dir string) (Access, error) {
-	lookUp, _ := t.heirs.LoadOrStore(dir, sync.OnceValues(func() (Access, error) {
+// dirRights is rightsOf a directory or, if that does not exist yet, of the one above that does.
+func (t *ClusterTarget) dirRights(ctx context.Context, dir string) (Access, error) {
+	if dir == t.Stage {
+		dir = t.StageFor
+	}
+	lookUp, _ := t.dirs.LoadOrStore(dir, sync.OnceValues(func() (Access, error) {
 		status, err := t.Client.Stat(ctx, dir)
 		if above := path.Dir(dir); errors.Is(err, wire.NotFound) && above != "." && above != dir {
-			return t.heirIn(ctx, above)
+			return t.dirRights(ctx, above)
+		} else if err != nil {
+			return Access{}, err
 		}
-		return t.baseWith(t.Rules.Self, &status, 0), err
+		return t.rightsOf(ctx, NewEntry(dir, status))
 	}))
 	return lookUp.(func() (Access, error))()
 }
