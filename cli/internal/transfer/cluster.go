@@ -83,12 +83,12 @@ func (s ClusterSource) follow(ctx context.Context, link Entry) (Entry, error) {
 // Inspect makes a call for the ACL and one for the attributes, if the entry has them.
 func (s ClusterSource) Inspect(ctx context.Context, entry Entry) (extras Extras, err error) {
 	if entry.HasACL {
-		now, acl, err := s.Client.StatACL(ctx, entry.Path)
-		if err != nil {
+		switch now, acl, err := s.Client.StatACL(ctx, entry.Path); {
+		case err != nil:
 			return extras, err
-		} else if now.ID != entry.ID || now.Mode != entry.Mode {
+		case now.ID != entry.ID || now.Mode != entry.Mode:
 			return extras, errChanged
-		} else if acl.Extended() {
+		case acl.Extended():
 			extras.ACL = acl
 		}
 	}
