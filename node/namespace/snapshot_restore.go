@@ -36,8 +36,9 @@ func (t *txn) restoreFromSnapshot(r *wire.RestoreFromSnapshotRequest) error {
 		}
 	}
 	// Only its owner may undo what was done to an entry's rights.
-	if latest := in.latestRights(&old); !t.owns(t.user, &inode{rights: latest}) {
-		latest.mode &^= (wire.Setuid | wire.Setgid) &^ old.mode // they were not set for this content
+	latest := in.latestRights(&old)
+	latest.mode &^= (wire.Setuid | wire.Setgid) &^ old.mode // they were not set for this content
+	if !t.owns(t.user, &inode{rights: latest}) {
 		old.rights = latest
 	}
 	to, err := t.resolve(t.user, path)
@@ -59,6 +60,9 @@ func (t *txn) restoreFromSnapshot(r *wire.RestoreFromSnapshotRequest) error {
 			t.dropCapability(&restored)
 		}
 	}
+	if !t.owns(t.user, &inode{rights: latest}) || !t.owns(t.user, &from.target.inode) { // nor may a new owner undo the chown
+		restored.rights = t.noMoreOpen(latest, &from.target.inode)
+	}
 	if to.found {
 		t.discard(&to, restored.id, false)
 	}
@@ -66,6 +70,16 @@ func (t *txn) restoreFromSnapshot(r *wire.RestoreFromSnapshotRequest) error {
 	t.link(&to.dir, to.rest, restored)
 	t.Restored = true
 	return nil
+}
+
+// noMoreOpen narrows later rights, which were not set for what old holds, so that they show it to nobody new.
+func (v *View) noMoreOpen(later rights, old *inode) rights {
+	need := read
+	if old.isDir() {
+		need = search
+	}
+	later.mode &^= v.beyond(later, need, old.rights, need) & (0o011 * wire.Mode(need))
+	return later
 }
 
 func (t *txn) sameContent(a, b *inode) bool {
