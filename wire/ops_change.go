@@ -157,6 +157,7 @@ type EmptyTrashRequest struct {
 }
 
 // EmptyTrashReply counts the items destroyed. Next is the After of the next page, or 0 at the end.
+// If the request had Items, it is the last that was dealt with, or 0 for all.
 type EmptyTrashReply struct {
 	Removed int     `msgpack:"removed"`
 	Next    TrashID `msgpack:"next,omitempty"`

@@ -76,8 +76,13 @@ type Summary struct {
 	Kept int64 `msgpack:"kept,omitempty"`
 	// Trash is the same of what was deleted from the tree, and is in the trash.
 	Trash int64 `msgpack:"trash,omitempty"`
-	Quota Quota `msgpack:"quota"`
+	// Attributes is the bytes of extended attributes and of the targets of links.
+	Attributes int64 `msgpack:"attributes,omitempty"`
+	Quota      Quota `msgpack:"quota"`
 }
+
+// Space is what the tree takes of a quota of space.
+func (s Summary) Space() int64 { return s.Stored + s.Kept + s.Attributes }
 
 // LocateRequest asks for a file's blocks, from the one that holds Offset.
 type LocateRequest struct {
@@ -143,6 +148,7 @@ type TrashItem struct {
 	Path    string  `msgpack:"path"`
 	User    string  `msgpack:"user"`
 	Dir     bool    `msgpack:"dir,omitempty"`
+	Link    bool    `msgpack:"link,omitempty"`
 	Bytes   int64   `msgpack:"bytes"`
 	Deleted Time    `msgpack:"deleted"`
 	Expires Time    `msgpack:"expires"`

@@ -27,21 +27,20 @@ type FileJSON struct {
 
 // DescribeFile returns what is at path as --json shows it.
 func DescribeFile(path string, s wire.FileStatus) FileJSON {
-	kind := FileType(s.Dir)
-	if s.IsLink() {
-		kind = "symlink"
-	}
 	return FileJSON{
-		Path: path, Type: kind, Size: s.Size, Replication: s.Replication, BlockSize: s.BlockSize,
+		Path: path, Type: FileType(s.Dir, s.IsLink()), Size: s.Size, Replication: s.Replication, BlockSize: s.BlockSize,
 		Owner: s.Owner, Group: s.Group, Mode: perm.Octal(s.Mode),
 		ModTime: Timestamp(s.ModTime), AccessTime: Timestamp(s.AccessTime), Open: s.Open, ACL: s.HasACL, Xattrs: s.HasXattrs, Target: s.Target,
 	}
 }
 
 // FileType is the value of "type" in JSON.
-func FileType(dir bool) string {
-	if dir {
+func FileType(dir, link bool) string {
+	switch {
+	case dir:
 		return "directory"
+	case link:
+		return "symlink"
 	}
 	return "file"
 }

@@ -28,7 +28,7 @@ type trashJSON struct {
 
 func describe(t wire.TrashItem) trashJSON {
 	return trashJSON{
-		t.ID, t.Path, shell.FileType(t.Dir), t.User, t.Bytes, shell.Timestamp(t.Deleted), shell.Timestamp(t.Expires),
+		t.ID, t.Path, shell.FileType(t.Dir, t.Link), t.User, t.Bytes, shell.Timestamp(t.Deleted), shell.Timestamp(t.Expires),
 		t.Command, t.CommandText, t.Replaced,
 	}
 }

@@ -179,5 +179,5 @@ func (v *View) Totals() (tree wire.Summary, trashStored int64) {
 }
 
 func (t totals) summary() wire.Summary {
-	return wire.Summary{Directories: t.directories, Files: t.files, Bytes: t.bytes, Stored: t.stored, Kept: t.kept}
+	return wire.Summary{Directories: t.directories, Files: t.files, Bytes: t.bytes, Stored: t.stored, Kept: t.kept, Attributes: t.xattrs}
 }

@@ -44,6 +44,7 @@ type Namespace struct {
 	// These are derived from the view's tables.
 	heights         table.Table // (directory, height) → how many subdirectories have it
 	trashByDeadline table.Table // (deadline, item) → nothing
+	trashVersions   table.Table // (digest of the path and the user, item) → nothing
 	spares          table.Table // (directory, item) → nothing
 	latestByChange  table.Table // (transaction, key in latest) → nothing
 	valueIDs        table.Table // an interned value's SHA-256 → its number

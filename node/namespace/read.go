@@ -111,7 +111,7 @@ func (v *View) Summarize(user *wire.Identity, path string) (wire.Summary, error)
 	count := func(in *View, top entry) error {
 		return in.walk(top, func(dir *entry) error { return in.require(user, dir, read|search, path) }, func(n *inode) {
 			if n.isDir() {
-				sum.directories++
+				sum.directories, sum.xattrs = sum.directories+1, sum.xattrs+n.xattrBytes()
 			} else {
 				sum = sum.plus(+1, in.weight(n))
 			}

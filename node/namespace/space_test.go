@@ -233,3 +233,74 @@ func TestTheTrashOfADeepDirectoryIsEmptiedInBatches(t *testing.T) {
 		t.Fatalf("%d edits removed %d items", edits, removed)
 	}
 }
+
+func TestChosenItemsOfADeepDirectoryAreDestroyedInBatches(t *testing.T) {
+	c := newHarness(t).connect(admin)
+	for range 101 {
+		c.overwrite(deepPath(wire.MaxPathDepth), 1, nil)
+	}
+	var items []wire.TrashID
+	for id := wire.TrashID(1); id < c.ns.NextTrash; id++ {
+		items = append(items, id)
+	}
+	outcome := try(c, namespace.EmptyTrash, &wire.EmptyTrashRequest{Items: items}, nil)
+	if outcome.Removed > len(items)/2 || outcome.Trash != items[outcome.Removed-1] {
+		t.Fatalf("one edit removed %d items, and ended at %d", outcome.Removed, outcome.Trash)
+	}
+}
+
+func TestVersionsInADeepDirectoryExpireEarlyInBatches(t *testing.T) {
+	c := newHarness(t).connect(admin)
+	path := "/q" + deepPath(wire.MaxPathDepth-1)
+	for range 100 {
+		c.overwrite(path, 1, nil)
+	}
+	c.makeQ(3 * 5)
+	try(c, namespace.Delete, &wire.DeleteRequest{Path: path}, nil)
+	if left := len(c.trash(admin, wire.ListTrashRequest{})); left < 50 || left == 100 {
+		t.Fatalf("one deletion left %d of 100 items", left)
+	}
+}
+
+func TestAnotherUsersVersionsDoNotMakeADeletionExpireEarly(t *testing.T) {
+	root := newHarness(t).connect(admin)
+	root.makeQ(3 * 100)
+	root.chmod("/q", 0o1777)
+	one, other := root.connect(olga), root.connect(eve)
+	putAndDelete := func(c *client, size int64) {
+		c.put("/q/report", size)
+		try(c, namespace.Delete, &wire.DeleteRequest{Path: "/q/report"}, nil)
+	}
+	putAndDelete(other, 1)
+	putAndDelete(one, 2)
+	for size := range int64(3) {
+		putAndDelete(other, 50+size)
+	}
+	root.expectTrashSizes(1, 2, 52)
+	root.expect(root.ns.RecountHolders(), nil)
+}
+
+func TestOverwritesInAStageCannotOutgrowTheQuotaOfItsGoal(t *testing.T) {
+	c := newHarness(t).connect(admin)
+	c.makeQ(3 * 25)
+	file := wire.PathIn(try(c, namespace.OpenStage, &wire.OpenStageRequest{Path: "/q/tree"}, nil).File.ID, wire.StagedTree+"/f")
+	for range 4 {
+		c.overwrite(file, 10, nil)
+	}
+	c.overwrite(file, 10, wire.OverQuota)
+}
+
+func TestASummaryCountsAllThatAQuotaDoes(t *testing.T) {
+	c := newHarness(t).connect(admin)
+	c.makeQ(1000)
+	c.put("/q/f", 10)
+	c.symlink("12345", "/q/link")
+	c.setfattr("/q", "user.a", "bc", nil)
+	c.snapshot("/q", 1)
+	for _, path := range []string{"/q", "/q/.snapshot/1"} {
+		summary, err := c.ns.Summarize(admin, path)
+		if c.expect(err, nil); summary.Space() != c.ns.Guards(admin, 0).Guards[0].Used.Space || summary.Space() != 3*10+5+8 {
+			t.Errorf("%s has %+v", path, summary)
+		}
+	}
+}

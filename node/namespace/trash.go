@@ -109,6 +109,9 @@ func (ns *Namespace) indexDeletion(d *deletion) {
 	if ns.rules().fullTrash {
 		ns.trashByDeadline.Put(ns.deadlineKey(d), nil)
 	}
+	if ns.rules().trashInQuotas {
+		ns.trashVersions.Put(d.versionKey(), nil)
+	}
 }
 
 // forgetDeletion removes an item's row, once n, which it took, has left the trash.
@@ -117,6 +120,7 @@ func (ns *Namespace) forgetDeletion(d *deletion, n *inode) {
 	ns.referFromRights(d.above, -1)
 	ns.trashByPath.Delete(d.pathKey())
 	ns.trashByDeadline.Delete(ns.deadlineKey(d))
+	ns.trashVersions.Delete(d.versionKey())
 	ns.refundItem(d, n)
 	if c := ns.command(d.command); c.items > 1 {
 		ns.putCommand(d.command, command{c.items - 1, c.expired, c.text})
@@ -208,18 +212,15 @@ func (t *txn) emptyTrash(r *wire.EmptyTrashRequest) error {
 		inScope = t.chargedWithin(p.target.id)
 	}
 	var chosen []deletion
-	seen := 0
+	batch := trashBatch{limit: wire.MaxPage}
 	for d := range t.deletions(r.After) {
 		if d.madeBy(t.user) && (r.User == "" || r.User == d.user) && (r.OlderThanMillis <= 0 || int64(t.now-d.time) >= r.OlderThanMillis) && inScope(&d) {
 			chosen = append(chosen, d)
 		}
-		if seen++; seen == wire.MaxPage {
+		if batch.add(&d); batch.full() {
 			t.Trash = d.id
 			break
 		}
-	}
-	if fit := climbable(chosen); fit < len(chosen) {
-		chosen, t.Trash = chosen[:fit], chosen[fit-1].id
 	}
 	for i := range chosen {
 		t.purge(&chosen[i])
@@ -233,10 +234,15 @@ func (t *txn) removeFromTrash(items []wire.TrashID) error {
 	if len(items) > wire.MaxPage {
 		return wire.Invalid.Errorf("a call takes up to %d items", wire.MaxPage)
 	}
+	batch := trashBatch{limit: wire.MaxPage}
 	for _, id := range items {
 		d, found := t.deletion(id)
 		if top := t.deleted(&d); found && t.shownTo(t.user, &d) && (d.madeBy(t.user) || !top.isDir() || top.size == 0) {
 			t.purge(&d)
+		}
+		if batch.add(&d); batch.full() {
+			t.Trash = id
+			break
 		}
 	}
 	return nil

@@ -56,16 +56,12 @@ func (ns *Namespace) putTrashAccount(dir wire.FileID, a trashAccount) {
 // levelsPerEdit bounds the accounts through which a batch of items climbs.
 const levelsPerEdit = 1 << 15
 
-// climbable returns how many of the first of some items one edit may destroy, which is at least one.
-func climbable(items []deletion) int {
-	levels := 0
-	for i := range items {
-		if levels += len(items[i].above); levels > levelsPerEdit {
-			return i + 1
-		}
-	}
-	return len(items)
-}
+// trashBatch counts the items that one edit has dealt with, up to a limit, and the directories above them.
+type trashBatch struct{ limit, items, levels int }
+
+func (b *trashBatch) add(d *deletion) { b.items, b.levels = b.items+1, b.levels+len(d.above) }
+
+func (b *trashBatch) full() bool { return b.items >= b.limit || b.levels > levelsPerEdit }
 
 type trashCharge struct {
 	dir wire.FileID

@@ -14,6 +14,9 @@ func (ns *Namespace) recountTrash() error {
 	if err := ns.verifyTrashAccounts(); err != nil {
 		return err
 	}
+	if ns.rules().trashInQuotas && ns.trashVersions.Len() != ns.trash.Len() {
+		return errors.New("the index of versions is wrong")
+	}
 	want := map[wire.FileID]trashUse{}
 	for d := range ns.deletions(0) {
 		top := ns.deleted(&d)
@@ -32,7 +35,7 @@ func (ns *Namespace) recountTrash() error {
 			return fmt.Errorf("directory %d is in %d and has the account %+v, want %+v", dir, d.parent, a, want[dir])
 		}
 	}
-	derived := &Namespace{View: *ns.Freeze()}
+	derived := &Namespace{View: *ns.Freeze(), trashVersions: ns.trashVersions.Freeze()}
 	if derived.deriveSpares(); len(want) != ns.trashAccounts.Len() || !maps.Equal(rowsOf(&ns.spares), rowsOf(&derived.spares)) {
 		return errors.New("an account of the trash is missing, or the index of spare items is wrong")
 	}

@@ -91,13 +91,15 @@ func (ns *Namespace) TrashDue(now wire.Time, elapsed time.Duration) (ExpireTrash
 }
 
 func (ns *Namespace) expired(clock wire.Time, limit int) (due []deletion) {
+	batch := trashBatch{limit: limit}
 	for key := range ns.trashByDeadline.From(nil) {
 		deadline, rest := table.CutNumber[wire.Time](key)
-		if len(due) == limit || deadline > clock {
+		if batch.full() || deadline > clock {
 			break
 		}
 		id, _ := table.CutNumber[wire.TrashID](rest)
 		d, _ := ns.deletion(id)
+		batch.add(&d)
 		due = append(due, d)
 	}
 	return due
@@ -111,7 +113,7 @@ func (t *txn) expireTrash(r *ExpireTrashRequest) error {
 	} else {
 		due = t.expiredAtLevel1(t.now, wire.MaxPage)
 	}
-	for i := range climbable(due) {
+	for i := range due {
 		t.expire(&due[i])
 	}
 	return nil

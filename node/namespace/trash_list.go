@@ -46,8 +46,8 @@ func (v *View) ListTrash(user *wire.Identity, r *wire.ListTrashRequest, period t
 func (v *View) describeDeletion(user *wire.Identity, d *deletion, period time.Duration) wire.TrashItem {
 	top := v.deleted(d)
 	item := wire.TrashItem{
-		ID: d.id, Path: d.path, User: d.user, Dir: top.isDir(), Bytes: v.weight(&top.inode).bytes, Deleted: d.time, Expires: v.expires(d, period),
-		Command: d.command, Replaced: d.successor != 0, CommandExpired: int64(v.command(d.command).expired),
+		ID: d.id, Path: d.path, User: d.user, Dir: top.isDir(), Link: top.isLink(), Bytes: v.weight(&top.inode).bytes,
+		Deleted: d.time, Expires: v.expires(d, period), Command: d.command, Replaced: d.successor != 0, CommandExpired: int64(v.command(d.command).expired),
 	}
 	if d.madeBy(user) { // it may name paths that an owner has no business with
 		item.CommandText = v.command(d.command).text

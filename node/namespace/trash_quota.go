@@ -2,6 +2,7 @@ package namespace
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"iter"
 	"regexp"
 	"slices"
@@ -11,7 +12,8 @@ import (
 )
 
 // A directory's deleted files may take as much again as its quota of space. An item is spare while the
-// trash has an older and a newer one with its path, and spare items expire early to keep to that limit.
+// trash has an older and a newer one that the same user deleted at its path, and spare items expire early to
+// keep to that limit. So nobody can make another's only deletion spare by deleting files of the same name.
 //
 // The spares table has each spare item under its directory, and each directory's oldest under the one above.
 // So the oldest of any tree is one lookup away.
@@ -45,22 +47,32 @@ func (ns *Namespace) isSpare(d *deletion) bool {
 	return spare
 }
 
-// versionsAround returns the next older and the next newer item with d's path, or 0.
-func (v *View) versionsAround(d *deletion) (older, newer wire.TrashID) {
+// versionsBytes is how much of a version's key stands for its user and path.
+const versionsBytes = 16
+
+// versionKey is d's key in trashVersions. A digest spares the memory of another copy of each path.
+func (d *deletion) versionKey() []byte {
+	digest := sha256.Sum256([]byte(d.path + "\x00" + d.user))
+	return table.AppendNumber(digest[:versionsBytes], d.id)
+}
+
+// versionsAround returns the next older and the next newer item with d's user and path, or 0.
+func (ns *Namespace) versionsAround(d *deletion) (older, newer wire.TrashID) {
+	own := d.versionKey()
 	first := func(rows iter.Seq2[[]byte, []byte]) (id wire.TrashID) {
 		for key := range rows {
-			if path, rest, _ := bytes.Cut(key, []byte{0}); string(path) == d.path {
+			if rest, same := bytes.CutPrefix(key, own[:versionsBytes]); same {
 				id, _ = table.CutNumber[wire.TrashID](rest)
 			}
 			break
 		}
 		return id
 	}
-	return first(v.trashByPath.Before(d.pathKey())), first(v.trashByPath.From(append(d.pathKey(), 0)))
+	return first(ns.trashVersions.Before(own)), first(ns.trashVersions.From(append(own, 0)))
 }
 
-func (v *View) liesBetweenVersions(d *deletion) bool {
-	older, newer := v.versionsAround(d)
+func (ns *Namespace) liesBetweenVersions(d *deletion) bool {
+	older, newer := ns.versionsAround(d)
 	return d.parent != 0 && older != 0 && newer != 0
 }
 
@@ -104,7 +116,7 @@ func (t *txn) chargeNewItem(d *deletion, n *inode) {
 	}
 }
 
-// refundItem undoes chargeNewItem, once the item has left the index of paths.
+// refundItem undoes chargeNewItem, once the item has left the index of versions.
 func (ns *Namespace) refundItem(d *deletion, n *inode) {
 	if !ns.rules().trashInQuotas {
 		return
@@ -120,32 +132,32 @@ func (ns *Namespace) refundItem(d *deletion, n *inode) {
 
 // expireEarly ends an edit that put something in the trash. The innermost quota comes first, since what it frees counts for all.
 func (t *txn) expireEarly() {
-	from, budget := t.trashedFrom, expiredEarlyPerEdit
+	from, batch := t.trashedFrom, trashBatch{limit: expiredEarlyPerEdit}
 	if t.trashedFrom = from[:0]; len(from) == 0 || t.guards.Len() == 0 {
 		return
 	}
 	t.settle()
 	for _, dir := range from {
 		for ; dir != 0; dir = t.trashAccount(dir).parent {
-			budget -= t.expireSpares(dir, budget)
+			t.expireSpares(dir, &batch)
 		}
 	}
 }
 
-// expireSpares expires up to limit of the oldest spare items below dir, as far as its quota needs, and returns how many.
-func (t *txn) expireSpares(dir wire.FileID, limit int) (expired int) {
+// expireSpares expires the oldest spare items below dir, as far as its quota needs and the batch allows.
+func (t *txn) expireSpares(dir wire.FileID, batch *trashBatch) {
 	allowed := t.guard(dir).Space
-	for excess := t.trashAccount(dir).stored - allowed; allowed > 0 && excess > 0 && expired < limit; expired++ {
+	for excess := t.trashAccount(dir).stored - allowed; allowed > 0 && excess > 0 && !batch.full(); {
 		d, found := t.deletion(t.oldestSpare(dir))
 		if !found {
 			break
 		}
 		top := t.deleted(&d)
 		excess -= t.weight(&top.inode).inTrash()
+		batch.add(&d)
 		t.expire(&d)
 	}
 	t.settleTrash()
-	return expired
 }
 
 // requireTrashRoomToCreate is requireTrashRoom for a file with content, even if it is no larger than one that it replaces.
@@ -167,7 +179,8 @@ var plainPath = regexp.MustCompile(`^/[\pL\pN/._=@+,:%-]*$`)
 // requireTrashRoom refuses a write while the trash of one of the quotas is too large, even without its spare items.
 func (t *txn) requireTrashRoom(path string, quotas []quotaCharge) error {
 	for _, c := range quotas {
-		used := t.trashAccount(c.dir).plus(+1, t.trashAccount(c.stage).trashUse)
+		used := t.trashAccount(c.dir)
+		used.stored += t.trashAccount(c.stage).stored // none of which expires early until the stage ends
 		if limit := t.guard(c.dir).Space; limit > 0 && used.stored-used.spare > limit {
 			name, argument := t.nameQuota(c.dir, path), "DIR"
 			if plainPath.MatchString(name) {

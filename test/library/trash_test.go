@@ -3,6 +3,7 @@ package library
 import (
 	"context"
 	"fmt"
+	"strings"
 	"testing"
 
 	"dfsctl/test/cluster"
@@ -87,4 +88,19 @@ func TestRestoreReportsBothOfTwoPathsThatWantOneName(t *testing.T) {
 	wantError(t, results[1].Err, wire.Exists)
 	check(t, u.RestoreTrash(u.ctx, results[1].Path, client.RestoreOptions{To: "/y"}))
 	u.wantSummary("/", 2, 2)
+}
+
+func TestRemoveFromTrashGoesOnWhereAnEditEnded(t *testing.T) {
+	_, u := start(t, cluster.Options{})
+	dir := strings.Repeat("/d", wire.MaxPathDepth-1)
+	var items []wire.TrashID
+	for range 40 {
+		u.put(dir+"/f", nil)
+		id, err := u.Delete(u.ctx, dir+"/f", client.DeleteOptions{})
+		check(t, err)
+		items = append(items, id)
+	}
+	if removed, err := u.RemoveFromTrash(u.ctx, items...); err != nil || removed != len(items) {
+		t.Fatalf("%d of %d items were removed: %v", removed, len(items), err)
+	}
 }

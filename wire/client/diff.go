@@ -26,8 +26,8 @@ const (
 type Difference struct {
 	Kind DiffKind
 	// Path is where a created entry is, and where any other was. To is where a renamed one is.
-	Path, To string
-	Dir      bool
+	Path, To  string
+	Dir, Link bool
 }
 
 // Diff compares two states of one directory: two of its snapshots, or one and the directory itself.
@@ -102,7 +102,7 @@ func (d *differ) noteIfModified(was, is placed) {
 	is.ID, is.Name, is.AccessTime, is.Open = was.ID, was.Name, was.AccessTime, was.Open
 	is.ChangeTime, is.Version = was.ChangeTime, was.Version // a move changes them too
 	if is.FileStatus != was.FileStatus {
-		d.found = append(d.found, Difference{Kind: Modified, Path: was.path, Dir: was.Dir})
+		d.found = append(d.found, Difference{Kind: Modified, Path: was.path, Dir: was.Dir, Link: was.IsLink()})
 	} else if !known || mayDifferInXattrs(pair[before].FileStatus, pair[after].FileStatus) {
 		d.doubtful = append(d.doubtful, pair)
 	}
@@ -123,7 +123,7 @@ func (d *differ) settleDoubts() error {
 	modified, err := overlapAll(d.ctx, d.doubtful, d.differsUnseen)
 	for i, is := range modified {
 		if was := d.doubtful[i][before]; is {
-			d.found = append(d.found, Difference{Kind: Modified, Path: was.path, Dir: was.Dir})
+			d.found = append(d.found, Difference{Kind: Modified, Path: was.path, Dir: was.Dir, Link: was.IsLink()})
 		}
 	}
 	return err
@@ -235,10 +235,10 @@ func (d *differ) pairUp() {
 		for id, entry := range mine {
 			switch other := theirs[id]; {
 			case lone(id) && !lone(entry.parent):
-				d.found = append(d.found, Difference{Kind: kind, Path: entry.path, Dir: entry.Dir})
+				d.found = append(d.found, Difference{Kind: kind, Path: entry.path, Dir: entry.Dir, Link: entry.IsLink()})
 			case !lone(id) && side == before:
 				if d.noteIfModified(entry, other); other.parent != entry.parent || other.Name != entry.Name {
-					d.found = append(d.found, Difference{Kind: Renamed, Path: entry.path, To: other.path, Dir: entry.Dir})
+					d.found = append(d.found, Difference{Kind: Renamed, Path: entry.path, To: other.path, Dir: entry.Dir, Link: entry.IsLink()})
 				}
 			}
 		}

@@ -13,9 +13,9 @@ import (
 
 // SnapshotChange is one thing that restoring a snapshot does: it creates, deletes or modifies an entry.
 type SnapshotChange struct {
-	Kind DiffKind
-	Path string
-	Dir  bool
+	Kind      DiffKind
+	Path      string
+	Dir, Link bool
 	// Err is why it cannot be done, or could not.
 	Err error
 	// Trash is the item that has what was there, once the change is made.
@@ -159,7 +159,7 @@ func (p *snapshotPlanner) guard(dir, reason string) {
 // compare says what must be done to an entry that the snapshot has. sameContent is true for two directories.
 func (p *snapshotPlanner) compare(pair pairing, sameContent bool) plannedEntry {
 	path, old, live := pair.path, pair.old, pair.live
-	e := plannedEntry{SnapshotChange{Kind: Modified, Path: path, Dir: old.Dir}, old, live, pair.dir}
+	e := plannedEntry{SnapshotChange{Kind: Modified, Path: path, Dir: old.Dir, Link: old.IsLink()}, old, live, pair.dir}
 	switch {
 	case live.ID == 0:
 		e.Kind = Created
@@ -259,7 +259,7 @@ func (p *snapshotPlanner) add(dirs []*plannedDir, e pairing, sameContent bool) [
 		p.latest[e.live.ID] = rightsOf(e.live)
 	}
 	if e.live.ID != 0 && (e.old.ID == 0 || e.old.Kind() != e.live.Kind()) {
-		deletion := &plannedEntry{SnapshotChange{Kind: Deleted, Path: e.path, Dir: e.live.Dir, Err: p.guarded[e.path]}, wire.FileStatus{}, e.live, d}
+		deletion := &plannedEntry{SnapshotChange{Kind: Deleted, Path: e.path, Dir: e.live.Dir, Link: e.live.IsLink(), Err: p.guarded[e.path]}, wire.FileStatus{}, e.live, d}
 		if e.live.Open {
 			deletion.Err = errOpen(e.path)
 		}

@@ -125,11 +125,16 @@ func (c *Client) RemoveFromTrash(ctx context.Context, items ...wire.TrashID) (re
 	if err := c.requireLevel2(ctx, "destroying chosen items"); err != nil {
 		return 0, err
 	}
-	for page := range slices.Chunk(items, wire.MaxPage) { // never empty, which would mean the whole trash
+	for len(items) > 0 { // no items would mean the whole trash
+		page := items[:min(len(items), wire.MaxPage)]
 		reply, err := Change(ctx, c, wire.EmptyTrash, &wire.EmptyTrashRequest{Items: page})
 		if removed += reply.Removed; err != nil {
 			return removed, err
 		}
+		if last := slices.Index(page, reply.Next); reply.Next != 0 && last >= 0 {
+			page = page[:last+1]
+		}
+		items = items[len(page):]
 	}
 	return removed, nil
 }

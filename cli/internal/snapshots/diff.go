@@ -51,7 +51,7 @@ func PrintDifference(env *shell.Env, d client.Difference) {
 	}
 	switch {
 	case env.JSON:
-		env.PrintJSON(differenceJSON{d.Kind, d.Path, d.To, shell.FileType(d.Dir)})
+		env.PrintJSON(differenceJSON{d.Kind, d.Path, d.To, shell.FileType(d.Dir, d.Link)})
 	case d.Kind == client.Renamed:
 		env.Printf("R\t%s -> %s\n", relative(d.Path), relative(d.To))
 	default:

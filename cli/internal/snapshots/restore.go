@@ -103,6 +103,6 @@ func carryOut(j *batch.Job, plan *client.SnapshotPlan, what string) {
 
 func showChange(j *batch.Job, c client.SnapshotChange) {
 	if j.OK(c.Path, c.Err) {
-		j.Announce(changeJSON{c.Kind, c.Path, shell.FileType(c.Dir), c.Trash}, "%s %s", diffMarks[c.Kind], c.Path)
+		j.Announce(changeJSON{c.Kind, c.Path, shell.FileType(c.Dir, c.Link), c.Trash}, "%s %s", diffMarks[c.Kind], c.Path)
 	}
 }

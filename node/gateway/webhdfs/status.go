@@ -106,7 +106,7 @@ func (q *request) summary() error {
 	}
 	const unset = -1
 	return q.json(object{"ContentSummary": object{
-		"directoryCount": s.Directories, "fileCount": s.Files, "length": s.Bytes, "spaceConsumed": s.Stored + s.Kept,
+		"directoryCount": s.Directories, "fileCount": s.Files, "length": s.Bytes, "spaceConsumed": s.Space(),
 		"quota": cmp.Or(s.Quota.Names, unset), "spaceQuota": cmp.Or(s.Quota.Space, unset),
 	}})
 }
