@@ -97,6 +97,9 @@ The folder can be copied to another host. Settings given with --set go into its 
 		}
 		j.Announce(map[string]string{"name": who.Name, "role": string(who.Role), "config": file},
 			"Issued %s %s. Use it with --config %s", who.Role, who.Name, file)
+		if j.Given("group") {
+			warnOfOverrides(j, *authorityDir, who)
+		}
 		return nil
 	}, cmd)
 }

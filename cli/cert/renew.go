@@ -95,6 +95,9 @@ func (o *renewOptions) renew(j *shell.Job, a *authority.Folder, name string) err
 		}
 	}
 	j.Announce(describe(renewed), "Renewed %s %s in %s, until %s.", renewed.Role, renewed.Name, o.out, renewed.Expires.Local().Format(time.DateOnly))
+	if j.Given("group") {
+		warnOfOverrides(j, a.Dir, renewed.Identity)
+	}
 	switch {
 	case lost == "":
 	case o.keepOld:
