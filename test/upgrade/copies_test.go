@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"errors"
 	"os"
 	"strings"
 
@@ -14,6 +15,7 @@ func syncOddTree(c *cluster, version *binary, dir string) func() {
 	}
 	tree, log := c.t.TempDir(), randomBytes(100_000)
 	write(c.t, tree+"/log", log[:90_000])
+	must(c.t, errors.Join(os.Chmod(tree, 0o755), os.Chmod(tree+"/log", 0o644))) // every user reads the model's files
 	write(c.t, tree+"/program", nil)
 	must(c.t, os.Chmod(tree+"/program", 0o777|os.ModeSetuid))
 	must(c.t, os.Symlink("log", tree+"/link"))
