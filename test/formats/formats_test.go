@@ -50,13 +50,17 @@ func TestEarlierDirectoriesOpenWhole(t *testing.T) {
 }
 
 func addFixture(t *testing.T, stem string) {
-	archive, err := os.OpenFile(stem+".zip", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644) // a fixture is never written again
+	pack(t, writeDirectories(t), stem+".zip")
+	must(t, os.WriteFile(stem+".txt", []byte(list(t, unpack(t, stem+".zip"))), 0o644))
+}
+
+func pack(t *testing.T, dir, name string) {
+	archive, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644) // a fixture is never written again
 	must(t, err)
 	packer := zip.NewWriter(archive)
-	must(t, packer.AddFS(os.DirFS(writeDirectories(t))))
+	must(t, packer.AddFS(os.DirFS(dir)))
 	must(t, packer.Close())
 	must(t, archive.Close())
-	must(t, os.WriteFile(stem+".txt", []byte(list(t, unpack(t, archive.Name()))), 0o644))
 }
 
 func unpack(t *testing.T, archive string) (dir string) {
