@@ -44,6 +44,7 @@ type Upload struct {
 	conn  *Conn
 	body  io.Reader
 	begun bool
+	cut   bool
 }
 
 // UploadOf returns the body of r.
@@ -52,6 +53,9 @@ func UploadOf(r *http.Request) *Upload { return &Upload{conn: ConnOf(r), body: r
 // Begun reports whether the caller has been asked for any of it.
 func (u *Upload) Begun() bool { return u.begun }
 
+// Cut reports whether the caller failed to send all of it.
+func (u *Upload) Cut() bool { return u.cut }
+
 func (u *Upload) Read(p []byte) (int, error) {
 	u.begun = true
 	if err := u.conn.SetReadDeadline(time.Now().Add(stallTimeout)); err != nil {
@@ -59,7 +63,7 @@ func (u *Upload) Read(p []byte) (int, error) {
 	}
 	n, err := u.body.Read(p)
 	if err != nil && err != io.EOF { //nolint:errorlint // only io.EOF itself is a clean end
-		err = wire.Failed.Errorf("the upload was cut short: %v", err)
+		u.cut, err = true, wire.Failed.Errorf("the upload was cut short: %v", err)
 	}
 	return n, err
 }

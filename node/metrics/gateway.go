@@ -13,7 +13,7 @@ func (s *Set) RequestMeter() func(op string, status int, took time.Duration) {
 		Name: prefix + "gateway_request_duration_seconds", Help: "Time taken to serve WebHDFS requests, their transfers included", Buckets: latencyBuckets,
 	}, []string{"op"})
 	requests := prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: prefix + "gateway_requests_total", Help: "WebHDFS requests by HTTP status, which is 0 for one that was cut short",
+		Name: prefix + "gateway_requests_total", Help: "WebHDFS requests by HTTP status, which is 0 for one that its caller broke off",
 	}, []string{"op", "status"})
 	s.registry.MustRegister(durations, requests)
 	return func(op string, status int, took time.Duration) {

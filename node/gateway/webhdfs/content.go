@@ -184,6 +184,7 @@ func (q *request) append() error {
 func (q *request) receive(store func(body io.Reader) error) error {
 	body := gateway.UploadOf(q.http)
 	err := q.stream(func() error { return store(body) })
+	q.callerLeft = new(body.Cut() || q.ctx.Err() != nil) // now, because a caller who is not waited for below has not left
 	if err != nil && (body.Begun() || !q.expectsContinue()) && q.conn.SetReadDeadline(time.Now().Add(lingerTimeout)) == nil {
 		_, _ = io.Copy(io.Discard, q.http.Body) // the reply is err either way
 	}

@@ -78,6 +78,8 @@ type request struct {
 	op      string
 	path    string
 	caller  *gateway.Caller
+	// callerLeft, once an upload has failed, says whether the caller had broken it off.
+	callerLeft *bool
 }
 
 // Handler serves WebHDFS on a gateway's port.
@@ -91,15 +93,25 @@ func Handler(g *gateway.Gateway) http.Handler {
 func (q *request) answer() {
 	began := time.Now()
 	if err := q.serve(); err != nil {
+		q.gateway.Served(q.op, q.failureStatus(err), began)
 		q.log(err)
 		q.fail(err)
 	} else {
 		q.begin(http.StatusOK)
+		q.gateway.Served(q.op, q.status, began)
 	}
-	q.gateway.Served(q.op, q.status, began)
 	if q.status == cut {
 		panic(http.ErrAbortHandler)
 	}
+}
+
+// failureStatus is what a failure is counted as. That goes by whose it is, and not by what could still be sent:
+// a request that its caller broke off is 0, and a reply that fails midway has the status of its error.
+func (q *request) failureStatus(err error) int {
+	if *cmp.Or(q.callerLeft, new(q.ctx.Err() != nil)) {
+		return 0
+	}
+	return exceptionOf(q.op, err).status
 }
 
 func (q *request) serve() (err error) {
