@@ -84,7 +84,7 @@ func eventText(e *wire.Event) tone.Span {
 
 func (s *eventsScreen) draw(c *draw.Canvas) {
 	const pane = 4
-	mode, empty := tone.Dim.Of(", following"), "Nothing has happened since the NameNode started."
+	mode, empty := tone.Dim.Of(", following"), "Nothing has happened yet."
 	if !s.events.following() {
 		mode = tone.Warn.Of(", not following")
 	}

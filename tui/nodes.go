@@ -285,7 +285,7 @@ func explainService(n *wire.NodeStatus) (meaning, step string) {
 	case drain.Obstacle != "":
 		return meaning + ". It is not safe to stop: " + drain.Obstacle + ".", "Keep it up. Remove the obstacle, or put it back in service with U."
 	}
-	return meaning + ". Still to copy: " + text.Count(n.Drain.Blocks, "block") + ", " + text.Size(n.Drain.Bytes) + ".", "Keep it up until it is safe to stop."
+	return meaning + ". Still to copy: " + text.Count(n.Drain.Blocks, "block") + ", " + text.Size(n.Drain.Bytes) + text.Pace(n.Drain.Pace) + ".", "Keep it up until it is safe to stop."
 }
 
 func (s *nodesScreen) open(name wire.NodeName) {

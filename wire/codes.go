@@ -59,6 +59,10 @@ const (
 	CodeMetadataNotCopied Code = "METADATA_NOT_COPIED"
 	CodeUpgradePending    Code = "UPGRADE_PENDING"
 	CodeNodeTooOld        Code = "NODE_TOO_OLD"
+	CodeRackDown          Code = "RACK_DOWN"
+	CodeInodesLow         Code = "INODES_LOW"
+	CodeClockSkew         Code = "CLOCK_SKEW"
+	CodeCertExpired       Code = "CERT_EXPIRED"
 )
 
 // Codes of problems that a client finds, when no NameNode tells it the status.
@@ -160,6 +164,10 @@ var codes = map[Code]struct {
 	CodeSafeMode:          {clusterProblem, SubjectMembers},
 	CodeUpgradePending:    {clusterProblem, SubjectCluster},
 	CodeNodeTooOld:        {clusterProblem, SubjectCluster},
+	CodeRackDown:          {clusterProblem, SubjectDataNodes},
+	CodeInodesLow:         {clusterProblem, SubjectDataNodes},
+	CodeClockSkew:         {clusterProblem, SubjectCluster},
+	CodeCertExpired:       {clusterProblem, SubjectCluster},
 
 	CodeUnreachable:   {clientProblem, SubjectCluster},
 	CodeNoQuorum:      {clientProblem, SubjectMembers},

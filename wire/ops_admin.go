@@ -77,7 +77,29 @@ type ClusterStatus struct {
 	// Traffic and Calls, which counts the calls served as the active, are running totals of this NameNode's.
 	Traffic Traffic `msgpack:"traffic"`
 	Calls   int64   `msgpack:"calls"`
+	// LostInTrash counts those of the missing, corrupt and unreachable blocks that no live file or snapshot needs.
+	LostInTrash int64          `msgpack:"lost_in_trash,omitempty"`
+	Repair      RepairProgress `msgpack:"repair"`
+	// FullIn is how long the free space lasts if it goes on shrinking as it has. It is 0 if it is not known to shrink.
+	FullIn time.Duration `msgpack:"full_in,omitempty"`
 }
+
+// Pace is how fast blocks have been copied of late, and how long the rest will take. Both are 0 while nothing moves.
+type Pace struct {
+	Rate        int64 `msgpack:"rate,omitempty" json:"rate"` // bytes a second
+	SecondsLeft int64 `msgpack:"seconds_left,omitempty" json:"seconds_left"`
+}
+
+// RepairProgress describes the copying that repair and drains have yet to do.
+type RepairProgress struct {
+	Blocks int64 `msgpack:"blocks,omitempty" json:"blocks"`
+	Pace   `msgpack:",inline"`
+	// Obstacle says why it does not get on.
+	Obstacle string `msgpack:"obstacle,omitempty" json:"obstacle,omitempty"`
+}
+
+// MaxClockSkew is far below what block tokens tolerate, and far above what a time service leaves.
+const MaxClockSkew = time.Minute
 
 // Traffic is running totals of the bytes that DataNodes have moved for clients.
 type Traffic struct {

@@ -115,6 +115,25 @@ type VolumeStatus struct {
 	Available int64       `msgpack:"available" json:"available"` // for new replicas
 	// Metadata is the size of the node's copy of the metadata, if this volume has it.
 	Metadata int64 `msgpack:"metadata,omitempty" json:"metadata,omitempty"`
+	// Inodes is how many files the file system can hold, or 0 if it has no such limit.
+	Inodes     int64 `msgpack:"inodes,omitempty" json:"inodes,omitempty" level:"2"`
+	InodesUsed int64 `msgpack:"inodes_used,omitempty" json:"inodes_used,omitempty" level:"2"`
+}
+
+// InodeReserve is how many of a file system's inodes a node leaves free, for work that has begun and for its own records.
+const InodeReserve = 16
+
+// OutOfInodes reports whether a file system has no inodes to spare.
+func OutOfInodes(total, used int64) bool { return total > 0 && total-used < InodeReserve }
+
+// RoomIn returns the bytes that new replicas can really take of the volumes.
+func RoomIn(volumes []VolumeStatus) (room int64) {
+	for _, v := range volumes {
+		if v.State == VolumeOK && !OutOfInodes(v.Inodes, v.InodesUsed) {
+			room += v.Available
+		}
+	}
+	return room
 }
 
 // ReplicaState is what a DataNode says of a replica.

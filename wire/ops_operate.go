@@ -13,6 +13,8 @@ var (
 	RecoverLease = Op[PathRequest, RecoverLeaseReply]{Name: "recover_lease", Callers: Users, Audit: AuditAll}
 	ListEvents   = Op[ListEventsRequest, ListEventsReply]{Name: "list_events", Callers: Admins}
 	GetSpaceUse  = Op[Empty, SpaceUse]{Name: "get_space_use", Callers: Users}
+	// ShareEvents is a call from one NameNode to another, active or not.
+	ShareEvents = Op[ShareEventsRequest, Empty]{Name: "share_events", Callers: NameNodes, Level: Level2}
 	// AdoptVolume is a call to a DataNode.
 	AdoptVolume = Op[AdoptVolumeRequest, Empty]{Name: "adopt_volume", Callers: Admins}
 	// ForgetVolume is a call to a DataNode too.
@@ -80,6 +82,12 @@ type ListEventsRequest struct {
 // ListEventsReply is a page of events, which is empty at the end.
 type ListEventsReply struct {
 	Events []Event `msgpack:"events"`
+}
+
+// ShareEventsRequest has a NameNode keep those of the events that it lacks.
+type ShareEventsRequest struct {
+	Cluster ClusterID `msgpack:"cluster"`
+	Events  []Event   `msgpack:"events"`
 }
 
 // Event is a change in the cluster's state, or something that an operator did.

@@ -52,6 +52,7 @@ type Drain struct {
 	Bytes  int64 `msgpack:"bytes" json:"bytes"`
 	// Obstacle says why some of it cannot be copied now.
 	Obstacle string `msgpack:"obstacle,omitempty" json:"obstacle,omitempty"`
+	Pace     `msgpack:",inline"`
 }
 
 // CheckStopRequest asks whether every block stays readable, and writes keep working, with these DataNodes stopped.

@@ -43,8 +43,16 @@ func (p *process) serveHTTP() (*http.Server, error) {
 	return server, nil
 }
 
-func (p *process) serveHealth(w http.ResponseWriter, _ *http.Request) {
+func (p *process) health() role.Health {
 	health := role.Health{Name: p.Credentials.Identity.Name, Role: p.Name, PID: os.Getpid(), Ready: p.supervisor.current() == serving}
+	if time.Now().After(p.Credentials.Current().Expires) {
+		health.Ready, health.Problem = false, wire.CodeCertExpired
+	}
+	return health
+}
+
+func (p *process) serveHealth(w http.ResponseWriter, _ *http.Request) {
+	health := p.health()
 	w.Header().Set("Content-Type", "application/json")
 	if !health.Ready {
 		w.WriteHeader(http.StatusServiceUnavailable)
@@ -65,7 +73,7 @@ func (p *process) ifProfiling(serve http.HandlerFunc) http.HandlerFunc {
 func (p *process) describe() metrics.Process {
 	last := p.reloaded.Load()
 	return metrics.Process{
-		Holder: p.Credentials.Current(), Version: wire.Release, Ready: p.supervisor.current() == serving,
+		Holder: p.Credentials.Current(), Version: wire.Release, Ready: p.health().Ready,
 		ReloadFailed: last.failed, AwaitRestart: len(last.awaitRestart),
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,13 +19,12 @@ import (
 	"dfsctl/tui/text"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
+	"dfsctl/wire/rpc"
 )
 
 const (
 	doctorTimeout = 5 * time.Second
-	// maxSkew is far below what block tokens tolerate, and far above what a time service leaves.
-	maxSkew      = time.Minute
-	probesAtOnce = 64
+	probesAtOnce  = 64
 	// testSize is too large for the shortcut that small files take.
 	testSize = 4 * wire.MaxSmallBlock
 )
@@ -145,25 +145,31 @@ func (d *doctor) run(ctx context.Context) {
 		return
 	}
 	d.report(passed("safe_mode", "off"))
+	if !wire.Users.Admits(credentials.Identity) {
+		d.report(passed("write", "not tried: a %s writes no files", credentials.Identity.Role))
+		return
+	}
 	d.report(d.roundTrip(ctx))
 }
 
 const reissue = "Ask an administrator for new credentials, from `dfsctl cert issue`."
+
+const renew = "Ask an administrator to run `dfsctl cert renew NAME`, and to copy the new folder over."
 
 func checkCertificate(credentials *wire.Credentials, now time.Time) result {
 	who := fmt.Sprintf("%s (%s)", credentials.Identity.Name, credentials.Identity.Role)
 	date := credentials.Expires.Format(time.DateOnly)
 	switch left := credentials.Expires.Sub(now); {
 	case left <= 0:
-		return result{"certificate", stateFail, who + " expired on " + date, "If this host's clock is right: " + reissue}
+		return result{"certificate", stateFail, who + " expired on " + date, "If this host's clock is right: " + renew}
 	case left < wire.ExpiryNotice:
-		return result{"certificate", stateWarn, who + " expires on " + date, reissue}
+		return result{"certificate", stateWarn, who + " expires on " + date, renew}
 	}
 	return passed("certificate", "%s, valid until %s", who, date)
 }
 
 func checkSkew(node string, skew time.Duration) result {
-	if skew.Abs() <= maxSkew {
+	if skew.Abs() <= wire.MaxClockSkew {
 		return passed("clock", "within %v of every node that answered", skew.Abs().Round(time.Millisecond)+time.Millisecond)
 	}
 	direction := "ahead of"
@@ -204,7 +210,9 @@ func (d *doctor) probe(ctx context.Context, check string, nodes []wire.Endpoint,
 	}
 	_ = group.Wait() // each pingResult has its own error
 	for i, e := range pings {
-		switch {
+		switch _, expired := rpc.ExpiryIn(e.err); {
+		case expired:
+			d.report(failed(check, e.err, "If this host's clock is right: "+renew))
 		case errors.Is(e.err, wire.Unauthenticated):
 			d.report(failed(check, e.err, "Check that the credentials are this cluster's, and that both clocks are right."))
 		case e.err != nil:
@@ -239,24 +247,33 @@ func ping(ctx context.Context, cluster *client.Client, node wire.Endpoint) (e pi
 	return e
 }
 
-// scratchDir returns a directory that exists, so that the test leaves no parent behind.
-func (d *doctor) scratchDir(ctx context.Context, home string) string {
-	for _, dir := range []string{home, "/tmp"} {
+// scratchDirs lists where to try the test. A home that is missing comes last, because the first write makes it, and it stays.
+func (d *doctor) scratchDirs(ctx context.Context, home string) (dirs []string) {
+	for _, dir := range []string{home, "/tmp", "/"} {
 		if status, err := d.cluster.Stat(ctx, dir); err == nil && status.Dir {
-			return dir
+			dirs = append(dirs, dir)
 		}
 	}
-	return "/"
+	if slices.Contains(dirs, home) {
+		return []string{home}
+	}
+	return append(dirs, home)
 }
 
 func (d *doctor) roundTrip(ctx context.Context) result {
 	const check = "write"
 	home, _ := d.env.Home() // the credentials have been loaded
-	path := wire.JoinPath(d.scratchDir(ctx, home), ".doctor-"+rand.Text())
 	data := make([]byte, testSize)
 	rand.Read(data)
 	began := time.Now()
-	_, err := d.cluster.Put(ctx, path, bytes.NewReader(data), client.CreateOptions{SizeHint: testSize})
+	var path string
+	var err error
+	for _, dir := range d.scratchDirs(ctx, home) {
+		path = wire.JoinPath(dir, ".doctor-"+rand.Text())
+		if _, err = d.cluster.Put(ctx, path, bytes.NewReader(data), client.CreateOptions{SizeHint: testSize}); !errors.Is(err, wire.Denied) {
+			break
+		}
+	}
 	if errors.Is(err, wire.Denied) {
 		return result{check, stateWarn, "not tried: " + err.Error(), "Ask an administrator to make " + home + " yours."}
 	}

@@ -150,6 +150,9 @@ func awaitSafe(j *shell.Job, names []wire.NodeName) error {
 		meter.Set(most-d.Bytes, d.Bytes)
 		var texts []string
 		for _, node := range d.Unsafe {
+			if node.Drain != nil { // the meter shows the pace, whose changes must not pass for progress
+				node.Drain.Pace = wire.Pace{}
+			}
 			words := fmt.Sprintf("%s has %s", node.Name, describeDrain(node))
 			if node.Drain != nil && node.Drain.Obstacle != "" && !told[node.Name] {
 				told[node.Name] = true

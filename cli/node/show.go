@@ -48,7 +48,7 @@ func describeDrain(node wire.NodeStatus) string {
 	case drain.Blocks == 0:
 		return strings.TrimSuffix("nothing to copy, but is not yet safe to stop: "+drain.Obstacle, ": ")
 	default:
-		return strings.TrimSuffix(fmt.Sprintf("%s (%s) to go: %s", text.Count(drain.Blocks, "block"), text.Size(drain.Bytes), drain.Obstacle), ": ")
+		return strings.TrimSuffix(fmt.Sprintf("%s (%s) to go%s: %s", text.Count(drain.Blocks, "block"), text.Size(drain.Bytes), text.Pace(drain.Pace), drain.Obstacle), ": ")
 	}
 }
 

@@ -7,17 +7,19 @@ import (
 	"dfsctl/cli/internal/policy"
 	"dfsctl/cli/shell"
 	"dfsctl/tui/text"
+	"dfsctl/wire"
 )
 
 type repairJSON struct {
-	Paused          bool  `json:"paused"`
-	Bandwidth       int64 `json:"bandwidth"`
-	UnderReplicated int64 `json:"under_replicated"`
-	Misplaced       int64 `json:"mis_replicated"`
-	Excess          int64 `json:"excess"`
-	Corrupt         int64 `json:"corrupt"`
-	Missing         int64 `json:"missing"`
-	Unreachable     int64 `json:"unreachable"`
+	Paused          bool                `json:"paused"`
+	Bandwidth       int64               `json:"bandwidth"`
+	UnderReplicated int64               `json:"under_replicated"`
+	Misplaced       int64               `json:"mis_replicated"`
+	Excess          int64               `json:"excess"`
+	Corrupt         int64               `json:"corrupt"`
+	Missing         int64               `json:"missing"`
+	Unreachable     int64               `json:"unreachable"`
+	Progress        wire.RepairProgress `json:"progress"`
 }
 
 // Command returns `dfsctl repair`.
@@ -29,7 +31,7 @@ func Command(env *shell.Env) *cobra.Command {
 	}
 	cmd.AddCommand(env.Define(shell.Connected(show), &cobra.Command{
 		Use:   "status",
-		Short: "Show whether repair runs, and how much it has to do",
+		Short: "Show whether repair runs, how much it has to do, and how long that will take",
 	}), env.Define(shell.Connected(setPaused(true)), &cobra.Command{
 		Use:   "pause",
 		Short: "Start no more copies or removals, until `repair resume`",
@@ -72,7 +74,7 @@ func show(j *shell.Job, _ []string) error {
 	}
 	b := status.Blocks
 	if j.JSON {
-		j.PrintJSON(repairJSON{policy.RepairPaused, policy.RepairBandwidth, b.UnderReplicated, b.Misplaced, b.Excess, b.Corrupt, b.Missing, b.Unreachable})
+		j.PrintJSON(repairJSON{policy.RepairPaused, policy.RepairBandwidth, b.UnderReplicated, b.Misplaced, b.Excess, b.Corrupt, b.Missing, b.Unreachable, status.Repair})
 		return nil
 	}
 	state, bandwidth := "running", "no limit"
@@ -80,6 +82,8 @@ func show(j *shell.Job, _ []string) error {
 		state = "paused; `dfsctl repair resume` lets it go on"
 	} else if len(status.SafeMode) > 0 {
 		state = "waiting for safe mode to end"
+	} else if status.Repair.Obstacle != "" {
+		state = "held up: " + status.Repair.Obstacle
 	}
 	if policy.RepairBandwidth > 0 {
 		bandwidth = text.Size(policy.RepairBandwidth) + "/s into each DataNode"
@@ -87,6 +91,7 @@ func show(j *shell.Job, _ []string) error {
 	j.PrintTable([][]string{
 		{"Repair", state},
 		{"Bandwidth", bandwidth},
+		{"Progress", text.Repair(status.Repair)},
 		{"Too few copies", text.Count(b.UnderReplicated, "block")},
 		{"In the wrong places", text.Count(b.Misplaced, "block")},
 		{"Copies to remove", text.Count(b.Excess, "block")},

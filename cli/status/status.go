@@ -14,6 +14,7 @@ import (
 	"dfsctl/tui/text"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
+	"dfsctl/wire/rpc"
 )
 
 // statusTimeout answers before monitoring systems, which wait ten seconds, give up on us.
@@ -31,16 +32,19 @@ type unknownJSON struct {
 
 type statusJSON struct {
 	verdictJSON
-	Cluster     wire.ClusterID   `json:"cluster"`
-	Active      wire.NodeName    `json:"active"`
-	Files       int64            `json:"files"`
-	Directories int64            `json:"directories"`
-	SafeMode    safemode.JSON    `json:"safe_mode"`
-	DataNodes   wire.NodeCounts  `json:"datanodes"`
-	Blocks      wire.BlockCounts `json:"blocks"`
-	Space       wire.Space       `json:"space"`
-	Recounting  bool             `json:"recounting"`
-	Level       wire.Level       `json:"level"`
+	Cluster     wire.ClusterID      `json:"cluster"`
+	Active      wire.NodeName       `json:"active"`
+	Files       int64               `json:"files"`
+	Directories int64               `json:"directories"`
+	SafeMode    safemode.JSON       `json:"safe_mode"`
+	DataNodes   wire.NodeCounts     `json:"datanodes"`
+	Blocks      wire.BlockCounts    `json:"blocks"`
+	Space       wire.Space          `json:"space"`
+	Recounting  bool                `json:"recounting"`
+	Level       wire.Level          `json:"level"`
+	LostInTrash int64               `json:"lost_in_trash"`
+	Repair      wire.RepairProgress `json:"repair"`
+	FullIn      int64               `json:"full_in_seconds,omitempty"`
 }
 
 // Command returns `dfsctl status`.
@@ -92,6 +96,11 @@ func printUnknown(env *shell.Env, err error, group client.Group) {
 	case shell.ExitDenied:
 		problem.Code, problem.Next = wire.CodeNotPermitted, "Check that the credentials are this cluster's, and have not expired."
 	}
+	if _, expired := rpc.ExpiryIn(err); expired {
+		problem.Code, problem.Next = wire.CodeCertExpired, "A NameNode's certificate has expired. Run `dfsctl cert renew NAME`, and copy the folder to its host."
+	} else if problem.Code == wire.CodeNotPermitted && ownCertificateExpired(env) {
+		problem.Code, problem.Next = wire.CodeCertExpired, "Your certificate has expired. Ask an administrator to run `dfsctl cert renew NAME`."
+	}
 	if len(group) > 0 {
 		problem.Next = text.GroupVerdict(group)
 	}
@@ -110,12 +119,17 @@ func printUnknown(env *shell.Env, err error, group client.Group) {
 	}
 }
 
+func ownCertificateExpired(env *shell.Env) bool {
+	credentials, err := env.Credentials()
+	return err == nil && time.Now().After(credentials.Expires)
+}
+
 func printStatus(env *shell.Env, status wire.ClusterStatus) {
 	if env.JSON {
 		verdict := verdictJSON{status.Health, append([]wire.Problem{}, status.Problems...)}
 		env.PrintJSON(statusJSON{
 			verdict, status.Cluster, status.Active, status.Files, status.Directories, safemode.Describe(status.SafeMode),
-			status.Nodes, status.Blocks, status.Space, status.Recounting, status.Level,
+			status.Nodes, status.Blocks, status.Space, status.Recounting, status.Level, status.LostInTrash, status.Repair, int64(status.FullIn.Seconds()),
 		})
 		return
 	}
@@ -139,6 +153,9 @@ func figures(status wire.ClusterStatus) [][]string {
 	nodes, blocks := status.Nodes, status.Blocks
 	blockFigures := fmt.Sprintf("%s total, %s missing, %s corrupt, %s under-replicated",
 		text.Number(blocks.Total), text.Number(blocks.Missing), text.Number(blocks.Corrupt), text.Number(blocks.UnderReplicated))
+	if status.LostInTrash > 0 {
+		blockFigures += ", " + text.Number(status.LostInTrash) + " unreadable in the trash"
+	}
 	if blocks.SetAside > 0 {
 		blockFigures += ", " + text.Number(blocks.SetAside) + " set aside"
 	}
@@ -149,12 +166,15 @@ func figures(status wire.ClusterStatus) [][]string {
 	if nodes.Decommissioned > 0 {
 		nodeFigures += fmt.Sprintf(", %d decommissioned", nodes.Decommissioned)
 	}
-	return [][]string{
+	rows := [][]string{
 		{"NameNode", fmt.Sprintf("%s active, safe mode %s", status.Active, strings.ToLower(safemode.OnOrOff(status.SafeMode)))},
 		{"DataNodes", nodeFigures},
 		{"Space", text.Space(status.Space)},
 		{"Files", fmt.Sprintf("%s, directories %s", text.Number(status.Files), text.Number(status.Directories))},
 		{"Blocks", blockFigures},
-		{"Format", fmt.Sprint("level ", status.Level)},
 	}
+	if status.Repair.Blocks > 0 {
+		rows = append(rows, []string{"Repair", text.Repair(status.Repair)})
+	}
+	return append(rows, []string{"Format", fmt.Sprint("level ", status.Level)})
 }

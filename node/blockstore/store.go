@@ -187,6 +187,10 @@ func (s *Store) place(id wire.BlockID, size, most int64, start func(*reservation
 		i := choose(id, volumes, most)
 		v := volumes[i]
 		volumes = slices.Delete(volumes, i, i+1)
+		if wire.OutOfInodes(v.inodes.Load(), v.inodesUsed.Load()) {
+			err = wire.NoSpace.Errorf("the volume %s has run out of inodes; delete files, or add a disk", v.dir)
+			continue
+		}
 		reserved, fits := v.reserve(size)
 		if !fits {
 			err = wire.NoSpace.Errorf("no volume has room for %d more bytes; delete files, or add a disk", size)

@@ -56,6 +56,8 @@ type volume struct {
 	used, reserved, total, free atomic.Int64
 	// metadata is the size of the copy of the metadata.
 	metadata atomic.Int64
+	// inodes and inodesUsed are those of the file system.
+	inodes, inodesUsed atomic.Int64
 
 	mu       sync.Mutex
 	draining bool
@@ -184,6 +186,8 @@ func (v *volume) measure() error {
 	if err == nil {
 		v.total.Store(usage.Total)
 		v.free.Store(usage.Free)
+		v.inodes.Store(usage.Inodes)
+		v.inodesUsed.Store(usage.InodesUsed)
 	}
 	return err
 }
@@ -215,6 +219,7 @@ func (v *volume) status() wire.VolumeStatus {
 		return wire.VolumeStatus{
 			Dir: v.dir, State: wire.VolumeOK,
 			Capacity: v.capacity(), Used: v.used.Load(), Available: max(v.available(), 0), Metadata: v.metadata.Load(),
+			Inodes: v.inodes.Load(), InodesUsed: v.inodesUsed.Load(),
 		}
 	}
 	status := wire.VolumeStatus{Dir: v.dir, State: wire.VolumeFailed, Reason: down.Error()}

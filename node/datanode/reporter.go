@@ -235,6 +235,10 @@ func (r *reporter) heartbeat(ctx context.Context, replicas []wire.Replica, compl
 	}
 	if r.conn.PeerBuild().Level >= wire.Level2 {
 		request.Seen = new(r.node.fence.seen().Mark)
+	} else {
+		for i := range request.Volumes {
+			request.Volumes[i].Inodes, request.Volumes[i].InodesUsed = 0, 0
+		}
 	}
 	reply, payload, err := rpc.Exchange(ctx, r.conn, wire.Heartbeat, request, wire.EncodeReport(replicas))
 	if err != nil {

@@ -44,4 +44,6 @@ type File interface {
 // Usage is the size of a file system and the bytes that are free for us.
 type Usage struct {
 	Total, Free int64
+	// Inodes is how many files it can hold, or 0 if it has no such limit.
+	Inodes, InodesUsed int64
 }

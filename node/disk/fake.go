@@ -51,6 +51,7 @@ type Fake struct {
 	root           *inode
 	unsynced       []dirChange // oldest first
 	capacity, used int64
+	inodes         int64 // 0 for no limit
 }
 
 // inode is a file or a directory, as it is now and as it was synced.
@@ -84,6 +85,22 @@ func (f *Fake) SetCapacity(bytes int64) {
 	defer f.mu.Unlock()
 	f.capacity = bytes
 }
+
+// SetInodes limits the number of files and directories. Making one more fails with ENOSPC. 0 is no limit.
+func (f *Fake) SetInodes(most int64) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.inodes = most
+}
+
+func (f *Fake) inodesUsed() (used int64) {
+	for todo := []*inode{f.root}; len(todo) > 0 && used < f.inodes; used++ {
+		todo = slices.AppendSeq(todo[1:], maps.Values(todo[0].names))
+	}
+	return used
+}
+
+func (f *Fake) outOfInodes() bool { return f.inodes > 0 && f.inodesUsed() == f.inodes }
 
 func (f *Fake) callHook(op Op, path string) error {
 	if hook := f.hook.Load(); hook != nil && *hook != nil {
@@ -159,6 +176,8 @@ func (f *Fake) open(s slot, flag int) (*inode, error) {
 	switch node := s.inode(); {
 	case node == nil && flag&os.O_CREATE == 0:
 		return nil, syscall.ENOENT
+	case node == nil && f.outOfInodes():
+		return nil, syscall.ENOSPC
 	case node == nil:
 		f.change(dirChange{s: {}})
 	case flag&os.O_EXCL != 0:
@@ -183,6 +202,9 @@ func (f *Fake) Mkdir(name string) error {
 	return f.at(OpMkdir, name, func(s slot) error {
 		if s.inode() != nil {
 			return syscall.EEXIST
+		}
+		if f.outOfInodes() {
+			return syscall.ENOSPC
 		}
 		f.change(dirChange{s: newDir()})
 		return nil
@@ -301,7 +323,7 @@ func (f *Fake) Usage(name string) (Usage, error) {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return Usage{Total: f.capacity, Free: f.free()}, nil
+	return Usage{Total: f.capacity, Free: f.free(), Inodes: f.inodes, InodesUsed: f.inodesUsed()}, nil
 }
 
 func (f *Fake) free() int64 { return max(f.capacity-f.used, 0) }

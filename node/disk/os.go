@@ -74,7 +74,12 @@ func (OS) Usage(name string) (Usage, error) {
 		return Usage{}, pathError("statfs", name, err)
 	}
 	unit := blockSize(&stat)
-	return Usage{Total: int64(stat.Blocks) * unit, Free: int64(stat.Bavail) * unit}, nil
+	usage := Usage{Total: int64(stat.Blocks) * unit, Free: int64(stat.Bavail) * unit}
+	// Some file systems without a limit state no inodes, and others a number that is out of range.
+	if total, free := int64(stat.Files), int64(stat.Ffree); total > 0 && free >= 0 && free <= total {
+		usage.Inodes, usage.InodesUsed = total, total-free
+	}
+	return usage, nil
 }
 
 type osFile struct{ *os.File }

@@ -1,7 +1,9 @@
 package metrics
 
 import (
+	"math"
 	"slices"
+	"time"
 
 	"dfsctl/wire"
 )
@@ -10,6 +12,8 @@ import (
 type Cluster struct {
 	wire.ClusterStatus
 	DataNodes []wire.NodeStatus
+	// ClockSkews is how far each node's clock is ahead of the active's.
+	ClockSkews map[wire.NodeName]time.Duration
 }
 
 // grades are the exit codes of `dfsctl status`.
@@ -22,6 +26,7 @@ func (s *Set) WatchCluster(view func() (c Cluster, active bool)) {
 			c.exportHealth(out)
 			c.exportContents(out)
 			c.exportDataNodes(out)
+			c.exportForecasts(out)
 		}
 	})
 }
@@ -40,6 +45,9 @@ func (c *Cluster) exportHealth(out scrape) {
 	for code, grade := range worst {
 		out.gauge("problem", "Each code of `dfsctl status`: 0 absent, 1 WARN, 2 CRIT", grade, "code", string(code))
 	}
+	for name, skew := range c.ClockSkews {
+		out.gauge("clock_skew_seconds", "How far each node's clock is ahead of the active NameNode's", skew.Seconds(), "node", string(name))
+	}
 	for _, code := range wire.SafeModeCodes() {
 		stands := slices.ContainsFunc(c.SafeMode, func(reason wire.SafeModeReason) bool { return reason.Code == code })
 		out.gauge("safe_mode", "1 for each reason that keeps the namespace read-only", oneIf(stands), "reason", code)
@@ -56,7 +64,7 @@ func (c *Cluster) exportContents(out scrape) {
 	out.gauge("blocks", "Blocks, each counted once", float64(b.Total))
 	for class, count := range map[string]int64{
 		"missing": b.Missing, "corrupt": b.Corrupt, "unreachable": b.Unreachable, "under_replicated": b.UnderReplicated,
-		"mis_replicated": b.Misplaced, "excess": b.Excess, "garbage": b.Garbage, "set_aside": b.SetAside,
+		"mis_replicated": b.Misplaced, "excess": b.Excess, "garbage": b.Garbage, "set_aside": b.SetAside, "lost_in_trash": c.LostInTrash,
 	} {
 		out.gauge("blocks_by_class", "Blocks that need attention, by what is wrong with them", float64(count), "class", class)
 	}
@@ -75,4 +83,15 @@ func (c *Cluster) exportDataNodes(out scrape) {
 	for state, count := range states {
 		out.gauge("datanodes", "DataNodes by their state in `dfsctl node ls`", float64(count), "state", state)
 	}
+}
+
+func (c *Cluster) exportForecasts(out scrape) {
+	fullIn := math.Inf(1)
+	if c.FullIn > 0 {
+		fullIn = c.FullIn.Seconds()
+	}
+	out.gauge("full_in_seconds", "How long the free space lasts at the recent rate; +Inf if it is not known to shrink", fullIn)
+	out.gauge("repair_blocks", "Blocks that repair and drains have yet to copy", float64(c.Repair.Blocks))
+	out.gauge("repair_bytes_per_second", "The rate at which repair and drains copy", float64(c.Repair.Rate))
+	out.gauge("repair_left_seconds", "How long they will take at that rate; 0 while nothing moves", float64(c.Repair.SecondsLeft))
 }

@@ -26,6 +26,8 @@ func (s *Set) WatchDataNode(view func() DataNode) {
 			out.gauge("volume_capacity_bytes", "The size of each volume", float64(v.Capacity), "dir", v.Dir)
 			out.gauge("volume_used_bytes", "Space taken by replicas on each volume", float64(v.Used), "dir", v.Dir)
 			out.gauge("volume_available_bytes", "Space free for new replicas on each volume", float64(v.Available), "dir", v.Dir)
+			out.gauge("volume_inodes", "How many files each volume's file system can hold; 0 if it has no limit", float64(v.Inodes), "dir", v.Dir)
+			out.gauge("volume_inodes_used", "How many of them are taken", float64(v.InodesUsed), "dir", v.Dir)
 		}
 	})
 }

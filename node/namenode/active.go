@@ -23,6 +23,8 @@ type active struct {
 	balancer    *balancerDriver
 	colocation  *colocator
 	scheduler   *scheduler
+	finder      *finder
+	prober      *prober
 	copier      *metacopy.Copier
 	revocations *revocationKeeper
 	events      *eventLog
@@ -47,6 +49,10 @@ func (n *nameNode) newActive(term wire.Term) *active {
 		copier: metacopy.NewCopier(metacopy.Config{
 			Source: copySource{editLog: n.journal, editor: e, replicas: n.replicas, clock: n.clock}, Credentials: n.config.Credentials, Pool: n.pool, Log: n.config.Log,
 		}),
+		finder: &finder{namespace: n.namespace, replicas: n.replicas, clock: n.clock, asked: make(chan chan struct{})},
+		prober: &prober{
+			name: n.name, credentials: n.config.Credentials, pool: n.pool, journal: n.journal, replicas: n.replicas, clock: n.clock, byName: map[wire.NodeName]vitals{},
+		},
 		scheduler:  &scheduler{editor: e, namespace: n.namespace, safeMode: n.safeMode, clock: n.clock},
 		colocation: &colocator{editor: e, replicas: n.replicas, safeMode: n.safeMode, clock: n.clock},
 	}
@@ -54,6 +60,8 @@ func (n *nameNode) newActive(term wire.Term) *active {
 
 // lead makes this node the active one, and does the active's own work until ctx ends.
 func (n *nameNode) lead(ctx context.Context, term wire.Term) {
+	n.events.standby.Store(false)
+	defer func() { n.events.standby.Store(!n.journal.Alone()) }()
 	a := n.newActive(term)
 	for err := a.prepare(ctx, n.clock); err != nil; err = a.prepare(ctx, n.clock) {
 		if !wait.Sleep(ctx, tickInterval) {
@@ -84,7 +92,8 @@ func (n *nameNode) lead(ctx context.Context, term wire.Term) {
 			a.history.noteHolders(a.copier))
 	}
 	work.Go(func() { dispenseWithDeleted(ctx, n.namespace, n.replicas.pin(), n.clock) })
-	for _, run := range []func(context.Context){fence.run, housekeeping, a.drains.watch, a.balancer.watch, a.scheduler.run, a.revocations.run, n.racks.retry, repair.run, a.copier.Run} {
+	for _, run := range []func(context.Context){fence.run, housekeeping, a.drains.watch, a.balancer.watch, a.scheduler.run, a.revocations.run, n.racks.retry, repair.run, a.copier.Run,
+		a.finder.run, a.prober.run} {
 		work.Go(func() { run(ctx) })
 	}
 	work.Wait()

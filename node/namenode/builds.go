@@ -76,3 +76,11 @@ func (b *buildRegistry) highestVolumeLevel() wire.Level {
 	defer b.mu.Unlock()
 	return b.volumeLevel
 }
+
+// disconnected reports whether a node has closed all its connections, and has had time to open another.
+func (b *buildRegistry) disconnected(name wire.NodeName) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	heard := b.byName[name]
+	return heard != nil && heard.connections == 0 && b.clock.now().Sub(heard.left) > time.Second
+}

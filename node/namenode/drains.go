@@ -29,7 +29,8 @@ type drain struct {
 	order wire.ServiceOrder
 	since time.Time
 	// clear counts the surveys in a row that found nothing. One could miss a block that was written behind it.
-	clear int
+	clear     int
+	bytesLeft trend
 }
 
 // drainMonitor follows the DataNodes that are leaving service, and logs when they have left.
@@ -103,6 +104,9 @@ func (m *drainMonitor) surveyDrains(ctx context.Context) {
 
 func (d *drain) update(found *replicas.Dependence, now time.Time) {
 	d.Drain = found.Drain
+	if d.bytesLeft = d.bytesLeft.with(now, d.Bytes, paceWindow); d.Bytes > 0 && d.bytesLeft.rate() < 0 {
+		d.Pace = wire.Pace{Rate: int64(-d.bytesLeft.rate()), SecondsLeft: secondsFor(d.Bytes, -d.bytesLeft.rate())}
+	}
 	waited := now.Sub(d.since)
 	if d.clear++; found.Blocks+found.Writing > 0 || found.Unconfirmed || found.Uncommitted > 0 && waited < commitWait {
 		d.clear = 0

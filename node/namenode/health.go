@@ -9,7 +9,6 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
-	"dfsctl/node/placement"
 	"dfsctl/wire"
 )
 
@@ -22,12 +21,24 @@ type examination struct {
 	foreignNodes []string
 	rackFailures []string
 	members      []wire.MemberStatus
+	now          time.Time
+	vitals       map[wire.NodeName]vitals
+	lostInTrash  unreadable
+	// freeSpace is the advice for a cluster that is short of space.
+	freeSpace string
+	// disconnected reports whether a node has closed its connections, which shows sooner than its silence.
+	disconnected func(wire.NodeName) bool
 }
 
 func (e *examination) run() {
 	e.checkBlocks()
 	e.checkSafeMode()
+	e.checkVitals()
+	e.checkWrites()
+	e.checkRacks()
 	e.checkNodes()
+	e.checkVolumes()
+	e.checkInodes()
 	e.checkDrains()
 	e.checkSpace()
 	e.checkReplication()
@@ -47,6 +58,12 @@ func blocksHave(n int64) string {
 	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), "block has", "blocks have")
 }
 
+// roughly words a forecast, as in "about 3 days".
+func roughly(d time.Duration) string {
+	var start time.Time
+	return "about " + strings.TrimSpace(humanize.RelTime(start, start.Add(max(d, time.Second)), "", ""))
+}
+
 // some lists a few of many.
 func some(items []string) string {
 	const most = 5
@@ -57,7 +74,9 @@ func some(items []string) string {
 }
 
 func (e *examination) checkBlocks() {
-	b := e.status.Blocks
+	b, lost := e.status.Blocks, e.lostInTrash
+	b.Missing, b.Corrupt, b.Unreachable = b.Missing-lost.missing, b.Corrupt-lost.corrupt, b.Unreachable-lost.unreachable
+	e.status.LostInTrash = lost.total()
 	if b.Missing > 0 {
 		e.report(wire.SeverityCrit, wire.CodeBlocksMissing, "Bring back the DataNodes or disks that are down. `dfsctl fsck /` names the files and their last holders.",
 			"%s no replica, so some files cannot be read.", blocksHave(b.Missing))
@@ -86,59 +105,6 @@ func (e *examination) checkSafeMode() {
 	}
 }
 
-func (e *examination) checkNodes() {
-	silent := map[wire.NodeState][]string{}
-	var volumes, missing []string
-	writable := 0
-	for _, node := range e.nodes {
-		if node.Service == wire.Maintenance || node.Service == wire.Decommissioned {
-			continue
-		}
-		if node.State != wire.NodeLive {
-			silent[node.State] = append(silent[node.State], fmt.Sprintf("%s (%v)", node.Name, node.Silent.Round(time.Second)))
-			continue
-		}
-		e.status.Nodes.Live++
-		if node.Service == wire.InService && placement.HasRoom(node.Space.Available, wire.MinBlockSize) {
-			writable++
-		}
-		for _, v := range node.Volumes {
-			if v.State == wire.VolumeMissing {
-				missing = append(missing, fmt.Sprintf("%s:%s", node.Name, v.Dir))
-			} else if v.State != wire.VolumeOK {
-				volumes = append(volumes, fmt.Sprintf("%s:%s (%s)", node.Name, v.Dir, v.State))
-			}
-		}
-	}
-	late, dead := silent[wire.NodeLate], silent[wire.NodeDead]
-	e.status.Nodes.Late, e.status.Nodes.Dead = len(late), len(dead)
-	if len(e.foreignNodes) > 0 {
-		e.report(wire.SeverityCrit, wire.CodeForeignNode, "If the NameNode was formatted by mistake, stop it and put its old directory back. "+
-			"If that is gone, move the new one away, start the DataNodes and run `dfsctl meta restore --from-datanodes`. Nothing has been deleted.",
-			"DataNodes with another cluster's blocks were refused: %s.", some(e.foreignNodes))
-	}
-	if writable < e.minCopies && len(e.status.SafeMode) == 0 {
-		e.report(wire.SeverityCrit, wire.CodeCannotWrite, "Start DataNodes, or free space on them. See `dfsctl node ls`.",
-			"Writes fail: they need %s with room, and there are %d.", english.Plural(e.minCopies, "live DataNode", ""), writable)
-	}
-	if len(dead) > 0 {
-		e.report(wire.SeverityWarn, wire.CodeNodeDead, "Restart it, or run `dfsctl node forget NAME` if it is gone for good. Keep the others up until repair ends.",
-			"%s dead, so the blocks there need new copies: %s.", english.Plural(len(dead), "DataNode is", "DataNodes are"), some(dead))
-	}
-	if len(late) > 0 {
-		e.report(wire.SeverityWarn, wire.CodeNodeLate, fmt.Sprintf("Check the host. After %v of silence its blocks are copied elsewhere.", e.policy.DeadAfter),
-			"%s late, so readers and writers avoid it: %s.", english.Plural(len(late), "DataNode is", "DataNodes are"), some(late))
-	}
-	if len(missing) > 0 {
-		e.report(wire.SeverityWarn, wire.CodeVolumeMissing, "Put it back in the node's `volumes` and restart the node. If the disk is gone for good, run `dfsctl node forget NAME DIR`.",
-			"%s left out of the settings, so the blocks there need new copies: %s.", english.Plural(len(missing), "volume is", "volumes are"), some(missing))
-	}
-	if len(volumes) > 0 {
-		e.report(wire.SeverityWarn, wire.CodeVolumeFailed, "`dfsctl node show NAME` gives the cause. Mount the disk and restart the node, or fit a new one and run `dfsctl node adopt`.",
-			"%s out of use, so the blocks there need new copies: %s.", english.Plural(len(volumes), "volume is", "volumes are"), some(volumes))
-	}
-}
-
 func (e *examination) checkDrains() {
 	for _, node := range e.nodes {
 		switch node.Service {
@@ -159,7 +125,10 @@ func (e *examination) checkDrains() {
 }
 
 func (e *examination) checkSpace() {
-	const next = "Delete files, run `dfsctl trash empty`, or add a DataNode. `dfsctl df` shows what takes the space."
+	next, forecast := e.freeSpace, ""
+	if e.status.FullIn > 0 {
+		forecast = " At the recent rate it will be full in " + roughly(e.status.FullIn) + "."
+	}
 	var full []string
 	for _, node := range e.nodes {
 		if node.State == wire.NodeLive && !node.Service.Retiring() && node.Space.Full() >= wire.CritFull {
@@ -168,9 +137,9 @@ func (e *examination) checkSpace() {
 	}
 	switch share := e.status.Space.Full(); {
 	case share >= wire.CritFull:
-		e.report(wire.SeverityCrit, wire.CodeSpaceLow, next, "The cluster is %.0f%% full, so writes and repair will soon fail.", 100*share)
+		e.report(wire.SeverityCrit, wire.CodeSpaceLow, next, "The cluster is %.0f%% full, so writes and repair will soon fail.%s", 100*share, forecast)
 	case share >= wire.WarnFull:
-		e.report(wire.SeverityWarn, wire.CodeSpaceLow, next, "The cluster is %.0f%% full.", 100*share)
+		e.report(wire.SeverityWarn, wire.CodeSpaceLow, next, "The cluster is %.0f%% full.%s", 100*share, forecast)
 	case len(full) > 0:
 		e.report(wire.SeverityWarn, wire.CodeNodeFull, "Run `dfsctl balancer`.", "Some DataNodes are over %.0f%% full, so new blocks go elsewhere: %s.", 100*wire.CritFull, some(full))
 	}
@@ -179,6 +148,11 @@ func (e *examination) checkSpace() {
 func (e *examination) checkReplication() {
 	b := e.status.Blocks
 	next := "Repair is under way. If the count does not fall, `dfsctl fsck /` says what stands in its way."
+	if repair := e.status.Repair; repair.Obstacle != "" {
+		next = fmt.Sprintf("Repair is held up: %s. `dfsctl fsck /` has more.", repair.Obstacle)
+	} else if repair.SecondsLeft > 0 {
+		next = fmt.Sprintf("Repair is under way at %s/s, with %s left.", size(repair.Rate), roughly(time.Duration(repair.SecondsLeft)*time.Second))
+	}
 	if e.policy.RepairPaused {
 		next = "Run `dfsctl repair resume`."
 		e.report(wire.SeverityWarn, wire.CodeRepairPaused, next, "Repair is paused, so lost copies are not replaced.")

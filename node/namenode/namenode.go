@@ -91,13 +91,14 @@ type nameNode struct {
 	builds      *buildRegistry
 	revocations *revocationRecords
 	signer      *tokenSigner
+	forecaster  *forecaster
 }
 
 func newNameNode(config Config) *nameNode {
 	self := &config.Credentials.Identity
 	n := &nameNode{
 		config: config, self: self, name: wire.NodeName(self.Name), pool: rpc.NewPool(config.Credentials, config.Dial),
-		clock: &clock{calendar: config.Calendar}, events: &eventLog{log: config.Log}, audit: newAuditor(config.Disk, config.Dir),
+		clock: &clock{calendar: config.Calendar}, events: newEventLog(config.Log), audit: newAuditor(config.Disk, config.Dir),
 		namespace: new(namespaceStore), foreign: &foreignNodes{lastSeen: map[wire.NodeName]time.Time{}},
 	}
 	n.usage = &usage{namespace: n.namespace}
@@ -110,6 +111,7 @@ func newNameNode(config Config) *nameNode {
 	n.safeMode = &safeMode{name: n.name, namespace: n.namespace, replicas: n.replicas, events: n.events}
 	n.memory = &memoryMonitor{name: n.name, namespace: n.namespace, safeMode: n.safeMode, events: n.events}
 	n.racks = &rackResolver{script: config.TopologyScript, namespace: n.namespace, replicas: n.replicas, events: n.events}
+	n.forecaster = &forecaster{replicas: n.replicas, clock: n.clock}
 	n.signer = &tokenSigner{self: self, credentials: config.Credentials, clock: n.clock}
 	return n
 }
@@ -121,6 +123,7 @@ func (n *nameNode) openJournal(member journal.Config) (err error) {
 		return err
 	}
 	m.journal = n.journal
+	n.events.standby.Store(!n.journal.Alone())
 	n.namespace.read(m.applySettings)
 	n.journal.SetUnfit(stillStarting)
 	n.leadership = &leadership{name: n.name, journal: n.journal}
@@ -136,7 +139,7 @@ func (n *nameNode) newServer() *rpc.Server {
 	allocations := new(recentAllocations)
 	status := &statusService{
 		name: n.name, credentials: n.config.Credentials, journal: n.journal, replicas: n.replicas, leadership: n.leadership,
-		safeMode: n.safeMode, memory: n.memory, racks: n.racks, foreign: n.foreign, builds: n.builds, audit: n.audit, clock: n.clock,
+		safeMode: n.safeMode, memory: n.memory, racks: n.racks, foreign: n.foreign, builds: n.builds, audit: n.audit, clock: n.clock, forecaster: n.forecaster,
 	}
 	rpc.Handle(server, wire.SearchAudit, n.audit.search)
 	n.config.Metrics.WatchAudit(n.audit.forMetrics)
@@ -155,6 +158,7 @@ func (n *nameNode) newServer() *rpc.Server {
 		&loadService{usage: n.usage, allocations: allocations, namespace: n.namespace, replicas: n.replicas, clock: n.clock},
 		&tokenService{namespace: n.namespace, leadership: n.leadership},
 		groupService{},
+		n.eventSharer(),
 		&authorityService{credentials: n.config.Credentials, journal: n.journal, namespace: n.namespace, replicas: n.replicas, builds: n.builds, clock: n.clock},
 		&revocationService{credentials: n.config.Credentials, journal: n.journal},
 		&dataNodeService{
@@ -165,6 +169,10 @@ func (n *nameNode) newServer() *rpc.Server {
 		service.serve(rt)
 	}
 	return server
+}
+
+func (n *nameNode) eventSharer() *eventSharer {
+	return &eventSharer{name: n.name, journal: n.journal, pool: n.pool, events: n.events}
 }
 
 // loops are what every NameNode runs, active or not.
@@ -178,6 +186,8 @@ func (n *nameNode) loops() []func(context.Context) {
 		func(ctx context.Context) { n.safeMode.watchDisk(ctx, n.config.Disk, n.config.Dir, n.config.Reserve) },
 		func(ctx context.Context) { n.memory.watch(ctx, n.config.MemoryLimit) },
 		fitness.watch,
+		n.forecaster.watch,
+		n.eventSharer().run,
 	}
 }
 
@@ -202,6 +212,7 @@ func Run(ctx context.Context, config Config) error {
 	}
 	config.Metrics.WatchMember(n.journal)
 	config.Metrics.WatchCaps(&n.usage.caps)
+	eventFile := loadEvents(config.Disk, config.Dir, n.events)
 	server := n.newServer()
 
 	// The server outlasts the journal, which needs it to hand over.
@@ -211,6 +222,7 @@ func Run(ctx context.Context, config Config) error {
 	auditing, stopAuditing := context.WithCancel(context.WithoutCancel(ctx))
 	group.Go(func() error { defer stopAuditing(); return server.Serve(serving, config.Listener) })
 	group.Go(func() error { n.audit.run(auditing); return nil })
+	group.Go(func() error { eventFile.keep(auditing); return nil })
 	for _, loop := range n.loops() {
 		group.Go(func() error { loop(ctx); return nil })
 	}

@@ -55,7 +55,7 @@ func (r *replicaManager) applyEffects(ns *namespace.Namespace) {
 
 // restore installs a namespace with an empty map. That knows no registration, so the DataNodes will report again.
 func (r *replicaManager) restore(ns *namespace.Namespace) {
-	blocks := replicas.New(ns, r.events.notify, rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())), r.clock.now())
+	blocks := replicas.New(ns, r.events.notifyUnlessStandby, rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())), r.clock.now())
 	var enrolled namespace.Effects
 	for node := range ns.Nodes() {
 		enrolled.Nodes = append(enrolled.Nodes, node.Name)

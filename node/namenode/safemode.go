@@ -123,7 +123,8 @@ func (s *safeMode) watchDisk(ctx context.Context, fs disk.FS, dir string, config
 			return // if the disk is failing, the journal finds out
 		}
 		reserve := cmp.Or(configuredReserve, min(usage.Total/10, 256<<20))
-		if usage.Free >= reserve {
+		outOfInodes := wire.OutOfInodes(usage.Inodes, usage.InodesUsed)
+		if usage.Free >= reserve && !outOfInodes {
 			if s.lowDisk.Swap(nil) != nil {
 				s.events.record(wire.SeverityOK, wire.CodeDiskRecovered, "", "%s has room again", dir)
 			}
@@ -134,6 +135,10 @@ func (s *safeMode) watchDisk(ctx context.Context, fs disk.FS, dir string, config
 			Message: fmt.Sprintf("its disk is low: %s has %s free and needs %s",
 				dir, humanize.IBytes(uint64(max(usage.Free, 0))), humanize.IBytes(uint64(reserve))),
 			Next: "Free space on that disk, and it ends by itself. Reads and deletes still work.",
+		}
+		if outOfInodes {
+			reason.Message = fmt.Sprintf("its disk is low: %s has run out of inodes", dir)
+			reason.Next = "Delete other files on that disk, and it ends by itself. Reads and deletes still work."
 		}
 		if s.lowDisk.Swap(reason) == nil {
 			s.events.record(wire.SeverityCrit, wire.CodeDiskLow, "", "%s is in safe mode: %s", s.name, reason.Message)

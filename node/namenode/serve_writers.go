@@ -4,8 +4,6 @@ import (
 	"math/rand/v2"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"dfsctl/node/namespace"
 	"dfsctl/node/replicas"
 	"dfsctl/wire"
@@ -134,9 +132,7 @@ func (s *writerService) allocate(q request, r *wire.AllocateRequest) (reply wire
 		s.allocations.note(q.user(), r)
 	}
 	if wire.KindOf(err) == wire.NoSpace {
-		use, size := spaceUse(s.replicas, s.clock.now()), func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
-		err = wire.NoSpace.Errorf("No space left: %v. Live files take %s, the trash %s, snapshots %s and set-aside blocks %s; "+
-			"delete files, run `dfsctl trash empty` or add a DataNode", err, size(use.Live), size(use.Trash), size(use.Kept), size(use.SetAside))
+		err = wire.NoSpace.Errorf("No space left: %v. %s", err, adviseOnSpace(spaceUse(s.replicas, s.clock.now()), nil))
 	}
 	return reply, err
 }

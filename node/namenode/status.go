@@ -1,7 +1,9 @@
 package namenode
 
 import (
+	"context"
 	"slices"
+	"time"
 
 	"dfsctl/node/metrics"
 	"dfsctl/node/namespace"
@@ -26,11 +28,12 @@ type statusService struct {
 	builds      *buildRegistry
 	audit       *auditor
 	clock       *clock
+	forecaster  *forecaster
 }
 
 func (s *statusService) serve(rt *router) {
-	handleReplicaLookup(rt, wire.Status, func(q request, ns *namespace.Namespace, blocks *replicas.Map, _ *wire.Empty) (wire.ClusterStatus, error) {
-		return s.status(q.active, ns, blocks, wire.Holder{Identity: q.call.Identity, Expires: q.call.Expires}), nil
+	handleRead(rt, wire.Status, func(q request, _ *wire.Empty) (wire.ClusterStatus, error) {
+		return s.examine(q.ctx, q.active, wire.Holder{Identity: q.call.Identity, Expires: q.call.Expires}).ClusterStatus, nil
 	})
 	handleReplicaLookup(rt, wire.ListNodes, func(q request, _ *namespace.Namespace, blocks *replicas.Map, r *wire.ListNodesRequest) (wire.ListNodesReply, error) {
 		nodes := slices.DeleteFunc(blocks.Nodes(s.clock.now()), func(node wire.NodeStatus) bool { return node.Name <= r.After })
@@ -49,15 +52,24 @@ func (s *statusService) forMetrics() (cluster metrics.Cluster, isActive bool) {
 	if a == nil {
 		return cluster, false
 	}
-	s.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) {
-		cluster = metrics.Cluster{ClusterStatus: s.status(a, ns, blocks, s.credentials.Current()), DataNodes: blocks.Nodes(s.clock.now())}
-	})
-	return cluster, true
+	return s.examine(context.Background(), a, s.credentials.Current()), true
 }
 
-func (s *statusService) status(a *active, ns *namespace.Namespace, blocks *replicas.Map, caller wire.Holder) wire.ClusterStatus {
-	now := s.clock.now()
-	nodes := blocks.Nodes(now)
+func (s *statusService) examine(ctx context.Context, a *active, caller wire.Holder) (cluster metrics.Cluster) {
+	found, vitals := a.finder.current(ctx), a.prober.vitals()
+	s.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) {
+		cluster.DataNodes = blocks.Nodes(s.clock.now())
+		cluster.ClusterStatus = s.status(a, ns, blocks, caller, &examination{nodes: cluster.DataNodes, vitals: vitals}, found)
+	})
+	cluster.ClockSkews = map[wire.NodeName]time.Duration{}
+	for name, v := range vitals {
+		cluster.ClockSkews[name] = v.skew
+	}
+	return cluster
+}
+
+func (s *statusService) status(a *active, ns *namespace.Namespace, blocks *replicas.Map, caller wire.Holder, exam *examination, found findings) wire.ClusterStatus {
+	now, nodes := s.clock.now(), exam.nodes
 	tree, _ := ns.Totals()
 	status := wire.ClusterStatus{
 		Cluster: s.journal.Cluster(), Active: s.name, Level: ns.Level(), SafeMode: s.safeMode.reasons(ns),
@@ -70,10 +82,13 @@ func (s *statusService) status(a *active, ns *namespace.Namespace, blocks *repli
 		}
 	}
 	a.drains.describe(nodes)
-	exam := examination{
-		status: &status, nodes: nodes, policy: ns.Policy(), minCopies: ns.MinCopies(ns.Policy().Replication),
-		members: s.journal.Members(), foreignNodes: s.foreign.seenAfter(now.Add(-ns.Policy().DeadAfter)), rackFailures: s.racks.problems(),
-	}
+	trends := s.forecaster.trends()
+	status.Repair, status.FullIn = trends.repairProgress(blocks, len(status.SafeMode) > 0), trends.fullIn(status.Space.Available, ns.Policy())
+	exam.status, exam.policy, exam.minCopies, exam.now = &status, ns.Policy(), ns.MinCopies(ns.Policy().Replication), time.Now()
+	exam.members, exam.foreignNodes, exam.rackFailures = s.journal.Members(), s.foreign.seenAfter(now.Add(-ns.Policy().DeadAfter)), s.racks.problems()
+	exam.lostInTrash, exam.disconnected = found.lostInTrash(status.Blocks), s.builds.disconnected
+	// Set-aside blocks take long to add up, and have a problem of their own.
+	exam.freeSpace = adviseOnSpace(divideSpace(ns, status.Space, 0), visibleSnapshots(ns, &caller.Identity, found.snapshots))
 	exam.checkCertificates(s.credentials.Nodes(), caller)
 	exam.checkAuthority(s.credentials, s.builds, ns.Settings.Revoked)
 	exam.checkMemory(s.memory.low.Load())

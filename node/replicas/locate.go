@@ -146,8 +146,11 @@ func (m *Map) reasons(request *placement.Request) (text string, full int) {
 		}
 		switch {
 		case reason != placement.ReasonNoRoom:
-		case placement.HasRoom(n.space.Available, request.Size):
+		case placement.HasRoom(n.room, request.Size):
 			reason = "has set its last room aside for blocks that were just begun"
+		case n.room < n.space.Available:
+			reason = "has run out of inodes"
+			full++
 		default:
 			reason += fmt.Sprintf(" (%s free)", humanize.IBytes(uint64(max(n.space.Available, 0))))
 			full++

@@ -30,6 +30,7 @@ type mover struct {
 	retries map[wire.BlockID]retryState
 	// departures are the replicas that the balancer has copied elsewhere, and that should go next.
 	departures map[wire.BlockID]departure
+	copied     Copied
 }
 
 type departure struct {
@@ -180,6 +181,9 @@ func (m *Map) Finish(task *Task, failure error, now time.Time) {
 	task.charge(-1)
 	if task.Balancing() {
 		task.round.finish(task, failure)
+	} else if failure == nil && task.Target != nil {
+		m.mover.copied.Replicas++
+		m.mover.copied.Bytes += task.Block.Length
 	}
 	switch {
 	case failure != nil:

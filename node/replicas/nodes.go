@@ -26,6 +26,8 @@ type node struct {
 	traffic    wire.Traffic
 	volumes    []wire.VolumeStatus
 	space      wire.Space
+	// room is the available space of the volumes that have inodes too.
+	room int64
 	// scheduled is the bytes allocated to the node since its last heartbeat, and before that one.
 	// Later heartbeats account for them.
 	scheduled [2]int64
@@ -59,7 +61,7 @@ func (m *Map) nodeNamed(name wire.NodeName) *node {
 
 // refresh updates what placement sees.
 func (n *node) refresh() {
-	n.Room = n.space.Available - n.scheduled[0] - n.scheduled[1]
+	n.Room = n.room - n.scheduled[0] - n.scheduled[1]
 	switch {
 	case n.Service == wire.Maintenance:
 		n.Absent = "is in maintenance"
@@ -144,7 +146,7 @@ func (m *Map) Heartbeat(name wire.NodeName, beat *wire.HeartbeatRequest, now tim
 			m.notify(wire.SeverityWarn, code, fmt.Sprintf("%s: volume %s is %s: %s", name, v.Dir, v.State, v.Reason))
 		}
 	}
-	n.volumes = beat.Volumes
+	n.volumes, n.room = beat.Volumes, wire.RoomIn(beat.Volumes)
 	m.markAlive(n, now)
 	return nil
 }
@@ -185,7 +187,7 @@ func (m *Map) setState(n *node, state wire.NodeState) {
 	m.outdated = m.outdated || state == wire.NodeDead || n.state == wire.NodeDead
 	n.state = state
 	n.refresh()
-	if n.replicas > 0 {
+	if n.replicas > 0 || len(m.pending) > 0 { // it may have stored blocks that it never got to report
 		m.sweep.request()
 	}
 }

@@ -63,7 +63,7 @@ func (m *Map) NewSurvey(names []wire.NodeName) *Survey {
 				d.Obstacle = "it has not reported since the NameNode started, and may hold blocks that lack copies; start it, or see `dfsctl node forget`"
 			}
 		} else if n.enrolled && n.stays() {
-			s.Others, s.Serving, s.Room = s.Others+1, s.Serving+oneIf(n.Absent == ""), s.Room+n.space.Available
+			s.Others, s.Serving, s.Room = s.Others+1, s.Serving+oneIf(n.Absent == ""), s.Room+n.room
 		}
 	}
 	return s

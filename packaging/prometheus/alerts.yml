@@ -32,6 +32,13 @@ groups:
         annotations:
           summary: At this rate the cluster is full within two days. Run `dfsctl df -v`.
 
+      - alert: DfsctlRepairStalled
+        expr: max by (job) (dfsctl_repair_blocks) > 0 and max by (job) (dfsctl_repair_left_seconds) == 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: Repair has copied nothing for an hour. Run `dfsctl repair status`.
+
       - alert: DfsctlFrequentElections
         expr: max by (job) (changes(dfsctl_ha_term[30m])) > 4
         labels: {severity: warning}

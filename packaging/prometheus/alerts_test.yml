@@ -71,6 +71,21 @@ tests:
           - exp_labels: {job: dfsctl, severity: warning}
             exp_annotations: {summary: "At this rate the cluster is full within two days. Run `dfsctl df -v`."}
 
+  - name: a repair that is stuck, and one that moves
+    interval: 1m
+    input_series:
+      - {series: 'dfsctl_repair_blocks{job="dfsctl-stuck", instance="a"}', values: 500x70}
+      - {series: 'dfsctl_repair_left_seconds{job="dfsctl-stuck", instance="a"}', values: 0x70}
+      - {series: 'dfsctl_repair_blocks{job="dfsctl-moving", instance="b"}', values: 500-1x70}
+      - {series: 'dfsctl_repair_left_seconds{job="dfsctl-moving", instance="b"}', values: 30000-60x70}
+    alert_rule_test:
+      - {alertname: DfsctlRepairStalled, eval_time: 30m}
+      - alertname: DfsctlRepairStalled
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {job: dfsctl-stuck, severity: warning}
+            exp_annotations: {summary: "Repair has copied nothing for an hour. Run `dfsctl repair status`."}
+
   - name: three elections, and then more
     interval: 1m
     input_series:

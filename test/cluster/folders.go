@@ -44,7 +44,12 @@ func (c *Cluster) load(who wire.Identity) *wire.Credentials {
 // Reissue puts new credentials from c.Authority into a name's folder. The cluster must have Options.Folders.
 func (c *Cluster) Reissue(who wire.Identity) {
 	c.t.Helper()
-	files, err := c.Authority.Issue(who, time.Now())
+	c.issueAt(who, time.Now())
+}
+
+func (c *Cluster) issueAt(who wire.Identity, at time.Time) {
+	c.t.Helper()
+	files, err := c.Authority.Issue(who, at)
 	check(c.t, err)
 	dir := c.folder(who.Name)
 	check(c.t, os.MkdirAll(dir, 0o700))
@@ -61,4 +66,10 @@ func (n *Node) Identity() wire.Identity {
 		who.Role = wire.RoleDataNode
 	}
 	return who
+}
+
+// ExpireIn gives a name credentials that end soon. The cluster must have Options.Folders.
+func (c *Cluster) ExpireIn(who wire.Identity, left time.Duration) {
+	c.t.Helper()
+	c.issueAt(who, time.Now().Add(left).AddDate(-wire.CertificateYears, 0, 0))
 }

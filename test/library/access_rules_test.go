@@ -141,6 +141,7 @@ var rules = []rule{
 	allow(wire.HeartbeatNow, nameNode, nil).to(everyDataNode),
 
 	allow(wire.SearchAudit, administrator, nil),
+	allow(wire.ShareEvents, nameNode, nil).failing(),
 	allow(wire.ListEvents, administrator, nil),
 	allow(wire.ListRevocations, administrator, nil),
 	allow(wire.GetGroups, users, nil),

@@ -2,6 +2,7 @@ package text
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -40,16 +41,39 @@ func Age(d time.Duration) string {
 // Consequence says what the cluster's state means for those who use it.
 func Consequence(status wire.ClusterStatus) string {
 	reads := "All files are readable."
-	if lost := status.Blocks.Missing + status.Blocks.Corrupt + status.Blocks.Unreachable; lost > 0 {
+	if lost := status.Blocks.Missing + status.Blocks.Corrupt + status.Blocks.Unreachable - status.LostInTrash; lost > 0 {
 		reads = Count(lost, "block") + " cannot be read."
 	} else if status.Recounting && status.Nodes.Late+status.Nodes.Dead > 0 {
 		reads = "Blocks are being recounted, so some files may turn out to be unreadable."
+	}
+	has := func(code wire.Code) bool {
+		return slices.ContainsFunc(status.Problems, func(p wire.Problem) bool { return p.Code == code })
 	}
 	switch {
 	case len(status.Problems) == 0:
 		return "All files are readable and writes work."
 	case len(status.SafeMode) > 0:
 		reads += " Safe mode is on, so nothing can be changed."
+	case has(wire.CodeCannotWrite):
+		reads += " Writes fail."
+	case has(wire.CodeMemoryLow):
+		reads += " New files are refused."
 	}
 	return Count(len(status.Problems), "problem") + ". " + reads
+}
+
+// Pace continues a phrase about what is left to copy: ", at 40 MiB/s, about 3m left". It is empty while nothing moves.
+func Pace(pace wire.Pace) string {
+	if pace.SecondsLeft == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", at %s/s, about %s left", Size(pace.Rate), Age(time.Duration(pace.SecondsLeft)*time.Second))
+}
+
+// Repair says how far repair and drains have got.
+func Repair(progress wire.RepairProgress) string {
+	if progress.Obstacle != "" {
+		return Count(progress.Blocks, "block") + " to copy, held up"
+	}
+	return Count(progress.Blocks, "block") + " to copy" + Pace(progress.Pace)
 }

@@ -16,3 +16,15 @@ func TestFilesAreNotCalledReadableBeforeADeadNodesBlocksAreCounted(t *testing.T)
 		}
 	}
 }
+
+func TestTheVerdictTellsOfFailingWritesAndNotOfTheTrash(t *testing.T) {
+	for code, want := range map[wire.Code]string{
+		wire.CodeCannotWrite: "1 problem. All files are readable. Writes fail.",
+		wire.CodeMemoryLow:   "1 problem. All files are readable. New files are refused.",
+	} {
+		status := wire.ClusterStatus{Problems: []wire.Problem{{Code: code}}, Blocks: wire.BlockCounts{Corrupt: 2}, LostInTrash: 2}
+		if said := text.Consequence(status); said != want {
+			t.Errorf("with %s it says %q", code, said)
+		}
+	}
+}

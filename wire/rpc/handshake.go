@@ -88,10 +88,38 @@ func (l *Link) greet(ctx context.Context, conn *tls.Conn, exchange func(*Link) (
 }
 
 // UntrustedError says that a server's own certificate is bad, which tells nothing about ours.
-type UntrustedError struct{ Err *wire.Error }
+type UntrustedError struct {
+	Err *wire.Error
+	// Expired is when the certificate expired, if that is its fault.
+	Expired time.Time
+}
 
 func (e UntrustedError) Error() string { return e.Err.Error() }
 func (e UntrustedError) Unwrap() error { return e.Err }
+
+func untrusted(endpoint wire.Endpoint, err error) UntrustedError {
+	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired && !invalid.Cert.IsCA {
+		from, until := invalid.Cert.NotBefore, invalid.Cert.NotAfter
+		if time.Now().Before(from) {
+			return UntrustedError{Err: wire.Unauthenticated.Errorf("the certificate of %v is not valid before %s; check the clocks", endpoint, from.Format(time.RFC3339))}
+		}
+		return UntrustedError{
+			Err:     wire.Unauthenticated.Errorf("the certificate of %v expired at %s; an administrator renews it with `dfsctl cert renew`", endpoint, until.Format(time.RFC3339)),
+			Expired: until,
+		}
+	}
+	hint := ""
+	if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown {
+		hint = "; if the cluster's authority was replaced, ask an administrator for new credentials"
+	}
+	return UntrustedError{Err: wire.Unauthenticated.Errorf("%v is not of the cluster that these credentials are for: %v%s", endpoint, err, hint)}
+}
+
+// ExpiryIn returns when a server's certificate expired, if err says that it has.
+func ExpiryIn(err error) (at time.Time, expired bool) {
+	refused, _ := errors.AsType[UntrustedError](err)
+	return refused.Expired, !refused.Expired.IsZero()
+}
 
 // dialError gives the failure to reach endpoint its kind.
 func dialError(endpoint wire.Endpoint, err error) error {
@@ -99,11 +127,7 @@ func dialError(endpoint wire.Endpoint, err error) error {
 		return refusal.Kind.Errorf("%v: %v", endpoint, refusal)
 	}
 	if unverified, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		hint := ""
-		if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown {
-			hint = "; if the cluster's authority was replaced, ask an administrator for new credentials"
-		}
-		return UntrustedError{wire.Unauthenticated.Errorf("%v is not of the cluster that these credentials are for: %v%s", endpoint, unverified.Err, hint)}
+		return untrusted(endpoint, unverified.Err)
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok {
 		if op.Op == "remote error" {

@@ -1,0 +1,131 @@
+package namenode
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"dfsctl/node/namespace"
+	"dfsctl/node/replicas"
+	"dfsctl/wire"
+	"dfsctl/wire/rpc"
+	"dfsctl/wire/wait"
+)
+
+const (
+	probeHeartbeats = 3 // between two rounds
+	probeTimeout    = 5 * time.Second
+	probesAtOnce    = 32
+	// gatewayMemory is for how long a gateway is reported after its certificate expired. It cannot be asked, and may be gone.
+	gatewayMemory = 24 * time.Hour
+)
+
+// vitals is what a node's heartbeats cannot tell.
+type vitals struct {
+	// skew is how far its clock is ahead of ours, at least.
+	skew time.Duration
+	// expires is the end of the last certificate that it showed.
+	expires time.Time
+	gateway bool
+}
+
+func (v vitals) expired(now time.Time) bool { return !v.expires.IsZero() && now.After(v.expires) }
+
+// prober pings every member and DataNode, which also works with one that can no longer call us.
+type prober struct {
+	name        wire.NodeName
+	credentials *wire.Credentials
+	pool        *rpc.Pool
+	journal     *editLog
+	replicas    *replicaManager
+	clock       *clock
+
+	mu     sync.Mutex
+	byName map[wire.NodeName]vitals
+}
+
+// vitals returns what is known of each node, with the certificates of the connections that are open now.
+func (p *prober) vitals() map[wire.NodeName]vitals {
+	holders := p.credentials.Nodes()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for name, holder := range holders {
+		v := p.byName[wire.NodeName(name)]
+		v.expires, v.gateway = holder.Expires, holder.Role == wire.RoleGateway
+		p.byName[wire.NodeName(name)] = v
+	}
+	return maps.Clone(p.byName)
+}
+
+func (p *prober) run(ctx context.Context) {
+	for heartbeat := time.Duration(0); wait.Sleep(ctx, max(probeHeartbeats*heartbeat, time.Second)); {
+		targets := map[wire.NodeName]wire.Endpoint{}
+		for _, member := range p.journal.Roster().Members {
+			if member.Joined() {
+				targets[member.Name] = member.Endpoint()
+			}
+		}
+		p.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) {
+			heartbeat = ns.Policy().Heartbeat
+			for _, node := range blocks.Nodes(p.clock.now()) {
+				if node.Service != wire.Decommissioned {
+					targets[node.Name] = node.Endpoint()
+				}
+			}
+		})
+		p.vitals()
+		p.forgetOthers(targets)
+		delete(targets, p.name)
+		var group errgroup.Group
+		group.SetLimit(probesAtOnce)
+		for name, endpoint := range targets {
+			group.Go(func() error { p.probe(ctx, name, endpoint); return nil })
+		}
+		_ = group.Wait() // no probe fails
+	}
+}
+
+// forgetOthers keeps, of the nodes that are not probed, just the gateways that were connected until their certificates expired.
+func (p *prober) forgetOthers(targets map[wire.NodeName]wire.Endpoint) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	maps.DeleteFunc(p.byName, func(name wire.NodeName, v vitals) bool {
+		_, probed := targets[name]
+		return !probed && !(v.gateway && time.Until(v.expires) < time.Minute && time.Since(v.expires) < gatewayMemory)
+	})
+}
+
+func (p *prober) probe(ctx context.Context, name wire.NodeName, endpoint wire.Endpoint) {
+	skew, err := p.ping(ctx, endpoint)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	v := p.byName[name]
+	if at, expired := rpc.ExpiryIn(err); expired {
+		v.expires = at
+	}
+	v.skew = skew
+	p.byName[name] = v
+}
+
+func (p *prober) ping(ctx context.Context, endpoint wire.Endpoint) (skew time.Duration, err error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	conn, err := p.pool.Conn(ctx, endpoint)
+	if err != nil {
+		return 0, err
+	}
+	sent := p.clock.date()
+	reply, err := rpc.Invoke(ctx, conn, wire.Ping, &wire.Empty{})
+	if err != nil {
+		return 0, err
+	}
+	return provenSkew(sent, reply.Time.Std(), p.clock.date()), nil
+}
+
+// provenSkew is how far a node's time lies outside the call that asked for it, so that a slow answer is no skew.
+func provenSkew(sent, theirs, answered time.Time) time.Duration {
+	return max(theirs.Sub(answered), 0) + min(theirs.Sub(sent), 0)
+}
