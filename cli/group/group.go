@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/internal/authority"
+	"dfsctl/cli/internal/batch"
 	"dfsctl/cli/internal/people"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
@@ -56,6 +57,9 @@ func (o *options) prepare(j *shell.Job, args []string) (g *people.Groups, group 
 	if err == nil {
 		g, err = o.read(j)
 	}
+	if wire.KindOf(err) == wire.Denied {
+		err = wire.Denied.Errorf("Permission denied: only an administrator may change a group, so ask one")
+	}
 	return g, args[0], slices.Compact(slices.Sorted(slices.Values(args[1:]))), err
 }
 
@@ -74,7 +78,7 @@ func addCommand(env *shell.Env) *cobra.Command {
 
 A user who is not known needs --yes, and so does a new group whose name is nearly that of another.`,
 		Example: "  dfsctl group add dev ann bob",
-		Args:    cobra.MinimumNArgs(2),
+		Args:    batch.Needs("GROUP", "USER"),
 	})
 }
 
@@ -114,7 +118,7 @@ every certificate of theirs, even a later one, and outlives a restore. Only "gro
 
 A user who is not known to be in the group needs --yes.`,
 		Example: "  dfsctl group rm dev bob",
-		Args:    cobra.MinimumNArgs(2),
+		Args:    batch.Needs("GROUP", "USER"),
 	})
 	cmd.Flags().BoolVar(&o.forget, "forget", false, "drop the cluster's entries instead, so that certificates and tokens decide again")
 	return cmd

@@ -77,6 +77,9 @@ func (o *options) list(j *shell.Job, wanted []string) error {
 		if slices.Contains(names, group) {
 			continue
 		}
+		if len(g.Of(group)) > 0 {
+			return wire.NotFound.Errorf("%s is a user, and no group; for a user's groups, run `dfsctl groups %s`", group, group)
+		}
 		if nearest := spelling.Nearest(group, names); nearest != "" {
 			return wire.NotFound.Errorf("nobody is known to be in the group %.64q; did you mean %s?", group, nearest)
 		}
