@@ -90,7 +90,7 @@ func listed(j *batch.Job, args []string) (iter.Seq2[wire.TrashItem, error], erro
 	if len(args) == 0 {
 		return j.DFS.Trash(j.Ctx), nil
 	}
-	_, around, err := itemsAround(j, args)
+	_, around, err := itemsAround(j, args, enterLinks)
 	return func(yield func(wire.TrashItem, error) bool) {
 		for _, item := range distinct(slices.Concat(around...)) {
 			if !yield(item, nil) {

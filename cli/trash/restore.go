@@ -74,7 +74,7 @@ func (o *restoreOptions) run(j *batch.Job, args []string) error {
 
 func (o *restoreOptions) paths(j *batch.Job, tree *client.TrashTree, args []string) (paths []client.RestorePath, shown spellings, err error) {
 	shown = spellings{}
-	wanted := targets(j, tree, args)
+	wanted := targets(j, tree, args, enterLinks)
 	if o.id != 0 {
 		if wanted, err = heldBy(j, tree, wanted, wire.TrashID(o.id)); err != nil {
 			return nil, nil, err

@@ -58,7 +58,7 @@ func remove(j *batch.Job, args []string, ids []uint) error {
 
 // chooseByPath returns the items that args name, and reports each argument that names none.
 func chooseByPath(j *batch.Job, args []string, ids []uint) (chosen []wire.TrashItem, err error) {
-	wanted, around, err := itemsAround(j, args)
+	wanted, around, err := itemsAround(j, args, stopAtLinks)
 	if err != nil {
 		return nil, err
 	}

@@ -60,16 +60,19 @@ type target struct {
 }
 
 // targets returns the paths that args stand for in the trash, and reports the arguments that are bad.
-func targets(j *batch.Job, tree *client.TrashTree, args []string) (all []target) {
+func targets(j *batch.Job, tree *client.TrashTree, args []string, links linkRule) (all []target) {
 	for _, typed := range args {
 		var matches []batch.Place
 		a, err := j.Parse(typed)
 		if err == nil {
 			matches, err = expand(j, tree, a)
 		}
+		if err == nil && len(matches) == 0 && links == enterLinks {
+			matches, err = expandBehindLinks(j, tree, a)
+		}
 		if err == nil && len(matches) == 0 {
 			if err = wire.CheckAbsolutePath(a.Path); err == nil {
-				a.Path = deletedAs(j, tree, a.Path)
+				a.Path = deletedAs(j, tree, a, links)
 				all = append(all, target{a.Place, a, false})
 			}
 		}
@@ -81,25 +84,13 @@ func targets(j *batch.Job, tree *client.TrashTree, args []string) (all []target)
 	return all
 }
 
-// deletedAs returns the real path of what was deleted through a symbolic link, unless the trash has the path as it is.
-func deletedAs(j *batch.Job, tree *client.TrashTree, path string) string {
-	resolved, err := j.DFS.Resolve(client.NoFollowLast(j.Ctx), path)
-	if err != nil || resolved == path {
-		return path
-	}
-	if _, err := tree.Stat(j.Ctx, path); !glob.Absent(err) {
-		return path
-	}
-	return resolved
-}
-
 // itemsAround returns the targets of args and, for each, the items at it, below it and holding it.
-func itemsAround(j *batch.Job, args []string) ([]target, [][]wire.TrashItem, error) {
+func itemsAround(j *batch.Job, args []string, links linkRule) ([]target, [][]wire.TrashItem, error) {
 	tree, err := j.DFS.TrashTree(j.Ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	wanted := targets(j, tree, args)
+	wanted := targets(j, tree, args, links)
 	paths := make([]string, len(wanted))
 	for i, t := range wanted {
 		paths[i] = t.Path
@@ -130,8 +121,13 @@ func emptyCommand(env *shell.Env) *cobra.Command {
 		Short: "Destroy what is in the trash, and free its space",
 		Long: `Destroy your trash or, as an administrator, everyone's. It asks first, and
 without a terminal needs --yes.`,
-		Example:           "  dfsctl trash empty --older-than 1d --yes",
-		Args:              cobra.NoArgs,
+		Example: "  dfsctl trash empty --older-than 1d --yes",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return errors.New("it takes no path; for all that was deleted from a tree give --in DIR, and for single items use `dfsctl trash rm`")
+			}
+			return nil
+		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 	})
 	cmd.Flags().StringVar(&o.In, "in", "", "only what was deleted from the tree at `DIR`, and counts against its quota")
