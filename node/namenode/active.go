@@ -60,8 +60,8 @@ func (n *nameNode) newActive(term wire.Term) *active {
 
 // lead makes this node the active one, and does the active's own work until ctx ends.
 func (n *nameNode) lead(ctx context.Context, term wire.Term) {
-	n.events.standby.Store(false)
-	defer func() { n.events.standby.Store(!n.journal.Alone()) }()
+	n.events.leading.Store(true)
+	defer n.events.leading.Store(false)
 	a := n.newActive(term)
 	for err := a.prepare(ctx, n.clock); err != nil; err = a.prepare(ctx, n.clock) {
 		if !wait.Sleep(ctx, tickInterval) {

@@ -21,8 +21,9 @@ const (
 // eventLog holds the newest events: this NameNode's own, those from before its start, and those of the others.
 type eventLog struct {
 	log *slog.Logger
-	// standby is set while another NameNode may be the one that tells of the DataNodes.
-	standby atomic.Bool
+	// This NameNode is the one that tells of the DataNodes while it is leading, or is alone in its group.
+	leading atomic.Bool
+	alone   func() bool // nil until the journal is open
 
 	mu     sync.Mutex
 	events []wire.Event // in order of their IDs
@@ -111,7 +112,7 @@ func (l *eventLog) notify(severity wire.Severity, code wire.Code, message string
 
 // notifyUnlessStandby is notify for what every NameNode sees, and would otherwise be listed once for each.
 func (l *eventLog) notifyUnlessStandby(severity wire.Severity, code wire.Code, message string) {
-	if l.standby.Load() {
+	if !l.leading.Load() && (l.alone == nil || !l.alone()) {
 		l.log.Log(context.Background(), logLevels[severity], message, "event", string(code))
 		return
 	}

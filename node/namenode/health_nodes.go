@@ -62,7 +62,7 @@ func (e *examination) checkNodes() {
 	}
 }
 
-// checkRacks names the racks in which nothing answers, unless that is so of all.
+// checkRacks names the racks in which nothing answers, unless that is so of all. The silence of one node says nothing about its rack.
 func (e *examination) checkRacks() {
 	type rack struct{ live, late, dead int }
 	racks := map[string]*rack{}
@@ -82,10 +82,10 @@ func (e *examination) checkRacks() {
 	anyUp, aftermath := false, e.aftermath()
 	for _, name := range slices.Sorted(maps.Keys(racks)) {
 		r := racks[name]
-		if anyUp = anyUp || r.live > 0; r.live > 0 || r.late+r.dead == 0 {
+		if anyUp = anyUp || r.live > 0; r.live > 0 || r.late+r.dead < 2 {
 			continue
 		}
-		if down = append(down, fmt.Sprintf("%s (%s)", name, english.Plural(r.late+r.dead, "DataNode", ""))); r.late > 0 {
+		if down = append(down, fmt.Sprintf("%s (%d DataNodes)", name, r.late+r.dead)); r.late > 0 {
 			aftermath = "so the copies there are out of reach"
 		}
 	}

@@ -123,7 +123,7 @@ func (n *nameNode) openJournal(member journal.Config) (err error) {
 		return err
 	}
 	m.journal = n.journal
-	n.events.standby.Store(!n.journal.Alone())
+	n.events.alone = n.journal.Alone
 	n.namespace.read(m.applySettings)
 	n.journal.SetUnfit(stillStarting)
 	n.leadership = &leadership{name: n.name, journal: n.journal}
