@@ -16,7 +16,7 @@ import (
 func (s *site) expireIn(left time.Duration, role wire.Role, name string) {
 	ca, err := authority.Open(filepath.Join(s.dir, "ca"))
 	must(s.t, err)
-	files, err := ca.Authority.Issue(wire.Identity{Name: name, Role: role}, time.Now().Add(left).AddDate(-wire.CertificateYears, 0, 0))
+	files, err := ca.Issue(wire.Identity{Name: name, Role: role}, time.Now().Add(left).AddDate(-wire.CertificateYears, 0, 0))
 	must(s.t, err)
 	must(s.t, os.WriteFile(filepath.Join(s.dir, name, wire.KeyFile), files.Key, 0o600))
 	must(s.t, os.WriteFile(filepath.Join(s.dir, name, wire.CertificateFile), files.Certificate, 0o600))

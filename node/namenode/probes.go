@@ -94,7 +94,8 @@ func (p *prober) forgetOthers(targets map[wire.NodeName]wire.Endpoint) {
 	defer p.mu.Unlock()
 	maps.DeleteFunc(p.byName, func(name wire.NodeName, v vitals) bool {
 		_, probed := targets[name]
-		return !probed && !(v.gateway && time.Until(v.expires) < time.Minute && time.Since(v.expires) < gatewayMemory)
+		lapsedGateway := v.gateway && time.Until(v.expires) < time.Minute && time.Since(v.expires) < gatewayMemory
+		return !probed && !lapsedGateway
 	})
 }
 
