@@ -10,6 +10,7 @@ import (
 
 	"dfsctl/cli/internal/progress"
 	"dfsctl/tui/text"
+	"dfsctl/wire/exactjson"
 )
 
 // Output is a buffered stream that remembers its first error. It is safe for concurrent use.
@@ -84,7 +85,7 @@ func (e *Env) PrintJSON(v any) {
 
 // JSONText returns v as JSON that is safe for a terminal.
 func (e *Env) JSONText(v any) string {
-	line, err := encodeJSON(v)
+	line, err := exactjson.Encode(v)
 	if err != nil {
 		e.Report("", err)
 		return ""

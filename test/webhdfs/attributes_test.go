@@ -113,3 +113,14 @@ func TestBeforeAnUpgradeIsFinalized(t *testing.T) {
 		ann.want(step[0], step[1:]...)
 	}
 }
+
+func TestNamesThatAreNotUTF8CanBeReadBack(t *testing.T) {
+	s := start(t, cluster.Options{})
+	s.put("/ann/odd/a\xfe", []byte("first"))
+	s.put("/ann/odd/a\xff", []byte("second"))
+	ann := s.ann()
+	for _, op := range []string{"LISTSTATUS", "LISTSTATUS_BATCH"} {
+		ann.want("GET /ann/odd?op="+op, `"pathSuffix":"a\udcfe"`, `"pathSuffix":"a\udcff"`)
+	}
+	ann.want("GET /ann/odd/a%FF?op=OPEN", "200 second")
+}

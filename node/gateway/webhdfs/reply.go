@@ -1,11 +1,12 @@
 package webhdfs
 
 import (
-	"encoding/json"
+	"io"
 	"net/http"
 	"strings"
 
 	"dfsctl/wire"
+	"dfsctl/wire/exactjson"
 )
 
 // cut is the status of a reply that must not look whole, and so ends with its connection.
@@ -43,10 +44,12 @@ func (r *reply) json(body object) error {
 	return encodeJSON(r, body)
 }
 
-func encodeJSON(r *reply, body object) error {
-	encoder := json.NewEncoder(r)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(body)
+func encodeJSON[T object | fileStatusJSON](w io.Writer, body T) error {
+	line, err := exactjson.Encode(body)
+	if err == nil {
+		_, err = io.WriteString(w, line+"\n")
+	}
+	return err
 }
 
 func (r *reply) boolean(value bool) error { return r.json(object{"boolean": value}) }

@@ -3,7 +3,6 @@ package webhdfs
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
 	"strconv"
 
 	"dfsctl/node/gateway/hadooptoken"
@@ -67,13 +66,13 @@ func (q *request) list() error {
 	q.setType(jsonType)
 	out := bufio.NewWriterSize(q.reply, 32<<10) // which keeps its first error for the next write
 	_, _ = out.WriteString(`{"FileStatuses":{"FileStatus":[`)
-	encoder, separator := json.NewEncoder(out), ""
+	separator := ""
 	for entry, err := range entries {
 		if err != nil {
 			return err
 		}
 		_, _ = out.WriteString(separator)
-		if err := encoder.Encode(describe(&entry, entry.Name)); err != nil {
+		if err := encodeJSON(out, describe(&entry, entry.Name)); err != nil {
 			return err
 		}
 		separator = ","

@@ -1,4 +1,5 @@
-package shell
+// Package exactjson writes JSON from which names that are not UTF-8 can be read back.
+package exactjson
 
 import (
 	"cmp"
@@ -10,9 +11,9 @@ import (
 	"unicode/utf8"
 )
 
-// encodeJSON writes each byte of a string that is not UTF-8 as a lone surrogate, from \udc80 to \udcff, as
+// Encode writes each byte of a string that is not UTF-8 as a lone surrogate, from \udc80 to \udcff, as
 // Python does with names of files. Package json alone would give them all one spelling.
-func encodeJSON(v any) (string, error) {
+func Encode(v any) (string, error) {
 	rest, err := encodeLossily(v)
 	if err != nil || !strings.Contains(rest, `\ufffd`) {
 		return rest, err

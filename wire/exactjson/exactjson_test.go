@@ -1,10 +1,10 @@
-package shell
+package exactjson
 
 import "testing"
 
 func TestJSONTellsApartNamesThatAreNotUTF8(t *testing.T) {
 	type inner struct{ From string }
-	got, err := encodeJSON(struct {
+	got, err := Encode(struct {
 		Hidden string `json:"-"`
 		inner
 		To   *string
