@@ -53,6 +53,7 @@ func Merge(j *batch.Job, paths []string, local string, o MergeOptions) error {
 }
 
 // filesIn returns a file itself, or the files directly in a directory. It reports the subdirectories.
+// A link counts as what it leads to.
 func filesIn(j *batch.Job, found batch.Item) (files []batch.Item, err error) {
 	if !found.Dir {
 		return []batch.Item{found}, nil
@@ -61,7 +62,13 @@ func filesIn(j *batch.Job, found batch.Item) (files []batch.Item, err error) {
 		if err != nil {
 			return nil, err
 		}
-		switch child := found.Child(status); {
+		child := found.Child(status)
+		if child.IsLink() {
+			if child.FileStatus, err = j.DFS.Stat(j.Ctx, child.Path); err != nil {
+				return nil, wire.KindOf(err).Errorf("the link %s cannot be followed: %s", child.Shown, wire.AsError(err).Message)
+			}
+		}
+		switch {
 		case !child.Dir:
 			files = append(files, child)
 		case child.Children > 0:
