@@ -139,9 +139,7 @@ func (s *side) stat() (*transfer.Entry, error) {
 		if errors.Is(err, wire.NotFound) {
 			return nil, nil
 		}
-		entry := transfer.NewEntry(s.path, status)
-		entry.Followed = true
-		return &entry, err
+		return new(transfer.NewEntry(s.path, status)), err
 	}
 	if _, err := os.Lstat(s.path); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"sync"
 
 	"dfsctl/cli/internal/batch"
 	"dfsctl/cli/internal/copying"
@@ -117,7 +118,10 @@ func (s *run) sync() error {
 	if s.to.cluster == nil {
 		planner.Mounted, planner.SpareEdits = transfer.IsMountPoint, !s.Yes
 	} else if s.old != nil {
-		if planner.Damaged, err = copying.ClusterSource(s.to.cluster).Damaged(s.Ctx, s.to.path); !s.OK(s.to.typed, err) {
+		tree := copying.ClusterSource(s.to.cluster)
+		planner.Guarded = func() ([]string, error) { return tree.Guarded(s.Ctx, s.to.path) }
+		planner.HasTrash = sync.OnceValue(s.deletesToTrash)
+		if planner.Damaged, err = tree.Damaged(s.Ctx, s.to.path); !s.OK(s.to.typed, err) {
 			return nil
 		}
 	}

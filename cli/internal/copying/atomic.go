@@ -93,7 +93,6 @@ func isPublished(j *batch.Job, source transfer.LocalSource, top transfer.Entry, 
 		return false, err
 	}
 	there := transfer.NewEntry(to, old)
-	there.Followed = true
 	ctx, stop := context.WithCancel(j.Ctx)
 	defer stop()
 	failed := func(path string, cause error) {

@@ -153,6 +153,7 @@ func (l Layout) createOptions() client.CreateOptions {
 func (o Options) LocalTarget(j *batch.Job, root string) (*transfer.LocalTarget, error) {
 	rules, err := o.rules(route{privileged: os.Geteuid() == 0, who: "root on this machine"})
 	rules.MayGiveOwner, rules.MayGiveGroup = transfer.MayGiveLocalOwner, transfer.MayGiveLocalGroup
+	rules.Self = transfer.LocalUser()
 	tellLosses(j, &rules)
 	return &transfer.LocalTarget{Root: root, Overwrite: o.Overwrite, Rules: rules}, err
 }

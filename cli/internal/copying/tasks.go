@@ -32,11 +32,7 @@ func checkClashes(j *batch.Job, source transfer.Source, d *batch.Destination, ta
 	return err
 }
 
-func entryOf(i batch.Item) transfer.Entry {
-	entry := transfer.NewEntry(i.Path, i.FileStatus)
-	entry.Followed = !i.IsLink()
-	return entry
-}
+func entryOf(i batch.Item) transfer.Entry { return transfer.NewEntry(i.Path, i.FileStatus) }
 
 // sourcesOf returns what paths name, and how many they count as. A link is followed if it is named, but not if a glob finds it.
 func (o Options) sourcesOf(j *batch.Job, paths []string, followAll bool) (sources []batch.Item, count int) {

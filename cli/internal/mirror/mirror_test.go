@@ -322,3 +322,29 @@ func TestAMountedDiskIsNotEmptiedAroundWhatIsExcluded(t *testing.T) {
 		}
 	})
 }
+
+func TestWhatAnotherUserMayHaveWrittenIsNotLentRights(t *testing.T) {
+	capable := transfer.Extras{Xattrs: wire.Xattrs{{Name: "security.capability", Value: []byte{1}}}}
+	file := func(owner string, mode wire.Mode, extras transfer.Extras) side {
+		return side{exists: true, Entry: transfer.Entry{FileStatus: wire.FileStatus{Owner: owner, Group: "disk", Mode: mode}, Extras: extras}}
+	}
+	none, anyone := transfer.Extras{}, func(string) bool { return true }
+	for name, c := range map[string]struct {
+		source, target side
+		copied         bool
+	}{
+		"setuid for another owner":   {file("root", 0o4755, none), file("ann", 0o755, none), true},
+		"setuid for its owner":       {file("ann", 0o4755, none), file("ann", 0o755, none), false},
+		"setgid that a write took":   {file("ann", 0o2755, none), file("ann", 0o755, none), true},
+		"setgid that it has":         {file("ann", 0o2755, none), file("ann", 0o2755, none), false},
+		"a capability":               {file("ann", 0o755, capable), file("ann", 0o755, none), true},
+		"a capability that it has":   {file("ann", 0o755, capable), file("ann", 0o755, capable), false},
+		"a capability for one's own": {file("root", 0o755, capable), file("root", 0o755, none), false},
+	} {
+		rules := transfer.Rules{Preserve: true, Owners: true, MayGiveOwner: anyone, MayGiveGroup: anyone, Self: "root"}
+		p := planning{Planner: &Planner{Rules: rules, Emit: func(Step) {}}}
+		if got := p.decideFile(&pair{source: c.source, target: c.target, sameContent: true}); got != c.copied {
+			t.Errorf("%s: copied is %v", name, got)
+		}
+	}
+}

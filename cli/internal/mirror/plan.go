@@ -31,6 +31,10 @@ type Planner struct {
 	// Reuse plans to move a file that would be deleted to where it would be copied, and to send only the
 	// new end of one that has grown. Predict finds out already whether it has only grown.
 	Reuse, Predict bool
+	// Guarded, if set, returns the target's directories that refuse to be deleted.
+	Guarded func() ([]string, error)
+	// HasTrash, if set, reports whether the target keeps a file that is replaced.
+	HasTrash func() bool
 	// Dirs, if set, tell which of the source's directories have been replaced.
 	Dirs DirOrigins
 	// Rules are the target's, and say which owner, group and mode a copy should have.
@@ -224,6 +228,8 @@ func (p *planning) decide(x *pair) (changesDir bool) {
 		return false
 	case !source.exists:
 		return p.decideExtra(x)
+	case target.exists && !x.sameType() && p.mayOverwrite(x):
+		x.edited = p.isEdited(x)
 	case target.exists && !x.sameType():
 		if p.Delete && p.spareNewWork(x, target.Entry) {
 			return false
@@ -238,6 +244,16 @@ func (p *planning) decide(x *pair) (changesDir bool) {
 		return !target.exists
 	}
 	return p.decideFile(x)
+}
+
+// mayOverwrite reports whether a file takes the place of a link, or a link that of a file, as a new version
+// would. No content may be lost by it. With Delete it counts as a deletion, and has the guards of one.
+func (p *planning) mayOverwrite(x *pair) bool {
+	source, target := &x.source, &x.target
+	if p.Delete || source.Dir || target.Dir || target.err != nil {
+		return false
+	}
+	return target.IsLink() || p.HasTrash != nil && p.HasTrash()
 }
 
 // clear makes way for a source of another type.
@@ -299,9 +315,7 @@ func (p *planning) decideFile(x *pair) (copied bool) {
 		p.Added++
 	}
 	if x.sameContent && !x.source.IsLink() {
-		// Its present owner may have put anything in it, which must not come to run as another.
-		want := p.wanted(x)
-		x.sameContent = want.Mode&(wire.Setuid|wire.Setgid) == 0 || want.Owner == x.target.Owner
+		x.sameContent = !p.Rules.Entrusts(x.target.Access(), p.wanted(x))
 	}
 	switch {
 	case !x.sameContent && x.edited:

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"iter"
+	"path"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -52,7 +53,7 @@ func (p *planning) release() {
 	defer r.held.Close()
 	r.held.seal()
 	var was map[string]*candidate
-	if p.MayDelete() && len(r.doomed) > 0 {
+	if p.dropGuarded(); p.MayDelete() && len(r.doomed) > 0 {
 		was = p.match(p.readCandidates())
 	}
 	taken := map[string]int64{}
@@ -71,6 +72,22 @@ func (p *planning) release() {
 	if err := r.held.Err(); err != nil {
 		p.failListing(p.TargetFailed, p.top, err)
 	}
+}
+
+// dropGuarded keeps renames from emptying a directory whose deletion will be refused.
+func (p *planning) dropGuarded() {
+	r := p.renames
+	if p.Guarded == nil || len(r.doomed) == 0 {
+		return
+	}
+	dirs, err := p.Guarded()
+	stays := map[string]bool{}
+	for _, dir := range dirs {
+		for ; !stays[dir]; dir = path.Dir(dir) {
+			stays[dir] = true
+		}
+	}
+	r.doomed = slices.DeleteFunc(r.doomed, func(old *candidate) bool { return err != nil || stays[old.at] })
 }
 
 // readCandidates returns the new files and the doomed ones that agree in size and time, with their checksums.
@@ -110,8 +127,7 @@ func (p *planning) readCandidates() (arrivals, doomed []*candidate) {
 	return arrivals, doomed
 }
 
-// match returns the doomed files by the paths that they are to get. A file must have its Access already:
-// whether that were set before the move or after it, the file could for a moment be open to too many.
+// match returns the doomed files by the paths that they are to get.
 func (p *planning) match(arrivals, doomed []*candidate) map[string]*candidate {
 	type key struct {
 		likeness
@@ -137,12 +153,19 @@ func (p *planning) match(arrivals, doomed []*candidate) map[string]*candidate {
 			if !file.free || len(same) == 0 {
 				continue
 			}
-			if old := same[0]; p.Rules.For(&transfer.Task{From: file.Entry, To: file.at}, old.Access()).Equal(old.Access()) {
+			if old := same[0]; p.mayStandFor(old, file) {
 				was[file.at], waiting[keyOf(file)], file.free, old.free = old, same[1:], false, false
 			}
 		}
 	}
 	return was
+}
+
+// mayStandFor reports whether old has the Access of file's copy already: whether that were set before the move
+// or after it, it could for a moment be open to too many. Nor may a third user's file get a new place.
+func (p *planning) mayStandFor(old, file *candidate) bool {
+	want := p.Rules.For(&transfer.Task{From: file.Entry, To: file.at}, old.Access())
+	return want.Equal(old.Access()) && (old.Owner == p.Rules.Self || old.Owner == file.Owner)
 }
 
 // rename makes the Rename steps. A file that may not or cannot be moved is copied, and left to its Delete.

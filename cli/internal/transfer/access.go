@@ -71,7 +71,7 @@ type Rules struct {
 	Owners, SharedOwners bool
 	// MayGiveOwner and MayGiveGroup tell which names the user may give to a copy. Nil means none.
 	MayGiveOwner, MayGiveGroup func(name string) bool
-	// Self is the user's name at the target, if that is a cluster. LocalSelf is that at a local source.
+	// Self is the user's name at the target. LocalSelf is that at a local source.
 	Self, LocalSelf string
 	// OnlyModes means that the target is at format level 1, which has no ACLs, attributes, setuid or setgid.
 	OnlyModes bool
@@ -142,6 +142,18 @@ func (r Rules) preserved(task *Task, source, base, want Access) Access {
 	}
 	sortXattrs(want.Xattrs)
 	return want
+}
+
+// Entrusts reports whether a file that has now would, with want, run with rights that its owner could not
+// have given it. That owner may have put anything in it, so it must be written anew.
+func (r Rules) Entrusts(now, want Access) bool {
+	capability, capable := want.Xattrs.Get(capabilityXattr)
+	if want.Owner != now.Owner {
+		return want.Mode&setID != 0 || capable
+	}
+	had, _ := now.Xattrs.Get(capabilityXattr)
+	gainsGroup := want.Mode&wire.Setgid != 0 && (now.Mode&wire.Setgid == 0 || want.Group != now.Group)
+	return now.Owner != r.Self && (gainsGroup || capable && !bytes.Equal(capability, had))
 }
 
 func sortXattrs(xattrs wire.Xattrs) {

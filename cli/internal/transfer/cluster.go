@@ -3,8 +3,10 @@ package transfer
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"iter"
+	"path"
 	"slices"
 	"strings"
 
@@ -26,7 +28,7 @@ type ClusterSource struct {
 func (s ClusterSource) List(ctx context.Context, dir Entry) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		top, entries, err := s.Client.StatList(following(ctx, &dir), dir.Path)
-		if err == nil && (!top.Dir || !dir.Followed && top.ID != dir.ID) { // perhaps by a link, here or above
+		if err == nil && (!top.Dir || dir.Depth > 0 && top.ID != dir.ID) { // perhaps by a link, here or above
 			err = wire.NotFound.Errorf("the directory was replaced while it was being listed").At(dir.Path)
 		}
 		if err != nil {
@@ -35,6 +37,7 @@ func (s ClusterSource) List(ctx context.Context, dir Entry) iter.Seq2[Entry, err
 		}
 		for status, err := range entries {
 			entry := NewEntry(wire.JoinPath(dir.Path, status.Name), status)
+			entry.Depth = dir.Depth + 1
 			if s.Skipped != nil && s.isUnpublished(ctx, entry) {
 				s.Skipped(entry.Path)
 				continue
@@ -53,7 +56,7 @@ func (s ClusterSource) List(ctx context.Context, dir Entry) iter.Seq2[Entry, err
 
 // following returns the context for calls about entry. A link that has taken its place since it was listed is not followed.
 func following(ctx context.Context, entry *Entry) context.Context {
-	if entry.Followed {
+	if entry.Depth == 0 {
 		return ctx
 	}
 	return client.NoFollowLast(ctx)
@@ -128,6 +131,10 @@ func (s ClusterSource) Open(ctx context.Context, file Entry) (io.ReadCloser, Ent
 
 func (s ClusterSource) open(ctx context.Context, file Entry) (*client.Reader, Entry, error) {
 	reader, err := s.Client.Open(following(ctx, &file), file.Path)
+	if err == nil && file.Depth > 0 && reader.Status().ID != file.ID {
+		reader.Close()
+		reader, err = s.openReplaced(ctx, file)
+	}
 	if err != nil {
 		return nil, file, err
 	}
@@ -137,6 +144,23 @@ func (s ClusterSource) open(ctx context.Context, file Entry) (*client.Reader, En
 		return nil, file, err
 	}
 	return reader, file, nil
+}
+
+// openReplaced opens the file that has taken the place of one that was listed, unless a new link leads to it.
+func (s ClusterSource) openReplaced(ctx context.Context, file Entry) (*client.Reader, error) {
+	top := file.Path
+	for range file.Depth {
+		top = path.Dir(top)
+	}
+	resolved, err := s.Client.Resolve(ctx, top)
+	if err != nil {
+		return nil, err
+	}
+	reader, err := s.Client.Open(client.NoFollow(ctx), path.Join(resolved, strings.TrimPrefix(file.Path, top)))
+	if errors.Is(err, wire.IsLink) {
+		err = errChanged
+	}
+	return reader, err
 }
 
 // Checksum moves no content.
@@ -161,6 +185,24 @@ func (s ClusterSource) Damaged(ctx context.Context, top string) (map[string]bool
 			return damaged, nil
 		}
 	}
+}
+
+// Guarded returns the directories that cannot be deleted: the protected ones, and those under top that have snapshots.
+func (s ClusterSource) Guarded(ctx context.Context, top string) (dirs []string, err error) {
+	for guard, err := range s.Client.Guards(ctx) {
+		if err != nil {
+			return nil, err
+		} else if guard.Protected {
+			dirs = append(dirs, guard.Path)
+		}
+	}
+	for snapshot, err := range s.Client.Snapshots(ctx, top) {
+		if err != nil {
+			return nil, err
+		}
+		dirs = append(dirs, snapshot.Dir)
+	}
+	return dirs, nil
 }
 
 func isLost(block wire.CheckedBlock) bool {

@@ -42,7 +42,7 @@ func (s Selection) admit(dir *Entry, entry Entry) (Entry, error) {
 
 // inPlaceOf returns e, to which link leads, under the link's name. To make a link is as good as a move.
 func (e Entry) inPlaceOf(link *Entry) Entry {
-	e.Path, e.Name, e.Followed, e.ChangeTime = link.Path, link.Name, true, max(e.ChangeTime, link.ChangeTime)
+	e.Path, e.Name, e.Depth, e.ChangeTime = link.Path, link.Name, 0, max(e.ChangeTime, link.ChangeTime)
 	return e
 }
 

@@ -101,6 +101,9 @@ func (t *LocalTarget) grant(file *os.File, task *Task, now *Entry, decide func(R
 	want := decide(t.Rules)
 	change := want.changeFrom(now.Access())
 	if change.Owner != "" || change.Group != "" {
+		if mode := now.ModeWithin(want); mode != now.Mode {
+			_ = file.Chmod(mode.Std()) // the new group must not get the old one's rights; a failure shows below
+		}
 		if err := file.Chown(userID(change.Owner), groupID(change.Group)); err != nil && t.Rules.Owners {
 			return want, err
 		} else if err != nil {

@@ -131,6 +131,31 @@ func openAt(dir int, name string, flags int, mode uint32) (fd int, err error) {
 	return fd, err
 }
 
+// openListed opens entry for reading. It follows no link that has taken the place of a name that was listed.
+func openListed(entry *Entry, flags int) (*os.File, error) {
+	fd, err := openBelow(entry.Path, entry.Depth, flags)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), entry.Path), nil
+}
+
+func openBelow(path string, depth, flags int) (fd int, err error) {
+	if depth == 0 {
+		return openAt(unix.AT_FDCWD, path, flags, 0)
+	}
+	parent, err := openBelow(ParentOf(path), depth-1, unix.O_DIRECTORY)
+	if err != nil {
+		return 0, err
+	}
+	defer unix.Close(parent)
+	fd, err = openAt(parent, filepath.Base(path), flags|unix.O_NOFOLLOW, 0)
+	if errors.Is(err, unix.ELOOP) || errors.Is(err, unix.ENOTDIR) {
+		err = errChanged
+	}
+	return fd, err
+}
+
 // openFile follows no link, and waits for no pipe.
 func (d *localDir) openFile(name string, flags int, mode uint32) (*os.File, error) {
 	if flags&unix.O_EXCL == 0 {

@@ -40,13 +40,13 @@ func (s LocalSource) Stat(path string) (Entry, error) {
 	if info.Mode().Type() == fs.ModeNamedPipe {
 		return stream, nil
 	}
-	return describeLocal(path, info, true)
+	return describeLocal(path, info, 0)
 }
 
 // describeLocal returns the entry at path, which info describes.
-func describeLocal(path string, info fs.FileInfo, followed bool) (entry Entry, err error) {
+func describeLocal(path string, info fs.FileInfo, depth int) (entry Entry, err error) {
 	entry = entryOfInfo(info)
-	entry.Path, entry.Followed = path, followed
+	entry.Path, entry.Depth = path, depth
 	if info.Mode().Type() == fs.ModeSymlink {
 		entry.Size = 0
 		entry.Target, err = os.Readlink(path)
@@ -54,7 +54,7 @@ func describeLocal(path string, info fs.FileInfo, followed bool) (entry Entry, e
 	} else if err := storable(info); err != nil {
 		return entry, err
 	}
-	err = xattrsAt(path, followed).note(&entry.FileStatus)
+	err = xattrsAt(path, depth == 0).note(&entry.FileStatus)
 	return entry, LocalError(err)
 }
 
@@ -93,7 +93,7 @@ const maxNames = 1 << 17
 func (s LocalSource) List(ctx context.Context, dir Entry) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		for after := ""; ; {
-			names, err := namesAfter(dir.Path, after, maxNames)
+			names, err := namesAfter(&dir, after, maxNames)
 			if err = cmp.Or(LocalError(err), ctx.Err()); err != nil {
 				yield(dir, err)
 				return
@@ -111,8 +111,8 @@ func (s LocalSource) List(ctx context.Context, dir Entry) iter.Seq2[Entry, error
 }
 
 // namesAfter returns, in order, the first limit names in dir that sort after the one given.
-func namesAfter(dir, after string, limit int) (names []string, err error) {
-	folder, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+func namesAfter(dir *Entry, after string, limit int) (names []string, err error) {
+	folder, err := openListed(dir, syscall.O_DIRECTORY)
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +147,7 @@ func (s LocalSource) describe(dir *Entry, name string) (Entry, error) {
 	if err != nil {
 		return NewEntry(path, wire.FileStatus{Name: name}), LocalError(err)
 	}
-	entry, err := describeLocal(path, info, false)
+	entry, err := describeLocal(path, info, dir.Depth+1)
 	if err = cmp.Or(wire.CheckAbsolutePath("/"+name), err); err == nil && s.Follow && entry.IsLink() {
 		entry, err = followLocal(entry)
 	}
@@ -164,7 +164,7 @@ func followLocal(link Entry) (Entry, error) {
 	} else if err != nil {
 		return link, LocalError(err)
 	}
-	entry, err := describeLocal(link.Path, info, true)
+	entry, err := describeLocal(link.Path, info, 0)
 	return entry.inPlaceOf(&link), err
 }
 
@@ -173,7 +173,7 @@ func (LocalSource) Inspect(_ context.Context, entry Entry) (Extras, error) {
 	if !entry.HasExtras() {
 		return Extras{}, nil
 	}
-	extras, err := xattrsAt(entry.Path, entry.Followed).extras(entry.Mode)
+	extras, err := xattrsAt(entry.Path, entry.Depth == 0).extras(entry.Mode)
 	return extras, LocalError(err)
 }
 
@@ -186,15 +186,8 @@ func (s LocalSource) Open(ctx context.Context, entry Entry) (io.ReadCloser, Entr
 	default:
 		return openPipe(ctx, entry.Path), entry, nil
 	}
-	// A pipe that has taken the file's place must not hang the copy, nor a link mislead it.
-	flags := os.O_RDONLY | syscall.O_NONBLOCK
-	if !entry.Followed {
-		flags |= syscall.O_NOFOLLOW
-	}
-	file, err := os.OpenFile(entry.Path, flags, 0)
-	if errors.Is(err, syscall.ELOOP) {
-		return nil, entry, errChanged
-	} else if err != nil {
+	file, err := openListed(&entry, syscall.O_NONBLOCK) // a pipe that has taken its place must not hang the copy
+	if err != nil {
 		return nil, entry, LocalError(err)
 	}
 	info, err := file.Stat()

@@ -210,6 +210,9 @@ func (t *LocalTarget) store(ctx context.Context, task Task, write func(dir *loca
 	}
 	name := filepath.Base(task.To)
 	old, err := t.toReplace(dir, name, &task)
+	if old != nil && t.Planned && task.Old.IsLink() {
+		old = nil // a link has no rights to pass on
+	}
 	// Most files can be made with their final mode. The others are private until they are whole.
 	final := old == nil && !t.Rules.Preserve && !t.Rules.dependsOnGroup(&task, 0o666&^umask)
 	mode := wire.Mode(0o600)
@@ -264,7 +267,7 @@ func (t *LocalTarget) toReplace(dir *localDir, name string, task *Task) (*Entry,
 		return nil, errors.New("a device, pipe or socket is in the way, and is not replaced")
 	case !t.Overwrite:
 		return nil, ErrExists
-	case kind == unix.S_IFLNK && (!t.Planned || !task.From.IsLink()):
+	case kind == unix.S_IFLNK && (!t.Planned || !task.Old.IsLink()):
 		return nil, nil
 	}
 	return new(entryOfStat(&old)), nil

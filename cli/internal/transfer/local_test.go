@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -35,7 +36,7 @@ func TestALargeDirectoryIsListedInOrderInPasses(t *testing.T) {
 	for _, limit := range []int{100, 499, 1500} {
 		got := []string{""}
 		for more := true; more; {
-			names, err := namesAfter(dir, got[len(got)-1], limit)
+			names, err := namesAfter(&Entry{Path: dir}, got[len(got)-1], limit)
 			must(t, err)
 			got, more = append(got, names...), len(names) == limit
 		}
@@ -172,5 +173,75 @@ func TestAPartIsNeverMoreOpenThanItsFile(t *testing.T) {
 		if must(t, finish()); part.Mode != 0o600 || listed(t, root, "f").Mode != 0o600 {
 			t.Errorf("%s: the part had %o, and the file has %o", name, part.Mode, listed(t, root, "f").Mode)
 		}
+	}
+}
+
+func TestADirectoryOfTheSourceThatBecomesALinkIsNotFollowed(t *testing.T) {
+	root, outside := makeTree(t, map[string]string{"dir/sub/x": "mine"}), makeTree(t, map[string]string{"sub/x": "secret"})
+	var source LocalSource
+	onlyIn := func(dir Entry) (entry Entry, err error) {
+		for entry, err = range source.List(t.Context(), dir) {
+			break
+		}
+		return entry, err
+	}
+	entries := []Entry{{Path: root}}
+	for i := range 3 {
+		entry, err := onlyIn(entries[i])
+		must(t, err)
+		entries = append(entries, entry)
+	}
+	must(t, os.RemoveAll(root+"/dir"))
+	must(t, os.Symlink(outside, root+"/dir"))
+	for _, dir := range entries[1:3] {
+		if entry, err := onlyIn(dir); err == nil {
+			t.Errorf("%s was listed", entry.Path)
+		}
+	}
+	if _, _, err := source.Open(t.Context(), entries[3]); !errors.Is(err, errChanged) {
+		t.Errorf("opening the file: got %v", err)
+	}
+}
+
+func TestAFileIsClosedBeforeItChangesItsGroup(t *testing.T) {
+	if !MayGiveLocalGroup("4711") {
+		t.Skip("it needs root")
+	}
+	root := makeTree(t, map[string]string{"f": "secret"})
+	must(t, os.Chmod(root+"/f", 0o640))
+	old := listed(t, root, "f")
+	task := Task{From: old, To: old.Path, Old: &old}
+	task.From.Group, task.From.Mode = "4711", 0o600
+	task.From.ACL = wire.ACL{{Kind: wire.ACLUser, Access: 6}, {Kind: wire.ACLUser, Name: "no such user"}, {Kind: wire.ACLGroup}, {Kind: wire.ACLMask}, {Kind: wire.ACLOther}}
+	var meanwhile Entry // the unknown user is told of between the change of group and that of mode
+	rules := Rules{Preserve: true, Owners: true, MayGiveGroup: MayGiveLocalGroup, Unkept: func(string, error) { meanwhile = listed(t, root, "f") }}
+	must(t, (&LocalTarget{Root: root, Rules: rules}).Finish(t.Context(), task))
+	if meanwhile.Mode != 0o600 {
+		t.Errorf("it had the mode %o with the group %s", meanwhile.Mode, meanwhile.Group)
+	}
+}
+
+func TestOriginsAreKeptInAFolderOfTheUsersOwn(t *testing.T) {
+	self, err := user.Current()
+	if err != nil {
+		t.Skip(err)
+	}
+	t.Setenv("XDG_CACHE_HOME", "")
+	wantIn := func(home, want string) {
+		t.Helper()
+		t.Setenv("HOME", home)
+		if origins := UserOrigins(); origins == nil || !strings.HasPrefix(origins.dir, want) {
+			t.Errorf("with HOME=%s: got %+v, want them in %s", home, origins, want)
+		}
+	}
+	home := t.TempDir()
+	wantIn(home, home)
+	if !isOwnFolder(self.HomeDir) {
+		t.Skip("this user has no home")
+	}
+	wantIn("", self.HomeDir)
+	if os.Geteuid() == 0 { // as under sudo -E
+		must(t, os.Chown(home, 4711, -1))
+		wantIn(home, self.HomeDir)
 	}
 }

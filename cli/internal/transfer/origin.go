@@ -2,9 +2,11 @@ package transfer
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"hash/fnv"
 	"os"
+	"os/user"
 	"path/filepath"
 	"sync"
 
@@ -37,13 +39,28 @@ type Origins struct {
 	disks sync.Map // of devices, to names that outlast a restart
 }
 
-// UserOrigins returns those in the user's cache folder.
+// UserOrigins returns those in the user's cache folder. A service may have no HOME, and under sudo it may be
+// another user's, so the account's own home comes next.
 func UserOrigins() *Origins {
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return nil
+	const below = "dfsctl/origins"
+	if cache, err := os.UserCacheDir(); err == nil && isOwnFolder(filepath.Join(cache, below)) {
+		return &Origins{dir: filepath.Join(cache, below)}
 	}
-	return &Origins{dir: filepath.Join(cache, "dfsctl", "origins")}
+	if self, err := user.Current(); err == nil && isOwnFolder(filepath.Join(self.HomeDir, homeCache, below)) {
+		return &Origins{dir: filepath.Join(self.HomeDir, homeCache, below)}
+	}
+	return nil
+}
+
+// isOwnFolder reports whether dir, or else the nearest folder above it that exists, is the user's or
+// root's, and may be written to.
+func isOwnFolder(dir string) bool {
+	var found unix.Stat_t
+	err := unix.Stat(dir, &found)
+	if above := filepath.Dir(dir); errors.Is(err, unix.ENOENT) && above != dir {
+		return isOwnFolder(above)
+	}
+	return err == nil && filepath.IsAbs(dir) && (int(found.Uid) == os.Geteuid() || found.Uid == 0) && unix.Access(dir, unix.W_OK) == nil
 }
 
 // A record is two numbers, and its place in a sparse file follows from its key.

@@ -46,3 +46,6 @@ const (
 func changeTime(stat *syscall.Stat_t) time.Time { return time.Unix(stat.Ctimespec.Unix()) }
 
 func accessTime(stat *syscall.Stat_t) time.Time { return time.Unix(stat.Atimespec.Unix()) }
+
+// homeCache is the cache folder in a home.
+const homeCache = "Library/Caches"

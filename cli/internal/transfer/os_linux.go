@@ -80,3 +80,6 @@ const (
 func changeTime(stat *syscall.Stat_t) time.Time { return time.Unix(stat.Ctim.Unix()) }
 
 func accessTime(stat *syscall.Stat_t) time.Time { return time.Unix(stat.Atim.Unix()) }
+
+// homeCache is the cache folder in a home.
+const homeCache = ".cache"

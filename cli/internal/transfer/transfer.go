@@ -24,8 +24,9 @@ type Entry struct {
 	wire.FileStatus
 	// Extras are known once the entry has been inspected or opened.
 	Extras
-	// Followed means that the entry is what a link at the end of Path leads to, if one is there.
-	Followed bool
+	// Depth counts the names at the end of Path that listings gave. A link that takes the place of one of them
+	// is not followed. It is 0 for what the user named, and for what a link leads to.
+	Depth int
 	// HardLinked means that a local file has other names too.
 	HardLinked bool
 
