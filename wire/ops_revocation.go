@@ -34,19 +34,24 @@ type RevocationRecord struct {
 const revocationPurpose = "dfsctl revocations 1\x00"
 
 // SignRevocations returns the record, the signer's certificate and the signature, each after its length.
+// During a replacement the key's other certificate follows, for a NameNode that is restored with its old folder.
 func (c *Credentials) SignRevocations(record *RevocationRecord) ([]byte, error) {
 	body, err := Marshal(record)
 	if err != nil {
 		return nil, err
 	}
-	own := c.current.Load().own[0]
-	key, ok := own.PrivateKey.(crypto.Signer)
+	own := c.current.Load().own
+	key, ok := own[0].PrivateKey.(crypto.Signer)
 	if !ok {
 		return nil, Failed.Errorf("the key cannot sign")
 	}
 	digest := sha256.Sum256(slices.Concat([]byte(revocationPurpose), body))
 	signature, err := key.Sign(rand.Reader, digest[:], crypto.SHA256)
-	return AppendBytes(AppendBytes(AppendBytes(nil, body), own.Leaf.Raw), signature), err
+	signed := AppendBytes(AppendBytes(AppendBytes(nil, body), own[0].Leaf.Raw), signature)
+	if len(own) > 1 {
+		signed = AppendBytes(signed, own[1].Leaf.Raw)
+	}
+	return signed, err
 }
 
 // OpenRevocations returns a record that a NameNode of this authority signed, and who that was.
@@ -54,11 +59,14 @@ func (c *Credentials) SignRevocations(record *RevocationRecord) ([]byte, error) 
 func (c *Credentials) OpenRevocations(signed []byte) (record RevocationRecord, signer Identity, err error) {
 	u := Unpacker{Rest: signed}
 	body, der, signature := u.Bytes(), u.Bytes(), u.Bytes()
+	keys := c.current.Load()
 	certificate, err := x509.ParseCertificate(der)
+	if err == nil && StatedIssuer(certificate, keys.authorities) == "" && len(u.Rest) > 0 {
+		certificate, err = x509.ParseCertificate(u.Bytes())
+	}
 	if err != nil {
 		return record, signer, err
 	}
-	keys := c.current.Load()
 	chains, err := certificate.Verify(x509.VerifyOptions{Roots: keys.pool, DNSName: string(RoleNameNode), CurrentTime: certificate.NotBefore.Add(clockSlack)})
 	if err != nil {
 		return record, signer, err

@@ -2,8 +2,11 @@ package library
 
 import (
 	"io"
+	"log/slog"
+	"net"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -277,6 +280,44 @@ func TestTheOldKeySignsNoRecordThatRetiresTheNewAuthorityOrOutlivesItsOwn(t *tes
 	newUser(t, c, as(own)).stat("/")
 	if _, _, err := own.OpenRevocations(signed); err == nil {
 		t.Error("a record of the retired authority counts")
+	}
+}
+
+func TestARevocationDuringAReplacementOutlivesARestoreWithTheOldFolder(t *testing.T) {
+	c, u := start(t, cluster.Options{Folders: true})
+	backup := u.backUp()
+	r := beginReplacement(t, c)
+	ann := c.Credentials(wire.Identity{Name: "ann", Role: wire.RoleUser})
+	r.move(c.Nodes()).revoke("ann")
+
+	c.NameNode.Kill()
+	c.Authority = r.old
+	c.Reissue(c.NameNode.Identity())
+	restoreBackup(t, c, backup)
+	_, err := newUser(t, c, as(ann), timeout(time.Second)).Stat(u.ctx, "/")
+	wantError(t, err, wire.Unauthenticated)
+}
+
+func TestANameNodeOfTheOldAuthorityCannotAnnounceThatTheNewOneIsRetired(t *testing.T) {
+	c, _ := start(t, cluster.Options{Folders: true, DataNodes: 1})
+	r := beginReplacement(t, c)
+	own, teller := r.issue(c.Authority, theAdmin), r.issue(r.old, c.NameNode.Identity())
+	trust := own.Trust()
+	teller.Revoke([]wire.Revocation{trust.Authority.Retirement(), {Name: "ann", Through: 1}})
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	var serving sync.WaitGroup
+	t.Cleanup(serving.Wait)
+	serving.Go(func() { _ = rpc.NewServer(teller, slog.New(slog.DiscardHandler)).Serve(t.Context(), listener) })
+
+	pool := rpc.NewPool(own, nil)
+	defer pool.Close()
+	_, err = pool.Conn(t.Context(), wire.Endpoint{Address: listener.Addr().String(), Role: wire.RoleNameNode})
+	check(t, err)
+	var heard []wire.Revocation
+	c.Await("the notice", func() bool { heard, _ = own.RevokedSince(0); return len(heard) > 0 })
+	if len(heard) != 1 || heard[0].Name != "ann" || own.Trust() != trust {
+		t.Errorf("after hearing %v, the trust is %+v", heard, own.Trust())
 	}
 }
 

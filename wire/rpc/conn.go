@@ -96,6 +96,9 @@ func (c *Conn) receive(credentials *wire.Credentials) error {
 			if _, err := answer(arrived).open(&told); err != nil {
 				return err
 			}
+			if trust := credentials.Trust(); c.link.Peer.Authority == trust.Replaced { // whose key may have leaked
+				told.Revoked = wire.Revocations(told.Revoked).Sparing(trust.Authority)
+			}
 			credentials.Revoke(told.Revoked)
 			continue
 		}
