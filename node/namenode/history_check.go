@@ -84,8 +84,8 @@ func (c *historyCheck) answers() map[wire.NodeName]bool {
 }
 
 func witnessesOf(ns *namespace.Namespace) witnesses {
-	holders, _ := ns.CopyHolders()
-	return witnessesAmong(slices.Collect(ns.Nodes()), holders)
+	noted, _ := ns.CopyHolders()
+	return witnessesAmong(slices.Collect(ns.Nodes()), noted)
 }
 
 // confirm ends the check. An operator may force that.
@@ -257,23 +257,37 @@ func (c *historyCheck) reason(ns *namespace.Namespace) wire.SafeModeReason {
 	}
 }
 
-// noteHolders keeps the log's list of holders up to date.
+// noteHolders keeps the log's lists of the holders and of the dead up to date.
 func (c *historyCheck) noteHolders(copier *metacopy.Copier) housekeepingTask {
 	return func(ctx context.Context) (more bool, err error) {
+		if !c.confirmed.Load() {
+			return false, nil
+		}
 		settled := copier.Settled(time.Now())
 		var request namespace.NoteHoldersRequest
-		due := c.confirmed.Load() && readNamespace(c.commander.namespace, func(ns *namespace.Namespace) bool {
+		var due bool
+		c.commander.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) {
 			noted, known := ns.CopyHolders()
-			if ns.NodeCount() > metacopy.WantedHolders {
-				if request.Holders = settled; settled == nil {
-					request.Holders = noted
-				}
+			switch {
+			case ns.NodeCount() <= metacopy.WantedHolders:
+			case settled == nil:
+				request = noted
+			default:
+				request = namespace.NoteHoldersRequest{Holders: settled, Dead: deadNodes(blocks, noted.Dead)}
 			}
-			return ns.Level() >= wire.Level2 && (!known || !slices.Equal(noted, request.Holders))
+			due = ns.Level() >= wire.Level2 && (!known || !slices.Equal(noted.Holders, request.Holders) || !slices.Equal(noted.Dead, request.Dead))
 		})
 		if !due {
 			return false, nil
 		}
 		return false, logOwnEdit(ctx, c.commander.editor, namespace.NoteHolders, &request)
 	}
+}
+
+// deadNodes includes those that were noted as dead and are still silent, since a NameNode that has just started takes them for late.
+func deadNodes(blocks *replicas.Map, noted []wire.NodeName) []wire.NodeName {
+	dead := slices.DeleteFunc(blocks.NodesIn(wire.NodeLate), func(name wire.NodeName) bool { return !among(noted, name) })
+	dead = append(dead, blocks.NodesIn(wire.NodeDead)...)
+	slices.Sort(dead)
+	return dead
 }

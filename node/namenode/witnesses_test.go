@@ -18,7 +18,7 @@ func TestWhenEnoughWitnessesHaveAnswered(t *testing.T) {
 		}
 		return all
 	}
-	// The nodes m and n are in maintenance, and z is decommissioned.
+	// The nodes m and n are in maintenance, z is decommissioned, and p to s were dead.
 	service := map[wire.NodeName]wire.Service{"m": wire.Maintenance, "n": wire.Maintenance, "z": wire.Decommissioned}
 	for _, test := range []struct {
 		nodes, holders, answered string
@@ -35,6 +35,11 @@ func TestWhenEnoughWitnessesHaveAnswered(t *testing.T) {
 		{"abcde", "abc", "ab", never},
 		{"abcde", "abc", "ade", never},
 		{"abcde", "axy", "ade", policy.Heartbeat}, // x and y were forgotten
+		{"abcpqrs", "abc", "ab", policy.LateAfter},
+		{"abcpqrs", "abc", "abpq", policy.Heartbeat},
+		{"abcpqrs", "abc", "apqrs", never},
+		{"abcdepq", "abc", "ab", never},
+		{"pqr", "abc", "", never},
 		{"amnz", "amn", "a", 0},
 		{"mnz", "", "z", never},
 	} {
@@ -48,7 +53,7 @@ func TestWhenEnoughWitnessesHaveAnswered(t *testing.T) {
 		}
 		got := time.Duration(never)
 		for _, waited := range []time.Duration{time.Hour, policy.LateAfter, policy.Heartbeat, 0} {
-			if witnessesAmong(nodes, names(test.holders)).suffice(answered, waited, &policy) {
+			if witnessesAmong(nodes, namespace.NoteHoldersRequest{Holders: names(test.holders), Dead: names("pqrs")}).suffice(answered, waited, &policy) {
 				got = waited
 			}
 		}

@@ -4,22 +4,24 @@ import "dfsctl/wire"
 
 // NoteHolders records who keeps the copy of the metadata, so that a NameNode that starts knows whom to ask.
 var NoteHolders = define("note_holders", func(t *txn, r *NoteHoldersRequest) error {
-	t.Holders, t.HoldersEpoch = r.Holders, t.Epoch
+	t.Holders, t.DeadNodes, t.HoldersEpoch = r.Holders, r.Dead, t.Epoch
 	return nil
 }).since(wire.Level2)
 
 // NoteHoldersRequest names the holders in order. It names none if every DataNode is one.
 type NoteHoldersRequest struct {
 	Holders []wire.NodeName `msgpack:"holders,omitempty"`
+	// Dead are the DataNodes, in order, that were dead while those three had the copy.
+	Dead []wire.NodeName `msgpack:"dead,omitempty"`
 }
 
-// CopyHolders returns the holders that were last noted. They are not known after a restore or an accepted
+// CopyHolders returns what was last noted. That is not known after a restore or an accepted
 // rollback, until the DataNodes have been heard.
-func (ns *Namespace) CopyHolders() (holders []wire.NodeName, known bool) {
+func (ns *Namespace) CopyHolders() (noted NoteHoldersRequest, known bool) {
 	if ns.HoldersEpoch != ns.Epoch {
-		return nil, false
+		return noted, false
 	}
-	return ns.Holders, true
+	return NoteHoldersRequest{ns.Holders, ns.DeadNodes}, true
 }
 
 // NodeCount is the number of enrolled DataNodes.

@@ -80,8 +80,9 @@ type scalars struct {
 	VersionBase wire.FileVersion `msgpack:"version_base,omitempty" level:"2"`
 	// LastValue is the number of the value that was interned last.
 	LastValue valueID `msgpack:"last_value,omitempty" level:"2"`
-	// Holders keep the copy of the metadata, as noted in HoldersEpoch.
+	// Holders keep the copy of the metadata, and DeadNodes are dead, as noted in HoldersEpoch.
 	Holders      []wire.NodeName `msgpack:"holders,omitempty" level:"2"`
+	DeadNodes    []wire.NodeName `msgpack:"dead_nodes,omitempty" level:"2"`
 	HoldersEpoch uint64          `msgpack:"holders_epoch,omitempty" level:"2"`
 	// Tokens are in order of their IDs.
 	Tokens []tokenRecord `msgpack:"tokens,omitempty"`

@@ -266,6 +266,16 @@ func (m *Map) Nodes(now time.Time) []wire.NodeStatus {
 	return all
 }
 
+// NodesIn names the enrolled DataNodes that are in a state. It only reads.
+func (m *Map) NodesIn(state wire.NodeState) (names []wire.NodeName) {
+	for _, n := range m.nodes {
+		if n.enrolled && n.state == state {
+			names = append(names, n.Name)
+		}
+	}
+	return names
+}
+
 // Registered returns where a node said that it is, and the last of the cluster's history
 // that it has told of. It only reads.
 func (m *Map) Registered(name wire.NodeName) (info wire.Node, seen wire.Mark, ok bool) {

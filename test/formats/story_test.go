@@ -31,7 +31,7 @@ func (a *author) tellOfLevel2(top string) {
 	log(a, namespace.RaiseLevel, namespace.RaiseLevelRequest{Level: wire.Level2})
 	log(a, namespace.SetPolicy, wire.SetPolicyRequest{Policy: wire.Policy{RetainTxns: 7}, Keys: []string{"retain_txns"}, Version: a.ns.Settings.Version})
 	log(a, namespace.RevokeAgain, namespace.LostRevocations{Revoked: []wire.Revocation{{Name: "lost-" + top[1:], Through: wire.SerialAt(began.Std())}}, Tokens: []wire.TokenID{"none"}})
-	log(a, namespace.NoteHolders, namespace.NoteHoldersRequest{Holders: []wire.NodeName{dataNodeName}})
+	log(a, namespace.NoteHolders, namespace.NoteHoldersRequest{Holders: []wire.NodeName{dataNodeName}, Dead: []wire.NodeName{"gone"}})
 	log(a, namespace.DropTails, namespace.DropTailsRequest{Last: 1})
 	name := top + "/shared/file"
 	a.extend(name, a.put(name, a.packed(10)), 10)

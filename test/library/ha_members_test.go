@@ -78,6 +78,7 @@ func TestFounderOnACopyFromBeforeTheGroupGrewStopsServing(t *testing.T) {
 	c.AddMember("nn3", wire.RoleNameNode)
 	c.AwaitMembers()
 	u.put("/a", []byte("x"))
+	awaitEditsCopied(t, c, c.DataNodes...) // or they would confirm the old copy, and then doubt the group
 	founder.Stop()
 	founder.Disk, founder.MayFail = old, true
 	// It is active by itself before the others reach it.

@@ -46,6 +46,18 @@ func awaitSafeMode(c *cluster.Cluster, code string) (reason wire.SafeModeReason)
 	return reason
 }
 
+// awaitEditsCopied waits until the DataNodes have every edit, and so would notice that any was lost.
+func awaitEditsCopied(t *testing.T, c *cluster.Cluster, nodes ...*cluster.Node) {
+	for _, n := range nodes {
+		c.Await("the DataNode's copy to have every edit", func() bool {
+			copy, _ := recoverCopy(t, c, n)
+			group, _ := c.Client().Members(t.Context())
+			active, _ := group.Active()
+			return copy != nil && copy.Head.Whole.Mark.TxID == active.Applied
+		})
+	}
+}
+
 // wantNoFileShown asks again and again, for as long as it is told to.
 func wantNoFileShown(t *testing.T, c *cluster.Cluster, patience time.Duration, adjustments ...func(*client.Config)) {
 	t.Helper()
@@ -185,6 +197,22 @@ func TestClustersStartUntended(t *testing.T) {
 	}
 }
 
+func TestDataNodesThatDiedLongAgoOnlyDelayAStart(t *testing.T) {
+	quickDeath := func(policy *wire.Policy) { policy.Heartbeat, policy.DeadAfter = time.Second, 4*lateAfter }
+	inFakeTime(t, cluster.Options{DataNodes: 7, Policy: quickDeath}, func(t *testing.T, c *cluster.Cluster) {
+		killAll(c.DataNodes[:4]...)
+		time.Sleep(5 * lateAfter)
+		newUser(t, c).put("/f", random(100))
+		for range 2 { // the second start comes before the NameNode has found them dead again
+			c.NameNode.Kill()
+			c.NameNode.Start()
+			wantNoFileShown(t, c, lateAfter-time.Second)
+			check(t, newUser(t, c, timeout(5*time.Second)).MkdirAll(t.Context(), "/dir", 0o755))
+			time.Sleep(copyLag)
+		}
+	})
+}
+
 func TestAnOperatorCanEndTheWaitForDataNodes(t *testing.T) {
 	inFakeTime(t, cluster.Options{}, func(t *testing.T, c *cluster.Cluster) {
 		killAll(c.Nodes()...)
@@ -238,12 +266,7 @@ func TestAnOldCopyCannotConfirmAMemberThatLags(t *testing.T) {
 	mend := c.Network.Isolate(cluster.Cut, lagging.Name)
 	old := copied.Fake().Crash()
 	newUser(t, c).put("/newer", random(100))
-	c.Await("the DataNodes' copy to have it", func() bool {
-		copy, _ := recoverCopy(t, c, c.DataNodes[0])
-		group, _ := c.Client().Members(t.Context())
-		active, _ := group.Active()
-		return copy != nil && copy.Head.Whole.Mark.TxID == active.Applied
-	})
+	awaitEditsCopied(t, c, c.DataNodes[0])
 	killAll(newest, copied)
 	copied.Disk = old
 	for _, n := range c.DataNodes {
