@@ -104,6 +104,26 @@ func TestAMemberThatOnlyLagsTakesTheImageAfterManyTerms(t *testing.T) {
 	})
 }
 
+// Raft logs an empty entry in place of a change of members that comes too early.
+func TestATermThatBeginsWithTwoEmptyEntriesGoesOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := startGroup(t, "nn2", "nn3")
+		g.leader().RaiseLevel(wire.Level2)
+		time.Sleep(time.Second)
+		_, err := g.leader().HandOver(t.Context(), "")
+		must(t, err)
+		leader := g.leader()
+		must(t, leader.withRaft(func() { err = leader.raft.Propose(nil) }))
+		must(t, err)
+		time.Sleep(time.Second)
+		if outline := leader.outline(); !final(outline, leader.Status().Term) {
+			t.Fatalf("the members would wait for ever for more than %+v", outline)
+		}
+		leader.add("a", 1)
+		g.wantEverywhere("genesis", "a0")
+	})
+}
+
 // A leader sends entries before it has stored them, so its outline may end early, or in entries that it has replaced.
 func TestALeaderIsNotJudgedByWhatItHasYetToStore(t *testing.T) {
 	own := wire.Lineage{{Term: 2, First: 2, Sum: 22}, {Term: 4, First: 10, Sum: 44}}

@@ -77,7 +77,8 @@ func (s *segment) add(r record, length int64) {
 		if entry.GetTerm() != s.terms.last() {
 			s.terms = append(s.terms, run[uint64]{entry.GetIndex(), entry.GetTerm()})
 		} else if entry.GetIndex() == s.terms[len(s.terms)-1].first+1 {
-			s.sums = append(s.sums, run[wire.CRC]{entry.GetIndex(), wire.CRCOf(entry.Data)})
+			// An empty entry's checksum is 0, which in a lineage means that the entry is still to come.
+			s.sums = append(s.sums, run[wire.CRC]{entry.GetIndex(), max(wire.CRCOf(entry.Data), 1)})
 		}
 	}
 	s.last, s.state, s.lastRecord, s.size = r.end()-1, r.state, s.size, s.size+length
