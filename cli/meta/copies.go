@@ -66,6 +66,11 @@ func (c copies) load(j *shell.Job, o restoreOptions) (*checkpoint.Source, *metac
 	}
 	if wire.KindOf(err) == wire.NotFound {
 		tellOfEarlier(j, findings, func(*metacopy.Header) bool { return true })
+		if slices.ContainsFunc(findings, func(f metacopy.Finding) bool {
+			return f.Kept == o.beforeRestore && wire.KindOf(f.Err) == wire.Unauthenticated
+		}) {
+			hint = fmt.Sprintf("%s may be another cluster's, or from before the authority was replaced, so try the newest copy of the authority's folder. Otherwise, %s", o.authorityDir, hint)
+		}
 		err = fmt.Errorf("%w; %s", err, hint)
 	}
 	if err != nil {
@@ -113,6 +118,11 @@ func (c copies) compare(j *shell.Job, source *checkpoint.Source, chosen *metacop
 	if i := slices.IndexFunc(findings, func(f metacopy.Finding) bool { return f.Head != nil && !f.Earlier && source.Lacks(f.Head) }); i >= 0 {
 		loss = tellOfCurrent(j, source, findings[i], remedy)
 	}
+	if f, found := otherCluster(findings, source.Cluster); found {
+		j.Warnf("this source is of cluster %s, but %v belongs to cluster %s, and would refuse the restored NameNode. Check the source, or use --from-datanodes",
+			source.Cluster, f.Place, f.Head.Cluster)
+		loss = fmt.Sprintf("all the files of cluster %s", f.Head.Cluster)
+	}
 	if names := unchecked(findings); names != "" {
 		j.Warnf("%s could not be checked for a newer copy of the metadata", names)
 		loss += fmt.Sprintf(", although %s could not be checked for a newer copy", names)
@@ -133,6 +143,20 @@ func tellOfCurrent(j *shell.Job, source *checkpoint.Source, f metacopy.Finding, 
 	}
 	j.Warnf("%v has another history, which a restore began, %s. This source ends at transaction %d%s", f.Place, describeCopy(f.Head), source.TxID, advice)
 	return fmt.Sprintf("the other history that %v has", f.Place)
+}
+
+// otherCluster returns a copy of another cluster's metadata, unless there is one of this cluster's too.
+func otherCluster(findings []metacopy.Finding, cluster wire.ClusterID) (other metacopy.Finding, found bool) {
+	for _, f := range findings {
+		switch {
+		case f.Head == nil:
+		case f.Head.Cluster == cluster:
+			return other, false
+		case !found:
+			other, found = f, true
+		}
+	}
+	return other, found
 }
 
 // unchecked names the places whose current copy is unknown.

@@ -145,7 +145,7 @@ func restoreInto(j *shell.Job, conf *settings.Settings, o restoreOptions) error 
 	dir := conf.Dir
 	if !journal.IsBlank(disk.OS{}, dir) {
 		return wire.Exists.Errorf("it is not blank, and is never overwritten; move it away, as with `mv %s %s`, which can then be the source",
-			text.Quote(dir), text.Quote(dir+".old")).At(dir)
+			text.Quote(dir), text.Quote(unusedName(dir+".old"))).At(dir)
 	}
 	credentials, err := wire.LoadCredentials(conf.Credentials)
 	if err != nil {
@@ -167,6 +167,15 @@ func restoreInto(j *shell.Job, conf *settings.Settings, o restoreOptions) error 
 	j.Announce(map[string]any{"cluster": restored.Cluster, "txid": restored.TxID, "name": self.Name, "dir": dir},
 		"Restored cluster %s up to transaction %d into %s, for %s.", restored.Cluster, restored.TxID, dir, self.Name)
 	return nil
+}
+
+// unusedName numbers path if it exists, because `mv` would move a directory into it, and the earlier one would pass for the source.
+func unusedName(path string) string {
+	for name, n := path, 2; ; name, n = fmt.Sprintf("%s%d", path, n), n+1 {
+		if _, err := os.Lstat(name); err != nil {
+			return name
+		}
+	}
 }
 
 // loadSource also returns the words for the question: what the source is, and what restoring it gives up.

@@ -92,6 +92,10 @@ func (l launch) run(ctx context.Context, nodes []node, policy []string) error {
 		}
 		return l.await(ctx, others, false)
 	}
+	// A NameNode admits no member until the DataNodes have confirmed its metadata.
+	if err := l.await(ctx, others, false); err != nil {
+		return err
+	}
 	if err := l.invite(ctx, blank); err != nil {
 		return err
 	}
