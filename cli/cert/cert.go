@@ -88,7 +88,14 @@ The folder can be copied to another host. Settings given with --set go into its 
 		case monitor:
 			who.Role = wire.RoleMonitor
 		}
-		if err := checkNoWiderCertificate(j, *authorityDir, who); err != nil {
+		a, err := authority.Open(*authorityDir)
+		if err != nil {
+			return err
+		}
+		if err := checkMaySign(j, a); err != nil {
+			return err
+		}
+		if err := checkNoWiderCertificate(j, a, who); err != nil {
 			return err
 		}
 		file, err := authority.Issue(*authorityDir, who, out, j.Assignments)

@@ -64,6 +64,9 @@ the cluster. ` + whereFoldersGo,
 }
 
 func (o *renewOptions) renew(j *shell.Job, a *authority.Folder, name string) error {
+	if err := checkMaySign(j, a); err != nil {
+		return err
+	}
 	var lost string
 	var own bool
 	// The old rights end before the folder changes, so that a renewal that fails can just be run again.

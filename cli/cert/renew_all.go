@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"dfsctl/cli/internal/authority"
+	"dfsctl/cli/internal/safemode"
 	"dfsctl/cli/shell"
 	"dfsctl/tui/text"
 	"dfsctl/wire"
@@ -24,6 +25,9 @@ func commandFor(verb string, a *authority.Folder) string {
 }
 
 func renewAll(j *shell.Job, a *authority.Folder, out string) error {
+	if err := checkMaySign(j, a); err != nil {
+		return err
+	}
 	count, err := renewEach(j, a, authority.Renewal{Out: out})
 	if err == nil {
 		j.Infof("Renewed the credentials in %d folders. The old certificates work until they expire.", count)
@@ -35,10 +39,13 @@ func renewAll(j *shell.Job, a *authority.Folder, out string) error {
 // renewEach renews the names that the cluster has not revoked, and counts the folders.
 func renewEach(j *shell.Job, a *authority.Folder, r authority.Renewal) (count int, err error) {
 	r.Asked = time.Now()
-	if r.Revoked, err = revocations(j, a); wire.KindOf(err) == wire.Unavailable || wire.KindOf(err) == wire.Unauthenticated {
-		return 0, fmt.Errorf("nothing was renewed, because only the cluster knows which names are revoked. Start it. If certificates have expired, "+
-			"first renew yours and the members' with `dfsctl cert renew NAME`: %w", err)
-	} else if err != nil {
+	if err := checkRevocationsKnown(j, a); err != nil {
+		return 0, explainUnasked(a, err)
+	}
+	if r.Revoked, err = revocations(j, a); err != nil {
+		return 0, explainUnasked(a, err)
+	}
+	if err := checkMayRenewAll(j, a, r.Revoked); err != nil {
 		return 0, err
 	}
 	current, expired, err := a.Current(r.Revoked, r.Asked)
@@ -63,6 +70,32 @@ func renewEach(j *shell.Job, a *authority.Folder, r authority.Renewal) (count in
 		j.Warnf("these have expired, and are not renewed: %s. To bring one back, use `dfsctl cert renew NAME`", strings.Join(namesOf(expired), ", "))
 	}
 	return count, nil
+}
+
+// checkRevocationsKnown keeps old metadata from letting in again those who were revoked since.
+func checkRevocationsKnown(j *shell.Job, a *authority.Folder) error {
+	if err := checkCluster(j.Env, a); err != nil || j.Yes {
+		return err
+	}
+	unconfirmed, err := safemode.IsOnFor(j, wire.SafeModeUnconfirmed)
+	if unconfirmed {
+		return wire.SafeMode.Errorf("nothing was renewed, because too few DataNodes have confirmed the metadata, which may lack revocations. Start them. " +
+			"If their credentials have expired, give --yes; after a restore, then revoke again any renewed name that should be out")
+	}
+	return err
+}
+
+// explainUnasked says what to do if err means that the cluster could not be asked.
+func explainUnasked(a *authority.Folder, err error) error {
+	if kind := wire.KindOf(err); kind != wire.Unavailable && kind != wire.Unauthenticated {
+		return err
+	}
+	const why = "nothing was renewed, because only the cluster knows which names are revoked"
+	if a.ReplacesExpired() {
+		return fmt.Errorf("%s, and the old authority has expired. Renew your own folder and each member's with `%s --out FOLDER`, "+
+			"copy the members' to their hosts, start any that is stopped, and run this command again: %w", why, commandFor("renew NAME", a), err)
+	}
+	return fmt.Errorf("%s. Start it. If certificates have expired, first renew yours and the members' with `dfsctl cert renew NAME`: %w", why, err)
 }
 
 func namesOf(holders []wire.Holder) (names []string) {

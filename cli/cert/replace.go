@@ -7,6 +7,7 @@ import (
 
 	"dfsctl/cli/internal/authority"
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -32,14 +33,20 @@ and whoever has its key, is accepted until "dfsctl cert retire-authority". Runni
 }
 
 func replace(j *shell.Job, a *authority.Folder, out string) error {
+	if err := checkNotOldCopy(j, a); err != nil {
+		return err
+	}
+	action := "make a new authority, whose credentials every user and node must then be given"
 	// Once the authority has expired, the cluster cannot be asked until some certificates have been renewed by a new one.
-	if time.Now().Before(a.Trust().Expires.Std()) {
-		if err := checkMayReplace(j, a); err != nil {
-			return err
-		}
+	if a.CheckNotExpired() != nil {
+		action += ". By this host's clock, the old one expired on " + a.Trust().Expires.Std().Format(time.DateOnly)
+	} else if err := checkMayReplace(j, a); err != nil && a.ReplacesExpired() {
+		return explainUnasked(a, err)
+	} else if err != nil {
+		return err
 	}
 	if a.Trust().Replaced == "" {
-		if err := j.Confirm(j.Ctx, "make a new authority, whose credentials every user and node must then be given"); err != nil {
+		if err := j.Confirm(j.Ctx, action); err != nil {
 			return err
 		}
 		if err := a.Replace(); err != nil {
@@ -55,7 +62,11 @@ func replace(j *shell.Job, a *authority.Folder, out string) error {
 	j.Infof("  1. Make a new copy of %s. An older copy cannot open the DataNodes' copy of the metadata from now on.", a.Dir)
 	j.Infof("  2. Copy each node's folder to its host, unless it runs from that folder, and give each user theirs. Nothing needs a restart.")
 	j.Infof("  3. Issue again the access tokens that must go on working.")
-	j.Infof("  4. Run `%s`.", commandFor("retire-authority", a))
+	retire := commandFor("retire-authority", a)
+	if out != "" {
+		retire += " --out " + text.Quote(out)
+	}
+	j.Infof("  4. Run `%s`.", retire)
 	return nil
 }
 
@@ -68,12 +79,12 @@ func checkMayReplace(j *shell.Job, a *authority.Folder) error {
 	switch trust := a.Trust(); {
 	case err != nil:
 		return err
-	case status.Authority != trust.Authority && status.Authority != trust.Replaced:
-		return wire.Stale.Errorf("the cluster has the authority %s, which %s lacks; use the folder in which that was made", status.Authority, a.Dir)
+	case !a.Has(status.Authority):
+		return checkHas(a, status.Authority)
 	case status.Replaced != "" && trust.Replaced == "":
 		return wire.Busy.Errorf("the active NameNode still trusts the authority %s; copy its folder to its host again first", status.Replaced)
 	case status.Authority == trust.Authority && status.Replaced == "" && trust.Replaced != "":
-		return wire.Stale.Errorf("the last replacement is all but finished; run `%s` first", commandFor("retire-authority", a))
+		return errAllButRetired(a)
 	}
 	return nil
 }

@@ -21,8 +21,11 @@ const (
 	retireInterval = 500 * time.Millisecond
 )
 
+var errActiveIsOld = errors.New("the active NameNode still needs the old authority. Copy each node's folder to its host")
+
 func retireCommand(env *shell.Env, authorityDir *string) *cobra.Command {
 	var force bool
+	var out string
 	cmd := &cobra.Command{
 		Use:   "retire-authority --ca DIR",
 		Short: "End the old authority, once nothing needs it",
@@ -34,13 +37,17 @@ is not sealed to the new authority. It asks first if a user has not used theirs,
 		Example: "  dfsctl cert retire-authority --ca prod/ca",
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "wait for no node; one that lacks its new credentials is shut out until it has them")
+	cmd.Flags().StringVar(&out, "out", "", "the `DIR` that replace-authority was given, whose folders then lose the old authority too")
 	return env.Define(func(j *shell.Job, _ []string) error {
 		j.DefaultTimeout(retirePatience)
-		return authority.Change(*authorityDir, func(a *authority.Folder) error { return retire(j, a, force) })
+		return authority.Change(*authorityDir, func(a *authority.Folder) error { return retire(j, a, out, force) })
 	}, cmd)
 }
 
-func retire(j *shell.Job, a *authority.Folder, force bool) error {
+func retire(j *shell.Job, a *authority.Folder, out string, force bool) error {
+	if err := checkNotOldCopy(j, a); err != nil {
+		return err
+	}
 	trust := a.Trust()
 	result := map[string]wire.AuthorityID{"authority": trust.Authority}
 	if trust.Replaced == "" {
@@ -50,13 +57,19 @@ func retire(j *shell.Job, a *authority.Folder, force bool) error {
 		j.Announce(result, "The old authority is retired already.")
 		return nil
 	}
-	if err := connectAtLevel2(j, a); err != nil {
+	if err := checkCluster(j.Env, a); err != nil {
 		return err
 	}
 	if credentials, err := j.Credentials(); err != nil {
 		return err
 	} else if credentials.Current().Authority != trust.Authority {
 		return wire.Denied.Errorf("your own credentials are from the old authority; put in their place those that `%s` names", commandFor("replace-authority", a))
+	}
+	if err := awaitActive(j, trust.Authority); err != nil {
+		return err
+	}
+	if err := connectAtLevel2(j, a); err != nil {
+		return err
 	}
 	revoked, err := revocations(j, a)
 	if err != nil {
@@ -70,7 +83,7 @@ func retire(j *shell.Job, a *authority.Folder, force bool) error {
 	if _, err := client.Change(j.Ctx, j.DFS, wire.RetireAuthority, &wire.RetireAuthorityRequest{Authority: trust.Replaced, Force: force}); err != nil {
 		return err
 	}
-	dirs, kept, err := a.Retire()
+	dirs, kept, err := a.Retire(out)
 	if err != nil {
 		return fmt.Errorf("the cluster has retired the old authority, but some folders still list it; run the command again: %w", err)
 	}
@@ -79,6 +92,31 @@ func retire(j *shell.Job, a *authority.Folder, force bool) error {
 	j.Infof("It is taken out of %s, and its key is kept in %s.", english.Plural(len(dirs), "folder", ""), kept)
 	j.Infof("Next: copy the folders to their hosts and users once more, so that no %s lists it.", wire.AuthorityFile)
 	return nil
+}
+
+// awaitActive waits until the active NameNode has the new authority. It uses a client of its own, because
+// a connection from before that shows the caller's old certificate, which may not call for the retirement.
+func awaitActive(j *shell.Job, newest wire.AuthorityID) error {
+	conf, err := j.Settings("namenodes")
+	if err != nil {
+		return err
+	}
+	credentials, err := j.Credentials()
+	if err != nil {
+		return err
+	}
+	dfs, err := client.New(client.Config{NameNodes: conf.NameNodes, Credentials: credentials, Timeout: j.Timeout})
+	if err != nil {
+		return err
+	}
+	defer dfs.Close()
+	return j.Await(j.Ctx, retireInterval, func() (pending, err error) {
+		status, err := client.Query(j.Ctx, dfs, wire.GetAuthority, &wire.Empty{})
+		if err == nil && status.Authority != newest {
+			pending = errActiveIsOld
+		}
+		return pending, err
+	})
 }
 
 // approveRetirement waits briefly for the nodes, and then asks about whatever else would end.
@@ -115,7 +153,7 @@ func approveRetirement(j *shell.Job, a *authority.Folder, revoked wire.Revocatio
 func (d dependents) obstacle() error {
 	switch {
 	case d.activeIsOld:
-		return errors.New("the active NameNode still needs the old authority. Copy each node's folder to its host")
+		return errActiveIsOld
 	case len(d.nodes) > 0:
 		return fmt.Errorf("these nodes may still need the old authority: %s. Copy each one's folder to its host, start it if it is down, "+
 			"or revoke it if it is gone. To go on without them, give --force", strings.Join(d.nodes, ", "))

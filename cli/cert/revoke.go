@@ -77,15 +77,20 @@ func revocationOf(j *shell.Job, name, authorityDir, except string) (*wire.Revoke
 
 // checkCluster returns an error unless the configured credentials are from this authority.
 func checkCluster(env *shell.Env, a *authority.Folder) error {
-	conf, err := env.Settings("credentials")
-	if err != nil {
-		return err
-	}
-	files, err := wire.ReadPEM(conf.Credentials)
+	files, err := configuredCredentials(env)
 	if err == nil && !wire.ShareAuthority(files.Authority, a.Certificate) {
 		return shell.Usagef("the configured cluster has another authority than the one in %s; choose its cluster with --config FILE", a.Dir)
 	}
-	return shell.Usage(err)
+	return err
+}
+
+func configuredCredentials(env *shell.Env) (wire.PEM, error) {
+	conf, err := env.Settings("credentials")
+	if err != nil {
+		return wire.PEM{}, err
+	}
+	files, err := wire.ReadPEM(conf.Credentials)
+	return files, shell.Usage(err)
 }
 
 func revoke(j *shell.Job, request *wire.RevokeRequest) (wire.Revocation, error) {

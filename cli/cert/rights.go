@@ -28,10 +28,9 @@ func lostRights(old, fresh wire.Identity) string {
 }
 
 // checkNoWiderCertificate keeps a second certificate from being taken for the end of the first one's rights.
-func checkNoWiderCertificate(j *shell.Job, authorityDir string, who wire.Identity) error {
-	a, err := authority.Open(authorityDir)
-	if err != nil || j.Yes || who.Role.IsNode() {
-		return err
+func checkNoWiderCertificate(j *shell.Job, a *authority.Folder, who wire.Identity) error {
+	if j.Yes || who.Role.IsNode() {
+		return nil
 	}
 	newest, err := a.Newest(who.Name)
 	lost := lostRights(newest.Identity, who)

@@ -4,8 +4,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/internal/metadata"
+	"dfsctl/cli/internal/safemode"
 	"dfsctl/cli/shell"
 	"dfsctl/tui/text"
+	"dfsctl/wire"
 )
 
 func backupCommand(env *shell.Env) *cobra.Command {
@@ -23,11 +25,24 @@ content and no certificate: a restore also needs the DataNodes' disks, and the a
 	}
 	cmd.Flags().BoolVarP(&force, "force", "f", false, "replace FILE, once the new backup is verified")
 	return env.Define(func(j *shell.Job, args []string) error {
+		if err := checkNotRolledBack(j); err != nil {
+			return err
+		}
 		if args[0] == "-" {
 			return metadata.BackUpToStdout(j)
 		}
 		return backUp(j, args[0], force)
 	}, cmd)
+}
+
+// checkNotRolledBack keeps old metadata from replacing a good backup, or passing for the newest.
+func checkNotRolledBack(j *shell.Job) error {
+	rolledBack, err := safemode.IsOnFor(j, wire.SafeModeRollback)
+	if rolledBack && !j.Yes {
+		return wire.SafeMode.Errorf("the NameNode's metadata was rolled back to an older copy, so an earlier backup may have more; " +
+			"see `dfsctl safemode get`, or give --yes to save it anyway")
+	}
+	return err
 }
 
 func backUp(j *shell.Job, target string, force bool) error {

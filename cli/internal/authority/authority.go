@@ -174,6 +174,9 @@ func (a *Folder) signAfter(newest wire.Holder, who wire.Identity, now time.Time)
 	if err := checkIdentity(who); err != nil {
 		return wire.PEM{}, err
 	}
+	if err := a.CheckNotExpired(); err != nil {
+		return wire.PEM{}, err
+	}
 	if newest.Name != "" && newest.Role.IsNode() != who.Role.IsNode() {
 		return wire.PEM{}, shell.Usagef("%s is the name of a %s, and to revoke one would revoke the other; choose another name", who.Name, newest.Role)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"dfsctl/node/disk"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 )
 
@@ -43,6 +44,27 @@ func (a *Folder) Trust() (trust wire.Trust) {
 	return trust
 }
 
+// Has reports whether id is the authority, or the one that it is replacing.
+func (a *Folder) Has(id wire.AuthorityID) bool {
+	trust := a.Trust()
+	return id == trust.Authority || id == trust.Replaced
+}
+
+// CheckNotExpired fails if nothing that the authority signs would work.
+func (a *Folder) CheckNotExpired() error {
+	if trust := a.Trust(); trust.Authority != "" && time.Now().After(trust.Expires.Std()) {
+		return wire.Stale.Errorf("the authority expired on %s, so nothing that it signs works; if this host's clock is right, run `dfsctl cert replace-authority --ca %s`",
+			trust.Expires.Std().Format(time.DateOnly), text.Quote(a.Dir))
+	}
+	return nil
+}
+
+// ReplacesExpired reports whether the authority that is being replaced has expired.
+func (a *Folder) ReplacesExpired() bool {
+	listed := wire.ParseCertificates(a.Certificate)
+	return len(listed) > 1 && time.Now().After(listed[1].NotAfter)
+}
+
 // Replace puts a new authority before the present one. Its key is stored before anything names it.
 func (a *Folder) Replace() error {
 	made, err := wire.NewAuthority(time.Now())
@@ -54,13 +76,13 @@ func (a *Folder) Replace() error {
 }
 
 // Retire takes the old authority out of the folders at hand, which it returns, and then out of its own.
-// It returns also where the old key is kept.
-func (a *Folder) Retire() (dirs []string, kept string, _ error) {
+// It returns also where the old key is kept. out is as in Renewal.
+func (a *Folder) Retire(out string) (dirs []string, kept string, _ error) {
 	alone, err := a.Alone()
 	if err != nil {
 		return nil, "", err
 	}
-	for _, found := range a.foldersAtHand("") {
+	for _, found := range a.foldersAtHand(out) {
 		if !a.Signed(found.files.Certificate) {
 			continue
 		}

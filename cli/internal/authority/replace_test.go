@@ -118,11 +118,11 @@ func TestAReplacementThatIsCutShortLosesNoKey(t *testing.T) {
 
 	// The folders were rewritten, and the authority's own was not.
 	both := a.Authority
-	_, _, err = a.Retire()
+	_, _, err = a.Retire("")
 	check(t, err)
 	check(t, writeFiles(a.Dir, file{authorityKeyFile, both.Key}, file{wire.AuthorityFile, both.Certificate}))
 	reopen()
-	_, kept, err := a.Retire()
+	_, kept, err := a.Retire("")
 	check(t, err)
 	reopen()
 	content, err := os.ReadFile(kept)
