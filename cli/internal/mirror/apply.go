@@ -47,6 +47,8 @@ type applying struct {
 	target redirected
 	// mayDelete is set while deleting is safe, and heldBack once something was not deleted because it is not.
 	mayDelete, heldBack bool
+	// maybeSwapped means that the target has newer work.
+	maybeSwapped bool
 
 	mu       sync.Mutex
 	failed   bool
@@ -62,7 +64,7 @@ func (a *Applier) Apply(ctx context.Context, plan *Spool, findings Findings) (he
 	plan.seal()
 	run := applying{
 		Applier: a, ctx: ctx, target: redirected{a.Target, asidesFor(plan)},
-		mayDelete: findings.MayDelete(), vanished: newVanished(findings.Vanished), leftIn: map[string]int64{},
+		mayDelete: findings.MayDelete(), maybeSwapped: findings.Edited > 0, vanished: newVanished(findings.Vanished), leftIn: map[string]int64{},
 	}
 	a.Copier.Meter.ExpectAll(findings.Planned.Files, findings.Planned.Bytes+findings.KeptBytes)
 	for action := range actions {
@@ -89,8 +91,8 @@ func (a *Applier) Apply(ctx context.Context, plan *Spool, findings Findings) (he
 func (a *applying) due(steps iter.Seq[Step]) iter.Seq[Step] {
 	return func(yield func(Step) bool) {
 		for step := range steps {
-			// A directory that still holds what was to be deleted is not opened wider.
-			step.Shared = step.Shared || a.heldBack && step.From.Dir && step.Old != nil
+			// A directory that still holds what was to be deleted, or may hold newer work, is not opened wider.
+			step.Shared = step.Shared || (a.heldBack || a.maybeSwapped) && step.From.Dir && step.Old != nil
 			if step.Action == Delete {
 				step.Files += a.leftIn[step.To]
 			}

@@ -325,9 +325,7 @@ func (p *planning) decideFile(x *pair) (copied bool) {
 	case !x.sameContent:
 		x.grown = x.grown && p.wanted(x).Equal(x.target.Access()) // or else the new end may be for fewer people
 		p.change(Copy, x)
-	case !p.sameAttributes(x):
-		p.change(Update, x)
-	default:
+	case p.update(x):
 		if p.Unchanged++; x.inDoubt {
 			p.emit(Step{Action: Confirm, Task: x.task()})
 		}
@@ -390,8 +388,8 @@ func (p *planning) decideDir(x *pair) {
 	}
 	if changed {
 		p.change(Finish, x)
-	} else if !p.sameAttributes(x) {
-		p.change(Update, x)
+	} else {
+		p.update(x)
 	}
 }
 
@@ -437,11 +435,6 @@ func take(listing *transfer.Cursor) side {
 // wanted returns the Access that the target, which exists, should have.
 func (p *planning) wanted(x *pair) transfer.Access {
 	return p.Rules.For(new(x.task()), x.target.Access())
-}
-
-// sameAttributes leaves out the access time, which reading a local file changes.
-func (p *planning) sameAttributes(x *pair) bool {
-	return x.source.ModTime == x.target.ModTime && p.wanted(x).Equal(x.target.Access())
 }
 
 // change emits a step that makes the target like the source, and that restores its mode if it has to be unlocked.

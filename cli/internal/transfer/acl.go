@@ -141,6 +141,15 @@ func (a Access) within(limit Access, keepDefaults bool) Access {
 	return a.withACL(append(acl.WithMode(mode), defaults...))
 }
 
+// Opens reports whether a gives anyone but the owner a right that now denies.
+func (a Access) Opens(now Access) bool {
+	acl, narrowed := a.wholeACL().Access(), a.within(now, false).wholeACL()
+	return slices.ContainsFunc(acl, func(e wire.ACLEntry) bool {
+		at := indexOf(narrowed, e)
+		return at >= 0 && acl.Effective(e)&^narrowed.Effective(narrowed[at]) != 0
+	})
+}
+
 // ModeWithin returns the mode that closes e to all whom want will keep out, until it is given want.
 func (e *Entry) ModeWithin(want Access) wire.Mode {
 	if slices.Equal(e.Access().wholeACL().Access(), want.wholeACL().Access().WithMode(e.Mode)) {
