@@ -35,7 +35,8 @@ func undoCommand(env *shell.Env) *cobra.Command {
 		Short: "Bring back all that your last deleting command took",
 		Long: `Bring back all that your last command deleted, overwrote or truncated, of those
 that put something in the trash. The newer version of an overwritten file goes
-to the trash in its turn. A second run only finishes what the first has left.`,
+to the trash in its turn. What the command made, moved or renamed stays so.
+A second run only finishes what the first has left.`,
 		Example:           "  dfsctl trash undo\n  dfsctl trash undo --command 41 --dry-run",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -73,9 +74,9 @@ func (o *undoOptions) run(j *batch.Job, _ []string) error {
 }
 
 func (o *undoOptions) undo(j *batch.Job, plan client.RestorePlan) {
-	restore, verb, swap, undid := j.DFS.Restore, "Restored", "; the newer version is now in the trash", "Undid"
+	restore, verb, swap := j.DFS.Restore, "Restored", "; the newer version is now in the trash"
 	if o.dryRun {
-		restore, verb, swap, undid = j.DFS.PreviewRestore, "Would restore", "; the newer version would go to the trash", "Would undo"
+		restore, verb, swap = j.DFS.PreviewRestore, "Would restore", "; the newer version would go to the trash"
 	}
 	restored := 0
 	err := restore(j.Ctx, plan, func(r client.Restored) {
@@ -94,8 +95,9 @@ func (o *undoOptions) undo(j *batch.Job, plan client.RestorePlan) {
 	}
 	name := nameCommand(plan.Command, plan.CommandText)
 	if j.OK("", err) && j.Succeeded() {
-		j.Infof("%s command %s", undid, name)
+		j.Infof("%s what was put in the trash by command %s", verb, name)
 	} else {
 		j.Infof("%s %s, but not all, of command %s", verb, text.Count(restored, "item"), name)
 	}
+	j.Infof("Anything that it made, moved or renamed stays so.")
 }
