@@ -4,7 +4,7 @@ package wire
 var (
 	SetGuard            = Op[SetGuardRequest, Empty]{Name: "set_guard", Callers: Users}
 	ListGuards          = Op[ListGuardsRequest, ListGuardsReply]{Name: "list_guards", Callers: Users, ReadsFiles: true}
-	CreateSnapshot      = Op[SnapshotRequest, Empty]{Name: "create_snapshot", Callers: Users, Delegable: true}
+	CreateSnapshot      = Op[SnapshotRequest, Empty]{Name: "create_snapshot", Callers: Users, Delegable: true, Grows: true}
 	RenameSnapshot      = Op[SnapshotRequest, Empty]{Name: "rename_snapshot", Callers: Users}
 	DeleteSnapshot      = Op[SnapshotRequest, Empty]{Name: "delete_snapshot", Callers: Users}
 	RestoreFromSnapshot = Op[RestoreFromSnapshotRequest, RestoreFromSnapshotReply]{Name: "restore_from_snapshot", Callers: Users, Grows: true, Level: Level2}

@@ -53,7 +53,7 @@ func (n *nameNode) newActive(term wire.Term) *active {
 		prober: &prober{
 			name: n.name, credentials: n.config.Credentials, pool: n.pool, journal: n.journal, replicas: n.replicas, clock: n.clock, byName: map[wire.NodeName]vitals{},
 		},
-		scheduler:  &scheduler{editor: e, namespace: n.namespace, safeMode: n.safeMode, clock: n.clock},
+		scheduler:  &scheduler{editor: e, namespace: n.namespace, safeMode: n.safeMode, memory: n.memory, clock: n.clock},
 		colocation: &colocator{editor: e, replicas: n.replicas, safeMode: n.safeMode, clock: n.clock},
 	}
 }

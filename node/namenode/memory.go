@@ -32,6 +32,10 @@ func (m *memoryUse) String() string {
 	return humanize.IBytes(m.used) + " of its " + humanize.IBytes(m.limit)
 }
 
+func (m *memoryUse) refusal() *wire.Error {
+	return wire.NoSpace.Errorf("No room for new files or snapshots: the NameNode uses %v of memory. %s", m, freeMemory)
+}
+
 func memoryLimit(configured int64) uint64 {
 	if configured > 0 {
 		return uint64(configured)
@@ -106,12 +110,12 @@ func (m *memoryMonitor) checkRoom(user *wire.Identity, request any) error {
 		if change, ok := request.(wire.Change); ok && ns.Answered(change.Call()) {
 			return nil
 		}
-		return wire.NoSpace.Errorf("No room for new files: the NameNode uses %v of memory. %s", use, freeMemory).At(path)
+		return use.refusal().At(path)
 	})
 }
 
 func (e *examination) checkMemory(use *memoryUse) {
 	if use != nil {
-		e.report(wire.SeverityCrit, wire.CodeMemoryLow, freeMemory, "New files and directories are refused, because the NameNode uses %v of memory. Reads and deletes work.", use)
+		e.report(wire.SeverityCrit, wire.CodeMemoryLow, freeMemory, "New files, directories and snapshots are refused, because the NameNode uses %v of memory. Reads and deletes work.", use)
 	}
 }

@@ -19,6 +19,7 @@ type scheduler struct {
 	editor    *editor
 	namespace *namespaceStore
 	safeMode  *safeMode
+	memory    *memoryMonitor
 	clock     *clock
 
 	mu     sync.Mutex
@@ -61,7 +62,7 @@ func (s *scheduler) run(ctx context.Context) {
 
 // plan brings the timers up to date, and returns the edits that are due.
 func (s *scheduler) plan() (due []namespace.RunScheduleRequest) {
-	now, date := s.clock.now(), s.clock.date()
+	now, date, lowMemory := s.clock.now(), s.clock.date(), s.memory.low.Load()
 	s.namespace.read(func(ns *namespace.Namespace) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -77,6 +78,8 @@ func (s *scheduler) plan() (due []namespace.RunScheduleRequest) {
 				continue
 			case take && ns.CheckSchedule(schedule) != nil:
 				t.failure = ns.CheckSchedule(schedule).Error()
+			case take && lowMemory != nil && !ns.Rotates(schedule):
+				t.failure = lowMemory.refusal().Error()
 			default:
 				due = append(due, namespace.RunScheduleRequest{Dir: schedule.Dir, Revision: schedule.Revision, Take: take})
 			}

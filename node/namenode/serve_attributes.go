@@ -7,10 +7,10 @@ import (
 
 // serveAttributes attaches the calls that change modes, ACLs and extended attributes.
 func serveAttributes(rt *router) {
-	handleGrowing(rt, wire.SetAttributes, namespace.SetAttributes, func(r *wire.SetAttributesRequest) bool {
+	handleGrowing(rt, wire.SetAttributes, namespace.SetAttributes, func(_ request, r *wire.SetAttributesRequest) bool {
 		return r.ACL != nil && r.ACL.Extended() || r.Xattrs != nil && len(*r.Xattrs) > 0
 	})
-	handleGrowing(rt, wire.EditACL, namespace.EditACL, func(r *wire.EditACLRequest) bool {
+	handleGrowing(rt, wire.EditACL, namespace.EditACL, func(_ request, r *wire.EditACLRequest) bool {
 		return r.Action == wire.ACLSet || r.Action == wire.ACLModify
 	})
 	handleChange(rt, wire.SetXattr, adding, namespace.SetXattr)
@@ -18,9 +18,9 @@ func serveAttributes(rt *router) {
 }
 
 // handleGrowing is handleChange for a call that only sometimes adds to the NameNode's memory.
-func handleGrowing[Request any](rt *router, op wire.Op[Request, wire.Empty], edit namespace.Edit[Request], grows func(*Request) bool) {
+func handleGrowing[Request any](rt *router, op wire.Op[Request, wire.Empty], edit namespace.Edit[Request], grows func(request, *Request) bool) {
 	handle(rt, op, func(q request, r *Request) (wire.Empty, error) {
-		if grows(r) {
+		if grows(q, r) {
 			if err := rt.memory.checkRoom(q.user(), r); err != nil {
 				return wire.Empty{}, err
 			}

@@ -19,7 +19,10 @@ func serveSnapshots(rt *router) {
 	handleWalk(rt, wire.ListChanges, func(q request, r *wire.ListChangesRequest) (wire.ListChangesReply, error) {
 		return rt.namespace.freeze().Changes(q.user(), r)
 	})
-	handleChange(rt, wire.SetSchedule, adding, namespace.SetSchedule)
+	handleGrowing(rt, wire.SetSchedule, namespace.SetSchedule, func(q request, r *wire.SetScheduleRequest) (isNew bool) {
+		rt.namespace.read(func(ns *namespace.Namespace) { isNew = !r.Off && !ns.HasSchedule(q.user(), r.Path) })
+		return isNew // to change or end a schedule is a way to free memory
+	})
 	handleWalk(rt, wire.ListSchedules, func(q request, r *wire.ListSchedulesRequest) (wire.ListSchedulesReply, error) {
 		return rt.namespace.freeze().ListSchedules(q.user(), r, q.active.scheduler.complete)
 	})

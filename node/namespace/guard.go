@@ -131,18 +131,37 @@ func spellSize(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 
 func (t *txn) requireWithinQuotas(path string, quotas []quotaCharge) error {
 	for _, c := range quotas {
-		quota, more, used := t.guard(c.dir).Quota, c.quotaUse(), t.weight(&inode{id: c.dir, kind: wire.KindDirectory}).quotaUse()
-		const next = "delete something there, or ask an administrator for more"
+		tree := t.weight(&inode{id: c.dir, kind: wire.KindDirectory})
+		quota, more, used := t.guard(c.dir).Quota, c.quotaUse(), tree.quotaUse()
 		switch {
 		case quota.Names > 0 && more.Names > 0 && used.Names+more.Names > quota.Names:
-			return wire.OverQuota.Errorf("The NameSpace quota of %s is exceeded: it allows %d files and directories, and has %d; %s",
-				t.nameQuota(c.dir, path), quota.Names, used.Names, next).At(path)
+			return wire.OverQuota.Errorf("The NameSpace quota of %s is exceeded: it allows %d files and directories, and has %d; %s, %s",
+				t.nameQuota(c.dir, path), quota.Names, used.Names, deleteSomething, askForMore).At(path)
 		case quota.Space > 0 && more.Space > 0 && used.Space+more.Space > quota.Space:
-			return wire.OverQuota.Errorf("The DiskSpace quota of %s is exceeded: it allows %s with replicas and snapshots, has %s and would need %s more; %s",
-				t.nameQuota(c.dir, path), spellSize(quota.Space), spellSize(used.Space), spellSize(more.Space), next).At(path)
+			dir := t.nameQuota(c.dir, path)
+			return wire.OverQuota.Errorf("The DiskSpace quota of %s is exceeded: it allows %s with replicas and snapshots, has %s and would need %s more; %s, %s",
+				dir, spellSize(quota.Space), spellSize(used.Space), spellSize(more.Space), t.howToFreeSpace(dir, tree), askForMore).At(path)
 		}
 	}
 	return nil
+}
+
+const deleteSomething, askForMore = "delete something there", "or ask an administrator for more"
+
+// howToFreeSpace advises on a full tree. To delete a file frees nothing while a snapshot holds it.
+func (v *View) howToFreeSpace(dir string, tree totals) string {
+	see := "(see `dfsctl snapshot ls " + dir + "`)"
+	if dir == unlisted {
+		see = "(see `dfsctl snapshot ls`)"
+	}
+	switch {
+	case !v.rules().snapshotAdvice:
+	case tree.kept > 0:
+		return "snapshots alone hold " + spellSize(tree.kept) + " of it, so remove some " + see
+	case tree.snapshots > 0:
+		return deleteSomething + " and any snapshots that hold it " + see
+	}
+	return deleteSomething
 }
 
 // nameQuota gives the directory's path, unless the request had none and the user may not list it.

@@ -44,6 +44,8 @@ type levelRules struct {
 	prunedBySnapshot bool
 	// trashInQuotas charges each item of the trash to its directory, and holds those charges to the quotas of space.
 	trashInQuotas bool
+	// snapshotAdvice names the snapshots in the refusal of a full quota, which is stored as the call's answer.
+	snapshotAdvice bool
 }
 
 var rulesByLevel = [wire.NewestLevel + 1]levelRules{
@@ -54,6 +56,7 @@ var rulesByLevel = [wire.NewestLevel + 1]levelRules{
 		anyBytes:         true,
 		prunedBySnapshot: true,
 		trashInQuotas:    true,
+		snapshotAdvice:   true,
 		setID:            true,
 	},
 }

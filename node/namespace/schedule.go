@@ -25,6 +25,8 @@ type RunScheduleRequest struct {
 
 const (
 	maxSchedules = 10_000
+	// maxUserSchedules keeps one user from taking them all.
+	maxUserSchedules = 100
 	// expiredSnapshotsPerEdit bounds the work of an edit after Keep was lowered.
 	expiredSnapshotsPerEdit = 256
 )
@@ -88,6 +90,9 @@ func (t *txn) setSchedule(r *wire.SetScheduleRequest) error {
 		return nil
 	case !found && t.schedules.Len() >= maxSchedules:
 		return wire.OverQuota.Errorf("the cluster has %d schedules, which is the most; schedule a directory above several instead", maxSchedules).At(r.Path)
+	case !found && !isAdmin(t.user) && t.hasAllSchedules(&dir.inode):
+		return wire.OverQuota.Errorf("your directories have %d schedules, counting those in the trash, which is the most for a user; "+
+			"schedule a directory above several instead, or ask an administrator", maxUserSchedules).At(r.Path)
 	}
 	s.Every, s.Keep, s.Revision, s.epoch, s.spared = r.Every, r.Keep, t.LastEdit, t.Epoch, false
 	if !found {
@@ -100,6 +105,33 @@ func (t *txn) setSchedule(r *wire.SetScheduleRequest) error {
 	}
 	t.putSchedule(s)
 	return nil
+}
+
+// hasAllSchedules reports whether the owner of dir has as many as a user may.
+func (v *View) hasAllSchedules(dir *inode) bool {
+	count := 0
+	for s := range v.Schedules(0) {
+		if v.scheduledDirectory(s).owner != dir.owner {
+			continue
+		}
+		if count++; count == maxUserSchedules {
+			return true
+		}
+	}
+	return false
+}
+
+func (v *View) scheduledDirectory(s Schedule) *inode {
+	d, _ := v.directory(s.Dir)
+	dir, _ := v.child(d.parent, string(d.name))
+	return &dir.inode
+}
+
+// HasSchedule reports whether the user can reach a directory at path that has a schedule.
+func (v *View) HasSchedule(user *wire.Identity, path string) bool {
+	p, err := v.find(user, path)
+	_, found := v.schedule(p.target.id)
+	return err == nil && found
 }
 
 func (t *txn) runSchedule(r *RunScheduleRequest) error {
@@ -133,9 +165,12 @@ func (ns *Namespace) afterTaking(s Schedule) Schedule {
 	return s
 }
 
+// Rotates reports whether a schedule's next snapshot expires an old one, and so needs no more room.
+func (ns *Namespace) Rotates(s Schedule) bool { return ns.surplus(ns.afterTaking(s), 1) > 0 }
+
 // CheckSchedule returns why a schedule could not take a snapshot now, if anything in the namespace stops it.
 func (ns *Namespace) CheckSchedule(s Schedule) error {
-	if ns.surplus(ns.afterTaking(s), 1) > 0 { // one makes room
+	if ns.Rotates(s) {
 		return nil
 	}
 	return ns.requireSnapshotRoom(s.Dir)
@@ -152,9 +187,7 @@ func (t *txn) takeScheduled(s *Schedule) error {
 	if err := t.checkNewSnapshotName(s.Dir, name, ""); err != nil {
 		return err
 	}
-	d, _ := t.directory(s.Dir)
-	dir, _ := t.child(d.parent, string(d.name))
-	t.takeSnapshot(&dir.inode, name, true)
+	t.takeSnapshot(t.scheduledDirectory(*s), name, true)
 	*s = t.afterTaking(*s)
 	s.Last = t.now
 	return nil

@@ -304,3 +304,44 @@ func TestASummaryCountsAllThatAQuotaDoes(t *testing.T) {
 		}
 	}
 }
+
+func TestOneUserCannotTakeAllSchedules(t *testing.T) {
+	h := newHarness(t)
+	root, owner, other := h.connect(admin), h.connect(ann), h.connect(bob)
+	schedule := func(c *client, dir string, keep int64, want error) {
+		t.Helper()
+		try(c, namespace.SetSchedule, &wire.SetScheduleRequest{Path: dir, Every: time.Second, Keep: keep}, want)
+	}
+	for i := range 101 {
+		owner.put(fmt.Sprintf("/user/ann/%d/f", i), 1)
+	}
+	schedule(owner, "/user/ann/0", 1, nil)
+	root.removeSnapshots()
+	try(owner, namespace.Delete, &wire.DeleteRequest{Path: "/user/ann/0", Recursive: true}, nil)
+	for i := 1; i < 100; i++ {
+		schedule(owner, fmt.Sprint("/user/ann/", i), 1, nil)
+	}
+	schedule(owner, "/user/ann/100", 1, wire.OverQuota)
+	schedule(owner, "/user/ann/1", 2, nil)
+	other.put("/user/bob/f", 1)
+	schedule(other, "/user/bob", 1, nil)
+	schedule(root, "/user/ann/100", 1, nil)
+}
+
+func TestAFullQuotaNamesTheSnapshotsThatHoldItsSpace(t *testing.T) {
+	c := newHarness(t).connect(admin)
+	c.put("/q/f", 10)
+	c.makeQ(1)
+	expect := func(advice string) {
+		t.Helper()
+		if _, err := call(c, namespace.Create, &wire.CreateRequest{Path: "/q/g", Block: c.store(1)}); !strings.Contains(fmt.Sprint(err), advice) {
+			t.Fatalf("the refusal is %v, and lacks %q", err, advice)
+		}
+	}
+	expect("; delete something there, or ask")
+	c.snapshot("/q", 1)
+	expect("any snapshots that hold it (see `dfsctl snapshot ls /q`)")
+	try(c, namespace.Delete, &wire.DeleteRequest{Path: "/q/f", SkipTrash: true}, nil)
+	c.reclaimAll()
+	expect("remove some (see `dfsctl snapshot ls /q`)")
+}
