@@ -5,7 +5,7 @@ import "slices"
 // ACLAction is what a change does to an ACL.
 type ACLAction string
 
-// The actions, which are setfacl's. Where entries change, the mask becomes all that it bounds, unless it is among them.
+// The actions, which are setfacl's. Where entries change, the mask is fitted to them, unless it is among them.
 const (
 	// ACLSet replaces the access entries if any are given, and the default entries if any are given.
 	ACLSet ACLAction = "set"
@@ -21,7 +21,17 @@ const (
 var errNoBaseEntries = Invalid.Errorf("an ACL needs the entries user::, group:: and other::")
 
 // Edit returns what an action makes of a whole ACL, in order. dir says whether that is a directory's.
+// Unless the mask is among the entries, no other entry gains a right: if the mask must grow, they lose what it held back.
 func (acl ACL) Edit(action ACLAction, entries ACL, dir bool) (ACL, error) {
+	return acl.edit(action, entries, dir, false)
+}
+
+// EditAsHDFS is Edit by the rule of HDFS and Linux: the mask becomes all that it bounds, which can undo a chmod.
+func (acl ACL) EditAsHDFS(action ACLAction, entries ACL, dir bool) (ACL, error) {
+	return acl.edit(action, entries, dir, true)
+}
+
+func (acl ACL) edit(action ACLAction, entries ACL, dir, asHDFS bool) (ACL, error) {
 	if err := entries.Check(); err != nil {
 		return nil, err
 	}
@@ -45,11 +55,11 @@ func (acl ACL) Edit(action ACLAction, entries ACL, dir bool) (ACL, error) {
 		return nil, Invalid.Errorf("only a directory can have a default ACL")
 	}
 	entries = entries.resolved(dir || acl.Mode()&0o111 != 0)
-	access, err := access.editScope(action, entries.Access(), nil)
+	access, err := access.editScope(action, entries.Access(), nil, asHDFS)
 	if err != nil {
 		return nil, err
 	}
-	if defaults, err = defaults.editScope(action, entries.Defaults(), access); err != nil {
+	if defaults, err = defaults.editScope(action, entries.Defaults(), access, asHDFS); err != nil {
 		return nil, err
 	}
 	edited := slices.Concat(access, defaults)
@@ -68,7 +78,7 @@ func (acl ACL) resolved(apt bool) ACL {
 }
 
 // editScope edits the access entries, or the default entries, which take from base those that they must have.
-func (acl ACL) editScope(action ACLAction, entries, base ACL) (ACL, error) {
+func (acl ACL) editScope(action ACLAction, entries, base ACL, asHDFS bool) (ACL, error) {
 	if len(entries) == 0 {
 		return acl, nil
 	}
@@ -90,7 +100,11 @@ func (acl ACL) editScope(action ACLAction, entries, base ACL) (ACL, error) {
 		} else if !isDefault {
 			return nil, errNoBaseEntries
 		}
-		acl = append(acl, ACLEntry{Default: true, Kind: kind, Access: base[base.index(ACLEntry{Kind: kind})].Access})
+		taken := base[base.index(ACLEntry{Kind: kind})]
+		if !asHDFS {
+			taken.Access = base.Effective(taken)
+		}
+		acl = append(acl, ACLEntry{Default: true, Kind: kind, Access: taken.Access})
 	}
 	mask, named := ACLEntry{Default: isDefault, Kind: ACLMask}, false
 	for _, e := range acl {
@@ -102,11 +116,38 @@ func (acl ACL) editScope(action ACLAction, entries, base ACL) (ACL, error) {
 	case given && i < 0 && named:
 		return nil, Invalid.Errorf("an ACL that names users or groups needs its mask")
 	case given:
-	case i >= 0:
+	case i >= 0 && asHDFS:
 		acl[i] = mask
+	case i >= 0:
+		acl.fitMask(i, entries)
 	case named:
 		acl = append(acl, mask)
 	}
 	slices.SortFunc(acl, ACLEntry.compare)
 	return acl, nil
+}
+
+// fitMask sets, in place, the mask at an index of one scope. The given entries then have all their rights, and the others what they had.
+func (acl ACL) fitMask(index int, given ACL) {
+	old, needed := acl[index].Access, Mode(0)
+	effective := func(e ACLEntry) Mode {
+		if given.index(e) >= 0 {
+			return e.Access
+		}
+		return e.Access & old
+	}
+	for _, e := range acl {
+		if e.Masked() {
+			needed |= effective(e)
+		}
+	}
+	acl[index].Access = needed
+	if needed&^old == 0 { // the entries can stay, for a later chmod to open again
+		return
+	}
+	for i, e := range acl {
+		if e.Masked() {
+			acl[i].Access = effective(e)
+		}
+	}
 }

@@ -62,7 +62,7 @@ func TestEditingAnACLFollowsSetfacl(t *testing.T) {
 		{plain, "other", plain, true, ""},
 	} {
 		want, _ := ParseACL(c.want)
-		if got, err := must(ParseACL(c.before)).Edit(c.action, must(ParseACL(c.entries)), c.dir); got.String() != want.String() || (err == nil) != (c.want != "") {
+		if got, err := must(ParseACL(c.before)).EditAsHDFS(c.action, must(ParseACL(c.entries)), c.dir); got.String() != want.String() || (err == nil) != (c.want != "") {
 			t.Errorf("%s %s on %s gives %v (%v), want %s", c.action, c.entries, c.before, got, err, c.want)
 		}
 	}
@@ -72,6 +72,41 @@ func TestEditingAnACLFollowsSetfacl(t *testing.T) {
 			t.Fatalf("an ACL grew to %d entries", len(acl))
 		}
 		acl, err = acl.Edit(ACLModify, ACL{{Name: fmt.Sprint(i)}}, false)
+	}
+}
+
+func TestAnEditRaisesOnlyTheEntriesThatItNames(t *testing.T) {
+	const closed = "u::rw,u:cat:r,g::rw,m::-,o::-"
+	const defaults = ",d:u::rwx,d:g::rwx,d:m::x,d:o::-"
+	for _, c := range []struct {
+		before        string
+		action        ACLAction
+		entries, want string
+	}{
+		{closed, ACLRemove, "u:cat:-", "u::rw,g::rw,m::-,o::-"},
+		{closed, ACLRemove, "u:nobody:-", closed},
+		{closed, ACLModify, "o::-", closed},
+		{closed, ACLRemoveAll, "o::-", "u::rw,g::-,o::-"},
+		{closed, ACLModify, "g:audit:r", "u::rw,u:cat:-,g::-,g:audit:r,m::r,o::-"},
+		{closed, ACLModify, "g:audit:r,m::rw", "u::rw,u:cat:r,g::rw,g:audit:r,m::rw,o::-"},
+		{closed, ACLModify, "d:u:ann:r", closed + ",d:u::rw,d:u:ann:r,d:g::-,d:m::r,d:o::-"},
+		{closed + defaults, ACLModify, "d:u:ann:r", closed + ",d:u::rwx,d:u:ann:r,d:g::x,d:m::rx,d:o::-"},
+		{"u::rw,g::rw,m::r,o::-", ACLModify, "u:ann:r", "u::rw,u:ann:r,g::rw,m::r,o::-"},
+		{"u::rw,u:ann:rw,g::r,m::rw,o::-", ACLRemove, "u:ann:-", "u::rw,g::r,m::r,o::-"},
+	} {
+		if got, err := must(ParseACL(c.before)).Edit(c.action, must(ParseACL(c.entries)), true); err != nil || got.String() != must(ParseACL(c.want)).String() {
+			t.Errorf("%s %s on %s gives %v (%v), want %s", c.action, c.entries, c.before, got, err, c.want)
+		}
+	}
+}
+
+func TestAUmaskThatIsAModeIsRefusedWithTheOneThatWasMeant(t *testing.T) {
+	for typed, meant := range map[Umask]string{"640": "027", "0644": "022", "600": "077", "775": "002", "177": "077"} {
+		policy := DefaultPolicy()
+		policy.Umask = typed
+		if err := policy.Check(); !errors.Is(err, Invalid) || !strings.Contains(err.Error(), "mean "+meant) {
+			t.Errorf("the umask %s gives %v, want a refusal that names %s", typed, err, meant)
+		}
 	}
 }
 

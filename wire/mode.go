@@ -80,6 +80,19 @@ func (u Umask) Check() error {
 	return nil
 }
 
+// CheckSetting is Check for a umask that someone has chosen. One that takes rights from the owner is most likely a mode,
+// and as a umask that opens new files to all others.
+func (u Umask) CheckSetting() error {
+	if err := u.Check(); err != nil || u.Bits()&0o700 == 0 {
+		return err
+	}
+	meant := u.Bits()
+	if meant&0o400 != 0 { // a mode, whose readers may also search directories
+		meant = ^(meant | meant&0o444>>2)
+	}
+	return Invalid.Errorf("a umask lists the rights to take away, and %s would take the owner's; did you mean %03o?", u, uint32(meant&0o077))
+}
+
 // Bits returns the permissions that u takes away.
 func (u Umask) Bits() Mode {
 	bits, _ := strconv.ParseUint(u.String(), 8, 9) // see Check

@@ -29,6 +29,8 @@ type EditACLRequest struct {
 	Action  ACLAction  `msgpack:"action"`
 	Entries ACL        `msgpack:"entries,omitempty"`
 	If      *Condition `msgpack:"if,omitempty"`
+	// AsHDFS asks for ACL.EditAsHDFS in place of ACL.Edit.
+	AsHDFS bool `msgpack:"as_hdfs,omitempty"`
 }
 
 // XattrsReply has the attributes that the caller may see.

@@ -120,7 +120,7 @@ func (p Policy) Check() error {
 			return Invalid.Errorf("%s", rule.text)
 		}
 	}
-	return cmp.Or(p.Placement.Check(), p.Umask.Check())
+	return cmp.Or(p.Placement.Check(), p.Umask.CheckSetting())
 }
 
 // CheckLayout returns an Invalid error unless a file may have this block size and replication.

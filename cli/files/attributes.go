@@ -41,7 +41,11 @@ func setfaclCommand(env *shell.Env) *cobra.Command {
 		Long: `ENTRIES are such as user:ann:rw-,group:dev:r-x,mask::r-x,other::---, or in short
 u:ann:rw,g:dev:rx. X is x for directories, and for files that have an x already.
 An entry that starts with default: or d: is inherited by what is later made in
-the directory. Unless a mask is given, it becomes all that the entries grant.`,
+the directory.
+
+Unless you give a mask, the entries that you do not name gain nothing: if the
+mask must grow, they are cut down to what it left them. -x warns of an entry
+that it finds nowhere, and still exits with 0.`,
 		Example: "  dfsctl setfacl -R -m group:dev:rwX,default:group:dev:rwX /team\n  dfsctl setfacl -x user:ann /team/plan",
 		Args:    batch.Needs("PATH"),
 	})

@@ -28,7 +28,7 @@ var aclActions = map[string]wire.ACLAction{
 
 // setfacl takes the entries for its first operand, as HDFS's does, so that -R may come after -m.
 func setfacl(c *call, j *batch.Job) error {
-	o, paths := change.ACLOptions{Recursive: c.has("-R")}, c.operands
+	o, paths := change.ACLOptions{Recursive: c.has("-R"), HDFS: true}, c.operands
 	var chosen []wire.ACLAction
 	for flag, action := range aclActions {
 		if c.has(flag) {

@@ -115,7 +115,11 @@ func (t *txn) editACL(r *wire.EditACLRequest) error {
 		return t.notOwner(&e.inode, r.Path)
 	}
 	old := t.aclOf(e.rights)
-	acl, err := old.Edit(r.Action, r.Entries, e.isDir())
+	edit := old.Edit
+	if r.AsHDFS {
+		edit = old.EditAsHDFS
+	}
+	acl, err := edit(r.Action, r.Entries, e.isDir())
 	if err != nil {
 		return wire.AsError(err).At(r.Path)
 	}

@@ -198,7 +198,7 @@ func (w *twins) changeRights(c *client, p string, status wire.FileStatus) {
 		return outcomeless(call(c, namespace.SetAttributes, &wire.SetAttributesRequest{Path: p, Attributes: a}))
 	}
 	edit := func(action wire.ACLAction, entries wire.ACL) error {
-		return outcomeless(call(c, namespace.EditACL, &wire.EditACLRequest{Path: p, Action: action, Entries: entries}))
+		return outcomeless(call(c, namespace.EditACL, &wire.EditACLRequest{Path: p, Action: action, Entries: entries, AsHDFS: true}))
 	}
 	switch choice := w.rng.IntN(9); {
 	case choice < 2:

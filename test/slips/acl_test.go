@@ -7,13 +7,17 @@ import (
 	"dfsctl/wire/client"
 )
 
-// setfacl may open what it names, since even an entry that denies something can widen the mask.
+// setfacl may open what it names to those whom its entry is about, and with -b to anyone whom an entry kept out.
 func setfacl(w *world, c *command) {
 	e := w.anything()
 	if w.oneIn(6) {
 		c.add("-b")
 	} else {
-		c.add("-m", w.aclEntry())
+		text := w.aclEntry()
+		entries, err := wire.ParseACL(text)
+		w.must(err)
+		c.add(pick(w, "-m", "-m", "-m", "-x"), text)
+		c.opensOnlyTo = &entries[0]
 	}
 	c.opens = c.on(w, e)
 }
@@ -44,7 +48,10 @@ func (w *world) learnACL(e *entry, item wire.TrashID) *entry {
 // inheritsFor reports whether e is new, and has from its directory's default ACL an entry that lets the user read.
 func (e *entry) inheritsFor(user string, before *view) bool {
 	return withID(before.live, e.ID) == nil && slices.ContainsFunc(e.parent.acl.Inherited(false), func(named wire.ACLEntry) bool {
-		applies := named.Kind == wire.ACLUser && named.Name == user || named.Kind == wire.ACLGroup && slices.Contains(groupsOf[user], named.Name)
-		return applies && named.Access&wire.MayRead != 0
+		return isAbout(named, user) && named.Access&wire.MayRead != 0
 	})
+}
+
+func isAbout(named wire.ACLEntry, user string) bool {
+	return named.Kind == wire.ACLUser && named.Name == user || named.Kind == wire.ACLGroup && slices.Contains(groupsOf[user], named.Name)
 }

@@ -19,6 +19,8 @@ type command struct {
 	// opens is the path or glob whose rights it may widen, and recursive extends that to all below.
 	opens     string
 	recursive bool
+	// opensOnlyTo, if set, limits that to those whom the entry is about.
+	opensOnlyTo *wire.ACLEntry
 	// from is the path or glob that it moves or copies, and to is where.
 	from, to                       string
 	keepsModes, hdfsModes, appends bool

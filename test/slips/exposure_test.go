@@ -21,7 +21,7 @@ func (w *world) checkNothingExposed(c *command, before, after *view) {
 	}
 	for _, file := range after.named() {
 		for _, s := range file.sights() {
-			if !seen[s] && !c.opened(file, before) && !w.carried(c, s, file, before) && !w.returned(c, s, file, before) {
+			if !seen[s] && !c.opened(s.user, file, before) && !w.carried(c, s, file, before) && !w.returned(c, s, file, before) {
 				w.failf("%s can now read record %q in %v\nIt was in %v", s.user, s.record, file, c.origins(s.record, before))
 			}
 		}
@@ -71,9 +71,9 @@ func (c *command) origins(r record, before *view) []*entry {
 	return slices.DeleteFunc(all, func(e *entry) bool { return !e.holds(r) })
 }
 
-// opened reports whether the command was to change the rights of a file, or of a directory above it.
-func (c *command) opened(file *entry, before *view) bool {
-	if c.opens == "" {
+// opened reports whether the command was to change a user's rights to a file, or to a directory above it.
+func (c *command) opened(user string, file *entry, before *view) bool {
+	if c.opens == "" || c.opensOnlyTo != nil && !isAbout(*c.opensOnlyTo, user) {
 		return false
 	}
 	for _, named := range before.live {

@@ -29,7 +29,7 @@ const enoughCommands = 1500
 // a record, and could read it nowhere before, must have been let in by one of these:
 //
 //   - A chmod, setfacl, chown or chgrp of the file or a directory above it. For a snapshot's file, what has its name
-//     now counts too. A chmod that only takes rights away lets nobody in.
+//     now counts too. A chmod that only takes rights away lets nobody in, and setfacl -m or -x only those whom it names.
 //   - A move or copy into a more open directory. The record is at the destination, and only directories that
 //     did not come along kept the user out: the file let the user in, and so did each directory that came with it.
 //     A snapshot's file is judged by the rights that it has in the snapshot, a local file by its mode, and a

@@ -50,13 +50,24 @@ func (c *Client) RemoveACL(ctx context.Context, path string) error {
 }
 
 // EditACL makes any change to an ACL, on a condition if that is not nil.
+// Unless the mask is among the entries, no other entry gains a right.
 func (c *Client) EditACL(ctx context.Context, path string, action wire.ACLAction, entries wire.ACL, condition *wire.Condition) error {
-	if err := entries.Check(); err != nil {
+	return c.editACL(ctx, &wire.EditACLRequest{Path: path, Action: action, Entries: entries, If: condition})
+}
+
+// EditACLAsHDFS is EditACL by the rule of HDFS and Linux: the mask becomes all that it bounds, which can undo a chmod.
+func (c *Client) EditACLAsHDFS(ctx context.Context, path string, action wire.ACLAction, entries wire.ACL, condition *wire.Condition) error {
+	return c.editACL(ctx, &wire.EditACLRequest{Path: path, Action: action, Entries: entries, If: condition, AsHDFS: true})
+}
+
+func (c *Client) editACL(ctx context.Context, request *wire.EditACLRequest) error {
+	path := request.Path
+	if err := request.Entries.Check(); err != nil {
 		return at(path, err)
 	} else if err := c.requireLevel2(ctx, "an ACL"); err != nil {
 		return at(path, err)
 	}
-	_, err := changeAt(ctx, c, wire.EditACL, &wire.EditACLRequest{Path: path, Action: action, Entries: entries, If: condition}, path)
+	_, err := changeAt(ctx, c, wire.EditACL, request, path)
 	return err
 }
 

@@ -97,7 +97,7 @@ func New(config Config) (*Client, error) {
 	case config.Timeout < 0:
 		return nil, wire.Invalid.Errorf("the timeout must not be negative")
 	}
-	if err := cmp.Or(checkLayout(config.BlockSize, config.Replication), config.Umask.Check()); err != nil {
+	if err := cmp.Or(checkLayout(config.BlockSize, config.Replication), config.Umask.CheckSetting()); err != nil {
 		return nil, err
 	}
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)

@@ -15,7 +15,9 @@ type ACLOptions struct {
 	Recursive bool
 	// Default makes every entry that is given a default one.
 	Default bool
-	edits   []aclEdit
+	// HDFS recomputes the mask as HDFS does, and says nothing of an entry to remove that is not there.
+	HDFS  bool
+	edits []aclEdit
 }
 
 type aclEdit struct {
@@ -60,20 +62,29 @@ func EditACLs(j *batch.Job, paths []string, o ACLOptions) error {
 			forFiles = append(forFiles, aclEdit{edit.action, access})
 		}
 	}
-	return alter(j, paths, o.Recursive, func(found batch.Item) alteration {
+	apply, removals := j.DFS.EditACL, newRemovals(o.edits)
+	if o.HDFS {
+		apply, removals = j.DFS.EditACLAsHDFS, newRemovals(nil)
+	}
+	err := alter(j, paths, o.Recursive, func(found batch.Item) alteration {
+		removals.lookAt(j, found)
 		edits := o.edits
 		if o.Recursive && !found.Dir {
 			edits = forFiles
 		}
 		return func(ctx context.Context, path string) error {
 			for _, edit := range edits {
-				if err := j.DFS.EditACL(ctx, path, edit.action, edit.entries, nil); err != nil {
+				if err := apply(ctx, path, edit.action, edit.entries, nil); err != nil {
 					return err
 				}
 			}
 			return nil
 		}
 	}, nil)
+	if err == nil && j.Succeeded() {
+		removals.warn(j)
+	}
+	return err
 }
 
 // XattrOptions are setfattr's. They have either the Name to set or the one to Remove.

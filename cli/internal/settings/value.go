@@ -242,7 +242,9 @@ func umask(field *wire.Umask) Value {
 	return umaskValue{scalar[wire.Umask]{field: field, parse: func(input, _ string) (wire.Umask, error) {
 		mask := wire.Umask(input)
 		if input == "" || mask.Check() != nil {
-			return "", fmt.Errorf("%q is not in octal from 000 to 777, such as 027", input)
+			return "", fmt.Errorf("%q is not in octal from 000 to 077, such as 027", input)
+		} else if err := mask.CheckSetting(); err != nil {
+			return "", err
 		} else if mask.Bits() == wire.DefaultUmask.Bits() {
 			return "", nil
 		}

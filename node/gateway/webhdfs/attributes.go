@@ -36,7 +36,7 @@ func editACL(action wire.ACLAction, parse func(string) (wire.ACL, error)) func(*
 				return badParam("aclspec", q.text("aclspec"), "the entries of an ACL: "+err.Error())
 			}
 		}
-		return q.caller.EditACL(q.ctx, q.path, action, entries, nil)
+		return q.caller.EditACLAsHDFS(q.ctx, q.path, action, entries, nil)
 	}
 }
 
