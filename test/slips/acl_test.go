@@ -9,7 +9,7 @@ import (
 
 // setfacl may open what it names to those whom its entry is about, and with -b to anyone whom an entry kept out.
 func setfacl(w *world, c *command) {
-	e := w.anything()
+	e := w.often(w.anything(), (*entry).heldBack)
 	if w.oneIn(6) {
 		c.add("-b")
 	} else {
@@ -54,4 +54,18 @@ func (e *entry) inheritsFor(user string, before *view) bool {
 
 func isAbout(named wire.ACLEntry, user string) bool {
 	return named.Kind == wire.ACLUser && named.Name == user || named.Kind == wire.ACLGroup && slices.Contains(groupsOf[user], named.Name)
+}
+
+// often returns, two times in three, a live entry that is wanted, if there is one. Otherwise it returns e.
+func (w *world) often(e *entry, wanted func(*entry) bool) *entry {
+	all := slices.DeleteFunc(slices.Clone(w.now.live), func(e *entry) bool { return !wanted(e) })
+	if len(all) == 0 || w.oneIn(3) {
+		return e
+	}
+	return pick(w, all...)
+}
+
+// heldBack reports whether e's mask keeps someone from reading, as a careless edit would undo.
+func (e *entry) heldBack() bool {
+	return slices.ContainsFunc(e.acl.Access(), func(named wire.ACLEntry) bool { return named.Access&^e.acl.Effective(named)&wire.MayRead != 0 })
 }

@@ -264,7 +264,7 @@ func chmod(w *world, c *command) {
 	e := w.anything()
 	if w.oneIn(3) {
 		c.add(pick(w, "go-rwx", "o=", "go-r"))
-		c.on(w, e)
+		c.on(w, w.often(e, func(e *entry) bool { return e.HasACL }))
 		return
 	}
 	if c.recursive || w.oneIn(4) {
