@@ -78,11 +78,12 @@ func show(j *shell.Job, _ []string) error {
 		return nil
 	}
 	state, bandwidth := "running", "no limit"
-	if policy.RepairPaused {
+	switch {
+	case policy.RepairPaused:
 		state = "paused; `dfsctl repair resume` lets it go on"
-	} else if len(status.SafeMode) > 0 {
+	case len(status.SafeMode) > 0:
 		state = "waiting for safe mode to end"
-	} else if status.Repair.Obstacle != "" {
+	case status.Repair.Obstacle != "":
 		state = "held up: " + status.Repair.Obstacle
 	}
 	if policy.RepairBandwidth > 0 {

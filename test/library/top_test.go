@@ -3,7 +3,6 @@ package library
 import (
 	"context"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strings"
@@ -206,7 +205,7 @@ func TestACapSlowsAUserAtOnceFailsNothingAndCanBeLifted(t *testing.T) {
 				writers = append(writers, u.create(fmt.Sprint("/ann/", worker)))
 			}
 			return func(_ context.Context, worker int) (int64, error) {
-				if _, err := io.WriteString(writers[worker], string(data)); err != nil {
+				if _, err := writers[worker].Write(data); err != nil {
 					return 0, err
 				}
 				return piece, writers[worker].Sync()

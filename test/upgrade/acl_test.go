@@ -13,7 +13,7 @@ func useACLs(c *cluster, version *binary, dir string) func() {
 	for _, change := range []string{"setfacl -m group:dev:rw", "setfattr -n user.origin -v here", "chmod 4664"} {
 		if c.finalized {
 			version.run(change, path)
-		} else if said := version.refuses(1, change, path); !strings.Contains(said, "format level 2") {
+		} else if said := version.refuses(change, path); !strings.Contains(said, "format level 2") {
 			c.t.Fatalf("%s says: %s", change, said)
 		}
 	}

@@ -22,7 +22,7 @@ func syncOddTree(c *cluster, version *binary, dir string) func() {
 	from, to, wantMode := "file://"+tree, "dfs://"+dir+"/synced", 0o777|wire.Setuid
 	if c.finalized {
 		version.run("sync", from, to)
-	} else if said := version.refuses(1, "sync", from, to); !strings.Contains(said, "a symbolic link cannot be stored") || !strings.Contains(said, "lacks its setuid bit") {
+	} else if said := version.refuses("sync", from, to); !strings.Contains(said, "a symbolic link cannot be stored") || !strings.Contains(said, "lacks its setuid bit") {
 		c.t.Fatalf("sync says: %s", said)
 	} else {
 		wantMode = 0o777

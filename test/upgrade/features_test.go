@@ -63,13 +63,13 @@ func (c *cluster) unchanged(words string, args ...string) func() {
 	}
 }
 
-// refuses checks that a command exits with code, and returns all that it says.
-func (b *binary) refuses(code int, words string, args ...string) string {
+// refuses checks that a command exits with 1, and returns all that it says.
+func (b *binary) refuses(words string, args ...string) string {
 	b.t.Helper()
 	cmd := b.command(b.ctx, words, args...)
 	output, err := cmd.CombinedOutput()
-	if cmd.ProcessState.ExitCode() != code {
-		b.t.Fatalf("%s: %s %s should exit with %d: %v\n%s", b.name, words, args, code, err, output)
+	if cmd.ProcessState.ExitCode() != 1 {
+		b.t.Fatalf("%s: %s %s should exit with 1: %v\n%s", b.name, words, args, err, output)
 	}
 	return string(output)
 }
@@ -156,7 +156,7 @@ func undoSlips(c *cluster, version *binary, dir string) func() {
 				version.run("rm", dir+"/a.log")
 			}
 			version.run(args[0], args[1:]...)
-		} else if said := version.refuses(1, args[0], args[1:]...); !strings.Contains(said, "upgrade finalize") {
+		} else if said := version.refuses(args[0], args[1:]...); !strings.Contains(said, "upgrade finalize") {
 			c.t.Fatalf("%s should ask for the upgrade to be finalized: %s", args[0], said)
 		} else if args[0] == "trash undo" && !strings.Contains(said, "trash restore") {
 			c.t.Fatalf("trash undo should name what works meanwhile: %s", said)
@@ -200,7 +200,7 @@ func testAccess(c *cluster, version *binary, dir string) func() {
 	version.run("cert issue user", fmt.Sprint("user", c.featureRuns), "--ca", filepath.Join(c.dir, "ca"), "--out", credentials)
 	asUser := "--config=" + filepath.Join(credentials, "client.toml")
 	version.run("test -r", dir, asUser)
-	version.refuses(1, "test -w", dir, asUser)
+	version.refuses("test -w", dir, asUser)
 	return nil
 }
 
