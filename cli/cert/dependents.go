@@ -33,16 +33,23 @@ func findDependents(j *shell.Job, a *authority.Folder, revoked wire.Revocations)
 	if err != nil {
 		return d, err
 	}
+	dataNodes, err := expectedDataNodes(j)
+	if err != nil {
+		return d, err
+	}
 	d.nodes = status.Waiting
 	for _, holder := range current {
 		switch _, moved := slices.BinarySearch(status.Moved, holder.Name); {
 		case moved:
 		case !holder.Role.IsNode():
 			d.users = append(d.users, holder.Name)
-		case holder.Role == wire.RoleGateway && !slices.Contains(d.nodes, holder.Name): // the cluster forgets one that is down
+		// Of those that are down, the cluster forgets a gateway, and cannot know that a revoked DataNode was renewed.
+		case holder.Role == wire.RoleGateway, dataNodes[holder.Name]:
 			d.nodes = append(d.nodes, holder.Name)
 		}
 	}
+	slices.Sort(d.nodes)
+	d.nodes = slices.Compact(d.nodes)
 	for token, err := range j.DFS.Tokens(j.Ctx) {
 		if err != nil {
 			return d, err
@@ -52,6 +59,18 @@ func findDependents(j *shell.Job, a *authority.Folder, revoked wire.Revocations)
 		}
 	}
 	return d, d.findCopies(j, trust)
+}
+
+// expectedDataNodes are those that were neither forgotten nor decommissioned.
+func expectedDataNodes(j *shell.Job) (map[string]bool, error) {
+	expected := map[string]bool{}
+	for node, err := range j.DFS.Nodes(j.Ctx) {
+		if err != nil {
+			return nil, err
+		}
+		expected[string(node.Name)] = node.Service != wire.Decommissioned
+	}
+	return expected, nil
 }
 
 // findCopies asks the DataNodes themselves what they have, as a restore would.

@@ -36,7 +36,7 @@ It refuses while a member, DataNode or gateway has not used its new credentials,
 is not sealed to the new authority. It asks first if a user has not used theirs, or if a token or an earlier copy would end.`,
 		Example: "  dfsctl cert retire-authority --ca prod/ca",
 	}
-	cmd.Flags().BoolVar(&force, "force", false, "wait for no node; one that lacks its new credentials is shut out until it has them")
+	cmd.Flags().BoolVar(&force, "force", false, "wait only for a NameNode and most voters; a node that lacks its new credentials is shut out until it has them")
 	cmd.Flags().StringVar(&out, "out", "", "the `DIR` that replace-authority was given, whose folders then lose the old authority too")
 	return env.Define(func(j *shell.Job, _ []string) error {
 		j.DefaultTimeout(retirePatience)
@@ -123,8 +123,8 @@ func awaitActive(j *shell.Job, newest wire.AuthorityID) error {
 func approveRetirement(j *shell.Job, a *authority.Folder, revoked wire.Revocations, force bool) error {
 	var d dependents
 	err := j.Await(j.Ctx, retireInterval, func() (pending, err error) {
-		if d, err = findDependents(j, a, revoked); force && !d.activeIsOld {
-			return nil, err
+		if d, err = findDependents(j, a, revoked); err == nil && force && !d.activeIsOld {
+			return quorumObstacle(j, a.Trust().Authority, d.nodes)
 		}
 		return d.obstacle(), err
 	})
@@ -155,8 +155,9 @@ func (d dependents) obstacle() error {
 	case d.activeIsOld:
 		return errActiveIsOld
 	case len(d.nodes) > 0:
-		return fmt.Errorf("these nodes may still need the old authority: %s. Copy each one's folder to its host, start it if it is down, "+
-			"or revoke it if it is gone. To go on without them, give --force", strings.Join(d.nodes, ", "))
+		return fmt.Errorf("these nodes may still need the old authority: %s. Copy each one's folder to its host, and start it if it is down. "+
+			"If one is gone for good, run `dfsctl ha remove NAME` for a member or `dfsctl node forget NAME` for a DataNode, "+
+			"and then `dfsctl cert revoke NAME` for any node. To go on without them, give --force", strings.Join(d.nodes, ", "))
 	case len(d.unsealed) > 0:
 		return fmt.Errorf("the copy of the metadata is not yet sealed to the new authority on %s; see `dfsctl status`", strings.Join(d.unsealed, ", "))
 	}

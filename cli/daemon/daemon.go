@@ -22,6 +22,7 @@ import (
 	"dfsctl/cli/shell"
 	"dfsctl/node/disk"
 	"dfsctl/node/metrics"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 )
 
@@ -45,6 +46,18 @@ type process struct {
 }
 
 func (p *process) ready() { p.supervisor.enter(serving) }
+
+// settingsFlag is what another command needs to find this node's file of settings, from any directory.
+func (p *process) settingsFlag() string {
+	if p.Conf.File == "" {
+		return ""
+	}
+	file, err := filepath.Abs(p.Conf.File)
+	if err != nil {
+		file = p.Conf.File
+	}
+	return " --config " + text.Quote(file)
+}
 
 func configure(env *shell.Env, r role.Role) (role.Node, error) {
 	conf, err := env.Settings()

@@ -14,7 +14,7 @@ func adoptVolumes(j *shell.Job, args []string) error {
 	if err != nil {
 		return err
 	}
-	const whenDown = "a DataNode without a usable volume does not start: run `dfsctl datanode --adopt` once on its host"
+	const whenDown = "a DataNode without a usable volume does not start: run `dfsctl datanode --adopt --config FILE` once on its host"
 	if node.State != wire.NodeLive {
 		return wire.Unavailable.Errorf("%s is %s; %s", node.Name, node.State, whenDown)
 	}

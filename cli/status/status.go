@@ -101,6 +101,9 @@ func printUnknown(env *shell.Env, err error, group client.Group) {
 	} else if problem.Code == wire.CodeNotPermitted && ownCertificateExpired(env) {
 		problem.Code, problem.Next = wire.CodeCertExpired, "Your certificate has expired. Ask an administrator to run `dfsctl cert renew NAME`."
 	}
+	if shell.CodeOf(err) == shell.ExitDenied && authorityExpired(env) {
+		problem.Next = "The cluster's authority has expired. If this host's clock is right, ask an administrator to run `dfsctl cert replace-authority --ca DIR`."
+	}
 	if len(group) > 0 {
 		problem.Next = text.GroupVerdict(group)
 	}
@@ -117,6 +120,15 @@ func printUnknown(env *shell.Env, err error, group client.Group) {
 		env.Printf("\n")
 		members.PrintTable(env, described)
 	}
+}
+
+func authorityExpired(env *shell.Env) bool {
+	credentials, err := env.Credentials()
+	if err != nil {
+		return false
+	}
+	expires := credentials.Trust().Expires
+	return expires != 0 && time.Now().After(expires.Std())
 }
 
 func ownCertificateExpired(env *shell.Env) bool {

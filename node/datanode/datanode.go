@@ -30,9 +30,11 @@ type Config struct {
 	// VolumeReserve is how much of each disk is left free. A negative value means the default.
 	VolumeReserve int64
 	// Adopt formats blank folders although the cluster knows the node.
-	Adopt     bool
-	Rack      string
-	NameNodes []string
+	Adopt bool
+	// SettingsFlag ends a command that a message suggests, as in " --config dn1/node.toml". It may be empty.
+	SettingsFlag string
+	Rack         string
+	NameNodes    []string
 	// Advertise is the address at which others reach Listener.
 	Advertise string
 	// Credentials also give the node its name.

@@ -15,7 +15,7 @@ func (n *node) serveMarks(server *rpc.Server) {
 		if n.metadata.Load() == nil {
 			return wire.GetMarkReply{}, errNoVolume
 		}
-		if err := checkUsable(n.name, n.store.Volumes()); err != nil {
+		if err := n.checkUsable(); err != nil {
 			return wire.GetMarkReply{}, err // its silence about later edits would prove nothing
 		}
 		replyWith(call, n.store.Revocations())

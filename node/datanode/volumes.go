@@ -82,7 +82,7 @@ func (n *node) completeVolumes(ctx context.Context) error {
 			n.log.Info("made a volume", "dir", volume.Dir)
 		}
 	}
-	return checkUsable(n.name, n.store.Volumes())
+	return n.checkUsable()
 }
 
 func (n *node) adoptVolume(ctx context.Context, call *rpc.Call, request *wire.AdoptVolumeRequest) (none wire.Empty, err error) {
@@ -115,7 +115,8 @@ func (n *node) reportSoon() {
 	}
 }
 
-func checkUsable(name wire.NodeName, volumes []wire.VolumeStatus) error {
+func (n *node) checkUsable() error {
+	volumes := n.store.Volumes()
 	if slices.ContainsFunc(volumes, func(v wire.VolumeStatus) bool { return v.State == wire.VolumeOK }) {
 		return nil
 	}
@@ -125,12 +126,12 @@ func checkUsable(name wire.NodeName, volumes []wire.VolumeStatus) error {
 		if volume.State == wire.VolumeBlank {
 			findings = append(findings, volume.Dir+" is blank")
 			next = "the cluster has seen this node before, so a blank folder is most likely a disk that is not mounted. " +
-				"Mount it and start again or, if the disk is new or its data is lost, run `dfsctl datanode --adopt` once"
+				"Mount it and start again or, if the disk is new or its data is lost, run `dfsctl datanode --adopt" + n.config.SettingsFlag + "` once"
 		} else {
 			findings = append(findings, volume.Dir+" has failed: "+volume.Reason)
 		}
 	}
-	return wire.Failed.Errorf("%s has no usable volume (%s); %s", name, strings.Join(findings, "; "), next)
+	return wire.Failed.Errorf("%s has no usable volume (%s); %s", n.name, strings.Join(findings, "; "), next)
 }
 
 // firstIntroduction waits for the active NameNode, unless all the NameNodes refuse this node or serve another cluster.

@@ -40,9 +40,14 @@ func Age(d time.Duration) string {
 
 // Consequence says what the cluster's state means for those who use it.
 func Consequence(status wire.ClusterStatus) string {
+	inSafeMode := func(code string) bool {
+		return slices.ContainsFunc(status.SafeMode, func(reason wire.SafeModeReason) bool { return reason.Code == code })
+	}
 	reads := "All files are readable."
 	if lost := status.Blocks.Missing + status.Blocks.Corrupt + status.Blocks.Unreachable - status.LostInTrash; lost > 0 {
 		reads = Count(lost, "block") + " cannot be read."
+	} else if inSafeMode(wire.SafeModeUnconfirmed) {
+		reads = "The metadata is not yet confirmed, so reads may wait or show old files."
 	} else if status.Recounting && status.Nodes.Late+status.Nodes.Dead > 0 {
 		reads = "Blocks are being recounted, so some files may turn out to be unreadable."
 	}
@@ -52,6 +57,8 @@ func Consequence(status wire.ClusterStatus) string {
 	switch {
 	case len(status.Problems) == 0:
 		return "All files are readable and writes work."
+	case inSafeMode(wire.SafeModeRollback):
+		reads = "The metadata was rolled back, so nothing can be read or changed."
 	case len(status.SafeMode) > 0:
 		reads += " Safe mode is on, so nothing can be changed."
 	case has(wire.CodeCannotWrite):

@@ -28,3 +28,12 @@ func TestTheVerdictTellsOfFailingWritesAndNotOfTheTrash(t *testing.T) {
 		}
 	}
 }
+
+func TestFilesAreNotCalledReadableOnMetadataThatMayBeOld(t *testing.T) {
+	for code, readable := range map[string]bool{wire.SafeModeOperator: true, wire.SafeModeRollback: false, wire.SafeModeUnconfirmed: false} {
+		status := wire.ClusterStatus{Problems: []wire.Problem{{Code: wire.CodeSafeMode}}, SafeMode: []wire.SafeModeReason{{Code: code}}}
+		if said := text.Consequence(status); strings.Contains(said, "All files are readable") != readable {
+			t.Errorf("in safe mode for %s it says %q", code, said)
+		}
+	}
+}

@@ -52,6 +52,9 @@ func (c *Conn) SameHost() bool {
 // Peer is the name in the server's certificate.
 func (c *Conn) Peer() wire.NodeName { return wire.NodeName(c.link.Peer.Name) }
 
+// PeerAuthority is the authority that issued the server's certificate.
+func (c *Conn) PeerAuthority() wire.AuthorityID { return c.link.Peer.Authority }
+
 // PeerBuild is what the server runs.
 func (c *Conn) PeerBuild() wire.Build { return c.link.peerBuild }
 

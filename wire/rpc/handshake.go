@@ -98,7 +98,10 @@ func (e UntrustedError) Error() string { return e.Err.Error() }
 func (e UntrustedError) Unwrap() error { return e.Err }
 
 func untrusted(endpoint wire.Endpoint, err error) UntrustedError {
-	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired && !invalid.Cert.IsCA {
+	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
+		if invalid.Cert.IsCA {
+			return UntrustedError{Err: authorityOutOfDate(endpoint, invalid.Cert)}
+		}
 		from, until := invalid.Cert.NotBefore, invalid.Cert.NotAfter
 		if time.Now().Before(from) {
 			return UntrustedError{Err: wire.Unauthenticated.Errorf("the certificate of %v is not valid before %s; check the clocks", endpoint, from.Format(time.RFC3339))}
@@ -113,6 +116,15 @@ func untrusted(endpoint wire.Endpoint, err error) UntrustedError {
 		hint = "; if the cluster's authority was replaced, ask an administrator for new credentials"
 	}
 	return UntrustedError{Err: wire.Unauthenticated.Errorf("%v is not of the cluster that these credentials are for: %v%s", endpoint, err, hint)}
+}
+
+func authorityOutOfDate(endpoint wire.Endpoint, authority *x509.Certificate) *wire.Error {
+	if time.Now().Before(authority.NotBefore) {
+		return wire.Unauthenticated.Errorf("cannot trust %v, because the cluster's authority is not valid before %s; check the clocks",
+			endpoint, authority.NotBefore.Format(time.RFC3339))
+	}
+	return wire.Unauthenticated.Errorf("cannot trust %v, because the cluster's authority expired at %s; if this host's clock is right, "+
+		"an administrator runs `dfsctl cert replace-authority --ca DIR` and gives out new credentials", endpoint, authority.NotAfter.Format(time.RFC3339))
 }
 
 // ExpiryIn returns when a server's certificate expired, if err says that it has.
