@@ -99,7 +99,7 @@ func (a *author) tellOfSpace(dir string) {
 	for range 4 {
 		log(a, namespace.Create, wire.CreateRequest{Path: dir + "/file", Overwrite: true, Block: a.packed(100)})
 	}
-	log(a, namespace.SetSchedule, wire.SetScheduleRequest{Path: dir, Every: time.Hour, Keep: 3}) // a NameNode that opens the fixture takes the third
+	log(a, namespace.SetSchedule, wire.SetScheduleRequest{Path: dir, Every: time.Hour, Keep: 10}) // a NameNode that opens the fixture takes more
 	for _, s := range slices.Collect(a.ns.Schedules(0)) {
 		for range 2 {
 			a.wait(s.Every)
