@@ -11,7 +11,7 @@ builds:
   - env: [CGO_ENABLED=0]
     targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64]
     flags: [-trimpath]
-    ldflags: ["-s -w -X dfsctl/wire.Release={{ .Version }}"]
+    ldflags: ["-s -w -X dfsctl/wire.Release=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:
