@@ -7,7 +7,7 @@ import (
 	"encoding/hex"
 )
 
-// TokenSecret is the part of an access token that proves something. No node stores it.
+// TokenSecret is the part of an access token that proves something. Only that of a token that signs is stored, by the NameNodes.
 type TokenSecret []byte
 
 // TokenSecretSize is the length of every TokenSecret.

@@ -36,6 +36,7 @@ const (
 	Denied          Kind = "denied"          // the caller may not do this
 	Unauthenticated Kind = "unauthenticated" // a certificate was refused
 	BadToken        Kind = "bad_token"       // the block token is wrong or has expired
+	BadSignature    Kind = "bad_signature"   // a signature was not made with the access token's secret
 	Incompatible    Kind = "incompatible"    // another cluster, or a version or call that is not supported
 	Unregistered    Kind = "unregistered"    // the DataNode must register again
 	NotActive       Kind = "not_active"      // this NameNode does not serve clients now; the call did nothing

@@ -5,7 +5,7 @@ import "time"
 // Calls about access tokens, with which people prove themselves to a gateway.
 var (
 	// IssueToken lets an administrator issue for anyone, and other users for themselves.
-	IssueToken = Op[IssueTokenRequest, AccessToken]{Name: "issue_token", Callers: Users}
+	IssueToken = Op[IssueTokenRequest, IssuedToken]{Name: "issue_token", Callers: Users}
 	// ListTokens and RevokeToken reach an administrator to every token, and other users to their own.
 	ListTokens  = Op[ListTokensRequest, ListTokensReply]{Name: "list_tokens", Callers: Users}
 	RevokeToken = Op[RevokeTokenRequest, Empty]{Name: "revoke_token", Callers: Users}
@@ -53,12 +53,20 @@ type AccessToken struct {
 	Expires     Time   `msgpack:"expires"`
 }
 
-// IssueTokenRequest makes a token of a secret that the caller has drawn, and keeps to itself.
+// IssueTokenRequest makes a token of a secret that the caller has drawn.
 type IssueTokenRequest struct {
 	CallID      `msgpack:",inline"`
 	TokenHolder `msgpack:",inline"`
 	Digest      TokenDigest   `msgpack:"digest"`
 	Life        time.Duration `msgpack:"life"`
+	// Secret is sent only for a token that signs. The NameNode keeps it, and gives it to a gateway for a sound signature.
+	Secret TokenSecret `msgpack:"secret,omitempty" level:"2"`
+}
+
+// IssuedToken is the only reply that has a token's signing secret.
+type IssuedToken struct {
+	AccessToken   `msgpack:",inline"`
+	SigningSecret SigningSecret `msgpack:"signing_secret,omitempty" level:"2"`
 }
 
 // ListTokensRequest asks for the tokens that work, in order of their IDs.

@@ -18,7 +18,7 @@ func backupCommand(env *shell.Env) *cobra.Command {
 		Long: `Fetch an image of all that the cluster has committed, verify it by loading it, and only then give it its name.
 In a directory, the name is made of the time and the transaction. With "-", it goes to standard output.
 
-The file holds every name, and the keys that sign block tokens, so only its owner can read it. It holds no file's
+The file holds every name, and the keys of tokens, so only its owner can read it. It holds no file's
 content and no certificate: a restore also needs the DataNodes' disks, and the authority's folder.`,
 		Example: "  dfsctl meta backup /backup/dfs/ --quiet\n  dfsctl meta backup - | ssh vault 'cat >dfs.backup'",
 		Args:    onePath,

@@ -18,6 +18,7 @@ type tokenService struct {
 
 func (s *tokenService) serve(rt *router) {
 	rt.server.Vouch = s.vouch
+	serveSigning(rt)
 	handleRead(rt, wire.IssueToken, s.issueToken)
 	handle(rt, wire.RevokeToken, func(q request, r *wire.RevokeTokenRequest) (none wire.Empty, err error) {
 		if _, err = change(q, steering, namespace.RevokeToken, r); err == nil {
@@ -67,7 +68,7 @@ func (s *tokenService) judge(claim *wire.Delegation) (holder wire.Holder, err er
 	return holder, err
 }
 
-func (s *tokenService) issueToken(q request, r *wire.IssueTokenRequest) (wire.AccessToken, error) {
+func (s *tokenService) issueToken(q request, r *wire.IssueTokenRequest) (token wire.IssuedToken, err error) {
 	if q.user().Role != wire.RoleAdmin { // a token must not keep a group that only the cluster gave
 		r.Groups = slices.DeleteFunc(r.Groups, func(group string) bool {
 			_, decided := s.namespace.memberships().Find(r.User, group)
@@ -75,10 +76,10 @@ func (s *tokenService) issueToken(q request, r *wire.IssueTokenRequest) (wire.Ac
 		})
 	}
 	if err := checkMayIssue(q.user(), r); err != nil {
-		return wire.AccessToken{}, err
+		return token, err
 	}
 	if err := checkToken(r); err != nil {
-		return wire.AccessToken{}, err
+		return token, err
 	}
 	order := &namespace.TokenOrder{IssueTokenRequest: *r, IssuerSerial: q.call.Identity.Serial}
 	if s.namespace.level() >= wire.Level2 {
@@ -87,17 +88,25 @@ func (s *tokenService) issueToken(q request, r *wire.IssueTokenRequest) (wire.Ac
 	if q.call.Identity.Role != wire.RoleAdmin {
 		order.Life = min(order.Life, time.Until(q.call.Expires))
 	}
-	if _, err := change(q, steering, namespace.IssueToken, order); err != nil {
-		return wire.AccessToken{}, err
+	if r.Secret != nil {
+		order.SigningKey = wire.NewTokenSecret()
 	}
-	var token wire.AccessToken
+	if _, err := change(q, steering, namespace.IssueToken, order); err != nil {
+		return token, err
+	}
 	var found bool
-	s.namespace.read(func(ns *namespace.Namespace) { token, found = ns.Token(r.Digest) })
+	s.namespace.read(func(ns *namespace.Namespace) {
+		// A repeated call is not applied, so its digest may be of a token that someone else issued.
+		token.AccessToken, found = ns.Token(r.Digest)
+		if found && r.Secret != nil && token.Issuer == q.user().Name {
+			token.SigningSecret, _, err = ns.SigningSecret(token.ID, token.Issued)
+		}
+	})
 	if !found {
 		return token, wire.Stale.Errorf("the token ended as soon as it was issued")
 	}
 	token.TokenHolder = s.withGroups(token.TokenHolder)
-	return token, nil
+	return token, err
 }
 
 // checkMayIssue lets nobody but an administrator give more than they have.
@@ -122,6 +131,8 @@ func checkToken(r *wire.IssueTokenRequest) error {
 		return wire.Invalid.Errorf("%s owns the root directory, so only an administrator may have that name", r.User)
 	case len(r.Digest) != sha256.Size:
 		return wire.Invalid.Errorf("the digest is not a SHA-256")
+	case r.Secret != nil && (len(r.Secret) != wire.TokenSecretSize || !slices.Equal(r.Secret.Digest(), r.Digest)):
+		return wire.Invalid.Errorf("the secret must be the %d bytes that have the digest", wire.TokenSecretSize)
 	case r.Life < time.Second || r.Life > wire.MaxTokenLife:
 		return wire.Invalid.Errorf("a token lasts from a second to %d days, not %v", wire.MaxTokenLife/(24*time.Hour), r.Life)
 	}

@@ -86,6 +86,8 @@ type scalars struct {
 	HoldersEpoch uint64          `msgpack:"holders_epoch,omitempty" level:"2"`
 	// Tokens are in order of their IDs.
 	Tokens []tokenRecord `msgpack:"tokens,omitempty"`
+	// SigningKey derives the signing secrets of tokens. Unlike the Settings, it goes to no DataNode.
+	SigningKey []byte `msgpack:"signing_key,omitempty" level:"2"`
 }
 
 // Effects is what edits did that those who track replicas and sessions must hear of.

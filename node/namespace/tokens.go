@@ -20,6 +20,8 @@ type TokenOrder struct {
 	wire.IssueTokenRequest `msgpack:",inline"`
 	IssuerSerial           wire.Serial      `msgpack:"issuer_serial"`
 	IssuerAuthority        wire.AuthorityID `msgpack:"issuer_authority,omitempty" level:"2"`
+	// SigningKey becomes the cluster's if it has none. The NameNode draws it.
+	SigningKey []byte `msgpack:"signing_key,omitempty" level:"2"`
 }
 
 // tokenRecord is an access token that is not revoked.
@@ -29,6 +31,8 @@ type tokenRecord struct {
 	IssuerSerial     wire.Serial      `msgpack:"issuer_serial"`
 	// IssuerAuthority is empty for a token from level 1, when the cluster still had its first.
 	IssuerAuthority wire.AuthorityID `msgpack:"issuer_authority,omitempty" level:"2"`
+	// Secret is kept only for a token that signs.
+	Secret wire.TokenSecret `msgpack:"secret,omitempty" level:"2"`
 }
 
 // identity has the serial of a certificate issued at the same time, so that a revocation ends both.
@@ -55,7 +59,7 @@ func (t *txn) dropDeadTokens() {
 
 func (t *txn) issueToken(r *TokenOrder) error {
 	t.dropDeadTokens()
-	token := tokenRecord{Digest: r.Digest, IssuerSerial: r.IssuerSerial, IssuerAuthority: r.IssuerAuthority, AccessToken: wire.AccessToken{
+	token := tokenRecord{Digest: r.Digest, Secret: r.Secret, IssuerSerial: r.IssuerSerial, IssuerAuthority: r.IssuerAuthority, AccessToken: wire.AccessToken{
 		ID: r.Digest.ID(), TokenHolder: r.TokenHolder, Issuer: t.user.Name, Issued: t.now, Expires: wire.TimeOf(t.now.Std().Add(r.Life)),
 	}}
 	own := 0
@@ -76,6 +80,9 @@ func (t *txn) issueToken(r *TokenOrder) error {
 		return wire.NoSpace.Errorf("%s has issued %d tokens, which is the most; end some with `dfsctl token revoke`", t.user.Name, own)
 	}
 	t.Tokens = slices.Insert(t.Tokens, at, token)
+	if t.SigningKey == nil {
+		t.SigningKey = r.SigningKey
+	}
 	return nil
 }
 
@@ -107,12 +114,16 @@ func (ns *Namespace) tokenWith(digest wire.TokenDigest) *tokenRecord {
 func (ns *Namespace) Bearer(digest wire.TokenDigest, now wire.Time) (wire.Holder, error) {
 	switch r := ns.tokenWith(digest); {
 	case r == nil:
-		return wire.Holder{}, wire.Unauthenticated.Errorf("the token %s is revoked, has expired or is not this cluster's; get another with `dfsctl token issue`", digest.ID())
+		return wire.Holder{}, errNoToken(digest.ID())
 	case r.Expires <= now:
 		return wire.Holder{}, wire.Unauthenticated.Errorf("the token %s expired at %s; get another with `dfsctl token issue`", r.ID, r.Expires.Std().UTC().Format(time.RFC3339))
 	default:
 		return wire.Holder{Identity: r.identity(), Expires: r.Expires.Std()}, nil
 	}
+}
+
+func errNoToken(id wire.TokenID) error {
+	return wire.Unauthenticated.Errorf("the token %.40s is revoked, has expired or is not this cluster's; get another with `dfsctl token issue`", id)
 }
 
 // ListTokens returns a page of the tokens that work now, and that the user may see.

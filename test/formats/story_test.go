@@ -153,6 +153,13 @@ func (a *author) tellOfTrust(name string) {
 		}})
 	}
 	log(a, namespace.RevokeToken, wire.RevokeTokenRequest{ID: id})
+	if a.ns.Level() > wire.Level1 {
+		secret := wire.TokenSecret(wire.MAC(nil, name))
+		log(a, namespace.IssueToken, namespace.TokenOrder{
+			IssuerSerial: wire.SerialAt(began.Std()), IssuerAuthority: authority, SigningKey: worthlessKey(0).Secret[:],
+			IssueTokenRequest: wire.IssueTokenRequest{TokenHolder: wire.TokenHolder{User: "ann"}, Digest: secret.Digest(), Secret: secret, Life: 30 * 24 * time.Hour},
+		})
+	}
 }
 
 func (a *author) tellOfTrash(top string) {

@@ -130,6 +130,11 @@ var rules = []rule{
 	allow(wire.IssueToken, administrator, func(_ *scene, r *wire.IssueTokenRequest) { *r = tokenFor("ann", r.CallID); r.Groups = []string{"ops"} }).changes(),
 	allow(wire.RevokeToken, owners, func(s *scene, r *wire.RevokeTokenRequest) { r.ID = s.accessToken().Digest().ID() }).changes().refusedAs(wire.NotFound),
 	allow(wire.Identify, gateway, func(s *scene, r *wire.Proof) { r.Secret = s.accessToken() }),
+	allow(wire.NewNonce, gateway, nil),
+	allow(wire.ProveSigV4, gateway, func(s *scene, r *wire.SigV4) { *r = signedAt(signingToken(s.t, s.Client()), time.Now()) }),
+	allow(wire.ProveDigest, gateway, func(s *scene, r *wire.DigestRequest) {
+		*r = answerChallenge(s.t, gatewayNamed(s.Cluster, s.caller.Name), signingToken(s.t, s.Client()))
+	}),
 
 	allow(wire.SampleLoad, users, func(_ *scene, r *wire.SampleLoadRequest) { r.Window = wire.MinLoadWindow }),
 	allow(wire.SampleLoad, users, func(_ *scene, r *wire.SampleLoadRequest) { r.Window = wire.MinLoadWindow }).to(everyDataNode),

@@ -13,6 +13,17 @@ func (c *Client) IssueToken(ctx context.Context, holder wire.TokenHolder, life t
 	secret := wire.NewTokenSecret()
 	token, err := Change(ctx, c, wire.IssueToken, &wire.IssueTokenRequest{TokenHolder: holder, Digest: secret.Digest(), Life: life})
 	if err != nil {
+		return token.AccessToken, nil, err
+	}
+	return token.AccessToken, secret, nil
+}
+
+// IssueSigningToken makes an access token that also serves S3 and hdfs://. Its ID is S3's access key, and its signing
+// secret the secret key. Neither secret can be had again.
+func (c *Client) IssueSigningToken(ctx context.Context, holder wire.TokenHolder, life time.Duration) (wire.IssuedToken, wire.TokenSecret, error) {
+	secret := wire.NewTokenSecret()
+	token, err := Change(ctx, c, wire.IssueToken, &wire.IssueTokenRequest{TokenHolder: holder, Digest: secret.Digest(), Life: life, Secret: secret})
+	if err != nil {
 		return token, nil, err
 	}
 	return token, secret, nil
