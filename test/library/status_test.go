@@ -192,9 +192,9 @@ func TestAFullClusterNamesTheSnapshotsThatHoldItsSpace(t *testing.T) {
 func TestLowSpaceComesWithAForecast(t *testing.T) {
 	c, u := start(t, cluster.Options{})
 	for _, dn := range c.DataNodes {
-		dn.Fake().SetCapacity(24 * mib)
+		dn.Fake().SetCapacity(40 * mib)
 	}
-	u.put("/big", random(20*mib))
+	u.put("/big", random(33*mib)) // enough for a warning, with room left for the log's blocks
 	log := u.create("/log")
 	defer log.Abort()
 	c.Await("a forecast", func() bool {

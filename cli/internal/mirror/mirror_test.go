@@ -65,9 +65,12 @@ func TestTheTargetBecomesTheSourceAlsoAfterAnInterruption(t *testing.T) {
 }
 
 func TestRenamesGiveTheSameTreeAndHaveTheGuardsOfDeletions(t *testing.T) {
-	var renamed int64
 	rapid.Check(t, func(t *rapid.T) {
 		source, target, p := drawTree(t), drawTree(t), Planner{Checksum: true, Delete: true}
+		moved := rapid.Bool().Draw(t, "moved") // drawn trees seldom have a rename
+		if file := (node{Content: "renamed", Mode: 0o644}); moved {
+			source.nodes[top+"/new"], target.nodes[top+"/old"] = file, file
+		}
 		plain := mirror(t, p, source, &fakeTree{nodes: maps.Clone(target.nodes)}, 0)
 		p.Reuse = true
 		stopAfter := rapid.IntRange(0, 12).Draw(t, "stopAfter")
@@ -78,16 +81,16 @@ func TestRenamesGiveTheSameTreeAndHaveTheGuardsOfDeletions(t *testing.T) {
 		if stopAfter == 0 && (o.done.Displaced() != plain.done.Deleted || o.done.Files+o.done.Renamed != plain.done.Files) {
 			t.Fatalf("with renames %+v was done, and without %+v", o.done, plain.done)
 		}
-		if renamed += o.done.Renamed; stopAfter > 0 {
+		if moved && (o.Planned.Renamed == 0 || stopAfter == 0 && o.done.Renamed == 0) {
+			t.Fatalf("a moved file was not renamed: %+v", o)
+		}
+		if stopAfter > 0 {
 			o = mirror(t, p, source, target, 0)
 		}
 		if o.failures > 0 || !maps.Equal(source.nodes, target.nodes) {
 			t.Fatalf("%+v made %v of %v", o, target.nodes, source.nodes)
 		}
 	})
-	if renamed == 0 {
-		t.Error("nothing was ever renamed")
-	}
 }
 
 func TestAFailedCopyTurnsRenamesIntoCopies(t *testing.T) {
