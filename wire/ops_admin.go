@@ -198,6 +198,12 @@ type NodeStatus struct {
 	Volumes []VolumeStatus `msgpack:"volumes"`
 	// Heartbeats says whether the node was heard in each of the last HeartbeatsKept intervals, oldest first.
 	Heartbeats []bool `msgpack:"heartbeats,omitempty"`
+	// Throughput is in bytes a second, over the last few seconds.
+	Throughput Traffic `msgpack:"throughput"`
+	// Latency is how long the node has taken of late to answer the NameNode, or its neighbours in pipelines if that is longer.
+	Latency Latency `msgpack:"latency_ms,omitempty"`
+	// Slow means that the node is far slower than its peers, so that readers and writers avoid it.
+	Slow bool `msgpack:"slow,omitempty"`
 }
 
 // HeartbeatsKept is the most intervals in NodeStatus.Heartbeats.

@@ -118,6 +118,10 @@ type VolumeStatus struct {
 	// Inodes is how many files the file system can hold, or 0 if it has no such limit.
 	Inodes     int64 `msgpack:"inodes,omitempty" json:"inodes,omitempty" level:"2"`
 	InodesUsed int64 `msgpack:"inodes_used,omitempty" json:"inodes_used,omitempty" level:"2"`
+	// Latency is how long the disk's operations have taken of late, or how long one has been hanging.
+	Latency Latency `msgpack:"latency_ms,omitempty" json:"latency_ms"`
+	// Slow is the NameNode's verdict. A heartbeat does not have it.
+	Slow bool `msgpack:"slow,omitempty" json:"slow"`
 }
 
 // InodeReserve is how many of a file system's inodes a node leaves free, for work that has begun and for its own records.

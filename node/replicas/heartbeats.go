@@ -51,12 +51,28 @@ func (p heartbeatHistory) list(last, now time.Time, interval time.Duration) []bo
 }
 
 // countTraffic adds what a node has moved since its last heartbeat. The first of a registration only sets the base.
-func (m *Map) countTraffic(n *node, total wire.Traffic) {
+func (m *Map) countTraffic(n *node, total wire.Traffic, now time.Time) {
 	if n.seq > 0 {
 		m.traffic.Read += max(total.Read-n.traffic.Read, 0)
 		m.traffic.Written += max(total.Written-n.traffic.Written, 0)
+		n.throughput.record(total, now)
+	} else {
+		n.throughput = throughput{base: total, since: now}
 	}
 	n.traffic = total
+}
+
+// throughput is a node's bytes a second, between two heartbeats that are far enough apart.
+type throughput struct {
+	rate, base wire.Traffic
+	since      time.Time
+}
+
+func (t *throughput) record(total wire.Traffic, now time.Time) {
+	if seconds := now.Sub(t.since).Seconds(); seconds >= 2 {
+		perSecond := func(bytes int64) int64 { return int64(float64(max(bytes, 0)) / seconds) }
+		*t = throughput{wire.Traffic{Read: perSecond(total.Read - t.base.Read), Written: perSecond(total.Written - t.base.Written)}, total, now}
+	}
 }
 
 // Traffic is what DataNodes have moved for clients since this NameNode started. It only reads.

@@ -24,6 +24,7 @@ type node struct {
 	heard      time.Time
 	heartbeats heartbeatHistory
 	traffic    wire.Traffic
+	throughput throughput
 	volumes    []wire.VolumeStatus
 	space      wire.Space
 	// room is the available space of the volumes that have inodes too.
@@ -129,7 +130,7 @@ func (m *Map) Heartbeat(name wire.NodeName, beat *wire.HeartbeatRequest, now tim
 	if beat.Seq <= n.seq {
 		return wire.Stale.Errorf("heartbeat %d came after %d", beat.Seq, n.seq)
 	}
-	m.countTraffic(n, beat.Traffic)
+	m.countTraffic(n, beat.Traffic, now)
 	n.seq, n.Load, n.draining, n.scheduled = beat.Seq, beat.Load, beat.Draining, [2]int64{0, n.scheduled[0]}
 	n.space, n.settings = wire.Space{}, beat.Settings
 	if beat.Seen != nil {
@@ -247,11 +248,15 @@ func (m *Map) Node(name wire.NodeName, now time.Time) (wire.NodeStatus, bool) {
 	if n == nil || !n.enrolled {
 		return wire.NodeStatus{}, false
 	}
-	return wire.NodeStatus{
+	status := wire.NodeStatus{
 		Node: n.Node.Node, State: n.state, ServiceOrder: n.ServiceOrder, Reported: n.reported, Silent: max(now.Sub(n.heard), 0),
 		Space: n.space, Blocks: n.replicas, Load: n.Load, Volumes: n.volumes,
 		Heartbeats: n.heartbeats.list(n.heard, now, m.catalog.Policy().Heartbeat),
-	}, true
+	}
+	if n.state == wire.NodeLive {
+		status.Throughput = n.throughput.rate
+	}
+	return status, true
 }
 
 // Nodes describes the enrolled DataNodes, by name. It only reads.

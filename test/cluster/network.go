@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"dfsctl/wire"
 )
@@ -24,9 +25,14 @@ const (
 	DropReplies
 	// FlipBytes damages each large write of the end that dialled.
 	FlipBytes
+	// Lag holds each write of the end that dialled for LagTime, and loses nothing. To a DataNode, it makes the node slow.
+	Lag
 	// Freeze leaves connections open and silent.
 	Freeze = DropRequests | DropReplies
 )
+
+// LagTime is the delay of Lag.
+const LagTime = time.Second
 
 // Anyone matches every node and client.
 const Anyone wire.NodeName = ""
@@ -162,6 +168,8 @@ func (c *conn) Write(p []byte) (int, error) {
 	case c.has(DropRequests):
 		c.lost.Store(true)
 		return len(p), nil
+	case c.has(Lag):
+		time.Sleep(LagTime)
 	case c.has(FlipBytes) && len(p) >= largeWrite:
 		p = slices.Clone(p)
 		p[len(p)/2] ^= 0xff
