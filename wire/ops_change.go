@@ -61,6 +61,9 @@ type RenameRequest struct {
 	// If is about From, and IfReplaced about To.
 	If         *Condition `msgpack:"if,omitempty" level:"2"`
 	IfReplaced *Condition `msgpack:"if_replaced,omitempty" level:"2"`
+	// Force replaces what the caller may delete but not write, as rename(2) does.
+	Force    bool      `msgpack:"force,omitempty" level:"2"`
+	Disposal *Disposal `msgpack:"disposal,omitempty" level:"2"`
 }
 
 // DeleteRequest removes a file, an empty directory or, with Recursive, a tree.
@@ -72,6 +75,8 @@ type DeleteRequest struct {
 	// Only, if set, refuses with NotFound when the path has come to name something else.
 	Only FileID     `msgpack:"only,omitempty"`
 	If   *Condition `msgpack:"if,omitempty" level:"2"`
+
+	Disposal *Disposal `msgpack:"disposal,omitempty" level:"2"`
 }
 
 // DeleteReply names the trash item, or 0 if the deletion is final.
@@ -130,6 +135,8 @@ type SetAttributesRequest struct {
 	If         *Condition `msgpack:"if,omitempty" level:"2"`
 	// NoFollow changes a link at the end of Path.
 	NoFollow bool `msgpack:"no_follow,omitempty" level:"2"`
+	// Force lets an owner set the times of what they may not write, as utimes(2) does.
+	Force bool `msgpack:"force,omitempty" level:"2"`
 }
 
 // RestoreTrashRequest brings back what was at Path, which may lie inside a deleted tree, from the

@@ -34,6 +34,7 @@ func (s *writerService) serve(rt *router) {
 	handle(rt, wire.Append, opening(namespace.Append))
 	handle(rt, wire.Restamp, s.restamp)
 	handleChange(rt, wire.Commit, adding, namespace.Commit)
+	handle(rt, wire.Rewrite, rewrite)
 	handleChange(rt, wire.Abandon, adding, namespace.Abandon)
 	handle(rt, wire.Pin, func(q request, r *wire.PinRequest) (wire.PinReply, error) {
 		outcome, err := change(q, steering, namespace.Pin, r)
@@ -66,6 +67,16 @@ func opening[Request any](edit namespace.Edit[Request]) func(request, *Request) 
 		}
 		return file, nil
 	}
+}
+
+func rewrite(q request, r *wire.RewriteRequest) (wire.FileStatus, error) {
+	outcome, err := change(q, adding, namespace.Rewrite, r)
+	if err != nil {
+		return wire.FileStatus{}, err
+	} else if outcome.Status == nil {
+		return wire.FileStatus{}, errReusedCall
+	}
+	return *outcome.Status, nil
 }
 
 // inherited is asked here and not by the edits, so that it guards every format level alike. A restore

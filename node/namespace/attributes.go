@@ -24,7 +24,7 @@ func (t *txn) setAttributes(r *wire.SetAttributesRequest) error {
 	if (r.Mode != nil || r.ACL != nil || r.Owner != "" || r.Group != "") && !t.owns(t.user, &e.inode) {
 		return t.notOwner(&e.inode, r.Path)
 	}
-	if r.ModTime != nil || r.AccessTime != nil || r.Replication != 0 {
+	if forced := r.Force && t.owns(t.user, &e.inode); (r.ModTime != nil || r.AccessTime != nil) && !forced || r.Replication != 0 {
 		if err := t.require(t.user, &e, write, r.Path); err != nil {
 			return err
 		}
@@ -53,14 +53,20 @@ func (t *txn) setAttributes(r *wire.SetAttributesRequest) error {
 	if t.rules().holdersKeepCopies && r.Replication != 0 {
 		e.replication = 0 // another holder may have stood in the way when the same was last asked for
 	}
-	if (r.Owner != "" || r.Group != "") && !e.isDir() {
-		t.dropPrivileges(&e.inode)
-	}
-	if t.assign(&e.inode, &r.Attributes); e.rights != p.target.rights {
-		t.noteRights(&e.inode)
-	}
+	t.changeAttributes(&e.inode, &r.Attributes)
 	t.store(e)
 	return nil
+}
+
+// changeAttributes is assign for an inode that exists already.
+func (t *txn) changeAttributes(n *inode, a *wire.Attributes) {
+	before := n.rights
+	if (a.Owner != "" || a.Group != "") && !n.isDir() {
+		t.dropPrivileges(n)
+	}
+	if t.assign(n, a); n.rights != before {
+		t.noteRights(n)
+	}
 }
 
 func (t *txn) notOwner(n *inode, path string) error {

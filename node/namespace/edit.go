@@ -44,6 +44,8 @@ type Outcome struct {
 	Removed  int             `msgpack:"removed,omitempty"`
 	Pin      wire.PinID      `msgpack:"pin,omitempty" level:"2"`
 	Restored bool            `msgpack:"restored,omitempty" level:"2"`
+	// Status describes a file that was rewritten.
+	Status *wire.FileStatus `msgpack:"status,omitempty" level:"2"`
 	// More says that the edit did one batch, and must be logged again.
 	More bool `msgpack:"more,omitempty" level:"2"`
 }
@@ -55,6 +57,9 @@ type txn struct {
 	session *session // nil unless the request has a CallID
 	// undoing is set when the edit puts something in the trash to make room for what it takes out.
 	undoing bool
+	// forcing is set when the edit may replace what the user cannot write.
+	forcing  bool
+	disposal wire.Disposal
 	// freed counts the blocks of long files that the edit has let go of.
 	freed int
 	Outcome

@@ -33,7 +33,7 @@ func copySessions(ns *Namespace, _ *View) func() []session {
 	sessions := make([]session, 0, len(ns.sessions))
 	for _, live := range ns.sessions {
 		s := *live
-		s.Ranges, s.Stages = slices.Clone(s.Ranges), slices.Clone(s.Stages)
+		s.Ranges, s.Stages, s.Processes = slices.Clone(s.Ranges), slices.Clone(s.Stages), slices.Clone(s.Processes)
 		for i, r := range s.Ranges {
 			s.Ranges[i] = &openRange{r.BlockRange, slices.Clone(r.Used), r.Unused}
 		}

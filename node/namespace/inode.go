@@ -20,6 +20,8 @@ const (
 	pinsID
 	// stagesID holds the directories in which unpublished trees are built, by file ID.
 	stagesID
+	// replacedID holds the blocks that rewrites have replaced, by the time on the trash's clock until which readers may need them.
+	replacedID
 	firstFileID wire.FileID = 16
 )
 

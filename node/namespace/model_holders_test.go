@@ -60,7 +60,7 @@ func (m *machine) requireKept(file *modelFile, b wire.Block) {
 }
 
 func (m *machine) heldElsewhere(file *modelFile, id wire.BlockID) bool {
-	others := slices.AppendSeq(m.everyFile(), maps.Values(m.pins))
+	others := append(slices.AppendSeq(m.everyFile(), maps.Values(m.pins)), &modelFile{blocks: m.replaced})
 	for _, dir := range m.everyFile() {
 		for _, snapshot := range dir.snapshots {
 			others = slices.AppendSeq(others, maps.Values(snapshot))

@@ -127,6 +127,9 @@ func (m *machine) policeQuotas(request wire.Change, send func() error) {
 		exceeded = exceeded || was.Quota.Names > 0 && names > 0 && was.Used.Names+names > was.Quota.Names ||
 			was.Quota.Space > 0 && space > 0 && was.Used.Space+space > was.Quota.Space
 		writes := space > 0 && !restoring || creating && (create.Kind != wire.CreateWhole || create.Block != nil) && within(create.Path, was.Path)
+		if rewrite, ok := request.(*wire.RewriteRequest); ok && rewrite.Trash != nil && len(rewrite.Pieces) > 0 {
+			writes = writes || within(m.pathOfOpen(rewrite.File), was.Path)
+		}
 		exceeded = exceeded || writes && full[was.Path] && (answer == nil || refused)
 	}
 	// An upload is refused ahead of the moment at which it would count.

@@ -179,7 +179,7 @@ func TestTheTrashAndTheSnapshotsHoldWhatTheModelSays(t *testing.T) {
 			t.Repeat(map[string]func(*rapid.T){
 				"": m.Check, "Create": m.Create, "Churn": m.Churn, "Rewrite": m.Rewrite, "Rename": m.Rename, "Delete": m.Delete, "Restore": m.Restore,
 				"Snapshot": m.Snapshot, "DeleteSnapshot": m.DeleteSnapshot, "RestoreFromSnapshot": m.RestoreFromSnapshot,
-				"SetAttributes": m.SetAttributes, "Pin": m.Pin, "EmptyTrashIn": m.EmptyTrashIn,
+				"SetAttributes": m.SetAttributes, "Pin": m.Pin, "Splice": m.Splice, "OutlastReaders": m.OutlastReaders, "EmptyTrashIn": m.EmptyTrashIn,
 			})
 		}
 		m.Restart(t)

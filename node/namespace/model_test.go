@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -143,6 +144,9 @@ type machine struct {
 	// pins are copies of files, and versions the last that each file was seen to have.
 	pins     map[wire.PinID]*modelFile
 	versions map[wire.FileID]wire.FileStatus
+	// replaced are the blocks that are kept for the readers of rewritten files.
+	replaced []wire.Block
+	waited   time.Duration
 	// everShared means that a block may have had several holders.
 	everShared         bool
 	firstTrashAtLevel2 wire.TrashID
@@ -228,8 +232,9 @@ func (m *machine) Create(t *rapid.T) {
 	m.files.graft(tree{"": file}, "", r.Path)
 }
 
-func (m *machine) Append(t *rapid.T) {
-	p := m.somePath(t)
+func (m *machine) Append(t *rapid.T) { m.open(t, m.somePath(t)) }
+
+func (m *machine) open(t *rapid.T, p string) {
 	want := m.files.notClosedFile(p)
 	outcome := try(m.client, namespace.Append, &wire.AppendRequest{Path: p}, want)
 	if want != nil {
@@ -465,6 +470,10 @@ func (m *machine) Check(t *rapid.T) {
 			held[b.ID] = true
 			m.requireKept(pinned, b)
 		}
+	}
+	for _, b := range m.replaced {
+		held[b.ID] = true
+		m.requireKept(&modelFile{}, b)
 	}
 	m.expect(m.ns.RecountHolders(), nil)
 	var inTrash int64

@@ -33,8 +33,10 @@ type session struct {
 	// Command is what the client says that it is doing, and FirstDeletion the first item that it put in the trash.
 	Command       string       `msgpack:"command,omitempty" level:"2"`
 	FirstDeletion wire.TrashID `msgpack:"first_deletion,omitempty" level:"2"`
-	answers       map[uint64]Outcome
-	files         table.Table // those that it has leases on → nothing
+	// Processes have deleted through the session, the latest last.
+	Processes []process `msgpack:"processes,omitempty" level:"2"`
+	answers   map[uint64]Outcome
+	files     table.Table // those that it has leases on → nothing
 }
 
 func (ns *Namespace) addSession(s *session) {

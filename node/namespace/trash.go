@@ -166,7 +166,7 @@ func (t *txn) addToTrash(d deletion, n inode) {
 	d.id, d.time = t.NextTrash, t.now
 	t.Trash, t.NextTrash = d.id, d.id+1
 	if t.rules().fullTrash {
-		d.deadline, d.command, d.above = t.newDeadline(), t.countInCommand(d.id), t.rightsAbove(t.root(), d.path[1:])
+		d.deadline, d.command, d.above = t.newDeadline(t.trashPeriod()), t.countInCommand(d.id), t.rightsAbove(t.root(), d.path[1:])
 	}
 	t.trash.Put(numberKey(d.id), d.encode())
 	t.referFromRights(d.above, +1)
@@ -182,11 +182,16 @@ func (t *txn) countInCommand(item wire.TrashID) wire.TrashID {
 	if s == nil {
 		return id
 	}
-	if s.Command != "" {
+	text := s.Command
+	if t.disposal.Process != 0 && t.disposal.Command != "" {
+		id, text = t.commandOfProcess(item)
+	} else if text != "" {
 		s.FirstDeletion = cmp.Or(s.FirstDeletion, item)
 		id = s.FirstDeletion
+	}
+	if text != "" {
 		c := t.command(id)
-		t.putCommand(id, command{c.items + 1, c.expired, s.Command})
+		t.putCommand(id, command{c.items + 1, c.expired, text})
 	}
 	if !t.undoing {
 		t.lastCommands.Put([]byte(s.User), numberKey(id))

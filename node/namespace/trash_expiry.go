@@ -61,12 +61,15 @@ func (v *View) deadlineKey(d *deletion) []byte {
 	return table.AppendNumber(numberKey(uint64(max(v.deadline(d), 0))), d.id)
 }
 
-func (t *txn) newDeadline() wire.Time {
+// clockRuns reports whether something waits for the trash's clock. Nothing moves it otherwise.
+func (v *View) clockRuns() bool { return v.trash.Len() > 0 || len(v.someChildren(replacedID, 1)) > 0 }
+
+func (t *txn) newDeadline(period time.Duration) wire.Time {
 	c := &t.trashClock
-	if t.trash.Len() == 0 { // nothing moves it while the trash is empty
+	if !t.clockRuns() {
 		c.At = t.now
 	}
-	return c.Now + min(max(t.now-c.At, 0), millis(longestTrashTick)) + millis(t.Policy().TrashPeriod)
+	return c.Now + min(max(t.now-c.At, 0), millis(longestTrashTick)) + millis(period)
 }
 
 // expires returns the date at which d goes, if the cluster runs until then. At level 1 that follows the policy's period.
@@ -86,7 +89,8 @@ func (ns *Namespace) TrashDue(now wire.Time, elapsed time.Duration) (ExpireTrash
 		return ExpireTrashRequest{}, now >= ns.TrashHeldUntil() && len(ns.expiredAtLevel1(now, 1)) > 0
 	}
 	elapsed = min(elapsed, longestTrashTick)
-	due := len(ns.expired(ns.trashClock.Now+millis(elapsed), 1)) > 0 || elapsed >= trashTick && ns.trash.Len() > 0
+	clock := ns.trashClock.Now + millis(elapsed)
+	due := len(ns.expired(clock, 1)) > 0 || len(ns.dueReplaced(clock, 1)) > 0 || elapsed >= trashTick && ns.clockRuns()
 	return ExpireTrashRequest{ElapsedMillis: elapsed.Milliseconds()}, due
 }
 
@@ -110,6 +114,7 @@ func (t *txn) expireTrash(r *ExpireTrashRequest) error {
 	if t.rules().fullTrash {
 		t.trashClock.Now, t.trashClock.At = t.trashClock.Now+wire.Time(r.ElapsedMillis), t.now
 		due = t.expired(t.trashClock.Now, wire.MaxPage)
+		t.freeReplaced()
 	} else {
 		due = t.expiredAtLevel1(t.now, wire.MaxPage)
 	}

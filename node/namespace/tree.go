@@ -188,6 +188,8 @@ func (t *txn) mkdir(r *wire.MkdirRequest) error {
 }
 
 func (t *txn) rename(r *wire.RenameRequest) error {
+	t.forcing = r.Force
+	t.disposeAs(r.Disposal)
 	from, err := t.findEntry(t.user, r.From)
 	if err := from.meets(r.If, r.From, err); err != nil {
 		return err
@@ -237,7 +239,11 @@ func (t *txn) requireReplace(p *place, path string, withDir, overwrite bool) err
 	case old.isDir() && old.size > 0:
 		return wire.NotEmpty.At(path)
 	}
-	return firstError(t.requireUnlink(t.user, p, path), t.require(t.user, old, write, path), t.requireClosed(old, path),
+	need := write
+	if t.forcing {
+		need = 0
+	}
+	return firstError(t.requireUnlink(t.user, p, path), t.require(t.user, old, need, path), t.requireClosed(old, path),
 		t.requireUnguarded(&old.inode, path, true))
 }
 
@@ -264,6 +270,7 @@ func (t *txn) delete(r *wire.DeleteRequest) error {
 	if p.target.isDir() && p.target.size > 0 && !r.Recursive {
 		return wire.NotEmpty.At(r.Path)
 	}
+	t.disposeAs(r.Disposal)
 	t.discard(&p, 0, r.SkipTrash)
 	return nil
 }

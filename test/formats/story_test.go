@@ -23,6 +23,7 @@ func (a *author) tell(top string) *blockstore.Writer {
 		a.tellOfSpace(top + "/space")
 		a.tellOfLinks(top + "/links")
 		a.tellOfACLs(top + "/team")
+		a.tellOfRewrites(top + "/rewritten")
 	}
 	return a.tellOfWriters(top)
 }
@@ -57,6 +58,24 @@ func (a *author) tellOfLevel2(top string) {
 	log(a, namespace.CloseStage, wire.CloseStageRequest{Stage: log(a, namespace.OpenStage, wire.OpenStageRequest{Path: top + "/closed"}).File.ID})
 	stage := log(a, namespace.OpenStage, wire.OpenStageRequest{Path: top + "/staged"}).File.ID
 	a.put(wire.PathIn(stage, wire.StagedTree+"/part"), a.packed(60))
+}
+
+// tellOfRewrites leaves replaced blocks that are still kept, and one process's items in the trash.
+func (a *author) tellOfRewrites(name string) {
+	a.put(name, a.packed(10))
+	file, disposal := log(a, namespace.Append, wire.AppendRequest{Path: name}).File.ID, &wire.Disposal{Process: 7, Command: "editor"}
+	piece := func(offset, length int64) wire.Piece {
+		return wire.Piece{Offset: offset, StoredBlock: *a.packed(length)}
+	}
+	log(a, namespace.Rewrite, wire.RewriteRequest{File: file, Pieces: []wire.Piece{piece(0, 20), piece(20, 30), piece(50, 40)}, Trash: disposal})
+	log(a, namespace.Rewrite, wire.RewriteRequest{
+		File: file, Keep: 70, Pieces: []wire.Piece{piece(20, 30)}, Attributes: wire.Attributes{Mode: new(wire.Mode(0o400))}, Close: true,
+	})
+	log(a, namespace.SetAttributes, wire.SetAttributesRequest{Path: name, Attributes: wire.Attributes{ModTime: new(began)}, Force: true})
+	a.put(name+"~", nil)
+	a.put(name+".new", nil)
+	log(a, namespace.Rename, wire.RenameRequest{From: name + ".new", To: name + "~", Overwrite: true, Force: true, Disposal: disposal})
+	log(a, namespace.Delete, wire.DeleteRequest{Path: name + "~", Disposal: &wire.Disposal{Brief: true}})
 }
 
 func (a *author) tellOfGroups(group string) {

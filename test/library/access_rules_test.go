@@ -119,6 +119,7 @@ var rules = []rule{
 		r.Block = s.allocation().Blocks.First
 	}).refusedAs(wire.LeaseLost),
 	allow(wire.Commit, owner, func(s *scene, r *wire.CommitRequest) { _, r.File = s.openFile() }).refusedAs(wire.LeaseLost),
+	allow(wire.Rewrite, owner, func(s *scene, r *wire.RewriteRequest) { _, r.File = s.openFile() }).refusedAs(wire.LeaseLost).changes(),
 	allow(wire.Pin, readers, func(s *scene, r *wire.PinRequest) { r.Path = s.file }),
 	allow(wire.Unpin, users, nil),
 	allow(wire.CloseStage, users, nil),

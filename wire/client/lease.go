@@ -23,6 +23,8 @@ type lease struct {
 	file    wire.OpenFile
 	hint    placementHint
 	mode    openMode
+	// piece, if set, takes the blocks in place of the NameNode.
+	piece *storedPiece
 	// ctx ends when the file is closed or the writing has failed.
 	ctx    context.Context
 	cancel context.CancelFunc

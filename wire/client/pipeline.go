@@ -157,7 +157,10 @@ func (b *blockWriter) commit(p *packet) error {
 	if err := awaitClosed(b.lease.ctx, p.after); err != nil {
 		return err
 	}
-	if err := b.lease.commit(&wire.StoredBlock{Block: b.block, Nodes: wire.Names(b.members)}, p.then); err != nil {
+	stored := wire.StoredBlock{Block: b.block, Nodes: wire.Names(b.members)}
+	if piece := b.lease.piece; piece != nil {
+		piece.blocks, piece.from, b.from = append(piece.blocks, stored), append(piece.from, b.from), nil
+	} else if err := b.lease.commit(&stored, p.then); err != nil {
 		return err
 	}
 	b.settleID()

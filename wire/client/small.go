@@ -143,6 +143,10 @@ func (s *session) storeSmall(ctx context.Context, data []byte, hint placementHin
 		return err
 	}
 	defer slot.from.settle(1)
+	return s.storeInSlot(ctx, slot, data, hint, commit)
+}
+
+func (s *session) storeInSlot(ctx context.Context, slot slot, data []byte, hint placementHint, commit func(*wire.StoredBlock) error) (err error) {
 	stored := &wire.StoredBlock{Block: wire.Block{ID: slot.id, Stamp: wire.FirstStamp, Length: int64(len(data))}}
 	checksums := make(wire.Checksums, 0, wire.ChunksIn(0, stored.Length)*wire.ChecksumSize).Append(0, data)
 	retry := s.client.newRetrier()

@@ -82,9 +82,17 @@ func openWriter[Request any, P changeRequest[Request]](ctx context.Context, c *C
 		return nil, at(path, err)
 	}
 	l.hint = placementHint{path: path, replication: l.file.Replication}
-	committed := make(chan struct{})
-	close(committed)
-	return &Writer{lease: l, path: path, packetSize: shortPacket, inFlight: make(chan struct{}, maxPacketsInFlight), committed: committed}, nil
+	return newWriter(l, path), nil
+}
+
+var alreadyClosed = func() chan struct{} {
+	c := make(chan struct{})
+	close(c)
+	return c
+}()
+
+func newWriter(l *lease, path string) *Writer {
+	return &Writer{lease: l, path: path, packetSize: shortPacket, inFlight: make(chan struct{}, maxPacketsInFlight), committed: alreadyClosed}
 }
 
 // Expect is CreateOptions.SizeHint for an append: size is how many bytes this writer will add in all.

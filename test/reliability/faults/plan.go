@@ -115,6 +115,7 @@ func (d dice) policy() wire.Policy {
 	p := wire.DefaultPolicy()
 	p.BlockSize, p.Heartbeat, p.LateAfter = wire.MinBlockSize, 500*time.Millisecond, 1500*time.Millisecond
 	p.DeadAfter = d.between(p.LateAfter, 5*time.Second)
+	p.TokenLife = 20 * time.Second // so that the blocks that rewrites replace go while the check waits
 	p.LeaseSoft = 1500 * time.Millisecond
 	p.LeaseHard = d.between(p.LeaseSoft, 3*time.Second)
 	p.CheckpointTxns, p.RetainTxns = 30+d.Int64N(200), d.Int64N(20)

@@ -13,9 +13,10 @@ type verb string
 const (
 	mkdir          verb = "mkdir"
 	put            verb = "put"
-	create         verb = "create" // opens a new file, to which a writer may add its piece
-	reopen         verb = "append" // the same for a file that has size bytes
-	synced         verb = "sync"   // a Sync or Close, which acknowledges size bytes
+	create         verb = "create"  // opens a new file, to which a writer may add its piece
+	reopen         verb = "append"  // the same for a file that has size bytes
+	synced         verb = "sync"    // a Sync or Close, which acknowledges size bytes
+	rewrite        verb = "rewrite" // lays its piece over the file, from the offset size
 	truncate       verb = "truncate"
 	concat         verb = "concat"
 	rename         verb = "rename"
@@ -28,7 +29,7 @@ const (
 	read           verb = "read"
 )
 
-var verbs = []verb{mkdir, put, create, reopen, synced, truncate, concat, rename, remove, setReplication, snapshot, dropSnapshot, stat, list, read}
+var verbs = []verb{mkdir, put, create, reopen, synced, rewrite, truncate, concat, rename, remove, setReplication, snapshot, dropSnapshot, stat, list, read}
 
 // name is one of the few entries of an arena.
 type name int
@@ -107,6 +108,8 @@ func (c *call) fate() fate {
 			return refused
 		}
 		return inDoubt
+	case wire.Changed: // a change that was in doubt may have come between
+		return refused
 	case wire.Unavailable, wire.SafeMode, wire.Overloaded, wire.NoSpace, wire.Busy, wire.LeaseLost,
 		wire.SessionExpired, wire.BadToken, wire.Stale, wire.Corrupt:
 		return refused
@@ -132,7 +135,7 @@ func (c *call) request() string {
 		add("%v", c.other)
 	case put, create:
 		add("%d bytes", c.piece.length)
-	case reopen:
+	case reopen, rewrite:
 		add("%d bytes at %d", c.piece.length, c.size)
 	case synced, truncate:
 		add("to %d", c.size)

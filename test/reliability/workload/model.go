@@ -141,6 +141,11 @@ func (s *state) change(c *call) wire.Kind {
 			return impossible
 		}
 		e.content, e.sure = e.content.slice(0, c.size).plus(c.piece), c.size
+	case rewrite:
+		if c.size > e.sure {
+			return impossible
+		}
+		*e = fileOf(e.content.slice(0, c.size).plus(c.piece)+e.content.slice(c.size+int64(c.piece.length), e.sure), e.replication)
 	case synced:
 		if c.size > e.content.size() {
 			return impossible

@@ -102,7 +102,7 @@ func (a *actor) write(ctx context.Context, in *arena) {
 	other := a.nameBut(n)
 	file, source := listing.seen[n], listing.seen[other]
 	fresh := call{name: n, piece: a.anyPiece(), replication: fullReplication, overwrite: file.exists}
-	switch choice := a.random.IntN(16); {
+	switch choice := a.random.IntN(18); {
 	case choice < 3, !file.exists && choice < 8:
 		fresh.verb = put
 		a.change(ctx, in, fresh)
@@ -119,8 +119,10 @@ func (a *actor) write(ctx context.Context, in *arena) {
 		a.change(ctx, in, call{verb: setReplication, name: n, replication: 2*fullReplication - 1 - file.replication})
 	case choice < 15:
 		a.change(ctx, in, call{verb: rename, name: n, other: other, overwrite: true})
-	default:
+	case choice < 16:
 		a.change(ctx, in, call{verb: remove, name: n})
+	default:
+		a.rewrite(ctx, in, n)
 	}
 }
 
