@@ -13,6 +13,8 @@ type Op[Request, Reply any] struct {
 	// ReadsFiles says that the caller takes the reply for the present state of files. So it is refused
 	// while the metadata is known to be an old copy.
 	ReadsFiles bool
+	// Standbys says that a standby may serve the call too.
+	Standbys bool
 	// Uncapped spares the call from a user's cap, because to delay it would lose a lease or hold on to something.
 	Uncapped bool
 	// Level is the format level that the cluster must have. It is 0 for a call that works at level 1.

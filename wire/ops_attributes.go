@@ -2,9 +2,9 @@ package wire
 
 // Calls about ACLs and extended attributes.
 var (
-	GetACL      = Op[InspectRequest, ACLReply]{Name: "get_acl", Callers: Users, Delegable: true, ReadsFiles: true, Level: Level2}
+	GetACL      = Op[InspectRequest, ACLReply]{Name: "get_acl", Callers: Users, Delegable: true, ReadsFiles: true, Standbys: true, Level: Level2}
 	EditACL     = Op[EditACLRequest, Empty]{Name: "edit_acl", Callers: Users, Delegable: true, Level: Level2}
-	GetXattrs   = Op[InspectRequest, XattrsReply]{Name: "get_xattrs", Callers: Users, Delegable: true, ReadsFiles: true, Level: Level2}
+	GetXattrs   = Op[InspectRequest, XattrsReply]{Name: "get_xattrs", Callers: Users, Delegable: true, ReadsFiles: true, Standbys: true, Level: Level2}
 	SetXattr    = Op[SetXattrRequest, Empty]{Name: "set_xattr", Callers: Users, Delegable: true, Grows: true, Level: Level2}
 	RemoveXattr = Op[RemoveXattrRequest, Empty]{Name: "remove_xattr", Callers: Users, Delegable: true, Level: Level2}
 )

@@ -30,6 +30,8 @@ var (
 	ReadImage = Op[ReadImageRequest, ReadImageReply]{Name: "read_image", Callers: Admins | Members, Audit: AuditBackups}
 	// InstallImage has a member that is too far behind fetch the leader's image and go on from it.
 	InstallImage = Op[InstallImageRequest, Empty]{Name: "install_image", Callers: Members}
+	// ReadIndex asks the active how far a standby must have applied the log before it answers a read.
+	ReadIndex = Op[ReadIndexRequest, ReadIndexReply]{Name: "read_index", Callers: Members, Level: Level2}
 	// HashNamespace is CompareNamespaces for one member.
 	HashNamespace = Op[HashNamespaceRequest, NamespaceHash]{Name: "hash_namespace", Callers: Members}
 	// Join claims an invitation from the active NameNode.
@@ -222,4 +224,17 @@ type InstallImageRequest struct {
 	Term      Term `msgpack:"term"`
 	TxID      TxID `msgpack:"txid"`
 	LeaderLog `msgpack:",inline"`
+}
+
+// ReadIndexRequest has the newest term that the standby knew after the reads had arrived.
+type ReadIndexRequest struct {
+	Greeting `msgpack:",inline"`
+	Term     Term `msgpack:"term"`
+	// Reads is how many wait for the answer. The active counts them among the cluster's calls.
+	Reads int64 `msgpack:"reads"`
+}
+
+// ReadIndexReply has the last committed transaction.
+type ReadIndexReply struct {
+	TxID TxID `msgpack:"txid"`
 }

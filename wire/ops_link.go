@@ -9,7 +9,7 @@ import (
 // it with the path that ResolveLinks gives.
 var (
 	Symlink      = Op[SymlinkRequest, DeleteReply]{Name: "symlink", Callers: Users, Delegable: true, Grows: true, Level: Level2}
-	ResolveLinks = Op[ResolveLinksRequest, ResolveLinksReply]{Name: "resolve_links", Callers: Users, Delegable: true, ReadsFiles: true, Level: Level2}
+	ResolveLinks = Op[ResolveLinksRequest, ResolveLinksReply]{Name: "resolve_links", Callers: Users, Delegable: true, ReadsFiles: true, Standbys: true, Level: Level2}
 )
 
 // Limits of symbolic links, which are those of Linux.

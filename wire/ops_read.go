@@ -2,10 +2,10 @@ package wire
 
 // Calls that read the namespace. Each sees every change that was acknowledged before it began.
 var (
-	Stat      = Op[PathRequest, FileStatus]{Name: "stat", Callers: Users, Delegable: true, ReadsFiles: true}
-	List      = Op[ListRequest, ListReply]{Name: "list", Callers: Users, Delegable: true, ReadsFiles: true}
+	Stat      = Op[PathRequest, FileStatus]{Name: "stat", Callers: Users, Delegable: true, ReadsFiles: true, Standbys: true}
+	List      = Op[ListRequest, ListReply]{Name: "list", Callers: Users, Delegable: true, ReadsFiles: true, Standbys: true}
 	Summarize = Op[PathRequest, Summary]{Name: "summarize", Callers: Users, Delegable: true, ReadsFiles: true}
-	Locate    = Op[LocateRequest, LocateReply]{Name: "locate", Callers: Users, Delegable: true, Audit: AuditReads, ReadsFiles: true}
+	Locate    = Op[LocateRequest, LocateReply]{Name: "locate", Callers: Users, Delegable: true, Audit: AuditReads, ReadsFiles: true, Standbys: true}
 	Relocate  = Op[RelocateRequest, LocatedBlock]{Name: "relocate", Callers: Users, Delegable: true}
 	ReportBad = Op[ReportBadRequest, Empty]{Name: "report_bad", Callers: Users, Delegable: true}
 	ListTrash = Op[ListTrashRequest, ListTrashReply]{Name: "list_trash", Callers: Users, ReadsFiles: true}

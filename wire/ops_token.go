@@ -12,7 +12,7 @@ var (
 	// Identify says whom a proof stands for, or fails as Unauthenticated.
 	Identify = Op[Proof, IdentifyReply]{Name: "identify", Callers: Gateways, Audit: AuditAllButGateways}
 	// CheckAccess fails as Denied unless the caller has the access to a path.
-	CheckAccess = Op[CheckAccessRequest, Empty]{Name: "check_access", Callers: Users, Delegable: true, ReadsFiles: true}
+	CheckAccess = Op[CheckAccessRequest, Empty]{Name: "check_access", Callers: Users, Delegable: true, ReadsFiles: true, Standbys: true}
 )
 
 // Limits of access tokens.

@@ -90,7 +90,7 @@ func (j *Journal[R]) apply(job applyJob[R], entries []Entry, results []R) error 
 			}
 			start = i + 1
 		}
-		j.applied.Store(uint64(last.TxID))
+		j.setApplied(last.TxID)
 		return nil
 	})
 	if err != nil {
@@ -122,6 +122,6 @@ func (j *Journal[R]) restore(image soundImage) error {
 		return fmt.Errorf("loading %s: %w", j.dir.path(imageName(txid)), err)
 	}
 	j.members.Store(image.header.Members)
-	j.applied.Store(uint64(txid))
+	j.setApplied(txid)
 	return nil
 }

@@ -12,9 +12,17 @@ import (
 // Barrier returns nil once the state machine is known to hold every change that was answered or
 // read before the call. It fails with wire.NotActive if this member does not lead in term.
 //
-// Only a leading member answers, and only after applying. So it is enough to learn that nobody
-// else has taken the lead, and a lone member knows that already.
+// A change is answered only after it is applied, but a follower may have applied more than this member, and shown it to a reader.
 func (j *Journal[R]) Barrier(ctx context.Context, term wire.Term) error {
+	shared := wire.TxID(j.shared.Load())
+	if err := j.confirmLead(ctx, term); err != nil {
+		return err
+	}
+	return j.AwaitApplied(ctx, shared)
+}
+
+// confirmLead learns that nobody else had taken the lead before the call. A lone voter knows that already.
+func (j *Journal[R]) confirmLead(ctx context.Context, term wire.Term) error {
 	if j.Alone() {
 		if !j.leads(term) {
 			return errNotActive

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -446,4 +447,45 @@ func slowSyncs(fake *disk.Fake, delay time.Duration) (stop func()) {
 		return nil
 	})
 	return func() { fake.SetHook(nil) }
+}
+
+func TestALeaderReadsNothingOlderThanAFollowerMayHaveShown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := startGroup(t, "nn2", "nn3")
+		leader, added, read := g.leader(), make(chan error, 1), make(chan error, 1)
+		before := leader.Status().Applied
+		leader.machineMu.Lock()
+		go func() { added <- leader.try("a") }()
+		must(t, g.nodes["nn2"].AwaitApplied(t.Context(), before+1))
+		go func() { read <- leader.Barrier(t.Context(), leader.Status().Term) }()
+		time.Sleep(100 * time.Millisecond)
+		early := len(read) > 0
+		leader.machineMu.Unlock()
+		must(t, errors.Join(<-added, <-read))
+		if early {
+			t.Error("the leader would have read before it had applied what a follower has")
+		}
+	})
+}
+
+func TestAFollowerGetsAReadIndexOnlyFromALeaderThatAMajorityFollows(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := startGroup(t, "nn2", "nn3", "jn1", "jn2")
+		leader := g.leader()
+		leader.Confirm(leader.Status().Term)
+		leader.add("a", 1)
+		var request wire.ReadIndexRequest
+		g.await("nn2 to follow", func() (following bool) {
+			_, request, following = g.nodes["nn2"].Following()
+			return following
+		})
+		if index, err := leader.ReadIndex(t.Context(), "nn2", &request); err != nil || index != leader.Status().Applied {
+			t.Errorf("got %d, %v, want %d", index, err, leader.Status().Applied)
+		}
+		_, err := leader.ReadIndex(t.Context(), "nn3", &request)
+		wantError(t, err, wire.NotActive, "")
+		g.sever("nn1", "nn3", "jn1", "jn2")
+		_, err = leader.ReadIndex(t.Context(), "nn2", &request)
+		wantError(t, err, wire.NotActive, "")
+	})
 }

@@ -127,8 +127,10 @@ type Journal[R any] struct {
 	members     atomic.Pointer[membership] // as applied
 	peers       atomic.Pointer[map[wire.MemberID]*peer]
 	applied     atomic.Uint64
-	lastNote    atomic.Uint64 // the last one that took effect
-	installing  atomic.Uint64 // the last image that Raft accepted
+	progress    atomic.Pointer[chan struct{}] // closed when applied rises; nil while nobody waits
+	shared      atomic.Uint64                 // the last entry that another member may know to be committed
+	lastNote    atomic.Uint64                 // the last one that took effect
+	installing  atomic.Uint64                 // the last image that Raft accepted
 	checkpoints atomic.Pointer[checkpointState]
 	retention   atomic.Pointer[Retention]
 	mark        atomic.Pointer[mark]

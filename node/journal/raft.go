@@ -133,6 +133,9 @@ func (j *Journal[R]) deliver(messages []*pb.Message) {
 
 func (j *Journal[R]) updateRole() {
 	status := j.raft.BasicStatus()
+	if len(*j.peers.Load()) > 0 {
+		j.shared.Store(status.GetCommit())
+	}
 	j.setRole(role{
 		term: wire.Term(status.GetTerm()), lead: wire.MemberID(status.Lead),
 		leading: status.RaftState == raft.StateLeader && j.appliedTerm == status.GetTerm(),

@@ -92,6 +92,12 @@ func (c *Caps) Count() int { return len(c.all()) }
 // Waited is how long all work together has waited for caps.
 func (c *Caps) Waited() time.Duration { return time.Duration(c.waited.Load()) }
 
+// BoundsCalls reports whether the user's calls are capped.
+func (c *Caps) BoundsCalls(user string) bool {
+	state := c.all()[user]
+	return state != nil && state.Calls > 0
+}
+
 // BoundsBytes reports whether the user's bandwidth is capped.
 func (c *Caps) BoundsBytes(user string) bool {
 	state := c.all()[user]

@@ -16,7 +16,7 @@ type leadership struct {
 	// current is set while this node is the active one, and served once it has been.
 	current atomic.Pointer[active]
 	served  atomic.Bool
-	calls   atomic.Int64 // served as the active
+	calls   atomic.Int64 // served as the active, or by standbys meanwhile
 }
 
 // follow runs lead for each term in which this node leads the journal, and ends its context with the term.
@@ -44,8 +44,13 @@ func (l *leadership) active() (*active, error) {
 	if a := l.current.Load(); a != nil {
 		return a, nil
 	}
+	return nil, l.refusal()
+}
+
+// refusal says why this node does not serve a call.
+func (l *leadership) refusal() error {
 	if answering, voters := countVotes(l.journal.Members()); answering <= voters/2 {
-		return nil, wire.NotActive.Errorf("there is no quorum: %s hears from %d of %d voters (see `dfsctl ha status`)", l.name, answering, voters)
+		return wire.NotActive.Errorf("there is no quorum: %s hears from %d of %d voters (see `dfsctl ha status`)", l.name, answering, voters)
 	}
-	return nil, wire.NotActive.Errorf("%s is not the active NameNode, or is still starting", l.name)
+	return wire.NotActive.Errorf("%s is not the active NameNode, or is still starting", l.name)
 }

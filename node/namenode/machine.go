@@ -24,7 +24,7 @@ const applyAtOnce = 256
 func (m *machine) Apply(entries []journal.Entry, results []namespace.Outcome) (err error) {
 	for start := 0; start < len(entries) && err == nil; start += applyAtOnce {
 		end := min(start+applyAtOnce, len(entries))
-		m.namespace.write(func(ns *namespace.Namespace) { err = m.applySome(ns, entries[start:end], results[start:end]) })
+		m.namespace.edit(func(ns *namespace.Namespace) { err = m.applySome(ns, entries[start:end], results[start:end]) })
 	}
 	return err
 }

@@ -92,6 +92,7 @@ type nameNode struct {
 	revocations *revocationRecords
 	signer      *tokenSigner
 	forecaster  *forecaster
+	standby     *standbyReads
 }
 
 func newNameNode(config Config) *nameNode {
@@ -127,6 +128,7 @@ func (n *nameNode) openJournal(member journal.Config) (err error) {
 	n.namespace.read(m.applySettings)
 	n.journal.SetUnfit(stillStarting)
 	n.leadership = &leadership{name: n.name, journal: n.journal}
+	n.standby = &standbyReads{journal: n.journal, pool: rpc.NewPool(n.config.Credentials, n.config.Dial), replicas: n.replicas, wanted: make(chan struct{}, 1)}
 	n.journal.Describe, n.journal.AdmitBackup = n.leadership.describeCopy, n.safeMode.admitBackup
 	return nil
 }
@@ -135,7 +137,7 @@ func (n *nameNode) openJournal(member journal.Config) (err error) {
 func (n *nameNode) newServer() *rpc.Server {
 	server := rpc.NewServer(n.config.Credentials, n.config.Log)
 	server.Audit, server.Meter, server.NodeConnects = n.audit.add, n.config.Metrics.Meter, n.builds.connect
-	rt := &router{server: server, leadership: n.leadership, namespace: n.namespace, replicas: n.replicas, memory: n.memory, usage: n.usage}
+	rt := &router{server: server, leadership: n.leadership, namespace: n.namespace, replicas: n.replicas, memory: n.memory, usage: n.usage, standby: n.standby}
 	allocations := new(recentAllocations)
 	status := &statusService{
 		name: n.name, credentials: n.config.Credentials, journal: n.journal, replicas: n.replicas, leadership: n.leadership,
@@ -158,6 +160,7 @@ func (n *nameNode) newServer() *rpc.Server {
 		&loadService{usage: n.usage, allocations: allocations, namespace: n.namespace, replicas: n.replicas, clock: n.clock},
 		&tokenService{namespace: n.namespace, leadership: n.leadership},
 		groupService{},
+		n.standby,
 		n.eventSharer(),
 		&authorityService{credentials: n.config.Credentials, journal: n.journal, namespace: n.namespace, replicas: n.replicas, builds: n.builds, clock: n.clock},
 		&revocationService{credentials: n.config.Credentials, journal: n.journal},
@@ -187,6 +190,7 @@ func (n *nameNode) loops() []func(context.Context) {
 		func(ctx context.Context) { n.memory.watch(ctx, n.config.MemoryLimit) },
 		fitness.watch,
 		n.forecaster.watch,
+		n.standby.run,
 		n.eventSharer().run,
 	}
 }

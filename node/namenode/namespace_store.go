@@ -20,8 +20,14 @@ type namespaceStore struct {
 	// rolledBack is set, for them too, while a rollback is noted and not accepted.
 	rolledBack atomic.Bool
 	// groups, likewise, has the namespace's memberships.
-	groups atomic.Pointer[wire.Memberships]
+	groups  atomic.Pointer[wire.Memberships]
+	revoked atomic.Pointer[wire.Revocations]
+	// view is the tree after the last edit, or nil. viewed says that someone has asked for it since that edit.
+	view   atomic.Pointer[namespace.View]
+	viewed atomic.Bool
 }
+
+func (s *namespaceStore) revocations() wire.Revocations { return *s.revoked.Load() }
 
 func (s *namespaceStore) level() wire.Level { return wire.Level(s.applied.Load()) }
 
@@ -49,8 +55,26 @@ func (s *namespaceStore) write(f func(*namespace.Namespace)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f(s.ns)
+}
+
+// edit is write for a callback that changes the namespace.
+func (s *namespaceStore) edit(f func(*namespace.Namespace)) {
+	s.write(func(ns *namespace.Namespace) {
+		f(ns)
+		s.publish()
+	})
+}
+
+// publish serves those who hold no lock. After a view is made, edits must copy what they change, so none is made while nobody reads.
+func (s *namespaceStore) publish() {
 	s.groups.Store(s.ns.Memberships())
+	s.revoked.Store(new(s.ns.Settings.Revoked))
 	s.rolledBack.Store(s.ns.SafeMode.Rollback != nil)
+	if s.viewed.Swap(false) {
+		s.view.Store(s.ns.Freeze())
+	} else {
+		s.view.Store(nil)
+	}
 }
 
 // replace installs another namespace, and runs also before anyone can read it.
@@ -58,14 +82,24 @@ func (s *namespaceStore) replace(ns *namespace.Namespace, also func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ns = ns
-	s.groups.Store(ns.Memberships())
-	s.rolledBack.Store(ns.SafeMode.Rollback != nil)
+	s.publish()
 	also()
 }
 
-// freeze returns a view for a long read, which needs no lock.
-func (s *namespaceStore) freeze() (view *namespace.View) {
-	s.write(func(ns *namespace.Namespace) { view = ns.Freeze() })
+// freeze returns the tree as it is now, to be read without a lock. Its caller must hold none.
+func (s *namespaceStore) freeze() *namespace.View {
+	if !s.viewed.Load() {
+		s.viewed.Store(true)
+	}
+	view := s.view.Load()
+	if view == nil {
+		s.write(func(ns *namespace.Namespace) {
+			if view = s.view.Load(); view == nil {
+				view = ns.Freeze()
+				s.view.Store(view)
+			}
+		})
+	}
 	return view
 }
 

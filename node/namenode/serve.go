@@ -17,15 +17,17 @@ type router struct {
 	replicas   *replicaManager
 	memory     *memoryMonitor
 	usage      *usage
+	standby    *standbyReads
 
 	// walks admits work that takes as long as a tree is large, and lookups those of a very busy user.
 	walks, lookups admission
 }
 
-// request is a call that the active NameNode is serving. It is passed by value, which spares each call an allocation.
+// request is a call that a NameNode is serving. It is passed by value, which spares each call an allocation.
 type request struct {
-	ctx    context.Context
-	call   *rpc.Call
+	ctx  context.Context
+	call *rpc.Call
+	// active is nil on a standby, which serves only the calls that say so.
 	active *active
 }
 
@@ -36,21 +38,23 @@ func (q request) note(code wire.Code, format string, args ...any) {
 	q.active.events.record(wire.SeverityOK, code, q.user().Name, format, args...)
 }
 
-// handle serves a call on the active NameNode only.
+// handle serves a call on the active NameNode or, if the call allows that, on a standby that has caught up.
 func handle[Request, Reply any](rt *router, op wire.Op[Request, Reply], serve func(request, *Request) (Reply, error)) {
 	serve = accounted(rt.usage, op, serve)
 	rpc.Handle(rt.server, op, func(ctx context.Context, call *rpc.Call, r *Request) (reply Reply, err error) {
-		a, err := rt.leadership.active()
-		if err != nil {
-			return reply, err
+		a := rt.leadership.current.Load()
+		if a == nil && (!op.Standbys || rt.admitOnStandby(ctx, call) != nil) {
+			return reply, rt.leadership.refusal()
 		}
-		rt.leadership.calls.Add(1)
 		applyGroups(call, rt.namespace.memberships())
 		if err := op.CheckLevel(rt.namespace.level(), r); err != nil {
 			return reply, err
 		}
-		if err := a.history.admit(&call.Identity, op.Callers, op.ReadsFiles); err != nil {
-			return reply, err
+		if a != nil {
+			rt.leadership.calls.Add(1)
+			if err := a.history.admit(&call.Identity, op.Callers, op.ReadsFiles); err != nil {
+				return reply, err
+			}
 		}
 		if op.ReadsFiles && rt.namespace.rolledBack.Load() {
 			return reply, errRolledBack
@@ -71,8 +75,10 @@ func handle[Request, Reply any](rt *router, op wire.Op[Request, Reply], serve fu
 // handleRead serves a call that must see every earlier change. Its handler holds no lock.
 func handleRead[Request, Reply any](rt *router, op wire.Op[Request, Reply], serve func(request, *Request) (Reply, error)) {
 	handle(rt, op, func(q request, r *Request) (reply Reply, err error) {
-		if err := q.active.editor.confirm(q.ctx); err != nil {
-			return reply, err
+		if q.active != nil {
+			if err := q.active.editor.confirm(q.ctx); err != nil {
+				return reply, err
+			}
 		}
 		return serve(q, r)
 	})
@@ -89,12 +95,20 @@ func handleWalk[Request, Reply any](rt *router, op wire.Op[Request, Reply], serv
 	})
 }
 
+// handleView is handleRead for a quick call that needs only the tree. It waits for no lock.
+func handleView[Request, Reply any](rt *router, op wire.Op[Request, Reply], serve func(request, *namespace.View, *Request) (Reply, error)) {
+	handleQuick(rt, op, func(q request, r *Request) (Reply, error) { return serve(q, rt.namespace.freeze(), r) })
+}
+
 // handleLookup is handleRead for a quick call, whose handler is lent the namespace.
 func handleLookup[Request, Reply any](rt *router, op wire.Op[Request, Reply], serve func(request, *namespace.Namespace, *Request) (Reply, error)) {
-	lookUp := func(q request, r *Request) (reply Reply, err error) {
+	handleQuick(rt, op, func(q request, r *Request) (reply Reply, err error) {
 		rt.namespace.read(func(ns *namespace.Namespace) { reply, err = serve(q, ns, r) })
 		return reply, err
-	}
+	})
+}
+
+func handleQuick[Request, Reply any](rt *router, op wire.Op[Request, Reply], lookUp func(request, *Request) (Reply, error)) {
 	handleRead(rt, op, func(q request, r *Request) (Reply, error) {
 		if q.call.CallsInFlight() > busyUserCalls {
 			return admitLookup(&rt.lookups, q, r, lookUp)

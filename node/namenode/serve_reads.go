@@ -23,24 +23,24 @@ type readService struct {
 }
 
 func (s *readService) serve(rt *router) {
-	handleLookup(rt, wire.Stat, func(q request, ns *namespace.Namespace, r *wire.PathRequest) (wire.FileStatus, error) {
+	handleView(rt, wire.Stat, func(q request, tree *namespace.View, r *wire.PathRequest) (wire.FileStatus, error) {
 		if r.NoFollow {
-			return ns.Lstat(q.user(), r.Path)
+			return tree.Lstat(q.user(), r.Path)
 		}
-		return ns.Stat(q.user(), r.Path)
+		return tree.Stat(q.user(), r.Path)
 	})
-	handleLookup(rt, wire.ResolveLinks, func(q request, ns *namespace.Namespace, r *wire.ResolveLinksRequest) (wire.ResolveLinksReply, error) {
-		return ns.ResolveLinks(q.user(), r)
+	handleView(rt, wire.ResolveLinks, func(q request, tree *namespace.View, r *wire.ResolveLinksRequest) (wire.ResolveLinksReply, error) {
+		return tree.ResolveLinks(q.user(), r)
 	})
-	handleLookup(rt, wire.CheckAccess, func(q request, ns *namespace.Namespace, r *wire.CheckAccessRequest) (wire.Empty, error) {
-		return wire.Empty{}, ns.CheckAccess(q.user(), r)
+	handleView(rt, wire.CheckAccess, func(q request, tree *namespace.View, r *wire.CheckAccessRequest) (wire.Empty, error) {
+		return wire.Empty{}, tree.CheckAccess(q.user(), r)
 	})
-	handleLookup(rt, wire.List, list)
-	handleLookup(rt, wire.GetACL, func(q request, ns *namespace.Namespace, r *wire.InspectRequest) (wire.ACLReply, error) {
-		return ns.ACL(q.user(), r)
+	handleView(rt, wire.List, list)
+	handleView(rt, wire.GetACL, func(q request, tree *namespace.View, r *wire.InspectRequest) (wire.ACLReply, error) {
+		return tree.ACL(q.user(), r)
 	})
-	handleLookup(rt, wire.GetXattrs, func(q request, ns *namespace.Namespace, r *wire.InspectRequest) (wire.XattrsReply, error) {
-		return ns.Xattrs(q.user(), r)
+	handleView(rt, wire.GetXattrs, func(q request, tree *namespace.View, r *wire.InspectRequest) (wire.XattrsReply, error) {
+		return tree.Xattrs(q.user(), r)
 	})
 	handleLookup(rt, wire.GetPlacement, func(q request, ns *namespace.Namespace, r *wire.PathRequest) (wire.PlacementReply, error) {
 		return ns.Placement(q.user(), r.Path)
@@ -68,11 +68,11 @@ func (s *readService) serve(rt *router) {
 	serveSnapshots(rt)
 }
 
-func list(q request, ns *namespace.Namespace, r *wire.ListRequest) (wire.ListReply, error) {
+func list(q request, tree *namespace.View, r *wire.ListRequest) (wire.ListReply, error) {
 	const usualPage = 64 << 10
 	q.call.ReplyPayload = wire.NewBuffer(usualPage)
 	listing := wire.Listing{Payload: q.call.ReplyPayload.B[:0], Level: q.call.Build.Level}
-	reply, err := ns.List(q.user(), r, &listing)
+	reply, err := tree.List(q.user(), r, &listing)
 	q.call.ReplyPayload.B = listing.Payload
 	return reply, err
 }
@@ -82,6 +82,10 @@ func (s *readService) locate(q request, ns *namespace.Namespace, blocks *replica
 	listed := 0
 	for i := range reply.Blocks {
 		s.offer(q, ns, blocks, &reply.Blocks[i])
+		// Where replicas lie is not in the log, so a standby trusts only a picture that is whole.
+		if found := reply.Blocks[i]; q.active == nil && len(found.Replicas)-found.Damaged < reply.Status.Replication {
+			return wire.LocateReply{}, errAskActive
+		}
 		if listed += len(reply.Blocks[i].Replicas); listed > locatePageReplicas {
 			reply.Blocks = reply.Blocks[:i+1]
 			break

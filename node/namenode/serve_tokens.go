@@ -45,14 +45,15 @@ func (s *tokenService) withGroups(holder wire.TokenHolder) wire.TokenHolder {
 	return holder
 }
 
-// vouch says for whom a gateway acts. A deposed NameNode that accepts a revoked proof fails the call itself later.
+// vouch says for whom a gateway acts. A deposed NameNode that accepts a revoked proof fails the call
+// itself later, and a standby asks again once it has caught up.
 func (s *tokenService) vouch(ctx context.Context, claim *wire.Delegation) (wire.Holder, error) {
+	if holder, err := s.judge(claim); err == nil {
+		return holder, nil
+	}
 	a, err := s.leadership.active()
 	if err != nil {
 		return wire.Holder{}, err
-	}
-	if holder, err := s.judge(claim); err == nil {
-		return holder, nil
 	}
 	if err := a.editor.confirm(ctx); err != nil { // a successor may have issued the token
 		return wire.Holder{}, err

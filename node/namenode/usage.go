@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"dfsctl/node/load"
-	"dfsctl/node/namespace"
 	"dfsctl/wire"
 )
 
@@ -79,7 +78,7 @@ func (u *usage) notePaths(q request, paths []string) (shown string) {
 			if q.call.RealPaths == nil {
 				q.call.RealPaths = append([]string(nil), paths...)
 			}
-			path, visible = u.realPath(q.user(), path)
+			path, visible = u.namespace.freeze().RealPath(q.user(), path)
 			q.call.RealPaths[i], bytes = path, bytes+len(path)
 		}
 		if i == 0 && visible {
@@ -87,9 +86,4 @@ func (u *usage) notePaths(q request, paths []string) (shown string) {
 		}
 	}
 	return shown
-}
-
-func (u *usage) realPath(user *wire.Identity, path string) (fromRoot string, visible bool) {
-	u.namespace.read(func(ns *namespace.Namespace) { fromRoot, visible = ns.RealPath(user, path) })
-	return fromRoot, visible
 }

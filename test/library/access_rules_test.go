@@ -186,6 +186,7 @@ var rules = []rule{
 	allow(wire.Heartbeat, dataNode, nil).failing(),
 	allow(wire.Join, members, nil).failing(),
 	allow(wire.InstallImage, members, nil).to(everyMember).failing(),
+	allow(wire.ReadIndex, members, nil).failing(),
 	allow(wire.HashNamespace, members, nil).to(everyMember).failing(),
 	{name: "raft", allowed: members, nodes: everyMember, mayFail: true, try: greet},
 

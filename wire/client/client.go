@@ -66,6 +66,7 @@ type Client struct {
 	suspects       suspects
 
 	nameNodes nameNodes
+	standbys  standbys
 	lastConn  atomic.Pointer[rpc.Conn] // the latest connection to a NameNode
 	current   atomic.Pointer[session]
 	opening   singleflight.Group

@@ -9,14 +9,13 @@ import (
 	"dfsctl/wire/wait"
 )
 
-// Query makes a call that changes nothing on the active NameNode, and waits out a restart or failover.
+// Query makes a call that changes nothing on a NameNode, and waits out a restart or failover.
 func Query[Request, Reply any](ctx context.Context, c *Client, op wire.Op[Request, Reply], request *Request) (reply Reply, err error) {
 	err = throughLinks(ctx, c, op, request, func() error {
-		_, err := c.callNameNode(ctx, func(ctx context.Context, conn *rpc.Conn) (err error) {
+		return c.read(ctx, op.Standbys, func(ctx context.Context, conn *rpc.Conn) (err error) {
 			reply, err = rpc.Invoke(ctx, conn, op, request)
 			return err
 		})
-		return err
 	})
 	return reply, err
 }

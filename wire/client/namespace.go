@@ -72,11 +72,10 @@ type lister struct {
 
 func (l *lister) fetch(ctx context.Context) error {
 	return throughLinks(ctx, l.client, wire.List, &l.request, func() error {
-		_, err := l.client.callNameNode(ctx, func(ctx context.Context, conn *rpc.Conn) (err error) {
+		return l.client.read(ctx, wire.List.Standbys, func(ctx context.Context, conn *rpc.Conn) (err error) {
 			l.reply, l.page, err = rpc.Exchange(ctx, conn, wire.List, &l.request, nil)
 			return err
 		})
-		return err
 	})
 }
 
