@@ -7,7 +7,7 @@ import (
 
 // Calls with which people watch and run a cluster.
 var (
-	Status    = Op[Empty, ClusterStatus]{Name: "status", Callers: Users | Monitors}
+	Status    = Op[Empty, ClusterStatus]{Name: "status", Callers: Users | Monitors, Delegable: true}
 	ListNodes = Op[ListNodesRequest, ListNodesReply]{Name: "list_nodes", Callers: Users | Monitors}
 	GetPolicy = Op[Empty, PolicyReply]{Name: "get_policy", Callers: Users, Delegable: true}
 	SetPolicy = Op[SetPolicyRequest, Empty]{Name: "set_policy", Callers: Admins}

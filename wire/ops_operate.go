@@ -10,9 +10,9 @@ var (
 	SetSafeMode  = Op[SetSafeModeRequest, Empty]{Name: "set_safe_mode", Callers: Admins}
 	ForgetNode   = Op[NodeRequest, Empty]{Name: "forget_node", Callers: Admins}
 	ListLeases   = Op[ListLeasesRequest, ListLeasesReply]{Name: "list_leases", Callers: Users}
-	RecoverLease = Op[PathRequest, RecoverLeaseReply]{Name: "recover_lease", Callers: Users, Audit: AuditAll}
+	RecoverLease = Op[PathRequest, RecoverLeaseReply]{Name: "recover_lease", Callers: Users, Delegable: true, Audit: AuditAll}
 	ListEvents   = Op[ListEventsRequest, ListEventsReply]{Name: "list_events", Callers: Admins}
-	GetSpaceUse  = Op[Empty, SpaceUse]{Name: "get_space_use", Callers: Users}
+	GetSpaceUse  = Op[Empty, SpaceUse]{Name: "get_space_use", Callers: Users, Delegable: true}
 	// ShareEvents is a call from one NameNode to another, active or not.
 	ShareEvents = Op[ShareEventsRequest, Empty]{Name: "share_events", Callers: NameNodes, Level: Level2}
 	// AdoptVolume is a call to a DataNode.

@@ -2,14 +2,14 @@ package wire
 
 // Calls for sharing a cluster safely: protected directories, quotas and snapshots.
 var (
-	SetGuard            = Op[SetGuardRequest, Empty]{Name: "set_guard", Callers: Users}
+	SetGuard            = Op[SetGuardRequest, Empty]{Name: "set_guard", Callers: Users, Delegable: true}
 	ListGuards          = Op[ListGuardsRequest, ListGuardsReply]{Name: "list_guards", Callers: Users, ReadsFiles: true}
 	CreateSnapshot      = Op[SnapshotRequest, Empty]{Name: "create_snapshot", Callers: Users, Delegable: true, Grows: true}
-	RenameSnapshot      = Op[SnapshotRequest, Empty]{Name: "rename_snapshot", Callers: Users}
-	DeleteSnapshot      = Op[SnapshotRequest, Empty]{Name: "delete_snapshot", Callers: Users}
+	RenameSnapshot      = Op[SnapshotRequest, Empty]{Name: "rename_snapshot", Callers: Users, Delegable: true}
+	DeleteSnapshot      = Op[SnapshotRequest, Empty]{Name: "delete_snapshot", Callers: Users, Delegable: true}
 	RestoreFromSnapshot = Op[RestoreFromSnapshotRequest, RestoreFromSnapshotReply]{Name: "restore_from_snapshot", Callers: Users, Grows: true, Level: Level2}
-	ListSnapshots       = Op[ListSnapshotsRequest, ListSnapshotsReply]{Name: "list_snapshots", Callers: Users}
-	ListChanges         = Op[ListChangesRequest, ListChangesReply]{Name: "list_changes", Callers: Users, ReadsFiles: true, Level: Level2}
+	ListSnapshots       = Op[ListSnapshotsRequest, ListSnapshotsReply]{Name: "list_snapshots", Callers: Users, Delegable: true}
+	ListChanges         = Op[ListChangesRequest, ListChangesReply]{Name: "list_changes", Callers: Users, Delegable: true, ReadsFiles: true, Level: Level2}
 )
 
 // Quota limits a directory's tree. A zero field is no limit.

@@ -119,6 +119,8 @@ type CreateRequest struct {
 	If *Condition `msgpack:"if,omitempty" level:"2"`
 	// NoFollow lets Overwrite replace a link at the end of Path.
 	NoFollow bool `msgpack:"no_follow,omitempty" level:"2"`
+	// Provisional removes a stream's file again unless its writer closes it. Until then it may be replaced.
+	Provisional bool `msgpack:"provisional,omitempty" level:"2"`
 }
 
 // NewEntry makes the request an Addition.
@@ -131,6 +133,8 @@ type AppendRequest struct {
 	If     *Condition `msgpack:"if,omitempty" level:"2"`
 	// Atomic takes back all that is appended unless the writer closes the file.
 	Atomic bool `msgpack:"atomic,omitempty" level:"2" optional:"true"`
+	// TakeOver opens only a provisional file that is still empty, which it takes from another session of the same user.
+	TakeOver bool `msgpack:"take_over,omitempty" level:"2"`
 }
 
 // OpenFile is what a writer needs to know of its file.
@@ -172,7 +176,7 @@ type CommitRequest struct {
 	Seal bool `msgpack:"seal,omitempty"`
 }
 
-// AbandonRequest gives up a lease: an upload vanishes, and any other file closes at its committed length.
+// AbandonRequest gives up a lease: an upload or a provisional file vanishes, and any other file closes at its committed length.
 type AbandonRequest struct {
 	CallID `msgpack:",inline"`
 	File   FileID `msgpack:"file"`

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 )
 
@@ -92,6 +93,9 @@ func CheckReadPath(path string) error {
 	}
 	return nil
 }
+
+// SnapshotNameAt is the name of a snapshot that was given none.
+func SnapshotNameAt(now time.Time) string { return now.UTC().Format("s20060102-150405.000") }
 
 // CheckSnapshotName returns an Invalid error unless a snapshot may have the name.
 func CheckSnapshotName(name string) error {

@@ -1,15 +1,14 @@
 package hdfs
 
 import (
-	"maps"
-	"slices"
-	"strings"
+	"cmp"
 	"sync"
 
 	"dfsctl/cli/internal/batch"
 	"dfsctl/cli/internal/perm"
 	"dfsctl/cli/internal/snapshots"
 	"dfsctl/cli/shell"
+	"dfsctl/node/gateway/semantics"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -69,7 +68,7 @@ var snapshotDiff = &tool{name: "snapshotDiff", short: "List what changed between
 func diffSnapshots(c *call, j *batch.Job) error {
 	var names, titles [2]string
 	for i, typed := range c.operands[1:] {
-		names[i] = strings.TrimPrefix(strings.TrimPrefix(typed, "/"), ".snapshot/")
+		names[i] = cmp.Or(semantics.SnapshotName(typed), snapshots.Current)
 		if titles[i] = "snapshot " + names[i]; names[i] == snapshots.Current {
 			titles[i] = "current directory"
 		}
@@ -93,19 +92,13 @@ var lsSnapshottableDir = &tool{name: "lsSnapshottableDir", short: "List the dire
 }}
 
 func listSnapshotted(c *call, j *batch.Job) error {
-	counts := map[string]int{}
-	for s, err := range j.DFS.Snapshots(j.Ctx, "/") {
-		if !j.OK("/", err) {
-			return nil
-		}
-		counts[s.Dir]++
+	dirs, err := semantics.New(j.DFS, "").Snapshotted(j.Ctx)
+	if !j.OK("/", err) {
+		return nil
 	}
-	for _, dir := range slices.Sorted(maps.Keys(counts)) {
-		s, err := c.stat(dir)
-		if err != nil {
-			return err
-		}
-		c.say("d%s 0 %s %s 0 %s %d %d %s", perm.Symbolic(s.Mode), s.Owner, s.Group, shell.Minute(s.ModTime), counts[dir], wire.MaxSnapshots, dir)
+	for _, dir := range dirs {
+		s := dir.Status
+		c.say("d%s 0 %s %s 0 %s %d %d %s", perm.Symbolic(s.Mode), s.Owner, s.Group, shell.Minute(s.ModTime), dir.Snapshots, wire.MaxSnapshots, dir.Path)
 	}
 	return nil
 }

@@ -153,7 +153,7 @@ func (t *txn) startEpoch() {
 		}
 	}
 	for _, lease := range t.leases {
-		lease.Before = nil // the lost edits may have closed the file
+		lease.Before, lease.Provisional = nil, false // the lost edits may have closed the file
 	}
 	for _, s := range t.sortedSessions() {
 		for _, r := range s.Ranges {

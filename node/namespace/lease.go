@@ -41,6 +41,8 @@ type Lease struct {
 	Anchor *Anchor `msgpack:"anchor,omitempty"`
 	// Before is what the file goes back to unless the writer closes it.
 	Before *FileEnd `msgpack:"before,omitempty" level:"2"`
+	// Provisional removes the file unless the writer closes it.
+	Provisional bool `msgpack:"provisional,omitempty" level:"2"`
 }
 
 // FileEnd is what an append changes.
@@ -152,6 +154,9 @@ func (t *txn) recover(r *RecoverRequest) error {
 			file.mtime = before.ModTime
 		}
 		t.store(file)
+	}
+	if lease.Provisional {
+		t.dropProvisional(lease)
 	}
 	if lease.Anchor != nil {
 		t.dropAnchored(lease.Anchor)

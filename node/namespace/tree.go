@@ -243,8 +243,11 @@ func (t *txn) requireReplace(p *place, path string, withDir, overwrite bool) err
 	if t.forcing {
 		need = 0
 	}
-	return firstError(t.requireUnlink(t.user, p, path), t.require(t.user, old, need, path), t.requireClosed(old, path),
-		t.requireUnguarded(&old.inode, path, true))
+	busy := t.requireClosed(old, path)
+	if t.isProvisional(old) {
+		busy = nil
+	}
+	return firstError(t.requireUnlink(t.user, p, path), t.require(t.user, old, need, path), busy, t.requireUnguarded(&old.inode, path, true))
 }
 
 // clear readies p for a new entry: it discards the old one, or makes the missing parents.

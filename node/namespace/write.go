@@ -34,6 +34,8 @@ func (t *txn) placeFor(r *wire.CreateRequest, size int64) (place, error) {
 	group := p.dir.group
 	if !p.found {
 		err = t.requireLink(&p, r.Path, !r.NoParents)
+	} else if !r.Overwrite && t.isProvisional(&p.target) {
+		err = t.requireClosed(&p.target, r.Path) // the name comes free if its writer has gone
 	} else if err = t.requireReplace(&p, r.Path, false, r.Overwrite); t.rules().keptPrivate && !p.target.isLink() && r.Group == t.principals[p.target.group] {
 		group = p.target.group
 	}
@@ -58,7 +60,7 @@ func (t *txn) create(r *wire.CreateRequest) error {
 	if err := wire.CheckLayout(r.BlockSize, r.Replication); err != nil {
 		return wire.AsError(err).At(r.Path)
 	}
-	if r.Kind > wire.CreateAnchor || r.Kind != wire.CreateWhole && r.Block != nil {
+	if r.Kind > wire.CreateAnchor || r.Kind != wire.CreateWhole && r.Block != nil || r.Provisional && (r.Kind != wire.CreateStream || r.Overwrite) {
 		return wire.Invalid.Errorf("create has no kind %d that takes these fields", r.Kind).At(r.Path)
 	}
 	var size int64
@@ -81,6 +83,7 @@ func (t *txn) create(r *wire.CreateRequest) error {
 	}
 	if r.Kind != wire.CreateWhole {
 		t.grantLease(&file)
+		t.leases[file.id].Provisional = r.Provisional
 	}
 	t.File = t.openFile(&file)
 	if r.Kind == wire.CreateUpload {
@@ -96,6 +99,9 @@ func (t *txn) create(r *wire.CreateRequest) error {
 }
 
 func (t *txn) append(r *wire.AppendRequest) error {
+	if r.TakeOver {
+		return t.takeOver(r)
+	}
 	p, err := t.findClosedFile(r.Path, write, r.If)
 	if err != nil {
 		return err

@@ -64,12 +64,17 @@ func start(t testing.TB, options cluster.Options, adjustments ...func(*gateway.C
 	s.admin = s.Client()
 	check(t, s.admin.Mkdir(t.Context(), "/ann", 0o750))
 	check(t, s.admin.SetAttributes(t.Context(), "/ann", wire.Attributes{Owner: "ann", Group: "dev"}))
+	s.address, s.stop = s.addGateway(&s.log, adjustments...)
+	return s
+}
+
+func (s *site) addGateway(log io.Writer, adjustments ...func(*gateway.Config)) (address string, stop func()) {
+	t := s.t
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
-	s.address = listener.Addr().String()
 	config := gateway.Config{
 		NameNodes: s.NameNodeAddresses(), Credentials: s.Credentials(wire.Identity{Name: "gw1", Role: wire.RoleGateway}),
-		Listener: listener, Log: slog.New(slog.NewTextHandler(&s.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
+		Listener: listener, Log: slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 	}
 	for _, adjust := range adjustments {
 		adjust(&config)
@@ -77,9 +82,9 @@ func start(t testing.TB, options cluster.Options, adjustments ...func(*gateway.C
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan error)
 	go func() { ended <- gateway.Run(ctx, config, webhdfs.Handler) }()
-	s.stop = sync.OnceFunc(func() { cancel(); check(t, <-ended) })
-	t.Cleanup(s.stop)
-	return s
+	stop = sync.OnceFunc(func() { cancel(); check(t, <-ended) })
+	t.Cleanup(stop)
+	return listener.Addr().String(), stop
 }
 
 // caller is an HTTP client that follows redirects, body and all.

@@ -34,23 +34,25 @@ func TestOperationsAnswerAsHDFSDoes(t *testing.T) {
 		{"GET /ann/?OP=LISTSTATUS", `"pathSuffix":"a"`, `"pathSuffix":"gone"`},
 		{"GET /ann/a?op=LISTSTATUS", `"pathSuffix":""`},
 		{"GET /ann/a?op=LISTSTATUS_BATCH", `"pathSuffix":""`, `"remainingEntries":0`},
-		{"GET /ann/x?op=GETFILESTATUS", "404 ", "java.io.FileNotFoundException"},
-		{"GET /ann/a/x?op=GETFILESTATUS", "404 "},
+		{"GET /ann/x?op=GETFILESTATUS", "404 ", "java.io.FileNotFoundException", `"File does not exist: /ann/x"`},
+		{"GET /ann/a/x?op=GETFILESTATUS", "404 ", `"File does not exist: /ann/a/x"`},
+		{"GET /ann/x/y?op=GETCONTENTSUMMARY", "404 ", `"File does not exist: /ann/x/y"`},
+		{"GET /ann/x?op=LISTSTATUS", "404 ", `"File /ann/x does not exist."`},
 		{"GET /ann?op=GETCONTENTSUMMARY", `"directoryCount":1`, `"fileCount":5`, `"quota":-1`, `"spaceQuota":-1`},
 		{"GET /?op=GETHOMEDIRECTORY", `{"Path":"/user/ann"}`},
 		{"GET /ann?op=GETTRASHROOT", `{"Path":"/user/ann/.Trash"}`},
 		{"GET /?op=GETSERVERDEFAULTS", `"blockSize":1048576`, `"trashInterval":0`},
-		{"GET /ann/a?op=GETFILECHECKSUM", `"algorithm":"MD5-of-0MD5-of-4096CRC32C"`, `"bytes":"000010000000000000000000`, `"length":28`},
+		{"GET /ann/a?op=GETFILECHECKSUM", `"algorithm":"MD5-of-0MD5-of-512CRC32C"`, `"bytes":"000002000000000000000000`, `"length":28`},
 		{"GET /ann/big?op=GETFILEBLOCKLOCATIONS&offset=2097152", `"BlockLocation":[{"cachedHosts":[],"corrupt":false,"hosts":["127.0.0.1",`, `"length":5`, `"/rack1/127.0.0.1:`},
 		{"GET /ann/big?op=GET_BLOCK_LOCATIONS&offset=1048576&length=1", `"fileLength":2097157`, `"startOffset":1048576}]`},
 		{"GET /ann/a?op=CHECKACCESS&fsaction=rw-", "200 "},
-		{"GET /?op=CHECKACCESS&fsaction=-w-", "403 ", "AccessControlException"},
+		{"GET /?op=CHECKACCESS&fsaction=-w-", "403 ", "AccessControlException", `"message":"Permission denied`},
 
 		{"GET /ann/a?op=OPEN&offset=5&length=2", "200 is"},
 		{"GET /ann/a?op=OPEN&offset=1&data=true&offset=5", "200 is a"},
 		{"GET /ann/a?op=OPEN&offset=9", "200 "},
 		{"GET /ann/a?op=OPEN&offset=10", "400 "},
-		{"GET /ann?op=OPEN", "404 "},
+		{"GET /ann?op=OPEN", "404 ", `"Path is not a file: /ann"`},
 		{"GET /ann/a?op=OPEN&noredirect=true&password=p", `{"Location":"` + ann.base + `/ann/a?data=true&op=OPEN"}`},
 		{"GET /ann/x?op=OPEN&noredirect=true", "404 "},
 
@@ -59,10 +61,10 @@ func TestOperationsAnswerAsHDFSDoes(t *testing.T) {
 		{"GET /ann/d/e?op=GETFILESTATUS", `"permission":"700"`},
 		{"GET /ann/d/e?op=LISTSTATUS", `{"FileStatuses":{"FileStatus":[]}}`},
 		{"GET /ann/d/e?op=LISTSTATUS_BATCH", `"FileStatus":[]`},
-		{"PUT /ann/a?op=MKDIRS", "403 ", "FileAlreadyExistsException"},
+		{"PUT /ann/a?op=MKDIRS", "403 ", "FileAlreadyExistsException", `"Path is not a directory: /ann/a"`},
 		{"PUT /ann/a/x?op=MKDIRS", "403 ", "ParentNotDirectoryException"},
 		{"PUT /ann/a?op=CREATE&noredirect=true", "403 ", "FileAlreadyExistsException"},
-		{"PUT /ann/a?op=CREATE&data=true", "403 ", "FileAlreadyExistsException"},
+		{"PUT /ann/a?op=CREATE&data=true", "403 ", "FileAlreadyExistsException", `"/ann/a already exists"`},
 		{"PUT /ann/d?op=CREATE&overwrite=true", "403 ", "FileAlreadyExistsException"},
 		{"PUT /ann/x/y?op=CREATE&createparent=false", "404 "},
 		{"PUT /ann/%C3%BC%20+%25%3F;=?op=CREATE&permission=600&replication=2&blocksize=2097152&createflag=CREATE&buffersize=4096", "201 "},
@@ -147,11 +149,11 @@ func TestBytesComeBackAsTheyWereSent(t *testing.T) {
 		}
 	}
 	ann := s.ann()
-	ann.upload("PUT /ann/whole?op=CREATE&blocksize=8388608", data, http.StatusCreated)
+	ann.upload("PUT /ann/whole?op=CREATE", data, http.StatusCreated)
 	ann.upload("PUT /ann/other?op=CREATE", data[1:], http.StatusCreated)
 	sum := func(name string) string { return ann.want("GET /ann/"+name+"?op=GETFILECHECKSUM", "200 ") }
 	if sum("whole") != sum("http") || sum("whole") == sum("other") {
-		t.Error("the checksum does not follow the content alone")
+		t.Error("the checksum does not follow the content")
 	}
 }
 

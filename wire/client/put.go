@@ -31,6 +31,8 @@ type CreateOptions struct {
 	Umask wire.Umask
 	// If is a condition on the file that is replaced. Put checks it when the new file gets its name.
 	If *wire.Condition
+	// Provisional has Create take a free name, and remove the file again unless the writer is closed. It needs format level 2.
+	Provisional bool
 }
 
 func (c *Client) createRequest(path string, options *CreateOptions) (*wire.CreateRequest, error) {
@@ -114,10 +116,13 @@ func (c *Client) Create(ctx context.Context, path string, options CreateOptions)
 	if err != nil {
 		return nil, err
 	}
-	request.Kind = wire.CreateStream
+	request.Kind, request.Provisional = wire.CreateStream, options.Provisional
 	w, err := openWriter(ctx, c, wire.Create, request, path, streaming)
 	if err == nil {
 		w.sizeHint, w.lease.hint.prefer = options.SizeHint, options.Prefer
+		if options.Provisional {
+			w.lease.mode = uploading
+		}
 	}
 	return w, err
 }
@@ -132,6 +137,8 @@ type AppendOptions struct {
 	// Atomic takes back all that was appended, synced or not, unless the writer is closed. It does nothing at format level 1.
 	Atomic bool
 	If     *wire.Condition
+	// TakeOver opens only a provisional file that is still empty, which it takes from another client of the same user.
+	TakeOver bool
 }
 
 // AppendWith is Append with options.
@@ -139,9 +146,9 @@ func (c *Client) AppendWith(ctx context.Context, path string, options AppendOpti
 	if err := wire.CheckPath(path); err != nil {
 		return nil, err
 	}
-	request := &wire.AppendRequest{Path: path, Atomic: options.Atomic, If: options.If}
+	request := &wire.AppendRequest{Path: path, Atomic: options.Atomic, If: options.If, TakeOver: options.TakeOver}
 	w, err := openWriter(ctx, c, wire.Append, request, path, appending)
-	if err == nil && request.Atomic { // which the session clears at level 1
+	if err == nil && (request.Atomic || request.TakeOver) { // the session clears Atomic at level 1
 		w.lease.mode = uploading
 	}
 	return w, err

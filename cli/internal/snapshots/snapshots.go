@@ -40,7 +40,7 @@ func changeDirectory(j *batch.Job, dir string, work func(batch.Item) error) erro
 func Create(j *batch.Job, dir string, name *string) error {
 	return changeDirectory(j, dir, func(found batch.Item) error {
 		now := time.Now()
-		s := wire.Snapshot{Dir: found.Path, Name: now.UTC().Format("s20060102-150405.000"), Created: wire.TimeOf(now)}
+		s := wire.Snapshot{Dir: found.Path, Name: wire.SnapshotNameAt(now), Created: wire.TimeOf(now)}
 		if name != nil {
 			s.Name = *name
 		}

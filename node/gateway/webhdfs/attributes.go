@@ -5,24 +5,17 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"dfsctl/node/gateway/semantics"
 	"dfsctl/wire"
-	"dfsctl/wire/client"
 )
 
-// aclStatus leaves out the entries that the permission holds, as HDFS does.
 func (q *request) aclStatus() error {
-	status, acl, err := q.caller.StatACL(q.ctx, q.path)
+	status, acl, err := q.fs.ACL(q.ctx, q.path)
 	if err != nil {
 		return err
 	}
-	entries, hasMask := []string{}, acl.Access().Extended()
-	for _, e := range acl {
-		if e.Default || e.Masked() && hasMask {
-			entries = append(entries, e.String())
-		}
-	}
 	return q.json(object{"AclStatus": object{
-		"entries": entries, "owner": status.Owner, "group": status.Group,
+		"entries": each(acl, (*wire.ACLEntry).String), "owner": status.Owner, "group": status.Group,
 		"permission": octal(status.Mode), "stickyBit": status.Mode&wire.Sticky != 0, "aclBit": status.HasACL,
 	}})
 }
@@ -36,7 +29,7 @@ func editACL(action wire.ACLAction, parse func(string) (wire.ACL, error)) func(*
 				return badParam("aclspec", q.text("aclspec"), "the entries of an ACL: "+err.Error())
 			}
 		}
-		return q.caller.EditACLAsHDFS(q.ctx, q.path, action, entries, nil)
+		return q.fs.EditACL(q.ctx, q.path, action, entries)
 	}
 }
 
@@ -50,17 +43,9 @@ func (q *request) getXattrs() (err error) {
 			return badParam("encoding", typed, "text, hex or base64")
 		}
 	}
-	all, err := q.caller.Xattrs(q.ctx, q.path)
+	all, err := q.fs.Xattrs(q.ctx, q.path, q.values[xattrName]...)
 	if err != nil {
 		return err
-	}
-	if names := q.values[xattrName]; len(names) > 0 {
-		for _, name := range names {
-			if _, set := all.Get(name); !set {
-				return wire.NoAttribute.Errorf("At least one of the attributes provided was not found: %.64q", name).At(q.path)
-			}
-		}
-		all = slices.DeleteFunc(all, func(x wire.Xattr) bool { return !slices.Contains(names, x.Name) })
 	}
 	return q.json(object{"XAttrs": each(all, func(x *wire.Xattr) object {
 		if encoding == wire.XattrText && !utf8.Valid(x.Value) { // JSON would spoil it
@@ -72,7 +57,7 @@ func (q *request) getXattrs() (err error) {
 
 // listXattrs gives the names as JSON within a string, as HDFS does.
 func (q *request) listXattrs() error {
-	all, err := q.caller.Xattrs(q.ctx, q.path)
+	all, err := q.fs.Xattrs(q.ctx, q.path)
 	if err != nil {
 		return err
 	}
@@ -92,8 +77,7 @@ func (q *request) setXattr() error {
 	if q.invalid != nil {
 		return q.invalid
 	}
-	create, replace := slices.Contains(flags, "create"), slices.Contains(flags, "replace")
-	return q.caller.SetXattr(q.ctx, q.path, name, value, client.XattrOptions{CreateOnly: create && !replace, ReplaceOnly: replace && !create})
+	return q.fs.SetXattr(q.ctx, q.path, name, value, semantics.XattrFlags{Create: slices.Contains(flags, "create"), Replace: slices.Contains(flags, "replace")})
 }
 
 func (q *request) removeXattr() error {
@@ -101,5 +85,5 @@ func (q *request) removeXattr() error {
 	if q.invalid != nil {
 		return q.invalid
 	}
-	return q.caller.RemoveXattr(q.ctx, q.path, name)
+	return q.fs.RemoveXattr(q.ctx, q.path, name)
 }

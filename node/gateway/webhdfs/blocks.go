@@ -1,26 +1,20 @@
 package webhdfs
 
 import (
-	"net"
-	"slices"
-	"strconv"
+	"math"
 
+	"dfsctl/node/gateway/semantics"
 	"dfsctl/wire"
 )
 
 // blocksAsked returns the blocks that have any of the bytes named by offset and length.
 func (q *request) blocksAsked() (wire.FileStatus, []wire.LocatedBlock, error) {
-	status, blocks, err := q.caller.Locations(q.ctx, q.path)
+	offset, length, err := q.span(math.MaxInt64)
 	if err != nil {
-		return status, nil, err
+		return wire.FileStatus{}, nil, err
 	}
-	offset, length, err := q.span(status.Size)
-	return status, slices.DeleteFunc(blocks, func(b wire.LocatedBlock) bool {
-		return b.Offset+b.Block.Length <= offset || b.Offset >= offset+max(length, 1)
-	}), err
+	return q.fs.Locations(q.ctx, q.path, offset, length)
 }
-
-func isCorrupt(b *wire.LocatedBlock) bool { return b.Damaged > 0 && b.Damaged == len(b.Replicas) }
 
 // each maps items to a list that is never null in JSON.
 func each[Item, Shown any](items []Item, show func(*Item) Shown) []Shown {
@@ -31,17 +25,6 @@ func each[Item, Shown any](items []Item, show func(*Item) Shown) []Shown {
 	return shown
 }
 
-func hostOf(node *wire.Node) string {
-	host, _, _ := net.SplitHostPort(node.Address) // checked when the node registered
-	return host
-}
-
-func portOf(node *wire.Node) int {
-	_, port, _ := net.SplitHostPort(node.Address)
-	number, _ := strconv.Atoi(port)
-	return number
-}
-
 func (q *request) blockLocations() error {
 	_, blocks, err := q.blocksAsked()
 	if err != nil {
@@ -49,8 +32,8 @@ func (q *request) blockLocations() error {
 	}
 	return q.json(object{"BlockLocations": object{"BlockLocation": each(blocks, func(b *wire.LocatedBlock) object {
 		return object{
-			"offset": b.Offset, "length": b.Block.Length, "corrupt": isCorrupt(b), "cachedHosts": []string{},
-			"hosts":         each(b.Replicas, hostOf),
+			"offset": b.Offset, "length": b.Block.Length, "corrupt": semantics.IsCorrupt(b), "cachedHosts": []string{},
+			"hosts":         each(b.Replicas, semantics.HostOf),
 			"names":         each(b.Replicas, func(n *wire.Node) string { return n.Address }),
 			"topologyPaths": each(b.Replicas, func(n *wire.Node) string { return n.Rack + "/" + n.Address }),
 			"storageTypes":  each(b.Replicas, func(*wire.Node) string { return "DISK" }),
@@ -66,12 +49,12 @@ func (q *request) locatedBlocks() error {
 	}
 	located := each(blocks, func(b *wire.LocatedBlock) object {
 		return object{
-			"startOffset": b.Offset, "isCorrupt": isCorrupt(b),
+			"startOffset": b.Offset, "isCorrupt": semantics.IsCorrupt(b),
 			"block": object{"blockPoolId": "dfsctl", "blockId": b.Block.ID, "numBytes": b.Block.Length, "generationStamp": b.Block.Stamp},
 			"locations": each(b.Replicas, func(n *wire.Node) object {
 				return object{
-					"ipAddr": hostOf(n), "hostName": hostOf(n), "storageID": n.Name, "networkLocation": n.Rack,
-					"xferPort": portOf(n), "infoPort": 0, "ipcPort": portOf(n),
+					"ipAddr": semantics.HostOf(n), "hostName": semantics.HostOf(n), "storageID": n.Name, "networkLocation": n.Rack,
+					"xferPort": semantics.PortOf(n), "infoPort": 0, "ipcPort": semantics.PortOf(n),
 				}
 			}),
 		}

@@ -2,43 +2,27 @@ package webhdfs
 
 import (
 	"cmp"
-	"errors"
-	"path"
 	"slices"
 	"strings"
-	"time"
 
+	"dfsctl/node/gateway/semantics"
 	"dfsctl/wire"
-	"dfsctl/wire/client"
 )
 
-// succeeded replies true for no error, and false for one of the kinds that HDFS does not throw.
-func (q *request) succeeded(err error, quiet ...wire.Kind) error {
-	if err != nil && !slices.Contains(quiet, wire.KindOf(err)) {
-		return err
-	}
-	return q.boolean(err == nil)
-}
-
 func (q *request) mkdirs() error {
-	mode, umask := q.newMode()
+	mode := q.newMode()
 	if q.invalid != nil {
 		return q.invalid
 	}
-	options := client.MkdirOptions{Attributes: wire.Attributes{Mode: mode}, Parents: true, Masked: umask != "", Umask: umask}
-	return q.succeeded(q.caller.MkdirWith(q.ctx, q.path, options))
+	return q.boolean(true, q.fs.Mkdirs(q.ctx, q.path, mode, true))
 }
 
 func (q *request) delete() error {
-	options := client.DeleteOptions{Recursive: q.flag("recursive")}
-	switch {
-	case q.invalid != nil:
+	recursive := q.flag("recursive")
+	if q.invalid != nil {
 		return q.invalid
-	case q.path == "/":
-		return q.boolean(false)
 	}
-	_, err := q.caller.Delete(q.ctx, q.path, options)
-	return q.succeeded(err, wire.NotFound, wire.NotDirectory)
+	return q.boolean(q.fs.Delete(q.ctx, q.path, recursive))
 }
 
 func (q *request) rename() error {
@@ -47,25 +31,9 @@ func (q *request) rename() error {
 		return err
 	}
 	if len(options) > 0 {
-		return q.caller.Rename(q.ctx, q.path, to, client.RenameOptions{Overwrite: slices.Contains(options, "overwrite")})
+		return q.fs.Rename(q.ctx, q.path, to, slices.Contains(options, "overwrite"))
 	}
-	return q.succeeded(q.move(to), wire.NotFound, wire.Exists, wire.IsDirectory, wire.NotDirectory, wire.Invalid)
-}
-
-// move is HDFS's plain rename: a directory as the target means into it, and a move onto itself succeeds.
-func (q *request) move(to string) error {
-	exactly := func(to string) error {
-		if to == q.path && to != "/" {
-			_, err := q.caller.Lstat(q.ctx, to)
-			return err
-		}
-		return q.caller.Rename(q.ctx, q.path, to, client.RenameOptions{})
-	}
-	err := exactly(to)
-	if errors.Is(err, wire.Exists) || errors.Is(err, wire.IsDirectory) {
-		return exactly(wire.JoinPath(to, path.Base(q.path))) // which fails if it is a file
-	}
-	return err
+	return q.boolean(q.fs.Move(q.ctx, q.path, to))
 }
 
 func (q *request) truncate() error {
@@ -74,7 +42,7 @@ func (q *request) truncate() error {
 	if q.invalid != nil {
 		return q.invalid
 	}
-	return q.succeeded(q.caller.Truncate(q.ctx, q.path, length))
+	return q.boolean(true, q.fs.Truncate(q.ctx, q.path, length))
 }
 
 func (q *request) concat() error {
@@ -82,14 +50,7 @@ func (q *request) concat() error {
 	if q.invalid != nil {
 		return q.invalid
 	}
-	return q.caller.Concat(q.ctx, q.path, sources...)
-}
-
-func (q *request) set(attributes wire.Attributes) error {
-	if q.invalid != nil {
-		return q.invalid
-	}
-	return q.caller.SetAttributes(q.ctx, q.path, attributes)
+	return q.fs.Concat(q.ctx, q.path, sources)
 }
 
 func (q *request) setReplication() error {
@@ -97,30 +58,44 @@ func (q *request) setReplication() error {
 	if replication == 0 {
 		q.refuse("replication", "at least 1")
 	}
-	return q.succeeded(q.set(wire.Attributes{Replication: int(replication)}), wire.NotFound, wire.IsDirectory)
+	if q.invalid != nil {
+		return q.invalid
+	}
+	return q.boolean(q.fs.SetReplication(q.ctx, q.path, int(replication)))
 }
 
 func (q *request) setOwner() error {
 	if q.text("group") == "" {
 		q.needed("owner")
 	}
-	return q.set(wire.Attributes{Owner: q.text("owner"), Group: q.text("group")})
+	if q.invalid != nil {
+		return q.invalid
+	}
+	return q.fs.SetOwner(q.ctx, q.path, q.text("owner"), q.text("group"))
 }
 
 // setPermission has no default: one that opened a file to all would be a trap.
 func (q *request) setPermission() error {
 	q.needed("permission")
-	return q.set(wire.Attributes{Mode: q.mode("permission")})
+	mode := q.mode("permission")
+	if q.invalid != nil {
+		return q.invalid
+	}
+	return q.fs.SetPermission(q.ctx, q.path, *mode)
 }
 
 func (q *request) setTimes() error {
-	return q.set(wire.Attributes{ModTime: q.timestamp("modificationtime"), AccessTime: q.timestamp("accesstime")})
+	modified, accessed := q.number("modificationtime", semantics.Unset), q.number("accesstime", semantics.Unset)
+	if q.invalid != nil {
+		return q.invalid
+	}
+	return q.fs.SetTimes(q.ctx, q.path, wire.Time(modified), wire.Time(accessed))
 }
 
-func (q *request) createSnapshot() error {
-	name := cmp.Or(q.text("snapshotname"), time.Now().Format("s20060102-150405.000"))
-	if err := q.caller.CreateSnapshot(q.ctx, q.path, name); err != nil {
-		return err
+func (q *request) setQuota() error {
+	names, space := q.quota("namespacequota"), q.quota("storagespacequota")
+	if q.invalid != nil {
+		return q.invalid
 	}
-	return q.json(object{"Path": path.Join(q.path, wire.SnapshotDir, name)})
+	return q.fs.SetQuota(q.ctx, q.path, names, space)
 }

@@ -1,24 +1,19 @@
 package webhdfs
 
-import "dfsctl/wire/client"
-
 func (q *request) createSymlink() error {
-	target, options := q.needed("destination"), client.SymlinkOptions{Parents: q.flag("createparent")}
+	target, parents := q.needed("destination"), q.flag("createparent")
 	if q.invalid != nil {
 		return q.invalid
 	}
-	return q.caller.Symlink(q.ctx, target, q.path, options)
+	return q.fs.Symlink(q.ctx, target, q.path, parents)
 }
 
 func (q *request) linkTarget() error {
-	target, err := q.caller.Readlink(q.ctx, q.path)
+	target, err := q.fs.LinkTarget(q.ctx, q.path)
 	if err != nil {
 		return err
 	}
 	return q.json(object{"Path": target})
 }
 
-func (q *request) linkStatus() error {
-	q.ctx = client.NoFollowLast(q.ctx)
-	return q.fileStatus()
-}
+func (q *request) linkStatus() error { return q.describe(q.fs.Lstat(q.ctx, q.path)) }

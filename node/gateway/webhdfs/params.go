@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"dfsctl/node/gateway/semantics"
 	"dfsctl/wire"
 )
 
@@ -62,6 +63,14 @@ func (p *params) flag(name string) bool {
 	return value == "true"
 }
 
+// quota returns semantics.KeepQuota if the parameter is absent.
+func (p *params) quota(name string) int64 {
+	if p.text(name) == "" {
+		return semantics.KeepQuota
+	}
+	return p.number(name, semantics.Unset)
+}
+
 // number returns absent if the parameter is, or has that value. Any other is at least 0.
 func (p *params) number(name string, absent int64) int64 {
 	if p.text(name) == "" {
@@ -73,14 +82,6 @@ func (p *params) number(name string, absent int64) int64 {
 		return absent
 	}
 	return n
-}
-
-// timestamp returns nil for a time that is to be left alone.
-func (p *params) timestamp(name string) *wire.Time {
-	if millis := p.number(name, -1); millis >= 0 {
-		return new(wire.Time(millis))
-	}
-	return nil
 }
 
 // mode returns nil if the parameter is absent.
@@ -95,14 +96,8 @@ func (p *params) mode(name string) *wire.Mode {
 	return new(wire.Mode(mode))
 }
 
-// newMode reads the mode of something new. Hadoop sends it both with and without its own umask, which a default ACL overrides.
-// The umask is empty if none is to be applied to a mode that is given.
-func (p *params) newMode() (*wire.Mode, wire.Umask) {
-	masked, unmasked := p.mode("permission"), p.mode("unmaskedpermission")
-	if masked == nil || unmasked == nil {
-		return masked, ""
-	}
-	return new(*masked | *unmasked&wire.FullDirMode), wire.Umask(octal(*unmasked &^ *masked & wire.FullDirMode))
+func (p *params) newMode() semantics.NewMode {
+	return semantics.NewMode{Masked: p.mode("permission"), Unmasked: p.mode("unmaskedpermission")}
 }
 
 // options reads a list with commas, whose items must be among those known, and returns them in lower case.

@@ -3,8 +3,10 @@ package webhdfs
 import (
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
+	"dfsctl/node/gateway/semantics"
 	"dfsctl/wire"
 	"dfsctl/wire/exactjson"
 )
@@ -52,7 +54,13 @@ func encodeJSON[T object | fileStatusJSON](w io.Writer, body T) error {
 	return err
 }
 
-func (r *reply) boolean(value bool) error { return r.json(object{"boolean": value}) }
+// boolean replies with the result of a call, unless that has failed.
+func (r *reply) boolean(value bool, err error) error {
+	if err != nil {
+		return err
+	}
+	return r.json(object{"boolean": value})
+}
 
 // fail always names a RemoteException: without one, Hadoop takes a failed upload for a good one.
 func (q *request) fail(err error) {
@@ -62,61 +70,34 @@ func (q *request) fail(err error) {
 		q.status = cut
 		return
 	}
-	e, header := exceptionOf(q.op, err), q.w.Header()
+	e, status, header := semantics.ExceptionOf(err), statusOf(err), q.w.Header()
 	header.Del("Content-Length")
-	if e.status == http.StatusUnauthorized {
+	if status == http.StatusUnauthorized {
 		header.Set("WWW-Authenticate", "Bearer")
 	}
 	if q.caller == nil { // a stranger keeps no connection
 		header.Set("Connection", "close")
 	}
 	q.setType(jsonType)
-	q.begin(e.status)
-	short := e.class[strings.LastIndexByte(e.class, '.')+1:]
-	_ = encodeJSON(q.reply, object{"RemoteException": object{"exception": short, "javaClassName": e.class, "message": err.Error()}}) // the caller has gone
+	q.begin(status)
+	_ = encodeJSON(q.reply, object{"RemoteException": object{"exception": e.Class.Short(), "javaClassName": e.Class, "message": e.Message}}) // the caller has gone
 }
 
-// exception is a kind of error as HDFS would give it.
-type exception struct {
-	status int
-	class  string
-}
-
-const hadoop = "org.apache.hadoop."
-
-var retriable = exception{http.StatusServiceUnavailable, hadoop + "ipc.RetriableException"}
-
-var exceptions = map[wire.Kind]exception{
-	wire.Invalid:         {http.StatusBadRequest, "java.lang.IllegalArgumentException"},
-	wire.Unauthenticated: {http.StatusUnauthorized, "java.lang.SecurityException"},
-	wire.NotFound:        {http.StatusNotFound, "java.io.FileNotFoundException"},
-	wire.Denied:          {http.StatusForbidden, hadoop + "security.AccessControlException"},
-	wire.Guarded:         {http.StatusForbidden, hadoop + "security.AccessControlException"},
-	wire.Exists:          {http.StatusForbidden, hadoop + "fs.FileAlreadyExistsException"},
-	wire.IsDirectory:     {http.StatusForbidden, hadoop + "fs.FileAlreadyExistsException"},
-	wire.NotDirectory:    {http.StatusForbidden, hadoop + "fs.ParentNotDirectoryException"},
-	wire.NotEmpty:        {http.StatusForbidden, hadoop + "fs.PathIsNotEmptyDirectoryException"},
-	wire.Busy:            {http.StatusForbidden, hadoop + "hdfs.protocol.AlreadyBeingCreatedException"},
-	wire.OverQuota:       {http.StatusForbidden, hadoop + "hdfs.protocol.QuotaExceededException"},
-	wire.SafeMode:        {http.StatusForbidden, hadoop + "hdfs.server.namenode.SafeModeException"},
-	wire.NoSpace:         {http.StatusForbidden, "java.io.IOException"},
-	wire.LeaseLost:       {http.StatusForbidden, "java.io.IOException"},
-	wire.NoAttribute:     {http.StatusForbidden, "java.io.IOException"},
-	wire.IsLink:          {http.StatusForbidden, "java.io.IOException"},
-	wire.LinkLoop:        {http.StatusForbidden, "java.io.IOException"},
-	wire.Incompatible:    {http.StatusBadRequest, "java.lang.UnsupportedOperationException"},
-	wire.Unavailable:     retriable,
-	wire.Overloaded:      retriable,
-}
-
-func exceptionOf(op string, err error) exception {
-	kind := wire.KindOf(err)
-	// To an operation that makes no name, something of the wrong type is as good as absent.
-	if (kind == wire.IsDirectory || kind == wire.NotDirectory) && op != "CREATE" && op != "MKDIRS" && op != "RENAME" {
-		kind = wire.NotFound
+// statusOf is 403 for any refusal, as in HDFS, unless HTTP has a better word for it.
+func statusOf(err error) int {
+	switch semantics.ExceptionOf(err).Class {
+	case semantics.IllegalArgument, semantics.UnsupportedOperation:
+		return http.StatusBadRequest
+	case semantics.Security:
+		return http.StatusUnauthorized
+	case semantics.FileNotFound:
+		return http.StatusNotFound
+	case semantics.Retriable:
+		return http.StatusServiceUnavailable
+	case semantics.IO:
+		if !slices.Contains([]wire.Kind{wire.NoSpace, wire.NoAttribute, wire.Exists, wire.IsLink, wire.LinkLoop}, wire.KindOf(err)) {
+			return http.StatusInternalServerError
+		}
 	}
-	if e, known := exceptions[kind]; known {
-		return e
-	}
-	return exception{http.StatusInternalServerError, "java.io.IOException"}
+	return http.StatusForbidden
 }

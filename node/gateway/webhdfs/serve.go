@@ -10,6 +10,7 @@ import (
 
 	"dfsctl/node/gateway"
 	"dfsctl/node/gateway/hadooptoken"
+	"dfsctl/node/gateway/semantics"
 	"dfsctl/wire"
 )
 
@@ -44,6 +45,8 @@ var operations = map[string]operation{
 	"GETHOMEDIRECTORY":      {method: http.MethodGet, serve: (*request).home},
 	"GETTRASHROOT":          {method: http.MethodGet, serve: (*request).trashRoot},
 	"GETSERVERDEFAULTS":     {method: http.MethodGet, serve: (*request).serverDefaults},
+	"GETSTATUS":             {method: http.MethodGet, serve: (*request).space},
+	"GETQUOTAUSAGE":         {method: http.MethodGet, serve: (*request).quotaUsage},
 	"GETDELEGATIONTOKEN":    {method: http.MethodGet, serve: (*request).delegationToken},
 
 	"MKDIRS":         {method: http.MethodPut, serve: (*request).mkdirs},
@@ -52,7 +55,7 @@ var operations = map[string]operation{
 	"SETOWNER":       {method: http.MethodPut, serve: (*request).setOwner},
 	"SETPERMISSION":  {method: http.MethodPut, serve: (*request).setPermission},
 	"SETTIMES":       {method: http.MethodPut, serve: (*request).setTimes},
-	"CREATESNAPSHOT": {method: http.MethodPut, serve: (*request).createSnapshot},
+	"SETQUOTA":       {method: http.MethodPut, serve: (*request).setQuota},
 	"TRUNCATE":       {method: http.MethodPost, serve: (*request).truncate},
 	"CONCAT":         {method: http.MethodPost, serve: (*request).concat},
 	"DELETE":         {method: http.MethodDelete, serve: (*request).delete},
@@ -65,6 +68,14 @@ var operations = map[string]operation{
 	"REMOVEACL":        {method: http.MethodPut, serve: editACL(wire.ACLRemoveAll, nil)},
 	"SETXATTR":         {method: http.MethodPut, serve: (*request).setXattr},
 	"REMOVEXATTR":      {method: http.MethodPut, serve: (*request).removeXattr},
+
+	"ALLOWSNAPSHOT":                 {method: http.MethodPut, serve: (*request).allowSnapshots},
+	"CREATESNAPSHOT":                {method: http.MethodPut, serve: (*request).createSnapshot},
+	"RENAMESNAPSHOT":                {method: http.MethodPut, serve: (*request).renameSnapshot},
+	"DELETESNAPSHOT":                {method: http.MethodDelete, serve: (*request).deleteSnapshot},
+	"GETSNAPSHOTDIFF":               {method: http.MethodGet, serve: (*request).snapshotDiff},
+	"GETSNAPSHOTLIST":               {method: http.MethodGet, serve: (*request).snapshots},
+	"GETSNAPSHOTTABLEDIRECTORYLIST": {method: http.MethodGet, serve: (*request).snapshotted},
 }
 
 // request is one HTTP request, on its way to being a user's.
@@ -78,14 +89,17 @@ type request struct {
 	op      string
 	path    string
 	caller  *gateway.Caller
+	fs      semantics.FS
+	claims  *claims
 	// callerLeft, once an upload has failed, says whether the caller had broken it off.
 	callerLeft *bool
 }
 
 // Handler serves WebHDFS on a gateway's port.
 func Handler(g *gateway.Gateway) http.Handler {
+	claims := &claims{waiting: map[claimKey]*claim{}}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		q := &request{reply: &reply{w: w}, http: r, ctx: r.Context(), conn: gateway.ConnOf(r), gateway: g, op: "unknown"}
+		q := &request{reply: &reply{w: w}, http: r, ctx: r.Context(), conn: gateway.ConnOf(r), gateway: g, claims: claims, op: "unknown"}
 		q.answer()
 	})
 }
@@ -111,7 +125,7 @@ func (q *request) failureStatus(err error) int {
 	if *cmp.Or(q.callerLeft, new(q.ctx.Err() != nil)) {
 		return 0
 	}
-	return exceptionOf(q.op, err).status
+	return statusOf(err)
 }
 
 func (q *request) serve() (err error) {
@@ -130,13 +144,14 @@ func (q *request) serve() (err error) {
 		return err
 	}
 	defer q.gateway.Release(q.caller)
+	q.fs = semantics.New(q.caller.Client, q.caller.User)
 	if other := q.text("doas"); other != "" && other != q.caller.User {
 		return wire.Denied.Errorf("Permission denied: %s cannot act as %.64q; use that user's own token", q.caller.User, other)
 	}
 	if op.prepare == nil || q.isSecondStep() {
 		err = op.serve(q)
-	} else if err = op.prepare(q); err == nil {
-		err = q.redirect()
+	} else {
+		err = q.redirect(op.prepare)
 	}
 	if err != nil && wire.KindOf(err) != wire.NoAnswer {
 		err = cmp.Or(q.caller.Err(), err)
@@ -189,9 +204,12 @@ const secondStep = "data"
 func (q *request) isSecondStep() bool { return q.text(secondStep) == "true" }
 
 // redirect leads back to the host that the caller named. The URL holds all that any gateway needs.
-func (q *request) redirect() error {
+func (q *request) redirect(prepare func(*request) error) error {
 	inReply := q.flag("noredirect")
 	if err := cmp.Or(q.invalid, q.refuseSpentBody()); err != nil {
+		return err
+	}
+	if err := prepare(q); err != nil {
 		return err
 	}
 	location := *q.http.URL
@@ -213,7 +231,7 @@ func (q *request) redirect() error {
 
 // log leaves out the query and the headers, which hold tokens.
 func (q *request) log(err error) {
-	status := exceptionOf(q.op, err).status
+	status := statusOf(err)
 	switch {
 	case q.ctx.Err() != nil && q.op == "OPEN": // Hadoop hangs up at every seek
 	case status == http.StatusUnauthorized:

@@ -2,12 +2,11 @@ package webhdfs
 
 import (
 	"bufio"
-	"cmp"
 	"strconv"
 
 	"dfsctl/node/gateway/hadooptoken"
+	"dfsctl/node/gateway/semantics"
 	"dfsctl/wire"
-	"dfsctl/wire/client"
 )
 
 type fileStatusJSON struct {
@@ -31,37 +30,33 @@ func octal(mode wire.Mode) string { return strconv.FormatUint(uint64(mode), 8) }
 
 // describe names the status by suffix, which is empty for the path that was asked about.
 func describe(s *wire.FileStatus, suffix string) fileStatusJSON {
-	kind, length := "FILE", s.Size
+	kind := "FILE"
 	if s.Dir {
 		kind = "DIRECTORY"
 	} else if s.IsLink() {
-		kind, length = "SYMLINK", 0
+		kind = "SYMLINK"
 	}
 	return fileStatusJSON{
-		AccessTime: s.AccessTime, BlockSize: s.BlockSize, Children: s.Children, FileID: s.ID, Group: s.Group, Length: length,
+		AccessTime: s.AccessTime, BlockSize: s.BlockSize, Children: s.Children, FileID: s.ID, Group: s.Group, Length: semantics.Length(s),
 		ModificationTime: s.ModTime, Owner: s.Owner, PathSuffix: suffix, Permission: octal(s.Mode),
 		Replication: s.Replication, Type: kind, Symlink: s.Target, ACLBit: s.HasACL,
 	}
 }
 
-func (q *request) fileStatus() error {
-	status, err := q.caller.Stat(q.ctx, q.path)
+func (q *request) fileStatus() error { return q.describe(q.fs.Stat(q.ctx, q.path)) }
+
+func (q *request) describe(status wire.FileStatus, err error) error {
 	if err != nil {
 		return err
 	}
 	return q.json(object{"FileStatus": describe(&status, "")})
 }
 
-func statuses(all ...fileStatusJSON) object { return object{"FileStatuses": object{"FileStatus": all}} }
-
 // list holds one page at a time, however large the directory is.
 func (q *request) list() error {
-	status, entries, err := q.caller.StatList(q.ctx, q.path)
+	entries, err := q.fs.List(q.ctx, q.path)
 	if err != nil {
 		return err
-	}
-	if !status.Dir {
-		return q.json(statuses(describe(&status, "")))
 	}
 	q.setType(jsonType)
 	out := bufio.NewWriterSize(q.reply, 32<<10) // which keeps its first error for the next write
@@ -82,32 +77,43 @@ func (q *request) list() error {
 }
 
 func (q *request) listBatch() error {
-	const batch = 1000
-	page, err := q.caller.ListPage(q.ctx, wire.ListRequest{Path: q.path, After: q.text("startafter"), Limit: batch})
+	page, err := q.fs.ListPage(q.ctx, q.path, q.text("startafter"))
 	if err != nil {
 		return err
 	}
 	listed := each(page.Entries, func(entry *wire.FileStatus) fileStatusJSON { return describe(entry, entry.Name) })
-	if !page.Status.Dir {
-		listed = append(listed, describe(&page.Status, ""))
-	}
-	remaining := 0
-	if page.More { // clients ask only whether any remain
-		remaining = 1
-	}
-	return q.json(object{"DirectoryListing": object{"partialListing": statuses(listed...), "remainingEntries": remaining}})
+	return q.json(object{"DirectoryListing": object{
+		"partialListing": object{"FileStatuses": object{"FileStatus": listed}}, "remainingEntries": page.Remaining,
+	}})
 }
 
 func (q *request) summary() error {
-	s, err := q.caller.Summarize(q.ctx, q.path)
+	s, err := q.fs.Summarize(q.ctx, q.path)
 	if err != nil {
 		return err
 	}
-	const unset = -1
 	return q.json(object{"ContentSummary": object{
-		"directoryCount": s.Directories, "fileCount": s.Files, "length": s.Bytes, "spaceConsumed": s.Space(),
-		"quota": cmp.Or(s.Quota.Names, unset), "spaceQuota": cmp.Or(s.Quota.Space, unset),
+		"directoryCount": s.Directories, "fileCount": s.Files, "length": s.Length, "spaceConsumed": s.Space,
+		"quota": s.NameQuota, "spaceQuota": s.SpaceQuota,
 	}})
+}
+
+func (q *request) quotaUsage() error {
+	s, err := q.fs.Summarize(q.ctx, q.path)
+	if err != nil {
+		return err
+	}
+	return q.json(object{"QuotaUsage": object{
+		"fileAndDirectoryCount": s.Names(), "spaceConsumed": s.Space, "quota": s.NameQuota, "spaceQuota": s.SpaceQuota,
+	}})
+}
+
+func (q *request) space() error {
+	space, err := q.fs.Space(q.ctx)
+	if err != nil {
+		return err
+	}
+	return q.json(object{"FsStatus": object{"capacity": space.Capacity, "used": space.Used, "remaining": space.Available}})
 }
 
 func (q *request) checkAccess() error {
@@ -118,33 +124,23 @@ func (q *request) checkAccess() error {
 		case len(asked) != len(all) || asked[i] != all[i] && asked[i] != '-':
 			return badParam(name, asked, "like rwx or r--")
 		case asked[i] == all[i]:
-			wanted |= readAccess >> i
+			wanted |= wire.MayRead >> i
 		}
 	}
-	return q.require(q.path, wanted)
+	return q.fs.CheckAccess(q.ctx, q.path, wanted)
 }
 
-const readAccess, writeAccess wire.Mode = 4, 2
+func (q *request) home() error      { return q.json(object{"Path": q.fs.Home()}) }
+func (q *request) trashRoot() error { return q.json(object{"Path": q.fs.TrashRoot()}) }
 
-func (q *request) require(path string, access wire.Mode) error {
-	_, err := client.Query(q.ctx, q.caller.Client, wire.CheckAccess, &wire.CheckAccessRequest{Path: path, Access: access})
-	return err
-}
-
-func (q *request) homePath() string { return "/user/" + q.caller.User }
-func (q *request) home() error      { return q.json(object{"Path": q.homePath()}) }
-func (q *request) trashRoot() error { return q.json(object{"Path": q.homePath() + "/.Trash"}) }
-
-// serverDefaults has Hadoop's own trash turned off: what it deletes goes to the cluster's.
 func (q *request) serverDefaults() error {
-	reply, err := client.Query(q.ctx, q.caller.Client, wire.GetPolicy, &wire.Empty{})
+	d, err := q.fs.Defaults(q.ctx)
 	if err != nil {
 		return err
 	}
-	const crc32c = 2
 	return q.json(object{"FsServerDefaults": object{
-		"blockSize": reply.Policy.BlockSize, "replication": reply.Policy.Replication, "trashInterval": 0,
-		"bytesPerChecksum": wire.ChunkSize, "checksumType": crc32c, "writePacketSize": wire.MaxSmallBlock, "fileBufferSize": wire.ChunkSize,
+		"blockSize": d.BlockSize, "replication": d.Replication, "trashInterval": d.TrashMinutes,
+		"bytesPerChecksum": d.BytesPerChecksum, "checksumType": d.ChecksumType, "writePacketSize": d.WritePacketSize, "fileBufferSize": d.FileBufferSize,
 		"encryptDataTransfer": false, "keyProviderUri": "", "defaultStoragePolicyId": 0,
 	}})
 }
