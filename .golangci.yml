@@ -52,7 +52,7 @@ linters:
         commands-import-no-commands:
           files: ["${config-path}/cli/*/**"]
           list-mode: lax
-          allow: [dfsctl/cli/shell, dfsctl/cli/internal/]
+          allow: [dfsctl/cli/shell, dfsctl/cli/internal/, dfsctl/cli/bench/sweep] # the benchmark of the peers shares the last
           deny:
             - { pkg: dfsctl/cli/, desc: work that commands share belongs in cli/internal }
         deciders-do-no-io:
