@@ -1,0 +1,53 @@
+package client
+
+import (
+	"context"
+	"fmt"
+
+	"dfsctl/wire"
+)
+
+const adoptWhenDown = "a DataNode without a usable volume does not start: run `dfsctl datanode --adopt --config FILE` once on its host"
+
+// Adoption is a plan to have a DataNode make volumes.
+type Adoption struct {
+	Node wire.Endpoint
+	Dirs []string
+}
+
+// PlanAdoption plans to have a live DataNode use dirs or, without any, each of its folders that is blank.
+func (c *Client) PlanAdoption(ctx context.Context, name wire.NodeName, dirs ...string) (Adoption, error) {
+	node, err := c.NodeNamed(ctx, name)
+	if err != nil {
+		return Adoption{}, err
+	}
+	if node.State != wire.NodeLive {
+		return Adoption{}, wire.Unavailable.Errorf("%s is %s; %s", node.Name, node.State, adoptWhenDown)
+	}
+	if len(dirs) == 0 {
+		for _, volume := range node.Volumes {
+			if volume.State == wire.VolumeBlank {
+				dirs = append(dirs, volume.Dir)
+			}
+		}
+	}
+	if len(dirs) == 0 {
+		if _, err := CallNode(ctx, c, node.Endpoint(), wire.Ping, &wire.Empty{}); err != nil {
+			return Adoption{}, fmt.Errorf("%w; %s", err, adoptWhenDown)
+		}
+		return Adoption{}, wire.NotFound.Errorf("%s has no blank volume; for a failed one whose disk was replaced, name its folder. See `dfsctl node show %[1]s`", node.Name)
+	}
+	return Adoption{node.Endpoint(), dirs}, nil
+}
+
+// Adopt carries out a plan, and reports how each folder went. The error is that of a node that does not answer.
+func (c *Client) Adopt(ctx context.Context, plan Adoption, report func(dir string, err error)) error {
+	for _, dir := range plan.Dirs {
+		_, err := CallNode(ctx, c, plan.Node, wire.AdoptVolume, &wire.AdoptVolumeRequest{Dir: dir})
+		if wire.KindOf(err) == wire.Unavailable {
+			return fmt.Errorf("%w; %s", err, adoptWhenDown)
+		}
+		report(dir, err)
+	}
+	return nil
+}
