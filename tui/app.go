@@ -14,7 +14,7 @@ import (
 // noticeTime is how long good news stays. Bad news stays until the next key.
 const noticeTime = 10 * time.Second
 
-// screen is what differs between the seven.
+// screen is what differs between the screens.
 type screen interface {
 	draw(c *draw.Canvas)
 	// keys are the screen's own, most useful first.
@@ -49,6 +49,8 @@ type app struct {
 	balancer *balancerScreen
 	ha       *haScreen
 	events   *eventsScreen
+	top      *topScreen
+	space    *spaceScreen
 
 	filtering bool
 	page      *page
@@ -71,11 +73,12 @@ func newApp(ctx context.Context, dfs Cluster, options Options) *app {
 	}
 	a.overview, a.nodes, a.files, a.fsck = newOverview(a), newNodes(a), newFiles(a), newFsck(a)
 	a.balancer, a.ha, a.events = newBalancer(a), newHA(a), newEvents(a)
+	a.top, a.space = newTop(a), newSpace(a)
 	return a
 }
 
 func (a *app) screen() screen {
-	return [...]screen{a.overview, a.nodes, a.files, a.fsck, a.balancer, a.ha, a.events}[a.Screen]
+	return [...]screen{a.overview, a.nodes, a.files, a.fsck, a.balancer, a.ha, a.events, a.top, a.space}[a.Screen]
 }
 
 func (a *app) Init() tea.Cmd {
@@ -108,6 +111,9 @@ func (a *app) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 
 func (a *app) show(screen Screen) tea.Cmd {
 	a.files.leave()
+	if a.space.leave(); screen != Top {
+		a.top.leave()
+	}
 	a.Screen, a.page = screen, nil
 	a.screen().list().rest()
 	return a.screen().follow()

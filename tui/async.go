@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// askTimeout bounds a poll or a preview.
+	// askTimeout bounds a poll or a lookup.
 	askTimeout = 10 * time.Second
 	// batchWindow is how long a stream's items collect before the screen takes them.
 	batchWindow = 100 * time.Millisecond

@@ -3,7 +3,6 @@ package tui
 import (
 	"context"
 	"fmt"
-	"path"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -68,25 +67,4 @@ func (a attributes) draw(c *draw.Canvas) {
 		}
 		c.Wrap(tone.Span{}, tone.Plain.Of(x.Name+"="+encoding.Encode(x.Value)), 0)
 	}
-}
-
-// followLink goes to where a link really leads, so that what is done next is done to a path without links.
-func (s *filesScreen) followLink(name string) tea.Cmd {
-	s.leave()
-	var end string
-	return ask(s.loading.start(s.ctx), askTimeout, func(ctx context.Context) (_ wire.FileStatus, err error) {
-		if end, err = s.dfs.Resolve(ctx, name); err != nil {
-			return wire.FileStatus{}, err
-		}
-		return s.dfs.Lstat(ctx, end)
-	}, func(status wire.FileStatus, err error) tea.Cmd {
-		switch s.loading.stop(); {
-		case err != nil:
-			s.notify(tone.Bad.Sprintf("%s cannot be followed: %v", path.Base(name), err))
-			return nil
-		case status.Dir:
-			return s.visit(end, []string{""}, "")
-		}
-		return s.reveal(end, status)
-	})
 }

@@ -13,6 +13,9 @@ import (
 
 func (f *fake) Resolve(ctx context.Context, name string) (string, error) {
 	status, err := f.Lstat(ctx, name)
+	if !status.IsLink() {
+		return name, err
+	}
 	return path.Join(path.Dir(name), status.Target), err
 }
 

@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"io"
+	"iter"
 	"time"
 
 	"dfsctl/fsck"
@@ -21,6 +22,10 @@ type Cluster interface {
 	Decommission(context.Context, ...wire.NodeName) error
 	Recommission(context.Context, ...wire.NodeName) error
 	StartMaintenance(context.Context, time.Duration, ...wire.NodeName) error
+	PlanForget(ctx context.Context, name wire.NodeName, dir string) (fsck.Forgetting, error)
+	Forget(context.Context, fsck.Forgetting) error
+	PlanAdoption(ctx context.Context, name wire.NodeName, dirs ...string) (client.Adoption, error)
+	Adopt(ctx context.Context, plan client.Adoption, report func(dir string, err error)) error
 
 	Lstat(ctx context.Context, path string) (wire.FileStatus, error)
 	Resolve(ctx context.Context, path string) (string, error)
@@ -32,6 +37,22 @@ type Cluster interface {
 	SetAttributes(ctx context.Context, path string, attributes wire.Attributes) error
 	Delete(ctx context.Context, path string, options client.DeleteOptions) (wire.TrashID, error)
 	Policy(context.Context) (wire.Policy, wire.TxID, error)
+	LeasePages(context.Context) iter.Seq2[[]wire.LeaseStatus, error]
+	RecoverLease(ctx context.Context, path string) (wire.RecoverLeaseReply, error)
+
+	Load(ctx context.Context, window time.Duration) (Load, error)
+	Caps(context.Context) (wire.Caps, error)
+	SetCap(context.Context, wire.SetCapRequest) (wire.Cap, error)
+
+	SpaceUse(context.Context) (wire.SpaceUse, error)
+	Guards(context.Context) iter.Seq2[wire.GuardedDirectory, error]
+	SetGuard(context.Context, wire.SetGuardRequest) error
+	Snapshots(ctx context.Context, path string) iter.Seq2[wire.Snapshot, error]
+	SizedSnapshots(ctx context.Context, path string) iter.Seq2[wire.Snapshot, error]
+	TrashAround(ctx context.Context, path string) ([]wire.TrashItem, error)
+	PlanRestore(context.Context, client.RestorePath) (client.RestorePlan, error)
+	PreviewRestore(context.Context, client.RestorePlan, func(client.Restored)) error
+	Restore(context.Context, client.RestorePlan, func(client.Restored)) error
 
 	Check(context.Context, fsck.Options, func(*fsck.File) error) (fsck.Report, error)
 	Dispose(context.Context, *fsck.File, fsck.Disposal) (fsck.Outcome, error)
@@ -67,4 +88,44 @@ func (l live) Check(ctx context.Context, options fsck.Options, visit func(*fsck.
 
 func (l live) Dispose(ctx context.Context, file *fsck.File, disposal fsck.Disposal) (fsck.Outcome, error) {
 	return fsck.Dispose(ctx, l.Client, file, disposal)
+}
+
+func (l live) PlanForget(ctx context.Context, name wire.NodeName, dir string) (fsck.Forgetting, error) {
+	return fsck.PlanForget(ctx, l.Client, name, dir, nil)
+}
+
+func (l live) Forget(ctx context.Context, plan fsck.Forgetting) error {
+	return fsck.Forget(ctx, l.Client, plan)
+}
+
+func (l live) Load(ctx context.Context, window time.Duration) (Load, error) {
+	sample, err := l.Top(ctx, window)
+	if err != nil {
+		return Load{}, err
+	}
+	load := Load{Rows: map[client.LoadGrouping][]client.LoadRow{}, Caps: sample.Caps, Unseen: sample.Unseen}
+	for _, by := range client.LoadGroupings() {
+		load.Rows[by] = sample.Rows(by)
+	}
+	return load, nil
+}
+
+func (l live) SpaceUse(ctx context.Context) (wire.SpaceUse, error) {
+	return client.QueryPatiently(ctx, l.Client, wire.GetSpaceUse, &wire.Empty{})
+}
+
+func (l live) TrashAround(ctx context.Context, path string) ([]wire.TrashItem, error) {
+	tree, err := l.TrashTree(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return tree.Around(ctx, path)
+}
+
+func (l live) PlanRestore(ctx context.Context, wanted client.RestorePath) (client.RestorePlan, error) {
+	tree, err := l.TrashTree(ctx)
+	if err != nil {
+		return client.RestorePlan{}, err
+	}
+	return tree.PlanRestore(ctx, wanted)
 }

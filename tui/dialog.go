@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// actionTimeout is the longest that an action may take, however well it progresses.
+	// actionTimeout is the longest that an action or its preview, which may check every file, may take, however well it progresses.
 	actionTimeout = time.Hour
 	keptCommands  = 100
 )
@@ -60,7 +60,7 @@ func (a *app) prompt(title, value string, accept func(string) (tea.Cmd, error)) 
 func (a *app) propose(title string, preview func(context.Context) (Plan, error)) tea.Cmd {
 	d := &dialog{app: a, title: title, then: just(func() {})}
 	a.dialog = d
-	return ask(d.preview.start(a.ctx), askTimeout, preview, func(plan Plan, err error) tea.Cmd {
+	return ask(d.preview.start(a.ctx), actionTimeout, preview, func(plan Plan, err error) tea.Cmd {
 		if d.problem = err; err == nil {
 			d.plan = &plan
 		}

@@ -23,14 +23,21 @@ const (
 // fake is a cluster whose answers a test sets. It records the changes asked of it, and makes none.
 type fake struct {
 	sync.Mutex
-	status   wire.ClusterStatus
-	nodes    []wire.NodeStatus
-	group    client.Group
-	balancer wire.BalancerStatus
-	events   []wire.Event
-	dirs     map[string][]wire.FileStatus
-	findings []*fsck.File
-	content  string
+	status    wire.ClusterStatus
+	nodes     []wire.NodeStatus
+	group     client.Group
+	balancer  wire.BalancerStatus
+	events    []wire.Event
+	dirs      map[string][]wire.FileStatus
+	findings  []*fsck.File
+	content   string
+	load      map[client.LoadGrouping][]client.LoadRow
+	caps      wire.Caps
+	unseen    []client.UnseenNode
+	trash     []wire.TrashItem
+	snapshots []wire.Snapshot
+	guards    []wire.GuardedDirectory
+	leases    []wire.LeaseStatus
 
 	// down fails what needs an active NameNode, and refusal every change.
 	down, refusal error
@@ -41,12 +48,17 @@ type fake struct {
 	sizing    int
 	// slowVerify makes a reread wait, after its findings, until it is cancelled.
 	slowVerify bool
-	changes    []string
+	// sampling counts the samples of load that are being taken.
+	sampling int
+	// private is a directory that may not be sized, and checkTime how long it takes to check every file.
+	private   string
+	checkTime time.Duration
+	changes   []string
 }
 
 func emptyCluster() *fake {
 	return &fake{
-		status:   wire.ClusterStatus{Active: "nn1", Health: wire.SeverityOK, Directories: 1},
+		status:   wire.ClusterStatus{Active: "nn1", Health: wire.SeverityOK, Directories: 1, Level: wire.Level2},
 		group:    client.Group{member("nn1", wire.MemberActive, 3)},
 		balancer: wire.BalancerStatus{Bandwidth: 128 << 20},
 		dirs:     map[string][]wire.FileStatus{"/": nil},
@@ -68,7 +80,7 @@ func healthyCluster(nodes int) *fake {
 	f.busy = true
 	for i := 1; i <= nodes; i++ {
 		used := 4*tib + int64(i*37%16)*100*gib
-		half := wire.VolumeStatus{Dir: "/disk1", State: wire.VolumeOK, Capacity: 4 * tib, Used: used / 2, Available: 4*tib - used/2}
+		half := wire.VolumeStatus{Dir: "/disk1", State: wire.VolumeOK, Capacity: 4 * tib, Used: used / 2, Available: 4*tib - used/2, Latency: 4}
 		other := half
 		other.Dir = "/disk2"
 		node := wire.NodeStatus{
@@ -76,6 +88,7 @@ func healthyCluster(nodes int) *fake {
 			State: wire.NodeLive, Reported: true, Silent: time.Second, Blocks: used >> 27, Load: i % 3, Release: "0.2.0-dev",
 			Space:   wire.Space{Capacity: 8 * tib, Used: used, Available: 8*tib - used},
 			Volumes: []wire.VolumeStatus{half, other}, Heartbeats: slices.Repeat([]bool{true}, wire.HeartbeatsKept),
+			Throughput: wire.Traffic{Read: int64(i*29%200) << 20, Written: int64(i*7%90) << 20}, Latency: wire.Latency(1+i%7) / 4,
 		}
 		f.nodes, f.status.Space = append(f.nodes, node), f.status.Space.Plus(node.Space)
 	}
@@ -84,6 +97,8 @@ func healthyCluster(nodes int) *fake {
 	f.dirs["/"] = []wire.FileStatus{entry(2, "data", 0), entry(3, "logs", 0), entry(4, "notes.txt", 2000)}
 	f.dirs["/data"] = []wire.FileStatus{entry(5, "a.parquet", 300*gib), entry(6, "b.parquet", 900*gib)}
 	f.dirs["/logs"] = []wire.FileStatus{entry(7, "web.log", 400*gib)}
+	f.load = busyUsers()
+	f.furnish()
 	f.event(5*time.Hour, wire.SeverityOK, "NAMENODE_ACTIVE", "nn1 is active, in term 4", "")
 	f.event(2*time.Hour, wire.SeverityOK, "POLICY_CHANGED", "trash_period went from 24h to 72h", "ann")
 	return f
@@ -114,6 +129,9 @@ func degradedCluster() *fake {
 		finding("/data/a.parquet", f.dirs["/data"][0], wire.FaultUnder, fsck.Repairing, wire.ReplicaStatus{Node: dead.Node, State: wire.NodeDead, Verdict: wire.VerdictGood}),
 		finding("/logs/web.log", f.dirs["/logs"][0], wire.FaultCorrupt, fsck.Lost, wire.ReplicaStatus{Node: f.nodes[0].Node, State: wire.NodeLive, Verdict: wire.VerdictCorrupt}),
 	}
+	f.caps, f.unseen = wire.Caps{{User: "eve", Calls: 200}}, []client.UnseenNode{{Name: "dn31", Err: wire.Unavailable.Errorf("it does not answer")}}
+	f.dirs["/data"][1].Open = true
+	f.leases = []wire.LeaseStatus{{Path: "/data/b.parquet", Size: 900 * gib, User: "bob", Host: "192.0.2.8", Since: ago(time.Hour), Silent: 40 * time.Second}}
 	f.event(4*time.Minute, wire.SeverityWarn, "NODE_DEAD", "dn17 is dead: silent for 10m30s", "")
 	f.event(12*time.Second, wire.SeverityWarn, "NODE_LATE", "dn31 is late: silent for 30s", "")
 	return f
@@ -227,9 +245,12 @@ func (f *fake) Summarize(ctx context.Context, name string) (tree wire.Summary, e
 	for dir, entries := range f.dirs {
 		for _, e := range entries {
 			if !e.Dir && strings.HasPrefix(wire.JoinPath(dir, e.Name), name) {
-				tree.Files, tree.Bytes = tree.Files+1, tree.Bytes+e.Size
+				tree.Files, tree.Bytes, tree.Stored = tree.Files+1, tree.Bytes+e.Size, tree.Stored+e.Stored()
 			}
 		}
+	}
+	if f.addHeld(&tree, name); name == f.private {
+		return wire.Summary{}, wire.Denied
 	}
 	return tree, ctx.Err()
 }

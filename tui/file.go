@@ -71,7 +71,7 @@ func (f *openFile) draw(c *draw.Canvas) {
 	if f.err != nil {
 		c.Wrap(tone.Span{}, tone.Bad.Of(f.err.Error()), 2)
 	}
-	summary, empty := draw.Line{tone.Plain.Sprintf("%s, replication %d", text.Size(status.Size), status.Replication)}, "Locating its blocks..."
+	summary, empty := draw.Line{tone.Plain.Sprintf("%s, replication %d, stored as %s", text.Size(status.Size), status.Replication, text.Size(status.Stored()))}, "Locating its blocks..."
 	if f.loaded {
 		summary, empty = append(summary, tone.Plain.Of(", "+text.Count(len(f.blocks.all), "block"))), "An empty file has no blocks."
 	}
@@ -122,6 +122,9 @@ func holders(replicas []wire.ReplicaStatus) draw.Line {
 
 func (s *filesScreen) entryKeys(name string, e *wire.FileStatus) (keys []binding) {
 	id := e.ID
+	if e.Open {
+		keys = append(keys, s.recoverKey(name))
+	}
 	if !e.Dir && !e.IsLink() {
 		keys = append(keys, on("v", "view", func() tea.Cmd { return s.preview(name) }),
 			action("R", "copies", func() tea.Cmd { return s.askReplication(name, id, e.Replication) }))
@@ -195,7 +198,7 @@ func (s *filesScreen) replication(ctx context.Context, name string, id wire.File
 	plan := Plan{
 		Question: fmt.Sprintf("Change the replication of %s from %d to %d?", name, status.Replication, copies),
 		Effects: []string{fmt.Sprintf("It will take %s in place of %s.",
-			text.Size(status.Size*int64(copies)), text.Size(status.Size*int64(status.Replication)))},
+			text.Size(status.Size*int64(copies)), text.Size(status.Stored()))},
 		Command: onPath(name, "setrep", strconv.Itoa(copies)),
 		Do: func(ctx context.Context) (string, error) {
 			if _, err := s.statSame(ctx, name, id); err != nil {

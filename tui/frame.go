@@ -14,8 +14,8 @@ import (
 const (
 	// Below this size there is room only for the verdict.
 	leastWidth, leastHeight = 40, 12
-	// wide is the width from which screens add detail.
-	wide = 120
+	// From the widths wide and wider, and from a body that is tall, screens add detail.
+	wide, wider, tall = 120, 160, 26
 )
 
 var (
@@ -103,18 +103,7 @@ func (a *app) drawHeader(c *draw.Canvas) {
 	}
 	c.Spread(left, right)
 
-	var tabs draw.Line
-	for i, title := range Titles {
-		switch {
-		case Screen(i) == a.Screen:
-			tabs = append(tabs, tone.Chosen.Sprintf("[%d %s]", i+1, title))
-		case c.Width < 70:
-			tabs = append(tabs, tone.Key.Sprintf(" %d ", i+1))
-		default:
-			tabs = append(tabs, tone.Key.Sprintf(" %d", i+1), tone.Plain.Sprintf(" %s ", title))
-		}
-	}
-	c.Add(tabs...)
+	c.Add(a.tabs(c)...)
 
 	switch {
 	case a.paused:
@@ -127,6 +116,27 @@ func (a *app) drawHeader(c *draw.Canvas) {
 	default:
 		c.Rule(tone.Dim)
 	}
+}
+
+// tabs names the screens as fully as the width allows.
+func (a *app) tabs(c *draw.Canvas) (tabs draw.Line) {
+	const padded, titled = 82, 74 // the widths that hold them all with room between, and without
+	gap, pad := " ", ""
+	if c.Width >= padded {
+		gap, pad = "", " "
+	}
+	for i, title := range Titles {
+		tabs = append(tabs, tone.Plain.Of(strings.Repeat(gap, min(i, 1))))
+		switch {
+		case Screen(i) == a.Screen:
+			tabs = append(tabs, tone.Chosen.Sprintf("[%d %s]", i+1, title))
+		case c.Width < titled:
+			tabs = append(tabs, tone.Key.Sprintf("%d", i+1))
+		default:
+			tabs = append(tabs, tone.Key.Sprintf("%s%d", pad, i+1), tone.Plain.Of(" "+title+pad))
+		}
+	}
+	return tabs
 }
 
 func (a *app) drawFooter(c *draw.Canvas) {
@@ -195,16 +205,29 @@ func joined(spans ...tone.Span) (line draw.Line) {
 	return line
 }
 
-// fullness shows the share of space that is used, in the colour that status would give it.
-func fullness(c *draw.Canvas, space wire.Space, width int) draw.Line {
-	t, share := tone.Accent, space.Full()
+// fullTone is the colour that status would give a share of space that is used.
+func fullTone(share float64) tone.Tone {
 	switch {
-	case space.Capacity == 0:
-		return draw.Line{dash}
 	case share >= wire.CritFull:
-		t = tone.Bad
+		return tone.Bad
 	case share >= wire.WarnFull:
-		t = tone.Warn
+		return tone.Warn
 	}
-	return append(c.Meter(t, share, width), tone.Plain.Sprintf(" %3.0f%%", 100*share))
+	return tone.Accent
+}
+
+// fullness shows the share of space that is used.
+func fullness(c *draw.Canvas, space wire.Space, width int) draw.Line {
+	if space.Capacity == 0 {
+		return draw.Line{dash}
+	}
+	return append(c.Meter(fullTone(space.Full()), space.Full(), width), tone.Plain.Sprintf(" %3.0f%%", 100*space.Full()))
+}
+
+// orDash is a cell for a name that may be unknown.
+func orDash(name string) draw.Line {
+	if name == "" {
+		return draw.Line{dash}
+	}
+	return plain(name)
 }

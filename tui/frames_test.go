@@ -73,7 +73,9 @@ func TestEachScreen(t *testing.T) {
 				s.wait(10 * time.Second)
 			}
 			for i, title := range Titles {
-				s.press(fmt.Sprint(i + 1))
+				if s.press(fmt.Sprint(i + 1)); Screen(i) == Top {
+					s.wait(10 * time.Second)
+				}
 				frames.add(s, title)
 			}
 		})
@@ -85,6 +87,7 @@ func TestViewsWithinScreens(t *testing.T) {
 	var frames album
 	for _, keys := range []string{
 		"jj", "2 g", "2 jj Enter", "2 jjj", "2 /r2", "2 ?", "2 D dn", "2 M Clear soon Enter", "3 X", "4 f Enter Enter", "4 f Enter M", "6 F", "6 S", "7 k",
+		"2 F", "3 w", "8 ... gg", "9 t", "9 t U", "9 n", "9 o",
 	} {
 		sit(t, degradedCluster, Options{}, func(s *session) {
 			s.wait(10 * time.Second)
@@ -104,12 +107,17 @@ func hostileCluster() *fake {
 	f.status.Active, f.status.Problems[0].Message, f.status.SafeMode[0].Message = hostile, hostile, hostile
 	f.dirs["/"] = append(f.dirs["/"], entry(9, hostile, 9*tib), entry(10, strings.Repeat("界", 85), 8*tib))
 	f.findings[1].Path, f.content, f.group[1].Name = "/"+hostile, hostile, hostile
+	f.trash[1].Path, f.trash[1].User, f.trash[1].CommandText, f.snapshots[0].Name, f.guards[1].Path = "/"+hostile, hostile, hostile, hostile, "/"+hostile
+	f.leases[0].Path, f.leases[0].User, f.leases[0].Host, f.caps[0].User, f.unseen[0].Name = "/"+hostile, hostile, hostile, hostile, hostile
+	for _, rows := range f.load {
+		rows[0].Name, rows[0].User, rows[0].Path = hostile+"2", hostile, "/"+hostile
+	}
 	f.event(0, wire.SeverityCrit, hostile, hostile, hostile)
 	return f
 }
 
 func TestAnyKeysAtAnySizeDrawOnlyTextThatFits(t *testing.T) {
-	keys := strings.Fields("1 2 3 4 5 6 7 Enter Enter Enter Esc Esc End PgDn j k s g a v f t c ? / ] p r y D M R X B P W F S")
+	keys := strings.Fields("1 2 3 4 5 6 7 8 9 ... n o w L O Q T U Enter Enter Enter Esc Esc End PgDn j k s g a v f t c ? / ] p r y D M R X B P W F S")
 	rapid.Check(t, func(r *rapid.T) {
 		size := tea.WindowSizeMsg{Width: rapid.IntRange(1, 220).Draw(r, "width"), Height: rapid.IntRange(1, 60).Draw(r, "height")}
 		script, ascii := rapid.SliceOfN(rapid.SampledFrom(keys), 10, 30).Draw(r, "keys"), rapid.Bool().Draw(r, "ascii")
@@ -122,14 +130,40 @@ func TestAnyKeysAtAnySizeDrawOnlyTextThatFits(t *testing.T) {
 			}
 		})
 		for _, frame := range frames {
-			rows := strings.Split(frame, "\n")
-			for _, row := range rows {
-				if len(rows) > size.Height || ansi.StringWidth(row) > size.Width || strings.ContainsFunc(row, func(c rune) bool {
-					return !unicode.IsPrint(c) || c == unicode.ReplacementChar || ascii && c > unicode.MaxASCII
-				}) {
-					r.Fatalf("the row %q is unfit, of %d", row, len(rows))
-				}
+			if err := checkFits(frame, size, ascii); err != nil {
+				r.Fatal(err)
 			}
 		}
 	})
+}
+
+func TestEveryListShowsNamesAsText(t *testing.T) {
+	for _, size := range []tea.WindowSizeMsg{{Width: leastWidth, Height: leastHeight}, {Width: 80, Height: 24}, {Width: 200, Height: 50}} {
+		for _, script := range []string{"2 F", "3 w L", "8 ... g g g g L 1 Enter 1M Enter", "9 t U", "9 t T Enter", "9 n", "9 o Q Enter"} {
+			sit(t, hostileCluster, Options{}, func(s *session) {
+				s.send(size)
+				for key := range strings.FieldsSeq(script) {
+					s.press(key)
+					if err := checkFits(s.app.View(), size, false); err != nil {
+						s.Fatalf("%s: %v", script, err)
+					}
+				}
+				if size.Width > leastWidth {
+					s.sees(`a\x1b]0;p`)
+				}
+			})
+		}
+	}
+}
+
+func checkFits(frame string, size tea.WindowSizeMsg, ascii bool) error {
+	rows := strings.Split(frame, "\n")
+	for _, row := range rows {
+		if len(rows) > size.Height || ansi.StringWidth(row) > size.Width || strings.ContainsFunc(row, func(c rune) bool {
+			return !unicode.IsPrint(c) || c == unicode.ReplacementChar || ascii && c > unicode.MaxASCII
+		}) {
+			return fmt.Errorf("the row %q is unfit, of %d", row, len(rows))
+		}
+	}
+	return nil
 }

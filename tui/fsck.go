@@ -167,6 +167,9 @@ func (s *fsckScreen) keys() (keys []binding) {
 	}
 	if file, ok := s.findings.current(); ok {
 		keys = append(keys, on("Enter", "blocks", func() tea.Cmd { return s.files.reveal(file.Path, file.Status) }))
+		if file.Status.Open {
+			keys = append(keys, s.recoverKey(file.Path))
+		}
 		if file.Damaged() {
 			keys = append(keys, action("M", "salvage", s.proposeDisposal(file, fsck.Disposal{Salvage: true})),
 				action("X", "delete", s.proposeDisposal(file, fsck.Disposal{Final: true})))

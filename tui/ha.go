@@ -129,7 +129,7 @@ func (s *haScreen) draw(c *draw.Canvas) {
 }
 
 func (s *haScreen) memberCells(m client.MemberReport) []draw.Line {
-	cells := []draw.Line{plain(m.Name), plain(cmp.Or(m.Role, "-")), {memberState(m)}, {dash}, {dash}, {dash}, {dash}, plain(m.Address), release(m.Release)}
+	cells := []draw.Line{plain(m.Name), plain(cmp.Or(m.Role, "-")), {memberState(m)}, {dash}, {dash}, {dash}, {dash}, plain(m.Address), orDash(m.Release)}
 	if m.Answers() {
 		lag := plain(text.Number(behind(s.group, m)))
 		if m.Lagging {

@@ -92,10 +92,11 @@ func (a *app) globalKeys() []binding {
 		return func() tea.Cmd { return a.show((a.Screen + Screen(by+len(Titles))) % Screen(len(Titles))) }
 	}
 	return []binding{
-		on("Tab", "next screen; 1-7 choose one", turn(1)),
+		on("Tab", "next screen; 1-9 choose one", turn(1)),
 		onAny("Shift-Tab", "previous screen", turn(-1), "shift+tab"),
 		on("r", "refresh now", func() tea.Cmd {
-			a.files.forgetSizes()
+			a.files.forget()
+			a.space.forget()
 			return a.refresh()
 		}),
 		on("p", "pause or resume updates", func() tea.Cmd {
@@ -130,6 +131,9 @@ func (a *app) press(k tea.KeyMsg) tea.Cmd {
 		return a.pressEach(k.Runes)
 	}
 	if number, err := strconv.Atoi(k.String()); err == nil && number >= 1 && number <= len(Titles) {
+		if a.notice.Tone == tone.Bad { // other news may say which screen to watch
+			a.notify(tone.Span{})
+		}
 		return a.show(Screen(number - 1))
 	}
 	for _, b := range slices.Concat(a.localKeys(), a.extraKeys(), a.movement(), a.globalKeys()) {
@@ -146,11 +150,11 @@ func (a *app) press(k tea.KeyMsg) tea.Cmd {
 	return nil
 }
 
-// pressEach takes keys that a slow link delivered together. They may be pasted, so none reaches a dialog.
+// pressEach takes keys that a slow link delivered together. They may be pasted, so none reaches a dialog that asks for consent.
 func (a *app) pressEach(runes []rune) tea.Cmd {
 	var all []tea.Cmd
 	for _, r := range runes {
-		if a.dialog == nil {
+		if a.dialog == nil || a.dialog.accept != nil {
 			all = append(all, a.press(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune{r}}))
 		}
 	}

@@ -3,7 +3,6 @@ package tui
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -25,6 +24,7 @@ type nodesScreen struct {
 	// byRack shows the racks, and inRack only the nodes of one.
 	byRack bool
 	inRack string
+	past   map[wire.NodeName]*nodePast
 }
 
 func newNodes(a *app) *nodesScreen {
@@ -39,6 +39,10 @@ func newNodes(a *app) *nodesScreen {
 			{"use", func(a, b node) int { return cmp.Compare(b.Space.Full(), a.Space.Full()) }},
 			{"blocks", func(a, b node) int { return cmp.Compare(b.Blocks, a.Blocks) }},
 			{"load", func(a, b node) int { return cmp.Compare(b.Load, a.Load) }},
+			{"traffic", func(a, b node) int {
+				return cmp.Compare(b.Throughput.Read+b.Throughput.Written, a.Throughput.Read+a.Throughput.Written)
+			}},
+			{"latency", func(a, b node) int { return cmp.Compare(b.Latency, a.Latency) }},
 		},
 	}}
 }
@@ -59,6 +63,15 @@ func volumesOut(n *wire.NodeStatus) (count int) {
 	return count
 }
 
+func slowVolumes(n *wire.NodeStatus) (dirs []string) {
+	for i := range n.Volumes {
+		if n.Volumes[i].Slow {
+			dirs = append(dirs, n.Volumes[i].Dir)
+		}
+	}
+	return dirs
+}
+
 // urgency ranks a node by how much attention it needs.
 func urgency(n *wire.NodeStatus) int {
 	switch {
@@ -68,7 +81,7 @@ func urgency(n *wire.NodeStatus) int {
 		return 5
 	case n.State == wire.NodeLate:
 		return 4
-	case volumesOut(n) > 0:
+	case volumesOut(n) > 0, n.Slow, len(slowVolumes(n)) > 0:
 		return 3
 	case n.Service != wire.InService:
 		return 2
@@ -88,16 +101,12 @@ func nodeState(n *wire.NodeStatus) tone.Span {
 		word = words[n.Service]
 	case n.State == wire.NodeLive && volumesOut(n) > 0:
 		word = "BAD DISK"
+	case n.State == wire.NodeLive && n.Slow:
+		word = "SLOW"
+	case n.State == wire.NodeLive && len(slowVolumes(n)) > 0:
+		word = "SLOW DISK"
 	}
 	return nodeTone(n).Of(word)
-}
-
-// release is a cell for what a node runs, which may be unknown.
-func release(name string) draw.Line {
-	if name == "" {
-		return draw.Line{dash}
-	}
-	return plain(name)
 }
 
 func (s *nodesScreen) arrange() {
@@ -147,39 +156,18 @@ func (s *nodesScreen) keys() (keys []binding) {
 		return append(keys, onAny("g", "all nodes", just(func() { s.scope(false, "") }), "g", "esc"))
 	}
 	showRacks := just(func() { s.scope(true, "") })
+	racks := on("g", "racks", showRacks)
 	if s.inRack != "" {
 		keys = append(keys, on("Esc", "back", showRacks))
 	}
 	if node, ok := s.rows.current(); ok {
 		keys = append(keys, on("Enter", "open", just(func() { s.open(node.Name) })))
-		keys = append(keys, s.serviceKeys(node)...)
+		if volumesOut(node) > 0 { // the footer has room only for the first
+			return slices.Concat(keys, s.forgetKey(node), s.adoptKey(node), s.serviceKeys(node), []binding{racks})
+		}
+		return slices.Concat(keys, s.forgetKey(node), s.serviceKeys(node), []binding{racks}, s.adoptKey(node))
 	}
-	return append(keys, on("g", "racks", showRacks))
-}
-
-func (s *nodesScreen) draw(c *draw.Canvas) {
-	if s.byRack {
-		s.drawRacks(c)
-		return
-	}
-	pane := detailRows
-	if node, ok := s.rows.current(); ok && c.Free() >= 30 {
-		pane += 1 + min(len(node.Volumes), 12)
-	}
-	pane = min(pane, c.Free()/2)
-	s.rows.draw(c, table[*wire.NodeStatus]{
-		summary: s.summary(), empty: s.orUnknown("No DataNode has registered. Start one with `dfsctl datanode`."),
-		columns: []draw.Column{
-			{Title: "NODE", Yields: true}, {Title: "RACK", Yields: true}, {Title: "STATE"}, {Title: "LAST", Right: true}, {Title: "HEARTBEATS"},
-			{Title: "USED"}, {Title: "FREE", Right: true, From: wide}, {Title: "BLOCKS", Right: true}, {Title: "LOAD", Right: true},
-			{Title: "VOLUMES", Right: true, From: wide}, {Title: "ADDRESS", From: wide}, {Title: "VERSION", From: wide, Yields: true},
-		},
-		cells: func(n *wire.NodeStatus) []draw.Line { return s.cells(c, n) },
-	}, pane)
-	if node, ok := s.rows.current(); ok {
-		c.Rule(tone.Dim, tone.Strong.Of(string(node.Name)), tone.Dim.Of("  "+strings.TrimSpace(node.Address+"  "+node.Rack+"  "+node.Release)))
-		s.describe(c, node)
-	}
+	return append(keys, racks)
 }
 
 // orUnknown keeps an empty list from passing for an answer.
@@ -207,25 +195,6 @@ func (s *nodesScreen) summary() draw.Line {
 	return line
 }
 
-func (s *nodesScreen) cells(c *draw.Canvas, n *wire.NodeStatus) []draw.Line {
-	// A row that stays the same while all is well costs a slow link nothing.
-	heard := cell(tone.Dim, "now")
-	if s.stale() || n.State != wire.NodeLive || !slices.Contains(last(n.Heartbeats, 1), true) {
-		heard = plain(text.Age(n.Silent))
-	}
-	meter := 8
-	if c.Width >= wide {
-		meter = 20
-	}
-	cells := []draw.Line{plain(n.Name), plain(n.Rack), {nodeState(n)}, heard, c.Strip(n.Heartbeats, wire.HeartbeatsKept),
-		{dash}, {dash}, {dash}, {dash}, {dash}, plain(n.Address), release(n.Release)}
-	if n.State != wire.NodeDead && n.Reported {
-		copy(cells[5:], []draw.Line{fullness(c, n.Space, meter), plain(text.Size(n.Space.Available)), plain(text.Number(n.Blocks)),
-			plain(strconv.Itoa(n.Load)), {tone.Plain.Sprintf("%d of %d", len(n.Volumes)-volumesOut(n), len(n.Volumes))}})
-	}
-	return cells
-}
-
 // describe says what a node's state means and what to do, and lists its volumes as far as there is room.
 func (s *nodesScreen) describe(c *draw.Canvas, n *wire.NodeStatus) {
 	meaning, step := s.explain(n)
@@ -237,17 +206,30 @@ func (s *nodesScreen) describe(c *draw.Canvas, n *wire.NodeStatus) {
 		return
 	}
 	volumes := slices.Clone(n.Volumes)
-	slices.SortStableFunc(volumes, func(a, b wire.VolumeStatus) int { return cmp.Compare(a.State, b.State) }) // ok is last
+	slices.SortStableFunc(volumes, func(a, b wire.VolumeStatus) int { return cmp.Compare(volumeRank(a), volumeRank(b)) })
 	var rows [][]draw.Line
 	for _, v := range volumes {
 		row := []draw.Line{plain(v.Dir), fullness(c, wire.Space{Capacity: v.Capacity, Used: v.Used, Available: v.Available}, 8),
-			plain(text.Size(v.Available)), cell(tone.Good, string(v.State))}
+			plain(text.Size(v.Available)), judgedLatency(v.Latency, v.Slow), cell(tone.Good, string(v.State))}
 		if v.State != wire.VolumeOK {
-			row[2], row[3] = draw.Line{dash}, cell(tone.Bad, strings.TrimSuffix(string(v.State)+": "+v.Reason, ": "))
+			row[2], row[4] = draw.Line{dash}, cell(tone.Bad, strings.TrimSuffix(string(v.State)+": "+v.Reason, ": "))
+		} else if v.Slow {
+			row[4] = cell(tone.Warn, "slow")
 		}
 		rows = append(rows, row)
 	}
-	c.Table([]draw.Column{{Title: "VOLUME", Yields: true}, {Title: "USED"}, {Title: "FREE", Right: true}, {Title: "STATE", Yields: true}}, rows, -1)
+	c.Table([]draw.Column{{Title: "VOLUME", Yields: true}, {Title: "USED"}, {Title: "FREE", Right: true}, {Title: "LATENCY", Right: true}, {Title: "STATE", Yields: true}}, rows, -1)
+}
+
+// volumeRank puts first the volumes that need attention.
+func volumeRank(v wire.VolumeStatus) int {
+	switch {
+	case v.State != wire.VolumeOK:
+		return 0
+	case v.Slow:
+		return 1
+	}
+	return 2
 }
 
 func (s *nodesScreen) explain(n *wire.NodeStatus) (meaning, step string) {
@@ -257,14 +239,20 @@ func (s *nodesScreen) explain(n *wire.NodeStatus) (meaning, step string) {
 		return explainService(n)
 	case n.State == wire.NodeDead:
 		return silence + "It held " + blocks + ", which get new copies on other nodes.",
-			"Restart its DataNode. If it is gone for good, run `dfsctl node forget " + text.Quote(string(n.Name)) + "`."
+			"Restart its DataNode. If it is gone for good, F forgets it."
 	case n.State == wire.NodeLate:
 		return silence + "Readers and writers avoid it. Its " + blocks + " are copied elsewhere only once it is dead.",
 			"Check the host, and the DataNode on it."
 	case !n.Reported:
 		return "It is still reporting its blocks.", ""
+	case len(volumeDirs(n, wire.VolumeMissing)) > 0:
+		return "Its settings no longer name a volume that it had. The blocks there get new copies.", "Put it back and restart the node. If the disk is gone for good, F forgets it."
 	case volumesOut(n) > 0:
-		return text.Count(volumesOut(n), "volume") + " out of use. The blocks there get new copies.", "Mount the disk and restart the node, or fit one and run `dfsctl node adopt`."
+		return text.Count(volumesOut(n), "volume") + " out of use. The blocks there get new copies.", "Mount the disk and restart the node, or fit a new one, which O adopts."
+	case n.Slow:
+		return "It takes " + n.Latency.String() + " to answer, far longer than its peers. Readers and writers avoid it until it recovers.", "Check the host's load, memory and network."
+	case len(slowVolumes(n)) > 0:
+		return "Far slower than the other disks: " + strings.Join(slowVolumes(n), ", ") + ".", "Check the disk's health, and what else uses it."
 	}
 	return "It holds " + blocks + " in " + text.Size(n.Space.Used) + ", with " + text.Size(n.Space.Available) + " free.", ""
 }
@@ -298,13 +286,17 @@ func (s *nodesScreen) open(name wire.NodeName) {
 		n := s.snapshot.nodes[i]
 		c.Add(label("Address"), tone.Plain.Of(n.Address))
 		c.Add(label("Rack"), tone.Plain.Of(n.Rack))
-		c.Add(append(draw.Line{label("Version")}, release(n.Release)...)...)
+		c.Add(append(draw.Line{label("Version")}, orDash(n.Release)...)...)
 		c.Add(slices.Concat(draw.Line{label("Heard")}, c.Strip(n.Heartbeats, 0), draw.Line{tone.Plain.Sprintf("  last %s ago", text.Age(n.Silent))})...)
 		if n.State != wire.NodeDead {
 			c.Add(slices.Concat(draw.Line{label("Space")}, fullness(c, n.Space, wire.HeartbeatsKept), plain(" of "+text.Size(n.Space.Capacity)))...)
+			c.Add(label("Blocks"), tone.Plain.Of(text.Number(n.Blocks)))
 			c.Add(label("Load"), tone.Plain.Sprintf("%d writes and copies under way", n.Load))
 		}
-		c.Add()
+		if c.Add(); n.State != wire.NodeDead {
+			s.drawPast(c, n, 3)
+			c.Add()
+		}
 		s.describe(c, n)
 	}}
 }

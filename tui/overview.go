@@ -37,7 +37,7 @@ func (s *overviewScreen) list() cursor      { return &s.problems }
 func (s *overviewScreen) command() []string { return []string{"status"} }
 func (s *overviewScreen) follow() tea.Cmd   { return nil }
 
-// take keeps the cursor on some problem: none is acted on, and one that has gone is good news.
+// take keeps the cursor on some problem: a remedy's dialog names its node, and one that has gone is good news.
 func (s *overviewScreen) take(problems []wire.Problem) {
 	s.problems.set(problems)
 	if s.problems.rest(); s.problems.gone {
@@ -50,7 +50,7 @@ func (s *overviewScreen) keys() []binding {
 	if !ok {
 		return nil
 	}
-	return []binding{on("Enter", "see what is affected", func() tea.Cmd { return s.open(problem.Code.Subject()) })}
+	return append([]binding{on("Enter", "see what is affected", func() tea.Cmd { return s.open(problem.Code.Subject()) })}, s.remedies(problem.Code)...)
 }
 
 // open goes to the screen that shows what a problem affects.
@@ -61,7 +61,7 @@ func (s *overviewScreen) open(subject wire.Subject) tea.Cmd {
 	case wire.SubjectBalance:
 		return s.show(Balancer)
 	case wire.SubjectSpace:
-		return s.show(Files)
+		return s.show(Space)
 	case wire.SubjectMembers:
 		return s.show(HA)
 	case wire.SubjectDataNodes:
@@ -111,7 +111,7 @@ func (s *overviewScreen) drawVerdict(c *draw.Canvas) {
 	}
 	// The same height for each problem keeps the list still under the cursor.
 	rows := 2
-	if c.Width >= 160 {
+	if c.Width >= wider {
 		rows = 1
 	}
 	part := c.Part(2*rows + 1)
@@ -154,33 +154,30 @@ func (s *overviewScreen) outlook(problem wire.Problem) string {
 		text.Age(timeFor(s.snapshot.status.Blocks.UnderReplicated, s.rates.repair)) + "."
 }
 
-func perSecond(rate float64) string { return text.Number(int64(rate+0.999)) + "/s" }
-
-func bytesPerSecond(rate float64) string { return text.Size(int64(rate)) + "/s" }
-
 func (s *overviewScreen) drawFigures(c *draw.Canvas) {
 	status, blocks := &s.snapshot.status, s.snapshot.status.Blocks
-	leftWidth := max(c.Width/2, 46)
+	leftWidth, charts := max(c.Width/2, 46), c.Width >= 100 && c.Free() >= 18
 	space := fullness(c, status.Space, min(leftWidth-36, 30))
 	if status.Space.Capacity > 0 {
 		space = append(space, tone.Plain.Sprintf("  %s free", text.Size(status.Space.Available)))
 	}
-	withRate := func(name string, value draw.Line, rateName string, rates []float64, format func(float64) string) {
+	traffic := trafficSeries(s.rates.read, s.rates.write, s.rates.calls)
+	withRate := func(name string, value draw.Line, rate series) {
 		row := append(draw.Line{label(name)}, value...)
-		if c.Width < 80 {
+		if c.Width < 80 || charts {
 			c.Add(row...)
 			return
 		}
-		now := "-"
-		if len(rates) > 0 {
-			now = format(rates[len(rates)-1])
-		}
-		c.Add(slices.Concat(c.Fit(row, leftWidth), draw.Line{tone.Dim.Sprintf(" %-6s", rateName)},
-			c.Spark(rates, min(c.Width-leftWidth-18, 60)), draw.Line{tone.Plain.Sprintf("%11s", now)})...)
+		c.Add(slices.Concat(c.Fit(row, leftWidth), draw.Line{tone.Dim.Sprintf(" %-6s", rate.name)},
+			c.Spark(rate.tone, rate.values, min(c.Width-leftWidth-18, 60)), draw.Line{tone.Plain.Sprintf("%11s", rate.now())})...)
 	}
-	withRate("Nodes", nodeCounts(status.Nodes), "Read", s.rates.read, bytesPerSecond)
-	withRate("Space", space, "Write", s.rates.write, bytesPerSecond)
-	withRate("Files", plain(text.Number(status.Files)+" in "+text.Count(blocks.Total, "block")), "Calls", s.rates.calls, perSecond)
+	if charts {
+		drawCharts(c, min(c.Free()/5, 8), traffic...)
+		c.Add()
+	}
+	withRate("Nodes", nodeCounts(status.Nodes), traffic[0])
+	withRate("Space", space, traffic[1])
+	withRate("Files", plain(text.Number(status.Files)+" in "+text.Count(blocks.Total, "block")), traffic[2])
 	c.Add(append(draw.Line{label("Blocks")}, blockCounts(blocks)...)...)
 	c.Add(append(draw.Line{label("HA")}, s.ha.brief()...)...)
 	c.Add(slices.Concat(c.Fit(draw.Line{label("Fsck"), s.fsck.brief()}, leftWidth),

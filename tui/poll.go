@@ -95,6 +95,7 @@ func (a *app) takeSnapshot(s snapshot, err error) tea.Cmd {
 	a.snapshot = s
 	a.rates.add(&s)
 	a.overview.take(s.status.Problems)
+	a.nodes.remember()
 	a.nodes.arrange()
 	a.balancer.arrange()
 	a.events.add(s.events)

@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -86,10 +87,14 @@ func (s *session) alter(change func(*fake)) {
 
 var namedKeys = map[string]tea.KeyType{"Enter": tea.KeyEnter, "Esc": tea.KeyEsc, "End": tea.KeyEnd, "Clear": tea.KeyCtrlU, "PgDn": tea.KeyPgDown}
 
-// press takes words, each the name of a key or some characters to type.
+// press takes words, each the name of a key, some characters to type, or ... to wait for a poll.
 func (s *session) press(script string) {
 	const between = 7 * time.Millisecond
 	for word := range strings.FieldsSeq(script) {
+		if word == "..." {
+			s.wait(DefaultRefresh)
+			continue
+		}
 		if named, ok := namedKeys[word]; ok {
 			s.send(tea.KeyMsg{Type: named})
 			s.wait(between)
@@ -107,6 +112,15 @@ func (s *session) sees(texts ...string) {
 	for _, text := range texts {
 		if frame := s.app.View(); !strings.Contains(frame, text) {
 			s.Fatalf("the screen lacks %q:\n%s", text, frame)
+		}
+	}
+}
+
+func (s *session) matches(patterns ...string) {
+	s.Helper()
+	for _, pattern := range patterns {
+		if frame := s.app.View(); !regexp.MustCompile(pattern).MatchString(frame) {
+			s.Fatalf("nothing matches %q:\n%s", pattern, frame)
 		}
 	}
 }

@@ -16,7 +16,7 @@ import (
 	"dfsctl/wire/client"
 )
 
-// Screen is one of the seven screens.
+// Screen is one of the screens.
 type Screen int
 
 // The screens, in the order of their keys.
@@ -28,10 +28,12 @@ const (
 	Balancer
 	HA
 	Events
+	Top
+	Space
 )
 
 // Titles are the screens' names.
-var Titles = [...]string{"Overview", "Nodes", "Files", "Fsck", "Balancer", "HA", "Events"}
+var Titles = [...]string{"Overview", "Nodes", "Files", "Fsck", "Balancer", "HA", "Events", "Top", "Space"}
 
 // DefaultRefresh is the usual time between polls.
 const DefaultRefresh = 2 * time.Second

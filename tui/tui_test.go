@@ -35,6 +35,19 @@ var actions = []struct {
 	{healthy, "6 End F", "nn3", "ha failover --to nn3 --from nn1", "failover to nn3 from nn1"},
 	{healthy, "6 S", "y", "safemode enter", "safemode on true force false"},
 	{degradedCluster, "6 S", "prod", "safemode leave", "safemode on false force false"},
+	{degradedCluster, "2 F", "dn17", "node forget dn17", "forget dn17"},
+	{degradedCluster, "j F", "dn17", "node forget dn17", "forget dn17"},
+	{ailingCluster, "F Enter", "dn1", "node forget dn1 /disk2", "forget dn1 /disk2"},
+	{ailingCluster, "j O Enter", "y", "node adopt dn2 /disk2", "adopt dn2 [/disk2]"},
+	{healthy, "2 O /disk3 Enter", "y", "node adopt dn1 /disk3", "adopt dn1 [/disk3]"},
+	{degradedCluster, "3 Enter L", "b.parquet", "lease recover /data/b.parquet", "recover /data/b.parquet"},
+	{degradedCluster, "3 w L", "b.parquet", "lease recover /data/b.parquet", "recover /data/b.parquet"},
+	{healthy, "8 ... j L 200 Enter 50m Enter", "y", "top cap bob --calls 200 --bandwidth 50MiB", "cap bob 200 52428800"},
+	{degradedCluster, "8 ... End U", "y", "top uncap eve", "cap eve 0 0"},
+	{healthy, "9 t U", "y", "trash restore --id 7 --no-glob '/old*'", "restore 7 /old* /old*"},
+	{healthy, "9 t j T Clear new Enter", "y", "trash restore --id 5 --to /new /logs/web.log", "restore 5 /logs/web.log /new"},
+	{healthy, "9 Q 9t Enter", "y", "quota set --space 9TiB /data", "space quota /data 9895604649984"},
+	{healthy, "9 E Clear none Enter", "y", "quota clear --names /data", "names quota /data 0"},
 }
 
 func TestOnlyATypedAnswerConfirms(t *testing.T) {
@@ -63,7 +76,7 @@ func TestOnlyATypedAnswerConfirms(t *testing.T) {
 func TestReadOnlyOpensNoDialog(t *testing.T) {
 	for _, a := range actions {
 		sit(t, a.cluster, Options{ReadOnly: true}, func(s *session) {
-			capital := strings.LastIndexAny(strings.NewReplacer("Enter", "enter", "Clear", "clear", "End", "end", "KiB", "kib").Replace(a.open), "BDFMPRSUWX")
+			capital := strings.LastIndexAny(strings.NewReplacer("Enter", "enter", "Clear", "clear", "End", "end", "KiB", "kib").Replace(a.open), "BDEFLMOPQRSTUWX")
 			s.press(a.open[:capital+1])
 			s.sees("Nothing can be changed with --read-only.")
 			s.press(a.open[capital+1:] + " " + a.confirm + " Enter")

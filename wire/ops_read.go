@@ -48,6 +48,9 @@ type FileStatus struct {
 	Closed Mode `msgpack:"closed,omitempty"`
 }
 
+// Stored is the bytes that a file takes on the disks, with its replicas.
+func (s FileStatus) Stored() int64 { return s.Size * int64(s.Replication) }
+
 // ListRequest asks for the entries of a directory whose names sort after After, bytewise.
 type ListRequest struct {
 	Path  string `msgpack:"path"`

@@ -2,6 +2,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -27,7 +28,7 @@ const nameNodes, dataNodes = 3, 5
 // The settings shrink minutes to seconds, and terabytes to megabytes. For a person, copying is slow enough to watch.
 var (
 	settings       = []string{"block_size=1M", "volume_capacity=128M", "volume_reserve=0"}
-	screenSettings = []string{"heartbeat=500ms", "late_after=3s", "dead_after=8s", "repair_bandwidth=1M", "balancer_bandwidth=2M"}
+	screenSettings = []string{"heartbeat=500ms", "late_after=5s", "dead_after=10s", "repair_bandwidth=1M", "balancer_bandwidth=2M"}
 	tourSettings   = []string{"heartbeat=200ms", "late_after=2s", "dead_after=3s"}
 )
 
@@ -40,6 +41,7 @@ type demo struct {
 	data    *data
 	// flipped has the blocks of which a replica was damaged.
 	flipped sync.Map
+	stall   stall
 }
 
 // Command returns `dfsctl demo`.
@@ -49,9 +51,9 @@ func Command(env *shell.Env) *cobra.Command {
 		Use:   "demo",
 		Short: "Break a throwaway cluster, and watch it heal",
 		Long: `Start three NameNodes and five DataNodes on loopback, with some data and steady traffic, and show
-them in the TUI, with keys to kill and revive nodes, flip a byte and add a node.
+them in the TUI, with keys to kill, slow and revive nodes, flip a byte and add a node.
 
-Without a terminal, or with --tour, do all that as text, check the data and exit.
+Without a terminal, or with --tour, do all but the slowing as text, check the data and exit.
 It needs about 300 MiB in the temporary folder, leaves nothing behind, and ignores your configuration.`,
 	}
 	cmd.Flags().BoolVar(&tour, "tour", false, "tell the story as text, also on a terminal")
@@ -76,6 +78,14 @@ It needs about 300 MiB in the temporary folder, leaves nothing behind, and ignor
 }
 
 func (d *demo) show(ctx context.Context, env *shell.Env, ascii bool) error {
+	var users sync.WaitGroup
+	defer users.Wait()
+	busy, stop := context.WithCancel(ctx)
+	defer stop()
+	defer d.setSlow("")
+	if err := cmp.Or(d.furnish(ctx), d.startUsers(busy, &users)); err != nil {
+		return err
+	}
 	return fullscreen.Show(ctx, env, d.dfs, tui.Options{
 		Name: "demo", Flags: []string{"--config", d.cluster.ClientFile()}, Refresh: time.Second, ASCII: ascii, Extras: d.keys(), Goal: goal,
 	})

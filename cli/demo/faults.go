@@ -18,24 +18,33 @@ import (
 // keys are the demo's additions to the TUI. The tour carries out the same plans.
 func (d *demo) keys() []tui.Extra {
 	return []tui.Extra{
-		{Key: "K", Help: "kill a node", Preview: d.kill},
-		{Key: "N", Help: "kill the active", Preview: d.killActive},
+		{Key: "K", Help: "kill node", Preview: d.kill},
+		{Key: "N", Help: "kill active", Preview: d.killActive},
 		{Key: "V", Help: "revive", Preview: d.revive},
-		{Key: "C", Help: "corrupt a byte", Preview: d.corrupt},
-		{Key: "A", Help: "add a node", Preview: d.add},
+		{Key: "Z", Help: "slow node", Preview: d.slow},
+		{Key: "C", Help: "corrupt byte", Preview: d.corrupt},
+		{Key: "A", Help: "add node", Preview: d.add},
 	}
 }
 
-// kill takes the node that is selected, or else the running DataNode with the most blocks.
-func (d *demo) kill(ctx context.Context, victim wire.NodeName) (tui.Plan, error) {
+// victim is the node that is selected, or else the running DataNode with the most blocks.
+func (d *demo) victim(ctx context.Context, selected wire.NodeName) (wire.NodeName, error) {
 	stopped := d.cluster.Stopped()
-	if victim == "" || slices.Contains(stopped, victim) {
-		nodes, err := d.dfs.AllNodes(ctx)
-		nodes = slices.DeleteFunc(nodes, func(n wire.NodeStatus) bool { return slices.Contains(stopped, n.Name) })
-		if len(nodes) == 0 {
-			return tui.Plan{}, cmp.Or(err, errors.New("no DataNode is left to kill; V revives them"))
-		}
-		victim = slices.MaxFunc(nodes, func(a, b wire.NodeStatus) int { return cmp.Compare(a.Blocks, b.Blocks) }).Name
+	if selected != "" && !slices.Contains(stopped, selected) {
+		return selected, nil
+	}
+	nodes, err := d.dfs.AllNodes(ctx)
+	nodes = slices.DeleteFunc(nodes, func(n wire.NodeStatus) bool { return slices.Contains(stopped, n.Name) })
+	if len(nodes) == 0 {
+		return "", cmp.Or(err, errors.New("no DataNode is running; V revives them"))
+	}
+	return slices.MaxFunc(nodes, func(a, b wire.NodeStatus) int { return cmp.Compare(a.Blocks, b.Blocks) }).Name, nil
+}
+
+func (d *demo) kill(ctx context.Context, selected wire.NodeName) (tui.Plan, error) {
+	victim, err := d.victim(ctx, selected)
+	if err != nil {
+		return tui.Plan{}, err
 	}
 	effect, watch := "It turns late, then dead, and its blocks get new copies. Every file stays readable meanwhile.", "Screen 2 shows its heartbeats stop."
 	group, _ := d.dfs.Members(ctx) // without an answer, it is no running member
@@ -48,7 +57,7 @@ func (d *demo) kill(ctx context.Context, victim wire.NodeName) (tui.Plan, error)
 			return fmt.Sprintf("Killed %s. %s", victim, watch), d.cluster.Kill(victim)
 		},
 	}
-	if len(stopped) > 0 {
+	if stopped := d.cluster.Stopped(); len(stopped) > 0 {
 		plan.Warnings = []string{"Down already: " + fsck.List(stopped) + ". Too many at once stop the cluster until they are revived."}
 	}
 	return plan, nil

@@ -87,10 +87,6 @@ func recoverLease(j *shell.Job, arg string) error {
 	if err != nil {
 		return err
 	}
-	format := "%s was closed already, at %d bytes"
-	if reply.WasOpen {
-		format = "Closed %s at %d bytes"
-	}
-	j.Announce(recoveryJSON{path, reply}, format, path, reply.Size)
+	j.Announce(recoveryJSON{path, reply}, "%s", text.Recovered(path, reply))
 	return nil
 }

@@ -1,9 +1,6 @@
 package top
 
 import (
-	"cmp"
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/shell"
@@ -89,25 +86,7 @@ func capsCommand(env *shell.Env) *cobra.Command {
 	})
 }
 
-// spell returns the bounds of a cap, or nothing for one that it lacks.
-func spell(c wire.Cap) (calls, bandwidth string) {
-	if c.Calls > 0 {
-		calls = text.Count(c.Calls, "call")
-	}
-	if c.Bandwidth > 0 {
-		bandwidth = text.Size(c.Bandwidth)
-	}
-	return calls, bandwidth
-}
-
-func announce(env *shell.Env, c wire.Cap) {
-	if !c.Bounds() {
-		env.Announce(c, "%s has no cap", c.User)
-		return
-	}
-	calls, bandwidth := spell(c)
-	env.Announce(c, "%s is capped at %s a second", c.User, strings.TrimSuffix(strings.TrimPrefix(calls+" and "+bandwidth, " and "), " and "))
-}
+func announce(env *shell.Env, c wire.Cap) { env.Announce(c, "%s", text.Cap(c)) }
 
 func printCaps(env *shell.Env, caps wire.Caps) {
 	rows := [][]string{{"USER", "CALLS/S", "BANDWIDTH/S"}}
@@ -115,9 +94,14 @@ func printCaps(env *shell.Env, caps wire.Caps) {
 		if env.JSON {
 			env.PrintJSON(c)
 		}
-		calls, bandwidth := spell(c)
-		calls, _, _ = strings.Cut(calls, " ")
-		rows = append(rows, []string{c.User, cmp.Or(calls, "-"), cmp.Or(bandwidth, "-")})
+		row := []string{c.User, "-", "-"}
+		if c.Calls > 0 {
+			row[1] = text.Number(c.Calls)
+		}
+		if c.Bandwidth > 0 {
+			row[2] = text.Size(c.Bandwidth)
+		}
+		rows = append(rows, row)
 	}
 	if len(caps) == 0 {
 		env.Infof("There are no caps.")

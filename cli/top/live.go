@@ -105,7 +105,7 @@ func (l *live) body(sample *client.LoadSample) []string {
 		total.Calls, total.Read, total.Written = total.Calls+row.Calls, total.Read+row.Read, total.Written+row.Written
 	}
 	lines := []string{fmt.Sprintf("In all: %s calls/s, %s/s read, %s/s written", text.Rate(total.Calls), text.Size(int64(total.Read)), text.Size(int64(total.Written)))}
-	missing := unseen(sample)
+	missing := text.Unseen(sample.Unseen)
 	for _, line := range missing[:min(len(missing), 3)] {
 		lines = append(lines, text.Escape("! "+line))
 	}

@@ -71,7 +71,7 @@ func (o *options) run(j *shell.Job, _ []string) error {
 	} else {
 		j.Printf("%s", strings.Join(append(table(sample.Rows(by), by, sample.Caps), ""), "\n"))
 	}
-	for _, line := range unseen(sample) {
+	for _, line := range text.Unseen(sample.Unseen) {
 		j.Report("", wire.Unavailable.Errorf("%s", line))
 	}
 	return nil
@@ -95,23 +95,6 @@ func printRow(env *shell.Env, row client.LoadRow) {
 		row.Name, round(row.Calls), int64(row.Read), int64(row.Written), round(row.Latency.Seconds() * 1000),
 		round(row.Transfers), round(row.TransferLatency.Seconds() * 1000), row.User, row.Path,
 	})
-}
-
-// unseen says which nodes the sample lacks, with one line for all that have the same reason.
-func unseen(sample *client.LoadSample) (lines []string) {
-	var reasons []string
-	names := map[string][]string{}
-	for _, node := range sample.Unseen {
-		reason := node.Err.Error()
-		if names[reason] == nil {
-			reasons = append(reasons, reason)
-		}
-		names[reason] = append(names[reason], string(node.Name))
-	}
-	for _, reason := range reasons {
-		lines = append(lines, fmt.Sprintf("the work of %s is missing: %s", strings.Join(names[reason], ", "), reason))
-	}
-	return lines
 }
 
 // table returns a heading and a line for each row, safe for a terminal. Paths come last, because they may be long.

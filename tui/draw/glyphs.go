@@ -10,13 +10,16 @@ import (
 // Glyphs are the characters of rules, meters and strips.
 type Glyphs struct {
 	rule, ellipsis, full, empty, edge, heard, missed string
-	levels                                           []rune
+	// levels are those of a spark, which keeps clear of the row above, and bars those of a chart, from empty to full.
+	levels, bars []rune
+	// portions tell apart the parts of a stack without colour.
+	portions []rune
 }
 
 // The sets of glyphs.
 var (
-	Unicode = &Glyphs{"─", "…", "■", "·", "│", "●", "·", []rune("▁▂▃▄▅▆")}
-	ASCII   = &Glyphs{"-", "...", "#", ".", "|", "|", ".", []rune("_.-=#")}
+	Unicode = &Glyphs{"─", "…", "■", "·", "│", "●", "·", []rune("▁▂▃▄▅▆"), []rune(" ▁▂▃▄▅▆▇█"), []rune("■□◆")}
+	ASCII   = &Glyphs{"-", "...", "#", ".", "|", "|", ".", []rune("_.-=#"), []rune(" _=#"), []rune("#xs")}
 )
 
 // cells is how many of width a share fills. Anything at all fills one.
@@ -31,6 +34,26 @@ func cells(share float64, width int) int {
 func (g *Glyphs) Meter(t tone.Tone, share float64, width int) Line {
 	filled := cells(share, width)
 	return Line{repeat(t, g.full, filled), repeat(tone.Dim, g.empty, width-filled)}
+}
+
+// Portion is a part of a stack.
+type Portion struct {
+	Tone  tone.Tone
+	Share float64
+}
+
+// Mark is one cell of a stack's portion, for a legend.
+func (g *Glyphs) Mark(t tone.Tone, portion int) tone.Span { return t.Of(string(g.portions[portion])) }
+
+// Stack is a meter of up to three shares, one after another.
+func (g *Glyphs) Stack(portions []Portion, width int) (line Line) {
+	sum, filled := 0.0, 0
+	for i, p := range portions {
+		sum += p.Share
+		part := cells(sum, width) - filled
+		line, filled = append(line, repeat(p.Tone, string(g.portions[i]), part)), filled+part
+	}
+	return append(line, repeat(tone.Dim, g.empty, width-filled))
 }
 
 // Band is a meter with an edge drawn at each of two shares.
@@ -66,11 +89,11 @@ func (g *Glyphs) Strip(heard []bool, width int) Line {
 }
 
 // Spark shows the last values against the greatest of them, newest at the right.
-func (g *Glyphs) Spark(values []float64, width int) Line {
+func (g *Glyphs) Spark(t tone.Tone, values []float64, width int) Line {
 	values = values[max(len(values)-width, 0):]
 	marks := make([]rune, len(values))
 	for i, value := range values {
 		marks[i] = g.levels[cells(value/slices.Max(values), len(g.levels)-1)]
 	}
-	return Line{repeat(tone.Dim, string(g.levels[0]), width-len(values)), tone.Accent.Of(string(marks))}
+	return Line{repeat(tone.Dim, string(g.levels[0]), width-len(values)), t.Of(string(marks))}
 }

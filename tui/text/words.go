@@ -84,3 +84,11 @@ func Repair(progress wire.RepairProgress) string {
 	}
 	return Count(progress.Blocks, "block") + " to copy" + Pace(progress.Pace)
 }
+
+// Recovered says what came of recovering a file's lease.
+func Recovered(path string, reply wire.RecoverLeaseReply) string {
+	if reply.WasOpen {
+		return fmt.Sprintf("Closed %s at %d bytes", path, reply.Size)
+	}
+	return fmt.Sprintf("%s was closed already, at %d bytes", path, reply.Size)
+}

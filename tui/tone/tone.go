@@ -27,6 +27,9 @@ const (
 	Warn
 	Bad
 	Accent
+	// Second and Third tell other kinds of data from that in Accent, and judge nothing.
+	Second
+	Third
 	Key
 	// The badges have a background.
 	Chosen
@@ -55,6 +58,7 @@ type Palette [count]lipgloss.Style
 // Colours returns the palette of a colour terminal.
 func Colours() *Palette {
 	const red, green, yellow, magenta, cyan = lipgloss.Color("1"), lipgloss.Color("2"), lipgloss.Color("3"), lipgloss.Color("5"), lipgloss.Color("6")
+	const lightBlue = lipgloss.Color("12") // the dark one is hard to read on black
 	renderer := lipgloss.NewRenderer(io.Discard)
 	renderer.SetColorProfile(termenv.ANSI)
 	plain := renderer.NewStyle()
@@ -63,7 +67,7 @@ func Colours() *Palette {
 	return &Palette{
 		Dim: plain.Faint(true), Strong: bold,
 		Good: plain.Foreground(green), Warn: plain.Foreground(yellow), Bad: bold.Foreground(red),
-		Accent: plain.Foreground(cyan), Key: bold.Foreground(cyan),
+		Accent: plain.Foreground(cyan), Second: plain.Foreground(magenta), Third: plain.Foreground(lightBlue), Key: bold.Foreground(cyan),
 		Chosen: badge.Foreground(cyan), GoodBadge: badge.Foreground(green), WarnBadge: badge.Foreground(yellow),
 		BadBadge: badge.Foreground(red), UnknownBadge: badge.Foreground(magenta),
 	}

@@ -37,7 +37,7 @@ func summarize(j *batch.Job, q *batch.Queue, found batch.Item, show func(batch.I
 	case found.IsLink():
 		q.After(func() { emit(wire.Summary{Files: 1}) })
 	case !found.Dir:
-		q.After(func() { emit(wire.Summary{Files: 1, Bytes: found.Size, Stored: found.Size * int64(found.Replication)}) })
+		q.After(func() { emit(wire.Summary{Files: 1, Bytes: found.Size, Stored: found.Stored()}) })
 	case found.Unmade:
 		q.After(func() { emit(wire.Summary{Directories: 1}) })
 	default:
