@@ -3,6 +3,7 @@ package blockstore
 import (
 	"errors"
 	"io"
+	"math/rand/v2"
 	"path/filepath"
 
 	"dfsctl/node/disk"
@@ -83,6 +84,7 @@ type files struct {
 // createFiles makes an empty replica. The meta file comes first, as data without one counts as damage.
 func (v *volume) createFiles(id wire.BlockID, dataPath, metaPath string) (*files, error) {
 	f := &files{volume: v, id: id, dataPath: dataPath, metaPath: metaPath, unnamed: true}
+	f.synced.seq = 2 * rand.Uint64N(1<<62) // so that no record in the sync log names a slot of this replica by chance
 	var err error
 	if f.meta, err = v.fs.OpenFile(metaPath, createNew); err == nil {
 		_, err = f.meta.WriteAt(append(f.synced.encode(id), make([]byte, slotBytes)...), 0)

@@ -256,6 +256,9 @@ func TestPowerCutAtEveryStep(t *testing.T) {
 					blocks: map[wire.BlockID]expectation{}, writers: map[wire.BlockID]*Writer{},
 				}
 				m.fake = fake
+				if seed%3 > 0 {
+					must(t, m.RaiseLevel(wire.Level2))
+				}
 				for range 80 {
 					m.step()
 				}

@@ -46,7 +46,11 @@ func (v *volume) loadFiles() ([]entry, error) {
 	if err := v.list(v.path(currentDir), 2, found); err != nil {
 		return nil, err
 	}
-	entries, err := inParallel(maps.Values(found), v.loadBlock)
+	logged, err := v.readLog()
+	if err != nil {
+		return nil, err
+	}
+	entries, err := inParallel(maps.Values(found), func(files []blockFile) ([]entry, error) { return v.loadBlock(files, logged[files[0].id]) })
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +91,7 @@ func (v *volume) list(dir string, depth int, found map[wire.BlockID][]blockFile)
 }
 
 // loadBlock returns the replica, if any, that one block's files make.
-func (v *volume) loadBlock(found []blockFile) ([]entry, error) {
+func (v *volume) loadBlock(found []blockFile, logged []addition) ([]entry, error) {
 	if i := slices.IndexFunc(found, func(f blockFile) bool { return f.kind == copiedMetaFile }); i >= 0 {
 		return v.resumeCopy(found[i], slices.Delete(slices.Clone(found), i, i+1))
 	}
@@ -123,7 +127,7 @@ func (v *volume) loadBlock(found []blockFile) ([]entry, error) {
 		err = damagef("it has no meta file")
 	case filepath.Dir(data.path) != home || filepath.Dir(meta.path) != home:
 		e.Stamp = meta.stamp
-		err = v.recoverWriting(&e)
+		err = v.recoverWriting(&e, logged)
 	default:
 		e.Stamp = meta.stamp
 		err = v.loadFinished(&e, meta.path)
@@ -158,7 +162,7 @@ func (v *volume) resumeCopy(meta blockFile, others []blockFile) ([]entry, error)
 		return nil, err
 	}
 	meta.kind, meta.path = metaFile, filepath.Join(home, metaName(meta.id, meta.stamp))
-	return v.loadBlock([]blockFile{data, meta})
+	return v.loadBlock([]blockFile{data, meta}, nil)
 }
 
 // loadFinished checks e, which has its file's length, against its meta file. For a block of whole
@@ -182,7 +186,7 @@ func (v *volume) loadFinished(e *entry, metaPath string) error {
 
 // recoverWriting finishes a replica whose writer died. The header says how much was synced: a
 // mismatch there is damage, and only what follows may be cut.
-func (v *volume) recoverWriting(e *entry) error {
+func (v *volume) recoverWriting(e *entry, logged []addition) error {
 	f, err := v.openFiles(e.ID, e.Stamp, readWrite)
 	if err != nil {
 		return err
@@ -196,8 +200,11 @@ func (v *volume) recoverWriting(e *entry) error {
 	if f.extent, err = f.proven(written); err != nil {
 		return err
 	}
-	f.ragged = true
-	if err = f.finish(e.Stamp); errors.Is(err, wire.NoSpace) {
+	promised, err := f.replay(logged)
+	if f.ragged = true; err == nil {
+		err = f.finish(e.Stamp)
+	}
+	if errors.Is(err, wire.NoSpace) && promised <= f.synced.length {
 		f.revertToSynced()
 		err = nil
 	}

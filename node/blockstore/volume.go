@@ -45,6 +45,7 @@ type volume struct {
 	identity identity
 	level    atomic.Uint32 // the format level in its VERSION
 	packs    *packs
+	syncLog  syncLog
 	handles  handles
 	mkdirs   gate
 	rewrites gate                   // of VERSION, the record of revocations and the list of volumes
@@ -81,6 +82,7 @@ func newVolume(config *Config, dir string, number uint16, failed func(*volume)) 
 		full:   func() { v.free.Store(0) },
 	}
 	v.packs = newPacks(v)
+	v.syncLog.volume, v.syncLog.gate = v, newGate()
 	go v.watch(failed)
 	return v
 }

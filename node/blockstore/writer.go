@@ -19,6 +19,13 @@ type Writer struct {
 	stop        func()
 	ended       chan struct{}
 
+	// io is held to use the files, which the sync log may do too. It guards the next two.
+	io gate
+	// unsynced is the bytes after the last sync, if they are few enough for the log.
+	unsynced []byte
+	// loggedTo is the length up to which the log has bytes that the files may lack, or 0.
+	loggedTo int64
+
 	// mu orders the writer's changes of the index with its being preempted.
 	mu        sync.Mutex
 	preempted bool
@@ -52,7 +59,7 @@ func (s *Store) Create(id wire.BlockID, stamp wire.Stamp, size int64, stop func(
 }
 
 func (s *Store) newWriter(stamp wire.Stamp, size int64, stop func()) *Writer {
-	return &Writer{store: s, stamp: stamp, size: size, stop: stop, ended: make(chan struct{})}
+	return &Writer{store: s, stamp: stamp, size: size, stop: stop, ended: make(chan struct{}), io: newGate()}
 }
 
 func (w *Writer) create(id wire.BlockID) error {
@@ -288,7 +295,7 @@ func (w *Writer) Write(offset int64, data []byte, sums wire.Checksums) error {
 	if !w.reservation.cover(int64(len(data))) {
 		return errCannotGrow(f.volume, f.id, f.length)
 	}
-	if err := f.write(data, sums); err != nil {
+	if err := f.volume.fs.withGate(w.io, func() error { return w.write(data, sums) }); err != nil {
 		return err
 	}
 	defer w.reservation.fill(int64(len(data)))
@@ -300,15 +307,67 @@ func (w *Writer) Write(offset int64, data []byte, sums wire.Checksums) error {
 	return w.store.index.set(f.entry(w.stamp, wire.ReplicaWriting))
 }
 
+func (w *Writer) write(data []byte, sums wire.Checksums) error {
+	err := w.files.write(data, sums)
+	if err == nil && w.files.length-w.durable() <= maxLoggedBytes {
+		w.unsynced = append(w.unsynced, data...)
+	}
+	return err
+}
+
+func (w *Writer) durable() int64 { return max(w.loggedTo, w.files.synced.length) }
+
 // Sync makes all bytes so far durable.
-func (w *Writer) Sync() error {
+func (w *Writer) Sync() error { return w.syncBy(w.logOrSync) }
+
+func (w *Writer) syncBy(sync func() error) error {
 	if err := w.check(); err != nil {
 		return err
 	}
-	if err := w.files.sync(); err != nil {
+	if err := w.files.volume.fs.withGate(w.io, sync); err != nil {
 		return err
 	}
 	return w.check()
+}
+
+func (w *Writer) logOrSync() error {
+	f, v, from := w.files, w.files.volume, w.durable()
+	switch {
+	case f.unnamed || f.trimmed || f.ragged || f.length-from > maxLoggedBytes || wire.Level(v.level.Load()) < wire.Level2:
+		return w.syncFiles()
+	case f.length == from:
+		return nil
+	}
+	err := v.syncLog.commit(w, addition{f.id, f.synced.seq, from, w.unsynced})
+	if errors.Is(err, errLogUnusable) {
+		return w.syncFiles()
+	}
+	if err == nil {
+		w.unsynced, w.loggedTo = w.unsynced[:0], f.length
+	}
+	return err
+}
+
+// syncFiles gives up the volume rather than bytes that only its log has, which the next start replays.
+func (w *Writer) syncFiles() error {
+	switch err := w.files.sync(); {
+	case err != nil && w.loggedTo > 0:
+		return w.files.volume.fs.fatal(err)
+	case err != nil:
+		return err
+	}
+	w.unsynced, w.loggedTo = nil, 0
+	return nil
+}
+
+// leaveLog returns nil once the log holds nothing that the writer needs.
+func (w *Writer) leaveLog() error {
+	return w.files.volume.fs.withGate(w.io, func() error {
+		if w.loggedTo == 0 {
+			return nil
+		}
+		return w.syncFiles()
+	})
 }
 
 // Finish syncs the replica and ends the writer.
@@ -321,7 +380,7 @@ func (w *Writer) Finish() error {
 	defer w.reservation.release()
 	defer f.close()
 	defer s.writers.CompareAndDelete(f.id, w)
-	syncErr := w.Sync()
+	syncErr := cmp.Or(w.syncBy(w.syncFiles), w.leaveLog()) // a damaged replica is not synced, and must leave it too
 	err := s.locked(f.id, func(entry) error {
 		if err := w.check(); err != nil {
 			return err
