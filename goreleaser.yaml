@@ -41,6 +41,7 @@ nfpms:
       postremove: packaging/scripts/postremove
     contents:
       - { src: packaging/systemd/*, dst: /usr/lib/systemd/system/ }
+      - { src: /usr/bin/dfsctl, dst: /usr/sbin/mount.fuse.dfsctl, type: symlink }
       - { src: packaging/needrestart.conf, dst: /etc/needrestart/conf.d/dfsctl.conf, type: config|noreplace }
       - { src: packaging/generated/man/*, dst: /usr/share/man/man1/ }
       - { src: packaging/generated/completions/dfsctl.bash, dst: /usr/share/bash-completion/completions/dfsctl }

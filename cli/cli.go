@@ -28,6 +28,7 @@ import (
 	"dfsctl/cli/lease"
 	"dfsctl/cli/local"
 	"dfsctl/cli/meta"
+	"dfsctl/cli/mount"
 	"dfsctl/cli/node"
 	"dfsctl/cli/placement"
 	"dfsctl/cli/protect"
@@ -51,6 +52,9 @@ func Main(args []string, process shell.Process) int {
 	env := shell.New(process)
 	if env.Getenv("GOGC") == "" {
 		paceCollector(0)
+	}
+	if process.Program == mount.HelperName {
+		return mount.Helper(env, args, func(args []string) int { return int(env.Execute(interruptible(), Root(env), args)) })
 	}
 	root := hdfs.Root(env, process.Program, args, printVersion)
 	if root == nil {
@@ -95,7 +99,7 @@ To run one that stays, on this machine:
 		commands []*cobra.Command
 	}{
 		{"Try", []*cobra.Command{demo.Command(env), local.Command(env)}},
-		{"Files", append(files.Commands(env), sync.Command(env))},
+		{"Files", append(files.Commands(env), sync.Command(env), mount.Command(env))},
 		{"Protect", append(files.PermissionCommands(env), group.Command(env), protect.Command(env), trash.Command(env), quota.Command(env), snapshot.Command(env))},
 		{"Watch", []*cobra.Command{status.Command(env), tui.Command(env), top.Command(env), events.Command(env), audit.Command(env), doctor.Command(env), node.Command(env), topology.Command(env)}},
 		{"Operate", []*cobra.Command{fsck.Command(env), balancer.Command(env), placement.Command(env), safemode.Command(env), ha.Command(env), repair.Command(env), lease.Command(env), upgrade.Command(env)}},

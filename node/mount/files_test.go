@@ -1,0 +1,266 @@
+package mount_test
+
+import (
+	"os"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"dfsctl/node/mount"
+	"dfsctl/test/cluster"
+	"dfsctl/wire"
+	"dfsctl/wire/client"
+)
+
+func TestASmallFileWithItsAttributesCostsTwoEdits(t *testing.T) {
+	h := newHost(t, cluster.Start(t, cluster.Options{}), admin)
+	h.put("first", []byte("opens the session, and reserves block IDs"))
+	// The NameNode logs edits of its own now and then, so the cheapest try counts.
+	fewest := wire.FileVersion(100)
+	for _, name := range []string{"a", "b", "c", "d", "e"} {
+		before, handle := h.lastEdit(), h.create(name, 0o600)
+		check(t, handle.Flush()) // as a shell's dup2 and close bring about
+		check(t, handle.WriteAt([]byte("content"), 0))
+		check(t, h.SetAttributes(h.node(name), mount.Changes{Mode: new(wire.Mode(0o444)), UID: new(uint32(4001)), ModTime: new(wire.Time(5000))}))
+		check(t, h.SetAttributes(h.node(name), mount.Changes{Mode: new(wire.Mode(0o640))}))
+		check(t, handle.Flush())
+		if s, err := h.dfs.Stat(t.Context(), "/d/"+name); err != nil || s.Open || s.Size != 7 || s.Mode != 0o640 || s.Owner != "4001" || s.ModTime != 5000 {
+			t.Fatalf("after the close, the cluster has %+v (%v)", s, err)
+		}
+		handle.Release()
+		fewest = min(fewest, h.lastEdit()-before-1)
+	}
+	if fewest != 2 {
+		t.Fatalf("a file took %d edits", fewest)
+	}
+}
+
+func TestAppendsGrowOneBlock(t *testing.T) {
+	h := newHost(t, cluster.Start(t, cluster.Options{}), ann)
+	h.put("log", []byte("a"))
+	for range 3 {
+		handle := h.open("log", mount.Flags{Write: true})
+		check(t, handle.Append([]byte("b")))
+		check(t, handle.Sync())
+		check(t, handle.Append([]byte("c")))
+		h.close(handle)
+	}
+	if _, blocks, err := h.dfs.Locations(t.Context(), "/d/log"); err != nil || len(blocks) != 1 || string(h.stored("log")) != "abcbcbc" {
+		t.Fatalf("%q is in %d blocks (%v)", h.stored("log"), len(blocks), err)
+	}
+}
+
+func TestAFileStaysWritableWhateverItsMode(t *testing.T) {
+	h := newHost(t, cluster.Start(t, cluster.Options{}), ann)
+	for name, mode := range map[string]wire.Mode{"born read-only": 0o444, "made read-only": 0o644} {
+		handle := h.create(name, mode)
+		check(t, handle.WriteAt([]byte("one"), 0))
+		check(t, handle.Flush())
+		check(t, h.SetAttributes(h.node(name), mount.Changes{Mode: new(wire.Mode(0o444))}))
+		check(t, handle.WriteAt([]byte("two"), 1))
+		h.close(handle)
+		expectBytes(t, h.stored(name), []byte("otwo"))
+		_, err := h.Open(h.node(name), updating, mount.Caller{})
+		h.expect(err, syscall.EACCES)
+		check(t, h.SetAttributes(h.node(name), mount.Changes{ModTime: new(wire.Time(1))}))
+	}
+	check(t, h.Rename(h.root, "born read-only", h.root, "made read-only", true, mount.Caller{}))
+	h.expect(h.SetAttributes(h.node("made read-only"), mount.Changes{UID: new(uint32(4001))}), syscall.EPERM)
+}
+
+func TestAChmodOfStoredContentTakesEffectAtOnce(t *testing.T) {
+	h := newHost(t, cluster.Start(t, cluster.Options{}), ann)
+	handle := h.create("f", 0o644)
+	expectMode := func(want wire.Mode) {
+		t.Helper()
+		if status, err := h.dfs.Stat(t.Context(), "/d/f"); err != nil || status.Mode != want {
+			t.Fatalf("the cluster has %+v (%v), want the mode %o", status, err, want)
+		}
+	}
+	check(t, h.SetAttributes(h.node("f"), mount.Changes{Mode: new(wire.Mode(0o640))}))
+	check(t, handle.WriteAt(noise(1, 3<<20), 0)) // which streams
+	expectMode(0o640)
+	check(t, h.SetAttributes(h.node("f"), mount.Changes{Mode: new(wire.Mode(0o600))}))
+	expectMode(0o600)
+	h.close(handle)
+}
+
+func TestAnOpenFileOutlivesItsName(t *testing.T) {
+	c := cluster.Start(t, cluster.Options{Policy: func(p *wire.Policy) { p.TrashPeriod = 0 }})
+	h := newHost(t, c, ann)
+	for name, remove := range map[string]func(name string) error{
+		"unlinked": func(name string) error { return h.Remove(h.root, name, mount.Caller{}) },
+		"replaced": func(name string) error {
+			h.put("new", []byte("new"))
+			return h.Rename(h.root, "new", h.root, name, true, mount.Caller{})
+		},
+	} {
+		want, handle := noise(1, 3<<20), h.create(name, 0o666)
+		n := h.node(name)
+		check(t, handle.WriteAt(want, 0))
+		check(t, handle.WriteAt([]byte("before"), 10))
+		check(t, remove(name))
+		if held := c.Status().Blocks.Total; held < 3 {
+			t.Fatalf("%s: the cluster holds %d blocks", name, held)
+		}
+		check(t, handle.WriteAt(want[:2<<20], 3<<20))
+		check(t, handle.Sync())
+		want = slices.Concat(want[:10], []byte("before"), want[16:], want[:2<<20])
+		h.expectRead(handle, want)
+		if attr, err := h.Stat(n); err != nil || !attr.Gone || attr.Size != int64(len(want)) {
+			t.Fatalf("%s: it is %+v (%v)", name, attr, err)
+		}
+		h.close(handle)
+		c.Await("the blocks to be freed", func() bool { return c.Status().Blocks.Total <= 1 })
+	}
+	expectBytes(t, h.stored("replaced"), []byte("new"))
+}
+
+func TestAFileHasOneWriterInTheCluster(t *testing.T) {
+	c := cluster.Start(t, cluster.Options{})
+	a, b := newHost(t, c, admin), newHost(t, c, admin)
+	first, second := a.create("f", 0o666), a.open("f", updating)
+	_, _, err := b.Create(b.root, "f", mount.Birth{}, mount.Flags{Exclusive: true})
+	b.expect(err, syscall.EEXIST)
+	check(t, first.WriteAt([]byte("one"), 0))
+	a.close(first)
+	_, err = b.Open(b.node("f"), updating, mount.Caller{})
+	b.expect(err, syscall.EBUSY)
+	old := b.open("f", reading)
+	b.expectRead(old, []byte("one"))
+	check(t, second.WriteAt([]byte("two"), 0))
+	a.close(second)
+	b.expectRead(old, []byte("one")) // from a block that has been replaced
+	handle := b.open("f", updating)
+	if b.expectRead(handle, []byte("two")); handle.Unchanged {
+		t.Fatal("the kernel would keep its old pages")
+	}
+}
+
+func TestAFileThatAnotherHostReplacedIsLookedUpAgain(t *testing.T) {
+	c := cluster.Start(t, cluster.Options{})
+	a, b := newHost(t, c, admin), newHost(t, c, admin)
+	a.put("f", []byte("old"))
+	handle := a.open("f", reading)
+	if handle.Release(); !handle.Unchanged {
+		t.Fatal("the kernel would drop pages that are right")
+	}
+	stale := a.node("f")
+	b.node("f")
+	check(t, b.Rename(b.root, "f", b.root, "rotated", true, mount.Caller{}))
+	b.put("f", []byte("new"))
+	a.expectRead(a.open("rotated", reading), []byte("old"))
+	for _, flags := range []mount.Flags{reading, replacing} {
+		_, err := a.Open(stale, flags, mount.Caller{})
+		a.expect(err, syscall.ESTALE)
+	}
+	a.expect(a.SetAttributes(stale, mount.Changes{Mode: new(wire.Mode(0o777))}), syscall.ESTALE)
+	a.expect(a.Remove(a.root, "f", mount.Caller{}), syscall.ESTALE)
+	a.expectRead(a.open("f", reading), []byte("new"))
+}
+
+func TestAQuotaIsNeverSilent(t *testing.T) {
+	c := cluster.Start(t, cluster.Options{})
+	h := newHost(t, c, ann)
+	setQuota := func(bytes int64) {
+		check(t, c.Client().SetGuard(t.Context(), wire.SetGuardRequest{Path: "/d", Space: &bytes}))
+	}
+	setQuota(3 * 1000)
+	if space, err := h.Space(); err != nil || space.Size != 1000 || space.Available != 1000 {
+		t.Fatalf("df shows %+v (%v)", space, err)
+	}
+	small := h.create("small", 0o666)
+	check(t, small.WriteAt(noise(1, 2000), 0))
+	h.expect(small.Sync(), syscall.EDQUOT)
+	h.expect(small.Flush(), syscall.EDQUOT)
+
+	stream := h.create("stream", 0o666)
+	err := stream.WriteAt(noise(2, 3<<20), 0)
+	if err == nil {
+		err = stream.Sync()
+	}
+	h.expect(err, syscall.EDQUOT)
+
+	setQuota(1 << 30)
+	h.close(small) // the spool has kept its bytes
+	expectBytes(t, h.stored("small"), noise(1, 2000))
+	h.expect(stream.Flush(), syscall.EDQUOT) // but these are lost
+	h.expect(stream.WriteAt([]byte("more"), 0), syscall.EDQUOT)
+	again := h.open("stream", updating)
+	h.expectRead(again, nil)
+	stream.Release()
+	check(t, again.Append([]byte("again")))
+	h.close(again)
+	expectBytes(t, h.stored("stream"), []byte("again"))
+}
+
+func TestALostLeaseIsNeverSilent(t *testing.T) {
+	c := cluster.Start(t, cluster.Options{})
+	h := newHost(t, c, admin)
+	h.put("f", []byte("old"))
+	handle := h.open("f", updating)
+	check(t, handle.WriteAt([]byte("new"), 0))
+	_, err := c.Client().RecoverLease(t.Context(), "/d/f")
+	check(t, err)
+	h.expect(handle.Sync(), syscall.EIO)
+	h.expect(handle.Flush(), syscall.EIO)
+	h.expectRead(h.open("f", reading), []byte("old"))
+}
+
+func TestWritesRideThroughAFailoverAndADeadDataNode(t *testing.T) {
+	c := cluster.Start(t, cluster.Options{Standbys: 1, JournalNodes: 1})
+	h := newHost(t, c, admin)
+	want, handle := noise(1, 5<<19), h.create("f", 0o666)
+	check(t, handle.WriteAt(want[:3<<19], 0))
+	c.DataNodes[0].Kill()
+	check(t, handle.WriteAt(want[3<<19:], 3<<19))
+	check(t, handle.Sync())
+	copy(want[100:], "changed")
+	check(t, handle.WriteAt([]byte("changed"), 100))
+	c.Active().Kill()
+	h.close(handle)
+	expectBytes(t, h.stored("f"), want)
+}
+
+func TestWithTheClusterAwayCallsFailAndTheSpoolIsKept(t *testing.T) {
+	c := cluster.Start(t, cluster.Options{})
+	newHost(t, c, admin).put("f", []byte("old"))
+	var h *host
+	var handle *mount.Handle
+	// So short a timeout may also end a call that is just slow.
+	c.Await("a mount with a short timeout", func() bool {
+		h = newHost(t, c, admin, func(_ *mount.Config, options *client.Config) { options.Timeout = time.Second })
+		attr, err := h.Lookup(h.root, "f")
+		if err == nil {
+			handle, err = h.Open(h.Node(attr.Node), updating, mount.Caller{})
+		}
+		return err == nil
+	})
+	check(t, handle.WriteAt([]byte("n"), 0))
+	mend := c.Network.Isolate(cluster.Cut, h.dfs.Name)
+	h.expect(handle.Sync(), syscall.EIO)
+	mend()
+	c.Await("the sync", func() bool { return handle.Sync() == nil })
+	expectBytes(t, newHost(t, c, admin).stored("f"), []byte("nld"))
+}
+
+func TestTheSpoolIsBoundedAndHasNoName(t *testing.T) {
+	var spool string
+	h := newHost(t, cluster.Start(t, cluster.Options{}), ann, func(config *mount.Config, _ *client.Config) { config.SpoolSize, spool = 2<<20, config.SpoolDir })
+	h.put("stream", noise(1, 3<<20))
+	handle := h.open("stream", updating)
+	h.expect(handle.Truncate(6<<20), syscall.EFBIG)
+	h.expect(handle.WriteAt([]byte("far"), 1<<62), syscall.EFBIG)
+	for range 2 {
+		check(t, handle.WriteAt(noise(2, 3<<19), 0))
+		h.expect(handle.WriteAt(noise(2, 1<<20), 2<<20), syscall.ENOSPC)
+		if names, err := os.ReadDir(spool); err != nil || len(names) > 0 {
+			t.Fatalf("the spool's folder has %v (%v)", names, err)
+		}
+		check(t, handle.Sync())
+	}
+	check(t, h.Close())
+	h.expect(handle.WriteAt([]byte("late"), 0), syscall.ENOTCONN)
+	expectBytes(t, h.stored("stream"), slices.Concat(noise(2, 3<<19), noise(1, 3<<20)[3<<19:]))
+}
