@@ -230,7 +230,9 @@ func (b *browser) typedPath(typed string) (string, error) {
 	return name, wire.CheckReadPath(name)
 }
 
-func (b *browser) jump(name string, arrive arrival) tea.Cmd { return b.reach(name, "Cannot go there", arrive) }
+func (b *browser) jump(name string, arrive arrival) tea.Cmd {
+	return b.reach(name, "Cannot go there", arrive)
+}
 
 // reach goes to where a path really leads, so that what is done next is done to a path without links.
 func (b *browser) reach(name, failure string, arrive arrival) tea.Cmd {

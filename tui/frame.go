@@ -14,8 +14,8 @@ import (
 const (
 	// Below this size there is room only for the verdict.
 	leastWidth, leastHeight = 40, 12
-	// From the widths wide and wider, and from a body that is tall, screens add detail.
-	wide, wider, tall = 120, 160, 26
+	// From these widths, and from a body that is tall, screens add detail.
+	medium, wide, wider, tall = 100, 120, 160, 26
 )
 
 var (

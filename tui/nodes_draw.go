@@ -46,7 +46,7 @@ func (s *nodesScreen) draw(c *draw.Canvas) {
 	s.rows.draw(c, table[*wire.NodeStatus]{
 		summary: s.summary(), empty: s.orUnknown("No DataNode has registered. Start one with `dfsctl datanode`."),
 		columns: []draw.Column{
-			{Title: "NODE", Yields: true}, {Title: "RACK", Yields: true}, {Title: "STATE"}, {Title: "LAST", Right: true, From: 100}, {Title: "HEARTBEATS"},
+			{Title: "NODE", Yields: true}, {Title: "RACK", Yields: true}, {Title: "STATE"}, {Title: "LAST", Right: true, From: medium}, {Title: "HEARTBEATS"},
 			{Title: "USED"}, {Title: "FREE", Right: true, From: wide}, {Title: "BLOCKS", Right: true, From: wide}, {Title: "LOAD", Right: true, From: 130},
 			{Title: "READ/S", Right: true, Least: 7}, {From: wider}, {Title: "WRITE/S", Right: true}, {From: wider}, {Title: "LATENCY", Right: true},
 			{Title: "VOLUMES", Right: true, From: 140}, {Title: "ADDRESS", From: 180}, {Title: "VERSION", From: 195, Yields: true},
@@ -89,8 +89,11 @@ func (s *nodesScreen) cells(c *draw.Canvas, n *wire.NodeStatus) []draw.Line {
 		heard = plain(text.Age(n.Silent))
 	}
 	beats, meter, spark := wire.HeartbeatsKept, min(c.Width/10-3, 14), 12
-	if c.Width < 100 {
-		beats = len("HEARTBEATS")
+	state := draw.Line{nodeState(n)}
+	if c.Width < medium {
+		if beats = len("HEARTBEATS"); n.State != wire.NodeLive { // there is no column for it
+			state = append(state, tone.Plain.Of(" "+text.Age(n.Silent)))
+		}
 	}
 	figures := slices.Repeat([]draw.Line{{dash}}, 10)
 	figures[5], figures[7] = nil, nil // the sparks
@@ -102,6 +105,6 @@ func (s *nodesScreen) cells(c *draw.Canvas, n *wire.NodeStatus) []draw.Line {
 			{tone.Plain.Sprintf("%d of %d", len(n.Volumes)-volumesOut(n), len(n.Volumes))},
 		}
 	}
-	return slices.Concat([]draw.Line{plain(n.Name), plain(n.Rack), {nodeState(n)}, heard, c.Strip(last(n.Heartbeats, beats), beats)},
+	return slices.Concat([]draw.Line{plain(n.Name), plain(n.Rack), state, heard, c.Strip(last(n.Heartbeats, beats), beats)},
 		figures, []draw.Line{plain(n.Address), orDash(n.Release)})
 }

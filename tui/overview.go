@@ -156,7 +156,7 @@ func (s *overviewScreen) outlook(problem wire.Problem) string {
 
 func (s *overviewScreen) drawFigures(c *draw.Canvas) {
 	status, blocks := &s.snapshot.status, s.snapshot.status.Blocks
-	leftWidth, charts := max(c.Width/2, 46), c.Width >= 100 && c.Free() >= 18
+	leftWidth, charts := max(c.Width/2, 46), c.Width >= medium && c.Free() >= 18
 	space := fullness(c, status.Space, min(leftWidth-36, 30))
 	if status.Space.Capacity > 0 {
 		space = append(space, tone.Plain.Sprintf("  %s free", text.Size(status.Space.Available)))

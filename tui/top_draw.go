@@ -70,7 +70,7 @@ func (s *topScreen) columns(c *draw.Canvas) []draw.Column {
 		{Title: strings.ToUpper(string(s.by)), Yields: true, Least: c.Width / 8},
 		{Title: "CALLS/S", Right: true}, {From: wider}, {Title: "LATENCY", Right: true},
 		{Title: "READ/S", Right: true, Least: 8}, {From: wide}, {Title: "WRITE/S", Right: true, Least: 8}, {From: wide},
-		{Title: "IO LATENCY", Right: true, From: 100}, {Title: busiest, Yields: true},
+		{Title: "IO LATENCY", Right: true, From: medium}, {Title: busiest, Yields: true},
 	}
 }
 
@@ -131,7 +131,7 @@ func (s *topScreen) drawOthers(c *draw.Canvas) {
 	}
 	panels := c.Split(len(others), c.Free())
 	for i, panel := range panels {
-		all := s.lists[others[i]].all
+		all := slices.DeleteFunc(slices.Clone(s.lists[others[i]].all), func(r *loadRow) bool { return r.idle > 0 })
 		var rows [][]draw.Line
 		for _, r := range all[:min(len(all), panel.Free())] {
 			rows = append(rows, []draw.Line{plain(r.Name), figure(r.Calls, text.Rate), figure(r.Read, byteCount), figure(r.Written, byteCount)})

@@ -56,6 +56,8 @@ func TestTheDemoLeavesNothingBehind(t *testing.T) {
 		w.press("y", "active nn[23]")
 		w.press("V", "Start nn1 again")
 		w.press("y", "Revived nn1")
+		w.press("Z", `Make dn\d slow`)
+		w.press("y", `dn\d is stalling`)
 		w.press("q", "cluster is gone")
 		w.exits(0)
 		w.hasNoRemains()

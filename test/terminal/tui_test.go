@@ -104,6 +104,52 @@ func TestAnIncident(t *testing.T) {
 	w.exits(0)
 }
 
+func TestEverydayWork(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.startCluster("--datanodes", "1", "--set", "replication=1", "--set", "heartbeat=200ms", "--set", "late_after=5s")
+	u.run("mkdir", "/team")
+	u.put("/team/plan", 3<<10)
+	u.run("snapshot", "create", "/team", "monday")
+	u.put("/team/draft", 5<<10)
+	u.run("rm", "/team/draft")
+	w := u.open("tui", "space", "--refresh", "200ms")
+
+	t.Log("what was deleted is found and restored, and a quota is set")
+	w.shows(`> 8.0 KiB .* team/ +3.0 KiB +5.0 KiB`)
+	w.press("t", "/team/draft")
+	w.press("U", "Press y")
+	w.press("y", "Restored /team/draft")
+	u.confirms("/team/draft", "ls", "/team")
+	w.press("h", `> 8.0 KiB .* team/ +8.0 KiB +0 B`)
+	w.press("Q1G\r", "Press y")
+	w.press("y", "/team is limited")
+	u.confirms(`"space_quota":1073741824`, "quota", "ls", "--json")
+
+	t.Log("a snapshot opens in Files, which goes to a path")
+	w.press("n", "monday")
+	w.press("\r", `(?s)/team/.snapshot/monday.* plan`)
+	w.press("g/team/draft\r", "5.0 KiB, replication 1")
+
+	t.Log("a user is capped, and the cap is lifted")
+	w.press("8", `> admin`)
+	w.press("L100000\rnone\r", "Press y")
+	w.press("y", `admin \(capped\)`)
+	u.confirms(`"calls":100000`, "top", "caps", "--json")
+	w.press("U", "Press y")
+	w.press("y", "admin has no cap")
+	u.confirms("There are no caps", "top", "caps")
+
+	t.Log("a folder that holds a volume is not adopted, and a node that is gone is forgotten")
+	w.press("2O"+u.node("dn1").Dir+"\r", "Press y")
+	w.press("y", "Not done")
+	u.must(syscall.Kill(u.node("dn1").PID, syscall.SIGKILL))
+	w.shows("F forget")
+	w.press("F", `(?s)Forget dn1 and its replicas \(it holds 2 blocks.*Type dn1`)
+	w.press("dn1\r", "Forgot dn1")
+	u.confirms(`^$`, "node", "ls", "--json")
+}
+
 func TestTheTerminal(t *testing.T) {
 	u := newUser(t)
 	u.startCluster("--datanodes", "1", "--set", "replication=1")
