@@ -21,11 +21,13 @@ archives:
       - README.md
       - CHANGELOG.md
       - docs/*.md
+      - docs/*.svg
       - { src: packaging/generated/man/*, dst: man }
       - { src: packaging/generated/completions/*, dst: completions }
       - { src: packaging/systemd/*, dst: systemd }
       - { src: packaging/scripts/postinstall, dst: systemd, strip_parent: true }
       - { src: packaging/prometheus/alerts.yml, dst: prometheus, strip_parent: true }
+      - { src: packaging/grafana/dfsctl.json, dst: grafana, strip_parent: true }
 
 nfpms:
   - formats: [deb, rpm]
@@ -49,6 +51,7 @@ nfpms:
       - { src: packaging/generated/completions/dfsctl.zsh, dst: /usr/share/zsh/vendor-completions/_dfsctl, packager: deb }
       - { src: packaging/generated/completions/dfsctl.zsh, dst: /usr/share/zsh/site-functions/_dfsctl, packager: rpm }
       - { src: packaging/prometheus/alerts.yml, dst: /usr/share/dfsctl/prometheus/alerts.yml }
+      - { src: packaging/grafana/dfsctl.json, dst: /usr/share/dfsctl/grafana/dfsctl.json }
       - { src: README.md, dst: /usr/share/doc/dfsctl/README.md }
       - { src: CHANGELOG.md, dst: /usr/share/doc/dfsctl/CHANGELOG.md }
       - { src: docs/*.md, dst: /usr/share/doc/dfsctl/docs/ }

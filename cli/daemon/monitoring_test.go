@@ -91,6 +91,7 @@ func TestMonitoring(t *testing.T) {
 		all += scraped
 	}
 	checkRulesNameWhatIsExported(t, all)
+	checkDashboardNamesWhatIsExported(t, all)
 	checkManualsMatchWhatIsExported(t, all)
 
 	// The cluster's state moves to the new active, to which the old one hands over as it stops.
