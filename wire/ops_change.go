@@ -45,6 +45,8 @@ type MkdirRequest struct {
 	AccessTime *Time   `msgpack:"atime,omitempty" level:"2"`
 	ACL        *ACL    `msgpack:"acl,omitempty" level:"2"`
 	Xattrs     *Xattrs `msgpack:"xattrs,omitempty" level:"2"`
+	// Object is as in CreateRequest, and also marks the directory as an object. With Parents, it may exist.
+	Object bool `msgpack:"object,omitempty" level:"2"`
 }
 
 // NewEntry makes the request an Addition.
@@ -75,6 +77,11 @@ type DeleteRequest struct {
 	// Only, if set, refuses with NotFound when the path has come to name something else.
 	Only FileID     `msgpack:"only,omitempty"`
 	If   *Condition `msgpack:"if,omitempty" level:"2"`
+	// Object, if set, fails as NotFound unless the path is an object of that kind. A directory with entries only
+	// loses its mark. Parents that were made for objects go too, once they are empty.
+	Object ObjectKind `msgpack:"object,omitempty" level:"2"`
+	// IfETag is a condition on an Object.
+	IfETag ETag `msgpack:"if_etag,omitempty" level:"2"`
 
 	Disposal *Disposal `msgpack:"disposal,omitempty" level:"2"`
 }

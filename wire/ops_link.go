@@ -103,6 +103,8 @@ func PathsOf(request any) []PathUse {
 		return []PathUse{{&r.Path, KeepLast}}
 	case *RenameRequest:
 		return []PathUse{{&r.From, KeepLast}, {&r.To, KeepLast}}
+	case *CopyObjectRequest:
+		return []PathUse{{&r.From, FollowLast}, {&r.To, FollowLast}}
 	case *ConcatRequest:
 		r.Sources = append([]string(nil), r.Sources...) // the caller's own slice stays as it is
 		uses := []PathUse{{&r.Target, FollowLast}}

@@ -91,6 +91,23 @@ func (s Summary) Space() int64 { return s.Stored + s.Kept + s.Attributes }
 type LocateRequest struct {
 	Path   string `msgpack:"path"`
 	Offset int64  `msgpack:"offset,omitempty"`
+	// Length, if set, leaves out the blocks after so many bytes.
+	Length int64 `msgpack:"length,omitempty" level:"2"`
+	// Object asks for the reply's Object too, and has a negative Offset count from the end.
+	Object bool `msgpack:"object,omitempty" level:"2"`
+}
+
+// Span returns what a file of a size has of length bytes from offset. A negative offset counts from
+// the end, and a length of 0 means all the rest.
+func Span(offset, length, size int64) (start, count int64) {
+	if offset < 0 {
+		offset += size
+	}
+	start = min(max(offset, 0), size)
+	if length <= 0 {
+		return start, size - start
+	}
+	return start, min(length, size-start)
 }
 
 // PastEveryBlock is an offset with which a LocateRequest only asks whether the file may be read.
@@ -100,6 +117,7 @@ const PastEveryBlock = 1 << 62
 type LocateReply struct {
 	Status FileStatus     `msgpack:"status"`
 	Blocks []LocatedBlock `msgpack:"blocks"`
+	Object *ObjectInfo    `msgpack:"object,omitempty"`
 }
 
 // LocatedBlock is what a reader needs to read one block.

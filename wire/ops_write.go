@@ -121,6 +121,15 @@ type CreateRequest struct {
 	NoFollow bool `msgpack:"no_follow,omitempty" level:"2"`
 	// Provisional removes a stream's file again unless its writer closes it. Until then it may be replaced.
 	Provisional bool `msgpack:"provisional,omitempty" level:"2"`
+	// Object makes no directory at the top, and has the other missing parents go again with their last object.
+	Object bool `msgpack:"object,omitempty" level:"2"`
+	// IfETag is like If, but fails as NotFound if there is no file.
+	IfETag ETag `msgpack:"if_etag,omitempty" level:"2"`
+	// Digests are those of a whole file. An upload gives them when it is closed.
+	Digests *Digests `msgpack:"digests,omitempty" level:"2"`
+	// Multipart, if set, is the upload of Path that gets the file as the part with the number Part.
+	Multipart FileID `msgpack:"multipart,omitempty" level:"2"`
+	Part      int    `msgpack:"part,omitempty" level:"2"`
 }
 
 // NewEntry makes the request an Addition.
@@ -174,6 +183,8 @@ type CommitRequest struct {
 	Close  bool         `msgpack:"close,omitempty"`
 	// Seal promises that the last block will not grow, so that it can be copied while the file stays open.
 	Seal bool `msgpack:"seal,omitempty"`
+	// Digests are those of an upload that is closed.
+	Digests *Digests `msgpack:"digests,omitempty" level:"2"`
 }
 
 // AbandonRequest gives up a lease: an upload or a provisional file vanishes, and any other file closes at its committed length.

@@ -89,7 +89,7 @@ func (n *nameNode) lead(ctx context.Context, term wire.Term) {
 	keeper := &housekeeper{editor: a.editor, namespace: n.namespace, safeMode: n.safeMode, clock: n.clock}
 	housekeeping := func(ctx context.Context) {
 		keepHouse(ctx, n.config.Log, a.leases.expireSessions, keeper.expireTrash, keeper.reclaim, a.drains.endMaintenance, keeper.rotateKeys, a.colocation.assign,
-			a.history.noteHolders(a.copier))
+			keeper.multipartExpiry(), a.history.noteHolders(a.copier))
 	}
 	work.Go(func() { dispenseWithDeleted(ctx, n.namespace, n.replicas.pin(), n.clock) })
 	for _, run := range []func(context.Context){fence.run, housekeeping, a.drains.watch, a.balancer.watch, a.scheduler.run, a.revocations.run, n.racks.retry, repair.run, a.copier.Run,

@@ -24,6 +24,7 @@ func (s *changeService) serve(rt *router) {
 	})
 	handleChange(rt, wire.Concat, adding, namespace.Concat)
 	serveAttributes(rt)
+	serveObjects(rt)
 	handle(rt, wire.Delete, s.delete)
 	handle(rt, wire.RestoreTrash, s.restoreTrash)
 	handle(rt, wire.EmptyTrash, emptyTrash)

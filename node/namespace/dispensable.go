@@ -21,7 +21,7 @@ func (v *View) DispensableAmong(wanted func(wire.BlockID) bool) map[wire.BlockID
 			return true, true
 		})
 	}
-	for _, top := range []wire.FileID{trashID, pendingDeletionID, uploadsID, pinsID, stagesID, replacedID} {
+	for _, top := range []wire.FileID{trashID, pendingDeletionID, uploadsID, pinsID, stagesID, replacedID, multipartsID} {
 		eachBlock(top, func(id wire.BlockID) bool {
 			if !wanted(id) {
 				return true

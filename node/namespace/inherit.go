@@ -14,6 +14,8 @@ type birth struct {
 	umask         wire.Umask
 	// onTheWay marks a missing parent, which its maker must be able to fill.
 	onTheWay bool
+	// implied marks a directory that is made for an object.
+	implied bool
 }
 
 func birthOfFile(r *wire.CreateRequest) *birth {

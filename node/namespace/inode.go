@@ -23,6 +23,8 @@ const (
 	// replacedID holds the blocks that rewrites have replaced, by the time on the trash's clock until which readers may need them.
 	replacedID
 	firstFileID wire.FileID = 16
+	// multipartsID holds the multipart uploads, by path and file ID.
+	multipartsID wire.FileID = 8
 )
 
 // principal stands for the name of a user or group.

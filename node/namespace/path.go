@@ -21,6 +21,8 @@ type place struct {
 	// target is what the path names, if found.
 	target entry
 	found  bool
+	// implied says that the missing directories are made for an object.
+	implied bool
 }
 
 func (p *place) missingParents() int64 { return int64(strings.Count(p.rest, "/")) }

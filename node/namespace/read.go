@@ -88,8 +88,13 @@ func (v *View) Locate(user *wire.Identity, request *wire.LocateRequest, limit in
 		return wire.LocateReply{}, err
 	}
 	reply := wire.LocateReply{Status: v.status(&p.target)}
-	for offset, x := range v.extentsFrom(&p.target.inode, max(request.Offset, 0)) {
-		if len(reply.Blocks) == limit {
+	from := max(request.Offset, 0)
+	if request.Object {
+		from, reply.Object = request.Offset, new(v.objectInfo(user, &p.target))
+	}
+	from, length := wire.Span(from, request.Length, p.target.size)
+	for offset, x := range v.extentsFrom(&p.target.inode, from) {
+		if len(reply.Blocks) == limit || offset >= from+length {
 			break
 		}
 		info, _ := v.Block(x.block)

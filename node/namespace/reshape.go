@@ -46,6 +46,7 @@ func (t *txn) truncate(r *wire.TruncateRequest) error {
 // shorten cuts a closed file. The caller stores it.
 func (t *txn) shorten(file *entry, length int64) {
 	t.preserve(file) // while its list of blocks is whole
+	file.noteCut(length)
 	for _, x := range t.cut(&file.inode, length) {
 		if keep := length - file.size; keep > 0 {
 			t.push(&file.inode, extent{x.block, keep})
@@ -123,6 +124,9 @@ func (t *txn) concat(r *wire.ConcatRequest) error {
 		if mode := t.limitReaders(target.rights, source.target.rights); t.rules().keptPrivate && source.target.size > 0 && mode != target.mode {
 			target.mode = mode
 			t.noteRights(&target.inode)
+		}
+		if source.target.size > 0 {
+			t.noteSplice(&target.inode)
 		}
 		for _, x := range t.cut(&source.target.inode, 0) {
 			t.push(&target.inode, x)

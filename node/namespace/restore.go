@@ -29,8 +29,8 @@ type DropTailsRequest struct {
 // MayHaveTail reports whether what a replica has beyond a block's length is worth keeping, because lost edits may have committed it.
 func (ns *Namespace) MayHaveTail(id wire.BlockID) bool { return ns.Inherited(id) && id >= ns.TailsFrom }
 
-// disownUnfinished keeps the blocks of pins, stages and anchored directories from becoming garbage when
-// their sessions end, since the lost edits may have finished the work. It leaves the disowned unsorted.
+// disownUnfinished keeps the blocks of pins, stages, multipart uploads and anchored directories from becoming
+// garbage when those end, since the lost edits may have finished the work. It leaves the disowned unsorted.
 func (t *txn) disownUnfinished() {
 	var ids []wire.BlockID
 	collect := func(file *inode) {
@@ -44,7 +44,7 @@ func (t *txn) disownUnfinished() {
 		t.release(&pinned.inode, byFile)
 	}
 	ids = slices.DeleteFunc(ids, func(id wire.BlockID) bool { _, held := t.Block(id); return held })
-	trees := []wire.FileID{stagesID}
+	trees := []wire.FileID{stagesID, multipartsID}
 	for _, lease := range t.leases {
 		if lease.Anchor != nil {
 			trees = append(trees, lease.Anchor.Dir)

@@ -55,6 +55,7 @@ func (t *txn) rewrite(r *wire.RewriteRequest) error {
 		t.closeLastBlock(&file.inode)
 		t.applySplice(&file, plan, t.trashContent(&file, r.Trash))
 		lease.Stamps = nil
+		t.noteSplice(&file.inode)
 		t.noteWrite(&file.inode)
 		file.mtime = t.now
 	}

@@ -14,11 +14,16 @@ type tail string
 type tag uint64
 
 const (
-	tagTarget tag = 1 // what a symbolic link points to
-	tagGoal   tag = 2 // the path at which a stage's tree is to be published
-	tagXattrs tag = 3 // the number of the interned extended attributes, and their size
+	tagTarget  tag = 1 // what a symbolic link points to
+	tagGoal    tag = 2 // the path at which a stage's tree is to be published
+	tagXattrs  tag = 3 // the number of the interned extended attributes, and their size
+	tagDigests tag = 4 // what a writer has computed of a file's content, and for which length
+	tagSpliced tag = 5 // the last version in which a file took in blocks other than by writing at its end
+	tagImplied tag = 6 // the rights with which a directory was made for an object
+	tagMarked  tag = 7 // set on a directory that is an object even while it has entries
 	// tagAdministrator names the administrator who made a link.
 	tagAdministrator tag = 8
+	tagHome          tag = 9 // the directory that pays for a multipart upload
 )
 
 // find returns where a tag's attribute starts and ends, or where it would go, and its value.

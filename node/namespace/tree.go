@@ -118,6 +118,9 @@ func (t *txn) makeDir(parent *entry, name string, b *birth) entry {
 	if parent.id == rootID && name == homes && !isAdmin(t.user) {
 		n.rights = rights{owner: parent.owner, group: parent.group, mode: defaultDirMode} // whoever comes first must not own everyone's homes
 	}
+	if b.implied {
+		n.imply()
+	}
 	return t.link(parent, name, n)
 }
 
@@ -160,16 +163,21 @@ func (t *txn) makeParentsAs(p *place, former []rights, umask wire.Umask) {
 		case t.rules().keptPrivate && p.dir.parent == rootID && p.dir.name == homes && name == t.user.Name:
 			p.dir = t.makeDir(&p.dir, name, &birth{Attributes: wire.Attributes{Mode: new(homeMode)}})
 		default:
-			p.dir = t.makeDir(&p.dir, name, &birth{umask: umask, onTheWay: true})
+			p.dir = t.makeDir(&p.dir, name, &birth{umask: umask, onTheWay: true, implied: p.implied})
 		}
 	}
 }
 
 func (t *txn) mkdir(r *wire.MkdirRequest) error {
 	p, err := t.resolve(t.user, r.Path)
+	if r.Object && err == nil {
+		err = p.asObject(r.Path)
+	}
 	switch {
 	case err != nil:
 		return err
+	case p.found && p.target.isDir() && r.Parents && r.Object:
+		return t.mark(&p, r.Path)
 	case p.found && p.target.isDir() && r.Parents:
 		return nil
 	case p.target.isLink() && r.Parents:
@@ -183,7 +191,10 @@ func (t *txn) mkdir(r *wire.MkdirRequest) error {
 		return err
 	}
 	t.makeParents(&p, r.Umask)
-	t.makeDir(&p.dir, p.rest, b)
+	b.implied = r.Object
+	if dir := t.makeDir(&p.dir, p.rest, b); r.Object {
+		t.setMarked(dir, true)
+	}
 	return nil
 }
 
@@ -263,6 +274,9 @@ func (t *txn) delete(r *wire.DeleteRequest) error {
 	p, err := t.findEntry(t.user, r.Path)
 	if err := p.meets(r.If, r.Path, err); err != nil {
 		return err
+	}
+	if r.Object != 0 || r.IfETag != "" {
+		return t.deleteObject(&p, r)
 	}
 	if r.Only != 0 && r.Only != p.target.id {
 		return wire.NotFound.Errorf("it has been replaced meanwhile, and was left alone").At(r.Path)

@@ -22,13 +22,19 @@ func (ns *Namespace) MinCopies(replication int) int {
 	return max(1, min(2, replication, len(ns.nodes)))
 }
 
-// placeFor returns where the requested file, of a size, would go, or why it may not.
-func (t *txn) placeFor(r *wire.CreateRequest, size int64) (place, error) {
+// placeFor returns where the requested file, of a size, would go, or why it may not. The edit may have other charges too.
+func (t *txn) placeFor(r *wire.CreateRequest, size int64, others ...charge) (place, error) {
+	if r.Multipart != 0 {
+		return t.placeForPart(r, size)
+	}
 	p, err := t.resolve(t.user, r.Path)
 	if r.Overwrite && !r.NoFollow {
 		err = p.unlessLink(r.Path, err)
 	}
-	if err := p.meets(r.If, r.Path, err); err != nil {
+	if r.Object && err == nil {
+		err = p.asObject(r.Path)
+	}
+	if err := firstError(p.meets(r.If, r.Path, err), t.requireETag(&p, r.IfETag, r.Path)); err != nil {
 		return p, err
 	}
 	group := p.dir.group
@@ -41,17 +47,20 @@ func (t *txn) placeFor(r *wire.CreateRequest, size int64) (place, error) {
 	}
 	b, weight := birthOfFile(r), t.weight(&inode{size: size, replication: r.Replication})
 	weight.xattrs = b.xattrBytes()
-	return p, firstError(err, t.checkBirth(b, wire.KindFile, group, r.Path), t.requireRoom(r.Path, t.arriving(&p, weight)), t.requireTrashRoomToCreate(r, &p))
+	return p, firstError(err, t.checkBirth(b, wire.KindFile, group, r.Path), t.requireRoom(r.Path, append(others, t.arriving(&p, weight))...), t.requireTrashRoomToCreate(r, &p))
 }
 
 // publish gives a new file its name and its attributes.
-func (t *txn) publish(p *place, r *wire.CreateRequest, file inode) {
+func (t *txn) publish(p *place, r *wire.CreateRequest, file inode) entry {
+	if r.Multipart != 0 {
+		return t.addPart(&p.target, r.Part, file)
+	}
 	if t.clear(p, file.id, r.SkipTrash, r.Umask); p.found && !p.target.isLink() && t.rules().keptPrivate {
 		t.succeed(&file, p.target.rights, birthOfFile(r))
 	} else {
 		t.inherit(&file, p.dir.rights, birthOfFile(r))
 	}
-	t.link(&p.dir, p.rest, file)
+	return t.link(&p.dir, p.rest, file)
 }
 
 func (t *txn) create(r *wire.CreateRequest) error {
@@ -60,7 +69,7 @@ func (t *txn) create(r *wire.CreateRequest) error {
 	if err := wire.CheckLayout(r.BlockSize, r.Replication); err != nil {
 		return wire.AsError(err).At(r.Path)
 	}
-	if r.Kind > wire.CreateAnchor || r.Kind != wire.CreateWhole && r.Block != nil || r.Provisional && (r.Kind != wire.CreateStream || r.Overwrite) {
+	if r.Kind > wire.CreateAnchor || r.Kind != wire.CreateWhole && (r.Block != nil || r.Digests != nil) || r.Provisional && (r.Kind != wire.CreateStream || r.Overwrite) {
 		return wire.Invalid.Errorf("create has no kind %d that takes these fields", r.Kind).At(r.Path)
 	}
 	var size int64
@@ -68,7 +77,7 @@ func (t *txn) create(r *wire.CreateRequest) error {
 		size = min(r.Block.Length, r.BlockSize)
 	}
 	p, err := t.placeFor(r, size)
-	if err != nil {
+	if err := firstError(err, errorAt(r.Digests.Check(), r.Path)); err != nil {
 		return err
 	}
 	if r.Block != nil {
@@ -81,13 +90,16 @@ func (t *txn) create(r *wire.CreateRequest) error {
 	if r.Block != nil {
 		t.takeBlock(&file, p.dir.id, r.Block)
 	}
-	if r.Kind != wire.CreateWhole {
+	if file.setDigests(r.Digests); r.Kind != wire.CreateWhole {
 		t.grantLease(&file)
 		t.leases[file.id].Provisional = r.Provisional
 	}
 	t.File = t.openFile(&file)
 	if r.Kind == wire.CreateUpload {
 		t.leases[file.id].Upload, t.leases[file.id].UploadDir = r, p.dir.id
+		if p.implied {
+			t.leases[file.id].UploadDir = t.lastingDirectory(&p)
+		}
 		t.attach(uploadsID, numberName(file.id), file)
 	} else {
 		t.publish(&p, r, file)
@@ -156,7 +168,7 @@ func (t *txn) restamp(r *wire.RestampRequest) error {
 
 func (t *txn) commit(r *wire.CommitRequest) error {
 	lease, file, err := t.held(t.session.ID, r.File)
-	if err != nil {
+	if err := firstError(err, r.Digests.Check()); err != nil {
 		return err
 	}
 	var growth int64
@@ -201,6 +213,7 @@ func (t *txn) commit(r *wire.CommitRequest) error {
 	}
 	if r.Close && upload != nil {
 		t.erase(&file)
+		file.setDigests(r.Digests)
 		t.publish(&p, upload, file.inode)
 	} else {
 		t.store(file)

@@ -61,8 +61,11 @@ func (v *View) Xattrs(user *wire.Identity, r *wire.InspectRequest) (wire.XattrsR
 	if err != nil {
 		return wire.XattrsReply{}, err
 	}
-	hidden := func(x wire.Xattr) bool { return !isAdmin(user) && strings.HasPrefix(x.Name, wire.XattrTrusted) }
-	return wire.XattrsReply{Xattrs: slices.DeleteFunc(v.xattrsOf(&p.target.inode), hidden)}, nil
+	return wire.XattrsReply{Xattrs: v.visibleXattrs(user, &p.target.inode)}, nil
+}
+
+func (v *View) visibleXattrs(user *wire.Identity, n *inode) wire.Xattrs {
+	return slices.DeleteFunc(v.xattrsOf(n), func(x wire.Xattr) bool { return !isAdmin(user) && strings.HasPrefix(x.Name, wire.XattrTrusted) })
 }
 
 func (t *txn) maySetXattr(name string) bool {

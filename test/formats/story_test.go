@@ -22,6 +22,7 @@ func (a *author) tell(top string) *blockstore.Writer {
 		a.tellOfGroups(top[1:])
 		a.tellOfSpace(top + "/space")
 		a.tellOfLinks(top + "/links")
+		a.tellOfObjects(top + "/objects")
 		a.tellOfACLs(top + "/team")
 		a.tellOfRewrites(top + "/rewritten")
 	}
@@ -85,6 +86,26 @@ func (a *author) tellOfGroups(group string) {
 	log(a, namespace.ChangeGroup, wire.ChangeGroupRequest{Group: group, Users: []string{"bob"}, Action: wire.GroupRemove})
 	log(a, namespace.ChangeGroup, wire.ChangeGroupRequest{Group: group, Users: []string{"eve"}, Action: wire.GroupForget})
 	log(a, namespace.RevokeAgain, namespace.LostRevocations{Removals: wire.Memberships{{User: "lost", Group: group, Removed: true, Since: began}}})
+}
+
+func (a *author) tellOfObjects(dir string) {
+	digests := &wire.Digests{MD5: make([]byte, 16), Kind: wire.ChecksumCRC32, Checksum: []byte{1, 2, 3, 4}}
+	log(a, namespace.Mkdir, wire.MkdirRequest{Path: dir + "/marked", Mode: 0o755, Parents: true, Object: true})
+	log(a, namespace.Create, wire.CreateRequest{Path: dir + "/implied/first", Object: true, Digests: digests, Block: a.packed(10)})
+	log(a, namespace.CopyObject, wire.CopyObjectRequest{From: dir + "/implied/first", To: dir + "/copy"})
+	log(a, namespace.Delete, wire.DeleteRequest{Path: dir + "/implied/first", Object: wire.FileObject, IfETag: digests.ETag()})
+	begin := func(path string) (wire.FileID, []wire.PartID) {
+		upload := log(a, namespace.BeginMultipart, wire.BeginMultipartRequest{Path: path, Xattrs: wire.Xattrs{{Name: "user.s3.content-type"}}}).File.ID
+		part := log(a, namespace.Create, wire.CreateRequest{Path: path, Multipart: upload, Part: 3, Digests: digests, Block: a.packed(20)}).File.ID
+		return upload, []wire.PartID{{Number: 3, ID: part}}
+	}
+	upload, parts := begin(dir + "/joined")
+	log(a, namespace.CompleteMultipart, wire.CompleteMultipartRequest{Path: dir + "/joined", Multipart: upload, Parts: parts, Digests: digests})
+	upload, _ = begin(dir + "/aborted")
+	log(a, namespace.AbortMultipart, wire.AbortMultipartRequest{Path: dir + "/aborted", Multipart: upload})
+	upload, _ = begin(dir + "/expired")
+	log(a, namespace.ExpireMultiparts, namespace.ExpireMultipartsRequest{IDs: []wire.FileID{upload}, Before: 2 * began})
+	begin(dir + "/unfinished")
 }
 
 func (a *author) tellOfLinks(dir string) {

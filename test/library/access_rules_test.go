@@ -104,6 +104,17 @@ var rules = []rule{
 	}).changes(),
 	allow(wire.DeleteSnapshot, owners, func(s *scene, r *wire.SnapshotRequest) { r.Path, r.Name = s.dir+"/sub", s.snapshot() }).changes(),
 
+	allow(wire.StatObject, readers, ofFile),
+	allow(wire.ListObjects, readers, func(s *scene, r *wire.ListObjectsRequest) { r.Path, r.Delimiter = s.dir, "/" }),
+	allow(wire.CopyObject, writers, func(s *scene, r *wire.CopyObjectRequest) { r.From, r.To = s.file, s.unused() }).changes(),
+	allow(wire.BeginMultipart, writers, func(s *scene, r *wire.BeginMultipartRequest) { r.Path = s.unused() }).changes(),
+	allow(wire.ListMultiparts, users, func(_ *scene, r *wire.ListMultipartsRequest) { r.Path = "/" }),
+	allow(wire.ListParts, owners, func(s *scene, r *wire.ListPartsRequest) { r.Path, r.Multipart, _ = s.multipart() }).refusedAs(wire.NotFound),
+	allow(wire.CompleteMultipart, owners, func(s *scene, r *wire.CompleteMultipartRequest) { r.Path, r.Multipart, r.Parts = s.multipart() }).
+		changes().refusedAs(wire.NotFound),
+	allow(wire.AbortMultipart, owners, func(s *scene, r *wire.AbortMultipartRequest) { r.Path, r.Multipart, _ = s.multipart() }).
+		changes().refusedAs(wire.NotFound),
+
 	// A session and its files are their opener's alone. To close or abandon another's does nothing.
 	allow(wire.OpenSession, users, nil),
 	allow(wire.RenewSession, owner, func(s *scene, r *wire.SessionRequest) { r.Session = s.session }).refusedAs(wire.SessionExpired),
@@ -253,4 +264,11 @@ func openPipeline(ctx context.Context, s *scene, node wire.Endpoint) (any, error
 		pipeline.Close()
 	}
 	return nil, err
+}
+
+// multipart returns an upload of ann's, which has one part.
+func (s *scene) multipart() (string, wire.FileID, []wire.PartID) {
+	path := s.unused()
+	upload := annCalls(s, wire.BeginMultipart, &wire.BeginMultipartRequest{Path: path}).ID
+	return path, upload, []wire.PartID{{Number: 1, ID: annCalls(s, wire.Create, &wire.CreateRequest{Path: path, Multipart: upload, Part: 1}).ID}}
 }

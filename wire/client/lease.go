@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"dfsctl/wire"
 	"dfsctl/wire/wait"
@@ -30,6 +31,8 @@ type lease struct {
 	cancel context.CancelFunc
 	// released is closed after that, once the lease is given up or the file is known to be closed.
 	released chan struct{}
+	// digests go with the commit that closes the file.
+	digests atomic.Pointer[wire.Digests]
 
 	mu        sync.Mutex
 	failure   error
@@ -108,6 +111,9 @@ func (s *session) abandon(file wire.FileID) {
 func (l *lease) commit(block *wire.StoredBlock, then afterSend) error {
 	closing := then == thenClose
 	request := &wire.CommitRequest{File: l.file.ID, Block: block, Close: closing, Seal: then == thenSeal}
+	if closing {
+		request.Digests = l.digests.Load()
+	}
 	_, err := change(l.ctx, l.session, wire.Commit, request, effect(closing || l.mode != uploading))
 	l.mu.Lock()
 	defer l.mu.Unlock()

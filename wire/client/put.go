@@ -33,6 +33,8 @@ type CreateOptions struct {
 	If *wire.Condition
 	// Provisional has Create take a free name, and remove the file again unless the writer is closed. It needs format level 2.
 	Provisional bool
+	// Object, if set, has Put store an object.
+	Object *ObjectOptions
 }
 
 func (c *Client) createRequest(path string, options *CreateOptions) (*wire.CreateRequest, error) {
@@ -41,6 +43,7 @@ func (c *Client) createRequest(path string, options *CreateOptions) (*wire.Creat
 		Overwrite: options.Overwrite, SkipTrash: options.SkipTrash, If: options.If,
 		ExactMode: options.ExactMode, NoParents: options.NoParents, Masked: options.Masked, Umask: cmp.Or(options.Umask, c.config.Umask),
 	}
+	options.Object.apply(request)
 	request.Replication = cmp.Or(options.Replication, c.config.Replication)
 	return request, at(path, cmp.Or(wire.CheckPath(path), checkLayout(request.BlockSize, request.Replication)))
 }
@@ -66,6 +69,7 @@ func (c *Client) Put(ctx context.Context, path string, source io.Reader, options
 	switch {
 	case err != nil && !ended:
 	case size <= wire.MaxSmallBlock:
+		request.Digests = options.Object.digests()
 		err = c.putSmall(ctx, request, options.Prefer, head.bytes())
 	default:
 		size, err = c.upload(ctx, request, &options, &head, source, ended)
@@ -106,6 +110,7 @@ func (c *Client) upload(ctx context.Context, request *wire.CreateRequest, option
 			return 0, err
 		}
 	}
+	w.lease.digests.Store(options.Object.digests())
 	err = w.Close()
 	return w.sent, err
 }

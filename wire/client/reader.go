@@ -36,11 +36,15 @@ func (c *Client) Open(ctx context.Context, path string) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
+	return c.newReader(ctx, path, status, located), nil
+}
+
+func (c *Client) newReader(ctx context.Context, path string, status wire.FileStatus, located []wire.LocatedBlock) *Reader {
 	r := &Reader{client: c, ctx: ctx, path: path, status: status, blocks: make([]*blockReader, len(located)), streak: firstStreak}
 	for i := range located {
 		r.blocks[i] = newBlockReader(c, path, &located[i])
 	}
-	return r, nil
+	return r
 }
 
 // Status describes the file as it was when opened.

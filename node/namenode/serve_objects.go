@@ -1,0 +1,56 @@
+package namenode
+
+import (
+	"context"
+	"time"
+
+	"dfsctl/node/namespace"
+	"dfsctl/wire"
+)
+
+// serveObjects attaches the calls that show the tree as an object store.
+func serveObjects(rt *router) {
+	handleView(rt, wire.StatObject, func(q request, tree *namespace.View, r *wire.PathRequest) (wire.Object, error) {
+		return tree.StatObject(q.user(), r.Path)
+	})
+	handleView(rt, wire.ListObjects, func(q request, tree *namespace.View, r *wire.ListObjectsRequest) (reply wire.ListObjectsReply, err error) {
+		const usualPage = 128 << 10
+		page := wire.NewBuffer(usualPage)
+		reply, page.B, err = tree.ListObjects(q.user(), r, page.B[:0])
+		q.call.ReplyPayload = page
+		return reply, err
+	})
+	handle(rt, wire.CopyObject, func(q request, r *wire.CopyObjectRequest) (wire.CopyObjectReply, error) {
+		outcome, err := change(q, adding, namespace.CopyObject, r)
+		return wire.CopyObjectReply{Copied: outcome.File != nil}, err
+	})
+	handle(rt, wire.BeginMultipart, func(q request, r *wire.BeginMultipartRequest) (wire.Multipart, error) {
+		upload, err := opening(namespace.BeginMultipart)(q, r)
+		return wire.Multipart{ID: upload.ID}, err
+	})
+	handleChange(rt, wire.CompleteMultipart, adding, namespace.CompleteMultipart)
+	handleChange(rt, wire.AbortMultipart, freeing, namespace.AbortMultipart)
+	handleView(rt, wire.ListParts, func(q request, tree *namespace.View, r *wire.ListPartsRequest) (wire.ListPartsReply, error) {
+		return tree.ListParts(q.user(), r)
+	})
+	handleWalk(rt, wire.ListMultiparts, func(q request, r *wire.ListMultipartsRequest) (wire.ListMultipartsReply, error) {
+		return rt.namespace.freeze().ListMultiparts(q.user(), r)
+	})
+}
+
+// multipartExpiry returns the task that looks for abandoned uploads once a minute.
+func (h *housekeeper) multipartExpiry() housekeepingTask {
+	looked := h.clock.now()
+	return func(ctx context.Context) (more bool, err error) {
+		now := h.clock.now()
+		if now.Sub(looked) < time.Minute || readNamespace(h.namespace, func(ns *namespace.Namespace) error { return h.safeMode.permit(ns, adding) }) != nil {
+			return false, nil
+		}
+		due := h.namespace.freeze().AbandonedMultiparts(wire.TimeOf(h.clock.date()))
+		if len(due.IDs) == 0 {
+			looked = now
+			return false, nil
+		}
+		return true, logOwnEdit(ctx, h.editor, namespace.ExpireMultiparts, &due)
+	}
+}
