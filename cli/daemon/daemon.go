@@ -75,7 +75,7 @@ func roleCommand(env *shell.Env, r role.Role, cmd *cobra.Command, serve func(con
 		hangups := make(chan os.Signal, 1)
 		signal.Notify(hangups, syscall.SIGHUP)
 		ctx, log := j.Ctx, newLogs(env)
-		return abandonIfStuck(ctx, log.Logger, func() error {
+		return abandonIfStuck(ctx, log.Logger, stopTimeout+r.StopGrace, func() error {
 			n, err := configure(env, r)
 			if err != nil {
 				return log.logExit(err)
@@ -92,7 +92,7 @@ func roleCommand(env *shell.Env, r role.Role, cmd *cobra.Command, serve func(con
 
 // abandonIfStuck waits for run, but not for long after ctx has ended: a call to a disk can hang for
 // ever. Leaving is as safe as a crash.
-func abandonIfStuck(ctx context.Context, log *slog.Logger, run func() error) error {
+func abandonIfStuck(ctx context.Context, log *slog.Logger, timeout time.Duration, run func() error) error {
 	result := make(chan error, 2)
 	go func() { result <- run() }()
 	select {
@@ -101,8 +101,8 @@ func abandonIfStuck(ctx context.Context, log *slog.Logger, run func() error) err
 	case <-ctx.Done():
 	}
 	// The log may be on that disk too, so nothing waits for it.
-	defer time.AfterFunc(stopTimeout, func() { log.Error("not stopping cleanly, as when a disk hangs; exiting anyway") }).Stop()
-	defer time.AfterFunc(stopTimeout+lastLogTimeout, func() { result <- shell.ExitFailed }).Stop()
+	defer time.AfterFunc(timeout, func() { log.Error("not stopping cleanly, as when a disk hangs; exiting anyway") }).Stop()
+	defer time.AfterFunc(timeout+lastLogTimeout, func() { result <- shell.ExitFailed }).Stop()
 	return <-result
 }
 

@@ -26,7 +26,7 @@ func TestAStuckNodeExitsSoonAfterItsSignal(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 		defer cancel()
 		began := time.Now()
-		err := abandonIfStuck(ctx, slog.New(slog.NewTextHandler(disk, nil)), func() error {
+		err := abandonIfStuck(ctx, slog.New(slog.NewTextHandler(disk, nil)), stopTimeout, func() error {
 			_, err := disk.Write(nil)
 			return err
 		})

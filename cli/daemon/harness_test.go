@@ -116,6 +116,7 @@ type node struct {
 	t                   *testing.T
 	role                wire.Role
 	file, address, http string
+	hdfs                string // a gateway's
 	release             func()
 	log                 output
 	stop                func() // as SIGTERM would; the node must exit with 0
@@ -124,10 +125,17 @@ type node struct {
 // node issues a node that others reach at address.
 func (s *site) node(role wire.Role, name, address string, conf ...string) *node {
 	n := &node{t: s.t, role: role, address: address, http: s.address("127.0.0.1")}
+	if role == wire.RoleGateway {
+		n.hdfs = s.address("127.0.0.1")
+		conf = append(conf, "hdfs_listen="+n.hdfs)
+	}
 	n.file = s.issue(role, name, append(conf, "listen="+s.lent[address].Addr().String(), "advertise="+address, "http="+n.http)...)
 	n.release = func() {
 		s.lent[address].Close()
 		s.lent[n.http].Close()
+		if n.hdfs != "" {
+			s.lent[n.hdfs].Close()
+		}
 	}
 	return n
 }

@@ -56,6 +56,11 @@ func TestMonitoring(t *testing.T) {
 	}
 	expect(t, shell.ExitFailed, "stat", "/absent", client)
 	await(t, page(nodes["gw1"].address, "/webhdfs/v1/?op=LISTSTATUS"), "401")
+	stranger, err := net.Dial("tcp", nodes["gw1"].hdfs)
+	must(t, err)
+	defer stranger.Close()
+	_, err = stranger.Write([]byte("hrpc\x09\x00\x00"))
+	must(t, err)
 
 	for name, samples := range map[string][]string{
 		"nn1": {
@@ -65,7 +70,7 @@ func TestMonitoring(t *testing.T) {
 		"nn2": {`dfsctl_ha_state{state="standby"} 1`, "dfsctl_ha_fit 1\n", "dfsctl_ha_lag_transactions 0\n"},
 		"jn1": {`dfsctl_ha_state{state="follower"} 1`, `dfsctl_node_info{name="jn1",role="journalnode"`},
 		"dn1": {"dfsctl_ready 1\n", `dfsctl_volume_failed{dir="` + filepath.Dir(nodes["dn1"].file) + `/data"} 0`},
-		"gw1": {`dfsctl_gateway_requests_total{op="LISTSTATUS",status="401"} 1`},
+		"gw1": {`dfsctl_gateway_requests_total{op="LISTSTATUS",status="401"} 1`, `dfsctl_gateway_hdfs_failures_total{exception="AccessControlException",op="authenticate"} 1`},
 	} {
 		for _, sample := range samples {
 			await(t, nodes[name].metrics, sample)

@@ -158,7 +158,12 @@ func gatewayCommand(env *shell.Env) *cobra.Command {
 port to this host only. Callers need a token from "dfsctl token issue", or a client certificate.`,
 		Example: "  dfsctl gateway --config gw1/node.toml",
 	}, func(ctx context.Context, n *process) error {
+		hdfs, err := n.listenHDFS()
+		if err != nil {
+			return err
+		}
 		return gateway.Run(ctx, gateway.Config{
+			Beside:         hdfs,
 			NameNodes:      n.Conf.NameNodes,
 			Credentials:    n.Credentials,
 			Listener:       n.listener,

@@ -34,7 +34,8 @@ A hosts file has a line for each host, with its roles and then any settings of i
 --set gives the cluster's name, its first policy, and settings for all new nodes.`,
 		Example: `  dfsctl init prod --hosts hosts.txt --set cluster=prod
   dfsctl init lab --namenode 10.0.0.1 --datanode 10.0.0.1,10.0.0.2,10.0.0.3
-  dfsctl init lab --datanode 10.0.0.4 --set rack=/rack2`,
+  dfsctl init lab --datanode 10.0.0.4 --set rack=/rack2
+  dfsctl init lab --hadoop --gateway 10.0.0.9`,
 		Args: cobra.ExactArgs(1),
 	}
 	var requests []request
@@ -52,6 +53,7 @@ A hosts file has a line for each host, with its roles and then any settings of i
 		})
 	}
 	files := cmd.Flags().StringArray("hosts", nil, "read hosts and their roles from `FILE`")
+	hadoop := cmd.Flags().Bool("hadoop", false, "also run a gateway on every DataNode's host, where Hadoop and Spark reach it as hdfs://")
 	return env.Define(func(j *shell.Job, args []string) error {
 		if args[0] == "" {
 			return shell.Usagef("the folder's name is empty; is a variable unset?")
@@ -60,7 +62,7 @@ A hosts file has a line for each host, with its roles and then any settings of i
 		if err != nil {
 			return shell.Usage(err)
 		}
-		return run(j.Env, folder(args[0]), append(listed, requests...))
+		return run(j.Env, folder(args[0]), append(listed, requests...), *hadoop)
 	}, cmd)
 }
 
@@ -79,14 +81,14 @@ func readHosts(files []string) (requests []request, err error) {
 	return requests, nil
 }
 
-func run(env *shell.Env, dir folder, requests []request) error {
+func run(env *shell.Env, dir folder, requests []request, hadoop bool) error {
 	keys, err := parseAssignments(env.Assignments)
 	if err != nil {
 		return shell.Usage(err)
 	}
 	if !exists(string(dir)) {
 		// A request that is refused leaves not even an empty folder.
-		if err := new(cluster).plan(requests, keys); err != nil {
+		if err := new(cluster).plan(requests, keys, hadoop); err != nil {
 			return shell.Usage(err)
 		}
 		if err := disk.MkdirAll(disk.OS{}, string(dir)); err != nil {
@@ -98,7 +100,7 @@ func run(env *shell.Env, dir folder, requests []request) error {
 		if err != nil {
 			return err
 		}
-		if err := c.plan(requests, keys); err != nil {
+		if err := c.plan(requests, keys, hadoop); err != nil {
 			return shell.Usage(err)
 		}
 		if err := dir.write(c, keys); err != nil {

@@ -229,3 +229,15 @@ func TestFolderThatDoesNotFitIsLeftAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestHadoopPutsAGatewayBesideEachDataNode(t *testing.T) {
+	t.Chdir(t.TempDir())
+	mustInitialize(t, "a.example.com:9000 namenode\na.example.com datanode\nb.example.com datanode,gateway hdfs_listen=off\nc.example.com journalnode")
+	output := mustInitialize(t, "", "--hadoop", "--datanode", "d.example.com")
+	if !strings.Contains(output, "nn1 has the port of gw2's hdfs://127.0.0.1:9000") || strings.Count(output, " gateway ") != 3 {
+		t.Errorf("got:\n%s", output)
+	}
+	expectSettings(t, "hosts/b.example.com/gateway/node.toml", "name=gw1", "hdfs_listen=off")
+	expectSettings(t, "hosts/b.example.com/datanode/node.toml", "hdfs_listen unset")
+	expectSettings(t, "hosts/d.example.com/gateway/node.toml", "name=gw3", "hdfs_listen unset")
+}

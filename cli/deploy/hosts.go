@@ -29,8 +29,10 @@ var roles = []role{
 	{wire.RoleJournalNode, settings.JournalNodePort, "dir"},
 	{wire.RoleCheckpointNode, settings.CheckpointNodePort, "dir"},
 	{wire.RoleDataNode, settings.DataNodePort, "volumes"},
-	{wire.RoleGateway, settings.GatewayPort, ""},
+	gatewayRole,
 }
+
+var gatewayRole = role{wire.RoleGateway, settings.GatewayPort, ""}
 
 // takes reports whether a key that is given for several roles at once is meant for this one.
 func (r role) takes(key string) bool {
@@ -39,6 +41,8 @@ func (r role) takes(key string) bool {
 		return key == r.storage
 	case "rack":
 		return r.name == wire.RoleDataNode
+	case "hdfs_listen":
+		return r.name == wire.RoleGateway
 	}
 	return true
 }
@@ -116,7 +120,7 @@ func parseLine(source, address string, words []string) (requests []request, err 
 		}
 		// Any host may be in a rack, but a disk that no node would use is a mistake.
 		if key.Name != "rack" && !slices.ContainsFunc(requests, func(r request) bool { return r.role.takes(key.Name) }) {
-			return nil, fmt.Errorf("no role on this line uses %s; a DataNode has volumes, and a NameNode has dir", key.Name)
+			return nil, fmt.Errorf("no role on this line uses %s; a DataNode has volumes, a NameNode has dir, and a gateway has hdfs_listen", key.Name)
 		}
 	}
 	for i, r := range requests {

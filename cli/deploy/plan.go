@@ -60,8 +60,8 @@ type cluster struct {
 	unheeded []string
 }
 
-// plan adds the nodes that are requested and missing. The keys are those of --set.
-func (c *cluster) plan(requests []request, keys []settings.Key) error {
+// plan adds the nodes that are requested and missing. The keys are those of --set. With hadoop, each DataNode gets a gateway beside it.
+func (c *cluster) plan(requests []request, keys []settings.Key, hadoop bool) error {
 	founder := slices.IndexFunc(requests, func(r request) bool { return r.role.name == wire.RoleNameNode })
 	if !c.hasFirstNameNode() && founder < 0 {
 		return errors.New("a new cluster needs a NameNode; give --namenode HOST, or list one in --hosts FILE")
@@ -82,8 +82,34 @@ func (c *cluster) plan(requests []request, keys []settings.Key) error {
 			return fmt.Errorf("%s: %w", r.source, err)
 		}
 	}
+	for _, n := range c.nodes {
+		if hadoop && n.role.name == wire.RoleDataNode && !slices.ContainsFunc(c.nodes, func(o node) bool { return o.host == n.host && o.role == gatewayRole }) {
+			if err := c.add(request{role: gatewayRole, host: n.host, assignments: gatewayRole.choose(keys), source: "--hadoop"}); err != nil {
+				return fmt.Errorf("--hadoop: %w", err)
+			}
+		}
+	}
 	c.nameNewNodes()
+	c.noteTakenHDFSPorts()
 	return nil
+}
+
+// noteTakenHDFSPorts does not refuse, because the gateway's other protocols need no such port. HDFS's sites often have a NameNode at 9000.
+func (c *cluster) noteTakenHDFSPorts() {
+	portOf := func(address string) string { return address[strings.LastIndexByte(address, ':')+1:] }
+	for _, g := range c.nodes {
+		if g.role != gatewayRole {
+			continue
+		}
+		for _, n := range c.nodes {
+			host, _, _ := net.SplitHostPort(n.conf.Listen)
+			onLoopback := host == "" || isLoopback(host) || net.ParseIP(host).IsUnspecified()
+			if n.host == g.host && (g.isNew() || n.isNew()) && onLoopback && portOf(n.conf.Listen) == portOf(g.conf.HDFSListen) {
+				c.unheeded = append(c.unheeded, fmt.Sprintf("%s has the port of %s's hdfs://%s, and whichever starts second goes without; set hdfs_listen to another, or to off, in the %s of %[2]s",
+					n.name(), g.name(), g.conf.HDFSListen, authority.NodeFile))
+			}
+		}
+	}
 }
 
 // policyIn returns the assignments that are for `format`, which reads them from the first NameNode's file.

@@ -153,7 +153,7 @@ func printStatus(env *shell.Env, c *localcluster.Cluster) ([]localcluster.NodeSt
 		if n.Running {
 			state, process = "running", strconv.Itoa(n.PID)
 		}
-		rows = append(rows, []string{n.Name, string(n.Role), state, process, cmp.Or(n.URL, n.Address), n.Dir})
+		rows = append(rows, []string{n.Name, string(n.Role), state, process, strings.TrimSpace(cmp.Or(n.URL, n.Address) + " " + n.HDFSURL), n.Dir})
 	}
 	if !env.JSON {
 		env.PrintTable(rows)

@@ -80,6 +80,9 @@ func advise(env *shell.Env, c *localcluster.Cluster, nodes []localcluster.NodeSt
 		if n.URL != "" {
 			env.Infof(`  curl -H "Authorization: Bearer $(%s token issue %s)" '%s/webhdfs/v1/?op=LISTSTATUS'`, program, localcluster.AdminName, n.URL)
 		}
+		if n.HDFSURL != "" {
+			env.Infof("  %s token issue %s --hadoop-conf hadoop-conf  # for %s", program, localcluster.AdminName, n.HDFSURL)
+		}
 	}
 	env.Infof("  %s local stop%s", program, localcluster.DirFlag(env, c.Dir()))
 }

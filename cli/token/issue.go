@@ -23,6 +23,8 @@ type issueOptions struct {
 	life     time.Duration
 	file     string
 	gateways []string
+	// conf is Hadoop's folder, and hdfs the gateway's address in it.
+	conf, hdfs string
 }
 
 func issueCommand(env *shell.Env) *cobra.Command {
@@ -35,6 +37,7 @@ func issueCommand(env *shell.Env) *cobra.Command {
 A token in your own name has your groups and your role, unless --group or --admin is given.
 Only an administrator can issue one for somebody else.`,
 		Example: `  TOKEN=$(dfsctl token issue ann --group dev --expires 12h)
+  dfsctl token issue etl --hadoop-conf etl-conf
   dfsctl token issue etl --hadoop-file etl.token --gateway gw1.example.com:14000`,
 		Args: cobra.ExactArgs(1),
 	}
@@ -46,6 +49,9 @@ Only an administrator can issue one for somebody else.`,
 	flags.StringVar(&o.file, "hadoop-file", "", "write it to a new `FILE` for HADOOP_TOKEN_FILE_LOCATION, and do not print it")
 	flags.StringSliceVar(&o.gateways, "gateway", nil, "a `HOST:PORT` at which Hadoop is to use the file; may be repeated")
 	cmd.MarkFlagsRequiredTogether("hadoop-file", "gateway")
+	flags.StringVar(&o.conf, "hadoop-conf", "", "write it to `DIR`, with all that Hadoop needs for hdfs://, and do not print it")
+	flags.StringVar(&o.hdfs, "hdfs", settings.DefaultHDFSListen, "the `ADDRESS` at which Hadoop's hosts have their gateways, if not this file's hdfs_listen")
+	cmd.MarkFlagsMutuallyExclusive("hadoop-conf", "hadoop-file")
 	return env.Define(func(j *shell.Job, args []string) error {
 		credentials, err := j.Credentials()
 		if err != nil {
@@ -68,8 +74,14 @@ func (o *issueOptions) issue(j *shell.Job) error {
 	if o.life < time.Second || o.life > wire.MaxTokenLife {
 		return shell.Usagef("--expires must be from 1s to 366d")
 	}
+	if j.Given("hdfs") && !j.Given("hadoop-conf") {
+		return shell.Usagef("--hdfs goes with --hadoop-conf DIR")
+	}
 	if err := j.Connect(); err != nil {
 		return err
+	}
+	if j.Given("hadoop-conf") {
+		return o.issueHadoopConf(j)
 	}
 	var shown tokenJSON
 	var err error

@@ -50,6 +50,8 @@ type Config struct {
 	Ready func()
 	// Served, if set, is told of each request. op is "unknown" if there is no such, and status 0 if the reply was cut.
 	Served func(op string, status int, took time.Duration)
+	// Beside, if set, serves a protocol that has a port of its own. Its callers stay until it returns.
+	Beside func(context.Context, *Gateway) error
 }
 
 // Gateway is what a protocol works with. Its callers and transfers count against the same limits as the others'.
@@ -61,6 +63,9 @@ type Gateway struct {
 	// refusals spaces the lines that anyone can cause.
 	refusals *rate.Limiter
 }
+
+// Own is the client that calls as the gateway itself.
+func (g *Gateway) Own() *client.Client { return g.own }
 
 // Served counts a request that is over.
 func (g *Gateway) Served(op string, status int, began time.Time) {
@@ -111,6 +116,9 @@ func Run(ctx context.Context, config Config, protocol func(*Gateway) http.Handle
 		return nil
 	})
 	tasks.Go(func() error { config.Credentials.FollowRenewals(ctx, config.Log); return nil })
+	if config.Beside != nil {
+		tasks.Go(func() error { return config.Beside(ctx, g) })
+	}
 	if config.Ready != nil {
 		config.Ready()
 	}

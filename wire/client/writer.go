@@ -170,7 +170,7 @@ func (w *Writer) finish() error {
 	defer w.mu.Unlock()
 	l := w.lease
 	switch {
-	case w.sent == 0 && l.file.Last == nil && w.pending.filled > 0 && w.pending.filled <= wire.MaxSmallBlock:
+	case w.isSmall():
 		return l.session.storeSmall(l.ctx, w.pending.bytes(), l.hint, func(block *wire.StoredBlock) error {
 			return l.commit(block, thenClose)
 		})
@@ -185,6 +185,11 @@ func (w *Writer) finish() error {
 		return err
 	}
 	return l.commit(nil, thenClose)
+}
+
+// isSmall reports whether all the bytes so far are pending, and can be stored without a pipeline.
+func (w *Writer) isSmall() bool {
+	return w.sent == 0 && w.lease.file.Last == nil && w.pending.filled > 0 && w.pending.filled <= wire.MaxSmallBlock
 }
 
 // check returns an error if the writer can take no more.

@@ -53,7 +53,7 @@ func create(dir string, wanted Shape, changes changes, ports *portPicker) (*Clus
 		return nil, err
 	}
 	for i, n := range c.all() {
-		if err := c.provision(n, addresses[2*i], addresses[2*i+1], c.rackInTurn(i-members)); err != nil {
+		if err := c.provision(n, addresses[2*i], addresses[2*i+1], c.rackInTurn(i-members), ports); err != nil {
 			return nil, err
 		}
 	}
@@ -105,13 +105,31 @@ func (c *Cluster) issueAdmin() error {
 	return cmp.Or(writeSettings(c.ClientFile(), conf), os.Remove(issued))
 }
 
-func (c *Cluster) provision(n node, listen, http, rack string) error {
+func (c *Cluster) provision(n node, listen, http, rack string, ports *portPicker) error {
 	assignments := append([]string{"listen=" + listen, "http=" + http, "pid_file=" + pidFile}, c.NodeSettings...)
 	if n.role == wire.RoleDataNode {
 		assignments = append(assignments, "rack="+rack)
 	}
+	if n.role == wire.RoleGateway {
+		hdfs, err := c.pickHDFS(ports)
+		if err != nil {
+			return err
+		}
+		assignments = append(hdfs, assignments...)
+	}
 	_, err := authority.Issue(c.path(authorityDir), wire.Identity{Name: n.name, Role: n.role}, n.dir, assignments)
 	return err
+}
+
+// pickHDFS gives a gateway its own port for hdfs://, so that clusters can share a host. The client's file gets it
+// too, for `token issue --hadoop-conf`.
+func (c *Cluster) pickHDFS(ports *portPicker) (assignments []string, err error) {
+	addresses, err := ports.pick(1)
+	if err != nil {
+		return nil, err
+	}
+	assignments = []string{"hdfs_listen=" + addresses[0]}
+	return assignments, editQuietly([]string{c.ClientFile()}, assignments)
 }
 
 func (c *Cluster) format(policy []string) error {
@@ -136,7 +154,7 @@ func (c *Cluster) add(role wire.Role, rack string, ports *portPicker) (node, err
 		if err != nil {
 			continue
 		}
-		ports.avoid, files = append(ports.avoid, conf.Listen, conf.HTTP), append(files, n.file())
+		ports.avoid, files = append(ports.avoid, conf.Listen, conf.HTTP, conf.HDFSListen), append(files, n.file())
 		if n.role == wire.RoleNameNode {
 			nameNodes = append(nameNodes, conf.Listen)
 		}
@@ -154,7 +172,7 @@ func (c *Cluster) add(role wire.Role, rack string, ports *portPicker) (node, err
 	rack = cmp.Or(rack, c.rackInTurn(len(c.withRole(wire.RoleDataNode))))
 	c.addNames(role, 1)
 	added := c.node(c.Nodes[len(c.Nodes)-1])
-	if err := c.provision(added, addresses[0], addresses[1], rack); err != nil {
+	if err := c.provision(added, addresses[0], addresses[1], rack, ports); err != nil {
 		return node{}, err
 	}
 	return added, c.save()

@@ -20,6 +20,7 @@ type NodeStatus struct {
 	Address string    `json:"address"`
 	HTTP    string    `json:"http"`
 	URL     string    `json:"url,omitempty"` // a gateway's
+	HDFSURL string    `json:"hdfs_url,omitempty"`
 	Config  string    `json:"config"`
 	Log     string    `json:"log"`
 }
@@ -38,6 +39,9 @@ func (c *Cluster) Status(env *shell.Env) (nodes []NodeStatus, err error) {
 			status.Dir, status.Address, status.HTTP = append(conf.Volumes, conf.Dir)[0], conf.Listen, "http://"+conf.HTTP
 			if n.role == wire.RoleGateway {
 				status.Dir, status.URL = n.dir, "http://"+conf.Listen
+			}
+			if n.role == wire.RoleGateway && conf.HDFSListen != settings.Off {
+				status.HDFSURL = "hdfs://" + conf.HDFSListen
 			}
 		}
 		nodes = append(nodes, status)

@@ -6,9 +6,11 @@ import (
 	"context"
 	"net"
 	"slices"
+	"time"
 
 	"dfsctl/cli/internal/settings"
 	"dfsctl/cli/shell"
+	"dfsctl/node/gateway/hadoop"
 	"dfsctl/node/namenode"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
@@ -21,6 +23,8 @@ type Role struct {
 	required       []string // settings
 	Storage        func(*settings.Settings) []string
 	unadvertised   bool // no other node calls it
+	// StopGrace is how long it may wait for its callers when it is told to stop.
+	StopGrace time.Duration
 }
 
 // The roles.
@@ -50,6 +54,7 @@ var (
 		required:     []string{"namenodes"},
 		Storage:      func(*settings.Settings) []string { return nil },
 		unadvertised: true,
+		StopGrace:    hadoop.DefaultStopGrace,
 	}
 )
 

@@ -46,6 +46,7 @@ func (s *Settings) Keys() []Key {
 		{"listen", Local, address(&s.Listen), "where this node takes calls"},
 		{"advertise", Local, address(&s.Advertise), "where others reach this node, if not at listen"},
 		{"http", Local, address(&s.HTTP), "where this node serves /metrics and /healthz, without authentication"},
+		{"hdfs_listen", Local, freeText(&s.HDFSListen, parseHDFSListen), "where a gateway serves hdfs://, on loopback only, or off"},
 		{"profiling", Local, boolean(&s.Profiling), "also serve /debug/pprof/ at http"},
 		{"log_level", Local, choice(&s.LogLevel, "debug", "info", "warn", "error"), "the least that this node logs: debug, info, warn or error"},
 		{"log_format", Local, choice(&s.LogFormat, "text", "json"), "how this node logs: text or json"},

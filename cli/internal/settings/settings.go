@@ -45,6 +45,7 @@ type Settings struct {
 	Listen         string
 	Advertise      string
 	HTTP           string
+	HDFSListen     string
 	Profiling      bool
 	LogLevel       string
 	LogFormat      string
@@ -67,6 +68,7 @@ type Settings struct {
 func Default() *Settings {
 	return &Settings{
 		ShortCircuit:  true,
+		HDFSListen:    DefaultHDFSListen,
 		LogLevel:      "info",
 		LogFormat:     "text",
 		Rack:          "/default-rack",

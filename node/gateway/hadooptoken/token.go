@@ -19,6 +19,9 @@ const (
 	secureKind = "SWEBHDFS delegation"
 )
 
+// fileMagic begins a file of tokens.
+const fileMagic = "HDTS\x00"
+
 // Token is an access token with its secret.
 type Token struct {
 	User            string
@@ -38,7 +41,7 @@ func (t Token) Text() string {
 
 // File is the form for HADOOP_TOKEN_FILE_LOCATION. Hadoop uses it only at the services, each a HOST:PORT.
 func (t Token) File(services []string) []byte {
-	b := appendNumber([]byte("HDTS\x00"), uint64(2*len(services)))
+	b := appendNumber([]byte(fileMagic), uint64(2*len(services)))
 	for _, service := range services {
 		// Each has an alias. A job that finds none of the service's own name tries to fetch a token.
 		b = t.append(appendString(b, service), secureKind, service)
@@ -47,12 +50,16 @@ func (t Token) File(services []string) []byte {
 	return appendNumber(b, 0) // secret keys
 }
 
+// identifierStart is the version, the owner, no renewer, and no real user.
+func identifierStart(user string) []byte { return append(appendString([]byte{0}, user), 0, 0) }
+
+func (t Token) identifier() []byte {
+	b := appendNumber(appendNumber(identifierStart(t.User), uint64(t.Issued)), uint64(t.Expires))
+	return append(b, 0, 0) // the sequence number, and the key's
+}
+
 func (t Token) append(b []byte, kind, service string) []byte {
-	identifier := appendString([]byte{0}, t.User) // after its version
-	identifier = append(identifier, 0, 0)         // no renewer, and no real user
-	identifier = appendNumber(appendNumber(identifier, uint64(t.Issued)), uint64(t.Expires))
-	identifier = append(identifier, 0, 0) // the sequence number, and the key's
-	for _, field := range []string{string(identifier), string(t.Secret), kind, service} {
+	for _, field := range []string{string(t.identifier()), string(t.Secret), kind, service} {
 		b = appendString(b, field)
 	}
 	return b

@@ -1,0 +1,265 @@
+package hadoop
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"runtime"
+	"sync"
+	"time"
+
+	"dfsctl/node/gateway"
+	"dfsctl/node/gateway/hadoop/protobuf"
+	"dfsctl/node/gateway/semantics"
+	"dfsctl/wire"
+)
+
+// A connection begins with rpcMagic, the version, a class of service and a way to authenticate.
+const (
+	rpcMagic   = "hrpc"
+	rpcVersion = 9
+	authSASL   = 0xDF
+)
+
+// The call IDs that are not those of calls.
+const (
+	noCallID   = -1
+	saslCallID = -33
+)
+
+type requestHeader struct {
+	CallID     int32  `pb:"3,zigzag"`
+	ClientID   []byte `pb:"4"`
+	RetryCount *int32 `pb:"5,zigzag"`
+}
+
+type methodHeader struct {
+	Method   string `pb:"1"`
+	Protocol string `pb:"2"`
+}
+
+type replyStatus int32
+
+const (
+	succeeded replyStatus = iota
+	failed
+	// fatal ends the connection, and fails all its calls.
+	fatal
+)
+
+// errorDetail says where a call failed.
+type errorDetail int32
+
+const (
+	inApplication errorDetail = 1
+	noSuchMethod  errorDetail = 2
+	badHeader     errorDetail = 12
+	badVersion    errorDetail = 14
+	unauthorized  errorDetail = 15
+)
+
+type replyHeader struct {
+	CallID     uint32      `pb:"1"`
+	Status     replyStatus `pb:"2"`
+	Version    uint32      `pb:"3,opt"`
+	Class      string      `pb:"4,opt"`
+	Message    string      `pb:"5,opt"`
+	Detail     errorDetail `pb:"6,opt"`
+	ClientID   []byte      `pb:"7,opt"`
+	RetryCount *int32      `pb:"8,zigzag"`
+}
+
+// readFrame returns a request's header, and the messages after it.
+func readFrame(in io.Reader, most int) (header requestHeader, rest []byte, err error) {
+	var prefix [4]byte
+	if _, err := io.ReadFull(in, prefix[:]); err != nil {
+		return header, nil, err
+	}
+	size := int64(binary.BigEndian.Uint32(prefix[:]))
+	if size > int64(most) {
+		return header, nil, wire.Invalid.Errorf("a request has %d bytes, and the gateway takes at most %d", size, most)
+	}
+	frame := make([]byte, size)
+	if _, err := io.ReadFull(in, frame); err != nil {
+		return header, nil, err
+	}
+	rest, err = protobuf.Cut(frame, &header)
+	return header, rest, malformed(err)
+}
+
+// malformed words an error from protobuf, which may be nil.
+func malformed(err error) error {
+	if refusal, worded := errors.AsType[*wire.Error](err); worded {
+		return refusal
+	} else if err != nil {
+		return wire.Invalid.Errorf("the request is malformed: %v", err)
+	}
+	return nil
+}
+
+// beginReply starts a frame in b, which is empty. endReply completes it.
+func beginReply(b []byte, to *requestHeader, header replyHeader) []byte {
+	header.CallID, header.ClientID, header.RetryCount = uint32(to.CallID), to.ClientID, to.RetryCount
+	return protobuf.AppendDelimited(append(b, 0, 0, 0, 0), &header)
+}
+
+func endReply(b []byte) []byte {
+	binary.BigEndian.PutUint32(b, uint32(len(b)-4))
+	return b
+}
+
+func errorReply(b []byte, to *requestHeader, status replyStatus, detail errorDetail, err error) []byte {
+	e := semantics.ExceptionOf(err)
+	return endReply(beginReply(b, to, replyHeader{Status: status, Version: rpcVersion, Detail: detail, Class: string(e.Class), Message: e.Message}))
+}
+
+// session is a connection on which a caller has proved a token.
+type session struct {
+	*conn
+	caller *gateway.Caller
+	// ctx ends with the connection.
+	ctx context.Context
+	out outbox
+}
+
+// serveCalls works on many calls at once, because all the threads of a Hadoop client share one connection.
+func (c *conn) serveCalls() {
+	caller := c.authenticate()
+	if caller == nil {
+		return
+	}
+	defer c.gateway.Release(caller)
+	c.proved()
+	ctx, cancel := context.WithCancel(c.ctx)
+	s := &session{conn: c, caller: caller, ctx: ctx, out: outbox{conn: c}}
+	var calls sync.WaitGroup
+	defer calls.Wait()
+	defer cancel()
+	for slots := make(chan struct{}, maxCallsInFlight); ; {
+		if c.in.Buffered() == 0 {
+			c.allow(stallTimeout)
+		}
+		header, rest, err := readFrame(c.in, maxCallBytes)
+		switch {
+		case wire.KindOf(err) == wire.Invalid:
+			s.out.send(errorReply(nil, &requestHeader{CallID: noCallID}, fatal, badHeader, err))
+			return
+		case err != nil:
+			return
+		case header.CallID < 0: // a ping, or the connection's context, whose user counts for nothing
+			continue
+		case caller.Err() != nil:
+			s.out.send(errorReply(nil, &header, fatal, unauthorized, asRefusal(caller.Err())))
+			return
+		}
+		slots <- struct{}{}
+		calls.Add(1)
+		c.run(func() {
+			defer calls.Done()
+			s.answer(&header, rest, len(slots) > 1)
+			<-slots
+		})
+	}
+}
+
+// replies are buffers to build them in.
+var replies = sync.Pool{New: func() any { return new([]byte) }}
+
+func (s *session) answer(header *requestHeader, request []byte, crowded bool) {
+	began, buffer := time.Now(), replies.Get().(*[]byte)
+	defer replies.Put(buffer)
+	var named methodHeader
+	request, err := protobuf.Cut(request, &named)
+	serve, known := methods[named.Method]
+	reply, detail := (*buffer)[:0], inApplication
+	switch {
+	case err != nil:
+		named.Method, err = unknownOp, malformed(err)
+	case !known || named.Protocol != clientProtocol:
+		named.Method, err, detail = unknownOp, unknownMethod(named), noSuchMethod
+	default:
+		reply, err = serve(s, request, beginReply(reply, header, replyHeader{}))
+	}
+	if err != nil {
+		reply = errorReply(reply[:0], header, failed, detail, err)
+	}
+	*buffer = endReply(reply)
+	s.served(named.Method, began, err)
+	if crowded {
+		s.out.sendWithOthers(reply)
+	} else {
+		s.out.send(reply)
+	}
+}
+
+// method serves one kind of call, and appends its reply to b.
+type method func(s *session, request, b []byte) ([]byte, error)
+
+func handle[Request, Reply any](serve func(*session, *Request) (Reply, error)) method {
+	return func(s *session, message, b []byte) ([]byte, error) {
+		var request Request
+		if _, err := protobuf.Cut(message, &request); err != nil {
+			return b, malformed(err)
+		}
+		reply, err := serve(s, &request)
+		if err != nil {
+			return b, err
+		}
+		return protobuf.AppendDelimited(b, &reply), nil
+	}
+}
+
+// perform is handle for a call whose reply is empty.
+func perform[Request any](serve func(*session, *Request) error) method {
+	return handle(func(s *session, request *Request) (empty, error) { return empty{}, serve(s, request) })
+}
+
+// outbox lets replies that are ready together share a system call.
+type outbox struct {
+	conn *conn
+	// writing is held during a write, so that a caller who reads nothing gets no more work done.
+	writing sync.Mutex
+	spare   []byte
+
+	mu     sync.Mutex
+	queued []byte
+}
+
+func (o *outbox) send(reply []byte) {
+	o.queue(reply)
+	o.flush()
+}
+
+// sendWithOthers first lets the other calls that can run add their replies.
+func (o *outbox) sendWithOthers(reply []byte) {
+	if o.queue(reply) {
+		runtime.Gosched()
+		o.flush()
+	}
+}
+
+// queue reports whether the caller must flush: its reply is the first to wait, or too much is waiting.
+func (o *outbox) queue(reply []byte) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.queued = append(o.queued, reply...)
+	return len(o.queued) == len(reply) || len(o.queued) > gateway.WriteBatch
+}
+
+func (o *outbox) flush() {
+	o.writing.Lock()
+	defer o.writing.Unlock()
+	o.mu.Lock()
+	batch := o.queued
+	o.queued = o.spare[:0]
+	o.mu.Unlock()
+	if len(batch) > 0 {
+		if _, err := o.conn.Write(batch); err != nil {
+			_ = o.conn.Close() // which ends serveCalls
+		}
+	}
+	if o.spare = batch; cap(batch) > maxCallBytes {
+		o.spare = nil
+	}
+}
