@@ -166,7 +166,7 @@ func (s *run) openTarget() (mirror.Target, transfer.Rules, error) {
 		s.to.path, root = copying.NewLocalDir(root)
 	}
 	target, err := s.LocalTarget(s.Job, root)
-	target.Planned, target.Origins = true, transfer.UserOrigins()
+	target.Planned, target.Origins, target.Rules.MayBeOriginal = true, transfer.UserOrigins(), !s.Yes
 	return target, target.Rules, err
 }
 

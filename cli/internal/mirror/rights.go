@@ -1,10 +1,6 @@
 package mirror
 
-import (
-	"errors"
-
-	"dfsctl/wire"
-)
+import "errors"
 
 // ErrClosed is about an entry whose narrower rights SpareEdits has spared.
 var ErrClosed = errors.New("it is more private than its source, and was changed later, so it is left; are SOURCE and TARGET swapped? --yes opens it")
@@ -12,9 +8,6 @@ var ErrClosed = errors.New("it is more private than its source, and was changed 
 // update plans to give the target, which has the source's content, its attributes too. It reports whether it has them already.
 func (p *planning) update(x *pair) (same bool) {
 	now, want := x.target.Access(), p.wanted(x)
-	if p.SpareEdits { // an original keeps the bits that its copy has, even if their owners' names differ
-		want.Mode |= now.Mode & x.source.Mode & (wire.Setuid | wire.Setgid)
-	}
 	switch sameTime := x.source.ModTime == x.target.ModTime; { // the access time is left out, since reading a local file changes it
 	case sameTime && want.Equal(now):
 		return true

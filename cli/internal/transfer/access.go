@@ -73,6 +73,9 @@ type Rules struct {
 	MayGiveOwner, MayGiveGroup func(name string) bool
 	// Self is the user's name at the target. LocalSelf is that at a local source.
 	Self, LocalSelf string
+	// MayBeOriginal means that what is at the target may be what the source was copied from. It then keeps the
+	// setuid and setgid bits that both have, even if their owners' names differ.
+	MayBeOriginal bool
 	// OnlyModes means that the target is at format level 1, which has no ACLs, attributes, setuid or setgid.
 	OnlyModes bool
 	// Withheld, if set, is told of each source of which the Rules keep something from the copy. Unkept is
@@ -120,10 +123,11 @@ func (r Rules) For(task *Task, base Access) Access {
 // preserved returns want, which has its owner and group, with as much of the rest of source as it may have.
 func (r Rules) preserved(task *Task, source, base, want Access) Access {
 	ownFile := r.LocalSelf != "" && source.Owner == r.LocalSelf && want.Owner == r.Self
-	if r.OnlyModes || want.Owner != source.Owner && !ownFile {
+	stays := func(bit wire.Mode) bool { return r.MayBeOriginal && base.Mode&bit != 0 }
+	if r.OnlyModes || want.Owner != source.Owner && !ownFile && (!stays(wire.Setuid) || want.Owner != base.Owner) {
 		source.Mode &^= wire.Setuid
 	}
-	if r.OnlyModes || want.Group != source.Group {
+	if r.OnlyModes || want.Group != source.Group && (!stays(wire.Setgid) || want.Group != base.Group) {
 		source.Mode &^= wire.Setgid
 	}
 	keepsOwn := task.Shared && !r.SharedOwners

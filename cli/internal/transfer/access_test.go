@@ -52,6 +52,7 @@ func TestNobodyGainsByACopy(t *testing.T) {
 		rules.MayGiveGroup = func(name string) bool { return name == own }
 		rules.MayGiveOwner = func(string) bool { return true }
 		rules.OnlyModes = base.ACL == nil && rapid.Bool().Draw(t, "level 1")
+		rules.MayBeOriginal = rapid.Bool().Draw(t, "original")
 		task := taskFrom(source)
 		task.Shared = rapid.Bool().Draw(t, "shared")
 		groups := map[string]bool{"hr": rapid.Bool().Draw(t, "hr"), "dev": rapid.Bool().Draw(t, "dev"), "ops": rapid.Bool().Draw(t, "ops")}

@@ -107,7 +107,7 @@ func (t *LocalTarget) grant(file *os.File, task *Task, now *Entry, decide func(R
 		if err := file.Chown(userID(change.Owner), groupID(change.Group)); err != nil && t.Rules.Owners {
 			return want, err
 		} else if err != nil {
-			want = decide(Rules{Preserve: t.Rules.Preserve, Limit: t.Rules.Limit})
+			want = decide(Rules{Preserve: t.Rules.Preserve, Limit: t.Rules.Limit, MayBeOriginal: t.Rules.MayBeOriginal})
 		}
 	}
 	want, err := t.setACL(file, task, now.ACL, want)
