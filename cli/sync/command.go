@@ -16,6 +16,7 @@ type options struct {
 	copying.Options
 	checksum, delete, dryRun, verbose bool
 	exclude                           mirror.Exclusions
+	shard                             mirror.Shard
 }
 
 // Command returns `dfsctl sync`.
@@ -39,6 +40,8 @@ Each side says where it is, and a bare path is refused:
   dfs:///DIR                   in the configured cluster
   dfs://NAME/DIR               in the cluster whose settings are in
                                clusters/NAME.toml, beside your own
+  hadoop://HOST:PORT/DIR       in an Apache HDFS, which can only be the SOURCE;
+  hadoop://NAMESERVICE/DIR     its settings are read from $HADOOP_CONF_DIR
 
 What is replaced or deleted in a cluster goes to the trash. On this machine it
 is gone, so a newer file that sync did not write is replaced or deleted only
@@ -50,7 +53,8 @@ trash and at least as many new files, but at most five, arrive.
 SOURCE, and cache/ only directories.`,
 		Example: `  dfsctl sync ./photos dfs:///backups/photos
   dfsctl sync --delete --dry-run dfs:///data file:///mnt/copy
-  dfsctl sync --bandwidth 50M dfs:///data/.snapshot/monday dfs://offsite/data`,
+  dfsctl sync --bandwidth 50M dfs:///data/.snapshot/monday dfs://offsite/data
+  dfsctl sync --shard 2/8 hadoop://prod/data dfs:///data`,
 		Args:              cobra.MatchAll(batch.Needs("SOURCE", "TARGET"), cobra.MaximumNArgs(2)),
 		ValidArgsFunction: completeSide(batch.CompletePath(env)),
 	})
@@ -59,6 +63,7 @@ SOURCE, and cache/ only directories.`,
 	flags.BoolVarP(&o.checksum, "checksum", "c", false, "compare files by size and content, not by time")
 	flags.BoolVar(&o.delete, "delete", false, "delete from TARGET what SOURCE lacks")
 	flags.Func("exclude", "neither copy nor delete what matches `PATTERN`; repeat it for more", o.exclude.Add)
+	flags.Func("shard", "do only the `K/N`th part of the files, so that N hosts can share the work", o.shard.Set)
 	flags.BoolFunc("owners", "keep owners and groups too, as an administrator or root", func(typed string) error {
 		owners, err := strconv.ParseBool(typed)
 		if o.Keep = copying.KeepModes; owners {
@@ -78,6 +83,9 @@ SOURCE, and cache/ only directories.`,
 
 func completeSide(inCluster cobra.CompletionFunc) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if isHadoop(typed) {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
 		if _, isLocal := localPath(typed); isLocal || typed == "" {
 			return batch.CompleteLocal(cmd, args, typed)
 		}

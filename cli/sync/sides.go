@@ -10,6 +10,7 @@ import (
 
 	"dfsctl/cli/internal/batch"
 	"dfsctl/cli/internal/copying"
+	"dfsctl/cli/internal/hdfssource"
 	"dfsctl/cli/internal/mirror"
 	"dfsctl/cli/internal/transfer"
 	"dfsctl/cli/shell"
@@ -22,8 +23,9 @@ type side struct {
 	path  string
 	// resolved is path without the links of a cluster.
 	resolved string
-	// cluster is nil for the local disk.
+	// cluster and hadoop are both nil for the local disk.
 	cluster *batch.Job
+	hadoop  *hdfssource.Source
 	// prefix turns a path into what the user would type.
 	prefix string
 }
@@ -41,6 +43,9 @@ func localPath(text string) (path string, isLocal bool) {
 func parseSide(j *batch.Job, text string) (*side, error) {
 	if path, isLocal := localPath(text); isLocal {
 		return &side{typed: text, path: path}, nil
+	}
+	if isHadoop(text) {
+		return nil, shell.Usagef("`%s' can only be a SOURCE; to copy to an HDFS, use Hadoop's own tools through a gateway", text)
 	}
 	if strings.HasPrefix(text, "file:") {
 		return nil, shell.Usagef("`%s': write file:// and then an absolute path, as in file:///srv/data", text)
@@ -63,6 +68,8 @@ func parseSide(j *batch.Job, text string) (*side, error) {
 	return &side{typed: text, path: a.Path, cluster: cluster, prefix: a.Prefix}, nil
 }
 
+func (s *side) isLocal() bool { return s.cluster == nil && s.hadoop == nil }
+
 func (s *side) show(path string) string { return s.prefix + path }
 
 // hasGap reports whether the side is written with an empty name, as an unset variable leaves.
@@ -72,7 +79,10 @@ func (s *side) hasGap() bool {
 }
 
 func (s *side) tree(selection transfer.Selection, overlaps func(path string) bool) mirror.Tree {
-	if s.cluster == nil {
+	if s.hadoop != nil {
+		s.hadoop.Selection = selection
+		return s.hadoop
+	} else if s.cluster == nil {
 		return transfer.LocalSource{Selection: selection, Origins: transfer.UserOrigins()}
 	}
 	source := copying.ClusterSource(s.cluster)
@@ -94,7 +104,9 @@ func (s *side) isHome() bool {
 // movedAt returns the last time at which the side, or a directory above it, may have been moved into place.
 func (s *side) movedAt() (last wire.Time) {
 	at := s.path
-	if s.cluster == nil {
+	if s.hadoop != nil { // where nothing shows that
+		return 0
+	} else if s.cluster == nil {
 		at, _ = filepath.Abs(at) // it fails only if the side has gone
 	}
 	var below wire.FileStatus

@@ -29,14 +29,22 @@ type run struct {
 func (o *options) run(j *batch.Job, args []string) (err error) {
 	o.Overwrite = true
 	s := run{options: o, Job: j}
-	if s.from, err = parseSide(j, args[0]); err != nil {
+	if !isHadoop(args[0]) {
+		s.from, err = parseSide(j, args[0])
+	} else if s.from, err = o.parseHadoop(j, args[0]); err == nil {
+		defer s.from.hadoop.Close()
+	}
+	if err != nil {
 		return err
 	}
 	if s.to, err = parseSide(j, args[1]); err != nil {
 		return err
 	}
-	if s.from.cluster == nil && s.to.cluster == nil {
+	if s.from.isLocal() && s.to.isLocal() {
 		return shell.Usagef("both sides are on this machine; a path in the cluster is written dfs:///PATH")
+	}
+	if o.shard.IsPart() && s.to.isLocal() {
+		return shell.Usagef("--shard needs a TARGET in a cluster")
 	}
 	for _, side := range []*side{s.from, s.to} {
 		if o.delete && side.hasGap() {
@@ -46,13 +54,20 @@ func (o *options) run(j *batch.Job, args []string) (err error) {
 	if !j.OK(s.from.typed, s.findSource()) || !j.OK(s.to.typed, s.findTarget()) {
 		return nil
 	}
+	if o.shard.IsPart() && !s.top.Dir {
+		return shell.Usagef("--shard splits a directory's files, and `%s' is one file", s.from.typed)
+	}
 	if err := checkApart(s.from, s.to); err != nil {
 		return err
 	}
 	return s.sync()
 }
 
-func (s *run) findSource() error {
+func (s *run) findSource() (err error) {
+	if s.from.hadoop != nil {
+		s.top, err = s.from.hadoop.Stat(s.Ctx, s.from.path)
+		return err
+	}
 	status, err := s.from.stat()
 	switch {
 	case err != nil:
@@ -106,11 +121,13 @@ func (s *run) sync() error {
 	defer plan.Close()
 	planner := mirror.Planner{
 		Source: s.from.tree(s.Selection(s.to.cluster), overlaps(s.from, s.to)), Target: s.to.tree(transfer.Selection{}, nil),
-		Reuse: !rules.OnlyModes, Predict: s.dryRun, Checksum: s.checksum, Delete: s.delete, Exclude: s.exclude, Rules: rules,
+		Reuse: !rules.OnlyModes, Predict: s.dryRun, Checksum: s.checksum, Delete: s.delete, Exclude: s.exclude, Shard: s.shard, Rules: rules,
 		Leftover: transfer.IsPart, Emit: plan.Add, Vanished: s.tellVanished, SourceFailed: s.readFailed, TargetFailed: s.writeFailed,
 	}
-	if s.from.cluster == nil {
+	if s.from.isLocal() {
 		planner.SourceMounted = transfer.IsMounted
+	} else if s.from.hadoop != nil {
+		planner.NoChangeTimes, planner.Survey = true, s.tellLeftBehind
 	}
 	if s.old != nil {
 		planner.MovedAt = s.from.movedAt()
@@ -126,7 +143,10 @@ func (s *run) sync() error {
 		}
 	}
 	if origins := transfer.UserOrigins(); origins != nil && s.to.cluster != nil {
-		planner.Dirs = transfer.DirOrigins{Origins: origins, Cluster: s.to.prefix}
+		planner.Dirs = origins.Dirs(s.to.prefix + s.shard.String()) // each shard must notice a replaced directory for itself
+		if planner.NoChangeTimes {
+			planner.Files = origins.Files(s.to.prefix)
+		}
 	}
 	if s.dryRun {
 		planner.Emit = s.show
@@ -142,6 +162,9 @@ func (s *run) sync() error {
 		result.Counts = s.apply(&planner, target, &plan, findings)
 	}
 	s.OK("", plan.Err())
+	if s.shard.IsPart() && findings.Undeleted > 0 {
+		s.Warnf("a shard deletes no directory; a run without --shard deletes the %s that the source lacks", text.Number(findings.Undeleted))
+	}
 	if s.vanished { // which is a failure after all if the whole source has
 		s.OK(s.from.typed, s.findSource())
 	}
@@ -152,7 +175,7 @@ func (s *run) sync() error {
 // openTarget changes nothing yet.
 func (s *run) openTarget() (mirror.Target, transfer.Rules, error) {
 	if s.to.cluster != nil {
-		target, err := s.ClusterTarget(s.to.cluster, s.from.cluster != nil)
+		target, err := s.ClusterTarget(s.to.cluster, !s.from.isLocal())
 		if err != nil {
 			return nil, transfer.Rules{}, err
 		}
@@ -227,7 +250,7 @@ func (s *run) apply(planner *mirror.Planner, target mirror.Target, plan *mirror.
 			s.show(step)
 		}
 	}}
-	applier.Listing, applier.Dirs, applier.Vanished = planner.Target, planner.Dirs, s.tellVanished
+	applier.Listing, applier.Dirs, applier.Files, applier.Vanished = planner.Target, planner.Dirs, planner.Files, s.tellVanished
 	applier.Spared = func(path string) {
 		s.Warnf("`%s' is not deleted this time, since what has vanished may have been its new name", s.to.show(path))
 	}
@@ -248,9 +271,9 @@ func (s *run) readFailed(path string, err error) {
 	case s.from.cluster != nil:
 		s.from.cluster.ReadOK(s.from.show(path), err)
 	case errors.Is(err, wire.Invalid):
-		s.OK(path, wire.Invalid.Errorf("%s (--exclude leaves it out)", wire.AsError(err).Message))
+		s.OK(s.from.show(path), wire.Invalid.Errorf("%s (--exclude leaves it out)", wire.AsError(err).Message))
 	default:
-		s.OK(path, err)
+		s.OK(s.from.show(path), err)
 	}
 }
 

@@ -52,6 +52,7 @@ func TestScripts(t *testing.T) {
 			"cluster":  positive(startCluster),
 			"signal":   positive(signalNode),
 			"active":   positive(findActive),
+			"hdfs":     positive(serveHDFS),
 			"expire":   positive(expireAuthority),
 			"flip":     positive(flipReplica),
 			"random":   positive(randomFile),

@@ -37,8 +37,8 @@ type Applier struct {
 	// not deleted because it may be that file. Listing reads the target, to find those.
 	Vanished, Spared func(path string)
 	Listing          transfer.Source
-	// Dirs are the Planner's.
-	Dirs DirOrigins
+	// Dirs and Files are the Planner's.
+	Dirs, Files PathOrigins
 }
 
 type applying struct {
@@ -223,6 +223,9 @@ func (a *applying) make(step Step) (err error) {
 }
 
 func (a *applying) done(step Step) {
+	if a.Files != nil && (step.Action == Copy || step.Action == Rename || step.Action == Confirm) {
+		a.Files.Set(step.To, step.From.ID)
+	}
 	if built, _ := a.target.asides.holding(step.To); built != nil && step.Action < Clear {
 		return // tellSwapped does
 	}

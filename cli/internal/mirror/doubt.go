@@ -15,8 +15,8 @@ const tick wire.Time = 20
 // always is a time of a move that puts every copy in doubt.
 const always wire.Time = math.MaxInt64 / 2
 
-// DirOrigins remember the ID of the source's directory that each of the target's was last made like.
-type DirOrigins interface {
+// PathOrigins remember the ID of the source's entry that each path of the target was last made like.
+type PathOrigins interface {
 	Get(path string) (source wire.FileID, known bool)
 	Set(path string, source wire.FileID)
 }
@@ -35,6 +35,13 @@ func (p *planning) recallDir(x *pair) {
 	}
 	from := transfer.NewEntry("", wire.FileStatus{ID: x.source.ID})
 	p.emit(Step{Action: Remember, Task: transfer.Task{From: from, To: x.target.Path}})
+}
+
+func (p *planning) recallFile(path string) (source wire.FileID, known bool) {
+	if p.Files == nil {
+		return 0, false
+	}
+	return p.Files.Get(path)
 }
 
 // originTree is a Tree whose files may know what they are copies of.
@@ -69,7 +76,13 @@ func (p *planning) isInDoubt(x *pair) bool {
 		return !origin.Is(&source.FileStatus)
 	}
 	changed := x.movedAt
-	if source.ChangeTime != source.ModTime { // otherwise its last change shows in the time that was compared
+	if p.NoChangeTimes {
+		if id, known := p.recallFile(target.Path); known {
+			return id != source.ID
+		} else if x.sourceDir != nil { // which a move into it has changed
+			changed = max(changed, x.sourceDir.ModTime)
+		}
+	} else if source.ChangeTime != source.ModTime { // otherwise its last change shows in the time that was compared
 		changed = max(changed, source.ChangeTime)
 	}
 	if changed == 0 || target.ChangeTime == 0 || changed+tick < target.ChangeTime {

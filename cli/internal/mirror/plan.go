@@ -36,7 +36,14 @@ type Planner struct {
 	// HasTrash, if set, reports whether the target keeps a file that is replaced.
 	HasTrash func() bool
 	// Dirs, if set, tell which of the source's directories have been replaced.
-	Dirs DirOrigins
+	Dirs PathOrigins
+	// NoChangeTimes means that the source keeps none. Files, if set, then tell which of its files have been replaced.
+	NoChangeTimes bool
+	Files         PathOrigins
+	// Shard is the part of both trees to look at.
+	Shard Shard
+	// Survey, if set, is told concurrently of each of the source's directories of which nothing is copied yet or, with Predict, of all.
+	Survey func(dir transfer.Entry)
 	// Rules are the target's, and say which owner, group and mode a copy should have.
 	Rules transfer.Rules
 	// SpareEdits leaves a file that is newer than its source, or than the directory that lacks it, unless it is an untouched copy.
@@ -153,6 +160,10 @@ func (p *planning) examine(x *pair) {
 			source.entries = transfer.NewCursor(p.ctx, p.Source, source.Entry)
 			x.mounted = x.nested && p.SourceMounted != nil && p.SourceMounted(source.Path) // listing it may have mounted it
 		})
+		if p.Survey != nil && (p.Predict || !matched || !x.nested && target.Children == 0) {
+			dir := source.Entry
+			x.examining.Go(func() { p.Survey(dir) })
+		}
 		if matched {
 			x.examining.Go(func() {
 				target.inspect(p.ctx, p.Target)
@@ -173,6 +184,9 @@ func (p *planning) examineFiles(x *pair) {
 		sameTime := source.ModTime == target.ModTime
 		x.inDoubt = sameTime && p.isInDoubt(x)
 		compare = p.Checksum || x.inDoubt || x.edited
+		if source.Unreadable != "" && !p.Checksum { // it may have been copied in another way
+			x.inDoubt, compare = false, false
+		}
 		x.sameContent = sameTime && !compare
 	}
 	predict := x.grown && p.Predict
@@ -230,6 +244,9 @@ func (p *planning) decide(x *pair) (changesDir bool) {
 		return p.decideExtra(x)
 	case target.exists && !x.sameType() && p.mayOverwrite(x):
 		x.edited = p.isEdited(x)
+	case target.exists && !x.sameType() && p.Shard.IsPart() && (source.Dir || target.Dir):
+		p.failListing(p.TargetFailed, target.Path, ErrNeedsWhole)
+		return false
 	case target.exists && !x.sameType():
 		if p.Delete && p.spareNewWork(x, target.Entry) {
 			return false
@@ -282,7 +299,7 @@ func (p *planning) decideExtra(x *pair) (removed bool) {
 		p.emit(Step{Action: Sweep, Task: transfer.Task{From: target.Entry, To: target.Path}})
 	case !p.Delete, p.spareNewWork(x, target.Entry):
 		return false
-	case p.removeWhole(Delete, target.Entry):
+	case (!p.Shard.IsPart() || !target.Dir) && p.removeWhole(Delete, target.Entry):
 	case p.Mounted != nil && p.Mounted(target.Path): // piece by piece, the target could not tell
 		p.TargetFailed(target.Path, transfer.ErrMounted)
 		return false
@@ -294,6 +311,7 @@ func (p *planning) decideExtra(x *pair) (removed bool) {
 		x.source.Entry, target.entries = target.Entry, transfer.NewCursor(p.ctx, p.Target, target.Entry)
 		defer target.entries.Close()
 		p.decideDir(x)
+		p.Undeleted++
 		return false
 	}
 	x.target.exists = false
@@ -305,8 +323,11 @@ func (p *planning) isLeftover(x *pair) bool {
 }
 
 func (p *planning) excluded(targetPath string, dir bool) bool {
-	return p.Exclude.match(strings.TrimPrefix(targetPath, p.top), dir)
+	return p.Exclude.match(p.inside(targetPath), dir)
 }
+
+// inside returns a path of the target as seen from its top.
+func (p *planning) inside(targetPath string) string { return strings.TrimPrefix(targetPath, p.top) }
 
 func (p *planning) decideFile(x *pair) (copied bool) {
 	if x.target.exists {
@@ -321,6 +342,9 @@ func (p *planning) decideFile(x *pair) (copied bool) {
 	case !x.sameContent && x.edited:
 		p.Edited++
 		p.TargetFailed(x.target.Path, ErrEdited)
+		return false
+	case !x.sameContent && x.source.Unreadable != "": // it may be the new name of something, so nothing is deleted
+		p.failListing(p.SourceFailed, x.source.Path, x.source.CheckReadable())
 		return false
 	case !x.sameContent:
 		x.grown = x.grown && p.wanted(x).Equal(x.target.Access()) // or else the new end may be for fewer people
@@ -359,6 +383,8 @@ func (p *planning) decideDir(x *pair) {
 		case p.isMarker(child):
 		case p.excluded(child.target.Path, child.source.Dir || child.target.Dir) && !p.isLeftover(child):
 			x.shared = x.shared || child.target.exists
+		case p.isForOthers(child):
+			x.shared = x.shared || !child.source.exists
 		default:
 			p.examine(child)
 			if window = append(window, child); len(window) > lookahead {

@@ -89,6 +89,8 @@ type Findings struct {
 	Kept int64
 	// Added counts the source's files that the target lacks.
 	Added int64
+	// Undeleted counts the directories that the source lacks, and that are only emptied as far as they may be.
+	Undeleted int64
 	// Incomplete means that something could not be listed, so that absence proves nothing.
 	Incomplete bool
 	// Edited counts the target's files that were spared as newer work. The sides may then have been swapped.

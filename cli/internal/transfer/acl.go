@@ -69,6 +69,9 @@ func indexOf(acl wire.ACL, like wire.ACLEntry) int {
 	return slices.IndexFunc(acl, func(e wire.ACLEntry) bool { return compareEntries(e, like) == 0 })
 }
 
+// SortACL puts entries in the order in which a cluster gives them.
+func SortACL(acl wire.ACL) { slices.SortFunc(acl, compareEntries) }
+
 func compareEntries(a, b wire.ACLEntry) int {
 	rank := func(e wire.ACLEntry) int {
 		if e.Default {

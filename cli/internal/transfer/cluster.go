@@ -42,10 +42,10 @@ func (s ClusterSource) List(ctx context.Context, dir Entry) iter.Seq2[Entry, err
 				s.Skipped(entry.Path)
 				continue
 			}
-			if err = cmp.Or(err, checkName(status.Name)); err != nil {
+			if err = cmp.Or(err, CheckName(status.Name)); err != nil {
 				entry = dir
 			} else if entry, err = s.follow(ctx, entry); err == nil {
-				entry, err = s.admit(&dir, entry)
+				entry, err = s.Admit(&dir, entry)
 			}
 			if !yield(entry, err) {
 				return
@@ -112,8 +112,8 @@ func (s ClusterSource) isUnpublished(ctx context.Context, entry Entry) bool {
 	return err == nil && !anchor.Dir && anchor.Size == 0 && (anchor.Open || frozen)
 }
 
-// checkName returns an error unless name, which came from a cluster, names an entry of a directory.
-func checkName(name string) error {
+// CheckName returns an error unless name, which came from a cluster, names an entry of a directory.
+func CheckName(name string) error {
 	if name == "" || name == "." || name == ".." || strings.Contains(name, "/") {
 		return wire.Invalid.Errorf("the NameNode listed the impossible name %q", name)
 	}

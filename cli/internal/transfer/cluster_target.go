@@ -52,6 +52,9 @@ func (t *ClusterTarget) MakeDir(ctx context.Context, task Task) (*Entry, error) 
 	case t.Rules.Preserve && t.Level >= wire.Level2:
 		want, _ = fitACL(want) // Finish says why
 		options.Group, options.ACL, options.ExactMode = want.changeFrom(base).Group, exactACL(want), true
+		if t.Planned && !task.Nested { // a sync that is run again after a kill leaves its TARGET's owner as it is
+			options.Owner = t.Rules.For(&task, base).changeFrom(base).Owner
+		}
 	case want.Group != base.Group:
 		options.Mode = new(ForOtherGroup(want.Mode)) // until it has the group that its mode is meant for
 	}

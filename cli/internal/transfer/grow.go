@@ -49,6 +49,11 @@ func (r *run) grow(ctx context.Context, file Task, content *meteredReader) (fini
 
 // OpenAfter reads the bytes that it passes over.
 func (s LocalSource) OpenAfter(ctx context.Context, file Entry, length int64) (io.ReadCloser, Entry, wire.CRC, error) {
+	return ReadPast(ctx, s, file, length)
+}
+
+// ReadPast is OpenAfter for a Source that keeps no checksums.
+func ReadPast(ctx context.Context, s Source, file Entry, length int64) (io.ReadCloser, Entry, wire.CRC, error) {
 	content, now, err := s.Open(ctx, file)
 	if err != nil {
 		return nil, now, 0, err

@@ -20,8 +20,8 @@ type lineage struct {
 	above  *lineage
 }
 
-// admit returns an entry of dir, or an Invalid error if it cannot be copied.
-func (s Selection) admit(dir *Entry, entry Entry) (Entry, error) {
+// Admit returns an entry of dir, or an Invalid error if it cannot be copied.
+func (s Selection) Admit(dir *Entry, entry Entry) (Entry, error) {
 	if odd := wire.CheckUTF8("/" + entry.Name); (odd != nil || entry.IsLink()) && s.Level != nil && s.Level() < wire.Level2 {
 		if odd != nil {
 			return entry, odd

@@ -154,7 +154,7 @@ func (s LocalSource) describe(dir *Entry, name string) (Entry, error) {
 	if err != nil {
 		return entry, err
 	}
-	return s.admit(dir, entry)
+	return s.Admit(dir, entry)
 }
 
 func followLocal(link Entry) (Entry, error) {
@@ -206,6 +206,11 @@ func (s LocalSource) Open(ctx context.Context, entry Entry) (io.ReadCloser, Entr
 
 // Checksum reads all of file.
 func (s LocalSource) Checksum(ctx context.Context, file Entry) (wire.CRC, error) {
+	return ReadChecksum(ctx, s, file)
+}
+
+// ReadChecksum returns the checksum of a file whose Source keeps none.
+func ReadChecksum(ctx context.Context, s Source, file Entry) (wire.CRC, error) {
 	content, _, err := s.Open(ctx, file)
 	if err != nil {
 		return 0, err

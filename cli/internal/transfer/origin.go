@@ -130,31 +130,41 @@ func (o *Origins) set(task *Task, file *Entry) {
 	}
 }
 
-// DirOrigins remember which directory each one in a cluster was last made like. Two paths may share a
+// PathOrigins remember what each path in a cluster was last made like. Two paths may share a
 // record's place, and then only the later one is known.
-type DirOrigins struct {
-	*Origins
-	// Cluster tells the target's from others.
-	Cluster string
+type PathOrigins struct {
+	origins *Origins
+	// cluster tells the target's from others.
+	cluster string
+	table   string
+	records uint64
 }
 
-const dirTable, dirRecords = "directories", 16 * recordsPerFile
+// Dirs returns the origins of a cluster's directories.
+func (o *Origins) Dirs(cluster string) PathOrigins {
+	return PathOrigins{o, cluster, "directories", 16 * recordsPerFile}
+}
 
-func (o DirOrigins) keyOf(path string) uint64 {
+// Files returns the origins of a cluster's files.
+func (o *Origins) Files(cluster string) PathOrigins {
+	return PathOrigins{o, cluster, "files", 64 * recordsPerFile}
+}
+
+func (o PathOrigins) keyOf(path string) uint64 {
 	hash := fnv.New64a()
-	hash.Write([]byte(o.Cluster + "\x00" + path))
+	hash.Write([]byte(o.cluster + "\x00" + path))
 	return hash.Sum64()
 }
 
-// Get returns the ID of the source's directory.
-func (o DirOrigins) Get(path string) (source wire.FileID, known bool) {
+// Get returns the ID that the source had.
+func (o PathOrigins) Get(path string) (source wire.FileID, known bool) {
 	key := o.keyOf(path)
-	r := o.read(dirTable, wire.FileID(key%dirRecords))
+	r := o.origins.read(o.table, wire.FileID(key%o.records))
 	return wire.FileID(r[1]), r[0] == key
 }
 
 // Set does its best.
-func (o DirOrigins) Set(path string, source wire.FileID) {
+func (o PathOrigins) Set(path string, source wire.FileID) {
 	key := o.keyOf(path)
-	o.write(dirTable, wire.FileID(key%dirRecords), record{key, uint64(source)})
+	o.origins.write(o.table, wire.FileID(key%o.records), record{key, uint64(source)})
 }

@@ -29,6 +29,8 @@ type Entry struct {
 	Depth int
 	// HardLinked means that a local file has other names too.
 	HardLinked bool
+	// Unreadable, if set, says why the Source can describe a file but not read it.
+	Unreadable string
 
 	device uint64
 	above  *lineage // only while links are followed
@@ -40,6 +42,14 @@ func NewEntry(path string, status wire.FileStatus) Entry {
 		status.Size = 0
 	}
 	return Entry{Path: path, FileStatus: status}
+}
+
+// CheckReadable returns an Invalid error for a file that is Unreadable.
+func (e *Entry) CheckReadable() error {
+	if e.Unreadable == "" {
+		return nil
+	}
+	return wire.Invalid.Errorf("%s", e.Unreadable)
 }
 
 // HasExtras reports whether there is anything to inspect.

@@ -216,7 +216,7 @@ func TestNamesThatADiskTakesForOneAreNotBothWritten(t *testing.T) {
 
 func TestNamesThatWouldEscapeAreRefused(t *testing.T) {
 	for name, safe := range map[string]bool{"": false, ".": false, "..": false, "../x": false, "/etc": false, "...": true, `a\b`: true} {
-		if (checkName(name) == nil) != safe {
+		if (CheckName(name) == nil) != safe {
 			t.Errorf("%q: want safe = %v", name, safe)
 		}
 	}
