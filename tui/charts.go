@@ -1,8 +1,6 @@
 package tui
 
 import (
-	"slices"
-
 	"dfsctl/tui/draw"
 	"dfsctl/tui/text"
 	"dfsctl/tui/tone"
@@ -32,13 +30,13 @@ func drawCharts(c *draw.Canvas, height int, all ...series) {
 	panels := c.Split(len(all), 1+height)
 	for i, panel := range panels {
 		s := all[i]
-		title, shown := draw.Line{tone.Dim.Of(s.name + " "), tone.Strong.Of(s.now())}, last(s.values, panel.Width)
-		if len(shown) > 0 && panel.Width >= 34 {
-			panel.Spread(title, cell(tone.Dim, "peak "+s.spell(slices.Max(shown))))
+		title := draw.Line{tone.Dim.Of(s.name + " "), tone.Strong.Of(s.now())}
+		if peak := draw.Peak(s.values, panel.Width); peak > 0 && panel.Width >= 34 {
+			panel.Spread(title, cell(tone.Dim, "peak "+s.spell(peak)))
 		} else {
 			panel.Add(title...)
 		}
-		panel.Chart(s.tone, shown, height)
+		panel.Chart(s.tone, s.values, height)
 	}
 	c.Join(panels)
 }

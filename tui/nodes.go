@@ -25,6 +25,8 @@ type nodesScreen struct {
 	byRack bool
 	inRack string
 	past   map[wire.NodeName]*nodePast
+	// The peaks are those of all nodes' sparks.
+	peakRead, peakWritten float64
 }
 
 func newNodes(a *app) *nodesScreen {

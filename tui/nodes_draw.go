@@ -11,6 +11,9 @@ import (
 	"dfsctl/wire"
 )
 
+// nodeSpark is the width of the sparks in a row.
+const nodeSpark = 16
+
 // nodePast is a node's figures at the last polls, oldest first.
 type nodePast struct{ read, written, latency []float64 }
 
@@ -18,7 +21,7 @@ type nodePast struct{ read, written, latency []float64 }
 func (s *nodesScreen) remember() {
 	const kept = 100
 	before := s.past
-	s.past = make(map[wire.NodeName]*nodePast, len(s.snapshot.nodes))
+	s.past, s.peakRead, s.peakWritten = make(map[wire.NodeName]*nodePast, len(s.snapshot.nodes)), 0, 0
 	for _, n := range s.snapshot.nodes {
 		p := before[n.Name]
 		if p == nil {
@@ -26,6 +29,7 @@ func (s *nodesScreen) remember() {
 		}
 		p.read, p.written = append(last(p.read, kept), float64(n.Throughput.Read)), append(last(p.written, kept), float64(n.Throughput.Written))
 		p.latency, s.past[n.Name] = append(last(p.latency, kept), float64(n.Latency)), p
+		s.peakRead, s.peakWritten = max(s.peakRead, draw.Peak(p.read, nodeSpark)), max(s.peakWritten, draw.Peak(p.written, nodeSpark))
 	}
 }
 
@@ -46,10 +50,12 @@ func (s *nodesScreen) draw(c *draw.Canvas) {
 	s.rows.draw(c, table[*wire.NodeStatus]{
 		summary: s.summary(), empty: s.orUnknown("No DataNode has registered. Start one with `dfsctl datanode`."),
 		columns: []draw.Column{
-			{Title: "NODE", Yields: true}, {Title: "RACK", Yields: true}, {Title: "STATE"}, {Title: "LAST", Right: true, From: medium}, {Title: "HEARTBEATS"},
-			{Title: "USED"}, {Title: "FREE", Right: true, From: wide}, {Title: "BLOCKS", Right: true, From: wide}, {Title: "LOAD", Right: true, From: 130},
-			{Title: "READ/S", Right: true, Least: 7}, {From: wider}, {Title: "WRITE/S", Right: true}, {From: wider}, {Title: "LATENCY", Right: true},
-			{Title: "VOLUMES", Right: true, From: 140}, {Title: "ADDRESS", From: 180}, {Title: "VERSION", From: 195, Yields: true},
+			{Title: "NODE", Yields: true}, {Title: "RACK", Optional: true}, {Title: "STATE"}, {Title: "LAST", Right: true, From: medium}, {Title: "HEARTBEATS"},
+			{Title: "USED"}, {Title: "FREE", Right: true, Optional: true, From: wide}, {Title: "BLOCKS", Right: true, Optional: true, From: wide},
+			{Title: "LOAD", Right: true, Optional: true, From: wide},
+			{Title: "READ/S", Right: true, Least: 8}, {Optional: true, From: wider}, {Title: "WRITE/S", Right: true, Least: 8}, {Optional: true, From: wider},
+			{Title: "LATENCY", Right: true},
+			{Title: "VOLUMES", Right: true, Optional: true, From: wide}, {Title: "ADDRESS", Optional: true, From: wide}, {Title: "VERSION", Optional: true, From: wide},
 		},
 		cells: func(n *wire.NodeStatus) []draw.Line { return s.cells(c, n) },
 	}, min(pane, c.Free()/2))
@@ -60,6 +66,12 @@ func (s *nodesScreen) draw(c *draw.Canvas) {
 	if s.describe(c, node); charts > 0 && node.State != wire.NodeDead {
 		c.Add()
 		s.drawPast(c, node, charts)
+	}
+	if c.Free() > 3 {
+		c.Add()
+		s.events.drawLatest(c, func(e *wire.Event) bool {
+			return slices.Contains(strings.FieldsFunc(e.Message, func(r rune) bool { return strings.ContainsRune(" ,:'", r) }), string(node.Name))
+		})
 	}
 }
 
@@ -88,7 +100,7 @@ func (s *nodesScreen) cells(c *draw.Canvas, n *wire.NodeStatus) []draw.Line {
 	if s.stale() || n.State != wire.NodeLive || !slices.Contains(last(n.Heartbeats, 1), true) {
 		heard = plain(text.Age(n.Silent))
 	}
-	beats, meter, spark := wire.HeartbeatsKept, min(c.Width/10-3, 14), 12
+	beats, meter := wire.HeartbeatsKept, min(c.Width/12-1, 14)
 	state := draw.Line{nodeState(n)}
 	if c.Width < medium {
 		if beats = len("HEARTBEATS"); n.State != wire.NodeLive { // there is no column for it
@@ -100,8 +112,8 @@ func (s *nodesScreen) cells(c *draw.Canvas, n *wire.NodeStatus) []draw.Line {
 	if past := s.past[n.Name]; n.State != wire.NodeDead && n.Reported {
 		figures = []draw.Line{
 			fullness(c, n.Space, max(meter, 1)), plain(text.Size(n.Space.Available)), plain(text.Number(n.Blocks)), plain(strconv.Itoa(n.Load)),
-			figure(float64(n.Throughput.Read), byteCount), c.Spark(tone.Accent, past.read, spark),
-			figure(float64(n.Throughput.Written), byteCount), c.Spark(tone.Second, past.written, spark), judgedLatency(n.Latency, n.Slow),
+			figure(float64(n.Throughput.Read), byteCount), c.Spark(tone.Accent, past.read, s.peakRead, nodeSpark),
+			figure(float64(n.Throughput.Written), byteCount), c.Spark(tone.Second, past.written, s.peakWritten, nodeSpark), judgedLatency(n.Latency, n.Slow),
 			{tone.Plain.Sprintf("%d of %d", len(n.Volumes)-volumesOut(n), len(n.Volumes))},
 		}
 	}

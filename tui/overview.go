@@ -87,11 +87,10 @@ func (s *overviewScreen) draw(c *draw.Canvas) {
 		c.Append(part, 0)
 	}
 	c.Add()
-	s.drawFigures(c)
-	if c.Width >= wide && c.Free() > 8 && len(s.snapshot.nodes) > 0 {
-		c.Add()
-		c.Rule(tone.Dim, tone.Dim.Of("Racks"))
-		drawRackRows(c, s.nodes.racks.all[:min(len(s.nodes.racks.all), c.Free()/2-2)])
+	if c.Width >= medium && c.Free() >= 16 {
+		s.drawRoomy(c)
+	} else {
+		s.drawFigures(c)
 	}
 	if c.Free() > 5 {
 		c.Add()
@@ -154,34 +153,53 @@ func (s *overviewScreen) outlook(problem wire.Problem) string {
 		text.Age(timeFor(s.snapshot.status.Blocks.UnderReplicated, s.rates.repair)) + "."
 }
 
-func (s *overviewScreen) drawFigures(c *draw.Canvas) {
-	status, blocks := &s.snapshot.status, s.snapshot.status.Blocks
-	leftWidth, charts := max(c.Width/2, 46), c.Width >= medium && c.Free() >= 18
-	space := fullness(c, status.Space, min(leftWidth-36, 30))
+// figures are the rows that describe the cluster, but for the balancer's.
+func (s *overviewScreen) figures(c *draw.Canvas, width int) []draw.Line {
+	status := &s.snapshot.status
+	space := fullness(c, status.Space, min(width-36, 30))
 	if status.Space.Capacity > 0 {
 		space = append(space, tone.Plain.Sprintf("  %s free", text.Size(status.Space.Available)))
 	}
-	traffic := trafficSeries(s.rates.read, s.rates.write, s.rates.calls)
-	withRate := func(name string, value draw.Line, rate series) {
-		row := append(draw.Line{label(name)}, value...)
-		if c.Width < 80 || charts {
-			c.Add(row...)
-			return
+	row := func(name string, value draw.Line) draw.Line { return append(draw.Line{label(name)}, value...) }
+	return []draw.Line{
+		row("Nodes", nodeCounts(status.Nodes)), row("Space", space), row("Files", plain(text.Number(status.Files)+" in "+text.Count(status.Blocks.Total, "block"))),
+		row("Blocks", blockCounts(status.Blocks)), row("HA", s.ha.brief()), row("Fsck", draw.Line{s.fsck.brief()}),
+	}
+}
+
+// drawFigures puts the rates and the balancer beside the figures.
+func (s *overviewScreen) drawFigures(c *draw.Canvas) {
+	left, traffic := max(c.Width/2, 46), trafficSeries(s.rates.read, s.rates.write, s.rates.calls)
+	for i, row := range s.figures(c, left) {
+		switch {
+		case i == figureRows-1:
+			row = append(c.Fit(row, left), tone.Dim.Of(" Balancer  "), balancerState(s.snapshot.balancer.State))
+		case i < len(traffic) && c.Width >= 80:
+			rate, width := traffic[i], min(c.Width-left-18, 60)
+			row = slices.Concat(c.Fit(row, left), draw.Line{tone.Dim.Sprintf(" %-6s", rate.name)},
+				c.Spark(rate.tone, rate.values, draw.Peak(rate.values, width), width), draw.Line{tone.Plain.Sprintf("%11s", rate.now())})
 		}
-		c.Add(slices.Concat(c.Fit(row, leftWidth), draw.Line{tone.Dim.Sprintf(" %-6s", rate.name)},
-			c.Spark(rate.tone, rate.values, min(c.Width-leftWidth-18, 60)), draw.Line{tone.Plain.Sprintf("%11s", rate.now())})...)
+		c.Add(row...)
 	}
-	if charts {
-		drawCharts(c, min(c.Free()/5, 8), traffic...)
-		c.Add()
+}
+
+// drawRoomy puts the rates in charts and, if it is wide enough, the racks beside the figures.
+func (s *overviewScreen) drawRoomy(c *draw.Canvas) {
+	drawCharts(c, min(c.Free()/5, 8), trafficSeries(s.rates.read, s.rates.write, s.rates.calls)...)
+	c.Add()
+	panels := c.Split(1, figureRows+2)
+	if racks := s.nodes.racks.all; c.Width >= wide && len(racks) > 0 {
+		panels = c.Split(2, max(c.Free()/2, figureRows+2))
+		panels[1].Rule(tone.Dim, tone.Dim.Of("Racks"))
+		drawRackRows(panels[1], racks[:min(len(racks), panels[1].Free())])
 	}
-	withRate("Nodes", nodeCounts(status.Nodes), traffic[0])
-	withRate("Space", space, traffic[1])
-	withRate("Files", plain(text.Number(status.Files)+" in "+text.Count(blocks.Total, "block")), traffic[2])
-	c.Add(append(draw.Line{label("Blocks")}, blockCounts(blocks)...)...)
-	c.Add(append(draw.Line{label("HA")}, s.ha.brief()...)...)
-	c.Add(slices.Concat(c.Fit(draw.Line{label("Fsck"), s.fsck.brief()}, leftWidth),
-		draw.Line{tone.Dim.Of(" Balancer  "), balancerState(s.snapshot.balancer.State)})...)
+	cluster := panels[0]
+	cluster.Rule(tone.Dim, tone.Dim.Of("Cluster"))
+	for _, row := range s.figures(cluster, cluster.Width) {
+		cluster.Add(row...)
+	}
+	cluster.Add(label("Balancer"), balancerState(s.snapshot.balancer.State))
+	c.Join(panels)
 }
 
 func blockCounts(b wire.BlockCounts) draw.Line {

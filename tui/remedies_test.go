@@ -99,3 +99,13 @@ func TestFilesJumpsToAPath(t *testing.T) {
 		s.matches(`> .* web.log`)
 	})
 }
+
+func TestLongNamesLeaveRoomForLatency(t *testing.T) {
+	sit(t, ailingCluster, Options{Screen: Nodes}, func(s *session) {
+		s.alter(func(f *fake) { f.nodes[2].Name, f.nodes[2].Rack = "storage-103", "/frankfurt/row-4/rack-17" })
+		for width := 80; width <= 200; width += 10 {
+			s.send(tea.WindowSizeMsg{Width: width, Height: 24})
+			s.matches(`storage-103 .*SLOW .* 2.9 s`)
+		}
+	})
+}

@@ -75,16 +75,20 @@ func (s *topScreen) columns(c *draw.Canvas) []draw.Column {
 }
 
 func (s *topScreen) cells(c *draw.Canvas, r *loadRow) []draw.Line {
-	name, busiest, spark := plain(r.Name), r.Path, c.Width/5-16
+	name, busiest := plain(r.Name), r.Path
 	if s.by == client.ByPath || s.by == client.ByNode {
 		busiest = r.User
 	} else if s.by == client.ByUser && s.load.Caps.Of(r.Name).Bounds() {
 		name = append(name, tone.Warn.Of(" (capped)"))
 	}
-	spark = max(spark, 0)
+	// Each spark is drawn against the whole cluster's peak.
+	spark := func(t tone.Tone, own, all []float64) draw.Line {
+		width := max(c.Width/5-16, 0)
+		return c.Spark(t, own, draw.Peak(all, width), width)
+	}
 	return []draw.Line{
-		name, figure(r.Calls, text.Rate), c.Spark(tone.Third, r.calls, spark), latencyCell(r.Latency),
-		figure(r.Read, byteCount), c.Spark(tone.Accent, r.read, spark), figure(r.Written, byteCount), c.Spark(tone.Second, r.written, spark),
+		name, figure(r.Calls, text.Rate), spark(tone.Third, r.calls, s.total.calls), latencyCell(r.Latency),
+		figure(r.Read, byteCount), spark(tone.Accent, r.read, s.total.read), figure(r.Written, byteCount), spark(tone.Second, r.written, s.total.written),
 		latencyCell(r.TransferLatency), orDash(busiest),
 	}
 }

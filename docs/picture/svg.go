@@ -54,9 +54,9 @@ func svg(screen vt10x.View) []byte {
 		boxes[colour(c)] += fmt.Sprintf("M%d %dh%dv%dh-%[3]dz", margin+x, margin+y, width, height)
 	}
 	for row := range rows {
-		for column, end := 0, 0; column < columns; column = end {
-			first, word := screen.Cell(column, row), ""
-			for end = column; end < columns && continues(first, screen.Cell(end, row)); end++ {
+		for end := 0; end < columns; {
+			column, first, word := end, screen.Cell(end, row), ""
+			for ; end < columns && continues(first, screen.Cell(end, row)); end++ {
 				word += string(screen.Cell(end, row).Char)
 			}
 			left, top, width := column*cellWidth, row*cellHeight, (end-column)*cellWidth

@@ -88,12 +88,17 @@ func (g *Glyphs) Strip(heard []bool, width int) Line {
 	return line
 }
 
-// Spark shows the last values against the greatest of them, newest at the right.
-func (g *Glyphs) Spark(t tone.Tone, values []float64, width int) Line {
+// Peak is the greatest of the last values.
+func Peak(values []float64, width int) float64 {
+	return slices.Max(append([]float64{0}, values[max(len(values)-width, 0):]...))
+}
+
+// Spark shows the last values against a peak, newest at the right. Sparks that share a peak can be compared.
+func (g *Glyphs) Spark(t tone.Tone, values []float64, peak float64, width int) Line {
 	values = values[max(len(values)-width, 0):]
 	marks := make([]rune, len(values))
 	for i, value := range values {
-		marks[i] = g.levels[cells(value/slices.Max(values), len(g.levels)-1)]
+		marks[i] = g.levels[cells(value/peak, len(g.levels)-1)]
 	}
 	return Line{repeat(tone.Dim, string(g.levels[0]), width-len(values)), t.Of(string(marks))}
 }

@@ -37,7 +37,7 @@ func (c *Canvas) Join(panels []*Canvas) {
 // Chart adds rows that show the last values against the greatest of them, newest at the right.
 func (c *Canvas) Chart(t tone.Tone, values []float64, height int) {
 	values = values[max(len(values)-c.Width, 0):]
-	steps, peak := len(c.bars)-1, slices.Max(append([]float64{0}, values...))
+	steps, peak := len(c.bars)-1, Peak(values, c.Width)
 	for row := height - 1; row >= 0; row-- {
 		least, before := 0, space(c.Width-len(values))
 		if row == 0 { // the floor

@@ -20,6 +20,8 @@ type Column struct {
 	Right bool
 	// Yields cuts this column first when the row is too long.
 	Yields bool
+	// Optional leaves this column out, before any is cut, when the row is too long. The last such column goes first.
+	Optional bool
 	// From is the narrowest canvas that has the column.
 	From int
 }
@@ -51,6 +53,11 @@ func (c *Canvas) widths(columns []Column, rows [][]Line) []int {
 		}
 		if widths[i] > 0 {
 			excess += widths[i] + Gap
+		}
+	}
+	for i, column := range slices.Backward(columns) {
+		if column.Optional && excess > 0 && widths[i] > 0 {
+			widths[i], excess = 0, excess-widths[i]-Gap
 		}
 	}
 	for i, column := range slices.Backward(columns) {
