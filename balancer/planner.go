@@ -139,8 +139,8 @@ func (p *Planner) shift(n *Node, bytes int64) {
 	p.account(n, +1)
 }
 
-// Obstacle says, after the last pass, which nodes are still outside the threshold. It is "" if none is.
-func (p *Planner) Obstacle() string {
+// Outliers names the nodes that are outside the threshold. It is "" if none is.
+func (p *Planner) Outliers() string {
 	const most = 5
 	var outside []string
 	for _, n := range p.Nodes {
@@ -154,6 +154,15 @@ func (p *Planner) Obstacle() string {
 	if slices.Sort(outside); len(outside) > most {
 		outside = append(outside[:most], fmt.Sprintf("%d more are outside the threshold", len(outside)-most))
 	}
-	return fmt.Sprintf("the mean is %.1f%% and %s, but no block can move: each is on the other nodes already, would lose a rack, "+
-		"is kept together or on a node that is no source, is open or being repaired, or is too large for the threshold", p.Mean, strings.Join(outside, ", "))
+	return fmt.Sprintf("the mean is %.1f%% and %s", p.Mean, strings.Join(outside, ", "))
+}
+
+// Obstacle says, after the last pass, why nodes are still outside the threshold. It is "" if none is.
+func (p *Planner) Obstacle() string {
+	outliers := p.Outliers()
+	if outliers == "" {
+		return ""
+	}
+	return outliers + ", but no block can move: each is on the other nodes already, would lose a rack, " +
+		"is kept together or on a node that is no source, is open or being repaired, or is too large for the threshold"
 }

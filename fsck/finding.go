@@ -102,7 +102,7 @@ func fetchRoster(ctx context.Context, cluster *client.Client) (nodes roster, err
 }
 
 func hasVolumeOut(node wire.NodeStatus) bool {
-	return slices.ContainsFunc(node.Volumes, func(volume wire.VolumeStatus) bool { return volume.State != wire.VolumeOK })
+	return slices.ContainsFunc(node.Volumes, wire.VolumeStatus.Faulty)
 }
 
 // foresee returns a faulty block's outlook, and the nodes that it waits for.

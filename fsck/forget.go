@@ -27,8 +27,12 @@ func PlanForget(ctx context.Context, dfs *client.Client, name wire.NodeName, dir
 	plan := Forgetting{Node: node.Endpoint()}
 	if dir != "" {
 		plan.Dir = path.Clean(dir)
-		if !slices.ContainsFunc(node.Volumes, func(v wire.VolumeStatus) bool { return v.State == wire.VolumeMissing && v.Dir == plan.Dir }) {
-			return plan, wire.NotFound.Errorf("%s misses no volume in %s; take it out of the node's volumes, and restart the node, first. See `dfsctl node show %[1]s`", node.Name, plan.Dir)
+		list, err := dfs.Volumes(ctx, node)
+		if err != nil {
+			return plan, err
+		}
+		if !slices.ContainsFunc(list.Volumes, func(v wire.VolumeStatus) bool { return v.State == wire.VolumeMissing && v.Dir == plan.Dir }) {
+			return plan, wire.NotFound.Errorf("%s misses no volume in %s; drain a volume that works, and take one that has failed out of the node's settings file first. See `dfsctl node show %[1]s`", node.Name, plan.Dir)
 		}
 	} else if node.State == wire.NodeLive {
 		return plan, wire.Busy.Errorf("%s is live; stop it, and forget it once it is late or dead", node.Name)

@@ -58,7 +58,7 @@ func mayBeDown(n *wire.NodeStatus) bool {
 
 func volumesOut(n *wire.NodeStatus) (count int) {
 	for i := range n.Volumes {
-		if n.Volumes[i].State != wire.VolumeOK {
+		if n.Volumes[i].Faulty() {
 			count++
 		}
 	}

@@ -94,6 +94,7 @@ const (
 	CodeNodeRegistered     Code = "NODE_REGISTERED"
 	CodeNodeLive           Code = "NODE_LIVE"
 	CodeNodeService        Code = "NODE_SERVICE"
+	CodeVolumeService      Code = "VOLUME_SERVICE"
 	CodeNodeDecommissioned Code = "NODE_DECOMMISSIONED"
 	CodeNodeForgotten      Code = "NODE_FORGOTTEN"
 	CodeMaintenanceEnded   Code = "MAINTENANCE_ENDED"
@@ -193,6 +194,7 @@ var codes = map[Code]struct {
 	CodeNodeRegistered:     {eventOnly, SubjectDataNodes},
 	CodeNodeLive:           {eventOnly, SubjectDataNodes},
 	CodeNodeService:        {eventOnly, SubjectDataNodes},
+	CodeVolumeService:      {eventOnly, SubjectDataNodes},
 	CodeNodeDecommissioned: {eventOnly, SubjectDataNodes},
 	CodeNodeForgotten:      {eventOnly, SubjectDataNodes},
 	CodeMaintenanceEnded:   {eventOnly, SubjectDataNodes},

@@ -78,8 +78,9 @@ type ClusterStatus struct {
 	Traffic Traffic `msgpack:"traffic"`
 	Calls   int64   `msgpack:"calls"`
 	// LostInTrash counts those of the missing, corrupt and unreachable blocks that no live file or snapshot needs.
-	LostInTrash int64          `msgpack:"lost_in_trash,omitempty"`
-	Repair      RepairProgress `msgpack:"repair"`
+	LostInTrash  int64          `msgpack:"lost_in_trash,omitempty"`
+	Repair       RepairProgress `msgpack:"repair"`
+	VolumeDrains []VolumeDrain  `msgpack:"volume_drains,omitempty"`
 	// FullIn is how long the free space lasts if it goes on shrinking as it has. It is 0 if it is not known to shrink.
 	FullIn time.Duration `msgpack:"full_in,omitempty"`
 }

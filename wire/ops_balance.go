@@ -17,13 +17,16 @@ const DefaultThreshold = 10
 
 // BalancerGoal says what balanced means, and which DataNodes take part.
 type BalancerGoal struct {
-	// Threshold is how many percentage points a node's used share of its capacity may be from the mean.
+	// Threshold is how many percentage points a node's used share of its capacity may be from the mean,
+	// and a volume's from its node's.
 	Threshold float64 `msgpack:"threshold" json:"threshold"`
 	// Include, if not empty, are the only nodes that take part. Exclude take no part.
 	Include []NodeName `msgpack:"include,omitempty" json:"include,omitempty"`
 	Exclude []NodeName `msgpack:"exclude,omitempty" json:"exclude,omitempty"`
 	// Source, if not empty, are the only nodes that give up replicas.
 	Source []NodeName `msgpack:"source,omitempty" json:"source,omitempty"`
+	// VolumesOnly evens out the volumes inside each node, and moves nothing between nodes.
+	VolumesOnly bool `msgpack:"volumes_only,omitempty" json:"volumes_only,omitempty" level:"2"`
 }
 
 // Nodes lists all that the goal names.
@@ -46,6 +49,14 @@ type BalancerPlan struct {
 	Bytes int64         `msgpack:"bytes" json:"bytes"`
 	// Obstacle says why some node would still be outside the threshold.
 	Obstacle string `msgpack:"obstacle,omitempty" json:"obstacle,omitempty"`
+	// Uneven are the nodes that would move replicas between their own volumes.
+	Uneven []UnevenNode `msgpack:"uneven,omitempty" json:"uneven,omitempty"`
+}
+
+// UnevenNode is a node whose volumes are not within the threshold, and the fewest bytes that it must move between them.
+type UnevenNode struct {
+	Name  NodeName `msgpack:"name" json:"name"`
+	Bytes int64    `msgpack:"bytes" json:"bytes"`
 }
 
 // PlannedNode is a node's used bytes before and after a run.

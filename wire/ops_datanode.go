@@ -76,7 +76,8 @@ type HeartbeatRequest struct {
 	// Draining confirms the last HeartbeatReply.Draining.
 	Draining bool `msgpack:"draining,omitempty"`
 	// Seen is the node's mark by now, which another NameNode may have moved on.
-	Seen *Mark `msgpack:"seen,omitempty" level:"2"`
+	Seen        *Mark        `msgpack:"seen,omitempty" level:"2"`
+	VolumeMoves *VolumeMoves `msgpack:"volume_moves,omitempty" level:"2"`
 }
 
 // HeartbeatReply carries what the DataNode should remember.
@@ -88,6 +89,8 @@ type HeartbeatReply struct {
 	// Draining, beside an Order, says that the node is out of service. It then refuses new blocks from
 	// writers, and asks those that it has to end theirs.
 	Draining bool `msgpack:"draining,omitempty"`
+	// EvenVolumes, beside an Order, is set for as long as the node is to even out its volumes.
+	EvenVolumes *VolumeGoal `msgpack:"even_volumes,omitempty" level:"2"`
 	// Roster tells the DataNode of NameNodes that were added or removed.
 	Roster Roster `msgpack:"roster"`
 }
@@ -103,6 +106,8 @@ const (
 	VolumeBlank VolumeState = "blank"
 	// VolumeMissing is a volume that the node once had, and that is in none of its folders.
 	VolumeMissing VolumeState = "missing"
+	// VolumeDrained is a volume that was emptied and closed, so that its disk can be removed.
+	VolumeDrained VolumeState = "drained"
 )
 
 // VolumeStatus describes one of a DataNode's disks. Only one that is VolumeOK has capacity.
@@ -122,7 +127,12 @@ type VolumeStatus struct {
 	Latency Latency `msgpack:"latency_ms,omitempty" json:"latency_ms"`
 	// Slow is the NameNode's verdict. A heartbeat does not have it.
 	Slow bool `msgpack:"slow,omitempty" json:"slow"`
+	// Drain is set while the volume is being emptied. It then has nothing available.
+	Drain *Drain `msgpack:"drain,omitempty" json:"drain,omitempty" level:"2"`
 }
+
+// Faulty reports whether the volume is out of use, and may have replicas that the node cannot reach.
+func (v VolumeStatus) Faulty() bool { return v.State != VolumeOK && v.State != VolumeDrained }
 
 // InodeReserve is how many of a file system's inodes a node leaves free, for work that has begun and for its own records.
 const InodeReserve = 16

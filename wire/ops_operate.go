@@ -15,10 +15,6 @@ var (
 	GetSpaceUse  = Op[Empty, SpaceUse]{Name: "get_space_use", Callers: Users, Delegable: true}
 	// ShareEvents is a call from one NameNode to another, active or not.
 	ShareEvents = Op[ShareEventsRequest, Empty]{Name: "share_events", Callers: NameNodes, Level: Level2}
-	// AdoptVolume is a call to a DataNode.
-	AdoptVolume = Op[AdoptVolumeRequest, Empty]{Name: "adopt_volume", Callers: Admins}
-	// ForgetVolume is a call to a DataNode too.
-	ForgetVolume = Op[ForgetVolumeRequest, Empty]{Name: "forget_volume", Callers: Admins, Level: Level2}
 )
 
 // SetSafeModeRequest gives or lifts the operator's order. Lifting it with Force also ends the
@@ -112,14 +108,4 @@ type SpaceUse struct {
 	Trash    int64 `msgpack:"trash"`
 	Kept     int64 `msgpack:"kept"` // by snapshots alone
 	SetAside int64 `msgpack:"set_aside"`
-}
-
-// AdoptVolumeRequest has a DataNode make a new volume in one of its configured folders, which is blank.
-type AdoptVolumeRequest struct {
-	Dir string `msgpack:"dir"`
-}
-
-// ForgetVolumeRequest has a DataNode give up the missing volume that was last in a folder.
-type ForgetVolumeRequest struct {
-	Dir string `msgpack:"dir"`
 }

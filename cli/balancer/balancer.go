@@ -25,12 +25,13 @@ func Command(env *shell.Env) *cobra.Command {
 	o.Goal.Threshold = wire.DefaultThreshold
 	cmd := env.Define(o.run, &cobra.Command{
 		Use:   "balancer",
-		Short: "Even out how full the DataNodes are",
+		Short: "Even out how full the DataNodes are, and the disks inside each",
 		Long: `Start a run, or join the current one, and follow it. The NameNode does the work, so the run
 outlives this command, a restart and a failover.
 
-The exit code is 0 once every node is within the threshold of the mean, and 1 if the run
-cannot get there or is stopped. It is 3 if the run has been paused or held up for --timeout.`,
+The exit code is 0 once every node is within the threshold of the mean, and every volume within that
+of its node's. It is 1 if the run cannot get there or is stopped, and 3 if it has been paused or held up
+for --timeout.`,
 		Example: "  dfsctl balancer plan\n  dfsctl balancer --threshold 5 --bandwidth 50M",
 	})
 	plan := env.Define(shell.Connected(o.plan), &cobra.Command{Use: "plan", Short: "Show what a run would do, and move nothing"})
@@ -60,6 +61,7 @@ func (o *options) addGoalFlags(flags *pflag.FlagSet) {
 	flags.Func("include", "balance only these `NODES`", shell.NodeList(&o.Goal.Include))
 	flags.Func("exclude", "leave these `NODES` alone", shell.NodeList(&o.Goal.Exclude))
 	flags.Func("source", "take replicas only from these `NODES`", shell.NodeList(&o.Goal.Source))
+	flags.BoolVar(&o.Goal.VolumesOnly, "volumes-only", false, "even out the volumes inside each node, and move nothing between nodes")
 }
 
 func (o *options) parseBandwidth(typed string) error {
@@ -111,8 +113,7 @@ func (o *options) run(j *shell.Job, _ []string) error {
 	if err := balancing.Outcome(status); err != nil {
 		return err
 	}
-	j.Infof("Balanced: every node is within %g points of the mean, %.1f%%. Moved %s in %s.",
-		status.Goal.Threshold, status.Mean, text.Size(status.Moved), balancing.Duration(status))
+	j.Infof("Balanced: %s. Moved %s in %s.", describeBalance(status.Goal, status.Mean), text.Size(status.Moved), balancing.Duration(status))
 	return nil
 }
 

@@ -53,6 +53,13 @@ func describeBandwidth(perSecond int64) string {
 	return text.Size(perSecond) + "/s into each node"
 }
 
+func describeBalance(goal wire.BalancerGoal, mean float64) string {
+	if goal.VolumesOnly {
+		return fmt.Sprintf("every volume is within %g points of its node's mean", goal.Threshold)
+	}
+	return fmt.Sprintf("every node is within %g points of the mean, %.1f%%", goal.Threshold, mean)
+}
+
 func printRun(env *shell.Env, status wire.BalancerStatus) {
 	run := runOf(status)
 	if env.JSON {
@@ -95,9 +102,14 @@ func printPlan(env *shell.Env, goal wire.BalancerGoal, plan wire.BalancerPlan) {
 	switch moves := fmt.Sprintf("A run would move %s in %s", text.Size(plan.Bytes), text.Count(plan.Moves, "block")); {
 	case plan.Obstacle != "":
 		env.Printf("\n%s, and then be stuck: %s.\n", moves, env.Text(plan.Obstacle))
+	case plan.Moves == 0 && len(plan.Uneven) == 0:
+		env.Printf("\nNothing to move: %s.\n", describeBalance(goal, plan.Mean))
 	case plan.Moves == 0:
-		env.Printf("\nNothing to move: every node is within %g points of the mean, %.1f%%.\n", goal.Threshold, plan.Mean)
+		env.Printf("\nNothing would move between nodes.\n")
 	default:
 		env.Printf("\n%s, and bring every node within %g points of the mean, %.1f%%.\n", moves, goal.Threshold, plan.Mean)
+	}
+	for _, node := range plan.Uneven {
+		env.Printf("%s would move at least %s between its own volumes.\n", node.Name, text.Size(node.Bytes))
 	}
 }

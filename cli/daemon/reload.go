@@ -12,6 +12,9 @@ import (
 // liveKeys are the settings that a running node takes up.
 var liveKeys = []string{"log_level", "log_format", "profiling"}
 
+// volumesKey needs no restart either, but a signal alone formats nothing and drops nothing.
+const volumesKey = "volumes"
+
 // reloaded is the outcome of the last reading of a node's settings.
 type reloaded struct {
 	// conf is the last that was valid. Only its liveKeys are in force.
@@ -31,13 +34,26 @@ func (p *process) reloadOn(ctx context.Context, hangups <-chan os.Signal, assign
 	}
 }
 
-// reload accepts only a file that the node could also start with.
+// reread accepts only a file that the node could also start with.
+func (p *process) reread(assignments []string) (*settings.Settings, error) {
+	conf, err := settings.Load(p.Conf.File, assignments)
+	if err == nil {
+		_, err = p.Configure(conf)
+	}
+	return conf, err
+}
+
+func (p *process) listedVolumes(assignments []string) ([]string, error) {
+	conf, err := p.reread(assignments)
+	if err != nil {
+		return nil, err
+	}
+	return conf.Volumes, nil
+}
+
 func (p *process) reload(assignments []string) {
 	file, last := p.Conf.File, *p.reloaded.Load()
-	next, err := settings.Load(file, assignments)
-	if err == nil {
-		_, err = p.Configure(next)
-	}
+	next, err := p.reread(assignments)
 	if err != nil {
 		last.failed = true
 		p.reloaded.Store(&last)
@@ -51,10 +67,12 @@ func (p *process) reload(assignments []string) {
 			policy = append(policy, key.Name)
 		} else if slices.Contains(liveKeys, key.Name) {
 			applied = append(applied, key.Assignment())
+		} else if key.Name == volumesKey {
+			p.log.Info("volumes has changed; `dfsctl node adopt` takes a new folder into use, and `dfsctl node drain-volume` gives one up")
 		}
 	}
 	for _, key := range next.ChangedSince(p.Conf) {
-		if key.Scope == settings.Local && !slices.Contains(liveKeys, key.Name) {
+		if key.Scope == settings.Local && !slices.Contains(liveKeys, key.Name) && key.Name != volumesKey {
 			awaitRestart = append(awaitRestart, key.Name)
 		}
 	}

@@ -133,6 +133,7 @@ that is not mounted, and is left alone unless --adopt is given.`,
 	return roleCommand(env, role.DataNode, cmd, func(ctx context.Context, n *process) error {
 		return datanode.Run(ctx, datanode.Config{
 			Volumes:        n.Conf.Volumes,
+			ListedVolumes:  func() ([]string, error) { return n.listedVolumes(env.Assignments) },
 			VolumeCapacity: n.Conf.VolumeCapacity,
 			VolumeReserve:  n.Conf.VolumeReserve,
 			Loaded:         func() { n.supervisor.enter(loaded) },

@@ -14,7 +14,15 @@ func adoptVolumes(j *shell.Job, args []string) error {
 	}
 	return j.DFS.Adopt(j.Ctx, plan, func(dir string, err error) {
 		if j.Report("", err); err == nil {
-			j.Announce(map[string]string{"node": string(plan.Node.Name), "dir": path.Clean(dir)}, "%s now stores blocks in %s", plan.Node.Name, dir)
+			announceAdopted(j, plan.Node.Name, path.Clean(dir))
 		}
 	})
+}
+
+func announceAdopted(j *shell.Job, name wire.NodeName, dir string) {
+	node := awaitNameNode(j, name, dir, func(v wire.VolumeStatus) bool { return v.State == wire.VolumeOK })
+	j.Announce(map[string]string{"node": string(name), "dir": dir}, "%s now stores blocks in %s", name, dir)
+	if list, _ := j.DFS.Volumes(j.Ctx, node); list.SharedDisks[dir] != "" {
+		j.Warnf("%s is on the same file system as %s. If its disk is not mounted, run `dfsctl node drain-volume` before you mount it", dir, list.SharedDisks[dir])
+	}
 }

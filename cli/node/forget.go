@@ -27,6 +27,9 @@ func forgetNode(j *shell.Job, args []string) error {
 	if err := fsck.Forget(j.Ctx, j.DFS, plan); err != nil {
 		return err
 	}
+	if dir != "" {
+		awaitNameNode(j, plan.Node.Name, dir, func(v wire.VolumeStatus) bool { return v.State != wire.VolumeMissing })
+	}
 	j.Announce(result, "%s", report)
 	return nil
 }

@@ -12,4 +12,8 @@ func TestList(t *testing.T) {
 	golden.JSON(t, func(env *shell.Env, node wire.NodeStatus) { printNodes(env, []wire.NodeStatus{node}) })
 }
 
+func TestDrainVolume(t *testing.T) {
+	golden.JSON(t, func(env *shell.Env, drain drainJSON) { env.PrintJSON(drain) })
+}
+
 func TestShow(t *testing.T) { golden.JSON(t, printNode) }

@@ -108,6 +108,11 @@ func printNode(env *shell.Env, node wire.NodeStatus) {
 	rows = [][]string{{"VOLUME", "USED", "FREE", "CAPACITY", "STATE"}}
 	for _, volume := range node.Volumes {
 		state := strings.TrimSuffix(string(volume.State)+": "+volume.Reason, ": ")
+		if volume.Drain != nil {
+			state = "draining: " + text.VolumeDrain(*volume.Drain)
+		} else if volume.State == wire.VolumeDrained {
+			state = "drained: the disk can be removed"
+		}
 		rows = append(rows, []string{volume.Dir, text.Size(volume.Used), text.Size(volume.Available), text.Size(volume.Capacity), state})
 	}
 	env.Printf("\n")

@@ -32,19 +32,20 @@ type unknownJSON struct {
 
 type statusJSON struct {
 	verdictJSON
-	Cluster     wire.ClusterID      `json:"cluster"`
-	Active      wire.NodeName       `json:"active"`
-	Files       int64               `json:"files"`
-	Directories int64               `json:"directories"`
-	SafeMode    safemode.JSON       `json:"safe_mode"`
-	DataNodes   wire.NodeCounts     `json:"datanodes"`
-	Blocks      wire.BlockCounts    `json:"blocks"`
-	Space       wire.Space          `json:"space"`
-	Recounting  bool                `json:"recounting"`
-	Level       wire.Level          `json:"level"`
-	LostInTrash int64               `json:"lost_in_trash"`
-	Repair      wire.RepairProgress `json:"repair"`
-	FullIn      int64               `json:"full_in_seconds,omitempty"`
+	Cluster      wire.ClusterID      `json:"cluster"`
+	Active       wire.NodeName       `json:"active"`
+	Files        int64               `json:"files"`
+	Directories  int64               `json:"directories"`
+	SafeMode     safemode.JSON       `json:"safe_mode"`
+	DataNodes    wire.NodeCounts     `json:"datanodes"`
+	Blocks       wire.BlockCounts    `json:"blocks"`
+	Space        wire.Space          `json:"space"`
+	Recounting   bool                `json:"recounting"`
+	Level        wire.Level          `json:"level"`
+	LostInTrash  int64               `json:"lost_in_trash"`
+	Repair       wire.RepairProgress `json:"repair"`
+	FullIn       int64               `json:"full_in_seconds,omitempty"`
+	VolumeDrains []wire.VolumeDrain  `json:"volume_drains,omitempty"`
 }
 
 // Command returns `dfsctl status`.
@@ -141,7 +142,7 @@ func printStatus(env *shell.Env, status wire.ClusterStatus) {
 		verdict := verdictJSON{status.Health, append([]wire.Problem{}, status.Problems...)}
 		env.PrintJSON(statusJSON{
 			verdict, status.Cluster, status.Active, status.Files, status.Directories, safemode.Describe(status.SafeMode),
-			status.Nodes, status.Blocks, status.Space, status.Recounting, status.Level, status.LostInTrash, status.Repair, int64(status.FullIn.Seconds()),
+			status.Nodes, status.Blocks, status.Space, status.Recounting, status.Level, status.LostInTrash, status.Repair, int64(status.FullIn.Seconds()), status.VolumeDrains,
 		})
 		return
 	}
@@ -187,6 +188,9 @@ func figures(status wire.ClusterStatus) [][]string {
 	}
 	if status.Repair.Blocks > 0 {
 		rows = append(rows, []string{"Repair", text.Repair(status.Repair)})
+	}
+	for _, v := range status.VolumeDrains {
+		rows = append(rows, []string{"Draining", fmt.Sprintf("%s:%s, %s", v.Node, v.Dir, text.VolumeDrain(v.Drain))})
 	}
 	return append(rows, []string{"Format", fmt.Sprint("level ", status.Level)})
 }

@@ -36,18 +36,19 @@ func (s *Store) Copy(block wire.Block) (*Copy, error) {
 	if block.Length <= wire.MaxSmallBlock {
 		return c, nil
 	}
-	err := s.place(block.ID, block.Length, block.Length, func(reserved *reservation) (err error) {
-		v := reserved.volume
-		c.reservation, c.number = reserved, v.copies.Add(1)
-		c.files, err = v.createFiles(block.ID,
-			v.path(copyingDir, copyName(dataName(block.ID), c.number)),
-			v.path(copyingDir, copyName(metaName(block.ID, block.Stamp), c.number)))
-		return err
-	})
-	if err != nil {
+	if err := s.place(block.ID, block.Length, block.Length, c.createFiles); err != nil {
 		return nil, err
 	}
 	return c, nil
+}
+
+func (c *Copy) createFiles(reserved *reservation) (err error) {
+	v, block := reserved.volume, c.block
+	c.reservation, c.number = reserved, v.copies.Add(1)
+	c.files, err = v.createFiles(block.ID,
+		v.path(copyingDir, copyName(dataName(block.ID), c.number)),
+		v.path(copyingDir, copyName(metaName(block.ID, block.Stamp), c.number)))
+	return err
 }
 
 func (s *Store) allowCopy(old entry, block wire.Block) error {

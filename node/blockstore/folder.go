@@ -92,6 +92,16 @@ func (o Owner) refuseForeign(dir string, found identity) error {
 	}
 }
 
+// refuseNested refuses a folder inside a volume, with which it would one day be removed.
+func refuseNested(fsys disk.FS, dir string) error {
+	for inner, outer := dir, filepath.Dir(dir); outer != inner; inner, outer = outer, filepath.Dir(outer) {
+		if _, err := readIdentity(fsys, outer); err == nil {
+			return wire.Incompatible.Errorf("%s lies inside the volume %s; list a folder of its own in volumes", dir, outer)
+		}
+	}
+	return nil
+}
+
 // Format makes a volume in a blank or missing folder. It does nothing to one that owner already
 // has, and refuses any other.
 func Format(fsys disk.FS, dir string, owner Owner) error {

@@ -107,8 +107,10 @@ func (x *index) set(e entry) error {
 	}
 	if old := x.row(e.ID); old.exists() {
 		old.volume.used.Add(-old.Length)
+		old.volume.replicas.Add(-1)
 	}
 	e.volume.used.Add(e.Length)
+	e.volume.replicas.Add(1)
 	key, row := keyOf(e.ID), encodeRow(e)
 	x.rows.Put(key[:], row[:])
 	return nil
@@ -120,9 +122,21 @@ func (x *index) remove(v *volume, id wire.BlockID) {
 	defer x.mu.Unlock()
 	if old := x.row(id); old.volume == v {
 		v.used.Add(-old.Length)
+		v.replicas.Add(-1)
 		key := keyOf(id)
 		x.rows.Delete(key[:])
 	}
+}
+
+// stopIfEmpty stops a volume that has no replica, in one step, so that set refuses any that is on its way.
+func (x *index) stopIfEmpty(v *volume, reason error) bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	empty := v.replicas.Load() == 0
+	if empty {
+		v.stop(reason)
+	}
+	return empty
 }
 
 // all yields the entries from an ID on, those of failed volumes too. It holds no lock while it yields.

@@ -77,7 +77,7 @@ func (s *Store) missingVolumes() map[wire.VolumeID]string {
 	for _, v := range *s.volumes.Load() {
 		if v.usable() {
 			delete(missing, v.identity.Volume)
-		} else {
+		} else if !v.drained() {
 			maps.DeleteFunc(missing, func(_ wire.VolumeID, dir string) bool { return dir == filepath.Clean(v.dir) })
 		}
 	}
@@ -110,7 +110,7 @@ func (s *Store) ForgetVolume(dir string) error {
 	missing := s.missingVolumes()
 	maps.DeleteFunc(missing, func(_ wire.VolumeID, was string) bool { return was != filepath.Clean(dir) })
 	if len(missing) == 0 {
-		return wire.NotFound.Errorf("no missing volume was in %q; take a volume out of the settings, and restart the DataNode, before you forget it", dir)
+		return wire.NotFound.Errorf("no missing volume was in %q; take a failed volume out of the settings before you forget it", dir)
 	}
 	s.known.drop(func(id wire.VolumeID, _ string) bool { return missing[id] != "" })
 	return s.RememberVolumes()

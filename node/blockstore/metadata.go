@@ -30,5 +30,8 @@ func (m MetadataVolume) Run(work func() error) error { return m.v.run(work) }
 // Available is the room for more.
 func (m MetadataVolume) Available() int64 { return m.v.available() }
 
+// Draining reports whether the volume is being emptied.
+func (m MetadataVolume) Draining() bool { return m.v.draining() }
+
 // Count says how many of the volume's bytes the copies take. What they gave up is room at once, or more would be given up.
 func (m MetadataVolume) Count(bytes int64) { m.v.free.Add(m.v.metadata.Swap(bytes) - bytes) }

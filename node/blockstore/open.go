@@ -21,7 +21,7 @@ func Open(config Config) (*Store, error) {
 	}
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	config.packBytes = cmp.Or(config.packBytes, defaultPackBytes)
-	s := &Store{config: config, locks: locks{held: map[wire.BlockID]chan struct{}{}}}
+	s := &Store{config: config, listed: config.Dirs, locks: locks{held: map[wire.BlockID]chan struct{}{}}}
 	s.seen.Store(&Seen{})
 	volumes := make([]*volume, len(config.Dirs))
 	for i, dir := range config.Dirs {
@@ -64,24 +64,13 @@ func (s *Store) step(work func(*volume) error) error {
 
 // claim checks every folder before it locks any.
 func (s *Store) claim() error {
-	err := s.step(func(v *volume) (err error) {
-		if v.identity, err = inspect(v.fs, v.dir); err != nil {
-			return err
-		}
-		if v.identity.blank() {
-			v.stop(errBlank)
-		}
-		level, err := disk.ReadFormat(v.fs, v.path(currentDir))
-		v.level.Store(uint32(level))
-		return cmp.Or(s.config.Owner.refuseForeign(v.dir, v.identity), err)
-	})
-	if err != nil {
+	if err := s.step(s.identify); err != nil {
 		return err
 	}
 	dirs := map[wire.VolumeID]string{}
 	for _, v := range s.usableVolumes() {
 		if other, twice := dirs[v.identity.Volume]; twice {
-			return wire.Incompatible.Errorf("%s and %s are the same volume, or copies of one; take one of them out of volumes", other, v.dir)
+			return errSameVolume(other, v.dir)
 		}
 		dirs[v.identity.Volume] = v.dir
 	}
@@ -89,6 +78,25 @@ func (s *Store) claim() error {
 		v.lock, err = lockFolder(v.fs, v.dir)
 		return err
 	})
+}
+
+// identify reads a folder's VERSION, and stops the volume if the folder is blank.
+func (s *Store) identify(v *volume) (err error) {
+	if v.identity, err = inspect(v.fs, v.dir); err != nil {
+		return err
+	}
+	if v.identity.blank() {
+		v.stop(errBlank)
+	}
+	level, err := disk.ReadFormat(v.fs, v.path(currentDir))
+	v.level.Store(uint32(level))
+	info, _ := v.fs.Stat(v.dir) // it serves only for a warning
+	v.device = deviceOf(info)
+	return cmp.Or(s.config.Owner.refuseForeign(v.dir, v.identity), err)
+}
+
+func errSameVolume(a, b string) error {
+	return wire.Incompatible.Errorf("%s and %s are the same volume, or copies of one; take one of them out of volumes", a, b)
 }
 
 func (s *Store) load() {
@@ -123,7 +131,7 @@ func (v *volume) load() ([]entry, error) {
 	if err := v.fs.SyncDir(v.dir); err != nil {
 		return nil, err
 	}
-	if err := v.loadSeen(); err != nil {
+	if err := cmp.Or(v.loadSeen(), v.loadDrain()); err != nil {
 		return nil, err
 	}
 	files, err := v.loadFiles()

@@ -38,13 +38,7 @@ func (s *Store) Put(id wire.BlockID, data []byte, sums wire.Checksums) error {
 }
 
 func holds(e entry, data []byte) (bool, error) {
-	fresh, err := openFresh(e)
-	if err != nil {
-		return false, err
-	}
-	defer fresh.close()
-	stored := make([]byte, e.Length)
-	_, err = fresh.readVerified(0, stored)
+	stored, _, err := readWhole(e)
 	return err == nil && bytes.Equal(stored, data), err
 }
 

@@ -41,15 +41,17 @@ func (s *Store) raiseRevocations(r *revocations) {
 // It takes over signed. Only a cluster at level 2 has such records, so it raises the volumes to that first.
 func (s *Store) KeepRevocations(mark wire.Mark, signed []byte) error {
 	s.raiseRevocations(&revocations{mark, signed})
-	return s.onSomeVolume(func(v *volume) error {
-		if err := v.raiseLevel(wire.Level2); err != nil {
-			return err
-		}
-		return v.fs.withGate(v.rewrites, func() error {
-			newest := s.revocations.Load()
-			data := order.AppendUint64(order.AppendUint64([]byte(revocationsMagic), uint64(newest.mark.Floor)), uint64(newest.mark.TxID))
-			return disk.WriteFile(v.fs, v.path(currentDir, revocationsName), seal(append(data, newest.signed...), 0))
-		})
+	return s.onSomeVolume(s.storeRevocations)
+}
+
+func (s *Store) storeRevocations(v *volume) error {
+	if err := v.raiseLevel(wire.Level2); err != nil {
+		return err
+	}
+	return v.fs.withGate(v.rewrites, func() error {
+		newest := s.revocations.Load()
+		data := order.AppendUint64(order.AppendUint64([]byte(revocationsMagic), uint64(newest.mark.Floor)), uint64(newest.mark.TxID))
+		return disk.WriteFile(v.fs, v.path(currentDir, revocationsName), seal(append(data, newest.signed...), 0))
 	})
 }
 

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"maps"
 	"math/bits"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -38,15 +37,16 @@ type Store struct {
 	config Config
 	index  index
 	locks  locks
-	// volumes has one for each of config.Dirs. Adopt replaces the slice.
+	// volumes starts with one for each of config.Dirs. A change replaces the slice.
 	volumes     atomic.Pointer[[]*volume]
 	seen        atomic.Pointer[Seen]
 	revocations atomic.Pointer[revocations]
 	known       knownVolumes
 	writers     sync.Map // wire.BlockID to *Writer
 
-	// lifecycle orders Adopt and Close.
+	// lifecycle orders Close and the changes of the volumes.
 	lifecycle sync.Mutex
+	listed    []string // the folders that the settings name
 	closed    bool
 }
 
@@ -65,56 +65,7 @@ func (s *Store) Close() error {
 	return nil
 }
 
-// Adopt formats the blank folder dir, which is one of Config.Dirs, and starts to use it.
-func (s *Store) Adopt(dir string) error {
-	s.lifecycle.Lock()
-	defer s.lifecycle.Unlock()
-	volumes := slices.Clone(*s.volumes.Load())
-	i := slices.IndexFunc(volumes, func(v *volume) bool { return filepath.Clean(v.dir) == filepath.Clean(dir) })
-	switch {
-	case s.closed:
-		return errClosed
-	case i < 0:
-		return wire.NotFound.Errorf("%q is not one of this node's volumes %q; add it to volumes and restart the DataNode first", dir, s.config.Dirs)
-	case volumes[i].usable():
-		return wire.Exists.Errorf("%s is a volume in use already", dir)
-	}
-	v := s.newVolume(volumes[i].dir)
-	if err := v.run(func() error { return s.adopt(v) }); err != nil {
-		v.stop(errClosed)
-		<-v.released
-		return err
-	}
-	s.serve(v)
-	s.known.drop(func(_ wire.VolumeID, was string) bool { return was == filepath.Clean(dir) }) // this one replaces it
-	s.known.put(v.identity.Volume, dir)
-	volumes[i] = v
-	s.volumes.Store(&volumes)
-	return v.run(func() error { return v.storeSeen(s.Seen()) })
-}
-
-func (s *Store) adopt(v *volume) error {
-	found, err := inspect(v.fs, v.dir)
-	if err == nil && found.Owner == s.config.Owner {
-		err = wire.Exists.Errorf("%s is not blank: it holds a volume of this node; restart the DataNode to use it again", v.dir)
-	}
-	if err != nil {
-		return err
-	}
-	if err := Format(v.fs, v.dir, s.config.Owner); err != nil {
-		return err
-	}
-	if v.identity, err = inspect(v.fs, v.dir); err != nil {
-		return err
-	}
-	if v.lock, err = lockFolder(v.fs, v.dir); err != nil {
-		return err
-	}
-	_, err = v.load()
-	return err
-}
-
-// Volumes describes each of Config.Dirs, in order. It never waits on a disk.
+// Volumes describes each volume. It never waits on a disk.
 func (s *Store) Volumes() []wire.VolumeStatus {
 	var statuses []wire.VolumeStatus
 	for _, v := range *s.volumes.Load() {
@@ -181,7 +132,7 @@ func (s *Store) forgetVolume(v *volume) {
 // place offers start room for the first size bytes of a new replica, which may grow to most. If that volume
 // turns out full or failed, it offers another. The room is start's to release, unless it fails.
 func (s *Store) place(id wire.BlockID, size, most int64, start func(*reservation) error) error {
-	volumes := s.usableVolumes()
+	volumes := s.openVolumes()
 	var err error
 	for len(volumes) > 0 {
 		i := choose(id, volumes, most)

@@ -20,7 +20,7 @@ const maxDefaultReserve = 10 << 30
 
 var (
 	errClosed = wire.Unavailable.Errorf("the DataNode is stopping")
-	errBlank  = wire.Unavailable.Errorf("the folder holds no volume; mount its disk and restart the DataNode, or run `dfsctl node adopt` for a new disk")
+	errBlank  = wire.Unavailable.Errorf("the folder holds no volume; mount its disk, or a new one, and run `dfsctl node adopt`")
 )
 
 // failure is why a volume was retired.
@@ -43,6 +43,7 @@ type volume struct {
 	// released is closed when a stopped volume has let go of its files, or has hung.
 	released chan struct{}
 	identity identity
+	device   uint64        // of its file system
 	level    atomic.Uint32 // the format level in its VERSION
 	packs    *packs
 	syncLog  syncLog
@@ -52,16 +53,19 @@ type volume struct {
 	known    atomic.Pointer[[]byte] // that list, as it is stored
 	seen     seenFile
 	copies   atomic.Uint64
+	drain    atomic.Pointer[drain] // nil unless it is to be emptied
 
 	// used is the sum of the replicas' lengths, and reserved what writers may still add.
 	used, reserved, total, free atomic.Int64
+	// replicas counts those that the index has on it.
+	replicas atomic.Int64
 	// metadata is the size of the copy of the metadata.
 	metadata atomic.Int64
 	// inodes and inodesUsed are those of the file system.
 	inodes, inodesUsed atomic.Int64
 
 	mu       sync.Mutex
-	draining bool
+	stopping bool
 	workers  sync.WaitGroup
 	lock     io.Closer
 }
@@ -121,7 +125,7 @@ func (v *volume) watch(failed func(*volume)) {
 func (v *volume) release(done chan<- struct{}) {
 	defer close(done)
 	v.mu.Lock()
-	v.draining = true
+	v.stopping = true
 	v.mu.Unlock()
 	v.workers.Wait()
 	v.handles.closeAll()
@@ -134,7 +138,7 @@ func (v *volume) release(done chan<- struct{}) {
 func (v *volume) spawn(work func()) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if !v.draining {
+	if !v.stopping {
 		v.workers.Go(work)
 	}
 }
@@ -172,9 +176,9 @@ func (v *volume) probe() {
 	found, err := readIdentity(v.fs, v.dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		err = errors.New("its VERSION file has vanished; mount the disk again and restart the DataNode")
+		err = errors.New("its VERSION file has vanished; mount the disk again and run `dfsctl node adopt`")
 	case err == nil && found != v.identity:
-		err = errors.New("another volume has taken its place; check the mounts and restart the DataNode")
+		err = errors.New("another volume has taken its place; check the mounts and run `dfsctl node adopt`")
 	case err == nil:
 		err = v.measure()
 	}
@@ -218,11 +222,18 @@ func (v *volume) available() int64 {
 func (v *volume) status() wire.VolumeStatus {
 	down := v.fs.down()
 	if down == nil {
-		return wire.VolumeStatus{
+		status := wire.VolumeStatus{
 			Dir: v.dir, State: wire.VolumeOK,
 			Capacity: v.capacity(), Used: v.used.Load(), Available: max(v.available(), 0), Metadata: v.metadata.Load(),
 			Inodes: v.inodes.Load(), InodesUsed: v.inodesUsed.Load(),
 		}
+		if d := v.drain.Load(); d != nil {
+			status.Available, status.Drain = 0, d.status(v)
+		}
+		return status
+	}
+	if v.drained() {
+		return wire.VolumeStatus{Dir: v.dir, State: wire.VolumeDrained}
 	}
 	status := wire.VolumeStatus{Dir: v.dir, State: wire.VolumeFailed, Reason: down.Error()}
 	if f, ok := errors.AsType[*failure](down); ok {

@@ -154,7 +154,6 @@ func TestOneVolumeFailsAlone(t *testing.T) {
 				if name == "unmount" {
 					must(t, r.fake.Rename("/elsewhere", "/b"))
 				}
-				wantKind(t, r.Adopt("/b"), wire.Exists)
 				r.restart() // the volume returns, with replicas that were made again
 				r.wantVolumes(wire.VolumeOK, wire.VolumeOK)
 				r.wantBytes(blocks["/b"][0])

@@ -219,13 +219,7 @@ func (f *files) restamp(e entry, length int64, stamp wire.Stamp) error {
 
 // unpack moves a packed replica to a blk_ file. After an error it returns e.
 func (s *Store) unpack(e entry) (entry, error) {
-	fresh, err := openFresh(e)
-	if err != nil {
-		return e, err
-	}
-	defer fresh.close()
-	data := make([]byte, e.Length)
-	sums, err := fresh.readVerified(0, data)
+	data, sums, err := readWhole(e)
 	if err != nil {
 		return e, err
 	}
@@ -261,6 +255,9 @@ func (w *Writer) Cramped() bool {
 	left := w.files.volume.available() + w.reservation.bytes
 	return left < min(crampedRoom, w.size-w.Length(), w.Length())
 }
+
+// Draining reports whether the volume is being emptied, which waits for the block to end. Any goroutine may call it.
+func (w *Writer) Draining() bool { return w.files.volume.draining() }
 
 func (w *Writer) hasEnded() bool {
 	select {

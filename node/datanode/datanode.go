@@ -3,6 +3,7 @@
 package datanode
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -25,6 +26,8 @@ import (
 // Config is what a DataNode runs with.
 type Config struct {
 	Volumes []string
+	// ListedVolumes, if set, returns those that the node's settings name by now.
+	ListedVolumes func() ([]string, error)
 	// VolumeCapacity bounds each volume's bytes. 0 means the size of its disk.
 	VolumeCapacity int64
 	// VolumeReserve is how much of each disk is left free. A negative value means the default.
@@ -82,6 +85,7 @@ type node struct {
 	repairs    *copyThrottle
 	moves      *copyThrottle // the balancer's may be slow, so repairs do not queue behind them
 	recoveries *copyThrottle // a writer waits for these, so they do not queue behind repairs
+	volumeWork volumeWork
 	joined     atomic.Bool
 }
 
@@ -131,6 +135,7 @@ func newNode(config Config) *node {
 		settings:   newSettings(),
 		suspects:   make(chan wire.BlockID, maxSuspects),
 		checkSlots: semaphore.NewWeighted(int64(checksPerVolume * len(config.Volumes))),
+		volumeWork: volumeWork{wake: make(chan struct{}, 1)},
 		recoveries: newCopyThrottle(func() int64 { return 0 }),
 	}
 	n.repairs = newCopyThrottle(func() int64 { return n.settings.policy().RepairBandwidth })
@@ -153,11 +158,10 @@ func (n *node) newServer() *rpc.Server {
 	rpc.Handle(server, wire.CheckReplicas, n.checkReplicas)
 	rpc.Handle(server, wire.DeleteReplicas, n.deleteReplicas)
 	rpc.Handle(server, wire.KeepRevocations, n.keepRevocations)
-	rpc.Handle(server, wire.AdoptVolume, n.adoptVolume)
+	n.serveVolumes(server)
 	n.serveMetadataCopy(server)
 	n.serveLoad(server)
 	n.serveMarks(server)
-	rpc.Handle(server, wire.ForgetVolume, n.forgetVolume)
 	return server
 }
 
@@ -172,6 +176,7 @@ func (n *node) work(ctx context.Context) error {
 		return metrics.DataNode{
 			Volumes: n.store.Volumes(), Traffic: wire.Traffic{Read: n.read.Load(), Written: n.written.Load()}, Transfers: n.load.Load(),
 			ScannedReplicas: scanner.verified.Load(), ScannedBytes: scanner.verifiedBytes.Load(), ScannedDamaged: scanner.damaged.Load(),
+			EvenedBytes: cmp.Or(n.volumeWork.report(), &wire.VolumeMoves{}).Bytes,
 		}
 	})
 
@@ -184,6 +189,8 @@ func (n *node) work(ctx context.Context) error {
 	chores.Go(func() { n.sweep(ctx) })
 	chores.Go(func() { n.verifySuspects(ctx) })
 	chores.Go(func() { n.followLevel(ctx) })
+	chores.Go(func() { n.followSettings(ctx) })
+	chores.Go(func() { n.moveBetweenVolumes(ctx) })
 	chores.Go(func() { n.verifyMetadataCopy(ctx) })
 	chores.Go(func() { n.dropRetiredCopies(ctx) })
 	return n.report(ctx)

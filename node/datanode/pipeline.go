@@ -102,6 +102,7 @@ func (p *pipeline) write(ctx context.Context) {
 	p.open(ctx)
 	if p.writer != nil {
 		defer p.writer.Close()
+		p.upstream.writer.Store(p.writer)
 	}
 	var relay sync.WaitGroup
 	defer relay.Wait()

@@ -235,6 +235,7 @@ func (r *reporter) heartbeat(ctx context.Context, replicas []wire.Replica, compl
 	}
 	if r.conn.PeerBuild().Level >= wire.Level2 {
 		request.Seen = new(r.node.fence.seen().Mark)
+		request.VolumeMoves = r.node.volumeWork.report()
 	} else {
 		for i := range request.Volumes {
 			request.Volumes[i].Inodes, request.Volumes[i].InodesUsed = 0, 0
@@ -251,6 +252,7 @@ func (r *reporter) heartbeat(ctx context.Context, replicas []wire.Replica, compl
 	active := reply.Order != nil && r.node.fence.admit(*reply.Order) == nil
 	if active {
 		r.node.intake.closed.Store(reply.Draining)
+		r.node.volumeWork.order(reply.EvenVolumes)
 		r.node.bandwidth.active.Store(r.conn)
 	}
 	if reply.Mark != nil {

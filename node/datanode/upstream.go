@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"dfsctl/node/blockstore"
 	"dfsctl/wire"
 	"dfsctl/wire/rpc"
 )
@@ -19,7 +20,9 @@ type upstream struct {
 	intake *intake
 	// endSoon is set once the volume is nearly full, or a node downstream has asked for the block to end.
 	endSoon atomic.Bool
-	owed    atomic.Int64
+	// writer is set once the replica is open.
+	writer atomic.Pointer[blockstore.Writer]
+	owed   atomic.Int64
 	// diskSteps rises before and after each use of the disk, so it is odd during one.
 	diskSteps atomic.Int64
 
@@ -69,7 +72,10 @@ func (u *upstream) send(ack wire.Ack, last bool) error {
 	return err
 }
 
-func (u *upstream) draining() bool { return u.intake.closed.Load() || u.endSoon.Load() }
+func (u *upstream) draining() bool {
+	writer := u.writer.Load()
+	return u.intake.closed.Load() || u.endSoon.Load() || writer != nil && writer.Draining()
+}
 
 func (u *upstream) completed() bool {
 	u.mu.Lock()

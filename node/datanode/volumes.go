@@ -11,7 +11,6 @@ import (
 
 	"dfsctl/node/blockstore"
 	"dfsctl/wire"
-	"dfsctl/wire/rpc"
 	"dfsctl/wire/wait"
 )
 
@@ -83,30 +82,6 @@ func (n *node) completeVolumes(ctx context.Context) error {
 		}
 	}
 	return n.checkUsable()
-}
-
-func (n *node) adoptVolume(ctx context.Context, call *rpc.Call, request *wire.AdoptVolumeRequest) (none wire.Empty, err error) {
-	if _, err := n.settings.await(ctx); err != nil {
-		return none, err
-	}
-	if err := n.store.Adopt(request.Dir); err != nil {
-		return none, err
-	}
-	n.log.Info("made a volume", "dir", request.Dir, "user", call.Identity.Name)
-	n.reportSoon()
-	return none, nil
-}
-
-func (n *node) forgetVolume(ctx context.Context, call *rpc.Call, request *wire.ForgetVolumeRequest) (none wire.Empty, err error) {
-	if _, err := n.settings.await(ctx); err != nil {
-		return none, err
-	}
-	if err := n.store.ForgetVolume(request.Dir); err != nil {
-		return none, err
-	}
-	n.log.Info("forgot a volume", "dir", request.Dir, "user", call.Identity.Name)
-	n.reportSoon()
-	return none, nil
 }
 
 func (n *node) reportSoon() {

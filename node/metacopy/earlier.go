@@ -1,6 +1,7 @@
 package metacopy
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"time"
@@ -50,8 +51,10 @@ func (h *Holder) findEarlier() (err error) {
 			continue
 		}
 		for _, e := range found {
-			e.volume = volume
-			all = append(all, e)
+			// A crash while a volume was vacated leaves a copy on two.
+			if e.volume = volume; !slices.ContainsFunc(all, func(other earlier) bool { return bytes.Equal(other.last.raw, e.last.raw) }) {
+				all = append(all, e)
+			}
 		}
 	}
 	h.earlier = worthKeeping(all, time.Now())

@@ -18,6 +18,8 @@ type Volume interface {
 	// Run waits for work, but no longer than the volume lasts.
 	Run(work func() error) error
 	Available() int64
+	// Draining means that the volume takes no new copy, if another can.
+	Draining() bool
 	// Count says how many of the volume's bytes the copies take.
 	Count(bytes int64)
 }
@@ -46,19 +48,25 @@ type Holder struct {
 // OpenHolder finds the newest copy on the volumes, which are those in use at each moment. It changes nothing.
 func OpenHolder(volumes func() []Volume) *Holder {
 	h := &Holder{volumes: volumes}
-	for _, volume := range volumes() {
+	h.Rescan()
+	return h
+}
+
+// Rescan takes up the copies on volumes that have come into use.
+func (h *Holder) Rescan() {
+	defer h.lock()()
+	for _, volume := range h.volumes() {
 		found := stored{volume: volume}
 		// A copy whose head is unreadable counts as none, so the NameNode sends another.
 		if volume.Run(func() (err error) { found.last, err = found.folder().head(); return err }) != nil || found.last == nil {
 			continue
 		}
 		if h.whole.last == nil || found.last.Whole.Compare(*h.whole.last.Whole) > 0 {
-			h.whole = found
+			h.whole, h.batch, h.damaged = found, stored{}, false
 		}
 	}
 	_ = h.findEarlier() // a failed volume says so itself
 	h.count()
-	return h
 }
 
 // lock also forgets what was on volumes that have failed.
@@ -172,11 +180,23 @@ func (h *Holder) place(s *signed) (*stored, Volume, error) {
 	case !s.follows(nil):
 		return nil, nil, wire.Stale.Errorf("the piece does not follow what this node has")
 	}
-	volumes := h.volumes()
-	if len(volumes) == 0 {
+	volume := h.roomiest()
+	if volume == nil {
 		return nil, nil, wire.Unavailable.Errorf("it has no volume at format level 2 yet")
 	}
-	return &h.next, slices.MaxFunc(volumes, func(a, b Volume) int { return cmp.Compare(a.Available(), b.Available()) }), h.tidy()
+	return &h.next, volume, h.tidy()
+}
+
+// roomiest is the volume for a new copy, or nil if there is none.
+func (h *Holder) roomiest() Volume {
+	volumes := h.volumes()
+	if staying := slices.DeleteFunc(slices.Clone(volumes), Volume.Draining); len(staying) > 0 {
+		volumes = staying
+	}
+	if len(volumes) == 0 {
+		return nil
+	}
+	return slices.MaxFunc(volumes, func(a, b Volume) int { return cmp.Compare(a.Available(), b.Available()) })
 }
 
 // tidy gives up the copy that is on its way, and the earlier ones that are not worth keeping.
@@ -200,7 +220,9 @@ func (h *Holder) sweep() (err error) {
 			names = append(names, headName)
 		}
 		for _, e := range h.earlier {
-			names = append(names, earlierPrefix+e.last.Copy)
+			if e.volume == volume {
+				names = append(names, earlierPrefix+e.last.Copy)
+			}
 		}
 		for _, s := range h.withEarlier(h.whole, h.next) {
 			if s.volume == volume {

@@ -25,6 +25,7 @@ type testVolume struct{ fs *disk.Fake }
 func (testVolume) Dir() string                 { return "/v" }
 func (v testVolume) FS() disk.FS               { return v.fs }
 func (testVolume) Run(work func() error) error { return work() }
+func (testVolume) Draining() bool              { return false }
 func (testVolume) Available() int64            { return 1 << 30 }
 func (testVolume) Count(int64)                 {}
 

@@ -1,6 +1,10 @@
 package metrics
 
-import "dfsctl/wire"
+import (
+	"cmp"
+
+	"dfsctl/wire"
+)
 
 // DataNode is a DataNode's own view. Its totals count from the node's start.
 type DataNode struct {
@@ -9,6 +13,8 @@ type DataNode struct {
 	Transfers int64
 	// ScannedReplicas and ScannedBytes are what the scanner has verified, and ScannedDamaged how many of them failed.
 	ScannedReplicas, ScannedBytes, ScannedDamaged int64
+	// EvenedBytes is what the balancer has had moved between the volumes.
+	EvenedBytes int64
 }
 
 // WatchDataNode exports a DataNode's state. view must not wait on a disk.
@@ -21,8 +27,12 @@ func (s *Set) WatchDataNode(view func() DataNode) {
 		out.counter("scanner_replicas_total", "Replicas that the scanner has verified", n.ScannedReplicas)
 		out.counter("scanner_bytes_total", "Bytes that the scanner has verified", n.ScannedBytes)
 		out.counter("scanner_damaged_total", "Replicas that the scanner found corrupt", n.ScannedDamaged)
+		out.counter("volume_balanced_bytes_total", "Bytes that the balancer has moved between this node's volumes", n.EvenedBytes)
 		for _, v := range n.Volumes {
-			out.gauge("volume_failed", "1 for a volume that has failed or is not mounted", oneIf(v.State != wire.VolumeOK), "dir", v.Dir)
+			out.gauge("volume_draining", "1 for a volume that is being drained", oneIf(v.Drain != nil), "dir", v.Dir)
+			out.gauge("volume_drain_seconds_left", "How long its drain will take at the recent rate; 0 while nothing moves", float64(cmp.Or(v.Drain, &wire.Drain{}).SecondsLeft), "dir", v.Dir)
+			out.gauge("volume_drained", "1 for a volume that is drained, and still in the settings", oneIf(v.State == wire.VolumeDrained), "dir", v.Dir)
+			out.gauge("volume_failed", "1 for a volume that has failed or is not mounted", oneIf(v.Faulty()), "dir", v.Dir)
 			out.gauge("volume_capacity_bytes", "The size of each volume", float64(v.Capacity), "dir", v.Dir)
 			out.gauge("volume_used_bytes", "Space taken by replicas on each volume", float64(v.Used), "dir", v.Dir)
 			out.gauge("volume_available_bytes", "Space free for new replicas on each volume", float64(v.Available), "dir", v.Dir)

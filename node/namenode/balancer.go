@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -17,6 +18,9 @@ import (
 // settleTime lets DataNodes report their use after a round's last move.
 const settleTime = 500 * time.Millisecond
 
+// logEvery is how often a run's progress is logged, so that little of the count is lost in a failover.
+const logEvery = 2 * time.Second
+
 // balancing is the active's side of a run: the rounds that it takes to reach the goal.
 type balancing struct {
 	run wire.TxID
@@ -27,6 +31,11 @@ type balancing struct {
 	// quietSince is when the last round ended, and progress when bytes last moved or the run had to wait.
 	quietSince, progress time.Time
 	waitsFor             string
+	// evened is the map's count of bytes moved between volumes, as far as the log has it, and evenedAt when that was.
+	evened   int64
+	evenedAt time.Time
+	// uneven are the nodes that are to even out their volumes, in order.
+	uneven []wire.UnevenNode
 }
 
 // balancerDriver takes the logged run of the balancer through its rounds.
@@ -48,16 +57,36 @@ func (d *balancerDriver) status(ns *namespace.Namespace, blocks *replicas.Map) w
 	status := wire.BalancerStatus{BalancerRun: ns.Balancer, Bandwidth: ns.Policy().BalancerBandwidth}
 	status.Goal.Threshold = cmp.Or(status.Goal.Threshold, wire.DefaultThreshold)
 	plan := blocks.NewBalancePlan(&status.Goal)
-	status.Mean, status.Left = plan.Mean, plan.Left()
+	status.Mean, status.Left = plan.Mean, plan.Left()+volumeBalance(ns, blocks, &status.Goal).Left
 	if b := &d.state; b.run == status.ID {
 		if b.inRound {
 			status.Moved += blocks.Round().Moved - b.logged
 		}
 		if status.State == wire.BalancerRunning {
-			status.Reason = b.waitsFor
+			status.Moved, status.Reason = status.Moved+blocks.MovedInNodes()-b.evened, b.waitsFor
 		}
 	}
 	return status
+}
+
+// volumeBalance finds nothing to do before level 2, because a DataNode may then be too old to even out its volumes.
+func volumeBalance(ns *namespace.Namespace, blocks *replicas.Map, goal *wire.BalancerGoal) replicas.VolumeBalance {
+	if ns.Settings.Level < wire.Level2 {
+		return replicas.VolumeBalance{}
+	}
+	return blocks.VolumeBalance(ns.Balancer.ID, goal)
+}
+
+// volumeGoal returns the order for a node that is to even out its volumes now, and nil for any other.
+func (d *balancerDriver) volumeGoal(ns *namespace.Namespace, name wire.NodeName) *wire.VolumeGoal {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	b, run := &d.state, &ns.Balancer
+	_, uneven := slices.BinarySearchFunc(b.uneven, name, func(n wire.UnevenNode, name wire.NodeName) int { return cmp.Compare(n.Name, name) })
+	if !uneven || run.State != wire.BalancerRunning || run.ID != b.run {
+		return nil
+	}
+	return &wire.VolumeGoal{Run: run.ID, Threshold: run.Goal.Threshold}
 }
 
 func (d *balancerDriver) watch(ctx context.Context) {
@@ -89,13 +118,25 @@ func (d *balancerDriver) step(ns *namespace.Namespace, blocks *replicas.Map) *na
 		blocks.StopRound()
 		b.interrupted, b.progress = true, now
 	}
+	var volumes replicas.VolumeBalance
+	if run.State == wire.BalancerRunning {
+		volumes = volumeBalance(ns, blocks, &run.Goal)
+	}
+	if b.uneven = nil; b.waitsFor == "" {
+		b.uneven = volumes.Uneven
+	}
+	if note := b.followVolumes(run, blocks.MovedInNodes(), volumes.Working, now); note != nil {
+		return note
+	}
 	if b.inRound {
 		return b.follow(round.Moved, round.Over, now)
 	}
 	if run.State != wire.BalancerRunning || !round.Over || now.Sub(b.quietSince) < settleTime {
 		return nil
 	}
-	b.run = run.ID
+	if b.run != run.ID {
+		b.run, b.evened = run.ID, blocks.MovedInNodes()
+	}
 	plan := blocks.NewBalancePlan(&run.Goal)
 	b.waitsFor = blocks.BalancingHeld(now)
 	if d.safeMode.permit(ns, adding) != nil {
@@ -108,13 +149,14 @@ func (d *balancerDriver) step(ns *namespace.Namespace, blocks *replicas.Map) *na
 		b.interrupted, b.progress = true, now
 		return nil
 	case plan.Left() == 0:
-		return &namespace.BalancingNote{Run: run.ID, End: wire.BalancerDone}
+		b.progress = now
+		return endOf(run, volumes, "")
 	case !blocks.PolicyDelivered(ns.Settings.Version):
 		return nil
 	case !b.interrupted && round.Obstacle != "":
-		return &namespace.BalancingNote{Run: run.ID, End: wire.BalancerStuck, Reason: round.Obstacle}
+		return endOf(run, volumes, round.Obstacle)
 	case !b.interrupted && stalled > time.Minute+ns.Policy().LateAfter:
-		return &namespace.BalancingNote{Run: run.ID, End: wire.BalancerStuck, Reason: "moves keep failing: " + round.Failure}
+		return endOf(run, volumes, "moves keep failing: "+round.Failure)
 	}
 	// A round that begins while repair is busy proves nothing by finding no block to move.
 	b.inRound, b.interrupted, b.logged = true, !blocks.Idle() && now.Sub(b.progress) < time.Minute, 0
@@ -122,9 +164,29 @@ func (d *balancerDriver) step(ns *namespace.Namespace, blocks *replicas.Map) *na
 	return nil
 }
 
-// follow logs a round's progress now and then, so that little of the count is lost in a failover.
+// endOf ends a run that has nothing more to move between nodes, once the nodes have evened out their volumes as far as they can.
+func endOf(run *wire.BalancerRun, volumes replicas.VolumeBalance, obstacle string) *namespace.BalancingNote {
+	switch obstacle = cmp.Or(obstacle, volumes.Obstacle); {
+	case volumes.Working:
+		return nil
+	case obstacle == "":
+		return &namespace.BalancingNote{Run: run.ID, End: wire.BalancerDone}
+	}
+	return &namespace.BalancingNote{Run: run.ID, End: wire.BalancerStuck, Reason: obstacle}
+}
+
+// followVolumes logs the bytes that nodes have moved between their volumes now and then, and at once when they have finished.
+func (b *balancing) followVolumes(run *wire.BalancerRun, total int64, working bool, now time.Time) *namespace.BalancingNote {
+	if total == b.evened || run.ID != b.run || !run.State.Active() || working && now.Sub(b.evenedAt) < logEvery {
+		return nil
+	}
+	note := &namespace.BalancingNote{Run: b.run, Moved: total - b.evened}
+	b.evened, b.evenedAt = total, now
+	return note
+}
+
+// follow logs a round's progress now and then.
 func (b *balancing) follow(moved int64, over bool, now time.Time) *namespace.BalancingNote {
-	const logEvery = 2 * time.Second
 	if over {
 		b.inRound, b.quietSince = false, now
 	}

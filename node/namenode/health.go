@@ -40,6 +40,7 @@ func (e *examination) run() {
 	e.checkVolumes()
 	e.checkInodes()
 	e.checkDrains()
+	e.checkVolumeDrains()
 	e.checkSpace()
 	e.checkReplication()
 	e.checkMembers()

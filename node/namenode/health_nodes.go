@@ -104,17 +104,17 @@ func (e *examination) checkVolumes() {
 		for _, v := range node.Volumes {
 			if v.State == wire.VolumeMissing {
 				missing = append(missing, fmt.Sprintf("%s:%s", node.Name, v.Dir))
-			} else if v.State != wire.VolumeOK {
+			} else if v.Faulty() {
 				failed = append(failed, fmt.Sprintf("%s:%s (%s)", node.Name, v.Dir, v.State))
 			}
 		}
 	}
 	if len(missing) > 0 {
-		e.report(wire.SeverityWarn, wire.CodeVolumeMissing, "Put it back in the node's `volumes` and restart the node. If the disk is gone for good, run `dfsctl node forget NAME DIR`.",
+		e.report(wire.SeverityWarn, wire.CodeVolumeMissing, "Put it back in the node's `volumes`, and run `dfsctl node adopt NAME DIR`. If the disk is gone for good, run `dfsctl node forget NAME DIR`.",
 			"%s left out of the settings, %s: %s.", english.Plural(len(missing), "volume is", "volumes are"), e.aftermath(), some(missing))
 	}
 	if len(failed) > 0 {
-		e.report(wire.SeverityWarn, wire.CodeVolumeFailed, "`dfsctl node show NAME` gives the cause. Mount the disk and restart the node, or fit a new one and run `dfsctl node adopt`.",
+		e.report(wire.SeverityWarn, wire.CodeVolumeFailed, "`dfsctl node show NAME` gives the cause. Mount the disk, or a new one, and run `dfsctl node adopt NAME DIR`.",
 			"%s out of use, %s: %s.", english.Plural(len(failed), "volume is", "volumes are"), e.aftermath(), some(failed))
 	}
 }

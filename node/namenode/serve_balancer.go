@@ -45,6 +45,7 @@ func (s *balancerService) plan(q request, goal *wire.BalancerGoal) (plan wire.Ba
 	pinned := s.replicas.pin()
 	pinned.read(func(ns *namespace.Namespace, blocks *replicas.Map) {
 		draft, err = blocks.NewBalancePlan(goal), ns.CheckGoal(goal)
+		plan.Uneven = volumeBalance(ns, blocks, goal).Uneven
 	})
 	if err != nil {
 		return plan, err

@@ -113,6 +113,7 @@ func (s *dataNodeService) heartbeat(ctx context.Context, call *rpc.Call, r *wire
 			reply.Order, reply.Mark = new(a.editor.order(ns)), new(ns.Mark())
 			record, _ := ns.Node(name)
 			reply.Draining = record.Service != wire.InService
+			reply.EvenVolumes = a.balancer.volumeGoal(ns, name)
 		}
 	})
 	return reply, nil

@@ -33,11 +33,11 @@ type plannedMove struct {
 // NewBalancePlan starts a plan from the nodes' use as it is now. It only reads.
 func (m *Map) NewBalancePlan(goal *wire.BalancerGoal) *BalancePlan {
 	s := &BalancePlan{members: map[*placement.Node]*balancer.Node{}, planned: map[wire.BlockID]bool{}}
-	include, exclude, source := setOf(goal.Include), setOf(goal.Exclude), setOf(goal.Source)
+	takesPart, source := participants(goal), setOf(goal.Source)
 	var members []*balancer.Node
 	for _, n := range m.nodes {
 		switch {
-		case !n.enrolled || n.Service != wire.InService || n.state == wire.NodeDead || exclude[n.Name] || len(include) > 0 && !include[n.Name]:
+		case !takesPart(n):
 		case !n.live() || !n.reported:
 			s.Absent = append(s.Absent, n.Name)
 		case n.space.Capacity > 0:
@@ -47,8 +47,22 @@ func (m *Map) NewBalancePlan(goal *wire.BalancerGoal) *BalancePlan {
 			members = append(members, s.members[&n.Node])
 		}
 	}
-	s.Planner = balancer.New(members, goal.Threshold)
+	threshold := goal.Threshold
+	if goal.VolumesOnly {
+		threshold = anyUse
+	}
+	s.Planner = balancer.New(members, threshold)
 	return s
+}
+
+// anyUse is a threshold that every node is within, also one that holds more than its capacity.
+const anyUse = 1000
+
+func participants(goal *wire.BalancerGoal) func(*node) bool {
+	include, exclude := setOf(goal.Include), setOf(goal.Exclude)
+	return func(n *node) bool {
+		return n.enrolled && n.Service == wire.InService && n.state != wire.NodeDead && !exclude[n.Name] && (len(include) == 0 || include[n.Name])
+	}
 }
 
 func setOf(names []wire.NodeName) map[wire.NodeName]bool {

@@ -60,6 +60,8 @@ type Map struct {
 	dispensable map[wire.BlockID]bool
 	mover       mover
 	round       *round
+	// movedInNodes is the bytes that DataNodes have moved between their own volumes for the balancer.
+	movedInNodes int64
 
 	traffic wire.Traffic
 }

@@ -20,13 +20,14 @@ type node struct {
 	// draining means that the node has confirmed that it takes no new blocks.
 	draining bool
 	// settings is the version of the policy that the node has.
-	settings   wire.TxID
-	heard      time.Time
-	heartbeats heartbeatHistory
-	traffic    wire.Traffic
-	throughput throughput
-	volumes    []wire.VolumeStatus
-	space      wire.Space
+	settings    wire.TxID
+	heard       time.Time
+	heartbeats  heartbeatHistory
+	traffic     wire.Traffic
+	throughput  throughput
+	volumes     []wire.VolumeStatus
+	volumeMoves wire.VolumeMoves
+	space       wire.Space
 	// room is the available space of the volumes that have inodes too.
 	room int64
 	// scheduled is the bytes allocated to the node since its last heartbeat, and before that one.
@@ -131,23 +132,12 @@ func (m *Map) Heartbeat(name wire.NodeName, beat *wire.HeartbeatRequest, now tim
 		return wire.Stale.Errorf("heartbeat %d came after %d", beat.Seq, n.seq)
 	}
 	m.countTraffic(n, beat.Traffic, now)
+	m.noteVolumes(n, beat)
 	n.seq, n.Load, n.draining, n.scheduled = beat.Seq, beat.Load, beat.Draining, [2]int64{0, n.scheduled[0]}
-	n.space, n.settings = wire.Space{}, beat.Settings
+	n.settings = beat.Settings
 	if beat.Seen != nil {
 		n.seen = *beat.Seen
 	}
-	for _, v := range beat.Volumes {
-		if v.State == wire.VolumeOK {
-			n.space = n.space.Plus(wire.Space{Capacity: v.Capacity, Used: v.Used, Available: v.Available})
-		} else if !slices.ContainsFunc(n.volumes, func(old wire.VolumeStatus) bool { return old.Dir == v.Dir && old.State == v.State }) {
-			code := wire.CodeVolumeFailed
-			if v.State == wire.VolumeMissing {
-				code = wire.CodeVolumeMissing
-			}
-			m.notify(wire.SeverityWarn, code, fmt.Sprintf("%s: volume %s is %s: %s", name, v.Dir, v.State, v.Reason))
-		}
-	}
-	n.volumes, n.room = beat.Volumes, wire.RoomIn(beat.Volumes)
 	m.markAlive(n, now)
 	return nil
 }

@@ -37,6 +37,8 @@ type Options struct {
 	Folders bool
 	// Volumes is how many each DataNode has, on its one disk.
 	Volumes int
+	// VolumeCapacity bounds each of them. 0 is the disk's size.
+	VolumeCapacity int64
 	// Memory, if set, carries all connections in place of loopback, and the cluster has no Network.
 	Memory *memnet.Network
 	// Log is nil for the test's output.
@@ -105,13 +107,15 @@ func (c *Cluster) AddDataNode() *Node {
 	nameNodes := c.NameNodeAddresses()
 	rack := fmt.Sprintf("/rack%d", len(c.DataNodes)%max(c.options.Racks, 1)+1)
 	credentials := c.loader(wire.Identity{Name: string(n.Name), Role: wire.RoleDataNode})
+	volumes := []string{n.Dir}
+	for i := 2; i <= c.options.Volumes; i++ {
+		volumes = append(volumes, fmt.Sprint(n.Dir, i))
+	}
+	n.ListVolumes(volumes...)
 	n.run = func(ctx context.Context, listener net.Listener, ready func()) error {
-		volumes := []string{n.Dir}
-		for i := 2; i <= c.options.Volumes; i++ {
-			volumes = append(volumes, fmt.Sprint(n.Dir, i))
-		}
 		return datanode.Run(ctx, datanode.Config{
-			Volumes: volumes, Disk: n.Disk, Adopt: n.Adopt, Rack: rack, NameNodes: nameNodes, Advertise: n.Address,
+			Volumes: *n.volumes.Load(), ListedVolumes: func() ([]string, error) { return *n.volumes.Load(), nil }, VolumeCapacity: c.options.VolumeCapacity,
+			Disk: n.Disk, Adopt: n.Adopt, Rack: rack, NameNodes: nameNodes, Advertise: n.Address,
 			Credentials: credentials(), Listener: listener, Dial: c.wires.Dialer(n.Name), Log: n.log, Ready: ready,
 		})
 	}

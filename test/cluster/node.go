@@ -32,10 +32,14 @@ type Node struct {
 	cluster   *Cluster
 	log       *slog.Logger
 	skew      atomic.Int64
+	volumes   atomic.Pointer[[]string]
 	listen    func() net.Listener
 	run       func(ctx context.Context, listener net.Listener, ready func()) error
 	life      *life // nil while stopped
 }
+
+// ListVolumes is an edit of a DataNode's settings file.
+func (n *Node) ListVolumes(dirs ...string) { n.volumes.Store(&dirs) }
 
 // life is one run of a node.
 type life struct {

@@ -219,6 +219,8 @@ var rules = []rule{
 	allow(wire.PutMetadataCopy, nameNode, nil).to(everyDataNode).failing(),
 	allow(wire.DropMetadataCopy, nameNode, nil).to(everyDataNode).failing(),
 	allow(wire.ForgetVolume, administrator, nil).to(everyDataNode).failing(),
+	allow(wire.DrainVolume, administrator, nil).to(everyDataNode).failing(),
+	allow(wire.ListVolumes, administrator, nil).to(everyDataNode),
 	allow(wire.AdoptVolume, administrator, nil).to(everyDataNode).failing(),
 	{name: "pipeline", allowed: bearers, nodes: everyDataNode, try: openPipeline},
 }

@@ -77,6 +77,15 @@ func Pace(pace wire.Pace) string {
 	return fmt.Sprintf(", at %s/s, about %s left", Size(pace.Rate), Age(time.Duration(pace.SecondsLeft)*time.Second))
 }
 
+// VolumeDrain says what is left on a volume that is being emptied.
+func VolumeDrain(drain wire.Drain) string {
+	left := fmt.Sprintf("%s (%s) to go%s", Count(drain.Blocks, "replica"), Size(drain.Bytes), Pace(drain.Pace))
+	if drain.Obstacle != "" {
+		return left + ", held up: " + drain.Obstacle
+	}
+	return left
+}
+
 // Repair says how far repair and drains have got.
 func Repair(progress wire.RepairProgress) string {
 	if progress.Obstacle != "" {

@@ -15,7 +15,8 @@ type Adoption struct {
 	Dirs []string
 }
 
-// PlanAdoption plans to have a live DataNode use dirs or, without any, each of its folders that is blank.
+// PlanAdoption plans to have a live DataNode use dirs or, without any, the folders that its settings file has gained.
+// Only if there are none does it take the blank ones, which may be disks that are not mounted.
 func (c *Client) PlanAdoption(ctx context.Context, name wire.NodeName, dirs ...string) (Adoption, error) {
 	node, err := c.NodeNamed(ctx, name)
 	if err != nil {
@@ -24,20 +25,37 @@ func (c *Client) PlanAdoption(ctx context.Context, name wire.NodeName, dirs ...s
 	if node.State != wire.NodeLive {
 		return Adoption{}, wire.Unavailable.Errorf("%s is %s; %s", node.Name, node.State, adoptWhenDown)
 	}
-	if len(dirs) == 0 {
-		for _, volume := range node.Volumes {
-			if volume.State == wire.VolumeBlank {
-				dirs = append(dirs, volume.Dir)
-			}
+	if len(dirs) > 0 {
+		return Adoption{node.Endpoint(), dirs}, nil
+	}
+	list, err := c.Volumes(ctx, node)
+	switch {
+	case err != nil:
+		return Adoption{}, fmt.Errorf("%w; %s", err, adoptWhenDown)
+	case list.SettingsError != "":
+		return Adoption{}, wire.Invalid.Errorf("%s cannot read its settings: %s", node.Name, list.SettingsError)
+	case len(list.Added) > 0:
+		return Adoption{node.Endpoint(), list.Added}, nil
+	}
+	for _, volume := range list.Volumes {
+		if volume.State == wire.VolumeBlank {
+			dirs = append(dirs, volume.Dir)
 		}
 	}
 	if len(dirs) == 0 {
-		if _, err := CallNode(ctx, c, node.Endpoint(), wire.Ping, &wire.Empty{}); err != nil {
-			return Adoption{}, fmt.Errorf("%w; %s", err, adoptWhenDown)
-		}
-		return Adoption{}, wire.NotFound.Errorf("%s has no blank volume; for a failed one whose disk was replaced, name its folder. See `dfsctl node show %[1]s`", node.Name)
+		return Adoption{}, wire.NotFound.Errorf("%s has no blank volume, and its settings file names no new one; "+
+			"for a failed one whose disk was replaced, name its folder. See `dfsctl node show %[1]s`", node.Name)
 	}
 	return Adoption{node.Endpoint(), dirs}, nil
+}
+
+// Volumes asks a DataNode itself for its volumes. For one of release 0.1, it returns those that the NameNode knows.
+func (c *Client) Volumes(ctx context.Context, node wire.NodeStatus) (wire.VolumeList, error) {
+	list, err := CallNode(ctx, c, node.Endpoint(), wire.ListVolumes, &wire.Empty{})
+	if wire.KindOf(err) == wire.Incompatible {
+		return wire.VolumeList{Volumes: node.Volumes}, nil
+	}
+	return list, err
 }
 
 // Adopt carries out a plan, and reports how each folder went. The error is that of a node that does not answer.

@@ -118,6 +118,9 @@ func Outcome(status wire.BalancerStatus) error {
 // DescribeGoal words a goal for people.
 func DescribeGoal(goal wire.BalancerGoal) string {
 	parts := []string{fmt.Sprintf("within %g points of the mean", goal.Threshold)}
+	if goal.VolumesOnly {
+		parts = append(parts, "only between the volumes inside each node")
+	}
 	for i, names := range [][]wire.NodeName{goal.Include, goal.Exclude, goal.Source} {
 		if len(names) > 0 {
 			parts = append(parts, []string{"only ", "not ", "from "}[i]+shell.Names(names))

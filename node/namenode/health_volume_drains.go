@@ -1,0 +1,19 @@
+package namenode
+
+import "dfsctl/wire"
+
+// checkVolumeDrains lists the volumes that are being emptied. Only one that is held up is a problem.
+func (e *examination) checkVolumeDrains() {
+	for _, node := range e.nodes {
+		for _, v := range node.Volumes {
+			if v.Drain == nil || node.State != wire.NodeLive {
+				continue
+			}
+			e.status.VolumeDrains = append(e.status.VolumeDrains, wire.VolumeDrain{Node: node.Name, Dir: v.Dir, Drain: *v.Drain})
+			if v.Drain.Obstacle != "" {
+				e.report(wire.SeverityWarn, wire.CodeDrainBlocked, "Leave the disk in place. Remove the obstacle, or run `dfsctl node drain-volume NAME DIR --cancel`.",
+					"The drain of %s:%s is held up: %s.", node.Name, v.Dir, v.Drain.Obstacle)
+			}
+		}
+	}
+}
