@@ -1,5 +1,6 @@
 import java.io.ByteArrayOutputStream;
 import java.io.FileNotFoundException;
+import java.io.IOException;
 import java.io.PrintStream;
 import java.nio.file.Paths;
 import java.util.Arrays;
@@ -7,6 +8,7 @@ import java.util.concurrent.Callable;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.*;
 import org.apache.hadoop.fs.permission.FsAction;
+import org.apache.hadoop.hdfs.web.WebHdfsFileSystem;
 import org.apache.hadoop.security.AccessControlException;
 import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.util.ToolRunner;
@@ -89,6 +91,19 @@ public class Files {
     expect(fs.listStatus(new Path(dir)).length == 1, "-rm");
     shell("-createSnapshot", dir, "s");
     shell("-test", "-f", dir + "/.snapshot/s/kept");
+    shell("-renameSnapshot", dir, "s", "t");
+    shell("-touchz", dir + "/a", dir + "/b");
+    FileContext.getFileContext(fs.getUri()).rename(new Path(dir, "a"), new Path(dir, "b"), Options.Rename.OVERWRITE);
+    WebHdfsFileSystem web = (WebHdfsFileSystem) fs;
+    expect(web.getSnapshotDiffReport(new Path(dir), "t", "").toString().endsWith("M\t.\n+\t./b\n"), "a snapshot's diff");
+    expect(web.getSnapshotListing(new Path(dir))[0].getFullPath().toString().endsWith("/.snapshot/t"), "the snapshots");
+    expect(web.getSnapshottableDirectoryList()[0].getFullPath().toString().equals(new Path(dir).toUri().getPath()), "the directories with snapshots");
+    shell("-deleteSnapshot", dir, "t");
+    expect(text("-count", "-u", dir).matches("(?s) +none +inf +none +inf .*"), "-count -u");
+    expect(fs.getStatus().getRemaining() > 0 && fs.getStatus().getCapacity() < Long.MAX_VALUE, "the file system's status");
+    try (FSDataOutputStream out = fs.create(new Path(dir, "c"), false)) {
+      refused(IOException.class, () -> fs.create(new Path(dir, "c"), false));
+    }
   }
 
   static byte[] shell(String... args) throws Exception {
