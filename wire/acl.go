@@ -149,12 +149,18 @@ func (acl ACL) Inherited(dir bool) ACL {
 }
 
 // CheckPrincipal returns an Invalid error unless name is empty or can be that of a user or group.
+// It may have spaces between its words, as directory services' names do.
 func CheckPrincipal(name string) error {
-	unfit := func(r rune) bool { return r == ':' || r == utf8.RuneError || unicode.IsSpace(r) || !unicode.IsPrint(r) }
-	if len(name) > MaxNameBytes || strings.ContainsFunc(name, unfit) {
-		return Invalid.Errorf("%.64q cannot name a user or group", name)
+	unfit := func(r rune) bool { return r == ':' || r == utf8.RuneError || !unicode.IsPrint(r) }
+	if len(name) > MaxNameBytes || strings.ContainsFunc(name, unfit) || strings.TrimSpace(name) != name {
+		return BadPrincipal(name)
 	}
 	return nil
+}
+
+// BadPrincipal is the refusal of a name.
+func BadPrincipal(name string) error {
+	return Invalid.Errorf("%.64q cannot name a user or group", name)
 }
 
 // Check returns an Invalid error unless each entry makes sense by itself, and there are not too many.

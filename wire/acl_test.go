@@ -9,10 +9,11 @@ import (
 
 func TestACLsAreReadInTheSpellingsOfLinuxAndHDFS(t *testing.T) {
 	for text, want := range map[string]string{
-		"default:group:dev:r-x": "default:group:dev:r-x",
-		"d:g:dev:xr,u::6":       "default:group:dev:r-x,user::rw-",
-		"m:rX,o::-,mask::r,O:w": "mask::r-X,other::---,mask::r--,other::-w-",
-		"u:d:r,user:a#b:w":      "user:d:r--,user:a#b:-w-",
+		"default:group:dev:r-x":                                   "default:group:dev:r-x",
+		"d:g:dev:xr,u::6":                                         "default:group:dev:r-x,user::rw-",
+		"m:rX,o::-,mask::r,O:w":                                   "mask::r-X,other::---,mask::r--,other::-w-",
+		"g:domain users:r, d:g:domain\\040admins:w\r\n":           "group:domain users:r--,default:group:domain admins:-w-",
+		"u:d:r,user:a#b:w":                                        "user:d:r--,user:a#b:-w-",
 		"# file: f\nuser::rw-\ngroup:dev:rwx\t#effective:r--\n\n": "user::rw-,group:dev:rwx",
 	} {
 		if acl, err := ParseACL(text); err != nil || acl.String() != want {
@@ -23,7 +24,7 @@ func TestACLsAreReadInTheSpellingsOfLinuxAndHDFS(t *testing.T) {
 		t.Errorf("the names read as %v (%v)", acl, err)
 	}
 	tooMany := strings.Repeat("u:ann:r,", MaxACLEntries+1)
-	for _, text := range []string{"", ",", "d", "d:", "u:ann", "u:ann:", "u:ann:rr", "u:ann:8", "u:ann:r:w", "x:ann:r", "o:ann:r", "u:a\x1bb:r", "u:\xff:r", tooMany} {
+	for _, text := range []string{"", ",", "d", "d:", "u:ann", "u:ann:", "u:ann:rr", "u:ann:8", "u:ann:r:w", "x:ann:r", "o:ann:r", "u:a\x1bb:r", "u:\xff:r", "g: dev:r", "g:dev :r", "g:a\tb:r", "u:ann:r g:dev:r", tooMany} {
 		if acl, err := ParseACL(text); !errors.Is(err, Invalid) || strings.Contains(err.Error(), "\x1b") {
 			t.Errorf("%q reads as %v (%q)", text, acl, err)
 		}

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -42,11 +43,13 @@ func ParseACL(text string) (ACL, error) { return parseACL(text, true) }
 // ParseACLNames is ParseACL for the entries to remove, which need no permissions, such as "d:g:dev,user:ann".
 func ParseACLNames(text string) (ACL, error) { return parseACL(text, false) }
 
+var aclComment = regexp.MustCompile(`(^|\s)#.*`)
+
 func parseACL(text string, withAccess bool) (acl ACL, err error) {
 	for line := range strings.Lines(text) {
-		for word := range strings.FieldsSeq(strings.ReplaceAll(line, ",", " ")) {
-			if strings.HasPrefix(word, "#") {
-				break
+		for word := range strings.SplitSeq(aclComment.ReplaceAllString(line, ""), ",") {
+			if word = strings.TrimSpace(word); word == "" {
+				continue
 			}
 			e, ok := parseACLEntry(word, withAccess)
 			switch {
@@ -82,7 +85,7 @@ func parseACLEntry(text string, withAccess bool) (e ACLEntry, ok bool) {
 	if e.Kind >= ACLMask && letters == "" { // Linux takes m:rx and o:r
 		name, letters = "", name
 	}
-	e.Name = name
+	e.Name = strings.ReplaceAll(name, `\040`, " ") // as Linux's getfacl writes a space
 	if e.Access, ok = parseAccess(letters); !withAccess {
 		e.Access, ok = 0, ok || letters == ""
 	}

@@ -45,10 +45,8 @@ func (o *options) read(j *shell.Job) (*people.Groups, error) {
 
 // prepare checks the arguments of a change, and that the cluster can make it.
 func (o *options) prepare(j *shell.Job, args []string) (g *people.Groups, group string, users []string, err error) {
-	for _, name := range args {
-		if err := authority.CheckName(name); err != nil {
-			return nil, "", nil, err
-		}
+	if err := authority.CheckNames(args[1:], args[:1]); err != nil {
+		return nil, "", nil, err
 	}
 	level, err := j.DFS.Level(j.Ctx)
 	if err == nil {

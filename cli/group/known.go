@@ -13,6 +13,7 @@ import (
 	"dfsctl/cli/internal/people"
 	"dfsctl/cli/internal/spelling"
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -69,7 +70,7 @@ func checkAddition(j *shell.Job, g *people.Groups, group string, known bool, use
 	}
 	if meant := probablyMeant(group, groupNames(g)); meant != "" {
 		return wire.NotFound.Errorf("there is no group %s, so nothing was changed. Did you mean `dfsctl group add %s %s`? To make a new group, give --yes",
-			group, meant, strings.Join(users, " "))
+			group, text.Quote(meant), strings.Join(users, " "))
 	}
 	return nil
 }
@@ -107,7 +108,7 @@ func checkRemoval(j *shell.Job, g *people.Groups, group string, users []string) 
 		case kept, slices.Contains(groups, group):
 			continue
 		case nearest != "":
-			next = "Did you mean `dfsctl group rm " + nearest + " " + user + "`? If not, check the names"
+			next = "Did you mean `dfsctl group rm " + text.Quote(nearest) + " " + user + "`? If not, check the names"
 		case !recorded && known: // a certificate that cannot be seen from here may have it
 			continue
 		case !recorded:

@@ -66,10 +66,8 @@ Only an administrator can issue one for somebody else.`,
 }
 
 func (o *issueOptions) issue(j *shell.Job) error {
-	for _, name := range append([]string{o.holder.User}, o.holder.Groups...) {
-		if err := authority.CheckName(name); err != nil {
-			return err
-		}
+	if err := authority.CheckNames([]string{o.holder.User}, o.holder.Groups); err != nil {
+		return err
 	}
 	if o.life < time.Second || o.life > wire.MaxTokenLife {
 		return shell.Usagef("--expires must be from 1s to 366d")

@@ -86,7 +86,7 @@ func (t *txn) checkAttributes(a *wire.Attributes, kind wire.FileKind, group prin
 		}
 	}
 	for _, name := range []string{a.Owner, a.Group} {
-		if err := wire.CheckPrincipal(name); err != nil {
+		if err := t.checkPrincipal(name); err != nil {
 			return errorAt(err, path)
 		}
 	}

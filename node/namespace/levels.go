@@ -31,6 +31,8 @@ type levelRules struct {
 	latestRights bool
 	// anyBytes accepts names that are not UTF-8.
 	anyBytes bool
+	// spacedNames accepts an owner or a group with a space in its name.
+	spacedNames bool
 	// setID accepts the setuid and setgid bits.
 	setID bool
 	// boundedDepth refuses a move that would make a path too deep.
@@ -54,6 +56,7 @@ var rulesByLevel = [wire.NewestLevel + 1]levelRules{
 		fullTrash: true, keptPrivate: true, latestRights: true, boundedDepth: true, shortBatches: true,
 		carefulEpochs:    true,
 		anyBytes:         true,
+		spacedNames:      true,
 		prunedBySnapshot: true,
 		trashInQuotas:    true,
 		snapshotAdvice:   true,
@@ -69,6 +72,14 @@ func (v *View) checkPath(path string) error {
 		return err
 	}
 	return wire.CheckUTF8(path)
+}
+
+// checkPrincipal is wire.CheckPrincipal, with the names that the level allows.
+func (v *View) checkPrincipal(name string) error {
+	if !v.rules().spacedNames && strings.Contains(name, " ") {
+		return wire.BadPrincipal(name)
+	}
+	return wire.CheckPrincipal(name)
 }
 
 // Level returns the cluster's format level.

@@ -57,6 +57,13 @@ func TestLevel1LogsNothingThatRelease01CannotApply(t *testing.T) {
 	h.expect(namespace.Pin.Check(wire.Level2, &wire.PinRequest{Path: "/f"}), nil)
 }
 
+func TestNamesWithSpacesNeedLevel2(t *testing.T) {
+	for level, want := range map[wire.Level]error{wire.Level1: wire.Invalid, wire.Level2: nil} {
+		c := newHarnessAt(t, level).connect(admin)
+		try(c, namespace.SetAttributes, &wire.SetAttributesRequest{Path: "/", Attributes: wire.Attributes{Group: "domain users"}}, want)
+	}
+}
+
 func TestALevelThatIsNotKnownStopsTheLog(t *testing.T) {
 	h := newHarness(t)
 	entry, err := namespace.RaiseLevel.Encode(h.now, nameNode, &namespace.RaiseLevelRequest{Level: wire.NewestLevel + 1})

@@ -204,9 +204,20 @@ func checkIdentity(who wire.Identity) error {
 	case who.Name == wire.RootOwner && who.Role == wire.RoleUser:
 		return shell.Usagef("%s owns the root directory, so only an administrator may have that name", who.Name)
 	}
-	for _, name := range append([]string{who.Name}, who.Groups...) {
-		if err := CheckName(name); err != nil {
+	return CheckNames([]string{who.Name}, who.Groups)
+}
+
+// CheckNames checks the names of users and of groups. A group's may be any that a file can have and a list with
+// commas can hold, because directory services make names such as `CORP\domain users`.
+func CheckNames(users, groups []string) error {
+	for _, user := range users {
+		if err := CheckName(user); err != nil {
 			return err
+		}
+	}
+	for _, group := range groups {
+		if group == "" || group[0] == '-' || utf8.RuneCountInString(group) > longestName || strings.ContainsAny(group, ",/") || wire.CheckPrincipal(group) != nil {
+			return shell.Usagef("%q is not a name for a group; use up to %d characters, without ',', '/' or ':', and with no '-' in front or space at an end", group, longestName)
 		}
 	}
 	return nil
