@@ -52,7 +52,7 @@ The cluster's policy starts from the file and --set. Afterwards, change it with 
 			return err
 		}
 		j.Announce(map[string]string{"cluster": string(cluster), "dir": dir},
-			"Formatted %s as cluster %s. Start it with `dfsctl namenode`.", dir, cluster)
+			"Formatted %s as cluster %s. Start it with `dfsctl namenode%s`.", dir, cluster, j.ConfigFlag())
 		return nil
 	}, cmd)
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -82,8 +83,16 @@ type doctor struct {
 	skewed string
 }
 
+// ownCommand matches the suggested commands that this user runs on this cluster. Those for a node or the authority need other settings.
+var ownCommand = regexp.MustCompile("`dfsctl (config|status|node|safemode|ha|fsck)\\b[^`]*")
+
+func withConfig(next, flag string) string {
+	return ownCommand.ReplaceAllStringFunc(next, func(command string) string { return command + flag })
+}
+
 // report prints a result, and reports whether it is no failure.
 func (d *doctor) report(r result) bool {
+	r.Next = withConfig(r.Next, d.env.ConfigFlag())
 	switch {
 	case d.env.JSON:
 		d.env.PrintJSON(r)

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"dfsctl/cli/internal/settings"
+	"dfsctl/tui/text"
 )
 
 // An empty value is what an unset variable leaves. Taken for the default, it would choose another
@@ -44,6 +45,14 @@ func (e *Env) Getenv(name string) string {
 func (e *Env) isSetButEmpty(name string) bool {
 	value, set := e.lookupEnv(name)
 	return set && value == ""
+}
+
+// ConfigFlag ends a suggested command with the --config that this one was given, if any.
+func (e *Env) ConfigFlag() string {
+	if e.ConfigFile == "" {
+		return ""
+	}
+	return " --config " + text.Quote(e.ConfigFile)
 }
 
 // SettingsFile returns the file that chooses the cluster, or "" if there is none.
