@@ -213,8 +213,10 @@ func (s *nodesScreen) describe(c *draw.Canvas, n *wire.NodeStatus) {
 	for _, v := range volumes {
 		row := []draw.Line{plain(v.Dir), fullness(c, wire.Space{Capacity: v.Capacity, Used: v.Used, Available: v.Available}, 8),
 			plain(text.Size(v.Available)), judgedLatency(v.Latency, v.Slow), cell(tone.Good, string(v.State))}
-		if v.State != wire.VolumeOK {
+		if v.Faulty() {
 			row[2], row[4] = draw.Line{dash}, cell(tone.Bad, strings.TrimSuffix(string(v.State)+": "+v.Reason, ": "))
+		} else if v.Drain != nil {
+			row[4] = cell(tone.Warn, "draining: "+text.VolumeDrain(*v.Drain))
 		} else if v.Slow {
 			row[4] = cell(tone.Warn, "slow")
 		}

@@ -16,7 +16,7 @@ import (
 
 // Commands returns those of HDFS's tools whose names no native command has.
 func Commands(env *shell.Env) []*cobra.Command {
-	return commands(env, dfs, dfsadmin, haadmin, getconf, groups, snapshotDiff, lsSnapshottableDir, oiv, oev, debug)
+	return commands(env, dfs, dfsadmin, haadmin, getconf, groups, snapshotDiff, lsSnapshottableDir, oiv, oev, debug, diskBalancer)
 }
 
 func commands(env *shell.Env, tools ...*tool) (all []*cobra.Command) {

@@ -39,7 +39,14 @@ func Command(env *shell.Env) *cobra.Command {
 		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
 	})
 	add.Flags().StringVar(&o.rack, "rack", "", "a new DataNode's `RACK` (default: the next in turn)")
-	cmd.AddCommand(o.startCommand(env), add, env.Define(o.change(stop), &cobra.Command{
+	cmd.AddCommand(o.startCommand(env), add, env.Define(o.change(remove), &cobra.Command{
+		Use:     "remove NODE",
+		Aliases: []string{"rm", "drop"},
+		Short:   "Take a node out of the running cluster, and delete its folder",
+		Long: `Take a node out of the running cluster, stop it and delete its folder. A DataNode is decommissioned first,
+which is refused if the others cannot hold its blocks.`,
+		Args: cobra.ExactArgs(1),
+	}), env.Define(o.change(stop), &cobra.Command{
 		Use:   "stop [NODE...]",
 		Short: "Stop all nodes, or those named, and keep their data",
 		Args:  cobra.ArbitraryArgs,
@@ -94,6 +101,14 @@ func (o *options) add(j *shell.Job, c *localcluster.Cluster, args []string) erro
 	}
 	_, err := printStatus(j.Env, c)
 	return err
+}
+
+func remove(j *shell.Job, c *localcluster.Cluster, args []string) error {
+	if err := c.Remove(j.Ctx, j.Env, args[0]); err != nil {
+		return err
+	}
+	j.Announce(map[string]string{"removed": args[0]}, "Removed %s", args[0])
+	return nil
 }
 
 func stop(j *shell.Job, c *localcluster.Cluster, names []string) error {

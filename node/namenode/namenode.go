@@ -152,7 +152,7 @@ func (n *nameNode) newServer() *rpc.Server {
 		&changeService{namespace: n.namespace, walks: &rt.walks},
 		&writerService{allocations: allocations, journal: n.journal, namespace: n.namespace, replicas: n.replicas, safeMode: n.safeMode, signer: n.signer, clock: n.clock},
 		&checkService{namespace: n.namespace, replicas: n.replicas, safeMode: n.safeMode, signer: n.signer, clock: n.clock},
-		&operatorService{namespace: n.namespace, replicas: n.replicas, events: n.events, clock: n.clock},
+		&operatorService{builds: n.builds, namespace: n.namespace, replicas: n.replicas, events: n.events, clock: n.clock},
 		&balancerService{namespace: n.namespace, replicas: n.replicas},
 		&drainService{namespace: n.namespace, replicas: n.replicas, clock: n.clock},
 		&memberService{name: n.name, journal: n.journal, safeMode: n.safeMode},
