@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"strings"
 	"sync"
 
 	"dfsctl/cli/internal/batch"
@@ -34,7 +35,9 @@ func (o *options) run(j *batch.Job, args []string) (err error) {
 	} else if s.from, err = o.parseHadoop(j, args[0]); err == nil {
 		defer s.from.hadoop.Close()
 	}
-	if err != nil {
+	if err != nil && strings.HasPrefix(args[0], "hdfs://") {
+		return shell.Advised{Reason: err, Advice: "to read an Apache HDFS, write hadoop://"}
+	} else if err != nil {
 		return err
 	}
 	if s.to, err = parseSide(j, args[1]); err != nil {

@@ -59,7 +59,7 @@ func (c *connection) explainException(err hdfsError) error {
 	case "ReplicaNotFoundException": // of a block that its writer has only just begun
 		return errors.New("it is being written, and its last block has no replica yet")
 	case "RetriableException", "SafeModeException", "ObserverRetryOnActiveException":
-		if strings.Contains(message, "Zero blocklocations") && strings.Contains(message, "manually") { // so no report is awaited
+		if strings.Contains(message, "Zero blocklocations") && strings.Contains(err.Message(), "turned on manually") { // so safe mode will not pass
 			return errors.New("a block is missing")
 		}
 		return unservedError{fmt.Errorf("%s: %s", c.address, message)}

@@ -158,6 +158,30 @@ func TestOnlyAnOpenFileIsReadBeyondItsLength(t *testing.T) {
 	}
 }
 
+func TestExceptionsAreToldApart(t *testing.T) {
+	root := t.TempDir()
+	write(t, root, "f", "content")
+	server := serve(t, root, nil)
+	for exception, want := range map[string]wire.Kind{
+		"java.io.IOException: disabled by setting dfs.namenode.xattrs.enabled to false": "",
+		"java.io.IOException: something else":                                           wire.Failed,
+		"SafeModeException: Zero blocklocations for /f.\nIt was turned on manually.":    wire.Failed,
+		"java.io.FileNotFoundException":                                                 wire.NotFound,
+		"org.apache.hadoop.security.AccessControlException":                             wire.Denied,
+		"org.apache.hadoop.ipc.RetriableException: starting":                            wire.Unavailable,
+	} {
+		write(t, root, "f.traits", fmt.Sprintf(`{"refusal": %q}`, exception))
+		source := connect(t, t.Context(), time.Minute, server.Address)
+		entry, err := source.Stat(t.Context(), "/f")
+		if source.pool.timeout = 0; err == nil { // so that a call is not repeated
+			_, err = source.Inspect(t.Context(), entry)
+		}
+		if wire.KindOf(err) != want {
+			t.Errorf("%s gave %v", exception, err)
+		}
+	}
+}
+
 func TestMoreReadersThanConnectionsAllEnd(t *testing.T) {
 	root := t.TempDir()
 	write(t, root, "f", "content")
