@@ -51,8 +51,9 @@ func connect(t *testing.T, ctx context.Context, timeout time.Duration, addresses
 	return source
 }
 
-func read(ctx context.Context, source *Source, path string) ([]byte, error) {
-	content, _, err := source.Open(ctx, transfer.Entry{Path: path})
+// read returns the content of /f.
+func read(ctx context.Context, source *Source) ([]byte, error) {
+	content, _, err := source.Open(ctx, transfer.Entry{Path: "/f"})
 	if err != nil {
 		return nil, err
 	}
@@ -104,13 +105,13 @@ func TestNoUncheckedByteIsGiven(t *testing.T) {
 		server := serve(t, root, nil)
 		source := connect(t, t.Context(), time.Minute, server.Address)
 		server.Faults <- fault
-		if got, err := read(t.Context(), source, "/f"); err != nil || !bytes.Equal(got, want) {
+		if got, err := read(t.Context(), source); err != nil || !bytes.Equal(got, want) {
 			t.Errorf("fault %d at one replica gave %d bytes, and %v", fault, len(got), err)
 		}
 		for range cap(server.Faults) {
 			server.Faults <- fault
 		}
-		if got, err := read(t.Context(), source, "/f"); wire.KindOf(err) != wire.Failed || len(got) > 0 {
+		if got, err := read(t.Context(), source); wire.KindOf(err) != wire.Failed || len(got) > 0 {
 			t.Errorf("fault %d at every replica gave %d bytes, and %v", fault, len(got), err)
 		}
 	}
@@ -122,7 +123,7 @@ func TestAReadSurvivesTheLossOfAnyCall(t *testing.T) {
 	for lost := range int64(callsOfARead) {
 		var calls atomic.Int64
 		server := serve(t, root, func(string) bool { return calls.Add(1) == lost+1 })
-		got, err := read(t.Context(), connect(t, t.Context(), time.Minute, server.Address), "/f")
+		got, err := read(t.Context(), connect(t, t.Context(), time.Minute, server.Address))
 		if err != nil || !bytes.Equal(got, want) || calls.Load() <= callsOfARead {
 			t.Errorf("without call %d of %d: %d bytes, and %v", lost, calls.Load(), len(got), err)
 		}
@@ -139,7 +140,7 @@ func TestAFileThatIsReplacedBetweenTwoCallsFails(t *testing.T) {
 		}
 		return false
 	})
-	if got, err := read(t.Context(), connect(t, t.Context(), time.Minute, server.Address), "/f"); !errors.Is(err, wire.Changed) {
+	if got, err := read(t.Context(), connect(t, t.Context(), time.Minute, server.Address)); !errors.Is(err, wire.Changed) {
 		t.Errorf("got %q, and %v", got, err)
 	}
 }
@@ -152,7 +153,7 @@ func TestOnlyAnOpenFileIsReadBeyondItsLength(t *testing.T) {
 		write(t, root, "f.traits", traits)
 		told := false
 		source.BeingWritten = func(string) { told = true }
-		if got, err := read(t.Context(), source, "/f"); err != nil || string(got) != want || told != strings.Contains(traits, "open") {
+		if got, err := read(t.Context(), source); err != nil || string(got) != want || told != strings.Contains(traits, "open") {
 			t.Errorf("%s gave %q and %v; told: %t", traits, got, err, told)
 		}
 	}
@@ -189,7 +190,7 @@ func TestMoreReadersThanConnectionsAllEnd(t *testing.T) {
 	var all sync.WaitGroup
 	for range 3 * usualConnections {
 		all.Go(func() {
-			if got, err := read(t.Context(), source, "/f"); err != nil || string(got) != "content" {
+			if got, err := read(t.Context(), source); err != nil || string(got) != "content" {
 				t.Errorf("got %q, and %v", got, err)
 			}
 		})
@@ -207,7 +208,7 @@ func TestAnInterruptEndsTheWaitForASilentDataNode(t *testing.T) {
 		return false
 	})
 	server.Faults <- fakehdfs.Stall
-	if _, err := read(ctx, connect(t, ctx, time.Hour, server.Address), "/f"); err == nil {
+	if _, err := read(ctx, connect(t, ctx, time.Hour, server.Address)); err == nil {
 		t.Error("it was read")
 	}
 }
