@@ -22,8 +22,9 @@ const (
 	MaxCallsInFlight = 1024
 	// MaxPacketBytes bounds the data of one pipeline packet or one read.
 	MaxPacketBytes = 1 << 20
-	// MaxSmallBlock is the largest block that PutReplica takes.
-	MaxSmallBlock = 64 << 10
+	// MaxSmallBlock is the largest block that PutReplica takes and a pack holds at level 1, and MaxPackedBlock from level 2.
+	MaxSmallBlock  = 64 << 10
+	MaxPackedBlock = 1<<20 - 1
 	// FirstReservation is the room that is set aside for a block when its writer begins. More is taken as it grows.
 	FirstReservation = 256 << 10
 	// MaxRangeSize is the most block IDs in one range, and MaxOpenRanges the most ranges of one session.
@@ -36,3 +37,11 @@ const (
 	// MaxReportPage is the most replicas in one page of a block report.
 	MaxReportPage = 16384
 )
+
+// PackLimit is the largest block that PutReplica takes, and a pack holds, at the level.
+func (l Level) PackLimit() int64 {
+	if l < Level2 {
+		return MaxSmallBlock
+	}
+	return MaxPackedBlock
+}

@@ -27,7 +27,7 @@ const (
 	doctorTimeout = 5 * time.Second
 	probesAtOnce  = 64
 	// testSize is too large for the shortcut that small files take.
-	testSize = 4 * wire.MaxSmallBlock
+	testSize = wire.MaxPackedBlock + 1
 )
 
 type state string

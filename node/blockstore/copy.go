@@ -33,7 +33,7 @@ func (s *Store) Copy(block wire.Block) (*Copy, error) {
 		return nil, err
 	}
 	c := &Copy{store: s, block: block}
-	if block.Length <= wire.MaxSmallBlock {
+	if block.Length <= s.Level().PackLimit() {
 		return c, nil
 	}
 	if err := s.place(block.ID, block.Length, block.Length, c.createFiles); err != nil {

@@ -182,11 +182,21 @@ func (h *handle) use(e entry, read func(content) error) error {
 	if h.files != nil {
 		return read(content{data: h.files.data, sums: cachedSums{h, e.Length}, extent: e.extent()})
 	}
-	body := wire.NewBuffer(bodyBytes(e.Length))
+	// A short replica comes with its checksums, in one read. Of a longer one, only what is asked for is read.
+	const short = 16 << 10
+	start, size := int64(e.offset)+recordHeaderBytes, bodyBytes(e.Length)
+	if e.Length > short {
+		size = sumsBytes(e.Length)
+	}
+	body := wire.NewBuffer(size)
 	defer body.Release()
-	n, err := h.pack.ReadAt(body.B, int64(e.offset)+recordHeaderBytes)
+	n, err := h.pack.ReadAt(body.B, start)
 	if n < sumsBytes(e.Length) || err != nil && !errors.Is(err, io.EOF) {
 		return asDamage(err)
 	}
-	return read(packedContent(body.B[:n], e.Length))
+	c := packedContent(body.B[:n], e.Length)
+	if e.Length > short {
+		c.data, c.dataAt = h.pack, start+c.dataAt
+	}
+	return read(c)
 }

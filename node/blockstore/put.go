@@ -8,16 +8,23 @@ import (
 	"dfsctl/wire"
 )
 
-// maxBatchBytes bounds one write to a pack.
-const maxBatchBytes = 2 << 20
+const (
+	// maxBatchBytes bounds one write to a pack.
+	maxBatchBytes = 2 << 20
+	// maxFilledBatch is the largest write for which zeros ahead save more than they cost.
+	maxFilledBatch = 128 << 10
+)
 
 // Put durably stores a whole small block at wire.FirstStamp. The caller has verified sums.
 // Putting the same bytes again succeeds; other bytes are wire.Exists.
 func (s *Store) Put(id wire.BlockID, data []byte, sums wire.Checksums) error {
-	if err := checkNext(id, 0, wire.MaxSmallBlock, 0, data, sums); err != nil {
+	if err := checkNext(id, 0, wire.MaxPackedBlock, 0, data, sums); err != nil {
 		return err
 	}
 	block := wire.Block{ID: id, Stamp: wire.FirstStamp, Length: int64(len(data))}
+	if block.Length > s.Level().PackLimit() { // the writer heard first that the level has risen
+		return s.putInFiles(block, data, sums)
+	}
 	return s.locked(id, func(old entry) error {
 		if old.State == wire.ReplicaFinished && old.Block == block {
 			same, err := holds(old, data)
@@ -37,6 +44,18 @@ func (s *Store) Put(id wire.BlockID, data []byte, sums wire.Checksums) error {
 	})
 }
 
+func (s *Store) putInFiles(block wire.Block, data []byte, sums wire.Checksums) error {
+	c, err := s.Copy(block)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	if err := c.Write(0, data, sums); err != nil {
+		return err
+	}
+	return c.Commit()
+}
+
 func holds(e entry, data []byte) (bool, error) {
 	stored, _, err := readWhole(e)
 	return err == nil && bytes.Equal(stored, data), err
@@ -45,6 +64,11 @@ func holds(e entry, data []byte) (bool, error) {
 // pack stores a small replica in place of old. The caller holds the block's lock.
 func (s *Store) pack(old entry, block wire.Block, data []byte, sums wire.Checksums) error {
 	return s.place(block.ID, block.Length, block.Length, func(reserved *reservation) error {
+		if v := reserved.volume; block.Length > wire.Level(v.level.Load()).PackLimit() { // another volume has the level
+			if err := v.raiseLevel(wire.Level2); err != nil {
+				return err
+			}
+		}
 		body := wire.NewBuffer(len(sums) + len(data))
 		copy(body.B[copy(body.B, sums):], data)
 		replica := wire.Replica{Block: block, State: wire.ReplicaFinished}
@@ -143,7 +167,7 @@ func (ps *packs) appendFresh(items []item) (*pack, error) {
 	if err := ps.ballast.cover(ps.activeBytes() + sizeOf(items)); err != nil {
 		return nil, err
 	}
-	p, err := ps.appendReplicas(items, true)
+	p, err := ps.appendReplicas(items, sizeOf(items) <= maxFilledBatch)
 	if errors.Is(err, wire.NoSpace) {
 		return ps.appendReplicas(items, false)
 	}

@@ -96,7 +96,7 @@ func (s salt) parseHeader(data []byte, at int64) (record, bool) {
 }
 
 func (r record) possible() bool {
-	return r.Length <= wire.MaxSmallBlock && r.State <= wire.ReplicaCorrupt
+	return r.Length <= wire.MaxPackedBlock && r.State <= wire.ReplicaCorrupt
 }
 
 // scan finds the records in data, which starts at offset start of its pack. It steps over what is

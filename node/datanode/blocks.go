@@ -16,8 +16,8 @@ func (n *node) putReplica(ctx context.Context, call *rpc.Call, request *wire.Put
 	if err := grant.AllowsWrite(request.Block, wire.FirstStamp, time.Now()); err != nil {
 		return none, err
 	}
-	if len(call.Payload) > wire.MaxSmallBlock {
-		return none, wire.Invalid.Errorf("a block of %d bytes needs a pipeline; the limit without one is %d", len(call.Payload), wire.MaxSmallBlock)
+	if len(call.Payload) > wire.MaxPackedBlock {
+		return none, wire.Invalid.Errorf("a block of %d bytes needs a pipeline; the limit without one is %d", len(call.Payload), wire.MaxPackedBlock)
 	}
 	if err := request.Checksums.Verify(0, call.Payload); err != nil {
 		return none, err

@@ -18,7 +18,7 @@ func TestSmallBlocksAreDurableAndChecked(t *testing.T) {
 	check(t, c.put(n, 1, data))
 	check(t, c.put(n, 1, data))
 	wantKind(t, c.put(n, 1, content(4999)), wire.Exists)
-	wantKind(t, c.put(n, 2, content(wire.MaxSmallBlock+1)), wire.Invalid)
+	wantKind(t, c.put(n, 2, content(wire.MaxPackedBlock+1)), wire.Invalid)
 	sums := wire.Checksums(nil).Append(0, data)
 	_, _, err := exchange(c.user, n, wire.PutReplica, wire.PutReplicaRequest{Block: 2, Token: c.token("alice", 2, 1), Checksums: sums}, data[1:])
 	wantKind(t, err, wire.Corrupt)

@@ -38,8 +38,8 @@ func TestRoundTrips(t *testing.T) {
 
 func TestSizeHintMayBeWrong(t *testing.T) {
 	_, u := start(t, cluster.Options{Policy: largeBlocks})
-	data := random(mib + 7)
-	for hint, blocks := range map[int64]int{-1: 1, 1: 1, 300 * kib: 2, mib + 7: 1, 1 << 40: 1} {
+	data := random(3*mib + 7)
+	for hint, blocks := range map[int64]int{-1: 1, 1: 1, 300 * kib: 1, 2 * mib: 2, 3*mib + 7: 1, 1 << 40: 1} {
 		u.putWith("/f", data, client.CreateOptions{SizeHint: hint, Overwrite: true})
 		u.wantContent("/f", data)
 		if got := len(u.blocks("/f")); got != blocks {

@@ -59,7 +59,7 @@ func (b *blockReader) giveDirectRoom() {
 // openDirect returns the block's file, or nil if it must be read over TCP.
 func (b *blockReader) openDirect(ctx context.Context) *directFile {
 	d, c := &b.direct, b.client
-	if f := d.file.Load(); f != nil || c.config.NoShortCircuit || b.length <= wire.MaxSmallBlock {
+	if f := d.file.Load(); f != nil || c.config.NoShortCircuit || b.length <= wire.MaxPackedBlock {
 		return f
 	}
 	d.mu.Lock()

@@ -63,12 +63,14 @@ func (c *Client) Put(ctx context.Context, path string, source io.Reader, options
 		}
 		var n int
 		n, err = source.Read(head.space())
-		head.filled += n
+		if head.filled += n; head.full() && max(int64(head.filled), options.SizeHint) <= wire.MaxPackedBlock {
+			head.grow(2 * head.filled)
+		}
 	}
 	size, ended := int64(head.filled), err == io.EOF //nolint:errorlint // only io.EOF itself is a clean end
 	switch {
 	case err != nil && !ended:
-	case size <= wire.MaxSmallBlock:
+	case ended && c.packs(ctx, size):
 		request.Digests = options.Object.digests()
 		err = c.putSmall(ctx, request, options.Prefer, head.bytes())
 	default:
@@ -79,6 +81,20 @@ func (c *Client) Put(ctx context.Context, path string, source io.Reader, options
 	}
 	return size, nil
 }
+
+// packs reports whether a block of that size needs no pipeline. If the level cannot be had, the pipeline meets the same trouble.
+func (c *Client) packs(ctx context.Context, size int64) (packs bool) {
+	if size <= wire.MaxSmallBlock {
+		return true
+	}
+	_ = c.inSession(ctx, func(s *session) error {
+		packs = size <= s.packLimit()
+		return nil
+	})
+	return packs
+}
+
+func (s *session) packLimit() int64 { return wire.Level(s.level.Load()).PackLimit() }
 
 // putSmall makes a file in one log entry.
 func (c *Client) putSmall(ctx context.Context, request *wire.CreateRequest, prefer []wire.NodeName, data []byte) error {

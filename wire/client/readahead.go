@@ -95,6 +95,9 @@ func (r *Reader) nextPiece(wanted int64) piece {
 		}
 		p.data.Release() // it failed at bytes that a Seek has skipped
 	}
+	if r.position == 0 { // a caller who begins with a large read is likely to go on
+		r.streak = max(r.streak, fullStreak/wire.MaxPacketBytes*wanted)
+	}
 	size := max(wanted, r.streak)
 	if r.status.Size <= wire.MaxPacketBytes && r.position == 0 {
 		size = wire.MaxPacketBytes

@@ -140,7 +140,7 @@ func (l *lease) storePiece(ctx context.Context, content *io.SectionReader, piece
 		return interrupted(ctx)
 	case content.Size() <= 0:
 		return wire.Invalid.Errorf("a piece is empty")
-	case content.Size() <= wire.MaxSmallBlock:
+	case content.Size() <= l.session.packLimit():
 		return l.storeSmallPiece(ctx, content, piece)
 	}
 	// A writer of its own, whose commits end up in piece.

@@ -39,6 +39,14 @@ func (b *packetBuffer) discard() {
 	*b = packetBuffer{}
 }
 
+// grow makes room for size bytes in all.
+func (b *packetBuffer) grow(size int) {
+	larger := wire.NewBuffer(size)
+	copy(larger.B, b.bytes())
+	b.buffer.Release()
+	b.buffer = larger
+}
+
 // cut takes up to limit bytes from the front.
 func (b *packetBuffer) cut(limit int64) *wire.Buffer {
 	front, n := *b, int(min(int64(b.filled), limit))
@@ -189,7 +197,7 @@ func (w *Writer) finish() error {
 
 // isSmall reports whether all the bytes so far are pending, and can be stored without a pipeline.
 func (w *Writer) isSmall() bool {
-	return w.sent == 0 && w.lease.file.Last == nil && w.pending.filled > 0 && w.pending.filled <= wire.MaxSmallBlock
+	return w.sent == 0 && w.lease.file.Last == nil && w.pending.filled > 0 && int64(w.pending.filled) <= w.lease.session.packLimit()
 }
 
 // check returns an error if the writer can take no more.

@@ -85,8 +85,8 @@ func wipe(nodes ...*cluster.Node) {
 // rotAllButOne damages two of a new file's three replicas unnoticed, and then makes one replica a surplus.
 // A removal that takes the survivors on trust may take the last good one.
 func (f *fault) rotAllButOne() {
-	name, data := fmt.Sprintf("/faults/%x", f.Uint64()), make([]byte, wire.MaxSmallBlock+1)
-	for i := range data {
+	name, data := fmt.Sprintf("/faults/%x", f.Uint64()), make([]byte, wire.MaxPackedBlock+1)
+	for i := range wire.ChunkSize {
 		data[i] = byte(f.Uint32())
 	}
 	options := client.CreateOptions{Attributes: wire.Attributes{Replication: 3}}
@@ -121,7 +121,7 @@ func (f *fault) flipInAllBut(spared wire.NodeName, id wire.BlockID) bool {
 	if len(copies) != 3 || copies[f.named(spared)] == "" {
 		return false
 	}
-	bit := f.Int64N(8 * wire.MaxSmallBlock)
+	bit := f.Int64N(8 * wire.MaxPackedBlock)
 	for h, name := range copies {
 		if h.Name != spared && h.Fake().Rot(name, bit) == nil {
 			f.note("bit %d of %s flips on %s", bit, name, h.Name)

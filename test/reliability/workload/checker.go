@@ -145,7 +145,7 @@ func (c *checker) awaitHealth(ctx context.Context) error {
 
 // awaitWrite stores a file through a pipeline. Nothing else would notice a cluster that refuses every write.
 func (c *checker) awaitWrite(ctx context.Context) error {
-	path, data := c.rounds[len(c.rounds)-1].dir+"/afterwards", c.bytes.of(piece{length: wire.MaxSmallBlock + 1})
+	path, data := c.rounds[len(c.rounds)-1].dir+"/afterwards", c.bytes.of(piece{length: wire.MaxPackedBlock + 1})
 	options := (&call{replication: fullReplication, overwrite: true}).createOptions(true)
 	return c.await(ctx, func() error {
 		_, err := c.client.Put(ctx, path, bytes.NewReader(data), options)

@@ -29,7 +29,7 @@ func (a *actor) pieceOf(length int) piece {
 	return piece{uint32(a.random.IntN(poolSize - length)), uint32(length)}
 }
 
-// anyPiece is small enough to be packed, needs a pipeline, or spans two blocks.
+// anyPiece is small enough to be packed, is so only from level 2, or spans two blocks.
 func (a *actor) anyPiece() piece {
 	switch {
 	case a.oneIn(a.config.LargeEvery):
