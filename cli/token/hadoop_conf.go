@@ -46,7 +46,7 @@ func property[Value any](name string, value Value) string {
 func defaultFS(address string) string { return property("fs.defaultFS", "hdfs://"+address) }
 
 // hadoopFiles are the settings with which Hadoop's client behaves as the cluster's own does.
-func hadoopFiles(address string, policy *wire.Policy, umask wire.Umask) map[string]string {
+func hadoopFiles(user, address string, policy *wire.Policy, umask wire.Umask) map[string]string {
 	const end = "</configuration>\n"
 	return map[string]string{
 		coreSite: siteStart + defaultFS(address) + property("fs.permissions.umask-mode", fmt.Sprintf("%03o", uint32(umask.Bits()))) +
@@ -57,6 +57,8 @@ func hadoopFiles(address string, policy *wire.Policy, umask wire.Umask) map[stri
 			property("dfs.client.write.max-packets-in-flight", hadoop.Window) + property("dfs.client.socketcache.capacity", 64) +
 			property("dfs.client.use.datanode.hostname", false) + end,
 		"log4j.properties": logging,
+		// The token decides who the user is, but Hadoop takes the home directory from this name.
+		"hadoop-env.sh": "export HADOOP_USER_NAME=" + text.Quote(user) + "\n",
 	}
 }
 
@@ -86,7 +88,7 @@ func (o *issueOptions) issueHadoopConf(j *shell.Job) error {
 		return err
 	}
 	// The folder comes first, so that no token is issued that has nowhere to go.
-	if err := writeMissing(dir, hadoopFiles(address, &policy, umask)); err != nil {
+	if err := writeMissing(dir, hadoopFiles(o.holder.User, address, &policy, umask)); err != nil {
 		return err
 	}
 	issued, _, err := j.DFS.IssueSigningToken(j.Ctx, o.holder, o.life)
@@ -101,7 +103,8 @@ func (o *issueOptions) issueHadoopConf(j *shell.Job) error {
 		j.PrintJSON(shown)
 	} else {
 		j.Infof("Wrote the token %s of %s to %s, for hdfs://%s. It expires at %s. To use it:", shown.ID, shown.User, text.Quote(o.conf), address, shown.Expires.Format(time.DateTime))
-		j.Infof("  export HADOOP_CONF_DIR=%s HADOOP_TOKEN_FILE_LOCATION=%s", text.Quote(dir), text.Quote(filepath.Join(dir, tokenFile)))
+		j.Infof("  export HADOOP_CONF_DIR=%s HADOOP_TOKEN_FILE_LOCATION=%s HADOOP_USER_NAME=%s",
+			text.Quote(dir), text.Quote(filepath.Join(dir, tokenFile)), text.Quote(shown.User))
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"sync/atomic"
+	"time"
 
 	"dfsctl/wire"
 	"dfsctl/wire/client"
@@ -29,6 +30,8 @@ type openFile struct {
 	cancel context.CancelCauseFunc
 	// connected says that a connection is sending the block.
 	connected atomic.Bool
+	// lastSound is when it was last seen not to have failed. The lock of openFiles guards it.
+	lastSound time.Time
 
 	mu      gate.Mutex
 	writer  *client.Writer
@@ -123,7 +126,7 @@ func (f *openFile) commit(endsBlock bool) error {
 	return err
 }
 
-// leaveBlock ends a connection that has not finished its block. Since the caller sees a pipeline of one node, it cannot
+// leaveBlock ends a connection that has not finished its block. The caller has no other node, so it cannot
 // go on unless it had sent nothing. So the file of a writer that is killed is closed at once.
 func (f *openFile) leaveBlock(reason error) {
 	f.mu.Lock()

@@ -20,7 +20,7 @@ type holder struct {
 	client string
 }
 
-// openFiles are the files that callers are writing. One that has failed stays until its lease ends, to tell why.
+// openFiles are the files that callers are writing. One that has failed stays for as long as a lease lasts, to tell why.
 type openFiles struct {
 	meter Meter
 
@@ -75,6 +75,7 @@ func (all *openFiles) add(f *openFile) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	all.unlist(all.byID[f.id])
+	f.lastSound = time.Now()
 	if all.byHolder[f.holder] == nil {
 		all.byHolder[f.holder] = &lease{}
 	}
@@ -141,7 +142,10 @@ func (all *openFiles) expire(before time.Time) {
 		if f.connected.Load() {
 			l.renewed = time.Now()
 		}
-		return l.renewed.Before(before)
+		if f.ctx.Err() == nil {
+			f.lastSound = time.Now()
+		}
+		return l.renewed.Before(before) || f.lastSound.Before(before)
 	})
 }
 

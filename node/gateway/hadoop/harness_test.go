@@ -270,7 +270,7 @@ type stream struct {
 
 func (s *site) openBlock(p *peer, file wire.FileID) *stream {
 	w := &stream{peer: s.dial(), block: must[just[locatedBlock]](p, "addBlock", addBlockRequest{writerName, file}).Value}
-	if reply := transfer(w.peer, opWriteBlock, writeRequest{headerOf(&w.block), stageCreate, hadoopChunks}); reply.Status != transferOK {
+	if reply := transfer(w.peer, opWriteBlock, writeRequest{headerOf(&w.block), []empty{{}}, stageCreate, hadoopChunks}); reply.Status != transferOK {
 		s.t.Fatal(reply.Message)
 	}
 	return w
@@ -289,8 +289,8 @@ func (w *stream) packet(data []byte, last bool) []byte {
 // await reports whether all packets so far were acknowledged.
 func (w *stream) await() bool {
 	for {
-		if a := delimited[ack](w.peer); a.Status != transferOK || a.Seqno == w.seqno {
-			return a.Status == transferOK
+		if a := delimited[ack](w.peer); a.Statuses[0] != transferOK || a.Seqno == w.seqno {
+			return a.Statuses[0] == transferOK
 		}
 	}
 }

@@ -85,9 +85,12 @@ func (s *session) check(client string, id wire.FileID) error {
 	return f.err()
 }
 
-// blockOf is a pipeline of one node, which is the gateway.
+// blockOf is a pipeline that has only the gateway. It is listed twice for the sake of failures, since an acknowledgement
+// has no room for a reason. With one entry, Hadoop gives up and blames the node. With two, it tries to go on with
+// the other, and the calls that it makes for that fail with the reason.
 func (s *session) blockOf(f *openFile, block extendedBlock, offset int64) just[locatedBlock] {
 	b := locatedBlock{Block: block, Offset: offset, Token: token{Identifier: []byte(own), Password: f.password, Kind: blockTokenKind}}
+	s.addNode(&b, own, s.ip, "")
 	s.addNode(&b, own, s.ip, "")
 	return just[locatedBlock]{b}
 }

@@ -71,8 +71,12 @@ type packetHeader struct {
 	Sync   bool  `pb:"5,opt"`
 }
 
-// heartbeatSeqno marks a packet that only keeps the connection open.
-const heartbeatSeqno = -1
+const (
+	// heartbeatSeqno marks a packet that only keeps the connection open.
+	heartbeatSeqno = -1
+	// unknownSeqno marks an acknowledgement that is about no packet.
+	unknownSeqno = -2
+)
 
 // A packet begins with two lengths. The first counts itself, the checksums and the data. The second is the header's.
 const (

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"os"
 	"runtime"
 	"sync"
 	"time"
@@ -136,10 +137,7 @@ func (c *conn) serveCalls() {
 	var calls sync.WaitGroup
 	defer calls.Wait()
 	defer cancel()
-	for slots := make(chan struct{}, maxCallsInFlight); ; {
-		if c.in.Buffered() == 0 {
-			c.allow(stallTimeout)
-		}
+	for slots := make(chan struct{}, maxCallsInFlight); s.awaitCall(); {
 		header, rest, err := readFrame(c.in, maxCallBytes)
 		switch {
 		case wire.KindOf(err) == wire.Invalid:
@@ -161,6 +159,18 @@ func (c *conn) serveCalls() {
 			<-slots
 		})
 	}
+}
+
+// awaitCall keeps an idle connection for as long as its token holds, because some clients never connect again.
+func (s *session) awaitCall() bool {
+	for s.in.Buffered() == 0 {
+		_ = s.SetReadDeadline(time.Now().Add(time.Minute)) // if it fails, so does the read
+		if _, err := s.in.Peek(1); err != nil && (!errors.Is(err, os.ErrDeadlineExceeded) || s.caller.Err() != nil) {
+			return false
+		}
+	}
+	s.allow(stallTimeout)
+	return true
 }
 
 // replies are buffers to build them in.

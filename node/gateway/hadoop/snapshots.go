@@ -38,7 +38,10 @@ const hdfsSnapshotQuota = 1 << 16
 func (s *session) getSnapshottableDirListing(*empty) (reply just[just[[]snapshottable]], err error) {
 	dirs, err := s.fs().Snapshotted(s.ctx)
 	for _, dir := range dirs {
-		parent := dir.Path[:strings.LastIndexByte(dir.Path, '/')]
+		parent := dir.Path[:max(strings.LastIndexByte(dir.Path, '/'), 1)]
+		if dir.Path == "/" {
+			parent = ""
+		}
 		reply.Value.Value = append(reply.Value.Value, snapshottable{describe(&dir.Status, dir.Status.Name), hdfsSnapshotQuota, dir.Snapshots, parent})
 	}
 	return reply, err

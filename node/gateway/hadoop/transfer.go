@@ -27,7 +27,6 @@ const (
 	transferFailed      transferStatus = 1
 	transferBadToken    transferStatus = 5
 	transferUnsupported transferStatus = 7
-	transferRestarting  transferStatus = 8
 )
 
 type blockHeader struct {

@@ -63,7 +63,7 @@ func TestBlocksNeedTheirTokens(t *testing.T) {
 		for _, reply := range []transferReply{
 			transfer(s.dial(), opReadBlock, readRequest{Header: operationHeader{blockHeader{blocks[0].Block, wrong}}, Length: 1}),
 			transfer(s.dial(), opBlockChecksum, checksumRequest{Header: blockHeader{blocks[0].Block, wrong}}),
-			transfer(s.dial(), opWriteBlock, writeRequest{operationHeader{blockHeader{written.Block, wrong}}, stageCreate, hadoopChunks}),
+			transfer(s.dial(), opWriteBlock, writeRequest{operationHeader{blockHeader{written.Block, wrong}}, nil, stageCreate, hadoopChunks}),
 		} {
 			if reply.Status != transferBadToken {
 				t.Errorf("got %+v for a wrong token", reply)

@@ -3,6 +3,7 @@ package hadoop
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,14 +16,17 @@ import (
 const stageCreate = 6
 
 type writeRequest struct {
-	Header   operationHeader `pb:"1"`
-	Stage    int32           `pb:"4"`
-	Chunking chunking        `pb:"9"`
+	Header operationHeader `pb:"1"`
+	// Targets are the entries of the pipeline after the first.
+	Targets  []empty  `pb:"2"`
+	Stage    int32    `pb:"4"`
+	Chunking chunking `pb:"9"`
 }
 
 type ack struct {
-	Seqno  int64          `pb:"1,zigzag"`
-	Status transferStatus `pb:"2"`
+	Seqno int64 `pb:"1,zigzag"`
+	// Statuses has one for each entry of the pipeline, up to the first that failed.
+	Statuses []transferStatus `pb:"2"`
 }
 
 // maxUnacknowledged is far beyond any client's window.
@@ -32,7 +36,8 @@ const maxUnacknowledged = 1 << 16
 // its last packet. So none is acknowledged until a commit covers it, and one commit covers all that have arrived.
 type blockWriter struct {
 	*conn
-	file *openFile
+	file    *openFile
+	allWell []transferStatus
 	// due asks for a commit, and so does pause when no packet has come for a while.
 	due   chan struct{}
 	pause *time.Timer
@@ -58,6 +63,7 @@ func (c *conn) writeBlock(request *writeRequest) error {
 	}
 	w := &blockWriter{conn: c, file: file, due: make(chan struct{}, 1), pause: time.NewTimer(stallTimeout)}
 	defer w.pause.Stop()
+	w.allWell = slices.Repeat([]transferStatus{transferOK}, 1+min(len(request.Targets), 1))
 	ctx, fail := context.WithCancelCause(file.ctx)
 	defer fail(nil)
 	interrupt := context.AfterFunc(ctx, func() { _ = c.SetReadDeadline(time.Now()) })
@@ -81,14 +87,13 @@ func (c *conn) writeBlock(request *writeRequest) error {
 	return w.report(context.Cause(ctx))
 }
 
-// report says that the node is restarting, because an acknowledgement has no room for a reason. Hadoop then
-// tries to mend its pipeline, and those calls fail with the reason. After any other status it would blame the node.
+// report tells the caller that the block has failed. See blockOf for how it learns why.
 func (w *blockWriter) report(err error) error {
 	if errors.Is(err, errCut) {
 		return err
 	}
 	w.allow(greetingTimeout)
-	if _, failure := w.Write(protobuf.AppendDelimited(nil, &ack{heartbeatSeqno - 1, transferRestarting})); failure == nil {
+	if _, failure := w.Write(protobuf.AppendDelimited(nil, &ack{unknownSeqno, []transferStatus{transferFailed}})); failure == nil {
 		_, _ = w.in.Discard(1 << 30) // until the caller leaves, so that it sees that before a broken connection
 	}
 	return lateError{err}
@@ -168,7 +173,7 @@ func (w *blockWriter) take(acks []byte, paused bool) (_ []byte, ended bool) {
 		w.pace.paused(len(w.waiting))
 	}
 	for _, seqno := range w.waiting {
-		acks = protobuf.AppendDelimited(acks, &ack{seqno, transferOK})
+		acks = protobuf.AppendDelimited(acks, &ack{seqno, w.allWell})
 	}
 	w.waiting = w.waiting[:0]
 	select {

@@ -60,7 +60,7 @@ func TestASilentWritersLeaseEnds(t *testing.T) {
 
 func TestLeasesLastWhileRenewedOrConnected(t *testing.T) {
 	files, before := newOpenFiles(&testMeter{}), time.Now().Add(-time.Minute)
-	renewed, connected := &openFile{id: 1, holder: holder{client: "a"}}, &openFile{id: 2, holder: holder{client: "b"}}
+	renewed, connected := &openFile{id: 1, ctx: t.Context(), holder: holder{client: "a"}}, &openFile{id: 2, ctx: t.Context(), holder: holder{client: "b"}}
 	for _, f := range []*openFile{renewed, connected} {
 		files.add(f)
 		files.byHolder[f.holder].renewed = before.Add(-time.Minute)
