@@ -26,6 +26,8 @@ type Cluster interface {
 	Forget(context.Context, fsck.Forgetting) error
 	PlanAdoption(ctx context.Context, name wire.NodeName, dirs ...string) (client.Adoption, error)
 	Adopt(ctx context.Context, plan client.Adoption, report func(dir string, err error)) error
+	Volumes(context.Context, wire.NodeStatus) (wire.VolumeList, error)
+	DrainVolume(context.Context, wire.NodeStatus, wire.DrainVolumeRequest) error
 
 	Lstat(ctx context.Context, path string) (wire.FileStatus, error)
 	Resolve(ctx context.Context, path string) (string, error)

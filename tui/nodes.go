@@ -165,9 +165,9 @@ func (s *nodesScreen) keys() (keys []binding) {
 	if node, ok := s.rows.current(); ok {
 		keys = append(keys, on("Enter", "open", just(func() { s.open(node.Name) })))
 		if volumesOut(node) > 0 { // the footer has room only for the first
-			return slices.Concat(keys, s.forgetKey(node), s.adoptKey(node), s.serviceKeys(node), []binding{racks})
+			return slices.Concat(keys, s.forgetKey(node), s.adoptKey(node), s.serviceKeys(node), []binding{racks}, s.drainKey(node))
 		}
-		return slices.Concat(keys, s.forgetKey(node), s.serviceKeys(node), []binding{racks}, s.adoptKey(node))
+		return slices.Concat(keys, s.forgetKey(node), s.serviceKeys(node), []binding{racks}, s.adoptKey(node), s.drainKey(node))
 	}
 	return append(keys, racks)
 }
@@ -211,29 +211,33 @@ func (s *nodesScreen) describe(c *draw.Canvas, n *wire.NodeStatus) {
 	slices.SortStableFunc(volumes, func(a, b wire.VolumeStatus) int { return cmp.Compare(volumeRank(a), volumeRank(b)) })
 	var rows [][]draw.Line
 	for _, v := range volumes {
-		row := []draw.Line{plain(v.Dir), fullness(c, wire.Space{Capacity: v.Capacity, Used: v.Used, Available: v.Available}, 8),
-			plain(text.Size(v.Available)), judgedLatency(v.Latency, v.Slow), cell(tone.Good, string(v.State))}
-		if v.Faulty() {
-			row[2], row[4] = draw.Line{dash}, cell(tone.Bad, strings.TrimSuffix(string(v.State)+": "+v.Reason, ": "))
-		} else if v.Drain != nil {
-			row[4] = cell(tone.Warn, "draining: "+text.VolumeDrain(*v.Drain))
-		} else if v.Slow {
-			row[4] = cell(tone.Warn, "slow")
+		free := plain(text.Size(v.Available))
+		if v.State != wire.VolumeOK {
+			free = draw.Line{dash}
 		}
-		rows = append(rows, row)
+		rows = append(rows, []draw.Line{plain(v.Dir), fullness(c, wire.Space{Capacity: v.Capacity, Used: v.Used, Available: v.Available}, 8),
+			free, judgedLatency(v.Latency, v.Slow), {volumeState(v)}})
 	}
 	c.Table([]draw.Column{{Title: "VOLUME", Yields: true}, {Title: "USED"}, {Title: "FREE", Right: true}, {Title: "LATENCY", Right: true}, {Title: "STATE", Yields: true}}, rows, -1)
 }
 
+func volumeState(v wire.VolumeStatus) tone.Span {
+	switch {
+	case v.Faulty():
+		return tone.Bad.Of(strings.TrimSuffix(string(v.State)+": "+v.Reason, ": "))
+	case draining(v):
+		return tone.Accent.Of("draining: " + text.VolumeDrain(*v.Drain))
+	case v.State == wire.VolumeDrained:
+		return tone.Accent.Of(string(v.State))
+	case v.Slow:
+		return tone.Warn.Of("slow")
+	}
+	return tone.Good.Of(string(v.State))
+}
+
 // volumeRank puts first the volumes that need attention.
 func volumeRank(v wire.VolumeStatus) int {
-	switch {
-	case v.State != wire.VolumeOK:
-		return 0
-	case v.Slow:
-		return 1
-	}
-	return 2
+	return slices.Index([]tone.Tone{tone.Bad, tone.Warn, tone.Accent, tone.Good}, volumeState(v).Tone)
 }
 
 func (s *nodesScreen) explain(n *wire.NodeStatus) (meaning, step string) {
@@ -256,7 +260,14 @@ func (s *nodesScreen) explain(n *wire.NodeStatus) (meaning, step string) {
 	case n.Slow:
 		return "It takes " + n.Latency.String() + " to answer, far longer than its peers. Readers and writers avoid it until it recovers.", "Check the host's load, memory and network."
 	case len(slowVolumes(n)) > 0:
-		return "Far slower than the other disks: " + strings.Join(slowVolumes(n), ", ") + ".", "Check the disk's health, and what else uses it."
+		return "Far slower than the other disks: " + strings.Join(slowVolumes(n), ", ") + ".", "Check the disk's health, and what else uses it. E empties it."
+	}
+	for _, v := range n.Volumes {
+		if draining(v) {
+			return v.Dir + " is draining: " + text.VolumeDrain(*v.Drain) + ".", "Leave the disk in place until it is drained."
+		} else if v.State == wire.VolumeDrained {
+			return v.Dir + " is drained.", "Take it out of volumes in the node's settings file, and remove the disk."
+		}
 	}
 	return "It holds " + blocks + " in " + text.Size(n.Space.Used) + ", with " + text.Size(n.Space.Available) + " free.", ""
 }

@@ -114,7 +114,7 @@ func (s *nodesScreen) cells(c *draw.Canvas, n *wire.NodeStatus) []draw.Line {
 			fullness(c, n.Space, max(meter, 1)), plain(text.Size(n.Space.Available)), plain(text.Number(n.Blocks)), plain(strconv.Itoa(n.Load)),
 			figure(float64(n.Throughput.Read), byteCount), c.Spark(tone.Accent, past.read, s.peakRead, nodeSpark),
 			figure(float64(n.Throughput.Written), byteCount), c.Spark(tone.Second, past.written, s.peakWritten, nodeSpark), judgedLatency(n.Latency, n.Slow),
-			{tone.Plain.Sprintf("%d of %d", len(n.Volumes)-volumesOut(n), len(n.Volumes))},
+			{tone.Plain.Sprintf("%d of %d", len(volumeDirs(n, wire.VolumeOK)), len(n.Volumes))},
 		}
 	}
 	return slices.Concat([]draw.Line{plain(n.Name), plain(n.Rack), state, heard, c.Strip(last(n.Heartbeats, beats), beats)},

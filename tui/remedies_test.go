@@ -32,6 +32,14 @@ func (f *fake) Adopt(_ context.Context, plan client.Adoption, report func(string
 	return nil
 }
 
+func (f *fake) Volumes(context.Context, wire.NodeStatus) (wire.VolumeList, error) {
+	return wire.VolumeList{SharedDisks: map[string]string{"/disk3": "/disk1"}}, nil
+}
+
+func (f *fake) DrainVolume(_ context.Context, node wire.NodeStatus, r wire.DrainVolumeRequest) error {
+	return f.change("drain", node.Name, r.Dir, "cancel", r.Cancel)
+}
+
 func (f *fake) LeasePages(context.Context) iter.Seq2[[]wire.LeaseStatus, error] {
 	return each(f, func() [][]wire.LeaseStatus { return [][]wire.LeaseStatus{f.leases} })
 }
@@ -40,13 +48,14 @@ func (f *fake) RecoverLease(_ context.Context, name string) (wire.RecoverLeaseRe
 	return wire.RecoverLeaseReply{WasOpen: true}, f.change("recover", name)
 }
 
-// ailingCluster has one node with a missing volume, one with a blank one, a slow one, and one with a slow volume.
+// ailingCluster has one node with a missing volume, one with a blank one, a slow one, one with a slow volume, and one that drains a volume.
 func ailingCluster() *fake {
 	f := healthyCluster(5)
 	f.nodes[0].Volumes[1] = wire.VolumeStatus{Dir: "/disk2", State: wire.VolumeMissing}
 	f.nodes[1].Volumes[1] = wire.VolumeStatus{Dir: "/disk2", State: wire.VolumeBlank}
 	f.nodes[2].Slow, f.nodes[2].Latency = true, 2900
 	f.nodes[3].Volumes[1].Slow, f.nodes[3].Volumes[1].Latency = true, 840
+	f.nodes[4].Volumes[0].Drain = &wire.Drain{Blocks: 1200, Bytes: 150 * gib}
 	f.status.Problems = []wire.Problem{{Code: wire.CodeVolumeMissing}, {Code: wire.CodeVolumeFailed}}
 	return f
 }
@@ -68,11 +77,14 @@ func TestAnEmptyFolderForgetsNoNode(t *testing.T) {
 	})
 }
 
-func TestARefusedAdoptionIsNotCalledDone(t *testing.T) {
+func TestAnAdoptionSaysWhatWentWrong(t *testing.T) {
 	sit(t, ailingCluster, Options{Screen: Nodes}, func(s *session) {
 		s.alter(func(f *fake) { f.refusal = wire.Exists.Errorf("it holds a volume") })
 		s.press("j O Enter y")
 		s.sees("Not done: it holds a volume")
+		s.alter(func(f *fake) { f.refusal = nil })
+		s.press("O Clear /disk3/ Enter y")
+		s.sees("/disk3 is on the same file system as /disk1")
 	})
 }
 
@@ -81,6 +93,8 @@ func TestSlowNodesAndDisksAreNamed(t *testing.T) {
 		s.matches(`dn3 .* SLOW .* 2.9 s`, `dn4 .* SLOW DISK`)
 		s.press("jjj")
 		s.matches(`/disk2 .* 840 ms +slow`)
+		s.press("j")
+		s.sees("/disk1 is draining: 1,200 replicas (150 GiB) to go")
 	})
 }
 

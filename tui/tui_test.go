@@ -40,6 +40,8 @@ var actions = []struct {
 	{ailingCluster, "F Enter", "dn1", "node forget dn1 /disk2", "forget dn1 /disk2"},
 	{ailingCluster, "j O Enter", "y", "node adopt dn2 /disk2", "adopt dn2 [/disk2]"},
 	{healthy, "2 O /disk3 Enter", "y", "node adopt dn1 /disk3", "adopt dn1 [/disk3]"},
+	{ailingCluster, "2 jjj E Enter", "y", "node drain-volume dn4 /disk2", "drain dn4 /disk2 cancel false"},
+	{ailingCluster, "2 End E Enter", "y", "node drain-volume dn5 /disk1 --cancel", "drain dn5 /disk1 cancel true"},
 	{degradedCluster, "3 Enter L", "b.parquet", "lease recover /data/b.parquet", "recover /data/b.parquet"},
 	{degradedCluster, "3 w L", "b.parquet", "lease recover /data/b.parquet", "recover /data/b.parquet"},
 	{healthy, "8 ... j L 200 Enter 50m Enter", "y", "top cap bob --calls 200 --bandwidth 50MiB", "cap bob 200 52428800"},

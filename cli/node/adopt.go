@@ -4,6 +4,7 @@ import (
 	"path"
 
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 )
 
@@ -23,6 +24,6 @@ func announceAdopted(j *shell.Job, name wire.NodeName, dir string) {
 	node := awaitNameNode(j, name, dir, func(v wire.VolumeStatus) bool { return v.State == wire.VolumeOK })
 	j.Announce(map[string]string{"node": string(name), "dir": dir}, "%s now stores blocks in %s", name, dir)
 	if list, _ := j.DFS.Volumes(j.Ctx, node); list.SharedDisks[dir] != "" {
-		j.Warnf("%s is on the same file system as %s. If its disk is not mounted, run `dfsctl node drain-volume` before you mount it", dir, list.SharedDisks[dir])
+		j.Warnf("%s", text.SharedDisk(dir, list.SharedDisks[dir]))
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"dfsctl/cli/shell"
 	"dfsctl/tui/text"
 	"dfsctl/wire"
-	"dfsctl/wire/client"
 	"dfsctl/wire/wait"
 )
 
@@ -64,11 +63,8 @@ func (o *drainOptions) run(j *shell.Job, args []string) error {
 	if err != nil {
 		return err
 	}
-	if node.State != wire.NodeLive {
-		return wire.Unavailable.Errorf("%s is %s; start it first, because it moves its replicas itself", node.Name, node.State)
-	}
 	dir := path.Clean(args[1])
-	if _, err := client.CallNode(j.Ctx, j.DFS, node.Endpoint(), wire.DrainVolume, &wire.DrainVolumeRequest{Dir: dir, Cancel: o.cancel}); err != nil {
+	if err := j.DFS.DrainVolume(j.Ctx, node, wire.DrainVolumeRequest{Dir: dir, Cancel: o.cancel}); err != nil {
 		return err
 	}
 	var volume wire.VolumeStatus

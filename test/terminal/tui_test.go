@@ -140,8 +140,8 @@ func TestEverydayWork(t *testing.T) {
 	w.press("y", "admin has no cap")
 	u.confirms("There are no caps", "top", "caps")
 
-	t.Log("a folder that holds a volume is not adopted, and a node that is gone is forgotten")
-	w.press("2O"+u.node("dn1").Dir+"\r", "Press y")
+	t.Log("a folder that the node's settings lack is not adopted, and a node that is gone is forgotten")
+	w.press("2O"+u.temp+"\r", "Press y")
 	w.press("y", "Not done")
 	u.must(syscall.Kill(u.node("dn1").PID, syscall.SIGKILL))
 	w.shows("F forget")

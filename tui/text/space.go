@@ -24,3 +24,8 @@ func UsedShare(used, capacity int64) string {
 	share := min(max(float64(used)/float64(max(capacity, 1)), 0), 1)
 	return fmt.Sprintf("%s %5.1f%%", Bar(share, 16), 100*share)
 }
+
+// SharedDisk warns of a volume that was adopted on the file system of another.
+func SharedDisk(dir, other string) string {
+	return dir + " is on the same file system as " + other + ". If its disk is not mounted, run `dfsctl node drain-volume` before you mount it"
+}

@@ -69,3 +69,12 @@ func (c *Client) Adopt(ctx context.Context, plan Adoption, report func(dir strin
 	}
 	return nil
 }
+
+// DrainVolume has a live DataNode begin to empty a volume, or cancel that.
+func (c *Client) DrainVolume(ctx context.Context, node wire.NodeStatus, request wire.DrainVolumeRequest) error {
+	if node.State != wire.NodeLive {
+		return wire.Unavailable.Errorf("%s is %s; start it first, because it moves its replicas itself", node.Name, node.State)
+	}
+	_, err := CallNode(ctx, c, node.Endpoint(), wire.DrainVolume, &request)
+	return err
+}
