@@ -122,7 +122,7 @@ func executeDiskPlan(c *call) error {
 	case covers(run, plan.Node):
 		options.Goal = run.Goal
 	default:
-		options.Goal.Include = append(run.Goal.Include, plan.Node)
+		options.Goal.Include = append(options.Goal.Include, run.Goal.Include...)
 		if _, err := c.DFS.SteerBalancer(c.Ctx, wire.BalancerStopped); err != nil {
 			return err
 		}

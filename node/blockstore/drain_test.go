@@ -244,6 +244,7 @@ func TestADrainedVolumeIsNeverMissed(t *testing.T) {
 		for _, dir := range []string{"/a", "/b"} {
 			must(t, r.StartDrain(dir))
 			r.drainOnce(unpaced)
+			r.wantDrained(dir)
 		}
 		// /a is still listed, and once knew of /b. A volume in use stays although it is left out.
 		_, err := r.Relist([]string{"/a"})

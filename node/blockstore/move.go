@@ -175,8 +175,8 @@ func (f *files) syncAndVerify() error {
 	}
 	f.data.Evict(0, f.length)
 	f.meta.Evict(0, metaSize(f.length))
-	stored, _, err := readSlot(f.meta, f.id)
-	if err != nil || stored.extent != f.extent {
+	stored, found, err := readSlot(f.meta, f.id)
+	if err != nil || !found || stored.extent != f.extent {
 		return damagef("the header of %s is damaged", f.metaPath)
 	}
 	_, err = f.content().verify(0, nil)
