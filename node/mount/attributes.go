@@ -169,10 +169,5 @@ func (f *file) sendRights() error {
 	if f == nil || f.writer == nil || !setsRights(f.pending) {
 		return nil
 	}
-	modified := f.pending.ModTime
-	err := f.send(client.Rewrite{Keep: f.stored})
-	if err == nil && f.dirty() {
-		f.pending.ModTime = modified
-	}
-	return err
+	return f.send(client.Rewrite{Keep: f.stored})
 }

@@ -27,6 +27,8 @@ type file struct {
 	// writer is nil unless this mount has the lease. streaming means that it has bytes that are not synced.
 	writer    *client.Writer
 	streaming bool
+	// publisher is set while a call of publish is due.
+	publisher *time.Timer
 	// fresh means that the lease is the one with which the file was made. closeEarly lets the next close end the lease.
 	fresh, closeEarly bool
 	// pending goes with the next commit. asked means that a program set some of it, and not just a write.

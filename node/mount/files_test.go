@@ -51,6 +51,20 @@ func TestAppendsGrowOneBlock(t *testing.T) {
 	}
 }
 
+func TestALogIsPublishedUnasked(t *testing.T) {
+	c := cluster.Start(t, cluster.Options{})
+	h := newHost(t, c, ann, func(config *mount.Config, _ *client.Config) { config.PublishAfter = time.Millisecond })
+	handle, follower := h.create("log", 0o666), newHost(t, c, ann)
+	tail, want := follower.open("log", reading), ""
+	for _, line := range []string{"one\n", "two\n"} {
+		check(t, handle.Append([]byte(line)))
+		want += line
+		c.Await("the line", func() bool { return follower.Cached(follower.node("log")).Size == int64(len(want)) })
+		follower.expectRead(tail, []byte(want))
+	}
+	h.close(handle)
+}
+
 func TestAFileStaysWritableWhateverItsMode(t *testing.T) {
 	h := newHost(t, cluster.Start(t, cluster.Options{}), ann)
 	for name, mode := range map[string]wire.Mode{"born read-only": 0o444, "made read-only": 0o644} {

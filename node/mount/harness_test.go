@@ -36,7 +36,10 @@ func newHost(t *testing.T, c *cluster.Cluster, who wire.Identity, adjustments ..
 	t.Helper()
 	check(t, c.Client().MkdirAll(t.Context(), "/d", 0o777))
 	// What is cached stays so, however slow the machine is.
-	config := mount.Config{Identity: who, Root: "/d", UID: 1000, GID: 1000, SpoolDir: t.TempDir(), CacheFor: time.Hour, TemporaryFor: time.Hour, BusyWait: time.Nanosecond}
+	config := mount.Config{
+		Identity: who, Root: "/d", UID: 1000, GID: 1000, SpoolDir: t.TempDir(), CacheFor: time.Hour, TemporaryFor: time.Hour,
+		PublishAfter: time.Hour, BusyWait: time.Nanosecond,
+	}
 	dfs := c.Client(func(options *client.Config) {
 		options.Credentials = c.Credentials(who)
 		for _, adjust := range adjustments {

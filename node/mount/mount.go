@@ -44,6 +44,8 @@ type Config struct {
 	CacheFor time.Duration
 	// BusyWait is how long to wait for another host's writer, whose kernel reports a close a moment late.
 	BusyWait time.Duration
+	// PublishAfter is how long writes in sequence may wait for a sync.
+	PublishAfter time.Duration
 	// TemporaryFor is the age below which a file that this mount made stays in the trash only briefly.
 	TemporaryFor time.Duration
 }
@@ -81,7 +83,7 @@ type FS struct {
 func New(ctx context.Context, config Config) (*FS, error) {
 	config.SpoolSize, config.Log = cmp.Or(config.SpoolSize, DefaultSpoolSize), cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	config.CacheFor, config.BusyWait = cmp.Or(config.CacheFor, time.Second), cmp.Or(config.BusyWait, 3*time.Second)
-	config.TemporaryFor = cmp.Or(config.TemporaryFor, time.Minute)
+	config.TemporaryFor, config.PublishAfter = cmp.Or(config.TemporaryFor, time.Minute), cmp.Or(config.PublishAfter, 10*time.Second)
 	level, err := config.Client.Level(ctx)
 	if err == nil {
 		err = level.Require(wire.Level2, "a mount")

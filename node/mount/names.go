@@ -33,9 +33,9 @@ type Birth struct {
 
 func (b *Birth) umask() wire.Umask { return wire.Umask(fmt.Sprintf("%03o", uint16(b.Umask&0o777))) }
 
-// ownerFor gives another local user what they make, if the mount's identity may. It returns "" for that identity.
+// ownerFor gives each local user what they make, if the mount's identity may. "" stands for that identity.
 func (fs *FS) ownerFor(by Caller) string {
-	if fs.config.Shared && fs.admin() && by.UID != fs.config.UID {
+	if fs.config.Shared && fs.admin() {
 		return fs.Owners.UserName(by.UID)
 	}
 	return ""

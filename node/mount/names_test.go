@@ -156,6 +156,22 @@ func TestSnapshotsAndReadOnlyMountsRefuseChanges(t *testing.T) {
 	}
 }
 
+func TestASharedMountGivesLocalUsersWhatTheyMake(t *testing.T) {
+	c := cluster.Start(t, cluster.Options{})
+	share := func(config *mount.Config, _ *client.Config) { config.Shared = true }
+	h := newHost(t, c, admin, share)
+	_, handle, err := h.Create(h.root, "f", mount.Birth{Caller: mount.Caller{UID: 4001}, Mode: wire.Setgid | 0o755}, mount.Flags{})
+	check(t, err)
+	h.close(handle)
+	status, err := h.dfs.Stat(t.Context(), "/d/f")
+	if uid, gid := h.Owners.Of(&status); err != nil || uid != 4001 || gid == 1000 || status.Mode != 0o755 {
+		t.Fatalf("the file is %+v (%v), and is shown as %d:%d", status, err, uid, gid)
+	}
+	if uid, _ := newHost(t, c, wire.Identity{Name: "root", Role: wire.RoleUser}, share).Owners.Of(&wire.FileStatus{Owner: "root"}); uid != 0 {
+		t.Fatalf("the files of an identity that has a local account are shown as %d's", uid)
+	}
+}
+
 func TestAnACLKeepsNamesThatTheHostDoesNotKnow(t *testing.T) {
 	h := newHost(t, cluster.Start(t, cluster.Options{}), ann)
 	for _, name := range []string{"from", "to"} {

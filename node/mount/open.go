@@ -29,6 +29,9 @@ func (fs *FS) Create(dir *Node, name string, b Birth, flags Flags) (Attr, *Handl
 		return Attr{}, nil, err
 	}
 	at, owner, now := fs.locate(dir, name), fs.ownerFor(b.Caller), wire.TimeOf(time.Now())
+	if owner != "" && b.UID != 0 {
+		b.Mode &^= wire.Setgid // the file gets the directory's group, which may not be theirs to lend
+	}
 	w, err := fs.dfs.Create(fs.ctx, at.entry, client.CreateOptions{
 		Attributes: wire.Attributes{Mode: &b.Mode, Owner: owner, ModTime: &now, AccessTime: &now}, Masked: true, Umask: b.umask(), NoParents: true,
 	})
@@ -53,7 +56,7 @@ func (fs *FS) Create(dir *Node, name string, b Birth, flags Flags) (Attr, *Handl
 	n.use.Lock()
 	defer n.use.Unlock()
 	f := fs.fileOf(n)
-	f.writer, f.fresh, f.closeEarly = w, true, true
+	f.writer, f.fresh, f.closeEarly = w, true, !flags.Read
 	f.show(nil)
 	return fs.Cached(n), f.addHandle(true), nil
 }
@@ -74,7 +77,7 @@ func (fs *FS) Open(n *Node, flags Flags, by Caller) (*Handle, error) {
 		if f.trash == nil && f.stored > 0 {
 			f.trash = fs.disposal(n, by)
 		}
-		f.closeEarly = true
+		f.closeEarly = !flags.Read
 		f.resize(0)
 	}
 	return f.addHandle(write), nil
@@ -111,6 +114,7 @@ func (f *file) revalidate(read, write bool) error {
 }
 
 func (f *file) addHandle(write bool) *Handle {
+	f.closeEarly = f.closeEarly && (!write || f.writers == 0)
 	if f.handles++; write {
 		f.writers++
 	}
@@ -201,8 +205,9 @@ func (h *Handle) Flush() error {
 		return err
 	}
 	// Most files are written once, so the first close with content ends the lease in the same edit. If more is
-	// written, the lease is taken again, which the file's mode must allow.
-	if f.closeEarly && f.writers == 1 && (f.size > 0 || f.asked) && f.fs.Cached(f.node).Mode&0o200 != 0 {
+	// written, the lease is taken again, which the file's mode must allow. A program that reads too would not expect
+	// another host's writes in between.
+	if f.closeEarly && (f.size > 0 || f.asked) && f.fs.Cached(f.node).Mode&0o200 != 0 {
 		f.closeEarly = false
 		return f.commit(atEnd)
 	}

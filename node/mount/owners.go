@@ -35,13 +35,17 @@ func newOwners(config *Config) *Owners {
 		users: directory{
 			idOf:   asking(user.Lookup, func(u *user.User) string { return u.Uid }),
 			nameOf: asking(user.LookupId, func(u *user.User) string { return u.Username }),
-			ids:    map[string]uint32{config.Identity.Name: config.UID}, names: map[uint32]string{config.UID: config.Identity.Name},
+			ids:    map[string]uint32{}, names: map[uint32]string{},
 		},
 		groups: directory{
 			idOf:   asking(user.LookupGroup, func(g *user.Group) string { return g.Gid }),
 			nameOf: asking(user.LookupGroupId, func(g *user.Group) string { return g.Name }),
 			ids:    map[string]uint32{}, names: map[uint32]string{},
 		},
+	}
+	// Root may mount for a local user, whose files must then be shown as theirs.
+	if _, err := o.users.idOf(config.Identity.Name); err != nil || !config.Shared {
+		o.users.ids[config.Identity.Name], o.users.names[config.UID] = config.UID, config.Identity.Name
 	}
 	if !config.Shared { // where the kernel checks permissions, that would grant them
 		o.ownGroup = new(config.GID)
