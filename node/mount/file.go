@@ -95,6 +95,13 @@ func (f *file) preserve() {
 	}
 }
 
+// preserveForLateReaders is preserve for a file that is replaced. The kernel may be about to open it, and a program must then get one version or the other.
+func (f *file) preserveForLateReaders() {
+	if f.preserve(); f != nil && !f.isOpen() && f.keep > 0 {
+		_ = f.load() // without it, the kernel tries the name again
+	}
+}
+
 // orphan follows the file's deletion, which has ended its lease.
 func (f *file) orphan() {
 	if f == nil {

@@ -1,14 +1,17 @@
 package mount_test
 
 import (
+	"math/rand/v2"
 	"os"
 	"slices"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"dfsctl/node/mount"
 	"dfsctl/test/cluster"
+	"dfsctl/test/cluster/memnet"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -131,6 +134,20 @@ func TestAnOpenFileOutlivesItsName(t *testing.T) {
 	expectBytes(t, h.stored("replaced"), []byte("new"))
 }
 
+func TestAnOpenThatADeletionOvertakesReadsTheOldFileOrTriesAgain(t *testing.T) {
+	h := newHost(t, cluster.Start(t, cluster.Options{}), ann)
+	h.put("f", []byte("old"))
+	h.put("g", []byte("new"))
+	replaced, removed := h.node("f"), h.node("g")
+	check(t, h.Rename(h.root, "g", h.root, "f", true, mount.Caller{}))
+	handle, err := h.Open(replaced, reading, mount.Caller{})
+	check(t, err)
+	h.expectRead(handle, []byte("old"))
+	check(t, h.Remove(h.root, "f", mount.Caller{}))
+	_, err = h.Open(removed, reading, mount.Caller{})
+	h.expect(err, syscall.ESTALE)
+}
+
 func TestAFileHasOneWriterInTheCluster(t *testing.T) {
 	c := cluster.Start(t, cluster.Options{})
 	a, b := newHost(t, c, admin), newHost(t, c, admin)
@@ -237,26 +254,24 @@ func TestWritesRideThroughAFailoverAndADeadDataNode(t *testing.T) {
 	expectBytes(t, h.stored("f"), want)
 }
 
-func TestWithTheClusterAwayCallsFailAndTheSpoolIsKept(t *testing.T) {
-	c := cluster.Start(t, cluster.Options{})
-	newHost(t, c, admin).put("f", []byte("old"))
-	var h *host
-	var handle *mount.Handle
-	// So short a timeout may also end a call that is just slow.
-	c.Await("a mount with a short timeout", func() bool {
-		h = newHost(t, c, admin, func(_ *mount.Config, options *client.Config) { options.Timeout = time.Second })
-		attr, err := h.Lookup(h.root, "f")
-		if err == nil {
-			handle, err = h.Open(h.Node(attr.Node), updating, mount.Caller{})
+func TestWithTheClusterAwayCallsFailAfterTheTimeoutAndTheSpoolIsKept(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(time.Until(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC))) // block IDs follow the date, and a bubble begins too early
+		c := cluster.Start(t, cluster.Options{Memory: memnet.New(rand.New(rand.NewPCG(1, 1)), time.Millisecond)})
+		h := newHost(t, c, admin, func(_ *mount.Config, options *client.Config) { options.Timeout = 2 * time.Second })
+		h.put("f", []byte("old"))
+		handle := h.open("f", updating)
+		check(t, handle.WriteAt([]byte("n"), 0))
+		c.NameNode.Stop()
+		began := time.Now()
+		if h.expect(handle.Sync(), syscall.EIO); time.Since(began) < 2*time.Second {
+			t.Fatalf("the sync gave up after %v", time.Since(began))
 		}
-		return err == nil
+		c.NameNode.Start()
+		c.AwaitReady()
+		h.close(handle)
+		expectBytes(t, h.stored("f"), []byte("nld"))
 	})
-	check(t, handle.WriteAt([]byte("n"), 0))
-	mend := c.Network.Isolate(cluster.Cut, h.dfs.Name)
-	h.expect(handle.Sync(), syscall.EIO)
-	mend()
-	c.Await("the sync", func() bool { return handle.Sync() == nil })
-	expectBytes(t, newHost(t, c, admin).stored("f"), []byte("nld"))
 }
 
 func TestTheSpoolIsBoundedAndHasNoName(t *testing.T) {

@@ -157,7 +157,7 @@ func (fs *FS) Rename(fromDir *Node, fromName string, toDir *Node, toName string,
 	request := &wire.RenameRequest{From: from.entry, To: to.entry, If: n.same(), Overwrite: replace, Force: true, Disposal: fs.disposal(old, by)}
 	if old != nil {
 		request.IfReplaced = old.same()
-		old.file.preserve()
+		old.file.preserveForLateReaders()
 		old.file.letGo()
 	}
 	err := fs.whileBusy(func() error {
@@ -171,7 +171,7 @@ func (fs *FS) Rename(fromDir *Node, fromName string, toDir *Node, toName string,
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
 	if err == nil {
-		n.place(fs, to)
+		n.place(fs, to).moved = time.Now()
 	} else if wire.KindOf(err) == wire.Changed && fs.byEntry[to.entry] == old {
 		delete(fs.byEntry, to.entry) // another host may have deleted it, which the kernel's second try would not tell us
 	}

@@ -62,9 +62,9 @@ type Node struct {
 	// FS.mu guards the rest.
 	location
 	status wire.FileStatus
-	// fetched is when status was asked for, changed when this mount last changed the node or its entries, and made when it made it.
-	fetched, changed, made time.Time
-	lookups                uint64
+	// fetched is when status was asked for. The others are when this mount last changed the node or its entries, made it and moved it.
+	fetched, changed, made, moved time.Time
+	lookups                       uint64
 	// gone means that this mount has deleted it, and writing that status has changes that only this mount knows.
 	gone, writing bool
 }
@@ -201,6 +201,10 @@ func (fs *FS) admit(dir *Node, at location, status *wire.FileStatus, asked time.
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
 	n := fs.byInode[key]
+	if n != nil && asked.Before(n.moved) { // a rename has overtaken the answer
+		n.lookups++
+		return n, fs.attr(n)
+	}
 	// If another host has moved a file, the kernel may still reach its node by the old name, and an open of that must fail.
 	if n == nil || n.entry != at.entry && n.kind != wire.KindDirectory && !fs.open[n] {
 		n = fs.addNode(key, status)

@@ -84,7 +84,9 @@ func (fs *FS) Open(n *Node, flags Flags, by Caller) (*Handle, error) {
 }
 
 func (f *file) revalidate(read, write bool) error {
-	if f.gone {
+	if f.gone && !f.isOpen() && f.size > 0 && (f.base == nil || f.reshaped()) {
+		return syscall.ESTALE // it was deleted after the kernel had looked it up
+	} else if f.gone {
 		return nil
 	}
 	if f.writer != nil {

@@ -81,6 +81,27 @@ func compare(t *testing.T, seed uint64, first, second string) {
 	same("the second mount's tree", describeTree(t, second+"/d"), describeTree(t, local.dir+"/d"))
 }
 
+func TestAReaderNeverMissesAFileThatIsBeingReplaced(t *testing.T) {
+	for _, mount := range onMounts(t, 1) {
+		path := filepath.Join(mount, "f")
+		check(t, os.WriteFile(path, []byte("version"), 0o644))
+		done := make(chan error, 1)
+		go func() {
+			var err error
+			for i := 0; i < 50 && err == nil; i++ {
+				err = errors.Join(os.WriteFile(path+"~", []byte("version"), 0o644), os.Rename(path+"~", path))
+			}
+			done <- err
+		}()
+		for len(done) == 0 {
+			if content, err := os.ReadFile(path); string(content) != "version" {
+				t.Errorf("read %q (%v)", content, err)
+			}
+		}
+		check(t, <-done)
+	}
+}
+
 // outcome is a result or, in its place, an error's number.
 func outcome(result any, err error) string {
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {

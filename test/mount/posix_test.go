@@ -30,6 +30,8 @@ func TestGoFusesPOSIXSuite(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				if reason := exceptions[name]; reason != "" {
 					t.Skip(reason)
+				} else if testing.Short() && name == "OpenSymlinkRace" {
+					t.Skip("it takes thousands of edits")
 				}
 				check(t, os.Mkdir(filepath.Join(mount, name), 0o755))
 				posixtest.All[name](t, filepath.Join(mount, name))
