@@ -145,9 +145,10 @@ func (fs *FS) Rename(fromDir *Node, fromName string, toDir *Node, toName string,
 	}
 	from, to := fs.locate(fromDir, fromName), fs.locate(toDir, toName)
 	n, old := fs.nodeAt(from), fs.nodeAt(to)
-	if n == nil {
+	switch n {
+	case nil:
 		return syscall.ESTALE
-	} else if n == old {
+	case old:
 		return nil
 	}
 	if !replace {
