@@ -1,7 +1,9 @@
 package mount
 
 import (
+	"cmp"
 	"errors"
+	"strings"
 	"syscall"
 
 	"dfsctl/wire"
@@ -35,7 +37,8 @@ func (fs *FS) Errno(err error) syscall.Errno {
 	if plain {
 		return errno
 	}
-	if refusal, ok := errors.AsType[*wire.Error](err); ok {
+	refusal, fromCluster := errors.AsType[*wire.Error](err)
+	if fromCluster {
 		errno = errnos[refusal.Kind]
 	} else {
 		errno, _ = errors.AsType[syscall.Errno](err) // the spool's
@@ -46,8 +49,31 @@ func (fs *FS) Errno(err error) syscall.Errno {
 	case 0:
 		errno = syscall.EIO
 	}
+	if fromCluster {
+		err = refusal.At(fs.spell(refusal.Path))
+	}
 	fs.config.Log.Warn("a call failed", "answer", errno, "error", err)
 	return errno
+}
+
+// spell turns a path that starts at a directory's ID into one that people can read, as far as the mount knows it.
+func (fs *FS) spell(path string) string {
+	id, rest, fromID := wire.CutDirectory(path)
+	if !fromID {
+		return path
+	}
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	dir := fs.byInode[inodeKey{file: id}]
+	for range wire.MaxPathDepth { // moves by other hosts can make what is known a circle
+		if dir == nil {
+			break
+		} else if dir.id == RootID {
+			return cmp.Or(strings.TrimSuffix(fs.config.Root, "/")+rest, "/")
+		}
+		dir, rest = fs.nodes[dir.parent], "/"+dir.name+rest
+	}
+	return path
 }
 
 // orStale is for a call about something that the kernel takes to exist.

@@ -1,9 +1,12 @@
 package mount_test
 
 import (
+	"cmp"
+	"log/slog"
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -226,9 +229,34 @@ func TestAQuotaIsNeverSilent(t *testing.T) {
 	expectBytes(t, h.stored("stream"), []byte("again"))
 }
 
+func TestAFullClusterIsNeverSilent(t *testing.T) {
+	c := cluster.Start(t, cluster.Options{})
+	h := newHost(t, c, ann)
+	h.put("old", noise(1, 200_000))
+	for _, node := range c.DataNodes {
+		node.Fake().SetCapacity(100_000)
+		node.Restart()
+	}
+	c.AwaitReady()
+	for name, write := range map[string]func() (*mount.Handle, error){
+		"small":     func() (*mount.Handle, error) { f := h.create("small", 0o666); return f, f.WriteAt(noise(2, 5000), 0) },
+		"stream":    func() (*mount.Handle, error) { f := h.create("stream", 0o666); return f, f.WriteAt(noise(2, 3<<20), 0) },
+		"rewritten": func() (*mount.Handle, error) { f := h.open("old", updating); return f, f.WriteAt(noise(2, 150_000), 5) },
+	} {
+		handle, err := write()
+		if err = cmp.Or(err, handle.Flush()); h.Errno(err) != syscall.ENOSPC {
+			t.Fatalf("%s: got %v", name, err)
+		}
+		handle.Release()
+	}
+	expectBytes(t, h.stored("old"), noise(1, 200_000))
+	check(t, h.Remove(h.root, "old", mount.Caller{}))
+}
+
 func TestALostLeaseIsNeverSilent(t *testing.T) {
 	c := cluster.Start(t, cluster.Options{})
-	h := newHost(t, c, admin)
+	var log strings.Builder
+	h := newHost(t, c, admin, func(config *mount.Config, _ *client.Config) { config.Log = slog.New(slog.NewTextHandler(&log, nil)) })
 	h.put("f", []byte("old"))
 	handle := h.open("f", updating)
 	check(t, handle.WriteAt([]byte("new"), 0))
@@ -236,7 +264,9 @@ func TestALostLeaseIsNeverSilent(t *testing.T) {
 	check(t, err)
 	h.expect(handle.Sync(), syscall.EIO)
 	h.expect(handle.Flush(), syscall.EIO)
-	h.expectRead(h.open("f", reading), []byte("old"))
+	if h.expectRead(h.open("f", reading), []byte("old")); !strings.Contains(log.String(), "/d/f") {
+		t.Errorf("the log does not name the file: %s", &log)
+	}
 }
 
 func TestWritesRideThroughAFailoverAndADeadDataNode(t *testing.T) {

@@ -84,7 +84,7 @@ func (f *file) finish() error {
 	f.closeEarly, f.publisher = false, nil
 	err := f.commit(atEnd)
 	if err != nil {
-		f.fs.config.Log.Error("a file could not be stored when it was closed", "path", f.fs.path(f.node), "error", err)
+		f.fs.config.Log.Error("a file could not be stored when it was closed", "path", f.fs.spell(f.fs.path(f.node)), "error", err)
 		return f.lose(err)
 	}
 	return nil

@@ -3,13 +3,16 @@
 package mount
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 func (s *site) stored(path string) string {
@@ -56,6 +59,22 @@ func TestSIGTERMStoresOpenFilesAndUnmounts(t *testing.T) {
 	check(t, mount.Process.Signal(syscall.SIGTERM))
 	if err := mount.Wait(); err != nil || mountOptions(t, dir) != "" || s.stored("/d/f") != "NEW text\n" {
 		t.Fatalf("the mount ended with %v, left %q, and stored %q", err, mountOptions(t, dir), s.stored("/d/f"))
+	}
+}
+
+func TestSystemdHearsWhenTheMountWorks(t *testing.T) {
+	s := newSite(t)
+	dir, address := s.newDir(), fmt.Sprint("@dfsctl-mount-test-", rand.Text())
+	systemd, err := net.ListenPacket("unixgram", address)
+	check(t, err)
+	defer systemd.Close()
+	mount := s.dfsctl("mount", dir, "--json")
+	mount.Env = append(mount.Env, "NOTIFY_SOCKET="+address)
+	s.start(mount)
+	notice := make([]byte, 100)
+	check(t, systemd.SetDeadline(time.Now().Add(patience)))
+	if n, _, err := systemd.ReadFrom(notice); string(notice[:n]) != "READY=1" || mountOptions(t, dir) == "" {
+		t.Fatalf("got %q (%v) with the mount %q", notice[:n], err, mountOptions(t, dir))
 	}
 }
 
