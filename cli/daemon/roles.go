@@ -11,6 +11,7 @@ import (
 	"dfsctl/node/datanode"
 	"dfsctl/node/disk"
 	"dfsctl/node/gateway"
+	"dfsctl/node/gateway/s3"
 	"dfsctl/node/gateway/webhdfs"
 	"dfsctl/node/journalnode"
 	"dfsctl/node/namenode"
@@ -172,6 +173,6 @@ port to this host only. Callers need a token from "dfsctl token issue", or a cli
 			Log:            n.log.Logger,
 			Ready:          n.ready,
 			Served:         n.metrics.RequestMeter(),
-		}, webhdfs.Handler)
+		}, gateway.Share(webhdfs.Handler, s3.Handler))
 	})
 }

@@ -20,6 +20,7 @@ import (
 
 type issueOptions struct {
 	holder   wire.TokenHolder
+	s3       bool
 	life     time.Duration
 	file     string
 	gateways []string
@@ -37,6 +38,7 @@ func issueCommand(env *shell.Env) *cobra.Command {
 A token in your own name has your groups and your role, unless --group or --admin is given.
 Only an administrator can issue one for somebody else.`,
 		Example: `  TOKEN=$(dfsctl token issue ann --group dev --expires 12h)
+  eval "$(dfsctl token issue ann --s3)"
   dfsctl token issue etl --hadoop-conf etl-conf
   dfsctl token issue etl --hadoop-file etl.token --gateway gw1.example.com:14000`,
 		Args: cobra.ExactArgs(1),
@@ -46,12 +48,13 @@ Only an administrator can issue one for somebody else.`,
 	flags.StringSliceVar(&o.holder.Groups, "group", nil, "a `GROUP` that the user is in; may be repeated")
 	shell.EmptyIsNone(flags, "group")
 	flags.BoolVar(&o.holder.Admin, "admin", false, "let the bearer pass every permission check on files")
+	flags.BoolVar(&o.s3, "s3", false, "print its access key and secret key for S3 instead, as commands for eval")
 	flags.StringVar(&o.file, "hadoop-file", "", "write it to a new `FILE` for HADOOP_TOKEN_FILE_LOCATION, and do not print it")
 	flags.StringSliceVar(&o.gateways, "gateway", nil, "a `HOST:PORT` at which Hadoop is to use the file; may be repeated")
 	cmd.MarkFlagsRequiredTogether("hadoop-file", "gateway")
 	flags.StringVar(&o.conf, "hadoop-conf", "", "write it to `DIR`, with all that Hadoop needs for hdfs://, and do not print it")
 	flags.StringVar(&o.hdfs, "hdfs", settings.DefaultHDFSListen, "the `ADDRESS` at which Hadoop's hosts have their gateways, if not this file's hdfs_listen")
-	cmd.MarkFlagsMutuallyExclusive("hadoop-conf", "hadoop-file")
+	cmd.MarkFlagsMutuallyExclusive("s3", "hadoop-conf", "hadoop-file")
 	return env.Define(func(j *shell.Job, args []string) error {
 		credentials, err := j.Credentials()
 		if err != nil {
@@ -80,6 +83,9 @@ func (o *issueOptions) issue(j *shell.Job) error {
 	}
 	if j.Given("hadoop-conf") {
 		return o.issueHadoopConf(j)
+	}
+	if o.s3 {
+		return o.issueS3(j)
 	}
 	var shown tokenJSON
 	var err error

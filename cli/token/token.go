@@ -16,7 +16,7 @@ import (
 
 // Command returns `dfsctl token`.
 func Command(env *shell.Env) *cobra.Command {
-	cmd := &cobra.Command{Use: "token", Short: "Issue, list and revoke tokens for the WebHDFS gateway"}
+	cmd := &cobra.Command{Use: "token", Short: "Issue, list and revoke tokens for the gateway"}
 	cmd.Annotations = map[string]string{shell.Secret: "yes"} // a token may be given by mistake for its ID
 	cmd.AddCommand(issueCommand(env), listCommand(env), revokeCommand(env))
 	return cmd
@@ -32,6 +32,9 @@ type tokenJSON struct {
 	Expires time.Time    `json:"expires"`
 	// Token is there only when it is issued.
 	Token string `json:"token,omitempty"`
+	// So are these, for S3.
+	AccessKey wire.TokenID       `json:"access_key,omitempty"`
+	SecretKey wire.SigningSecret `json:"secret_key,omitempty"`
 }
 
 func describe(t wire.AccessToken) tokenJSON {

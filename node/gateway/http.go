@@ -3,10 +3,29 @@ package gateway
 import (
 	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"dfsctl/wire"
 )
+
+// WebHDFSRoot is the first name of WebHDFS's paths, which no bucket can have.
+const WebHDFSRoot = "webhdfs"
+
+// Share returns the protocol that serves WebHDFS's paths with one protocol, and all others with S3's.
+func Share(webHDFS, s3 func(*Gateway) http.Handler) func(*Gateway) http.Handler {
+	return func(g *Gateway) http.Handler {
+		webHDFS, s3 := webHDFS(g), s3(g)
+		// http.ServeMux would redirect a path with // or .., and so have a request change another key than its own.
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if strings.HasPrefix(r.URL.Path, "/"+WebHDFSRoot+"/v1") && !strings.HasPrefix(r.Header.Get("Authorization"), "AWS") {
+				webHDFS.ServeHTTP(w, r)
+			} else {
+				s3.ServeHTTP(w, r)
+			}
+		})
+	}
+}
 
 // connKey finds the Conn in a request's context.
 type connKey struct{}

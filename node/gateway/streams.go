@@ -35,6 +35,9 @@ func newStreams(most, mostEach int) *streams {
 
 // begin waits a while for a slot, which the caller gives back with end.
 func (s *streams) begin(ctx context.Context, user string) error {
+	if s.take(user) == nil {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, client.DefaultTimeout)
 	defer cancel()
 	for freed := s.take(user); freed != nil; freed = s.take(user) {
