@@ -14,6 +14,8 @@ import (
 
 const maxBuckets = 10_000
 
+const search, write wire.Mode = 1, 2
+
 // statBucket describes a directory at the top.
 func (q *request) statBucket(name string) (status wire.FileStatus, err error) {
 	bucket := object{bucket: name}
@@ -26,8 +28,8 @@ func (q *request) statBucket(name string) (status wire.FileStatus, err error) {
 	return status, err
 }
 
-func (q *request) checkAccess(access wire.Mode) error {
-	_, err := client.Query(q.ctx, q.caller.Client, wire.CheckAccess, &wire.CheckAccessRequest{Path: q.path(), Access: access})
+func (q *request) checkAccess(bucket string, access wire.Mode) error {
+	_, err := client.Query(q.ctx, q.caller.Client, wire.CheckAccess, &wire.CheckAccessRequest{Path: "/" + bucket, Access: access})
 	return err
 }
 
@@ -35,8 +37,7 @@ func (q *request) headBucket() error {
 	if _, err := q.statBucket(q.bucket); err != nil {
 		return err
 	}
-	const search = 1
-	return q.checkAccess(search)
+	return q.checkAccess(q.bucket, search)
 }
 
 // emptyDocument serves a bucket's setting that is always as it is when nobody has set it.
@@ -77,8 +78,7 @@ func (q *request) createBucket() error {
 	if err != nil {
 		return err
 	}
-	const writeAndSearch = 3
-	if err = q.checkAccess(writeAndSearch); errors.Is(err, wire.Denied) {
+	if err = q.checkAccess(q.bucket, write|search); errors.Is(err, wire.Denied) {
 		return bucketExists.errorf("The bucket exists, and you may not write at its top.")
 	}
 	q.set("Location", string(appendURIEncoded(nil, q.path(), true)))
@@ -98,6 +98,7 @@ func (q *request) deleteBucket() error {
 	return err
 }
 
+// listBuckets leaves out those that the caller may not enter.
 func (q *request) listBuckets() error {
 	limit, err := q.count("max-buckets", maxBuckets)
 	if err != nil {
@@ -115,6 +116,13 @@ func (q *request) listBuckets() error {
 		// A name that XML cannot hold would keep everyone from listing the others.
 		if !entry.Dir || entry.Name <= last || !strings.HasPrefix(entry.Name, prefix) || entry.Name == gateway.WebHDFSRoot || printable(entry.Name) != entry.Name {
 			continue
+		}
+		if entry.HasACL || entry.Mode&0o111 != 0o111 {
+			if err := q.checkAccess(entry.Name, search); errors.Is(err, wire.Denied) || errors.Is(err, wire.NotFound) {
+				continue
+			} else if err != nil {
+				return err
+			}
 		}
 		if more = limit == 0; more {
 			break

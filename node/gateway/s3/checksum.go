@@ -61,7 +61,7 @@ func checksumNamed(name string) (*checksum, error) {
 func (c *checksum) decode(text string) ([]byte, error) {
 	sum, err := base64.StdEncoding.DecodeString(text)
 	if err != nil || len(sum) != c.size {
-		return nil, invalidRequest.errorf("The value of %s is not a %s in base64.", strings.ToLower(c.header), c.name)
+		return nil, badDigest.errorf("The value of %s is not a %s in base64.", strings.ToLower(c.header), c.name)
 	}
 	return sum, nil
 }
