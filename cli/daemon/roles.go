@@ -155,9 +155,9 @@ that is not mounted, and is left alone unless --adopt is given.`,
 
 func gatewayCommand(env *shell.Env) *cobra.Command {
 	return roleCommand(env, role.Gateway, &cobra.Command{
-		Short: "Run a WebHDFS gateway in the foreground",
-		Long: `Serve WebHDFS until SIGTERM or SIGINT, logging to stderr: HTTPS to anyone, and plain HTTP on the same
-port to this host only. Callers need a token from "dfsctl token issue", or a client certificate.`,
+		Short: "Run a gateway in the foreground",
+		Long: `Serve WebHDFS and S3 until SIGTERM or SIGINT, logging to stderr: HTTPS to anyone, and plain HTTP on the same
+port to this host only. Callers need a token from "dfsctl token issue".`,
 		Example: "  dfsctl gateway --config gw1/node.toml",
 	}, func(ctx context.Context, n *process) error {
 		hdfs, err := n.listenHDFS()

@@ -33,7 +33,7 @@ Settings given with --set are kept. A running node whose own settings change is 
 	flags.IntVar(&o.shape.DataNodes, "datanodes", 3, "how many DataNodes")
 	flags.IntVar(&o.shape.Racks, "racks", 2, "how many racks, which the DataNodes take in turn")
 	flags.BoolVar(&o.shape.CheckpointNode, "checkpointnode", false, "run a checkpoint node too")
-	flags.BoolVar(&o.shape.Gateway, "gateway", false, "run a WebHDFS gateway too")
+	flags.BoolVar(&o.shape.Gateway, "gateway", false, "run a gateway too")
 	return cmd
 }
 

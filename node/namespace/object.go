@@ -51,13 +51,12 @@ func (p *place) asObject(path string) error {
 	return nil
 }
 
-// mark makes an object of the directory at p.
-func (t *txn) mark(p *place, path string) error {
-	if err := t.requireEntryWriter(t.user, &p.dir, path); err != nil || p.target.isMarked() {
-		return err
+// mark makes an object of the directory at p, if the user could have made it. Clients
+// mark all the directories above their own, and must not be refused for those.
+func (t *txn) mark(p *place, path string) {
+	if t.requireEntryWriter(t.user, &p.dir, path) == nil && !p.target.isMarked() {
+		t.setMarked(p.target, true)
 	}
-	t.setMarked(p.target, true)
-	return nil
 }
 
 func (t *txn) setMarked(dir entry, marked bool) {

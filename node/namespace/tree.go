@@ -177,7 +177,8 @@ func (t *txn) mkdir(r *wire.MkdirRequest) error {
 	case err != nil:
 		return err
 	case p.found && p.target.isDir() && r.Parents && r.Object:
-		return t.mark(&p, r.Path)
+		t.mark(&p, r.Path)
+		return nil
 	case p.found && p.target.isDir() && r.Parents:
 		return nil
 	case p.target.isLink() && r.Parents:

@@ -82,6 +82,11 @@ func (o *ObjectReader) Read(p []byte) (int, error) {
 
 // WriteTo writes the rest of the span to w, straight from the reader's own buffers.
 func (o *ObjectReader) WriteTo(w io.Writer) (total int64, err error) {
+	if o.Length < min(o.Status.Size, directPiece) { // the reader would take it for all of a small file, and fetch a whole piece
+		buffer := wire.NewBuffer(int(o.Length))
+		defer buffer.Release()
+		return o.writeThrough(w, buffer.B[:o.left()])
+	}
 	for r := o.reader; o.left() > 0; {
 		if err := r.check(r.position); err != nil {
 			return total, err
@@ -97,6 +102,15 @@ func (o *ObjectReader) WriteTo(w io.Writer) (total int64, err error) {
 		total += int64(n)
 	}
 	return total, nil
+}
+
+func (o *ObjectReader) writeThrough(w io.Writer, buffer []byte) (int64, error) {
+	if _, err := o.reader.ReadAt(buffer, o.reader.position); err != nil {
+		return 0, err
+	}
+	n, err := w.Write(buffer)
+	o.reader.position += int64(n)
+	return int64(n), err
 }
 
 // Close frees the reader's memory and descriptors. The error is always nil.
