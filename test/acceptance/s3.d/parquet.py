@@ -14,7 +14,8 @@ key, secret = os.environ["AWS_ACCESS_KEY_ID"], os.environ["AWS_SECRET_ACCESS_KEY
 rows = 200_000
 table = pyarrow.table({"n": range(rows), "day": [n % 5 for n in range(rows)]})
 
-duck = duckdb.connect(config={"autoinstall_known_extensions": False, "extension_directory": f"{sys.prefix}/duckdb/extensions"})
+# conda-forge builds the extension, and cannot sign it.
+duck = duckdb.connect(config={"autoinstall_known_extensions": False, "extension_directory": f"{sys.prefix}/duckdb/extensions", "allow_unsigned_extensions": True})
 duck.execute("LOAD httpfs")
 duck.execute(f"CREATE SECRET (TYPE s3, KEY_ID '{key}', SECRET '{secret}', ENDPOINT '{gateway}', URL_STYLE 'path', USE_SSL false)")
 options = {"aws_endpoint_url": f"http://{gateway}", "aws_allow_http": "true", "aws_access_key_id": key, "aws_secret_access_key": secret, "aws_region": "us-east-1"}
