@@ -28,9 +28,9 @@ func textCommand(env *shell.Env) *cobra.Command {
 	cmd := batch.Command(env, inspect.Text, &cobra.Command{
 		Use:   "text FILE...",
 		Short: "Print files, decompressed",
-		Long: `Print each FILE, decoding gzip, zstd, bzip2 and snappy (framed, or Hadoop's).
-The first bytes tell the format, or else the extension does. Any other file is
-printed as it is.`,
+		Long: `Print each FILE, decoding gzip, zstd, bzip2, deflate, snappy, LZ4, SequenceFile
+and Avro. The first bytes tell the format, or else the extension does. One that
+cannot be decoded, such as Parquet, is refused. Any other file is printed as it is.`,
 		Example: "  dfsctl text '/logs/*.gz' | grep ERROR",
 		Args:    batch.Needs("FILE"),
 	})

@@ -8,14 +8,35 @@ import (
 	"slices"
 
 	"github.com/klauspost/compress/s2"
+	"github.com/pierrec/lz4/v4"
 )
 
 // maxChunk is far above the 256 KiB that Hadoop writes unless told otherwise.
 const maxChunk = 32 << 20
 
-// decodeHadoopSnappy reads blocks that each hold their decoded length and then chunks, each of
-// which holds its encoded length and raw snappy.
-func decodeHadoopSnappy(out io.Writer, in io.Reader) error {
+// unpackChunk decodes a chunk of up to most bytes. It may reuse buffer.
+type unpackChunk func(buffer, encoded []byte, most int) ([]byte, error)
+
+func unsnappy(buffer, encoded []byte, most int) ([]byte, error) {
+	if size, err := s2.DecodedLen(encoded); err != nil || size > most {
+		return nil, errors.New("a chunk states an impossible length")
+	}
+	return s2.Decode(buffer, encoded)
+}
+
+func unlz4(buffer, encoded []byte, most int) ([]byte, error) {
+	const bestRatio = 255
+	most = min(most, bestRatio*len(encoded))
+	buffer = slices.Grow(buffer[:0], most)[:most]
+	size, err := lz4.UncompressBlock(encoded, buffer)
+	return buffer[:max(size, 0)], err
+}
+
+func decodeHadoopSnappy(out io.Writer, in io.Reader) error { return decodeBlocks(out, in, unsnappy) }
+func decodeHadoopLZ4(out io.Writer, in io.Reader) error    { return decodeBlocks(out, in, unlz4) }
+
+// decodeBlocks reads blocks that each hold their decoded length and then chunks, each of which starts with its encoded length.
+func decodeBlocks(out io.Writer, in io.Reader, unpack unpackChunk) error {
 	var encoded, decoded []byte
 	for {
 		left, err := readLength(in)
@@ -30,10 +51,7 @@ func decodeHadoopSnappy(out io.Writer, in io.Reader) error {
 			} else if err != nil {
 				return err
 			}
-			if size, err := s2.DecodedLen(encoded); err != nil || size > min(left, maxChunk) {
-				return errors.New("a chunk states an impossible length")
-			}
-			if decoded, err = s2.Decode(decoded, encoded); err != nil {
+			if decoded, err = unpack(decoded, encoded, min(left, maxChunk)); err != nil {
 				return err
 			}
 			if _, err := out.Write(decoded); err != nil {

@@ -1,4 +1,4 @@
-// Package unpack decodes compressed streams in bounded memory.
+// Package unpack decodes compressed streams, and prints SequenceFiles and Avro as Hadoop's -text does, in bounded memory.
 package unpack
 
 import (
@@ -13,26 +13,43 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
 )
 
 // maxWindow is the most history that a stream may ask for: what the zstd tool allows unasked.
 const maxWindow = 128 << 20
 
+type decoder func(io.Writer, io.Reader) error
+
 type format struct {
 	name       string
 	magics     []string
 	extensions []string
-	decode     func(io.Writer, io.Reader) error
+	decode     decoder // nil for one that is refused, so that its bytes do not pass for text
 }
 
-// Hadoop's snappy has no magic, so it takes the files of that extension that are not framed.
+// Hadoop's snappy and LZ4 have no magic, so they take the files of their extensions that are not framed.
 var formats = []format{
 	{"gzip", []string{"\x1f\x8b\x08"}, []string{".gz"}, decodeGzip},
 	{"zstd", []string{"\x28\xb5\x2f\xfd"}, []string{".zst", ".zstd"}, decodeZstd},
 	{"bzip2", bzip2Magics(), []string{".bz2"}, decodeBzip2},
 	{"snappy", []string{"\xff\x06\x00\x00sNaPpY"}, []string{".sz"}, decodeFramedSnappy},
 	{"Hadoop snappy", nil, []string{".snappy"}, decodeHadoopSnappy},
+	{"LZ4", []string{"\x04\x22\x4d\x18"}, nil, decodeFramedLZ4},
+	{"Hadoop LZ4", nil, []string{".lz4"}, decodeHadoopLZ4},
+	{"deflate", nil, []string{".deflate"}, decodeZlib},
+	{"SequenceFile", []string{sequenceMagic}, nil, decodeSequenceFile},
+	{"Avro", []string{avroMagic}, nil, decodeAvro},
+
+	{"an old SequenceFile", []string{"SEQ\x01", "SEQ\x02", "SEQ\x03", "SEQ\x04", "SEQ\x05"}, nil, nil},
+	{"Parquet", []string{"PAR1\x15"}, []string{".parquet"}, nil},
+	{"ORC", []string{"ORC\x00", "ORC\x0a\x06\x12", "ORC\x11\x00\x00"}, []string{".orc"}, nil},
+	{"RCFile", []string{"RCF\x01"}, nil, nil},
+	{"LZO", []string{"\x89LZO\x00"}, []string{".lzo", ".lzo_deflate"}, nil},
+	{"xz", []string{"\xfd7zXZ\x00"}, nil, nil},
+	{"zip", []string{"PK\x03\x04"}, nil, nil},
 }
 
 const longestMagic = 10
@@ -63,6 +80,9 @@ func Copy(out io.Writer, source io.Reader, name string) error {
 		_, err := in.WriteTo(out)
 		return err
 	}
+	if formats[found].decode == nil {
+		return fmt.Errorf("it is %s, which cannot be shown as text; `cat` gives its bytes", formats[found].name)
+	}
 	if err := formats[found].decode(out, in); err != nil {
 		return fmt.Errorf("decoding %s: %w", formats[found].name, err)
 	}
@@ -74,6 +94,24 @@ func decodeGzip(out io.Writer, in io.Reader) error {
 	if err == nil {
 		_, err = io.Copy(out, decoder)
 	}
+	return err
+}
+
+// decodeZlib goes on after the end of a stream, since an append adds another.
+func decodeZlib(out io.Writer, source io.Reader) error {
+	for in := bufio.NewReader(source); ; {
+		decoder, err := zlib.NewReader(in)
+		if err == nil {
+			_, err = io.Copy(out, decoder)
+		}
+		if _, end := in.Peek(1); err != nil || errors.Is(end, io.EOF) {
+			return err
+		}
+	}
+}
+
+func decodeFramedLZ4(out io.Writer, in io.Reader) error {
+	_, err := io.Copy(out, lz4.NewReader(in))
 	return err
 }
 

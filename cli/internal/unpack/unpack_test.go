@@ -10,7 +10,9 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
 )
 
 const plain = "hello world\n"
@@ -38,6 +40,8 @@ func samples() map[string]string {
 	return map[string]string{
 		"gzip":          through(gzip.NewWriter),
 		"zstd.gz":       through(func(w io.Writer) *zstd.Encoder { e, _ := zstd.NewWriter(w); return e }),
+		"a.deflate":     through(zlib.NewWriter),
+		"framed.lz4":    through(lz4.NewWriter),
 		"bzip2":         string(bzipped),
 		"framed.snappy": through(func(w io.Writer) *s2.Writer { return s2.NewWriter(w, s2.WriterSnappyCompat()) }),
 		"hadoop.snappy": hadoopBlock(len(plain), plain[:5], plain[5:]),
@@ -54,7 +58,7 @@ func TestDecodesConcatenatedStreams(t *testing.T) {
 }
 
 func TestOtherContentPassesThrough(t *testing.T) {
-	for name, content := range map[string]string{"short": "x", "empty.gz": "", "text": "BZh9 is how bzip2 begins"} {
+	for name, content := range map[string]string{"short": "x", "empty.gz": "", "words": "SEQUENCE", "orchid": "ORC\n", "text": "BZh9 is how bzip2 begins"} {
 		var out strings.Builder
 		if err := Copy(&out, strings.NewReader(content), name); err != nil || out.String() != content {
 			t.Errorf("%s: got %q, %v", name, out.String(), err)
