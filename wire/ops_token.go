@@ -7,8 +7,9 @@ var (
 	// IssueToken lets an administrator issue for anyone, and other users for themselves.
 	IssueToken = Op[IssueTokenRequest, IssuedToken]{Name: "issue_token", Callers: Users}
 	// ListTokens and RevokeToken reach an administrator to every token, and other users to their own.
+	// Through a gateway, a token can revoke only itself.
 	ListTokens  = Op[ListTokensRequest, ListTokensReply]{Name: "list_tokens", Callers: Users}
-	RevokeToken = Op[RevokeTokenRequest, Empty]{Name: "revoke_token", Callers: Users}
+	RevokeToken = Op[RevokeTokenRequest, Empty]{Name: "revoke_token", Callers: Users, Delegable: true}
 	// Identify says whom a proof stands for, or fails as Unauthenticated.
 	Identify = Op[Proof, IdentifyReply]{Name: "identify", Callers: Gateways, Audit: AuditAllButGateways}
 	// CheckAccess fails as Denied unless the caller has the access to a path.

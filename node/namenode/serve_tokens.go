@@ -21,6 +21,9 @@ func (s *tokenService) serve(rt *router) {
 	serveSigning(rt)
 	handleRead(rt, wire.IssueToken, s.issueToken)
 	handle(rt, wire.RevokeToken, func(q request, r *wire.RevokeTokenRequest) (none wire.Empty, err error) {
+		if via := q.call.Via; via != nil && via.Digest.ID() != r.ID {
+			return none, wire.Denied.Errorf("Permission denied: a token can revoke only itself")
+		}
 		if _, err = change(q, steering, namespace.RevokeToken, r); err == nil {
 			q.active.revocations.spreadNow(q.ctx)
 		}

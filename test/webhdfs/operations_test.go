@@ -53,7 +53,7 @@ func TestOperationsAnswerAsHDFSDoes(t *testing.T) {
 		{"GET /ann/a?op=OPEN&offset=9", "200 "},
 		{"GET /ann/a?op=OPEN&offset=10", "400 "},
 		{"GET /ann?op=OPEN", "404 ", `"Path is not a file: /ann"`},
-		{"GET /ann/a?op=OPEN&noredirect=true&password=p", `{"Location":"` + ann.base + `/ann/a?data=true&op=OPEN"}`},
+		{"GET /ann/a?op=OPEN&noredirect=true&password=p", `{"Location":"` + ann.base + `/ann/a?data=true&op=OPEN&ticket=`},
 		{"GET /ann/x?op=OPEN&noredirect=true", "404 "},
 
 		{"PUT /ann/d/e?op=MKDIRS&permission=700", yes},

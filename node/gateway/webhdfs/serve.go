@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"dfsctl/node/gateway"
-	"dfsctl/node/gateway/hadooptoken"
 	"dfsctl/node/gateway/semantics"
 	"dfsctl/wire"
 )
@@ -48,6 +47,9 @@ var operations = map[string]operation{
 	"GETSTATUS":             {method: http.MethodGet, serve: (*request).space},
 	"GETQUOTAUSAGE":         {method: http.MethodGet, serve: (*request).quotaUsage},
 	"GETDELEGATIONTOKEN":    {method: http.MethodGet, serve: (*request).delegationToken},
+
+	renewToken:  {method: http.MethodPut, serve: (*request).renew},
+	cancelToken: {method: http.MethodPut, serve: (*request).cancel},
 
 	"MKDIRS":         {method: http.MethodPut, serve: (*request).mkdirs},
 	"RENAME":         {method: http.MethodPut, serve: (*request).rename},
@@ -91,15 +93,16 @@ type request struct {
 	caller  *gateway.Caller
 	fs      semantics.FS
 	claims  *claims
+	tickets tickets
 	// callerLeft, once an upload has failed, says whether the caller had broken it off.
 	callerLeft *bool
 }
 
 // Handler serves WebHDFS on a gateway's port.
 func Handler(g *gateway.Gateway) http.Handler {
-	claims := &claims{waiting: map[claimKey]*claim{}}
+	claims, tickets := &claims{waiting: map[claimKey]*claim{}}, newTickets()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		q := &request{reply: &reply{w: w}, http: r, ctx: r.Context(), conn: gateway.ConnOf(r), gateway: g, claims: claims, op: "unknown"}
+		q := &request{reply: &reply{w: w}, http: r, ctx: r.Context(), conn: gateway.ConnOf(r), gateway: g, claims: claims, tickets: tickets, op: "unknown"}
 		q.answer()
 	})
 }
@@ -182,28 +185,12 @@ func (q *request) route() (op operation, err error) {
 
 func trimPath(path string) string { return cmp.Or(strings.TrimSuffix(path, "/"), "/") }
 
-// proof finds the token. It never reads user.name.
-func (q *request) proof() (proof wire.Proof, err error) {
-	token := q.text("delegation")
-	if scheme, bearer, _ := strings.Cut(q.http.Header.Get("Authorization"), " "); token == "" && strings.EqualFold(scheme, "Bearer") {
-		token = bearer
-	}
-	if _, password, given := q.http.BasicAuth(); token == "" && given {
-		token = password
-	}
-	if token == "" {
-		return proof, wire.Unauthenticated.Errorf("send a token from `dfsctl token issue` as a bearer or as delegation=; user.name and client certificates prove nothing here")
-	}
-	proof.Secret, err = hadooptoken.SecretOf(token)
-	return proof, err
-}
-
 // secondStep marks the URL to which a caller is redirected.
 const secondStep = "data"
 
 func (q *request) isSecondStep() bool { return q.text(secondStep) == "true" }
 
-// redirect leads back to the host that the caller named. The URL holds all that any gateway needs.
+// redirect leads back to the host that the caller named. With the caller's token, any gateway can serve the URL.
 func (q *request) redirect(prepare func(*request) error) error {
 	inReply := q.flag("noredirect")
 	if err := cmp.Or(q.invalid, q.refuseSpentBody()); err != nil {
@@ -220,6 +207,9 @@ func (q *request) redirect(prepare func(*request) error) error {
 	q.values.Del("noredirect")
 	q.values.Del("password")
 	q.values.Set(secondStep, "true")
+	if q.text("delegation") == "" {
+		q.values.Set(ticketParam, q.tickets.issue(q.caller.Proof.Secret, q.purpose(), time.Now()))
+	}
 	location.RawQuery = q.values.Encode()
 	if inReply {
 		return q.json(object{"Location": location.String()})

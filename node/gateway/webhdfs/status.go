@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"strconv"
 
-	"dfsctl/node/gateway/hadooptoken"
 	"dfsctl/node/gateway/semantics"
 	"dfsctl/wire"
 )
@@ -143,10 +142,4 @@ func (q *request) serverDefaults() error {
 		"bytesPerChecksum": d.BytesPerChecksum, "checksumType": d.ChecksumType, "writePacketSize": d.WritePacketSize, "fileBufferSize": d.FileBufferSize,
 		"encryptDataTransfer": false, "keyProviderUri": "", "defaultStoragePolicyId": 0,
 	}})
-}
-
-// delegationToken gives the bearer of a token that same one, so that no token can prolong itself.
-func (q *request) delegationToken() error {
-	token := hadooptoken.Token{User: q.caller.User, Expires: q.caller.Expires, Secret: q.caller.Proof.Secret}
-	return q.json(object{"Token": object{"urlString": token.Text()}})
 }

@@ -56,15 +56,23 @@ func (q *request) prepareCreate() error {
 	return err
 }
 
-// create stores the whole body or nothing.
+// create stores the whole body or nothing. Its first step, if it had one, may have claimed the file here or at another gateway.
 func (q *request) create() error {
+	claimed := wire.FileID(q.number(claimedFile, 0))
+	file := q.claims.take(claimKey{q.caller, q.path, claimed}) // now, since the transfer may have to wait for longer than a claim lasts
+	if file != nil {
+		defer file.Abort()
+	}
 	return q.receive(func(body io.Reader) error {
-		claimed := wire.FileID(q.number(claimedFile, 0))
 		options, err := q.createOptions()
-		if err != nil {
-			return err
+		switch {
+		case err != nil, file != nil:
+		case claimed != 0:
+			file, err = q.fs.Resume(q.ctx, q.path, claimed, options)
+		default:
+			file, err = q.fs.Claim(q.ctx, q.path, options)
 		}
-		switch file, err := q.claim(claimed, options); {
+		switch {
 		case err != nil:
 			return err
 		case file != nil:
@@ -72,17 +80,6 @@ func (q *request) create() error {
 		}
 		return q.created(q.fs.Put(q.ctx, q.path, body, options))
 	})
-}
-
-// claim is semantics.FS.Claim for a second step, whose first may have claimed the file here or at another gateway.
-func (q *request) claim(claimed wire.FileID, options semantics.CreateOptions) (*client.Writer, error) {
-	if claimed == 0 {
-		return q.fs.Claim(q.ctx, q.path, options)
-	}
-	if file := q.claims.take(claimKey{q.caller, q.path, claimed}); file != nil {
-		return file, nil
-	}
-	return q.fs.Resume(q.ctx, q.path, claimed, options)
 }
 
 func (q *request) created(err error) error {

@@ -54,6 +54,7 @@ class Luigi(WebHdfsClient):
     client = client  # its own would send a user's name, and no token
 
 
-assert Luigi().exists("tree/new") and not Luigi().exists("absent") and not Luigi().exists("tree/new/below")
+luigi = Luigi(user="ann")
+assert luigi.exists("tree/new") and not luigi.exists("absent") and not luigi.exists("tree/new/below")
 assert client.delete("again", recursive=True, skip_trash=False)
 assert client.delete("tree", recursive=True) and client.list("") == []
