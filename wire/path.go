@@ -66,6 +66,9 @@ func CheckAbsolutePath(path string) error {
 	return nil
 }
 
+// HomeTrash is the directory in a home to which Hadoop's programs move what they delete.
+const HomeTrash = ".Trash"
+
 // SnapshotDir is the name under which a directory's snapshots are read.
 const SnapshotDir = ".snapshot"
 

@@ -70,6 +70,7 @@ func (c *call) upload(j *batch.Job, sources []string, destination string) error 
 	if err := c.checkDestination(destination, len(sources)); err != nil {
 		return err
 	}
+	o.FollowLinks = true // Java sees through them
 	return copying.Put(j, sources, destination, o)
 }
 

@@ -18,11 +18,13 @@ import (
 
 func (a arguments) sizes() columns.Sizes { return columns.Sizes{Human: a.has("-h")} }
 
-func ls(c *call, j *batch.Job) error {
-	return inspect.List(j, c.operands, inspect.ListOptions{
+func ls(c *call, j *batch.Job) error { return inspect.List(j, c.operands, c.listOptions()) }
+
+func (c *call) listOptions() inspect.ListOptions {
+	return inspect.ListOptions{
 		Sizes: c.sizes(), PathsOnly: c.has("-C"), Itself: c.has("-d"), Recursive: c.has("-R"), HideControl: c.has("-q"),
 		ByTime: c.has("-t"), BySize: c.has("-S"), Reverse: c.has("-r"), AccessTime: c.has("-u"),
-	})
+	}
 }
 
 func stat(c *call, j *batch.Job) error {
@@ -30,9 +32,9 @@ func stat(c *call, j *batch.Job) error {
 	return inspect.Stat(j, paths, format, false)
 }
 
-func test(c *call, j *batch.Job) error {
-	return inspect.Test(j, c.operands[0], func(q inspect.Question) bool { return c.has("-" + q.Shorthand) })
-}
+func test(c *call, j *batch.Job) error { return inspect.Test(j, c.operands[0], c.asks) }
+
+func (c *call) asks(q inspect.Question) bool { return c.has("-" + q.Shorthand) }
 
 // foldCommands keeps the words of each -exec of a -find from being taken for global flags or URLs.
 func foldCommands(args []string) []string {

@@ -14,6 +14,9 @@ import (
 	"dfsctl/cli/shell"
 )
 
+// hadoopVersion is the one whose shell this is compared with. Wrappers choose their flags by it.
+const hadoopVersion = "3.4.1"
+
 // Commands returns those of HDFS's tools whose names no native command has.
 func Commands(env *shell.Env) []*cobra.Command {
 	return commands(env, dfs, dfsadmin, haadmin, getconf, groups, snapshotDiff, lsSnapshottableDir, oiv, oev, debug, diskBalancer)
@@ -39,7 +42,11 @@ func Root(env *shell.Env, program string, args []string, printVersion func(*shel
 		Use: program, Short: "HDFS's commands, run by dfsctl",
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	version := &tool{name: "version", short: "Print dfsctl's version", only: &verb{run: func(c *call) error {
+	// Hadoop's launcher takes these before the command.
+	root.PersistentFlags().String("loglevel", "", "has no effect")
+	root.PersistentFlags().Bool("debug", false, "has no effect")
+	version := &tool{name: "version", short: "Print the version of Hadoop that is imitated, and dfsctl's", only: &verb{run: func(c *call) error {
+		c.say("Hadoop %s", hadoopVersion)
 		printVersion(c.Env)
 		return nil
 	}}}

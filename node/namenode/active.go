@@ -88,7 +88,7 @@ func (n *nameNode) lead(ctx context.Context, term wire.Term) {
 	repair := &repairer{commander: a.commander, replicas: n.replicas.pin(), safeMode: n.safeMode, clock: n.clock, log: n.config.Log}
 	keeper := &housekeeper{editor: a.editor, namespace: n.namespace, safeMode: n.safeMode, clock: n.clock}
 	housekeeping := func(ctx context.Context) {
-		keepHouse(ctx, n.config.Log, a.leases.expireSessions, keeper.expireTrash, keeper.reclaim, a.drains.endMaintenance, keeper.rotateKeys, a.colocation.assign,
+		keepHouse(ctx, n.config.Log, a.leases.expireSessions, keeper.expireTrash, (&homeTrashSweeper{housekeeper: keeper}).sweep, keeper.reclaim, a.drains.endMaintenance, keeper.rotateKeys, a.colocation.assign,
 			keeper.multipartExpiry(), a.history.noteHolders(a.copier))
 	}
 	work.Go(func() { dispenseWithDeleted(ctx, n.namespace, n.replicas.pin(), n.clock) })

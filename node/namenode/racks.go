@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"os/exec"
 	"strings"
 	"sync"
@@ -36,35 +37,66 @@ type rackResolver struct {
 	failures sync.Map
 }
 
-// rackOf returns the rack of a registering DataNode. If the topology script fails, a known node keeps
+// rackOf returns the rack of a DataNode that registers from an address. If the topology script fails, a known node keeps
 // its rack and a new one must wait: a guess would set blocks moving.
-func (r *rackResolver) rackOf(ctx context.Context, node wire.Node) (string, error) {
+func (r *rackResolver) rackOf(ctx context.Context, node wire.Node, from netip.Addr) (string, error) {
 	if node.Rack != "" && node.Rack != defaultRack || r.script == "" {
 		r.failures.Delete(node.Name)
 		return cmp.Or(node.Rack, defaultRack), nil
 	}
 	host, _, _ := net.SplitHostPort(node.Address)
-	rack, err := runTopologyScript(ctx, r.script, host)
+	address := host
+	if _, err := netip.ParseAddr(host); err != nil && from.IsValid() {
+		address = from.Unmap().WithZone("").String()
+	}
+	var former namespace.NodeRecord
+	var known bool
+	r.namespace.read(func(ns *namespace.Namespace) { former, known = ns.Node(node.Name) })
+	ctx, cancel := context.WithTimeout(ctx, scriptTimeout)
+	defer cancel()
+	rack, err := chooseRack(host, address, former.Rack, func(host string) (string, error) { return runTopologyScript(ctx, r.script, host) })
 	if err == nil {
 		r.failures.Delete(node.Name)
 		return rack, nil
 	}
 	err = wire.Unavailable.Errorf("%s for %s (%s) %v", r.script, node.Name, host, err)
-	if _, failedBefore := r.failures.Swap(node.Name, rackFailure{err, node}); !failedBefore {
+	if _, failedBefore := r.failures.Swap(node.Name, rackFailure{err, node, from}); !failedBefore {
 		r.events.record(wire.SeverityWarn, wire.CodeTopologyScript, "", "the topology script %v", err)
 	}
-	r.namespace.read(func(ns *namespace.Namespace) {
-		if record, known := ns.Node(node.Name); known {
-			rack, err = record.Rack, nil
-		}
-	})
-	return rack, err
+	if known {
+		return former.Rack, nil
+	}
+	return "", err
+}
+
+// unknownHost is in no table, so a script's answer for it is the one that it gives when it does not know.
+const unknownHost = "unknown.invalid"
+
+// chooseRack asks a script that may go by addresses, as HDFS's do, or by names. If it seems to know both, and
+// differently, a node stays in its former rack, and otherwise the address decides.
+func chooseRack(name, address, former string, ask func(host string) (string, error)) (string, error) {
+	byAddress, addressErr := ask(address)
+	if name == address {
+		return byAddress, addressErr
+	}
+	byName, nameErr := ask(name)
+	if byName == byAddress {
+		return byAddress, addressErr
+	}
+	switch otherwise, _ := ask(unknownHost); {
+	case byName == otherwise:
+		return byAddress, addressErr
+	case byAddress == otherwise, addressErr != nil, nameErr == nil && byName == former:
+		return byName, nameErr
+	}
+	return byAddress, nil
 }
 
 // rackFailure is why the topology script gave a node no rack.
 type rackFailure struct {
 	error
 	node wire.Node
+	from netip.Addr
 }
 
 // retry tries the topology script again where it has failed, so that fixing it is enough.
@@ -72,7 +104,7 @@ func (r *rackResolver) retry(ctx context.Context) {
 	every(ctx, scriptRetry, func() {
 		for _, failure := range r.failures.Range {
 			node := failure.(rackFailure).node
-			rack, err := r.rackOf(ctx, node)
+			rack, err := r.rackOf(ctx, node, failure.(rackFailure).from)
 			r.replicas.update(func(_ *namespace.Namespace, blocks *replicas.Map) {
 				if known, _, registered := blocks.Registered(node.Name); err == nil && registered && known.Rack != rack {
 					blocks.ForceReregister(node.Name) // it registers again, and gets its rack
@@ -94,8 +126,6 @@ func runTopologyScript(ctx context.Context, script, host string) (string, error)
 	if strings.HasPrefix(host, "-") {
 		return "", fmt.Errorf("was not run: %q is no host", host)
 	}
-	ctx, cancel := context.WithTimeout(ctx, scriptTimeout)
-	defer cancel()
 	command := exec.CommandContext(ctx, script, host)
 	var output, complaint headWriter
 	command.Stdout, command.Stderr, command.WaitDelay = &output, &complaint, time.Second/2

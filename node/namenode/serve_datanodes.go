@@ -48,7 +48,7 @@ func (s *dataNodeService) register(ctx context.Context, call *rpc.Call, r *wire.
 	if _, _, err := net.SplitHostPort(r.Address); err != nil || len(r.Address)+len(r.Rack) > 1024 || !printable(r.Address+r.Rack) {
 		return reply, wire.Invalid.Errorf("the address %.100q or the rack %.100q is not usable", r.Address, r.Rack)
 	}
-	if node.Rack, err = s.racks.rackOf(ctx, node); err != nil {
+	if node.Rack, err = s.racks.rackOf(ctx, node, call.Host); err != nil {
 		return reply, err
 	}
 	s.builds.noteVolumes(r.VolumeLevel)

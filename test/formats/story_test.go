@@ -56,6 +56,8 @@ func (a *author) tellOfLevel2(top string) {
 	log(a, namespace.EmptyTrash, wire.EmptyTrashRequest{Items: []wire.TrashID{a.ns.NextTrash - 1}})
 	appending := log(a, namespace.Append, wire.AppendRequest{Path: name, Atomic: true}).File.ID
 	log(a, namespace.Commit, wire.CommitRequest{File: appending, Block: a.finished(50)})
+	a.put("/user/"+admin.Name+"/.Trash/Current"+top, a.packed(54))
+	log(a, namespace.SweepHomeTrash, namespace.SweepHomeTrashRequest{Before: 1 << 50})
 	provisional := log(a, namespace.Create, wire.CreateRequest{Path: top + "/provisional", Kind: wire.CreateStream, Provisional: true}).File.ID
 	log(a, namespace.Commit, wire.CommitRequest{File: provisional, Block: a.finished(55)})
 	log(a, namespace.CloseStage, wire.CloseStageRequest{Stage: log(a, namespace.OpenStage, wire.OpenStageRequest{Path: top + "/closed"}).File.ID})

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -22,10 +23,12 @@ type Refresh struct {
 	Decommission, Recommission []wire.NodeName
 	// ByHand are listed, but are left under the order that an operator gave them.
 	ByHand []wire.NodeName
+	// Unknown has an error for each entry that is no DataNode's, as that of a retired host is. They hold up no other.
+	Unknown []error
 }
 
 // PlanRefresh reads HDFS's exclude file: node names, host names or addresses, each with or without a
-// port, and comments after #. An entry that does not stand for exactly one DataNode is an error.
+// port, and comments after #. An entry that stands for several DataNodes, or could be no host's, is an error.
 func (c *Client) PlanRefresh(ctx context.Context, file io.Reader) (Refresh, error) {
 	nodes, err := c.AllNodes(ctx)
 	if err != nil {
@@ -41,7 +44,7 @@ func (c *Client) PlanRefresh(ctx context.Context, file io.Reader) (Refresh, erro
 
 // Refresh carries out a plan, and returns as much of it as was done. Nodes come back first, so that their room counts.
 func (c *Client) Refresh(ctx context.Context, plan Refresh) (done Refresh, err error) {
-	done.ByHand = plan.ByHand
+	done.ByHand, done.Unknown = plan.ByHand, plan.Unknown
 	if len(plan.Recommission) > 0 {
 		if err := c.setService(ctx, wire.SetServiceRequest{Nodes: plan.Recommission, ByFile: true}); err != nil {
 			return done, err
@@ -57,10 +60,11 @@ func (c *Client) Refresh(ctx context.Context, plan Refresh) (done Refresh, err e
 }
 
 func planRefresh(file io.Reader, nodes []wire.NodeStatus, lookUp func(host string) []netip.Addr) (plan Refresh, err error) {
-	listed, err := readExcluded(file, &directory{nodes: nodes, lookUp: lookUp, known: map[string][]netip.Addr{}})
+	listed, unknown, err := readExcluded(file, &directory{nodes: nodes, lookUp: lookUp, known: map[string][]netip.Addr{}})
 	if err != nil {
 		return plan, err
 	}
+	plan.Unknown = unknown
 	for _, node := range nodes {
 		switch {
 		case !listed[node.Name] && node.ByFile:
@@ -75,8 +79,11 @@ func planRefresh(file io.Reader, nodes []wire.NodeStatus, lookUp func(host strin
 	return plan, nil
 }
 
-func readExcluded(file io.Reader, d *directory) (map[wire.NodeName]bool, error) {
-	listed := map[wire.NodeName]bool{}
+// hostLike keeps some other file from passing for a list of retired hosts, which would recommission every node.
+var hostLike = regexp.MustCompile(`^\[?[\pL\pN:][\pL\pN.:_%@\]-]*$`)
+
+func readExcluded(file io.Reader, d *directory) (listed map[wire.NodeName]bool, unknown []error, err error) {
+	listed = map[wire.NodeName]bool{}
 	lines := bufio.NewScanner(transform.NewReader(file, encodings.BOMOverride(transform.Nop)))
 	for number := 1; lines.Scan(); number++ {
 		for line := range strings.SplitSeq(lines.Text(), "\r") { // a comment must not swallow what follows a lone CR
@@ -84,16 +91,19 @@ func readExcluded(file io.Reader, d *directory) (map[wire.NodeName]bool, error) 
 			for entry := range strings.FieldsFuncSeq(line, func(r rune) bool { return unicode.IsSpace(r) || r == ',' || r == '\ufeff' }) {
 				switch found := d.match(entry); len(found) {
 				case 0:
-					return nil, wire.NotFound.Errorf("line %d: %.100q is no DataNode's name, host or address; see `dfsctl node ls`", number, entry)
+					err := wire.NotFound.Errorf("line %d: %.100q is no DataNode's name, host or address; see `dfsctl node ls`", number, entry)
+					if unknown = append(unknown, err); !hostLike.MatchString(entry) {
+						return nil, nil, err
+					}
 				case 1:
 					listed[found[0]] = true
 				default:
-					return nil, wire.Invalid.Errorf("line %d: %.100q could be %s or %s; give the node's name, or its port", number, entry, found[0], found[1])
+					return nil, nil, wire.Invalid.Errorf("line %d: %.100q could be %s or %s; give the node's name, or its port", number, entry, found[0], found[1])
 				}
 			}
 		}
 	}
-	return listed, lines.Err()
+	return listed, unknown, lines.Err()
 }
 
 // directory finds DataNodes by what people call them.

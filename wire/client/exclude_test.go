@@ -50,11 +50,17 @@ func TestAnExcludeFileLeavesOrdersGivenByHand(t *testing.T) {
 	}
 }
 
-func TestAnEntryMustBeExactlyOneNode(t *testing.T) {
+func TestARetiredHostHoldsUpNoOther(t *testing.T) {
+	got, err := planFor("dn1\r\ndn9\n10.0.0.1:1234\n[2001:db8::9]:9866\nfiled")
+	if err != nil || !reflect.DeepEqual(got.Decommission, []wire.NodeName{"dn1", "filed"}) || len(got.Unknown) != 3 || !strings.HasPrefix(got.Unknown[0].Error(), `line 2: "dn9" is no DataNode`) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestAnEntryMustBeAHostAndAtMostOneNode(t *testing.T) {
 	for file, want := range map[string]string{
-		"dn1\r\ndn9":    `line 2: "dn9" is no DataNode`,
-		"10.0.0.1:1234": `line 1: "10.0.0.1:1234" is no DataNode`,
-		"\n\n10.0.0.4":  `line 3: "10.0.0.4" could be twin1 or twin2`,
+		`[{"hostName":"dn1"}]`: `is no DataNode`,
+		"\n\n10.0.0.4":         `line 3: "10.0.0.4" could be twin1 or twin2`,
 	} {
 		if got, err := planFor(file); err == nil || !strings.Contains(err.Error(), want) || !reflect.DeepEqual(got, Refresh{}) {
 			t.Errorf("%q gives %+v, %v", file, got, err)

@@ -9,12 +9,15 @@ import (
 )
 
 // Plan reads an exclude file, or the standard input for "-", and returns the plan to give to Client.Refresh.
-// It warns of the nodes that keep an order given by hand. It reports a failure, and returns only the exit code.
+// It warns of entries that are no node's, and of nodes that keep an order given by hand. It reports a failure, and returns only the exit code.
 func Plan(j *shell.Job, file string) (client.Refresh, error) {
 	plan, err := read(j, file)
 	if err != nil {
 		j.Report(file, err)
 		return plan, shell.CodeOf(err)
+	}
+	for _, err := range plan.Unknown {
+		j.Warnf("%v", err)
 	}
 	for _, name := range plan.ByHand {
 		j.Warnf("%s keeps the order that it was given by hand", name)

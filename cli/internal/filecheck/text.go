@@ -3,6 +3,7 @@ package filecheck
 import (
 	"context"
 	"fmt"
+	"net/url"
 	"strings"
 	"time"
 
@@ -41,10 +42,11 @@ func (v *textView) line(format string, args ...any) {
 	v.env.Printf("%s\n", v.env.Text(fmt.Sprintf(format, args...)))
 }
 
-// label comes before the path, so that no script takes a deleted file's path for a live one's.
+// label makes a deleted file's path one word that names nothing, because scripts delete the paths that they find in
+// these lines, and a healthy file may have taken its place.
 func label(file *fsck.File) string {
 	if file.InTrash() {
-		return "(in the trash) " + file.Path
+		return "(in the trash) /(trash)" + text.EscapeWith(strings.ReplaceAll(file.Path, " ", "%20"), func(r rune) string { return url.PathEscape(string(r)) })
 	}
 	return file.Path
 }

@@ -34,10 +34,15 @@ type lister struct {
 	bare  bool // no path was typed, so none is shown
 }
 
+func newLister(j *batch.Job, o ListOptions) *lister {
+	return &lister{Job: j, ListOptions: o, table: columns.NewTable(j.Env, " ", -14, -1, -1, 10, -1)}
+}
+
 // List lists each of paths, or the home directory.
 func List(j *batch.Job, paths []string, o ListOptions) error {
 	j.KeepLinks = !o.FollowLinks
-	l := lister{j, o, columns.NewTable(j.Env, " ", -14, -1, -1, 10, -1), len(paths) == 0}
+	l := newLister(j, o)
+	l.bare = len(paths) == 0
 	for _, text := range batch.OrHome(paths) {
 		j.ArgumentOK(text, l.listArgument(text))
 		l.table.Flush()

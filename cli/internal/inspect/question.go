@@ -49,18 +49,26 @@ func (q Question) answer(j *batch.Job, found batch.Item) (yes bool, err error) {
 	return err == nil, err
 }
 
+func theQuestion(asked func(Question) bool) (Question, error) {
+	chosen := slices.IndexFunc(Questions, asked)
+	if chosen < 0 || slices.ContainsFunc(Questions[chosen+1:], asked) {
+		return Question{}, shell.Usagef("give exactly one of -e, -d, -f, -s, -z, -r, -w and -L")
+	}
+	return Questions[chosen], nil
+}
+
 // Test returns nil if the answer is yes for all that text names, and shell.ExitFailed if it is no.
 // asked picks exactly one of Questions.
 func Test(j *batch.Job, text string, asked func(Question) bool) error {
-	chosen := slices.IndexFunc(Questions, asked)
-	if chosen < 0 || slices.ContainsFunc(Questions[chosen+1:], asked) {
-		return shell.Usagef("give exactly one of -e, -d, -f, -s, -z, -r, -w and -L")
+	q, err := theQuestion(asked)
+	if err != nil {
+		return err
 	}
-	j.KeepLinks = Questions[chosen].Name == isLink
+	j.KeepLinks = q.Name == isLink
 	items, err := j.Match(text)
 	for _, found := range items {
 		var yes bool
-		if yes, err = Questions[chosen].answer(j, found); err != nil {
+		if yes, err = q.answer(j, found); err != nil {
 			break
 		} else if !yes {
 			return shell.ExitFailed

@@ -26,7 +26,7 @@ func New(dfs *client.Client, user string) FS { return FS{dfs, user} }
 func (fs FS) Home() string { return "/user/" + fs.user }
 
 // TrashRoot is where the user's Hadoop programs put what they move to the trash.
-func (fs FS) TrashRoot() string { return fs.Home() + "/.Trash" }
+func (fs FS) TrashRoot() string { return wire.JoinPath(fs.Home(), wire.HomeTrash) }
 
 // Defaults are what a client is told to use unless it is configured otherwise.
 type Defaults struct {
