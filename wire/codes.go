@@ -60,6 +60,9 @@ const (
 	CodeUpgradePending    Code = "UPGRADE_PENDING"
 	CodeNodeTooOld        Code = "NODE_TOO_OLD"
 	CodeRackDown          Code = "RACK_DOWN"
+	CodeNodeSlow          Code = "NODE_SLOW"
+	CodeVolumeSlow        Code = "VOLUME_SLOW"
+	CodeNodeUnreachable   Code = "NODE_UNREACHABLE"
 	CodeInodesLow         Code = "INODES_LOW"
 	CodeClockSkew         Code = "CLOCK_SKEW"
 	CodeCertExpired       Code = "CERT_EXPIRED"
@@ -93,6 +96,7 @@ const (
 	CodeSafeModeForcedOff  Code = "SAFE_MODE_FORCED_OFF"
 	CodeNodeRegistered     Code = "NODE_REGISTERED"
 	CodeNodeLive           Code = "NODE_LIVE"
+	CodeSlowEnded          Code = "SLOW_ENDED"
 	CodeNodeService        Code = "NODE_SERVICE"
 	CodeVolumeService      Code = "VOLUME_SERVICE"
 	CodeNodeDecommissioned Code = "NODE_DECOMMISSIONED"
@@ -166,6 +170,9 @@ var codes = map[Code]struct {
 	CodeUpgradePending:    {clusterProblem, SubjectCluster},
 	CodeNodeTooOld:        {clusterProblem, SubjectCluster},
 	CodeRackDown:          {clusterProblem, SubjectDataNodes},
+	CodeNodeSlow:          {clusterProblem, SubjectDataNodes},
+	CodeVolumeSlow:        {clusterProblem, SubjectDataNodes},
+	CodeNodeUnreachable:   {clusterProblem, SubjectDataNodes},
 	CodeInodesLow:         {clusterProblem, SubjectDataNodes},
 	CodeClockSkew:         {clusterProblem, SubjectCluster},
 	CodeCertExpired:       {clusterProblem, SubjectCluster},
@@ -193,6 +200,7 @@ var codes = map[Code]struct {
 	CodeSafeModeForcedOff:  {eventOnly, SubjectMembers},
 	CodeNodeRegistered:     {eventOnly, SubjectDataNodes},
 	CodeNodeLive:           {eventOnly, SubjectDataNodes},
+	CodeSlowEnded:          {eventOnly, SubjectDataNodes},
 	CodeNodeService:        {eventOnly, SubjectDataNodes},
 	CodeVolumeService:      {eventOnly, SubjectDataNodes},
 	CodeNodeDecommissioned: {eventOnly, SubjectDataNodes},

@@ -205,6 +205,8 @@ type NodeStatus struct {
 	Latency Latency `msgpack:"latency_ms,omitempty"`
 	// Slow means that the node is far slower than its peers, so that readers and writers avoid it.
 	Slow bool `msgpack:"slow,omitempty"`
+	// Unreachable means that the node sends heartbeats, but the NameNode cannot connect to its address.
+	Unreachable bool `msgpack:"unreachable,omitempty"`
 }
 
 // HeartbeatsKept is the most intervals in NodeStatus.Heartbeats.

@@ -1,5 +1,7 @@
 package wire
 
+import "time"
+
 // Calls to a DataNode that need a block token.
 var (
 	PutReplica    = Op[PutReplicaRequest, Empty]{Name: "put_replica", Callers: Users | Gateways}
@@ -8,6 +10,19 @@ var (
 	OpenDirect    = Op[BlockRequest, OpenDirectReply]{Name: "open_direct", Callers: Users | Gateways}
 	CopyReplica   = Op[CopyReplicaRequest, Empty]{Name: "copy_replica", Callers: Users | NameNodes | Gateways}
 )
+
+// PipelineState is asked of each member by a writer whose Ack is overdue.
+var PipelineState = Op[PipelineStateRequest, PipelineStateReply]{Name: "pipeline_state", Callers: Users | Gateways, Level: Level2}
+
+// PipelineStateRequest names the block that is being written.
+type PipelineStateRequest struct {
+	Block BlockID `msgpack:"block"`
+}
+
+// PipelineStateReply says whether the node is waiting for its own disk on that block's account.
+type PipelineStateReply struct {
+	OnDisk bool `msgpack:"on_disk,omitempty"`
+}
 
 // PutReplicaRequest stores and syncs a whole small block, given as the payload, at FirstStamp.
 // Sending the same bytes again succeeds.
@@ -97,4 +112,6 @@ type Ack struct {
 	Busy bool `msgpack:"busy,omitempty"`
 	// Draining asks the writer to end the block, because some node of the pipeline is leaving service or nearly full.
 	Draining bool `msgpack:"draining,omitempty"`
+	// Held, in an Ack to a DataNode, is how long the sender took since it had both the packet and sent the Ack before.
+	Held time.Duration `msgpack:"held,omitempty"`
 }

@@ -78,6 +78,14 @@ type HeartbeatRequest struct {
 	// Seen is the node's mark by now, which another NameNode may have moved on.
 	Seen        *Mark        `msgpack:"seen,omitempty" level:"2"`
 	VolumeMoves *VolumeMoves `msgpack:"volume_moves,omitempty" level:"2"`
+	Hops        []Hop        `msgpack:"hops,omitempty"`
+}
+
+// Hop is how long a packet and its ack have taken of late between a DataNode and the next in its pipelines,
+// without the time that the next has held them.
+type Hop struct {
+	To      NodeName `msgpack:"to"`
+	Latency Latency  `msgpack:"latency_ms"`
 }
 
 // HeartbeatReply carries what the DataNode should remember.
@@ -91,6 +99,8 @@ type HeartbeatReply struct {
 	Draining bool `msgpack:"draining,omitempty"`
 	// EvenVolumes, beside an Order, is set for as long as the node is to even out its volumes.
 	EvenVolumes *VolumeGoal `msgpack:"even_volumes,omitempty" level:"2"`
+	// SlowVolumes, beside an Order, are the folders that new replicas should avoid.
+	SlowVolumes []string `msgpack:"slow_volumes,omitempty"`
 	// Roster tells the DataNode of NameNodes that were added or removed.
 	Roster Roster `msgpack:"roster"`
 }
@@ -125,6 +135,8 @@ type VolumeStatus struct {
 	InodesUsed int64 `msgpack:"inodes_used,omitempty" json:"inodes_used,omitempty" level:"2"`
 	// Latency is how long the disk's operations have taken of late, or how long one has been hanging.
 	Latency Latency `msgpack:"latency_ms,omitempty" json:"latency_ms"`
+	// Syncing means that the volume has been syncing of late, so that Latency includes the time of that.
+	Syncing bool `msgpack:"syncing,omitempty" json:"-"`
 	// Slow is the NameNode's verdict. A heartbeat does not have it.
 	Slow bool `msgpack:"slow,omitempty" json:"slow"`
 	// Drain is set while the volume is being emptied. It then has nothing available.

@@ -72,6 +72,8 @@ type AllocateReply struct {
 	Token     Token `msgpack:"token,omitempty"`
 	// AnyPath says that no directory has a placement rule, so that the targets suit other paths too.
 	AnyPath bool `msgpack:"any_path,omitempty"`
+	// Slow are those of Targets that were chosen only for want of others. A writer need not wait long for them.
+	Slow []NodeName `msgpack:"slow,omitempty"`
 }
 
 // StoredBlock is a block whose first Length bytes are synced on each of Nodes.
@@ -171,6 +173,8 @@ type RestampReply struct {
 	// Holders are the live nodes with a good copy of a committed block, in pipeline order.
 	Holders   []Node `msgpack:"holders,omitempty"`
 	MinCopies int    `msgpack:"min_copies"`
+	// Slow are those of Holders that a writer need not wait long for.
+	Slow []NodeName `msgpack:"slow,omitempty"`
 }
 
 // CommitRequest publishes synced bytes. Block is the file's last block, no shorter than before, or

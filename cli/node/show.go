@@ -21,16 +21,22 @@ type nodeJSON struct {
 	Drain    *wire.Drain    `json:"drain,omitempty"`
 	Address  string         `json:"address"`
 	wire.Space
-	Blocks  int64               `json:"blocks"`
-	Silent  float64             `json:"silent_seconds"`
-	Release string              `json:"version"`
-	Volumes []wire.VolumeStatus `json:"volumes,omitzero"`
+	Blocks      int64               `json:"blocks"`
+	Silent      float64             `json:"silent_seconds"`
+	Release     string              `json:"version"`
+	Latency     wire.Latency        `json:"latency_ms"`
+	Slow        bool                `json:"slow"`
+	Unreachable bool                `json:"unreachable"`
+	Read        int64               `json:"read"`
+	Written     int64               `json:"written"`
+	Volumes     []wire.VolumeStatus `json:"volumes,omitzero"`
 }
 
 func nodeOf(node wire.NodeStatus) nodeJSON {
 	shown := nodeJSON{
 		Name: node.Name, Rack: node.Rack, State: node.Condition(), Liveness: node.State, Drain: node.Drain, Address: node.Address,
 		Space: node.Space, Blocks: node.Blocks, Silent: node.Silent.Round(time.Millisecond).Seconds(), Release: node.Release,
+		Latency: node.Latency, Slow: node.Slow, Unreachable: node.Unreachable, Read: node.Throughput.Read, Written: node.Throughput.Written,
 	}
 	if node.Until != 0 {
 		shown.Until = node.Until.Std()
@@ -56,6 +62,21 @@ func silence(node wire.NodeStatus) string {
 	return text.FormatDuration(node.Silent.Round(time.Second))
 }
 
+// describeLatency adds the NameNode's verdict to a latency.
+func describeLatency(latency wire.Latency, slow bool) string {
+	if slow {
+		return latency.String() + " (slow)"
+	}
+	return latency.String()
+}
+
+func nodeLatency(node wire.NodeStatus) string {
+	if node.Unreachable {
+		return "unreachable"
+	}
+	return describeLatency(node.Latency, node.Slow)
+}
+
 func printNodes(env *shell.Env, nodes []wire.NodeStatus) {
 	if env.JSON {
 		for _, node := range nodes {
@@ -63,12 +84,12 @@ func printNodes(env *shell.Env, nodes []wire.NodeStatus) {
 		}
 		return
 	}
-	rows := [][]string{{"NAME", "RACK", "STATE", "SILENT", "USED", "FREE", "CAPACITY", "BLOCKS", "ADDRESS", "VERSION"}}
+	rows := [][]string{{"NAME", "RACK", "STATE", "SILENT", "USED", "FREE", "CAPACITY", "BLOCKS", "LATENCY", "ADDRESS", "VERSION"}}
 	for _, node := range nodes {
 		rows = append(rows, []string{
 			string(node.Name), node.Rack, node.Condition(), silence(node), text.Size(node.Space.Used),
-			text.Size(node.Space.Available), text.Size(node.Space.Capacity), strconv.FormatInt(node.Blocks, 10), node.Address,
-			cmp.Or(node.Release, "-"),
+			text.Size(node.Space.Available), text.Size(node.Space.Capacity), strconv.FormatInt(node.Blocks, 10), nodeLatency(node),
+			node.Address, cmp.Or(node.Release, "-"),
 		})
 	}
 	env.PrintTable(rows)
@@ -100,12 +121,14 @@ func printNode(env *shell.Env, node wire.NodeStatus) {
 		{"Version", cmp.Or(node.Release, "-")},
 		{"Space", text.Space(node.Space)},
 		{"Blocks", text.Number(node.Blocks)},
+		{"Latency", nodeLatency(node)},
+		{"Traffic", fmt.Sprintf("%s/s read, %s/s written", text.Size(node.Throughput.Read), text.Size(node.Throughput.Written))},
 	}
 	if node.Service != wire.InService {
 		rows = append(rows, []string{"Drain", describeDrain(node)})
 	}
 	env.PrintTable(rows)
-	rows = [][]string{{"VOLUME", "USED", "FREE", "CAPACITY", "STATE"}}
+	rows = [][]string{{"VOLUME", "USED", "FREE", "CAPACITY", "LATENCY", "STATE"}}
 	for _, volume := range node.Volumes {
 		state := strings.TrimSuffix(string(volume.State)+": "+volume.Reason, ": ")
 		if volume.Drain != nil {
@@ -113,7 +136,7 @@ func printNode(env *shell.Env, node wire.NodeStatus) {
 		} else if volume.State == wire.VolumeDrained {
 			state = "drained: the disk can be removed"
 		}
-		rows = append(rows, []string{volume.Dir, text.Size(volume.Used), text.Size(volume.Available), text.Size(volume.Capacity), state})
+		rows = append(rows, []string{volume.Dir, text.Size(volume.Used), text.Size(volume.Available), text.Size(volume.Capacity), describeLatency(volume.Latency, volume.Slow), state})
 	}
 	env.Printf("\n")
 	env.PrintTable(rows)

@@ -11,13 +11,14 @@ import (
 	"time"
 
 	"dfsctl/node/disk"
+	"dfsctl/node/latency"
 	"dfsctl/wire"
 	"dfsctl/wire/descriptors"
 )
 
 const (
 	// tick is how often a volume is looked after.
-	tick = time.Second
+	tick = latency.Interval
 	// hungTicks is how long one operation may take before its volume is given up.
 	hungTicks = 60
 )
@@ -34,6 +35,7 @@ type guard struct {
 	ticks atomic.Uint64
 	// running counts the operations under way, by the tick in which they began.
 	running [hungTicks + 1]atomic.Int32
+	speed   speed
 }
 
 // advance counts a tick, and reports whether an operation has hung. Counting ticks rather than
@@ -42,7 +44,19 @@ func (g *guard) advance() (hung bool) {
 	oldest := (g.ticks.Load() + 1) % uint64(len(g.running))
 	hung = g.running[oldest].Load() > 0
 	g.ticks.Add(1)
+	g.speed.sample(g.longestWait())
 	return hung
+}
+
+// longestWait returns the whole ticks for which the oldest operation under way has lasted.
+func (g *guard) longestWait() time.Duration {
+	now := g.ticks.Load()
+	for age := min(now, hungTicks); age > 1; age-- {
+		if g.running[(now-age)%uint64(len(g.running))].Load() > 0 {
+			return time.Duration(age-1) * tick
+		}
+	}
+	return 0
 }
 
 // down returns why the volume is out of use, or nil.
@@ -54,17 +68,26 @@ func (g *guard) down() error {
 }
 
 // read runs an operation whose failure says nothing about the rest of the volume.
-func (g *guard) read(operation func() error) error {
+func (g *guard) read(operation func() error) error { return g.timed(&g.speed.others, operation) }
+
+// sync runs an fsync, whose failure retires the volume.
+func (g *guard) sync(operation func() error) error {
+	return g.fatal(g.timed(&g.speed.syncs, operation))
+}
+
+func (g *guard) timed(kind *latency.Mean, operation func() error) error {
 	if err := g.down(); err != nil {
 		return err
 	}
 	running := &g.running[g.ticks.Load()%uint64(len(g.running))]
 	running.Add(1)
 	defer running.Add(-1)
+	began := time.Since(g.speed.started)
 	err := operation()
 	if descriptors.GiveWay(err) {
 		err = operation()
 	}
+	kind.Add(time.Since(g.speed.started) - began)
 	return err
 }
 
@@ -127,7 +150,7 @@ func (g *guard) Stat(name string) (fs.FileInfo, error) {
 }
 
 func (g *guard) SyncDir(name string) error {
-	return g.fatal(g.read(func() error {
+	return g.sync(func() error {
 		err := g.disk.SyncDir(name)
 		// Without a descriptor no fsync was tried, so it is safe to try again until the volume counts as hung.
 		for descriptors.GiveWay(err) && g.down() == nil {
@@ -135,7 +158,7 @@ func (g *guard) SyncDir(name string) error {
 			err = g.disk.SyncDir(name)
 		}
 		return err
-	}))
+	})
 }
 
 func (g *guard) Lock(name string) (io.Closer, error) {
@@ -177,7 +200,7 @@ func (f guardedFile) Truncate(size int64) error {
 	return f.guard.change(func() error { return f.file.Truncate(size) })
 }
 
-func (f guardedFile) Sync() error { return f.guard.fatal(f.guard.read(f.file.Sync)) }
+func (f guardedFile) Sync() error { return f.guard.sync(f.file.Sync) }
 
 func (f guardedFile) StartSync(offset, length int64) { f.hint(f.file.StartSync, offset, length) }
 

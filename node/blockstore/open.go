@@ -148,6 +148,7 @@ func (v *volume) load() ([]entry, error) {
 func (s *Store) serve(v *volume) {
 	v.spawn(v.packs.commitLoop)
 	v.everyTick(v.probe)
+	v.everyTick(v.retest)
 	v.everyTick(func() { s.tidy(v) })
 }
 

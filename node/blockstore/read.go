@@ -35,6 +35,12 @@ func (s *Store) Checksums(want wire.Block) (sums wire.Checksums, err error) {
 // OpenDirect returns a new read-only descriptor, for the caller to close, of a finished blk_ file
 // that is exactly want.Length long, and its checksums. For any other replica that covers want the file is nil.
 func (s *Store) OpenDirect(want wire.Block) (file *os.File, sums wire.Checksums, err error) {
+	if e := s.index.get(want.ID); e.exists() {
+		if err := e.volume.beginRead(); err != nil {
+			return nil, nil, err
+		}
+		defer e.volume.endRead()
+	}
 	err = s.locked(want.ID, func(e entry) error {
 		if err := e.cover(want); err != nil || e.packed() || e.State != wire.ReplicaFinished || e.Length != want.Length {
 			return err
@@ -87,6 +93,10 @@ func (s *Store) read(want wire.Block, use func(content) error) error {
 	if err := e.cover(want); err != nil {
 		return err
 	}
+	if err := e.volume.beginRead(); err != nil {
+		return err
+	}
+	defer e.volume.endRead()
 	if h := e.volume.handles.hold(e.handleKey()); h != nil {
 		now := s.index.get(want.ID)
 		done := now.volume == e.volume && now.handleKey() == e.handleKey() && now.Covers(want) && h.use(now, use) == nil

@@ -125,22 +125,27 @@ func (v *volume) storeSeen(seen Seen) error {
 		if !seen.after(v.seen.stored) {
 			return nil
 		}
-		file, err := v.fs.OpenFile(v.path(currentDir, seenName), os.O_RDWR)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		slot := []byte(seenMagic)
-		for _, n := range []uint64{uint64(seen.Mark.Floor), uint64(seen.Mark.TxID), seen.Order.Epoch, uint64(seen.Order.Term)} {
-			slot = order.AppendUint64(slot, n)
-		}
-		if _, err := file.WriteAt(seal(slot, 0), v.seen.next*seenSlotBytes); err != nil {
-			return err
-		}
-		if err := file.Sync(); err != nil {
-			return err
-		}
-		v.seen.stored, v.seen.next = seen, 1-v.seen.next
-		return nil
+		return v.writeSeen(seen)
 	})
+}
+
+// writeSeen is for the holder of the gate.
+func (v *volume) writeSeen(seen Seen) error {
+	file, err := v.fs.OpenFile(v.path(currentDir, seenName), os.O_RDWR)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	slot := []byte(seenMagic)
+	for _, n := range []uint64{uint64(seen.Mark.Floor), uint64(seen.Mark.TxID), seen.Order.Epoch, uint64(seen.Order.Term)} {
+		slot = order.AppendUint64(slot, n)
+	}
+	if _, err := file.WriteAt(seal(slot, 0), v.seen.next*seenSlotBytes); err != nil {
+		return err
+	}
+	if err := file.Sync(); err != nil {
+		return err
+	}
+	v.seen.stored, v.seen.next = seen, 1-v.seen.next
+	return nil
 }

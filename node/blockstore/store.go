@@ -135,7 +135,7 @@ func (s *Store) place(id wire.BlockID, size, most int64, start func(*reservation
 	volumes := s.openVolumes()
 	var err error
 	for len(volumes) > 0 {
-		i := choose(id, volumes, most)
+		i := choosePrompt(id, volumes, most)
 		v := volumes[i]
 		volumes = slices.Delete(volumes, i, i+1)
 		if wire.OutOfInodes(v.inodes.Load(), v.inodesUsed.Load()) {

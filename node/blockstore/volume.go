@@ -81,7 +81,7 @@ func newVolume(config *Config, dir string, number uint16, failed func(*volume)) 
 	life, stop := context.WithCancelCause(context.Background())
 	v.stop = stop
 	v.fs = &guard{
-		disk: config.FS, life: life,
+		disk: config.FS, life: life, speed: speed{started: time.Now()},
 		retire: func(reason error) { stop(&failure{dir, reason}) },
 		full:   func() { v.free.Store(0) },
 	}
@@ -226,6 +226,7 @@ func (v *volume) status() wire.VolumeStatus {
 			Dir: v.dir, State: wire.VolumeOK,
 			Capacity: v.capacity(), Used: v.used.Load(), Available: max(v.available(), 0), Metadata: v.metadata.Load(),
 			Inodes: v.inodes.Load(), InodesUsed: v.inodesUsed.Load(),
+			Latency: wire.LatencyOf(time.Duration(v.fs.speed.latency.Load())), Syncing: v.fs.speed.syncing.Load(),
 		}
 		if d := v.drain.Load(); d != nil {
 			status.Available, status.Drain = 0, d.status(v)

@@ -77,11 +77,13 @@ type node struct {
 	read, written atomic.Int64
 	meter         load.Meter
 	bandwidth     bandwidthSource
+	hops          hops
 
 	load       atomic.Int64
 	suspects   chan wire.BlockID
 	checkSlots *semaphore.Weighted
 	intake     intake
+	pipelines  sync.Map // wire.BlockID to the *upstream of its latest pipeline
 	repairs    *copyThrottle
 	moves      *copyThrottle // the balancer's may be slow, so repairs do not queue behind them
 	recoveries *copyThrottle // a writer waits for these, so they do not queue behind repairs
@@ -133,6 +135,7 @@ func newNode(config Config) *node {
 		log:        config.Log,
 		pool:       rpc.NewPool(config.Credentials, config.Dial),
 		settings:   newSettings(),
+		hops:       hops{to: map[wire.NodeName]*hop{}},
 		suspects:   make(chan wire.BlockID, maxSuspects),
 		checkSlots: semaphore.NewWeighted(int64(checksPerVolume * len(config.Volumes))),
 		volumeWork: volumeWork{wake: make(chan struct{}, 1)},
@@ -151,6 +154,7 @@ func (n *node) newServer() *rpc.Server {
 	server.Streams = n.servePipelines
 	server.PlainBlocks = func() bool { return n.settings.policy().BlockTransfer == wire.TransferPlain }
 	rpc.Handle(server, wire.PutReplica, n.putReplica)
+	rpc.Handle(server, wire.PipelineState, n.pipelineState)
 	rpc.Handle(server, wire.ReadBlock, n.readBlock)
 	rpc.Handle(server, wire.BlockChecksum, n.blockChecksum)
 	rpc.Handle(server, wire.OpenDirect, n.openDirect)
@@ -174,7 +178,7 @@ func (n *node) work(ctx context.Context) error {
 	n.config.Metrics.WatchCaps(&n.settings.caps)
 	n.config.Metrics.WatchDataNode(func() metrics.DataNode {
 		return metrics.DataNode{
-			Volumes: n.store.Volumes(), Traffic: wire.Traffic{Read: n.read.Load(), Written: n.written.Load()}, Transfers: n.load.Load(),
+			Volumes: n.store.Volumes(), Traffic: wire.Traffic{Read: n.read.Load(), Written: n.written.Load()}, Transfers: n.load.Load(), Hops: n.hops.list(),
 			ScannedReplicas: scanner.verified.Load(), ScannedBytes: scanner.verifiedBytes.Load(), ScannedDamaged: scanner.damaged.Load(),
 			EvenedBytes: cmp.Or(n.volumeWork.report(), &wire.VolumeMoves{}).Bytes,
 		}
@@ -187,6 +191,7 @@ func (n *node) work(ctx context.Context) error {
 	chores.Go(func() { n.fence.keepStored(ctx, n.log) })
 	chores.Go(func() { scanner.run(ctx) })
 	chores.Go(func() { n.sweep(ctx) })
+	chores.Go(func() { n.hops.run(ctx) })
 	chores.Go(func() { n.verifySuspects(ctx) })
 	chores.Go(func() { n.followLevel(ctx) })
 	chores.Go(func() { n.followSettings(ctx) })

@@ -44,6 +44,11 @@ func (n *node) servePipelines(ctx context.Context, link *rpc.Link) {
 	}
 }
 
+func (n *node) pipelineState(_ context.Context, _ *rpc.Call, request *wire.PipelineStateRequest) (wire.PipelineStateReply, error) {
+	u, open := n.pipelines.Load(request.Block)
+	return wire.PipelineStateReply{OnDisk: open && u.(*upstream).diskSteps.Load()%2 == 1}, nil
+}
+
 // pipeline is this node's part in writing one block. The connection's goroutine receives, forwards
 // and stores packets. A second relays the answers from downstream, and a third watches for stalls.
 type pipeline struct {
@@ -57,6 +62,7 @@ type pipeline struct {
 	fail context.CancelCauseFunc
 
 	writer *blockstore.Writer
+	began  time.Time // on the latest packet
 	// These two are nil on the last node.
 	downstream *rpc.Pipeline
 	stored     chan receipt
@@ -66,6 +72,8 @@ type pipeline struct {
 type receipt struct {
 	length int64
 	last   bool
+	// began is when the node began on it.
+	began time.Time
 }
 
 // run returns nil if the last packet was acknowledged, and the connection can carry another pipeline.
@@ -99,6 +107,8 @@ func (p *pipeline) write(ctx context.Context) {
 		return
 	}
 	defer openPipelines.Give()
+	p.node.pipelines.Store(p.request.Block, p.upstream)
+	defer p.node.pipelines.CompareAndDelete(p.request.Block, p.upstream)
 	p.open(ctx)
 	if p.writer != nil {
 		defer p.writer.Close()
@@ -221,7 +231,7 @@ func (p *pipeline) receive(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		done := receipt{p.writer.Length(), packet.Last}
+		done := receipt{p.writer.Length(), packet.Last, p.began}
 		if p.downstream == nil {
 			if err := p.upstream.acknowledge(done); err != nil {
 				return err
@@ -252,6 +262,7 @@ func (p *pipeline) takeCounted(ctx context.Context, packet *wire.Packet, data []
 
 // take forwards a packet before it stores it, so that all nodes write and sync at the same time.
 func (p *pipeline) take(packet *wire.Packet, data []byte) error {
+	p.began = time.Now()
 	if have := p.writer.Length(); packet.Offset != have || len(data) > wire.MaxPacketBytes || int64(len(data)) > p.request.Size-have {
 		return p.blameLink(wire.Invalid.Errorf("a packet of %d bytes at %d does not fit %v, which has %d of at most %d",
 			len(data), packet.Offset, p.request.Block, have, p.request.Size))
@@ -287,10 +298,12 @@ func (p *pipeline) take(packet *wire.Packet, data []byte) error {
 // relay acknowledges each packet once both the nodes downstream and this one have it.
 func (p *pipeline) relay(ctx context.Context) error {
 	for {
+		ready := time.Now()
 		length, err := p.downstream.ReceiveAck()
 		if err != nil {
 			return err
 		}
+		heard := time.Now()
 		var here receipt
 		select {
 		case here = <-p.stored:
@@ -300,6 +313,9 @@ func (p *pipeline) relay(ctx context.Context) error {
 		if length != here.length {
 			err := wire.Failed.Errorf("it acknowledged %d bytes of %d", length, here.length)
 			return &rpc.PipelineError{Node: p.request.Downstream[0].Name, Err: err}
+		}
+		if held := p.downstream.Held(); held > 0 {
+			p.node.hops.add(p.request.Downstream[0].Name, min(heard.Sub(ready), heard.Sub(here.began))-held)
 		}
 		if here.last {
 			p.downstream.Close() // first, so that the writer's next block finds the connection free

@@ -231,7 +231,7 @@ func (r *reporter) heartbeat(ctx context.Context, replicas []wire.Replica, compl
 	request := &wire.HeartbeatRequest{
 		Registration: r.registration.id, Seq: r.registration.seq, Complete: complete, Draining: draining,
 		Volumes: r.node.store.Volumes(), Load: int(r.node.load.Load()), Settings: r.settings.Version,
-		Traffic: wire.Traffic{Read: r.node.read.Load(), Written: r.node.written.Load()},
+		Traffic: wire.Traffic{Read: r.node.read.Load(), Written: r.node.written.Load()}, Hops: r.node.hops.list(),
 	}
 	if r.conn.PeerBuild().Level >= wire.Level2 {
 		request.Seen = new(r.node.fence.seen().Mark)
@@ -253,6 +253,7 @@ func (r *reporter) heartbeat(ctx context.Context, replicas []wire.Replica, compl
 	if active {
 		r.node.intake.closed.Store(reply.Draining)
 		r.node.volumeWork.order(reply.EvenVolumes)
+		r.node.store.SetSlow(reply.SlowVolumes)
 		r.node.bandwidth.active.Store(r.conn)
 	}
 	if reply.Mark != nil {

@@ -25,6 +25,8 @@ type upstream struct {
 	owed   atomic.Int64
 	// diskSteps rises before and after each use of the disk, so it is odd during one.
 	diskSteps atomic.Int64
+	// answered is when the last packet was acknowledged, which only one goroutine does.
+	answered time.Time
 
 	mu       sync.Mutex
 	ack      wire.Ack // kept here to spare an allocation for each packet
@@ -48,7 +50,12 @@ func (u *upstream) onDisk(work func() error) error {
 
 func (u *upstream) acknowledge(done receipt) error {
 	defer u.owed.Add(-1)
-	return u.send(wire.Ack{Length: done.length}, done.last)
+	ack := wire.Ack{Length: done.length}
+	if u.link.Peer.Role == wire.RoleDataNode && !done.began.IsZero() {
+		now := time.Now()
+		ack.Held, u.answered = max(min(now.Sub(done.began), now.Sub(u.answered)), 1), now
+	}
+	return u.send(ack, done.last)
 }
 
 // abort interrupts the receiving of packets and says why, unless the pipeline is complete.

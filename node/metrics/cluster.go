@@ -79,6 +79,12 @@ func (c *Cluster) exportDataNodes(out scrape) {
 		states[node.Condition()]++
 		out.gauge("datanode_silent_seconds", "Time since each DataNode's last heartbeat", node.Silent.Seconds(), "datanode", string(node.Name))
 		out.gauge("datanode_replicas", "Replicas that each DataNode has reported", float64(node.Blocks), "datanode", string(node.Name))
+		out.gauge("datanode_latency_seconds", "How long each DataNode takes to answer", node.Latency.Duration().Seconds(), "datanode", string(node.Name))
+		out.gauge("datanode_slow", "1 for a DataNode that is far slower than the others", oneIf(node.Slow), "datanode", string(node.Name))
+		out.gauge("datanode_unreachable", "1 for a DataNode that sends heartbeats, but cannot be reached", oneIf(node.Unreachable), "datanode", string(node.Name))
+		for _, v := range node.Volumes {
+			out.gauge("volume_slow", "1 for a volume that is slow or frozen", oneIf(v.Slow), "datanode", string(node.Name), "dir", v.Dir)
+		}
 	}
 	for state, count := range states {
 		out.gauge("datanodes", "DataNodes by their state in `dfsctl node ls`", float64(count), "state", state)

@@ -11,6 +11,7 @@ type DataNode struct {
 	Volumes   []wire.VolumeStatus
 	Traffic   wire.Traffic
 	Transfers int64
+	Hops      []wire.Hop
 	// ScannedReplicas and ScannedBytes are what the scanner has verified, and ScannedDamaged how many of them failed.
 	ScannedReplicas, ScannedBytes, ScannedDamaged int64
 	// EvenedBytes is what the balancer has had moved between the volumes.
@@ -27,8 +28,12 @@ func (s *Set) WatchDataNode(view func() DataNode) {
 		out.counter("scanner_replicas_total", "Replicas that the scanner has verified", n.ScannedReplicas)
 		out.counter("scanner_bytes_total", "Bytes that the scanner has verified", n.ScannedBytes)
 		out.counter("scanner_damaged_total", "Replicas that the scanner found corrupt", n.ScannedDamaged)
+		for _, hop := range n.Hops {
+			out.gauge("hop_latency_seconds", "How long a packet takes to each next node of the pipelines in use", hop.Latency.Duration().Seconds(), "to", string(hop.To))
+		}
 		out.counter("volume_balanced_bytes_total", "Bytes that the balancer has moved between this node's volumes", n.EvenedBytes)
 		for _, v := range n.Volumes {
+			out.gauge("volume_latency_seconds", "How long each volume's operations take, or how long one has been hanging", v.Latency.Duration().Seconds(), "dir", v.Dir)
 			out.gauge("volume_draining", "1 for a volume that is being drained", oneIf(v.Drain != nil), "dir", v.Dir)
 			out.gauge("volume_drain_seconds_left", "How long its drain will take at the recent rate; 0 while nothing moves", float64(cmp.Or(v.Drain, &wire.Drain{}).SecondsLeft), "dir", v.Dir)
 			out.gauge("volume_drained", "1 for a volume that is drained, and still in the settings", oneIf(v.State == wire.VolumeDrained), "dir", v.Dir)

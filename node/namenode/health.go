@@ -38,6 +38,7 @@ func (e *examination) run() {
 	e.checkRacks()
 	e.checkNodes()
 	e.checkVolumes()
+	e.checkLatency()
 	e.checkInodes()
 	e.checkDrains()
 	e.checkVolumeDrains()

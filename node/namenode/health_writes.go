@@ -26,6 +26,8 @@ func (e *examination) hindranceOf(node wire.NodeStatus) hindrance {
 		return hindrance{"is " + string(node.State), start}
 	case e.disconnected(node.Name):
 		return hindrance{"has hung up", start}
+	case node.Unreachable:
+		return hindrance{"cannot be reached at " + node.Address, mendAddress}
 	case v.skew >= e.policy.TokenLife: // every block token has expired for it
 		return hindrance{"has a clock that is " + describeSkew(v.skew), "Set the clocks."}
 	case placement.HasRoom(wire.RoomIn(node.Volumes), wire.MinBlockSize):

@@ -112,6 +112,7 @@ func (s *dataNodeService) heartbeat(ctx context.Context, call *rpc.Call, r *wire
 		if _, seen, _ := blocks.Registered(name); a != nil && s.safeMode.historyTrusted(ns) && ns.Knows(seen) {
 			reply.Order, reply.Mark = new(a.editor.order(ns)), new(ns.Mark())
 			record, _ := ns.Node(name)
+			reply.SlowVolumes = blocks.SlowVolumes(name)
 			reply.Draining = record.Service != wire.InService
 			reply.EvenVolumes = a.balancer.volumeGoal(ns, name)
 		}

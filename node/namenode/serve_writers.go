@@ -138,6 +138,7 @@ func (s *writerService) allocate(q request, r *wire.AllocateRequest) (reply wire
 		if reply.Targets, err = blocks.Allocate(r, ns.DirFor(q.user(), r.Path), q.call.Host, reply.MinCopies); err == nil && r.File == 0 {
 			reply.Token = s.signer.writeToken(ns, q.user(), r.Blocks, wire.FirstStamp)
 		}
+		reply.Slow = blocks.SlowAmong(reply.Targets)
 	})
 	if err == nil {
 		s.allocations.note(q.user(), r)
@@ -179,6 +180,7 @@ func (s *writerService) restamp(q request, r *wire.RestampRequest) (wire.Restamp
 		reply.MinCopies = ns.MinCopies(outcome.File.Replication)
 		if committed, held := ns.Block(r.Block); held {
 			reply.Holders = blocks.Holders(committed.Block, q.call.Host)
+			reply.Slow = blocks.SlowAmong(reply.Holders)
 		}
 	})
 	return reply, nil

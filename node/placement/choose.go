@@ -55,7 +55,7 @@ func (r *Request) Unfit(n *Node) string {
 //	classic  the writer's node  the first's rack  another rack
 //	spread   the writer's node  as many racks as there are
 //
-// Each falls back from node to rack to anywhere. Load and rack share give way before a replica does.
+// Each falls back from node to rack to anywhere. Load, rack share and speed give way before a replica does.
 func (t *Topology) Choose(rng *rand.Rand, r Request) []*Node {
 	had, total := len(r.Have), len(r.Have)+r.Count
 	r.Have = slices.Grow(slices.Clip(r.Have), max(r.Count, 0))
@@ -77,12 +77,13 @@ func (t *Topology) Choose(rng *rand.Rand, r Request) []*Node {
 func (t *Topology) next(rng *rand.Rand, r *Request) *Node {
 	placed := r.Have
 	fit := func(n *Node) bool { return r.Unfit(n) == "" }
+	prompt := func(n *Node) bool { return !n.Slow && fit(n) }
 	share := (r.Replication-1)/max(len(t.racks), 1) + 2
 	if r.Policy == wire.PlacementSpread {
 		share--
 	}
 	ideal := func(n *Node) bool {
-		return float64(n.Load) <= 2*max(t.MeanLoad, 1) && inRack(placed, n.Rack) < share && fit(n)
+		return float64(n.Load) <= 2*max(t.MeanLoad, 1) && inRack(placed, n.Rack) < share && prompt(n)
 	}
 	var preferred [][]*Node
 	switch {
@@ -93,8 +94,8 @@ func (t *Topology) next(rng *rand.Rand, r *Request) *Node {
 	case len(placed) == 1 && r.Policy == wire.PlacementClassic && !t.needsNewRack(placed, r.Rule):
 		preferred = [][]*Node{t.racks[placed[0].Rack]}
 	case Racks(placed) < t.racksWanted(r.Rule):
-		// Surviving a rack's loss matters more than load.
-		for _, acceptable := range []func(*Node) bool{ideal, fit} {
+		// Surviving a rack's loss matters more than load or speed.
+		for _, acceptable := range []func(*Node) bool{ideal, prompt, fit} {
 			if n := pick(rng, t.nodes, func(n *Node) bool { return inRack(placed, n.Rack) == 0 && acceptable(n) }); n != nil {
 				return n
 			}
@@ -106,6 +107,9 @@ func (t *Topology) next(rng *rand.Rand, r *Request) *Node {
 		if n := pick(rng, scope, ideal); n != nil {
 			return n
 		}
+	}
+	if n := pick(rng, t.nodes, prompt); n != nil {
+		return n
 	}
 	return pick(rng, t.nodes, fit)
 }

@@ -19,6 +19,8 @@ type Node struct {
 	// Room is the free bytes beyond what is already scheduled to the node.
 	Room int64
 	Load int
+	// Slow nodes are chosen only if a block would otherwise lack a replica or a rack.
+	Slow bool
 }
 
 // Topology is a fixed set of nodes, by rack. Make a new one when a node joins, leaves or moves.

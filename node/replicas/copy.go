@@ -27,7 +27,7 @@ func (t *Task) setCopy(target *node, replicas []nodeReplica) bool {
 	// Damaged replicas come last: the target takes each chunk from any source that has it sound.
 	sources := choose(replicas, t.Block, wire.VerdictGood, (*node).live)
 	slices.SortStableFunc(sources, func(a, b nodeReplica) int {
-		return cmp.Or(cmp.Compare(a.node.repairing+a.node.balancing, b.node.repairing+b.node.balancing),
+		return cmp.Or(oneIf(a.node.slowToRead)-oneIf(b.node.slowToRead), cmp.Compare(a.node.repairing+a.node.balancing, b.node.repairing+b.node.balancing),
 			oneIf(b.node.Rack == target.Rack)-oneIf(a.node.Rack == target.Rack))
 	})
 	damaged := choose(replicas, t.Block, wire.VerdictCorrupt, (*node).live)

@@ -36,6 +36,8 @@ func (m *Map) Locate(located *wire.LocatedBlock, reader netip.Addr) {
 			located.Damaged++
 		case !h.node.serves():
 			cost += far
+		case h.node.slowToRead:
+			cost += far / 2
 		}
 		// Chance breaks ties, which spreads the readers of one block.
 		candidates = append(candidates, candidate{h.node, cost<<8 | rand.IntN(1<<8)})

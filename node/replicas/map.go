@@ -63,7 +63,8 @@ type Map struct {
 	// movedInNodes is the bytes that DataNodes have moved between their own volumes for the balancer.
 	movedInNodes int64
 
-	traffic wire.Traffic
+	traffic   wire.Traffic
+	pingRound int
 }
 
 // New returns the picture of a NameNode that has just started and heard from no DataNode.

@@ -28,6 +28,9 @@ type node struct {
 	volumes     []wire.VolumeStatus
 	volumeMoves wire.VolumeMoves
 	space       wire.Space
+	pace        pace
+	// slowToRead means that readers try other replicas first.
+	slowToRead bool
 	// room is the available space of the volumes that have inodes too.
 	room int64
 	// scheduled is the bytes allocated to the node since its last heartbeat, and before that one.
@@ -116,6 +119,7 @@ func (m *Map) Register(info wire.Node, host netip.Addr, seen wire.Mark, now time
 		m.sweep.request()
 	}
 	n.Node.Node, n.Host, n.seen = info, host, seen
+	n.pace.refused, n.pace.unreachable = time.Time{}, false
 	n.registration, n.seq, n.reported = wire.Registration(m.rng.Uint64()|1), 0, false
 	n.generation, n.fresh = n.generation+1, 0
 	m.markAlive(n, now)
@@ -138,6 +142,7 @@ func (m *Map) Heartbeat(name wire.NodeName, beat *wire.HeartbeatRequest, now tim
 	if beat.Seen != nil {
 		n.seen = *beat.Seen
 	}
+	n.pace.hops = beat.Hops
 	m.markAlive(n, now)
 	return nil
 }
@@ -244,7 +249,7 @@ func (m *Map) Node(name wire.NodeName, now time.Time) (wire.NodeStatus, bool) {
 		Heartbeats: n.heartbeats.list(n.heard, now, m.catalog.Policy().Heartbeat),
 	}
 	if n.state == wire.NodeLive {
-		status.Throughput = n.throughput.rate
+		n.describePace(&status)
 	}
 	return status, true
 }

@@ -39,6 +39,19 @@ groups:
         annotations:
           summary: Repair has copied nothing for an hour. Run `dfsctl repair status`.
 
+      # These two take an average, because what is slow is often so on and off.
+      - alert: DfsctlNodeSlow
+        expr: avg_over_time(max by (job, datanode) (dfsctl_datanode_slow)[10m:1m]) > 0.5
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.datanode }} is far slower than the other DataNodes. Check its host and network."
+
+      - alert: DfsctlVolumeSlow
+        expr: avg_over_time(max by (job, datanode, dir) (dfsctl_volume_slow)[10m:1m]) > 0.5
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.dir }} on {{ $labels.datanode }} is slow or frozen. Check the disk."
+
       - alert: DfsctlFrequentElections
         expr: max by (job) (changes(dfsctl_ha_term[30m])) > 4
         labels: {severity: warning}

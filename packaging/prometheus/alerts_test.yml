@@ -37,6 +37,26 @@ tests:
           - exp_labels: {job: dfsctl-old, instance: a, severity: warning}
             exp_annotations: {summary: "a does not answer scrapes."}
 
+  - name: what is slow on and off is named, and what was slow for a moment is not
+    interval: 1m
+    input_series:
+      - {series: 'dfsctl_datanode_slow{job="dfsctl", instance="a", datanode="dn1"}', values: 0+0x10 1 1 0 1 1 0 1 1 0 1 1}
+      - {series: 'dfsctl_datanode_slow{job="dfsctl", instance="a", datanode="dn2"}', values: 0+0x15 1 1 0+0x5}
+      - {series: 'dfsctl_volume_slow{job="dfsctl", instance="a", datanode="dn3", dir="/disk1"}', values: 0+0x10 1+0x10}
+      - {series: 'dfsctl_volume_slow{job="dfsctl", instance="a", datanode="dn3", dir="/disk2"}', values: 0+0x21}
+    alert_rule_test:
+      - {alertname: DfsctlVolumeSlow, eval_time: 13m}
+      - alertname: DfsctlNodeSlow
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {job: dfsctl, datanode: dn1, severity: warning}
+            exp_annotations: {summary: "dn1 is far slower than the other DataNodes. Check its host and network."}
+      - alertname: DfsctlVolumeSlow
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {job: dfsctl, datanode: dn3, dir: /disk1, severity: warning}
+            exp_annotations: {summary: "/disk1 on dn3 is slow or frozen. Check the disk."}
+
   - name: problems go by their severity, and outlast a failover
     interval: 1m
     input_series:

@@ -203,6 +203,7 @@ var rules = []rule{
 
 	allow(wire.ReadBlock, bearers, func(s *scene, r *wire.ReadBlockRequest) { r.BlockRequest, r.Length = s.blockRequest(), 1 }).to(everyDataNode),
 	allow(wire.BlockChecksum, owner|gateway, func(s *scene, r *wire.BlockRequest) { *r = s.blockRequest() }).to(everyDataNode),
+	allow(wire.PipelineState, users|gateway, nil).to(everyDataNode),
 	allow(wire.OpenDirect, owner|gateway, func(s *scene, r *wire.BlockRequest) { *r = s.blockRequest() }).to(everyDataNode),
 	allow(wire.PutReplica, owner|gateway, func(s *scene, r *wire.PutReplicaRequest) { r.Block, r.Token = s.writeToken() }).to(everyDataNode).failing(),
 	allow(wire.CopyReplica, owner|gateway, func(s *scene, r *wire.CopyReplicaRequest) { // a NameNode too, with a token of its own

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -108,9 +109,19 @@ type placementHint struct {
 }
 
 // allocate asks for targets. It avoids the nodes that have failed, but uses as many of them as it must.
+// It avoids those that have lagged only if the block still gets all its replicas.
 func (s *session) allocate(ctx context.Context, retry *retrier, hint placementHint, request wire.AllocateRequest) (wire.AllocateReply, error) {
 	request.Path, request.Replication, request.Prefer = hint.path, hint.replication, hint.prefer
 	request.Session, request.Avoid = s.id, retry.excluded(request.Have)
+	if slow := s.client.slowToWrite.list(); len(slow) > 0 {
+		choosy := request
+		choosy.Avoid = append(slow, request.Avoid...)
+		if reply, err := Query(ctx, s.client, wire.Allocate, &choosy); err == nil && len(request.Have)+len(reply.Targets) >= request.Replication {
+			return reply, nil
+		} else if kind := s.observe(err); err != nil && kind != wire.Unavailable && kind != wire.NoSpace {
+			return reply, err
+		}
+	}
 	for {
 		reply, err := Query(ctx, s.client, wire.Allocate, &request)
 		switch kind := s.observe(err); {
@@ -175,6 +186,8 @@ func (retry *retrier) askAll(ctx, limit context.Context, nodes []wire.Node, call
 		defer mu.Unlock()
 		if err == nil {
 			succeeded = append(succeeded, node)
+		} else if errors.Is(err, context.Canceled) && errors.Is(context.Cause(limit), errLagging) {
+			retry.leaveBehind(node, asked)
 		} else if ctx.Err() == nil {
 			retry.blame(node, err, asked)
 		}

@@ -64,6 +64,10 @@ type Client struct {
 	// attemptTimeout is how long a node may first stay silent before another is tried.
 	attemptTimeout time.Duration
 	suspects       suspects
+	// slowToRead and slowToWrite are DataNodes that work, but that others have overtaken of late.
+	slowToRead, slowToWrite suspects
+	latencies               latencies
+	hedges                  sync.Pool
 
 	nameNodes nameNodes
 	standbys  standbys

@@ -65,8 +65,8 @@ func (b *blockReader) openDirect(ctx context.Context) *directFile {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if !d.tried && b.takeDirectRoom() {
-		d.tried = true
-		if f := b.requestDirect(ctx); f != nil {
+		f, overtaken := b.requestDirect(ctx)
+		if d.tried = f != nil || !overtaken; f != nil {
 			d.file.Store(f)
 		} else {
 			b.giveDirectRoom()
@@ -75,14 +75,15 @@ func (b *blockReader) openDirect(ctx context.Context) *directFile {
 	return d.file.Load()
 }
 
-func (b *blockReader) requestDirect(ctx context.Context) (f *directFile) {
+// requestDirect asks the nearest replica. overtaken means that it was slow, so that the next may be worth asking.
+func (b *blockReader) requestDirect(ctx context.Context) (f *directFile, overtaken bool) {
 	request, replicas := b.candidates()
 	if len(replicas) == 0 || request.Block.Length != b.length {
-		return nil
+		return nil, false
 	}
 	retry := b.client.newRetrier()
 	// Whatever goes wrong, ask remembers it and TCP is the answer.
-	_ = b.ask(ctx, &retry, replicas[0], request, func(ctx context.Context, conn *rpc.Conn, request wire.BlockRequest) error {
+	hedged, _ := b.ask(ctx, &retry, replicas, request, b.firstChunk(), func(ctx context.Context, conn *rpc.Conn, request wire.BlockRequest) error {
 		if !conn.SameHost() {
 			return nil
 		}
@@ -95,7 +96,8 @@ func (b *blockReader) requestDirect(ctx context.Context) (f *directFile) {
 		}
 		return nil
 	})
-	return f
+	hedged.Release()
+	return f, hedged != nil
 }
 
 // closeDirect frees the descriptor, also under reads that are using it. With again, it may be reopened.

@@ -35,32 +35,41 @@ func newBlockReader(c *Client, path string, located *wire.LocatedBlock) *blockRe
 
 // candidates returns what to ask for, and whom, in order.
 func (b *blockReader) candidates() (wire.BlockRequest, []wire.Node) {
-	suspects := b.client.suspects.list()
+	slow, suspects := b.client.slowToRead.list(), b.client.suspects.list()
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return wire.BlockRequest{Block: b.located.Block, Token: b.located.Token}, demote(b.located.Replicas, slices.Concat(b.failed, suspects))
+	return wire.BlockRequest{Block: b.located.Block, Token: b.located.Token}, demote(b.located.Replicas, slices.Concat(slow, b.failed, suspects))
 }
 
 // fetch reads and verifies length bytes at offset, which starts a chunk. With an error it may
 // return the bytes that come before the trouble.
-func (b *blockReader) fetch(ctx context.Context, offset int64, length int) (data *wire.Buffer, err error) {
-	divisible := length > wire.ChunkSize
-	err = b.fromAny(ctx, offset+int64(length), divisible, func(ctx context.Context, conn *rpc.Conn, request wire.BlockRequest) error {
-		reply, payload, err := conn.ReadBlock(ctx, &wire.ReadBlockRequest{BlockRequest: request, Offset: offset, Length: length})
+func (b *blockReader) fetch(ctx context.Context, offset int64, length int) (*wire.Buffer, error) {
+	data, err := b.readAny(ctx, span{offset, length})
+	if errors.Is(err, errDivide) {
+		return b.fetchHalves(ctx, offset, length)
+	}
+	return data, err
+}
+
+// readFirst makes one attempt at the first of replicas, and turns to the others if that is slow.
+func (b *blockReader) readFirst(ctx context.Context, retry *retrier, replicas []wire.Node, request wire.BlockRequest, s span) (data *wire.Buffer, err error) {
+	hedged, err := b.ask(ctx, retry, replicas, request, s, func(ctx context.Context, conn *rpc.Conn, request wire.BlockRequest) error {
+		reply, payload, err := conn.ReadBlock(ctx, &wire.ReadBlockRequest{BlockRequest: request, Offset: s.offset, Length: s.length})
 		if err != nil {
 			return err
 		}
-		if got := len(payload.Bytes()); got != length {
-			err = wire.Failed.Errorf("it sent %d bytes for %d", got, length)
-		} else if err = reply.Checksums.Verify(offset, payload.B); err == nil {
+		if got := len(payload.Bytes()); got != s.length {
+			err = wire.Failed.Errorf("it sent %d bytes for %d", got, s.length)
+		} else if err = reply.Checksums.Verify(s.offset, payload.B); err == nil {
 			data = payload
 			return nil
 		}
 		payload.Release()
 		return err
 	})
-	if errors.Is(err, errDivide) {
-		return b.fetchHalves(ctx, offset, length)
+	if hedged != nil {
+		data.Release()
+		return hedged, nil
 	}
 	return data, err
 }
@@ -86,12 +95,17 @@ func (b *blockReader) checksum(ctx context.Context) (crc wire.CRC, err error) {
 	retry := b.client.newRetrier()
 	request, replicas := b.candidates()
 	var answers []wire.CRC
-	for _, node := range replicas {
-		if b.ask(ctx, &retry, node, request, func(ctx context.Context, conn *rpc.Conn, request wire.BlockRequest) error {
+	for i, hedgeable := 0, len(replicas); i < len(replicas); i++ {
+		answered := false
+		hedged, _ := b.ask(ctx, &retry, replicas[i:max(hedgeable, i+1)], request, b.firstChunk(), func(ctx context.Context, conn *rpc.Conn, request wire.BlockRequest) error {
 			reply, err := rpc.Invoke(ctx, conn, wire.BlockChecksum, &request)
-			crc = reply.CRC
+			crc, answered = reply.CRC, err == nil
 			return err
-		}) != nil {
+		})
+		if hedged.Release(); !answered {
+			if hedged != nil { // it is asked again last, which costs less than reading the block
+				replicas = append(slices.Clip(replicas), replicas[i])
+			}
 			continue
 		}
 		if slices.Contains(answers, crc) {
@@ -109,67 +123,87 @@ func (b *blockReader) checksum(ctx context.Context) (crc wire.CRC, err error) {
 	return crc, err
 }
 
+// firstChunk is what hedges a call that reads nothing. It shows whether another replica is quicker.
+func (b *blockReader) firstChunk() span { return span{length: int(min(b.length, wire.ChunkSize))} }
+
 type replicaCall func(context.Context, *rpc.Conn, wire.BlockRequest) error
 
 var errDivide = errors.New("some replicas are damaged in this range, and the others out of reach")
 
-// fromAny repeats a call about the block's bytes up to end until a replica serves it. If it is
-// divisible, meeting damage and no good replica returns errDivide.
-func (b *blockReader) fromAny(ctx context.Context, end int64, divisible bool, call replicaCall) error {
+// readAny tries the replicas until one serves the span. If that is longer than a chunk, meeting damage
+// and no good replica returns errDivide.
+func (b *blockReader) readAny(ctx context.Context, s span) (*wire.Buffer, error) {
 	retry := b.client.newRetrier()
 	for relocated := false; ; relocated = true {
 		request, replicas := b.candidates()
-		if request.Block.Length < end {
-			return wire.Stale.Errorf("it was truncated while it was being read")
+		if request.Block.Length < s.offset+int64(s.length) {
+			return nil, wire.Stale.Errorf("it was truncated while it was being read")
 		}
 		damaged := 0
-		for _, node := range replicas {
-			err := b.ask(ctx, &retry, node, request, call)
+		for i := range replicas {
+			data, err := b.readFirst(ctx, &retry, replicas[i:], request, s)
 			switch {
 			case err == nil:
-				return nil
+				return data, nil
 			case ctx.Err() != nil:
-				return interrupted(ctx)
+				return nil, interrupted(ctx)
 			case wire.KindOf(err) == wire.Corrupt:
 				damaged++
 			}
 		}
 		switch {
-		case damaged > 0 && divisible:
-			return errDivide
+		case damaged > 0 && s.length > wire.ChunkSize:
+			return nil, errDivide
 		case damaged > 0 && damaged == len(replicas) && relocated:
-			return wire.Corrupt.Errorf("every replica of %v is damaged (%s); see `dfsctl fsck`", request.Block.ID, retry.reasons())
+			return nil, wire.Corrupt.Errorf("every replica of %v is damaged (%s); see `dfsctl fsck`", request.Block.ID, retry.reasons())
 		case len(replicas) == 0:
 			retry.note(wire.Node{}, errors.New("no live DataNode holds it; see `dfsctl status`"))
 		}
 		if relocated {
 			if err := retry.wait(ctx, fmt.Sprintf("no replica of %v could be read", request.Block.ID)); err != nil {
-				return err
+				return nil, err
 			}
 			retry.allowMoreTime()
 		}
 		if err := b.relocate(ctx, request.Token); err != nil {
-			return err
+			return nil, err
 		}
 	}
 }
 
-// ask makes one attempt at one replica, and remembers a failure.
-func (b *blockReader) ask(ctx context.Context, retry *retrier, node wire.Node, request wire.BlockRequest, call replicaCall) error {
-	asked := time.Now()
+// ask makes one attempt at the first of replicas, and remembers a failure. If the call is slow, the others
+// are asked for s. If they are quicker, the call is cut short and ask returns their bytes.
+func (b *blockReader) ask(ctx context.Context, retry *retrier, replicas []wire.Node, request wire.BlockRequest, s span, call replicaCall) (hedged *wire.Buffer, err error) {
+	c, node, asked := b.client, replicas[0], time.Now()
 	attempt, cancel := retry.attempt(ctx)
 	defer cancel()
-	conn, err := b.client.pool.Conn(attempt, node.Endpoint())
+	hedge := c.startHedge(hedgeJob{ctx: ctx, reader: b, request: request, span: s, others: replicas[1:], stopFirst: cancel})
+	conn, err := c.pool.Conn(attempt, node.Endpoint())
 	if err == nil {
 		err = call(attempt, conn, request)
 	}
+	took := time.Since(asked)
+	c.latencies.record(node.Name, s.length, asked, asked.Add(took))
+	if others := hedge.end(); others.data != nil {
+		if others.took < took/2 {
+			c.slowToRead.blame(node.Name, asked)
+		}
+		if wire.KindOf(err) == wire.Corrupt {
+			b.markFailed(node.Name, err)
+		}
+		return others.data, nil
+	}
 	if wire.KindOf(err) == wire.Capped {
-		err = b.client.repeatWhileCapped(ctx, err, func(ctx context.Context) error { asked = time.Now(); return call(ctx, conn, request) })
+		err = c.repeatWhileCapped(ctx, err, func(ctx context.Context) error { asked = time.Now(); return call(ctx, conn, request) })
 		retry.extend()
 	}
-	if err == nil || ctx.Err() != nil {
-		return err
+	if err != nil && ctx.Err() == nil {
+		b.noteFailure(retry, node, err, asked)
 	}
+	return nil, err
+}
+
+func (b *blockReader) noteFailure(retry *retrier, node wire.Node, err error, asked time.Time) {
 	switch wire.KindOf(err) {
 	case wire.Unavailable, wire.NoAnswer:
 		retry.blame(node, err, asked)
@@ -179,7 +213,6 @@ func (b *blockReader) ask(ctx context.Context, retry *retrier, node wire.Node, r
 		retry.note(node, err)
 		b.markFailed(node.Name, err)
 	}
-	return err
 }
 
 // markFailed has node's replica tried last, and reports it if err says that it is damaged.

@@ -114,17 +114,17 @@ func (b *blockWriter) stream(pipeline *rpc.Pipeline) error {
 	var sender sync.WaitGroup
 	defer sender.Wait()
 	defer pipeline.Close()
-	ctx, cancel := context.WithCancel(b.lease.ctx)
-	defer cancel()
-	context.AfterFunc(ctx, pipeline.Close)
+	watch := b.watchLag()
+	defer watch.stop()
+	context.AfterFunc(watch.ctx, pipeline.Close)
 	pipeline.OnDraining = b.onDraining
-	sender.Go(func() { b.sendPackets(ctx, pipeline) })
+	sender.Go(func() { b.sendPackets(watch, pipeline) })
 	for {
 		length, err := pipeline.ReceiveAck()
 		if err != nil {
-			return err
+			return watch.explain(err)
 		}
-		p := b.acknowledge(length)
+		p := b.acknowledge(length, watch)
 		if p == nil {
 			return &rpc.PipelineError{Node: b.members[0].Name, Err: wire.Failed.Errorf("it acknowledged %d bytes out of turn", length)}
 		}
@@ -138,7 +138,7 @@ func (b *blockWriter) stream(pipeline *rpc.Pipeline) error {
 }
 
 // acknowledge takes the oldest packet off the ack queue, or returns nil if it does not end at length.
-func (b *blockWriter) acknowledge(length int64) *packet {
+func (b *blockWriter) acknowledge(length int64, watch *lagWatch) *packet {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.sent == 0 || b.packets[0].end() != length {
@@ -146,6 +146,7 @@ func (b *blockWriter) acknowledge(length int64) *packet {
 	}
 	p := b.packets[0]
 	b.packets, b.sent = b.packets[1:], b.sent-1
+	watch.await(b.sent > 0)
 	return p
 }
 
@@ -169,11 +170,11 @@ func (b *blockWriter) commit(p *packet) error {
 }
 
 // sendPackets leaves it to ReceiveAck to report a failure.
-func (b *blockWriter) sendPackets(ctx context.Context, pipeline *rpc.Pipeline) {
+func (b *blockWriter) sendPackets(watch *lagWatch, pipeline *rpc.Pipeline) {
 	idle := time.NewTicker(rpc.PipelineKeepAlive)
 	defer idle.Stop()
 	for keepAlive := false; ; {
-		if p := b.nextToSend(keepAlive); p != nil {
+		if p := b.nextToSend(keepAlive, watch); p != nil {
 			if pipeline.Send(&p.Packet, p.data.Bytes()) != nil || p.Last {
 				return
 			}
@@ -181,7 +182,7 @@ func (b *blockWriter) sendPackets(ctx context.Context, pipeline *rpc.Pipeline) {
 			continue
 		}
 		select {
-		case <-ctx.Done():
+		case <-watch.ctx.Done():
 			return
 		case <-b.wake:
 		case <-idle.C:
@@ -191,7 +192,7 @@ func (b *blockWriter) sendPackets(ctx context.Context, pipeline *rpc.Pipeline) {
 }
 
 // nextToSend moves a packet from the data queue to the ack queue. With keepAlive, an empty one will do.
-func (b *blockWriter) nextToSend(keepAlive bool) *packet {
+func (b *blockWriter) nextToSend(keepAlive bool, watch *lagWatch) *packet {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.sent == len(b.packets) {
@@ -202,6 +203,8 @@ func (b *blockWriter) nextToSend(keepAlive bool) *packet {
 	}
 	p := b.packets[b.sent]
 	p.sent = time.Now()
-	b.sent++
+	if b.sent++; b.sent == 1 {
+		watch.await(true)
+	}
 	return p
 }

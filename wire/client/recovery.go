@@ -23,6 +23,9 @@ type replicaSet struct {
 	from  *idRange // nil unless the ID has yet to be committed
 	// holders were in that pipeline. members are those that are in the next.
 	holders, members []wire.Node
+	// minCopies and slow are as the NameNode has last said.
+	minCopies int
+	slow      []wire.NodeName
 	// retried nodes have had their second chance. forwarders may have spoiled what they passed on.
 	retried, forwarders []wire.NodeName
 	// recovery is nil unless something has failed since the last acknowledgement.
@@ -86,9 +89,13 @@ func (r *replicaSet) open(stamp wire.Stamp, token wire.Token) (*rpc.Pipeline, er
 		request.Reopen = new(r.block)
 	}
 	asked := time.Now()
-	pipeline, err := r.client.pool.OpenPipeline(r.lease.ctx, r.members, request)
+	watch := r.watchLag()
+	defer watch.stop()
+	watch.await(true)
+	pipeline, err := r.client.pool.OpenPipeline(watch.ctx, r.members, request)
 	if err != nil {
-		return nil, r.replaceFailed(err, asked)
+		watch.stop()
+		return nil, r.replaceFailed(watch.explain(err), asked)
 	}
 	r.block.Stamp, r.holders = stamp, r.members
 	return pipeline, nil
@@ -108,7 +115,7 @@ func (r *replicaSet) prepareFresh() (wire.Stamp, wire.Token, error) {
 		retry = new(r.client.newRetrier())
 	}
 	reply, err := s.allocate(ctx, retry, r.lease.hint, wire.AllocateRequest{Blocks: blocks, Size: r.capacity})
-	r.members = demote(reply.Targets, r.forwarders)
+	r.members, r.minCopies, r.slow = demote(reply.Targets, r.forwarders), reply.MinCopies, reply.Slow
 	return wire.FirstStamp, reply.Token, err
 }
 
@@ -128,7 +135,9 @@ func (r *replicaSet) prepareReopening() (wire.Stamp, wire.Token, error) {
 }
 
 func (r *replicaSet) restamp() (wire.RestampReply, error) {
-	return change(r.lease.ctx, r.lease.session, wire.Restamp, &wire.RestampRequest{File: r.lease.file.ID, Block: r.block.ID}, invisible)
+	reply, err := change(r.lease.ctx, r.lease.session, wire.Restamp, &wire.RestampRequest{File: r.lease.file.ID, Block: r.block.ID}, invisible)
+	r.minCopies, r.slow = reply.MinCopies, reply.Slow
+	return reply, err
 }
 
 // addMembers has more nodes copy the acknowledged bytes. Those that manage it become members.
@@ -173,10 +182,13 @@ func (r *replicaSet) replaceFailed(err error, asked time.Time) error {
 	if broken.Suspect != "" && !slices.Contains(r.forwarders, broken.Suspect) {
 		r.forwarders = append(r.forwarders, broken.Suspect)
 	}
-	if r.deservesSecondChance(failed, broken.Err) {
+	switch {
+	case errors.Is(broken.Err, errLagging):
+		r.recovery.leaveBehind(failed, asked)
+	case r.deservesSecondChance(failed, broken.Err):
 		// In first place no other node stands between us, so a second failure is its own.
 		r.retried, r.members = append(r.retried, failed.Name), slices.Insert(r.members, 0, failed)
-	} else {
+	default:
 		r.recovery.blame(failed, broken.Err, asked)
 	}
 	return nil

@@ -152,7 +152,7 @@ func (s *session) storeInSlot(ctx context.Context, slot slot, data []byte, hint 
 	retry := s.client.newRetrier()
 	for {
 		request := &wire.PutReplicaRequest{Block: slot.id, Token: slot.Token, Checksums: checksums, Copies: len(stored.Nodes) + len(slot.Targets)}
-		stored.Nodes = append(stored.Nodes, putReplicas(ctx, &retry, slot.Targets, request, data)...)
+		stored.Nodes = append(stored.Nodes, putReplicas(ctx, &retry, &slot.AllocateReply, slot.MinCopies-len(stored.Nodes), request, data)...)
 		if len(stored.Nodes) >= slot.MinCopies {
 			return commit(stored)
 		}
@@ -168,11 +168,16 @@ func (s *session) storeInSlot(ctx context.Context, slot slot, data []byte, hint 
 	}
 }
 
-func putReplicas(ctx context.Context, retry *retrier, targets []wire.Node, request *wire.PutReplicaRequest, data []byte) []wire.NodeName {
-	attempt, cancel := retry.attempt(ctx)
+// putReplicas returns the targets that have stored the block. Once it has the needed ones, it leaves behind those that lag.
+func putReplicas(ctx context.Context, retry *retrier, to *wire.AllocateReply, needed int, request *wire.PutReplicaRequest, data []byte) []wire.NodeName {
+	patient, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	attempt, cancel := retry.attempt(patient)
 	defer cancel()
+	stragglers := newStragglers(to.Targets, retry.client.knownSlow(to.Slow), needed, func() { giveUp(errLagging) })
+	defer stragglers.stop()
 	var capped atomic.Bool
-	stored := retry.askAll(ctx, attempt, targets, func(_ wire.Node, conn *rpc.Conn) error {
+	stored := retry.askAll(ctx, attempt, to.Targets, func(node wire.Node, conn *rpc.Conn) error {
 		put := func(ctx context.Context) error {
 			_, _, err := rpc.Exchange(ctx, conn, wire.PutReplica, request, data)
 			return err
@@ -181,7 +186,10 @@ func putReplicas(ctx context.Context, retry *retrier, targets []wire.Node, reque
 		if wire.KindOf(err) == wire.Capped {
 			capped.Store(true)
 		}
-		return retry.client.repeatWhileCapped(ctx, err, put)
+		if err = retry.client.repeatWhileCapped(ctx, err, put); err == nil {
+			stragglers.stored(node.Name)
+		}
+		return err
 	})
 	if capped.Load() {
 		retry.extend()

@@ -77,6 +77,7 @@ type Pipeline struct {
 
 	sending   sync.Mutex
 	receiving gate.Mutex
+	held      time.Duration
 
 	mu         sync.Mutex
 	owed       int // answers that have yet to come
@@ -196,10 +197,14 @@ func (p *Pipeline) ReceiveAck() (length int64, err error) {
 		case ack.Error != nil:
 			return 0, p.fail(&PipelineError{Node: ack.Failed, Suspect: ack.Suspect, Err: ack.Error})
 		case !ack.Busy && p.countAck():
+			p.held = ack.Held
 			return ack.Length, nil
 		}
 	}
 }
+
+// Held is that of the Ack that ReceiveAck has last returned. It is for the same goroutine.
+func (p *Pipeline) Held() time.Duration { return p.held }
 
 func (p *Pipeline) awaitAck() error {
 	p.mu.Lock()
