@@ -42,6 +42,7 @@ var workloads = []workload{
 	{use: "seek MIB THREADS [ROUNDS]", short: "Open one file and read 64 KiB at a random offset, again and again", run: round.seek},
 	{use: "fill FILES THREADS [ROUNDS]", short: "Leave one-byte files behind, to measure memory and restarts", run: round.fill, keepsFiles: true},
 	{use: "append TIMES [ROUNDS]", short: "Open one file, add 100 bytes and close it, again and again", run: round.appendTo},
+	{use: "latency FILES [ROUNDS]", short: "Write and read 4 KiB files one at a time, and print how long the slowest take", run: round.latency},
 	{use: "repair MIB [ROUNDS]", short: "Time the making of one file's third copy", run: round.repair},
 	{use: "small-repair FILES THREADS [ROUNDS]", short: "Time the making of the third copy of 4 KiB files", run: round.repairSmall},
 	{use: "gap SECONDS", short: "Make directories in a loop, and print the longest wait", run: round.gap},

@@ -227,6 +227,7 @@ func TestAFrozenVolumeIsNamedWhileItHangsAndItsNodeWorksOn(t *testing.T) {
 func TestAVolumeWithSlowSyncsStaysNamedThoughItIsAvoided(t *testing.T) {
 	inWard(t, cluster.Options{DataNodes: 5}, func(t *testing.T, w *ward) {
 		old := w.putOn(kib, time.Second, "dn4")
+		time.Sleep(5 * time.Second)
 		mend := w.delayDisk(w.DataNodes[3], 300*time.Millisecond, syncs)
 		w.putOn(kib, time.Second, "dn4")
 		w.wantProblem(wire.CodeVolumeSlow, "dn4:/data (", 15*time.Second)
