@@ -25,7 +25,6 @@ type active struct {
 	scheduler   *scheduler
 	finder      *finder
 	prober      *prober
-	pinger      *pinger
 	copier      *metacopy.Copier
 	revocations *revocationKeeper
 	events      *eventLog
@@ -54,7 +53,6 @@ func (n *nameNode) newActive(term wire.Term) *active {
 		prober: &prober{
 			name: n.name, credentials: n.config.Credentials, pool: n.pool, journal: n.journal, replicas: n.replicas, clock: n.clock, byName: map[wire.NodeName]vitals{},
 		},
-		pinger:     &pinger{pool: n.pool, replicas: n.replicas, clock: n.clock},
 		scheduler:  &scheduler{editor: e, namespace: n.namespace, safeMode: n.safeMode, memory: n.memory, clock: n.clock},
 		colocation: &colocator{editor: e, replicas: n.replicas, safeMode: n.safeMode, clock: n.clock},
 	}
@@ -95,7 +93,7 @@ func (n *nameNode) lead(ctx context.Context, term wire.Term) {
 	}
 	work.Go(func() { dispenseWithDeleted(ctx, n.namespace, n.replicas.pin(), n.clock) })
 	for _, run := range []func(context.Context){fence.run, housekeeping, a.drains.watch, a.balancer.watch, a.scheduler.run, a.revocations.run, n.racks.retry, repair.run, a.copier.Run,
-		a.finder.run, a.prober.run, a.pinger.run} {
+		a.finder.run, a.prober.run} {
 		work.Go(func() { run(ctx) })
 	}
 	work.Wait()

@@ -186,6 +186,7 @@ func (n *nameNode) loops() []func(context.Context) {
 		func(ctx context.Context) { n.leadership.follow(ctx, n.lead) },
 		monitor.watchDataNodes,
 		monitor.sweepBlocks,
+		(&pinger{pool: n.pool, replicas: n.replicas, clock: n.clock}).run,
 		func(ctx context.Context) { n.safeMode.watchDisk(ctx, n.config.Disk, n.config.Dir, n.config.Reserve) },
 		func(ctx context.Context) { n.memory.watch(ctx, n.config.MemoryLimit) },
 		fitness.watch,

@@ -16,7 +16,7 @@ import (
 // heavyPingBytes is the size of a pipeline's usual packet.
 const heavyPingBytes = 512 << 10
 
-// pinger times the DataNodes' answers, and has the replica map judge them.
+// pinger times the DataNodes' answers, and has the replica map judge them. Standbys have one too, because they serve readers.
 type pinger struct {
 	pool     *rpc.Pool
 	replicas *replicaManager
@@ -28,6 +28,7 @@ type pinger struct {
 
 func (p *pinger) run(ctx context.Context) {
 	var pings sync.WaitGroup
+	defer pings.Wait()
 	every(ctx, latency.Interval, func() {
 		var begin []replicas.Ping
 		p.replicas.updateInBackground(func(_ *namespace.Namespace, blocks *replicas.Map) {
@@ -37,8 +38,6 @@ func (p *pinger) run(ctx context.Context) {
 			pings.Go(func() { p.send(ctx, ping) })
 		}
 	})
-	pings.Wait()
-	p.replicas.update(func(_ *namespace.Namespace, blocks *replicas.Map) { blocks.ForgetLatency() })
 }
 
 func (p *pinger) takeEnded() []replicas.Ping {

@@ -16,7 +16,7 @@ const (
 	stall = 500 * time.Millisecond
 )
 
-// Ping is the active NameNode's call to a DataNode, to time its answer.
+// Ping is a NameNode's call to a DataNode, to time its answer.
 type Ping struct {
 	Node wire.Node
 	// Heavy asks for a packet's worth of payload, because a slow node has no pipelines by which to judge its link.
@@ -28,7 +28,7 @@ type Ping struct {
 	retried bool
 }
 
-// pace is what the active NameNode knows of how promptly a node answers.
+// pace is what a NameNode knows of how promptly a node answers.
 type pace struct {
 	pinged    time.Time // zero unless a ping is under way
 	roundTrip time.Duration
@@ -65,14 +65,6 @@ func (n *node) laggingVolumes() (some, all bool) {
 func (n *node) refreshLag() {
 	some, all := n.laggingVolumes()
 	n.Slow, n.slowToRead = n.pace.lags() || all, n.pace.lags() || some
-}
-
-// ForgetLatency drops all measurements and verdicts, as a NameNode does that is no longer the active.
-func (m *Map) ForgetLatency() {
-	for _, n := range m.nodes {
-		n.pace = pace{}
-		n.refreshLag()
-	}
 }
 
 // JudgeLatency is called once in each latency.Interval, with the pings that have ended. It returns those to begin.

@@ -81,7 +81,7 @@ func (w *ward) delayDisk(n *cluster.Node, delay time.Duration, matches func(disk
 
 func anyOperation(disk.Op, string) bool { return true }
 
-func syncs(op disk.Op, _ string) bool { return op == disk.OpSync }
+func syncs(op disk.Op, _ string) bool { return op == disk.OpSync || op == disk.OpSyncDir }
 
 func onSecondVolume(_ disk.Op, path string) bool { return strings.HasPrefix(path, "/data2") }
 
