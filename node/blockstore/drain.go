@@ -278,7 +278,7 @@ func (s *Store) targetFor(e entry) *volume {
 	if len(volumes) == 0 {
 		return nil
 	}
-	return volumes[choose(e.ID, volumes, e.Length)]
+	return volumes[choosePrompt(e.ID, volumes, e.Length)]
 }
 
 // closeIfEmpty ends a drain. The other volumes first get the node's records, and stop listing v, so that it is never missed.

@@ -28,10 +28,12 @@ func (s *Set) WatchDataNode(view func() DataNode) {
 		out.counter("scanner_replicas_total", "Replicas that the scanner has verified", n.ScannedReplicas)
 		out.counter("scanner_bytes_total", "Bytes that the scanner has verified", n.ScannedBytes)
 		out.counter("scanner_damaged_total", "Replicas that the scanner found corrupt", n.ScannedDamaged)
+		var slowestHop wire.Latency // a series for each would grow with the square of the cluster
 		for _, hop := range n.Hops {
-			out.gauge("hop_latency_seconds", "How long a packet takes to each next node of the pipelines in use", hop.Latency.Duration().Seconds(), "to", string(hop.To))
+			slowestHop = max(slowestHop, hop.Latency)
 		}
 		out.counter("volume_balanced_bytes_total", "Bytes that the balancer has moved between this node's volumes", n.EvenedBytes)
+		out.gauge("hop_latency_seconds", "How long a packet takes to the next node, on the slowest hop in steady use", slowestHop.Duration().Seconds())
 		for _, v := range n.Volumes {
 			out.gauge("volume_latency_seconds", "How long each volume's operations take, or how long one has been hanging", v.Latency.Duration().Seconds(), "dir", v.Dir)
 			out.gauge("volume_draining", "1 for a volume that is being drained", oneIf(v.Drain != nil), "dir", v.Dir)
