@@ -17,11 +17,11 @@ func (e *examination) checkLatency() {
 			unreachable = append(unreachable, fmt.Sprintf("%s (%s)", node.Name, node.Address))
 		}
 		if node.Slow {
-			nodes = append(nodes, fmt.Sprintf("%s (%v)", node.Name, node.Latency))
+			nodes = append(nodes, fmt.Sprintf("%s (now %v)", node.Name, node.Latency))
 		}
 		for _, v := range node.Volumes {
 			if v.Slow {
-				volumes = append(volumes, fmt.Sprintf("%s:%s (%v)", node.Name, v.Dir, v.Latency))
+				volumes = append(volumes, fmt.Sprintf("%s:%s (now %v)", node.Name, v.Dir, v.Latency))
 			}
 		}
 	}
