@@ -157,7 +157,9 @@ func gatewayCommand(env *shell.Env) *cobra.Command {
 	return roleCommand(env, role.Gateway, &cobra.Command{
 		Short: "Run a gateway in the foreground",
 		Long: `Serve WebHDFS and S3 until SIGTERM or SIGINT, logging to stderr: HTTPS to anyone, and plain HTTP on the same
-port to this host only. Callers need a token from "dfsctl token issue".`,
+port to this host only. Callers need a token from "dfsctl token issue".
+
+It also serves hdfs:// to this host, at hdfs_listen. When it stops, it gives those writers a minute to finish.`,
 		Example: "  dfsctl gateway --config gw1/node.toml",
 	}, func(ctx context.Context, n *process) error {
 		hdfs, err := n.listenHDFS()

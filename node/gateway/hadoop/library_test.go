@@ -43,7 +43,7 @@ func TestFilesComeBackAsWritten(t *testing.T) {
 		for rng, i := rand.New(rand.NewPCG(1, 2)), 0; i < min(size, 5); i++ {
 			offset := rng.IntN(size)
 			part := make([]byte, min(rng.IntN(70_000), size-offset))
-			if _, err := file.ReadAt(part, int64(offset)); err != nil && err != io.EOF || !bytes.Equal(part, data[offset:][:len(part)]) {
+			if _, err := file.ReadAt(part, int64(offset)); err != nil && !errors.Is(err, io.EOF) || !bytes.Equal(part, data[offset:][:len(part)]) {
 				t.Fatalf("%s differs at %d: %v", name, offset, err)
 			}
 		}

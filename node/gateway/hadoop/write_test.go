@@ -3,6 +3,7 @@ package hadoop
 import (
 	"bytes"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -141,7 +142,7 @@ func TestAStoppingGatewayLetsWritersFinish(t *testing.T) {
 	s.beginStop()
 	s.Await("new files to be refused", func() bool {
 		_, err := call[empty](ann, "create", createRequest{Path: "/ann/f", Flags: createFlag})
-		return err.(*thrown).Message == errStopping.Error()
+		return err != nil && strings.HasSuffix(err.Error(), errStopping.Error())
 	})
 	w := s.openBlock(ann, file)
 	w.mustFlush([]byte("in time"))
