@@ -31,9 +31,9 @@ func (c *client) putObject(path string) {
 	try(c, namespace.Create, &wire.CreateRequest{Path: path, Object: true, Overwrite: true, Block: c.store(10), Digests: digestsOf(path)}, nil)
 }
 
-func (c *client) deleteObject(path string, kind wire.ObjectKind) {
+func (c *client) deleteObject(path string) {
 	c.t.Helper()
-	try(c, namespace.Delete, &wire.DeleteRequest{Path: path, Object: kind}, nil)
+	try(c, namespace.Delete, &wire.DeleteRequest{Path: path, Object: wire.FileObject}, nil)
 }
 
 func (c *client) listObjects(r wire.ListObjectsRequest) (rows []wire.ListedObject, reply wire.ListObjectsReply) {
@@ -191,21 +191,21 @@ func TestOnlyUntouchedImpliedDirectoriesGoWithTheirLastObject(t *testing.T) {
 		dir := "/b/" + name
 		ann.putObject(dir + "/x/y/file")
 		touch(dir)
-		ann.deleteObject(dir+"/x/y/file", wire.FileObject)
+		ann.deleteObject(dir+"/x/y/file")
 		ann.expectStat(dir+"/x", wire.NotFound)
 		ann.expectStat(dir, nil)
 	}
 	ann.put("/b/plain/file", 1)
-	ann.deleteObject("/b/plain/file", wire.FileObject)
+	ann.deleteObject("/b/plain/file")
 	ann.expectStat("/b/plain", nil)
 
 	// An upload outlasts the directory that it began in, and so does what the trash has.
 	ann.putObject("/b/d/old")
 	file := try(ann, namespace.Create, &wire.CreateRequest{Path: "/b/d/new", Kind: wire.CreateUpload, Object: true}, nil).File.ID
-	ann.deleteObject("/b/d/old", wire.FileObject)
+	ann.deleteObject("/b/d/old")
 	ann.expectStat("/b/d", wire.NotFound)
 	try(ann, namespace.Commit, &wire.CommitRequest{File: file, Close: true}, nil)
-	ann.deleteObject("/b/d/new", wire.FileObject)
+	ann.deleteObject("/b/d/new")
 	try(ann, namespace.RestoreTrash, &wire.RestoreTrashRequest{Path: "/b/d/old", ID: ann.ns.FindInTrash(ann.user, "/b/d/old")}, nil)
 	try(root, namespace.Create, &wire.CreateRequest{Path: "/no-bucket/file", Object: true}, wire.NotFound)
 }

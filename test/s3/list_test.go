@@ -33,7 +33,7 @@ func (c *caller) list(v2 bool, prefix, delimiter, after string, size int) (all [
 			NextMarker, NextContinuationToken string
 		}
 		c.do("GET /b?"+query.Encode(), "").into(&page)
-		listed := append(page.Keys, page.Groups...)
+		listed := slices.Concat(page.Keys, page.Groups)
 		for i := range listed {
 			listed[i] = decoded(listed[i])
 		}

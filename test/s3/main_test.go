@@ -140,14 +140,13 @@ func (r reply) want(outcome string) reply {
 }
 
 // has takes headers as names and values.
-func (r reply) has(headers ...string) reply {
+func (r reply) has(headers ...string) {
 	r.t.Helper()
 	for i := 0; i < len(headers); i += 2 {
 		if got := r.Get(headers[i]); got != headers[i+1] {
 			r.t.Fatalf("%s: %s is %q, want %q", r.asked, headers[i], got, headers[i+1])
 		}
 	}
-	return r
 }
 
 func (r reply) is(body string) reply {
