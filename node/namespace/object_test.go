@@ -3,6 +3,7 @@ package namespace_test
 import (
 	"bytes"
 	"crypto/md5"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -305,4 +306,21 @@ func TestAnUploadTakesTheMostParts(t *testing.T) {
 	ann.putPart(r.Path, r.Multipart, wire.MaxParts+1, 1, wire.Invalid)
 	try(ann, namespace.CompleteMultipart, r, nil)
 	ann.expectUse("/b", 2*wire.MaxParts, wire.MaxParts)
+}
+
+func BenchmarkAPageOfAMillionObjects(b *testing.B) {
+	_, ann := bucket(b)
+	name := func(i int) string { return fmt.Sprintf("part-%07d", i) }
+	for i := range 1_000_000 {
+		try(ann, namespace.Create, &wire.CreateRequest{Path: "/b/" + name(i), Object: true, Digests: digestsOf("")}, nil)
+	}
+	for _, start := range []int{0, 500_000, 999_000} {
+		b.Run(name(start), func(b *testing.B) {
+			var page []byte
+			for b.Loop() {
+				_, page, _ = ann.ns.ListObjects(ann.user, &wire.ListObjectsRequest{Path: "/b", Start: name(start), Limit: 1000}, page[:0])
+			}
+			b.ReportMetric(float64(len(page)), "bytes/page")
+		})
+	}
 }

@@ -61,6 +61,7 @@ func FuzzChunks(f *testing.F) {
 
 func FuzzSignature(f *testing.F) {
 	f.Add(algorithm+" Credential=k/20270102/r/s3/aws4_request, SignedHeaders=host;x-amz-date, Signature=00", "20270102T000000Z", "uploads")
+	f.Add("", "", "=tagging")
 	f.Add("", "", "X-Amz-Algorithm="+algorithm+"&X-Amz-Credential=k/20270102/r/s3/aws4_request&X-Amz-Date=20270102T000000Z&X-Amz-Expires=9&X-Amz-SignedHeaders=host&X-Amz-Signature=0")
 	f.Fuzz(func(t *testing.T, authorization, date, rawQuery string) {
 		r := httptest.NewRequest(http.MethodPut, "/b/k", nil)

@@ -109,7 +109,7 @@ func route(method, bucket, key string, query url.Values, header http.Header) (*o
 	copies := header["X-Amz-Copy-Source"] != nil
 	for i := range operations {
 		if op := &operations[i]; op.method == method && op.level == at && op.copies == copies && (op.selector == "" || query.Has(op.selector)) {
-			if j := slices.IndexFunc(parameters, func(name string) bool { return name != op.selector && !slices.Contains(op.parameters, name) }); j >= 0 {
+			if j := slices.IndexFunc(parameters, func(name string) bool { return name == "" || name != op.selector && !slices.Contains(op.parameters, name) }); j >= 0 {
 				return nil, notImplemented.errorf("This gateway does not implement %s with the parameter %.64q.", method, parameters[j])
 			}
 			return op, checkHeaders(method, header)
