@@ -47,7 +47,6 @@ type syncLog struct {
 type logHalf struct {
 	// end is where the next record goes, and size how far the file is known to reach.
 	end, size int64
-	writers   map[*Writer]bool
 	// needed is set from when the file is full until its writers have synced their own files.
 	needed atomic.Bool
 }
@@ -63,9 +62,8 @@ type addition struct {
 
 type logRequest struct {
 	addition
-	writer *Writer
-	done   bool
-	err    error
+	done bool
+	err  error
 }
 
 func (v *volume) logPath(half int) string { return v.path(writingDir, fmt.Sprint("sync_", half)) }
@@ -73,9 +71,9 @@ func (v *volume) logPath(half int) string { return v.path(writingDir, fmt.Sprint
 // logSalt ties records to their place, as in a pack, so that a user's bytes cannot pass for one.
 func (v *volume) logSalt(half int) salt { return saltOf(v.identity.Volume+"/sync", packNumber(half)) }
 
-// commit returns when the addition is durable. The caller holds w.io.
-func (l *syncLog) commit(w *Writer, a addition) error {
-	r := &logRequest{addition: a, writer: w}
+// commit returns when the addition, of one of the store's writers, is durable. The caller holds that writer's io.
+func (l *syncLog) commit(s *Store, a addition) error {
+	r := &logRequest{addition: a}
 	l.mu.Lock()
 	l.waiting = append(l.waiting, r)
 	l.mu.Unlock()
@@ -85,7 +83,7 @@ func (l *syncLog) commit(w *Writer, a addition) error {
 			batch := l.waiting
 			l.waiting = nil
 			l.mu.Unlock()
-			err := l.append(batch)
+			err := l.append(s, batch)
 			for _, other := range batch {
 				other.done, other.err = true, err
 			}
@@ -94,10 +92,10 @@ func (l *syncLog) commit(w *Writer, a addition) error {
 	})
 }
 
-func (l *syncLog) append(batch []*logRequest) error {
+func (l *syncLog) append(s *Store, batch []*logRequest) error {
 	v := l.volume
 	limit := v.config.packBytes / 4
-	if l.halves[l.current].end >= limit && !l.turn() {
+	if l.halves[l.current].end >= limit && !l.turn(s) {
 		return errLogUnusable
 	}
 	half, salt := &l.halves[l.current], v.logSalt(l.current)
@@ -122,12 +120,6 @@ func (l *syncLog) append(batch []*logRequest) error {
 		return cmp.Or(v.fs.down(), errLogUnusable)
 	}
 	half.end, half.size = end, max(half.size, half.end+int64(len(data)))
-	if half.writers == nil {
-		half.writers = map[*Writer]bool{}
-	}
-	for _, r := range batch {
-		half.writers[r.writer] = true
-	}
 	return nil
 }
 
@@ -142,20 +134,22 @@ func (l *syncLog) write(file disk.File, half *logHalf, data []byte) error {
 	return l.volume.fs.SyncDir(l.volume.path(writingDir))
 }
 
-// turn goes on in the other file, unless that is still needed, and has the writers of the full one sync their own files.
-func (l *syncLog) turn() bool {
+// turn goes on in the other file, unless that is still needed, and has the volume's writers sync their own files.
+// Those that have ended have done so.
+func (l *syncLog) turn(s *Store) bool {
 	full, next := &l.halves[l.current], &l.halves[1-l.current]
 	if next.needed.Load() {
 		return false
 	}
-	writers := full.writers
-	full.end, full.writers, l.current = 0, nil, 1-l.current
+	full.end, l.current = 0, 1-l.current
 	full.needed.Store(true)
 	l.volume.spawn(func() {
 		var syncs errgroup.Group
 		syncs.SetLimit(loadsAtOnce)
-		for w := range writers {
-			syncs.Go(w.leaveLog)
+		for _, open := range s.writers.Range {
+			if w := open.(*Writer); w.files.volume == l.volume {
+				syncs.Go(w.leaveLog)
+			}
 		}
 		full.needed.Store(syncs.Wait() != nil)
 	})

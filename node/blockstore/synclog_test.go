@@ -3,12 +3,14 @@ package blockstore
 import (
 	"errors"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
+	"weak"
 
 	"dfsctl/node/disk"
 	"dfsctl/wire"
@@ -93,4 +95,38 @@ func TestTheLogAddsNothingToALaterReplicaOfTheSameBlock(t *testing.T) {
 			t.Errorf("got %+v", found)
 		}
 	})
+}
+
+// A writer leads to its pipeline and that one's connections.
+func TestTheLogDoesNotKeepAFinishedWriterInMemory(t *testing.T) {
+	bubble(t, 1, func(t *testing.T, r *rig) {
+		must(t, r.RaiseLevel(wire.Level2))
+		w := r.begin(1, 10)
+		must(t, errors.Join(w.Sync(), add(w, []byte("more")), w.Sync(), w.Finish()))
+		kept := weak.Make(w)
+		if runtime.GC(); kept.Value() != nil {
+			t.Error("the writer is still reachable")
+		}
+	})
+}
+
+func TestSmallSyncsOutliveADiskThatFills(t *testing.T) {
+	for room := int64(0); room < 40<<10; room += 1500 {
+		bubble(t, 1, func(t *testing.T, r *rig) {
+			must(t, r.RaiseLevel(wire.Level2))
+			const step = 700
+			data := bytesOf(1, 100*step)
+			w, err := r.Create(1, wire.FirstStamp, int64(len(data)), func() {})
+			must(t, err)
+			must(t, errors.Join(add(w, data[:step]), w.Sync(), add(w, data[step:2*step]), w.Sync()))
+			r.fake.SetCapacity(r.diskBytes() + room)
+			synced := int(w.Length())
+			for add(w, data[synced:synced+step]) == nil && w.Sync() == nil {
+				synced += step
+			}
+			r.cutPower()
+			r.open()
+			r.wantBytes(blockOf(1, wire.FirstStamp, synced))
+		})
+	}
 }

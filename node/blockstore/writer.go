@@ -335,7 +335,7 @@ func (w *Writer) logOrSync() error {
 	case f.length == from:
 		return nil
 	}
-	err := v.syncLog.commit(w, addition{f.id, f.synced.seq, from, w.unsynced})
+	err := v.syncLog.commit(w.store, addition{f.id, f.synced.seq, from, w.unsynced})
 	if errors.Is(err, errLogUnusable) {
 		return w.syncFiles()
 	}
