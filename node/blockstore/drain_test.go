@@ -327,3 +327,20 @@ func TestEvenFillsANewVolumeOrSaysWhyNot(t *testing.T) {
 		}
 	})
 }
+
+func TestADrainPacksWhatTheNewVolumeWouldPack(t *testing.T) {
+	for _, level := range []wire.Level{wire.Level1, wire.Level2} {
+		bubble(t, 1, func(t *testing.T, r *rig) {
+			must(t, r.tryPut(1, large))
+			must(t, errors.Join(r.add("/b"), r.RaiseLevel(level), r.tryPut(2, wire.MaxPackedBlock), r.StartDrain("/a")))
+			r.drainOnce(unpaced)
+			r.restart()
+			for _, block := range []wire.Block{blockOf(1, wire.FirstStamp, large), blockOf(2, wire.FirstStamp, wire.MaxPackedBlock)} {
+				r.wantBytes(block)
+				if e := r.index.get(block.ID); e.volume.dir != "/b" || e.packed() != (level == wire.Level2) {
+					t.Errorf("at level %d, %v is on %s, packed: %t", level, block.ID, e.volume.dir, e.packed())
+				}
+			}
+		})
+	}
+}

@@ -41,3 +41,5 @@ func (v *volume) raiseLevel(level wire.Level) error {
 		return err
 	})
 }
+
+func (v *volume) packLimit() int64 { return wire.Level(v.level.Load()).PackLimit() }

@@ -42,7 +42,7 @@ func (e entry) movable() bool { return e.State == wire.ReplicaFinished }
 // move takes e to another volume, by the next flush at the latest.
 func (m *mover) move(e entry, to *volume) error {
 	r := route{e.volume, to}
-	if e.Length > wire.MaxSmallBlock {
+	if e.Length > to.packLimit() {
 		return m.along(r, func() ([]entry, error) { return m.store.moveFiles(e, to, m.pace) })
 	}
 	if m.batches[r] == nil {

@@ -181,3 +181,36 @@ func TestMoreFilesThanHandles(t *testing.T) {
 		t.Errorf("%d handles are open", open)
 	}
 }
+
+func TestADiskFullOfTheLargestPackedReplicasGivesItsSpaceBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const capacity = 24 << 20
+		fake := disk.NewFake()
+		fake.SetCapacity(capacity)
+		r := rigOn(t, Config{FS: fake, Dirs: []string{"/a"}, Reserve: 1, packBytes: 4 << 20})
+		r.fake = fake
+		must(t, r.RaiseLevel(wire.Level2))
+		var kept []wire.Block
+		var doomed []wire.BlockID
+		for id := wire.BlockID(0); r.tryPut(id, wire.MaxPackedBlock) == nil; id++ {
+			if id%4 == 1 {
+				doomed = append(doomed, id)
+			} else {
+				kept = append(kept, blockOf(id, wire.FirstStamp, wire.MaxPackedBlock))
+			}
+		}
+		full := r.diskBytes()
+		fake.SetCapacity(full)
+		r.remove(doomed...)
+		pass(3)
+		if freed := full - r.diskBytes(); len(doomed) < 4 || freed < 2<<20 {
+			t.Errorf("deleting %d replicas freed %d bytes", len(doomed), freed)
+		}
+		must(t, r.tryPut(100, wire.MaxPackedBlock))
+		r.cutPower()
+		r.open()
+		for _, block := range kept {
+			r.wantBytes(block)
+		}
+	})
+}

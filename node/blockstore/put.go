@@ -22,10 +22,8 @@ func (s *Store) Put(id wire.BlockID, data []byte, sums wire.Checksums) error {
 		return err
 	}
 	block := wire.Block{ID: id, Stamp: wire.FirstStamp, Length: int64(len(data))}
-	if block.Length > s.Level().PackLimit() { // the writer heard first that the level has risen
-		return s.putInFiles(block, data, sums)
-	}
-	return s.locked(id, func(old entry) error {
+	needsFiles := false
+	err := s.locked(id, func(old entry) error {
 		if old.State == wire.ReplicaFinished && old.Block == block {
 			same, err := holds(old, data)
 			if same || err != nil && !isDamage(err) {
@@ -40,8 +38,15 @@ func (s *Store) Put(id wire.BlockID, data []byte, sums wire.Checksums) error {
 		if old.exists() && (!old.corrupt() || old.Block != block || s.writerOf(old) != nil) {
 			return wire.Exists.Errorf("this DataNode has a different replica of %v already", id)
 		}
+		if needsFiles = block.Length > s.Level().PackLimit(); needsFiles { // the writer heard first that the level has risen
+			return nil
+		}
 		return s.pack(old, block, data, sums)
 	})
+	if needsFiles {
+		return s.putInFiles(block, data, sums)
+	}
+	return err
 }
 
 func (s *Store) putInFiles(block wire.Block, data []byte, sums wire.Checksums) error {
@@ -64,7 +69,7 @@ func holds(e entry, data []byte) (bool, error) {
 // pack stores a small replica in place of old. The caller holds the block's lock.
 func (s *Store) pack(old entry, block wire.Block, data []byte, sums wire.Checksums) error {
 	return s.place(block.ID, block.Length, block.Length, func(reserved *reservation) error {
-		if v := reserved.volume; block.Length > wire.Level(v.level.Load()).PackLimit() { // another volume has the level
+		if v := reserved.volume; block.Length > v.packLimit() { // another volume has the level
 			if err := v.raiseLevel(wire.Level2); err != nil {
 				return err
 			}
