@@ -29,6 +29,8 @@ type request struct {
 	call *rpc.Call
 	// active is nil on a standby, which serves only the calls that say so.
 	active *active
+	// stated is the caller with the groups of its certificate or token.
+	stated *rpc.Caller
 }
 
 func (q request) user() *wire.Identity { return &q.call.Identity }
@@ -46,6 +48,7 @@ func handle[Request, Reply any](rt *router, op wire.Op[Request, Reply], serve fu
 		if a == nil && (!op.Standbys || rt.admitOnStandby(ctx, call) != nil) {
 			return reply, rt.leadership.refusal()
 		}
+		q := request{ctx, call, a, call.Caller}
 		applyGroups(call, rt.namespace.memberships())
 		if err := op.CheckLevel(rt.namespace.level(), r); err != nil {
 			return reply, err
@@ -64,7 +67,7 @@ func handle[Request, Reply any](rt *router, op wire.Op[Request, Reply], serve fu
 				return reply, err
 			}
 		}
-		if reply, err = serve(request{ctx, call, a}, r); call.Build.Level < wire.Level2 && wire.KindOf(err) == wire.IsLink {
+		if reply, err = serve(q, r); call.Build.Level < wire.Level2 && wire.KindOf(err) == wire.IsLink {
 			refusal := wire.AsError(err)
 			err = wire.IsLink.Errorf("%s; this client is too old for links, so install dfsctl %s or later", refusal.Message, wire.Release).At(refusal.Path)
 		}
@@ -79,6 +82,9 @@ func handleRead[Request, Reply any](rt *router, op wire.Op[Request, Reply], serv
 			if err := q.active.editor.confirm(q.ctx); err != nil {
 				return reply, err
 			}
+			// A standby may have shown a change of groups that is only now applied here.
+			q.call.Caller = q.stated
+			applyGroups(q.call, rt.namespace.memberships())
 		}
 		return serve(q, r)
 	})

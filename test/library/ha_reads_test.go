@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"sync"
 	"sync/atomic"
 	"testing"
 
+	"dfsctl/node/disk"
 	"dfsctl/test/cluster"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
@@ -69,6 +71,47 @@ func TestAStandbyAnswersAsTheActiveWouldOrNotAtAll(t *testing.T) {
 	check(t, u.Mkdir(u.ctx, "/unseen", 0o755))
 	_, err = askStandby(t, bob, standby, wire.Stat, &wire.PathRequest{Path: "/unseen"})
 	wantError(t, err, wire.NotActive)
+}
+
+func TestTheActiveReadsWithTheGroupsThatAStandbyHasShown(t *testing.T) {
+	c, u := start(t, cluster.Options{Standbys: 1, JournalNodes: 1})
+	check(t, u.MkdirWith(u.ctx, "/team", client.MkdirOptions{Attributes: wire.Attributes{Group: "dev", Mode: new(wire.Mode(0o750))}}))
+	ann := newPool(t, person(c, "ann"))
+	look := func(at *cluster.Node) error {
+		_, err := askStandby(t, ann, at, wire.Stat, &wire.PathRequest{Path: "/team/none"})
+		return err
+	}
+	active, standby := c.Node("nn1"), c.Node("nn2")
+	c.Await("both to keep ann out", func() bool {
+		return wire.KindOf(look(active)) == wire.Denied && wire.KindOf(look(standby)) == wire.Denied
+	})
+
+	// The others commit without the active's disk, and it applies only what it has synced.
+	released := make(chan struct{})
+	release := sync.OnceFunc(func() { close(released) })
+	var calls sync.WaitGroup
+	defer calls.Wait()
+	defer release()
+	active.Fake().SetHook(func(op disk.Op, _ string) error {
+		if op == disk.OpSync {
+			<-released
+		}
+		return nil
+	})
+	calls.Go(func() {
+		if _, err := client.Change(u.ctx, u.Client.Client, wire.ChangeGroup, &wire.ChangeGroupRequest{Group: "dev", Users: []string{"ann"}, Action: wire.GroupAdd}); err != nil {
+			t.Error(err)
+		}
+	})
+	c.Await("the standby to let ann in", func() bool { return wire.KindOf(look(standby)) == wire.NotFound })
+	calls.Go(func() {
+		if err := look(active); wire.KindOf(err) == wire.Denied {
+			t.Errorf("after the standby had let her in, the active said: %v", err)
+		}
+	})
+	for range 50 { // meanwhile that call arrives
+		_ = look(standby)
+	}
 }
 
 // countingConn adds up what is sent.
