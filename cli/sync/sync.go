@@ -63,6 +63,15 @@ func (o *options) run(j *batch.Job, args []string) (err error) {
 	if err := checkApart(s.from, s.to); err != nil {
 		return err
 	}
+	if exposure, err := s.exposure(); !j.OK(s.from.typed, err) {
+		return nil
+	} else if exposure != "" && o.dryRun {
+		j.Warnf("this would %s", exposure)
+	} else if exposure != "" {
+		if err := s.Confirm(s.Ctx, exposure); err != nil {
+			return err
+		}
+	}
 	return s.sync()
 }
 

@@ -51,6 +51,10 @@ func (s Shard) has(inside string) bool {
 }
 
 // isForOthers reports whether x is left to other shards. What looks like a leftover may be a copy of theirs that is under way.
+// A new file that cannot be read is in every shard, since it may be the new name of what any of them would delete.
 func (p *planning) isForOthers(x *pair) bool {
+	if x.source.Unreadable != "" && !x.target.exists {
+		return false
+	}
 	return p.Shard.IsPart() && (p.isLeftover(x) || !x.source.Dir && !x.target.Dir && !p.Shard.has(p.inside(x.target.Path)))
 }
