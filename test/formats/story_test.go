@@ -35,6 +35,7 @@ func (a *author) tellOfLevel2(top string) {
 	log(a, namespace.RevokeAgain, namespace.LostRevocations{Revoked: []wire.Revocation{{Name: "lost-" + top[1:], Through: wire.SerialAt(began.Std())}}, Tokens: []wire.TokenID{"none"}})
 	log(a, namespace.NoteHolders, namespace.NoteHoldersRequest{Holders: []wire.NodeName{dataNodeName}, Dead: []wire.NodeName{"gone"}})
 	log(a, namespace.DropTails, namespace.DropTailsRequest{Last: 1})
+	a.put(top+"/long-packed", a.packed(wire.MaxSmallBlock+5000))
 	name := top + "/shared/file"
 	a.extend(name, a.put(name, a.packed(10)), 10)
 	pin := log(a, namespace.Pin, wire.PinRequest{Path: name}).Pin
@@ -200,7 +201,7 @@ func (a *author) tellOfTrust(name string) {
 	if a.ns.Level() > wire.Level1 {
 		secret := wire.TokenSecret(wire.MAC(nil, name))
 		log(a, namespace.IssueToken, namespace.TokenOrder{
-			IssuerSerial: wire.SerialAt(began.Std()), IssuerAuthority: authority, SigningKey: worthlessKey(0).Secret[:],
+			IssuerSerial: wire.SerialAt(began.Std()), IssuerAuthority: authority, SigningKey: worthlessKey(0).Secret,
 			IssueTokenRequest: wire.IssueTokenRequest{TokenHolder: wire.TokenHolder{User: "ann"}, Digest: secret.Digest(), Secret: secret, Life: 30 * 24 * time.Hour},
 		})
 	}
@@ -267,7 +268,13 @@ func (a *author) tellOfWriters(top string) *blockstore.Writer {
 	log(a, namespace.Recover, namespace.RecoverRequest{File: open("/recovered", wire.CreateStream, a.finished(20)), Session: a.call.Session})
 	open("/upload", wire.CreateUpload, a.finished(30))
 	open("/anchored/anchor", wire.CreateAnchor, nil)
-	b, writer := a.unfinished(wire.ChunkSize + 40)
+	b, writer := a.unfinished(openInFiles)
+	if a.ns.Level() > wire.Level1 { // which go to the sync log
+		for _, more := range []int64{50, wire.ChunkSize} {
+			b.Length += more
+			a.fill(writer, b)
+		}
+	}
 	open("/open", wire.CreateStream, b)
 	return writer
 }

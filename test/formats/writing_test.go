@@ -27,7 +27,10 @@ type author struct {
 	next  wire.BlockID
 }
 
-// writeDirectories returns a folder with both directories, as a crash of the DataNode leaves them.
+// openInFiles is how much of the open file's block is synced in its own files.
+const openInFiles = wire.ChunkSize + 40
+
+// writeDirectories returns a folder with both directories, as a power cut at the DataNode leaves them.
 func writeDirectories(t *testing.T) string {
 	dir := t.TempDir()
 	policy := wire.DefaultPolicy()
@@ -56,6 +59,11 @@ func writeDirectories(t *testing.T) string {
 
 	crashed := t.TempDir()
 	must(t, os.CopyFS(crashed, os.DirFS(dir)))
+	open, _ := filepath.Glob(filepath.Join(crashed, dataNodeName, "blocksBeingWritten", "blk_*[0-9]"))
+	if len(open) != 1 {
+		t.Fatalf("the open replicas are %q", open)
+	}
+	must(t, os.Truncate(open[0], openInFiles)) // only the sync log has the rest
 	writing.Close()
 	must(t, a.store.Close())
 	return crashed
