@@ -24,7 +24,9 @@ func (s *run) exposure() (string, error) {
 		}
 	}
 	for dir := s.from.path; dir != path.Dir(dir); {
-		dir = path.Dir(dir)
+		if dir = path.Dir(dir); path.Base(dir) == wire.SnapshotDir { // which has no mode of its own
+			continue
+		}
 		above, err := s.from.hadoop.Stat(s.Ctx, dir)
 		if err != nil {
 			return "", err
