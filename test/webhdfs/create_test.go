@@ -65,7 +65,8 @@ func TestACutUploadFreesItsName(t *testing.T) {
 	check(t, conn.Close())
 	s.Await("the file to be let go", func() bool { return s.leases() == 0 })
 	ann.want("GET /ann/f?op=GETFILESTATUS", "404 ")
-	for item := range s.admin.Trash(t.Context()) {
+	for item, err := range s.admin.Trash(t.Context()) {
+		check(t, err)
 		t.Errorf("the trash has %s", item.Path)
 	}
 }

@@ -12,7 +12,7 @@ import (
 func (fs FS) ACL(ctx context.Context, path string) (wire.FileStatus, wire.ACL, error) {
 	status, acl, err := fs.dfs.StatACL(ctx, path)
 	hasMask := acl.Access().Extended()
-	return status, slices.DeleteFunc(slices.Clone(acl), func(e wire.ACLEntry) bool { return !e.Default && !(e.Masked() && hasMask) }), existing(err, path)
+	return status, slices.DeleteFunc(slices.Clone(acl), func(e wire.ACLEntry) bool { return !e.Default && (!e.Masked() || !hasMask) }), existing(err, path)
 }
 
 // EditACL makes any change to an ACL.

@@ -79,7 +79,7 @@ func (fs FS) Claim(ctx context.Context, path string, o CreateOptions) (*client.W
 	if err != nil {
 		return nil, err
 	}
-	if level >= wire.Level2 && !(o.Overwrite && fs.exists(ctx, path)) {
+	if level >= wire.Level2 && (!o.Overwrite || !fs.exists(ctx, path)) {
 		options := o.native()
 		options.Overwrite, options.Provisional = false, true
 		file, err := fs.dfs.Create(ctx, path, options)

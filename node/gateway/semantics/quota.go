@@ -41,7 +41,7 @@ func (fs FS) SetQuota(ctx context.Context, dir string, names, space int64) error
 	if names == 0 || names < Unset || space < Unset {
 		return wire.Invalid.Errorf("Invalid values for quota : %d and %d", names, space)
 	}
-	if _, err := fs.statDirectory(ctx, dir); err != nil {
+	if err := fs.requireDirectory(ctx, dir); err != nil {
 		return err
 	}
 	return fs.dfs.SetGuard(ctx, wire.SetGuardRequest{Path: dir, Names: nativeQuota(names), Space: nativeQuota(space)})

@@ -15,8 +15,7 @@ import (
 
 // AllowSnapshots only checks its directory, since every directory allows them.
 func (fs FS) AllowSnapshots(ctx context.Context, dir string) error {
-	_, err := fs.statDirectory(ctx, dir)
-	return err
+	return fs.requireDirectory(ctx, dir)
 }
 
 // CreateSnapshot returns the path of the new snapshot. An empty name is taken from the time.
@@ -40,7 +39,7 @@ func (fs FS) snapshotError(ctx context.Context, err error, dir string) error {
 	if !errors.Is(err, wire.NotFound) && !errors.Is(err, wire.NotDirectory) && !errors.Is(err, wire.Exists) {
 		return err
 	}
-	if _, err := fs.statDirectory(ctx, dir); err != nil {
+	if err := fs.requireDirectory(ctx, dir); err != nil {
 		return err
 	}
 	return throw(err, Snapshot, "%v", err)

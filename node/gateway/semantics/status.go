@@ -30,12 +30,12 @@ func (fs FS) statFile(ctx context.Context, path string) (wire.FileStatus, error)
 	return status, existing(err, path)
 }
 
-func (fs FS) statDirectory(ctx context.Context, path string) (wire.FileStatus, error) {
+func (fs FS) requireDirectory(ctx context.Context, path string) error {
 	status, err := fs.Stat(ctx, path)
 	if err == nil && !status.Dir {
 		err = throw(wire.NotDirectory, NotDirectory, "`%s': Is not a directory", path)
 	}
-	return status, err
+	return err
 }
 
 // Length is the length that HDFS shows, which is 0 for a link.
