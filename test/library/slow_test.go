@@ -273,6 +273,9 @@ func TestReadsAreHedged(t *testing.T) {
 					})
 				}
 				_, err := r.ReadAt(got, 0)
+				for _, n := range w.DataNodes {
+					n.Fake().SetHook(nil)
+				}
 				if check(t, err); len(reads) != 1 {
 					t.Fatalf("a prompt read went to %v", reads)
 				}
