@@ -83,7 +83,7 @@ func urgency(n *wire.NodeStatus) int {
 		return 5
 	case n.State == wire.NodeLate:
 		return 4
-	case volumesOut(n) > 0, n.Slow, len(slowVolumes(n)) > 0:
+	case volumesOut(n) > 0, n.Unreachable, n.Slow, len(slowVolumes(n)) > 0:
 		return 3
 	case n.Service != wire.InService:
 		return 2
@@ -101,6 +101,8 @@ func nodeState(n *wire.NodeStatus) tone.Span {
 	switch {
 	case mayBeDown(n), n.State == wire.NodeLive && n.Service != wire.InService:
 		word = words[n.Service]
+	case n.State == wire.NodeLive && n.Unreachable:
+		word = "NO ROUTE"
 	case n.State == wire.NodeLive && volumesOut(n) > 0:
 		word = "BAD DISK"
 	case n.State == wire.NodeLive && n.Slow:
@@ -251,6 +253,8 @@ func (s *nodesScreen) explain(n *wire.NodeStatus) (meaning, step string) {
 	case n.State == wire.NodeLate:
 		return silence + "Readers and writers avoid it. Its " + blocks + " are copied elsewhere only once it is dead.",
 			"Check the host, and the DataNode on it."
+	case n.Unreachable:
+		return "It sends heartbeats, but the NameNode cannot connect to " + n.Address + ".", "Check its firewall, and the address that it advertises."
 	case !n.Reported:
 		return "It is still reporting its blocks.", ""
 	case len(volumeDirs(n, wire.VolumeMissing)) > 0:

@@ -95,6 +95,8 @@ func TestSlowNodesAndDisksAreNamed(t *testing.T) {
 		s.matches(`/disk2 .* 840 ms +slow`)
 		s.press("j")
 		s.sees("/disk1 is draining: 1,200 replicas (150 GiB) to go")
+		s.alter(func(f *fake) { f.nodes[4].Unreachable = true })
+		s.sees("NO ROUTE  It sends heartbeats")
 	})
 }
 
