@@ -63,11 +63,12 @@ func (p *process) reload(assignments []string) {
 
 	var applied, awaitRestart, policy []string
 	for _, key := range next.ChangedSince(last.conf) {
-		if key.Scope != settings.Local {
+		switch {
+		case key.Scope != settings.Local:
 			policy = append(policy, key.Name)
-		} else if slices.Contains(liveKeys, key.Name) {
+		case slices.Contains(liveKeys, key.Name):
 			applied = append(applied, key.Assignment())
-		} else if key.Name == volumesKey {
+		case key.Name == volumesKey:
 			p.log.Info("volumes has changed; `dfsctl node adopt` takes a new folder into use, and `dfsctl node drain-volume` gives one up")
 		}
 	}
