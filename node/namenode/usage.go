@@ -35,13 +35,21 @@ func accounted[Request, Reply any](u *usage, op wire.Op[Request, Reply], serve f
 		stopwatch := u.meter.Start()
 		reply, err = serve(q, r)
 		if stopwatch.Running() {
-			if slash := strings.LastIndexByte(shown, '/'); atDirectory && slash >= 0 {
-				shown = shown[:max(slash, 1)]
+			if atDirectory {
+				shown = directoryOf(shown)
 			}
 			u.meter.Count(wire.Source{User: q.user().Name, Host: q.call.HostText, Path: shown}, wire.Work{Calls: 1, CallTime: stopwatch.Elapsed()})
 		}
 		return reply, err
 	}
+}
+
+// directoryOf returns a copy, so that a sample does not hold on to the name, which may be of any length.
+func directoryOf(path string) string {
+	if slash := strings.LastIndexByte(path, '/'); slash >= 0 {
+		return strings.Clone(path[:max(slash, 1)])
+	}
+	return path
 }
 
 // changesEntries reports whether such a request counts as work on its path's directory, because a name comes or goes only once.
