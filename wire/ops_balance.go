@@ -27,6 +27,8 @@ type BalancerGoal struct {
 	Source []NodeName `msgpack:"source,omitempty" json:"source,omitempty"`
 	// VolumesOnly evens out the volumes inside each node, and moves nothing between nodes.
 	VolumesOnly bool `msgpack:"volumes_only,omitempty" json:"volumes_only,omitempty" level:"2"`
+	// VolumeBandwidth, unless it is 0, takes the place of Policy.BalancerBandwidth for this run's moves inside a node.
+	VolumeBandwidth int64 `msgpack:"volume_bandwidth,omitempty" json:"volume_bandwidth,omitempty" level:"2"`
 }
 
 // Nodes lists all that the goal names.

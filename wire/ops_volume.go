@@ -12,6 +12,8 @@ var (
 // AdoptVolumeRequest has a DataNode use a folder that its settings name, and that is blank or holds a volume of its own.
 type AdoptVolumeRequest struct {
 	Dir string `msgpack:"dir"`
+	// RootDisk allows a new volume on the root file system of a node whose other volumes are elsewhere.
+	RootDisk bool `msgpack:"root_disk,omitempty" level:"2"`
 }
 
 // ForgetVolumeRequest has a DataNode give up the missing volume that was last in a folder.
@@ -40,6 +42,8 @@ type VolumeList struct {
 type VolumeGoal struct {
 	Run       TxID    `msgpack:"run"`
 	Threshold float64 `msgpack:"threshold"`
+	// Bandwidth is the goal's VolumeBandwidth.
+	Bandwidth int64 `msgpack:"bandwidth,omitempty"`
 }
 
 // VolumeMoves is what a DataNode has done about VolumeGoals.

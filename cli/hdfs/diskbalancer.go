@@ -29,7 +29,7 @@ var diskBalancer = &tool{name: "diskbalancer", short: "Even out the disks inside
 type diskPlan struct {
 	Node      wire.NodeName `json:"nodeName"`
 	Threshold float64       `json:"threshold"`
-	// Bandwidth is in MiB a second. 0 leaves the cluster's as it is.
+	// Bandwidth is in MiB a second. 0 stands for the policy balancer_bandwidth.
 	Bandwidth uint32 `json:"bandwidth,omitempty"`
 }
 
@@ -113,11 +113,12 @@ func executeDiskPlan(c *call) error {
 	}
 	run, err := c.DFS.Balancer(c.Ctx)
 	options := balancing.Options{Goal: volumeGoal(plan.Threshold, plan.Node)}
+	options.Goal.VolumeBandwidth = int64(plan.Bandwidth) << 20
 	switch {
 	case err != nil:
 		return err
 	case !run.State.Active():
-	case !isDiskRun(run) || run.Goal.Threshold != plan.Threshold:
+	case !isDiskRun(run) || run.Goal.Threshold != plan.Threshold || run.Goal.VolumeBandwidth != options.Goal.VolumeBandwidth:
 		return errOtherRun(run)
 	case covers(run, plan.Node):
 		options.Goal = run.Goal
@@ -126,9 +127,6 @@ func executeDiskPlan(c *call) error {
 		if _, err := c.DFS.SteerBalancer(c.Ctx, wire.BalancerStopped); err != nil {
 			return err
 		}
-	}
-	if plan.Bandwidth > 0 {
-		options.Bandwidth = new(int64(plan.Bandwidth) << 20)
 	}
 	if run, _, err = balancing.Start(&c.Job, options); err == nil && !covers(run, plan.Node) {
 		return errOtherRun(run)
@@ -157,8 +155,9 @@ func cancelDiskPlan(c *call) (err error) {
 		return errOtherRun(run)
 	}
 	_, err = c.DFS.SteerBalancer(c.Ctx, wire.BalancerStopped)
-	if others := slices.DeleteFunc(run.Goal.Include, func(name wire.NodeName) bool { return name == plan.Node }); err == nil && len(others) > 0 {
-		_, _, err = c.DFS.StartBalancer(c.Ctx, volumeGoal(run.Goal.Threshold, others...))
+	run.Goal.Include = slices.DeleteFunc(run.Goal.Include, func(name wire.NodeName) bool { return name == plan.Node })
+	if err == nil && len(run.Goal.Include) > 0 {
+		_, _, err = c.DFS.StartBalancer(c.Ctx, run.Goal)
 	}
 	return err
 }

@@ -3,16 +3,38 @@ package node
 import (
 	"path"
 
+	"github.com/spf13/cobra"
+
 	"dfsctl/cli/shell"
 	"dfsctl/tui/text"
 	"dfsctl/wire"
 )
 
-func adoptVolumes(j *shell.Job, args []string) error {
+type adoptOptions struct{ rootDisk bool }
+
+func adoptCommand(env *shell.Env) *cobra.Command {
+	o := &adoptOptions{}
+	cmd := env.Define(shell.Connected(o.run), &cobra.Command{
+		Use:   "adopt NAME [DIR]",
+		Short: "Have a DataNode use a new or replaced disk",
+		Long: `Have a running DataNode use the folder DIR, which must be among the volumes in its settings file. The node
+reads that file again, so a new disk needs no restart. Make sure first that the disk is mounted.
+
+A blank folder becomes a new volume, and a volume of this node is used again with its replicas. Any other folder
+is refused untouched. Without DIR, the node takes the folders that the file has gained or, if there are none, the blank ones.`,
+		Example: "  dfsctl node adopt dn3 /disk2",
+		Args:    cobra.RangeArgs(1, 2),
+	})
+	cmd.Flags().BoolVar(&o.rootDisk, "root-disk", false, "allow a new volume on the root file system, though the node's others are elsewhere")
+	return cmd
+}
+
+func (o *adoptOptions) run(j *shell.Job, args []string) error {
 	plan, err := j.DFS.PlanAdoption(j.Ctx, wire.NodeName(args[0]), args[1:]...)
 	if err != nil {
 		return err
 	}
+	plan.RootDisk = o.rootDisk
 	return j.DFS.Adopt(j.Ctx, plan, func(dir string, err error) {
 		if j.Report("", err); err == nil {
 			announceAdopted(j, plan.Node.Name, path.Clean(dir))

@@ -27,17 +27,7 @@ back then count as lost, so that fsck may move or delete them. If it starts agai
 
 With DIR, give up only the volume that a live DataNode had there, and that its settings no longer name.`,
 		Args: cobra.RangeArgs(1, 2),
-	}), env.Define(shell.Connected(adoptVolumes), &cobra.Command{
-		Use:   "adopt NAME [DIR]",
-		Short: "Have a DataNode use a new or replaced disk",
-		Long: `Have a running DataNode use the folder DIR, which must be among the volumes in its settings file. The node
-reads that file again, so a new disk needs no restart. Make sure first that the disk is mounted.
-
-A blank folder becomes a new volume, and a volume of this node is used again with its replicas. Any other folder
-is refused untouched. Without DIR, the node takes the folders that the file has gained or, if there are none, the blank ones.`,
-		Example: "  dfsctl node adopt dn3 /disk2",
-		Args:    cobra.RangeArgs(1, 2),
-	}))
+	}), adoptCommand(env))
 	cmd.AddCommand(serviceCommands(env)...)
 	cmd.AddCommand(drainVolumeCommand(env), okToStopCommand(env), waitCommand(env))
 	return cmd

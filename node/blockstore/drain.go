@@ -265,7 +265,8 @@ func (s *Store) moveAllFrom(v *volume, d *drain, pace Pacer) error {
 	case unplaced > 0:
 		return fmt.Errorf("the node's other volumes have no room for %s", english.Plural(unplaced, "replica", ""))
 	case corrupt > 0:
-		return fmt.Errorf("%s corrupt, and repair has not replaced them; `dfsctl fsck /` names the files", english.Plural(corrupt, "replica is", "replicas are"))
+		return fmt.Errorf("%s corrupt, and will stay until repair has made a sound copy; keep repair running and the node in service, "+
+			"and see `dfsctl fsck /` for files that have no other", english.Plural(corrupt, "replica is", "replicas are"))
 	case writing > 0:
 		return fmt.Errorf("%s being written; `dfsctl lease ls` names the writers", english.Plural(writing, "replica is", "replicas are"))
 	}

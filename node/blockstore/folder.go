@@ -94,12 +94,24 @@ func (o Owner) refuseForeign(dir string, found identity) error {
 
 // refuseNested refuses a folder inside a volume, with which it would one day be removed.
 func refuseNested(fsys disk.FS, dir string) error {
-	for inner, outer := dir, filepath.Dir(dir); outer != inner; inner, outer = outer, filepath.Dir(outer) {
-		if _, err := readIdentity(fsys, outer); err == nil {
-			return wire.Incompatible.Errorf("%s lies inside the volume %s; list a folder of its own in volumes", dir, outer)
+	for _, inner := range []string{dir, withoutLinks(dir)} {
+		for outer := filepath.Dir(inner); outer != inner; inner, outer = outer, filepath.Dir(outer) {
+			if _, err := readIdentity(fsys, outer); err == nil {
+				return wire.Incompatible.Errorf("%s lies inside the volume %s; list a folder of its own in volumes", dir, outer)
+			}
 		}
 	}
 	return nil
+}
+
+// withoutLinks resolves the symbolic links in as much of path as exists.
+func withoutLinks(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	} else if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(withoutLinks(parent), filepath.Base(path))
+	}
+	return path
 }
 
 // Format makes a volume in a blank or missing folder. It does nothing to one that owner already

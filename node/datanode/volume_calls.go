@@ -16,7 +16,7 @@ const relistInterval = time.Second
 func (n *node) serveVolumes(server *rpc.Server) {
 	rpc.Handle(server, wire.ListVolumes, n.listVolumes)
 	handleVolumeChange(n, server, wire.AdoptVolume, func(r *wire.AdoptVolumeRequest) (string, string, error) {
-		return "adopted a volume", r.Dir, n.adoptVolume(r.Dir)
+		return "adopted a volume", r.Dir, n.adoptVolume(r)
 	})
 	handleVolumeChange(n, server, wire.ForgetVolume, func(r *wire.ForgetVolumeRequest) (string, string, error) {
 		return "forgot a volume", r.Dir, n.store.ForgetVolume(r.Dir)
@@ -49,11 +49,16 @@ func handleVolumeChange[Request any](n *node, server *rpc.Server, op wire.Op[Req
 	})
 }
 
-func (n *node) adoptVolume(dir string) error {
+func (n *node) adoptVolume(r *wire.AdoptVolumeRequest) error {
 	if _, err := n.relist(); err != nil {
 		return wire.Invalid.Errorf("%s cannot read its settings, so nothing has changed: %v", n.name, err)
 	}
-	if err := n.store.Adopt(dir); err != nil {
+	if !r.RootDisk {
+		if err := n.store.RefuseUnmounted(r.Dir); err != nil {
+			return err
+		}
+	}
+	if err := n.store.Adopt(r.Dir); err != nil {
 		return err
 	}
 	holder := n.metadata.Load()

@@ -105,7 +105,7 @@ func pacer(ctx context.Context, throttle *copyThrottle) blockstore.Pacer {
 	}
 }
 
-// evenVolumes makes one round of moves, and reports whether there were any. They share the bandwidth of the balancer's other moves.
+// evenVolumes makes one round of moves, and reports whether there were any.
 func (n *node) evenVolumes(ctx context.Context) (moved bool) {
 	ctx, abandon := context.WithCancel(ctx)
 	defer abandon()
@@ -113,7 +113,11 @@ func (n *node) evenVolumes(ctx context.Context) (moved bool) {
 	if goal.Run == 0 || balancer.ForVolumes(n.store.Volumes(), goal.Threshold).Left() == 0 {
 		return false
 	}
-	err := n.store.Even(goal.Threshold, pacer(ctx, n.moves), func(bytes int64) {
+	throttle := n.moves
+	if goal.Bandwidth > 0 {
+		throttle = newCopyThrottle(func() int64 { return goal.Bandwidth })
+	}
+	err := n.store.Even(goal.Threshold, pacer(ctx, throttle), func(bytes int64) {
 		moved = true
 		n.volumeWork.update(func(m *wire.VolumeMoves) { m.Bytes, m.Obstacle = m.Bytes+bytes, "" })
 	})

@@ -86,7 +86,7 @@ func (d *balancerDriver) volumeGoal(ns *namespace.Namespace, name wire.NodeName)
 	if !uneven || run.State != wire.BalancerRunning || run.ID != b.run {
 		return nil
 	}
-	return &wire.VolumeGoal{Run: run.ID, Threshold: run.Goal.Threshold}
+	return &wire.VolumeGoal{Run: run.ID, Threshold: run.Goal.Threshold, Bandwidth: run.Goal.VolumeBandwidth}
 }
 
 func (d *balancerDriver) watch(ctx context.Context) {

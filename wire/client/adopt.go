@@ -13,6 +13,8 @@ const adoptWhenDown = "a DataNode without a usable volume does not start: run `d
 type Adoption struct {
 	Node wire.Endpoint
 	Dirs []string
+	// RootDisk allows a folder that looks like a disk that is not mounted.
+	RootDisk bool
 }
 
 // PlanAdoption plans to have a live DataNode use dirs or, without any, the folders that its settings file has gained.
@@ -26,7 +28,7 @@ func (c *Client) PlanAdoption(ctx context.Context, name wire.NodeName, dirs ...s
 		return Adoption{}, wire.Unavailable.Errorf("%s is %s; %s", node.Name, node.State, adoptWhenDown)
 	}
 	if len(dirs) > 0 {
-		return Adoption{node.Endpoint(), dirs}, nil
+		return Adoption{Node: node.Endpoint(), Dirs: dirs}, nil
 	}
 	list, err := c.Volumes(ctx, node)
 	switch {
@@ -35,7 +37,7 @@ func (c *Client) PlanAdoption(ctx context.Context, name wire.NodeName, dirs ...s
 	case list.SettingsError != "":
 		return Adoption{}, wire.Invalid.Errorf("%s cannot read its settings: %s", node.Name, list.SettingsError)
 	case len(list.Added) > 0:
-		return Adoption{node.Endpoint(), list.Added}, nil
+		return Adoption{Node: node.Endpoint(), Dirs: list.Added}, nil
 	}
 	for _, volume := range list.Volumes {
 		if volume.State == wire.VolumeBlank {
@@ -46,7 +48,7 @@ func (c *Client) PlanAdoption(ctx context.Context, name wire.NodeName, dirs ...s
 		return Adoption{}, wire.NotFound.Errorf("%s has no blank volume, and its settings file names no new one; "+
 			"for a failed one whose disk was replaced, name its folder. See `dfsctl node show %[1]s`", node.Name)
 	}
-	return Adoption{node.Endpoint(), dirs}, nil
+	return Adoption{Node: node.Endpoint(), Dirs: dirs}, nil
 }
 
 // Volumes asks a DataNode itself for its volumes. For one of release 0.1, it returns those that the NameNode knows.
@@ -61,7 +63,7 @@ func (c *Client) Volumes(ctx context.Context, node wire.NodeStatus) (wire.Volume
 // Adopt carries out a plan, and reports how each folder went. The error is that of a node that does not answer.
 func (c *Client) Adopt(ctx context.Context, plan Adoption, report func(dir string, err error)) error {
 	for _, dir := range plan.Dirs {
-		_, err := CallNode(ctx, c, plan.Node, wire.AdoptVolume, &wire.AdoptVolumeRequest{Dir: dir})
+		_, err := CallNode(ctx, c, plan.Node, wire.AdoptVolume, &wire.AdoptVolumeRequest{Dir: dir, RootDisk: plan.RootDisk})
 		if wire.KindOf(err) == wire.Unavailable {
 			return fmt.Errorf("%w; %s", err, adoptWhenDown)
 		}

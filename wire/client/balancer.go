@@ -31,7 +31,8 @@ func (c *Client) StartBalancer(ctx context.Context, goal wire.BalancerGoal) (sta
 // SameGoal reports whether two goals ask the same, in whatever order they name their nodes.
 func SameGoal(a, b wire.BalancerGoal) bool {
 	same := func(a, b []wire.NodeName) bool { return slices.Equal(distinct(a), distinct(b)) }
-	return a.Threshold == b.Threshold && a.VolumesOnly == b.VolumesOnly && same(a.Include, b.Include) && same(a.Exclude, b.Exclude) && same(a.Source, b.Source)
+	return a.Threshold == b.Threshold && a.VolumesOnly == b.VolumesOnly && a.VolumeBandwidth == b.VolumeBandwidth &&
+		same(a.Include, b.Include) && same(a.Exclude, b.Exclude) && same(a.Source, b.Source)
 }
 
 func distinct(names []wire.NodeName) []wire.NodeName {

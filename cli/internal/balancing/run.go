@@ -121,6 +121,9 @@ func DescribeGoal(goal wire.BalancerGoal) string {
 	if goal.VolumesOnly {
 		parts = append(parts, "only between the volumes inside each node")
 	}
+	if goal.VolumeBandwidth > 0 {
+		parts = append(parts, "at "+text.Size(goal.VolumeBandwidth)+"/s")
+	}
 	for i, names := range [][]wire.NodeName{goal.Include, goal.Exclude, goal.Source} {
 		if len(names) > 0 {
 			parts = append(parts, []string{"only ", "not ", "from "}[i]+shell.Names(names))
