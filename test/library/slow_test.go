@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -293,6 +294,35 @@ func TestReadsAreHedged(t *testing.T) {
 				}
 				for range 6 {
 					w.wantQuick("a new client's read", 200*time.Millisecond, func() { newUser(t, w.Cluster).wantContent("/file", data) })
+				}
+			})
+		})
+	}
+}
+
+func TestBusyDisksAreNotAskedTwiceForEverything(t *testing.T) {
+	for _, delay := range []time.Duration{30 * time.Millisecond, 50 * time.Millisecond, 100 * time.Millisecond} {
+		t.Run(delay.String(), func(t *testing.T) {
+			inWard(t, cluster.Options{}, func(t *testing.T, w *ward) {
+				const reads = 50
+				w.put("/file", random(2*mib))
+				r, got := w.open("/file"), make([]byte, 4*kib)
+				var asked atomic.Int32
+				for _, n := range w.DataNodes {
+					w.delayDisk(n, delay, func(op disk.Op, path string) bool {
+						data := op == disk.OpRead && strings.Contains(path, "blk_") && !strings.HasSuffix(path, ".meta")
+						if data {
+							asked.Add(1)
+						}
+						return data
+					})
+				}
+				for i := range reads {
+					_, err := r.ReadAt(got, int64(i*8*len(got)))
+					check(t, err)
+				}
+				if n := asked.Load(); n < reads || n > reads*5/4 {
+					t.Errorf("%d reads cost the disks %d", reads, n)
 				}
 			})
 		})

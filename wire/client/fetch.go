@@ -183,8 +183,14 @@ func (b *blockReader) ask(ctx context.Context, retry *retrier, replicas []wire.N
 		err = call(attempt, conn, request)
 	}
 	took := time.Since(asked)
-	c.latencies.record(node.Name, s.length, asked, asked.Add(took))
-	if others := hedge.end(); others.data != nil {
+	if ctx.Err() == nil { // else the time says nothing, as of a hedge that has lost
+		c.latencies.record(node.Name, s.length, asked, asked.Add(took))
+	}
+	if others := hedge.end(); others.begun && others.data == nil && err == nil {
+		for _, other := range replicas[1:] { // they were no quicker
+			c.latencies.record(other.Name, s.length, asked, asked.Add(took))
+		}
+	} else if others.data != nil {
 		if others.took < took/2 {
 			c.slowToRead.blame(node.Name, asked)
 		}

@@ -37,8 +37,9 @@ type hedgeJob struct {
 }
 
 type hedgeResult struct {
-	data *wire.Buffer // nil unless another replica has served the span
-	took time.Duration
+	begun bool
+	data  *wire.Buffer // nil unless another replica has served the span
+	took  time.Duration
 }
 
 // startHedge returns nil if there is no other replica. The caller calls end.
@@ -57,7 +58,7 @@ func (c *Client) startHedge(job hedgeJob) *hedge {
 }
 
 func (h *hedge) run() {
-	var result hedgeResult
+	result := hedgeResult{begun: true}
 	defer func() { h.done <- result }()
 	h.mu.Lock()
 	job, began := h.job, time.Now()
@@ -70,7 +71,7 @@ func (h *hedge) run() {
 	retry := job.reader.client.newRetrier()
 	for others := job.others; len(others) > 0 && ctx.Err() == nil; others = others[1:] {
 		if data, err := job.reader.readFirst(ctx, &retry, others, job.request, job.span); err == nil {
-			result = hedgeResult{data, time.Since(began)}
+			result.data, result.took = data, time.Since(began)
 			job.stopFirst()
 			return
 		}
