@@ -366,6 +366,25 @@ func TestWritersLeaveALaggingNodeBehind(t *testing.T) {
 	}
 }
 
+func TestAnOpenStreamGetsBackTheCopyThatAPauseCostIt(t *testing.T) {
+	inWard(t, cluster.Options{}, func(t *testing.T, w *ward) {
+		data := random(3 * kib)
+		stream, err := w.Create(w.ctx, "/stream", client.CreateOptions{})
+		check(t, err)
+		w.sync(stream, data[:kib])
+		mend := w.delayDisk(w.Node("dn2"), time.Second, syncs)
+		w.sync(stream, data[kib:2*kib])
+		if mend(); len(w.holders("/stream")) != 2 {
+			t.Fatalf("the block is still on %v", w.holders("/stream"))
+		}
+		time.Sleep(2 * time.Minute)
+		w.sync(stream, data[2*kib:])
+		w.wantCopies("/stream", 3)
+		check(t, stream.Close())
+		w.wantContent("/stream", data)
+	})
+}
+
 func TestANodeThatCannotBeReachedIsNotWritable(t *testing.T) {
 	inWard(t, cluster.Options{}, func(t *testing.T, w *ward) {
 		w.network.Break(memnet.Fault{To: "dn1", Refuse: true})

@@ -37,6 +37,14 @@ func (retry *retrier) leaveBehind(node wire.Node, asked time.Time) {
 	retry.client.slowToRead.blame(node.Name, asked)
 }
 
+// shortHandedFor is how long a block is written on without a laggard. Repair leaves an open block alone, and a log's may be open for days.
+const shortHandedFor = time.Minute
+
+// awaitsRepair reports whether the block should end, so that it gets back the copy that a laggard has cost it.
+func (r *replicaSet) awaitsRepair() bool {
+	return !r.laggedAt.IsZero() && len(r.members) < r.lease.hint.replication && time.Since(r.laggedAt) >= shortHandedFor
+}
+
 // stragglers ends the wait for the last targets of a small block. They have been sent it, and may still store it.
 type stragglers struct {
 	asked  time.Time

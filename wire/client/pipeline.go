@@ -30,7 +30,7 @@ func (p *packet) end() int64 { return p.Offset + int64(len(p.data.Bytes())) }
 type blockWriter struct {
 	replicaSet
 	wake chan struct{}
-	// onDraining is told that a member is leaving service or nearly full.
+	// onDraining is told that a member is leaving service, is nearly full, or was left behind a while ago.
 	onDraining func()
 	endSoon    atomic.Bool
 
@@ -133,6 +133,9 @@ func (b *blockWriter) stream(pipeline *rpc.Pipeline) error {
 		p.release()
 		if err != nil || p.Last {
 			return err
+		}
+		if b.awaitsRepair() {
+			b.onDraining()
 		}
 	}
 }

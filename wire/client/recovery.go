@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -28,6 +29,8 @@ type replicaSet struct {
 	slow      []wire.NodeName
 	// retried nodes have had their second chance. forwarders may have spoiled what they passed on.
 	retried, forwarders []wire.NodeName
+	// laggedAt is when a member was first left behind, if one was.
+	laggedAt time.Time
 	// recovery is nil unless something has failed since the last acknowledgement.
 	recovery *retrier
 }
@@ -185,6 +188,7 @@ func (r *replicaSet) replaceFailed(err error, asked time.Time) error {
 	switch {
 	case errors.Is(broken.Err, errLagging):
 		r.recovery.leaveBehind(failed, asked)
+		r.laggedAt = cmp.Or(r.laggedAt, time.Now())
 	case r.deservesSecondChance(failed, broken.Err):
 		// In first place no other node stands between us, so a second failure is its own.
 		r.retried, r.members = append(r.retried, failed.Name), slices.Insert(r.members, 0, failed)

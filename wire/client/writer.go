@@ -305,7 +305,7 @@ func (w *Writer) enqueue(p *packet) {
 	}
 }
 
-// seal ends a block early, because a node is draining or nearly full. The next byte starts another.
+// seal ends a block early, because a node is draining, nearly full or left behind. The next byte starts another.
 func (w *Writer) seal() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
