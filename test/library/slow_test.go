@@ -98,7 +98,7 @@ func (w *ward) keepWriting() {
 	})
 }
 
-func (w *ward) problem(code wire.Code) string { return problemIn(w.Cluster.Status(), code) }
+func (w *ward) problem(code wire.Code) string { return problemIn(w.Status(), code) }
 
 // wantProblem waits for a problem that has mention or, if that is empty, for there to be none.
 func (w *ward) wantProblem(code wire.Code, mention string, within time.Duration) {
@@ -152,7 +152,7 @@ func TestAStallingNodeIsNamedAvoidedAndCleared(t *testing.T) {
 		w.wantProblem(wire.CodeNodeSlow, "dn2 (", 15*time.Second)
 		w.wantAvoided("dn2", old)
 		time.Sleep(time.Minute)
-		if problems := w.Cluster.Status().Problems; len(problems) != 1 || problems[0].Code != wire.CodeNodeSlow {
+		if problems := w.Status().Problems; len(problems) != 1 || problems[0].Code != wire.CodeNodeSlow {
 			t.Errorf("a minute later, the problems are %v", problems)
 		}
 		mend()
@@ -357,7 +357,7 @@ func TestWritersLeaveALaggingNodeBehind(t *testing.T) {
 					w.putOn(len(data), 200*time.Millisecond)
 					mend()
 					time.Sleep(time.Minute)
-					if status := w.Cluster.Status(); status.Health != wire.SeverityOK {
+					if status := w.Status(); status.Health != wire.SeverityOK {
 						t.Errorf("after the recovery, the problems are %v", status.Problems)
 					}
 				})

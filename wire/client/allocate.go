@@ -115,7 +115,7 @@ func (s *session) allocate(ctx context.Context, retry *retrier, hint placementHi
 	request.Session, request.Avoid = s.id, retry.excluded(request.Have)
 	if slow := s.client.slowToWrite.list(); len(slow) > 0 {
 		choosy := request
-		choosy.Avoid = append(slow, request.Avoid...)
+		choosy.Avoid = slices.Concat(slow, request.Avoid)
 		if reply, err := Query(ctx, s.client, wire.Allocate, &choosy); err == nil && len(request.Have)+len(reply.Targets) >= request.Replication {
 			return reply, nil
 		} else if kind := s.observe(err); err != nil && kind != wire.Unavailable && kind != wire.NoSpace {
@@ -184,11 +184,12 @@ func (retry *retrier) askAll(ctx, limit context.Context, nodes []wire.Node, call
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		if err == nil {
+		switch {
+		case err == nil:
 			succeeded = append(succeeded, node)
-		} else if errors.Is(err, context.Canceled) && errors.Is(context.Cause(limit), errLagging) {
+		case errors.Is(err, context.Canceled) && errors.Is(context.Cause(limit), errLagging):
 			retry.leaveBehind(node, asked)
-		} else if ctx.Err() == nil {
+		case ctx.Err() == nil:
 			retry.blame(node, err, asked)
 		}
 	}
