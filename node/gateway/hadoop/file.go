@@ -62,7 +62,9 @@ func (s *session) openForWriting(clientName string, open func(context.Context) (
 	}
 	opened := f.writer.File()
 	f.id, f.offset = opened.ID, opened.Size
-	files.add(f)
+	if earlier := files.add(f); earlier != nil { // its lease was recovered a moment ago
+		earlier.abort(errRecovered)
+	}
 	return opened, nil
 }
 

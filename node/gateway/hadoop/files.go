@@ -71,16 +71,19 @@ func (all *openFiles) drain() (open int, closed <-chan struct{}) {
 	return all.open, all.drained
 }
 
-func (all *openFiles) add(f *openFile) {
+// add returns the file whose place f takes, if any.
+func (all *openFiles) add(f *openFile) (earlier *openFile) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	all.unlist(all.byID[f.id])
+	earlier = all.byID[f.id]
+	all.unlist(earlier)
 	f.lastSound = time.Now()
 	if all.byHolder[f.holder] == nil {
 		all.byHolder[f.holder] = &lease{}
 	}
 	l := all.byHolder[f.holder]
 	all.byID[f.id], l.files, l.renewed = f, l.files+1, time.Now()
+	return earlier
 }
 
 func (all *openFiles) remove(f *openFile) {

@@ -110,8 +110,7 @@ func (s *site) library(user string) *hdfs.Client {
 	loaded, _ := s.issue(user)
 	c, err := hdfs.NewClient(hdfs.ClientOptions{Addresses: []string{s.address}, Token: loaded})
 	check(s.t, err)
-	s.t.Cleanup(func() { c.Close() })
-	return c
+	return c // its Close races with its own renewal of the token, so the gateway is left to end the connection
 }
 
 func (s *site) content(path string) []byte {
@@ -152,7 +151,7 @@ func (p *peer) send(b []byte) {
 }
 
 func frameOf(callID int32, messages []byte) []byte {
-	return endReply(append(protobuf.AppendDelimited(make([]byte, 4), &requestHeader{CallID: callID}), messages...))
+	return endReply(append(protobuf.AppendDelimited(make([]byte, 4), &requestHeader{CallID: callID, ClientID: []byte("sixteen bytes id")}), messages...))
 }
 
 // thrown is an exception as a client sees it.
@@ -212,8 +211,14 @@ func (s *site) as(user string) *peer {
 	return s.login(loaded)
 }
 
+var lastCallID atomic.Int32
+
+func callOf[Request any](method string, request Request) []byte {
+	return frameOf(lastCallID.Add(1), protobuf.AppendDelimited(protobuf.AppendDelimited(nil, &methodHeader{method, clientProtocol}), &request))
+}
+
 func call[Reply, Request any](p *peer, method string, request Request) (Reply, error) {
-	p.send(frameOf(1, protobuf.AppendDelimited(protobuf.AppendDelimited(nil, &methodHeader{method, clientProtocol}), &request)))
+	p.send(callOf(method, request))
 	return receive[Reply](p)
 }
 

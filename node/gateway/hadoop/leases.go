@@ -60,16 +60,33 @@ func (s *session) append(r *appendRequest) (reply appendReply, err error) {
 	if err != nil {
 		return reply, err
 	}
-	// The NameNode knows a writer by its session, which one user's writers share here. So one whose lease was
-	// recovered must end before the next begins, or it would be taken for that one.
-	if earlier := s.files.find(status.ID); earlier != nil && !status.Open {
-		earlier.abort(errRecovered)
-	} else if earlier != nil && earlier.err() == nil {
-		return reply, wire.Busy.Errorf("it is open for writing by %s", earlier.holder.caller.User).At(string(r.Path))
+	if earlier := s.files.find(status.ID); earlier != nil {
+		if err := s.succeed(earlier, string(r.Path)); err != nil {
+			return reply, err
+		}
 	}
 	file, err := s.openForWriting(r.Client, func(ctx context.Context) (*client.Writer, error) { return s.fs().Append(ctx, string(r.Path)) })
 	status.ID, status.Size, status.Replication, status.BlockSize = file.ID, file.Size, file.Replication, file.BlockSize
 	return appendReply{describe(&status, "")}, err
+}
+
+// succeed ends a file's earlier writer, if that has failed or lost its lease. The NameNode knows a writer by its session,
+// which one token's writers share here, so it would take the earlier one for the next.
+func (s *session) succeed(earlier *openFile, path string) error {
+	if earlier.err() == nil {
+		// Ask anew, and not of a snapshot: both that and a status from before the writer began have the file closed.
+		resolved, err := s.caller.Resolve(s.ctx, path)
+		if _, _, inSnapshot := wire.CutSnapshot(resolved); err != nil || inSnapshot {
+			return err // the NameNode refuses a snapshot
+		}
+		if status, err := s.fs().Stat(client.NoFollow(s.ctx), resolved); err != nil {
+			return err
+		} else if status.Open || status.ID != earlier.id {
+			return wire.Busy.Errorf("it is open for writing by %s", earlier.holder.caller.User).At(path)
+		}
+	}
+	earlier.abort(errRecovered)
+	return nil
 }
 
 func (s *session) held(client string, id wire.FileID) (*openFile, error) {

@@ -1,6 +1,7 @@
 package hadoop
 
 import (
+	"bufio"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -137,28 +138,51 @@ func (c *conn) serveCalls() {
 	var calls sync.WaitGroup
 	defer calls.Wait()
 	defer cancel()
-	for slots := make(chan struct{}, maxCallsInFlight); s.awaitCall(); {
-		header, rest, err := readFrame(c.in, maxCallBytes)
-		switch {
-		case wire.KindOf(err) == wire.Invalid:
-			s.out.send(errorReply(nil, &requestHeader{CallID: noCallID}, fatal, badHeader, err))
+	for slots, budget := make(chan struct{}, maxCallsInFlight), c.budgetOf(caller.User); s.awaitCall(); {
+		cost := costOfNext(c.in)
+		if budget.Acquire(ctx, cost) != nil {
 			return
-		case err != nil:
+		}
+		header, rest, ok := s.readCall()
+		if !ok {
+			budget.Release(cost)
 			return
-		case header.CallID < 0: // a ping, or the connection's context, whose user counts for nothing
+		} else if header.CallID < 0 { // a ping, or the connection's context, whose user counts for nothing
+			budget.Release(cost)
 			continue
-		case caller.Err() != nil:
-			s.out.send(errorReply(nil, &header, fatal, unauthorized, asRefusal(caller.Err())))
-			return
 		}
 		slots <- struct{}{}
 		calls.Add(1)
 		c.run(func() {
 			defer calls.Done()
 			s.answer(&header, rest, len(slots) > 1)
+			budget.Release(cost)
 			<-slots
 		})
 	}
+}
+
+// costOfNext is how much of its user's budget the next call takes. It leaves errors to readFrame.
+func costOfNext(in *bufio.Reader) int64 {
+	prefix, err := in.Peek(4)
+	if err != nil {
+		return leastCallCost
+	}
+	return min(max(int64(binary.BigEndian.Uint32(prefix)), leastCallCost), maxCallBytes)
+}
+
+// readCall reports false if the connection must end, and has then told the caller why.
+func (s *session) readCall() (header requestHeader, rest []byte, ok bool) {
+	header, rest, err := readFrame(s.in, maxCallBytes)
+	switch {
+	case wire.KindOf(err) == wire.Invalid:
+		s.out.send(errorReply(nil, &requestHeader{CallID: noCallID}, fatal, badHeader, err))
+	case err == nil && header.CallID >= 0 && s.caller.Err() != nil:
+		s.out.send(errorReply(nil, &header, fatal, unauthorized, asRefusal(s.caller.Err())))
+	default:
+		ok = err == nil
+	}
+	return header, rest, ok
 }
 
 // awaitCall keeps an idle connection for as long as its token holds, because some clients never connect again.
@@ -189,7 +213,7 @@ func (s *session) answer(header *requestHeader, request []byte, crowded bool) {
 	case !known || named.Protocol != clientProtocol:
 		named.Method, err, detail = unknownOp, unknownMethod(named), noSuchMethod
 	default:
-		reply, err = serve(s, request, beginReply(reply, header, replyHeader{}))
+		reply, err = serve(s, header, request, beginReply(reply, header, replyHeader{}))
 	}
 	if err != nil {
 		reply = errorReply(reply[:0], header, failed, detail, err)
@@ -204,10 +228,10 @@ func (s *session) answer(header *requestHeader, request []byte, crowded bool) {
 }
 
 // method serves one kind of call, and appends its reply to b.
-type method func(s *session, request, b []byte) ([]byte, error)
+type method func(s *session, header *requestHeader, request, b []byte) ([]byte, error)
 
 func handle[Request, Reply any](serve func(*session, *Request) (Reply, error)) method {
-	return func(s *session, message, b []byte) ([]byte, error) {
+	return func(s *session, _ *requestHeader, message, b []byte) ([]byte, error) {
 		var request Request
 		if _, err := protobuf.Cut(message, &request); err != nil {
 			return b, malformed(err)

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"dfsctl/node/gateway"
 	"dfsctl/node/gateway/semantics"
 	"dfsctl/wire/descriptors"
@@ -25,6 +27,9 @@ const (
 	maxCallBytes     = 1 << 20
 	maxPacketBytes   = 2 << 20
 	maxCallsInFlight = 128
+	// userBudget bounds the bytes of one user's calls under way, on all connections. A short call counts as leastCallCost.
+	userBudget    = 64 << 20
+	leastCallCost = 32 << 10
 
 	greetingTimeout = 10 * time.Second
 	// stallTimeout is long, because a job may compute for a while with its files open.
@@ -59,18 +64,20 @@ type server struct {
 	gateway *gateway.Gateway
 	meter   Meter
 	// ctx outlasts the order to stop by the time that writers take to finish.
-	ctx    context.Context
-	ip     string
-	port   int
-	files  *openFiles
-	grants *grants
-	tasks  sync.WaitGroup
+	ctx     context.Context
+	ip      string
+	port    int
+	files   *openFiles
+	grants  *grants
+	answers answers
+	tasks   sync.WaitGroup
 	// calls hands work to a goroutine that is waiting for some.
 	calls chan func()
 
 	mu        sync.Mutex
-	room      int       // for more connections
-	strangers list.List // of the connections that have proved nothing, oldest first
+	room      int                            // for more connections
+	strangers list.List                      // of the connections that have proved nothing, oldest first
+	budgets   map[string]*semaphore.Weighted // by user
 }
 
 // Serve serves hdfs:// until ctx has ended and the writers have finished.
@@ -87,7 +94,7 @@ func (config Config) Serve(ctx context.Context, g *gateway.Gateway) error {
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s := &server{
 		gateway: g, meter: config.Meter, ctx: serving, ip: address.IP.String(), port: address.Port, files: newOpenFiles(config.Meter), grants: grants,
-		calls: make(chan func()), room: min(maxConnections, descriptors.Share(4)),
+		calls: make(chan func()), room: min(maxConnections, descriptors.Share(4)), budgets: map[string]*semaphore.Weighted{},
 	}
 	s.tasks.Go(func() { s.accept(config.Listener) })
 	s.tasks.Go(func() {
@@ -146,6 +153,15 @@ func (s *server) admit(c *conn) bool {
 	s.room--
 	c.place = s.strangers.PushBack(c)
 	return true
+}
+
+func (s *server) budgetOf(user string) *semaphore.Weighted {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.budgets[user] == nil {
+		s.budgets[user] = semaphore.NewWeighted(userBudget)
+	}
+	return s.budgets[user]
 }
 
 // served counts work that is over.
@@ -220,6 +236,13 @@ func (c *conn) proved() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.strangers.Remove(c.place)
+}
+
+// unproved undoes proved, for a connection that no longer counts against a user's limits.
+func (c *conn) unproved() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.place = c.strangers.PushBack(c)
 }
 
 // allow sets how long reads and writes may wait. If that fails, so do they.

@@ -1,6 +1,7 @@
 package hadoop
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/binary"
 	"net"
@@ -157,5 +158,27 @@ func TestStrangersMakeWay(t *testing.T) {
 		if closed := c.SetDeadline(time.Time{}) != nil; closed != (i == 1) {
 			t.Errorf("connection %d is closed: %v", i, closed)
 		}
+	}
+	conns[2].proved()
+	conns[0].unproved()
+	if end, _ := net.Pipe(); !s.admit(&conn{Conn: end, server: s}) || conns[0].SetDeadline(time.Time{}) == nil {
+		t.Error("a connection whose block has ended did not make way")
+	}
+}
+
+func TestACallCostsItsSizeWithinBounds(t *testing.T) {
+	for size, want := range map[uint32]int64{0: leastCallCost, 100_000: 100_000, 1 << 31: maxCallBytes} {
+		if got := costOfNext(bufio.NewReader(bytes.NewReader(binary.BigEndian.AppendUint32(nil, size)))); got != want {
+			t.Errorf("a call of %d bytes costs %d", size, got)
+		}
+	}
+}
+
+func TestCallsGiveTheirBudgetBack(t *testing.T) {
+	ann := start(t, cluster.Options{DataNodes: 1}).as("ann")
+	const pingCallID, moreThanFit = -4, userBudget/leastCallCost + 1
+	ann.send(bytes.Repeat(frameOf(pingCallID, nil), moreThanFit))
+	for range moreThanFit {
+		must[empty](ann, "msync", empty{})
 	}
 }

@@ -80,6 +80,7 @@ func (c *conn) writeBlock(request *writeRequest) error {
 	}
 	acknowledger.Wait()
 	interrupt()
+	c.unproved()
 	if err == nil {
 		return nil
 	}

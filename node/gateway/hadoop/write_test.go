@@ -3,6 +3,7 @@ package hadoop
 import (
 	"bytes"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -169,5 +170,60 @@ func TestPacketsShareCommits(t *testing.T) {
 		if !p.isDue(&flush, 1) {
 			t.Errorf("%+v must wait", flush)
 		}
+	}
+}
+
+func TestAnAppendToASnapshotLeavesTheWriterAlone(t *testing.T) {
+	s := start(t, cluster.Options{DataNodes: 1})
+	ann := s.as("ann")
+	file := ann.create("/ann/log")
+	must[just[bool]](ann, "complete", completeRequest{Client: writerName, File: file})
+	must[just[string]](ann, "createSnapshot", snapshotRequest{Dir: "/ann", Name: "monday"})
+	must[appendReply](ann, "append", appendRequest{"/ann/log", writerName})
+	w := s.openBlock(ann, file)
+	must[empty](ann, "createSymlink", symlinkRequest{Target: ".snapshot/monday/log", Path: "/ann/link"})
+	for _, name := range []path{"/ann/.snapshot/monday/log", "/ann/link"} {
+		if _, err := call[empty](s.as("bob"), "append", appendRequest{name, "his"}); err == nil {
+			t.Errorf("%s was opened for writing", name)
+		}
+	}
+	w.mustFlush([]byte("still hers"))
+}
+
+func TestARevokedTokenStopsItsWriter(t *testing.T) {
+	s := start(t, cluster.Options{DataNodes: 1})
+	loaded, id := s.issue("ann")
+	ann := s.login(loaded)
+	w := s.openBlock(ann, ann.create("/ann/log"))
+	w.mustFlush([]byte("before"))
+	check(t, s.admin.RevokeToken(t.Context(), id))
+	if w.hflush([]byte("after")) || string(s.content("/ann/log")) != "before" {
+		t.Errorf("the flush was acknowledged, or the file has %q", s.content("/ann/log"))
+	}
+}
+
+func TestWhatIsDeletedOrReplacedGoesToTheTrash(t *testing.T) {
+	s := start(t, cluster.Options{DataNodes: 1})
+	ann, want := s.as("ann"), []string{"/ann/created", "/ann/cut", "/ann/deleted", "/ann/renamed"}
+	for _, name := range want {
+		file := ann.create(path(name))
+		w := s.openBlock(ann, file)
+		w.mustFlush([]byte("old"))
+		if name != "/ann/created" { // that one is taken from its writer
+			must[just[bool]](ann, "complete", completeRequest{writerName, w.end(), file})
+		}
+	}
+	must[just[fileStatus]](ann, "create", createRequest{Path: "/ann/created", Client: writerName, Flags: createFlag | overwriteFlag})
+	must[just[bool]](ann, "truncate", truncateRequest{"/ann/cut", 1})
+	must[just[bool]](ann, "delete", deleteRequest{Path: "/ann/deleted"})
+	must[empty](ann, "rename2", renameRequest{"/ann/cut", "/ann/renamed", true})
+	var got []string
+	for item, err := range s.admin.Trash(t.Context()) {
+		if check(t, err); item.Bytes == 3 {
+			got = append(got, item.Path)
+		}
+	}
+	if slices.Sort(got); !slices.Equal(got, want) {
+		t.Errorf("the trash has the old bytes of %v", got)
 	}
 }
