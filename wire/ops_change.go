@@ -45,7 +45,8 @@ type MkdirRequest struct {
 	AccessTime *Time   `msgpack:"atime,omitempty" level:"2"`
 	ACL        *ACL    `msgpack:"acl,omitempty" level:"2"`
 	Xattrs     *Xattrs `msgpack:"xattrs,omitempty" level:"2"`
-	// Object is as in CreateRequest, and also marks the directory as an object. With Parents, it may exist.
+	// Object is as in CreateRequest, and also marks the directory as an object. It makes missing parents,
+	// and Parents only says that the directory may be an object already.
 	Object bool `msgpack:"object,omitempty" level:"2"`
 }
 

@@ -79,7 +79,7 @@ func (t *txn) placeForPart(r *wire.CreateRequest, size int64) (place, error) {
 		return place{}, wire.Invalid.Errorf("a part has a number from 1 to %d, and is not visible while it is written", wire.MaxParts).At(r.Path)
 	}
 	upload, err := t.findMultipart(t.user, r.Path, r.Multipart)
-	if err != nil {
+	if err := firstError(err, t.checkPartRights(r)); err != nil {
 		return place{}, err
 	}
 	goal, err := t.resolve(t.user, r.Path)
@@ -94,9 +94,18 @@ func (t *txn) placeForPart(r *wire.CreateRequest, size int64) (place, error) {
 		firstError(t.requireLink(&goal, r.Path, true), t.requireRoom(r.Path, homeCharge(&upload.inode, +1, growth)))
 }
 
+// checkPartRights asks for no permission, because a part's rights can only narrow those of the file that it joins.
+func (t *txn) checkPartRights(r *wire.CreateRequest) error {
+	if _, known := t.principalIDs[r.Group]; r.Group != "" && !known {
+		return wire.Invalid.Errorf("no file has the group %.64q", r.Group).At(r.Path)
+	}
+	return t.checkAttributes(&wire.Attributes{Mode: r.Mode, ACL: r.ACL}, wire.KindFile, 0, r.Path)
+}
+
 // addPart puts a closed file in an upload, in place of any part with its number.
-func (t *txn) addPart(upload *entry, number int, part inode) entry {
-	name := numberName(uint64(number))
+func (t *txn) addPart(upload *entry, r *wire.CreateRequest, part inode) entry {
+	t.assign(&part, &wire.Attributes{Group: r.Group, Mode: r.Mode, ACL: r.ACL})
+	name := numberName(uint64(r.Part))
 	if old, resent := t.child(upload.id, name); resent {
 		t.unlink(upload, &old)
 		t.charges.add(homeCharge(&upload.inode, -1, t.weight(&old.inode)))
@@ -157,7 +166,13 @@ func (t *txn) completeMultipart(r *wire.CompleteMultipartRequest) error {
 	t.recount(&upload, -int64(len(parts)))
 	t.dropMultipart(&upload, refund)
 	file.setDigests(r.Digests)
-	t.publish(&p, creation, file)
+	joined := t.publish(&p, creation, file)
+	for i := range parts {
+		if from := parts[i].target.rights; i == 0 || from != parts[i-1].target.rights {
+			joined.mode = t.limitReaders(joined.rights, from)
+		}
+	}
+	t.store(joined)
 	return nil
 }
 
@@ -182,12 +197,18 @@ type ExpireMultipartsRequest struct {
 	Before wire.Time `msgpack:"before"`
 }
 
+// isAbandoned is also true of an upload whose home is gone for good. It can never be completed, and no quota pays for it.
+func (v *View) isAbandoned(upload *inode, before wire.Time) bool {
+	_, housed := v.directory(multipartHome(upload))
+	return upload.mtime < before || !housed
+}
+
 // AbandonedMultiparts returns a batch of the uploads that are due at a date. It looks at them all, so give it a frozen view.
 func (v *View) AbandonedMultiparts(now wire.Time) ExpireMultipartsRequest {
 	const batch = 256
 	r := ExpireMultipartsRequest{Before: now - millis(wire.MultipartLife)}
 	for _, upload := range v.children(multipartsID, "") {
-		if upload.mtime < r.Before {
+		if v.isAbandoned(upload, r.Before) {
 			if r.IDs = append(r.IDs, upload.id); len(r.IDs) == batch {
 				break
 			}
@@ -198,7 +219,7 @@ func (v *View) AbandonedMultiparts(now wire.Time) ExpireMultipartsRequest {
 
 func (t *txn) expireMultiparts(r *ExpireMultipartsRequest) error {
 	for _, id := range r.IDs {
-		if upload := t.directoryEntry(id); upload.parent == multipartsID && upload.mtime < r.Before {
+		if upload := t.directoryEntry(id); upload.parent == multipartsID && t.isAbandoned(&upload.inode, r.Before) {
 			t.dropMultipart(&upload, homeCharge(&upload.inode, -1, t.weight(&upload.inode)))
 		}
 	}

@@ -192,7 +192,7 @@ func TestOnlyUntouchedImpliedDirectoriesGoWithTheirLastObject(t *testing.T) {
 		dir := "/b/" + name
 		ann.putObject(dir + "/x/y/file")
 		touch(dir)
-		ann.deleteObject(dir+"/x/y/file")
+		ann.deleteObject(dir + "/x/y/file")
 		ann.expectStat(dir+"/x", wire.NotFound)
 		ann.expectStat(dir, nil)
 	}
@@ -323,4 +323,16 @@ func BenchmarkAPageOfAMillionObjects(b *testing.B) {
 			b.ReportMetric(float64(len(page)), "bytes/page")
 		})
 	}
+}
+
+func TestAnUploadGoesOnceNoQuotaPaysForIt(t *testing.T) {
+	_, ann := bucket(t)
+	for dir, skipTrash := range map[string]bool{"/b/gone": true, "/b/trashed": false} {
+		try(ann, namespace.Mkdir, &wire.MkdirRequest{Path: dir, Mode: 0o755}, nil)
+		ann.putPart(dir+"/f", try(ann, namespace.BeginMultipart, &wire.BeginMultipartRequest{Path: dir + "/f"}, nil).File.ID, 1, 10, nil)
+		try(ann, namespace.Delete, &wire.DeleteRequest{Path: dir, SkipTrash: skipTrash}, nil)
+	}
+	mustApply(ann.harness, namespace.ExpireMultiparts, nameNode, new(ann.ns.AbandonedMultiparts(ann.now)))
+	try(ann, namespace.RestoreTrash, &wire.RestoreTrashRequest{Path: "/b/trashed", ID: ann.ns.FindInTrash(ann.user, "/b/trashed")}, nil)
+	ann.expectUse("/b", 20, 1)
 }

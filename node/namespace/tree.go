@@ -176,7 +176,7 @@ func (t *txn) mkdir(r *wire.MkdirRequest) error {
 	switch {
 	case err != nil:
 		return err
-	case p.found && p.target.isDir() && r.Parents && r.Object:
+	case p.found && p.target.isDir() && r.Object && (r.Parents || !p.target.isObject()):
 		t.mark(&p, r.Path)
 		return nil
 	case p.found && p.target.isDir() && r.Parents:
@@ -187,7 +187,7 @@ func (t *txn) mkdir(r *wire.MkdirRequest) error {
 		return wire.Exists.At(r.Path)
 	}
 	b := birthOfDir(r)
-	if err := firstError(t.checkBirth(b, wire.KindDirectory, p.dir.group, r.Path), t.requireLink(&p, r.Path, r.Parents),
+	if err := firstError(t.checkBirth(b, wire.KindDirectory, p.dir.group, r.Path), t.requireLink(&p, r.Path, r.Parents || r.Object),
 		t.requireRoom(r.Path, t.arriving(&p, totals{directories: 1, xattrs: b.xattrBytes()}))); err != nil {
 		return err
 	}

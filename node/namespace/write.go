@@ -53,7 +53,7 @@ func (t *txn) placeFor(r *wire.CreateRequest, size int64, others ...charge) (pla
 // publish gives a new file its name and its attributes.
 func (t *txn) publish(p *place, r *wire.CreateRequest, file inode) entry {
 	if r.Multipart != 0 {
-		return t.addPart(&p.target, r.Part, file)
+		return t.addPart(&p.target, r, file)
 	}
 	if t.clear(p, file.id, r.SkipTrash, r.Umask); p.found && !p.target.isLink() && t.rules().keptPrivate {
 		t.succeed(&file, p.target.rights, birthOfFile(r))

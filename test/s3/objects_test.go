@@ -63,6 +63,7 @@ func TestAnObjectIsAFile(t *testing.T) {
 	}
 	ann.do("GET /b/native", "", "Range", "bytes=9999999-").want("InvalidRange")
 	ann.do("GET /b/native", "", "Range", "bytes=5-", "If-Range", `"other"`).want("200").is(data)
+	ann.do("GET /b/native", "", "Range", "bytes=5-", "If-Range", ann.do("HEAD /b/native", "").Get("Last-Modified")).want("200")
 	ann.do("PUT /b/moved", "", "X-Amz-Copy-Source", "/b/native").want("200") // she may only read it, so the bytes move
 	ann.do("GET /b/moved", "").is(data).has("ETag", etagOf(data))
 }
@@ -84,6 +85,8 @@ func TestWhatCannotBeDoneChangesNothing(t *testing.T) {
 	for _, name := range []string{"X-Amz-Write-Offset-Bytes", "X-Amz-Acl", "X-Amz-Server-Side-Encryption", "X-Amz-Tagging", "Content-Range", "If-None-Match"} {
 		ann.do("PUT /b/d/f", "other", name, "4").want("NotImplemented")
 	}
+	ann.do("PUT /b/d/f", "other", "If-None-Match", "").want("NotImplemented")
+	ann.do("POST /b?delete", "<Delete><Object><Key>d/f</Key></Object></Delete>", "If-Match", etagOf("other")).want("NotImplemented")
 	ann.do("GET /b/d/f", "").is("kept")
 }
 
@@ -151,6 +154,18 @@ func TestOneConditionalWriterWinsBetweenGateways(t *testing.T) {
 		}
 	}
 	ann.do("PUT /b/none", "", "If-Match", "*").want("NoSuchKey")
+
+	for _, marker := range []string{"/b/locks/new/", "/b/locks/"} { // the second is a directory by then, but no object
+		outcomes := make([]string, 6)
+		var writers sync.WaitGroup
+		for i := range outcomes {
+			writers.Go(func() { outcomes[i] = callers[i%2].do("PUT "+marker, "", "If-None-Match", "*").outcome })
+		}
+		writers.Wait()
+		if strings.Count(fmt.Sprint(outcomes), "PreconditionFailed") != len(outcomes)-1 || !slices.Contains(outcomes, "200") {
+			t.Fatalf("%s: %s", marker, outcomes)
+		}
+	}
 }
 
 func TestOnlyASoundSignatureOfALiveTokenIsServed(t *testing.T) {
@@ -222,4 +237,45 @@ func TestAnUploadOutlivesItsGateway(t *testing.T) {
 	if owner := s.stat("/b/d/f").Owner; owner != "ann" {
 		t.Fatalf("it belongs to %s", owner)
 	}
+}
+
+// The AWS CLI copies and moves every object of over 8 MiB in parts.
+func TestACopyInPartsHasTheReadersOfItsSource(t *testing.T) {
+	s, ann := start(t)
+	eve, bob := s.caller("eve"), s.caller("bob")
+	inParts := func(key, data string, headers ...string) {
+		t.Helper()
+		var upload struct {
+			ID string `xml:"UploadId"`
+		}
+		ann.do("POST "+key+"?uploads", "").into(&upload)
+		path, body := " "+key+"?uploadId="+upload.ID, data
+		if headers != nil {
+			body = ""
+		}
+		ann.do("PUT"+path+"&partNumber=1", body, headers...).want("200")
+		ann.do("POST"+path, "<CompleteMultipartUpload><Part><PartNumber>1</PartNumber><ETag>"+etagOf(data)+"</ETag></Part></CompleteMultipartUpload>").want("200")
+	}
+	for _, data := range []string{"short", random(2 * mib)} {
+		dir := fmt.Sprint("/b/", len(data))
+		inParts(dir+"/source", data)
+		inParts(dir+"/open", data, "X-Amz-Copy-Source", dir+"/source")
+		eve.do("GET "+dir+"/open", "").is(data)
+		s.chmod(dir+"/source", 0o600)
+		for _, key := range []string{dir + "/new", dir + "/open"} {
+			inParts(key, data, "X-Amz-Copy-Source", dir+"/source")
+			eve.do("GET "+key, "").want("AccessDenied")
+			ann.do("GET "+key, "").is(data)
+		}
+	}
+
+	check(t, s.admin.MkdirWith(t.Context(), "/b/team", client.MkdirOptions{Attributes: wire.Attributes{Owner: "ann"}}))
+	acl, err := wire.ParseACL("default:user::rwx,default:user:bob:r-x,default:group::---,default:other::---")
+	check(t, err)
+	check(t, s.admin.ModifyACL(t.Context(), "/b/team", acl))
+	inParts("/b/team/source", "plan")
+	inParts("/b/team/copy", "plan", "X-Amz-Copy-Source", "/b/team/source")
+	inParts("/b/outside", "plan", "X-Amz-Copy-Source", "/b/team/source")
+	bob.do("GET /b/team/copy", "").is("plan")
+	eve.do("GET /b/outside", "").want("AccessDenied")
 }

@@ -37,8 +37,8 @@ type body struct {
 
 // plainBody is one of which only the length is claimed.
 func plainBody(in io.Reader, length int64) *body {
-	return &body{in: in, length: length, md5: md5.New()}
-} //nolint:gosec // as above
+	return &body{in: in, length: length, md5: md5.New()} //nolint:gosec // as above
+}
 
 // openBody reads what a request's header says of its body.
 func openBody(in io.Reader, length int64, header http.Header, s *signature) (b *body, err error) {
@@ -169,9 +169,9 @@ func parseDocument(in io.Reader, into any) error {
 	} else if len(text) > maxDocumentBytes {
 		return malformedXML.errorf("The document has over %d MiB.", maxDocumentBytes>>20)
 	}
-	// Each element takes far more memory than its text, and a part or a key has up to a few.
-	if bytes.Count(text, []byte("<")) > 16*wire.MaxParts {
-		return malformedXML.errorf("The document has too many elements.")
+	// Each element or attribute takes far more memory than its text, and a part or a key has up to a few.
+	if max(bytes.Count(text, []byte("<")), bytes.Count(text, []byte("="))) > 16*wire.MaxParts {
+		return malformedXML.errorf("The document has too many elements or attributes.")
 	}
 	if err := xml.Unmarshal(text, into); errors.Is(err, io.EOF) {
 		return malformedXML.errorf("The request needs a document.")

@@ -57,9 +57,9 @@ type writeCondition struct {
 
 func (q *request) writeCondition() (c writeCondition, err error) {
 	match, noneMatch := q.header("If-Match"), q.header("If-None-Match")
-	c = writeCondition{overwrite: noneMatch == "", etag: unquoted(match)}
+	c = writeCondition{overwrite: q.http.Header["If-None-Match"] == nil, etag: unquoted(match)}
 	switch {
-	case noneMatch != "" && unquoted(noneMatch) != wire.AnyETag || strings.Contains(match, ","):
+	case !c.overwrite && unquoted(noneMatch) != wire.AnyETag || strings.Contains(match, ","):
 		return c, notImplemented.errorf("A change takes only If-None-Match: *, or If-Match with one ETag.")
 	case c.etag == "" && q.http.Header["If-Match"] != nil:
 		return c, errPrecondition

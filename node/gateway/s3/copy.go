@@ -138,6 +138,19 @@ func (q *request) withSource(from object, s span, use func(*client.ObjectReader)
 	})
 }
 
+// rightsOf returns the group, the mode and the ACL of a source that is open.
+func (q *request) rightsOf(from object, opened *wire.FileStatus) (wire.Attributes, error) {
+	rights := wire.Attributes{Group: opened.Group, Mode: new(opened.Mode & 0o777)}
+	if !opened.HasACL {
+		return rights, nil
+	}
+	status, acl, err := q.caller.StatACL(q.ctx, from.path())
+	if rights.ACL = &acl; err == nil && status.ID != opened.ID {
+		return rights, operationAborted.errorf("The source was replaced while it was being copied.")
+	}
+	return rights, err
+}
+
 func (q *request) copyPart() error {
 	from, err := parseCopySource(q.header("X-Amz-Copy-Source"))
 	if err != nil {
@@ -153,8 +166,12 @@ func (q *request) copyPart() error {
 		if ranged && source.Length != s.length {
 			return invalidRange.errorf("The source has %d bytes, and the range ends after them.", source.Status.Size)
 		}
+		rights, err := q.rightsOf(from, &source.Status)
+		if err != nil {
+			return err
+		}
 		b := plainBody(source, source.Length)
-		if err := q.storePart(b); err != nil {
+		if err := q.storePart(b, rights); err != nil {
 			return err
 		}
 		d := newDocument("CopyPartResult", 0)

@@ -85,7 +85,7 @@ func (q *request) putPart() error {
 	if err != nil {
 		return err
 	}
-	if err = q.transfer(func() error { return q.storePart(b) }); err == nil {
+	if err = q.transfer(func() error { return q.storePart(b, wire.Attributes{}) }); err == nil {
 		q.set("ETag", quoted(b.digests.ETag()))
 		q.setChecksum(b.digests)
 	}
@@ -93,7 +93,8 @@ func (q *request) putPart() error {
 }
 
 // storePart gives a part the checksum that its upload needs, even if the caller has sent none.
-func (q *request) storePart(b *body) error {
+// The object will let nobody read it whom the part's rights keep out.
+func (q *request) storePart(b *body, rights wire.Attributes) error {
 	number, err := strconv.Atoi(q.query.Get("partNumber"))
 	if err != nil || number < 1 || number > wire.MaxParts {
 		return invalidArgument.errorf("partNumber must be from 1 to %d.", wire.MaxParts)
@@ -107,7 +108,7 @@ func (q *request) storePart(b *body) error {
 	} else if needed != nil && needed != b.checksum {
 		return invalidRequest.errorf("The upload was begun with the checksum %s, and the part has %s.", needed.name, b.checksum.name)
 	}
-	return q.noUpload(q.store(b, client.CreateOptions{Overwrite: true, Object: &client.ObjectOptions{Multipart: listed.Multipart.ID, Part: number}}))
+	return q.noUpload(q.store(b, client.CreateOptions{Attributes: rights, Overwrite: true, Object: &client.ObjectOptions{Multipart: listed.Multipart.ID, Part: number}}))
 }
 
 func (q *request) abortMultipart() error {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -126,4 +127,23 @@ func FuzzDocuments(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestWhatTakesFarMoreMemoryThanItsTextIsRefused(t *testing.T) {
+	var many strings.Builder
+	for i := range maxSignedHeaders {
+		many.WriteString(";h" + strconv.Itoa(i))
+	}
+	for names, sound := range map[string]bool{"a;host": true, "a;host;A": false, "host" + many.String(): false} {
+		header := http.Header{
+			"Authorization": {algorithm + " Credential=k/20270102/r/s3/aws4_request, SignedHeaders=" + names + ", Signature=00"},
+			"Date":          {"Sat, 02 Jan 2027 00:00:00 GMT"}, "X-Amz-Content-Sha256": {unsignedPayload},
+		}
+		if _, err := parseSignature(header, nil, time.Date(2027, 1, 2, 0, 0, 1, 0, time.UTC)); (err == nil) != sound {
+			t.Errorf("the signed headers %.20q: %v", names, err)
+		}
+	}
+	if parseDocument(strings.NewReader("<Delete"+strings.Repeat(` a=""`, 200_000)+"/>"), new(deletion)) == nil {
+		t.Error("a document of attributes passed")
+	}
 }

@@ -88,13 +88,11 @@ func (q *request) getObject() error {
 	})
 }
 
-// mayRange keeps a download that is resumed from joining two versions.
+// mayRange keeps a download that is resumed from joining two versions. A date will not do, since two may have the same.
 func (q *request) mayRange(o *wire.Object) bool {
 	version := q.header("If-Range")
-	return version == "" || version == quoted(o.ETag) || version == lastModified(o)
+	return version == "" || version == quoted(o.ETag)
 }
-
-func lastModified(o *wire.Object) string { return o.Status.ModTime.Std().UTC().Format(http.TimeFormat) }
 
 // describe sets the header for a span of an object, and reports whether its bytes are wanted.
 func (q *request) describe(o *wire.Object, s span, ranged bool) (wanted bool, err error) {
@@ -103,7 +101,7 @@ func (q *request) describe(o *wire.Object, s span, ranged bool) (wanted bool, er
 		return false, err
 	}
 	q.set("ETag", quoted(o.ETag))
-	q.set("Last-Modified", lastModified(o))
+	q.set("Last-Modified", o.Status.ModTime.Std().UTC().Format(http.TimeFormat))
 	if unmodified {
 		q.begin(http.StatusNotModified)
 		return false, nil

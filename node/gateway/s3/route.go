@@ -109,23 +109,27 @@ func route(method, bucket, key string, query url.Values, header http.Header) (*o
 	copies := header["X-Amz-Copy-Source"] != nil
 	for i := range operations {
 		if op := &operations[i]; op.method == method && op.level == at && op.copies == copies && (op.selector == "" || query.Has(op.selector)) {
-			if j := slices.IndexFunc(parameters, func(name string) bool { return name == "" || name != op.selector && !slices.Contains(op.parameters, name) }); j >= 0 {
+			if j := slices.IndexFunc(parameters, func(name string) bool {
+				return name == "" || name != op.selector && !slices.Contains(op.parameters, name)
+			}); j >= 0 {
 				return nil, notImplemented.errorf("This gateway does not implement %s with the parameter %.64q.", method, parameters[j])
 			}
-			return op, checkHeaders(method, header)
+			return op, checkHeaders(op, header)
 		}
 	}
 	return nil, notImplemented.errorf("This gateway does not implement that %.16s request.", method)
 }
 
-func checkHeaders(method string, header http.Header) error {
+func checkHeaders(op *operation, header http.Header) error {
+	changes := op.method != http.MethodGet && op.method != http.MethodHead
 	for name, values := range header {
 		short, isAmz := strings.CutPrefix(name, amzPrefix)
 		allowed, known := knownHeaders[short]
 		switch {
 		case strings.HasPrefix(name, metadataPrefix), isAmz && len(values) == 1 && values[0] == "":
 		case isAmz && (!known || allowed != nil && !slices.Contains(allowed, strings.Join(values, ","))),
-			method != http.MethodGet && method != http.MethodHead && (name == "Content-Range" || name == "If-Unmodified-Since"):
+			changes && (name == "Content-Range" || name == "If-Unmodified-Since"),
+			changes && op.level == ofBucket && (name == "If-Match" || name == "If-None-Match"):
 			return notImplemented.errorf("This gateway does not implement what the header %.64s asks for.", strings.ToLower(name))
 		}
 	}

@@ -19,6 +19,8 @@ const (
 	unsignedPayload = "UNSIGNED-PAYLOAD"
 	emptySHA256     = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 	maxScopeBytes   = 128
+	// maxSignedHeaders has room for the most metadata.
+	maxSignedHeaders = 2 * wire.MaxXattrs
 )
 
 var signingParameters = []string{"X-Amz-Algorithm", "X-Amz-Credential", "X-Amz-Date", "X-Amz-Expires", "X-Amz-SignedHeaders", "X-Amz-Signature"}
@@ -77,10 +79,19 @@ func parseSignature(header http.Header, query url.Values, now time.Time) (*signa
 		return nil, malformed.errorf("The credential must be ACCESS_KEY/DAY/REGION/s3/aws4_request, with the day of the request's time.")
 	case s.value == "" || !s.signs("host"):
 		return nil, malformed.errorf("The signature is missing, or does not cover the header host.")
+	case !namesFewOnce(s.signedHeaders):
+		return nil, malformed.errorf("A signature covers up to %d headers, and names each once.", maxSignedHeaders)
 	case s.payload == "":
 		return nil, invalidRequest.errorf("Missing required header for this request: x-amz-content-sha256.")
 	}
 	return s, cmp.Or(s.checkTime(now.Sub(signed), query), s.checkCoverage(header, query))
+}
+
+// namesFewOnce keeps a stranger from having one long header hashed thousands of times.
+func namesFewOnce(signedHeaders string) bool {
+	names := strings.SplitN(strings.ToLower(signedHeaders), ";", maxSignedHeaders+1)
+	slices.Sort(names)
+	return len(names) <= maxSignedHeaders && len(slices.Compact(names)) == len(names)
 }
 
 // stampOfDate returns "" unless it is given an HTTP date.

@@ -86,13 +86,8 @@ func (q *request) putMarker(b *body, c writeCondition) error {
 	} else if n > 0 {
 		return errMarkerWithContent
 	}
-	if !c.overwrite {
-		if _, err := q.stat(q.object); err == nil {
-			return errPrecondition
-		}
-	}
-	_, err := client.Change(q.ctx, q.caller.Client, wire.Mkdir, &wire.MkdirRequest{Path: q.path(), Mode: wire.FullDirMode, Masked: true, Parents: true, Object: true})
-	if errors.Is(err, wire.Exists) {
+	_, err := client.Change(q.ctx, q.caller.Client, wire.Mkdir, &wire.MkdirRequest{Path: q.path(), Mode: wire.FullDirMode, Masked: true, Parents: c.overwrite, Object: true})
+	if errors.Is(err, wire.Exists) && c.overwrite {
 		return parentIsFile.errorf("A file has this key without the slash, and no directory can have its name too.")
 	}
 	return q.refused(err)
