@@ -183,6 +183,7 @@ func (c *Cluster) Destroy(ctx context.Context, env *shell.Env) error {
 			return err
 		}
 	}
+	warnOfStorageOutside(env, c.dir, c.all())
 	if err := c.wipe(); err != nil {
 		return err
 	}
