@@ -117,6 +117,9 @@ func mv(c *call, j *batch.Job) error {
 // chmod has the native command's flags, since a mode may look like one. They end where HDFS's do.
 func chmod(c *call) error {
 	if i := slices.IndexFunc(c.operands, func(arg string) bool { return !isFlag(arg) || arg == "--" }); i >= 0 && c.operands[i] != "--" {
+		if err := checkLateFlags(c.operands[i:], func(arg string) bool { return arg == "-R" }); err != nil {
+			return shell.Usage(err)
+		}
 		c.operands = slices.Insert(c.operands, i, "--")
 	}
 	var line change.ChmodLine

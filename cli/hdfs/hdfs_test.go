@@ -42,6 +42,19 @@ func TestFlagsEndAtTheFirstPath(t *testing.T) {
 	}
 }
 
+func TestAnUnknownFlagAfterAPathStopsTheCommand(t *testing.T) {
+	rm := dfs.verbs[slices.IndexFunc(dfs.verbs, func(v verb) bool { return v.name == "-rm" })]
+	for line, refused := range map[string]bool{"-r -skipTrash /a --dry-run": true, "/a /b -n": true, "-- /a -n": false, "/a ./-n": false} {
+		if _, err := rm.parse(strings.Fields(line), dfs.flagsFirst); (err != nil) != refused {
+			t.Errorf("%s: got %v", line, err)
+		}
+	}
+	err := chmod(&call{arguments: arguments{operands: []string{"-R", "777", "/a", "--dry-run"}}})
+	if err == nil || !strings.Contains(err.Error(), "Illegal option --dry-run") {
+		t.Errorf("chmod: got %v", err)
+	}
+}
+
 func TestAMoveKeepsWhatCameOrChangedDuringTheCopy(t *testing.T) {
 	dir := t.TempDir()
 	write := func(name, content string) {

@@ -102,6 +102,11 @@ func (v *verb) parse(args []string, flagsFirst bool) (arguments, error) {
 	g, a := v.grammar(), arguments{flags: map[string][]string{}}
 	for ended := false; len(args) > 0; args = args[1:] {
 		arg := args[0]
+		if flagsFirst && !ended && !v.verbatim && !isFlag(arg) {
+			if err := checkLateFlags(args, v.knows); err != nil {
+				return a, err
+			}
+		}
 		flag := v.canonical(arg)
 		takesValue, known := g.takesValue[flag]
 		switch {
@@ -135,6 +140,19 @@ func (v *verb) parse(args []string, flagsFirst bool) (arguments, error) {
 		return a, fmt.Errorf("Too many arguments: expected %d but got %d", g.most, count)
 	}
 	return a, nil
+}
+
+// checkLateFlags refuses an unknown flag among operands. HDFS takes it for a path and goes ahead with the others, also if it is --dry-run.
+func checkLateFlags(operands []string, known func(string) bool) error {
+	for _, arg := range operands {
+		if arg == "--" {
+			break
+		}
+		if isFlag(arg) && !known(arg) {
+			return fmt.Errorf("Illegal option %s; if it is a path, write ./%[1]s", arg) //nolint:staticcheck // as in parse
+		}
+	}
+	return nil
 }
 
 // canonical returns a flag as the synopsis or the list of refusals has it.
