@@ -57,6 +57,9 @@ func (o *options) run(j *shell.Job, args []string) (err error) {
 		if query.Path, err = j.Path(args[0]); err != nil {
 			return err
 		}
+		if strings.ContainsAny(query.Path, "*?") {
+			j.Warnf("%s is taken as it is, not as a glob; a directory's path finds all that is below it", text.Quote(query.Path))
+		}
 	}
 	found := false
 	for entry, err := range j.DFS.Audit(j.Ctx, query, o.reads) {
@@ -70,15 +73,34 @@ func (o *options) run(j *shell.Job, args []string) (err error) {
 		found = true
 	}
 	if !found && j.StdoutIsTerminal {
-		j.Infof("No line of the audit log matches.")
+		j.Infof("No line of the audit log matches%s.", o.scope(query))
 	}
 	return nil
 }
 
-// parseSince reads a time without a zone as a local one.
+// scope says what was searched, where that may not be what was meant.
+func (o *options) scope(query wire.AuditQuery) (words string) {
+	if query.Path != "" {
+		words = " " + text.Quote(query.Path)
+	}
+	if !o.reads {
+		words += ". To search reads too, give --reads"
+	}
+	return words
+}
+
+// parseSince reads a time without a zone as a local one, and one without a date as the latest that has passed.
 func parseSince(typed string, now time.Time) (wire.Time, error) {
-	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04", time.DateOnly} {
+	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
 		if at, err := time.ParseInLocation(layout, typed, now.Location()); err == nil {
+			return wire.TimeOf(at), nil
+		}
+	}
+	for _, layout := range []string{time.DateTime, "2006-01-02 15:04"} {
+		if at, err := time.ParseInLocation(layout, now.Format(time.DateOnly)+" "+typed, now.Location()); err == nil {
+			if at.After(now) {
+				at = at.AddDate(0, 0, -1)
+			}
 			return wire.TimeOf(at), nil
 		}
 	}

@@ -31,9 +31,12 @@ func TestTextFromTheLogStaysText(t *testing.T) {
 
 func TestSinceIsAnAgeOrALocalTime(t *testing.T) {
 	now := time.Date(2027, 1, 5, 11, 30, 0, 0, time.FixedZone("", 3600))
-	for _, typed := range []string{"2h", "2027-01-05 09:30", "2027-01-05T08:30:00Z"} {
+	for _, typed := range []string{"2h", "2027-01-05 09:30", "2027-01-05T08:30:00Z", "2027-01-05T09:30", "09:30", "9:30:00"} {
 		if got, err := parseSince(typed, now); err != nil || got != wire.TimeOf(now.Add(-2*time.Hour)) {
 			t.Errorf("%q is %v, %v", typed, got.Std(), err)
 		}
+	}
+	if got, err := parseSince("23:30", now); err != nil || got != wire.TimeOf(now.Add(-12*time.Hour)) {
+		t.Errorf("23:30 is %v, %v", got.Std(), err)
 	}
 }
