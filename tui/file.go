@@ -122,26 +122,35 @@ func holders(replicas []wire.ReplicaStatus) draw.Line {
 
 func (s *filesScreen) entryKeys(name string, e *wire.FileStatus) (keys []binding) {
 	id := e.ID
-	if e.Open {
+	_, _, frozen := wire.CutSnapshot(name)
+	if e.Open && !frozen {
 		keys = append(keys, s.recoverKey(name))
 	}
 	if !e.Dir && !e.IsLink() {
-		keys = append(keys, on("v", "view", func() tea.Cmd { return s.preview(name) }),
-			action("R", "copies", func() tea.Cmd { return s.askReplication(name, id, e.Replication) }))
+		keys = append(keys, on("v", "view", func() tea.Cmd { return s.preview(name) }))
+		if !frozen {
+			keys = append(keys, action("R", "copies", func() tea.Cmd { return s.askReplication(name, id, e.Replication) }))
+		}
 	}
-	keys = append(keys, action("X", "delete", func() tea.Cmd {
+	if !frozen {
+		keys = append(keys, s.deleteKey(name, id))
+	}
+	if e.IsLink() {
+		return keys
+	}
+	return append(keys, on("f", "fsck", func() tea.Cmd { return tea.Batch(s.show(Fsck), s.fsck.start(fsck.Options{Path: name})) }),
+		on("a", "ACL", func() tea.Cmd { return s.showAttributes(name) }))
+}
+
+func (s *filesScreen) deleteKey(name string, id wire.FileID) binding {
+	return action("X", "delete", func() tea.Cmd {
 		return s.proposeThen("Delete", func(ctx context.Context) (Plan, error) { return s.deletion(ctx, name, id) }, just(func() {
 			if s.file != nil && s.file.path == name {
 				s.leave()
 				s.file = nil
 			}
 		}))
-	}))
-	if e.IsLink() {
-		return keys
-	}
-	return append(keys, on("f", "fsck", func() tea.Cmd { return tea.Batch(s.show(Fsck), s.fsck.start(fsck.Options{Path: name})) }),
-		on("a", "ACL", func() tea.Cmd { return s.showAttributes(name) }))
+	})
 }
 
 func (s *filesScreen) preview(name string) tea.Cmd {

@@ -147,3 +147,12 @@ func TestQuotasAreListedFullestFirst(t *testing.T) {
 		s.sees("Limit /logs to 1.0 TiB?", "That leaves it no room")
 	})
 }
+
+func TestNoChangeIsOfferedInASnapshot(t *testing.T) {
+	for name, want := range map[string]bool{"/data/part": true, "/data/.snapshot/monday/part": false} {
+		keys := new(filesScreen).entryKeys(name, &wire.FileStatus{Open: true})
+		if got := slices.ContainsFunc(keys, binding.changes); got != want {
+			t.Errorf("%s: a change is offered: %v", name, got)
+		}
+	}
+}
