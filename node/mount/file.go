@@ -21,8 +21,10 @@ type file struct {
 	// version is the cluster's when stored was learnt. outdated means that neither is known.
 	version  wire.FileVersion
 	outdated bool
-	base     *base // nil until it is needed
-	spool    spool
+	// missed is a later version that could not be loaded, since the file had left its place.
+	missed wire.FileVersion
+	base   *base // nil until it is needed
+	spool  spool
 
 	// writer is nil unless this mount has the lease. streaming means that it has bytes that are not synced.
 	writer    *client.Writer
@@ -37,9 +39,10 @@ type file struct {
 	// trash, if set, takes the cluster's content at the next commit.
 	trash *wire.Disposal
 
-	// losses counts the times that writes were given up, and lost is the last reason.
-	losses int
-	lost   error
+	// losses counts the times that writes were given up, and lost is the last reason. unheard means that no program was told of it.
+	losses  int
+	lost    error
+	unheard bool
 	// generation counts the changes that the kernel has not seen. It has no pages from before cachedGeneration.
 	generation, cachedGeneration int
 }

@@ -323,3 +323,104 @@ func TestTheSpoolIsBoundedAndHasNoName(t *testing.T) {
 	h.expect(handle.WriteAt([]byte("late"), 0), syscall.ENOTCONN)
 	expectBytes(t, h.stored("stream"), slices.Concat(noise(2, 3<<19), noise(1, 3<<20)[3<<19:]))
 }
+
+func TestAnOpenThatWasInterruptedLeavesNoOldPagesInUse(t *testing.T) {
+	c := cluster.Start(t, cluster.Options{})
+	a, b := newHost(t, c, ann), newHost(t, c, ann)
+	a.put("f", []byte("old"))
+	update := b.open("f", updating)
+	check(t, update.WriteAt([]byte("new"), 0))
+	b.close(update)
+	for _, flags := range []mount.Flags{reading, replacing} {
+		a.open("f", flags).Abandon()
+		handle := a.open("f", reading)
+		if handle.Release(); handle.Unchanged {
+			t.Errorf("after an open with %+v that it never heard of, the kernel would keep its old pages", flags)
+		}
+	}
+}
+
+func TestAWriteThatItsReleaseOvertakesLeavesNoLease(t *testing.T) {
+	h := newHost(t, cluster.Start(t, cluster.Options{}), ann)
+	handle := h.create("f", 0o666)
+	handle.Release()
+	h.expect(handle.WriteAt([]byte("of a program that was killed"), 0), syscall.EBADF)
+	if status, err := h.dfs.Stat(t.Context(), "/d/f"); err != nil || status.Open {
+		t.Fatalf("the cluster has %+v (%v)", status, err)
+	}
+}
+
+func TestAnySyncTellsOfALossThatNobodyHasHeardOf(t *testing.T) {
+	c := cluster.Start(t, cluster.Options{})
+	h := newHost(t, c, ann)
+	check(t, c.Client().SetGuard(t.Context(), wire.SetGuardRequest{Path: "/d", Space: new(int64(3))}))
+	mapped := h.create("mapped", 0o666)
+	earlier := h.open("mapped", reading)
+	check(t, mapped.Flush())
+	check(t, mapped.WriteAt([]byte("stored at munmap, after the close"), 0))
+	mapped.Release()
+	later := h.open("mapped", reading)
+	h.expect(later.Sync(), syscall.EDQUOT)
+	check(t, later.Sync())
+	h.expect(earlier.Sync(), syscall.EDQUOT)
+
+	closed := h.create("closed", 0o666)
+	check(t, closed.WriteAt([]byte("too much"), 0))
+	h.expect(closed.Flush(), syscall.EDQUOT)
+	closed.Release()
+	check(t, h.open("closed", reading).Sync())
+}
+
+func TestAVersionThatCouldNotBeFollowedIsNotTakenForTheOneAtHand(t *testing.T) {
+	c := cluster.Start(t, cluster.Options{})
+	a, b := newHost(t, c, admin), newHost(t, c, admin)
+	_, err := a.Mkdir(a.root, "dir", mount.Birth{Mode: 0o777})
+	check(t, err)
+	_, writer, err := b.Create(b.node("dir"), "f", mount.Birth{Mode: 0o666}, updating)
+	check(t, err)
+	check(t, writer.Append([]byte("one")))
+	check(t, writer.Sync())
+	n := a.node("dir", "f")
+	reader, err := a.Open(n, reading, mount.Caller{})
+	check(t, err)
+	check(t, writer.Append([]byte("two")))
+	b.close(writer)
+	a.node("dir", "f") // which tells of the new version
+	_, err = client.Change(t.Context(), b.dfs.Client, wire.Delete, &wire.DeleteRequest{Path: "/d/dir", Recursive: true})
+	check(t, err)
+	a.expectRead(reader, []byte("one"))
+	last, err := b.dfs.LastCommand(t.Context())
+	check(t, err)
+	plan, err := b.dfs.PlanUndo(t.Context(), last)
+	check(t, err)
+	check(t, b.dfs.Restore(t.Context(), plan, func(r client.Restored) { check(t, r.Err) }))
+	handle, err := a.Open(n, updating, mount.Caller{})
+	check(t, err)
+	check(t, handle.Append([]byte("three")))
+	a.close(handle)
+	expectBytes(t, a.stored("dir/f"), []byte("onetwothree"))
+}
+
+func TestAReaderMovesOnFromBlocksThatThereWasNoRoomToKeep(t *testing.T) {
+	c := cluster.Start(t, cluster.Options{})
+	a, b := newHost(t, c, ann), newHost(t, c, ann)
+	const size = 100_000
+	check(t, c.Client().SetGuard(t.Context(), wire.SetGuardRequest{Path: "/d", Space: new(int64(3 * size))}))
+	a.put("f", noise(0, size))
+	rewrite := func(seed uint64) {
+		handle := a.open("f", updating)
+		check(t, handle.WriteAt(noise(seed, size), 0))
+		a.close(handle)
+	}
+	rewrite(1)
+	reader := b.open("f", reading)
+	plain, err := b.dfs.Open(t.Context(), "/d/f")
+	check(t, err)
+	defer plain.Close()
+	rewrite(2)
+	c.Await("the old blocks to go", func() bool {
+		_, err := plain.ReadAt(make([]byte, size), 0)
+		return wire.KindOf(err) == wire.NotFound
+	})
+	b.expectRead(reader, noise(2, size))
+}

@@ -17,8 +17,9 @@ type Handle struct {
 	// Unchanged says that the pages which the kernel has of the file are still right.
 	Unchanged bool
 
-	file  *file
-	write bool
+	file *file
+	// refused means that its last close has failed.
+	write, refused bool
 	// losses and generation are the file's when it was opened.
 	losses, generation int
 }
@@ -187,13 +188,14 @@ func (fs *FS) Truncate(n *Node, size int64) error {
 	return h.Flush()
 }
 
-// Sync returns once all that was written to the file is durable.
+// Sync returns once all that was written to the file is durable, through whichever handle.
 func (h *Handle) Sync() error {
 	f := h.file
 	f.node.use.Lock()
 	defer f.node.use.Unlock()
-	if err := h.lost(); err != nil {
-		return err
+	if h.losses != f.losses || f.unheard {
+		f.unheard = false
+		return f.lost
 	}
 	return f.commit(atSync)
 }
@@ -209,23 +211,30 @@ func (h *Handle) Flush() error {
 	// Most files are written once, so the first close with content ends the lease in the same edit. If more is
 	// written, the lease is taken again, which the file's mode must allow. A program that reads too would not expect
 	// another host's writes in between.
+	why := atClose
 	if f.closeEarly && (f.size > 0 || f.asked) && f.fs.Cached(f.node).Mode&0o200 != 0 {
-		f.closeEarly = false
-		return f.commit(atEnd)
+		f.closeEarly, why = false, atEnd
 	}
-	return f.commit(atClose)
+	err := f.commit(why)
+	h.refused = err != nil
+	return err
 }
 
-// Release ends the handle. Nobody hears its errors, so they are logged.
+// Release ends the handle. Nobody hears its errors, so they are logged, and kept for the next Sync.
 func (h *Handle) Release() {
 	f := h.file
 	f.node.use.Lock()
 	defer f.node.use.Unlock()
 	if h.write && h.lost() == nil {
 		if f.writers--; f.writers == 0 {
-			_ = f.finish()
+			// Pages that were mapped into memory can come after the last close.
+			unasked := f.dirty() && !h.refused
+			if f.finish() != nil && unasked {
+				f.unheard = true
+			}
 		}
 	}
+	h.write = false // a killed program's write may still be waiting, and must not take the lease again
 	f.cachedGeneration = max(f.cachedGeneration, h.generation)
 	if f.handles--; f.handles == 0 {
 		f.dropBase()
@@ -234,4 +243,13 @@ func (h *Handle) Release() {
 		defer f.fs.mu.Unlock()
 		delete(f.fs.open, f.node)
 	}
+}
+
+// Abandon is Release for a handle that the kernel never got, as its caller had stopped waiting.
+// The kernel has then dropped no pages, and knows nothing of a truncation.
+func (h *Handle) Abandon() {
+	h.file.node.use.Lock()
+	h.file.generation++
+	h.file.node.use.Unlock()
+	h.Release()
 }

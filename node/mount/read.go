@@ -75,7 +75,7 @@ func (f *file) load() error {
 
 // behind reports whether another host is known to have changed the file. To follow that lets tail -f work.
 func (f *file) behind() bool {
-	return !f.gone && !f.busy() && (f.outdated || f.fs.Cached(f.node).Version > f.version)
+	return !f.gone && !f.busy() && (f.outdated || f.fs.Cached(f.node).Version > max(f.version, f.missed))
 }
 
 // ReadAt fills p, and returns fewer bytes only at the end of the file.
@@ -95,7 +95,7 @@ func (h *Handle) ReadAt(p []byte, offset int64) (n int, err error) {
 	defer f.node.use.Unlock()
 	if ready || f.behind() || f.base == nil {
 		if err := f.load(); errors.Is(err, syscall.ESTALE) && f.base != nil {
-			f.version = f.fs.Cached(f.node).Version // it has been moved, so what we have must do
+			f.missed = f.fs.Cached(f.node).Version // it has been moved, so what we have must do
 		} else if err != nil {
 			return 0, err
 		}

@@ -40,7 +40,7 @@ func (s *server) Open(interrupt <-chan struct{}, in *fuse.OpenIn, out *fuse.Open
 	if flags.Truncate {
 		by, signals = s.processes.of(in.Caller), changing
 	}
-	h, status := await(request{s, interrupt, &in.InHeader, signals}, func(n *mount.Node) (*mount.Handle, error) { return s.fs.Open(n, flags, by) }, (*mount.Handle).Release)
+	h, status := await(request{s, interrupt, &in.InHeader, signals}, func(n *mount.Node) (*mount.Handle, error) { return s.fs.Open(n, flags, by) }, (*mount.Handle).Abandon)
 	if !status.Ok() {
 		return status
 	}
