@@ -2,6 +2,7 @@ package namespace_test
 
 import (
 	"maps"
+	"path"
 	"slices"
 	"time"
 
@@ -82,12 +83,33 @@ func (m *machine) splice(t *rapid.T, p string, closing bool) {
 		if r.Trash != nil && file.size() > 0 {
 			m.trash = append(m.trash, modelDeletion{outcome.Trash, tree{p: file.clone()}})
 		} else {
-			m.replaced = append(m.replaced, gone...)
+			m.keepForReaders(p, gone)
 		}
 		file.blocks, file.sealed, file.extendable, file.written, m.everShared = blocks, !endsWithPiece, endsWithPiece, false, true
 	}
 	if closing {
 		file.writing = 0
+	}
+}
+
+// keepForReaders keeps the blocks that the file at p has lost, unless a quota above it has no room.
+func (m *machine) keepForReaders(p string, gone []wire.Block) {
+	m.followTrash()
+	parent := m.files[path.Dir(p)]
+	for _, g := range m.ns.Guards(admin, 0).Guards {
+		var kept int64
+		for dir, bytes := range m.space.replaced {
+			if m.lastWasIn(dir, m.files[g.Path]) {
+				kept += bytes
+			}
+		}
+		if g.Quota.Space > 0 && kept >= g.Quota.Space && m.lastWasIn(parent, m.files[g.Path]) {
+			return
+		}
+	}
+	for _, block := range gone {
+		m.replaced = append(m.replaced, block)
+		m.space.replaced[parent] += block.Length * int64(m.stat(p).Replication)
 	}
 }
 
@@ -103,5 +125,6 @@ func (m *machine) OutlastReaders(t *rapid.T) {
 		t.Skip()
 	}
 	m.replaced, m.waited = nil, m.waited+wait
+	clear(m.space.replaced)
 	mustApply(m.harness, namespace.ExpireTrash, nameNode, &namespace.ExpireTrashRequest{ElapsedMillis: wait.Milliseconds()})
 }

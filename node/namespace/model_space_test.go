@@ -18,6 +18,8 @@ type spaceModel struct {
 	// parents has the directory that each one is in, or last was.
 	parents map[*modelFile]*modelFile
 	items   map[wire.TrashID]chargedItem
+	// replaced has the bytes that are kept for readers of each directory's own files.
+	replaced map[*modelFile]int64
 }
 
 type chargedItem struct {
@@ -27,7 +29,10 @@ type chargedItem struct {
 }
 
 func (m *machine) chargedTo(d modelDeletion, top *modelFile) bool {
-	dir := m.space.items[d.id].dir
+	return m.lastWasIn(m.space.items[d.id].dir, top)
+}
+
+func (m *machine) lastWasIn(dir, top *modelFile) bool {
 	for dir != nil && dir != top {
 		dir = m.space.parents[dir]
 	}
@@ -74,7 +79,7 @@ func (m *machine) fullTrashes() map[string]bool {
 // followTrash charges the model's new item, if it has one, and expires what that pushes out.
 func (m *machine) followTrash() {
 	if m.space.items == nil {
-		m.space = spaceModel{map[*modelFile]*modelFile{}, map[wire.TrashID]chargedItem{}}
+		m.space = spaceModel{map[*modelFile]*modelFile{}, map[wire.TrashID]chargedItem{}, map[*modelFile]int64{}}
 	}
 	for p, f := range m.files {
 		if p != "/" {

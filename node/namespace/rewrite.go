@@ -3,7 +3,6 @@ package namespace
 import (
 	"reflect"
 
-	"dfsctl/node/table"
 	"dfsctl/wire"
 )
 
@@ -186,24 +185,6 @@ func (t *txn) applySplice(file *entry, plan splice, trashed bool) {
 	}
 	if replaced.id != 0 {
 		replaced.sealed = true
-		t.attach(replacedID, numberName(uint64(t.newDeadline(t.Policy().TokenLife)))+numberName(replaced.id), replaced)
-	}
-}
-
-// dueReplaced returns up to limit of the sets of replaced blocks whose readers have had their time, by the trash's clock.
-func (v *View) dueReplaced(clock wire.Time, limit int) (due []entry) {
-	for name, blocks := range v.children(replacedID, "") {
-		if deadline, _ := table.CutNumber[wire.Time](name); deadline > clock || len(due) >= limit {
-			break
-		}
-		due = append(due, entry{replacedID, string(name), *blocks})
-	}
-	return due
-}
-
-func (t *txn) freeReplaced() {
-	for _, blocks := range t.dueReplaced(t.trashClock.Now, wire.MaxPage) {
-		t.erase(&blocks)
-		t.destroy(blocks.inode)
+		t.keepForReaders(file.parent, replaced)
 	}
 }

@@ -99,6 +99,31 @@ func TestReplacedBlocksStayForTheirReadersAndTheirPins(t *testing.T) {
 	expectHeld(0, false, false)
 }
 
+func TestABusyFileKeepsOnlySoManyReplacedBlocks(t *testing.T) {
+	for name, limit := range map[string]struct {
+		quota, length int64
+		kept          int
+	}{"within a quota": {300, 10, 10}, "without one": {0, 128 << 20, 11}} {
+		c := newHarness(t).connect(admin)
+		file := try(c, namespace.Create, &wire.CreateRequest{Path: "/d/a/f", Kind: wire.CreateStream}, nil).File.ID
+		try(c, namespace.SetGuard, &wire.SetGuardRequest{Path: "/d", Space: &limit.quota}, nil)
+		rewriteOften := func() {
+			t.Helper()
+			for range 20 {
+				try(c, namespace.Rewrite, &wire.RewriteRequest{File: file, Pieces: []wire.Piece{c.piece(0, limit.length)}}, nil)
+			}
+			if kept := len(c.ns.Dispensable()); kept != limit.kept {
+				t.Fatalf("%s: %d blocks are kept, want %d", name, kept, limit.kept)
+			}
+		}
+		rewriteOften()
+		try(c, namespace.Rename, &wire.RenameRequest{From: "/d/a", To: "/d/b"}, nil)
+		rewriteOften()
+		mustApply(c.harness, namespace.ExpireTrash, nameNode, &namespace.ExpireTrashRequest{ElapsedMillis: 2 * c.ns.Policy().TokenLife.Milliseconds()})
+		rewriteOften()
+	}
+}
+
 func TestTheTrashGroupsASessionsDeletionsByProcess(t *testing.T) {
 	c := newHarness(t).connect(admin)
 	for i, how := range []wire.Disposal{{Process: 1, Command: "rm"}, {Process: 2, Command: "vim", Brief: true}, {Process: 1, Command: "rm"}} {

@@ -21,20 +21,22 @@ type trashAccount struct {
 type trashUse struct {
 	// stored is bytes with replication counted, and spare the part of it that may expire early.
 	items, stored, spare int64
+	// replaced is the bytes that are kept for the readers of rewritten files. Each set of them counts among items.
+	replaced int64
 }
 
 // inTrash is what a tree with these totals is charged for once it is deleted.
 func (t totals) inTrash() int64 { return t.stored + t.xattrs }
 
 func (u trashUse) plus(sign int64, other trashUse) trashUse {
-	return trashUse{u.items + sign*other.items, u.stored + sign*other.stored, u.spare + sign*other.spare}
+	return trashUse{u.items + sign*other.items, u.stored + sign*other.stored, u.spare + sign*other.spare, u.replaced + sign*other.replaced}
 }
 
 // trashAccount returns a directory's account, or else an empty one under its parent.
 func (v *View) trashAccount(dir wire.FileID) (a trashAccount) {
 	if row, found := v.trashAccounts.Get(numberKey(dir)); found {
 		u := wire.Unpacker{Rest: row}
-		return trashAccount{wire.FileID(u.Uint()), trashUse{int64(u.Uint()), int64(u.Uint()), int64(u.Uint())}}
+		return trashAccount{wire.FileID(u.Uint()), trashUse{int64(u.Uint()), int64(u.Uint()), int64(u.Uint()), int64(u.Uint())}}
 	}
 	if d, _ := v.directory(dir); hasPath(d.parent) {
 		a.parent = d.parent
@@ -49,7 +51,7 @@ func (ns *Namespace) putTrashAccount(dir wire.FileID, a trashAccount) {
 	if a.items == 0 {
 		ns.trashAccounts.Delete(numberKey(dir))
 	} else {
-		ns.trashAccounts.Put(numberKey(dir), appendOptional(nil, uint64(a.parent), uint64(a.items), uint64(a.stored), uint64(a.spare)))
+		ns.trashAccounts.Put(numberKey(dir), appendOptional(nil, uint64(a.parent), uint64(a.items), uint64(a.stored), uint64(a.spare), uint64(a.replaced)))
 	}
 }
 

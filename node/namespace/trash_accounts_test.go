@@ -28,6 +28,11 @@ func (ns *Namespace) recountTrash() error {
 			want[dir] = want[dir].plus(+1, use)
 		}
 	}
+	for name, blocks := range ns.children(replacedID, "") {
+		for _, dir := splitReplacedName(name); dir != 0; dir = ns.trashAccount(dir).parent {
+			want[dir] = want[dir].plus(+1, ns.replacedUse(blocks))
+		}
+	}
 	for key := range ns.trashAccounts.From(nil) {
 		dir, _ := table.CutNumber[wire.FileID](key)
 		a := ns.trashAccount(dir)
