@@ -33,6 +33,7 @@ func (f *file) commit(why occasion) error {
 	if !reshaped && why == atSync && !f.asked {
 		return f.sync()
 	}
+	oldBase := f.base
 	if f.size > f.keep || f.spool.bytes > 0 {
 		var ends []int64
 		if f.keep > 0 {
@@ -46,7 +47,10 @@ func (f *file) commit(why occasion) error {
 		change.Pieces = planPieces(ends, f.keep, f.size, f.writer.File().BlockSize, f.spool.touches)
 	}
 	status, err := f.rewrite(change)
-	if err != nil {
+	if wire.KindOf(err) == wire.BadToken && oldBase != nil && f.base == oldBase {
+		f.dropBase() // it knows the file by a former name, and so cannot renew its tokens
+		return f.commit(why)
+	} else if err != nil {
 		return err
 	}
 	if reshaped {

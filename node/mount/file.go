@@ -21,7 +21,7 @@ type file struct {
 	// version is the cluster's when stored was learnt. outdated means that neither is known.
 	version  wire.FileVersion
 	outdated bool
-	// missed is a later version that could not be loaded, since the file had left its place.
+	// missed is a later version that could not be loaded.
 	missed wire.FileVersion
 	base   *base // nil until it is needed
 	spool  spool

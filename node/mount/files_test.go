@@ -424,3 +424,37 @@ func TestAReaderMovesOnFromBlocksThatThereWasNoRoomToKeep(t *testing.T) {
 	})
 	b.expectRead(reader, noise(2, size))
 }
+
+func TestAnOpenFileStaysReadableWhateverItsMode(t *testing.T) {
+	h := newHost(t, cluster.Start(t, cluster.Options{}), ann)
+	h.put("f", []byte("content"))
+	handle := h.open("f", reading)
+	check(t, h.SetAttributes(h.node("f"), mount.Changes{Mode: new(wire.Mode(0))}))
+	h.expectRead(handle, []byte("content"))
+	_, err := h.Open(h.node("f"), reading, mount.Caller{})
+	h.expect(err, syscall.EACCES)
+}
+
+func TestARenamedFileStaysOfUseLongerThanTheKeyOfItsTokens(t *testing.T) {
+	const life = 300 * time.Millisecond
+	c := cluster.Start(t, cluster.Options{Policy: func(p *wire.Policy) { p.TokenLife, p.TokenKeyPeriod = life, life }})
+	h, want := newHost(t, c, ann), noise(1, 200_000)
+	var handles []*mount.Handle
+	for _, name := range []string{"read", "written"} {
+		h.put(name, want)
+		handles = append(handles, h.open(name, updating))
+		_, err := handles[len(handles)-1].ReadAt(make([]byte, 1), 1)
+		check(t, err)
+		check(t, h.Rename(h.root, name, h.root, name+" later", true, mount.Caller{}))
+	}
+	_, blocks, err := h.dfs.Locations(t.Context(), "/d/read later")
+	check(t, err)
+	c.Await("the key to go", func() bool {
+		_, err := client.Query(t.Context(), h.dfs.Client, wire.Relocate, &wire.RelocateRequest{Token: blocks[0].Token})
+		return wire.KindOf(err) == wire.BadToken
+	})
+	h.expectRead(handles[0], want)
+	check(t, handles[1].WriteAt([]byte("new"), 0))
+	h.close(handles[1])
+	expectBytes(t, h.stored("written later"), slices.Concat([]byte("new"), want[3:]))
+}

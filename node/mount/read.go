@@ -88,14 +88,15 @@ func (h *Handle) ReadAt(p []byte, offset int64) (n int, err error) {
 	}
 	f.node.use.RUnlock()
 	// Blocks that another host has replaced go after a while, and the reader must then move on to the new ones.
-	if kind := wire.KindOf(err); ready && kind != wire.NotFound && kind != wire.Stale {
+	// A reader also cannot renew very old tokens once its file has another name.
+	if kind := wire.KindOf(err); ready && kind != wire.NotFound && kind != wire.Stale && kind != wire.BadToken {
 		return n, err
 	}
 	f.node.use.Lock()
 	defer f.node.use.Unlock()
 	if ready || f.behind() || f.base == nil {
-		if err := f.load(); errors.Is(err, syscall.ESTALE) && f.base != nil {
-			f.missed = f.fs.Cached(f.node).Version // it has been moved, so what we have must do
+		if err := f.load(); f.base != nil && (errors.Is(err, syscall.ESTALE) || wire.KindOf(err) == wire.Denied) {
+			f.missed = f.fs.Cached(f.node).Version // it has been moved or closed to us, so what we have must do
 		} else if err != nil {
 			return 0, err
 		}
