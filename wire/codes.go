@@ -35,6 +35,7 @@ const (
 	CodeNodeDead          Code = "NODE_DEAD"
 	CodeVolumeFailed      Code = "VOLUME_FAILED"
 	CodeVolumeMissing     Code = "VOLUME_MISSING"
+	CodeVolumeUnlisted    Code = "VOLUME_UNLISTED"
 	CodeCannotWrite       Code = "CANNOT_WRITE"
 	CodeSpaceLow          Code = "SPACE_LOW"
 	CodeNodeFull          Code = "NODE_FULL"
@@ -145,6 +146,7 @@ var codes = map[Code]struct {
 	CodeNodeDead:          {clusterProblem, SubjectDataNodes},
 	CodeVolumeFailed:      {clusterProblem, SubjectDataNodes},
 	CodeVolumeMissing:     {clusterProblem, SubjectDataNodes},
+	CodeVolumeUnlisted:    {clusterProblem, SubjectDataNodes},
 	CodeCannotWrite:       {clusterProblem, SubjectDataNodes},
 	CodeSpaceLow:          {clusterProblem, SubjectSpace},
 	CodeNodeFull:          {clusterProblem, SubjectBalance},

@@ -139,6 +139,8 @@ type VolumeStatus struct {
 	Syncing bool `msgpack:"syncing,omitempty" json:"-"`
 	// Slow is the NameNode's verdict. A heartbeat does not have it.
 	Slow bool `msgpack:"slow,omitempty" json:"slow"`
+	// Unlisted means that the volume is in use, but has been taken out of the settings file.
+	Unlisted bool `msgpack:"unlisted,omitempty" json:"unlisted,omitempty"`
 	// Drain is set while the volume is being emptied. It then has nothing available.
 	Drain *Drain `msgpack:"drain,omitempty" json:"drain,omitempty" level:"2"`
 }

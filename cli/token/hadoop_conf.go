@@ -140,6 +140,14 @@ func writeMissing(dir string, files map[string]string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
+	// Whoever can write there could replace hadoop-env.sh, which Hadoop runs.
+	if info, err := os.Stat(dir); err != nil {
+		return err
+	} else if info.Mode()&0o022 != 0 {
+		if err := os.Chmod(dir, info.Mode()&^0o022); err != nil {
+			return err
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		file := filepath.Join(dir, name)
 		if _, err := os.Lstat(file); err == nil {

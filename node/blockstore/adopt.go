@@ -40,6 +40,9 @@ func (s *Store) Relist(dirs []string) (added []string, err error) {
 		s.listed = dirs
 		volumes := slices.DeleteFunc(slices.Clone(*s.volumes.Load()), func(v *volume) bool { return !v.usable() && !s.lists(v.dir) })
 		s.volumes.Store(&volumes)
+		for _, v := range volumes {
+			v.unlisted.Store(!s.lists(v.dir))
+		}
 		added = slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return s.volumeIn(dir) != nil })
 		return nil
 	})

@@ -53,6 +53,7 @@ type volume struct {
 	known    atomic.Pointer[[]byte] // that list, as it is stored
 	seen     seenFile
 	copies   atomic.Uint64
+	unlisted atomic.Bool           // the settings have dropped it while it is in use
 	drain    atomic.Pointer[drain] // nil unless it is to be emptied
 
 	// used is the sum of the replicas' lengths, and reserved what writers may still add.
@@ -227,6 +228,7 @@ func (v *volume) status() wire.VolumeStatus {
 			Capacity: v.capacity(), Used: v.used.Load(), Available: max(v.available(), 0), Metadata: v.metadata.Load(),
 			Inodes: v.inodes.Load(), InodesUsed: v.inodesUsed.Load(),
 			Latency: wire.LatencyOf(time.Duration(v.fs.speed.latency.Load())), Syncing: v.fs.speed.syncing.Load(),
+			Unlisted: v.unlisted.Load(),
 		}
 		if d := v.drain.Load(); d != nil {
 			status.Available, status.Drain = 0, d.status(v)

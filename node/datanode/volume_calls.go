@@ -2,7 +2,6 @@ package datanode
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"dfsctl/wire"
@@ -90,13 +89,10 @@ func (n *node) listVolumes(ctx context.Context, _ *rpc.Call, _ *wire.Empty) (lis
 	return list, nil
 }
 
-// followSettings lets go of the volumes that are out of use and have been taken out of the settings file.
+// followSettings lets go of the volumes that are out of use and have been taken out of the settings file, and marks those in use.
 func (n *node) followSettings(ctx context.Context) {
 	for wait.Sleep(ctx, relistInterval) {
 		before := n.store.Volumes()
-		if !slices.ContainsFunc(before, func(v wire.VolumeStatus) bool { return v.State != wire.VolumeOK && v.State != wire.VolumeMissing }) {
-			continue
-		}
 		// A file that is being edited may be unreadable for a moment.
 		if _, err := n.relist(); err == nil && len(n.store.Volumes()) != len(before) {
 			n.reportSoon()

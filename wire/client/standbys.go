@@ -63,7 +63,7 @@ func (c *Client) tryStandby(ctx context.Context, call func(context.Context, *rpc
 // lookForStandbys connects to those that are fit, so that no read waits for a handshake.
 func (c *Client) lookForStandbys() {
 	var ready []*rpc.Conn
-	for i := 0; i < len(c.nameNodes.all()); i++ { // an answer may add addresses
+	for i := 0; i < len(c.nameNodes.all()); i++ { //nolint:intrange // an answer may add addresses
 		address := c.nameNodes.all()[i]
 		status, err := c.askNameNode(c.open, address)
 		if err != nil || status.State != wire.MemberStandby || status.Unfit != "" || status.ClusterLevel < wire.Level2 {

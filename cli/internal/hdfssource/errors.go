@@ -86,7 +86,8 @@ func (c *connection) explainLoss(err error) error {
 	case strings.HasPrefix(text, "SASL handshake: "):
 		return wire.Unauthenticated.Errorf("Kerberos failed with %s: %s; see whether klist shows a valid ticket", c.address, strings.TrimPrefix(text, "SASL handshake: "))
 	case text == "unexpected sequence number": // the refusal of a whole connection is the answer to no call
-		return wire.Unauthenticated.Errorf("%s refused the connection; if it needs Kerberos, set HADOOP_CONF_DIR and run kinit", c.address)
+		return wire.Unauthenticated.Errorf("%s refused the connection; if it needs Kerberos, set HADOOP_CONF_DIR and run kinit. "+
+			"If it is a dfsctl gateway, HADOOP_CONF_DIR names the new cluster, and not the old one", c.address)
 	}
 	return unservedError{fmt.Errorf("%s: %s", c.address, text)}
 }

@@ -12,6 +12,7 @@ import (
 func TestASoundClusterPasses(t *testing.T) {
 	c := cluster.Start(t, cluster.Options{DataNodes: 4, Policy: func(p *wire.Policy) {
 		p.LeaseSoft, p.LeaseHard = 300*time.Millisecond, 500*time.Millisecond
+		p.TokenLife = 10 * time.Second // so that the blocks that rewrites replace go while the check waits
 	}})
 	config := client.Config{NameNodes: c.NameNodeAddresses(), Credentials: c.Credentials(wire.Identity{Name: "admin", Role: wire.RoleAdmin})}
 	w := New(Config{Seed: 1, Pause: 5 * time.Millisecond, Patience: 30 * time.Second, Connect: func(int) client.Config { return config }})
