@@ -78,8 +78,8 @@ type DeleteRequest struct {
 	// Only, if set, refuses with NotFound when the path has come to name something else.
 	Only FileID     `msgpack:"only,omitempty"`
 	If   *Condition `msgpack:"if,omitempty" level:"2"`
-	// Object, if set, fails as NotFound unless the path is an object of that kind. A directory with entries only
-	// loses its mark. Parents that were made for objects go too, once they are empty.
+	// Object, if set, fails as NotFound unless the path is an object of that kind. A directory only loses its mark if it
+	// has entries, or anything that it would lack if it were made again. Parents that were made for objects go too, once they are empty.
 	Object ObjectKind `msgpack:"object,omitempty" level:"2"`
 	// IfETag is a condition on an Object.
 	IfETag ETag `msgpack:"if_etag,omitempty" level:"2"`

@@ -90,6 +90,8 @@ type ObjectKind uint8
 const (
 	FileObject ObjectKind = 1 + iota
 	DirectoryObject
+	// BucketObject is a directory with all the empty ones below it.
+	BucketObject
 )
 
 // ListObjectsRequest asks for the objects below Path in the bytewise order of their keys, which start there.

@@ -15,12 +15,14 @@ func (n *inode) imply() { n.tail = n.tail.with(tagImplied, string(n.rights.appen
 
 func (ns *Namespace) isImplied(dir *entry) bool {
 	born := dir.tail.get(tagImplied)
-	if born == "" || born != string(dir.rights.appendTo(nil)) || dir.parent == rootID || dir.xattrBytes() > 0 {
-		return false
-	}
+	return born != "" && born == string(dir.rights.appendTo(nil)) && dir.parent != rootID && !ns.hasSettings(dir)
+}
+
+// hasSettings reports whether a directory has been given anything besides its rights.
+func (ns *Namespace) hasSettings(dir *entry) bool {
 	_, placed := ns.placements[dir.id]
 	_, scheduled := ns.schedules.Get(numberKey(dir.id))
-	return !placed && !scheduled && ns.guard(dir.id) == guard{} && ns.snapshots.count(dir.id) == 0
+	return placed || scheduled || dir.xattrBytes() > 0 || ns.guard(dir.id) != guard{} || ns.snapshots.count(dir.id) > 0
 }
 
 func (n *inode) isMarked() bool { return n.tail.get(tagMarked) != "" }
@@ -64,33 +66,6 @@ func (t *txn) setMarked(dir entry, marked bool) {
 		dir.tail = dir.tail.with(tagMarked, "\x01")
 	}
 	t.store(dir)
-}
-
-func (t *txn) deleteObject(p *place, r *wire.DeleteRequest) error {
-	target := &p.target
-	if target.isDir() != (r.Object == wire.DirectoryObject) || target.isDir() && !target.isObject() {
-		return wire.NotFound.At(r.Path)
-	}
-	if err := firstError(t.requireUnlink(t.user, p, r.Path), t.requireETag(p, r.IfETag, r.Path)); err != nil {
-		return err
-	}
-	if target.isDir() && target.size > 0 {
-		t.setMarked(*target, false)
-		return nil
-	}
-	if err := t.requireUnguarded(&target.inode, r.Path, true); err != nil {
-		return err
-	}
-	t.discard(p, 0, r.SkipTrash)
-	for dir := p.dir; dir.size == 0 && !dir.isMarked() && t.isImplied(&dir); {
-		emptied := place{dir: t.directoryEntry(dir.parent), target: dir}
-		if t.requireUnlink(t.user, &emptied, r.Path) != nil {
-			break
-		}
-		t.discard(&emptied, 0, true)
-		dir = emptied.dir
-	}
-	return nil
 }
 
 // StatObject describes an object.

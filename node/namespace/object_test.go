@@ -336,3 +336,41 @@ func TestAnUploadGoesOnceNoQuotaPaysForIt(t *testing.T) {
 	try(ann, namespace.RestoreTrash, &wire.RestoreTrashRequest{Path: "/b/trashed", ID: ann.ns.FindInTrash(ann.user, "/b/trashed")}, nil)
 	ann.expectUse("/b", 20, 1)
 }
+
+func TestAnObjectDeleteKeepsADirectoryThatCouldNotBeMadeAgain(t *testing.T) {
+	root, ann := bucket(t)
+	set := func(a wire.Attributes) func(string) {
+		return func(dir string) {
+			try(root, namespace.SetAttributes, &wire.SetAttributesRequest{Path: dir, Attributes: a}, nil)
+		}
+	}
+	acl, err := wire.ParseACL("user::rwx,group::r-x,other::r-x,default:user::rwx,default:user:eve:rwx,default:group::r-x,default:mask::rwx,default:other::r-x")
+	root.expect(err, nil)
+	for name, give := range map[string]func(dir string){
+		"mode": set(wire.Attributes{Mode: new(wire.Mode(0o700))}), "sticky": set(wire.Attributes{Mode: new(wire.Mode(0o1777))}),
+		"owner": set(wire.Attributes{Owner: "bob"}), "group": set(wire.Attributes{Group: "hr"}), "acl": set(wire.Attributes{ACL: &acl}),
+		"quota": func(dir string) {
+			try(root, namespace.SetGuard, &wire.SetGuardRequest{Path: dir, Space: new(int64(9))}, nil)
+		},
+	} {
+		top := "/" + name
+		try(root, namespace.Mkdir, &wire.MkdirRequest{Path: top + "/hr/pay", Mode: 0o755, Parents: true}, nil)
+		give(top + "/hr/pay")
+		try(root, namespace.Delete, &wire.DeleteRequest{Path: top + "/hr/pay", Object: wire.DirectoryObject}, nil)
+		try(root, namespace.Delete, &wire.DeleteRequest{Path: top, Object: wire.BucketObject}, wire.NotEmpty)
+		root.expectStat(top+"/hr/pay", nil)
+
+		try(root, namespace.Mkdir, &wire.MkdirRequest{Path: top + "2", Mode: 0o755}, nil)
+		give(top + "2")
+		try(root, namespace.Delete, &wire.DeleteRequest{Path: top + "2", Object: wire.BucketObject}, wire.NotEmpty)
+	}
+
+	// What is born under a default ACL goes, but not what would now be born more open.
+	ann.putObject("/b/before/f")
+	set(wire.Attributes{ACL: &acl})("/b")
+	ann.putObject("/b/after/f")
+	for dir, kind := range map[string]error{"/b/before": nil, "/b/after": wire.NotFound} {
+		ann.deleteObject(dir + "/f")
+		ann.expectStat(dir, kind)
+	}
+}

@@ -145,3 +145,19 @@ func TestTheTrashGroupsASessionsDeletionsByProcess(t *testing.T) {
 		}
 	}
 }
+
+func TestAPauseBeginsANewCommand(t *testing.T) {
+	for name, r := range map[string]wire.DeleteRequest{
+		"process": {Disposal: &wire.Disposal{Process: 1, Command: "bash"}}, "objects": {Object: wire.FileObject},
+	} {
+		c := newHarness(t).connect(admin)
+		for _, pause := range []wire.Time{0, 9_000, 9_000, 11_000} {
+			c.now += pause
+			c.put("/b/f", 1)
+			try(c, namespace.Delete, &wire.DeleteRequest{Path: "/b/f", Object: r.Object, Disposal: r.Disposal}, nil)
+		}
+		if items := c.trash(admin, wire.ListTrashRequest{}); items[2].Command != items[0].ID || items[3].Command != items[3].ID {
+			t.Errorf("%s: the trash has %+v", name, items)
+		}
+	}
+}

@@ -24,6 +24,8 @@ const (
 	// tagAdministrator names the administrator who made a link.
 	tagAdministrator tag = 8
 	tagHome          tag = 9 // the directory that pays for a multipart upload
+	// tagUndone is the ID of the file that had replaced this one, until the trash gave it its name back.
+	tagUndone tag = 10
 )
 
 // find returns where a tag's attribute starts and ends, or where it would go, and its value.

@@ -191,7 +191,7 @@ func (t *txn) countInCommand(item wire.TrashID) wire.TrashID {
 	}
 	if text != "" {
 		c := t.command(id)
-		t.putCommand(id, command{c.items + 1, c.expired, text})
+		t.putCommand(id, command{c.items + 1, c.expired, cmp.Or(c.text, text)})
 	}
 	if !t.undoing {
 		t.lastCommands.Put([]byte(s.User), numberKey(id))

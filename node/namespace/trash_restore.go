@@ -32,7 +32,7 @@ func (t *txn) restoreTrash(r *wire.RestoreTrashRequest) error {
 	switch {
 	case !to.found:
 		err = t.requireLink(&to, r.To, true)
-	case r.Swap && whole && to.target.id == d.successor && t.keepsTrash(false):
+	case r.Swap && whole && d.wasReplacedBy(&to.target.inode) && t.keepsTrash(false):
 		err = t.requireReplace(&to, r.To, n.isDir(), true)
 	default:
 		return wire.Exists.Errorf("File exists; restore to another path with --to").At(r.To)
@@ -47,7 +47,7 @@ func (t *txn) restoreTrash(r *wire.RestoreTrashRequest) error {
 		}
 	}
 	// The newer version may have been closed since it took the name.
-	if newer := t.liveChild(d.parent, d.path[strings.LastIndexByte(d.path, '/')+1:]); d.successor != 0 && newer.id == d.successor && !n.isDir() && newer.version > n.version {
+	if newer := t.liveChild(d.parent, d.path[strings.LastIndexByte(d.path, '/')+1:]); d.wasReplacedBy(&newer) && !n.isDir() && newer.version > n.version {
 		n.mode = t.limitReaders(n.rights, newer.rights)
 	}
 	if to.found {
@@ -60,9 +60,18 @@ func (t *txn) restoreTrash(r *wire.RestoreTrashRequest) error {
 	} else {
 		t.unlink(&from.dir, &from.target)
 	}
+	if whole && d.successor != 0 && !n.isDir() && to.path == d.path {
+		n.tail = n.tail.with(tagUndone, numberName(d.successor))
+	}
 	t.makeParentsAs(&to, parents, "")
 	t.link(&to.dir, to.rest, n)
 	return nil
+}
+
+// wasReplacedBy reports whether n took d's name, or has come back in place of the file that did.
+// A file that is cut keeps its ID, so all its old versions have the same successor.
+func (d *deletion) wasReplacedBy(n *inode) bool {
+	return d.successor != 0 && (n.id == d.successor || n.tail.get(tagUndone) == numberName(d.successor))
 }
 
 // formerParents returns the rights that the missing directories above n had. If other directories have

@@ -55,6 +55,9 @@ func (t *txn) publish(p *place, r *wire.CreateRequest, file inode) entry {
 	if r.Multipart != 0 {
 		return t.addPart(&p.target, r, file)
 	}
+	if r.Object && p.found {
+		t.disposeAsObject(p)
+	}
 	if t.clear(p, file.id, r.SkipTrash, r.Umask); p.found && !p.target.isLink() && t.rules().keptPrivate {
 		t.succeed(&file, p.target.rights, birthOfFile(r))
 	} else {

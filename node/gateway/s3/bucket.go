@@ -86,13 +86,13 @@ func (q *request) createBucket() error {
 }
 
 func (q *request) deleteBucket() error {
-	status, err := q.statBucket(q.bucket)
-	if err != nil {
+	if _, err := q.statBucket(q.bucket); err != nil {
 		return err
-	} else if status.Children > 0 {
-		return bucketNotEmpty.errorf("The bucket you tried to delete is not empty.")
 	}
-	if _, err = q.caller.Delete(q.ctx, q.path(), client.DeleteOptions{}); err == nil {
+	_, err := client.Change(q.ctx, q.caller.Client, wire.Delete, &wire.DeleteRequest{Path: q.path(), Object: wire.BucketObject})
+	if errors.Is(err, wire.NotEmpty) {
+		return bucketNotEmpty.because(err)
+	} else if err == nil {
 		q.begin(http.StatusNoContent)
 	}
 	return err
