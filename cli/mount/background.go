@@ -23,7 +23,7 @@ func (o *options) arguments(j *shell.Job, dir string) []string {
 	args := []string{
 		"mount", "--detached", "--path=" + o.path, "--spool=" + o.spool, "--spool-size=" + o.spoolSize, "--timeout=" + j.Timeout.String(),
 		fmt.Sprint("--read-only=", o.readOnly), fmt.Sprint("--no-exec=", o.noExec), fmt.Sprint("--allow-other=", o.allowOther),
-		fmt.Sprint("--json=", j.JSON), fmt.Sprint("--quiet=", j.Quiet),
+		fmt.Sprint("--non-empty=", o.nonEmpty), fmt.Sprint("--json=", j.JSON), fmt.Sprint("--quiet=", j.Quiet),
 	}
 	if j.ConfigFile != "" {
 		args = append(args, "--config="+j.ConfigFile)

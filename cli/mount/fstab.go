@@ -20,7 +20,7 @@ const (
 
 var helperFlags = map[string]string{
 	"ro": "--read-only", "rw": "--read-only=false", "noexec": "--no-exec", "exec": "--no-exec=false", "allow_other": "--allow-other",
-	"config": "--config", "timeout": "--timeout", "spool": "--spool", "spool_size": "--spool-size",
+	"nonempty": "--non-empty", "config": "--config", "timeout": "--timeout", "spool": "--spool", "spool_size": "--spool-size",
 }
 
 // ignoredOptions are for mount(8) and systemd, or ask for what a mount always does. It is never suid or dev.
@@ -68,7 +68,7 @@ func translate(args []string) ([]string, error) {
 		if flag, known := helperFlags[name]; known {
 			command = append(command, flag+option[len(name):])
 		} else if !sloppy && !slices.Contains(ignoredOptions, name) && !strings.HasPrefix(strings.ToLower(name), "x-") {
-			return nil, fmt.Errorf("there is no option %q; the options are config=FILE, ro, noexec, allow_other, timeout=, spool= and spool_size=", name)
+			return nil, fmt.Errorf("there is no option %q; the options are config=FILE, ro, noexec, allow_other, nonempty, timeout=, spool= and spool_size=", name)
 		}
 	}
 	if pretend {

@@ -2,7 +2,9 @@
 package mount
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -18,8 +20,8 @@ import (
 )
 
 type options struct {
-	path, spool, spoolSize       string
-	readOnly, noExec, allowOther bool
+	path, spool, spoolSize                 string
+	readOnly, noExec, allowOther, nonEmpty bool
 	// detached marks the process that background starts.
 	background, detached bool
 }
@@ -52,6 +54,7 @@ only you can use it. What is deleted through it goes to the trash.`,
 	flags.BoolVar(&o.readOnly, "read-only", false, "refuse all changes")
 	flags.BoolVar(&o.background, "background", false, "return once DIR works, and log to syslog")
 	flags.BoolVar(&o.allowOther, "allow-other", false, "let other local users act as you, as far as modes and ACLs allow")
+	flags.BoolVar(&o.nonEmpty, "non-empty", false, "mount even if DIR has files, which are then hidden")
 	flags.BoolVar(&o.noExec, "no-exec", false, "refuse to run programs from the mount")
 	flags.StringVar(&o.spool, "spool", "/var/tmp", "keep writes that are not in sequence in this `FOLDER` until they are synced")
 	flags.StringVar(&o.spoolSize, "spool-size", text.FormatSize(mount.DefaultSpoolSize), "let the spool take up to `SIZE`")
@@ -75,6 +78,9 @@ func (o *options) run(j *shell.Job, args []string) error {
 		return err
 	}
 	dir, err := kernel.Prepare(args[0])
+	if err == nil && !o.nonEmpty {
+		err = requireEmpty(dir)
+	}
 	if err != nil {
 		return shell.WithCode(shell.ExitFailed, err)
 	}
@@ -108,6 +114,22 @@ func (o *options) run(j *shell.Job, args []string) error {
 			tellReady()
 		}
 	})
+}
+
+// requireEmpty keeps a program that cleans up the folder from deleting the cluster's files instead.
+func requireEmpty(dir string) error {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	switch _, err = folder.Readdirnames(1); {
+	case errors.Is(err, io.EOF):
+		return nil
+	case err != nil:
+		return err
+	}
+	return fmt.Errorf("%s is not empty, and a mount would hide its files; choose an empty folder, or give --non-empty (in fstab, nonempty)", dir)
 }
 
 // spoolOutside refuses a spool that the mount would hide, since the mount would then wait for itself.

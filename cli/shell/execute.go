@@ -145,7 +145,9 @@ func runGroup(group *cobra.Command, args []string) error {
 func unknownCommand(group *cobra.Command, name string) error {
 	next := fmt.Sprintf("see `%s --help`", group.CommandPath())
 	group.SuggestionsMinimumDistance = 2
-	if near := group.SuggestionsFor(name); len(near) > 0 {
+	if !group.HasParent() && (name == "umount" || name == "unmount") {
+		next = "end a mount with the system's `umount DIR` or `fusermount3 -u DIR`"
+	} else if near := group.SuggestionsFor(name); len(near) > 0 {
 		next = "did you mean " + strings.Join(near, " or ") + "?"
 	}
 	return Usagef("unknown command %q; %s", name, next)

@@ -10,19 +10,20 @@ import (
 )
 
 var errnos = map[wire.Kind]syscall.Errno{
-	wire.Invalid:      syscall.EINVAL,
-	wire.NotFound:     syscall.ENOENT,
-	wire.Exists:       syscall.EEXIST,
-	wire.IsDirectory:  syscall.EISDIR,
-	wire.NotDirectory: syscall.ENOTDIR,
-	wire.NotEmpty:     syscall.ENOTEMPTY,
-	wire.NoAttribute:  syscall.ENODATA,
-	wire.Busy:         syscall.EBUSY,
-	wire.OverQuota:    syscall.EDQUOT,
-	wire.NoSpace:      syscall.ENOSPC,
-	wire.Guarded:      syscall.EPERM,
-	wire.Denied:       syscall.EACCES,
-	wire.SafeMode:     syscall.EROFS,
+	wire.Invalid:         syscall.EINVAL,
+	wire.NotFound:        syscall.ENOENT,
+	wire.Exists:          syscall.EEXIST,
+	wire.IsDirectory:     syscall.EISDIR,
+	wire.NotDirectory:    syscall.ENOTDIR,
+	wire.NotEmpty:        syscall.ENOTEMPTY,
+	wire.NoAttribute:     syscall.ENODATA,
+	wire.Busy:            syscall.EBUSY,
+	wire.OverQuota:       syscall.EDQUOT,
+	wire.NoSpace:         syscall.ENOSPC,
+	wire.Guarded:         syscall.EPERM,
+	wire.Denied:          syscall.EACCES,
+	wire.Unauthenticated: syscall.EACCES,
+	wire.SafeMode:        syscall.EROFS,
 	// On ESTALE the kernel looks a path up again, and repeats the call.
 	wire.Changed: syscall.ESTALE,
 	wire.IsLink:  syscall.ESTALE,
@@ -45,7 +46,9 @@ func (fs *FS) Errno(err error) syscall.Errno {
 	}
 	switch errno {
 	case syscall.EINVAL, syscall.ENOENT, syscall.EEXIST, syscall.EISDIR, syscall.ENOTDIR, syscall.ENOTEMPTY, syscall.ENODATA, syscall.EACCES, syscall.ESTALE:
-		return errno
+		if wire.KindOf(err) != wire.Unauthenticated {
+			return errno
+		}
 	case 0:
 		errno = syscall.EIO
 	}

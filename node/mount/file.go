@@ -38,6 +38,9 @@ type file struct {
 	asked   bool
 	// trash, if set, takes the cluster's content at the next commit.
 	trash *wire.Disposal
+	// cutBy is the process that last cut most of it off, at cutAt.
+	cutBy uint64
+	cutAt time.Time
 
 	// losses counts the times that writes were given up, and lost is the last reason. unheard means that no program was told of it.
 	losses  int

@@ -309,7 +309,7 @@ func TestTheSpoolIsBoundedAndHasNoName(t *testing.T) {
 	h := newHost(t, cluster.Start(t, cluster.Options{}), ann, func(config *mount.Config, _ *client.Config) { config.SpoolSize, spool = 2<<20, config.SpoolDir })
 	h.put("stream", noise(1, 3<<20))
 	handle := h.open("stream", updating)
-	h.expect(handle.Truncate(6<<20), syscall.EFBIG)
+	h.expect(handle.Truncate(6<<20, mount.Caller{}), syscall.EFBIG)
 	h.expect(handle.WriteAt([]byte("far"), 1<<62), syscall.EFBIG)
 	for range 2 {
 		check(t, handle.WriteAt(noise(2, 3<<19), 0))

@@ -84,7 +84,7 @@ func (m *fileModel) step(step int) {
 	switch choice := m.random.IntN(20); {
 	case len(m.want) > 4<<20 || choice < 2:
 		size := m.random.IntN(len(m.want) + 70_000)
-		check(m.t, m.handle.Truncate(int64(size)))
+		check(m.t, m.handle.Truncate(int64(size), mount.Caller{}))
 		m.resize(size)
 	case choice < 7:
 		m.write(len(m.want), m.length())

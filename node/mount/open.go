@@ -161,8 +161,14 @@ func (h *Handle) Append(p []byte) error {
 }
 
 // Truncate cuts the file, or fills it up with zeros.
-func (h *Handle) Truncate(size int64) error {
-	return h.changing(func(f *file) error { return f.truncate(size) })
+func (h *Handle) Truncate(size int64, by Caller) error {
+	return h.changing(func(f *file) error {
+		err := f.truncate(size)
+		if err == nil {
+			f.trashIfMostIsCut(by)
+		}
+		return err
+	})
 }
 
 // Extend is Truncate that never cuts.
@@ -176,13 +182,13 @@ func (h *Handle) Extend(size int64) error {
 }
 
 // Truncate is Handle.Truncate for a caller without a handle.
-func (fs *FS) Truncate(n *Node, size int64) error {
+func (fs *FS) Truncate(n *Node, size int64, by Caller) error {
 	h, err := fs.Open(n, Flags{Write: true}, Caller{})
 	if err != nil {
 		return err
 	}
 	defer h.Release()
-	if err := h.Truncate(size); err != nil {
+	if err := h.Truncate(size, by); err != nil {
 		return err
 	}
 	return h.Flush()

@@ -69,6 +69,19 @@ func (f *file) truncate(size int64) error {
 	return err
 }
 
+// trashIfMostIsCut keeps the longer version. A database trims its files all the time, so
+// one that was cut before is kept only briefly, or not at all if the same process has just done that.
+func (f *file) trashIfMostIsCut(by Caller) {
+	if f.size >= f.stored-f.size || f.trash != nil {
+		return
+	}
+	again, soon := by.Process != 0 && by.Process == f.cutBy, time.Since(f.cutAt) < f.fs.config.TemporaryFor
+	if f.cutBy, f.cutAt = by.Process, time.Now(); !again || !soon {
+		f.trash = f.fs.disposal(f.node, by)
+		f.trash.Brief = f.trash.Brief || again || soon
+	}
+}
+
 func (f *file) resize(size int64) {
 	f.size, f.keep = size, min(f.keep, size)
 	f.spool.truncate(size)

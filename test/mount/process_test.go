@@ -99,6 +99,28 @@ func TestAWrongRmCanBeUndone(t *testing.T) {
 	s.expect(s.shell(`cd "$1"; cat tree/a tree/sub/b; ls`, dir), 0, "one\ntwo\ntree\n")
 }
 
+func TestAShellsOverwritesAndATruncationCanBeUndone(t *testing.T) {
+	s := newSite(t)
+	dir := s.newDir()
+	s.mount(dir)
+	s.expect(s.shell(`echo orig >"$1/f"`, dir), 0, "")
+	for _, slip := range []string{`echo 1 >f; echo 2 >f; echo 3 >f`, `truncate -s 0 f`} {
+		s.expect(s.shell(`cd "$1"; `+slip, dir), 0, "")
+		s.expect(s.dfsctl("trash", "undo"), 0, "Restored /d/f")
+		s.expect(s.shell(`cat "$1/f"`, dir), 0, "orig\n")
+	}
+}
+
+func TestAFolderWithFilesIsCoveredOnlyOnRequest(t *testing.T) {
+	s := newSite(t)
+	dir := s.newDir()
+	check(t, os.WriteFile(dir+"/.local", nil, 0o600))
+	s.expect(s.dfsctl("mount", dir, "--background"), 1, "is not empty")
+	s.expect(s.named(helper, "dfs:///d", dir, "-o", "config="+s.config), 32, "is not empty")
+	s.expect(s.named(helper, "dfs:///d", dir, "-o", "nonempty,config="+s.config), 0, "")
+	s.expect(s.shell(`test ! -e "$1/.local"`, dir), 0, "")
+}
+
 func TestWithTheClusterAwayACallCanBeInterrupted(t *testing.T) {
 	s := newSite(t)
 	dir := s.newDir()

@@ -42,7 +42,9 @@ func (s *server) SetAttr(interrupt <-chan struct{}, in *fuse.SetAttrIn, out *fus
 		ModTime: givenTime(in.GetMTime()), AccessTime: givenTime(in.GetATime()),
 	}
 	size, resizing := in.GetSize()
+	var by mount.Caller
 	if resizing {
+		by = s.processes.of(in.Caller)
 		changes.ModTime = nil // that is the present, which the new size brings anyway
 	}
 	var h *mount.Handle
@@ -51,9 +53,9 @@ func (s *server) SetAttr(interrupt <-chan struct{}, in *fuse.SetAttrIn, out *fus
 	}
 	return request{s, interrupt, &in.InHeader, changing}.attributes(out, func(n *mount.Node) (_ mount.Attr, err error) {
 		if h != nil {
-			err = h.Truncate(int64(size))
+			err = h.Truncate(int64(size), by)
 		} else if resizing {
-			err = s.fs.Truncate(n, int64(size))
+			err = s.fs.Truncate(n, int64(size), by)
 		}
 		if err == nil {
 			err = s.fs.SetAttributes(n, changes)
