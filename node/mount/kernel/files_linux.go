@@ -55,24 +55,21 @@ func (s *server) Open(interrupt <-chan struct{}, in *fuse.OpenIn, out *fuse.Open
 	return fuse.OK
 }
 
-// readResult is bytes in a buffer of our own.
-type readResult struct{ *wire.Buffer }
-
-func (r readResult) Bytes([]byte) ([]byte, fuse.Status) { return r.B, fuse.OK }
-func (r readResult) Size() int                          { return len(r.B) }
-func (r readResult) Done()                              { r.Release() }
-
-func (s *server) Read(interrupt <-chan struct{}, in *fuse.ReadIn, _ []byte) (fuse.ReadResult, fuse.Status) {
-	h, offset, size := s.files.get(in.Fh), int64(in.Offset), int(in.Size)
-	return await(request{s, interrupt, &in.InHeader, reading}, func(*mount.Node) (fuse.ReadResult, error) {
+// Read works in a buffer of its own, since an interrupted read goes on after go-fuse has taken reply back.
+// It must not hand that buffer over: go-fuse calls a result's Done before it has sent the bytes.
+func (s *server) Read(interrupt <-chan struct{}, in *fuse.ReadIn, reply []byte) (fuse.ReadResult, fuse.Status) {
+	h, offset, size := s.files.get(in.Fh), int64(in.Offset), len(reply)
+	read, status := await(request{s, interrupt, &in.InHeader, reading}, func(*mount.Node) (*wire.Buffer, error) {
 		buffer := wire.NewBuffer(size)
 		n, err := h.ReadAt(buffer.B, offset)
-		if err != nil {
-			return nil, err
-		}
 		buffer.B = buffer.B[:n]
-		return readResult{buffer}, nil
+		return buffer, err
 	}, nil)
+	defer read.Release()
+	if !status.Ok() {
+		return nil, status
+	}
+	return fuse.ReadResultData(reply[:copy(reply, read.B)]), fuse.OK
 }
 
 func (s *server) Write(interrupt <-chan struct{}, in *fuse.WriteIn, data []byte) (uint32, fuse.Status) {
