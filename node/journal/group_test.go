@@ -489,3 +489,23 @@ func TestAFollowerGetsAReadIndexOnlyFromALeaderThatAMajorityFollows(t *testing.T
 		wantError(t, err, wire.NotActive, "")
 	})
 }
+
+func TestJoiningAsksAgainIfOthersHaveOutdatedItsImage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := startGroup(t)
+		leader, outdated := g.leader(), false
+		must(t, leader.Invite(t.Context(), "nn2"))
+		fake := disk.NewFake()
+		fake.SetHook(func(_ disk.Op, path string) error {
+			if !outdated && strings.Contains(path, "fsimage") {
+				outdated = true
+				for range 3 {
+					leader.add("a", 1)
+					leader.mustCheckpoint()
+				}
+			}
+			return nil
+		})
+		must(t, g.join("nn2", fake))
+	})
+}

@@ -96,13 +96,16 @@ func join(ctx context.Context, config Config, pool *rpc.Pool, active wire.Member
 		if err != nil {
 			return 0, imageHeader{}, err
 		}
-		txid := reply.Image.TxID
+		txid, listed := reply.Image.TxID, true
 		header, err := aside.fetchImage(ctx, pool, active.Endpoint(), txid, imageName(txid), func(header imageHeader) error {
-			if _, listed := header.Members.find(reply.ID); !listed {
+			if _, listed = header.Members.find(reply.ID); !listed {
 				return notInvited(name)
 			}
 			return nil
 		})
+		if listed && errors.Is(err, wire.NotFound) { // members who join at once each cause a checkpoint
+			err = wire.Unavailable.Errorf("%v", err)
+		}
 		return reply.ID, header, err
 	})
 }
