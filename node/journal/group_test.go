@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -495,17 +496,16 @@ func TestJoiningAsksAgainIfOthersHaveOutdatedItsImage(t *testing.T) {
 		g := startGroup(t)
 		leader, outdated := g.leader(), false
 		must(t, leader.Invite(t.Context(), "nn2"))
-		fake := disk.NewFake()
-		fake.SetHook(func(_ disk.Op, path string) error {
-			if !outdated && strings.Contains(path, "fsimage") {
+		before := leader.Status().Checkpoint
+		g.disks["nn1"].SetHook(func(op disk.Op, path string) error {
+			if now := leader.Status().Checkpoint; !outdated && now > before && op == disk.OpOpen && strings.HasSuffix(path, imageName(now)) {
 				outdated = true
-				for range 3 {
-					leader.add("a", 1)
-					leader.mustCheckpoint()
-				}
+				return fs.ErrNotExist
 			}
 			return nil
 		})
-		must(t, g.join("nn2", fake))
+		if must(t, g.join("nn2", disk.NewFake())); !outdated {
+			t.Error("the image was never missing")
+		}
 	})
 }
