@@ -38,11 +38,7 @@ func (b *Buffer) Bytes() []byte {
 // Release returns the memory to the pool. Nothing may use it afterwards. Releasing nil does nothing.
 func (b *Buffer) Release() {
 	if b != nil {
-		if spoilReleased {
-			for i := 0; i < len(b.whole); i += ChunkSize {
-				b.whole[i]++
-			}
-		}
+		spoil(b.whole)
 		b.B = nil
 		buffers[bits.Len(uint(len(b.whole)-1))].Put(b)
 	}

@@ -2,4 +2,4 @@
 
 package wire
 
-const spoilReleased = false
+func spoil([]byte) {}
