@@ -21,6 +21,7 @@ archives:
       - README.md
       - CHANGELOG.md
       - docs/*.md
+      - docs/*/*.md
       - docs/*.svg
       - { src: packaging/generated/man/*, dst: man }
       - { src: packaging/generated/completions/*, dst: completions }
@@ -55,6 +56,12 @@ nfpms:
       - { src: README.md, dst: /usr/share/doc/dfsctl/README.md }
       - { src: CHANGELOG.md, dst: /usr/share/doc/dfsctl/CHANGELOG.md }
       - { src: docs/*.md, dst: /usr/share/doc/dfsctl/docs/ }
+      - { src: docs/start/*.md, dst: /usr/share/doc/dfsctl/docs/start/ }
+      - { src: docs/using/*.md, dst: /usr/share/doc/dfsctl/docs/using/ }
+      - { src: docs/operating/*.md, dst: /usr/share/doc/dfsctl/docs/operating/ }
+      - { src: docs/hdfs/*.md, dst: /usr/share/doc/dfsctl/docs/hdfs/ }
+      - { src: docs/reference/*.md, dst: /usr/share/doc/dfsctl/docs/reference/ }
+      - { src: docs/internals/*.md, dst: /usr/share/doc/dfsctl/docs/internals/ }
     overrides:
       deb:
         dependencies: [passwd]

@@ -1,5 +1,5 @@
 // Package fsck checks a cluster's files, and salvages or deletes those that have lost data.
-// It yields values and prints nothing. docs/fsck.md describes what it does.
+// It yields values and prints nothing. docs/operating/fsck.md describes what it does.
 package fsck
 
 import (

@@ -1,4 +1,4 @@
-// Package tui shows a cluster, and runs it, in a terminal. docs/tui.md is its manual.
+// Package tui shows a cluster, and runs it, in a terminal. docs/operating/tui.md is its manual.
 //
 // Each screen is a model over Cluster. Update and View do no I/O: see async.go for how it is asked for.
 package tui

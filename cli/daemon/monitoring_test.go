@@ -131,19 +131,19 @@ func checkRulesNameWhatIsExported(t *testing.T, scraped string) {
 }
 
 func checkManualsMatchWhatIsExported(t *testing.T, scraped string) {
-	manual := readFile(t, "../../docs/monitoring.md")
+	manual := readFile(t, "../../docs/operating/monitoring.md")
 	exported, listed := captures(t, `# TYPE (dfsctl_\w+)`, scraped), captures(t, "(?m)^\\| `(dfsctl_\\w+)", manual)
 	if !slices.Equal(exported, listed) {
-		t.Errorf("nodes export %v,\nand docs/monitoring.md lists %v", exported, listed)
+		t.Errorf("nodes export %v,\nand docs/operating/monitoring.md lists %v", exported, listed)
 	}
 	alerts := captures(t, `alert: (\w+)`, readFile(t, "../../packaging/prometheus/alerts.yml"))
 	if listed := captures(t, "(?m)^\\| `(Dfsctl\\w+)", manual); !slices.Equal(alerts, listed) {
-		t.Errorf("the alerts are %v,\nand docs/monitoring.md lists %v", alerts, listed)
+		t.Errorf("the alerts are %v,\nand docs/operating/monitoring.md lists %v", alerts, listed)
 	}
 	// Only a client can find that no NameNode will tell it the status.
 	codes := append(captures(t, `dfsctl_problem\{code="(\w+)"`, scraped), "NOT_CONFIGURED", "NOT_PERMITTED", "NO_QUORUM", "UNREACHABLE")
 	slices.Sort(codes)
-	if entries := captures(t, "(?m)^\\| `([A-Z_]+)` \\|", readFile(t, "../../docs/runbook.md")); !slices.Equal(codes, entries) {
-		t.Errorf("the codes in node/metrics are %v,\nand those in docs/runbook.md are %v", codes, entries)
+	if entries := captures(t, "(?m)^\\| `([A-Z_]+)` \\|", readFile(t, "../../docs/operating/runbook.md")); !slices.Equal(codes, entries) {
+		t.Errorf("the codes in node/metrics are %v,\nand those in docs/operating/runbook.md are %v", codes, entries)
 	}
 }

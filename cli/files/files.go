@@ -1,4 +1,4 @@
-// Package files holds the commands that work on files and directories. docs/files.md is their manual.
+// Package files holds the commands that work on files and directories. docs/using/files.md is their manual.
 // A command here reads its flags and arguments, and calls a function in cli/internal that does the work.
 package files
 

@@ -1,6 +1,6 @@
 // Package hdfs lets scripts that were written for HDFS run. A verb reads HDFS's arguments, calls the
 // function that the native command calls, and words the result as HDFS does.
-// docs/hdfs.md is its manual.
+// docs/hdfs/scripts.md is its manual.
 package hdfs
 
 import (

@@ -11,7 +11,7 @@ import (
 )
 
 func TestRunbookHasARowForEachCodeAndNoOther(t *testing.T) {
-	runbook, err := os.ReadFile("../../docs/runbook.md")
+	runbook, err := os.ReadFile("../../docs/operating/runbook.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -23,12 +23,12 @@ func TestRunbookHasARowForEachCodeAndNoOther(t *testing.T) {
 		rows := rowsUnder(string(runbook), heading)
 		for _, code := range codes {
 			if !slices.Contains(rows, code) {
-				t.Errorf("docs/runbook.md has no row for %s under %q", code, heading)
+				t.Errorf("docs/operating/runbook.md has no row for %s under %q", code, heading)
 			}
 		}
 		for _, row := range rows {
 			if !slices.Contains(codes, row) {
-				t.Errorf("docs/runbook.md has a row for %s under %q, but wire has no such code", row, heading)
+				t.Errorf("docs/operating/runbook.md has a row for %s under %q, but wire has no such code", row, heading)
 			}
 		}
 	}

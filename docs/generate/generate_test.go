@@ -11,9 +11,9 @@ import (
 )
 
 func TestReferenceIsCurrent(t *testing.T) {
-	page, err := os.ReadFile("../commands.md")
+	page, err := os.ReadFile("../reference/commands.md")
 	if err != nil || !bytes.Equal(page, reference(commands())) {
-		t.Fatalf("docs/commands.md is stale (%v); run `go run ./docs/generate`", err)
+		t.Fatalf("docs/reference/commands.md is stale (%v); run `go run ./docs/generate`", err)
 	}
 }
 

@@ -1,6 +1,6 @@
 // Generate writes the parts of the manual that come from the commands themselves. Run it in the module's root:
 //
-//	go run ./docs/generate          writes docs/commands.md
+//	go run ./docs/generate          writes docs/reference/commands.md
 //	go run ./docs/generate DIR      writes man pages into DIR/man, and shell completions into DIR/completions
 //
 // It is a program of its own so that dfsctl does not link a Markdown converter.
@@ -29,7 +29,7 @@ func main() {
 func run(args []string) error {
 	switch len(args) {
 	case 0:
-		return os.WriteFile("docs/commands.md", reference(commands()), 0o644)
+		return os.WriteFile("docs/reference/commands.md", reference(commands()), 0o644)
 	case 1:
 		return errors.Join(writeManPages(commands(), filepath.Join(args[0], "man")), writeCompletions(filepath.Join(args[0], "completions")))
 	}

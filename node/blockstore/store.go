@@ -1,5 +1,5 @@
 // Package blockstore keeps a DataNode's replicas on its volumes: large ones in a file each, and
-// small ones in shared packs. docs/formats.md has the formats and the order of writes.
+// small ones in shared packs. docs/internals/formats.md has the formats and the order of writes.
 package blockstore
 
 import (

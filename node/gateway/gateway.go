@@ -20,7 +20,7 @@ import (
 	"dfsctl/wire/wait"
 )
 
-// What a gateway spends on its callers. docs/webhdfs.md states these. A low limit of open files lowers the counts.
+// What a gateway spends on its callers. docs/hdfs/webhdfs.md states these. A low limit of open files lowers the counts.
 const (
 	maxConnections = 2048
 	maxHeaderBytes = 64 << 10

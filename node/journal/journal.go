@@ -1,5 +1,5 @@
 // Package journal keeps a state machine durable: a Raft log of edits in segment files, and images
-// that let old edits go. docs/formats.md describes the files.
+// that let old edits go. docs/internals/formats.md describes the files.
 //
 // Goroutines share the work. The appender turns waiting proposals into one write and one sync.
 // The applier feeds committed entries to the state machine. The checkpointer writes and fetches

@@ -5,7 +5,7 @@
 // the edits after it, and each later one has more edits. A copy is whole at the end of any batch.
 //
 // The Copier runs on the active NameNode, the Holder on each DataNode, and Recover in `meta restore`.
-// docs/formats.md describes the bytes.
+// docs/internals/formats.md describes the bytes.
 package metacopy
 
 import (

@@ -1,5 +1,5 @@
 // Package metrics is what the roles export to Prometheus. Only calls and journal syncs are counted
-// here; everything else is read, at each scrape, from what a role keeps anyway. docs/monitoring.md lists it all.
+// here; everything else is read, at each scrape, from what a role keeps anyway. docs/operating/monitoring.md lists it all.
 package metrics
 
 import (

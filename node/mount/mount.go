@@ -1,5 +1,5 @@
 // Package mount gives a cluster's files the behaviour of a local file system. It knows nothing of FUSE:
-// package kernel passes the kernel's requests to it. docs/mount.md says what it promises.
+// package kernel passes the kernel's requests to it. docs/using/mount.md says what it promises.
 package mount
 
 import (

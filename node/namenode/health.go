@@ -12,7 +12,7 @@ import (
 	"dfsctl/wire"
 )
 
-// examination turns facts into a verdict and problems. docs/runbook.md has an entry for each code.
+// examination turns facts into a verdict and problems. docs/operating/runbook.md has an entry for each code.
 type examination struct {
 	status       *wire.ClusterStatus
 	nodes        []wire.NodeStatus

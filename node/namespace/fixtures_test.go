@@ -19,7 +19,7 @@ func TestEveryEditIsInAFixture(t *testing.T) {
 	}
 	for name := range editors {
 		if !strings.Contains(listings.String(), "\nedit "+name+" ") {
-			t.Errorf("no fixture has the edit %q, so nothing makes later versions read it: see docs/formats.md", name)
+			t.Errorf("no fixture has the edit %q, so nothing makes later versions read it: see docs/internals/formats.md", name)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-# Alerting rules for dfsctl; see docs/monitoring.md.
+# Alerting rules for dfsctl; see docs/operating/monitoring.md.
 # Scrape each cluster under one job whose name starts with "dfsctl".
 groups:
   - name: dfsctl-cluster

@@ -1,4 +1,4 @@
-// Package formats opens directories that earlier versions wrote. docs/formats.md says how to add this version's.
+// Package formats opens directories that earlier versions wrote. docs/internals/formats.md says how to add this version's.
 package formats
 
 import (

@@ -1,7 +1,7 @@
 //go:debug tlsmlkem=0
 
 // Package reliability runs whole clusters in one process, on a fake clock, under seeded faults.
-// docs/reliability.md says how to use it.
+// docs/internals/reliability.md says how to use it.
 package reliability
 
 import (

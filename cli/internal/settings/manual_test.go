@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-var update = flag.Bool("update", false, "rewrite the tables of settings in docs/configuration.md")
+var update = flag.Bool("update", false, "rewrite the tables of settings in docs/reference/configuration.md")
 
 // table is the reference for the local keys, or for the others.
 func table(local bool) string {
@@ -29,7 +29,7 @@ func table(local bool) string {
 }
 
 func TestTheReferenceIsCurrent(t *testing.T) {
-	const file = "../../../docs/configuration.md"
+	const file = "../../../docs/reference/configuration.md"
 	content, err := os.ReadFile(file)
 	if err != nil {
 		t.Fatal(err)

@@ -1,5 +1,5 @@
 // Package hadoop serves hdfs://, Hadoop's own protocol, on top of the client. The protocol has no TLS, so it is for
-// loopback only. One port is both the NameNode and every DataNode that a Hadoop client sees. docs/hadoop.md is its manual.
+// loopback only. One port is both the NameNode and every DataNode that a Hadoop client sees. docs/hdfs/hadoop.md is its manual.
 package hadoop
 
 import (
@@ -19,7 +19,7 @@ import (
 	"dfsctl/wire/wait"
 )
 
-// What callers may cost. docs/hadoop.md states these.
+// What callers may cost. docs/hdfs/hadoop.md states these.
 const (
 	maxConnections = 2048
 	// maxGreetingBytes bounds a message from a caller who has proved nothing, and maxCallBytes any later one.

@@ -1,4 +1,4 @@
-// Package s3 is the gateway's S3 protocol. docs/s3.md is its manual.
+// Package s3 is the gateway's S3 protocol. docs/using/s3.md is its manual.
 package s3
 
 import (

@@ -1,4 +1,4 @@
-// Package webhdfs is the gateway's WebHDFS protocol. docs/webhdfs.md is its manual.
+// Package webhdfs is the gateway's WebHDFS protocol. docs/hdfs/webhdfs.md is its manual.
 package webhdfs
 
 import (

@@ -1,7 +1,7 @@
 //go:build linux
 
 // Package processes holds the real program to the workload's checks, while its nodes are killed, frozen,
-// cut off and damaged. docs/reliability.md says how to run it for longer.
+// cut off and damaged. docs/internals/reliability.md says how to run it for longer.
 package processes
 
 import (
