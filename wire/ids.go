@@ -1,5 +1,5 @@
 // Package wire is the vocabulary that clients and nodes share: calls, messages, error kinds and
-// credentials. Package rpc carries the calls, and docs/protocol.md is their specification.
+// credentials. Package rpc carries the calls, and docs/internals/protocol.md is their specification.
 package wire
 
 import (

@@ -129,6 +129,8 @@ type LocatedBlock struct {
 	// Damaged is how many at the end of Replicas are known to fail a checksum somewhere.
 	Damaged int   `msgpack:"damaged,omitempty"`
 	Token   Token `msgpack:"token"`
+	// Coded is set if the block has fragments. Replicas then lists only the whole copies that it also has.
+	Coded *CodedBlock `msgpack:"coded,omitempty"`
 }
 
 // RelocateRequest trades a read token, even an expired one, for fresh locations and a fresh token,

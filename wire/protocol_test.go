@@ -10,10 +10,10 @@ import (
 	"testing"
 )
 
-// page is the text of docs/protocol.md.
+// page is the text of docs/internals/protocol.md.
 type page string
 
-func readPage() page { return page(must(os.ReadFile("../docs/protocol.md"))) }
+func readPage() page { return page(must(os.ReadFile("../docs/internals/protocol.md"))) }
 
 // rows returns the cells of all tables that have a column with this heading.
 func (p page) rows(heading string) (rows [][]string) {
@@ -148,7 +148,7 @@ func TestTheProtocolPageSpecifiesEveryCallFieldAndKind(t *testing.T) {
 		t.Error("the search of the source misses calls, fields or kinds")
 	}
 	for _, fault := range compare(s, readPage()) {
-		t.Errorf("docs/protocol.md: %s", fault)
+		t.Errorf("docs/internals/protocol.md: %s", fault)
 	}
 }
 

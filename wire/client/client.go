@@ -1,4 +1,4 @@
-// Package client is the Go library for a dfsctl cluster. docs/library.md is its manual.
+// Package client is the Go library for a dfsctl cluster. docs/using/library.md is its manual.
 //
 // Paths are absolute. Errors have a wire.Kind, for errors.Is and wire.KindOf, and name their path once.
 package client

@@ -9,7 +9,7 @@ import (
 	"dfsctl/wire/descriptors"
 )
 
-// What a server spends on its callers. docs/security.md states these.
+// What a server spends on its callers. docs/operating/security.md states these.
 const (
 	maxHandshakes     = 1024
 	maxHandshakeBytes = 64 << 10
