@@ -1,4 +1,4 @@
-// Package program builds dfsctl for the tests that run it as real processes.
+// Package program builds dfsctl for the tests that run it as real processes, and stops what they leave running.
 package program
 
 import (

@@ -34,7 +34,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("SOURCE", source)
 			env.Setenv("TZ", "UTC")
 			env.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1")
-			env.Defer(func() { stopNodes(env) })
+			env.Defer(func() { program.StopNodes(env.T().(testing.TB), env.WorkDir) })
 			return os.Mkdir(home, 0o700)
 		},
 		Condition: func(name string) (bool, error) {
