@@ -5,9 +5,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -77,6 +79,7 @@ func startCluster(t *testing.T, shape string) *cluster {
 	var nameNodes []string
 	for _, n := range list[localNode](c.old, "local status --dir", c.dir) {
 		c.running[n.Name] = c.old
+		c.holdPorts(n)
 		if n.Role == string(wire.RoleNameNode) {
 			nameNodes = append(nameNodes, n.Address)
 		}
@@ -90,6 +93,20 @@ func startCluster(t *testing.T, shape string) *cluster {
 	t.Cleanup(func() { c.dfs.Close() })
 	return c
 }
+
+// holdPorts keeps other tests' clusters off a node's ports while it is stopped. 0.1 reserves none, but every
+// version passes over a port whose UDP twin is taken.
+func (c *cluster) holdPorts(n localNode) {
+	settings, err := os.ReadFile(n.Config)
+	must(c.t, err)
+	for _, address := range loopbackAddress.FindAllString(string(settings), -1) {
+		if claim, err := net.ListenPacket("udp", address); err == nil { // several files name each NameNode
+			c.t.Cleanup(func() { claim.Close() })
+		}
+	}
+}
+
+var loopbackAddress = regexp.MustCompile(`127\.0\.0\.1:\d+`)
 
 // stopAll shows the end of each node's log if the test has failed, which a crash makes it do.
 func (c *cluster) stopAll() {

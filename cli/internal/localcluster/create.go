@@ -38,6 +38,7 @@ func create(dir string, wanted Shape, changes changes, ports *portPicker) (*Clus
 		return nil, err
 	}
 
+	ports.reserved.dropOwn()
 	addresses, err := ports.pick(2 * len(c.Nodes))
 	if err != nil {
 		return nil, err

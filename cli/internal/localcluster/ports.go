@@ -25,9 +25,12 @@ const (
 // portPicker finds free TCP ports. Until it is closed it holds the UDP ports of the same numbers,
 // which tells other pickers that they are spoken for before any node listens on them.
 type portPicker struct {
-	avoid  []string
-	claims []io.Closer
+	reserved reservations
+	avoid    []string
+	claims   []io.Closer
 }
+
+func newPortPicker(dir string) *portPicker { return &portPicker{reserved: reservationsOf(dir)} }
 
 func portLimit() int {
 	text, _ := os.ReadFile("/proc/sys/net/ipv4/ip_local_port_range")
@@ -40,14 +43,17 @@ func portLimit() int {
 
 // pick returns count addresses on loopback.
 func (p *portPicker) pick(count int) (addresses []string, err error) {
+	p.reserved.dropLapsed()
 	span := portLimit() - lowestPort
 	start := rand.IntN(span/portBlock) * portBlock
 	for i := 0; i < span && len(addresses) < count; i++ {
-		address := net.JoinHostPort(settings.Loopback, strconv.Itoa(lowestPort+(start+i)%span))
-		if slices.Contains(p.avoid, address) {
+		port := strconv.Itoa(lowestPort + (start+i)%span)
+		address := net.JoinHostPort(settings.Loopback, port)
+		if slices.Contains(p.avoid, address) || p.reserved.has(port) {
 			continue
 		}
 		if err = p.claim(address); err == nil {
+			p.reserved.add(port)
 			addresses = append(addresses, address)
 		}
 	}

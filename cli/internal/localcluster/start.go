@@ -88,18 +88,18 @@ func Start(ctx context.Context, env *shell.Env, dir string, s Shape, names []str
 		return nil, err
 	}
 	defer lock.Close()
-	var ports portPicker
+	ports := newPortPicker(dir)
 	defer ports.close()
 
 	c, err := Read(dir)
 	switch {
 	case errors.Is(err, wire.NotFound) || err == nil && !c.Complete:
 		if err = checkNew(dir, names, changes); err == nil {
-			c, err = create(dir, s, changes, &ports)
+			c, err = create(dir, s, changes, ports)
 		}
 	case err == nil:
 		if err = s.checkFits(env, c); err == nil && s.Gateway && len(c.withRole(wire.RoleGateway)) == 0 {
-			_, err = c.add(wire.RoleGateway, "", &ports)
+			_, err = c.add(wire.RoleGateway, "", ports)
 		}
 	}
 	if err != nil {
@@ -133,9 +133,9 @@ func (c *Cluster) Add(ctx context.Context, env *shell.Env, role wire.Role, rack 
 	if err != nil {
 		return err
 	}
-	var ports portPicker
+	ports := newPortPicker(c.dir)
 	defer ports.close()
-	added, err := c.add(role, rack, &ports)
+	added, err := c.add(role, rack, ports)
 	if err != nil {
 		return err
 	}

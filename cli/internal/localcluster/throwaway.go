@@ -27,9 +27,9 @@ func NewThrowaway(env *shell.Env, dir string, nameNodes, dataNodes int) (*Throwa
 	if err != nil {
 		return nil, err
 	}
-	var ports portPicker
+	ports := newPortPicker(dir)
 	defer ports.close()
-	c, err := create(dir, Shape{NameNodes: nameNodes, DataNodes: dataNodes, Racks: 2}, changes, &ports)
+	c, err := create(dir, Shape{NameNodes: nameNodes, DataNodes: dataNodes, Racks: 2}, changes, ports)
 	if err != nil {
 		return nil, err
 	}
@@ -97,9 +97,9 @@ func (c *Cluster) kill(chosen func(node) bool) (err error) {
 // AddDataNode starts a new, empty DataNode.
 func (t *Throwaway) AddDataNode(ctx context.Context) (name wire.NodeName, err error) {
 	err = t.change(func(c *Cluster) error {
-		var ports portPicker
+		ports := newPortPicker(c.dir)
 		defer ports.close()
-		added, err := c.add(wire.RoleDataNode, "", &ports)
+		added, err := c.add(wire.RoleDataNode, "", ports)
 		if err != nil {
 			return err
 		}
