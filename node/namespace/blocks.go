@@ -33,6 +33,10 @@ type BlockInfo struct {
 	Dir wire.FileID
 	// OnlyKept means that only snapshots hold the block.
 	OnlyKept bool
+	// Code is zero for a block that is stored as copies. A coded block keeps its Replication, in case it goes back to those.
+	Code wire.ErasureCode
+	// CodedLength is how many bytes the fragments hold. It is above Length once the file has been cut.
+	CodedLength int64
 
 	// holders counts the extents that name the block. One extent may serve many files.
 	holders holders
@@ -42,7 +46,23 @@ type BlockInfo struct {
 	lowered int
 }
 
-func (b *BlockInfo) keptWeight() totals { return totals{kept: b.Length * int64(b.Replication)} }
+// Coded reports whether the block is stored as fragments.
+func (b *BlockInfo) Coded() bool { return !b.Code.IsZero() }
+
+// shape is as much of the block's coding as decides the lengths of its fragments.
+func (b *BlockInfo) shape() wire.Coding {
+	return wire.Coding{Code: b.Code, Block: wire.Block{ID: b.ID, Length: b.CodedLength}}
+}
+
+// Stored is the bytes that the block's copies, or its fragments, take.
+func (b *BlockInfo) Stored() int64 {
+	if b.Coded() {
+		return b.shape().Stored()
+	}
+	return b.Length * int64(b.Replication)
+}
+
+func (b *BlockInfo) keptWeight() totals { return totals{kept: b.Stored()} }
 
 const (
 	blockOpen = 1 << iota
@@ -60,6 +80,9 @@ func decodeBlock(id wire.BlockID, row []byte) BlockInfo {
 	}
 	if len(u.Rest) > 0 {
 		b.holders[bySnapshot], b.keptFor, b.holders[byFile], b.lowered = u.Uint(), wire.FileID(u.Uint()), u.Uint(), int(u.Uint())
+	}
+	if len(u.Rest) > 0 {
+		b.Code, b.CodedLength = wire.ErasureCode{Data: int(u.Uint()), Parity: int(u.Uint())}, b.Length+int64(u.Uint())
 	}
 	if !b.OnlyKept {
 		b.holders[byFile]++ // the row counts those after the first
@@ -96,7 +119,8 @@ func (ns *Namespace) putBlock(b BlockInfo) {
 	if b.holders[bySnapshot] == 0 {
 		b.keptFor = 0
 	}
-	row = appendOptional(row, b.holders[bySnapshot], uint64(b.keptFor), max(b.holders[byFile], 1)-1, uint64(b.lowered))
+	row = appendOptional(row, b.holders[bySnapshot], uint64(b.keptFor), max(b.holders[byFile], 1)-1, uint64(b.lowered),
+		uint64(b.Code.Data), uint64(b.Code.Parity), uint64(max(b.CodedLength-b.Length, 0)))
 	ns.blocks.Put(numberKey(b.ID), row)
 	ns.effects.Blocks = append(ns.effects.Blocks, b.ID)
 }
@@ -134,6 +158,9 @@ func (ns *Namespace) releaseBlock(id wire.BlockID, by holder) {
 	case b.holders.total() == 0:
 		if b.OnlyKept {
 			ns.charge(b.keptFor, -1, b.keptWeight())
+		}
+		if b.Coded() {
+			ns.dropCoding(id, ns.history.fateOnceFreed(id))
 		}
 		ns.blocks.Delete(numberKey(id))
 		ns.effects.Blocks = append(ns.effects.Blocks, id)

@@ -89,9 +89,9 @@ type Fate uint8
 
 // The fates of a block ID.
 const (
-	// Held by a file, the trash or an upload.
+	// Held by a file, the trash or an upload or, for a fragment, by its block.
 	Held Fate = iota
-	// Pending may yet be committed by the session that reserved it.
+	// Pending may yet be committed by the session that reserved it, or as a fragment.
 	Pending
 	// Garbage was issued by this history, is not held and never will be.
 	Garbage
@@ -99,18 +99,31 @@ const (
 	Foreign
 )
 
-// Fate judges a block ID. The BlockInfo is set if the block is Held.
+// Fate judges a block ID. The BlockInfo is set if the block is Held. A fragment's has its own length, the stamp
+// wire.FragmentStamp and a Replication of 1.
 func (ns *Namespace) Fate(id wire.BlockID) (Fate, BlockInfo) {
 	info, held := ns.Block(id)
-	switch {
-	case held:
-		return Held, info
-	case !ns.history.issued(id):
-		return Foreign, info
-	case ns.pending(id):
-		return Pending, info
+	if !held {
+		info, held = ns.fragmentInfo(id)
 	}
-	return Garbage, info
+	if held {
+		return Held, info
+	}
+	fate, known := ns.fragmentFate(id)
+	if !known {
+		fate = ns.history.fateOnceFreed(id)
+	}
+	if fate == Garbage && ns.pending(id) {
+		fate = Pending
+	}
+	return fate, info
+}
+
+func (h *history) fateOnceFreed(id wire.BlockID) Fate {
+	if h.issued(id) {
+		return Garbage
+	}
+	return Foreign
 }
 
 // Mark returns the present point in this history. A NameNode must have been activated.
@@ -147,6 +160,7 @@ func (t *txn) startEpoch() {
 	if t.rules().carefulEpochs {
 		t.disownUnfinished()
 	}
+	t.disownReservations()
 	for _, upload := range t.children(uploadsID, "") {
 		for _, x := range t.extentsFrom(upload, 0) {
 			h.disown(x.block)
@@ -155,7 +169,8 @@ func (t *txn) startEpoch() {
 	for _, lease := range t.leases {
 		lease.Before, lease.Provisional = nil, false // the lost edits may have closed the file
 	}
-	for _, s := range t.sortedSessions() {
+	sessions := t.sortedSessions()
+	for _, s := range sessions {
 		for _, r := range s.Ranges {
 			for id := r.First; id < r.End(); id++ {
 				if !r.isUsed(id) {
@@ -163,9 +178,11 @@ func (t *txn) startEpoch() {
 				}
 			}
 		}
-		t.endSession(s)
 	}
 	slices.SortFunc(h.disowned, func(a, b wire.BlockRange) int { return cmp.Compare(a.First, b.First) })
+	for _, s := range sessions { // what they let go of is judged by the sorted list
+		t.endSession(s)
+	}
 	_ = t.activate(nil) // it never refuses
 	t.Forgiven = h.current().Floor
 	// The lost edits may have started epochs too, so counting up would not do.

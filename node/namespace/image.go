@@ -212,7 +212,7 @@ func Load(r io.Reader) (*Namespace, error) {
 	if ns.level = ns.Settings.Level; ns.Level() != wire.Level(level) {
 		return nil, wire.Corrupt.Errorf("the image is inconsistent: it has format level %d, and its settings have %d", level, ns.Level())
 	}
-	if err := ns.verify(); err != nil {
+	if err := firstError(ns.verify(), ns.deriveCodings()); err != nil {
 		return nil, wire.Corrupt.Errorf("the image is inconsistent: %v", err)
 	}
 	ns.deriveHeights()

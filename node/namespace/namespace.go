@@ -48,6 +48,7 @@ type Namespace struct {
 	spares          table.Table // (directory, item) → nothing
 	latestByChange  table.Table // (transaction, key in latest) → nothing
 	valueIDs        table.Table // an interned value's SHA-256 → its number
+	growable        table.Table // (block, file) → nothing, for the last block of each open file that is not sealed
 	// watched remembers watchers, until the edit ends or a directory moves.
 	watched map[wire.FileID][]snapshot
 	// These wait for the end of the edit.
@@ -80,6 +81,8 @@ type scalars struct {
 	VersionBase wire.FileVersion `msgpack:"version_base,omitempty" level:"2"`
 	// LastValue is the number of the value that was interned last.
 	LastValue valueID `msgpack:"last_value,omitempty" level:"2"`
+	// Recoded is the last edit that changed the form in which a block is stored.
+	Recoded wire.TxID `msgpack:"recoded,omitempty" level:"2"`
 	// Holders keep the copy of the metadata, and DeadNodes are dead, as noted in HoldersEpoch.
 	Holders      []wire.NodeName `msgpack:"holders,omitempty" level:"2"`
 	DeadNodes    []wire.NodeName `msgpack:"dead_nodes,omitempty" level:"2"`
@@ -92,7 +95,7 @@ type scalars struct {
 
 // Effects is what edits did that those who track replicas and sessions must hear of.
 type Effects struct {
-	// Blocks were added, changed or let go.
+	// Blocks were added, changed or let go. So were the fragments among them, or their IDs can no longer be committed.
 	Blocks []wire.BlockID
 	// Stored were committed, with the nodes that their writers named.
 	Stored []wire.StoredBlock

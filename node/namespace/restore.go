@@ -38,10 +38,24 @@ func (t *txn) disownUnfinished() {
 			ids = append(ids, x.block)
 		}
 	}
-	for _, pinned := range t.someChildren(pinsID, math.MaxInt) {
-		collect(&pinned.inode)
+	pins := t.someChildren(pinsID, math.MaxInt)
+	for i := range pins {
+		collect(&pins[i].inode)
+	}
+	var codings []wire.Coding
+	for _, id := range ids {
+		if c, coded := t.Coding(id); coded {
+			codings = append(codings, c)
+		}
+	}
+	for _, pinned := range pins {
 		t.erase(&pinned)
 		t.release(&pinned.inode, byFile)
+	}
+	for _, c := range codings {
+		if _, held := t.Block(c.Block.ID); !held {
+			t.decideFragments(c.IDs(), Foreign)
+		}
 	}
 	ids = slices.DeleteFunc(ids, func(id wire.BlockID) bool { _, held := t.Block(id); return held })
 	trees := []wire.FileID{stagesID, multipartsID}

@@ -40,6 +40,8 @@ func (ns *Namespace) store(e entry) {
 		ns.referFrom(&e.inode, +1)
 		ns.referFrom(&old.inode, -1)
 	}
+	ns.noteWriter(&old.inode, false)
+	ns.noteWriter(&e.inode, true)
 	var key keyBuffer
 	var row [maxInodeBytes]byte
 	ns.entries.Put(key.entry(e.parent, e.name), e.appendTo(row[:0]))
@@ -56,6 +58,7 @@ func (ns *Namespace) erase(e *entry) {
 	}
 	ns.charge(e.parent, -1, ns.weight(&old.inode))
 	ns.referFrom(&old.inode, -1)
+	ns.noteWriter(&old.inode, false)
 	var key keyBuffer
 	ns.entries.Delete(key.entry(e.parent, e.name))
 }

@@ -25,6 +25,10 @@ type View struct {
 	valueUses     table.Table // number → how many rows refer to the value
 	trashAccounts table.Table // directory → what the trash holds of its tree
 	schedules     table.Table // directory → Schedule
+	codings       table.Table // block → its first fragment, and the fragments' CRCs
+	reserved      rangeTable  // IDs for fragments that are being made → their block
+	fragmentFates rangeTable  // IDs of fragments that nothing holds → their Fate, where the history tells another
+	fragments     rangeTable  // a coding's IDs → its block; derived, and not stored
 	trashByPath   table.Table // (path, item) → nothing; derived, and not stored
 	trashClock    trashClock
 	principals    []string // only ever appended to
@@ -48,6 +52,7 @@ func (v *View) tables() []namedTable {
 		{"commands", &v.commands}, {"last_commands", &v.lastCommands}, {"latest", &v.latest}, {"removed", &v.removed},
 		{"trash_accounts", &v.trashAccounts}, {"schedules", &v.schedules},
 		{"values", &v.values}, {"value_uses", &v.valueUses},
+		{"codings", &v.codings}, {"reserved", &v.reserved.Table}, {"fragment_fates", &v.fragmentFates.Table},
 	}
 }
 
@@ -56,6 +61,7 @@ func (v *View) Freeze() *View {
 	frozen := &View{
 		principals: v.principals, level: v.level, trashClock: v.trashClock,
 		snapshots: v.snapshots.freeze(), pastIndex: v.pastIndex.freeze(), trashByPath: v.trashByPath.Freeze(),
+		fragments: rangeTable{v.fragments.Freeze()},
 	}
 	copies := frozen.tables()
 	for i, t := range v.tables() {

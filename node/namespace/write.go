@@ -125,7 +125,7 @@ func (t *txn) append(r *wire.AppendRequest) error {
 	if t.rules().sharedExtents {
 		t.preserve(file) // so that its blocks show which snapshots hold them
 		last, _ := t.Block(file.last.block)
-		file.sealed = file.sealed || last.holders.total() > 1
+		file.sealed = file.sealed || last.holders.total() > 1 || last.Coded()
 	}
 	t.noteWrite(&file.inode)
 	if t.grantLease(&file.inode); r.Atomic {
@@ -152,7 +152,7 @@ func (t *txn) restamp(r *wire.RestampRequest) error {
 	}
 	if r.Block != file.last.block || file.size == 0 {
 		err = t.checkUnused(r.Block)
-	} else if file.sealed {
+	} else if last, _ := t.Block(r.Block); file.sealed || last.Coded() {
 		err = wire.Invalid.Errorf("%v is sealed", r.Block)
 	}
 	if err != nil {

@@ -117,6 +117,14 @@ func (l *lister) namespace(ns *namespace.Namespace, store *blockstore.Store) {
 	must(l.t, err)
 	each(l, "trash", trash.Items)
 	each(l, "block", slices.Collect(ns.Blocks(0)))
+	for b := range ns.Blocks(0) {
+		if coding, coded := ns.Coding(b.ID); coded {
+			l.line("coding", coding)
+		}
+	}
+	for ids, block := range ns.Reservations() {
+		l.line("reserved", []any{ids, block})
+	}
 	l.tree(ns, store, "/")
 	snapshots, err := ns.Snapshots(&admin, &wire.ListSnapshotsRequest{Path: "/"})
 	must(l.t, err)

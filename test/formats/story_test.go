@@ -25,6 +25,7 @@ func (a *author) tell(top string) *blockstore.Writer {
 		a.tellOfObjects(top + "/objects")
 		a.tellOfACLs(top + "/team")
 		a.tellOfRewrites(top + "/rewritten")
+		a.tellOfCodings(top + "/cold")
 	}
 	return a.tellOfWriters(top)
 }
