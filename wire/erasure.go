@@ -2,6 +2,7 @@ package wire
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 )
@@ -12,8 +13,9 @@ const (
 	MaxParityFragments = 8
 )
 
-// FragmentStamp is the stamp of every fragment. No writer is ever given it, so no file's block can pass for a fragment.
-const FragmentStamp Stamp = 2
+// FragmentStamp is the stamp of every fragment. It is above any that a writer is given, so no file's block can pass for
+// a fragment, and no fragment can be reopened.
+const FragmentStamp Stamp = math.MaxUint64
 
 // ErasureCode cuts a block into Data fragments and adds Parity more. Any Data of them give the block back.
 // The zero value means copies.

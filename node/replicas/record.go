@@ -44,7 +44,7 @@ func (m *Map) load(id wire.BlockID, room *[usualReplicas]nodeReplica) record {
 		h := nodeReplica{node: m.nodes[u.Uint()]}
 		packed := u.Uint()
 		h.generation, h.State = packed>>stateBits, wire.ReplicaState(packed&(1<<stateBits-1))
-		h.Block = wire.Block{ID: id, Stamp: wire.Stamp(u.Uint()), Length: int64(u.Uint())}
+		h.Block = wire.Block{ID: id, Stamp: wire.Stamp(u.Uint() - 1), Length: int64(u.Uint())}
 		if h.generation < h.node.validFrom {
 			r.stale = true
 			continue
@@ -61,7 +61,8 @@ func (m *Map) save(r *record) {
 	}
 	row := append(make([]byte, 0, 128), byte(r.class))
 	for _, h := range r.replicas {
-		for _, field := range [...]uint64{h.node.index, h.generation<<stateBits | uint64(h.State), uint64(h.Stamp), uint64(h.Length)} {
+		// Adding one wraps a fragment's stamp around, so that it takes one byte.
+		for _, field := range [...]uint64{h.node.index, h.generation<<stateBits | uint64(h.State), uint64(h.Stamp) + 1, uint64(h.Length)} {
 			row = binary.AppendUvarint(row, field)
 		}
 	}
