@@ -61,7 +61,8 @@ func (s *Store) allowCopy(old entry, block wire.Block) error {
 	return nil
 }
 
-func (c *Copy) length() int64 {
+// Length is how many bytes have been written.
+func (c *Copy) Length() int64 {
 	if c.files != nil {
 		return c.files.length
 	}
@@ -77,7 +78,7 @@ func (c *Copy) check() error {
 
 // Write adds data at offset, which must be where the last write ended. The caller has verified sums.
 func (c *Copy) Write(offset int64, data []byte, sums wire.Checksums) error {
-	if err := cmp.Or(c.check(), checkNext(c.block.ID, c.length(), c.block.Length, offset, data, sums)); err != nil {
+	if err := cmp.Or(c.check(), checkNext(c.block.ID, c.Length(), c.block.Length, offset, data, sums)); err != nil {
 		return err
 	}
 	if c.files != nil {
@@ -98,8 +99,8 @@ func (c *Copy) Commit() error {
 	if err := c.check(); err != nil {
 		return err
 	}
-	if c.length() != c.block.Length {
-		return wire.Invalid.Errorf("the copy of %v has %d of its %d bytes", c.block.ID, c.length(), c.block.Length)
+	if c.Length() != c.block.Length {
+		return wire.Invalid.Errorf("the copy of %v has %d of its %d bytes", c.block.ID, c.Length(), c.block.Length)
 	}
 	defer c.Close()
 	if c.files != nil {

@@ -89,6 +89,8 @@ type node struct {
 	recoveries *copyThrottle // a writer waits for these, so they do not queue behind repairs
 	volumeWork volumeWork
 	joined     atomic.Bool
+	// encodingMemory keeps repairs from queuing behind the coding of blocks, which shares their bandwidth.
+	encodingMemory *semaphore.Weighted
 }
 
 // Run is the DataNode. It returns nil after ctx has ended and the node has stopped cleanly.
@@ -140,6 +142,8 @@ func newNode(config Config) *node {
 		checkSlots: semaphore.NewWeighted(int64(checksPerVolume * len(config.Volumes))),
 		volumeWork: volumeWork{wake: make(chan struct{}, 1)},
 		recoveries: newCopyThrottle(func() int64 { return 0 }),
+
+		encodingMemory: semaphore.NewWeighted(copyMemory),
 	}
 	n.repairs = newCopyThrottle(func() int64 { return n.settings.policy().RepairBandwidth })
 	n.moves = newCopyThrottle(func() int64 { return n.settings.policy().BalancerBandwidth })
@@ -159,6 +163,9 @@ func (n *node) newServer() *rpc.Server {
 	rpc.Handle(server, wire.BlockChecksum, n.blockChecksum)
 	rpc.Handle(server, wire.OpenDirect, n.openDirect)
 	rpc.Handle(server, wire.CopyReplica, n.copyReplica)
+	rpc.Handle(server, wire.EncodeBlock, n.encodeBlock)
+	rpc.Handle(server, wire.Reconstruct, n.reconstruct)
+	rpc.Handle(server, wire.DescribeFragments, n.describeFragments)
 	rpc.Handle(server, wire.CheckReplicas, n.checkReplicas)
 	rpc.Handle(server, wire.DeleteReplicas, n.deleteReplicas)
 	rpc.Handle(server, wire.KeepRevocations, n.keepRevocations)

@@ -61,11 +61,21 @@ type pipeline struct {
 	// fail ends the pipeline. The first reason given goes upstream.
 	fail context.CancelCauseFunc
 
-	writer *blockstore.Writer
+	writer replicaWriter
 	began  time.Time // on the latest packet
 	// These two are nil on the last node.
 	downstream *rpc.Pipeline
 	stored     chan receipt
+}
+
+// replicaWriter is where a pipeline's bytes go.
+type replicaWriter interface {
+	Length() int64
+	Write(offset int64, data []byte, sums wire.Checksums) error
+	Cramped() bool
+	Sync() error
+	Finish() error
+	Close()
 }
 
 // receipt says that this node has done its part for one packet.
@@ -112,7 +122,6 @@ func (p *pipeline) write(ctx context.Context) {
 	p.open(ctx)
 	if p.writer != nil {
 		defer p.writer.Close()
-		p.upstream.writer.Store(p.writer)
 	}
 	var relay sync.WaitGroup
 	defer relay.Wait()
@@ -165,6 +174,9 @@ func (p *pipeline) admit(ctx context.Context) error {
 	if err := grant.AllowsWrite(request.Block, request.Stamp, time.Now()); err != nil {
 		return err
 	}
+	if request.Stamp == wire.FragmentStamp && (sender.Role != wire.RoleDataNode || request.Reopen != nil || len(request.Downstream) > 0) {
+		return wire.Denied.Errorf("Permission denied: a fragment is written once, by the DataNode that codes its block")
+	}
 	p.user = grant.User
 	return checkPipelineRequest(request, p.node.name)
 }
@@ -198,19 +210,35 @@ func (p *pipeline) open(ctx context.Context) {
 			p.failOn(err)
 		})
 	}
+	p.failOn(p.upstream.onDisk(func() error { return p.openReplica(ctx) }))
+}
+
+func (p *pipeline) openReplica(ctx context.Context) (err error) {
+	request, store := &p.request, p.node.store
 	stop := func() {
 		p.fail(wire.Stale.Errorf("%v was reopened by another writer, or found damaged", request.Block))
 	}
-	p.failOn(p.upstream.onDisk(func() (err error) {
-		if request.Reopen != nil { // also while draining: this may be the only replica
-			p.writer, err = p.node.store.Reopen(ctx, *request.Reopen, request.Stamp, request.Size, stop)
-			return err
+	var writer *blockstore.Writer
+	switch {
+	case request.Stamp == wire.FragmentStamp:
+		fragment, err := store.Copy(wire.Block{ID: request.Block, Stamp: request.Stamp, Length: request.Size})
+		if err == nil {
+			p.writer = incomingFragment{fragment}
 		}
-		return p.node.intake.admit(func() (err error) {
-			p.writer, err = p.node.store.Create(request.Block, request.Stamp, request.Size, stop)
+		return err
+	case request.Reopen != nil: // also while draining: this may be the only replica
+		writer, err = store.Reopen(ctx, *request.Reopen, request.Stamp, request.Size, stop)
+	default:
+		err = p.node.intake.admit(func() (err error) {
+			writer, err = store.Create(request.Block, request.Stamp, request.Size, stop)
 			return err
 		})
-	}))
+	}
+	if err == nil {
+		p.writer = writer
+		p.upstream.writer.Store(writer)
+	}
+	return err
 }
 
 // receive answers the request, and takes packets up to the last.
@@ -249,6 +277,10 @@ func (p *pipeline) receive(ctx context.Context) error {
 // takeCounted is take. The first node holds the writer to its cap, and counts the bytes as the writer's.
 func (p *pipeline) takeCounted(ctx context.Context, packet *wire.Packet, data []byte) error {
 	n, size := p.node, int64(len(data))
+	if p.request.Stamp == wire.FragmentStamp { // which is no client's work
+		return p.take(packet, data)
+	}
+	n.written.Add(size)
 	if p.link.Peer.Role == wire.RoleDataNode {
 		n.meter.Count(wire.Source{User: p.user}, wire.Work{Stored: size})
 		return p.take(packet, data)
@@ -275,7 +307,6 @@ func (p *pipeline) take(packet *wire.Packet, data []byte) error {
 			return err
 		}
 	}
-	p.node.written.Add(int64(len(data)))
 	return p.upstream.onDisk(func() error {
 		if len(data) > 0 {
 			if err := p.writer.Write(packet.Offset, data, packet.Checksums); err != nil {

@@ -210,6 +210,9 @@ var rules = []rule{
 		r.Block.ID, r.Token = s.writeToken()
 		r.Block.Stamp = wire.FirstStamp
 	}).to(everyDataNode).failing(),
+	allow(wire.EncodeBlock, nameNode, nil).to(everyDataNode).failing(),
+	allow(wire.Reconstruct, nameNode, nil).to(everyDataNode).failing(),
+	allow(wire.DescribeFragments, nameNode, nil).to(everyDataNode).failing(),
 	allow(wire.CheckReplicas, nameNode, nil).to(everyDataNode).failing(),
 	allow(wire.KeepRevocations, nameNode, nil).to(everyDataNode).failing(),
 	allow(wire.GetMark, nameNode, nil).to(everyDataNode),
