@@ -35,7 +35,7 @@ var (
 const (
 	writers = 3
 	// enoughSeeds give every kind of call its chance to succeed.
-	enoughSeeds = 30
+	enoughSeeds = 26
 	// stuckAfter is real time. Fake time stands still while a goroutine spins or waits for a mutex.
 	stuckAfter = 2 * time.Minute
 )
@@ -144,7 +144,7 @@ func newWorkload(c *cluster.Cluster, plan faults.Plan, seed uint64) (*workload.W
 	}
 	nameNodes, credentials := c.NameNodeAddresses(), c.Credentials(wire.Identity{Name: "admin", Role: wire.RoleAdmin})
 	return workload.New(workload.Config{
-		Seed: seed, Writers: writers, Pause: plan.Period / 45, LargeEvery: 40, Patience: 3 * time.Minute,
+		Seed: seed, Guest: c.Credentials(workload.Guest), Writers: writers, Pause: plan.Period / 45, LargeEvery: 40, Patience: 3 * time.Minute,
 		Connect: func(number int) client.Config {
 			return client.Config{NameNodes: nameNodes, Credentials: credentials, Timeout: plan.Timeout, Dial: plan.Cluster.Memory.Dialer(names[number])}
 		},

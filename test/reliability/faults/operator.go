@@ -26,6 +26,15 @@ func (f *fault) checkpoint() {
 	f.note("a checkpoint: %v", err)
 }
 
+// finalize raises a cluster that began at the first format level.
+func (f *fault) finalize() {
+	f.insist("finalize the upgrade", func() error {
+		_, err := f.operator.FinalizeUpgrade(f.ctx)
+		return err
+	})
+	f.note("the upgrade is finalized")
+}
+
 func (f *fault) drain() {
 	name := pick(f.dice, f.dataNodes).Name
 	if f.oneIn(2) {

@@ -107,6 +107,10 @@ func NewPlan(seed uint64) Plan {
 		at := time.Duration(d.Int64N(int64(p.Period)))
 		p.events = append(p.events, event{pick(d, urn), at, d.between(p.Period/100, p.Period*2/3), d.Uint64()})
 	}
+	if d.oneIn(5) {
+		p.Cluster.Level = wire.Level1
+		p.events = append(p.events, event{kind{strike: (*fault).finalize}, time.Duration(d.Int64N(int64(p.Period / 2))), 0, d.Uint64()})
+	}
 	slices.SortFunc(p.events, func(a, b event) int { return cmp.Compare(a.at, b.at) })
 	return p
 }
@@ -115,7 +119,8 @@ func (d dice) policy() wire.Policy {
 	p := wire.DefaultPolicy()
 	p.BlockSize, p.Heartbeat, p.LateAfter = wire.MinBlockSize, 500*time.Millisecond, 1500*time.Millisecond
 	p.DeadAfter = d.between(p.LateAfter, 5*time.Second)
-	p.TokenLife = 20 * time.Second // so that the blocks that rewrites replace go while the check waits
+	p.TokenLife = 20 * time.Second   // so that the blocks that rewrites replace go while the check waits
+	p.TrashPeriod = 1000 * time.Hour // longer than the clocks jump
 	p.LeaseSoft = 1500 * time.Millisecond
 	p.LeaseHard = d.between(p.LeaseSoft, 3*time.Second)
 	p.CheckpointTxns, p.RetainTxns = 30+d.Int64N(200), d.Int64N(20)

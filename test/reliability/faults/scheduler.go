@@ -65,14 +65,17 @@ func (s *Scheduler) Run(ctx context.Context) {
 	s.note("the faults are over")
 }
 
-// Check returns an error if a node has ended without cause, an operator's call never worked, or one of the
-// scheduler's files is not as it was written.
+// Check returns an error if a node has ended without cause, an operator's call never worked, one of the
+// scheduler's files is not as it was written, or the DataNodes' copy of the metadata stays behind.
 func (s *Scheduler) Check(ctx context.Context) error {
 	for _, h := range s.hosts {
 		h.excused = false
 		s.examine(h)
 	}
 	s.checkFiles(ctx)
+	if s.plan.seed%4 == 1 { // it is dear
+		s.checkMetadataCopy(ctx)
+	}
 	return errors.Join(s.failures...)
 }
 

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"dfsctl/test/program"
+	"dfsctl/test/reliability/workload"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -30,7 +31,7 @@ type cluster struct {
 	dir                  string
 	network              *network
 	nameNodes, dataNodes []*node
-	credentials          *wire.Credentials
+	credentials, guest   *wire.Credentials
 }
 
 func startCluster(ctx context.Context, t *testing.T) *cluster {
@@ -60,6 +61,7 @@ func startCluster(ctx context.Context, t *testing.T) *cluster {
 func (c *cluster) setUp() {
 	c.dfsctl("cert init --ca ca", "namenodes="+strings.Join(c.addresses(), ","))
 	c.dfsctl("cert issue user admin --admin --ca ca --out admin")
+	c.dfsctl("cert issue user " + workload.Guest.Name + " --ca ca --out guest")
 	for _, n := range c.nodes() {
 		c.dfsctl(fmt.Sprintf("cert issue %s %s --ca ca --out %[2]s", n.role, n.name), n.settings...)
 	}
@@ -76,6 +78,8 @@ func (c *cluster) setUp() {
 	}
 	var err error
 	c.credentials, err = wire.LoadCredentials(filepath.Join(c.dir, "admin"))
+	must(c.t, err)
+	c.guest, err = wire.LoadCredentials(filepath.Join(c.dir, "guest"))
 	must(c.t, err)
 	admin, err := client.New(c.clientConfig(0))
 	must(c.t, err)

@@ -35,7 +35,7 @@ func TestNothingIsLost(t *testing.T) {
 		t.Fatalf("-duration %v needs a longer -timeout, such as 0: the test stops by itself", *duration)
 	}
 	c := startCluster(ctx, t)
-	w := workload.New(workload.Config{Seed: *seed, Connect: c.clientConfig, Writers: 4, Pause: 50 * time.Millisecond, Patience: patience})
+	w := workload.New(workload.Config{Seed: *seed, Connect: c.clientConfig, Guest: c.guest, Writers: 4, Pause: 50 * time.Millisecond, Patience: patience})
 	s := &saboteur{cluster: c, random: rand.New(rand.NewPCG(*seed, 0)), done: map[string]int{}}
 	began, mostStored := time.Now(), int64(0)
 	for time.Since(began) < *duration {

@@ -3,9 +3,11 @@ package workload
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"dfsctl/wire"
@@ -20,16 +22,28 @@ type actor struct {
 	random *rand.Rand
 	round  *round
 	made   int // arenas
+	guest  bool
+	// witness is the NameNode at which the actor peeks.
+	witness wire.Endpoint
 }
 
 func (w *Workload) newActor(number int, r *round) (*actor, error) {
-	c, err := client.New(w.config.Connect(number))
-	return &actor{Workload: w, number: number, client: c, random: w.random(number), round: r}, err
+	config := w.config.Connect(number)
+	a := &actor{Workload: w, number: number, random: w.random(number), round: r, guest: r != nil && number == watcher}
+	if a.guest {
+		config.Credentials = w.config.Guest
+	}
+	var err error
+	if a.client, err = client.New(config); err != nil {
+		return nil, err
+	}
+	a.witness = wire.Endpoint{Address: config.NameNodes[number%len(config.NameNodes)], Role: wire.RoleNameNode}
+	return a, nil
 }
 
 // do makes a call by running work, and records it in the arena.
 func (a *actor) do(in *arena, c call, work func(c *call) error) *call {
-	c.client, c.from, c.start = a.number, time.Since(a.began), a.clock.Add(1)
+	c.client, c.guest, c.from, c.start = a.number, a.guest, time.Since(a.began), a.clock.Add(1)
 	c.err = work(&c)
 	if c.end == 0 {
 		c.end = a.clock.Add(1)
@@ -40,9 +54,18 @@ func (a *actor) do(in *arena, c call, work func(c *call) error) *call {
 	return &c
 }
 
+// pathOf often leads through the arena's link.
+func (a *actor) pathOf(in *arena, v view, n name) string {
+	path := in.pathOf(v, n)
+	if a.oneIn(4) && in.link != "" {
+		return in.link + strings.TrimPrefix(path, in.dir)
+	}
+	return path
+}
+
 // change makes a change that is one call of the library.
 func (a *actor) change(ctx context.Context, in *arena, c call) *call {
-	path, other, skipTrash := in.pathOf(live, c.name), in.pathOf(live, c.other), a.oneIn(2)
+	path, other, skipTrash := a.pathOf(in, live, c.name), a.pathOf(in, live, c.other), a.oneIn(2) && !c.kept
 	return a.do(in, c, func(c *call) (err error) {
 		switch c.verb {
 		case mkdir:
@@ -50,13 +73,21 @@ func (a *actor) change(ctx context.Context, in *arena, c call) *call {
 		case put:
 			_, err = a.client.Put(ctx, path, bytes.NewReader(a.bytes.of(c.piece)), c.createOptions(skipTrash))
 		case truncate:
-			return a.client.Truncate(ctx, path, c.size)
+			c.item, err = a.client.TruncateWith(ctx, path, c.size, client.TruncateOptions{SkipTrash: skipTrash})
 		case concat:
 			return a.client.Concat(ctx, path, other)
 		case rename:
 			return a.client.Rename(ctx, path, other, client.RenameOptions{Overwrite: c.overwrite, SkipTrash: skipTrash})
 		case remove:
-			_, err = a.client.Delete(ctx, path, client.DeleteOptions{SkipTrash: skipTrash})
+			c.item, err = a.client.Delete(ctx, path, client.DeleteOptions{SkipTrash: skipTrash})
+		case restore:
+			return a.client.RestoreTrash(ctx, in.pathOf(live, c.name), client.RestoreOptions{ID: c.item})
+		case bar:
+			return a.client.ModifyACL(ctx, in.dir, wire.ACL{{Kind: wire.ACLUser, Name: Guest.Name}})
+		case admit:
+			return a.client.RemoveACL(ctx, in.dir)
+		case limit:
+			return a.client.SetGuard(ctx, wire.SetGuardRequest{Path: in.dir, Names: &c.size})
 		case setReplication:
 			return a.client.SetAttributes(ctx, path, wire.Attributes{Replication: c.replication})
 		case snapshot:
@@ -77,10 +108,36 @@ func (c *call) createOptions(skipTrash bool) client.CreateOptions {
 
 func (a *actor) stat(ctx context.Context, in *arena, v view, n name) *call {
 	return a.do(in, call{verb: stat, view: v, name: n}, func(c *call) error {
-		status, err := a.client.Stat(ctx, in.pathOf(v, n))
+		status, err := a.client.Stat(ctx, a.pathOf(in, v, n))
 		if err == nil {
 			c.seen[n] = sightOf(status)
 		}
+		return err
+	})
+}
+
+// peekPatience is longer than a standby waits to catch up.
+const peekPatience = 300 * time.Millisecond
+
+// peek asks the witness, whatever its state. The library would use standbys only after many reads, and then only fit ones.
+func (a *actor) peek(ctx context.Context, in *arena, n name) *call {
+	ctx, cancel := context.WithCancel(ctx) // a deadline would end the connection
+	defer cancel()
+	defer time.AfterFunc(peekPatience, cancel).Stop()
+	return a.do(in, call{verb: peek, name: n}, func(c *call) error {
+		status, err := client.CallNode(ctx, a.client, a.witness, wire.Stat, &wire.PathRequest{Path: in.pathOf(live, n)})
+		if err == nil {
+			c.seen[n] = sightOf(status)
+		} else if !errors.Is(err, wire.NotFound) {
+			return wire.Unavailable.Errorf("%v", err)
+		}
+		return err
+	})
+}
+
+func (a *actor) summarize(ctx context.Context, in *arena) *call {
+	return a.do(in, call{verb: summarize}, func(c *call) (err error) {
+		c.sum, err = a.client.Summarize(ctx, in.dir)
 		return err
 	})
 }
@@ -104,7 +161,7 @@ func (a *actor) list(ctx context.Context, in *arena, v view) *call {
 // read reads a file from a share of its size on.
 func (a *actor) read(ctx context.Context, in *arena, v view, n name, skip float64) *call {
 	return a.do(in, call{verb: read, view: v, name: n}, func(c *call) error {
-		r, err := a.client.Open(ctx, in.pathOf(v, n))
+		r, err := a.client.Open(ctx, a.pathOf(in, v, n))
 		if err != nil {
 			return err
 		}
@@ -131,6 +188,9 @@ func (a *actor) arenaOf(ctx context.Context, owner int) *arena {
 	in := &arena{dir: fmt.Sprintf("%s/%d-%d", a.round.dir, a.number, a.made)}
 	if a.client.MkdirAll(ctx, in.dir, 0o755) != nil {
 		return nil
+	}
+	if link := in.dir + ".link"; a.client.Symlink(ctx, in.dir, link, client.SymlinkOptions{}) == nil {
+		in.link = link
 	}
 	if owner == shared && a.round.arenaOf(shared) != nil {
 		return a.round.arenaOf(shared) // another writer was quicker

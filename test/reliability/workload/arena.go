@@ -15,6 +15,10 @@ import (
 // arena is a directory with a history of its own. No call spans two, which keeps the search for an order short.
 type arena struct {
 	dir string
+	// link, if set, is a symbolic link to dir.
+	link string
+	// trashed is the last delete or truncate that was kept. Only the arena's owner uses it.
+	trashed *call
 
 	mu     sync.Mutex
 	calls  []*call

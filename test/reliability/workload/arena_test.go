@@ -27,6 +27,10 @@ func TestHistories(t *testing.T) {
 		c.seen[a] = closed(c.got.length)
 		return c
 	}
+	guestLists := func(v view) call { return call{verb: list, view: v, guest: true} }
+	sums := func(bytes int64) call {
+		return call{verb: summarize, sum: wire.Summary{Directories: 1, Files: 1, Bytes: bytes}}
+	}
 	var (
 		none     sight
 		putX     = call{verb: put, piece: x, replication: 3}
@@ -69,6 +73,15 @@ func TestHistories(t *testing.T) {
 			[]call{putX, {verb: put, name: b, piece: y, replication: 3}, {verb: concat, other: b}},
 			reads(live, x, y), reads(live, y, x),
 		},
+		"the trash loses a file": {[]call{putX, {verb: remove, kept: true}}, call{verb: restore}, failing(wire.NotFound, call{verb: restore})},
+		"a restore of the cut file": {
+			[]call{putX, {verb: truncate, size: 7, kept: true}, deleteA, {verb: restore}},
+			reads(live, x), reads(live, piece{0, 7}),
+		},
+		"a lost ACL":                   {[]call{{verb: bar}}, failing(wire.Denied, guestLists(live)), guestLists(live)},
+		"a snapshot opens up":          {[]call{{verb: bar}, freeze, {verb: admit}}, failing(wire.Denied, guestLists(s1)), guestLists(s1)},
+		"a quota is exceeded":          {[]call{{verb: limit, size: 1}}, failing(wire.OverQuota, putX), putX},
+		"totals drift":                 {[]call{putX, replaceY}, sums(100), sums(200)},
 		"a snapshot follows its file":  {[]call{putX, freeze, replaceY}, reads(s1, x), reads(s1, y)},
 		"a snapshot loses a file":      {[]call{putX, freeze, deleteA}, lists(s1, closed(100)), lists(s1)},
 		"a snapshot's open file grows": {[]call{createX, freeze, lists(s1, open(0)), sync40}, lists(s1, open(0)), lists(s1, open(40))},

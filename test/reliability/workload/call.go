@@ -2,6 +2,7 @@ package workload
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,12 +25,28 @@ const (
 	setReplication verb = "setrep"
 	snapshot       verb = "snapshot"
 	dropSnapshot   verb = "delete-snapshot"
+	restore        verb = "restore" // brings back what the last delete or truncate that was kept put in the trash
+	bar            verb = "bar"     // gives the arena an ACL that keeps the guest out
+	admit          verb = "admit"   // removes that ACL
+	limit          verb = "limit"   // sets the arena's quota to size names
 	stat           verb = "stat"
+	peek           verb = "peek" // a stat at one NameNode, which is most often a standby
+	summarize      verb = "du"
 	list           verb = "list"
 	read           verb = "read"
 )
 
-var verbs = []verb{mkdir, put, create, reopen, synced, rewrite, truncate, concat, rename, remove, setReplication, snapshot, dropSnapshot, stat, list, read}
+var verbs = []verb{
+	mkdir, put, create, reopen, synced, rewrite, truncate, concat, rename, remove, setReplication, snapshot, dropSnapshot,
+	restore, bar, admit, limit, stat, peek, summarize, list, read,
+}
+
+func (v verb) looks() bool { return v == stat || v == peek || v == summarize || v == list || v == read }
+
+// named reports whether the verb is about an entry, and not about the whole arena.
+func (v verb) named() bool {
+	return !slices.Contains([]verb{list, summarize, snapshot, dropSnapshot, bar, admit, limit}, v)
+}
 
 // name is one of the few entries of an arena.
 type name int
@@ -77,8 +94,14 @@ type call struct {
 	piece       piece
 	size        int64
 	replication int
+	// kept has a delete or truncate use the trash, for a restore to come.
+	kept bool
+	// guest says that the caller is no administrator.
+	guest bool
 
 	err  error
+	item wire.TrashID
+	sum  wire.Summary
 	seen [names]sight
 	got  excerpt
 	// cutShort is why a read that opened its file returned too few bytes.
@@ -104,11 +127,13 @@ func (c *call) fate() fate {
 	}
 	switch wire.KindOf(c.err) {
 	case wire.NoAnswer, wire.Failed:
-		if c.verb == stat || c.verb == list || c.verb == read || c.verb == reopen {
+		if c.verb.looks() || c.verb == reopen {
 			return refused
 		}
 		return inDoubt
 	case wire.Changed: // a change that was in doubt may have come between
+		return refused
+	case wire.Incompatible: // the upgrade is not finalized yet
 		return refused
 	case wire.Unavailable, wire.SafeMode, wire.Overloaded, wire.NoSpace, wire.Busy, wire.LeaseLost,
 		wire.SessionExpired, wire.BadToken, wire.Stale, wire.Corrupt:
@@ -127,7 +152,7 @@ func (c *call) request() string {
 	if c.view != live {
 		add("%v", c.view)
 	}
-	if c.verb != list && c.verb != snapshot && c.verb != dropSnapshot {
+	if c.verb.named() {
 		add("%v", c.name)
 	}
 	switch c.verb {
@@ -137,13 +162,19 @@ func (c *call) request() string {
 		add("%d bytes", c.piece.length)
 	case reopen, rewrite:
 		add("%d bytes at %d", c.piece.length, c.size)
-	case synced, truncate:
+	case synced, truncate, limit:
 		add("to %d", c.size)
 	case setReplication:
 		add("to %d", c.replication)
 	}
 	if c.overwrite {
 		add("overwriting")
+	}
+	if c.kept {
+		add("into the trash")
+	}
+	if c.guest {
+		add("as the guest")
 	}
 	return strings.Join(words, " ")
 }
@@ -154,7 +185,9 @@ func (c *call) outcome() string {
 		return fmt.Sprintf("%s (%.300v)", string(wire.KindOf(c.err)), c.err)
 	case c.verb == list:
 		return fmt.Sprint(c.seen)
-	case c.verb == stat:
+	case c.verb == summarize:
+		return fmt.Sprintf("%+v", c.sum)
+	case c.verb == stat, c.verb == peek:
 		return c.seen[c.name].String()
 	case c.verb != read:
 		return "ok"

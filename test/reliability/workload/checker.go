@@ -18,7 +18,7 @@ import (
 type checker struct{ *actor }
 
 func (w *Workload) withChecker(work func(*checker) error) error {
-	a, err := w.newActor(0, nil)
+	a, err := w.newActor(watcher, nil)
 	if err != nil {
 		return err
 	}
@@ -56,6 +56,7 @@ func (c *checker) checkHistory(ctx context.Context) error {
 					return fmt.Errorf("%w\n%s", err, in.history())
 				}
 			}
+			c.summarize(ctx, in)
 			if err := in.check(c.bytes); err != nil {
 				return err
 			}

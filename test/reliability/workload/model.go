@@ -44,6 +44,12 @@ func (e *entry) observe(s sight, v view) bool {
 type state struct {
 	entries [views][names]entry
 	taken   [views]bool
+	// barred says that the guest is kept out.
+	barred [views]bool
+	// quota counts the arena itself too. 0 is none.
+	quota int64
+	// trashed is what a restore brings back.
+	trashed entry
 }
 
 const (
@@ -56,20 +62,55 @@ const (
 func (s state) step(c *call, bytes pool) (bool, state) {
 	var want wire.Kind
 	switch c.verb {
-	case stat, list, read:
+	case stat, peek, list, read:
 		want = s.look(c, bytes)
+	case summarize:
+		want = s.summarize(c.sum)
+	case bar, admit:
+		s.barred[live] = c.verb == bar
+	case limit:
+		s.quota = c.size
 	case snapshot, dropSnapshot:
 		want = s.freeze(c)
 	default:
-		want = s.change(c)
+		before := s
+		if want = s.change(c); s.quota > 0 && s.names() > max(s.quota, before.names()) {
+			want, s = wire.OverQuota, before
+		}
 	}
 	return c.fate() == inDoubt || want == wire.KindOf(c.err), s
+}
+
+// names is what counts against the quota.
+func (s *state) names() int64 {
+	count := int64(1)
+	for _, e := range s.entries[live] {
+		if e.exists {
+			count++
+		}
+	}
+	return count
+}
+
+func (s *state) summarize(sum wire.Summary) wire.Kind {
+	var files, least, most int64
+	for _, e := range s.entries[live] {
+		if e.exists && !e.dir {
+			files, least, most = files+1, least+e.sure, most+e.content.size()
+		}
+	}
+	if sum.Files != files || sum.Directories != s.names()-files || sum.Bytes < least || sum.Bytes > most || sum.Quota.Names != s.quota {
+		return impossible
+	}
+	return succeeds
 }
 
 func (s *state) look(c *call, bytes pool) wire.Kind {
 	entries := &s.entries[c.view]
 	e := &entries[c.name]
 	switch {
+	case c.guest && (s.barred[live] || s.barred[c.view]):
+		return wire.Denied
 	case c.view != live && !s.taken[c.view], c.verb != list && !e.exists:
 		return wire.NotFound
 	case c.verb == read && e.dir:
@@ -91,11 +132,11 @@ func (s *state) freeze(c *call) wire.Kind {
 	case taking && s.taken[c.view]:
 		return wire.Exists
 	case taking:
-		s.entries[c.view], s.taken[c.view] = s.entries[live], true
+		s.entries[c.view], s.taken[c.view], s.barred[c.view] = s.entries[live], true, s.barred[live]
 	case !s.taken[c.view]:
 		return wire.NotFound
 	default:
-		s.entries[c.view], s.taken[c.view] = [names]entry{}, false
+		s.entries[c.view], s.taken[c.view], s.barred[c.view] = [names]entry{}, false, false
 	}
 	return succeeds
 }
@@ -115,9 +156,20 @@ func (s *state) change(c *call) wire.Kind {
 			file.sure = 0
 		}
 		return e.replace(file, c.overwrite)
+	case restore:
+		if !s.trashed.exists {
+			return wire.NotFound
+		} else if e.exists {
+			return wire.Exists
+		}
+		*e, s.trashed = s.trashed, entry{}
+		return succeeds
 	}
 	if !e.exists || c.verb == concat && !other.exists {
 		return wire.NotFound
+	}
+	if c.kept {
+		s.trashed = *e
 	}
 	switch c.verb {
 	case rename:

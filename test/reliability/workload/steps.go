@@ -2,6 +2,7 @@ package workload
 
 import (
 	"context"
+	"math/rand/v2"
 	"time"
 
 	"dfsctl/wire"
@@ -41,11 +42,11 @@ func (a *actor) anyPiece() piece {
 }
 
 func (a *actor) step(ctx context.Context) {
-	if a.number == 0 {
+	if a.number == watcher {
 		a.watch(ctx)
 		return
 	}
-	switch choice := a.random.IntN(20); {
+	switch choice := a.random.IntN(21); {
 	case choice < 9:
 		if in := a.arenaOf(ctx, shared); in != nil {
 			a.contend(ctx, in)
@@ -57,6 +58,10 @@ func (a *actor) step(ctx context.Context) {
 	case choice < 18:
 		if in := a.round.pick(a.random); in != nil {
 			a.freeze(ctx, in)
+		}
+	case choice < 19:
+		if in := a.round.arenaOf(shared); in != nil {
+			a.govern(ctx, in)
 		}
 	default:
 		if in := a.round.pick(a.random); in != nil {
@@ -90,6 +95,37 @@ func (a *actor) contend(ctx context.Context, in *arena) {
 	default:
 		a.stat(ctx, in, live, n)
 	}
+	if a.oneIn(2) { // a standby is furthest behind just after a change
+		a.peek(ctx, in, n)
+	}
+}
+
+// govern changes who may enter an arena, or how much it may hold.
+func (a *actor) govern(ctx context.Context, in *arena) {
+	if a.oneIn(2) {
+		a.change(ctx, in, call{verb: limit, size: pickOne[int64](a.random, 0, names)})
+	} else {
+		a.change(ctx, in, call{verb: pickOne(a.random, bar, admit, admit)})
+	}
+}
+
+func pickOne[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
+
+// discard deletes or truncates a file, and leaves it in the trash.
+func (a *actor) discard(ctx context.Context, in *arena, c call) {
+	c.kept = a.oneIn(2)
+	if done := a.change(ctx, in, c); c.kept {
+		in.trashed = done
+	}
+}
+
+// undo restores what was discarded last, in the place of whatever has its name now.
+func (a *actor) undo(ctx context.Context, in *arena) {
+	was := in.trashed
+	if a.change(ctx, in, call{verb: remove, name: was.name}).fate() == answered {
+		in.trashed = nil
+		a.change(ctx, in, call{verb: restore, name: was.name, item: was.item})
+	}
 }
 
 // write changes a file in the actor's own arena. It looks first, which tells the model the size of closed files.
@@ -103,6 +139,8 @@ func (a *actor) write(ctx context.Context, in *arena) {
 	file, source := listing.seen[n], listing.seen[other]
 	fresh := call{name: n, piece: a.anyPiece(), replication: fullReplication, overwrite: file.exists}
 	switch choice := a.random.IntN(18); {
+	case in.trashed != nil && in.trashed.item != 0 && a.oneIn(2):
+		a.undo(ctx, in)
 	case choice < 3, !file.exists && choice < 8:
 		fresh.verb = put
 		a.change(ctx, in, fresh)
@@ -112,7 +150,7 @@ func (a *actor) write(ctx context.Context, in *arena) {
 	case choice < 9, file.open:
 		a.stream(ctx, in, call{verb: reopen, name: n, piece: fresh.piece})
 	case choice < 11:
-		a.change(ctx, in, call{verb: truncate, name: n, size: a.random.Int64N(file.size + 1)})
+		a.discard(ctx, in, call{verb: truncate, name: n, size: a.random.Int64N(file.size + 1)})
 	case choice < 13 && source.exists && !source.open:
 		a.change(ctx, in, call{verb: concat, name: n, other: other})
 	case choice < 14:
@@ -120,7 +158,7 @@ func (a *actor) write(ctx context.Context, in *arena) {
 	case choice < 15:
 		a.change(ctx, in, call{verb: rename, name: n, other: other, overwrite: true})
 	case choice < 16:
-		a.change(ctx, in, call{verb: remove, name: n})
+		a.discard(ctx, in, call{verb: remove, name: n})
 	default:
 		a.rewrite(ctx, in, n)
 	}
@@ -141,9 +179,12 @@ func (a *actor) look(ctx context.Context, in *arena) {
 	if a.oneIn(3) {
 		v = view(a.random.IntN(views))
 	}
-	if a.oneIn(2) {
+	switch choice := a.random.IntN(6); {
+	case choice < 2 && !a.guest:
+		a.summarize(ctx, in)
+	case choice < 3:
 		a.list(ctx, in, v)
-	} else {
+	default:
 		a.read(ctx, in, v, a.anyName(), max(2*a.random.Float64()-1, 0))
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
 
@@ -20,14 +21,21 @@ const (
 	root = "/workload"
 	// roundsKept are the latest rounds, whose files stay to be checked again. So do the first round's.
 	roundsKept = 2
+	// watcher is the number of the client that only reads.
+	watcher = 0
 )
 
-// Config describes a workload. Only Connect is required.
+// Guest is the ordinary user as whom the watcher reads.
+var Guest = wire.Identity{Name: "guest", Role: wire.RoleUser}
+
+// Config describes a workload. Only Connect and Guest are required.
 type Config struct {
 	Seed uint64
 	// Connect returns the configuration of an administrator's client. Clients are numbered from 0 to
 	// Writers: 0 only reads, and makes the checks. It is called often, and concurrently.
 	Connect func(number int) client.Config
+	// Guest is the credentials of the identity Guest.
+	Guest *wire.Credentials
 	// Writers is how many clients make changes. The default is 3.
 	Writers int
 	// Pause is the mean time between a client's steps. The default is 500ms.

@@ -15,7 +15,7 @@ func TestASoundClusterPasses(t *testing.T) {
 		p.TokenLife = 10 * time.Second // so that the blocks that rewrites replace go while the check waits
 	}})
 	config := client.Config{NameNodes: c.NameNodeAddresses(), Credentials: c.Credentials(wire.Identity{Name: "admin", Role: wire.RoleAdmin})}
-	w := New(Config{Seed: 1, Pause: 5 * time.Millisecond, Patience: 30 * time.Second, Connect: func(int) client.Config { return config }})
+	w := New(Config{Seed: 1, Guest: c.Credentials(Guest), Pause: 5 * time.Millisecond, Patience: 30 * time.Second, Connect: func(int) client.Config { return config }})
 	for range 2 + roundsKept {
 		if err := w.Run(t.Context(), 200*time.Millisecond); err != nil {
 			t.Fatal(err)
