@@ -107,6 +107,7 @@ const (
 	CodeSetAsidePurged     Code = "SET_ASIDE_PURGED"
 	CodeBalancer           Code = "BALANCER"
 	CodePlacementSet       Code = "PLACEMENT_SET"
+	CodeStorageSet         Code = "STORAGE_SET"
 	CodeTrashEmptied       Code = "TRASH_EMPTIED"
 	CodeDiskLow            Code = "DISK_LOW"
 	CodeDiskRecovered      Code = "DISK_RECOVERED"
@@ -212,6 +213,7 @@ var codes = map[Code]struct {
 	CodeSetAsidePurged:     {eventOnly, SubjectBlocks},
 	CodeBalancer:           {eventOnly, SubjectBalance},
 	CodePlacementSet:       {eventOnly, SubjectBalance},
+	CodeStorageSet:         {eventOnly, SubjectSpace},
 	CodeTrashEmptied:       {eventOnly, SubjectSpace},
 	CodeDiskLow:            {eventOnly, SubjectCluster},
 	CodeDiskRecovered:      {eventOnly, SubjectCluster},

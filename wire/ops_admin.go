@@ -185,6 +185,8 @@ type NodeStatus struct {
 	Node         `msgpack:",inline"`
 	State        NodeState `msgpack:"state"`
 	ServiceOrder `msgpack:",inline"`
+	// Tier is empty if the NameNode has not heard from the node since it started.
+	Tier Tier `msgpack:"tier,omitempty"`
 	// Release is empty if the NameNode has not heard from the node since it started, or is 0.1.
 	Release string `msgpack:"release,omitempty"`
 	// Drain is set for a node that is out of service, once the NameNode has looked at its blocks.

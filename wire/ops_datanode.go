@@ -37,6 +37,7 @@ type RegisterRequest struct {
 	Seen    Mark      `msgpack:"seen"`
 	// VolumeLevel is the highest format level on the node's disks, which the cluster must once have had.
 	VolumeLevel Level `msgpack:"volume_level,omitempty"`
+	Tier        Tier  `msgpack:"tier,omitempty"`
 }
 
 // Registration identifies one registration of a DataNode with one NameNode.

@@ -52,6 +52,8 @@ type AllocateRequest struct {
 	Blocks      BlockRange `msgpack:"blocks"`
 	Size        int64      `msgpack:"size"` // the most that each block will hold
 	Replication int        `msgpack:"replication"`
+	// ByRule has a storage rule's replication stand in for Replication.
+	ByRule bool `msgpack:"by_rule,omitempty" level:"2" optional:"true"`
 	// Have are nodes that hold the block already. They count as copies, and are not in the reply.
 	Have []NodeName `msgpack:"have,omitempty"`
 	// Avoid are nodes that have failed this writer.
@@ -70,8 +72,10 @@ type AllocateReply struct {
 	// MinCopies is how many DataNodes must have synced a block before it is committed.
 	MinCopies int   `msgpack:"min_copies"`
 	Token     Token `msgpack:"token,omitempty"`
-	// AnyPath says that no directory has a placement rule, so that the targets suit other paths too.
+	// AnyPath says that no directory has a placement or storage rule, so that the targets suit other paths too.
 	AnyPath bool `msgpack:"any_path,omitempty"`
+	// Replication is what the storage rule of Path gives new files, if it has one and the request left that to it.
+	Replication int `msgpack:"replication,omitempty"`
 	// Slow are those of Targets that were chosen only for want of others. A writer need not wait long for them.
 	Slow []NodeName `msgpack:"slow,omitempty"`
 }

@@ -63,7 +63,12 @@ type Policy struct {
 	TokenKeyPeriod time.Duration `msgpack:"token_key_period"`
 	// Umask is for the clients that have none of their own.
 	Umask Umask `msgpack:"umask,omitempty" level:"2"`
+	// CodeMinSize is the least length of a block that is coded. 0 is 1 MiB.
+	CodeMinSize int64 `msgpack:"code_min_size,omitempty" level:"2"`
 }
+
+// LeastCodedLength is CodeMinSize, or its default.
+func (p *Policy) LeastCodedLength() int64 { return cmp.Or(p.CodeMinSize, 1<<20) }
 
 // DefaultPolicy is the policy of a cluster formatted without settings.
 func DefaultPolicy() Policy {
@@ -110,6 +115,7 @@ func (p Policy) Check() error {
 		{p.RetainTxns >= 0, "retain_txns must not be negative"},
 		{p.ScanPeriod > 0, "scan_period must be above zero"},
 		{p.TrashPeriod >= 0, "trash_period must not be negative"},
+		{p.CodeMinSize >= 0, "code_min_size must not be negative"},
 		{p.TokenLife >= 100*time.Millisecond, "token_life must be at least 100ms"},
 		{p.TokenKeyPeriod >= p.TokenLife && p.TokenKeyPeriod/4 >= p.Heartbeat, "token_key_period must be at least token_life, and four heartbeats"},
 		{p.BlockTransfer == TransferTLS || p.BlockTransfer == TransferPlain, "block_transfer must be tls or plain"},

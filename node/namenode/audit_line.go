@@ -96,7 +96,8 @@ func auditFieldsOf(request reflect.Type) (fields auditFields) {
 		case request.Field(field.Index[0]).Type == reflect.TypeFor[wire.CallID]():
 		case wire.IsPathField(field):
 			fields.paths = append(fields.paths, field.Index)
-		case zero.CanInt() || zero.CanUint() || zero.Kind() == reflect.Bool || zero.Kind() == reflect.String || zero.Type() == reflect.TypeFor[wire.ACL]():
+		case zero.CanInt() || zero.CanUint() || zero.Kind() == reflect.Bool || zero.Kind() == reflect.String || zero.Type() == reflect.TypeFor[wire.ACL]() ||
+			zero.Type() == reflect.TypeFor[wire.StorageRule]():
 			fields.args = append(fields.args, auditArg{`"` + name + `":`, field.Index})
 		}
 	}
@@ -110,6 +111,10 @@ func appendArg(b []byte, v reflect.Value) []byte {
 		return append(strconv.AppendUint(append(b, `"0`...), v.Uint(), 8), '"')
 	case v.Type() == reflect.TypeFor[wire.ACL]():
 		return appendText(b, v.Interface().(wire.ACL).String())
+	case v.Type() == reflect.TypeFor[wire.StorageRule]():
+		return appendText(b, v.Interface().(wire.StorageRule).Summary())
+	case v.Type() == reflect.TypeFor[wire.StorageFields]():
+		return appendText(b, v.Interface().(wire.StorageFields).String())
 	case v.CanInt():
 		return strconv.AppendInt(b, v.Int(), 10)
 	case v.CanUint():

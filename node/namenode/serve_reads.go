@@ -66,6 +66,7 @@ func (s *readService) serve(rt *router) {
 		return s.namespace.freeze().Guards(q.user(), r.After), nil
 	})
 	serveSnapshots(rt)
+	serveStorage(rt)
 }
 
 func list(q request, tree *namespace.View, r *wire.ListRequest) (wire.ListReply, error) {

@@ -37,6 +37,7 @@ type BlockInfo struct {
 	Code wire.ErasureCode
 	// CodedLength is how many bytes the fragments hold. It is above Length once the file has been cut.
 	CodedLength int64
+	Written     WriteTime
 
 	// holders counts the extents that name the block. One extent may serve many files.
 	holders holders
@@ -70,13 +71,16 @@ const (
 	blockFlagBits = iota
 )
 
+// writtenShift puts a block's time of writing above its flags and its replication.
+const writtenShift = blockFlagBits + 10
+
 func decodeBlock(id wire.BlockID, row []byte) BlockInfo {
 	u := wire.Unpacker{Rest: row}
 	block := wire.Block{ID: id, Stamp: wire.Stamp(u.Uint()), Length: int64(u.Uint())}
 	packed := u.Uint()
 	b := BlockInfo{
-		Block: block, Replication: int(packed >> blockFlagBits), Open: packed&blockOpen != 0, OnlyKept: packed&blockOnlyKept != 0,
-		Dir: wire.FileID(u.Uint()),
+		Block: block, Replication: int(packed % (1 << writtenShift) >> blockFlagBits), Open: packed&blockOpen != 0, OnlyKept: packed&blockOnlyKept != 0,
+		Dir: wire.FileID(u.Uint()), Written: WriteTime(packed >> writtenShift),
 	}
 	if len(u.Rest) > 0 {
 		b.holders[bySnapshot], b.keptFor, b.holders[byFile], b.lowered = u.Uint(), wire.FileID(u.Uint()), u.Uint(), int(u.Uint())
@@ -115,7 +119,7 @@ func (v *View) BlockCount() int64 { return int64(v.blocks.Len()) }
 
 func (ns *Namespace) putBlock(b BlockInfo) {
 	flags := flag(b.Open, blockOpen) | flag(b.holders[byFile] == 0, blockOnlyKept)
-	row := appendUints(make([]byte, 0, 8*binary.MaxVarintLen64), uint64(b.Stamp), uint64(b.Length), uint64(b.Replication)<<blockFlagBits|uint64(flags), uint64(b.Dir))
+	row := appendUints(make([]byte, 0, 8*binary.MaxVarintLen64), uint64(b.Stamp), uint64(b.Length), uint64(b.Written)<<writtenShift|uint64(b.Replication)<<blockFlagBits|uint64(flags), uint64(b.Dir))
 	if b.holders[bySnapshot] == 0 {
 		b.keptFor = 0
 	}

@@ -75,7 +75,7 @@ func (t *txn) setPolicy(r *wire.SetPolicyRequest) error {
 	if err := firstError(err, policy.Check()); err != nil {
 		return err
 	}
-	t.effects.Rules = t.effects.Rules || policy.Placement != t.Policy().Placement
+	t.effects.Rules = t.effects.Rules || policy.Placement != t.Policy().Placement || policy.CodeMinSize != t.Policy().CodeMinSize
 	t.Settings.Policy, t.Settings.Version = policy, t.LastEdit
 	return nil
 }

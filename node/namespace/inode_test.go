@@ -115,7 +115,8 @@ func TestAPlainFileCostsLittleMoreThanAtLevel1(t *testing.T) {
 		}
 		return len(c.bytesOf(c.ns.Image()))
 	}
-	if more := size(wire.Level2) - size(wire.Level1); more > 10*files {
+	const forInode, forBlockAge = 10, 5
+	if more := size(wire.Level2) - size(wire.Level1); more > (forInode+forBlockAge)*files {
 		t.Errorf("%d files take %d bytes more", files, more)
 	}
 }

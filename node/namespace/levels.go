@@ -48,6 +48,8 @@ type levelRules struct {
 	trashInQuotas bool
 	// snapshotAdvice names the snapshots in the refusal of a full quota, which is stored as the call's answer.
 	snapshotAdvice bool
+	// blockAges notes when each block was written.
+	blockAges bool
 }
 
 var rulesByLevel = [wire.NewestLevel + 1]levelRules{
@@ -60,6 +62,7 @@ var rulesByLevel = [wire.NewestLevel + 1]levelRules{
 		prunedBySnapshot: true,
 		trashInQuotas:    true,
 		snapshotAdvice:   true,
+		blockAges:        true,
 		setID:            true,
 	},
 }

@@ -33,7 +33,8 @@ type Namespace struct {
 	leased     table.Table
 	placements map[wire.FileID]Rule
 	// deepRule spares each block of a file the same long climb.
-	deepRule atomic.Pointer[foundRule]
+	deepRule    atomic.Pointer[foundRule]
+	lastStorage atomic.Pointer[foundStorage]
 	// ranges maps the end of each open range to its session, so that a block finds its range.
 	ranges  table.Table
 	effects Effects
@@ -103,7 +104,7 @@ type Effects struct {
 	Closed []wire.BlockRange
 	// Nodes were enrolled, changed or forgotten.
 	Nodes []wire.NodeName
-	// Rules means that any block may have come under another placement rule.
+	// Rules means that any block may have come under another placement or storage rule.
 	Rules bool
 	// Epoch means that lost edits were given up.
 	Epoch bool

@@ -25,6 +25,7 @@ func (t *txn) destroy(n inode) {
 		t.directories.Delete(numberKey(n.id))
 		t.guards.Delete(numberKey(n.id))
 		t.schedules.Delete(numberKey(n.id))
+		t.storage.Delete(numberKey(n.id))
 		delete(t.placements, n.id)
 	default:
 		t.attach(pendingDeletionID, numberName(n.id), n)

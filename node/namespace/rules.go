@@ -56,7 +56,7 @@ func (ns *Namespace) RuleOf(dir wire.FileID) (rule Rule) {
 
 // DirFor returns the directory whose rule a new file at path comes under.
 func (ns *Namespace) DirFor(user *wire.Identity, path string) wire.FileID {
-	if !ns.HasRules() {
+	if !ns.HasRules() && !ns.HasStorageRules() {
 		return 0
 	}
 	resolved, _ := ns.ResolveLinks(user, &wire.ResolveLinksRequest{Path: path})

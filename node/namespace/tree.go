@@ -91,7 +91,7 @@ func (t *txn) link(dir *entry, name string, n inode) entry {
 		for _, x := range t.extentsFrom(&n, 0) {
 			t.updateBlock(x.block, func(b *BlockInfo) { b.Dir = dir.id })
 		}
-	} else if n.size > 0 && len(t.placements) > 0 {
+	} else if n.size > 0 && (len(t.placements) > 0 || t.changesStorage(n.id, dir.id)) {
 		t.effects.Rules = true
 	}
 	return t.attach(dir.id, name, n)

@@ -29,6 +29,7 @@ type View struct {
 	reserved      rangeTable  // IDs for fragments that are being made → their block
 	fragmentFates rangeTable  // IDs of fragments that nothing holds → their Fate, where the history tells another
 	fragments     rangeTable  // a coding's IDs → its block; derived, and not stored
+	storage       table.Table // directory → its storage rule
 	trashByPath   table.Table // (path, item) → nothing; derived, and not stored
 	trashClock    trashClock
 	principals    []string // only ever appended to
@@ -53,6 +54,7 @@ func (v *View) tables() []namedTable {
 		{"trash_accounts", &v.trashAccounts}, {"schedules", &v.schedules},
 		{"values", &v.values}, {"value_uses", &v.valueUses},
 		{"codings", &v.codings}, {"reserved", &v.reserved.Table}, {"fragment_fates", &v.fragmentFates.Table},
+		{"storage", &v.storage},
 	}
 }
 

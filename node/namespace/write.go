@@ -275,6 +275,7 @@ func (t *txn) takeBlock(file *inode, dir wire.FileID, b *wire.StoredBlock) {
 		info.holders[byFile] = 1
 	}
 	info.Block, info.Open, info.Dir = b.Block, file.open && b.Length < file.blockSize, dir
+	info.Written = t.writeTime()
 	t.replicate(&info, file.replication, false)
 	t.putBlock(info)
 	t.effects.Stored = append(t.effects.Stored, *b)

@@ -13,6 +13,8 @@ type Rule struct {
 	Replication int
 	// Favoured nodes get the replicas, as far as they are in service and the racks allow.
 	Favoured []*Node
+	// Tier gets the other replicas, as far as it has room and the racks allow. If it is empty, any tier will do.
+	Tier wire.Tier
 }
 
 // Racks counts the racks that nodes are in.

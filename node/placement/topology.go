@@ -14,6 +14,8 @@ import (
 type Node struct {
 	wire.Node
 	Host netip.Addr
+	// Tier is empty for the default one.
+	Tier wire.Tier
 	// Absent says why the node takes no replicas, such as "dead". It is empty for one in service.
 	Absent string
 	// Room is the free bytes beyond what is already scheduled to the node.

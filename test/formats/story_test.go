@@ -145,6 +145,10 @@ func (a *author) tellOfSpace(dir string) {
 	for range 4 {
 		log(a, namespace.Create, wire.CreateRequest{Path: dir + "/file", Overwrite: true, Block: a.packed(100)})
 	}
+	log(a, namespace.SetStorage, wire.SetStorageRequest{Path: dir, Rule: wire.StorageRule{
+		Storage: wire.Storage{Code: wire.ErasureCode{Data: 6, Parity: 3}, MaxCopies: 4, After: 1000 * time.Hour, Tier: "archive"},
+		Fields:  wire.StorageCode | wire.StorageAfter | wire.StorageTier,
+	}})
 	log(a, namespace.SetSchedule, wire.SetScheduleRequest{Path: dir, Every: time.Hour, Keep: 10}) // a NameNode that opens the fixture takes more
 	for _, s := range slices.Collect(a.ns.Schedules(0)) {
 		for range 2 {

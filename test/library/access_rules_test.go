@@ -62,6 +62,8 @@ var rules = []rule{
 	allow(wire.CheckTree, readers, func(s *scene, r *wire.CheckTreeRequest) { r.Path = s.dir }),
 	allow(wire.ListSnapshots, readers, func(s *scene, r *wire.ListSnapshotsRequest) { r.Path = s.dir + "/sub" }),
 	allow(wire.ListSchedules, readers, func(s *scene, r *wire.ListSchedulesRequest) { r.Path = s.dir + "/sub" }),
+	allow(wire.GetStorage, readers, ofFile),
+	allow(wire.ListStorage, readers, func(s *scene, r *wire.ListStorageRequest) { r.Path = s.dir + "/sub" }),
 	allow(wire.ListChanges, readers, func(s *scene, r *wire.ListChangesRequest) { r.Path, r.From = s.dir+"/sub", s.snapshot() }),
 	allow(wire.Relocate, owner, func(s *scene, r *wire.RelocateRequest) { r.Token = s.located().Token }),
 	allow(wire.ReportBad, owner, func(s *scene, r *wire.ReportBadRequest) { r.Token, r.Node = s.located().Token, "dn1" }),
@@ -98,6 +100,7 @@ var rules = []rule{
 	allow(wire.SetGuard, administrator, func(s *scene, r *wire.SetGuardRequest) { r.Path, r.Names = s.dir, new(int64(1e6)) }).changes(),
 	allow(wire.CreateSnapshot, owners, func(s *scene, r *wire.SnapshotRequest) { r.Path, r.Name = s.dir+"/sub", s.name() }).changes(),
 	allow(wire.SetSchedule, owners, func(s *scene, r *wire.SetScheduleRequest) { r.Path, r.Every, r.Keep = s.dir+"/sub", time.Hour, 1 }).changes(),
+	allow(wire.SetStorage, owners, func(s *scene, r *wire.SetStorageRequest) { r.Path, r.Rule.Fields = s.dir+"/sub", wire.StorageCode }).changes(),
 	allow(wire.RenameSnapshot, owners, func(s *scene, r *wire.SnapshotRequest) { r.Path, r.Name, r.To = s.dir+"/sub", s.snapshot(), s.name() }).changes(),
 	allow(wire.RestoreFromSnapshot, owners, func(s *scene, r *wire.RestoreFromSnapshotRequest) {
 		r.Path = wire.Snapshot{Dir: s.dir + "/sub", Name: s.snapshot()}.Path()
