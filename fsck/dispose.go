@@ -71,7 +71,7 @@ func Dispose(ctx context.Context, cluster *client.Client, seen *File, disposal D
 	if err != nil {
 		return outcome, err
 	}
-	if status != file.Status {
+	if status.WithoutCoding() != file.Status.WithoutCoding() {
 		return Outcome{Spared: changed}, nil
 	}
 	present := withoutMissing(blocks, file)
@@ -85,7 +85,7 @@ func Dispose(ctx context.Context, cluster *client.Client, seen *File, disposal D
 			return outcome, err
 		}
 	}
-	if status, err = cluster.Stat(ctx, file.Path); err != nil || status != file.Status {
+	if status, err = cluster.Stat(ctx, file.Path); err != nil || status.WithoutCoding() != file.Status.WithoutCoding() {
 		outcome.Spared = changed
 		return outcome, err
 	}

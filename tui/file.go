@@ -207,7 +207,7 @@ func (s *filesScreen) replication(ctx context.Context, name string, id wire.File
 	plan := Plan{
 		Question: fmt.Sprintf("Change the replication of %s from %d to %d?", name, status.Replication, copies),
 		Effects: []string{fmt.Sprintf("It will take %s in place of %s.",
-			text.Size(status.Size*int64(copies)), text.Size(status.Stored()))},
+			text.Size(status.StoredAt(copies)), text.Size(status.Stored()))},
 		Command: onPath(name, "setrep", strconv.Itoa(copies)),
 		Do: func(ctx context.Context) (string, error) {
 			if _, err := s.statSame(ctx, name, id); err != nil {

@@ -46,10 +46,25 @@ type FileStatus struct {
 	HasXattrs bool  `msgpack:"has_xattrs,omitempty"`
 	// Closed has the bits of Mode that later rights have taken from an entry of a snapshot. Only a stat tells it.
 	Closed Mode `msgpack:"closed,omitempty"`
+	// CodedBytes is how much of a file is in coded blocks, and FragmentBytes what their fragments take.
+	// They follow the coding after a delay, and with no new Version.
+	CodedBytes    int64 `msgpack:"coded_bytes,omitempty"`
+	FragmentBytes int64 `msgpack:"fragment_bytes,omitempty"`
 }
 
-// Stored is the bytes that a file takes on the disks, with its replicas.
-func (s FileStatus) Stored() int64 { return s.Size * int64(s.Replication) }
+// Stored is the bytes that a file takes on the disks, as copies and as fragments.
+func (s FileStatus) Stored() int64 { return s.StoredAt(s.Replication) }
+
+// StoredAt is what Stored would be at another replication, which leaves coded blocks as they are.
+func (s FileStatus) StoredAt(replication int) int64 {
+	return (s.Size-s.CodedBytes)*int64(replication) + s.FragmentBytes
+}
+
+// WithoutCoding leaves out what coding changes, so that two states of a file can be compared.
+func (s FileStatus) WithoutCoding() FileStatus {
+	s.CodedBytes, s.FragmentBytes = 0, 0
+	return s
+}
 
 // ListRequest asks for the entries of a directory whose names sort after After, bytewise.
 type ListRequest struct {
@@ -73,7 +88,7 @@ type Summary struct {
 	Directories int64 `msgpack:"directories"`
 	Files       int64 `msgpack:"files"`
 	Bytes       int64 `msgpack:"bytes"`
-	// Stored is Bytes with each file's replication counted.
+	// Stored is what the files take on the disks, as copies and as fragments.
 	Stored int64 `msgpack:"stored"`
 	// Kept is the same of what only the tree's snapshots still hold.
 	Kept int64 `msgpack:"kept,omitempty"`

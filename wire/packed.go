@@ -94,7 +94,7 @@ func (l *Listing) Add(name []byte, status *FileStatus) {
 	if status.Owner != l.owner || status.Group != l.group {
 		flags |= listedOwners
 	}
-	if l.Level >= Level2 && status.ChangeTime != 0 {
+	if l.Level >= Level2 && (status.ChangeTime != 0 || status.CodedBytes != 0) {
 		flags |= listedMore
 	}
 	if l.Level >= Level2 && status.HasACL {
@@ -138,7 +138,10 @@ func appendMore(b []byte, status *FileStatus) []byte {
 	if status.Target != "" {
 		return AppendBytes(b[:start], AppendBytes(slices.Clone(b[start+1:]), status.Target))
 	}
-	b[start] = byte(len(b) - start - 1) // three varints are short enough for a length of one byte
+	if status.CodedBytes != 0 {
+		b = binary.AppendUvarint(binary.AppendUvarint(AppendBytes(b, ""), uint64(status.CodedBytes)), uint64(status.FragmentBytes))
+	}
+	b[start] = byte(len(b) - start - 1) // these varints are short enough for a length of one byte
 	return b
 }
 
@@ -169,7 +172,7 @@ func ParseListing(payload []byte, yield func(*FileStatus) bool) error {
 		}
 		s.ModTime += Time(u.Int())
 		s.AccessTime = s.ModTime + Time(u.Int())
-		s.ChangeTime, s.Version, s.ACLID, s.Target = 0, 0, 0, ""
+		s.ChangeTime, s.Version, s.ACLID, s.Target, s.CodedBytes, s.FragmentBytes = 0, 0, 0, "", 0, 0
 		if flags&listedMore != 0 {
 			more := Unpacker{Rest: u.Bytes()} // what it lacks reads as zeros
 			s.ChangeTime, s.Version = s.ModTime+Time(more.Int()), FileVersion(more.Uint())
@@ -177,7 +180,7 @@ func ParseListing(payload []byte, yield func(*FileStatus) bool) error {
 				s.ACLID = ACLID(more.Uint())
 			}
 			if len(more.Rest) > 0 {
-				s.Target = string(more.Bytes())
+				s.Target, s.CodedBytes, s.FragmentBytes = string(more.Bytes()), int64(more.Uint()), int64(more.Uint())
 			}
 		}
 		if u.Failed {

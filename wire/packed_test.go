@@ -33,7 +33,12 @@ func TestListingsRoundTrip(t *testing.T) {
 			}
 			sent := *s
 			sent.ChangeTime, sent.Version = Time(rapid.Int64Min(1).Draw(t, "ctime")), FileVersion(rapid.Uint64().Draw(t, "version"))
-			if sent.Target = rapid.StringN(0, 200, -1).Draw(t, "target"); listing.Level >= Level2 {
+			if rapid.Bool().Draw(t, "coded") {
+				sent.CodedBytes, sent.FragmentBytes = rapid.Int64Min(1).Draw(t, "coded bytes"), rapid.Int64Min(1).Draw(t, "fragment bytes")
+			} else {
+				sent.Target = rapid.StringN(0, 200, -1).Draw(t, "target")
+			}
+			if listing.Level >= Level2 {
 				*s = sent
 			}
 			listing.Add([]byte(s.Name), &sent)

@@ -93,7 +93,7 @@ func (n *nameNode) lead(ctx context.Context, term wire.Term) {
 	}
 	work.Go(func() { dispenseWithDeleted(ctx, n.namespace, n.replicas.pin(), n.clock) })
 	for _, run := range []func(context.Context){fence.run, housekeeping, a.drains.watch, a.balancer.watch, a.scheduler.run, a.revocations.run, n.racks.retry, repair.run, a.copier.Run,
-		a.finder.run, a.prober.run} {
+		a.finder.run, a.prober.run, (&reweigher{housekeeper: keeper}).run} {
 		work.Go(func() { run(ctx) })
 	}
 	work.Wait()

@@ -44,7 +44,7 @@ func (t *txn) setAttributes(r *wire.SetAttributesRequest) error {
 		growth = append(growth, xattrGrowth(&e, xs.Bytes()))
 	}
 	if r.Replication > e.replication {
-		growth = append(growth, charge{e.parent, totals{stored: e.size * int64(r.Replication-e.replication)}})
+		growth = append(growth, charge{e.parent, totals{stored: (e.size - e.coded.bytes) * int64(r.Replication-e.replication)}})
 	}
 	if err := t.requireRoom(r.Path, growth...); err != nil {
 		return err

@@ -45,10 +45,15 @@ type BlockInfo struct {
 	keptFor wire.FileID
 	// lowered, if not 0, is the replication that the block's file asks for and gets once no snapshot needs more.
 	lowered int
+	// cut means that a file has cut the block while it had other holders.
+	cut bool
 }
 
 // Coded reports whether the block is stored as fragments.
 func (b *BlockInfo) Coded() bool { return !b.Code.IsZero() }
+
+// Wasteful reports whether a coded block has been cut to half or less, so that it pays to go back to copies and then perhaps code it again.
+func (b *BlockInfo) Wasteful() bool { return b.Coded() && b.Length <= b.CodedLength/2 }
 
 // shape is as much of the block's coding as decides the lengths of its fragments.
 func (b *BlockInfo) shape() wire.Coding {
@@ -86,6 +91,7 @@ func decodeBlock(id wire.BlockID, row []byte) BlockInfo {
 		b.holders[bySnapshot], b.keptFor, b.holders[byFile], b.lowered = u.Uint(), wire.FileID(u.Uint()), u.Uint(), int(u.Uint())
 	}
 	if len(u.Rest) > 0 {
+		b.cut = u.Uint() != 0
 		b.Code, b.CodedLength = wire.ErasureCode{Data: int(u.Uint()), Parity: int(u.Uint())}, b.Length+int64(u.Uint())
 	}
 	if !b.OnlyKept {
@@ -124,7 +130,7 @@ func (ns *Namespace) putBlock(b BlockInfo) {
 		b.keptFor = 0
 	}
 	row = appendOptional(row, b.holders[bySnapshot], uint64(b.keptFor), max(b.holders[byFile], 1)-1, uint64(b.lowered),
-		uint64(b.Code.Data), uint64(b.Code.Parity), uint64(max(b.CodedLength-b.Length, 0)))
+		uint64(flag(b.cut, 1)), uint64(b.Code.Data), uint64(b.Code.Parity), uint64(max(b.CodedLength-b.Length, 0)))
 	ns.blocks.Put(numberKey(b.ID), row)
 	ns.effects.Blocks = append(ns.effects.Blocks, b.ID)
 }
@@ -174,6 +180,9 @@ func (ns *Namespace) releaseBlock(id wire.BlockID, by holder) {
 		ns.charge(b.keptFor, +1, b.keptWeight())
 	case b.holders[bySnapshot] == 0 && b.lowered != 0:
 		b.Replication, b.lowered = b.lowered, 0
+	}
+	if b.cut && b.Coded() && b.holders.total() == 1 {
+		ns.ReweighAfter = ns.LastEdit
 	}
 	ns.putBlock(b)
 }

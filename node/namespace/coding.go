@@ -7,6 +7,7 @@ import (
 
 	"dfsctl/node/table"
 	"dfsctl/wire"
+	"dfsctl/wire/erasure"
 )
 
 // Edits that change the form in which a block is stored. None changes a file's version, times or ETag, and no quota refuses one.
@@ -95,7 +96,7 @@ func (ns *Namespace) reform(id wire.BlockID, code wire.ErasureCode, length int64
 			ns.charge(b.keptFor, +1, b.keptWeight().plus(-1, before))
 		}
 	})
-	ns.Recoded = ns.LastEdit
+	ns.ReweighAfter = ns.LastEdit
 }
 
 // CheckCodable returns the error with which coding a block, as the caller has seen it, would be refused.
@@ -113,16 +114,6 @@ func (ns *Namespace) CheckCodable(block wire.Block) error {
 	return nil
 }
 
-func checkCoding(c *wire.Coding) error {
-	if err := c.Code.Check(); err != nil {
-		return err
-	}
-	if len(c.CRCs) != c.Code.Fragments() || c.IDs().End() < c.First || c.Block.Length > wire.MaxBlockSize {
-		return wire.Invalid.Errorf("the coding of %v is malformed", c.Block.ID)
-	}
-	return nil
-}
-
 // hasCoding reports whether a block's fragments start at first. An edit that was logged twice finds that.
 func (v *View) hasCoding(block, first wire.BlockID) bool {
 	of, index, held := v.FragmentOf(first)
@@ -133,7 +124,7 @@ func (t *txn) codeBlock(c *wire.Coding) error {
 	if t.hasCoding(c.Block.ID, c.First) {
 		return nil
 	}
-	if err := firstError(checkCoding(c), t.CheckCodable(c.Block)); err != nil {
+	if err := firstError(erasure.Check(*c), t.CheckCodable(c.Block)); err != nil {
 		return err
 	}
 	if ids, block, _ := t.reserved.find(c.First); ids != c.IDs() || wire.BlockID(block) != c.Block.ID {
@@ -155,7 +146,7 @@ func (t *txn) decodeBlock(r *DecodeBlockRequest) error {
 
 // CheckAdoptable returns the error with which AdoptCoding would be refused.
 func (ns *Namespace) CheckAdoptable(c *wire.Coding) error {
-	if err := checkCoding(c); err != nil {
+	if err := erasure.Check(*c); err != nil {
 		return err
 	}
 	switch b, held := ns.Block(c.Block.ID); {
@@ -219,7 +210,7 @@ func (ns *Namespace) deriveCodings() error {
 	for key := range ns.codings.From(nil) {
 		id, _ := table.CutNumber[wire.BlockID](key)
 		c, _ := ns.Coding(id)
-		if checkCoding(&c) != nil {
+		if erasure.Check(c) != nil {
 			return fmt.Errorf("the coding of %v does not fit the block", id)
 		}
 		ns.fragments.put(c.IDs(), uint64(id))

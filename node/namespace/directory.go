@@ -11,7 +11,7 @@ import (
 // and moving or sizing a tree, take no longer for a large tree than for a small one.
 type totals struct {
 	directories, files int64
-	// stored is bytes with replication counted, and kept the same of blocks that only snapshots hold.
+	// stored is the bytes of copies and fragments, and kept the same of blocks that only snapshots hold.
 	bytes, stored, kept int64
 	// protected and snapshots count those of the directory itself too.
 	protected, snapshots int64
@@ -111,7 +111,7 @@ func (v *View) weight(n *inode) totals {
 		return totals{files: 1, xattrs: int64(len(n.tail.get(tagTarget)))}
 	}
 	if !n.isDir() {
-		return totals{files: 1, bytes: n.size, stored: n.size * int64(n.replication), xattrs: n.xattrBytes()}
+		return totals{files: 1, bytes: n.size, stored: n.stored(), xattrs: n.xattrBytes()}
 	}
 	d, _ := v.directory(n.id)
 	d.directories++

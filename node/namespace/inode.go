@@ -50,6 +50,8 @@ type inode struct {
 	// list, if not 0, stands for id in the extents table.
 	list wire.FileID
 	tail tail
+	// coded may be out of date: see Reweigh.
+	coded codedPart
 }
 
 func (n *inode) isDir() bool { return n.kind == wire.KindDirectory }
@@ -78,7 +80,7 @@ func flag(set bool, bit byte) byte {
 }
 
 // maxInodeBytes is enough for any encoded inode without a tail.
-const maxInodeBytes = 15 * binary.MaxVarintLen64
+const maxInodeBytes = 17 * binary.MaxVarintLen64
 
 func (n *inode) appendTo(b []byte) []byte {
 	b = append(b, flag(n.isDir(), flagDir)|flag(n.open, flagOpen)|flag(n.sealed, flagSealed)|
@@ -95,7 +97,7 @@ func (n *inode) appendTo(b []byte) []byte {
 		return b
 	}
 	b = appendUints(b, uint64(n.replication), uint64(n.blockSize), uint64(n.last.block), uint64(n.last.length))
-	return appendOptional(b, uint64(n.list))
+	return appendOptional(b, uint64(n.list), uint64(n.coded.bytes), uint64(n.coded.stored))
 }
 
 func (n *inode) decode(row []byte) {
@@ -120,8 +122,9 @@ func (n *inode) decode(row []byte) {
 	}
 	// What a row lacks reads as zeros.
 	n.replication, n.blockSize = int(u.Uint()), int64(u.Uint())
-	if n.last, n.list = (extent{wire.BlockID(u.Uint()), int64(u.Uint())}), 0; len(u.Rest) > 0 {
-		n.list = wire.FileID(u.Uint())
+	n.last, n.list, n.coded = extent{wire.BlockID(u.Uint()), int64(u.Uint())}, 0, codedPart{}
+	if len(u.Rest) > 0 {
+		n.list, n.coded = wire.FileID(u.Uint()), codedPart{int64(u.Uint()), int64(u.Uint())}
 	}
 }
 

@@ -50,6 +50,8 @@ type levelRules struct {
 	snapshotAdvice bool
 	// blockAges notes when each block was written.
 	blockAges bool
+	// notedCuts marks a block that a file has cut while others hold it.
+	notedCuts bool
 }
 
 var rulesByLevel = [wire.NewestLevel + 1]levelRules{
@@ -63,6 +65,7 @@ var rulesByLevel = [wire.NewestLevel + 1]levelRules{
 		trashInQuotas:    true,
 		snapshotAdvice:   true,
 		blockAges:        true,
+		notedCuts:        true,
 		setID:            true,
 	},
 }

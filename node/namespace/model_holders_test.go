@@ -32,6 +32,7 @@ func (m *machine) skipAtLevel1(t *rapid.T) {
 
 // compareVersion checks that whatever differs from the last look has a higher version.
 func (m *machine) compareVersion(now wire.FileStatus) {
+	now = now.WithoutCoding()
 	was, seen := m.versions[now.ID]
 	m.versions[now.ID] = now
 	switch {

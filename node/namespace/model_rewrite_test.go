@@ -98,19 +98,19 @@ func (m *machine) keepForReaders(p string, gone []wire.Block) {
 	parent := m.files[path.Dir(p)]
 	for _, g := range m.ns.Guards(admin, 0).Guards {
 		var kept int64
-		for dir, bytes := range m.space.replaced {
-			if m.lastWasIn(dir, m.files[g.Path]) {
-				kept += bytes
+		for dir, files := range m.space.replaced {
+			for _, file := range files {
+				if m.lastWasIn(dir, m.files[g.Path]) {
+					kept += m.coded.stored(file)
+				}
 			}
 		}
 		if g.Quota.Space > 0 && kept >= g.Quota.Space && m.lastWasIn(parent, m.files[g.Path]) {
 			return
 		}
 	}
-	for _, block := range gone {
-		m.replaced = append(m.replaced, block)
-		m.space.replaced[parent] += block.Length * int64(m.stat(p).Replication)
-	}
+	m.replaced = append(m.replaced, gone...)
+	m.space.replaced[parent] = append(m.space.replaced[parent], &modelFile{blocks: gone, replication: m.stat(p).Replication})
 }
 
 func withoutName(status wire.FileStatus) wire.FileStatus {

@@ -15,14 +15,14 @@ import (
 
 // This file adds snapshots, quotas, protection and permissions to the model.
 
-func (t tree) summary(top string) (s wire.Summary) {
+func (t tree) summary(top string, coded codings) (s wire.Summary) {
 	for p, f := range t {
 		switch {
 		case !within(p, top):
 		case f.dir:
 			s.Directories++
 		default:
-			s.Files, s.Bytes, s.Stored = s.Files+1, s.Bytes+f.size(), s.Stored+f.size()*int64(f.replication)
+			s.Files, s.Bytes, s.Stored = s.Files+1, s.Bytes+f.size(), s.Stored+coded.stored(f)
 		}
 	}
 	return s

@@ -18,8 +18,8 @@ type spaceModel struct {
 	// parents has the directory that each one is in, or last was.
 	parents map[*modelFile]*modelFile
 	items   map[wire.TrashID]chargedItem
-	// replaced has the bytes that are kept for readers of each directory's own files.
-	replaced map[*modelFile]int64
+	// replaced has the blocks that are kept for readers of each directory's own files.
+	replaced map[*modelFile][]*modelFile
 }
 
 type chargedItem struct {
@@ -54,7 +54,7 @@ func (m *machine) trashUse(dir *modelFile) (stored, spare int64) {
 		if !m.chargedTo(d, dir) {
 			continue
 		}
-		size := d.files.summary("/").Stored
+		size := d.files.summary("/", m.coded).Stored
 		for _, f := range d.files {
 			size += int64(len(f.target)) + f.labelBytes()
 		}
@@ -79,7 +79,7 @@ func (m *machine) fullTrashes() map[string]bool {
 // followTrash charges the model's new item, if it has one, and expires what that pushes out.
 func (m *machine) followTrash() {
 	if m.space.items == nil {
-		m.space = spaceModel{map[*modelFile]*modelFile{}, map[wire.TrashID]chargedItem{}, map[*modelFile]int64{}}
+		m.space = spaceModel{map[*modelFile]*modelFile{}, map[wire.TrashID]chargedItem{}, map[*modelFile][]*modelFile{}}
 	}
 	for p, f := range m.files {
 		if p != "/" {
@@ -151,7 +151,7 @@ func (m *machine) EmptyTrashIn(t *rapid.T) {
 
 func (h *harness) storedBytes() (total int64) {
 	for b := range h.ns.Blocks(0) {
-		total += b.Length * int64(b.Replication)
+		total += b.Stored()
 	}
 	return total
 }
@@ -170,21 +170,27 @@ func (m *machine) compareUnique() {
 	}
 }
 
+func newMachineWithFiles(t *rapid.T) *machine {
+	m := newMachine(t, wire.Level1)
+	m.finalize()
+	for _, p := range []string{"/a/a/a", "/a/b", "/b/a"} {
+		block := m.newBlock(t)
+		try(m.client, namespace.Create, &wire.CreateRequest{Path: p, Block: block}, nil)
+		m.files.graft(tree{"": {mode: 0o644, replication: 3, blocks: []wire.Block{block.Block}}}, "", p)
+	}
+	return m
+}
+
 // With fewer kinds of call, the trash and the snapshots grow larger than they do among all the others.
 func TestTheTrashAndTheSnapshotsHoldWhatTheModelSays(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		m := newMachine(t, wire.Level1)
-		m.finalize()
-		for _, p := range []string{"/a/a/a", "/a/b", "/b/a"} {
-			block := m.newBlock(t)
-			try(m.client, namespace.Create, &wire.CreateRequest{Path: p, Block: block}, nil)
-			m.files.graft(tree{"": {mode: 0o644, replication: 3, blocks: []wire.Block{block.Block}}}, "", p)
-		}
+		m := newMachineWithFiles(t)
 		for range 2 {
 			t.Repeat(map[string]func(*rapid.T){
 				"": m.Check, "Create": m.Create, "Churn": m.Churn, "Rewrite": m.Rewrite, "Rename": m.Rename, "Delete": m.Delete, "Restore": m.Restore,
 				"Snapshot": m.Snapshot, "DeleteSnapshot": m.DeleteSnapshot, "RestoreFromSnapshot": m.RestoreFromSnapshot,
 				"SetAttributes": m.SetAttributes, "Pin": m.Pin, "Splice": m.Splice, "OutlastReaders": m.OutlastReaders, "EmptyTrashIn": m.EmptyTrashIn,
+				"Recode": m.Recode,
 			})
 		}
 		m.Restart(t)

@@ -151,6 +151,9 @@ type machine struct {
 	everShared         bool
 	firstTrashAtLevel2 wire.TrashID
 	space              spaceModel
+	coded              codings
+	// reweighed is the namespace's ReweighAfter at the last search.
+	reweighed wire.TxID
 }
 
 func anyPath(t *rapid.T) string {
@@ -244,7 +247,8 @@ func (m *machine) open(t *rapid.T, p string) {
 	file.writing, file.written, file.extendable = outcome.File.ID, false, len(file.blocks) > 0 && !file.sealed
 	if m.ns.Level() > wire.Level1 && file.extendable {
 		// A snapshot may also hold a file that was moved in after it was taken.
-		file.sealed = m.heldElsewhere(file, file.blocks[len(file.blocks)-1].ID) || m.everSnapped && outcome.File.Last == nil
+		last := file.blocks[len(file.blocks)-1].ID
+		file.sealed = m.heldElsewhere(file, last) || !m.coded[last].Code.IsZero() || m.everSnapped && outcome.File.Last == nil
 		file.extendable = !file.sealed
 	}
 	if (outcome.File.Last != nil) != file.extendable || outcome.File.Size != file.size() {
@@ -446,9 +450,11 @@ func (m *machine) everyFile() []*modelFile {
 }
 
 func (m *machine) Check(t *rapid.T) {
+	m.followCoding()
 	m.compareTrashUse()
 	m.compareTree(m.files, "", "/")
 	m.reclaim()
+	m.compareCodings()
 	m.compareUnique()
 	held := map[wire.BlockID]bool{}
 	for _, file := range m.everyFile() {
@@ -478,7 +484,7 @@ func (m *machine) Check(t *rapid.T) {
 	m.expect(m.ns.RecountHolders(), nil)
 	var inTrash int64
 	for _, d := range m.trash {
-		inTrash += d.files.summary("/").Stored
+		inTrash += d.files.summary("/", m.coded).Stored
 	}
 	live, trashStored := m.ns.Totals()
 	if trashStored != inTrash {
@@ -501,8 +507,8 @@ func (m *machine) Check(t *rapid.T) {
 // compareTree compares what files has at name with what is read at that name under the snapshot, or in the live tree for "".
 func (m *machine) compareTree(files tree, snapshot, name string) {
 	file, p := files[name], path.Join(snapshot, name)
-	if got, err := m.ns.SummarizeEntry(admin, p); err != nil || (wire.Summary{Directories: got.Directories, Files: got.Files, Bytes: got.Bytes, Stored: got.Stored}) != files.summary(name) {
-		m.t.Fatalf("%s sums to %+v (%v), want %+v", p, got, err, files.summary(name))
+	if got, err := m.ns.SummarizeEntry(admin, p); err != nil || (wire.Summary{Directories: got.Directories, Files: got.Files, Bytes: got.Bytes, Stored: got.Stored}) != files.summary(name, m.coded) {
+		m.t.Fatalf("%s sums to %+v (%v), want %+v", p, got, err, files.summary(name, m.coded))
 	}
 	for snapshotName, copied := range file.snapshots {
 		top := path.Join(p, wire.SnapshotDir, snapshotName)
@@ -616,7 +622,7 @@ func (m *machine) compareScan(t *rapid.T) {
 func newMachine(t *rapid.T, level wire.Level) *machine {
 	m := &machine{
 		client: newHarnessAt(t, level).connect(admin), files: tree{"/": {dir: true, mode: 0o755}},
-		committed: map[wire.BlockID]bool{}, pins: map[wire.PinID]*modelFile{}, versions: map[wire.FileID]wire.FileStatus{},
+		committed: map[wire.BlockID]bool{}, pins: map[wire.PinID]*modelFile{}, versions: map[wire.FileID]wire.FileStatus{}, coded: codings{},
 	}
 	m.around = m.policeQuotas
 	m.Checkpoint(t)

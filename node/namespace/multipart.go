@@ -59,7 +59,7 @@ func (t *txn) beginMultipart(r *wire.BeginMultipartRequest) error {
 	if len(r.Path) > wire.MaxMultipartPath || !strings.HasPrefix(r.Path, "/") {
 		return wire.Invalid.Errorf("a multipart upload's path must start with /, and have up to %d bytes", wire.MaxMultipartPath).At(r.Path)
 	}
-	p, err := t.placeFor(&wire.CreateRequest{Path: r.Path, Object: true, Overwrite: true, Attributes: wire.Attributes{Xattrs: &r.Xattrs}}, 0)
+	p, err := t.placeFor(&wire.CreateRequest{Path: r.Path, Object: true, Overwrite: true, Attributes: wire.Attributes{Xattrs: &r.Xattrs}}, inode{})
 	if err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func (t *txn) beginMultipart(r *wire.BeginMultipartRequest) error {
 }
 
 // placeForPart is placeFor for a part. The place's directory is the upload's home, and its target the upload.
-func (t *txn) placeForPart(r *wire.CreateRequest, size int64) (place, error) {
+func (t *txn) placeForPart(r *wire.CreateRequest, stored int64) (place, error) {
 	if r.Part < 1 || r.Part > wire.MaxParts || r.Kind != wire.CreateWhole && r.Kind != wire.CreateUpload {
 		return place{}, wire.Invalid.Errorf("a part has a number from 1 to %d, and is not visible while it is written", wire.MaxParts).At(r.Path)
 	}
@@ -86,7 +86,7 @@ func (t *txn) placeForPart(r *wire.CreateRequest, size int64) (place, error) {
 	if err := firstError(err, t.requireHome(&upload.inode, &goal, r.Path)); err != nil {
 		return place{}, err
 	}
-	growth := totals{stored: size * int64(r.Replication)}
+	growth := totals{stored: stored}
 	if old, resent := t.child(upload.id, numberName(uint64(r.Part))); resent {
 		growth.stored -= t.weight(&old.inode).stored
 	}
@@ -116,22 +116,23 @@ func (t *txn) addPart(upload *entry, r *wire.CreateRequest, part inode) entry {
 	return t.attach(upload.id, name, part)
 }
 
-// chosenParts returns the parts that a request names.
-func (t *txn) chosenParts(r *wire.CompleteMultipartRequest) (parts []place, size int64, err error) {
+// chosenParts returns the parts that a request names, and their size and coded part together.
+func (t *txn) chosenParts(r *wire.CompleteMultipartRequest) (parts []place, content inode, err error) {
 	if len(r.Parts) == 0 {
-		return nil, 0, wire.Invalid.Errorf("an upload needs at least one part").At(r.Path)
+		return nil, content, wire.Invalid.Errorf("an upload needs at least one part").At(r.Path)
 	}
 	for i, chosen := range r.Parts {
 		if chosen.Number < 1 || i > 0 && chosen.Number <= r.Parts[i-1].Number {
-			return nil, 0, wire.Invalid.Errorf("the numbers of the parts must rise").At(r.Path)
+			return nil, content, wire.Invalid.Errorf("the numbers of the parts must rise").At(r.Path)
 		}
 		part, found := t.child(r.Multipart, numberName(uint64(chosen.Number)))
 		if !found || part.id != chosen.ID {
-			return nil, 0, wire.Stale.Errorf("part %d is missing, or has been sent again", chosen.Number).At(r.Path)
+			return nil, content, wire.Stale.Errorf("part %d is missing, or has been sent again", chosen.Number).At(r.Path)
 		}
-		parts, size = append(parts, place{target: part}), size+part.size
+		parts = append(parts, place{target: part})
+		content.size, content.coded = content.size+part.size, content.coded.plus(part.coded)
 	}
-	return parts, size, t.requireFewBlocks(parts, r.Path)
+	return parts, content, t.requireFewBlocks(parts, r.Path)
 }
 
 func (t *txn) completeMultipart(r *wire.CompleteMultipartRequest) error {
@@ -139,7 +140,7 @@ func (t *txn) completeMultipart(r *wire.CompleteMultipartRequest) error {
 	if err != nil {
 		return err
 	}
-	parts, size, err := t.chosenParts(r)
+	parts, content, err := t.chosenParts(r)
 	if err := firstError(err, errorAt(r.Digests.Check(), r.Path)); err != nil {
 		return err
 	}
@@ -149,12 +150,12 @@ func (t *txn) completeMultipart(r *wire.CompleteMultipartRequest) error {
 		Attributes: wire.Attributes{Replication: first.replication, Xattrs: new(t.xattrsOf(&upload.inode))},
 	}
 	refund := homeCharge(&upload.inode, -1, t.weight(&upload.inode))
-	p, err := t.placeFor(creation, size, refund)
+	p, err := t.placeFor(creation, content, refund)
 	if err := firstError(err, t.requireHome(&upload.inode, &p, r.Path)); err != nil {
 		return err
 	}
 	file := t.newInode(wire.KindFile, defaultFileMode)
-	file.replication, file.blockSize = first.replication, first.blockSize
+	file.replication, file.blockSize, file.coded = first.replication, first.blockSize, content.coded
 	for i := range parts {
 		part := &parts[i].target
 		t.erase(part)

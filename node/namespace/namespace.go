@@ -82,8 +82,8 @@ type scalars struct {
 	VersionBase wire.FileVersion `msgpack:"version_base,omitempty" level:"2"`
 	// LastValue is the number of the value that was interned last.
 	LastValue valueID `msgpack:"last_value,omitempty" level:"2"`
-	// Recoded is the last edit that changed the form in which a block is stored.
-	Recoded wire.TxID `msgpack:"recoded,omitempty" level:"2"`
+	// ReweighAfter is the last edit that may have left work for Reweigh.
+	ReweighAfter wire.TxID `msgpack:"reweigh_after,omitempty" level:"2"`
 	// Holders keep the copy of the metadata, and DeadNodes are dead, as noted in HoldersEpoch.
 	Holders      []wire.NodeName `msgpack:"holders,omitempty" level:"2"`
 	DeadNodes    []wire.NodeName `msgpack:"dead_nodes,omitempty" level:"2"`

@@ -104,7 +104,7 @@ func (t *txn) copyObject(r *wire.CopyObjectRequest) error {
 		Path: r.To, Object: true, Overwrite: r.Overwrite, IfETag: r.IfETag,
 		Attributes: wire.Attributes{Replication: source.replication, Xattrs: &r.Xattrs},
 	}
-	to, err := t.placeFor(creation, source.size)
+	to, err := t.placeFor(creation, source.inode)
 	if err != nil {
 		return err
 	}

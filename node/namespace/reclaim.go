@@ -34,6 +34,7 @@ func (t *txn) destroy(n inode) {
 
 // freeBlocks lets go of a file's blocks from its end, as far as this edit may.
 func (t *txn) freeBlocks(file *inode, by holder) {
+	file.coded = codedPart{} // what is left of it counts for nobody
 	for ; t.rules().shortBatches && file.tip().end > 0 && t.extentRow(file.tip(), by).holders[by] == 1; t.freed++ {
 		if t.freed >= blocksPerEdit {
 			return

@@ -50,15 +50,13 @@ func (t *txn) shorten(file *entry, length int64) {
 	for _, x := range t.cut(&file.inode, length) {
 		if keep := length - file.size; keep > 0 {
 			t.push(&file.inode, extent{x.block, keep})
-			t.updateBlock(x.block, func(b *BlockInfo) {
-				// What is cut off must not pass for what lost edits appended.
-				if b.holders.total() == 1 && (!t.rules().carefulEpochs || !t.Inherited(b.ID)) {
-					b.Length = keep
-				}
-			})
+			t.trimBlock(file.last)
 		} else {
 			t.releaseBlock(x.block, byFile)
 		}
+	}
+	if file.coded.bytes > 0 {
+		file.coded = t.weigh(&file.inode).coded
 	}
 	// Readers that opened the file earlier may still read the replicas' tails, so no append may rewrite them.
 	file.sealed = true
@@ -114,7 +112,9 @@ func (t *txn) concat(r *wire.ConcatRequest) error {
 			return wire.Invalid.Errorf("it is named twice").At(path)
 		}
 		seen[sources[i].target.id] = true
-		charges = append(charges, t.leaving(&sources[i]), growing(target, sources[i].target.size))
+		joined := sources[i].target.inode
+		joined.replication = target.replication
+		charges = append(charges, t.leaving(&sources[i]), charge{target.parent, totals{stored: joined.stored()}})
 	}
 	if err := firstError(t.requireFewBlocks(append([]place{p}, sources...), r.Target), t.requireRoom(r.Target, charges...)); err != nil {
 		return err
@@ -128,6 +128,7 @@ func (t *txn) concat(r *wire.ConcatRequest) error {
 		if source.target.size > 0 {
 			t.noteSplice(&target.inode)
 		}
+		target.coded = target.coded.plus(source.target.coded)
 		for _, x := range t.cut(&source.target.inode, 0) {
 			t.push(&target.inode, x)
 			t.updateBlock(x.block, func(b *BlockInfo) {

@@ -13,6 +13,7 @@ var Rewrite = define("rewrite", (*txn).rewrite).since(wire.Level2)
 type splice struct {
 	start, size int64
 	steps       []spliceStep
+	coded       codedPart
 }
 
 // spliceStep is a new block or, if that is nil, the first bytes of the old one with that index after the start.
@@ -39,7 +40,8 @@ func (t *txn) rewrite(r *wire.RewriteRequest) error {
 		if plan, err = t.planSplice(lease, &file.inode, r); err != nil {
 			return err
 		}
-		if err := t.requireRoom("", growing(&file, plan.size-file.size)); err != nil {
+		after := inode{size: plan.size, replication: file.replication, coded: plan.coded}
+		if err := t.requireRoom("", charge{file.parent, totals{stored: after.stored() - file.stored()}}); err != nil {
 			return err
 		}
 		// As for a create that overwrites, or else a file could fill the trash without ever growing.
@@ -102,7 +104,7 @@ func (t *txn) planSplice(lease *Lease, file *inode, r *wire.RewriteRequest) (pla
 	before, index := 0, 0
 	for offset, x := range t.extentsFrom(file, 0) {
 		if offset+x.length <= first {
-			before++
+			before, plan.coded = before+1, plan.coded.plus(t.weighExtent(x))
 			continue
 		}
 		if index == 0 {
@@ -111,6 +113,7 @@ func (t *txn) planSplice(lease *Lease, file *inode, r *wire.RewriteRequest) (pla
 		if takePieces(); offset == plan.size && offset < r.Keep {
 			length := min(x.length, r.Keep-offset)
 			plan.steps, plan.size = append(plan.steps, spliceStep{old: index, length: length}), offset+length
+			plan.coded = plan.coded.plus(t.weighExtent(extent{x.block, length}))
 		}
 		index++
 	}
@@ -156,6 +159,7 @@ func (t *txn) trashContent(file *entry, how *wire.Disposal) bool {
 func (t *txn) applySplice(file *entry, plan splice, trashed bool) {
 	old := t.cut(&file.inode, plan.start)
 	whole := make([]bool, len(old))
+	file.coded = plan.coded
 	file.sealed = true // an old block that has become the last may have readers of its tail
 	for _, step := range plan.steps {
 		if step.piece != nil {
@@ -166,6 +170,7 @@ func (t *txn) applySplice(file *entry, plan splice, trashed bool) {
 		x := old[step.old]
 		if whole[step.old] = step.length == x.length; !whole[step.old] {
 			t.holdBlock(x.block, byFile, 0)
+			t.trimBlock(extent{x.block, step.length})
 		}
 		t.push(&file.inode, extent{x.block, step.length})
 		file.sealed = true
@@ -184,7 +189,7 @@ func (t *txn) applySplice(file *entry, plan splice, trashed bool) {
 		}
 	}
 	if replaced.id != 0 {
-		replaced.sealed = true
+		replaced.sealed, replaced.coded = true, t.weigh(&replaced).coded
 		t.keepForReaders(file.parent, replaced)
 	}
 }

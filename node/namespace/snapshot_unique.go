@@ -16,7 +16,7 @@ type removal struct {
 	steps  int
 }
 
-// unique returns the bytes, replicas counted, that removing only s would free, and the steps that finding them took.
+// unique returns the stored bytes that removing only s would free, and the steps that finding them took.
 func (v *View) unique(s snapshot) (freed int64, steps int) {
 	r := removal{view: v, rows: map[position]uint64{}, blocks: map[wire.BlockID]uint64{}}
 	heir, seenBy := v.snapshots.latest(s.Root, s.ID-1).ID, s.ID
@@ -72,7 +72,7 @@ func (r *removal) releaseBlock(id wire.BlockID) {
 	}
 	if b.OnlyKept {
 		r.freed += b.keptWeight().kept
-	} else if b.lowered != 0 {
+	} else if b.lowered != 0 && !b.Coded() {
 		r.freed += b.Length * int64(b.Replication-b.lowered)
 	}
 }

@@ -67,6 +67,8 @@ func GoalUnder(s wire.Storage, b BlockInfo, policy *wire.Policy, now wire.Time) 
 		goal.Code, goal.Spared = wire.ErasureCode{}, TooSmall
 	case s.MaxCopies != 0 && b.Replication > s.MaxCopies:
 		goal.Code, goal.Spared = wire.ErasureCode{}, TooManyCopies
+	case b.Wasteful(): // once it is copies, it is coded again at its new length
+		goal.Code = wire.ErasureCode{}
 	}
 	due := writeTimeBase + 1000*wire.Time(b.Written) + millis(s.After)
 	if s.After > 0 && b.Written != 0 && now < due && (!goal.Code.IsZero() || goal.Tier != wire.DefaultTier) {

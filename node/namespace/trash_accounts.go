@@ -19,7 +19,7 @@ type trashAccount struct {
 
 // trashUse is what the trash holds of a tree.
 type trashUse struct {
-	// stored is bytes with replication counted, and spare the part of it that may expire early.
+	// stored is the bytes of copies and fragments, and spare the part of it that may expire early.
 	items, stored, spare int64
 	// replaced is the bytes that are kept for the readers of rewritten files. Each set of them counts among items.
 	replaced int64

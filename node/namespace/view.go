@@ -138,6 +138,7 @@ func (v *View) describe(n *inode, status *wire.FileStatus) {
 		status.Size, status.Children = 0, n.size
 	}
 	status.Replication, status.BlockSize = n.replication, n.blockSize
+	status.CodedBytes, status.FragmentBytes = n.coded.bytes, n.coded.stored
 	status.Owner, status.Group, status.Mode = v.principals[n.owner], v.principals[n.group], n.mode
 	status.ModTime, status.AccessTime = n.mtime, n.atime
 	if v.rules().versioned {

@@ -22,10 +22,11 @@ func (ns *Namespace) MinCopies(replication int) int {
 	return max(1, min(2, replication, len(ns.nodes)))
 }
 
-// placeFor returns where the requested file, of a size, would go, or why it may not. The edit may have other charges too.
-func (t *txn) placeFor(r *wire.CreateRequest, size int64, others ...charge) (place, error) {
+// placeFor returns where the requested file would go, with the size and the coded part of content, or why it may not. The edit may have other charges too.
+func (t *txn) placeFor(r *wire.CreateRequest, content inode, others ...charge) (place, error) {
+	content = inode{size: content.size, coded: content.coded, replication: r.Replication}
 	if r.Multipart != 0 {
-		return t.placeForPart(r, size)
+		return t.placeForPart(r, content.stored())
 	}
 	p, err := t.resolve(t.user, r.Path)
 	if r.Overwrite && !r.NoFollow {
@@ -45,7 +46,7 @@ func (t *txn) placeFor(r *wire.CreateRequest, size int64, others ...charge) (pla
 	} else if err = t.requireReplace(&p, r.Path, false, r.Overwrite); t.rules().keptPrivate && !p.target.isLink() && r.Group == t.principals[p.target.group] {
 		group = p.target.group
 	}
-	b, weight := birthOfFile(r), t.weight(&inode{size: size, replication: r.Replication})
+	b, weight := birthOfFile(r), t.weight(&content)
 	weight.xattrs = b.xattrBytes()
 	return p, firstError(err, t.checkBirth(b, wire.KindFile, group, r.Path), t.requireRoom(r.Path, append(others, t.arriving(&p, weight))...), t.requireTrashRoomToCreate(r, &p))
 }
@@ -79,7 +80,7 @@ func (t *txn) create(r *wire.CreateRequest) error {
 	if r.Block != nil {
 		size = min(r.Block.Length, r.BlockSize)
 	}
-	p, err := t.placeFor(r, size)
+	p, err := t.placeFor(r, inode{size: size})
 	if err := firstError(err, errorAt(r.Digests.Check(), r.Path)); err != nil {
 		return err
 	}
@@ -187,7 +188,7 @@ func (t *txn) commit(r *wire.CommitRequest) error {
 	upload := lease.Upload
 	if upload == nil {
 		err = t.requireRoom("", growing(&file, growth))
-	} else if p, err = t.placeFor(upload, file.size+growth); !r.Close && wire.KindOf(err) != wire.OverQuota {
+	} else if p, err = t.placeFor(upload, inode{size: file.size + growth, coded: file.coded}); !r.Close && wire.KindOf(err) != wire.OverQuota {
 		err = nil // anything else may have passed by the end
 	} else if err == nil && t.rules().keptPrivate && !t.within(p.dir.id, lease.UploadDir) {
 		// To make its parents again would put it where anyone can read it.

@@ -1,8 +1,11 @@
 package formats
 
 import (
+	"slices"
+
 	"dfsctl/node/namespace"
 	"dfsctl/wire"
+	"dfsctl/wire/erasure"
 )
 
 var storyCode = wire.ErasureCode{Data: 2, Parity: 1}
@@ -28,8 +31,31 @@ func (a *author) tellOfCodings(dir string) {
 	must(a.t, err)
 	neverIssued := a.ns.Mark().Floor - 100
 	log(a, namespace.AdoptCoding, a.encode(&wire.StoredBlock{Block: inherited.Blocks[0].Block}, neverIssued))
+
+	for _, request := range slices.Collect(a.ns.Misweighed(a.ns.Forgiven)) {
+		log(a, namespace.Reweigh, request)
+	}
 }
 
+// encode stores a block's fragments.
 func (a *author) encode(b *wire.StoredBlock, first wire.BlockID) wire.Coding {
-	return wire.Coding{Code: storyCode, Block: b.Block, First: first, CRCs: []wire.CRC{1, 2, 3}}
+	c := wire.Coding{Code: storyCode, Block: b.Block, First: first}
+	data, _ := bytesOf(b, 0)
+	stripe, encoder := erasure.NewStripe(c.Code), erasure.NewEncoder(c)
+	defer stripe.Release()
+	for i := range c.Code.Data {
+		stripe[i] = wire.NewBuffer(int(c.ShardLength()))
+		clear(stripe[i].B)
+		data = data[copy(stripe[i].B, data):]
+	}
+	_, err := encoder.Add(stripe)
+	must(a.t, err)
+	for i, shard := range stripe {
+		fragment, content := c.Fragment(i), slices.Concat(shard.B, encoder.Trailer(i))
+		w, err := a.store.Create(fragment.ID, fragment.Stamp, fragment.Length, func() {})
+		must(a.t, err)
+		must(a.t, w.Write(0, content, wire.Checksums{}.Append(0, content)))
+		must(a.t, w.Finish())
+	}
+	return encoder.Coding()
 }

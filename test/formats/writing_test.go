@@ -100,7 +100,7 @@ func (a *author) openSession() {
 		request.Command = "tell a story"
 	}
 	log(a, namespace.OpenSession, request)
-	a.next = log(a, namespace.Reserve, wire.ReserveRequest{Count: 300}).Range.First
+	a.next = log(a, namespace.Reserve, wire.ReserveRequest{Count: 400}).Range.First
 }
 
 // bytesOf differs from block to block and from chunk to chunk, and compresses well.

@@ -101,7 +101,7 @@ func (d *differ) noteIfModified(was, is placed) {
 	pair := [2]placed{was, is}
 	is.ID, is.Name, is.AccessTime, is.Open = was.ID, was.Name, was.AccessTime, was.Open
 	is.ChangeTime, is.Version = was.ChangeTime, was.Version // a move changes them too
-	if is.FileStatus != was.FileStatus {
+	if is.WithoutCoding() != was.WithoutCoding() {
 		d.found = append(d.found, Difference{Kind: Modified, Path: was.path, Dir: was.Dir, Link: was.IsLink()})
 	} else if !known || mayDifferInXattrs(pair[before].FileStatus, pair[after].FileStatus) {
 		d.doubtful = append(d.doubtful, pair)
