@@ -44,7 +44,9 @@ func appendAuditLine(b []byte, now time.Time, caller *rpc.Call, op string, reque
 	}
 	b = append(b, `,"paths":[`...)
 	if caller.RealPaths != nil {
-		b = append(closeWith(appendTexts(b, reflect.ValueOf(caller.RealPaths)), ']'), `,"given":[`...)
+		if b = appendTexts(b, reflect.ValueOf(caller.RealPaths)); len(fields.paths) > 0 {
+			b = append(closeWith(b, ']'), `,"given":[`...)
+		}
 	}
 	for _, index := range fields.paths {
 		b = appendTexts(b, value.FieldByIndex(index))

@@ -70,6 +70,8 @@ func opening[Request any](edit namespace.Edit[Request]) func(request, *Request) 
 }
 
 func rewrite(q request, r *wire.RewriteRequest) (wire.FileStatus, error) {
+	// The request names its file by ID, and the audit log is searched by path.
+	q.call.RealPaths = []string{readNamespace(q.active.editor.namespace, func(ns *namespace.Namespace) string { return ns.OpenPath(q.user(), r.File) })}
 	outcome, err := change(q, adding, namespace.Rewrite, r)
 	if err != nil {
 		return wire.FileStatus{}, err

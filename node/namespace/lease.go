@@ -78,6 +78,16 @@ func (ns *Namespace) LeaseAt(user *wire.Identity, path string) (lease Lease, fou
 	return *ns.leases[p.target.id], true
 }
 
+// OpenPath returns the path of a file that is open for writing, or "" if there is no such file. It checks no permission.
+func (ns *Namespace) OpenPath(user *wire.Identity, file wire.FileID) string {
+	lease := ns.leases[file]
+	if lease == nil || lease.Upload != nil {
+		return ""
+	}
+	path, _ := ns.RealPath(user, wire.PathIn(lease.Parent, lease.Name))
+	return path
+}
+
 // CheckHeld returns a LeaseLost error unless the session holds the file.
 func (ns *Namespace) CheckHeld(session wire.SessionID, file wire.FileID) error {
 	_, _, err := ns.held(session, file)

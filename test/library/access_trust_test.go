@@ -141,6 +141,21 @@ func TestStatusWarnsOfCertificatesThatExpireSoon(t *testing.T) {
 	}
 }
 
+func TestTheAuditLogHasThePathOfARewrittenFile(t *testing.T) {
+	c, u := start(t, cluster.Options{DataNodes: 1, RealDisks: true})
+	u.put("/before", random(100))
+	w, err := u.Append(u.ctx, "/before")
+	check(t, err)
+	check(t, u.Rename(u.ctx, "/before", "/after", client.RenameOptions{}))
+	_, err = w.Rewrite(client.Rewrite{Keep: 10, Close: true})
+	check(t, err)
+	c.NameNode.Stop()
+	lines := readAudit(t, c.NameNode)
+	if !slices.ContainsFunc(lines, func(l auditLine) bool { return l.Call == "rewrite" && slices.Equal(l.Paths, []string{"/after"}) }) {
+		t.Errorf("the log has %+v", lines)
+	}
+}
+
 func TestABrokenAuditLogShowsInStatusAndStopsNothing(t *testing.T) {
 	c, u := start(t, cluster.Options{DataNodes: 1, RealDisks: true})
 	obstacle := filepath.Join(c.NameNode.Dir, filepath.Dir(namenode.AuditFile))
