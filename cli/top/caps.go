@@ -1,6 +1,8 @@
 package top
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/shell"
@@ -34,6 +36,7 @@ func capCommand(env *shell.Env) *cobra.Command {
 			return shell.Usage(err)
 		} else if err == nil {
 			announce(j.Env, set)
+			warnOfNode(j, set.User)
 		}
 		return err
 	}, &cobra.Command{
@@ -48,6 +51,14 @@ A bound that you leave out stays as it is, and 0 lifts it.`,
 	cmd.Flags().Int64Var(&calls, "calls", 0, "allow `N` calls a second")
 	cmd.Flags().StringVar(&bandwidth, "bandwidth", "", "allow `SIZE` a second, read and written together")
 	return cmd
+}
+
+// warnOfNode only warns, because a user may have the same name as a node.
+func warnOfNode(j *shell.Job, user string) {
+	nodes, _ := j.DFS.Builds(j.Ctx) // the cap is set, whether or not the nodes can be listed
+	if slices.ContainsFunc(nodes, func(n wire.NodeBuild) bool { return string(n.Name) == user }) {
+		j.Warnf("%s is the name of a node, and a cap slows only a user of that name; to lift it, run `dfsctl top uncap %[1]s`", text.Quote(user))
+	}
 }
 
 func uncapCommand(env *shell.Env) *cobra.Command {
