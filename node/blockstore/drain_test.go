@@ -279,6 +279,21 @@ func TestASlipInAdoptingChangesNothing(t *testing.T) {
 	})
 }
 
+func TestADiskThatAnotherHasDisplacedIsToldApart(t *testing.T) {
+	bubble(t, 2, func(t *testing.T, r *rig) {
+		must(t, errors.Join(r.RaiseLevel(wire.Level2), r.RememberVolumes(), r.add("/c"), r.RememberVolumes(), r.Close()))
+		must(t, errors.Join(r.fake.Rename("/b", "/shelf"), r.fake.Rename("/c", "/b")))
+		r.config.Dirs = []string{"/a", "/b"}
+		r.open()
+		r.wantVolumes(wire.VolumeOK, wire.VolumeOK, wire.VolumeMissing)
+		if missing := r.Volumes()[2]; missing.Dir != "/b" || !strings.Contains(missing.Reason, "before the present one") {
+			t.Errorf("the displaced disk is shown as %+v", missing)
+		}
+		must(t, r.ForgetVolume("/b"))
+		r.wantVolumes(wire.VolumeOK, wire.VolumeOK)
+	})
+}
+
 func TestAVolumeReturnsWithoutARestart(t *testing.T) {
 	bubble(t, 2, func(t *testing.T, r *rig) {
 		must(t, errors.Join(r.RaiseLevel(wire.Level2), r.RememberVolumes()))

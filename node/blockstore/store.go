@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"maps"
 	"math/bits"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -72,7 +73,11 @@ func (s *Store) Volumes() []wire.VolumeStatus {
 		statuses = append(statuses, v.status())
 	}
 	for _, dir := range slices.Sorted(maps.Values(s.missingVolumes())) {
-		statuses = append(statuses, wire.VolumeStatus{Dir: dir, State: wire.VolumeMissing, Reason: "it is no longer among the node's volumes"})
+		reason := "it is no longer among the node's volumes"
+		if slices.ContainsFunc(s.usableVolumes(), func(v *volume) bool { return filepath.Clean(v.dir) == dir }) {
+			reason = "the disk that was here before the present one; adopt it in another folder, or run `dfsctl node forget NAME DIR`"
+		}
+		statuses = append(statuses, wire.VolumeStatus{Dir: dir, State: wire.VolumeMissing, Reason: reason})
 	}
 	return statuses
 }
