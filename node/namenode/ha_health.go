@@ -32,8 +32,8 @@ func (e *examination) checkMembers() {
 		case m.State == wire.MemberUnreachable:
 			unreachable = append(unreachable, explained)
 		case m.Diverged:
-			e.report(wire.SeverityCrit, wire.CodeMemberDiverged, "Keep its directory. To go back to that history, stop every member and run `dfsctl meta restore` from the directory. "+
-				"To give it up, stop the member and run `dfsctl ha replace "+string(m.Name)+"`.",
+			e.report(wire.SeverityCrit, wire.CodeMemberDiverged, "Keep its directory. To get those edits back, stop every member and run `dfsctl meta restore` from the directory. "+
+				"To give them up, stop the member and run `dfsctl ha replace "+string(m.Name)+"`.",
 				"%s has the newest copy of edits that the active lacks, up to transaction %d, because another member was started on an old copy of its directory. It does not vote.",
 				m.Name, m.Applied)
 			continue
@@ -56,10 +56,10 @@ func (e *examination) checkMembers() {
 		code       wire.Code
 		text, next string
 	}{
-		{unreachable, wire.CodeMemberUnreachable, "Members do not answer: %s.", "Restart it. If its directory is lost, run `dfsctl ha replace NAME`; if it is gone for good, `dfsctl ha remove NAME`."},
-		{lagging, wire.CodeMemberLagging, "Members are behind the log: %s.", "It catches up by itself. If it does not, check its disk, its network and its log."},
-		{unfit, wire.CodeStandbyUnfit, "Standbys are not ready to take over: %s.", "Mend the cause that is given. `dfsctl ha status` shows when it has passed."},
-		{invited, wire.CodeMemberNotJoined, "Nodes are invited and have not joined: %s.", "Start it on a blank directory, or withdraw the invitation with `dfsctl ha remove NAME`."},
+		{unreachable, wire.CodeMemberUnreachable, "Members do not answer: %s.", "Restart each member. If its directory is lost, run `dfsctl ha replace NAME`. If it is gone for good, run `dfsctl ha remove NAME`."},
+		{lagging, wire.CodeMemberLagging, "Members are far behind the active NameNode: %s.", "A member catches up by itself. If it does not, check its disk, its network and its log."},
+		{unfit, wire.CodeStandbyUnfit, "Standbys are not ready to take over: %s.", "Fix the cause that follows each name. `dfsctl ha status` shows when the standby is ready."},
+		{invited, wire.CodeMemberNotJoined, "Nodes are invited and have not joined: %s.", "Start each node on a blank directory, or withdraw the invitation with `dfsctl ha remove NAME`."},
 	} {
 		if len(problem.members) > 0 {
 			e.report(wire.SeverityWarn, problem.code, problem.next, problem.text, some(problem.members))

@@ -116,12 +116,12 @@ func (e *examination) checkDrains() {
 			e.status.Nodes.Decommissioned++
 		}
 		if node.Drain != nil && node.Drain.Obstacle != "" {
-			e.report(wire.SeverityWarn, wire.CodeDrainBlocked, "Keep the node up. Remove the obstacle, or run `dfsctl node recommission`.",
+			e.report(wire.SeverityWarn, wire.CodeDrainBlocked, "Keep the node running, and fix that cause. To put the node back in service, run `dfsctl node recommission NAME`.",
 				"%s is not safe to stop: %s.", node.Name, node.Drain.Obstacle)
 		}
 	}
 	if len(e.rackFailures) > 0 {
-		e.report(wire.SeverityWarn, wire.CodeTopologyScript, "Mend the script. Known DataNodes keep their racks; new ones wait.",
+		e.report(wire.SeverityWarn, wire.CodeTopologyScript, "Fix the NameNode's `topology_script`. Until then, known DataNodes keep their racks, and new ones cannot join.",
 			"The topology script failed: %s.", some(e.rackFailures))
 	}
 }
@@ -163,10 +163,10 @@ func (e *examination) checkReplication() {
 		e.report(wire.SeverityWarn, wire.CodeUnderReplicated, next, "%s too few copies. The files can be read.", blocksHave(b.UnderReplicated))
 	}
 	if b.Misplaced > 0 {
-		e.report(wire.SeverityWarn, wire.CodeMisReplicated, next, "%s copies in too few racks, or away from the nodes that a directory is kept on.", blocksHave(b.Misplaced))
+		e.report(wire.SeverityWarn, wire.CodeMisReplicated, next, "%s copies in too few racks, or on other nodes than a placement rule asks for.", blocksHave(b.Misplaced))
 	}
 	if b.SetAside > 0 {
-		e.report(wire.SeverityWarn, wire.CodeBlocksSetAside, "`dfsctl fsck --set-aside list` shows them; salvage or purge them.",
-			"%s no place in this cluster's history. They are kept, and take space.", blocksHave(b.SetAside))
+		e.report(wire.SeverityWarn, wire.CodeBlocksSetAside, "Run `dfsctl fsck --set-aside salvage` to copy them to /lost+found, and then `dfsctl fsck --set-aside purge` to delete them.",
+			"%s no record in the NameNode, as happens after restoring an older backup. They are kept, and take space.", blocksHave(b.SetAside))
 	}
 }

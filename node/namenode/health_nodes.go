@@ -50,15 +50,15 @@ func (e *examination) checkNodes() {
 			"DataNodes with another cluster's blocks were refused: %s.", some(e.foreignNodes))
 	}
 	if len(dead) > 0 {
-		next := "Restart it, or run `dfsctl node forget NAME` if it is gone for good."
+		next := "Restart each dead DataNode, or run `dfsctl node forget NAME` if it is gone for good."
 		if !e.repaired() {
 			next += " Keep the others up until repair ends."
 		}
 		e.report(wire.SeverityWarn, wire.CodeNodeDead, next, "%s dead, %s: %s.", english.Plural(len(dead), "DataNode is", "DataNodes are"), e.aftermath(), some(dead))
 	}
 	if len(late) > 0 {
-		e.report(wire.SeverityWarn, wire.CodeNodeLate, fmt.Sprintf("Check the host. After %v of silence its blocks are copied elsewhere.", e.policy.DeadAfter),
-			"%s late, so readers and writers avoid it: %s.", english.Plural(len(late), "DataNode is", "DataNodes are"), some(late))
+		e.report(wire.SeverityWarn, wire.CodeNodeLate, fmt.Sprintf("Check each host. After %v of silence, a node's blocks are copied elsewhere.", e.policy.DeadAfter),
+			"%s late with heartbeats, and avoided by readers and writers: %s.", english.Plural(len(late), "DataNode is", "DataNodes are"), some(late))
 	}
 }
 
@@ -110,8 +110,8 @@ func (e *examination) checkVolumes() {
 		}
 	}
 	if len(missing) > 0 {
-		e.report(wire.SeverityWarn, wire.CodeVolumeMissing, "Put it back in the node's `volumes`, and run `dfsctl node adopt NAME DIR`. If the disk is gone for good, run `dfsctl node forget NAME DIR`.",
-			"%s left out of the settings, %s: %s.", english.Plural(len(missing), "volume is", "volumes are"), e.aftermath(), some(missing))
+		e.report(wire.SeverityWarn, wire.CodeVolumeMissing, "Mount the disk at a folder that is listed in the node's `volumes`, and run `dfsctl node adopt NAME DIR`. If the disk is gone for good, run `dfsctl node forget NAME DIR`.",
+			"%s missing from the folders in the settings, %s: %s.", english.Plural(len(missing), "volume is", "volumes are"), e.aftermath(), some(missing))
 	}
 	if len(failed) > 0 {
 		e.report(wire.SeverityWarn, wire.CodeVolumeFailed, "`dfsctl node show NAME` gives the cause. Mount the disk, or a new one, and run `dfsctl node adopt NAME DIR`.",

@@ -15,7 +15,7 @@ func (e *examination) checkVolumeDrains() {
 			}
 			e.status.VolumeDrains = append(e.status.VolumeDrains, wire.VolumeDrain{Node: node.Name, Dir: v.Dir, Drain: *v.Drain})
 			if v.Drain.Obstacle != "" {
-				e.report(wire.SeverityWarn, wire.CodeDrainBlocked, "Leave the disk in place. Remove the obstacle, or run `dfsctl node drain-volume NAME DIR --cancel`.",
+				e.report(wire.SeverityWarn, wire.CodeDrainBlocked, "Leave the disk in place, and fix that cause. To end the drain, run `dfsctl node drain-volume NAME DIR --cancel`.",
 					"The drain of %s:%s is held up: %s.", node.Name, v.Dir, v.Drain.Obstacle)
 			}
 		}

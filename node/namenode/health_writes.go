@@ -25,7 +25,7 @@ func (e *examination) hindranceOf(node wire.NodeStatus) hindrance {
 	case node.State != wire.NodeLive:
 		return hindrance{"is " + string(node.State), start}
 	case e.disconnected(node.Name):
-		return hindrance{"has hung up", start}
+		return hindrance{"has disconnected", start}
 	case node.Unreachable:
 		return hindrance{"cannot be reached at " + node.Address, mendAddress}
 	case v.skew >= e.policy.TokenLife: // every block token has expired for it
@@ -80,6 +80,6 @@ func (e *examination) checkInodes() {
 	}
 	if len(low) > 0 {
 		e.report(wire.SeverityWarn, wire.CodeInodesLow, freeInodes,
-			"%s short of inodes, without which free space takes no blocks: %s.", english.Plural(len(low), "volume is", "volumes are"), some(low))
+			"%s short of inodes, and will take no more blocks when they run out: %s.", english.Plural(len(low), "volume is", "volumes are"), some(low))
 	}
 }

@@ -81,7 +81,7 @@ func (e *examination) checkLevel(builds *buildRegistry) {
 	level := e.status.Level
 	if level < wire.NewestLevel && len(nodesBehind(e.members, e.nodes, builds, builds.recent(e.policy.LateAfter))) == 0 {
 		e.report(wire.SeverityWarn, wire.CodeUpgradePending, "Run `dfsctl upgrade finalize` once you are sure that you will not go back.",
-			"Every node is upgraded, but the cluster is still at format level %d, so what needs level %d does not work.", level, wire.NewestLevel)
+			"Every node is upgraded, but the cluster is still at format level %d, so the features that need level %d are off.", level, wire.NewestLevel)
 	}
 	var old []string
 	for _, node := range builds.recent(e.policy.DeadAfter) {

@@ -73,7 +73,7 @@ func divideSpace(ns *namespace.Namespace, space wire.Space, setAside int64) wire
 func adviseOnSpace(use wire.SpaceUse, snapshots []string) string {
 	named := ""
 	if len(snapshots) > 0 {
-		named = ", above all " + strings.Join(snapshots, ", ")
+		named = ", most of it in " + strings.Join(snapshots, ", ")
 	}
 	type step struct {
 		frees int64

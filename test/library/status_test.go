@@ -79,7 +79,7 @@ func TestStatusSaysThatWritesFailBeforeStoppedNodesAreLate(t *testing.T) {
 	c, _ := start(t, cluster.Options{Policy: func(p *wire.Policy) { p.LateAfter, p.DeadAfter = time.Hour, time.Hour }})
 	c.DataNodes[0].Stop()
 	c.DataNodes[1].Stop()
-	awaitProblem(t, c, wire.CodeCannotWrite, "dn1 has hung up", "dn2 has hung up")
+	awaitProblem(t, c, wire.CodeCannotWrite, "dn1 has disconnected", "dn2 has disconnected")
 }
 
 func TestStatusNamesAnExpiredCertificateUntilItIsRenewed(t *testing.T) {
