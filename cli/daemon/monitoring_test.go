@@ -143,7 +143,7 @@ func checkManualsMatchWhatIsExported(t *testing.T, scraped string) {
 	// Only a client can find that no NameNode will tell it the status.
 	codes := append(captures(t, `dfsctl_problem\{code="(\w+)"`, scraped), "NOT_CONFIGURED", "NOT_PERMITTED", "NO_QUORUM", "UNREACHABLE")
 	slices.Sort(codes)
-	if entries := captures(t, "(?m)^\\| `([A-Z_]+)` \\|", readFile(t, "../../docs/operating/runbook.md")); !slices.Equal(codes, entries) {
+	if entries := captures(t, `(?m)^### ([A-Z_]+)$`, readFile(t, "../../docs/operating/runbook.md")); !slices.Equal(codes, entries) {
 		t.Errorf("the codes in node/metrics are %v,\nand those in docs/operating/runbook.md are %v", codes, entries)
 	}
 }

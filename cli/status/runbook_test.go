@@ -2,7 +2,6 @@ package status
 
 import (
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -10,7 +9,7 @@ import (
 	"dfsctl/wire"
 )
 
-func TestRunbookHasARowForEachCodeAndNoOther(t *testing.T) {
+func TestRunbookHasAnEntryForEachCodeAndNoOther(t *testing.T) {
 	runbook, err := os.ReadFile("../../docs/operating/runbook.md")
 	if err != nil {
 		t.Fatal(err)
@@ -20,26 +19,28 @@ func TestRunbookHasARowForEachCodeAndNoOther(t *testing.T) {
 		problems = append(problems, string(code))
 	}
 	for heading, codes := range map[string][]string{"Status codes": problems, "Safe mode": wire.SafeModeCodes()} {
-		rows := rowsUnder(string(runbook), heading)
+		entries := entriesUnder(string(runbook), heading)
 		for _, code := range codes {
-			if !slices.Contains(rows, code) {
-				t.Errorf("docs/operating/runbook.md has no row for %s under %q", code, heading)
+			if !strings.Contains(entries[code], ". ") && !strings.Contains(entries[code], ".\n") {
+				t.Errorf("docs/operating/runbook.md needs \"### %s\" under %q, with a sentence on what it means and one on what to do", code, heading)
 			}
 		}
-		for _, row := range rows {
-			if !slices.Contains(codes, row) {
-				t.Errorf("docs/operating/runbook.md has a row for %s under %q, but wire has no such code", row, heading)
+		for code := range entries {
+			if !slices.Contains(codes, code) {
+				t.Errorf("docs/operating/runbook.md has an entry for %s under %q, but wire has no such code", code, heading)
 			}
 		}
 	}
 }
 
-// rowsUnder returns the first cell of each table row in one section of a page.
-func rowsUnder(page, heading string) (cells []string) {
+// entriesUnder returns the text under each subheading in one section of a page.
+func entriesUnder(page, heading string) map[string]string {
 	_, section, _ := strings.Cut(page, "\n## "+heading+"\n")
 	section, _, _ = strings.Cut(section, "\n## ")
-	for _, match := range regexp.MustCompile("(?m)^\\| `(.+?)` \\|").FindAllStringSubmatch(section, -1) {
-		cells = append(cells, match[1])
+	entries := map[string]string{}
+	for _, entry := range strings.Split(section, "\n### ")[1:] {
+		code, text, _ := strings.Cut(entry, "\n")
+		entries[code] = strings.TrimSpace(text)
 	}
-	return cells
+	return entries
 }
