@@ -77,6 +77,15 @@ type CheckedBlock struct {
 	Replicas []ReplicaStatus `msgpack:"replicas"`
 	// Obstacle says why repair cannot mend the fault now. Without one, it is under way or queued.
 	Obstacle string `msgpack:"obstacle,omitempty"`
+	// Coding is set if the block has fragments. Replicas then lists only the whole copies that it also has.
+	Coding    *Coding          `msgpack:"coding,omitempty"`
+	Fragments []FragmentStatus `msgpack:"fragments,omitempty"`
+}
+
+// FragmentStatus is one fragment on one node.
+type FragmentStatus struct {
+	ReplicaStatus `msgpack:",inline"`
+	Index         int `msgpack:"index"`
 }
 
 // Verdict is what the NameNode makes of one replica.

@@ -54,6 +54,32 @@ func (c *commander) copy(ctx context.Context, task *replicas.Task) error {
 	return err
 }
 
+// encode has a task's first source store the fragments, and returns their CRCs.
+func (c *commander) encode(ctx context.Context, task *replicas.Task, coding wire.Coding) ([]wire.CRC, error) {
+	targets := make([]wire.Node, len(task.Fragments))
+	for _, f := range task.Fragments {
+		targets[f.Index] = f.Node
+	}
+	reply, err := command(ctx, c, task.Sources[0], wire.EncodeBlock, copyTimeout, func(ns *namespace.Namespace, order wire.Order) *wire.EncodeBlockRequest {
+		return &wire.EncodeBlockRequest{
+			Order: order, Coding: coding, Sources: task.Sources, Targets: targets,
+			ReadToken: c.signer.readToken(ns, c.signer.self, task.Block), WriteToken: c.signer.writeToken(ns, c.signer.self, coding.IDs(), wire.FragmentStamp),
+		}
+	})
+	if err == nil && len(reply.CRCs) != len(targets) {
+		err = wire.Failed.Errorf("%s made %d of %d fragments", task.Sources[0].Name, len(reply.CRCs), len(targets))
+	}
+	return reply.CRCs, err
+}
+
+func (c *commander) reconstruct(ctx context.Context, task *replicas.Task) error {
+	_, err := command(ctx, c, *task.Target, wire.Reconstruct, copyTimeout, func(ns *namespace.Namespace, order wire.Order) *wire.ReconstructRequest {
+		from := wire.CodedBlock{Coding: task.Coding, Fragments: task.Fragments, Token: c.signer.fragmentsToken(ns, c.signer.self, task.Coding)}
+		return &wire.ReconstructRequest{Order: order, Block: task.Block, From: from}
+	})
+	return err
+}
+
 // checkReplicas has a node reread its replicas of the blocks, and takes note of any damage.
 func (c *commander) checkReplicas(ctx context.Context, node wire.Node, blocks []wire.Block) ([]wire.CheckedReplica, error) {
 	reply, err := command(ctx, c, node, wire.CheckReplicas, checkTimeout, func(_ *namespace.Namespace, order wire.Order) *wire.CheckReplicasRequest {

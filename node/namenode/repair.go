@@ -2,7 +2,6 @@ package namenode
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"sync"
 	"time"
@@ -18,7 +17,7 @@ import (
 // planPause lets finished tasks add up, so that one plan replaces many.
 const planPause = 2 * time.Millisecond
 
-// repairer carries out the replica map's plans: copies, removals and the deletion of garbage.
+// repairer carries out the replica map's plans: copies, removals, codings and the deletion of garbage.
 type repairer struct {
 	commander *commander
 	replicas  pinnedReplicas
@@ -35,11 +34,12 @@ func (r *repairer) run(ctx context.Context) {
 	cancels := map[*replicas.Task]context.CancelFunc{}
 	finished := make(chan struct{}, 1)
 	start := func(task *replicas.Task) {
-		ctx, cancel := context.WithCancel(ctx)
+		term := ctx
+		ctx, cancel := context.WithCancel(term)
 		cancels[task] = cancel
 		running.Go(func() {
 			defer cancel()
-			err := r.perform(ctx, task)
+			err := r.perform(term, ctx, task)
 			if err != nil && ctx.Err() == nil {
 				r.log.Warn("repair failed", "block", task.Block.ID, "error", err)
 			}
@@ -51,6 +51,7 @@ func (r *repairer) run(ctx context.Context) {
 		})
 	}
 	running.Go(func() { r.collectGarbage(ctx, &running) })
+	running.Go(func() { r.releaseReservations(ctx) })
 	for ctx.Err() == nil {
 		r.replicas.updateInBackground(func(ns *namespace.Namespace, blocks *replicas.Map) {
 			for task, cancel := range cancels {
@@ -93,27 +94,45 @@ func (r *repairer) deleteGarbage(ctx context.Context, batch *replicas.Batch) {
 	r.replicas.update(func(_ *namespace.Namespace, blocks *replicas.Map) { blocks.GarbageSent(batch) })
 }
 
-func (r *repairer) perform(ctx context.Context, task *replicas.Task) error {
-	if task.Target != nil {
+// perform does a task until ctx ends. An edit is waited for until the term does, so that no other task begins
+// while it may yet be applied.
+func (r *repairer) perform(term, ctx context.Context, task *replicas.Task) error {
+	switch task.Kind {
+	case replicas.Copying:
 		return r.commander.copy(ctx, task)
+	case replicas.Rebuilding:
+		return r.commander.reconstruct(ctx, task)
+	case replicas.Encoding:
+		return r.encode(term, ctx, task)
+	case replicas.Decoding:
+		return r.decode(term, ctx, task)
+	case replicas.Removing:
 	}
 	if err := r.verifySurvivors(ctx, task); err != nil {
 		return err
 	}
+	return r.removeSurplus(ctx, task)
+}
+
+// removeSurplus is for a task whose survivors have just been verified.
+func (r *repairer) removeSurplus(ctx context.Context, task *replicas.Task) error {
 	var approved []*replicas.Batch
 	r.replicas.update(func(ns *namespace.Namespace, blocks *replicas.Map) {
 		if r.safeMode.permit(ns, adding) == nil {
 			approved = blocks.Approve(task)
 		}
 	})
-	var failures []error
+	var deletions errgroup.Group
 	for _, batch := range approved {
-		if err := r.commander.deleteReplicas(ctx, batch); err != nil {
-			failures = append(failures, err)
-			r.replicas.update(func(_ *namespace.Namespace, blocks *replicas.Map) { blocks.ForceReregister(batch.Node.Name) })
-		}
+		deletions.Go(func() error {
+			err := r.commander.deleteReplicas(ctx, batch)
+			if err != nil {
+				r.replicas.update(func(_ *namespace.Namespace, blocks *replicas.Map) { blocks.ForceReregister(batch.Node.Name) })
+			}
+			return err
+		})
 	}
-	return errors.Join(failures...)
+	return deletions.Wait()
 }
 
 func sound(found wire.CheckedReplica, want wire.Block) bool {
@@ -121,15 +140,24 @@ func sound(found wire.CheckedReplica, want wire.Block) bool {
 }
 
 func (r *repairer) verifySurvivors(ctx context.Context, task *replicas.Task) error {
-	sums := make([]wire.CRC, len(task.Sources))
+	if len(task.Fragments) > 0 {
+		return r.verifyFragments(ctx, task.Coding, task.Fragments)
+	}
+	_, err := r.verifyCopies(ctx, task.Block, task.Sources)
+	return err
+}
+
+// verifyCopies has the nodes reread a block, and returns the CRC on which they agree.
+func (r *repairer) verifyCopies(ctx context.Context, block wire.Block, nodes []wire.Node) (wire.CRC, error) {
+	sums := make([]wire.CRC, len(nodes))
 	group, ctx := errgroup.WithContext(ctx)
-	for i, node := range task.Sources {
+	for i, node := range nodes {
 		group.Go(func() error {
-			results, err := r.commander.checkReplicas(ctx, node, []wire.Block{task.Block})
+			results, err := r.commander.checkReplicas(ctx, node, []wire.Block{block})
 			if err != nil {
 				return err
 			}
-			if !sound(results[0], task.Block) {
+			if !sound(results[0], block) {
 				return wire.Corrupt.Errorf("the replica on %s is not sound", node.Name)
 			}
 			sums[i] = results[0].CRC
@@ -137,12 +165,12 @@ func (r *repairer) verifySurvivors(ctx context.Context, task *replicas.Task) err
 		})
 	}
 	if err := group.Wait(); err != nil {
-		return err
+		return 0, err
 	}
 	for i, sum := range sums {
 		if sum != sums[0] {
-			return wire.Corrupt.Errorf("the replicas on %s and %s differ", task.Sources[0].Name, task.Sources[i].Name)
+			return 0, wire.Corrupt.Errorf("the replicas on %s and %s differ", nodes[0].Name, nodes[i].Name)
 		}
 	}
-	return nil
+	return sums[0], nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"dfsctl/node/namespace"
 	"dfsctl/node/replicas"
+	"dfsctl/wire"
 )
 
 // replicaManager owns the replica map, which every NameNode keeps. The map reads the namespace, so the
@@ -56,6 +57,7 @@ func (r *replicaManager) applyEffects(ns *namespace.Namespace) {
 // restore installs a namespace with an empty map. That knows no registration, so the DataNodes will report again.
 func (r *replicaManager) restore(ns *namespace.Namespace) {
 	blocks := replicas.New(ns, r.events.notifyUnlessStandby, rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())), r.clock.now())
+	blocks.SetDate(wire.TimeOf(r.clock.date()))
 	var enrolled namespace.Effects
 	for node := range ns.Nodes() {
 		enrolled.Nodes = append(enrolled.Nodes, node.Name)

@@ -25,6 +25,7 @@ func (m *replicaMonitor) watchDataNodes(ctx context.Context) {
 		m.clock.tick()
 		m.replicas.update(func(_ *namespace.Namespace, blocks *replicas.Map) {
 			blocks.Tick(m.clock.now())
+			blocks.SetDate(wire.TimeOf(m.clock.date()))
 			m.sweep(blocks) // so that, in a small cluster, no call sees a dead node whose blocks still count
 		})
 	})

@@ -79,6 +79,9 @@ func (s *drainService) checkRetirement(q request, names []wire.NodeName) error {
 	case found.Crowded.Count > 0:
 		return wire.NoSpace.Errorf("%s would be left, too few for the replication of %s. Add a DataNode, or lower it with `dfsctl setrep`",
 			english.Plural(found.Others, "DataNode", ""), s.describe(q.user(), found.Crowded))
+	case found.CrowdedCoded.Count > 0:
+		return wire.NoSpace.Errorf("%s would be left, too few for the fragments of %s. Add a DataNode, or choose a narrower code with `dfsctl storage set`",
+			english.Plural(found.Others, "DataNode", ""), s.describe(q.user(), found.CrowdedCoded))
 	case found.Need > found.Room:
 		return wire.NoSpace.Errorf("the other DataNodes would have to take %s and have room for %s. Add a DataNode, or delete files",
 			humanize.IBytes(uint64(found.Need)), humanize.IBytes(uint64(found.Room)))

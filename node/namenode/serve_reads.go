@@ -2,6 +2,7 @@ package namenode
 
 import (
 	"context"
+	"errors"
 
 	"dfsctl/node/namespace"
 	"dfsctl/node/replicas"
@@ -82,12 +83,18 @@ func (s *readService) locate(q request, ns *namespace.Namespace, blocks *replica
 	reply, err := ns.Locate(q.user(), r, locatePageBlocks)
 	listed := 0
 	for i := range reply.Blocks {
-		s.offer(q, ns, blocks, &reply.Blocks[i])
+		found := &reply.Blocks[i]
+		if err := s.offer(q, ns, blocks, found); err != nil {
+			return wire.LocateReply{}, err
+		}
 		// Where replicas lie is not in the log, so a standby trusts only a picture that is whole.
-		if found := reply.Blocks[i]; q.active == nil && len(found.Replicas)-found.Damaged < reply.Status.Replication {
+		if q.active == nil && !whole(found, reply.Status.Replication) {
 			return wire.LocateReply{}, errAskActive
 		}
-		if listed += len(reply.Blocks[i].Replicas); listed > locatePageReplicas {
+		if found.Coded != nil {
+			listed += len(found.Coded.Fragments)
+		}
+		if listed += len(found.Replicas); listed > locatePageReplicas {
 			reply.Blocks = reply.Blocks[:i+1]
 			break
 		}
@@ -95,10 +102,32 @@ func (s *readService) locate(q request, ns *namespace.Namespace, blocks *replica
 	return reply, err
 }
 
-// offer gives the caller a block's replicas and the right to read them.
-func (s *readService) offer(q request, ns *namespace.Namespace, blocks *replicas.Map, located *wire.LocatedBlock) {
+// whole reports whether a block was found with all its copies or, if it is coded, all its fragments.
+func whole(found *wire.LocatedBlock, replication int) bool {
+	if found.Coded == nil {
+		return len(found.Replicas)-found.Damaged >= replication
+	}
+	var indexes uint
+	for _, f := range found.Coded.Fragments {
+		if !f.Avoid {
+			indexes |= 1 << f.Index
+		}
+	}
+	return indexes == 1<<found.Coded.Coding.Code.Fragments()-1
+}
+
+var errCodedForOldClient = wire.Incompatible.Errorf("the file is erasure-coded, and this program is too old to read that; upgrade it")
+
+// offer gives the caller a block's replicas and fragments, and the right to read them.
+func (s *readService) offer(q request, ns *namespace.Namespace, blocks *replicas.Map, located *wire.LocatedBlock) error {
 	blocks.Locate(located, q.call.Host)
-	located.Token = s.signer.readToken(ns, q.user(), located.Block)
+	s.signer.grantRead(ns, q.user(), located)
+	if located.Coded != nil && q.call.Build.Level < wire.Level2 {
+		if located.Coded = nil; len(located.Replicas) == located.Damaged {
+			return errCodedForOldClient
+		}
+	}
+	return nil
 }
 
 // blockOf returns as much of a block as a read token covers.
@@ -109,6 +138,9 @@ func blockOf(ns *namespace.Namespace, blocks *replicas.Map, user *wire.Identity,
 	}
 	if grant.Write != 0 {
 		return wire.Block{}, wire.BadToken.Errorf("a write token is not renewed")
+	}
+	if id, _, isFragment := ns.FragmentOf(grant.Blocks.First); isFragment { // the fragments' token covers all of their block
+		grant.Blocks.First, grant.Length = id, wire.MaxBlockSize
 	}
 	info, held := ns.Block(grant.Blocks.First)
 	if !held || info.Length < grant.Length { // it may be being salvaged
@@ -124,7 +156,10 @@ func blockOf(ns *namespace.Namespace, blocks *replicas.Map, user *wire.Identity,
 
 func (s *readService) relocate(q request, ns *namespace.Namespace, blocks *replicas.Map, r *wire.RelocateRequest) (located wire.LocatedBlock, err error) {
 	if located.Block, err = blockOf(ns, blocks, q.user(), r.Token); err == nil {
-		s.offer(q, ns, blocks, &located)
+		err = s.offer(q, ns, blocks, &located)
+	}
+	if err == nil && q.active == nil && located.Coded != nil && !whole(&located, 0) {
+		return wire.LocatedBlock{}, errAskActive
 	}
 	return located, err
 }
@@ -132,12 +167,14 @@ func (s *readService) relocate(q request, ns *namespace.Namespace, blocks *repli
 // reportBad does not take a reader's word, whose own memory or network may be at fault.
 func (s *readService) reportBad(q request, r *wire.ReportBadRequest) (_ wire.Empty, err error) {
 	var (
-		block wire.Block
-		node  wire.NodeStatus
-		known bool
+		located wire.LocatedBlock
+		node    wire.NodeStatus
+		known   bool
 	)
 	s.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) {
-		block, err = blockOf(ns, blocks, q.user(), r.Token)
+		if located.Block, err = blockOf(ns, blocks, q.user(), r.Token); err == nil {
+			blocks.Locate(&located, q.call.Host)
+		}
 		node, known = blocks.Node(r.Node, s.clock.now())
 	})
 	if err != nil || !known {
@@ -146,6 +183,16 @@ func (s *readService) reportBad(q request, r *wire.ReportBadRequest) (_ wire.Emp
 	// The reader may be about to exit; the check must still finish.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(q.ctx), checkTimeout)
 	defer cancel()
-	_, err = q.active.commander.checkReplicas(ctx, node.Node, []wire.Block{block})
-	return wire.Empty{}, err
+	if _, err := q.active.commander.checkReplicas(ctx, node.Node, []wire.Block{located.Block}); err != nil || located.Coded == nil {
+		return wire.Empty{}, err
+	}
+	for _, f := range located.Coded.Fragments {
+		if f.Node.Name != r.Node {
+			continue
+		}
+		if err := q.active.commander.checkFragment(ctx, located.Coded.Coding, f); err != nil && !errors.Is(err, wire.Corrupt) {
+			return wire.Empty{}, err
+		}
+	}
+	return wire.Empty{}, nil
 }

@@ -113,7 +113,7 @@ func (m *Map) extendPlan(s *BalancePlan, most int) (moves []plannedMove) {
 func (m *Map) movable(block namespace.BlockInfo) (holders []*placement.Node, replicas []nodeReplica, ok bool) {
 	r := m.load(block.ID, new([usualReplicas]nodeReplica))
 	replicas = choose(r.replicas, block.Block, wire.VerdictGood, (*node).serves)
-	return nodesOf(replicas), replicas, r.class == healthy && !block.Open && len(replicas) == block.Replication && m.mover.tasks[block.ID] == nil
+	return nodesOf(replicas), replicas, (r.class == healthy || r.class == convertible) && !block.Coded() && !block.Open && len(replicas) == block.Replication && m.mover.tasks[block.ID] == nil
 }
 
 func (m *Map) mayMove(block namespace.BlockInfo, holders []*placement.Node, from, to *node) bool {

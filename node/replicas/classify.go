@@ -9,7 +9,7 @@ import (
 	"dfsctl/wire"
 )
 
-// class is what a block needs. Repair serves the classes from lastCopy to corrupt, in this order.
+// class is what a block needs. Repair serves the classes from lastCopy to convertible, in this order.
 type class uint8
 
 const (
@@ -22,6 +22,8 @@ const (
 	misplaced
 	excess
 	corrupt
+	// convertible is healthy, and is to be coded or to go back to copies.
+	convertible
 	missing
 	unreachable
 	garbage
@@ -73,6 +75,11 @@ func (n *node) stays() bool {
 	return n.Service == wire.Maintenance || n.Service == wire.InService && n.state != wire.NodeDead
 }
 
+// counts reports whether a replica on the node is worth anything.
+func (n *node) counts() bool { return n.state != wire.NodeDead || n.inMaintenance() }
+
+func (n *node) inMaintenance() bool { return n.Service == wire.Maintenance }
+
 func (n *node) serves() bool { return n.Service == wire.InService && n.state == wire.NodeLive }
 
 func (n *node) live() bool { return n.state == wire.NodeLive }
@@ -97,7 +104,7 @@ func (m *Map) count(block namespace.BlockInfo, replicas []nodeReplica) (t replic
 	holders := make([]*placement.Node, 0, usualReplicas)
 	for _, h := range replicas {
 		n, verdict := h.node, h.verdict(block.Block)
-		if n.state == wire.NodeDead && n.Service != wire.Maintenance {
+		if !n.counts() {
 			continue
 		}
 		if verdict != wire.VerdictGood {
@@ -155,18 +162,39 @@ func (t replicaCounts) class(block namespace.BlockInfo) class {
 	return healthy
 }
 
-// classOf also notes whether the block has a tail.
-func (m *Map) classOf(r *record) class {
-	if m.starting {
-		return m.startupClass(r)
+// heldClass judges a held block, of which r is the record.
+func (m *Map) heldClass(block namespace.BlockInfo, r *record) class {
+	goal := m.goalOf(block)
+	m.ages.note(block.ID, goal.Due)
+	m.usesCodes = m.usesCodes || block.Coded() || !goal.Code.IsZero()
+	replicas, _ := m.withPending(r)
+	if block.Coded() {
+		return m.codedClass(m.codedWith(block, replicas))
 	}
+	c := m.count(block, replicas).class(block)
+	if c == healthy && m.wantsCoding(block, goal) {
+		return convertible
+	}
+	return c
+}
+
+// classOf also notes whether the block has a tail, when it comes of age, and whether it is a fragment.
+func (m *Map) classOf(r *record) class {
 	fate, block := m.catalog.Fate(r.id)
+	if r.fragment = isFragment(block); r.fragment {
+		return healthy
+	}
+	if m.starting {
+		return m.startupClass(r, fate, block)
+	}
 	_, hasTail := m.withTail(block.Block, r.replicas)
 	m.noteTail(r.id, hasTail && fate == namespace.Held)
+	if fate != namespace.Held {
+		m.ages.note(r.id, 0)
+	}
 	switch fate {
 	case namespace.Held:
-		replicas, _ := m.withPending(r)
-		return m.count(block, replicas).class(block)
+		return m.heldClass(block, r)
 	case namespace.Garbage:
 		if slices.ContainsFunc(r.replicas, func(h nodeReplica) bool { return h.node.state == wire.NodeLive }) {
 			return garbage
@@ -181,7 +209,14 @@ func (m *Map) classOf(r *record) class {
 }
 
 // classify puts a block in the class that it belongs in, and saves its record if that has changed.
+// For a fragment it classifies its block too.
 func (m *Map) classify(r *record) {
+	if m.classifyAlone(r); r.fragment {
+		m.reclassifyOwner(r.id)
+	}
+}
+
+func (m *Map) classifyAlone(r *record) {
 	if now := m.classOf(r); now != r.class {
 		switch r.class {
 		case healthy:

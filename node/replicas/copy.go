@@ -27,7 +27,7 @@ func (t *Task) setCopy(target *node, replicas []nodeReplica) bool {
 	// Damaged replicas come last: the target takes each chunk from any source that has it sound.
 	sources := choose(replicas, t.Block, wire.VerdictGood, (*node).live)
 	slices.SortStableFunc(sources, func(a, b nodeReplica) int {
-		return cmp.Or(oneIf(a.node.slowToRead)-oneIf(b.node.slowToRead), cmp.Compare(a.node.repairing+a.node.balancing, b.node.repairing+b.node.balancing),
+		return cmp.Or(oneIf(a.node.slowToRead)-oneIf(b.node.slowToRead), cmp.Compare(a.node.busy(), b.node.busy()),
 			oneIf(b.node.Rack == target.Rack)-oneIf(a.node.Rack == target.Rack))
 	})
 	damaged := choose(replicas, t.Block, wire.VerdictCorrupt, (*node).live)
@@ -47,7 +47,7 @@ func (m *Map) copyTarget(task *Task, replicas []nodeReplica, c class) *node {
 	if len(targets) == 0 {
 		return nil
 	}
-	first, failed := m.byName[targets[0].Name], m.mover.retries[task.Block.ID].target
+	first, failed := m.byName[targets[0].Name], m.mover.retries[task.planned.ID].target
 	if first != failed && !task.overloads(first) {
 		return first
 	}

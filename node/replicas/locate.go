@@ -16,8 +16,11 @@ import (
 )
 
 // Locate fills in the replicas that a reader on a host should try, in order. It only reads.
+// For a coded block it fills in Coded too, all but its token.
 func (m *Map) Locate(located *wire.LocatedBlock, reader netip.Addr) {
-	const far = 1 << 10 // beyond any network distance
+	if coding, coded := m.catalog.Coding(located.Block.ID); coded && coding.Block.Covers(located.Block) {
+		located.Coded = m.locateFragments(coding, reader)
+	}
 	type candidate struct {
 		node *node
 		cost int
@@ -27,26 +30,49 @@ func (m *Map) Locate(located *wire.LocatedBlock, reader netip.Addr) {
 	candidates := make([]candidate, 0, usualReplicas)
 	located.Damaged = 0
 	for _, h := range replicas {
-		verdict, cost := h.verdict(located.Block), m.topology.Distance(reader, &h.node.Node)
-		switch {
-		case h.node.state == wire.NodeDead, verdict == wire.VerdictStale, verdict == wire.VerdictLeaving:
-			continue
-		case verdict == wire.VerdictCorrupt:
-			cost += 2 * far
-			located.Damaged++
-		case !h.node.serves():
-			cost += far
-		case h.node.slowToRead:
-			cost += far / 2
+		if verdict := h.verdict(located.Block); h.node.offers(verdict) {
+			located.Damaged += oneIf(verdict == wire.VerdictCorrupt)
+			// Chance breaks ties, which spreads the readers of one block.
+			candidates = append(candidates, candidate{h.node, m.readingCost(h.node, verdict, reader)<<8 | rand.IntN(1<<8)})
 		}
-		// Chance breaks ties, which spreads the readers of one block.
-		candidates = append(candidates, candidate{h.node, cost<<8 | rand.IntN(1<<8)})
 	}
 	slices.SortFunc(candidates, func(a, b candidate) int { return a.cost - b.cost })
 	located.Replicas = make([]wire.Node, len(candidates))
 	for i, c := range candidates {
 		located.Replicas[i] = c.node.Node.Node
 	}
+}
+
+// offers reports whether readers are told of a replica on the node.
+func (n *node) offers(verdict wire.Verdict) bool {
+	return n.state != wire.NodeDead && (verdict == wire.VerdictGood || verdict == wire.VerdictCorrupt)
+}
+
+func (m *Map) readingCost(n *node, verdict wire.Verdict, reader netip.Addr) int {
+	const far = 1 << 10 // beyond any network distance
+	cost := m.topology.Distance(reader, &n.Node)
+	switch {
+	case verdict == wire.VerdictCorrupt:
+		cost += 2 * far
+	case !n.serves():
+		cost += far
+	case n.slowToRead:
+		cost += far / 2
+	}
+	return cost
+}
+
+func (m *Map) locateFragments(coding wire.Coding, reader netip.Addr) *wire.CodedBlock {
+	fragments, _ := m.fragmentsOf(coding)
+	fragments = slices.DeleteFunc(fragments, func(f fragment) bool { return !f.node.offers(f.judged) })
+	slices.SortStableFunc(fragments, func(a, b fragment) int {
+		return m.readingCost(a.node, a.judged, reader) - m.readingCost(b.node, b.judged, reader)
+	})
+	coded := &wire.CodedBlock{Coding: coding, Fragments: make([]wire.LocatedFragment, len(fragments))}
+	for i, f := range fragments {
+		coded.Fragments[i] = f.located()
+	}
+	return coded
 }
 
 // Holders returns the live nodes in service with a good replica of a block, in pipeline order. It only reads.

@@ -25,6 +25,11 @@ type Catalog interface {
 	Node(wire.NodeName) (namespace.NodeRecord, bool)
 	Policy() *wire.Policy
 	RuleOf(dir wire.FileID) namespace.Rule
+	GoalOf(block namespace.BlockInfo, date wire.Time) namespace.Goal
+	Shared(namespace.BlockInfo) bool
+	Coding(wire.BlockID) (wire.Coding, bool)
+	FragmentOf(wire.BlockID) (block wire.BlockID, index int, ok bool)
+	CheckCodable(wire.Block) error
 }
 
 // Notify receives what an operator would want to know.
@@ -53,6 +58,9 @@ type Map struct {
 	tails     table.Table
 	tailsFrom wire.BlockID
 	sweep     sweep
+	ages      ages
+	// usesCodes is set once a block is coded or should be. Every node that joins or leaves then matters to some block.
+	usesCodes bool
 	// starting is set until enough blocks have been reported, and present counts those that have.
 	starting bool
 	present  int64

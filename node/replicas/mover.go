@@ -23,7 +23,7 @@ const (
 	maxRetryDelay     = time.Minute
 )
 
-// mover is the one place that copies and removes replicas of held blocks, one task a block.
+// mover is the one place that copies, codes and removes replicas of held blocks, one task a block.
 // A move is a copy that leaves a surplus, which a later task verifies and removes.
 type mover struct {
 	tasks   map[wire.BlockID]*Task
@@ -46,34 +46,12 @@ type retryState struct {
 	target *node
 }
 
-// Task is a step in repairing one block: a copy if it has a Target, else a removal.
-type Task struct {
-	Block wire.Block
-	// Sources are a copy's, in the order to try them. For a removal they are the survivors, each of
-	// which must verify its replica before Approve is asked.
-	Sources []wire.Node
-	Target  *wire.Node
-
-	planned  namespace.BlockInfo
-	toDelete []nodeReplica
-	// working are the nodes whose budgets the task uses. A copy's target comes first.
-	working []*node
-	// A balancer's copy has the round that it is part of, and the node that it relieves.
-	round    *round
-	relieves *node
-}
-
-// Balancing reports whether the task is a copy for the balancer.
-func (t *Task) Balancing() bool { return t.round != nil }
-
-func (t *Task) weight() int64 { return min(max(t.Block.Length, lightestTask), heaviestTask) }
-
 // Plan returns tasks to start, the most endangered blocks first. The caller calls Finish for each.
 func (m *Map) Plan(now time.Time) (tasks []*Task) {
 	if !m.Settled(now) || m.catalog.Policy().RepairPaused {
 		return nil
 	}
-	for c := lastCopy; c <= corrupt; c++ {
+	for c := lastCopy; c <= convertible; c++ {
 		if c == excess && m.degraded() {
 			continue
 		}
@@ -112,10 +90,36 @@ func (m *Map) planBlock(id wire.BlockID, now time.Time) (task *Task, busy bool) 
 	if fate != namespace.Held || m.mover.tasks[id] != nil || now.Before(m.mover.retries[id].retryAt) {
 		return nil, false
 	}
-	r := m.load(id, new([usualReplicas]nodeReplica))
+	if block.Coded() {
+		b := m.loadCoded(block)
+		c := m.codedClass(b)
+		task = m.planCoded(b, c)
+		busy = task == nil && c == convertible
+	} else {
+		task, busy = m.planCopies(block)
+	}
+	if task != nil && slices.ContainsFunc(task.working, task.overloads) {
+		return nil, true
+	}
+	return task, busy
+}
+
+// planCopies is planBlock for a block that is not coded.
+func (m *Map) planCopies(block namespace.BlockInfo) (task *Task, busy bool) {
+	r := m.load(block.ID, new([usualReplicas]nodeReplica))
 	replicas, pending := m.withPending(&r)
+	class := m.count(block, replicas).class(block)
+	// To move copies that are about to go would be a waste.
+	if class == healthy || class == misplaced && m.mover.retries[block.ID].failures < toleratedFailures {
+		if !pending {
+			task, busy = m.planEncoding(block, replicas)
+		}
+		if task != nil || class == healthy {
+			return task, busy
+		}
+	}
 	task = &Task{Block: block.Block, planned: block}
-	switch class := m.count(block, replicas).class(block); {
+	switch {
 	case class == excess && !pending:
 		m.planRemoval(task, replicas)
 	case class == lastCopy || class == under || class == evacuating || class == misplaced || class == corrupt:
@@ -126,44 +130,34 @@ func (m *Map) planBlock(id wire.BlockID, now time.Time) (task *Task, busy bool) 
 	default:
 		return nil, false
 	}
-	if slices.ContainsFunc(task.working, task.overloads) {
-		return nil, true
-	}
 	return task, false
 }
 
-// overloads reports whether a node is too busy for the task. Repair does not wait for balancing.
-func (t *Task) overloads(n *node) bool {
-	if t.Balancing() {
-		return n.repairing > 0 || n.balancing+t.weight() > nodeBudget
-	}
-	return n.repairing+t.weight() > nodeBudget
-}
-
-// charge adds a task to its nodes' loads, or with a sign of -1 takes it off.
-func (t *Task) charge(sign int64) {
-	for _, n := range t.working {
-		if t.Balancing() {
-			n.balancing += sign * t.weight()
-		} else {
-			n.repairing += sign * t.weight()
-		}
-	}
-}
-
 func (m *Map) begin(task *Task) *Task {
-	m.mover.tasks[task.Block.ID] = task
+	m.mover.tasks[task.planned.ID] = task
 	task.charge(+1)
 	if task.Target != nil {
 		task.working[0].schedule(task.Block.Length)
+	} else if task.Kind == Encoding {
+		for _, f := range task.Fragments {
+			m.byName[f.Node.Name].schedule(task.Coding.Fragment(f.Index).Length)
+		}
 	}
 	return task
 }
 
+// Encoded takes the coding whose fragments an encoding has stored and verified, so that they count as soon as it is logged.
+func (m *Map) Encoded(task *Task, coding wire.Coding, now time.Time) {
+	task.Coding = coding
+	for _, f := range task.Fragments {
+		m.addPending(coding.Fragment(f.Index), []wire.NodeName{f.Node.Name}, now)
+	}
+}
+
 // Abandoned reports whether a task should be cut short, because a node that it waits on has gone silent. It only reads.
 func (m *Map) Abandoned(task *Task) bool {
-	if task.Balancing() {
-		if c := m.load(task.Block.ID, new([usualReplicas]nodeReplica)).class; c == lastCopy || c == under {
+	if task.yields() {
+		if c := m.load(task.planned.ID, new([usualReplicas]nodeReplica)).class; c == lastCopy || c == under {
 			return true // repair goes first
 		}
 	}
@@ -176,12 +170,12 @@ func (m *Map) Abandoned(task *Task) bool {
 
 // Finish ends a task. After a failure the block waits, longer each time.
 func (m *Map) Finish(task *Task, failure error, now time.Time) {
-	id := task.Block.ID
+	id := task.planned.ID
 	delete(m.mover.tasks, id)
 	task.charge(-1)
 	if task.Balancing() {
 		task.round.finish(task, failure)
-	} else if failure == nil && task.Target != nil {
+	} else if failure == nil && task.Target != nil && !task.background {
 		m.mover.copied.Replicas++
 		m.mover.copied.Bytes += task.Block.Length
 	}
@@ -194,12 +188,18 @@ func (m *Map) Finish(task *Task, failure error, now time.Time) {
 	case task.Target != nil:
 		delete(m.mover.retries, id)
 		if _, block := m.catalog.Fate(id); block.Block == task.planned.Block {
-			m.addPending(block.Block, []wire.NodeName{task.Target.Name}, now)
-			m.reclassify(id)
+			made := block.Block
+			if task.Block.ID != id { // a fragment
+				made = task.Block
+			}
+			m.addPending(made, []wire.NodeName{task.Target.Name}, now)
+			m.reclassify(made.ID)
 			if task.Balancing() {
 				m.mover.departures[id] = departure{&task.relieves.Node, now.Add(maxRetryDelay)}
 			}
 		}
+	case task.Kind == Decoding:
+		delete(m.mover.retries, id)
 	default: // the reports of the deletions are on their way
 		delete(m.mover.departures, id)
 		m.mover.retries[id] = retryState{retryAt: now.Add(time.Second)}

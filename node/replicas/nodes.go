@@ -36,8 +36,8 @@ type node struct {
 	// scheduled is the bytes allocated to the node since its last heartbeat, and before that one.
 	// Later heartbeats account for them.
 	scheduled [2]int64
-	// repairing and balancing are the weights of the tasks that the node takes part in.
-	repairing, balancing int64
+	// repairing, balancing and converting are the weights of the tasks that the node takes part in.
+	repairing, balancing, converting int64
 	// deleting means that a batch of garbage is on its way to the node.
 	deleting bool
 
@@ -63,6 +63,8 @@ func (m *Map) nodeNamed(name wire.NodeName) *node {
 	}
 	return n
 }
+
+func (n *node) busy() int64 { return n.repairing + n.balancing + n.converting }
 
 // refresh updates what placement sees.
 func (n *node) refresh() {
@@ -232,7 +234,7 @@ func (m *Map) rebuildTopology() {
 	}
 	before := m.topology
 	m.topology, m.outdated = placement.NewTopology(members), false
-	if !before.JudgesLike(m.topology) {
+	if !before.JudgesLike(m.topology) || m.usesCodes {
 		m.sweep.request()
 	}
 }

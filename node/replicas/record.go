@@ -29,6 +29,8 @@ type record struct {
 	replicas []nodeReplica
 	// stale means that the stored row differs from this.
 	stale bool
+	// fragment is set, once the record has been classified, if a block holds it as one.
+	fragment bool
 }
 
 // usualReplicas is room enough to keep most records off the heap.
@@ -91,7 +93,9 @@ func (m *Map) note(n *node, replica wire.Replica) {
 	}
 	if replica.State == wire.ReplicaCorrupt && before != wire.ReplicaCorrupt {
 		// A power cut tears what was being written, which was never acknowledged.
-		if fate, _ := m.catalog.Fate(replica.ID); fate == namespace.Held {
+		if block, index, ok := m.catalog.FragmentOf(replica.ID); ok {
+			m.notify(wire.SeverityWarn, wire.CodeReplicaCorrupt, fmt.Sprintf("%s: its fragment %d of %v is damaged", n.Name, index, block))
+		} else if fate, _ := m.catalog.Fate(replica.ID); fate == namespace.Held {
 			m.notify(wire.SeverityWarn, wire.CodeReplicaCorrupt, fmt.Sprintf("%s: its replica of %v is damaged", n.Name, replica.ID))
 		}
 	}

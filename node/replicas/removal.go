@@ -18,6 +18,7 @@ func (m *Map) degraded() bool {
 }
 
 func (m *Map) planRemoval(task *Task, replicas []nodeReplica) {
+	task.Kind = Removing
 	rule := m.rule(task.planned.Dir, task.planned.Replication)
 	good := choose(replicas, task.Block, wire.VerdictGood, (*node).serves)
 	longest, _ := m.withTail(task.Block, good)
@@ -42,7 +43,10 @@ func (m *Map) planRemoval(task *Task, replicas []nodeReplica) {
 
 // Approve returns the deletions of a removal whose survivors have verified their replicas, if the
 // block is still as it was planned for.
-func (m *Map) Approve(task *Task) (batches []*Batch) {
+func (m *Map) Approve(task *Task) []*Batch {
+	if len(task.Fragments) > 0 {
+		return m.approveCoded(task)
+	}
 	if fate, block := m.catalog.Fate(task.Block.ID); fate != namespace.Held || block != task.planned || m.degraded() {
 		return nil
 	}
@@ -51,6 +55,11 @@ func (m *Map) Approve(task *Task) (batches []*Batch) {
 	if slices.ContainsFunc(task.working, func(n *node) bool { return !slices.Contains(good, &n.Node) }) {
 		return nil
 	}
+	return m.condemn(&r, task)
+}
+
+// condemn returns the deletions of those of a task's surplus replicas that are still as it found them.
+func (m *Map) condemn(r *record, task *Task) (batches []*Batch) {
 	byNode := map[*node]*Batch{}
 	for _, surplus := range task.toDelete {
 		i := r.on(surplus.node)
@@ -62,6 +71,6 @@ func (m *Map) Approve(task *Task) (batches []*Batch) {
 			r.replicas[i].State, r.stale = leaving, true
 		}
 	}
-	m.classify(&r)
+	m.classify(r)
 	return batches
 }

@@ -10,18 +10,31 @@ import (
 
 // StartupProgress is how far start-up has got.
 type StartupProgress struct {
-	// Reported counts the blocks of which a DataNode has reported a replica that is not stale.
+	// Reported counts the blocks of which a DataNode has reported a replica that is not stale, or enough fragments.
 	Reported, Total int64
 }
 
 // startupClass is all that is asked of a block until enough have been reported: most would
 // otherwise pass through two queues on their way to health.
-func (m *Map) startupClass(r *record) class {
-	fate, block := m.catalog.Fate(r.id)
-	if fate == namespace.Held && !m.dispensable[r.id] && slices.ContainsFunc(r.replicas, func(h nodeReplica) bool { return h.verdict(block.Block) != wire.VerdictStale }) {
+func (m *Map) startupClass(r *record, fate namespace.Fate, block namespace.BlockInfo) class {
+	if fate == namespace.Held && !m.dispensable[r.id] && (anyCurrent(r.replicas, block.Block) || block.Coded() && m.enoughFragmentsReported(block.ID)) {
 		return present
 	}
 	return healthy
+}
+
+func anyCurrent(replicas []nodeReplica, block wire.Block) bool {
+	return slices.ContainsFunc(replicas, func(h nodeReplica) bool { return h.verdict(block) != wire.VerdictStale })
+}
+
+func (m *Map) enoughFragmentsReported(id wire.BlockID) bool {
+	coding, _ := m.catalog.Coding(id)
+	found, room := 0, new([usualReplicas]nodeReplica)
+	for index := 0; index < coding.Code.Fragments() && found < coding.Code.Data; index++ {
+		want := coding.Fragment(index)
+		found += oneIf(anyCurrent(m.load(want.ID, room).replicas, want))
+	}
+	return found == coding.Code.Data
 }
 
 // Startup returns how far start-up has got, if it lasts. It only reads.

@@ -14,8 +14,8 @@ type Survey struct {
 	ByNode   map[wire.NodeName]*Dependence
 	// Stranded are blocks that can be read now, and could not with all of the nodes stopped.
 	Stranded Sample
-	// Crowded are blocks on the nodes that want more replicas than there would be other nodes.
-	Crowded Sample
+	// Crowded are blocks on the nodes that want more replicas than there would be other nodes, and CrowdedCoded those that have more fragments.
+	Crowded, CrowdedCoded Sample
 	// Others is the number of other nodes in service and not dead, and Serving those of them that take writes now.
 	Others, Serving int
 	// Room is the others' free bytes, and Need what they would have to take if the nodes left for good.
@@ -92,7 +92,15 @@ func (m *Map) Continue(s *Survey) {
 		}
 		switch fate, block := m.catalog.Fate(id); fate {
 		case namespace.Held:
-			m.surveyBlock(s, block, replicas)
+			if isFragment(block) {
+				owner, _, _ := m.catalog.FragmentOf(id)
+				_, block = m.catalog.Fate(owner)
+			}
+			if !block.Coded() {
+				m.surveyBlock(s, block, replicas)
+			} else if b := m.loadCoded(block); s.firstMet(b) == id {
+				m.surveyCoded(s, b)
+			}
 		case namespace.Pending:
 			for _, h := range replicas {
 				if d := s.ByNode[h.node.Name]; d != nil && h.node.live() {

@@ -26,7 +26,7 @@ func (s *sweep) request() {
 func (m *Map) Sweep() bool {
 	s := &m.sweep
 	if !s.running {
-		return false
+		return m.sweepYoung()
 	}
 	ids, end := firstIDs(&m.records, s.cursor, noEnd, sweepPage), noEnd
 	if len(ids) == sweepPage {
@@ -36,7 +36,8 @@ func (m *Map) Sweep() bool {
 		ids, end = m.withHeld(ids, s.cursor, end)
 	}
 	for _, id := range ids {
-		m.reclassify(id)
+		r := m.load(id, new([usualReplicas]nodeReplica))
+		m.classifyAlone(&r) // a fragment's block has its own turn
 	}
 	if s.cursor = end; end == noEnd {
 		*s = sweep{running: s.again}

@@ -64,6 +64,12 @@ func (w *world) Blocks(from wire.BlockID) iter.Seq[namespace.BlockInfo] {
 	}
 }
 
+func (w *world) GoalOf(namespace.BlockInfo, wire.Time) namespace.Goal { return namespace.Goal{} }
+func (w *world) Shared(namespace.BlockInfo) bool                      { return false }
+func (w *world) Coding(wire.BlockID) (wire.Coding, bool)              { return wire.Coding{}, false }
+func (w *world) FragmentOf(wire.BlockID) (wire.BlockID, int, bool)    { return 0, 0, false }
+func (w *world) CheckCodable(wire.Block) error                        { return nil }
+
 func (w *world) MayHaveTail(wire.BlockID) bool { return w.restored }
 
 func (w *world) BlockCount() int64    { return int64(len(w.held)) }

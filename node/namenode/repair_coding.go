@@ -1,0 +1,139 @@
+package namenode
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"dfsctl/node/namespace"
+	"dfsctl/node/replicas"
+	"dfsctl/wire"
+)
+
+// encode takes a block from copies to fragments. If it stops early, releaseReservations or a later removal clears up.
+func (r *repairer) encode(term, ctx context.Context, task *replicas.Task) error {
+	editor, coding := r.commander.editor, task.Coding
+	reserved, err := logEdit(term, editor, namespace.ReserveFragments, editor.self, &namespace.ReserveFragmentsRequest{Block: task.Block, Code: coding.Code})
+	if err != nil {
+		return err
+	}
+	coding.First = reserved.Range.First
+	if coding.CRCs, err = r.makeFragments(ctx, task, coding); err != nil {
+		return err
+	}
+	if err := r.verifyFragments(ctx, coding, task.Fragments); err != nil {
+		return err
+	}
+	r.replicas.update(func(ns *namespace.Namespace, blocks *replicas.Map) {
+		blocks.Encoded(task, coding, r.clock.now())
+		err = r.safeMode.permit(ns, adding)
+	})
+	if err != nil {
+		return err
+	}
+	if err := logOwnEdit(term, editor, namespace.CodeBlock, &coding); err != nil {
+		return err
+	}
+	return r.removeSurplus(ctx, task)
+}
+
+// makeFragments returns the CRCs of the shards, whose data it has compared with a copy other than the one that was read.
+func (r *repairer) makeFragments(ctx context.Context, task *replicas.Task, coding wire.Coding) ([]wire.CRC, error) {
+	var (
+		shards  []wire.CRC
+		copyCRC wire.CRC
+	)
+	witness := task.Sources[len(task.Sources)-1]
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		shards, err = r.commander.encode(ctx, task, coding)
+		return err
+	})
+	group.Go(func() (err error) {
+		copyCRC, err = r.verifyCopies(ctx, task.Block, []wire.Node{witness})
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	if coding.CRCs = shards; !holds(coding, copyCRC) {
+		return nil, wire.Corrupt.Errorf("the fragments that %s made differ from the replica on %s", task.Sources[0].Name, witness.Name)
+	}
+	return shards, nil
+}
+
+// holds reports whether a coding's data fragments add up to a block with the given CRC.
+func holds(coding wire.Coding, block wire.CRC) bool {
+	var data wire.CRC
+	for _, shard := range coding.CRCs[:coding.Code.Data] {
+		data = data.Concat(shard, coding.ShardLength())
+	}
+	padding := make([]byte, int64(coding.Code.Data)*coding.ShardLength()-coding.Block.Length)
+	return data == block.Update(padding)
+}
+
+// verifyFragments has each fragment reread, and compares it with the coding's CRC.
+func (r *repairer) verifyFragments(ctx context.Context, coding wire.Coding, fragments []wire.LocatedFragment) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, f := range fragments {
+		group.Go(func() error { return r.commander.checkFragment(ctx, coding, f) })
+	}
+	return group.Wait()
+}
+
+// checkFragment fails as Corrupt unless the node has the very fragment that the coding describes, and takes note of any damage.
+func (c *commander) checkFragment(ctx context.Context, coding wire.Coding, f wire.LocatedFragment) error {
+	want := coding.Fragment(f.Index)
+	results, err := c.checkReplicas(ctx, f.Node, []wire.Block{{ID: want.ID, Stamp: want.Stamp, Length: coding.ShardLength()}})
+	if err != nil {
+		return err
+	}
+	found := results[0]
+	if !sound(found, want) {
+		return wire.Corrupt.Errorf("fragment %d on %s is not sound", f.Index, f.Node.Name)
+	}
+	if found.CRC != coding.CRCs[f.Index] {
+		found.State = wire.ReplicaCorrupt
+		c.replicas.update(func(_ *namespace.Namespace, blocks *replicas.Map) { blocks.Checked(f.Node.Name, found.Replica) })
+		return wire.Corrupt.Errorf("fragment %d on %s has other bytes than were coded", f.Index, f.Node.Name)
+	}
+	return nil
+}
+
+// decode gives up the fragments of a block whose copies have all been made.
+func (r *repairer) decode(term, ctx context.Context, task *replicas.Task) error {
+	crc, err := r.verifyCopies(ctx, task.Block, task.Sources)
+	if err != nil {
+		return err
+	}
+	if task.Block.Length == task.Coding.Block.Length && !holds(task.Coding, crc) { // no CRC is logged for part of a block
+		return wire.Corrupt.Errorf("the replica on %s has other bytes than were coded", task.Sources[0].Name)
+	}
+	if err := r.safeMode.check(adding); err != nil {
+		return err
+	}
+	return logOwnEdit(term, r.commander.editor, namespace.DecodeBlock, &namespace.DecodeBlockRequest{Block: task.Block.ID, First: task.Coding.First})
+}
+
+// releaseReservations makes garbage of the fragments of encodings that failed, or that an earlier active began.
+func (r *repairer) releaseReservations(ctx context.Context) {
+	every(ctx, 4*tickInterval, func() {
+		var unused []wire.BlockID
+		r.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) {
+			if r.safeMode.permit(ns, freeing) != nil || !blocks.RollbackChecked() {
+				return
+			}
+			for ids, block := range ns.Reservations() {
+				if !blocks.Busy(block) {
+					unused = append(unused, ids.First)
+				}
+			}
+		})
+		for some := range slices.Chunk(unused, wire.MaxPage) {
+			if err := logOwnEdit(ctx, r.commander.editor, namespace.ReleaseFragments, &namespace.ReleaseFragmentsRequest{Firsts: some}); err != nil && ctx.Err() == nil {
+				r.log.Warn("cannot release the IDs of unused fragments", "error", err)
+			}
+		}
+	})
+}

@@ -1,0 +1,92 @@
+package placement
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"dfsctl/wire"
+)
+
+// FragmentRule is all that decides where one block's fragments belong. In order of weight: each on a node of its own,
+// no more in a rack than the code can lose, and on the tier.
+type FragmentRule struct {
+	Code wire.ErasureCode
+	// Tier is empty if any will do.
+	Tier wire.Tier
+}
+
+// The ways in which a fragment can lie badly. Each outweighs all those before it.
+const (
+	offTier = 1 << iota
+	crowdsRack
+	sharesNode
+)
+
+// Drawback ranks n as the place of a fragment whose siblings lie on others. It is 0 for a place that meets the rule.
+func (r FragmentRule) Drawback(others []*Node, n *Node) (drawback int) {
+	if r.Tier != "" && n.Tier.OrDefault() != r.Tier {
+		drawback |= offTier
+	}
+	if inRack(others, n.Rack) >= r.Code.Parity {
+		drawback |= crowdsRack
+	}
+	if slices.Contains(others, n) {
+		drawback |= sharesNode
+	}
+	return drawback
+}
+
+// SurvivesRack reports whether fragments on these nodes outlast the loss of any one rack.
+func (r FragmentRule) SurvivesRack(holders []*Node) bool {
+	return !slices.ContainsFunc(holders, func(n *Node) bool { return inRack(holders, n.Rack) > r.Code.Parity })
+}
+
+// HasBetter reports whether some node would be a better place than n, now or once it has room and is back in service.
+func (t *Topology) HasBetter(rule FragmentRule, others []*Node, n *Node) bool {
+	drawback := rule.Drawback(others, n)
+	if drawback == 0 || drawback == crowdsRack && len(t.racks) == 1 {
+		return false
+	}
+	return slices.ContainsFunc(t.nodes, func(other *Node) bool { return rule.Drawback(others, other) < drawback })
+}
+
+// RackCount is how many racks the nodes are in.
+func (t *Topology) RackCount() int { return len(t.racks) }
+
+// HasNodesFor reports whether each fragment of a code could have a node of its own.
+func (t *Topology) HasNodesFor(code wire.ErasureCode) bool { return len(t.nodes) >= code.Fragments() }
+
+// HasRacksFor reports whether a code's fragments could be spread so as to outlast any one rack.
+func (t *Topology) HasRacksFor(code wire.ErasureCode) bool {
+	places := 0
+	for _, nodes := range t.racks {
+		places += min(len(nodes), code.Parity)
+	}
+	return places >= code.Fragments()
+}
+
+// ChooseFragments returns up to r.Count nodes for fragments whose siblings lie on r.Have. It does not use r.Rule.
+// Speed gives way first, then the tier, and then the racks. No node gets two.
+func (t *Topology) ChooseFragments(rng *rand.Rand, rule FragmentRule, r Request) []*Node {
+	had := len(r.Have)
+	r.Have = slices.Clip(r.Have)
+	share := (rule.Code.Fragments()-1)/max(len(t.racks), 1) + 1
+	for range r.Count {
+		var target *Node
+		for _, tolerated := range [...]int{0, offTier, crowdsRack, crowdsRack | offTier} {
+			fit := func(n *Node) bool { return rule.Drawback(r.Have, n) <= tolerated && r.Unfit(n) == "" }
+			ideal := func(n *Node) bool { return !n.Slow && inRack(r.Have, n.Rack) < share && fit(n) }
+			if target = pick(rng, t.nodes, ideal); target == nil {
+				target = pick(rng, t.nodes, fit)
+			}
+			if target != nil {
+				break
+			}
+		}
+		if target == nil {
+			break
+		}
+		r.Have = append(r.Have, target)
+	}
+	return r.Have[had:]
+}

@@ -1,0 +1,235 @@
+package replicas
+
+import (
+	"cmp"
+	"slices"
+
+	"dfsctl/node/namespace"
+	"dfsctl/node/placement"
+	"dfsctl/wire"
+)
+
+// Holdup is why a block is not stored as its rule says. It is empty for one that is.
+type Holdup string
+
+// The holdups. The first three are the rule's own doing.
+const (
+	TooYoung      Holdup = "too young"
+	TooSmall      Holdup = "too small"
+	TooManyCopies Holdup = "too many copies"
+	// Shared is a block that others hold too, and that the rule would make less safe than the cluster's default.
+	Shared      Holdup = "shared"
+	Open        Holdup = "open"
+	TooFewNodes Holdup = "too few nodes"
+	TooFewRacks Holdup = "too few racks"
+	NoRoom      Holdup = "no room"
+	// Unhealthy is a block that needs repair first, or whose nodes are not all in reach.
+	Unhealthy Holdup = "unhealthy"
+	// Waiting is a block that nothing holds up but the work ahead of it.
+	Waiting Holdup = "waiting"
+)
+
+// Holdup says why a held block does not have the code, or lack of one, and the tier that its rule wants. It only reads.
+func (m *Map) Holdup(block namespace.BlockInfo) Holdup {
+	if block.Coded() {
+		return m.codedHoldup(m.loadCoded(block))
+	}
+	r := m.load(block.ID, new([usualReplicas]nodeReplica))
+	replicas, _ := m.withPending(&r)
+	goal, c := m.goalOf(block), m.count(block, replicas).class(block)
+	switch {
+	case !goal.Code.IsZero():
+		return m.encodingHoldup(block, goal, replicas)
+	case c == misplaced || c == excess:
+		return m.moveHoldup(block, replicas, c)
+	case goal.Spared == namespace.TooSmall && goal.Due == 0:
+		return TooSmall
+	case goal.Spared == namespace.TooManyCopies && goal.Due == 0:
+		return TooManyCopies
+	case goal.Due != 0:
+		return TooYoung
+	}
+	return ""
+}
+
+func (m *Map) moveHoldup(block namespace.BlockInfo, replicas []nodeReplica, c class) Holdup {
+	if request := m.copyRequest(block, replicas, c); c == misplaced && m.takers(&request) == 0 {
+		return NoRoom
+	}
+	return Waiting
+}
+
+// takers counts the nodes that could be a target now.
+func (m *Map) takers(request *placement.Request) (count int) {
+	for _, n := range m.nodes {
+		count += oneIf(n.enrolled && request.Unfit(&n.Node) == "")
+	}
+	return count
+}
+
+func (m *Map) encodingHoldup(block namespace.BlockInfo, goal namespace.Goal, replicas []nodeReplica) Holdup {
+	if holdup := m.lastingHoldup(block, goal.Code); holdup != "" {
+		return holdup
+	}
+	if m.catalog.CheckCodable(block.Block) != nil {
+		return Open
+	}
+	if !m.readyToCode(block, replicas) {
+		return Unhealthy
+	}
+	request, rule := encodingRequest(block, goal.Code), placement.FragmentRule{Code: goal.Code}
+	var takers []*placement.Node
+	absent := false
+	for _, n := range m.nodes {
+		if absent = absent || n.enrolled && n.stays() && n.Absent != ""; n.enrolled && request.Unfit(&n.Node) == "" {
+			takers = append(takers, &n.Node)
+		}
+	}
+	switch now := placement.NewTopology(takers); {
+	case now.HasNodesFor(rule.Code) && (now.HasRacksFor(rule.Code) || !m.spansRacks(block)):
+		return Waiting
+	case absent:
+		return TooFewNodes
+	}
+	return NoRoom
+}
+
+func (m *Map) codedHoldup(b *codedBlock) Holdup {
+	c := m.codedClass(b)
+	switch {
+	case m.decoding(b):
+		if request := m.copyRequest(b.BlockInfo, b.copies, under); b.lives((*node).live) == 0 {
+			return Unhealthy
+		} else if len(request.Have)+m.takers(&request) < b.Replication {
+			return NoRoom
+		}
+		return Waiting
+	case !b.keepsCode():
+		return m.lastingHoldup(b.BlockInfo, b.goal.Code)
+	case c == misplaced && !m.canMend(b, c):
+		return NoRoom
+	case c == misplaced || c == excess:
+		return Waiting
+	case c != healthy:
+		return Unhealthy
+	}
+	return ""
+}
+
+// canMend reports whether some node could take one of the fragments that a block wants.
+func (m *Map) canMend(b *codedBlock, c class) bool {
+	return slices.ContainsFunc(m.wanting(b, c), func(index int) bool {
+		request := m.fragmentRequest(b, index, c)
+		return m.takers(&request) > 0
+	})
+}
+
+// lastingHoldup says what keeps a block from a code, or from copies, for as long as it and the cluster stay as they are.
+func (m *Map) lastingHoldup(block namespace.BlockInfo, code wire.ErasureCode) Holdup {
+	survives := func(code wire.ErasureCode) int { return cmp.Or(code.Parity, block.Replication-1) }
+	switch {
+	case block.Open:
+		return Open
+	case survives(code) < min(survives(block.Code), m.catalog.Policy().Replication-1) && m.catalog.Shared(block):
+		return Shared
+	case code.IsZero():
+	case !m.topology.HasNodesFor(code):
+		return TooFewNodes
+	case m.spansRacks(block) && !m.topology.HasRacksFor(code):
+		return TooFewRacks
+	}
+	return ""
+}
+
+// spansRacks reports whether a block's copies belong in several racks, so that its fragments must outlast one too.
+func (m *Map) spansRacks(block namespace.BlockInfo) bool {
+	return block.Replication > 1 && m.topology.RackCount() > 1
+}
+
+func (b *codedBlock) keepsCode() bool {
+	return b.goal.AsIs || b.goal.Code == b.Code || b.goal.Due != 0 && b.goal.Later.Code == b.Code
+}
+
+// decoding reports whether a coded block is on its way back to copies. A changed code goes that way too, if the new one fits.
+func (m *Map) decoding(b *codedBlock) bool {
+	return b.outlived() || !b.keepsCode() && m.lastingHoldup(b.BlockInfo, b.goal.Code) == ""
+}
+
+// wantsCoding reports whether only passing things could keep a block of copies from being coded.
+func (m *Map) wantsCoding(block namespace.BlockInfo, goal namespace.Goal) bool {
+	return !goal.Code.IsZero() && m.lastingHoldup(block, goal.Code) == ""
+}
+
+// readyToCode reports whether a block has all its copies in reach, and no tail, which its fragments would lack.
+func (m *Map) readyToCode(block namespace.BlockInfo, replicas []nodeReplica) bool {
+	_, hasTail := m.withTail(block.Block, replicas)
+	return !hasTail && len(choose(replicas, block.Block, wire.VerdictGood, (*node).serves)) >= block.Replication
+}
+
+func encodingRequest(block namespace.BlockInfo, code wire.ErasureCode) placement.Request {
+	return placement.Request{Count: code.Fragments(), Size: wire.Coding{Code: code, Block: block.Block}.Fragment(code.Data).Length}
+}
+
+// planEncoding returns the task that codes a block, or says whether it is only nodes for the fragments that are lacking.
+func (m *Map) planEncoding(block namespace.BlockInfo, replicas []nodeReplica) (task *Task, lacksNodes bool) {
+	goal := m.goalOf(block)
+	if !m.wantsCoding(block, goal) || !m.readyToCode(block, replicas) || m.catalog.CheckCodable(block.Block) != nil || m.degraded() {
+		return nil, false
+	}
+	rule, request := placement.FragmentRule{Code: goal.Code, Tier: goal.Tier}, encodingRequest(block, goal.Code)
+	targets := m.topology.ChooseFragments(m.rng, rule, request)
+	if len(targets) < request.Count || m.spansRacks(block) && !rule.SurvivesRack(targets) {
+		return nil, true
+	}
+	sources, failed := choose(replicas, block.Block, wire.VerdictGood, (*node).serves), m.mover.retries[block.ID].target
+	slices.SortStableFunc(sources, func(a, b nodeReplica) int {
+		return cmp.Or(oneIf(a.node == failed)-oneIf(b.node == failed), oneIf(a.node.slowToRead)-oneIf(b.node.slowToRead), cmp.Compare(a.node.busy(), b.node.busy()))
+	})
+	task = &Task{
+		Kind: Encoding, Block: block.Block, Coding: wire.Coding{Code: goal.Code, Block: block.Block}, Sources: describe(nodesOf(sources)),
+		planned: block, toDelete: onServingNodes(replicas), working: []*node{sources[0].node}, background: true,
+	}
+	for index, target := range targets {
+		task.Fragments = append(task.Fragments, wire.LocatedFragment{Index: index, Node: target.Node})
+		if n := m.byName[target.Name]; n != task.working[0] {
+			task.working = append(task.working, n)
+		}
+	}
+	return task, false
+}
+
+// planDecoding returns the next step back to copies: the first from the fragments, the others from that, and then the edit.
+func (m *Map) planDecoding(b *codedBlock) *Task {
+	task := &Task{Block: b.Block, planned: b.BlockInfo}
+	if good := choose(b.copies, b.Block, wire.VerdictGood, (*node).serves); len(good) >= b.Replication {
+		task.Kind, task.Coding, task.Sources = Decoding, b.coding, describe(nodesOf(good))
+		for _, h := range good {
+			task.working = append(task.working, h.node)
+		}
+		return task
+	}
+	target := m.copyTarget(task, b.copies, under)
+	if target == nil {
+		return nil
+	}
+	if len(choose(b.copies, b.Block, wire.VerdictGood, (*node).live)) > 0 {
+		task.Block = m.toCopy(b.Block, b.copies)
+		task.setCopy(target, b.copies)
+		return task
+	}
+	if m.hasCodedTail(b) {
+		task.Block = b.coding.Block
+	}
+	if task.setRebuild(target, b) || task.setCopy(target, b.copies) {
+		return task
+	}
+	return nil
+}
+
+// hasCodedTail reports whether a block's fragments hold more than the block, which lost edits may have committed.
+func (m *Map) hasCodedTail(b *codedBlock) bool {
+	return b.coding.Block.Length > b.Length && b.ID >= m.tailsFrom && m.catalog.MayHaveTail(b.ID)
+}
+
+// Busy reports whether a block has a task. It only reads.
+func (m *Map) Busy(id wire.BlockID) bool { return m.mover.tasks[id] != nil }
