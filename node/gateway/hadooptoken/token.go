@@ -102,11 +102,13 @@ func cutString(b []byte) (s, rest []byte) {
 
 // SecretOf reads what Text wrote, also after Hadoop has given it another kind or service.
 func SecretOf(text string) (wire.TokenSecret, error) {
-	b, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(strings.TrimSpace(text), "="))
-	_, b = cutString(b)
-	secret, _ := cutString(b)
-	if err != nil || len(secret) != wire.TokenSecretSize {
-		return nil, wire.Unauthenticated.Errorf("that is not a whole token from `dfsctl token issue`")
+	b, err := base64.RawURLEncoding.Strict().DecodeString(strings.TrimRight(strings.TrimSpace(text), "="))
+	_, b = cutString(b) // the identifier
+	secret, b := cutString(b)
+	_, b = cutString(b) // the kind
+	service, extra := cutString(b)
+	if err != nil || len(secret) != wire.TokenSecretSize || service == nil || len(extra) > 0 {
+		return nil, wire.Unauthenticated.Errorf("that is not a whole token from `dfsctl token issue`; check that no character was lost or added")
 	}
 	return secret, nil
 }

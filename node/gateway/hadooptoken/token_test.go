@@ -2,6 +2,8 @@ package hadooptoken
 
 import (
 	"bytes"
+	"encoding/base64"
+	"errors"
 	"strings"
 	"testing"
 
@@ -20,10 +22,29 @@ func TestOnlyAWholeSecretIsRead(t *testing.T) {
 		if got, err := SecretOf(text + "\n"); err != nil || !bytes.Equal(got, token.Secret) {
 			t.Fatalf("got %x, %v", got, err)
 		}
-		if got, err := SecretOf(text[:rapid.IntRange(0, len(text)).Draw(t, "cut")]); err == nil && !bytes.Equal(got, token.Secret) {
+		if got, err := SecretOf(text[:rapid.IntRange(0, len(text)-1).Draw(t, "cut")]); err == nil {
 			t.Fatalf("a part of a token gave %x", got)
 		}
 	})
+}
+
+func TestATokenWithMoreAfterItIsRefused(t *testing.T) {
+	for _, user := range []string{"a", "ab", "abc"} { // base64 ends in three ways
+		text := Token{User: user, Secret: wire.NewTokenSecret()}.Text()
+		for _, changed := range []string{text + "x", text + "A", text + "AA", text + "AAAA", text + text, text[:len(text)-1] + "B"} {
+			if _, err := SecretOf(changed); !errors.Is(err, wire.Unauthenticated) {
+				t.Errorf("%s as %s: got %v", text, changed, err)
+			}
+		}
+	}
+}
+
+func TestHadoopMayChangeTheKindAndTheService(t *testing.T) {
+	token := Token{User: "ann", Secret: wire.NewTokenSecret()}
+	text := base64.URLEncoding.EncodeToString(token.append(nil, secureKind, "10.0.0.9:14000"))
+	if got, err := SecretOf(text); err != nil || !bytes.Equal(got, token.Secret) {
+		t.Errorf("got %x, %v", got, err)
+	}
 }
 
 func TestNumbersAreHadoops(t *testing.T) {
