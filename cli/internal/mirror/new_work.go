@@ -10,6 +10,23 @@ import (
 // ErrNewWork is about a file that only the target has, and that SpareEdits has spared.
 var ErrNewWork = errors.New("it is newer than the source's directory, and is not as sync wrote it, so it is left; are SOURCE and TARGET swapped? --yes deletes it")
 
+// ErrOwnLink is about a symbolic link that SpareEdits has spared.
+var ErrOwnLink = errors.New("this symbolic link was not made by sync, and the source has a file or a directory in its place, so it is left; are SOURCE and TARGET swapped? --yes replaces it")
+
+// spareLink names a link that sync did not make, and that a file or a directory would replace. The source may be
+// a copy of what the link leads to, and then keeps no record of the link. Times cannot tell, as a link has its own.
+func (p *planning) spareLink(x *pair) (spared bool) {
+	if !p.SpareEdits || !x.target.exists || !x.target.IsLink() || x.source.IsLink() || !p.Delete && !p.mayOverwrite(x) {
+		return false
+	}
+	if _, untouched := originIn(p.Target, &x.target); untouched {
+		return false
+	}
+	p.Edited++
+	p.TargetFailed(x.target.Path, ErrOwnLink)
+	return true
+}
+
 // spareNewWork names the files at and below old, the target of x, that the source cannot have had.
 // It reports whether there are any.
 func (p *planning) spareNewWork(x *pair, old transfer.Entry) (spared bool) {

@@ -46,7 +46,8 @@ type Planner struct {
 	Survey func(dir transfer.Entry)
 	// Rules are the target's, and say which owner, group and mode a copy should have.
 	Rules transfer.Rules
-	// SpareEdits leaves a file that is newer than its source, or than the directory that lacks it, unless it is an untouched copy.
+	// SpareEdits leaves a file that is newer than its source, or than the directory that lacks it, and a link where the source
+	// has something else, unless it is an untouched copy.
 	SpareEdits bool
 	// Damaged has the paths of the target's files that cannot be read, however they look.
 	Damaged map[string]bool
@@ -242,6 +243,8 @@ func (p *planning) decide(x *pair) (changesDir bool) {
 		return false
 	case !source.exists:
 		return p.decideExtra(x)
+	case p.spareLink(x):
+		return false
 	case target.exists && !x.sameType() && p.mayOverwrite(x):
 		x.edited = p.isEdited(x)
 	case target.exists && !x.sameType() && p.Shard.IsPart() && (source.Dir || target.Dir):
