@@ -84,7 +84,8 @@ func Root(env *shell.Env) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "dfsctl",
 		Short: "A distributed file system in one program",
-		Long: `dfsctl stores large files as replicated blocks on ordinary machines, as HDFS does.
+		Long: `dfsctl stores large files as replicated blocks on ordinary machines, as HDFS
+does.
 
 To watch a throwaway cluster break and heal:
   dfsctl demo

@@ -35,7 +35,7 @@ func PlanForget(ctx context.Context, dfs *client.Client, name wire.NodeName, dir
 			return plan, wire.NotFound.Errorf("%s misses no volume in %s; drain a volume that works, and take one that has failed out of the node's settings file first. See `dfsctl node show %[1]s`", node.Name, plan.Dir)
 		}
 	} else if node.State == wire.NodeLive {
-		return plan, wire.Busy.Errorf("%s is live; stop it, and forget it once it is late or dead", node.Name)
+		return plan, wire.Busy.Errorf("%s is live; stop it first, and wait until `dfsctl node ls` shows it as late or dead", node.Name)
 	}
 	blocks := map[Outlook]int{}
 	_, err = Check(ctx, dfs, Options{Path: "/", Progress: progress}, func(file *File) error {

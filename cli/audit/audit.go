@@ -30,10 +30,14 @@ func Command(env *shell.Env) *cobra.Command {
 	cmd := env.Define(o.run, &cobra.Command{
 		Use:   "audit [PATH]",
 		Short: "Search the audit log: who changed, deleted or read what",
-		Long: `Show the changes and refusals that the NameNodes have logged, oldest first. It is for administrators.
+		Long: `Show the changes and refusals that the NameNodes have logged, oldest first. It
+is for administrators.
 
-PATH need not exist any more. It finds what was done to it, to anything below it, and to the directories above it.
-If a NameNode does not answer, it is named, the others' lines are still printed, and the exit code is 3.`,
+PATH need not exist any more. The search finds what was done to PATH, to
+anything below it, and to the directories above it.
+
+If a NameNode does not answer, the command says so, prints what the other
+NameNodes have logged, and exits with 3.`,
 		Example: "  dfsctl audit /data/2026/report.csv\n  dfsctl audit --user ann --since 2h --reads",
 		Args:    cobra.MaximumNArgs(1),
 	})
@@ -64,7 +68,7 @@ func (o *options) run(j *shell.Job, args []string) (err error) {
 	found := false
 	for entry, err := range j.DFS.Audit(j.Ctx, query, o.reads) {
 		if unseen, partial := errors.AsType[client.UnseenNode](err); partial {
-			j.Report("", wire.Unavailable.Errorf("the answer lacks what %s has logged: %v", unseen.Name, unseen.Err))
+			j.Report("", wire.Unavailable.Errorf("%s could not be searched, so its lines are missing: %v", unseen.Name, unseen.Err))
 		} else if err != nil {
 			return err
 		} else {

@@ -26,12 +26,15 @@ func Command(env *shell.Env) *cobra.Command {
 	cmd := env.Define(o.run, &cobra.Command{
 		Use:   "balancer",
 		Short: "Even out how full the DataNodes are, and the disks inside each",
-		Long: `Start a run, or join the current one, and follow it. The NameNode does the work, so the run
-outlives this command, a restart and a failover.
+		Long: `Move replicas from fuller DataNodes and disks to emptier ones, and show the
+progress. If a run is already under way, show that one. The NameNode does the
+work, so the run goes on after this command ends, and after a restart or a
+failover.
 
-The exit code is 0 once every node is within the threshold of the mean, and every volume within that
-of its node's. It is 1 if the run cannot get there or is stopped, and 3 if it has been paused or held up
-for --timeout.`,
+The exit code is 0 once every node's use of space is within the threshold of the
+cluster's mean, and every volume's is within the threshold of its node's. It is
+1 if the run cannot get there or is stopped, and 3 if it has been paused or held
+up for --timeout.`,
 		Example: "  dfsctl balancer plan\n  dfsctl balancer --threshold 5 --bandwidth 50M",
 	})
 	plan := env.Define(shell.Connected(o.plan), &cobra.Command{Use: "plan", Short: "Show what a run would do, and move nothing"})

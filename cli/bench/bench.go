@@ -54,7 +54,7 @@ func Command(env *shell.Env) *cobra.Command {
 		Use:   "bench",
 		Short: "Measure the cluster's speed",
 		Long: `Measure the cluster's speed. Each round prints lines of "NAME VALUE UNIT".
-It works below ` + root + `, and removes what it made, except for fill.`,
+The benchmarks work below ` + root + `, and all but "fill" remove their files.`,
 		Example: "  dfsctl bench stream 1024 3\n  dfsctl bench small 5000 32 3\n  dfsctl bench meta 30000 64 3",
 	}
 	for _, w := range workloads {

@@ -13,9 +13,9 @@ func scaleCommand(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "scale FILES NODES",
 		Short: "Measure a NameNode of its own, with simulated DataNodes, on Linux",
-		Long: `Start a NameNode in a temporary folder, with NODES simulated DataNodes in racks of 40,
-and fill it with FILES one-block files. Measure its memory, a restart, and how long
-calls wait beside large jobs. It touches no configured cluster.`,
+		Long: `Start a NameNode in a temporary folder, with NODES simulated DataNodes in racks
+of 40, and fill it with FILES one-block files. Measure its memory, a restart,
+and how long calls wait beside large jobs. It touches no configured cluster.`,
 		Example: "  dfsctl bench scale 10000000 100\n  dfsctl bench scale 1000000 10000",
 		Args:    cobra.ExactArgs(2),
 	}

@@ -30,7 +30,7 @@ func initCommand(env *shell.Env, authorityDir *string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init --ca DIR",
 		Short: "Make the authority of a new cluster",
-		Long: `Make the authority of a new cluster. Whoever can read DIR can join the cluster as anyone.
+		Long: `Make the certificate authority of a new cluster, which signs the certificates of all its users and nodes. Whoever can read DIR can join the cluster as anyone.
 
 Settings given with --set are kept in DIR/` + authority.SharedFile + `, and go into every folder that is issued.
 Without namenodes, the cluster is taken to be on this machine.`,

@@ -42,9 +42,11 @@ func listCommand(env *shell.Env, authorityDir *string) *cobra.Command {
 		Use:     "ls --ca DIR",
 		Aliases: []string{"list"},
 		Short:   "List the certificates that an authority has issued",
-		Long: `List the certificates that an authority has issued. Each is valid, expiring (within 30 days),
-expired or revoked. Only the cluster knows what is revoked, and tells only an administrator.
-Those of a retired authority count as revoked. While the authority is being replaced, a column says which one each is from.`,
+		Long: `List the certificates that an authority has issued. Each is valid, expiring
+(within 30 days), expired or revoked. Revoked certificates are marked only if
+the cluster answers and you are an administrator. Certificates from a retired
+authority count as revoked. While the authority is being replaced, a column
+shows which authority issued each certificate.`,
 	}
 	return env.Define(func(j *shell.Job, _ []string) error {
 		j.DefaultTimeout(askTimeout)
@@ -63,7 +65,7 @@ func list(j *shell.Job, authorityDir string) error {
 	}
 	revoked, unknown := revocations(j, a)
 	if unknown != nil {
-		j.Warnf("some of these may be revoked, but the cluster did not say: %v", unknown)
+		j.Warnf("revoked certificates are not marked, because the cluster could not be asked: %v", unknown)
 	}
 	rows := [][]string{{"NAME", "ROLE", "GROUPS", "ISSUED", "EXPIRES", "STATE"}}
 	trust := a.Trust()
@@ -94,7 +96,7 @@ func list(j *shell.Job, authorityDir string) error {
 	case trust.Replaced != "":
 		j.Warnf("the authority %s is replacing %s. To see what is left and to finish, run `%s`", trust.Authority, trust.Replaced, commandFor("retire-authority", a))
 	case time.Until(expires) < wire.AuthorityNotice:
-		j.Warnf("the authority expires on %s, and all these with it. Run `%s`", expires.Local().Format(time.DateOnly), commandFor("replace-authority", a))
+		j.Warnf("the authority expires on %s, and all these certificates stop working then. Run `%s`", expires.Local().Format(time.DateOnly), commandFor("replace-authority", a))
 	}
 	return nil
 }

@@ -55,5 +55,5 @@ func unlessLost(err error) error {
 }
 
 func errAllButRetired(a *authority.Folder) error {
-	return wire.Stale.Errorf("the last replacement is all but finished; run `%s` first", commandFor("retire-authority", a))
+	return wire.Stale.Errorf("the previous replacement of the authority is not quite finished; run `%s` first", commandFor("retire-authority", a))
 }

@@ -23,13 +23,18 @@ func renewCommand(env *shell.Env, authorityDir *string) *cobra.Command {
 		Use:   "renew NAME --ca DIR --out DIR | --all --ca DIR",
 		Short: "Give a folder, or every user and node, a new key and certificate",
 		Long: `Give NAME's folder a new key and certificate. Its settings stay. A running node
-takes them up by itself; if it runs elsewhere, copy the three .pem files there.
+notices the new files by itself. If the node runs on another host, copy the
+three .pem files there.
 
-A renewal that takes away a group or the administrator's role also revokes NAME's older certificates
-and access tokens, so it needs the cluster. Any other renewal leaves them working, and needs no cluster.
+A renewal that takes away a group or the administrator's role also revokes
+NAME's older certificates and access tokens, so it needs the cluster. Any other
+renewal leaves them working, and needs no cluster.
 
---all renews every name in the authority's record with the rights that it has, but none that is revoked, so it asks
-the cluster. ` + whereFoldersGo,
+--all renews every user and node that the authority has issued to, with the
+rights that each has now. It skips those that are revoked, and needs the cluster
+to find out which those are.
+
+` + whereFoldersGo,
 		Example: `  dfsctl cert renew dn1 --ca ca --out dn1
   dfsctl cert renew ann --group dev --group ops --ca ca --out ann
   dfsctl cert renew bob --admin=false --ca ca --out bob
@@ -45,7 +50,7 @@ the cluster. ` + whereFoldersGo,
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&o.out, "out", "", "the `DIR` that holds the credentials or, with --all, where the folders go that are not at hand")
+	cmd.Flags().StringVar(&o.out, "out", "", "the `DIR` that holds the credentials or, with --all, where to write those that cannot be renewed in place")
 	cmd.Flags().BoolVar(&o.all, "all", false, "renew every user and node")
 	cmd.Flags().StringSliceVar(&o.groups, "group", nil, "a `GROUP` that the user is in from now on, in place of the old ones; '' for none")
 	shell.EmptyIsNone(cmd.Flags(), "group")

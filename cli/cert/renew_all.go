@@ -12,8 +12,10 @@ import (
 	"dfsctl/wire"
 )
 
-const whereFoldersGo = `The folders beside the authority's, and in hosts there, are renewed in place: those of a local cluster
-and of "dfsctl init". Any other name gets its three files in the authority's ` + authority.RenewedDir + `/NAME, or in NAME under --out.`
+const whereFoldersGo = `Folders that lie beside the authority's folder, or in the "hosts" folder beside
+it, are renewed in place. That covers a local cluster, and what "dfsctl init"
+wrote. For any other user or node, the three new files are written to
+` + authority.RenewedDir + `/NAME in the authority's folder, or to NAME in the folder given by --out.`
 
 type renewedJSON struct {
 	certificateJSON

@@ -17,16 +17,19 @@ func replaceCommand(env *shell.Env, authorityDir *string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replace-authority --ca DIR",
 		Short: "Make a new authority, and give every user and node credentials that work with both",
-		Long: `Begin to replace the authority, because its key has leaked or it is about to expire. The cluster keeps running.
+		Long: `Begin to replace the authority, because its key has leaked or it is about to
+expire. The cluster keeps running.
 
-This adds a new authority to DIR. Every user and node that is not revoked gets a new key, with a certificate from each
-authority. Old and new credentials work with one another, so you can hand them out in any order. The old authority,
-and whoever has its key, is accepted until "dfsctl cert retire-authority". Running this again only finishes what is left.
+This adds a new authority to DIR. Every user and node that is not revoked gets a
+new key, with a certificate from each authority. Old and new credentials work
+with one another, so you can hand them out in any order. The old authority, and
+whoever has its key, is accepted until you run "dfsctl cert retire-authority".
+Running this command again only finishes what is left.
 
 ` + whereFoldersGo,
 		Example: "  dfsctl cert replace-authority --ca prod/ca",
 	}
-	cmd.Flags().StringVar(&out, "out", "", "the `DIR` where the folders go that are not at hand")
+	cmd.Flags().StringVar(&out, "out", "", "the `DIR` for the credentials that cannot be renewed in place")
 	return env.Define(func(j *shell.Job, _ []string) error {
 		return authority.Change(*authorityDir, func(a *authority.Folder) error { return replace(j, a, out) })
 	}, cmd)

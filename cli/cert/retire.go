@@ -29,11 +29,14 @@ func retireCommand(env *shell.Env, authorityDir *string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "retire-authority --ca DIR",
 		Short: "End the old authority, once nothing needs it",
-		Long: `Finish what "dfsctl cert replace-authority" began. From then on nothing that the old authority signed is accepted,
-also on open connections, and the access tokens that its certificates issued end. It cannot be undone.
+		Long: `Finish what "dfsctl cert replace-authority" began. From then on nothing that the
+old authority signed is accepted, also on open connections, and the access
+tokens that its certificates issued end. It cannot be undone.
 
-It refuses while a member, DataNode or gateway has not used its new credentials, or the DataNodes' copy of the metadata
-is not sealed to the new authority. It asks first if a user has not used theirs, or if a token or an earlier copy would end.`,
+The command is refused until every node has used its new credentials, and the
+DataNodes' copy of the metadata is encrypted for the new authority. It asks
+first if a user has not used their new credentials, if an access token would
+stop working, or if a copy of the metadata from before a restore would be lost.`,
 		Example: "  dfsctl cert retire-authority --ca prod/ca",
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "wait only for a NameNode and most voters; a node that lacks its new credentials is shut out until it has them")
@@ -63,7 +66,7 @@ func retire(j *shell.Job, a *authority.Folder, out string, force bool) error {
 	if credentials, err := j.Credentials(); err != nil {
 		return err
 	} else if credentials.Current().Authority != trust.Authority {
-		return wire.Denied.Errorf("your own credentials are from the old authority; put in their place those that `%s` names", commandFor("replace-authority", a))
+		return wire.Denied.Errorf("your own credentials are from the old authority; replace them with the new ones; `%s` prints where those are", commandFor("replace-authority", a))
 	}
 	if err := awaitActive(j, trust.Authority); err != nil {
 		return err

@@ -18,12 +18,17 @@ func revokeCommand(env *shell.Env) *cobra.Command {
 	var authorityDir, except string
 	cmd := &cobra.Command{
 		Use:   "revoke NAME",
-		Short: "End every certificate that a user or a node has had so far",
-		Long: `End every certificate that NAME has had so far, and its block tokens, on open connections too.
-It cannot be undone, but a certificate that is issued or renewed afterwards works. Files stay as they are.
+		Short: "Revoke every certificate that a user or a node has had so far",
+		Long: `Revoke every certificate that the user or node NAME has had so far, and all of
+NAME's tokens. This takes effect at once, also on open connections. It cannot be
+undone, but a certificate that is issued or renewed afterwards works. Files stay
+as they are.
 
-A name that is not known needs --yes. The cluster knows its nodes, and the users who have a home or a token.
-With --ca, all to whom the authority has issued are known too, and its clock need not be right.`,
+To catch typing mistakes, the command needs --yes for a name that it does not
+know. It knows the cluster's nodes, and the users who have a home directory or a
+token. With --ca, it also knows everyone to whom the authority has issued a
+certificate, and revokes those certificates even if the issuing host's clock was
+ahead.`,
 		Example: `  dfsctl cert revoke ann --ca ca
   dfsctl cert renew nn1 --ca ca --out nn1 && dfsctl cert revoke nn1 --except nn1`,
 		Args: cobra.ExactArgs(1),

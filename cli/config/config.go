@@ -30,7 +30,8 @@ func Command(env *shell.Env) *cobra.Command {
 	cmd := env.Define(showSettings, &cobra.Command{
 		Use:   "config",
 		Short: "Show, check and change settings",
-		Long:  "Print every setting with its value, source and meaning. Policy comes from the cluster, if it answers.",
+		Long: `Print every setting with its value, source and meaning. The settings for the
+whole cluster, called its policy, are fetched from the cluster if it answers.`,
 	})
 	cmd.AddCommand(env.Define(setPolicy, &cobra.Command{
 		Use:     "set KEY=VALUE... | KEY VALUE",
@@ -41,8 +42,9 @@ func Command(env *shell.Env) *cobra.Command {
 	}), env.Define(checkSettings, &cobra.Command{
 		Use:   "check [FILE]",
 		Short: "Check a file of settings and its credentials, without a cluster",
-		Long:  "Check a file of settings and its credentials, without a cluster. A node's file must also have what its role needs to start.",
-		Args:  cobra.MaximumNArgs(1),
+		Long: `Check a file of settings and its credentials, without a cluster. A node's file
+must also have what its role needs to start.`,
+		Args: cobra.MaximumNArgs(1),
 	}))
 	return cmd
 }

@@ -29,10 +29,12 @@ func formatCommand(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "format",
 		Short: "Make a new, empty cluster in a NameNode's directory",
-		Long: `Make a new, empty cluster in a NameNode's directory. A directory that holds anything is refused.
-Format only the first NameNode. Others join it: see "dfsctl ha add".
+		Long: `Make a new, empty cluster in a NameNode's directory. A directory that holds
+anything is refused. Format only the first NameNode. Others join it: see
+"dfsctl ha add".
 
-The cluster's policy starts from the file and --set. Afterwards, change it with "dfsctl config set".`,
+The settings for the whole cluster, called its policy, are taken from the
+settings file and --set. Afterwards, change them with "dfsctl config set".`,
 		Example: "  dfsctl format --config nn1/node.toml --set replication=2",
 	}
 	return env.Define(func(j *shell.Job, _ []string) error {
@@ -61,9 +63,11 @@ The cluster's policy starts from the file and --set. Afterwards, change it with 
 func nameNodeCommand(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Short: "Run a NameNode in the foreground",
-		Long: `Run a NameNode until SIGTERM or SIGINT, logging to stderr. An active one hands over before it stops.
+		Long: `Run a NameNode until SIGTERM or SIGINT, logging to stderr. An active NameNode
+hands over to a standby before it stops.
 
-A cluster's first NameNode needs "dfsctl format". Any other needs "dfsctl ha add", and a blank directory.`,
+A cluster's first NameNode needs "dfsctl format". Any other needs
+"dfsctl ha add", and a blank directory.`,
 		Example: "  dfsctl namenode --config nn1/node.toml",
 	}
 	return roleCommand(env, role.NameNode, cmd, func(ctx context.Context, n *process) error {
@@ -88,8 +92,9 @@ A cluster's first NameNode needs "dfsctl format". Any other needs "dfsctl ha add
 func journalNodeCommand(env *shell.Env) *cobra.Command {
 	return roleCommand(env, role.JournalNode, &cobra.Command{
 		Short: "Run a JournalNode in the foreground",
-		Long: `Run a JournalNode until SIGTERM or SIGINT, logging to stderr. It votes, and stores edits and images in
-little memory, so that two NameNodes and a small third machine survive the loss of any one.
+		Long: `Run a JournalNode until SIGTERM or SIGINT, logging to stderr. It votes, and
+stores edits and images in little memory, so that two NameNodes and a small
+third machine survive the loss of any one.
 
 Invite it with "dfsctl ha add", and start it on a blank directory.`,
 		Example: "  dfsctl journalnode --config jn1/node.toml",
@@ -99,8 +104,10 @@ Invite it with "dfsctl ha add", and start it on a blank directory.`,
 func checkpointNodeCommand(env *shell.Env) *cobra.Command {
 	return roleCommand(env, role.CheckpointNode, &cobra.Command{
 		Short: "Run a checkpoint node in the foreground",
-		Long: `Run a checkpoint node until SIGTERM or SIGINT, logging to stderr. It follows the log without voting, and
-writes the images for the others. It needs a NameNode's memory. "dfsctl meta restore" can start from its directory.
+		Long: `Run a checkpoint node until SIGTERM or SIGINT, logging to stderr. It keeps a
+copy of the metadata without voting, and writes the images for the other
+members. It needs as much memory as a NameNode. "dfsctl meta restore" can start
+from its directory.
 
 Invite it with "dfsctl ha add", and start it on a blank directory.`,
 		Example: "  dfsctl checkpointnode --config cn1/node.toml",
@@ -126,8 +133,9 @@ func dataNodeCommand(env *shell.Env) *cobra.Command {
 		Short: "Run a DataNode in the foreground",
 		Long: `Run a DataNode until SIGTERM or SIGINT, logging to stderr.
 
-A node that is new to the cluster makes its volumes. After that, a blank folder is taken for a disk
-that is not mounted, and is left alone unless --adopt is given.`,
+A node that is new to the cluster makes its volumes. On later starts, a blank
+folder may mean that a disk is not mounted, so the node does not use it unless
+--adopt is given.`,
 		Example: "  dfsctl datanode --config dn1/node.toml",
 	}
 	adopt := cmd.Flags().Bool("adopt", false, "make volumes in blank folders, as for a new or replaced disk")
@@ -156,10 +164,12 @@ that is not mounted, and is left alone unless --adopt is given.`,
 func gatewayCommand(env *shell.Env) *cobra.Command {
 	return roleCommand(env, role.Gateway, &cobra.Command{
 		Short: "Run a gateway in the foreground",
-		Long: `Serve WebHDFS and S3 until SIGTERM or SIGINT, logging to stderr: HTTPS to anyone, and plain HTTP on the same
-port to this host only. Callers need a token from "dfsctl token issue".
+		Long: `Serve WebHDFS and S3 until SIGTERM or SIGINT, logging to stderr: HTTPS to
+anyone, and plain HTTP on the same port to this host only. Callers need a token
+from "dfsctl token issue".
 
-It also serves hdfs:// to this host, at hdfs_listen. When it stops, it gives those writers a minute to finish.`,
+It also serves hdfs:// to this host, at hdfs_listen. When it stops, it gives
+those writers a minute to finish.`,
 		Example: "  dfsctl gateway --config gw1/node.toml",
 	}, func(ctx context.Context, n *process) error {
 		hdfs, err := n.listenHDFS()

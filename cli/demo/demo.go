@@ -50,13 +50,17 @@ func Command(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Break a throwaway cluster, and watch it heal",
-		Long: `Start three NameNodes and five DataNodes on loopback, with some data and steady traffic, and show
-them in the TUI, with keys to kill, slow and revive nodes, flip a byte and add a node.
+		Long: `Start three NameNodes and five DataNodes on loopback, with some data and steady
+traffic, and show them in the TUI, where you can press keys to kill, slow down
+and revive nodes, to damage a replica, and to add a node.
 
-Without a terminal, or with --tour, do all but the slowing as text, check the data and exit.
-It needs about 300 MiB in the temporary folder, leaves nothing behind, and ignores your configuration.`,
+Without a terminal, or with --tour, the demo causes these faults by itself,
+except for the slow node. It describes each as text, checks the data and exits.
+
+The demo needs about 300 MiB in the temporary folder, leaves nothing behind, and
+ignores your configuration.`,
 	}
-	cmd.Flags().BoolVar(&tour, "tour", false, "tell the story as text, also on a terminal")
+	cmd.Flags().BoolVar(&tour, "tour", false, "run by itself and print what happens, even on a terminal")
 	cmd.Flags().BoolVar(&ascii, "ascii", false, "draw with ASCII only")
 	return env.Define(func(j *shell.Job, _ []string) error {
 		if j.JSON {

@@ -155,10 +155,10 @@ func TestMistakeIsNamedAndNothingIsWritten(t *testing.T) {
 		"b:0 datanode":                     "port",
 		"../b datanode":                    "not a host's name",
 		"10.0.0.256 datanode":              "not a host's name",
-		"0.0.0.0 datanode":                 "cannot reach",
-		"fe80::1%eth0 datanode":            "cannot reach",
+		"0.0.0.0 datanode":                 "cannot connect to",
+		"fe80::1%eth0 datanode":            "cannot connect to",
 		"localhost datanode":               "loopback",
-		"b datanode advertise=0.0.0.0:1":   "cannot reach",
+		"b datanode advertise=0.0.0.0:1":   "cannot connect to",
 		"b datanode volume_reserve=1 fish": "is not KEY=VALUE",
 	} {
 		output, code := initialize(t, "a namenode\r\n"+line)

@@ -188,7 +188,7 @@ func parseHost(typed string) (host, port string, err error) {
 	}
 	if ip, err := netip.ParseAddr(host); err == nil {
 		if ip.Unmap().IsUnspecified() || ip.IsMulticast() || ip.Zone() != "" {
-			return "", "", fmt.Errorf("others cannot reach a host at %s; give its own address", host)
+			return "", "", fmt.Errorf("other machines cannot connect to %s; give the host's own name or address", host)
 		}
 		return ip.Unmap().String(), port, nil
 	}

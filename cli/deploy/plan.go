@@ -198,7 +198,7 @@ func (n node) conflictWith(other node) error {
 	case n.address() == other.address():
 		return fmt.Errorf("%s has the address %s too; give each role its own line and port", who, n.address())
 	case isLoopback(n.host) != isLoopback(other.host):
-		return fmt.Errorf("%s and %s cannot both be reached, since one is loopback; name every host as other machines do", n.host, other.host)
+		return fmt.Errorf("%s and %s cannot reach each other, since one is a loopback address; give each host's name or address as other machines know it", n.host, other.host)
 	case n.host != other.host:
 		return nil
 	case n.conf.Listen == other.conf.Listen:

@@ -59,10 +59,11 @@ func Command(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check that this host can use the cluster",
-		Long: `Check the settings, the certificate, every node's address and clock, and safe mode, and then write,
-read and delete a small file. Each failure comes with its next step. The exit code is 0 or 1.
+		Long: `Check the settings, the certificate, every node's address and clock, and safe
+mode. Then write, read and delete a small file. Each failure comes with its next
+step. The exit code is 0 if every check passes, and 1 otherwise.
 
-A node has ` + doctorTimeout.String() + `, or --timeout, to answer.`,
+Each node has ` + doctorTimeout.String() + ` to answer, unless you give --timeout.`,
 	}
 	return env.Define(func(j *shell.Job, _ []string) error {
 		j.DefaultTimeout(doctorTimeout)

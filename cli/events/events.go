@@ -34,8 +34,9 @@ func Command(env *shell.Env) *cobra.Command {
 	cmd := env.Define(shell.Connected(o.run), &cobra.Command{
 		Use:   "events",
 		Short: "Show what has happened in the cluster, and what operators did",
-		Long: `Show the last 10,000 events, oldest first. They outlive a restart and a failover. Older ones are in the NameNodes' logs.
-With -f, go on until interrupted, also while the NameNode restarts.`,
+		Long: `Show the last 10,000 events, oldest first. They outlive a restart and a
+failover. Older ones are in the NameNodes' logs. With -f, go on until
+interrupted, also while the NameNode restarts.`,
 		Example: "  dfsctl events -n 20 -f",
 	})
 	cmd.Flags().BoolVarP(&o.follow, "follow", "f", false, "print new events as they happen")

@@ -28,7 +28,7 @@ permissions from an entry, #effective shows what is left.`,
 	flags := cmd.Flags()
 	flags.BoolVarP(&o.Recursive, "recursive", "R", false, showTreeUsage)
 	flags.BoolVarP(&o.NoHeader, "omit-header", "c", false, "print only the entries")
-	flags.BoolVarP(&o.OnlyExtended, "skip-base", "s", false, "leave out what has only a mode")
+	flags.BoolVarP(&o.OnlyExtended, "skip-base", "s", false, "leave out files and directories that have no ACL")
 	tolerate(cmd, "absolute-names,p")
 	return cmd
 }
@@ -38,14 +38,16 @@ func setfaclCommand(env *shell.Env) *cobra.Command {
 	cmd := batch.Command(env, with(change.EditACLs, &o), &cobra.Command{
 		Use:   "setfacl {-m|-x|--set ENTRIES | -b | -k}... PATH...",
 		Short: "Change access control lists",
-		Long: `ENTRIES are such as user:ann:rw-,group:dev:r-x,mask::r-x,other::---, or in short
-u:ann:rw,g:dev:rx. X is x for directories, and for files that have an x already.
-An entry that starts with default: or d: is inherited by what is later made in
-the directory.
+		Long: `Change the access control list (ACL) of each PATH. Write ENTRIES as
+user:ann:rw-,group:dev:r-x,mask::r-x,other::---, or in short u:ann:rw,g:dev:rx.
+X is x for directories, and for files that have an x already. An entry that
+starts with default: or d: is inherited by what is later made in the directory.
 
-Unless you give a mask, the entries that you do not name gain nothing: if the
-mask must grow, they are cut down to what it left them. -x warns of an entry
-that it finds nowhere, and still exits with 0.`,
+The mask limits what named users and all groups may do. Unless you give a mask
+yourself, entries that you do not name never gain rights: if the mask has to
+grow, they are first cut down to what the old mask allowed.
+
+If -x finds an entry nowhere, it prints a warning, and still exits with 0.`,
 		Example: "  dfsctl setfacl -R -m group:dev:rwX,default:group:dev:rwX /team\n  dfsctl setfacl -x user:ann /team/plan",
 		Args:    batch.Needs("PATH"),
 	})
@@ -55,7 +57,7 @@ that it finds nowhere, and still exits with 0.`,
 	flags := cmd.Flags()
 	flags.FuncP("modify", "m", "add or change `ENTRIES`", edit(wire.ACLModify))
 	flags.FuncP("remove", "x", "remove `ENTRIES`, which need no permissions", edit(wire.ACLRemove))
-	flags.BoolFuncP("remove-all", "b", "leave only a mode", edit(wire.ACLRemoveAll))
+	flags.BoolFuncP("remove-all", "b", "remove the whole ACL, and keep only the mode", edit(wire.ACLRemoveAll))
 	flags.BoolFuncP("remove-default", "k", "remove the default entries", edit(wire.ACLRemoveDefault))
 	flags.Func("set", "replace the ACL with `ENTRIES`; KEY=VALUE overrides a setting, as elsewhere", func(typed string) error {
 		if change.IsSetting(typed) {
@@ -64,7 +66,7 @@ that it finds nowhere, and still exits with 0.`,
 		}
 		return o.Add(wire.ACLSet, typed)
 	})
-	flags.BoolVarP(&o.Default, "default", "d", false, "take all ENTRIES for default ones")
+	flags.BoolVarP(&o.Default, "default", "d", false, "treat all ENTRIES as default entries")
 	change.AddRecursiveFlag(flags, &o.Recursive)
 	completeWords(cmd, []string{"user:", "group:", "mask::", "other::", "default:user:", "default:group:"}, "modify", "remove", "set")
 	return cmd
@@ -76,8 +78,8 @@ func getfattrCommand(env *shell.Env) *cobra.Command {
 		Use:   "getfattr PATH...",
 		Short: "Print extended attributes",
 		Long: `Print the names of the extended attributes of each PATH, and with -d or -n their
-values. A value is shown as text in quotes if it is printable, and else in
-base64 after 0s.`,
+values. A printable value is shown as text in quotes. Any other is shown in
+base64, with the prefix "0s".`,
 		Example: "  dfsctl getfattr -d /data/people.csv\n  dfsctl getfattr -n user.origin --only-values /data/people.csv",
 		Args:    batch.Needs("PATH"),
 	})
@@ -101,9 +103,12 @@ func setfattrCommand(env *shell.Env) *cobra.Command {
 	cmd := batch.Command(env, with(change.EditXattr, &o), &cobra.Command{
 		Use:   "setfattr {-n NAME [-v VALUE] | -x NAME} PATH...",
 		Short: "Set or remove an extended attribute",
-		Long: `NAME starts with user., or for an administrator with trusted. or security.
-VALUE is hex after 0x, base64 after 0s, and else text, which may be in double
-quotes. In text, \" and \\ stand for " and \, and \012 for a byte in octal.`,
+		Long: `Set or remove an extended attribute of each PATH. NAME must start with "user.".
+An administrator may also use "trusted." and "security.".
+
+A VALUE that starts with 0x is hex, and one that starts with 0s is base64. Any
+other is text, which may be in double quotes. In text, \" and \\ stand for " and
+\, and \012 for a byte in octal.`,
 		Example: "  dfsctl setfattr -n user.origin -v 'census 2030' /data/people.csv",
 		Args:    batch.Needs("PATH"),
 	})

@@ -16,7 +16,7 @@ func mvCommand(env *shell.Env) *cobra.Command {
 		Use:   "mv SOURCE... DEST",
 		Short: "Move or rename files and directories",
 		Long: `Rename SOURCE to DEST or, if DEST is a directory, move each SOURCE into it. Each
-move is one step, whatever its size.`,
+move is atomic, however large the file or directory is.`,
 		Example: "  dfsctl mv /staging/day7 /data/\n  dfsctl mv -f /etc/app.conf.new /etc/app.conf",
 		Args:    batch.Needs("SOURCE", "DEST"),
 	})
@@ -60,7 +60,7 @@ func concatCommand(env *shell.Env) *cobra.Command {
 		Use:   "concat TARGET SOURCE...",
 		Short: "Join files into one without moving data",
 		Long: `Move the content of each SOURCE, in order, to the end of TARGET, in one step.
-The sources vanish.`,
+The sources no longer exist afterwards.`,
 		Example: "  dfsctl concat /out/all '/out/part-*'",
 		Args:    batch.Needs("TARGET", "SOURCE"),
 	})

@@ -28,18 +28,21 @@ func putCommand(env *shell.Env) *cobra.Command {
 		Aliases: []string{"copyFromLocal"},
 		Short:   "Copy local files and directories into the cluster",
 		Long: `Copy LOCAL to DEST or, if DEST is a directory or ends in /, each LOCAL into it.
-Without DEST, copy to your home directory. A LOCAL of - is standard input, and
-DIR/. is what is in DIR.
+Without DEST, copy to your home directory. If LOCAL is -, read standard input.
+To copy only what is in a directory, write DIR/. as the LOCAL.
 
-Missing parents are made. A file gets its name only when it is whole and
-durable, and is no more open than its source or the file that it replaces. A
-file that grows meanwhile is stored as it was when opened. A device, or a file
-that changes otherwise, is named and left out. A symbolic link inside a directory
-is stored as a link, unless -L is given. One that is named as LOCAL is followed.
+Missing parent directories are made. A file gets its name only when it is whole
+and durable. Its permissions are never wider than those of its source, or of the
+file that it replaces.
+
+A file that grows during the copy is stored at the length that it had when it
+was opened. A file that changes in any other way is reported and left out, and
+so is a device. A symbolic link inside a directory is stored as a link, unless
+-L is given. A link that is named as LOCAL is followed.
 
 With --atomic, all of one LOCAL appears at DEST in one step, or nothing does.
-DEST is its new name unless it ends in /. If the same content is there already,
-that is a success, so the command can be repeated safely.`,
+DEST is then the name of the copy, unless DEST ends in /. If the same content is
+there already, the command succeeds, so it can be repeated safely.`,
 		Example:           "  dfsctl put ./photos /backups/\n  pg_dump shop | dfsctl put -f - /backups/shop.sql",
 		Args:              batch.Needs("LOCAL"),
 		ValidArgsFunction: completeBoth(batch.CompleteLocal, batch.CompletePath(env)),
@@ -57,12 +60,15 @@ func cpCommand(env *shell.Env) *cobra.Command {
 		Use:   "cp SOURCE... DEST",
 		Short: "Copy files and directories within a cluster, or to another",
 		Long: `Copy SOURCE to DEST or, if DEST is a directory or ends in /, each SOURCE into
-it. DIR/. is what is in DIR. Missing parents are made. A file gets its name only
-when it is whole and durable. A symbolic link is copied as a link, unless it is
-named as SOURCE or -L is given. No link below DEST is followed.
+it. To copy only what is in a directory, write DIR/. as the SOURCE.
 
-dfs://NAME/PATH is in the cluster whose settings are in clusters/NAME.toml,
-beside your own. All sources must be in one cluster.`,
+Missing parent directories are made. A file gets its name only when it is whole
+and durable. A symbolic link is copied as a link, unless it is named as SOURCE
+or -L is given. No link below DEST is followed.
+
+dfs://NAME/PATH is a path in another cluster. That cluster's settings are read
+from clusters/NAME.toml, in the folder of your own settings file. All sources
+must be in one cluster.`,
 		Example: "  dfsctl cp -p /data/2030 /archive/\n  dfsctl cp /data/2030 dfs://offsite/archive/",
 		Args:    batch.Needs("SOURCE", "DEST"),
 	})
@@ -77,12 +83,12 @@ func getCommand(env *shell.Env) *cobra.Command {
 		Aliases: []string{"copyToLocal"},
 		Short:   "Copy files and directories out of the cluster",
 		Long: `Copy SOURCE to LOCAL or, if LOCAL is a directory or ends in /, each SOURCE into
-it. Without LOCAL, copy to the current directory. A LOCAL of - is standard
-output, and DIR/. is what is in DIR.
+it. Without LOCAL, copy to the current directory. If LOCAL is -, write to
+standard output. To copy only what is in a directory, write DIR/. as the SOURCE.
 
-Missing parents are made. A file gets its name only when it is whole and on the
-disk. A symbolic link is copied as a link, unless it is named as SOURCE or -L is
-given. No link below LOCAL is followed.`,
+Missing parent directories are made. A file gets its name only when it is whole
+and on the disk. A symbolic link is copied as a link, unless it is named as
+SOURCE or -L is given. No link below LOCAL is followed.`,
 		Example:           "  dfsctl get /backups/photos .\n  dfsctl get /backups/shop.sql - | psql shop",
 		Args:              batch.Needs("SOURCE"),
 		ValidArgsFunction: completeBoth(batch.CompletePath(env), batch.CompleteLocal),
@@ -98,15 +104,16 @@ func getmergeCommand(env *shell.Env) *cobra.Command {
 	cmd := batch.Command(env, withDest(copying.Merge, &o), &cobra.Command{
 		Use:   "getmerge SOURCE... LOCAL",
 		Short: "Join files into one local file",
-		Long: `Join each SOURCE, or the files directly in it in order of their names, into
-LOCAL, or - for standard output. LOCAL appears only if every part could be read.`,
+		Long: `Join each SOURCE, or the files directly in it in order of their names, into the
+local file LOCAL. If LOCAL is -, write to standard output. LOCAL appears only if
+every part could be read.`,
 		Example:           "  dfsctl getmerge --nl /out/report report.txt",
 		Args:              batch.Needs("SOURCE", "LOCAL"),
 		ValidArgsFunction: completeBoth(batch.CompletePath(env), batch.CompleteLocal),
 	})
 	copying.AddBandwidthFlag(cmd.Flags(), &o.Bandwidth)
 	cmd.Flags().BoolVar(&o.Newline, "nl", false, "add a newline after each file")
-	cmd.Flags().BoolVar(&o.SkipEmpty, "skip-empty-file", false, "add none for an empty file")
+	cmd.Flags().BoolVar(&o.SkipEmpty, "skip-empty-file", false, "with --nl, add no newline for an empty file")
 	cmd.Flags().BoolVarP(&o.Overwrite, "force", "f", false, forceLocalUsage)
 	return cmd
 }
@@ -121,8 +128,8 @@ func appendCommand(env *shell.Env) *cobra.Command {
 does not exist. What comes from a stream is synced every second, so that readers
 see it. A file has one writer at a time.
 
-Local files are added whole or not at all. What has come from a stream stays,
-and a failure after that has exit code 5.`,
+Local files are added whole or not at all. If a stream fails midway, the bytes
+that have arrived stay in FILE, and the exit code is 5.`,
 		Example:           "  dfsctl append today.csv /data/all.csv\n  journalctl -f | dfsctl append - /logs/host1",
 		Args:              batch.Needs("LOCAL", "FILE"),
 		ValidArgsFunction: completeBoth(batch.CompleteLocal, batch.CompletePath(env)),

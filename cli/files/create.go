@@ -33,8 +33,8 @@ func touchCommand(env *shell.Env) *cobra.Command {
 	cmd := batch.Command(env, with(change.Touch, &o), &cobra.Command{
 		Use:   "touch PATH...",
 		Short: "Make empty files, or set times",
-		Long: `Set the access and modification times of each PATH to now. One that does not
-exist is made, with its parents.`,
+		Long: `Set the access and modification times of each PATH to now. If PATH does not
+exist, make an empty file there, and any missing parent directories.`,
 		Example: "  dfsctl touch /out/_SUCCESS\n  dfsctl touch -m -t 20300131:235900 /data/january.csv",
 		Args:    batch.Needs("PATH"),
 	})

@@ -22,8 +22,8 @@ relative one starts at the link's directory. There are no hard links.`,
 	})
 	flags := cmd.Flags()
 	flags.BoolVarP(&o.Symbolic, "symbolic", "s", false, "make a symbolic link, which is the only kind")
-	flags.BoolVarP(&o.KeepLink, "no-dereference", "n", false, "take a NAME that is a link to a directory for a file")
-	flags.BoolVarP(&o.Exact, "no-target-directory", "T", false, "never take NAME for a directory to make the link in")
+	flags.BoolVarP(&o.KeepLink, "no-dereference", "n", false, "if NAME is a link to a directory, treat it as a file")
+	flags.BoolVarP(&o.Exact, "no-target-directory", "T", false, "make the link at NAME itself, never inside a directory called NAME")
 	overwriteFlags(cmd, &o.Overwrite, &o.SkipTrash)
 	batch.HideGlobFlag(cmd)
 	return cmd

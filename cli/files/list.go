@@ -48,7 +48,7 @@ func statCommand(env *shell.Env) *cobra.Command {
 	cmd := batch.Command(env, run, &cobra.Command{
 		Use:   "stat [FORMAT] PATH...",
 		Short: "Print attributes of files and directories",
-		Long: `Print a line in FORMAT, which is %y unless given, for each PATH. --json prints
+		Long: `For each PATH, print a line in FORMAT. The default FORMAT is %y. --json prints
 every attribute.
 
   %n  name     %b  size in bytes   %a  mode in octal   %y  modified, in UTC
@@ -72,8 +72,9 @@ func testCommand(env *shell.Env) *cobra.Command {
 	cmd := batch.Command(env, run, &cobra.Command{
 		Use:   "test -e|-d|-f|-s|-z|-r|-w|-L PATH",
 		Short: "Answer a question about a path with the exit code",
-		Long: `Exit 0 if the answer is yes, for every match of a glob, and 1 if it is no or
-PATH does not exist. When the cluster cannot be asked, the exit code is 3.`,
+		Long: `Exit with 0 if the answer is yes, and with 1 if it is no or PATH does not exist.
+For a glob, the answer must be yes for every match. If the cluster does not
+answer, the exit code is 3.`,
 		Example: "  dfsctl test -e /out/_SUCCESS; [ $? = 1 ] && run-the-job",
 		Args:    cobra.MatchAll(batch.Needs("PATH"), cobra.MaximumNArgs(1)),
 	})
@@ -90,9 +91,10 @@ func findCommand(env *shell.Env) *cobra.Command {
 		Use:   "find [PATH...] [EXPRESSION]",
 		Short: "Find files and directories, and print, delete or run a program on them",
 		Long: `Walk each PATH, or your home directory, and evaluate EXPRESSION for everything
-in it, as find(1) does. Its words take one dash or two, and combine with !, -o
-and parentheses. A number is +N for more than N, -N for less and N for exactly.
-Without an action, what matches is printed. Symbolic links are not followed.`,
+in it, as find(1) does. Tests and actions may be written with one dash or two,
+and are combined with !, -o and parentheses. A number is +N for more than N, -N
+for less and N for exactly. Without an action, what matches is printed. Symbolic
+links are not followed.`,
 		Example: "  dfsctl find /data -name '*.csv' -size +1G\n  dfsctl find /logs -type f -mtime +30 -delete\n" +
 			"  dfsctl find /data -newer /data/_DONE -type f -exec dfsctl checksum {} +",
 	})
@@ -106,7 +108,8 @@ func checksumCommand(env *shell.Env) *cobra.Command {
 		Use:   "checksum FILE...",
 		Short: "Print the CRC32C of files",
 		Long: `Print the CRC32C of each FILE's whole content, which does not depend on its
-block size. No content is moved.`,
+block size. The DataNodes work it out from their stored checksums, so the file
+is not downloaded.`,
 		Example: "  dfsctl checksum /backups/db.dump",
 		Args:    batch.Needs("FILE"),
 	})

@@ -13,10 +13,11 @@ func chmodCommand(env *shell.Env) *cobra.Command {
 	cmd := batch.Command(env, line.Run, &cobra.Command{
 		Use:   "chmod MODE PATH...",
 		Short: "Change permissions",
-		Long: `MODE is octal, such as 640 or 1777, or clauses such as u+rwX,go-w. A clause that
-names none of u, g and o means all of them. X is x for directories, and for
-files that have an x already. s is the setuid or setgid bit, and t the sticky
-bit. Where there is an ACL, the group's bits are its mask.`,
+		Long: `Change the permissions of each PATH. MODE is octal, such as 640 or 1777, or
+clauses such as u+rwX,go-w. A clause that names none of u, g and o means all of
+them. X is x for directories, and for files that have an x already. s is the
+setuid or setgid bit, and t the sticky bit. Where there is an ACL, the group's
+bits are its mask.`,
 		Example: "  dfsctl chmod 1777 /tmp\n  dfsctl chmod -R g+rwX,o= /team",
 	})
 	line.AddFlags(cmd.Flags())

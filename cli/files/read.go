@@ -29,8 +29,9 @@ func textCommand(env *shell.Env) *cobra.Command {
 		Use:   "text FILE...",
 		Short: "Print files, decompressed",
 		Long: `Print each FILE, decoding gzip, zstd, bzip2, deflate, snappy, LZ4, SequenceFile
-and Avro. The first bytes tell the format, or else the extension does. One that
-cannot be decoded, such as Parquet, is refused. Any other file is printed as it is.`,
+and Avro. The format is recognized by the file's first bytes, or else by its
+extension. A known format that cannot be decoded, such as Parquet, is refused.
+Any other file is printed as it is.`,
 		Example: "  dfsctl text '/logs/*.gz' | grep ERROR",
 		Args:    batch.Needs("FILE"),
 	})

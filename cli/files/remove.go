@@ -20,9 +20,9 @@ func rmCommand(env *shell.Env) *cobra.Command {
 		Long: `Move each PATH to the trash, from which "dfsctl trash restore PATH" brings it
 back.
 
-Nothing is deleted if an argument looks like what an unset variable leaves: /,
-an empty one, one with // in it or, with -r --skip-trash, one that ends in /.
-A glob for everything, such as /*, asks first.`,
+To guard against unset shell variables, nothing is deleted if any argument is
+empty, is /, or contains //. With -r --skip-trash, an argument that ends in / is
+refused too. A glob that matches everything, such as /*, asks first.`,
 		Example: "  dfsctl rm '/tmp/*.part'\n  dfsctl rm -r --skip-trash /scratch/run7",
 		Args:    batch.Needs("PATH"),
 	})

@@ -13,9 +13,11 @@ func duCommand(env *shell.Env) *cobra.Command {
 	cmd := batch.Command(env, with(inspect.Usage, &o), &cobra.Command{
 		Use:   "du [PATH...]",
 		Short: "Show the space that files and directories take",
-		Long: `Print the size, the size with all replicas, and the path of each entry of each
-PATH. --trash and --snapshots each add a column of bytes with all replicas, and
-a last line for PATH itself.`,
+		Long: `For each entry in each PATH, print its size, the space that it takes with all
+replicas, and its path.
+
+--trash and --snapshots each add a column, which also counts all replicas, and a
+last line for PATH itself.`,
 		Example: "  dfsctl du -h /data\n  dfsctl du -s --trash --snapshots '/user/*'",
 	})
 	cmd.Flags().BoolVarP(&o.TotalOnly, "summarize", "s", false, "one line for each PATH")
@@ -32,8 +34,8 @@ func countCommand(env *shell.Env) *cobra.Command {
 	cmd := batch.Command(env, with(inspect.Count, &o), &cobra.Command{
 		Use:   "count [PATH...]",
 		Short: "Count directories, files and bytes",
-		Long: `Print the directories, the files, their size and the path of each PATH. A
-directory counts itself.`,
+		Long: `For each PATH, print the number of directories, the number of files, their total
+size, and the path. If PATH is a directory, it is counted too.`,
 		Example: "  dfsctl count -v -h '/user/*'",
 	})
 	o.AddFlag(cmd.Flags())

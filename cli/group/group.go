@@ -27,7 +27,7 @@ type options struct {
 }
 
 func (o *options) define(env *shell.Env, run shell.Run, cmd *cobra.Command) *cobra.Command {
-	cmd.Flags().StringVar(&o.authorityDir, "ca", "", "the authority's `DIR`, whose record tells the users and their certificates' groups")
+	cmd.Flags().StringVar(&o.authorityDir, "ca", "", "the authority's `DIR`, which lists the users and the groups in their certificates")
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	return env.Define(shell.Connected(run), cmd)
 }
@@ -72,9 +72,11 @@ func addCommand(env *shell.Env) *cobra.Command {
 	return o.define(env, o.add, &cobra.Command{
 		Use:   "add GROUP USER...",
 		Short: "Put users in a group",
-		Long: `Put users in a group, which need not exist yet. It takes effect at once, also on open connections and on tokens.
+		Long: `Put users in a group, which need not exist yet. It takes effect at once, also on
+open connections and on tokens.
 
-A user who is not known needs --yes, and so does a new group whose name is nearly that of another.`,
+To catch typing mistakes, the command needs --yes for a user whom it does not
+know, and for a new group whose name is close to that of an existing group.`,
 		Example: "  dfsctl group add dev ann bob",
 		Args:    batch.Needs("GROUP", "USER"),
 	})
@@ -111,14 +113,16 @@ func removeCommand(env *shell.Env) *cobra.Command {
 		Use:     "rm GROUP USER...",
 		Aliases: []string{"remove"},
 		Short:   "Take users out of a group, whatever their certificates say",
-		Long: `Take users out of a group. It takes effect at once, also on open connections and on tokens. It overrides
-every certificate of theirs, even a later one, and outlives a restore. Only "group add" or --forget ends it.
+		Long: `Take users out of a group. It takes effect at once, also on open connections and
+on tokens. The removal overrides the groups in their certificates, even in
+certificates issued later, and survives a restore of the metadata. To undo it,
+use "group add" or --forget.
 
-A user who is not known to be in the group needs --yes.`,
+To remove a user who is not known to be in the group, give --yes.`,
 		Example: "  dfsctl group rm dev bob",
 		Args:    batch.Needs("GROUP", "USER"),
 	})
-	cmd.Flags().BoolVar(&o.forget, "forget", false, "drop the cluster's entries instead, so that certificates and tokens decide again")
+	cmd.Flags().BoolVar(&o.forget, "forget", false, "undo an earlier group add or group rm, so that certificates and tokens decide again")
 	return cmd
 }
 

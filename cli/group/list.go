@@ -53,10 +53,12 @@ func listCommand(env *shell.Env) *cobra.Command {
 		Use:     "ls [GROUP...]",
 		Aliases: []string{"list"},
 		Short:   "List who is in which group, and who was removed",
-		Long: `List the users that were added to groups or removed from them, and the groups that tokens state.
-If the authority's folder is at hand, the groups of its certificates are listed too.
+		Long: `List the users that were added to groups or removed from them, and the groups
+that are named in tokens. If the authority's folder is found, or is given with
+--ca, the groups in its certificates are listed too.
 
-This is for administrators. Anyone can see their own groups with "dfsctl groups".`,
+This is for administrators. Anyone can see their own groups with
+"dfsctl groups".`,
 		Example: "  dfsctl group ls dev --ca ca",
 		Args:    cobra.ArbitraryArgs,
 	})
@@ -70,7 +72,7 @@ func (o *options) list(j *shell.Job, wanted []string) error {
 		return err
 	}
 	if len(g.Certified) == 0 && !j.Quiet {
-		j.Warnf("the groups that certificates state are not listed; give --ca DIR to include them")
+		j.Warnf("the groups in certificates are not listed; give --ca DIR to include them")
 	}
 	names := groupNames(g)
 	for _, group := range wanted {
@@ -78,7 +80,7 @@ func (o *options) list(j *shell.Job, wanted []string) error {
 			continue
 		}
 		if len(g.Of(group)) > 0 {
-			return wire.NotFound.Errorf("%s is a user, and no group; for a user's groups, run `dfsctl groups %s`", group, group)
+			return wire.NotFound.Errorf("%s is a user, not a group; for a user's groups, run `dfsctl groups %s`", group, group)
 		}
 		if nearest := spelling.Nearest(group, names); nearest != "" {
 			return wire.NotFound.Errorf("nobody is known to be in the group %.64q; did you mean %s?", group, nearest)

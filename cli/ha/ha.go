@@ -13,9 +13,11 @@ import (
 func Command(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ha",
-		Short: "Watch the NameNodes, move the lead, and add or remove members",
-		Long: `NameNodes and JournalNodes vote, and the cluster serves while more than half of the voters answer.
-Failover is automatic. A checkpoint node is a member too, but has no vote.`,
+		Short: "Watch the NameNodes, fail over, and add or remove members",
+		Long: `The members are the nodes that keep the metadata: NameNodes, JournalNodes and
+checkpoint nodes. NameNodes and JournalNodes are also voters. The cluster serves
+while it has a quorum, which is more than half of the voters. Failover is
+automatic.`,
 	}
 	cmd.AddCommand(statusCommand(env), failoverCommand(env), addCommand(env), removeCommand(env), replaceCommand(env))
 	return cmd
@@ -26,13 +28,15 @@ func failoverCommand(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "failover [--to NAME] [--from NAME]",
 		Short: "Make another NameNode the active one",
-		Long: `Hand the lead to the NameNode named, or to the fittest standby, and return when it serves.
-Clients pause for a moment, and lose nothing. A target that is unfit is refused, with the reason.`,
+		Long: `Make another NameNode the active one, and return when it serves. Without --to,
+the standby that is best able to take over is chosen. Clients pause for a
+moment, and lose nothing. If the chosen NameNode cannot take over, the command
+says why and changes nothing.`,
 		Example: `  dfsctl ha failover --to nn2
   dfsctl ha failover --from nn1 --yes    # before stopping nn1; does nothing unless nn1 is active`,
 	}
-	cmd.Flags().StringVar((*string)(&request.To), "to", "", "the `NAME` of the NameNode that is to lead (default: the fittest)")
-	cmd.Flags().StringVar((*string)(&request.From), "from", "", "the `NAME` of the NameNode that is not to lead (default: the active)")
+	cmd.Flags().StringVar((*string)(&request.To), "to", "", "the `NAME` of the NameNode to make active (default: the best standby)")
+	cmd.Flags().StringVar((*string)(&request.From), "from", "", "the `NAME` of the NameNode that must stop being active (default: the active one)")
 	return env.Define(func(j *shell.Job, _ []string) error { return failOver(j, request) }, cmd)
 }
 

@@ -40,10 +40,12 @@ func addCommand(env *shell.Env) *cobra.Command {
 		Use:   "add NAME",
 		Args:  cobra.ExactArgs(1),
 		Short: "Invite a new NameNode, JournalNode or checkpoint node",
-		Long: `Invite a node, while the cluster goes on serving. It joins when it is started on a blank directory, in the
-role that its certificate states, and gets a vote once it has caught up. Running this again changes nothing.
+		Long: `Invite a new member, while the cluster goes on serving. The node joins when it
+is started on a blank directory, in the role that its certificate states, and
+gets a vote once it has caught up. Running this again changes nothing.
 
-Keep the number of voters odd: two need both, and three survive the loss of one.`,
+Keep the number of voters odd. With two voters, the cluster stops if either
+fails. With three, it survives the loss of one.`,
 		Example: "  dfsctl ha add nn2\n  dfsctl ha add nn2 --wait --timeout 10m",
 	}
 	wait := waitFlag(cmd)
@@ -98,8 +100,10 @@ func removeCommand(env *shell.Env) *cobra.Command {
 		Use:   "remove NAME",
 		Args:  cobra.ExactArgs(1),
 		Short: "Take a member out of the group, or withdraw an invitation",
-		Long: `Take a member out of the group for good. The active hands over first. It is refused if the voters that are
-left and answer would be no majority, or include no NameNode. The member's directory is of no use afterwards.`,
+		Long: `Take a member out of the group for good. If it is the active NameNode, it hands
+over to another first. The command is refused unless a majority of the remaining
+voters answer, with a NameNode among them. The member cannot be started on its
+old directory again.`,
 	}
 	return env.Define(onMember(func(j *shell.Job, name wire.NodeName) error {
 		group, member, err := members.Find(j.Ctx, j.DFS, name)
@@ -131,9 +135,12 @@ func replaceCommand(env *shell.Env) *cobra.Command {
 		Use:   "replace NAME",
 		Args:  cobra.ExactArgs(1),
 		Short: "Let a member that has lost its directory or its host join anew",
-		Long: `A member that has lost its directory has forgotten how it voted, so it may not return as it was. This removes
-it and invites its name again. Start it on a blank directory, on the same host or another, and it copies the
-metadata from the others. Its old directory is of no use afterwards.`,
+		Long: `Remove a member and invite its name again. Use this when a member has lost its
+directory: it no longer knows how it voted, so it cannot simply be restarted.
+
+Then start the member on a blank directory, on the same host or another. It
+copies the metadata from the other members. It cannot be started on its old
+directory again.`,
 		Example: "  dfsctl ha replace nn2 --yes",
 	}
 	wait := waitFlag(cmd)

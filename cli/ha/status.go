@@ -16,12 +16,14 @@ func statusCommand(env *shell.Env) *cobra.Command {
 	var verify bool
 	cmd := &cobra.Command{
 		Use:   "status",
-		Short: "Ask each member how it is",
-		Long: `Ask each member how it is. This needs no quorum, and exits with 0 whenever a NameNode answers.
-If none does, give the address of a JournalNode or checkpoint node with --set namenodes=HOST:PORT.
+		Short: "Show the state of each NameNode, JournalNode and checkpoint node",
+		Long: `Show the state of each member. This needs no quorum, and exits with 0 whenever a
+NameNode answers. If none does, give the address of a JournalNode or checkpoint
+node with --set namenodes=HOST:PORT.
 
-With --verify, each NameNode and checkpoint node also hashes its namespace at one transaction. That needs
-a quorum and an administrator, and exits with 1 if the hashes differ, or with 3 if one is lacking.`,
+With --verify, each NameNode and checkpoint node also hashes its namespace at
+one transaction. That needs a quorum and an administrator, and exits with 1 if
+the hashes differ, or with 3 if a member gives no hash.`,
 	}
 	cmd.Flags().BoolVar(&verify, "verify", false, "compare the members' namespaces")
 	return env.Define(shell.Connected(func(j *shell.Job, _ []string) error { return showStatus(j, verify) }), cmd)

@@ -89,7 +89,7 @@ func readDiskPlan(c *call) (plan diskPlan, err error) {
 	defer r.Close()
 	content, err := io.ReadAll(io.LimitReader(r, maxPlanBytes))
 	if err == nil && (json.Unmarshal(content, &plan) != nil || plan.Node == "" || plan.Threshold == 0) {
-		err = wire.Invalid.Errorf("it is no plan of dfsctl's; make one with -plan").At(file)
+		err = wire.Invalid.Errorf("this plan was not made by dfsctl; make one with -plan").At(file)
 	}
 	return plan, err
 }

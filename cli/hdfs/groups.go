@@ -46,7 +46,7 @@ func groupsOfOther(c *call, read func() (*people.Groups, error), user string) ([
 		return nil, err
 	}
 	if _, recorded := g.Certified[user]; !recorded {
-		c.Warnf("no certificate of %s is on record here, so any groups that one states are left out", c.Text(user))
+		c.Warnf("no certificate of %s is on record here, so the groups in their certificate are left out", c.Text(user))
 	}
 	return g.Of(user), nil
 }

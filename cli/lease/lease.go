@@ -34,12 +34,13 @@ func Command(env *shell.Env) *cobra.Command {
 	cmd.AddCommand(env.Define(shell.Connected(listLeases), &cobra.Command{
 		Use:     "ls",
 		Aliases: []string{"list"},
-		Short:   "List the files that are open for writing: all for an administrator, else your own",
+		Short:   "List your files that are open for writing or, as an administrator, everyone's",
 	}), env.Define(shell.Connected(recoverLeases), &cobra.Command{
 		Use:   "recover PATH...",
 		Short: "Close a file at its synced length, now",
-		Long:  "Close a file at the length that its writer last synced. If the writer is still there, its next sync fails.",
-		Args:  cobra.MinimumNArgs(1),
+		Long: `Close a file at the length that its writer last synced. If the writer is still
+there, its next sync fails.`,
+		Args: cobra.MinimumNArgs(1),
 	}))
 	return cmd
 }

@@ -16,10 +16,12 @@ func (o *options) startCommand(env *shell.Env) *cobra.Command {
 	cmd := env.Define(o.start, &cobra.Command{
 		Use:   "start [NODE...]",
 		Short: "Make the cluster if need be, and start the nodes that are not running",
-		Long: `Make the cluster the first time, and start the nodes that are not running, or only those named.
-It returns when writes work or, with nodes named, when they answer.
+		Long: `Make the cluster the first time, and start the nodes that are not running, or
+only those named. The command returns when the cluster accepts writes. If you
+name nodes, it returns when those nodes answer.
 
-Settings given with --set are kept. A running node whose own settings change is restarted.`,
+Settings given with --set are kept. A running node whose own settings change is
+restarted.`,
 		Example: `  dfsctl local start
   dfsctl local start --dir /tmp/five --datanodes 5 --set block_size=16M
   dfsctl local start --dir /tmp/ha --namenodes 2 --journalnodes 1

@@ -15,11 +15,14 @@ func backupCommand(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "backup FILE|DIR|-",
 		Short: "Save the metadata of a running cluster in one file",
-		Long: `Fetch an image of all that the cluster has committed, verify it by loading it, and only then give it its name.
-In a directory, the name is made of the time and the transaction. With "-", it goes to standard output.
+		Long: `Save the metadata of the running cluster in one file. The file gets its name
+only after it has been verified by loading it. If you give a directory, the file
+is named after the time and the last transaction. With "-", the backup goes to
+standard output.
 
-The file holds every name, and the keys of tokens, so only its owner can read it. It holds no file's
-content and no certificate: a restore also needs the DataNodes' disks, and the authority's folder.`,
+The backup holds every file's name and the keys of tokens, so it is made
+readable by its owner only. It holds no file's content and no certificate: a
+restore also needs the DataNodes' disks, and the authority's folder.`,
 		Example: "  dfsctl meta backup /backup/dfs/ --quiet\n  dfsctl meta backup - | ssh vault 'cat >dfs.backup'",
 		Args:    onePath,
 	}

@@ -16,7 +16,10 @@ func Command(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "meta",
 		Short: "Checkpoint, back up, restore and inspect the metadata",
-		Long:  "The metadata is an image of the namespace, and a log of the edits since. Without it, blocks are only bytes.",
+		Long: `The metadata says which files exist, and which blocks they consist of. It is
+stored as an image of the namespace, and a log of the edits made since that
+image. Without it, the blocks on the DataNodes cannot be put together into
+files.`,
 	}
 	cmd.AddCommand(checkpointCommand(env), rollCommand(env), backupCommand(env), restoreCommand(env), imageCommand(env), editsCommand(env))
 	return cmd
@@ -47,8 +50,9 @@ func checkpointCommand(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "checkpoint",
 		Short: "Write an image of the namespace now",
-		Long: `Have the active write an image now, while it goes on serving. The other members then fetch it, and a
-restart has fewer edits to replay. This also happens by itself: see checkpoint_period and checkpoint_txns.`,
+		Long: `Have the active NameNode write an image of the namespace now, while it goes on
+serving. The other members then fetch it, and a restart has fewer edits to
+replay. This also happens by itself: see checkpoint_period and checkpoint_txns.`,
 	}
 	return env.Define(shell.Connected(func(j *shell.Job, _ []string) error {
 		image, err := j.DFS.Checkpoint(j.Ctx)
@@ -63,8 +67,9 @@ restart has fewer edits to replay. This also happens by itself: see checkpoint_p
 func rollCommand(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "roll",
-		Short: "Finish the active's segment of edits, and begin another",
-		Long:  "Finish the active's segment of edits, and begin another. A finished segment never changes, so it can be copied.",
+		Short: "Finish the active NameNode's current file of edits, and begin another",
+		Long: `Have the active NameNode finish its current file of edits, called a segment, and
+begin another. A finished segment never changes, so it can be copied.`,
 	}
 	return env.Define(shell.Connected(func(j *shell.Job, _ []string) error {
 		first, err := j.DFS.RollEdits(j.Ctx)

@@ -37,19 +37,27 @@ func restoreCommand(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restore FILE|DIR | --from-datanodes [ADDRESS...]",
 		Short: "Bring a cluster back from its DataNodes, a backup, or a stopped member's directory",
-		Long: `Bring a cluster back after losing every NameNode, or most voters for good. If a quorum is left, use "ha replace".
+		Long: `Bring a cluster back after losing every NameNode, or most voters for good. If
+more than half of the voters are left, use "dfsctl ha replace" instead.
 
-Stop all members first. Run this with the settings of a NameNode whose directory is blank: nothing is overwritten.
-It becomes the only member, and the others are then added again. For a local cluster, its client's settings do too.
+Stop all members first. Run this with the settings of a NameNode whose directory
+is blank: nothing is overwritten. That NameNode becomes the only member, and you
+then add the others again. For a local cluster, your usual settings are enough.
 
-Three DataNodes keep a copy of the metadata, a few seconds behind. --from-datanodes takes the newest sound one among
-the DataNodes that you name, and opens it with the authority's key. A local cluster needs no address and no --ca.
+Three DataNodes keep a copy of the metadata, a few seconds behind.
+--from-datanodes takes the newest undamaged copy from the DataNodes that you
+name, and decrypts it with the authority's key. A local cluster needs no address
+and no --ca.
 
-A restore replaces that copy, but the DataNodes keep the one from before it for seven days. If the restore was a mistake,
-add --before-restore. Of several such copies it takes the one with the most transactions, unless --txid names another.
+After a restore, the DataNodes keep their earlier copy for seven days. If the
+restore was a mistake, add --before-restore to go back to that copy. If there
+are several, the one with the most transactions is taken, unless --txid names
+another.
 
-The source can also be a backup, or the directory of a NameNode, JournalNode or checkpoint node, with its edits up to any
-damage. Later changes are lost: blocks written since are set aside, and files deleted since may lack their blocks.
+The source can also be a backup, or the directory of a NameNode, JournalNode or
+checkpoint node. If a directory's edits are damaged, those before the damage are
+used. Changes made after the source are lost: blocks written since are set aside
+(see "dfsctl fsck --set-aside"), and files deleted since may lack their blocks.
 You are told first if a DataNode has a newer copy.`,
 		Example: `  dfsctl meta restore --from-datanodes
   dfsctl meta restore --from-datanodes dn1:9866 dn2:9866 dn3:9866 --ca ca --config nn1/node.toml
@@ -79,8 +87,8 @@ You are told first if a DataNode has a newer copy.`,
 	}
 	cmd.Flags().BoolVar(&o.fromDataNodes, "from-datanodes", false, "restore the copy that the DataNodes keep")
 	cmd.Flags().BoolVar(&o.beforeRestore, "before-restore", false, "take the copy that the DataNodes had before a restore")
-	cmd.Flags().Uint64Var(&o.txid, "txid", 0, "with --before-restore, take the copy that ends at this `transaction`")
-	cmd.Flags().StringVar(&o.authorityDir, "ca", "", "the authority's `folder`, whose key opens that copy")
+	cmd.Flags().Uint64Var(&o.txid, "txid", 0, "with --before-restore, take the copy that ends at the transaction `TXID`")
+	cmd.Flags().StringVar(&o.authorityDir, "ca", "", "the authority's `DIR`, whose key decrypts the DataNodes' copy")
 	return env.Define(func(j *shell.Job, args []string) error {
 		if o.fromDataNodes {
 			o.addresses = args

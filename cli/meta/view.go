@@ -47,8 +47,9 @@ func imageCommand(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "image FILE|DIR",
 		Short: "List what an image or a backup holds, without a cluster",
-		Long: `Verify an image, a backup, or the newest image in a member's directory, and list its files and directories.
-The trash is left out. With --json, each file comes with its blocks. This needs no cluster and no settings.`,
+		Long: `Verify an image, a backup, or the newest image in a member's directory, and list
+its files and directories. The trash is left out. With --json, each file comes
+with its blocks. This needs no cluster and no settings.`,
 		Example: "  dfsctl meta image dfs.backup --summary\n  dfsctl meta image /srv/meta --json | jq -r 'select(.size > 1e9).path'",
 		Args:    onePath,
 	}
@@ -115,10 +116,12 @@ func editsCommand(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "edits FILE|DIR",
 		Short: "List the edits in a segment or a member's directory, without a cluster",
-		Long: `List the edits in a segment, or in all those of a member's directory: transaction, time, user, kind and request.
-A request is logged before it is judged, so the list includes those that were refused. Keys are never shown.
+		Long: `List the edits in a segment, or in all those of a member's directory:
+transaction, time, user, kind and request. A request is logged before it is
+checked, so the list includes those that were refused. Keys are never shown.
 
-Damage is reported, with exit code 1, after all that can be read. This needs no cluster and no settings.`,
+If the edits are damaged, the command prints all that it can read, reports the
+damage and exits with 1. This needs no cluster and no settings.`,
 		Example: "  dfsctl meta edits /srv/meta | grep ' delete '\n  dfsctl meta edits /srv/meta --from 1200 --json",
 		Args:    onePath,
 	}

@@ -39,9 +39,10 @@ func Command(env *shell.Env) *cobra.Command {
 	cmd := env.Define(o.run, &cobra.Command{
 		Use:   "mount DIR",
 		Short: "Show the cluster's files in a local folder, for any program to use",
-		Long: `Show the cluster's files in the local folder DIR, until that is unmounted or the
-command is interrupted. It needs Linux with FUSE. The mount acts as you, and
-only you can use it. What is deleted through it goes to the trash.`,
+		Long: `Show the cluster's files in the local folder DIR, until DIR is unmounted or the
+command is interrupted. This needs Linux with FUSE. The mount has your
+permissions in the cluster, and by default only you can use it. What is deleted
+through it goes to the trash.`,
 		Example:     "  dfsctl mount ~/dfs --path /data --background\n  umount ~/dfs",
 		Args:        cobra.ExactArgs(1),
 		Annotations: map[string]string{shell.Daemon: "yes"},

@@ -17,11 +17,15 @@ func adoptCommand(env *shell.Env) *cobra.Command {
 	cmd := env.Define(shell.Connected(o.run), &cobra.Command{
 		Use:   "adopt NAME [DIR]",
 		Short: "Have a DataNode use a new or replaced disk",
-		Long: `Have a running DataNode use the folder DIR, which must be among the volumes in its settings file. The node
-reads that file again, so a new disk needs no restart. Make sure first that the disk is mounted.
+		Long: `Have a running DataNode use the folder DIR, which must be among the volumes in
+its settings file. The node reads that file again, so a new disk needs no
+restart. Make sure first that the disk is mounted.
 
-A blank folder becomes a new volume, and a volume of this node is used again with its replicas. Any other folder
-is refused untouched. Without DIR, the node takes the folders that the file has gained or, if there are none, the blank ones.`,
+A blank folder becomes a new volume. A folder that was a volume of this node is
+used again, with its replicas. Any other folder is refused, and is not changed.
+
+Without DIR, the node takes the folders that were added to its settings file. If
+none was added, it takes those of its folders that are blank.`,
 		Example: "  dfsctl node adopt dn3 /disk2",
 		Args:    cobra.RangeArgs(1, 2),
 	})

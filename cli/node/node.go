@@ -22,10 +22,13 @@ func Command(env *shell.Env) *cobra.Command {
 	}), env.Define(shell.Connected(forgetNode), &cobra.Command{
 		Use:   "forget NAME [DIR]",
 		Short: "Give up a DataNode or a volume that is gone for good",
-		Long: `Drop a late or dead DataNode and its replicas from the cluster's records. Files that only it could bring
-back then count as lost, so that fsck may move or delete them. If it starts again, it joins with what it has.
+		Long: `Drop a late or dead DataNode and its replicas from the cluster's records. Files
+with a block that only this DataNode had then count as lost, and fsck may move
+or delete them. If the DataNode starts again, it rejoins with the replicas that
+it has.
 
-With DIR, give up only the volume that a live DataNode had there, and that its settings no longer name.`,
+With DIR, forget only one volume of a live DataNode. Take DIR out of the node's
+settings file first.`,
 		Args: cobra.RangeArgs(1, 2),
 	}), adoptCommand(env))
 	cmd.AddCommand(serviceCommands(env)...)

@@ -25,8 +25,10 @@ func okToStopCommand(env *shell.Env) *cobra.Command {
 	return env.Define(named(okToStop), &cobra.Command{
 		Use:   "ok-to-stop NAME...",
 		Short: "Say by exit code whether nodes can be stopped together now",
-		Long: `Exit 0 if, with these DataNodes, NameNodes or JournalNodes stopped, every block stays readable, writes
-keep working, and a quorum with a fit NameNode remains. Else say why not, and exit 1.`,
+		Long: `Check whether these DataNodes, NameNodes or JournalNodes can be stopped together
+now. Exit with 0 if every block would stay readable, writes would keep working,
+and a majority of the voters would remain, with a NameNode among them that can
+be active. Otherwise, print the reason and exit with 1.`,
 		Example: "  dfsctl node ok-to-stop dn3 && ssh dn3 reboot",
 		Args:    cobra.MinimumNArgs(1),
 	})
@@ -53,8 +55,9 @@ func waitCommand(env *shell.Env) *cobra.Command {
 	cmd := env.Define(named(run), &cobra.Command{
 		Use:   "wait NAME...",
 		Short: "Wait until nodes are back, or in some state",
-		Long: `Wait until each DataNode is live and has reported its blocks, and each NameNode or JournalNode has
-caught up. After --timeout without progress, say what is lacking and exit 3.`,
+		Long: `Wait until each DataNode is live and has reported its blocks, and each NameNode
+or JournalNode has caught up. After --timeout without progress, say what is
+lacking and exit 3.`,
 		Example: "  dfsctl node wait dn3 --timeout 10m\n  dfsctl node wait dn3 --state decommissioned",
 		Args:    cobra.MinimumNArgs(1),
 	})

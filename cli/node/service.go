@@ -30,16 +30,18 @@ func serviceCommands(env *shell.Env) []*cobra.Command {
 	decommission := env.Define(named(o.decommission), &cobra.Command{
 		Use:   "decommission NAME...",
 		Short: "Copy all that DataNodes hold to the others, so that they can be removed",
-		Long: `Stop writes to the DataNodes, and copy their blocks to the others. Keep them running until they are
-decommissioned. It is refused at once if the others cannot hold the data.`,
+		Long: `Stop writes to the DataNodes, and copy their blocks to the others. Keep them
+running until they are decommissioned. The command fails at once if the other
+DataNodes cannot hold the data.`,
 		Example: "  dfsctl node decommission dn3 --wait",
 		Args:    cobra.MinimumNArgs(1),
 	})
 	maintenance := env.Define(named(o.maintenance), &cobra.Command{
 		Use:   "maintenance [NAME...]",
 		Short: "Let DataNodes be down for a while without their blocks being copied",
-		Long: `Stop writes to the DataNodes, and count their replicas as present even while they are down. Only blocks
-with no live replica elsewhere are copied first. Maintenance ends by itself, or with --end.`,
+		Long: `Stop writes to the DataNodes, and count their replicas as present even while
+they are down. Only blocks with no live replica elsewhere are copied first.
+Maintenance ends by itself, or with --end.`,
 		Example: "  dfsctl node maintenance dn3 --for 30m --wait\n  dfsctl node maintenance --rack /rack2 --end",
 		Args:    cobra.ArbitraryArgs,
 	})
@@ -49,9 +51,13 @@ with no live replica elsewhere are copied first. Maintenance ends by itself, or 
 	refresh := env.Define(shell.Connected(o.refresh), &cobra.Command{
 		Use:   "refresh FILE",
 		Short: "Decommission the DataNodes in HDFS's exclude file",
-		Long: `Decommission the DataNodes that FILE lists, and recommission those that only an earlier file did.
-An order given by hand is left alone. FILE has node names, host names or addresses, each with or
-without a port, and comments after #. If any entry is not exactly one DataNode, nothing changes.`,
+		Long: `Decommission the DataNodes that FILE lists, and recommission those that an
+earlier file listed and FILE does not. A node that you decommissioned or put in
+maintenance with another command is left alone.
+
+FILE has node names, host names or addresses, each with or without a port, and
+comments after #. If any entry does not match exactly one DataNode, nothing
+changes.`,
 		Example: "  dfsctl node refresh /etc/hadoop/dfs.exclude --wait",
 		Args:    cobra.ExactArgs(1),
 	})
@@ -167,7 +173,7 @@ func awaitSafe(j *shell.Job, names []wire.NodeName) error {
 		return errors.New(strings.Join(texts, "; ")), nil
 	})
 	if j.Ctx.Err() != nil || shell.CodeOf(err) == shell.ExitUnavailable {
-		j.Warnf("the order stands, and the drain goes on; `dfsctl node recommission` cancels it")
+		j.Warnf("the cluster goes on moving the blocks; `dfsctl node recommission` cancels it")
 	}
 	return err
 }

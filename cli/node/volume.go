@@ -45,15 +45,18 @@ func drainVolumeCommand(env *shell.Env) *cobra.Command {
 	cmd := env.Define(shell.Connected(o.run), &cobra.Command{
 		Use:   "drain-volume NAME DIR",
 		Short: "Empty one disk of a running DataNode, so that it can be removed",
-		Long: `Have a DataNode move all that the volume in DIR holds to its other volumes, at up to repair_bandwidth.
-It is refused at once if they lack the room. The drain outlives this command and a restart of the node.
+		Long: `Have a DataNode move all that the volume in DIR holds to its other volumes, at
+up to repair_bandwidth. The command fails at once if those volumes lack the
+room. The drain goes on after this command ends, and after a restart of the
+node.
 
-Once the volume is drained, the node has closed it. Take it out of the node's settings file, and remove the disk.`,
+When the volume is drained, the node closes it. Then take DIR out of the node's
+settings file, and remove the disk.`,
 		Example: "  dfsctl node drain-volume dn3 /disk2 --wait",
 		Args:    cobra.ExactArgs(2),
 	})
 	cmd.Flags().BoolVar(&o.wait, "wait", false, "return only when the disk can be removed")
-	cmd.Flags().BoolVar(&o.cancel, "cancel", false, "have the volume take blocks again")
+	cmd.Flags().BoolVar(&o.cancel, "cancel", false, "stop the drain, and let the volume take blocks again")
 	cmd.MarkFlagsMutuallyExclusive("wait", "cancel")
 	return cmd
 }

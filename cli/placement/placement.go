@@ -28,8 +28,9 @@ func Command(env *shell.Env) *cobra.Command {
 	set := env.Define(wanted.set, &cobra.Command{
 		Use:   "set DIR... [--policy POLICY] [--together]",
 		Short: "Give a directory a rule for where its replicas go",
-		Long: `Give a directory a rule, in place of any that it has. The rule holds for all files below it, old and
-new, but for those under a deeper rule. Each policy puts the first replica on the writer's node.
+		Long: `Give a directory a rule, in place of any that it has. The rule applies to all
+files below the directory, old and new, except those under a subdirectory that
+has its own rule. Each policy puts the first replica on the writer's node.
 
   default  the next two in one other rack
   classic  the second in the same rack, the third in another

@@ -18,9 +18,12 @@ func Command(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "quota",
 		Short: "Limit the names and the space under a directory",
-		Long: `A quota of names counts files and directories, the directory itself included. A
-quota of space counts every replica, and what only snapshots still hold. The
-directory's deleted files may take as much again in the trash.`,
+		Long: `Limit what a directory may hold. A name quota limits the number of files and
+directories, and counts the directory itself. A space quota limits the bytes,
+and counts every replica and the data that only snapshots still hold.
+
+Files deleted from the directory do not count towards its space quota, but have
+a limit of the same size in the trash.`,
 	}
 	cmd.AddCommand(setCommand(env), clearCommand(env), lsCommand(env))
 	return cmd
@@ -51,7 +54,7 @@ func setCommand(env *shell.Env) *cobra.Command {
 		Example: "  dfsctl quota set /user/ann --names 100000 --space 2T",
 	})
 	cmd.Flags().Int64Var(&names, "names", 0, "allow `N` files and directories")
-	cmd.Flags().StringVar(&space, "space", "", "allow `SIZE` bytes, replicas counted")
+	cmd.Flags().StringVar(&space, "space", "", "allow `SIZE` bytes, counting every replica")
 	return cmd
 }
 
@@ -61,8 +64,8 @@ func clearCommand(env *shell.Env) *cobra.Command {
 		return change.ClearQuota(j, args, change.ClearQuotaOptions{Names: names || !space, Space: space || !names})
 	}
 	cmd := batch.Command(env, run, &cobra.Command{Use: "clear DIR...", Short: "Remove quotas, as an administrator", Args: batch.Needs("DIR")})
-	cmd.Flags().BoolVar(&names, "names", false, "only the quota of names")
-	cmd.Flags().BoolVar(&space, "space", false, "only the quota of space")
+	cmd.Flags().BoolVar(&names, "names", false, "remove only the name quota")
+	cmd.Flags().BoolVar(&space, "space", false, "remove only the space quota")
 	return cmd
 }
 

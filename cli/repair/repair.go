@@ -26,7 +26,7 @@ type repairJSON struct {
 func Command(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "repair",
-		Short: "Watch, pause and pace the making of new copies",
+		Short: "Watch, pause or slow down the repair of blocks that lack copies",
 		Long:  "Repair runs by itself. To wait for it, or to learn what stands in its way, run `dfsctl fsck --repair`.",
 	}
 	cmd.AddCommand(env.Define(shell.Connected(show), &cobra.Command{

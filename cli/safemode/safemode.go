@@ -18,17 +18,23 @@ func Command(env *shell.Env) *cobra.Command {
 	}), env.Define(shell.Connected(wait), &cobra.Command{
 		Use:   "wait",
 		Short: "Wait until safe mode is off",
-		Long:  "Wait until safe mode is off. Exit with 3 if its reasons have not changed for --timeout.",
+		Long: `Wait until safe mode is off. Exit with 3 if its reasons have not changed for
+--timeout.`,
 	}), env.Define(shell.Connected(enter), &cobra.Command{
 		Use:   "enter",
 		Short: "Make the cluster read-only until `safemode leave`, also across restarts",
 	}), env.Define(shell.Connected(leave), &cobra.Command{
 		Use:   "leave",
 		Short: "End safe mode",
-		Long: `Lift an operator's order for safe mode. While another reason stands, this is dangerous and asks first:
-it ends the wait for DataNodes at start-up, and accepts metadata that was rolled back. It deletes nothing.
+		Long: `End the safe mode that "dfsctl safemode enter" began.
 
-A low or failed disk keeps safe mode on, and the exit code is then 1.`,
+If the NameNode is in safe mode for another reason too, leaving is dangerous, so
+the command asks first. It then stops waiting for DataNodes to report after a
+start, and accepts metadata that was rolled back to an older copy. It deletes
+nothing.
+
+If the NameNode's disk is nearly full or has failed, safe mode stays on, and the
+exit code is 1.`,
 	}))
 	return cmd
 }

@@ -31,7 +31,7 @@ func (f *durationFlag) Set(typed string) error {
 
 // AddGlobalFlags defines the flags that every command takes.
 func (e *Env) AddGlobalFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&e.ConfigFile, "config", "", "read settings from `FILE` (default: $DFSCTL_CONFIG, the user's, the system's)")
+	flags.StringVar(&e.ConfigFile, "config", "", "read settings from `FILE` (default: $DFSCTL_CONFIG, or else ~/.config/dfsctl/config.toml, or else /etc/dfsctl/config.toml)")
 	flags.StringArrayVar(&e.Assignments, "set", nil, "override one setting with `KEY=VALUE`")
 	flags.BoolVar(&e.JSON, "json", false, "print results as JSON, one object a line")
 	flags.BoolVar(&e.Quiet, "quiet", false, "print only results and errors")

@@ -25,9 +25,10 @@ func scheduleCommand(env *shell.Env) *cobra.Command {
 	var o scheduleOptions
 	cmd := batch.Command(env, o.run, &cobra.Command{
 		Use: "schedule [DIR]", Short: "Have the NameNode take snapshots, or list the schedules", Args: cobra.MaximumNArgs(1),
-		Long: `Have the NameNode take a snapshot of DIR now and then --every so often, and
-remove the oldest of those that it took once there are more than --keep. It
-never removes one that a person took or renamed. To lower --keep asks first.
+		Long: `Have the NameNode take a snapshot of DIR now, and again at the interval that
+--every gives. When it has taken more than --keep snapshots, it removes the
+oldest. It never removes a snapshot that a person took or renamed. If you lower
+--keep, the command asks first.
 
 Without a flag, list the schedules at and below DIR.`,
 		Example: "  dfsctl snapshot schedule /data --every 1d --keep 30\n  dfsctl snapshot schedule /data --off",

@@ -29,8 +29,9 @@ changes. Taking one is instant and copies nothing.`,
 		scheduleCommand(env),
 		batch.Command(env, diff, &cobra.Command{
 			Use: "diff DIR FROM [TO]", Short: "List what changed between two snapshots, or since one", Args: cobra.RangeArgs(2, 3),
-			Long: `Mark what was created with +, deleted with -, modified with M and renamed with R.
-FROM or TO may be "." for the directory as it is now, which is the default for TO.`,
+			Long: `List what changed in DIR between the snapshots FROM and TO. Each line starts
+with + (created), - (deleted), M (modified) or R (renamed). FROM or TO may be
+"." for the directory as it is now, which is the default for TO.`,
 			Example: "  dfsctl snapshot diff /data monday tuesday",
 		}),
 		restoreCommand(env),
@@ -45,11 +46,12 @@ func restoreCommand(env *shell.Env) *cobra.Command {
 	run := func(j *batch.Job, args []string) error { return snapshots.Restore(j, args[0], args[1], dryRun) }
 	cmd := batch.Command(env, run, &cobra.Command{
 		Use: "restore DIR NAME", Short: "Return a directory's tree to a snapshot", Args: cobra.ExactArgs(2),
-		Long: `Return the tree to the snapshot, with its owners, groups, modes and times. No
-bytes are copied, and what is deleted or replaced goes to the trash. Mark what
-is created with +, deleted with - and modified with M.
+		Long: `Return DIR and everything in it to the snapshot NAME, with its owners, groups,
+modes and times. No bytes are copied, and what is deleted or replaced goes to
+the trash. Each change is printed with + (created), - (deleted) or M (modified).
 
-It asks first if more people could then read something, or if the trash is off.`,
+The command asks first if the restore would let more people read something, or
+if the trash is off.`,
 		Example: "  dfsctl snapshot restore /data monday --dry-run",
 	})
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show what would change, and change nothing")
@@ -90,8 +92,11 @@ func lsCommand(env *shell.Env) *cobra.Command {
 	var sizes columns.Sizes
 	cmd := batch.Command(env, func(j *batch.Job, args []string) error { return list(j, args, sizes) }, &cobra.Command{
 		Use: "ls [PATH]", Short: "List the snapshots at and below PATH, oldest first", Args: cobra.MaximumNArgs(1),
-		Long: `UNIQUE is the bytes, with all replicas, that removing just that snapshot would
-free. What a file, the trash or another snapshot holds too is not in it.`,
+		Long: `List the snapshots at and below PATH, oldest first.
+
+The column UNIQUE shows the bytes, counting all replicas, that removing just
+that snapshot would free. It leaves out data that a live file, the trash or
+another snapshot also holds.`,
 	})
 	sizes.AddFlag(cmd.Flags())
 	return cmd

@@ -55,7 +55,7 @@ func Command(env *shell.Env) *cobra.Command {
 		Short: "Say whether the cluster is healthy, and what to do if not",
 		Long: `Print a verdict, each problem with its next step, and the cluster's figures.
 
-The exit code is a monitoring plugin's: 0 OK, 1 WARN, 2 CRIT, 3 UNKNOWN. A cluster that has not
+The exit code follows the convention of monitoring plugins such as Nagios's: 0 OK, 1 WARN, 2 CRIT, 3 UNKNOWN. A cluster that has not
 answered after ` + statusTimeout.String() + `, or after --timeout, is UNKNOWN.`,
 		Annotations: map[string]string{shell.Monitor: "yes"},
 	})

@@ -28,14 +28,16 @@ func Command(env *shell.Env) *cobra.Command {
 		Long: `Make TARGET hold what SOURCE holds, with its symbolic links, modes, ACLs,
 attributes and times. A file is copied if its size or time differs, if another
 file has taken its name, or if its copy is damaged. Of a file that has grown,
-only the new end is sent. With --delete, a file that was renamed is renamed.
-After an interruption, run the same command again.
+only the new end is sent. With --delete, a file that was renamed in SOURCE is
+renamed in TARGET, and is not copied again. After an interruption, run the same
+command again.
 
-A TARGET that exists is never opened wider, and a copy that gets another group
-loses the group's extra rights. Between cluster paths, an administrator keeps
-owners unless --owners=false is given.
+The permissions of an existing TARGET are never widened. If a copy cannot have
+its source's group, its group gets no more rights than others have. When an
+administrator copies between cluster paths, owners are kept unless
+--owners=false is given.
 
-Each side says where it is, and a bare path is refused:
+SOURCE and TARGET must each say where they are. A bare path such as /data is refused. Write one of these:
   ./DIR, ../DIR, file:///DIR   on this machine
   dfs:///DIR                   in the configured cluster
   dfs://NAME/DIR               in the cluster whose settings are in
@@ -43,11 +45,15 @@ Each side says where it is, and a bare path is refused:
   hadoop://HOST:PORT/DIR       in an Apache HDFS, which can only be the SOURCE;
   hadoop://NAMESERVICE/DIR     its settings are read from $HADOOP_CONF_DIR
 
-What is replaced or deleted in a cluster goes to the trash. On this machine it
-is gone, so a newer file that sync did not write is replaced or deleted only
-with --yes. --delete deletes nothing if anything could not be listed, and needs
---yes to delete or rename over half of TARGET's files, unless they go to the
-trash and at least as many new files, but at most five, arrive.
+What is replaced or deleted in a cluster goes to the trash. This machine has no
+trash, so sync needs --yes to replace or delete a newer local file that it did
+not write, or to put a file or a directory in place of a local link that it did
+not make.
+
+--delete deletes nothing if a directory could not be listed. It needs --yes to
+delete or rename over half of TARGET's files. The exception is a rotation of
+backups: up to five new files arrive, and no more than that number of old ones
+go to the trash.
 
 --exclude '*.tmp' matches a name at any depth, /logs/old a path from the top of
 SOURCE, and cache/ only directories.`,
@@ -63,7 +69,7 @@ SOURCE, and cache/ only directories.`,
 	flags.BoolVarP(&o.checksum, "checksum", "c", false, "compare files by size and content, not by time")
 	flags.BoolVar(&o.delete, "delete", false, "delete from TARGET what SOURCE lacks")
 	flags.Func("exclude", "neither copy nor delete what matches `PATTERN`; repeat it for more", o.exclude.Add)
-	flags.Func("shard", "do only the `K/N`th part of the files, so that N hosts can share the work", o.shard.Set)
+	flags.Func("shard", "copy only one part of the files, so that several hosts can share the work: `K/N` is part K of N", o.shard.Set)
 	flags.BoolFunc("owners", "keep owners and groups too, as an administrator or root", func(typed string) error {
 		owners, err := strconv.ParseBool(typed)
 		if o.Keep = copying.KeepModes; owners {

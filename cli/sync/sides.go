@@ -63,7 +63,7 @@ func parseSide(j *batch.Job, text string) (*side, error) {
 		if a.Relative() {
 			local = "./" + text
 		}
-		return nil, shell.Usagef("`%s' could be on either side; write %s for this machine, or dfs://%s for the cluster", text, local, a.Path)
+		return nil, shell.Usagef("`%s' could be a local path or one in the cluster; write %s for this machine, or dfs://%s for the cluster", text, local, a.Path)
 	}
 	return &side{typed: text, path: a.Path, cluster: cluster, prefix: a.Prefix}, nil
 }

@@ -100,7 +100,7 @@ func (s *run) findTarget() (err error) {
 	if !s.top.Dir && (batch.SpellsDir(s.to.typed) || s.old != nil && s.old.Dir) {
 		s.to.path = transfer.JoinLocal(s.to.path, path.Base(s.from.path))
 		if s.to.isLink() {
-			return errors.New("a symbolic link in it has the file's name, and is not followed")
+			return errors.New("this directory has a symbolic link with the file's name, and sync does not follow it")
 		}
 		if s.old, err = s.to.stat(); err != nil {
 			return err
@@ -264,7 +264,7 @@ func (s *run) apply(planner *mirror.Planner, target mirror.Target, plan *mirror.
 	}}
 	applier.Listing, applier.Dirs, applier.Files, applier.Vanished = planner.Target, planner.Dirs, planner.Files, s.tellVanished
 	applier.Spared = func(path string) {
-		s.Warnf("`%s' is not deleted this time, since what has vanished may have been its new name", s.to.show(path))
+		s.Warnf("`%s' is not deleted this time, because it may have been renamed to a file that vanished during the run", s.to.show(path))
 	}
 	c := &applier.Copier
 	c.ReadFailed, c.WriteFailed, c.Meter = s.readFailed, s.writeFailed, s.Meter("sync", text.Size)

@@ -33,10 +33,11 @@ func issueCommand(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "issue USER",
 		Short: "Print a token that lets its bearer act as a user at a gateway",
-		Long: `Print a token that lets its bearer act as USER at any gateway. It is shown once, and stored nowhere.
+		Long: `Print a token that lets its bearer act as USER at any gateway. It is shown once,
+and stored nowhere.
 
-A token in your own name has your groups and your role, unless --group or --admin is given.
-Only an administrator can issue one for somebody else.`,
+A token in your own name has your groups and your role, unless --group or
+--admin is given. Only an administrator can issue one for somebody else.`,
 		Example: `  TOKEN=$(dfsctl token issue ann --group dev --expires 12h)
   eval "$(dfsctl token issue ann --s3)"
   dfsctl token issue etl --hadoop-conf etl-conf
@@ -53,7 +54,7 @@ Only an administrator can issue one for somebody else.`,
 	flags.StringSliceVar(&o.gateways, "gateway", nil, "a `HOST:PORT` at which Hadoop is to use the file; may be repeated")
 	cmd.MarkFlagsRequiredTogether("hadoop-file", "gateway")
 	flags.StringVar(&o.conf, "hadoop-conf", "", "write it to `DIR`, with all that Hadoop needs for hdfs://, and do not print it")
-	flags.StringVar(&o.hdfs, "hdfs", settings.DefaultHDFSListen, "the `ADDRESS` at which Hadoop's hosts have their gateways, if not this file's hdfs_listen")
+	flags.StringVar(&o.hdfs, "hdfs", settings.DefaultHDFSListen, "the `ADDRESS` at which the gateways on Hadoop's hosts serve hdfs://, if it is not hdfs_listen in your settings")
 	cmd.MarkFlagsMutuallyExclusive("s3", "hadoop-conf", "hadoop-file")
 	return env.Define(func(j *shell.Job, args []string) error {
 		credentials, err := j.Credentials()

@@ -13,9 +13,10 @@ import (
 func revokeCommand(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "revoke ID|TOKEN...",
-		Short: "End tokens",
-		Long: `End tokens, given by their IDs from "dfsctl token ls" or as themselves. Transfers under way are cut.
-To end all of a user's tokens and certificates, use "dfsctl cert revoke".`,
+		Short: "Revoke tokens",
+		Long: `Revoke tokens. Give each token's ID from "dfsctl token ls", or the token itself.
+Transfers under way are cut off. To revoke all of a user's tokens and
+certificates, use "dfsctl cert revoke".`,
 		Example: "  dfsctl token revoke 3fa94c01b7e2",
 		Args:    cobra.MinimumNArgs(1),
 	}

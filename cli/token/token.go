@@ -45,9 +45,10 @@ func listCommand(env *shell.Env) *cobra.Command {
 	return env.Define(shell.Connected(list), &cobra.Command{
 		Use:     "ls [USER]",
 		Aliases: []string{"list"},
-		Short:   "List the tokens that work",
-		Long:    "List the tokens that are neither expired nor revoked, oldest first. An administrator sees everyone's.",
-		Args:    cobra.MaximumNArgs(1),
+		Short:   "List the tokens that are neither expired nor revoked",
+		Long: `List the tokens that are neither expired nor revoked, oldest first. An
+administrator sees everyone's.`,
+		Args: cobra.MaximumNArgs(1),
 	})
 }
 

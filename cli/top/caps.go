@@ -42,9 +42,11 @@ func capCommand(env *shell.Env) *cobra.Command {
 	}, &cobra.Command{
 		Use:   "cap USER",
 		Short: "Slow a user down",
-		Long: `Bound a user's calls to the NameNode, or the bytes that they read and write, in the whole cluster and through
-gateways too. The cap holds at once, and until it is lifted. Work beyond it waits, and does not fail.
-A bound that you leave out stays as it is, and 0 lifts it.`,
+		Long: `Limit a user's calls to the NameNode, or the bytes that they read and write. The
+cap applies to the whole cluster, including gateways. It takes effect at once,
+and lasts until it is lifted. Work beyond the cap waits, and does not fail.
+
+A limit that you leave out stays as it is, and 0 lifts a limit.`,
 		Example: "  dfsctl top cap ann --calls 200 --bandwidth 50MiB",
 		Args:    cobra.ExactArgs(1),
 	})
@@ -92,7 +94,7 @@ func capsCommand(env *shell.Env) *cobra.Command {
 		return err
 	}), &cobra.Command{
 		Use:     "caps",
-		Short:   "List the caps: all for an administrator, and else your own",
+		Short:   "List your cap or, as an administrator, everyone's",
 		Example: "  dfsctl top caps",
 	})
 }

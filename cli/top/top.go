@@ -30,12 +30,16 @@ func Command(env *shell.Env) *cobra.Command {
 	cmd := env.Define(o.run, &cobra.Command{
 		Use:   "top",
 		Short: "Show who is using the cluster, and cap a user",
-		Long: `Show calls and bytes a second, the busiest first. Administrators see everyone's work, and users their own.
+		Long: `Show calls and bytes a second, the busiest first. Administrators see everyone's
+work, and users their own.
 
-On a terminal the table is live: u, h, p and n group it by user, host, path and node, and q quits.
-Otherwise one sample is printed. If a node is missing from it, that node is named and the exit code is 3.
+On a terminal the table is live: u, h, p and n group it by user, host, path and
+node, and q quits. Otherwise one sample is printed. If a node does not answer,
+the command says so and exits with 3.
 
-Calls are those to the NameNode, and written bytes count once. A DataNode's row has its own calls, and all that it stored.`,
+The calls shown are those to the NameNode, and written bytes are counted once,
+not for each replica. With --by node, a DataNode's row shows the calls to that
+DataNode, and all the bytes that it stored.`,
 		Example: "  dfsctl top\n  dfsctl top --by path --json\n  dfsctl top cap ann --calls 200 --bandwidth 50MiB",
 	})
 	cmd.Flags().StringVar(&o.by, "by", string(client.ByUser), "make a row for each `user|host|path|node`")

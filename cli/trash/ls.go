@@ -77,9 +77,11 @@ func lsCommand(env *shell.Env) *cobra.Command {
 	cmd := batch.Command(env, run, &cobra.Command{
 		Use:   "ls [PATH...]",
 		Short: "List the trash, oldest first",
-		Long: `List what you deleted and what others deleted of yours, or as an administrator
-everything, under the commands that deleted it. With PATH, which may be a glob,
-list only what was at or below it, and the directories that hold it.`,
+		Long: `List what you deleted, and your files that others deleted. An administrator sees
+everything. The items are grouped by the command that deleted them.
+
+With PATH, which may be a glob, list only what was at or below PATH, and the
+deleted directories that contain PATH.`,
 		Example: "  dfsctl trash ls -h /data",
 	})
 	sizes.AddFlag(cmd.Flags())

@@ -32,13 +32,13 @@ func restoreCommand(env *shell.Env) *cobra.Command {
 inside a deleted directory. Nothing is overwritten.
 
 If PATH is a directory that still exists, or that was empty when it was deleted,
-all that was deleted below it comes back too. A deleted directory whose name a
-new one has taken is merged into that.`,
+all that was deleted below it comes back too. If a new directory has taken the
+name of a deleted one, the deleted entries are restored into the new directory.`,
 		Example: `  dfsctl trash restore /data/2030 '/logs/*.gz'
   dfsctl trash restore /etc/app.conf --id 41 --to /etc/app.conf.old`,
 		Args: batch.Needs("PATH"),
 	})
-	cmd.Flags().Uint64Var(&o.id, "id", 0, "take it from the deletion `N` of \"trash ls\"")
+	cmd.Flags().Uint64Var(&o.id, "id", 0, "restore from the item with the ID `N` in \"trash ls\"")
 	cmd.Flags().StringVar(&o.to, "to", "", "restore it to `PATH`")
 	return cmd
 }
@@ -67,7 +67,7 @@ func (o *restoreOptions) run(j *batch.Job, args []string) error {
 		}
 	})
 	if j.OK("", err) && results == 0 {
-		j.OK(args[0], wire.Exists.Errorf("all that it matches in the trash has its name taken; see `dfsctl trash ls`"))
+		j.OK(args[0], wire.Exists.Errorf("everything that it matches in the trash has a path that exists again; see `dfsctl trash ls`"))
 	}
 	return nil
 }

@@ -21,8 +21,8 @@ func Command(env *shell.Env) *cobra.Command {
 		Use:   "trash",
 		Short: "List, restore or destroy what was deleted",
 		Long: `What is deleted, overwritten or truncated stays in the trash, and takes its
-space, for the cluster's trash_period. Under a quota of space, a path's versions
-between its oldest and its newest may expire sooner.`,
+space, for the cluster's trash_period. In a directory with a space quota, a
+file's deleted versions may expire sooner, except for the oldest and the newest.`,
 	}
 	cmd.AddCommand(lsCommand(env), undoCommand(env), restoreCommand(env), rmCommand(env), emptyCommand(env))
 	return cmd

@@ -32,11 +32,14 @@ func undoCommand(env *shell.Env) *cobra.Command {
 	var o undoOptions
 	cmd := batch.Command(env, o.run, &cobra.Command{
 		Use:   "undo",
-		Short: "Bring back all that your last deleting command took",
-		Long: `Bring back all that your last command deleted, overwrote or truncated, of those
-that put something in the trash. The newer version of an overwritten file goes
-to the trash in its turn. What the command made, moved or renamed stays so.
-A second run only finishes what the first has left.`,
+		Short: "Bring back all that your last command put in the trash",
+		Long: `Find your last command that put something in the trash, and bring back all that
+it deleted, overwrote or truncated. When an overwritten file comes back, the
+version that replaced it goes to the trash. Files that the command made, moved
+or renamed stay as they are.
+
+A second "trash undo" does not go further back. It only finishes what the first
+one left.`,
 		Example:           "  dfsctl trash undo\n  dfsctl trash undo --command 41 --dry-run",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,

@@ -17,16 +17,18 @@ func Command(env *shell.Env) *cobra.Command {
 	cmd.AddCommand(env.Define(shell.Connected(status), &cobra.Command{
 		Use:   "status",
 		Short: "Show the release that each node runs, and what to do next",
-		Long: `Show each node's release, and the highest format level that this release knows. Both are unknown for
-a node that is down. A gateway of release 0.1 is seen only while it is in use.`,
+		Long: `Show each node's release, and the highest format level that this release knows.
+Both are unknown for a node that is down. A gateway of release 0.1 is seen only
+while it is in use.`,
 	}), env.Define(shell.Connected(finalize), &cobra.Command{
 		Use:   "finalize",
-		Short: "Raise the cluster's format level, which ends the way back",
-		Long: `Raise the cluster to this release's format level, so that its new features work. An older release
-can then never run the cluster again, so this asks first.
+		Short: "Turn on a new release's features, after which you cannot go back",
+		Long: `Raise the cluster to this release's format level, so that its new features work.
+An older release can then never run the cluster again, so this asks first.
 
-Every member, gateway and DataNode that is not dead must run the new release. Otherwise this names
-the nodes that do not, and exits with 1. On a cluster that has the level already, it does nothing.`,
+Every node must run the new release, except for dead DataNodes. Otherwise the
+command names the nodes that do not, and exits with 1. If the cluster is already
+at that level, the command does nothing.`,
 	}))
 	return cmd
 }

@@ -56,7 +56,7 @@ func (f *file) publish() {
 // checkHole bounds the zeros that one commit must store, since the cluster has no sparse files.
 func (f *file) checkHole(end int64) error {
 	if limit := f.fs.config.SpoolSize; end > f.size && (end-f.keep-f.spool.bytes > limit || end > math.MaxInt64/2) {
-		return fmt.Errorf("a hole may have up to %d bytes, which is the spool's size: %w", limit, syscall.EFBIG)
+		return fmt.Errorf("a write may leave a gap of at most %d bytes, which is the mount's --spool-size: %w", limit, syscall.EFBIG)
 	}
 	return nil
 }

@@ -43,7 +43,7 @@ func (s slots) with(ctx context.Context, work func() error) error {
 		select {
 		case s <- struct{}{}:
 		case <-ctx.Done():
-			return wire.Overloaded.Errorf("the call waited too long behind others of its kind; make fewer at once")
+			return wire.Overloaded.Errorf("the NameNode is busy with other calls of this kind; try again, with fewer at once")
 		}
 	}
 	defer func() { <-s }()

@@ -43,7 +43,7 @@ func (s *operatorService) forgetNode(q request, r *wire.NodeRequest) (_ wire.Emp
 	hungUp := s.builds.disconnected(r.Node) // nothing depends on a decommissioned node, so it need not turn late first
 	s.replicas.read(func(_ *namespace.Namespace, blocks *replicas.Map) {
 		if node, known := blocks.Node(r.Node, s.clock.now()); known && node.State == wire.NodeLive && (node.Service != wire.Decommissioned || !hungUp) {
-			err = wire.Busy.Errorf("%s is live; stop it, and forget it once it is late or dead", r.Node)
+			err = wire.Busy.Errorf("%s is live; stop it first, and wait until `dfsctl node ls` shows it as late or dead", r.Node)
 		}
 	})
 	if err == nil {

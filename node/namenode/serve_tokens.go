@@ -107,7 +107,7 @@ func (s *tokenService) issueToken(q request, r *wire.IssueTokenRequest) (token w
 		}
 	})
 	if !found {
-		return token, wire.Stale.Errorf("the token ended as soon as it was issued")
+		return token, wire.Stale.Errorf("the token was revoked or expired as soon as it was issued")
 	}
 	token.TokenHolder = s.withGroups(token.TokenHolder)
 	return token, err
@@ -118,7 +118,7 @@ func checkMayIssue(who *wire.Identity, r *wire.IssueTokenRequest) error {
 	own := r.User == who.Name && (!r.Admin || who.Role == wire.RoleAdmin) &&
 		!slices.ContainsFunc(r.Groups, func(group string) bool { return !slices.Contains(who.Groups, group) })
 	if !own && who.Role != wire.RoleAdmin {
-		return wire.Denied.Errorf("Permission denied: %s may issue tokens only in that name, and with its own groups; ask an administrator", who.Name)
+		return wire.Denied.Errorf("Permission denied: %s may issue tokens only for themselves, and with their own groups; ask an administrator", who.Name)
 	}
 	return nil
 }

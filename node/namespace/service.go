@@ -56,7 +56,7 @@ func (t *txn) giveOrder(name wire.NodeName, order wire.ServiceOrder) {
 
 func (t *txn) advanceService(r *AdvanceServiceRequest) error {
 	if record, ok := t.nodes[r.Node]; !ok || record.ServiceOrder != r.From {
-		return wire.Stale.Errorf("%s has had another order meanwhile", r.Node)
+		return wire.Stale.Errorf("the state of %s was changed by another command meanwhile", r.Node)
 	}
 	var next wire.ServiceOrder
 	if r.From.Service.Retiring() {

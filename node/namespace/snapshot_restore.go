@@ -16,7 +16,7 @@ func (t *txn) restoreFromSnapshot(r *wire.RestoreFromSnapshotRequest) error {
 	dir, below, _ := wire.CutSnapshot(r.Path)
 	name, rest, _ := strings.Cut(below, "/")
 	if name == "" {
-		return wire.Invalid.Errorf("it is no path in a snapshot").At(r.Path)
+		return wire.Invalid.Errorf("the path is not inside a snapshot").At(r.Path)
 	}
 	path := dir
 	if rest != "" {

@@ -91,7 +91,7 @@ func readExcluded(file io.Reader, d *directory) (listed map[wire.NodeName]bool, 
 			for entry := range strings.FieldsFuncSeq(line, func(r rune) bool { return unicode.IsSpace(r) || r == ',' || r == '\ufeff' }) {
 				switch found := d.match(entry); len(found) {
 				case 0:
-					err := wire.NotFound.Errorf("line %d: %.100q is no DataNode's name, host or address; see `dfsctl node ls`", number, entry)
+					err := wire.NotFound.Errorf("line %d: %.100q is not the name, host or address of a DataNode; see `dfsctl node ls`", number, entry)
 					if unknown = append(unknown, err); !hostLike.MatchString(entry) {
 						return nil, nil, err
 					}

@@ -52,14 +52,14 @@ func TestAnExcludeFileLeavesOrdersGivenByHand(t *testing.T) {
 
 func TestARetiredHostHoldsUpNoOther(t *testing.T) {
 	got, err := planFor("dn1\r\ndn9\n10.0.0.1:1234\n[2001:db8::9]:9866\nfiled")
-	if err != nil || !reflect.DeepEqual(got.Decommission, []wire.NodeName{"dn1", "filed"}) || len(got.Unknown) != 3 || !strings.HasPrefix(got.Unknown[0].Error(), `line 2: "dn9" is no DataNode`) {
+	if err != nil || !reflect.DeepEqual(got.Decommission, []wire.NodeName{"dn1", "filed"}) || len(got.Unknown) != 3 || !strings.HasPrefix(got.Unknown[0].Error(), `line 2: "dn9" is not the name, host or address of a DataNode`) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
 
 func TestAnEntryMustBeAHostAndAtMostOneNode(t *testing.T) {
 	for file, want := range map[string]string{
-		`[{"hostName":"dn1"}]`: `is no DataNode`,
+		`[{"hostName":"dn1"}]`: `is not the name, host or address of a DataNode`,
 		"\n\n10.0.0.4":         `line 3: "10.0.0.4" could be twin1 or twin2`,
 	} {
 		if got, err := planFor(file); err == nil || !strings.Contains(err.Error(), want) || !reflect.DeepEqual(got, Refresh{}) {

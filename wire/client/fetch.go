@@ -128,7 +128,7 @@ func (b *blockReader) firstChunk() span { return span{length: int(min(b.length, 
 
 type replicaCall func(context.Context, *rpc.Conn, wire.BlockRequest) error
 
-var errDivide = errors.New("some replicas are damaged in this range, and the others out of reach")
+var errDivide = errors.New("some replicas are damaged in this range, and the others cannot be reached")
 
 // readAny tries the replicas until one serves the span. If that is longer than a chunk, meeting damage
 // and no good replica returns errDivide.

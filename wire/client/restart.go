@@ -160,7 +160,7 @@ func (c *Client) Lacks(ctx context.Context, want AwaitedNode) (string, error) {
 		return "", err
 	}
 	if !forMembers && want.State != "" {
-		return "", wire.Invalid.Errorf("%s is no DataNode, and is never %s", want.Name, want.State)
+		return "", wire.Invalid.Errorf("%s is not a DataNode, and is never %s", want.Name, want.State)
 	}
 	member, _ := members.Named(want.Name)
 	return memberLacks(member, want.State), nil

@@ -81,7 +81,7 @@ func (r *restorer) run(ctx context.Context) error {
 	}
 	for _, path := range r.plan.wanted {
 		if !r.reached[path] {
-			err := wire.NotFound.Errorf("the trash has nothing at or below it whose name is free; see `dfsctl trash ls`").At(path)
+			err := wire.NotFound.Errorf("the trash has nothing at or below it, apart from paths that exist again; see `dfsctl trash ls`").At(path)
 			r.report(Restored{RestoreStep: RestoreStep{Path: path, To: path}, Err: err})
 		}
 	}

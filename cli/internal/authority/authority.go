@@ -178,7 +178,7 @@ func (a *Folder) signAfter(newest wire.Holder, who wire.Identity, now time.Time)
 		return wire.PEM{}, err
 	}
 	if newest.Name != "" && newest.Role.IsNode() != who.Role.IsNode() {
-		return wire.PEM{}, shell.Usagef("%s is the name of a %s, and to revoke one would revoke the other; choose another name", who.Name, newest.Role)
+		return wire.PEM{}, shell.Usagef("%s is already the name of a %s, and revoking a name revokes all who have it; choose another name", who.Name, newest.Role)
 	}
 	pem, err := a.Issue(who, max(wire.SerialAt(now), newest.Serial+1).Time())
 	if errors.Is(err, wire.Invalid) {

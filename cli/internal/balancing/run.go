@@ -56,7 +56,7 @@ func Start(j *shell.Job, o Options) (status wire.BalancerStatus, joined bool, er
 	}
 	status, joined, err = j.DFS.StartBalancer(j.Ctx, o.Goal)
 	if err == nil && joined && !client.SameGoal(status.Goal, o.Goal) {
-		j.Warnf("the run under way keeps its own goal (%s); for another, run `dfsctl balancer stop` first", DescribeGoal(status.Goal))
+		j.Warnf("the balancer is already running with other options (%s); to change them, run `dfsctl balancer stop` first", DescribeGoal(status.Goal))
 	}
 	return status, joined, err
 }
@@ -91,7 +91,7 @@ func Follow(j *shell.Job, first wire.BalancerStatus) (wire.BalancerStatus, error
 		return errors.New(told), nil
 	})
 	if err != nil && last.State.Active() {
-		j.Warnf("the run stays on the NameNode; `dfsctl balancer` joins it again, and `dfsctl balancer stop` ends it")
+		j.Warnf("the run has not been stopped; `dfsctl balancer` shows its progress again, and `dfsctl balancer stop` ends it")
 	}
 	return last, err
 }

@@ -110,7 +110,7 @@ func isPublished(j *batch.Job, source transfer.LocalSource, top transfer.Entry, 
 			case damaged[step.To]:
 				err = wire.Corrupt.Errorf("it exists, but %s has lost blocks; --atomic replaces nothing, so copy that again with `dfsctl sync`", step.To)
 			default:
-				err = wire.Exists.Errorf("it exists, and differs at %s; --atomic replaces nothing, and goes into a directory only if that ends in /", step.To)
+				err = wire.Exists.Errorf("it exists, and differs at %s; --atomic replaces nothing. To copy into a directory, end DEST with /", step.To)
 			}
 			stop()
 		},

@@ -20,7 +20,7 @@ func Plan(j *shell.Job, file string) (client.Refresh, error) {
 		j.Warnf("%v", err)
 	}
 	for _, name := range plan.ByHand {
-		j.Warnf("%s keeps the order that it was given by hand", name)
+		j.Warnf("%s is left as it is, because its state was set by a command and not by an exclude file", name)
 	}
 	return plan, nil
 }

@@ -30,8 +30,8 @@ var words = []struct {
 	{"user", "", "its owner is `NAME`", true},
 	{"group", "", "its group is `NAME`", true},
 	{"empty", "", "it is an empty file or directory", false},
-	{"and", "a", "both sides hold, which goes without saying", false},
-	{"or", "o", "either side holds", false},
+	{"and", "a", "both tests are true; this is the default between two tests", false},
+	{"or", "o", "either test is true", false},
 	{"not", "", "the same as !", false},
 	{"print", "", "print the path and a newline", false},
 	{"print0", "", "print the path and a NUL", false},
@@ -60,7 +60,7 @@ func (l *Line) AddFlags(flags *pflag.FlagSet) {
 	shell.TakesCommand(flags, "exec")
 	flags.Func("mindepth", "skip what is less than `N` levels below a PATH", parseDepth(&l.options.MinDepth))
 	flags.Func("maxdepth", "go at most `N` levels below a PATH", parseDepth(&l.options.MaxDepth))
-	flags.BoolVar(&l.options.SkipTrash, "skip-trash", false, "make -delete final")
+	flags.BoolVar(&l.options.SkipTrash, "skip-trash", false, "make -delete destroy files, instead of moving them to the trash")
 }
 
 // Run calls Find. args are what the flags have left.

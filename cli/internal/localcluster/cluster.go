@@ -78,7 +78,7 @@ func Read(dir string) (*Cluster, error) {
 	}
 	for _, name := range found.Nodes {
 		if authority.RoleOfName(name) == "" {
-			return nil, wire.Corrupt.Errorf("%q is not a node's name; mend the list of nodes", name).At(filepath.Join(dir, disk.VersionFile))
+			return nil, wire.Corrupt.Errorf("%q is not a node's name; correct the list of nodes", name).At(filepath.Join(dir, disk.VersionFile))
 		}
 	}
 	return &Cluster{dir: dir, manifest: found}, nil
@@ -128,7 +128,7 @@ func lockFolder(ctx context.Context, env *shell.Env, dir string) (*flock.Flock, 
 	return lock, env.Await(ctx, pollInterval, func() (pending, err error) {
 		taken, err := lock.TryLock()
 		if err == nil && !taken {
-			pending = wire.Busy.Errorf("another `dfsctl local` is at work there").At(dir)
+			pending = wire.Busy.Errorf("another `dfsctl local` command is changing that cluster; wait for it to end").At(dir)
 		}
 		return pending, err
 	})
@@ -156,7 +156,7 @@ func (c *Cluster) CheckComplete() error {
 	if c.Complete {
 		return nil
 	}
-	return wire.Failed.Errorf("the cluster there is not finished; run `dfsctl local start`").At(c.dir)
+	return wire.Failed.Errorf("the cluster there was only partly set up; run `dfsctl local start`").At(c.dir)
 }
 
 // wipe removes all that the manifest lists, and nothing else.

@@ -37,7 +37,7 @@ func NotCaughtUp(m client.MemberReport) error {
 	case !m.Answers():
 		return fmt.Errorf("%s does not answer", m.Name)
 	case m.Leader == "":
-		return fmt.Errorf("%s knows no leader", m.Name)
+		return fmt.Errorf("%s does not know which NameNode is active", m.Name)
 	case m.Lagging || !m.Voter && m.Role != wire.RoleCheckpointNode:
 		return fmt.Errorf("%s is catching up, and is at transaction %d", m.Name, m.Applied)
 	}

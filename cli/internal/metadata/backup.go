@@ -24,7 +24,7 @@ const backupAttempts = 3
 // BackUpToStdout writes a verified backup to the standard output. It connects the job itself.
 func BackUpToStdout(j *shell.Job) error {
 	if j.StdoutIsTerminal || j.JSON {
-		return shell.Usagef("a backup is neither for a terminal nor JSON; name a file, or redirect the output without --json")
+		return shell.Usagef("a backup is binary, so it cannot be printed on a terminal or as JSON; name a file, or redirect the output without --json")
 	}
 	return withBackup(j, os.TempDir(), func(file *os.File, image *checkpoint.Image) error {
 		// Whoever reads may take long, or have this process killed.
@@ -87,7 +87,7 @@ func withBackup(j *shell.Job, dir string, use func(*os.File, *checkpoint.Image) 
 	}
 	image, err := checkpoint.ReadImage(disk.OS{}, file.Name())
 	if err == nil && (image.Cluster != sent.Cluster || image.TxID != sent.TxID) {
-		err = wire.Corrupt.Errorf("it is that of transaction %d, not %d", image.TxID, sent.TxID)
+		err = wire.Corrupt.Errorf("it ends at transaction %d, not %d", image.TxID, sent.TxID)
 	}
 	if err != nil {
 		return fmt.Errorf("the copy failed its verification, and was not kept: %w", err)

@@ -8,10 +8,10 @@ import (
 )
 
 // ErrNewWork is about a file that only the target has, and that SpareEdits has spared.
-var ErrNewWork = errors.New("it is newer than the source's directory, and is not as sync wrote it, so it is left; are SOURCE and TARGET swapped? --yes deletes it")
+var ErrNewWork = errors.New("it is newer than the source's directory, and was changed or made outside sync, so it is kept; are SOURCE and TARGET swapped? --yes deletes it")
 
 // ErrOwnLink is about a symbolic link that SpareEdits has spared.
-var ErrOwnLink = errors.New("this symbolic link was not made by sync, and the source has a file or a directory in its place, so it is left; are SOURCE and TARGET swapped? --yes replaces it")
+var ErrOwnLink = errors.New("this symbolic link was not made by sync, and the source has a file or a directory in its place, so it is kept; are SOURCE and TARGET swapped? --yes replaces it")
 
 // spareLink names a link that sync did not make, and that a file or a directory would replace. The source may be
 // a copy of what the link leads to, and then keeps no record of the link. Times cannot tell, as a link has its own.

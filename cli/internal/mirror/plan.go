@@ -70,7 +70,7 @@ type Planner struct {
 }
 
 // ErrEdited is about a file that SpareEdits has spared.
-var ErrEdited = errors.New("it is newer than its source, and is not as sync last wrote it, so it is left; are SOURCE and TARGET swapped? --yes replaces it")
+var ErrEdited = errors.New("it is newer than its source, and was changed or made outside sync, so it is kept; are SOURCE and TARGET swapped? --yes replaces it")
 
 // side is what one tree has under a name.
 type side struct {

@@ -3,7 +3,7 @@ package mirror
 import "errors"
 
 // ErrClosed is about an entry whose narrower rights SpareEdits has spared.
-var ErrClosed = errors.New("it is more private than its source, and was changed later, so it is left; are SOURCE and TARGET swapped? --yes opens it")
+var ErrClosed = errors.New("it is more private than its source, and was changed later, so it keeps its permissions; are SOURCE and TARGET swapped? --yes gives it the source's")
 
 // update plans to give the target, which has the source's content, its attributes too. It reports whether it has them already.
 func (p *planning) update(x *pair) (same bool) {

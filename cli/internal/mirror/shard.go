@@ -16,7 +16,7 @@ const maxShards = 10_000
 type Shard struct{ number, of uint64 }
 
 // ErrNeedsWhole is about a directory that has, or is to get, the name of something else.
-var ErrNeedsWhole = errors.New("it is a directory on one side only, which no shard can mend; run sync with --delete and without --shard")
+var ErrNeedsWhole = errors.New("it is a directory on one side only, and a run with --shard cannot replace it; run sync with --delete and without --shard")
 
 // Set reads a shard such as 2/8.
 func (s *Shard) Set(typed string) error {

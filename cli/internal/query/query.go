@@ -71,7 +71,7 @@ func Parse(terms []Term, now time.Time) (*Query, error) {
 	q := &Query{root, p.actions, p.commands, picksByName(terms)}
 	switch {
 	case q.Does(Delete) && q.Does(Prune):
-		return nil, errors.New("-delete works from the leaves up, so -prune would protect nothing: use ! -path")
+		return nil, errors.New("-delete visits a directory's entries before the directory, so -prune would protect nothing: use ! -path")
 	case q.Does(Delete) && slices.ContainsFunc(q.commands, func(c *Command) bool { return c.Batched }):
 		return nil, errors.New(`-delete would not wait for an -exec that ends in +: end it in \;`)
 	}

@@ -210,7 +210,7 @@ func (r Rules) TellClosed(task *Task) {
 	alone.Shared = false
 	got, whole := r.For(task, task.Old.Access()), r.For(&alone, task.Old.Access())
 	if slices.ContainsFunc(whole.ACL, func(e wire.ACLEntry) bool { return e.Name != "" && !slices.Contains(got.ACL, e) }) {
-		r.Withheld(task.From.Path, errors.New("its copy lacks part of its ACL, as a directory that may hold other things is never opened wider; use setfacl"))
+		r.Withheld(task.From.Path, errors.New("its copy lacks part of its ACL, because the permissions of an existing directory are never widened; use setfacl"))
 	}
 }
 

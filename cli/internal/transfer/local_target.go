@@ -52,7 +52,7 @@ func IsPart(name string) bool { return partName.MatchString(name) }
 func NewPart() string { return ".dfsctl-" + strconv.FormatUint(rand.Uint64(), 36) + ".part" }
 
 var (
-	errTaken   = errors.New("the name is taken; if by one that differs only in case or accents, rename either")
+	errTaken   = errors.New("the name is taken; if the other name differs only in letter case or accents, rename one of the two")
 	errTouched = errors.New("it has been changed or replaced meanwhile, and was left alone")
 )
 

@@ -10,7 +10,7 @@ import (
 	"dfsctl/wire"
 )
 
-var errChanged = errors.New("it changed while it was read; copy it again once it is at rest")
+var errChanged = errors.New("it changed while it was read; copy it again when nothing is writing to it")
 
 // steadyReader reads a file as it was when opened. It fails, rather than ends, if it cannot vouch for that.
 type steadyReader struct {

@@ -44,7 +44,7 @@ func (r *run) isDistinct(names *twins, task Task) bool {
 	key := maphash.String(twinSeed, folded)
 	for _, twin := range (*names)[key] {
 		if twin = cmp.Or(twin, folded); twin != name && target.confuses(ParentOf(task.To), twin, name) {
-			r.fail(r.WriteFailed, task.To, wire.Exists.Errorf("this disk cannot tell its name from %q, so it is left out", twin))
+			r.fail(r.WriteFailed, task.To, wire.Exists.Errorf("this disk treats its name and %q as the same, so it is left out; rename one of the two", twin))
 			return false
 		}
 	}

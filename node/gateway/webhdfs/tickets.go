@@ -37,7 +37,7 @@ func (t tickets) redeem(ticket, purpose string, now time.Time) (wire.TokenSecret
 	sealed, _ := base64.RawURLEncoding.DecodeString(ticket) // what is left of a bad one does not open
 	plain, err := t.Open(nil, nil, sealed, []byte(purpose))
 	if err != nil || now.Unix() > int64(binary.BigEndian.Uint64(plain)) {
-		return nil, wire.Unauthenticated.Errorf("the URL has been changed, has expired or is another gateway's; send your token with it")
+		return nil, wire.Unauthenticated.Errorf("the URL has been changed, has expired or came from another gateway; send your token with it")
 	}
 	return plain[8:], nil
 }

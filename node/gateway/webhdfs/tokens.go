@@ -29,7 +29,7 @@ func (q *request) proof() (proof wire.Proof, err error) {
 	case q.text(ticketParam) != "" && q.isSecondStep():
 		proof.Secret, err = q.tickets.redeem(q.text(ticketParam), q.purpose(), time.Now())
 	default:
-		err = wire.Unauthenticated.Errorf("send a token from `dfsctl token issue` as a bearer or as delegation=; user.name and client certificates prove nothing here")
+		err = wire.Unauthenticated.Errorf("send a token from `dfsctl token issue`, as Authorization: Bearer TOKEN or as delegation=TOKEN; user.name and client certificates are ignored")
 	}
 	return proof, err
 }

@@ -39,7 +39,7 @@ func Prepare(dir string) (string, error) {
 	var found unix.Statfs_t
 	if err = unix.Statfs(dir, &found); errors.Is(err, syscall.ENOTCONN) {
 		if err := detach(dir); err != nil {
-			return "", fmt.Errorf("%s has a dead mount that cannot be removed: %w", dir, err)
+			return "", fmt.Errorf("%s has a mount whose process has ended, and it cannot be unmounted: %w", dir, err)
 		}
 		err = unix.Statfs(dir, &found)
 	}
