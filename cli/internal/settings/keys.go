@@ -81,7 +81,7 @@ func (s *Settings) Keys() []Key {
 		{"token_key_period", Policy, duration(&p.TokenKeyPeriod), "how often the key that signs block tokens changes; at least token_life, and at least four heartbeats"},
 		{"block_transfer", Policy, choice(&p.BlockTransfer, wire.TransferTLS, wire.TransferPlain), "how block bytes travel: tls, or plain for a trusted network"},
 		{"placement", Policy, choice(&p.Placement, wire.PlacementDefault, wire.PlacementClassic, wire.PlacementSpread), "where replicas go: default, classic or spread"},
-		{"code_min_size", Policy, size(&p.CodeMinSize), "the size below which a block stays as copies under an erasure code; 0 is 1MiB"},
+		{"code_min_size", Policy, size(&p.CodeMinSize), "under an erasure code, a block smaller than this is still stored as copies; 0 means 1MiB"},
 	}
 }
 
