@@ -8,6 +8,7 @@ import (
 
 	"dfsctl/wire"
 	"dfsctl/wire/descriptors"
+	"dfsctl/wire/erasure"
 	"dfsctl/wire/rpc"
 )
 
@@ -56,10 +57,32 @@ func (b *blockReader) giveDirectRoom() {
 	directDescriptors.Give()
 }
 
+func (b *blockReader) mayBeDirect() bool {
+	return !b.client.config.NoShortCircuit && b.length > wire.MaxPackedBlock
+}
+
+// isDirect reports whether the byte at offset is best read from a file on this host, which it opens if it can.
+func (b *blockReader) isDirect(ctx context.Context, offset int64, seq sequence) bool {
+	if r := b.onlyCoded(); r != nil {
+		index, _ := erasure.Locate(r.coding, offset)
+		return !r.readsStripes(index, seq) && r.isDirect(index)
+	}
+	return b.openDirect(ctx) != nil
+}
+
+// isOpenDirect is isDirect without I/O, for what has been opened already.
+func (b *blockReader) isOpenDirect(offset int64) bool {
+	if r := b.onlyCoded(); r != nil {
+		index, _ := erasure.Locate(r.coding, offset)
+		return r.fragments[index].direct.file.Load() != nil && !r.stripes.any() && !r.anyDoubtful(index)
+	}
+	return b.direct.file.Load() != nil
+}
+
 // openDirect returns the block's file, or nil if it must be read over TCP.
 func (b *blockReader) openDirect(ctx context.Context) *directFile {
-	d, c := &b.direct, b.client
-	if f := d.file.Load(); f != nil || c.config.NoShortCircuit || b.length <= wire.MaxPackedBlock {
+	d := &b.direct
+	if f := d.file.Load(); f != nil || !b.mayBeDirect() {
 		return f
 	}
 	d.mu.Lock()
@@ -111,9 +134,17 @@ func (b *blockReader) closeDirect(again bool) {
 	}
 }
 
-// readDirect reports whether it has filled p, which is whole chunks at offset, with verified bytes.
-func (b *blockReader) readDirect(ctx context.Context, p []byte, offset int64) bool {
-	f := b.openDirect(ctx)
+// readDirect follows isDirect. It reports whether it has filled p, which is whole chunks at offset, with verified bytes.
+func (b *blockReader) readDirect(p []byte, offset int64) bool {
+	if r := b.onlyCoded(); r != nil {
+		return r.readDirect(p, offset)
+	}
+	return b.readOpen(p, offset)
+}
+
+// readOpen is readDirect for a replica's own file.
+func (b *blockReader) readOpen(p []byte, offset int64) bool {
+	f := b.direct.file.Load()
 	if f == nil {
 		return false
 	}

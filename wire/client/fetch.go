@@ -9,10 +9,11 @@ import (
 	"time"
 
 	"dfsctl/wire"
+	"dfsctl/wire/erasure"
 	"dfsctl/wire/rpc"
 )
 
-// blockReader reads one block from whichever replica can serve it. It is safe for concurrent use.
+// blockReader reads one block from whichever replica can serve it, or from its fragments. It is safe for concurrent use.
 type blockReader struct {
 	client *Client
 	// start and length place the block in the file as it was opened.
@@ -27,10 +28,75 @@ type blockReader struct {
 	located *wire.LocatedBlock // replaced, never changed
 	// failed are the nodes that answered but could not serve this block, and reported those that gave wrong bytes.
 	failed, reported []wire.NodeName
+	// fragments is made when located.Coded is first needed. closed means that it may hold on to nothing.
+	fragments *codedReader
+	closed    bool
 }
 
 func newBlockReader(c *Client, path string, located *wire.LocatedBlock) *blockReader {
 	return &blockReader{client: c, path: path, start: located.Offset, length: located.Block.Length, located: located}
+}
+
+func (b *blockReader) location() *wire.LocatedBlock {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.located
+}
+
+// coded returns the reader of the block's fragments, or nil if it has none.
+func (b *blockReader) coded() *codedReader {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if coded := b.located.Coded; coded != nil && b.fragments == nil && erasure.Check(coded.Coding) == nil {
+		if b.fragments = newCodedReader(b, coded); b.closed {
+			b.fragments.close()
+		}
+	}
+	return b.fragments
+}
+
+// onlyCoded is coded for a block that has no copies to prefer.
+func (b *blockReader) onlyCoded() *codedReader {
+	if b.direct.file.Load() != nil { // which spares direct reads the lock
+		return nil
+	}
+	if located := b.location(); located.Coded == nil || len(located.Replicas) > 0 {
+		return nil
+	}
+	return b.coded()
+}
+
+// release frees the descriptors and memory that reading has taken, also under reads. With again, later reads may take more.
+func (b *blockReader) release(again bool) {
+	b.closeDirect(again)
+	b.mu.Lock()
+	b.closed = !again
+	b.mu.Unlock()
+	b.releaseFragments()
+}
+
+func (b *blockReader) releaseFragments() {
+	b.mu.Lock()
+	fragments := b.fragments
+	b.fragments = nil
+	b.mu.Unlock()
+	if fragments != nil {
+		fragments.close()
+	}
+}
+
+// reach returns where a read from offset must end, if one call is to serve it.
+func (b *blockReader) reach(offset int64, seq sequence) int64 {
+	r := b.onlyCoded()
+	if r == nil {
+		return b.length
+	}
+	_, inShard := erasure.Locate(r.coding, offset)
+	size := r.coding.ShardLength() - inShard
+	if seq.going {
+		size = min(size, stripeLength-inShard%stripeLength)
+	}
+	return min(offset+size, b.length)
 }
 
 // candidates returns what to ask for, and whom, in order.
@@ -43,8 +109,8 @@ func (b *blockReader) candidates() (wire.BlockRequest, []wire.Node) {
 
 // fetch reads and verifies length bytes at offset, which starts a chunk. With an error it may
 // return the bytes that come before the trouble.
-func (b *blockReader) fetch(ctx context.Context, offset int64, length int) (*wire.Buffer, error) {
-	data, err := b.readAny(ctx, span{offset, length})
+func (b *blockReader) fetch(ctx context.Context, offset int64, length int, seq sequence) (*wire.Buffer, error) {
+	data, err := b.readAny(ctx, span{offset, length}, seq)
 	if errors.Is(err, errDivide) {
 		return b.fetchHalves(ctx, offset, length)
 	}
@@ -52,8 +118,14 @@ func (b *blockReader) fetch(ctx context.Context, offset int64, length int) (*wir
 }
 
 // readFirst makes one attempt at the first of replicas, and turns to the others if that is slow.
-func (b *blockReader) readFirst(ctx context.Context, retry *retrier, replicas []wire.Node, request wire.BlockRequest, s span) (data *wire.Buffer, err error) {
-	hedged, err := b.ask(ctx, retry, replicas, request, s, func(ctx context.Context, conn *rpc.Conn, request wire.BlockRequest) error {
+func (b *blockReader) readFirst(ctx context.Context, retry *retrier, replicas []wire.Node, request wire.BlockRequest, s span) (*wire.Buffer, error) {
+	return hedgeJob{ctx: ctx, reader: b, request: request, span: s, others: replicas[1:]}.read(retry, replicas[0])
+}
+
+// read makes one attempt at node, and hedges it.
+func (job hedgeJob) read(retry *retrier, node wire.Node) (data *wire.Buffer, err error) {
+	s := job.span
+	hedged, err := job.ask(retry, node, func(ctx context.Context, conn *rpc.Conn, request wire.BlockRequest) error {
 		reply, payload, err := conn.ReadBlock(ctx, &wire.ReadBlockRequest{BlockRequest: request, Offset: s.offset, Length: s.length})
 		if err != nil {
 			return err
@@ -74,53 +146,25 @@ func (b *blockReader) readFirst(ctx context.Context, retry *retrier, replicas []
 	return data, err
 }
 
-// fetchHalves reads a range that no one replica has whole.
+// fetchHalves reads a range that no one replica or fragment has whole.
 func (b *blockReader) fetchHalves(ctx context.Context, offset int64, length int) (*wire.Buffer, error) {
 	half := int(wire.ChunksIn(0, int64(length))) / 2 * wire.ChunkSize
-	front, err := b.fetch(ctx, offset, half)
+	if r := b.coded(); r != nil { // the end of a shard is the better place
+		_, inShard := erasure.Locate(r.coding, offset)
+		if rest := r.coding.ShardLength() - inShard; rest < int64(length) {
+			half = int(rest)
+		}
+	}
+	front, err := b.fetch(ctx, offset, half, sequence{})
 	if err != nil {
 		return front, err
 	}
 	defer front.Release()
-	back, err := b.fetch(ctx, offset+int64(half), length-half)
+	back, err := b.fetch(ctx, offset+int64(half), length-half, sequence{})
 	defer back.Release()
 	whole := wire.NewBuffer(half + len(back.Bytes()))
 	copy(whole.B[copy(whole.B, front.B):], back.Bytes())
 	return whole, err
-}
-
-// checksum believes stored checksums only when two replicas agree, because they can rot as the bytes
-// can. Otherwise it reads the block.
-func (b *blockReader) checksum(ctx context.Context) (crc wire.CRC, err error) {
-	retry := b.client.newRetrier()
-	request, replicas := b.candidates()
-	var answers []wire.CRC
-	for i, hedgeable := 0, len(replicas); i < len(replicas); i++ {
-		answered := false
-		hedged, _ := b.ask(ctx, &retry, replicas[i:max(hedgeable, i+1)], request, b.firstChunk(), func(ctx context.Context, conn *rpc.Conn, request wire.BlockRequest) error {
-			reply, err := rpc.Invoke(ctx, conn, wire.BlockChecksum, &request)
-			crc, answered = reply.CRC, err == nil
-			return err
-		})
-		if hedged.Release(); !answered {
-			if hedged != nil { // it is asked again last, which costs less than reading the block
-				replicas = append(slices.Clip(replicas), replicas[i])
-			}
-			continue
-		}
-		if slices.Contains(answers, crc) {
-			return crc, nil
-		}
-		answers = append(answers, crc)
-	}
-	crc = 0
-	for offset := int64(0); offset < b.length && err == nil; offset += wire.MaxPacketBytes {
-		var data *wire.Buffer
-		data, err = b.fetch(ctx, offset, int(min(b.length-offset, wire.MaxPacketBytes)))
-		crc = crc.Update(data.Bytes())
-		data.Release()
-	}
-	return crc, err
 }
 
 // firstChunk is what hedges a call that reads nothing. It shows whether another replica is quicker.
@@ -128,18 +172,18 @@ func (b *blockReader) firstChunk() span { return span{length: int(min(b.length, 
 
 type replicaCall func(context.Context, *rpc.Conn, wire.BlockRequest) error
 
-var errDivide = errors.New("some replicas are damaged in this range, and the others cannot be reached")
+var errDivide = errors.New("no one replica or fragment gives all of this range")
 
-// readAny tries the replicas until one serves the span. If that is longer than a chunk, meeting damage
-// and no good replica returns errDivide.
-func (b *blockReader) readAny(ctx context.Context, s span) (*wire.Buffer, error) {
+// readAny tries the replicas until one serves the span, and then the fragments. If the span is longer than a chunk,
+// meeting damage and no good source returns errDivide.
+func (b *blockReader) readAny(ctx context.Context, s span, seq sequence) (*wire.Buffer, error) {
 	retry := b.client.newRetrier()
 	for relocated := false; ; relocated = true {
 		request, replicas := b.candidates()
 		if request.Block.Length < s.offset+int64(s.length) {
 			return nil, wire.Stale.Errorf("it was truncated while it was being read")
 		}
-		damaged := 0
+		damaged, sources := 0, len(replicas)
 		for i := range replicas {
 			data, err := b.readFirst(ctx, &retry, replicas[i:], request, s)
 			switch {
@@ -151,16 +195,34 @@ func (b *blockReader) readAny(ctx context.Context, s span) (*wire.Buffer, error)
 				damaged++
 			}
 		}
+		whenDamaged, whenGone := "every replica of %v is damaged (%s); see `dfsctl fsck`", "no replica of %v could be read"
+		if fragments := b.coded(); fragments != nil {
+			whenDamaged, whenGone = "too many fragments of %v are damaged (%s); see `dfsctl fsck`", "too few fragments of %v could be read"
+			try := &roundup{retry: retry}
+			data, err := b.readFragments(ctx, fragments, try, s, seq)
+			switch {
+			case err == nil || errors.Is(err, errDivide):
+				return data, err
+			case ctx.Err() != nil:
+				return nil, interrupted(ctx)
+			case errors.Is(err, wire.Corrupt):
+				damaged++
+			}
+			if sources++; try.missed.Load() {
+				sources++
+			}
+			retry.note(wire.Node{}, err)
+		}
 		switch {
 		case damaged > 0 && s.length > wire.ChunkSize:
 			return nil, errDivide
-		case damaged > 0 && damaged == len(replicas) && relocated:
-			return nil, wire.Corrupt.Errorf("every replica of %v is damaged (%s); see `dfsctl fsck`", request.Block.ID, retry.reasons())
-		case len(replicas) == 0:
+		case damaged > 0 && damaged == sources && relocated:
+			return nil, wire.Corrupt.Errorf(whenDamaged, request.Block.ID, retry.reasons())
+		case sources == 0:
 			retry.note(wire.Node{}, errors.New("no live DataNode holds it; see `dfsctl status`"))
 		}
 		if relocated {
-			if err := retry.wait(ctx, fmt.Sprintf("no replica of %v could be read", request.Block.ID)); err != nil {
+			if err := retry.wait(ctx, fmt.Sprintf(whenGone, request.Block.ID)); err != nil {
 				return nil, err
 			}
 			retry.allowMoreTime()
@@ -171,13 +233,35 @@ func (b *blockReader) readAny(ctx context.Context, s span) (*wire.Buffer, error)
 	}
 }
 
+// readFragments makes one try at the fragments. If they serve the span, any copies have failed to, and are not asked again.
+func (b *blockReader) readFragments(ctx context.Context, fragments *codedReader, try *roundup, s span, seq sequence) (*wire.Buffer, error) {
+	if _, inShard := erasure.Locate(fragments.coding, s.offset); inShard+int64(s.length) > fragments.coding.ShardLength() {
+		return nil, errDivide
+	}
+	data, err := fragments.read(ctx, try, s, seq)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err == nil && b.located.Coded != nil && len(b.located.Replicas) > 0 {
+		located := *b.located
+		located.Replicas, located.Damaged = nil, 0
+		b.located = &located
+	}
+	return data, err
+}
+
 // ask makes one attempt at the first of replicas, and remembers a failure. If the call is slow, the others
 // are asked for s. If they are quicker, the call is cut short and ask returns their bytes.
 func (b *blockReader) ask(ctx context.Context, retry *retrier, replicas []wire.Node, request wire.BlockRequest, s span, call replicaCall) (hedged *wire.Buffer, err error) {
-	c, node, asked := b.client, replicas[0], time.Now()
+	return hedgeJob{ctx: ctx, reader: b, request: request, span: s, others: replicas[1:]}.ask(retry, replicas[0], call)
+}
+
+func (job hedgeJob) ask(retry *retrier, node wire.Node, call replicaCall) (hedged *wire.Buffer, err error) {
+	ctx, b, request, s := job.ctx, job.reader, job.request, job.span
+	c, asked := b.client, time.Now()
 	attempt, cancel := retry.attempt(ctx)
 	defer cancel()
-	hedge := c.startHedge(hedgeJob{ctx: ctx, reader: b, request: request, span: s, others: replicas[1:], stopFirst: cancel})
+	job.stopFirst = cancel
+	hedge := c.startHedge(job)
 	conn, err := c.pool.Conn(attempt, node.Endpoint())
 	if err == nil {
 		err = call(attempt, conn, request)
@@ -187,7 +271,7 @@ func (b *blockReader) ask(ctx context.Context, retry *retrier, replicas []wire.N
 		c.latencies.record(node.Name, s.length, asked, asked.Add(took))
 	}
 	if others := hedge.end(); others.begun && others.data == nil && err == nil {
-		for _, other := range replicas[1:] { // they were no quicker
+		for _, other := range job.others { // they were no quicker
 			c.latencies.record(other.Name, s.length, asked, asked.Add(took))
 		}
 	} else if others.data != nil {
@@ -251,10 +335,20 @@ func (b *blockReader) relocate(ctx context.Context, token wire.Token) error {
 		return err
 	}
 	b.mu.Lock()
-	defer b.mu.Unlock()
 	// A replica that a later append left behind still has the bytes that we are after.
 	located.Block.Stamp, located.Block.Length = b.located.Block.Stamp, min(located.Block.Length, b.length)
 	b.located = &located
+	fragments := b.fragments
+	if fragments != nil && located.Coded != nil && located.Coded.Coding.First == fragments.coding.First {
+		fragments.update(located.Coded)
+		fragments = nil
+	} else {
+		b.fragments = nil
+	}
+	b.mu.Unlock()
+	if fragments != nil {
+		fragments.close()
+	}
 	return nil
 }
 

@@ -32,6 +32,9 @@ type hedgeJob struct {
 	request wire.BlockRequest
 	span    span
 	others  []wire.Node
+	// coded, if set, rebuilds the span of its fragment at index. others then hold the fragments that it would use.
+	coded *codedReader
+	index int
 	// stopFirst ends the call to the first replica.
 	stopFirst context.CancelFunc
 }
@@ -41,6 +44,9 @@ type hedgeResult struct {
 	data  *wire.Buffer // nil unless another replica has served the span
 	took  time.Duration
 }
+
+// rebuildDelays makes a hedge wait longer where it would read several times as much.
+const rebuildDelays = 2
 
 // startHedge returns nil if there is no other replica. The caller calls end.
 func (c *Client) startHedge(job hedgeJob) *hedge {
@@ -53,7 +59,11 @@ func (c *Client) startHedge(job hedgeJob) *hedge {
 		h.timer = time.AfterFunc(time.Hour, h.run)
 	}
 	h.job = job
-	h.timer.Reset(c.latencies.hedgeDelay(job.others, job.span.length))
+	delay := c.latencies.hedgeDelay(job.others, job.span.length)
+	if job.coded != nil {
+		delay *= rebuildDelays
+	}
+	h.timer.Reset(delay)
 	return h
 }
 
@@ -68,14 +78,25 @@ func (h *hedge) run() {
 		cancel()
 	}
 	h.mu.Unlock()
+	if result.data = job.readElsewhere(ctx); result.data != nil {
+		result.took = time.Since(began)
+		job.stopFirst()
+	}
+}
+
+// readElsewhere returns nil if the others cannot serve the span.
+func (job hedgeJob) readElsewhere(ctx context.Context) *wire.Buffer {
 	retry := job.reader.client.newRetrier()
+	if job.coded != nil {
+		data, _ := job.coded.rebuildShard(ctx, &roundup{retry: retry}, job.index, job.span)
+		return data
+	}
 	for others := job.others; len(others) > 0 && ctx.Err() == nil; others = others[1:] {
 		if data, err := job.reader.readFirst(ctx, &retry, others, job.request, job.span); err == nil {
-			result.data, result.took = data, time.Since(began)
-			job.stopFirst()
-			return
+			return data
 		}
 	}
+	return nil
 }
 
 // end follows the call to the first replica, and returns what the others have given by now.

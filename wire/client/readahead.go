@@ -17,6 +17,7 @@ const (
 type piece struct {
 	block      *blockReader
 	start, end int64 // in the file
+	sequence   sequence
 	// data is verified. If it stops short of end, err says why.
 	data *wire.Buffer
 	err  error
@@ -27,24 +28,30 @@ type piece struct {
 }
 
 // plan returns the piece that has the byte at offset, and as many of the next size as one call can read.
-func (r *Reader) plan(offset, size int64) piece {
+func (r *Reader) plan(offset, size int64, seq sequence) piece {
 	b := r.blockAt(offset)
 	offset -= b.start
 	start := offset - offset%wire.ChunkSize
-	end := min(start+min(wire.ChunksIn(offset, size)*wire.ChunkSize, wire.MaxPacketBytes), b.length)
-	return piece{block: b, start: b.start + start, end: b.start + end}
+	end := min(start+min(wire.ChunksIn(offset, size)*wire.ChunkSize, wire.MaxPacketBytes), b.reach(start, seq))
+	return piece{block: b, start: b.start + start, end: b.start + end, sequence: seq}
+}
+
+// sequenceAt tells the block that has the byte at offset how the reader has been going.
+func (r *Reader) sequenceAt(offset int64) sequence {
+	start := r.blockAt(offset).start
+	return sequence{going: r.streak >= wire.MaxPacketBytes, position: r.position - start, whole: r.position-r.streak <= start}
 }
 
 func (p *piece) load(ctx context.Context) {
 	b := p.block
 	offset, length := p.start-b.start, int(p.end-p.start)
-	if b.openDirect(ctx) != nil {
-		if p.data = wire.NewBuffer(length); b.readDirect(ctx, p.data.B, offset) {
+	if b.isDirect(ctx, offset, p.sequence) {
+		if p.data = wire.NewBuffer(length); b.readDirect(p.data.B, offset) {
 			return
 		}
 		p.data.Release()
 	}
-	p.data, p.err = b.fetch(ctx, offset, length)
+	p.data, p.err = b.fetch(ctx, offset, length, p.sequence)
 }
 
 // from returns the verified bytes from offset on, if the piece has any.
@@ -95,18 +102,16 @@ func (r *Reader) nextPiece(wanted int64) piece {
 		}
 		p.data.Release() // it failed at bytes that a Seek has skipped
 	}
-	if r.position == 0 { // a caller who begins with a large read is likely to go on
-		r.streak = max(r.streak, fullStreak/wire.MaxPacketBytes*wanted)
-	}
 	size := max(wanted, r.streak)
 	if r.status.Size <= wire.MaxPacketBytes && r.position == 0 {
 		size = wire.MaxPacketBytes
 	}
-	direct := r.blockAt(r.position).openDirect(r.ctx) != nil
+	b, seq := r.blockAt(r.position), r.sequenceAt(r.position)
+	direct := b.isDirect(r.ctx, r.position-b.start, seq)
 	if direct {
 		size = min(size, directPiece)
 	}
-	p := r.plan(r.position, size)
+	p := r.plan(r.position, size, seq)
 	if !direct { // there the kernel reads ahead
 		r.readAhead(p.end)
 	}
@@ -120,8 +125,8 @@ func (r *Reader) readAhead(offset int64) {
 		offset = r.ahead[len(r.ahead)-1].end
 	}
 	for depth := int(min(r.streak, fullStreak) / wire.MaxPacketBytes); len(r.ahead) < depth && offset < r.status.Size; {
-		p := r.plan(offset, wire.MaxPacketBytes)
-		if p.block.direct.file.Load() != nil || !r.client.readAhead.TryAcquire(p.end-p.start) {
+		p := r.plan(offset, wire.MaxPacketBytes, r.sequenceAt(offset))
+		if p.block.isOpenDirect(p.start-p.block.start) || !r.client.readAhead.TryAcquire(p.end-p.start) {
 			return
 		}
 		var ctx context.Context

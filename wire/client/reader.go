@@ -55,8 +55,11 @@ func (r *Reader) Read(p []byte) (int, error) {
 	if err := r.check(r.position); err != nil || len(p) == 0 {
 		return 0, err
 	}
+	if r.position == 0 { // a caller who begins with a large read is likely to go on
+		r.streak = max(r.streak, fullStreak/wire.MaxPacketBytes*int64(len(p)))
+	}
 	if len(p) >= firstStreak && len(r.ahead) == 0 && !r.held.has(r.position) {
-		if n := r.readDirect(p, r.position); n > 0 {
+		if n := r.readDirect(p, r.position, r.sequenceAt(r.position)); n > 0 {
 			r.advance(n)
 			return n, nil
 		}
@@ -100,9 +103,9 @@ func (r *Reader) ReadAt(p []byte, offset int64) (total int, err error) {
 		if err := r.check(offset); err != nil {
 			return total, err
 		}
-		n := r.readDirect(p[total:], offset)
+		n := r.readDirect(p[total:], offset, sequence{})
 		if n == 0 {
-			piece := r.plan(offset, int64(len(p)-total))
+			piece := r.plan(offset, int64(len(p)-total), sequence{})
 			piece.load(r.ctx)
 			n = copy(p[total:], piece.from(offset))
 			piece.data.Release()
@@ -131,6 +134,9 @@ func (r *Reader) Seek(offset int64, whence int) (int64, error) {
 	}
 	if offset != r.position && !r.held.has(offset) {
 		r.streak = 0
+		if r.position < r.status.Size && len(r.blocks) > 0 {
+			r.blockAt(r.position).dropStripes()
+		}
 	}
 	r.position = offset
 	return offset, nil
@@ -144,7 +150,7 @@ func (r *Reader) Close() error {
 	r.hold(piece{})
 	r.dropAhead(len(r.ahead))
 	for _, b := range r.blocks {
-		b.closeDirect(false)
+		b.release(false)
 	}
 	if r.unpin != nil {
 		r.unpin()
@@ -169,30 +175,30 @@ func (r *Reader) blockAt(offset int64) *blockReader {
 	return r.blocks[sort.Search(len(r.blocks), func(i int) bool { return r.blocks[i].start > offset })-1]
 }
 
-// advance moves past n bytes of one block, and frees its descriptor if they were its last.
+// advance moves past n bytes of one block, and frees what it holds if they were its last.
 func (r *Reader) advance(n int) {
 	b := r.blockAt(r.position)
 	r.position += int64(n)
 	r.streak += int64(n)
 	if r.position == b.start+b.length {
-		b.closeDirect(true)
+		b.release(true)
 	}
 }
 
 // readDirect reads whole chunks at offset straight into p. It returns 0 if it cannot.
-func (r *Reader) readDirect(p []byte, offset int64) (n int) {
+func (r *Reader) readDirect(p []byte, offset int64, seq sequence) (n int) {
 	b := r.blockAt(offset)
 	offset -= b.start
-	if offset%wire.ChunkSize != 0 {
+	if offset%wire.ChunkSize != 0 || !b.isDirect(r.ctx, offset, seq) {
 		return 0
 	}
 	size := len(p) - len(p)%wire.ChunkSize
-	if rest := b.length - offset; rest <= int64(len(p)) {
+	if rest := b.reach(offset, seq) - offset; rest <= int64(len(p)) {
 		size = int(rest)
 	}
 	for size = min(size, wire.MaxPacketBytes); n < size; {
 		part := p[n:min(n+directPiece, size)]
-		if !b.readDirect(r.ctx, part, offset+int64(n)) {
+		if !b.readDirect(part, offset+int64(n)) {
 			break
 		}
 		n += len(part)

@@ -2,10 +2,12 @@ package client
 
 import (
 	"context"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"dfsctl/wire"
+	"dfsctl/wire/rpc"
 )
 
 // Blocks returns how many blocks the file had when it was opened.
@@ -19,9 +21,7 @@ func (r *Reader) ChecksumFirst(length int64) (wire.CRC, error) {
 	var blocks []wire.LocatedBlock
 	for _, b := range r.blocks {
 		if b.start < length {
-			b.mu.Lock()
-			first := *b.located
-			b.mu.Unlock()
+			first := *b.location()
 			first.Block.Length = min(b.length, length-b.start)
 			blocks = append(blocks, first)
 		}
@@ -46,4 +46,48 @@ func (c *Client) checksumOf(ctx context.Context, path string, blocks []wire.Loca
 		whole = whole.Concat(part, blocks[i].Block.Length)
 	}
 	return whole, nil
+}
+
+// checksum reads what stored checksums do not tell of the block.
+func (b *blockReader) checksum(ctx context.Context) (crc wire.CRC, err error) {
+	b.release(false) // so that it holds nothing afterwards
+	var offset int64
+	if fragments := b.coded(); fragments != nil {
+		crc, offset = fragments.checksum(ctx)
+	} else if agreed, found := b.agreedChecksum(ctx); found {
+		return agreed, nil
+	}
+	for ; offset < b.length && err == nil; offset += wire.MaxPacketBytes {
+		var data *wire.Buffer
+		data, err = b.fetch(ctx, offset, int(min(b.length-offset, wire.MaxPacketBytes)), sequence{})
+		crc = crc.Update(data.Bytes())
+		data.Release()
+	}
+	return crc, err
+}
+
+// agreedChecksum believes stored checksums only when two replicas agree, because they can rot as the bytes can.
+func (b *blockReader) agreedChecksum(ctx context.Context) (crc wire.CRC, found bool) {
+	retry := b.client.newRetrier()
+	request, replicas := b.candidates()
+	var answers []wire.CRC
+	for i, hedgeable := 0, len(replicas); i < len(replicas); i++ {
+		answered := false
+		hedged, _ := b.ask(ctx, &retry, replicas[i:max(hedgeable, i+1)], request, b.firstChunk(), func(ctx context.Context, conn *rpc.Conn, request wire.BlockRequest) error {
+			reply, err := rpc.Invoke(ctx, conn, wire.BlockChecksum, &request)
+			crc, answered = reply.CRC, err == nil
+			return err
+		})
+		if hedged.Release(); !answered {
+			if hedged != nil { // it is asked again last, which costs less than reading the block
+				replicas = append(slices.Clip(replicas), replicas[i])
+			}
+			continue
+		}
+		if slices.Contains(answers, crc) {
+			return crc, true
+		}
+		answers = append(answers, crc)
+	}
+	return 0, false
 }

@@ -10,6 +10,7 @@ import (
 
 // Remains reads what is left of damaged blocks, as runs of consecutive bytes. It takes each chunk from
 // any replica that has it sound, and passes over one only when every replica says that it is damaged.
+// Of a coded block it rebuilds what it can, and passes over the shards that too few fragments are left to rebuild.
 type Remains struct {
 	client *Client
 	ctx    context.Context
@@ -71,8 +72,14 @@ func (r *Remains) fill() error {
 		}
 		if r.reader == nil {
 			r.reader = newBlockReader(r.client, "", block)
+			r.reader.release(false) // so that it holds nothing, since nobody closes it
 		}
-		data, err := r.reader.fetch(r.ctx, r.offset, int(min(int64(r.stride), block.Block.Length-r.offset)))
+		end := r.reader.reach(r.offset, sequence{})
+		if fragments := r.reader.onlyCoded(); fragments != nil && fragments.lacks(r.offset) {
+			r.offset = end
+			continue
+		}
+		data, err := r.reader.fetch(r.ctx, r.offset, int(min(int64(r.stride), end-r.offset)), sequence{})
 		if err != nil && !errors.Is(err, wire.Corrupt) {
 			data.Release()
 			return err

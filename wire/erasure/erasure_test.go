@@ -131,6 +131,12 @@ func TestAnyDataManyFragmentsGiveTheOthers(t *testing.T) {
 		if !bytes.Equal(joined, append(data, make([]byte, len(joined)-len(data))...)) {
 			t.Fatalf("seed %d: the data shards are not the block and zeros", seed)
 		}
+		for _, length := range []int64{c.Block.Length, dice.Int64N(c.Block.Length)} {
+			crc, known := PrefixCRC(c, length)
+			if crc != wire.CRCOf(data[:known]) || known > length || known <= length-c.ShardLength() || length == c.Block.Length && known != length {
+				t.Fatalf("seed %d: for the first %d bytes, got CRC %08x of %d", seed, length, crc, known)
+			}
+		}
 		stripe[:code.Parity+1].Release()
 		if err := stripe.Rebuild(code, 0, 1); err == nil || stripe[0] != nil {
 			t.Fatalf("seed %d: a shard came of too few others", seed)

@@ -40,3 +40,19 @@ func InBlock(c wire.Coding, index int, offset int64, length int) (start int64, s
 func ChecksumAt(c wire.Coding, offset int64) int64 {
 	return c.ShardLength() + offset/wire.ChunkSize*wire.ChecksumSize
 }
+
+// PrefixCRC returns the CRC of as many of the block's first length bytes as the logged CRCs tell: whole shards, or the whole block.
+func PrefixCRC(c wire.Coding, length int64) (crc wire.CRC, known int64) {
+	shard := c.ShardLength()
+	for i := 0; known+shard <= length; i++ {
+		crc, known = crc.Concat(c.CRCs[i], shard), known+shard
+	}
+	if known == length || length != c.Block.Length {
+		return crc, known
+	}
+	// To move a CRC past this many bytes leaves it as it was. So moving it by that less the padding moves it back.
+	const period = 1<<31 - 1
+	padding := known + shard - length
+	last := (c.CRCs[known/shard] ^ wire.CRCOf(make([]byte, padding))).Concat(0, period-padding)
+	return crc.Concat(last, length-known), length
+}

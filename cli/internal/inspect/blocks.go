@@ -1,7 +1,9 @@
 package inspect
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"dfsctl/cli/internal/batch"
@@ -49,6 +51,7 @@ type blockJSON struct {
 	Block    string        `json:"block"`
 	Offset   int64         `json:"offset"`
 	Length   int64         `json:"length"`
+	Code     string        `json:"code,omitempty"`
 	Replicas []replicaJSON `json:"replicas"`
 }
 
@@ -57,30 +60,44 @@ type replicaJSON struct {
 	Rack    string        `json:"rack"`
 	Address string        `json:"address"`
 	Damaged bool          `json:"damaged"`
+	// Fragment is absent for a whole copy.
+	Fragment *int `json:"fragment,omitempty"`
 }
 
 func describeBlock(path string, located wire.LocatedBlock) blockJSON {
 	replicas := make([]replicaJSON, len(located.Replicas))
 	for i, node := range located.Replicas {
-		replicas[i] = replicaJSON{node.Name, node.Rack, node.Address, i >= len(replicas)-located.Damaged}
+		replicas[i] = replicaJSON{node.Name, node.Rack, node.Address, i >= len(replicas)-located.Damaged, nil}
 	}
-	return blockJSON{path, located.Block.ID.String(), located.Offset, located.Block.Length, replicas}
+	block := blockJSON{path, located.Block.ID.String(), located.Offset, located.Block.Length, "", replicas}
+	if coded := located.Coded; coded != nil {
+		block.Code = coded.Coding.Code.String()
+		byIndex := func(a, b wire.LocatedFragment) int { return a.Index - b.Index }
+		for _, f := range slices.SortedStableFunc(slices.Values(coded.Fragments), byIndex) {
+			block.Replicas = append(block.Replicas, replicaJSON{f.Node.Name, f.Node.Rack, f.Node.Address, false, &f.Index})
+		}
+	}
+	return block
 }
 
 func (b blockJSON) holders() string {
-	if len(b.Replicas) == 0 {
-		return "none"
-	}
 	names := make([]string, len(b.Replicas))
 	for i, replica := range b.Replicas {
 		if names[i] = wire.JoinPath(replica.Rack, string(replica.Node)); replica.Damaged {
 			names[i] += "(damaged)"
 		}
+		if replica.Fragment != nil {
+			names[i] += fmt.Sprintf("#%d", *replica.Fragment)
+		}
 	}
-	return strings.Join(names, ",")
+	list := cmp.Or(strings.Join(names, ","), "none")
+	if b.Code != "" {
+		return b.Code + ":" + list
+	}
+	return list
 }
 
-// Locate prints each block of each file, with its replicas.
+// Locate prints each block of each file, with its replicas and fragments.
 func Locate(j *batch.Job, paths []string) error {
 	table := columns.NewTable(j.Env, "  ", -1, 1, 1, -1)
 	defer table.Flush()

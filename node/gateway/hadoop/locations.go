@@ -71,7 +71,7 @@ func (s *server) describeBlocks(status *wire.FileStatus, blocks []wire.LocatedBl
 	for i := range blocks {
 		b, shown := &blocks[i], &all.Blocks[i]
 		*shown = locatedBlock{Block: extendedBlock{own, b.Block.ID, b.Block.Stamp, b.Block.Length}, Offset: b.Offset, Corrupt: semantics.IsCorrupt(b)}
-		for _, node := range b.Replicas {
+		for _, node := range semantics.Holders(b) {
 			s.addNode(shown, node.Name, semantics.HostOf(&node), node.Rack)
 		}
 	}

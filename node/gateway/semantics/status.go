@@ -118,8 +118,25 @@ func (fs FS) Locations(ctx context.Context, path string, offset, length int64) (
 	}), existing(err, path)
 }
 
-// IsCorrupt reports whether a block has replicas, and all are damaged.
-func IsCorrupt(b *wire.LocatedBlock) bool { return b.Damaged > 0 && b.Damaged == len(b.Replicas) }
+// IsCorrupt reports whether a block has only replicas, and all are damaged.
+func IsCorrupt(b *wire.LocatedBlock) bool {
+	return b.Damaged > 0 && b.Damaged == len(b.Replicas) && (b.Coded == nil || len(b.Coded.Fragments) == 0)
+}
+
+// Holders are the DataNodes that a block's locations show: those with its copies or, without any, those with its fragments.
+// Hadoop takes a block without locations for missing.
+func Holders(b *wire.LocatedBlock) []wire.Node {
+	if len(b.Replicas) > 0 || b.Coded == nil {
+		return b.Replicas
+	}
+	var nodes []wire.Node
+	for _, fragment := range b.Coded.Fragments {
+		if !slices.Contains(nodes, fragment.Node) {
+			nodes = append(nodes, fragment.Node)
+		}
+	}
+	return nodes
+}
 
 // HostOf is the host by which a scheduler knows a DataNode.
 func HostOf(node *wire.Node) string {

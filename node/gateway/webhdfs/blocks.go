@@ -31,12 +31,13 @@ func (q *request) blockLocations() error {
 		return err
 	}
 	return q.json(object{"BlockLocations": object{"BlockLocation": each(blocks, func(b *wire.LocatedBlock) object {
+		holders := semantics.Holders(b)
 		return object{
 			"offset": b.Offset, "length": b.Block.Length, "corrupt": semantics.IsCorrupt(b), "cachedHosts": []string{},
-			"hosts":         each(b.Replicas, semantics.HostOf),
-			"names":         each(b.Replicas, func(n *wire.Node) string { return n.Address }),
-			"topologyPaths": each(b.Replicas, func(n *wire.Node) string { return n.Rack + "/" + n.Address }),
-			"storageTypes":  each(b.Replicas, func(*wire.Node) string { return "DISK" }),
+			"hosts":         each(holders, semantics.HostOf),
+			"names":         each(holders, func(n *wire.Node) string { return n.Address }),
+			"topologyPaths": each(holders, func(n *wire.Node) string { return n.Rack + "/" + n.Address }),
+			"storageTypes":  each(holders, func(*wire.Node) string { return "DISK" }),
 		}
 	})}})
 }
@@ -51,7 +52,7 @@ func (q *request) locatedBlocks() error {
 		return object{
 			"startOffset": b.Offset, "isCorrupt": semantics.IsCorrupt(b),
 			"block": object{"blockPoolId": "dfsctl", "blockId": b.Block.ID, "numBytes": b.Block.Length, "generationStamp": b.Block.Stamp},
-			"locations": each(b.Replicas, func(n *wire.Node) object {
+			"locations": each(semantics.Holders(b), func(n *wire.Node) object {
 				return object{
 					"ipAddr": semantics.HostOf(n), "hostName": semantics.HostOf(n), "storageID": n.Name, "networkLocation": n.Rack,
 					"xferPort": semantics.PortOf(n), "infoPort": 0, "ipcPort": semantics.PortOf(n),
