@@ -45,6 +45,7 @@ var workloads = []workload{
 	{use: "latency FILES [ROUNDS]", short: "Write and read 4 KiB files one at a time, and print how long the slowest take", run: round.latency},
 	{use: "repair MIB [ROUNDS]", short: "Time the making of one file's third copy", run: round.repair},
 	{use: "small-repair FILES THREADS [ROUNDS]", short: "Time the making of the third copy of 4 KiB files", run: round.repairSmall},
+	{use: "coding MIB [ROUNDS]", short: "Write one file, code it 6+3, and read it before, after, and as if two nodes were down", run: round.coding},
 	{use: "gap SECONDS", short: "Make directories in a loop, and print the longest wait", run: round.gap},
 }
 

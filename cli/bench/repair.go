@@ -64,12 +64,18 @@ func (r round) timeRepair(ctx context.Context, name, unit string, files, threads
 }
 
 func (r round) awaitCopies(ctx context.Context, path string) error {
-	return r.env.AwaitQuietly(ctx, repairPoll, func() (pending, err error) {
-		_, blocks, err := r.cluster.Locations(ctx, path)
-		short := slices.DeleteFunc(blocks, func(block wire.LocatedBlock) bool { return len(block.Replicas)-block.Damaged >= fullCopies })
-		if len(short) > 0 {
-			pending = wire.Unavailable.Errorf("blocks that lack a copy: %d; see `dfsctl repair status`", len(short)).At(path)
+	_, err := r.awaitBlocks(ctx, path, "lack a copy", func(b wire.LocatedBlock) bool { return len(b.Replicas)-b.Damaged >= fullCopies })
+	return err
+}
+
+// awaitBlocks returns a file's blocks once each is done. Until then, they are said to do what undone says.
+func (r round) awaitBlocks(ctx context.Context, path, undone string, done func(wire.LocatedBlock) bool) (blocks []wire.LocatedBlock, err error) {
+	err = r.env.AwaitQuietly(ctx, repairPoll, func() (pending, err error) {
+		_, blocks, err = r.cluster.Locations(ctx, path)
+		if left := slices.DeleteFunc(slices.Clone(blocks), done); len(left) > 0 {
+			pending = wire.Unavailable.Errorf("blocks that %s: %d; see `dfsctl repair status`", undone, len(left)).At(path)
 		}
 		return pending, err
 	})
+	return blocks, err
 }

@@ -40,37 +40,44 @@ func (r round) put(ctx context.Context, content []byte) func(i int) error {
 	}
 }
 
-func (r round) stream(ctx context.Context) error {
+func (r round) writeStream(ctx context.Context, path string) error {
 	buffer := noise(mib)
-	out, err := r.cluster.Create(ctx, r.path, client.CreateOptions{})
+	out, err := r.cluster.Create(ctx, path, client.CreateOptions{})
 	if err != nil {
 		return err
 	}
 	defer out.Abort()
-	err = r.measure("write", "MiB/s", r.size, 1, func(i int) error {
+	return r.measure("write", "MiB/s", r.size, 1, func(i int) error {
 		if _, err := out.Write(buffer); err != nil || i < r.size-1 {
 			return err
 		}
 		return out.Close()
 	})
-	if err != nil {
+}
+
+func (r round) readStream(name string, in io.Reader) error {
+	buffer := make([]byte, mib)
+	return r.measure(name, "MiB/s", r.size, 1, func(int) error {
+		_, err := io.ReadFull(in, buffer)
+		return err
+	})
+}
+
+func (r round) stream(ctx context.Context) error {
+	if err := r.writeStream(ctx, r.path); err != nil {
 		return err
 	}
-
 	in, err := r.cluster.Open(ctx, r.path)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
-	err = r.measure("read", "MiB/s", r.size, 1, func(int) error {
-		_, err := io.ReadFull(in, buffer)
-		return err
-	})
-	if err != nil {
+	if err := r.readStream("read", in); err != nil {
 		return err
 	}
+	buffer := make([]byte, smallSize)
 	return r.measure("pread", "ops/s", randomReads, 1, func(int) error {
-		_, err := in.ReadAt(buffer[:smallSize], rand.Int64N(int64(r.size)*mib-smallSize))
+		_, err := in.ReadAt(buffer, rand.Int64N(int64(r.size)*mib-smallSize))
 		return err
 	})
 }

@@ -119,9 +119,10 @@ is not downloaded.`,
 
 func locateCommand(env *shell.Env) *cobra.Command {
 	return batch.Command(env, inspect.Locate, &cobra.Command{
-		Use:     "locate FILE...",
-		Short:   "Show which DataNodes hold each block of files",
-		Long:    "Print a line for each block, with its replicas as RACK/NODE, nearest first.",
+		Use:   "locate FILE...",
+		Short: "Show which DataNodes hold each block of files",
+		Long: "Print a line for each block, with its replicas as RACK/NODE, nearest first.\n" +
+			"The list of a coded block starts with its code, and has each fragment as RACK/NODE#INDEX.",
 		Example: "  dfsctl locate /data/big.parquet",
 		Args:    batch.Needs("FILE"),
 	})

@@ -55,7 +55,10 @@ func (c *cluster) close() {
 // Client returns the client of the configured cluster. It is closed when the command ends.
 func (e *Env) Client() (*client.Client, error) { return e.cluster.client() }
 
-func (e *Env) newClient() (*client.Client, error) {
+func (e *Env) newClient() (*client.Client, error) { return e.NewClient(func(*client.Config) {}) }
+
+// NewClient returns another client, with settings that adjust has changed. The caller closes it.
+func (e *Env) NewClient(adjust func(*client.Config)) (*client.Client, error) {
 	conf, err := e.Settings("namenodes")
 	if err != nil {
 		return nil, err
@@ -86,6 +89,7 @@ func (e *Env) newClient() (*client.Client, error) {
 			e.Warnf("--set has no effect on %s, which is cluster policy; see `dfsctl config set`", key.Name)
 		}
 	}
+	adjust(&options)
 	opened, err := client.New(options)
 	return opened, Usage(err)
 }

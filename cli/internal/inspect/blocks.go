@@ -62,19 +62,21 @@ type replicaJSON struct {
 	Damaged bool          `json:"damaged"`
 	// Fragment is absent for a whole copy.
 	Fragment *int `json:"fragment,omitempty"`
+	// Avoided means that readers would rather rebuild the fragment, because it is damaged or its node is late or slow.
+	Avoided bool `json:"avoided,omitempty"`
 }
 
 func describeBlock(path string, located wire.LocatedBlock) blockJSON {
 	replicas := make([]replicaJSON, len(located.Replicas))
 	for i, node := range located.Replicas {
-		replicas[i] = replicaJSON{node.Name, node.Rack, node.Address, i >= len(replicas)-located.Damaged, nil}
+		replicas[i] = replicaJSON{node.Name, node.Rack, node.Address, i >= len(replicas)-located.Damaged, nil, false}
 	}
 	block := blockJSON{path, located.Block.ID.String(), located.Offset, located.Block.Length, "", replicas}
 	if coded := located.Coded; coded != nil {
 		block.Code = coded.Coding.Code.String()
 		byIndex := func(a, b wire.LocatedFragment) int { return a.Index - b.Index }
 		for _, f := range slices.SortedStableFunc(slices.Values(coded.Fragments), byIndex) {
-			block.Replicas = append(block.Replicas, replicaJSON{f.Node.Name, f.Node.Rack, f.Node.Address, false, &f.Index})
+			block.Replicas = append(block.Replicas, replicaJSON{f.Node.Name, f.Node.Rack, f.Node.Address, false, &f.Index, f.Avoid})
 		}
 	}
 	return block
@@ -88,6 +90,9 @@ func (b blockJSON) holders() string {
 		}
 		if replica.Fragment != nil {
 			names[i] += fmt.Sprintf("#%d", *replica.Fragment)
+		}
+		if replica.Avoided {
+			names[i] += "(avoided)"
 		}
 	}
 	list := cmp.Or(strings.Join(names, ","), "none")
