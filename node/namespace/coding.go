@@ -2,8 +2,6 @@ package namespace
 
 import (
 	"encoding/binary"
-	"errors"
-	"fmt"
 
 	"dfsctl/node/table"
 	"dfsctl/wire"
@@ -205,22 +203,14 @@ func (ns *Namespace) mayGrow(id wire.BlockID) bool {
 	return false
 }
 
-// deriveCodings indexes the fragments, and refuses codings that do not fit their blocks.
-func (ns *Namespace) deriveCodings() error {
+func (ns *Namespace) deriveCodings() {
 	for key := range ns.codings.From(nil) {
 		id, _ := table.CutNumber[wire.BlockID](key)
 		c, _ := ns.Coding(id)
-		if erasure.Check(c) != nil {
-			return fmt.Errorf("the coding of %v does not fit the block", id)
-		}
 		ns.fragments.put(c.IDs(), uint64(id))
-	}
-	if ns.fragments.Len() != ns.codings.Len() {
-		return errors.New("two blocks have the same fragments")
 	}
 	for _, lease := range ns.leases {
 		file := ns.liveChild(lease.Parent, lease.Name)
 		ns.noteWriter(&file, true)
 	}
-	return nil
 }

@@ -14,6 +14,9 @@ func furnished(t fataler) *harness {
 	for _, path := range []string{"/a/b/f", "/a/b/g", "/a/h", "/c/i"} {
 		c.put(path, 10)
 	}
+	c.code(c.put("/a/coded", 10))
+	c.reweigh()
+	c.reserve(c.put("/a/reserved", 10), smallCode)
 	try(c, namespace.Concat, &wire.ConcatRequest{Target: "/a/b/f", Sources: []string{"/a/b/g"}}, nil)
 	try(c, namespace.SetGuard, &wire.SetGuardRequest{Path: "/a", Protected: new(true), Names: new(int64(99))}, nil)
 	try(c, namespace.SetPlacement, &wire.SetPlacementRequest{Path: "/a", Together: true}, nil)
@@ -37,6 +40,11 @@ func readAll(ns *namespace.Namespace) {
 	for block := range ns.Blocks(0) {
 		ns.RuleOf(block.Dir)
 		ns.Fate(block.ID + 1)
+		if coding, coded := ns.Coding(block.ID); coded {
+			ns.Fate(coding.Fragment(0).ID)
+		}
+	}
+	for range ns.Misweighed(0) {
 	}
 	visit := func(file *namespace.ScannedFile) bool {
 		for range file.Blocks() {

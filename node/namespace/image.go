@@ -212,10 +212,11 @@ func Load(r io.Reader) (*Namespace, error) {
 	if ns.level = ns.Settings.Level; ns.Level() != wire.Level(level) {
 		return nil, wire.Corrupt.Errorf("the image is inconsistent: it has format level %d, and its settings have %d", level, ns.Level())
 	}
-	if err := firstError(ns.verify(), ns.deriveCodings()); err != nil {
+	if err := ns.verify(); err != nil {
 		return nil, wire.Corrupt.Errorf("the image is inconsistent: %v", err)
 	}
 	ns.deriveHeights()
+	ns.deriveCodings()
 	ns.derivePastIndex()
 	ns.deriveValueIDs()
 	for key, row := range ns.latest.From(nil) {

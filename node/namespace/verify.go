@@ -8,6 +8,7 @@ import (
 
 	"dfsctl/node/table"
 	"dfsctl/wire"
+	"dfsctl/wire/erasure"
 )
 
 // verify refuses a loaded image on which reads would crash or never end. Checksums catch a disk's
@@ -40,10 +41,35 @@ func (ns *Namespace) verify() error {
 			return errors.New("some latest rights have an unknown owner")
 		}
 	}
-	if err := ns.verifyLineages(); err != nil {
-		return err
+	return firstError(ns.verifyLineages(), ns.verifyTrashAccounts(), ns.verifyCodings())
+}
+
+// verifyCodings spares a cluster without coded blocks the look at every block.
+func (ns *Namespace) verifyCodings() error {
+	for _, t := range []*rangeTable{&ns.reserved, &ns.fragmentFates} {
+		for key, row := range t.From(nil) {
+			ids, value := decodeRange(key, row)
+			if ids.Count < 1 || ids.Count > wire.MaxDataFragments+wire.MaxParityFragments || t == &ns.fragmentFates && value != uint64(Garbage) && value != uint64(Foreign) {
+				return fmt.Errorf("the fragments from %v are malformed", ids.First)
+			}
+		}
 	}
-	return ns.verifyTrashAccounts()
+	if ns.CodedCount() == 0 {
+		return nil
+	}
+	var coded int64
+	for b := range ns.Blocks(0) {
+		if b.Coded() {
+			if c, _ := ns.Coding(b.ID); erasure.Check(c) != nil {
+				return fmt.Errorf("the coding of %v is missing, or does not fit the block", b.ID)
+			}
+			coded++
+		}
+	}
+	if coded != ns.CodedCount() {
+		return errors.New("a coding has no coded block")
+	}
+	return nil
 }
 
 // verifyOwners decodes only the start of an inode, because it runs for every one.
