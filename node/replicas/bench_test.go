@@ -3,8 +3,6 @@ package replicas_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"net/netip"
-	"slices"
 	"testing"
 	"time"
 
@@ -46,17 +44,7 @@ func BenchmarkRestart(b *testing.B) {
 		picture.ApplyEffects(namespace.Effects{Nodes: names}, now)
 		began := time.Now()
 		for i, name := range names {
-			beat := &wire.HeartbeatRequest{Seq: 1, Complete: true}
-			beat.Registration = picture.Register(wire.Node{Name: name, Rack: fmt.Sprint("/rack", i/40)}, netip.Addr{}, wire.Mark{}, now)
-			if err := picture.Heartbeat(name, beat, now); err != nil {
-				b.Fatal(err)
-			}
-			for some := range slices.Chunk(reports[i], 2048) {
-				if err := picture.Report(name, beat, some); err != nil {
-					b.Fatal(err)
-				}
-			}
-			picture.EndHeartbeat(name, beat)
+			reportWhole(b, picture, wire.Node{Name: name, Rack: fmt.Sprint("/rack", i/40)}, reports[i], now)
 		}
 		reporting += time.Since(began)
 		if !picture.StartupDone(now) {
