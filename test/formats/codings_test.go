@@ -2,7 +2,9 @@ package formats
 
 import (
 	"slices"
+	"testing"
 
+	"dfsctl/node/blockstore"
 	"dfsctl/node/namespace"
 	"dfsctl/wire"
 	"dfsctl/wire/erasure"
@@ -16,7 +18,9 @@ func (a *author) tellOfCodings(dir string) {
 		b := a.put(dir+name, a.finished(3*wire.ChunkSize+10))
 		return b, log(a, namespace.ReserveFragments, namespace.ReserveFragmentsRequest{Block: b.Block, Code: storyCode}).Range.First
 	}
-	log(a, namespace.CodeBlock, a.encode(reserve("/coded")))
+	coded := a.encode(reserve("/coded"))
+	log(a, namespace.CodeBlock, coded)
+	must(a.t, a.store.Delete([]wire.Replica{a.store.Lookup(coded.Block.ID)}))
 	log(a, namespace.Truncate, wire.TruncateRequest{Path: dir + "/coded", Length: 2 * wire.ChunkSize, SkipTrash: true})
 	a.extend(dir+"/coded", nil, 20)
 
@@ -35,6 +39,24 @@ func (a *author) tellOfCodings(dir string) {
 	for _, request := range slices.Collect(a.ns.Misweighed(a.ns.Forgiven)) {
 		log(a, namespace.Reweigh, request)
 	}
+}
+
+// readBlock takes a coded block from its data fragments.
+func readBlock(t *testing.T, ns *namespace.Namespace, store *blockstore.Store, b wire.Block) (content []byte) {
+	pieces := []wire.Block{b}
+	if c, coded := ns.Coding(b.ID); coded {
+		pieces = nil
+		for i := range c.Code.Data {
+			pieces = append(pieces, wire.Block{ID: c.Fragment(i).ID, Stamp: wire.FragmentStamp, Length: c.ShardLength()})
+		}
+	}
+	for _, piece := range pieces {
+		data := make([]byte, piece.Length)
+		_, err := store.Read(piece, 0, data, nil)
+		must(t, err)
+		content = append(content, data...)
+	}
+	return content[:b.Length]
 }
 
 // encode stores a block's fragments.

@@ -159,10 +159,7 @@ func (l *lister) tree(ns *namespace.Namespace, store *blockstore.Store, path str
 		must(l.t, err)
 		var content []byte
 		for _, b := range located.Blocks {
-			data := make([]byte, b.Block.Length)
-			_, err := store.Read(b.Block, 0, data, nil)
-			must(l.t, err)
-			content = append(content, data...)
+			content = append(content, readBlock(l.t, ns, store, b.Block)...)
 		}
 		fmt.Fprintf(l, "content %q %s\n", path, digest(content))
 	}
