@@ -56,7 +56,7 @@ func dfCommand(env *shell.Env) *cobra.Command {
 		Use:   "df [PATH...]",
 		Short: "Show the cluster's capacity and free space",
 		Long: `Print the DataNodes' space in raw bytes: a file takes its size once for each
-replica.`,
+replica or, where it is coded, the size of its fragments.`,
 		Example: "  dfsctl df -h",
 	})
 	cmd.Flags().BoolVarP(&o.Breakdown, "verbose", "v", false, "say what the used space holds, as on a terminal")
