@@ -15,11 +15,13 @@ import (
 type Node struct {
 	Name           wire.NodeName
 	Rack           string
+	Tier           wire.Tier
 	Capacity, Used int64
 	// Keeps means that the node gives up no replica.
 	Keeps bool
 
-	// low and high bound the use that is within the threshold.
+	// mean is that of the node's tier, as no replica leaves its tier. low and high bound the use that is within the threshold of it.
+	mean      float64
 	low, high int64
 }
 
@@ -55,16 +57,27 @@ type Planner struct {
 
 // New starts a plan. Each node must have a capacity. The planner changes their Used.
 func New(nodes []*Node, threshold float64) *Planner {
+	p := &Planner{Mean: meanOf(nodes), Nodes: nodes, pass: -1}
+	tiers := map[wire.Tier][]*Node{}
+	for _, n := range nodes {
+		tiers[n.Tier] = append(tiers[n.Tier], n)
+	}
+	for _, tier := range tiers {
+		mean := meanOf(tier)
+		for _, n := range tier {
+			n.mean, n.low, n.high = mean, int64((mean-threshold)/100*float64(n.Capacity))+1, int64((mean+threshold)/100*float64(n.Capacity))
+			p.account(n, +1)
+		}
+	}
+	return p
+}
+
+func meanOf(nodes []*Node) float64 {
 	var used, capacity float64
 	for _, n := range nodes {
 		used, capacity = used+float64(n.Used), capacity+float64(n.Capacity)
 	}
-	p := &Planner{Mean: 100 * used / max(capacity, 1), Nodes: nodes, pass: -1}
-	for _, n := range nodes {
-		n.low, n.high = int64((p.Mean-threshold)/100*float64(n.Capacity))+1, int64((p.Mean+threshold)/100*float64(n.Capacity))
-		p.account(n, +1)
-	}
-	return p
+	return 100 * used / max(capacity, 1)
 }
 
 func (p *Planner) account(n *Node, sign int64) {
@@ -118,7 +131,7 @@ func (p *Planner) Offer(size int64, holders []*Node, allowed func(Move) bool) (M
 			continue
 		}
 		fits := func(to *Node) bool {
-			return to.Used+size <= to.high && !slices.Contains(holders, to) && allowed(Move{from, to})
+			return to.Tier == from.Tier && to.Used+size <= to.high && !slices.Contains(holders, to) && allowed(Move{from, to})
 		}
 		to := p.needy.near(from, pass.sameRack).find((*Node).under, fits)
 		if to == nil && !pass.helpsBoth && from.over() {
@@ -145,7 +158,11 @@ func (p *Planner) Outliers() string {
 	var outside []string
 	for _, n := range p.Nodes {
 		if n.over() || n.under() {
-			outside = append(outside, fmt.Sprintf("%s is at %.1f%%", n.Name, 100*n.share()))
+			use := fmt.Sprintf("%s is at %.1f%%", n.Name, 100*n.share())
+			if n.mean != p.Mean {
+				use += fmt.Sprintf(" (the tier %s is at %.1f%%)", n.Tier, n.mean)
+			}
+			outside = append(outside, use)
 		}
 	}
 	if len(outside) == 0 {

@@ -149,6 +149,7 @@ folder may mean that a disk is not mounted, so the node does not use it unless
 			Adopt:          *adopt,
 			SettingsFlag:   n.settingsFlag(),
 			Rack:           n.Conf.Rack,
+			Tier:           n.Conf.Tier,
 			NameNodes:      n.Conf.NameNodes,
 			Advertise:      n.Advertise,
 			Credentials:    n.Credentials,

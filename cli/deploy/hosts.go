@@ -39,7 +39,7 @@ func (r role) takes(key string) bool {
 	switch key {
 	case "dir", "volumes":
 		return key == r.storage
-	case "rack":
+	case "rack", "tier":
 		return r.name == wire.RoleDataNode
 	case "hdfs_listen":
 		return r.name == wire.RoleGateway
@@ -120,7 +120,7 @@ func parseLine(source, address string, words []string) (requests []request, err 
 		}
 		// Any host may be in a rack, but a disk that no node would use is a mistake.
 		if key.Name != "rack" && !slices.ContainsFunc(requests, func(r request) bool { return r.role.takes(key.Name) }) {
-			return nil, fmt.Errorf("no role on this line uses %s; a DataNode has volumes, a NameNode has dir, and a gateway has hdfs_listen", key.Name)
+			return nil, fmt.Errorf("no role on this line uses %s; a DataNode has volumes and tier, a NameNode has dir, and a gateway has hdfs_listen", key.Name)
 		}
 	}
 	for i, r := range requests {

@@ -26,7 +26,8 @@ restarted.`,
   dfsctl local start --dir /tmp/five --datanodes 5 --set block_size=16M
   dfsctl local start --dir /tmp/ha --namenodes 2 --journalnodes 1
   dfsctl local start --gateway
-  dfsctl local start dn2`,
+  dfsctl local start dn2
+  dfsctl local start dn4 dn5 --set tier=ssd`,
 		Args: cobra.ArbitraryArgs,
 	})
 	flags := cmd.Flags()

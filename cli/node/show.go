@@ -15,6 +15,7 @@ import (
 type nodeJSON struct {
 	Name     wire.NodeName  `json:"name"`
 	Rack     string         `json:"rack"`
+	Tier     wire.Tier      `json:"tier"`
 	State    string         `json:"state"`
 	Liveness wire.NodeState `json:"liveness"`
 	Until    time.Time      `json:"until,omitzero"`
@@ -34,7 +35,7 @@ type nodeJSON struct {
 
 func nodeOf(node wire.NodeStatus) nodeJSON {
 	shown := nodeJSON{
-		Name: node.Name, Rack: node.Rack, State: node.Condition(), Liveness: node.State, Drain: node.Drain, Address: node.Address,
+		Name: node.Name, Rack: node.Rack, Tier: node.Tier, State: node.Condition(), Liveness: node.State, Drain: node.Drain, Address: node.Address,
 		Space: node.Space, Blocks: node.Blocks, Silent: node.Silent.Round(time.Millisecond).Seconds(), Release: node.Release,
 		Latency: node.Latency, Slow: node.Slow, Unreachable: node.Unreachable, Read: node.Throughput.Read, Written: node.Throughput.Written,
 	}
@@ -84,12 +85,12 @@ func printNodes(env *shell.Env, nodes []wire.NodeStatus) {
 		}
 		return
 	}
-	rows := [][]string{{"NAME", "RACK", "STATE", "SILENT", "USED", "FREE", "CAPACITY", "BLOCKS", "LATENCY", "ADDRESS", "VERSION"}}
+	rows := [][]string{{"NAME", "RACK", "STATE", "SILENT", "USED", "FREE", "CAPACITY", "BLOCKS", "LATENCY", "ADDRESS", "VERSION", "TIER"}}
 	for _, node := range nodes {
 		rows = append(rows, []string{
 			string(node.Name), node.Rack, node.Condition(), silence(node), text.Size(node.Space.Used),
 			text.Size(node.Space.Available), text.Size(node.Space.Capacity), strconv.FormatInt(node.Blocks, 10), nodeLatency(node),
-			node.Address, cmp.Or(node.Release, "-"),
+			node.Address, cmp.Or(node.Release, "-"), string(cmp.Or(node.Tier, "-")),
 		})
 	}
 	env.PrintTable(rows)
@@ -117,6 +118,7 @@ func printNode(env *shell.Env, node wire.NodeStatus) {
 		{"Name", string(node.Name)},
 		{"State", fmt.Sprintf("%s, silent for %s", state, silence(node))},
 		{"Rack", node.Rack},
+		{"Tier", string(cmp.Or(node.Tier, "-"))},
 		{"Address", node.Address},
 		{"Version", cmp.Or(node.Release, "-")},
 		{"Space", text.Space(node.Space)},

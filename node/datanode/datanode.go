@@ -36,6 +36,7 @@ type Config struct {
 	Adopt bool
 	// SettingsFlag ends a command that a message suggests, as in " --config dn1/node.toml". It may be empty.
 	SettingsFlag string
+	Tier         wire.Tier
 	Rack         string
 	NameNodes    []string
 	// Advertise is the address at which others reach Listener.

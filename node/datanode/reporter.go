@@ -135,7 +135,7 @@ func (r *reporter) checkCluster(theirs wire.ClusterID) error {
 }
 
 func (r *reporter) registerRequest(seen wire.Mark) *wire.RegisterRequest {
-	return &wire.RegisterRequest{Cluster: r.node.cluster, Address: r.node.config.Advertise, Rack: r.node.config.Rack, Seen: seen, VolumeLevel: r.node.store.Level()}
+	return &wire.RegisterRequest{Cluster: r.node.cluster, Address: r.node.config.Advertise, Rack: r.node.config.Rack, Tier: r.node.config.Tier, Seen: seen, VolumeLevel: r.node.store.Level()}
 }
 
 func (r *reporter) connect(ctx context.Context) (err error) {

@@ -48,6 +48,9 @@ func (s *dataNodeService) register(ctx context.Context, call *rpc.Call, r *wire.
 	if _, _, err := net.SplitHostPort(r.Address); err != nil || len(r.Address)+len(r.Rack) > 1024 || !printable(r.Address+r.Rack) {
 		return reply, wire.Invalid.Errorf("the address %.100q or the rack %.100q is not usable", r.Address, r.Rack)
 	}
+	if err := r.Tier.OrDefault().Check(); err != nil {
+		return reply, err
+	}
 	if node.Rack, err = s.racks.rackOf(ctx, node, call.Host); err != nil {
 		return reply, err
 	}
@@ -61,6 +64,7 @@ func (s *dataNodeService) register(ctx context.Context, call *rpc.Call, r *wire.
 		}
 		s.foreign.forget(node.Name)
 		reply = wire.RegisterReply{Registration: blocks.Register(node, call.Host, r.Seen, now), Settings: ns.Settings}
+		blocks.SetTier(node.Name, r.Tier)
 	})
 	if a := s.leadership.current.Load(); a != nil && err == nil {
 		err = a.hear(ctx, node.Name)

@@ -1,6 +1,7 @@
 package namenode
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"strings"
 
@@ -135,9 +136,14 @@ func (s *writerService) allocate(q request, r *wire.AllocateRequest) (reply wire
 		if err = s.checkAllocation(ns, q.user(), r); err != nil {
 			return
 		}
-		reply.MinCopies = ns.MinCopies(r.Replication)
-		reply.AnyPath = !ns.HasRules()
-		if reply.Targets, err = blocks.Allocate(r, ns.DirFor(q.user(), r.Path), q.call.Host, reply.MinCopies); err == nil && r.File == 0 {
+		dir, asked := ns.DirFor(q.user(), r.Path), *r
+		if r.ByRule {
+			reply.Replication = ns.StorageOf(dir).Replication
+			asked.Replication = cmp.Or(reply.Replication, r.Replication)
+		}
+		reply.MinCopies = ns.MinCopies(asked.Replication)
+		reply.AnyPath = !ns.HasRules() && !ns.RulesSteerWriters()
+		if reply.Targets, err = blocks.Allocate(&asked, dir, q.call.Host, reply.MinCopies); err == nil && r.File == 0 {
 			reply.Token = s.signer.writeToken(ns, q.user(), r.Blocks, wire.FirstStamp)
 		}
 		reply.Slow = blocks.SlowAmong(reply.Targets)

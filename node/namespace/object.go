@@ -108,7 +108,8 @@ func (t *txn) copyObject(r *wire.CopyObjectRequest) error {
 	if err != nil {
 		return err
 	}
-	if r.If.Check(source.id, source.version, r.From) != nil || in.at != nil || !t.permits(t.user, source, write) || t.RuleOf(from.dir.id).Dir != t.RuleOf(to.dir.id).Dir {
+	if r.If.Check(source.id, source.version, r.From) != nil || in.at != nil || !t.permits(t.user, source, write) || t.RuleOf(from.dir.id).Dir != t.RuleOf(to.dir.id).Dir ||
+		t.StorageOf(from.dir.id) != t.StorageOf(to.dir.id) {
 		return nil
 	}
 	file := t.clone(in, source.inode)

@@ -66,6 +66,20 @@ func (ns *Namespace) ReplicationIn(dir wire.FileID) int {
 	return cmp.Or(ns.StorageOf(dir).Replication, ns.Policy().Replication)
 }
 
+// RulesSteerWriters reports whether some rule may give new blocks another replication or tier than the cluster does.
+func (v *View) RulesSteerWriters() bool {
+	const worthReading = 64
+	if v.storage.Len() > worthReading {
+		return true
+	}
+	for _, rule := range v.StorageRules(0) {
+		if rule.Fields&(wire.StorageReplication|wire.StorageTier) != 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // changesStorage reports whether the blocks below dir may come under other rules if it moves to parent.
 func (v *View) changesStorage(dir, parent wire.FileID) bool {
 	if !v.HasStorageRules() {

@@ -78,14 +78,6 @@ func GoalUnder(s wire.Storage, b BlockInfo, policy *wire.Policy, now wire.Time) 
 	return goal
 }
 
-// TierOfNewBlocks returns where a writer in dir puts its blocks.
-func (v *View) TierOfNewBlocks(dir wire.FileID) wire.Tier {
-	if s := v.StorageOf(dir); s.After == 0 {
-		return s.Tier.OrDefault()
-	}
-	return wire.DefaultTier
-}
-
 // foundStorage is what climbStorage said of a directory after one edit.
 type foundStorage struct {
 	dir     wire.FileID

@@ -69,7 +69,9 @@ func (t *txn) publish(p *place, r *wire.CreateRequest, file inode) entry {
 
 func (t *txn) create(r *wire.CreateRequest) error {
 	r.BlockSize = cmp.Or(r.BlockSize, t.Policy().BlockSize)
-	r.Replication = cmp.Or(r.Replication, t.Policy().Replication)
+	if r.Replication == 0 {
+		r.Replication = t.ReplicationIn(t.DirFor(t.user, r.Path))
+	}
 	if err := wire.CheckLayout(r.BlockSize, r.Replication); err != nil {
 		return wire.AsError(err).At(r.Path)
 	}

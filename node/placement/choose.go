@@ -55,7 +55,7 @@ func (r *Request) Unfit(n *Node) string {
 //	classic  the writer's node  the first's rack  another rack
 //	spread   the writer's node  as many racks as there are
 //
-// Each falls back from node to rack to anywhere. Load, rack share and speed give way before a replica does.
+// Each falls back from node to rack to anywhere. Load, rack share, speed and then the tier give way before a replica does.
 func (t *Topology) Choose(rng *rand.Rand, r Request) []*Node {
 	had, total := len(r.Have), len(r.Have)+r.Count
 	r.Have = slices.Grow(slices.Clip(r.Have), max(r.Count, 0))
@@ -74,9 +74,8 @@ func (t *Topology) Choose(rng *rand.Rand, r Request) []*Node {
 	return r.Have[had:]
 }
 
-func (t *Topology) next(rng *rand.Rand, r *Request) *Node {
+func (t *Topology) nextAmong(rng *rand.Rand, r *Request, fit func(*Node) bool) *Node {
 	placed := r.Have
-	fit := func(n *Node) bool { return r.Unfit(n) == "" }
 	prompt := func(n *Node) bool { return !n.Slow && fit(n) }
 	share := (r.Replication-1)/max(len(t.racks), 1) + 2
 	if r.Policy == wire.PlacementSpread {

@@ -62,26 +62,29 @@ func (t *Topology) homes(rule Rule) (homes []*Node) {
 
 // Misplaced reports whether a block's holders span too few racks, or leave out a node that should be among them.
 func (t *Topology) Misplaced(holders []*Node, rule Rule) bool {
-	return Racks(holders) < t.racksWanted(rule) || slices.ContainsFunc(t.homes(rule), func(n *Node) bool { return !slices.Contains(holders, n) })
+	return Racks(holders) < t.racksWanted(rule) || slices.ContainsFunc(t.homes(rule), func(n *Node) bool { return !slices.Contains(holders, n) }) ||
+		t.belongsOnTier(holders, rule)
 }
 
 // Improves reports whether one more replica on n would bring a misplaced block nearer to its rule.
 func (t *Topology) Improves(holders []*Node, rule Rule, n *Node) bool {
-	return Racks(holders) < t.racksWanted(rule) && inRack(holders, n.Rack) == 0 || slices.Contains(t.homes(rule), n)
+	return Racks(holders) < t.racksWanted(rule) && inRack(holders, n.Rack) == 0 || slices.Contains(t.homes(rule), n) ||
+		t.relieves(holders, t.strays(holders, rule), rule, n)
 }
 
-// MayMove reports whether a replica may go from one holder to another node: the block loses no rack and leaves no favoured node.
+// MayMove reports whether a replica may go from one holder to another node: the block loses no rack, and leaves no favoured node and no tier.
 func MayMove(holders []*Node, rule Rule, from, to *Node) bool {
 	losesRack := inRack(holders, from.Rack) == 1 && from.Rack != to.Rack && inRack(holders, to.Rack) > 0
-	return !losesRack && !slices.Contains(rule.Favoured, from) && !slices.Contains(holders, to)
+	return !losesRack && from.Tier == to.Tier && !slices.Contains(rule.Favoured, from) && !slices.Contains(holders, to)
 }
 
-// Surplus returns the holder whose replica is least missed. The rule's racks and nodes come first; then
+// Surplus returns the holder whose replica is least missed. The rule's racks, nodes and tier come first; then
 // leaving, if it is given; then, in the rack with the most, the node with the least room.
 func (t *Topology) Surplus(holders []*Node, rule Rule, leaving *Node) *Node {
 	homes, racksToSpare := t.homes(rule), Racks(holders) > t.racksWanted(rule)
+	strays := t.strays(holders, rule)
 	rank := func(n *Node) (rank int) {
-		for _, spare := range [...]bool{racksToSpare || inRack(holders, n.Rack) > 1, !slices.Contains(homes, n), n == leaving} {
+		for _, spare := range [...]bool{racksToSpare || inRack(holders, n.Rack) > 1, !slices.Contains(homes, n), slices.Contains(strays, n), n == leaving} {
 			if rank *= 2; spare {
 				rank++
 			}

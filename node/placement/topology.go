@@ -3,6 +3,7 @@
 package placement
 
 import (
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -14,7 +15,7 @@ import (
 type Node struct {
 	wire.Node
 	Host netip.Addr
-	// Tier is empty for the default one.
+	// Tier is empty until the node has told it.
 	Tier wire.Tier
 	// Absent says why the node takes no replicas, such as "dead". It is empty for one in service.
 	Absent string
@@ -29,6 +30,7 @@ type Node struct {
 type Topology struct {
 	nodes []*Node
 	racks map[string][]*Node
+	tiers map[wire.Tier][]*Node
 	hosts map[netip.Addr][]*Node
 	// MeanLoad is that of the nodes in service. The owner keeps it current.
 	MeanLoad float64
@@ -36,9 +38,12 @@ type Topology struct {
 
 // NewTopology arranges nodes.
 func NewTopology(nodes []*Node) *Topology {
-	t := &Topology{nodes: nodes, racks: map[string][]*Node{}, hosts: map[netip.Addr][]*Node{}}
+	t := &Topology{nodes: nodes, racks: map[string][]*Node{}, tiers: map[wire.Tier][]*Node{}, hosts: map[netip.Addr][]*Node{}}
 	for _, n := range nodes {
 		t.racks[n.Rack] = append(t.racks[n.Rack], n)
+		if n.Tier != "" {
+			t.tiers[n.Tier] = append(t.tiers[n.Tier], n)
+		}
 		if n.Host.IsValid() {
 			t.hosts[n.Host] = append(t.hosts[n.Host], n)
 		}
@@ -78,5 +83,7 @@ func (t *Topology) OrderPipeline(writer netip.Addr, nodes []*Node) {
 	}
 }
 
-// JudgesLike reports whether both topologies ask the same number of racks of every block.
-func (t *Topology) JudgesLike(other *Topology) bool { return len(t.racks) == len(other.racks) }
+// JudgesLike reports whether both topologies ask the same number of racks of every block, and offer it the same tiers.
+func (t *Topology) JudgesLike(other *Topology) bool {
+	return len(t.racks) == len(other.racks) && (!t.mixed() && !other.mixed() || maps.EqualFunc(t.tiers, other.tiers, slices.Equal))
+}

@@ -42,7 +42,7 @@ func (m *Map) NewBalancePlan(goal *wire.BalancerGoal) *BalancePlan {
 			s.Absent = append(s.Absent, n.Name)
 		case n.space.Capacity > 0:
 			s.members[&n.Node] = &balancer.Node{
-				Name: n.Name, Rack: n.Rack, Capacity: n.space.Capacity, Used: n.space.Used, Keeps: len(source) > 0 && !source[n.Name],
+				Name: n.Name, Rack: n.Rack, Tier: n.Tier, Capacity: n.space.Capacity, Used: n.space.Used, Keeps: len(source) > 0 && !source[n.Name],
 			}
 			members = append(members, s.members[&n.Node])
 		}
@@ -118,7 +118,7 @@ func (m *Map) movable(block namespace.BlockInfo) (holders []*placement.Node, rep
 
 func (m *Map) mayMove(block namespace.BlockInfo, holders []*placement.Node, from, to *node) bool {
 	return slices.Contains(holders, &from.Node) && to.Absent == "" && placement.HasRoom(to.space.Available, block.Length) &&
-		placement.MayMove(holders, m.rule(block.Dir, block.Replication), &from.Node, &to.Node)
+		placement.MayMove(holders, m.rule(block), &from.Node, &to.Node)
 }
 
 // round is one plan being carried out. A run takes as many as it needs, each from fresh figures.

@@ -84,12 +84,6 @@ func (n *node) serves() bool { return n.Service == wire.InService && n.state == 
 
 func (n *node) live() bool { return n.state == wire.NodeLive }
 
-// rule returns where a block's replicas belong.
-func (m *Map) rule(dir wire.FileID, replication int) placement.Rule {
-	set := m.catalog.RuleOf(dir)
-	return placement.Rule{Policy: set.Policy, Replication: replication, Favoured: m.named(set.Nodes)}
-}
-
 // named returns those of the nodes that are known, once each.
 func (m *Map) named(names []wire.NodeName) (nodes []*placement.Node) {
 	for _, name := range names {
@@ -127,7 +121,7 @@ func (m *Map) count(block namespace.BlockInfo, replicas []nodeReplica) (t replic
 		}
 		holders = append(holders, &n.Node)
 	}
-	t.misplaced = m.topology.Misplaced(holders, m.rule(block.Dir, block.Replication))
+	t.misplaced = m.topology.Misplaced(holders, m.rule(block))
 	return t
 }
 

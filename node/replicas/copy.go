@@ -10,7 +10,7 @@ import (
 )
 
 func (m *Map) copyRequest(block namespace.BlockInfo, replicas []nodeReplica, c class) placement.Request {
-	have, rule := nodesOf(choose(replicas, block.Block, wire.VerdictGood, (*node).stays)), m.rule(block.Dir, block.Replication)
+	have, rule := nodesOf(choose(replicas, block.Block, wire.VerdictGood, (*node).stays)), m.rule(block)
 	return placement.Request{Rule: rule, Count: 1, Have: have, Size: block.Length, Refuse: func(n *placement.Node) string {
 		if c == misplaced && !m.topology.Improves(have, rule, n) {
 			return "would not place it better"

@@ -114,7 +114,7 @@ func describe(nodes []*placement.Node) []wire.Node {
 // has, they number at least minCopies: as NoSpace if room is all that is lacking, else as Unavailable.
 func (m *Map) Allocate(r *wire.AllocateRequest, dir wire.FileID, writer netip.Addr, minCopies int) ([]wire.Node, error) {
 	m.rebuildTopology()
-	request := placement.Request{Rule: m.rule(dir, r.Replication), Have: m.named(r.Have), Size: r.Size, Writer: writer, Refuse: func(n *placement.Node) string {
+	request := placement.Request{Rule: m.rule(newBlock(dir, r.Replication)), Have: m.named(r.Have), Size: r.Size, Writer: writer, Refuse: func(n *placement.Node) string {
 		if slices.Contains(r.Avoid, n.Name) {
 			return "failed this writer"
 		}
@@ -199,7 +199,7 @@ func (m *Map) ColocationNodes(rule namespace.Rule) []wire.NodeName {
 	replication := m.catalog.Policy().Replication
 	kept := slices.DeleteFunc(m.named(rule.Nodes), func(n *placement.Node) bool { return !m.byName[n.Name].stays() })
 	added := m.topology.Choose(m.rng, placement.Request{
-		Rule: placement.Rule{Policy: cmp.Or(rule.Policy, m.catalog.Policy().Placement), Replication: replication},
+		Rule: placement.Rule{Policy: cmp.Or(rule.Policy, m.catalog.Policy().Placement), Replication: replication, Tier: m.goalOf(newBlock(rule.Dir, replication)).Tier},
 		Have: kept, Count: replication - len(kept), Size: wire.MinBlockSize,
 	})
 	return wire.Names(describe(append(kept, added...)))

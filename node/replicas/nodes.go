@@ -246,7 +246,7 @@ func (m *Map) Node(name wire.NodeName, now time.Time) (wire.NodeStatus, bool) {
 		return wire.NodeStatus{}, false
 	}
 	status := wire.NodeStatus{
-		Node: n.Node.Node, State: n.state, ServiceOrder: n.ServiceOrder, Reported: n.reported, Silent: max(now.Sub(n.heard), 0),
+		Node: n.Node.Node, Tier: n.Tier, State: n.state, ServiceOrder: n.ServiceOrder, Reported: n.reported, Silent: max(now.Sub(n.heard), 0),
 		Space: n.space, Blocks: n.replicas, Load: n.Load, Volumes: n.volumes,
 		Heartbeats: n.heartbeats.list(n.heard, now, m.catalog.Policy().Heartbeat),
 	}

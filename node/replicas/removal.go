@@ -19,7 +19,7 @@ func (m *Map) degraded() bool {
 
 func (m *Map) planRemoval(task *Task, replicas []nodeReplica) {
 	task.Kind = Removing
-	rule := m.rule(task.planned.Dir, task.planned.Replication)
+	rule := m.rule(task.planned)
 	good := choose(replicas, task.Block, wire.VerdictGood, (*node).serves)
 	longest, _ := m.withTail(task.Block, good)
 	survivors, whole := nodesOf(good), nodesOf(choose(good, longest, wire.VerdictGood, (*node).serves))

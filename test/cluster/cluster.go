@@ -115,7 +115,7 @@ func (c *Cluster) AddDataNode() *Node {
 	n.run = func(ctx context.Context, listener net.Listener, ready func()) error {
 		return datanode.Run(ctx, datanode.Config{
 			Volumes: *n.volumes.Load(), ListedVolumes: func() ([]string, error) { return *n.volumes.Load(), nil }, VolumeCapacity: c.options.VolumeCapacity,
-			Disk: n.Disk, Adopt: n.Adopt, Rack: rack, NameNodes: nameNodes, Advertise: n.Address,
+			Disk: n.Disk, Adopt: n.Adopt, Rack: rack, Tier: n.Tier, NameNodes: nameNodes, Advertise: n.Address,
 			Credentials: credentials(), Listener: listener, Dial: c.wires.Dialer(n.Name), Log: n.log, Ready: ready,
 		})
 	}

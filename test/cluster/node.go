@@ -26,6 +26,8 @@ type Node struct {
 	MayFail bool
 	// Adopt has a DataNode take blank folders for new disks.
 	Adopt bool
+	// Tier is a DataNode's, from its next start.
+	Tier wire.Tier
 
 	role      wire.Role // of a member
 	nameNodes []string  // as of its last start

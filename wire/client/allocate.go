@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -105,18 +106,21 @@ func (s *session) reserve() error {
 type placementHint struct {
 	path        string
 	replication int
-	prefer      []wire.NodeName
+	// byRule lets a storage rule choose another replication.
+	byRule bool
+	prefer []wire.NodeName
 }
 
 // allocate asks for targets. It avoids the nodes that have failed, but uses as many of them as it must.
 // It avoids those that have lagged only if the block still gets all its replicas.
 func (s *session) allocate(ctx context.Context, retry *retrier, hint placementHint, request wire.AllocateRequest) (wire.AllocateReply, error) {
 	request.Path, request.Replication, request.Prefer = hint.path, hint.replication, hint.prefer
+	request.ByRule = hint.byRule && wire.Level(s.level.Load()) >= wire.Level2
 	request.Session, request.Avoid = s.id, retry.excluded(request.Have)
 	if slow := s.client.slowToWrite.list(); len(slow) > 0 {
 		choosy := request
 		choosy.Avoid = slices.Concat(slow, request.Avoid)
-		if reply, err := Query(ctx, s.client, wire.Allocate, &choosy); err == nil && len(request.Have)+len(reply.Targets) >= request.Replication {
+		if reply, err := Query(ctx, s.client, wire.Allocate, &choosy); err == nil && len(request.Have)+len(reply.Targets) >= cmp.Or(reply.Replication, request.Replication) {
 			return reply, nil
 		} else if kind := s.observe(err); err != nil && kind != wire.Unavailable && kind != wire.NoSpace {
 			return reply, err

@@ -37,7 +37,7 @@ type Config struct {
 	Credentials *wire.Credentials
 	// Timeout is how long a call goes on without progress. Zero means DefaultTimeout.
 	Timeout time.Duration
-	// Replication and BlockSize are the defaults for new files. Zero means the cluster's.
+	// Replication and BlockSize are the defaults for new files. Zero means the storage rule's, or the cluster's.
 	Replication int
 	BlockSize   int64
 	// Umask takes permissions from new files and directories: see CreateOptions.Masked. Empty means the cluster's.

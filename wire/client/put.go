@@ -98,6 +98,7 @@ func (s *session) packLimit() int64 { return wire.Level(s.level.Load()).PackLimi
 
 // putSmall makes a file in one log entry.
 func (c *Client) putSmall(ctx context.Context, request *wire.CreateRequest, prefer []wire.NodeName, data []byte) error {
+	asked := request.Replication
 	return c.inSession(ctx, func(s *session) error {
 		create := func(block *wire.StoredBlock) error {
 			request.Block = block
@@ -107,8 +108,17 @@ func (c *Client) putSmall(ctx context.Context, request *wire.CreateRequest, pref
 		if len(data) == 0 {
 			return create(nil)
 		}
-		request.Replication = cmp.Or(request.Replication, s.policy.Load().Replication)
-		return s.storeSmall(ctx, data, placementHint{request.Path, request.Replication, prefer}, create)
+		hint := placementHint{request.Path, cmp.Or(asked, s.policy.Load().Replication), asked == 0, prefer}
+		slot, err := s.takeSlot(ctx, hint)
+		if err != nil {
+			return err
+		}
+		defer slot.from.settle(1)
+		// The slot may be older than the directory's rule, so the NameNode decides. But it would refuse a lone copy if it chose more.
+		if request.Replication = asked; cmp.Or(slot.Replication, hint.replication) == 1 {
+			request.Replication = 1
+		}
+		return s.storeInSlot(ctx, slot, data, hint, create)
 	})
 }
 

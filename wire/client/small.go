@@ -42,6 +42,7 @@ func (b batch) suits(dir string) bool { return b.next.AnyPath || b.dir == dir }
 // slotKey is what files must have in common to share a queue.
 type slotKey struct {
 	replication int
+	byRule      bool
 	prefer      string
 }
 
@@ -78,7 +79,7 @@ func (q *slotQueue) take(dir string, now time.Time) (taken slot, ok, low bool) {
 }
 
 func (s *session) takeSlot(ctx context.Context, hint placementHint) (slot, error) {
-	key := slotKey{replication: hint.replication}
+	key := slotKey{replication: hint.replication, byRule: hint.byRule}
 	if len(hint.prefer) > 0 {
 		key.prefer = fmt.Sprint(hint.prefer)
 	}

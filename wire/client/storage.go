@@ -36,6 +36,15 @@ func (c *Client) Storage(ctx context.Context, path string) (wire.StorageReply, e
 	return queryAt(ctx, c, path, wire.GetStorage, &wire.PathRequest{Path: path})
 }
 
+// DefaultReplication returns the cluster's, as this client last heard it.
+func (c *Client) DefaultReplication(ctx context.Context) (replication int, err error) {
+	err = c.inSession(ctx, func(s *session) error {
+		replication = s.policy.Load().Replication
+		return nil
+	})
+	return replication, err
+}
+
 // StorageRules yields those of path and of the directories below it. An error ends it.
 func (c *Client) StorageRules(ctx context.Context, path string) iter.Seq2[wire.DirectoryRule, error] {
 	return paged(func(after wire.FileID) ([]wire.DirectoryRule, wire.FileID, error) {

@@ -47,7 +47,7 @@ func AddBandwidthFlag(flags *pflag.FlagSet, limit *transfer.Bandwidth) {
 
 // AddLayoutFlags adds the flags that shape new files.
 func AddLayoutFlags(flags *pflag.FlagSet, l *Layout) {
-	flags.Func("replication", "keep `N` replicas of new files (default: the cluster's)", func(typed string) (err error) {
+	flags.Func("replication", "keep `N` replicas of new files (default: the directory's rule)", func(typed string) (err error) {
 		if l.Replication, err = strconv.Atoi(typed); err != nil {
 			return errors.New("use a whole number")
 		}

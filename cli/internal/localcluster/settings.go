@@ -15,7 +15,7 @@ import (
 // The local keys that make sense for a whole cluster. The others differ from node to node.
 var (
 	clientKeys = []string{"cluster", "short_circuit"}
-	nodeKeys   = []string{"volume_capacity", "volume_reserve", "profiling", "fence_command"}
+	nodeKeys   = []string{"volume_capacity", "volume_reserve", "tier", "profiling", "fence_command"}
 )
 
 // changes is the assignments of --set, sorted by where they go.

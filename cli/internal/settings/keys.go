@@ -57,6 +57,7 @@ func (s *Settings) Keys() []Key {
 		{"memory_limit", Local, size(&s.MemoryLimit), "the memory that a NameNode may use. At 80% of it, new files are refused. 0 means GOMEMLIMIT, or else 75% of the machine's or cgroup's memory"},
 		{"volumes", Local, list(&s.Volumes, parseFolder), "a DataNode's folders for blocks, one for each disk"},
 		{"rack", Local, freeText(&s.Rack, parseRack), "a DataNode's place in the network, such as /dc1/rack7"},
+		{"tier", Local, scalar[wire.Tier]{&s.Tier, anywhere(wire.ParseTier), nil}, "a DataNode's class of storage, such as ssd, disk or archive"},
 		{"volume_capacity", Local, size(&s.VolumeCapacity), "the most to store on each volume; 0 means the whole disk"},
 		{"volume_reserve", Local, sizeOrAuto(&s.VolumeReserve), "the space to leave free on each disk. On a DataNode, auto is 1%, up to 10GiB. On a NameNode, auto is 10%, up to 256MiB, and having less starts safe mode"},
 

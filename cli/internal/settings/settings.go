@@ -56,6 +56,7 @@ type Settings struct {
 	FenceCommand   string
 	Volumes        []string
 	Rack           string
+	Tier           wire.Tier
 	VolumeCapacity int64
 	VolumeReserve  int64
 
@@ -72,6 +73,7 @@ func Default() *Settings {
 		LogLevel:      "info",
 		LogFormat:     "text",
 		Rack:          "/default-rack",
+		Tier:          wire.DefaultTier,
 		VolumeReserve: auto,
 		Policy:        wire.DefaultPolicy(),
 		sources:       map[string]string{},

@@ -34,7 +34,7 @@ func (s *session) create(r *createRequest) (reply just[fileStatus], err error) {
 		}
 	}
 	options := semantics.CreateOptions{
-		Mode: semantics.NewMode{Masked: r.Masked.mode(), Unmasked: r.Unmasked.mode()}, Replication: r.Replication, BlockSize: r.BlockSize,
+		Mode: semantics.NewMode{Masked: r.Masked.mode(), Unmasked: r.Unmasked.mode()}, Replication: s.fs().AskedReplication(s.ctx, r.Replication), BlockSize: r.BlockSize,
 		Overwrite: r.Flags&overwriteFlag != 0, NoParents: !r.Parents,
 	}
 	file, err := s.openForWriting(r.Client, func(ctx context.Context) (*client.Writer, error) { return s.fs().Create(ctx, string(r.Path), options) })

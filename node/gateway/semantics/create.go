@@ -44,6 +44,15 @@ func (o CreateOptions) native() client.CreateOptions {
 	}
 }
 
+// AskedReplication returns 0 for the cluster's default, and so leaves the choice to the directory's storage rule.
+// Hadoop's protocol has no way to leave it out.
+func (fs FS) AskedReplication(ctx context.Context, replication int) int {
+	if usual, err := fs.dfs.DefaultReplication(ctx); err == nil && replication == usual {
+		return 0
+	}
+	return replication
+}
+
 // requireParent stands in for NoParents, which format level 1 lacks.
 func (fs FS) requireParent(ctx context.Context, file string, o CreateOptions) error {
 	if !o.NoParents {
