@@ -109,7 +109,7 @@ func (o *renewOptions) renew(j *shell.Job, a *authority.Folder, name string) err
 	switch {
 	case lost == "":
 	case o.keepOld:
-		j.Infof("Copies of the old certificate keep %s. End them with: dfsctl cert revoke %s --except %s", lost, name, o.out)
+		j.Infof("Copies of the old certificate still have %s. Revoke them with: dfsctl cert revoke %s --except %s", lost, name, o.out)
 	default:
 		j.Infof("The older certificates of %s had %s, so they are revoked, with the tokens that %[1]s held or had issued.", name, lost)
 	}

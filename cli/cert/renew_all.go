@@ -82,7 +82,7 @@ func checkRevocationsKnown(j *shell.Job, a *authority.Folder) error {
 	unconfirmed, err := safemode.IsOnFor(j, wire.SafeModeUnconfirmed)
 	if unconfirmed {
 		return wire.SafeMode.Errorf("nothing was renewed, because too few DataNodes have confirmed the metadata, which may lack revocations. Start them. " +
-			"If their credentials have expired, give --yes; after a restore, then revoke again any renewed name that should be out")
+			"If their credentials have expired, give --yes; if the metadata was restored, then revoke again any renewed user or node that had been revoked")
 	}
 	return err
 }

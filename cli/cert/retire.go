@@ -144,7 +144,7 @@ func approveRetirement(j *shell.Job, a *authority.Folder, revoked wire.Revocatio
 	lose(d.nodes, "shut out the nodes that lack their new credentials", "these nodes have not used their new credentials")
 	lose(d.users, "shut out the users who lack their new credentials", "these users have not used their new credentials since the active NameNode started, or still use the old too")
 	lose(d.tokens, "end "+english.Plural(len(d.tokens), "access token", ""), "the old authority's certificates issued these tokens")
-	lose(d.unsealed, "delete the copies of the metadata that are not sealed anew", "these DataNodes have no copy of the metadata that the new authority opens")
+	lose(d.unsealed, "delete the copies of the metadata that only the old authority can decrypt", "these DataNodes have no copy of the metadata that the new authority opens")
 	lose(d.earlier, "delete the copies of the metadata from before a restore", "these DataNodes keep a copy from before a restore, which the old key opens")
 	if len(losses) == 0 {
 		return nil

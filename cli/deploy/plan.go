@@ -105,7 +105,7 @@ func (c *cluster) noteTakenHDFSPorts() {
 			host, _, _ := net.SplitHostPort(n.conf.Listen)
 			onLoopback := host == "" || isLoopback(host) || net.ParseIP(host).IsUnspecified()
 			if n.host == g.host && (g.isNew() || n.isNew()) && onLoopback && portOf(n.conf.Listen) == portOf(g.conf.HDFSListen) {
-				c.unheeded = append(c.unheeded, fmt.Sprintf("%s has the port of %s's hdfs://%s, and whichever starts second goes without; set hdfs_listen to another, or to off, in the %s of %[2]s",
+				c.unheeded = append(c.unheeded, fmt.Sprintf("%s has the port of %s's hdfs://%s, and whichever starts second cannot listen there; set hdfs_listen to another, or to off, in the %s of %[2]s",
 					n.name(), g.name(), g.conf.HDFSListen, authority.NodeFile))
 			}
 		}
@@ -120,7 +120,7 @@ func (c *cluster) policyIn(keys []settings.Key) (policy []string, err error) {
 			return nil, fmt.Errorf("the cluster there is not called %s; give another folder, or leave out --set cluster", key.Value)
 		case key.Scope == settings.Local:
 		case c.hasFirstNameNode():
-			c.unheeded = append(c.unheeded, fmt.Sprintf("policy counts only for a new cluster; to change it, run `dfsctl config set %s`", key.Assignment()))
+			c.unheeded = append(c.unheeded, fmt.Sprintf("this setting is cluster policy, which init sets only for a new cluster; to change it, run `dfsctl config set %s`", key.Assignment()))
 		default:
 			policy = append(policy, key.Assignment())
 		}

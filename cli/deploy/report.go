@@ -69,7 +69,7 @@ func advise(env *shell.Env, dir folder, c *cluster) {
 	env.Infof("Start each new node on its host, and then see `dfsctl status`:")
 	env.Infof("  sudo systemctl enable --now dfsctl@ROLE")
 	if c.hasFirstNameNode() && nameNode >= 0 {
-		env.Infof("Running nodes learn of a new NameNode by themselves. In %s and the older files of settings, make it:", dir.sharedFile())
+		env.Infof("Running nodes learn of a new NameNode by themselves. In %s and in the settings files that were written earlier, set:", dir.sharedFile())
 		env.Infof("  namenodes = %q", strings.TrimPrefix(c.nameNodes(), "namenodes="))
 	}
 }

@@ -21,13 +21,13 @@ func checkAuthority(credentials *wire.Credentials, dir string, problems []wire.P
 	pending := slices.IndexFunc(problems, func(p wire.Problem) bool { return p.Code == wire.CodeAuthorityPending })
 	switch expires := trust.Expires.Std(); {
 	case len(wire.ParseCertificates(files.Authority)) > len(credentials.Authorities()):
-		return result{"authority", stateWarn, wire.AuthorityFile + " still lists a retired authority", "Ask an administrator for this folder's files as they are now."}, true
+		return result{"authority", stateWarn, wire.AuthorityFile + " still lists a retired authority", "Ask an administrator for the current files of this folder."}, true
 	case pending >= 0 && trust.Replaced == "":
 		return result{"authority", stateWarn, "it is being replaced, and these credentials will then stop working", "Ask an administrator for your new credentials."}, true
 	case pending >= 0:
 		return result{"authority", stateWarn, "these credentials are ready. " + problems[pending].Message, problems[pending].Next}, true
 	case trust.Replaced != "":
-		return result{"authority", stateWarn, "these credentials have a new one, and the active NameNode does not", "An administrator copies each node's folder to its host."}, true
+		return result{"authority", stateWarn, "these credentials have a new authority, and the active NameNode does not", "An administrator copies each node's folder to its host."}, true
 	case time.Until(expires) < wire.AuthorityNotice:
 		return result{"authority", stateWarn, "it expires on " + expires.Format(time.DateOnly), replace}, true
 	}

@@ -294,7 +294,7 @@ func (d *doctor) roundTrip(ctx context.Context) result {
 		err = errors.Join(err, removal)
 	}
 	if err != nil {
-		return failed(check, err, "Mend what failed above, and see `dfsctl status`.")
+		return failed(check, err, "Fix what failed above, and see `dfsctl status`.")
 	}
 	return passed(check, "wrote, read and deleted %s in %v", text.Size(testSize), time.Since(began).Round(time.Millisecond))
 }

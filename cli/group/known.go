@@ -53,7 +53,7 @@ func checkUsers(j *shell.Job, g *people.Groups, users []string) error {
 		}
 		next := "See `dfsctl cert ls`"
 		if nearest := spelling.Nearest(user, names); slices.Contains(groupNames(g), user) {
-			next = "That is a group, and the group comes first. Check the order"
+			next = "That is the name of a group. Give the group first, and then the users"
 		} else if nearest != "" {
 			next = "Did you mean " + nearest + "? If not, check the name"
 		} else if len(g.Certified) == 0 {

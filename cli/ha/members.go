@@ -121,10 +121,10 @@ old directory again.`,
 		}
 		j.Announce(map[string]wire.NodeName{"removed": name}, "Removed %s, which leaves %s.", name, text.Count(voters, "voter"))
 		if member.Role == wire.RoleNameNode {
-			j.Infof("Take %s out of namenodes in the files of settings.", member.Address)
+			j.Infof("Take %s out of namenodes in the settings files.", member.Address)
 		}
 		if voters == 2 {
-			j.Infof("Two voters need each other. Add a third, or remove one more.")
+			j.Infof("With two voters, the cluster stops if either fails. Add a third, or remove one more.")
 		}
 		return nil
 	}), cmd)

@@ -79,7 +79,7 @@ func checkHashes(compared wire.CompareNamespacesReply) (lacking error) {
 			first = h
 		case h.Hash != first.Hash:
 			return wire.Corrupt.Errorf("the namespaces of %s and %s differ at transaction %d; "+
-				"take a backup and a copy of each member's directory, then `dfsctl ha replace` the odd one out", first.Name, h.Name, compared.TxID)
+				"take a backup and a copy of each member's directory, then run `dfsctl ha replace` for the member that differs from the others", first.Name, h.Name, compared.TxID)
 		}
 	}
 	return lacking

@@ -50,9 +50,9 @@ func (c copies) load(j *shell.Job, o restoreOptions) (*checkpoint.Source, *metac
 	}
 	var best *metacopy.Copy
 	var findings []metacopy.Finding
-	which, hint := "newest sound copy", "three DataNodes keep one at format level 2, so start and name them all, or restore a backup"
+	which, hint := "newest sound copy", "at format level 2, three DataNodes keep a copy, so start and name all DataNodes, or restore a backup"
 	if o.beforeRestore {
-		which, hint = "copy from before a restore", "one from before a restore is kept for seven days, by the DataNodes that held it then, so start and name them all"
+		which, hint = "copy from before a restore", "a copy from before a restore is kept for seven days, by the DataNodes that held it then, so start and name all DataNodes"
 		best, findings, err = metacopy.RecoverEarlier(j.Ctx, ca.Authority, c.places(o.addresses), wire.TxID(o.txid))
 	} else {
 		best, findings, err = metacopy.Recover(j.Ctx, ca.Authority, c.places(o.addresses))

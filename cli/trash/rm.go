@@ -96,7 +96,7 @@ func whyNot(t target, others []wire.TrashItem, byID bool) error {
 	switch {
 	case holder >= 0:
 		return wire.Failed.Errorf("it lies inside the deleted directory %s, which can only be destroyed whole; "+
-			"to destroy just this, restore it and run `dfsctl rm --skip-trash`", others[holder].Path)
+			"to destroy just this path, restore it and run `dfsctl rm --skip-trash`", others[holder].Path)
 	case byID:
 		return wire.NotFound.Errorf("no item with that ID has this path; see `dfsctl trash ls`")
 	case len(others) > 0:

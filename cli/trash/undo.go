@@ -71,7 +71,7 @@ func (o *undoOptions) run(j *batch.Job, _ []string) error {
 	case last == 0:
 		j.Infof("Nothing to undo: no command of yours has put anything in the trash. For files that someone else deleted, %s", seeTrash)
 	default:
-		j.Infof("Nothing to undo: what your last deleting command took has left the trash. For an earlier command, or files that someone else deleted, %s", seeTrash)
+		j.Infof("Nothing to undo: what your last command put in the trash is no longer there. For an earlier command, or files that someone else deleted, %s", seeTrash)
 	}
 	return nil
 }
@@ -102,5 +102,5 @@ func (o *undoOptions) undo(j *batch.Job, plan client.RestorePlan) {
 	} else {
 		j.Infof("%s %s, but not all, of command %s", verb, text.Count(restored, "item"), name)
 	}
-	j.Infof("Anything that it made, moved or renamed stays so.")
+	j.Infof("Files that it made, moved or renamed stay as they are.")
 }

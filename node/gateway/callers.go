@@ -125,7 +125,7 @@ func (all *callers) add(proof wire.Proof, who wire.IdentifyReply) (*Caller, erro
 			}
 		}
 		if idlest == nil {
-			return nil, wire.Overloaded.Errorf("the gateway is at work for %d tokens; try again, or use another", all.most)
+			return nil, wire.Overloaded.Errorf("the gateway is serving %d tokens, which is its limit; try again, or use another gateway", all.most)
 		}
 		all.remove(idlest, nil)
 	}

@@ -95,7 +95,7 @@ func (d directory) fetchImage(ctx context.Context, pool *rpc.Pool, from wire.End
 
 func (j *Journal[R]) ofThisGroup(header imageHeader) error {
 	if header.Members.Group != j.members.Load().Group {
-		return wire.Incompatible.Errorf("it is from the other side of a restore")
+		return wire.Incompatible.Errorf("a restore of the metadata separates it from this member")
 	}
 	return nil
 }

@@ -132,7 +132,7 @@ func (j *Journal[R]) mayFollow(leader wire.LeaderLog, term wire.Term) bool {
 // ofThisHistory accepts a peer's image of a transaction that this member has applied.
 func (j *Journal[R]) ofThisHistory(image imageHeader) error {
 	if differ(j.lineageUpTo(uint64(image.TxID)), image.lineage(), image.TxID) {
-		return wire.Incompatible.Errorf("it has other edits than this member's log")
+		return wire.Incompatible.Errorf("its edits differ from those in this member's log")
 	}
 	return j.ofThisGroup(image)
 }

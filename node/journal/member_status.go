@@ -74,7 +74,7 @@ func (j *Journal[R]) fetchStatus(ctx context.Context, p *peer) (wire.MemberStatu
 		j.checkRestored(status)
 	}
 	if err == nil && (status.ID != p.ID || status.Cluster != j.dir.cluster) {
-		status, err = wire.MemberStatus{}, wire.Unavailable.Errorf("%v runs on another directory than the member's", p.Endpoint())
+		status, err = wire.MemberStatus{}, wire.Unavailable.Errorf("%v is running on a directory that is not this member's", p.Endpoint())
 	}
 	if err == nil {
 		status.Build = status.OrFirst()

@@ -108,7 +108,7 @@ func notInvited(name wire.NodeName) error {
 }
 
 func alreadyClaimed(name wire.NodeName) error {
-	return wire.Exists.Errorf("%s has joined the cluster before, and must not come back without what it stored; "+
+	return wire.Exists.Errorf("%s has joined the cluster before, and its directory is now blank; "+
 		"if its directory is lost, run `dfsctl ha replace %[1]s` first", name)
 }
 

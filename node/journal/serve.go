@@ -31,7 +31,7 @@ func (j *Journal[R]) Serve(server *rpc.Server) {
 	})
 }
 
-var errRemoved = wire.Incompatible.Errorf("the caller is a member no more")
+var errRemoved = wire.Incompatible.Errorf("the caller is no longer a member")
 
 // recognize returns the peer that a greeting comes from, if the certificate bears it out.
 func (j *Journal[R]) recognize(who wire.Identity, greeting wire.Greeting) (p *peer, refusal error) {
@@ -43,7 +43,7 @@ func (j *Journal[R]) recognize(who wire.Identity, greeting wire.Greeting) (p *pe
 		case greeting.Cluster != j.dir.cluster:
 			refusal = wire.Incompatible.Errorf("%s belongs to the cluster %s, not %.40q", j.self.Name, j.dir.cluster, greeting.Cluster)
 		case greeting.Group != j.configured.Group:
-			refusal = wire.Incompatible.Errorf("%s and %s are on different sides of a restore; "+
+			refusal = wire.Incompatible.Errorf("%s and %s do not belong together, because one is from before a restore and the other from after it; "+
 				"stop the members from before it, and add them again with blank directories", j.self.Name, who.Name)
 		case present && (known.Name != sender.Name || known.Joined() && known.Role != sender.Role), sender.ID == j.self.ID:
 			refusal = wire.Denied.Errorf("Permission denied: member %d is not the %s %s", sender.ID, who.Role, who.Name)
@@ -93,7 +93,7 @@ func (j *Journal[R]) listen(_ context.Context, link *rpc.Link) {
 		messages, sound := parseMessages(payload.Bytes(), greeting)
 		payload.Release()
 		if !sound {
-			j.log.Warn("a member sent what is no Raft message of its own", "member", p.Name)
+			j.log.Warn("a member sent something that is not a Raft message from that member", "member", p.Name)
 			return
 		}
 		if j.withRaft(func() { j.receive(messages, leader) }) != nil {

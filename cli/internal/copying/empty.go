@@ -40,7 +40,7 @@ func (g streamGuard) Store(ctx context.Context, file transfer.Task, content io.R
 	}
 	old, err := g.job.DFS.Stat(ctx, file.To)
 	if err == nil || errors.Is(err, wire.NotFound) {
-		err = confirmEmptying(g.job, old.Size, "an empty stream, which is what a program that failed leaves")
+		err = confirmEmptying(g.job, old.Size, "an empty stream (did the program that feeds it fail?)")
 	}
 	if err != nil {
 		return nil, err

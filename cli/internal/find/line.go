@@ -26,7 +26,7 @@ var words = []struct {
 	{"newer", "", "it was modified later than `PATH`, in the cluster", true},
 	{"mtime", "", "it was modified `N` whole days ago", true},
 	{"mmin", "", "it was modified `N` minutes ago", true},
-	{"size", "", "its size, rounded up, is `N` c (bytes), k, M, G or T; else 512-byte blocks", true},
+	{"size", "", "its size, rounded up, is `N` units: c (bytes), k, M, G or T, or 512 bytes if no unit is given", true},
 	{"user", "", "its owner is `NAME`", true},
 	{"group", "", "its group is `NAME`", true},
 	{"empty", "", "it is an empty file or directory", false},

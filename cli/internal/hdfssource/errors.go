@@ -82,7 +82,7 @@ func (c *connection) explainLoss(err error) error {
 	case failure != nil:
 		text = failure.Error()
 	case strings.Contains(text, "StandbyException"):
-		text = "it is a standby; name the name service, or all its NameNodes with commas between them"
+		text = "it is a standby; give the name service, or all its NameNodes with commas between them"
 	case strings.HasPrefix(text, "SASL handshake: "):
 		return wire.Unauthenticated.Errorf("Kerberos failed with %s: %s; see whether klist shows a valid ticket", c.address, strings.TrimPrefix(text, "SASL handshake: "))
 	case text == "unexpected sequence number": // the refusal of a whole connection is the answer to no call

@@ -63,7 +63,7 @@ func (f *follower) poll() error {
 	}
 	var doubt string
 	if f.current.path == "" && !wasGone {
-		doubt = ". The old file is out of reach, so its last lines may be missing"
+		doubt = ". The old file can no longer be read, so its last lines may be missing"
 	}
 	if f.gone {
 		if !wasGone {
