@@ -178,6 +178,8 @@ type roundup struct {
 	missed atomic.Bool
 }
 
+func (r *codedReader) newRoundup() *roundup { return &roundup{retry: r.block.client.newRetrier()} }
+
 // fetch reads a span of one fragment from a node that has it. With hedged, it is rebuilt if that node is slow.
 func (r *codedReader) fetch(ctx context.Context, try *roundup, index int, s span, hedged bool) (data *wire.Buffer, err error) {
 	f := r.fragments[index]

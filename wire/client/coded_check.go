@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"sync"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"dfsctl/wire"
 	"dfsctl/wire/erasure"
@@ -19,7 +21,7 @@ func (r *codedReader) checksum(ctx context.Context) (crc wire.CRC, length int64)
 	}
 	crc, length = erasure.PrefixCRC(r.coding, r.block.length)
 	if rest := (r.block.length - length) / wire.ChunkSize * wire.ChunkSize; rest > 0 {
-		if sums, err := r.writersChecksums(ctx, &roundup{retry: r.block.client.newRetrier()}, order, length, rest); err == nil {
+		if sums, err := r.writersChecksums(ctx, r.newRoundup(), order, length, rest); err == nil {
 			return crc.Concat(sums.Whole(rest), rest), length + rest
 		}
 	}
@@ -28,7 +30,7 @@ func (r *codedReader) checksum(ctx context.Context) (crc wire.CRC, length int64)
 
 // CheckParity reads all the fragments that a block from Locations has, and codes the block again. It returns the indexes of
 // those that are damaged, or differ from the result or from their logged CRCs. It fails if a node does not serve its
-// fragment, or too few are sound. A block without fragments has none that is wrong.
+// fragment, or too few are left. A block without fragments has none that is wrong.
 func (c *Client) CheckParity(ctx context.Context, block wire.LocatedBlock) (wrong []int, err error) {
 	if block.Coded == nil {
 		return nil, nil
@@ -39,76 +41,98 @@ func (c *Client) CheckParity(ctx context.Context, block wire.LocatedBlock) (wron
 	if r == nil {
 		return nil, erasure.Check(block.Coded.Coding)
 	}
-	coding, held := r.coding, r.order()
-	check := parityCheck{r, held, make([]wire.CRC, len(r.fragments)), make([]bool, len(r.fragments))}
-	encoder := erasure.NewEncoder(coding)
+	coding := r.coding
+	check := parityCheck{reader: r, encoder: erasure.NewEncoder(coding), complete: true}
+	for _, index := range slices.Sorted(slices.Values(r.order())) {
+		check.held = append(check.held, &checkedFragment{index: index})
+	}
+	if len(check.held) < coding.Code.Data {
+		return nil, wire.Unavailable.Errorf("%v has %d fragments on live DataNodes, and needs %d", coding.Block.ID, len(check.held), coding.Code.Data)
+	}
 	for offset := int64(0); offset < coding.ShardLength(); offset += stripeLength {
-		if err := check.addStripe(ctx, encoder, span{offset, int(min(stripeLength, coding.ShardLength()-offset))}); err != nil {
+		if err := check.addStripe(ctx, span{offset, int(min(stripeLength, coding.ShardLength()-offset))}); err != nil {
 			return nil, err
 		}
 	}
-	again, dataIsRight := encoder.Coding().CRCs, true // if it is not, what was coded from it proves nothing
-	for i := range coding.Code.Data {
-		dataIsRight = dataIsRight && again[i] == coding.CRCs[i]
+	if err := check.addTrailers(ctx); err != nil {
+		return nil, err
 	}
-	for _, i := range held {
-		want := encoder.Trailer(i)
-		copy(want[len(want)-wire.DescriptorSize:], erasure.Descriptor(coding, i))
-		trailer, err := r.fetchBytes(ctx, &roundup{retry: c.newRetrier()}, i, coding.ShardLength(), int64(len(want)))
-		if err != nil && !errors.Is(err, wire.Corrupt) {
-			return nil, err
-		}
-		check.damaged[i] = check.damaged[i] || err != nil || check.crcs[i] != coding.CRCs[i] ||
-			dataIsRight && (again[i] != coding.CRCs[i] || !bytes.Equal(trailer, want))
-	}
-	for i, damaged := range check.damaged {
-		if damaged {
-			wrong = append(wrong, i)
+	again := check.encoder.Coding().CRCs
+	dataIsRight := check.complete && slices.Equal(again[:coding.Code.Data], coding.CRCs[:coding.Code.Data])
+	for _, f := range check.held {
+		if f.damaged || f.crc != coding.CRCs[f.index] || dataIsRight && f.differs {
+			wrong = append(wrong, f.index)
 		}
 	}
-	if len(wrong) == 0 && !dataIsRight {
+	if len(wrong) == 0 && !slices.Equal(again, coding.CRCs) {
 		return nil, wire.Corrupt.Errorf("the fragments of %v do not give the bytes that were coded", coding.Block.ID)
 	}
 	return wrong, nil
 }
 
-// parityCheck has what has been read of the fragments that are held, by index.
 type parityCheck struct {
 	reader  *codedReader
-	held    []int
-	crcs    []wire.CRC
-	damaged []bool
+	encoder *erasure.Encoder
+	held    []*checkedFragment
+	// complete means that every stripe so far had enough sound shards to be coded again.
+	complete bool
 }
 
-func (p *parityCheck) addStripe(ctx context.Context, encoder *erasure.Encoder, s span) error {
-	code, try := p.reader.coding.Code, &roundup{retry: p.reader.block.client.newRetrier()}
-	stripe, failures := erasure.NewStripe(code), make([]error, code.Fragments())
+type checkedFragment struct {
+	index int
+	crc   wire.CRC
+	// damaged means that it fails its own checksums, and differs that it is not what coding the data again gives.
+	damaged, differs bool
+}
+
+// note takes the outcome of reading a fragment, and returns an error if the check cannot go on.
+func (p *parityCheck) note(f *checkedFragment, err error) error {
+	if err != nil && !errors.Is(err, wire.Corrupt) {
+		return wire.KindOf(err).Errorf("fragment %d of %v could not be read: %v", f.index, p.reader.coding.Block.ID, err)
+	}
+	f.damaged = f.damaged || err != nil
+	return nil
+}
+
+func (p *parityCheck) addStripe(ctx context.Context, s span) error {
+	code, try := p.reader.coding.Code, p.reader.newRoundup()
+	stripe, stored := erasure.NewStripe(code), erasure.NewStripe(code)
 	defer stripe.Release()
-	var fetches sync.WaitGroup
-	for _, i := range p.held {
-		fetches.Go(func() {
-			stripe[i], failures[i] = p.reader.fetch(ctx, try, i, s, false)
-			p.crcs[i] = p.crcs[i].Update(stripe[i].Bytes())
+	defer stored.Release()
+	var fetches errgroup.Group
+	for _, f := range p.held {
+		fetches.Go(func() (err error) {
+			stripe[f.index], err = p.reader.fetch(ctx, try, f.index, s, false)
+			f.crc = f.crc.Update(stripe[f.index].Bytes())
+			return p.note(f, err)
 		})
 	}
-	fetches.Wait()
-	sound := 0
-	for _, i := range p.held {
-		switch err := failures[i]; {
-		case err == nil:
-			sound++
-		case errors.Is(err, wire.Corrupt):
-			p.damaged[i] = true
-		default:
-			return wire.KindOf(err).Errorf("fragment %d of %v could not be read: %v", i, p.reader.coding.Block.ID, err)
-		}
-	}
-	if sound < code.Data {
-		return wire.Unavailable.Errorf("only %d fragments of %v are sound at byte %d, and it takes %d to check its parity", sound, p.reader.coding.Block.ID, s.offset, code.Data)
-	}
-	if err := stripe.Rebuild(code, 0, code.Data); err != nil {
+	if err := fetches.Wait(); err != nil {
 		return err
 	}
-	_, err := encoder.Add(stripe)
+	if p.complete = p.complete && stripe.Rebuild(code, 0, code.Data) == nil; !p.complete {
+		return nil
+	}
+	for i := code.Data; i < len(stripe); i++ {
+		stored[i] = stripe.Take(i)
+	}
+	_, err := p.encoder.Add(stripe)
+	for _, f := range p.held {
+		f.differs = f.differs || stored[f.index] != nil && !bytes.Equal(stored[f.index].B, stripe[f.index].Bytes())
+	}
 	return err
+}
+
+func (p *parityCheck) addTrailers(ctx context.Context) error {
+	coding := p.reader.coding
+	for _, f := range p.held {
+		want := p.encoder.Trailer(f.index)
+		copy(want[len(want)-wire.DescriptorSize:], erasure.Descriptor(coding, f.index))
+		trailer, err := p.reader.fetchBytes(ctx, p.reader.newRoundup(), f.index, coding.ShardLength(), int64(len(want)))
+		if err := p.note(f, err); err != nil {
+			return err
+		}
+		f.differs = f.differs || !bytes.Equal(trailer, want)
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
@@ -85,8 +86,8 @@ func (r *codedReader) readInSequence(ctx context.Context, try *roundup, index in
 			first, end, needed = min(first, i), max(end, i+1), needed || (seq.whole || i == index) && r.doubtful(i)
 		}
 	}
-	order := r.order()
-	needed = needed && len(order) >= r.coding.Code.Data && !r.doubtful(order[r.coding.Code.Data-1])
+	order := slices.DeleteFunc(r.order(), func(i int) bool { return r.fragments[i].lost.Load() })
+	needed = needed && len(order) >= r.coding.Code.Data
 	kept, mine := r.stripes.claim(offset, int64((end-first)*s.length), needed)
 	if kept == nil {
 		return nil

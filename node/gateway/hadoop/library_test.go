@@ -60,6 +60,39 @@ func TestFilesComeBackAsWritten(t *testing.T) {
 	}
 }
 
+func TestACodedFileReadsAsItsCopiesDid(t *testing.T) {
+	s := start(t, cluster.Options{DataNodes: 3})
+	ann, data := s.library("ann"), random(mib)
+	write(t, ann, "/ann/f", data)
+	early, err := ann.Open("/ann/f")
+	check(t, err)
+	defer early.Close()
+	before, err := early.Checksum() // which leaves it with tokens that know only the copies
+	check(t, err)
+	check(t, s.admin.SetStorage(t.Context(), "/ann", wire.StorageRule{Storage: wire.Storage{Code: wire.ErasureCode{Data: 2, Parity: 1}}, Fields: wire.StorageCode}))
+	var blocks []wire.LocatedBlock
+	s.Await("the copies to go", func() bool {
+		_, blocks, err = s.admin.Locations(t.Context(), "/ann/f")
+		return err == nil && len(blocks[0].Replicas) == 0
+	})
+	for _, fragment := range blocks[0].Coded.Fragments {
+		if fragment.Index == 0 {
+			s.Node(fragment.Node.Name).Stop()
+		}
+	}
+	late, err := ann.Open("/ann/f")
+	check(t, err)
+	defer late.Close()
+	for _, file := range []*hdfs.FileReader{early, late} {
+		got, err := io.ReadAll(file)
+		check(t, err)
+		sum, err := file.Checksum()
+		if check(t, err); !bytes.Equal(got, data) || !bytes.Equal(sum, before) {
+			t.Fatal("the bytes or the checksum differ")
+		}
+	}
+}
+
 func TestAppendsShareABlock(t *testing.T) {
 	s := start(t, cluster.Options{})
 	ann, want := s.library("ann"), []byte("first")
