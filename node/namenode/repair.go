@@ -59,6 +59,14 @@ func (r *repairer) run(ctx context.Context) {
 					cancel()
 				}
 			}
+			if r.safeMode.permit(ns, adopting) == nil {
+				for _, question := range blocks.Questions() {
+					running.Go(func() { r.describe(ctx, question) })
+				}
+				for _, task := range blocks.PlanAdoptions(r.clock.now()) {
+					start(task)
+				}
+			}
 			if r.safeMode.permit(ns, adding) == nil {
 				for _, task := range append(blocks.Plan(r.clock.now()), blocks.PlanBalancing(r.clock.now())...) {
 					start(task)
@@ -106,6 +114,8 @@ func (r *repairer) perform(term, ctx context.Context, task *replicas.Task) error
 		return r.encode(term, ctx, task)
 	case replicas.Decoding:
 		return r.decode(term, ctx, task)
+	case replicas.Adopting:
+		return r.adopt(term, ctx, task)
 	case replicas.Removing:
 	}
 	if err := r.verifySurvivors(ctx, task); err != nil {

@@ -116,6 +116,28 @@ func (r *repairer) decode(term, ctx context.Context, task *replicas.Task) error 
 	return logOwnEdit(term, r.commander.editor, namespace.DecodeBlock, &namespace.DecodeBlockRequest{Block: task.Block.ID, First: task.Coding.First})
 }
 
+// describe asks a node what its strays are part of.
+func (r *repairer) describe(ctx context.Context, question *replicas.Question) {
+	reply, err := command(ctx, r.commander, question.Node, wire.DescribeFragments, checkTimeout, func(_ *namespace.Namespace, order wire.Order) *wire.DescribeFragmentsRequest {
+		return &wire.DescribeFragmentsRequest{Order: order, IDs: question.IDs}
+	})
+	if err != nil && ctx.Err() == nil {
+		r.log.Debug("cannot describe fragments", "node", question.Node.Name, "error", err)
+	}
+	r.replicas.updateInBackground(func(_ *namespace.Namespace, blocks *replicas.Map) { blocks.Answered(question, reply.Codings, err) })
+}
+
+// adopt gives a block the fragments that lost edits made of it. One that fails its check is left out the next time.
+func (r *repairer) adopt(term, ctx context.Context, task *replicas.Task) error {
+	if err := r.verifyFragments(ctx, task.Coding, task.Fragments); err != nil {
+		return err
+	}
+	if err := r.safeMode.check(adopting); err != nil {
+		return err
+	}
+	return logOwnEdit(term, r.commander.editor, namespace.AdoptCoding, &task.Coding)
+}
+
 // releaseReservations makes garbage of the fragments of encodings that failed, or that an earlier active began.
 func (r *repairer) releaseReservations(ctx context.Context) {
 	every(ctx, 4*tickInterval, func() {

@@ -23,6 +23,8 @@ const (
 	adding purpose = iota
 	// freeing goes on when the disk is low.
 	freeing
+	// adopting goes on during start-up, which may wait for the blocks that it brings back.
+	adopting
 	// steering changes no file, and needs only a working journal.
 	steering
 )
@@ -69,7 +71,8 @@ func (s *safeMode) check(purpose purpose) (err error) {
 func (s *safeMode) permit(ns *namespace.Namespace, purpose purpose) error {
 	var causes []string
 	for _, reason := range s.reasons(ns) {
-		if reason.Code == wire.SafeModeError || purpose == adding || purpose == freeing && reason.Code != wire.SafeModeLowDisk {
+		if reason.Code == wire.SafeModeError || purpose == adding || purpose == freeing && reason.Code != wire.SafeModeLowDisk ||
+			purpose == adopting && reason.Code != wire.SafeModeStartup {
 			causes = append(causes, reason.Message)
 		}
 	}

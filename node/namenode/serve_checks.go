@@ -35,7 +35,7 @@ func (s *checkService) serve(rt *router) {
 	handleReplicaLookup(rt, wire.ListSetAside, func(q request, ns *namespace.Namespace, blocks *replicas.Map, r *wire.ListSetAsideRequest) (reply wire.ListSetAsideReply, _ error) {
 		reply.Blocks, _ = blocks.SetAside(r.After, locatePageBlocks)
 		for i := range reply.Blocks {
-			reply.Blocks[i].Token = s.signer.readToken(ns, q.user(), reply.Blocks[i].Block)
+			s.signer.grantRead(ns, q.user(), &reply.Blocks[i])
 		}
 		return reply, nil
 	})
@@ -219,8 +219,14 @@ func (s *checkService) purgeSetAside(q request, r *wire.BlocksRequest) (reply wi
 	}
 	var batches []*replicas.Batch
 	var tails []wire.BlockID
+	listedAs := map[wire.BlockID]wire.BlockID{}
 	s.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) {
 		batches, tails, err = blocks.Purge(r.Blocks), blocks.TailsAmong(r.Blocks), s.safeMode.permit(ns, adding)
+		for _, batch := range batches {
+			for _, replica := range batch.Replicas {
+				listedAs[replica.ID] = blocks.ListedAs(replica.ID)
+			}
+		}
 	})
 	purged := map[wire.BlockID]bool{}
 	if err == nil && len(tails) > 0 {
@@ -239,7 +245,7 @@ func (s *checkService) purgeSetAside(q request, r *wire.BlocksRequest) (reply wi
 			break
 		}
 		for _, replica := range batch.Replicas {
-			purged[replica.ID] = true
+			purged[listedAs[replica.ID]] = true
 		}
 	}
 	if len(purged) > 0 {

@@ -47,6 +47,8 @@ type BlockInfo struct {
 	lowered int
 	// cut means that a file has cut the block while it had other holders.
 	cut bool
+	// sharedRow means that, when the block got its Dir, a copy or a snapshot held it through the same extent.
+	sharedRow bool
 }
 
 // Coded reports whether the block is stored as fragments.
@@ -91,7 +93,8 @@ func decodeBlock(id wire.BlockID, row []byte) BlockInfo {
 		b.holders[bySnapshot], b.keptFor, b.holders[byFile], b.lowered = u.Uint(), wire.FileID(u.Uint()), u.Uint(), int(u.Uint())
 	}
 	if len(u.Rest) > 0 {
-		b.cut = u.Uint() != 0
+		marks := u.Uint()
+		b.cut, b.sharedRow = marks&1 != 0, marks&2 != 0
 		b.Code, b.CodedLength = wire.ErasureCode{Data: int(u.Uint()), Parity: int(u.Uint())}, b.Length+int64(u.Uint())
 	}
 	if !b.OnlyKept {
@@ -130,7 +133,7 @@ func (ns *Namespace) putBlock(b BlockInfo) {
 		b.keptFor = 0
 	}
 	row = appendOptional(row, b.holders[bySnapshot], uint64(b.keptFor), max(b.holders[byFile], 1)-1, uint64(b.lowered),
-		uint64(flag(b.cut, 1)), uint64(b.Code.Data), uint64(b.Code.Parity), uint64(max(b.CodedLength-b.Length, 0)))
+		uint64(flag(b.cut, 1)|flag(b.sharedRow, 2)), uint64(b.Code.Data), uint64(b.Code.Parity), uint64(max(b.CodedLength-b.Length, 0)))
 	ns.blocks.Put(numberKey(b.ID), row)
 	ns.effects.Blocks = append(ns.effects.Blocks, b.ID)
 }

@@ -155,10 +155,15 @@ func (v *View) commonStart(a, b *inode) (offset int64) {
 
 // sharedBelow returns the offset up to which another file has the same rows.
 func (v *View) sharedBelow(file *inode) int64 {
+	return v.endOfLastRow(file, func(h holders) bool { return h[byFile] > 1 })
+}
+
+// endOfLastRow returns where the last of a file's rows ends whose holders pass a test, or 0.
+func (v *View) endOfLastRow(file *inode, passes func(holders) bool) int64 {
 	at := file.tip()
 	for at.end > 0 {
 		r := v.extentRow(at, byFile)
-		if r.holders[byFile] > 1 {
+		if passes(r.holders) {
 			break
 		}
 		at = r.before()

@@ -50,6 +50,8 @@ type levelRules struct {
 	snapshotAdvice bool
 	// blockAges notes when each block was written.
 	blockAges bool
+	// sharedRows marks the blocks that a copy or a moved file shares with others.
+	sharedRows bool
 	// notedCuts marks a block that a file has cut while others hold it.
 	notedCuts bool
 }
@@ -64,6 +66,7 @@ var rulesByLevel = [wire.NewestLevel + 1]levelRules{
 		prunedBySnapshot: true,
 		trashInQuotas:    true,
 		snapshotAdvice:   true,
+		sharedRows:       true,
 		blockAges:        true,
 		notedCuts:        true,
 		setID:            true,

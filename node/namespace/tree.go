@@ -88,8 +88,9 @@ func (t *txn) link(dir *entry, name string, n inode) entry {
 		n.mode = linkMode // whatever a restore would take from a file's
 	}
 	if !n.isDir() {
-		for _, x := range t.extentsFrom(&n, 0) {
-			t.updateBlock(x.block, func(b *BlockInfo) { b.Dir = dir.id })
+		shared := t.heldByOthersBelow(&n)
+		for offset, x := range t.extentsFrom(&n, 0) {
+			t.updateBlock(x.block, func(b *BlockInfo) { b.Dir, b.sharedRow = dir.id, offset < shared })
 		}
 	} else if n.size > 0 && (len(t.placements) > 0 || t.changesStorage(n.id, dir.id)) {
 		t.effects.Rules = true

@@ -41,6 +41,12 @@ func (r FragmentRule) SurvivesRack(holders []*Node) bool {
 	return !slices.ContainsFunc(holders, func(n *Node) bool { return inRack(holders, n.Rack) > r.Code.Parity })
 }
 
+// MayMove reports whether a fragment may go from one holder to a node of its tier that has none, and lie no worse.
+func (r FragmentRule) MayMove(holders []*Node, from, to *Node) bool {
+	others := slices.DeleteFunc(slices.Clone(holders), func(n *Node) bool { return n == from })
+	return !slices.Contains(holders, to) && from.Tier == to.Tier && r.Drawback(others, to) <= r.Drawback(others, from)
+}
+
 // HasBetter reports whether some node would be a better place than n, now or once it has room and is back in service.
 func (t *Topology) HasBetter(rule FragmentRule, others []*Node, n *Node) bool {
 	drawback := rule.Drawback(others, n)

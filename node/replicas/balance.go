@@ -87,21 +87,21 @@ func (m *Map) extendPlan(s *BalancePlan, most int) (moves []plannedMove) {
 			s.cursor = block.ID
 			return moves
 		}
-		holders, _, movable := m.movable(block)
+		at, movable := m.movable(block)
 		if !movable || s.planned[block.ID] {
 			continue
 		}
 		var members []*balancer.Node
-		for _, holder := range holders {
+		for _, holder := range at.holders {
 			if member := s.members[holder]; member != nil {
 				members = append(members, member)
 			}
 		}
-		move, ok := s.Offer(block.Length, members, func(move balancer.Move) bool {
-			return m.mayMove(block, holders, m.byName[move.From.Name], m.byName[move.To.Name])
+		move, ok := s.Offer(at.length, members, func(move balancer.Move) bool {
+			return m.mayMove(&at, m.byName[move.From.Name], m.byName[move.To.Name])
 		})
 		if ok {
-			s.planned[block.ID], s.Moves, s.Bytes = true, s.Moves+1, s.Bytes+block.Length
+			s.planned[block.ID], s.Moves, s.Bytes = true, s.Moves+1, s.Bytes+at.length
 			moves = append(moves, plannedMove{block.ID, m.byName[move.From.Name], m.byName[move.To.Name]})
 		}
 	}
@@ -109,16 +109,46 @@ func (m *Map) extendPlan(s *BalancePlan, most int) (moves []plannedMove) {
 	return moves
 }
 
-// movable reports whether a block is at rest: closed, and with just its replicas, all good and in service.
-func (m *Map) movable(block namespace.BlockInfo) (holders []*placement.Node, replicas []nodeReplica, ok bool) {
-	r := m.load(block.ID, new([usualReplicas]nodeReplica))
-	replicas = choose(r.replicas, block.Block, wire.VerdictGood, (*node).serves)
-	return nodesOf(replicas), replicas, (r.class == healthy || r.class == convertible) && !block.Coded() && !block.Open && len(replicas) == block.Replication && m.mover.tasks[block.ID] == nil
+// resting is a block that may be moved.
+type resting struct {
+	block namespace.BlockInfo
+	// replicas are its copies or its fragments, which are about length long, and holders their nodes.
+	replicas []nodeReplica
+	length   int64
+	holders  []*placement.Node
+	// fragmentRule is set for a coded block.
+	fragmentRule placement.FragmentRule
 }
 
-func (m *Map) mayMove(block namespace.BlockInfo, holders []*placement.Node, from, to *node) bool {
-	return slices.Contains(holders, &from.Node) && to.Absent == "" && placement.HasRoom(to.space.Available, block.Length) &&
-		placement.MayMove(holders, m.rule(block), &from.Node, &to.Node)
+// movable reports whether a block is at rest: closed, and with just its replicas or its fragments, all good and in service.
+func (m *Map) movable(block namespace.BlockInfo) (at resting, ok bool) {
+	r, want := m.load(block.ID, new([usualReplicas]nodeReplica)), block.Replication
+	at = resting{block: block, length: block.Length}
+	if block.Coded() {
+		b := m.codedWith(block, nil)
+		at.length, at.fragmentRule, want = b.coding.Fragment(0).Length, b.rule(), block.Code.Fragments()
+		for _, f := range b.fragments {
+			if f.good() && f.node.serves() {
+				at.replicas = append(at.replicas, f.nodeReplica)
+			}
+		}
+	} else {
+		at.replicas = choose(r.replicas, block.Block, wire.VerdictGood, (*node).serves)
+	}
+	at.holders = nodesOf(at.replicas)
+	// A block may wait to be coded for lack of the very room that balancing makes.
+	settled := r.class == healthy || r.class == convertible && !block.Coded()
+	return at, settled && !block.Open && len(at.replicas) == want && m.mover.tasks[block.ID] == nil
+}
+
+func (m *Map) mayMove(at *resting, from, to *node) bool {
+	if !slices.Contains(at.holders, &from.Node) || to.Absent != "" || !placement.HasRoom(to.space.Available, at.length) {
+		return false
+	}
+	if at.block.Coded() {
+		return at.fragmentRule.MayMove(at.holders, &from.Node, &to.Node)
+	}
+	return placement.MayMove(at.holders, m.rule(at.block), &from.Node, &to.Node)
 }
 
 // round is one plan being carried out. A run takes as many as it needs, each from fresh figures.
@@ -220,9 +250,15 @@ func (m *Map) PlanBalancing(now time.Time) (tasks []*Task) {
 		if paced || task.overloads(move.to) || len(m.mover.departures) > 256+4*len(m.nodes) {
 			return false
 		}
-		holders, replicas, movable := m.movable(block)
-		task.Block = m.toCopy(block.Block, replicas)
-		if fate != namespace.Held || !movable || !m.mayMove(block, holders, move.from, move.to) || !task.setCopy(move.to, replicas) {
+		at, movable := m.movable(block)
+		if fate != namespace.Held || !movable || !m.mayMove(&at, move.from, move.to) {
+			return true
+		}
+		if task.Block = m.toCopy(block.Block, at.replicas); block.Coded() {
+			at.replicas = at.replicas[slices.Index(at.holders, &move.from.Node):][:1]
+			task.Block = at.replicas[0].Block
+		}
+		if !task.setCopy(move.to, at.replicas) {
 			return true
 		}
 		if slices.ContainsFunc(task.working, task.overloads) {

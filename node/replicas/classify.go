@@ -175,14 +175,14 @@ func (m *Map) heldClass(block namespace.BlockInfo, r *record) class {
 // classOf also notes whether the block has a tail, when it comes of age, and whether it is a fragment.
 func (m *Map) classOf(r *record) class {
 	fate, block := m.catalog.Fate(r.id)
-	if r.fragment = isFragment(block); r.fragment {
+	if r.fragment = isFragment(block); m.noteStray(r, fate) || r.fragment {
 		return healthy
 	}
 	if m.starting {
 		return m.startupClass(r, fate, block)
 	}
 	_, hasTail := m.withTail(block.Block, r.replicas)
-	m.noteTail(r.id, hasTail && fate == namespace.Held)
+	m.noteTail(r.id, (hasTail || m.hasCodedTail(block)) && fate == namespace.Held)
 	if fate != namespace.Held {
 		m.ages.note(r.id, 0)
 	}
@@ -194,7 +194,7 @@ func (m *Map) classOf(r *record) class {
 			return garbage
 		}
 	case namespace.Foreign:
-		if len(r.replicas) > 0 {
+		if len(r.replicas) > 0 || len(m.strays.byBlock[r.id]) > 0 {
 			return setAside
 		}
 	case namespace.Pending:

@@ -104,7 +104,7 @@ func (m *Map) codedHoldup(b *codedBlock) Holdup {
 			return NoRoom
 		}
 		return Waiting
-	case !b.keepsCode():
+	case !m.keepsCode(b):
 		return m.lastingHoldup(b.BlockInfo, b.goal.Code)
 	case c == misplaced && !m.canMend(b, c):
 		return NoRoom
@@ -146,13 +146,15 @@ func (m *Map) spansRacks(block namespace.BlockInfo) bool {
 	return block.Replication > 1 && m.topology.RackCount() > 1
 }
 
-func (b *codedBlock) keepsCode() bool {
-	return b.goal.AsIs || b.goal.Code == b.Code || b.goal.Due != 0 && b.goal.Later.Code == b.Code
+// keepsCode reports whether the rule is content with the fragments that a block has.
+func (m *Map) keepsCode(b *codedBlock) bool {
+	wanted := b.goal.Code == b.Code || b.goal.Due != 0 && b.goal.Later.Code == b.Code
+	return b.goal.AsIs || wanted && (!b.Wasteful() || m.hasCodedTail(b.BlockInfo))
 }
 
 // decoding reports whether a coded block is on its way back to copies. A changed code goes that way too, if the new one fits.
 func (m *Map) decoding(b *codedBlock) bool {
-	return b.outlived() || !b.keepsCode() && m.lastingHoldup(b.BlockInfo, b.goal.Code) == ""
+	return b.outlived() || !m.keepsCode(b) && m.lastingHoldup(b.BlockInfo, b.goal.Code) == ""
 }
 
 // wantsCoding reports whether only passing things could keep a block of copies from being coded.
@@ -200,8 +202,12 @@ func (m *Map) planEncoding(block namespace.BlockInfo, replicas []nodeReplica) (t
 
 // planDecoding returns the next step back to copies: the first from the fragments, the others from that, and then the edit.
 func (m *Map) planDecoding(b *codedBlock) *Task {
-	task := &Task{Block: b.Block, planned: b.BlockInfo}
-	if good := choose(b.copies, b.Block, wire.VerdictGood, (*node).serves); len(good) >= b.Replication {
+	task, first := &Task{Block: b.Block, planned: b.BlockInfo}, b.Block
+	if m.hasCodedTail(b.BlockInfo) && !b.outlived() {
+		first = b.coding.Block
+	}
+	begun := len(choose(b.copies, first, wire.VerdictGood, (*node).live)) > 0
+	if good := choose(b.copies, b.Block, wire.VerdictGood, (*node).serves); begun && len(good) >= b.Replication {
 		task.Kind, task.Coding, task.Sources = Decoding, b.coding, describe(nodesOf(good))
 		for _, h := range good {
 			task.working = append(task.working, h.node)
@@ -212,23 +218,13 @@ func (m *Map) planDecoding(b *codedBlock) *Task {
 	if target == nil {
 		return nil
 	}
-	if len(choose(b.copies, b.Block, wire.VerdictGood, (*node).live)) > 0 {
-		task.Block = m.toCopy(b.Block, b.copies)
-		task.setCopy(target, b.copies)
+	if task.Block = first; !begun && task.setRebuild(target, b) {
 		return task
 	}
-	if m.hasCodedTail(b) {
-		task.Block = b.coding.Block
-	}
-	if task.setRebuild(target, b) || task.setCopy(target, b.copies) {
+	if task.Block = m.toCopy(b.Block, b.copies); task.setCopy(target, b.copies) {
 		return task
 	}
 	return nil
-}
-
-// hasCodedTail reports whether a block's fragments hold more than the block, which lost edits may have committed.
-func (m *Map) hasCodedTail(b *codedBlock) bool {
-	return b.coding.Block.Length > b.Length && b.ID >= m.tailsFrom && m.catalog.MayHaveTail(b.ID)
 }
 
 // Busy reports whether a block has a task. It only reads.

@@ -20,6 +20,8 @@ import (
 func (m *Map) Locate(located *wire.LocatedBlock, reader netip.Addr) {
 	if coding, coded := m.catalog.Coding(located.Block.ID); coded && coding.Block.Covers(located.Block) {
 		located.Coded = m.locateFragments(coding, reader)
+	} else if stray := m.setAsideCoded(located.Block); stray != nil {
+		located.Coded = m.locateFragments(stray.coding, reader)
 	}
 	type candidate struct {
 		node *node
@@ -203,39 +205,4 @@ func (m *Map) ColocationNodes(rule namespace.Rule) []wire.NodeName {
 		Have: kept, Count: replication - len(kept), Size: wire.MinBlockSize,
 	})
 	return wire.Names(describe(append(kept, added...)))
-}
-
-// SetAside describes up to limit of the set-aside blocks after an ID, each as its best replica. It only reads.
-func (m *Map) SetAside(after wire.BlockID, limit int) (blocks []wire.LocatedBlock, stored int64) {
-	ids := append(firstIDs(&m.queues[setAside].ids, after+1, noEnd, limit), firstIDs(&m.tails, after+1, noEnd, limit)...)
-	slices.Sort(ids)
-	for _, id := range ids[:min(len(ids), limit)] {
-		r := m.load(id, new([usualReplicas]nodeReplica))
-		if len(r.replicas) == 0 {
-			continue
-		}
-		located := wire.LocatedBlock{Block: slices.MinFunc(r.replicas, newestFirst).Block}
-		m.Locate(&located, netip.Addr{})
-		blocks = append(blocks, located)
-		_, held := m.catalog.Fate(id)
-		for _, h := range r.replicas {
-			stored += max(h.Length-held.Length, 0)
-		}
-	}
-	return blocks, stored
-}
-
-// Purge returns the deletions that would remove the set-aside blocks among ids from the live nodes. It only reads.
-func (m *Map) Purge(ids []wire.BlockID) (batches []*Batch) {
-	byNode := map[*node]*Batch{}
-	for _, id := range ids {
-		if fate, _ := m.catalog.Fate(id); fate == namespace.Foreign {
-			for _, h := range m.load(id, new([usualReplicas]nodeReplica)).replicas {
-				if h.node.state == wire.NodeLive {
-					batches = addToBatch(batches, byNode, h)
-				}
-			}
-		}
-	}
-	return batches
 }

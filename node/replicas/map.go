@@ -30,6 +30,7 @@ type Catalog interface {
 	Coding(wire.BlockID) (wire.Coding, bool)
 	FragmentOf(wire.BlockID) (block wire.BlockID, index int, ok bool)
 	CheckCodable(wire.Block) error
+	CheckAdoptable(*wire.Coding) error
 }
 
 // Notify receives what an operator would want to know.
@@ -59,6 +60,7 @@ type Map struct {
 	tailsFrom wire.BlockID
 	sweep     sweep
 	ages      ages
+	strays    strays
 	// usesCodes is set once a block is coded or should be. Every node that joins or leaves then matters to some block.
 	usesCodes bool
 	// starting is set until enough blocks have been reported, and present counts those that have.
@@ -81,7 +83,8 @@ func New(catalog Catalog, notify Notify, rng *rand.Rand, now time.Time) *Map {
 		catalog: catalog, notify: notify, rng: rng, started: now,
 		byName: map[wire.NodeName]*node{}, topology: placement.NewTopology(nil),
 		pending: map[wire.BlockID]pendingReplicas{}, starting: true,
-		mover: mover{tasks: map[wire.BlockID]*Task{}, retries: map[wire.BlockID]retryState{}, departures: map[wire.BlockID]departure{}},
+		strays: strays{codings: map[wire.BlockID]*wire.Coding{}, byBlock: map[wire.BlockID][]*wire.Coding{}},
+		mover:  mover{tasks: map[wire.BlockID]*Task{}, retries: map[wire.BlockID]retryState{}, departures: map[wire.BlockID]departure{}},
 	}
 	return m
 }

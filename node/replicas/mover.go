@@ -71,7 +71,11 @@ func (m *Map) Plan(now time.Time) (tasks []*Task) {
 
 // Settled reports whether absent nodes have had time to report. Until then their replicas would look lost. It only reads.
 func (m *Map) Settled(now time.Time) bool {
-	return !m.starting && (now.Sub(m.started) >= m.catalog.Policy().LateAfter || m.allReported())
+	return !m.starting && m.heardAll(now)
+}
+
+func (m *Map) heardAll(now time.Time) bool {
+	return now.Sub(m.started) >= m.catalog.Policy().LateAfter || m.allReported()
 }
 
 // visit offers up to limit IDs from the cursor on, round the end, until f returns false.
@@ -198,7 +202,7 @@ func (m *Map) Finish(task *Task, failure error, now time.Time) {
 				m.mover.departures[id] = departure{&task.relieves.Node, now.Add(maxRetryDelay)}
 			}
 		}
-	case task.Kind == Decoding:
+	case task.Kind == Decoding, task.Kind == Adopting:
 		delete(m.mover.retries, id)
 	default: // the reports of the deletions are on their way
 		delete(m.mover.departures, id)

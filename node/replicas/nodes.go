@@ -40,6 +40,8 @@ type node struct {
 	repairing, balancing, converting int64
 	// deleting means that a batch of garbage is on its way to the node.
 	deleting bool
+	// describing means that the node is being asked about its strays.
+	describing bool
 
 	registration wire.Registration
 	seq          uint64

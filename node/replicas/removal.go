@@ -69,6 +69,10 @@ func (m *Map) condemn(r *record, task *Task) (batches []*Batch) {
 		batches = addToBatch(batches, byNode, surplus)
 		if surplus.verdict(task.Block) == wire.VerdictGood {
 			r.replicas[i].State, r.stale = leaving, true
+		} else if surplus.Stamp == wire.FragmentStamp && surplus.State == wire.ReplicaCorrupt {
+			// If only the logged CRC showed the damage, its node takes it for sound.
+			surplus.State = wire.ReplicaFinished
+			batches = addToBatch(batches, byNode, surplus)
 		}
 	}
 	m.classify(r)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"dfsctl/node/namespace"
 	"dfsctl/wire"
 )
 
@@ -23,6 +24,11 @@ func (m *Map) withTail(block wire.Block, replicas []nodeReplica) (_ wire.Block, 
 		return newest.Block, true
 	}
 	return block, false
+}
+
+// hasCodedTail reports whether a block's fragments have a tail.
+func (m *Map) hasCodedTail(block namespace.BlockInfo) bool {
+	return block.CodedLength > block.Length && block.ID >= m.tailsFrom && m.catalog.MayHaveTail(block.ID)
 }
 
 // toCopy is how much of a block a copy should take: also its tail, if a live node has that sound.

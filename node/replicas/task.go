@@ -22,6 +22,8 @@ const (
 	Encoding
 	// Decoding has Sources verify their copies, and then logs that Coding is given up.
 	Decoding
+	// Adopting has Fragments, which lost edits made, verified, and then logs Coding.
+	Adopting
 )
 
 // Task is one step for one block.
@@ -54,7 +56,7 @@ func (t *Task) weightOn(n *node) int64 {
 	bytes := t.Block.Length
 	switch {
 	case len(t.Fragments) == 0:
-	case t.Kind != Removing && n == t.working[0]:
+	case (t.Kind == Rebuilding || t.Kind == Encoding) && n == t.working[0]:
 		bytes = t.Coding.Block.Length
 	default:
 		bytes = t.Coding.ShardLength()

@@ -70,6 +70,8 @@ func (w *world) Coding(wire.BlockID) (wire.Coding, bool)              { return w
 func (w *world) FragmentOf(wire.BlockID) (wire.BlockID, int, bool)    { return 0, 0, false }
 func (w *world) CheckCodable(wire.Block) error                        { return nil }
 
+func (w *world) CheckAdoptable(*wire.Coding) error { return nil }
+
 func (w *world) MayHaveTail(wire.BlockID) bool { return w.restored }
 
 func (w *world) BlockCount() int64    { return int64(len(w.held)) }
