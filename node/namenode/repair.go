@@ -105,6 +105,11 @@ func (r *repairer) deleteGarbage(ctx context.Context, batch *replicas.Batch) {
 // perform does a task until ctx ends. An edit is waited for until the term does, so that no other task begins
 // while it may yet be applied.
 func (r *repairer) perform(term, ctx context.Context, task *replicas.Task) error {
+	if task.InPlace {
+		if err := r.clearWrongFragment(ctx, task); err != nil {
+			return err
+		}
+	}
 	switch task.Kind {
 	case replicas.Copying:
 		return r.commander.copy(ctx, task)

@@ -2,6 +2,8 @@ package namenode
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -96,9 +98,23 @@ func (c *commander) checkFragment(ctx context.Context, coding wire.Coding, f wir
 	if found.CRC != coding.CRCs[f.Index] {
 		found.State = wire.ReplicaCorrupt
 		c.replicas.update(func(_ *namespace.Namespace, blocks *replicas.Map) { blocks.Checked(f.Node.Name, found.Replica) })
-		return wire.Corrupt.Errorf("fragment %d on %s has other bytes than were coded", f.Index, f.Node.Name)
+		return fmt.Errorf("fragment %d on %s: %w", f.Index, f.Node.Name, wrongFragmentError{wire.Corrupt.Errorf("it has other bytes than were coded")})
 	}
 	return nil
+}
+
+// wrongFragmentError is for a fragment that passes its own checksums, and fails the logged CRC.
+type wrongFragmentError struct{ error }
+
+func (e wrongFragmentError) Unwrap() error { return e.error }
+
+// clearWrongFragment deletes a wrong fragment from a task's target, which would take it for sound and keep it.
+func (r *repairer) clearWrongFragment(ctx context.Context, task *replicas.Task) error {
+	err := r.commander.checkFragment(ctx, task.Coding, wire.LocatedFragment{Index: int(task.Block.ID - task.Coding.First), Node: *task.Target})
+	if !errors.As(err, new(wrongFragmentError)) {
+		return nil // any other trouble shows in the task itself
+	}
+	return r.commander.deleteReplicas(ctx, &replicas.Batch{Node: *task.Target, Replicas: []wire.Replica{{Block: task.Block, State: wire.ReplicaFinished}}})
 }
 
 // decode gives up the fragments of a block whose copies have all been made.

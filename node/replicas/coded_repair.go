@@ -93,6 +93,8 @@ func (m *Map) planFragment(b *codedBlock, index int, c class) *Task {
 			target = m.byName[others[0].Name]
 		}
 	}
+	task.InPlace = b.with(wire.VerdictCorrupt, func(n *node) bool { return n == target }).has(index)
+	task.Coding = b.coding
 	if b.good((*node).live).has(index) && task.setCopy(target, b.ofIndex(index)) || task.setRebuild(target, b) {
 		return task
 	}

@@ -36,6 +36,8 @@ type Task struct {
 	// Coding is that of Fragments. An encoding's has no IDs or CRCs yet.
 	Coding    wire.Coding
 	Fragments []wire.LocatedFragment
+	// InPlace means that Target has a damaged fragment where it is to make a sound one.
+	InPlace bool
 
 	planned  namespace.BlockInfo
 	toDelete []nodeReplica

@@ -33,6 +33,7 @@ type world struct {
 	failPercent int
 	// restored means that all blocks are from before a restore.
 	restored bool
+	codes
 }
 
 type dataNode struct {
@@ -47,6 +48,9 @@ type dataNode struct {
 func (w *world) Fate(id wire.BlockID) (namespace.Fate, namespace.BlockInfo) {
 	if info, ok := w.held[id]; ok {
 		return namespace.Held, info
+	}
+	if owner, index, ok := w.FragmentOf(id); ok {
+		return namespace.Held, namespace.BlockInfo{Block: w.codings[owner].Fragment(index), Replication: 1}
 	}
 	if fate, ok := w.fates[id]; ok {
 		return fate, namespace.BlockInfo{}
@@ -63,14 +67,6 @@ func (w *world) Blocks(from wire.BlockID) iter.Seq[namespace.BlockInfo] {
 		}
 	}
 }
-
-func (w *world) GoalOf(namespace.BlockInfo, wire.Time) namespace.Goal { return namespace.Goal{} }
-func (w *world) Shared(namespace.BlockInfo) bool                      { return false }
-func (w *world) Coding(wire.BlockID) (wire.Coding, bool)              { return wire.Coding{}, false }
-func (w *world) FragmentOf(wire.BlockID) (wire.BlockID, int, bool)    { return 0, 0, false }
-func (w *world) CheckCodable(wire.Block) error                        { return nil }
-
-func (w *world) CheckAdoptable(*wire.Coding) error { return nil }
 
 func (w *world) MayHaveTail(wire.BlockID) bool { return w.restored }
 
@@ -93,6 +89,7 @@ func newWorld(t *testing.T, seed uint64, nodes, racks int) *world {
 	w := &world{
 		t: t, rng: rand.New(rand.NewPCG(seed, 0)), now: time.Unix(1e9, 0), policy: wire.DefaultPolicy(),
 		held: map[wire.BlockID]namespace.BlockInfo{}, fates: map[wire.BlockID]namespace.Fate{}, nodes: map[wire.NodeName]*dataNode{},
+		codes: codes{codings: map[wire.BlockID]wire.Coding{}, made: map[wire.BlockID]wire.Coding{}},
 	}
 	for i := range nodes {
 		name := wire.NodeName(fmt.Sprint("dn", i+1))
@@ -130,6 +127,7 @@ func (w *world) write(block wire.Block, replication int, names ...wire.NodeName)
 }
 
 func (w *world) release(id wire.BlockID) {
+	w.dropCoding(id, namespace.Garbage)
 	delete(w.held, id)
 	w.fates[id] = namespace.Garbage
 	w.picture.ApplyEffects(namespace.Effects{Blocks: []wire.BlockID{id}}, w.now)
@@ -183,7 +181,8 @@ func (w *world) heartbeat(n *dataNode) {
 // good lists the nodes, up or not, that truly have a good replica.
 func (w *world) good(id wire.BlockID) (names []wire.NodeName) {
 	for _, name := range w.names() {
-		if r := w.nodes[name].disk[id]; r.State == wire.ReplicaFinished && r.Covers(w.held[id].Block) {
+		_, want := w.Fate(id)
+		if r := w.nodes[name].disk[id]; r.State == wire.ReplicaFinished && r.Covers(want.Block) {
 			names = append(names, name)
 		}
 	}
@@ -197,6 +196,9 @@ func (w *world) answers(name wire.NodeName) bool {
 var errFailed = errors.New("the order failed")
 
 func (w *world) perform(task *replicas.Task) error {
+	if task.Kind > replicas.Removing || len(task.Fragments) > 0 {
+		return w.performCoded(task)
+	}
 	id := task.Block.ID
 	serves := func(n wire.Node) bool { return w.answers(n.Name) && slices.Contains(w.good(id), n.Name) }
 	if task.Target != nil {
@@ -209,7 +211,10 @@ func (w *world) perform(task *replicas.Task) error {
 	if slices.ContainsFunc(task.Sources, func(n wire.Node) bool { return !serves(n) }) {
 		return errFailed
 	}
-	var err error
+	return w.removeSurplus(task)
+}
+
+func (w *world) removeSurplus(task *replicas.Task) (err error) {
 	for _, batch := range w.picture.Approve(task) {
 		if !w.delete(batch) {
 			w.picture.ForceReregister(batch.Node.Name)
@@ -230,7 +235,9 @@ func (w *world) delete(batch *replicas.Batch) bool {
 			continue
 		}
 		n.set(wire.Replica{Block: wire.Block{ID: replica.ID}})
-		if fate, block := w.Fate(replica.ID); fate != namespace.Garbage && (fate != namespace.Held || len(w.good(replica.ID)) < block.Replication) {
+		if fate, block := w.Fate(replica.ID); block.Coded() {
+			w.expectSpread(block.ID)
+		} else if fate != namespace.Garbage && (fate != namespace.Held || len(w.good(replica.ID)) < block.Replication) {
 			w.t.Fatalf("%s deleted %v of fate %d, which leaves %v", n.Name, replica.ID, fate, w.good(replica.ID))
 		}
 	}
@@ -246,13 +253,15 @@ func (w *world) run(d time.Duration) {
 			}
 		}
 		w.picture.Tick(w.now)
+		w.picture.SetDate(wire.TimeOf(w.now))
+		w.answerQuestions()
 		for more := true; more; {
 			if more = w.picture.Sweep(); w.picture.StartupDone(w.now) {
 				w.picture.EndStartup()
 				more = true
 			}
 		}
-		for _, task := range append(w.picture.Plan(w.now), w.picture.PlanBalancing(w.now)...) {
+		for _, task := range slices.Concat(w.picture.PlanAdoptions(w.now), w.picture.Plan(w.now), w.picture.PlanBalancing(w.now)) {
 			w.picture.Finish(task, w.perform(task), w.now)
 		}
 		for _, batch := range w.picture.Garbage() {
