@@ -1,0 +1,161 @@
+package library
+
+import (
+	"slices"
+	"testing"
+
+	"dfsctl/fsck"
+	"dfsctl/node/disk"
+	"dfsctl/test/cluster"
+	"dfsctl/wire"
+	"dfsctl/wire/client"
+)
+
+var movedCode = wire.ErasureCode{Data: 3, Parity: 2}
+
+func codeAnySize(policy *wire.Policy) { policy.CodeMinSize = 1 }
+
+func (u user) ruleCode(code wire.ErasureCode) {
+	u.t.Helper()
+	check(u.t, u.SetStorage(u.ctx, "/", wire.StorageRule{Storage: wire.Storage{Code: code}, Fields: wire.StorageCode}))
+}
+
+// awaitStored waits until the running DataNodes hold nothing but so many replicas or fragments of each of a file's blocks.
+func (u user) awaitStored(c *cluster.Cluster, path string, code wire.ErasureCode) []wire.LocatedBlock {
+	u.t.Helper()
+	var blocks []wire.LocatedBlock
+	c.Await("the file to be stored with code "+code.String(), func() bool {
+		blocks = u.blocks(path)
+		nodes, err := u.Nodes(u.ctx)
+		check(u.t, err)
+		stored, each := int64(0), max(code.Fragments(), 3)
+		for _, node := range nodes {
+			if node.State == wire.NodeLive {
+				stored += node.Blocks
+			}
+		}
+		return stored == int64(each*len(blocks)) && c.Status().Blocks == wire.BlockCounts{Total: int64(len(blocks))} &&
+			!slices.ContainsFunc(blocks, func(b wire.LocatedBlock) bool {
+				return (b.Coded == nil) != code.IsZero() || b.Coded != nil && b.Coded.Coding.Code != code
+			})
+	})
+	return blocks
+}
+
+func fragmentHolder(c *cluster.Cluster, block wire.LocatedBlock, index int) *cluster.Node {
+	at := slices.IndexFunc(block.Coded.Fragments, func(f wire.LocatedFragment) bool { return f.Index == index })
+	return c.Node(block.Coded.Fragments[at].Node.Name)
+}
+
+func TestLostFragmentsAreRebuiltAndAChangedCodeIsFollowed(t *testing.T) {
+	c, u := start(t, cluster.Options{DataNodes: 6, Policy: func(p *wire.Policy) { codeAnySize(p); quickDeath(p) }})
+	data := random(mib + 5000)
+	u.put("/f", data)
+	u.ruleCode(movedCode)
+	first := u.awaitStored(c, "/f", movedCode)[0]
+	lost := fragmentHolder(c, first, 0)
+	lost.Kill()
+	c.Await("the death", func() bool { return hasProblem(c, wire.CodeNodeDead) })
+	u.awaitStored(c, "/f", movedCode)
+	lost.Start()
+	c.AwaitReady()
+	u.awaitStored(c, "/f", movedCode)
+	u.wantContent("/f", data)
+	for _, code := range []wire.ErasureCode{{Data: 4, Parity: 2}, {}} {
+		u.ruleCode(code)
+		u.awaitStored(c, "/f", code)
+		u.wantContent("/f", data)
+	}
+}
+
+func TestAReportedFragmentIsRebuiltInPlace(t *testing.T) {
+	c, u := start(t, cluster.Options{DataNodes: 5, Policy: func(p *wire.Policy) { p.BlockSize = 4 * mib }})
+	data := random(4 * mib)
+	u.put("/f", data)
+	u.ruleCode(movedCode)
+	block := u.awaitStored(c, "/f", movedCode)[0]
+	holder, id := fragmentHolder(c, block, 4), block.Coded.Coding.Fragment(4).ID
+	sound, err := disk.ReadFile(holder.Disk, holder.BlockFile(id))
+	check(t, err)
+	for _, token := range []wire.Token{block.Token, block.Coded.Token} {
+		holder.FlipByte(id, 100)
+		_, err := client.Query(u.ctx, u.Client.Client, wire.ReportBad, &wire.ReportBadRequest{Token: token, Node: holder.Name})
+		check(t, err)
+		c.Await("the rebuild", func() bool {
+			now, err := disk.ReadFile(holder.Disk, holder.BlockFile(id))
+			return err == nil && slices.Equal(now, sound)
+		})
+		u.awaitStored(c, "/f", movedCode)
+	}
+}
+
+func TestFailedCodingsLeaveNothingBehindAcrossAFailover(t *testing.T) {
+	c, u := start(t, cluster.Options{DataNodes: 5, Standbys: 1, JournalNodes: 1, Policy: codeAnySize})
+	data := random(300 * kib)
+	u.putWith("/f", data, on("dn1", "dn2", "dn3"))
+	var mends []func()
+	for _, encoder := range []wire.NodeName{"dn1", "dn2", "dn3"} {
+		mends = append(mends, c.Network.Break(cluster.Freeze, encoder, "dn5"))
+	}
+	u.ruleCode(movedCode)
+	c.Await("a coding to get stuck with some fragments stored", func() bool {
+		node, err := u.NodeNamed(u.ctx, "dn4")
+		return err == nil && node.Blocks > 0
+	})
+	c.AwaitMembers()
+	_, _, err := u.Failover(u.ctx, wire.FailoverRequest{})
+	check(t, err)
+	if block := u.blocks("/f")[0]; block.Coded != nil || len(block.Replicas) != 3 {
+		t.Fatalf("with one fragment unwritten the block is %+v", block)
+	}
+	for _, mend := range mends {
+		mend()
+	}
+	u.awaitStored(c, "/f", movedCode)
+	u.wantContent("/f", data)
+	pool := newPool(t, person(c, "ann"))
+	c.Await("the standby to locate the fragments", func() bool {
+		reply, err := askStandby(t, pool, c.Node("nn1"), wire.Locate, &wire.LocateRequest{Path: "/f"})
+		return err == nil && len(reply.Blocks[0].Coded.Fragments) == 5
+	})
+}
+
+func TestARestoreFromBeforeCodingNeedsNoOperator(t *testing.T) {
+	c, u := start(t, cluster.Options{DataNodes: 5, Policy: codeAnySize})
+	data, later := random(mib+5000), random(70*kib)
+	u.put("/f", data)
+	u.ruleCode(movedCode)
+	u.awaitStored(c, "/f", movedCode)
+	coded := u.backUp()
+	u.ruleCode(wire.ErasureCode{})
+	u.awaitStored(c, "/f", wire.ErasureCode{})
+
+	u = restoreBackup(t, c, coded) // which expects fragments, and finds copies
+	u.wantContent("/f", data)
+	u.awaitStored(c, "/f", movedCode)
+	u.ruleCode(wire.ErasureCode{})
+	u.awaitStored(c, "/f", wire.ErasureCode{})
+	copies := u.backUp()
+	u.ruleCode(movedCode)
+	u.awaitStored(c, "/f", movedCode)
+	u.put("/later", later)
+	c.Await("the later file to be coded", func() bool {
+		b := u.blocks("/later")[0]
+		return b.Coded != nil && len(b.Replicas) == 0 && c.Status().Blocks.Excess == 0
+	})
+
+	u = restoreBackup(t, c, copies) // which expects copies, and finds fragments
+	u.wantContent("/f", data)
+	c.Await("one block to be set aside", func() bool { return c.Status().Blocks.SetAside == 1 })
+	for block, err := range fsck.SetAside(u.ctx, u.Client.Client) {
+		check(t, err)
+		if block.Block.Length != int64(len(later)) || block.Coded == nil {
+			t.Fatalf("%+v is set aside", block)
+		}
+		purged, err := fsck.PurgeSetAside(u.ctx, u.Client.Client, block.Block.ID)
+		if check(t, err); purged != 1 {
+			t.Fatalf("%d blocks were purged, want 1", purged)
+		}
+	}
+	c.Await("the purge", func() bool { return c.Status().Blocks.SetAside == 0 })
+}
