@@ -26,11 +26,9 @@ func (u user) awaitStored(c *cluster.Cluster, path string, code wire.ErasureCode
 	var blocks []wire.LocatedBlock
 	c.Await("the file to be stored with code "+code.String(), func() bool {
 		blocks = u.blocks(path)
-		nodes, err := u.Nodes(u.ctx)
-		check(u.t, err)
 		stored, each := int64(0), max(code.Fragments(), 3)
-		for _, node := range nodes {
-			if node.State == wire.NodeLive {
+		for node, err := range u.Nodes(u.ctx) {
+			if check(u.t, err); node.State == wire.NodeLive {
 				stored += node.Blocks
 			}
 		}
@@ -93,24 +91,19 @@ func TestFailedCodingsLeaveNothingBehindAcrossAFailover(t *testing.T) {
 	c, u := start(t, cluster.Options{DataNodes: 5, Standbys: 1, JournalNodes: 1, Policy: codeAnySize})
 	data := random(300 * kib)
 	u.putWith("/f", data, on("dn1", "dn2", "dn3"))
-	var mends []func()
-	for _, encoder := range []wire.NodeName{"dn1", "dn2", "dn3"} {
-		mends = append(mends, c.Network.Break(cluster.Freeze, encoder, "dn5"))
-	}
+	c.AwaitMembers()
+	mend := c.Network.Break(cluster.Freeze, "nn1", "dn5") // which stores its fragment, and cannot be asked to verify it
 	u.ruleCode(movedCode)
-	c.Await("a coding to get stuck with some fragments stored", func() bool {
-		node, err := u.NodeNamed(u.ctx, "dn4")
+	c.Await("a coding to get stuck", func() bool {
+		node, err := u.NodeNamed(u.ctx, "dn5")
 		return err == nil && node.Blocks > 0
 	})
-	c.AwaitMembers()
+	if block := u.blocks("/f")[0]; block.Coded != nil || len(block.Replicas) != 3 {
+		t.Fatalf("with one fragment unverified the block is %+v", block)
+	}
 	_, _, err := u.Failover(u.ctx, wire.FailoverRequest{})
 	check(t, err)
-	if block := u.blocks("/f")[0]; block.Coded != nil || len(block.Replicas) != 3 {
-		t.Fatalf("with one fragment unwritten the block is %+v", block)
-	}
-	for _, mend := range mends {
-		mend()
-	}
+	mend()
 	u.awaitStored(c, "/f", movedCode)
 	u.wantContent("/f", data)
 	pool := newPool(t, person(c, "ann"))
