@@ -24,6 +24,8 @@ type examination struct {
 	now          time.Time
 	vitals       map[wire.NodeName]vitals
 	lostInTrash  unreadable
+	// coded means that some blocks are stored as fragments.
+	coded bool
 	// freeSpace is the advice for a cluster that is short of space.
 	freeSpace string
 	// disconnected reports whether a node has closed its connections, which shows sooner than its silence.
@@ -60,6 +62,14 @@ func blocksHave(n int64) string {
 	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), "block has", "blocks have")
 }
 
+// ifCoded is for the words of a problem that only a cluster with coded blocks needs.
+func (e *examination) ifCoded(words string) string {
+	if e.coded {
+		return words
+	}
+	return ""
+}
+
 // roughly words a forecast, as in "about 3 days".
 func roughly(d time.Duration) string {
 	var start time.Time
@@ -81,15 +91,15 @@ func (e *examination) checkBlocks() {
 	e.status.LostInTrash = lost.total()
 	if b.Missing > 0 {
 		e.report(wire.SeverityCrit, wire.CodeBlocksMissing, "Bring back the DataNodes or disks that are down. `dfsctl fsck /` names the files and their last holders.",
-			"%s no replica, so some files cannot be read.", blocksHave(b.Missing))
+			"%s no replica%s, so some files cannot be read.", blocksHave(b.Missing), e.ifCoded(" or too few fragments"))
 	}
 	if b.Corrupt > 0 {
 		e.report(wire.SeverityCrit, wire.CodeBlocksCorrupt, "`dfsctl fsck /` names the files. Put them again, or salvage them with `dfsctl fsck -move`.",
-			"%s only damaged replicas, so parts of some files cannot be read.", blocksHave(b.Corrupt))
+			"%s only damaged replicas%s, so parts of some files cannot be read.", blocksHave(b.Corrupt), e.ifCoded(" or too few sound fragments"))
 	}
 	if b.Unreachable > 0 {
 		e.report(wire.SeverityCrit, wire.CodeBlocksUnreachable, "Bring back the late DataNodes. `dfsctl fsck /` names the files.",
-			"%s replicas only on late DataNodes, so some files may not be readable.", blocksHave(b.Unreachable))
+			"%s replicas%s only on late DataNodes, so some files may not be readable.", blocksHave(b.Unreachable), e.ifCoded(", or fragments that are needed,"))
 	}
 }
 
@@ -160,10 +170,10 @@ func (e *examination) checkReplication() {
 		e.report(wire.SeverityWarn, wire.CodeRepairPaused, next, "Repair is paused, so lost copies are not replaced.")
 	}
 	if b.UnderReplicated > 0 {
-		e.report(wire.SeverityWarn, wire.CodeUnderReplicated, next, "%s too few copies. The files can be read.", blocksHave(b.UnderReplicated))
+		e.report(wire.SeverityWarn, wire.CodeUnderReplicated, next, "%s too few copies%s. The files can be read.", blocksHave(b.UnderReplicated), e.ifCoded(" or fragments"))
 	}
 	if b.Misplaced > 0 {
-		e.report(wire.SeverityWarn, wire.CodeMisReplicated, next, "%s copies in too few racks, or on other nodes than a placement rule asks for.", blocksHave(b.Misplaced))
+		e.report(wire.SeverityWarn, wire.CodeMisReplicated, next, "%s copies%s in too few racks, or on other nodes than a placement rule asks for.", blocksHave(b.Misplaced), e.ifCoded(" or fragments"))
 	}
 	if b.SetAside > 0 {
 		e.report(wire.SeverityWarn, wire.CodeBlocksSetAside, "Run `dfsctl fsck --set-aside salvage` to copy them to /lost+found, and then `dfsctl fsck --set-aside purge` to delete them.",

@@ -220,8 +220,10 @@ func (s *checkService) purgeSetAside(q request, r *wire.BlocksRequest) (reply wi
 	var batches []*replicas.Batch
 	var tails []wire.BlockID
 	listedAs := map[wire.BlockID]wire.BlockID{}
-	s.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) {
-		batches, tails, err = blocks.Purge(r.Blocks), blocks.TailsAmong(r.Blocks), s.safeMode.permit(ns, adding)
+	s.replicas.update(func(ns *namespace.Namespace, blocks *replicas.Map) {
+		if err = s.safeMode.permit(ns, adding); err == nil {
+			batches, tails = blocks.Purge(r.Blocks), blocks.TailsAmong(r.Blocks)
+		}
 		for _, batch := range batches {
 			for _, replica := range batch.Replicas {
 				listedAs[replica.ID] = blocks.ListedAs(replica.ID)

@@ -123,6 +123,9 @@ func (s *drainService) checkStop(q request, r *wire.CheckStopRequest) (reply wir
 	if found.Stranded.Count > 0 {
 		reply.Reasons = append(reply.Reasons, "there is no other live replica of "+s.describe(q.user(), found.Stranded))
 	}
+	if found.StrandedCoded.Count > 0 {
+		reply.Reasons = append(reply.Reasons, "too few fragments would be left of "+s.describe(q.user(), found.StrandedCoded))
+	}
 	var serving int
 	s.replicas.read(func(_ *namespace.Namespace, blocks *replicas.Map) { serving = blocks.NewSurvey(nil).Serving })
 	if need := s.minCopies(); found.Serving < need && found.Serving < serving {

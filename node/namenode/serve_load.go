@@ -47,9 +47,14 @@ func (s *loadService) nameBlocks(q request, r *wire.NameBlocksRequest) (reply wi
 	if len(r.Blocks) > wire.MaxPage {
 		return reply, wire.Invalid.Errorf("up to %d blocks can be named at once", wire.MaxPage)
 	}
-	view := s.namespace.freeze()
-	places, allocated := view.PlacesOf(q.user(), r.Blocks, !r.Directories), s.allocations.pathsOf(q.user(), r.Blocks)
-	for _, id := range r.Blocks {
+	view, blocks := s.namespace.freeze(), slices.Clone(r.Blocks)
+	for i, id := range blocks {
+		if block, _, isFragment := view.FragmentOf(id); isFragment {
+			blocks[i] = block
+		}
+	}
+	places, allocated := view.PlacesOf(q.user(), blocks, !r.Directories), s.allocations.pathsOf(q.user(), blocks)
+	for _, id := range blocks {
 		place := places[id]
 		if meant, visible := view.RealPath(q.user(), allocated[id]); visible && strings.HasPrefix(meant, "/") {
 			place = namespace.BlockPlace{Dir: cmp.Or(place.Dir, path.Dir(meant)), File: cmp.Or(place.File, meant)}

@@ -86,6 +86,7 @@ func (s *statusService) status(a *active, ns *namespace.Namespace, blocks *repli
 	status.Repair, status.FullIn = trends.repairProgress(blocks, len(status.SafeMode) > 0), trends.fullIn(status.Space.Available, ns.Policy())
 	exam.status, exam.policy, exam.minCopies, exam.now = &status, ns.Policy(), ns.MinCopies(ns.Policy().Replication), time.Now()
 	exam.members, exam.foreignNodes, exam.rackFailures = s.journal.Members(), s.foreign.seenAfter(now.Add(-ns.Policy().DeadAfter)), s.racks.problems()
+	exam.coded = ns.CodedCount() > 0
 	exam.lostInTrash, exam.disconnected = found.lostInTrash(status.Blocks), s.builds.disconnected
 	// Set-aside blocks take long to add up, and have a problem of their own.
 	exam.freeSpace = adviseOnSpace(divideSpace(ns, status.Space, 0), visibleSnapshots(ns, &caller.Identity, found.snapshots))

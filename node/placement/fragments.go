@@ -78,19 +78,21 @@ func (t *Topology) ChooseFragments(rng *rand.Rand, rule FragmentRule, r Request)
 	r.Have = slices.Clip(r.Have)
 	share := (rule.Code.Fragments()-1)/max(len(t.racks), 1) + 1
 	for range r.Count {
-		var target *Node
-		for _, tolerated := range [...]int{0, offTier, crowdsRack, crowdsRack | offTier} {
-			fit := func(n *Node) bool { return rule.Drawback(r.Have, n) <= tolerated && r.Unfit(n) == "" }
-			ideal := func(n *Node) bool { return !n.Slow && inRack(r.Have, n.Rack) < share && fit(n) }
-			if target = pick(rng, t.nodes, ideal); target == nil {
-				target = pick(rng, t.nodes, fit)
-			}
-			if target != nil {
-				break
-			}
-		}
+		target := pick(rng, t.nodes, func(n *Node) bool { return r.Unfit(n) == "" })
 		if target == nil {
 			break
+		}
+		for _, tolerated := range [...]int{0, offTier, crowdsRack} {
+			fit := func(n *Node) bool { return rule.Drawback(r.Have, n) <= tolerated && r.Unfit(n) == "" }
+			ideal := func(n *Node) bool { return !n.Slow && inRack(r.Have, n.Rack) < share && fit(n) }
+			better := pick(rng, t.nodes, ideal)
+			if better == nil {
+				better = pick(rng, t.nodes, fit)
+			}
+			if better != nil {
+				target = better
+				break
+			}
 		}
 		r.Have = append(r.Have, target)
 	}

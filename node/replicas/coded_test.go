@@ -214,10 +214,10 @@ func (w *world) surveyOf(names ...wire.NodeName) *replicas.Survey {
 func TestDrainsCopyFragmentsAndKnowWhatMayStop(t *testing.T) {
 	w := codedWorld(t, 6, 1, 3, 2)
 	three := []wire.NodeName{w.holder(0), w.holder(1), w.holder(4)}
-	if s := w.surveyOf(three[:2]...); s.Stranded.Count != 0 || s.CrowdedCoded.Count != 1 {
+	if s := w.surveyOf(three[:2]...); s.StrandedCoded.Count != 0 || s.CrowdedCoded.Count != 1 {
 		t.Fatalf("without two nodes: %+v", s)
 	}
-	if s := w.surveyOf(three...); !slices.Equal(s.Stranded.IDs, []wire.BlockID{block.ID}) {
+	if s := w.surveyOf(three...); !slices.Equal(s.StrandedCoded.IDs, []wire.BlockID{block.ID}) {
 		t.Fatalf("without three nodes: %+v", s)
 	}
 	w.order(wire.Maintenance, three[:2]...)
@@ -280,6 +280,34 @@ func TestTheBalancerMovesFragments(t *testing.T) {
 	w.run(10 * time.Second)
 	if left := w.picture.NewBalancePlan(goal).Left(); left != 0 || len(w.nodes["dn8"].disk) == 0 || w.rebuilds != 0 {
 		t.Fatalf("%d bytes are left to move, dn8 has %d fragments, and %d were rebuilt", left, len(w.nodes["dn8"].disk), w.rebuilds)
+	}
+	for id := range w.held {
+		w.expectAtRest(id)
+	}
+}
+
+func TestAChangedCodeTakesRoomForFewBlocksAtATime(t *testing.T) {
+	w := newWorld(t, 1, 6, 1)
+	w.capacity = 1 << 30
+	w.setCode(3, 2)
+	for id := range wire.BlockID(300) {
+		w.write(wire.Block{ID: id + 1, Stamp: wire.FirstStamp, Length: 100}, 3, "dn1", "dn2", "dn3")
+	}
+	w.run(30 * time.Second)
+	w.setCode(4, 2)
+	for range 150 {
+		w.run(time.Second)
+		copied := map[wire.BlockID]bool{}
+		for _, n := range w.nodes {
+			for id := range n.disk {
+				if id < firstFragment {
+					copied[id] = true
+				}
+			}
+		}
+		if len(copied) > 4*len(w.nodes) {
+			t.Fatalf("%d blocks have copies at once", len(copied))
+		}
 	}
 	for id := range w.held {
 		w.expectAtRest(id)

@@ -172,22 +172,22 @@ func encodingRequest(block namespace.BlockInfo, code wire.ErasureCode) placement
 	return placement.Request{Count: code.Fragments(), Size: wire.Coding{Code: code, Block: block.Block}.Fragment(code.Data).Length}
 }
 
-// planEncoding returns the task that codes a block, or says whether it is only nodes for the fragments that are lacking.
-func (m *Map) planEncoding(block namespace.BlockInfo, replicas []nodeReplica) (task *Task, lacksNodes bool) {
+// planEncoding returns the task that codes a block, or nil.
+func (m *Map) planEncoding(block namespace.BlockInfo, replicas []nodeReplica) (*Task, hitch) {
 	goal := m.goalOf(block)
 	if !m.wantsCoding(block, goal) || !m.readyToCode(block, replicas) || m.catalog.CheckCodable(block.Block) != nil || m.degraded() {
-		return nil, false
+		return nil, noHitch
 	}
 	rule, request := placement.FragmentRule{Code: goal.Code, Tier: goal.Tier}, encodingRequest(block, goal.Code)
 	targets := m.topology.ChooseFragments(m.rng, rule, request)
 	if len(targets) < request.Count || m.spansRacks(block) && !rule.SurvivesRack(targets) {
-		return nil, true
+		return nil, noPlace
 	}
 	sources, failed := choose(replicas, block.Block, wire.VerdictGood, (*node).serves), m.mover.retries[block.ID].target
 	slices.SortStableFunc(sources, func(a, b nodeReplica) int {
 		return cmp.Or(oneIf(a.node == failed)-oneIf(b.node == failed), oneIf(a.node.slowToRead)-oneIf(b.node.slowToRead), cmp.Compare(a.node.busy(), b.node.busy()))
 	})
-	task = &Task{
+	task := &Task{
 		Kind: Encoding, Block: block.Block, Coding: wire.Coding{Code: goal.Code, Block: block.Block}, Sources: describe(nodesOf(sources)),
 		planned: block, toDelete: onServingNodes(replicas), working: []*node{sources[0].node}, background: true,
 	}
@@ -197,7 +197,7 @@ func (m *Map) planEncoding(block namespace.BlockInfo, replicas []nodeReplica) (t
 			task.working = append(task.working, n)
 		}
 	}
-	return task, false
+	return task, noHitch
 }
 
 // planDecoding returns the next step back to copies: the first from the fragments, the others from that, and then the edit.

@@ -30,6 +30,8 @@ type mover struct {
 	retries map[wire.BlockID]retryState
 	// departures are the replicas that the balancer has copied elsewhere, and that should go next.
 	departures map[wire.BlockID]departure
+	// converting are the blocks whose way back to copies, and perhaps on to another code, has begun.
+	converting queue
 	copied     Copied
 }
 
@@ -55,18 +57,55 @@ func (m *Map) Plan(now time.Time) (tasks []*Task) {
 		if c == excess && m.degraded() {
 			continue
 		}
-		busy := 0
+		if c == convertible {
+			tasks = m.continueConversions(tasks, now)
+		}
+		effort := 0
 		m.queues[c].visit(planPage, func(id wire.BlockID) bool {
-			task, blocked := m.planBlock(id, now)
+			task, hitch := m.planBlock(id, now)
+			if task != nil && task.background && task.Kind != Encoding && !m.mayBeginDecoding() {
+				task, hitch = nil, nodesBusy
+			}
 			if task != nil {
 				tasks = append(tasks, m.begin(task))
-			} else if blocked {
-				busy++
 			}
-			return busy < planBusy
+			effort += hitchEffort[hitch]
+			return effort < planPage
 		})
 	}
 	return tasks
+}
+
+// hitch is why a block gets no task.
+type hitch uint8
+
+const (
+	noHitch hitch = iota
+	// nodesBusy will pass in a moment.
+	nodesBusy
+	// noPlace is a coding, or a block with fragments, for which no step is possible.
+	noPlace
+)
+
+// hitchEffort is how much of a page it takes to find that out, so that no plan holds the lock for long.
+var hitchEffort = [...]int{nodesBusy: planPage / planBusy, noPlace: 4}
+
+// continueConversions gives first call to the blocks that are between two forms, and so take the room of both.
+func (m *Map) continueConversions(tasks []*Task, now time.Time) []*Task {
+	m.mover.converting.visit(planPage, func(id wire.BlockID) bool {
+		if task, hitch := m.planBlock(id, now); task != nil {
+			tasks = append(tasks, m.begin(task))
+		} else if hitch != nodesBusy && m.mover.tasks[id] == nil {
+			m.mover.converting.ids.Delete(idKey(id))
+		}
+		return true
+	})
+	return tasks
+}
+
+// mayBeginDecoding bounds how many blocks are between two forms.
+func (m *Map) mayBeginDecoding() bool {
+	return m.mover.converting.ids.Len() < min(4*len(m.nodes), planPage/4)
 }
 
 // Settled reports whether absent nodes have had time to report. Until then their replicas would look lost. It only reads.
@@ -88,38 +127,38 @@ func (q *queue) visit(limit int, f func(wire.BlockID) bool) {
 	}
 }
 
-// planBlock returns a block's next task, or says whether only busy nodes stand in its way.
-func (m *Map) planBlock(id wire.BlockID, now time.Time) (task *Task, busy bool) {
+// planBlock returns a block's next task, or says why it has none.
+func (m *Map) planBlock(id wire.BlockID, now time.Time) (task *Task, why hitch) {
 	fate, block := m.catalog.Fate(id)
 	if fate != namespace.Held || m.mover.tasks[id] != nil || now.Before(m.mover.retries[id].retryAt) {
-		return nil, false
+		return nil, noHitch
 	}
 	if block.Coded() {
 		b := m.loadCoded(block)
-		c := m.codedClass(b)
-		task = m.planCoded(b, c)
-		busy = task == nil && c == convertible
+		if task = m.planCoded(b, m.codedClass(b)); task == nil {
+			why = noPlace
+		}
 	} else {
-		task, busy = m.planCopies(block)
+		task, why = m.planCopies(block)
 	}
 	if task != nil && slices.ContainsFunc(task.working, task.overloads) {
-		return nil, true
+		return nil, nodesBusy
 	}
-	return task, busy
+	return task, why
 }
 
 // planCopies is planBlock for a block that is not coded.
-func (m *Map) planCopies(block namespace.BlockInfo) (task *Task, busy bool) {
+func (m *Map) planCopies(block namespace.BlockInfo) (task *Task, why hitch) {
 	r := m.load(block.ID, new([usualReplicas]nodeReplica))
 	replicas, pending := m.withPending(&r)
 	class := m.count(block, replicas).class(block)
 	// To move copies that are about to go would be a waste.
 	if class == healthy || class == misplaced && m.mover.retries[block.ID].failures < toleratedFailures {
-		if !pending {
-			task, busy = m.planEncoding(block, replicas)
+		if task, why = m.planEncoding(block, replicas); task != nil && pending { // only copies that were reported can be deleted
+			return nil, nodesBusy
 		}
 		if task != nil || class == healthy {
-			return task, busy
+			return task, why
 		}
 	}
 	task = &Task{Block: block.Block, planned: block}
@@ -129,17 +168,20 @@ func (m *Map) planCopies(block namespace.BlockInfo) (task *Task, busy bool) {
 	case class == lastCopy || class == under || class == evacuating || class == misplaced || class == corrupt:
 		task.Block = m.toCopy(block.Block, replicas)
 		if target := m.copyTarget(task, replicas, class); target == nil || !task.setCopy(target, replicas) {
-			return nil, false
+			return nil, noHitch
 		}
 	default:
-		return nil, false
+		return nil, noHitch
 	}
-	return task, false
+	return task, noHitch
 }
 
 func (m *Map) begin(task *Task) *Task {
 	m.mover.tasks[task.planned.ID] = task
 	task.charge(+1)
+	if task.background && task.Kind != Encoding {
+		m.mover.converting.ids.Put(idKey(task.planned.ID), nil)
+	}
 	if task.Target != nil {
 		task.working[0].schedule(task.Block.Length)
 	} else if task.Kind == Encoding {

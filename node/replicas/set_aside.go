@@ -48,21 +48,26 @@ func (m *Map) setAsideCoded(block wire.Block) *codedBlock {
 }
 
 // Purge returns the deletions that would remove the set-aside blocks among ids, and their fragments, from the live nodes.
-// It spares fragments that a file may need. It only reads.
+// It spares fragments that a file may need. The others can no longer be adopted.
 func (m *Map) Purge(ids []wire.BlockID) (batches []*Batch) {
 	byNode := map[*node]*Batch{}
 	purge := func(id wire.BlockID) (foreign bool) {
 		if fate, _ := m.catalog.Fate(id); fate != namespace.Foreign || m.mayBeNeeded(id) {
 			return false
 		}
-		for _, h := range m.load(id, new([usualReplicas]nodeReplica)).replicas {
+		r := m.load(id, new([usualReplicas]nodeReplica))
+		for i, h := range r.replicas {
 			if h.node.state == wire.NodeLive {
 				if batch := byNode[h.node]; batch != nil && len(batch.Replicas) == wire.MaxPage {
 					delete(byNode, h.node)
 				}
 				batches = addToBatch(batches, byNode, h)
+				if h.Stamp == wire.FragmentStamp && h.State == wire.ReplicaFinished {
+					r.replicas[i].State, r.stale = leaving, true
+				}
 			}
 		}
+		m.classify(&r)
 		return true
 	}
 	for _, id := range ids {

@@ -201,5 +201,5 @@ func (m *Map) mayBeNeeded(id wire.BlockID) bool {
 		return false
 	}
 	_, copies := m.Judge(block)
-	return copies == 0
+	return copies == 0 || m.Busy(block.ID) || m.planAdoption(block.ID) != nil
 }

@@ -13,7 +13,8 @@ type Survey struct {
 	Complete bool
 	ByNode   map[wire.NodeName]*Dependence
 	// Stranded are blocks that can be read now, and could not with all of the nodes stopped.
-	Stranded Sample
+	// StrandedCoded are the same among the coded blocks.
+	Stranded, StrandedCoded Sample
 	// Crowded are blocks on the nodes that want more replicas than there would be other nodes, and CrowdedCoded those that have more fragments.
 	Crowded, CrowdedCoded Sample
 	// Others is the number of other nodes in service and not dead, and Serving those of them that take writes now.

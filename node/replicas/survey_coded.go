@@ -22,7 +22,7 @@ func (m *Map) surveyCoded(s *Survey, b *codedBlock) {
 	}
 	other := func(n *node) bool { return s.ByNode[n.Name] == nil }
 	if b.lives((*node).live) > 0 && b.lives(func(n *node) bool { return other(n) && n.live() }) == 0 {
-		s.Stranded.add(b.ID)
+		s.StrandedCoded.add(b.ID)
 	}
 	if b.Code.Fragments() > s.Others && !m.decoding(b) {
 		s.CrowdedCoded.add(b.ID)

@@ -33,6 +33,8 @@ type world struct {
 	failPercent int
 	// restored means that all blocks are from before a restore.
 	restored bool
+	// capacity is that of each node.
+	capacity int64
 	codes
 }
 
@@ -87,7 +89,7 @@ func (w *world) Node(name wire.NodeName) (namespace.NodeRecord, bool) {
 // newWorld starts dn1, dn2 and so on, which take the racks in turn.
 func newWorld(t *testing.T, seed uint64, nodes, racks int) *world {
 	w := &world{
-		t: t, rng: rand.New(rand.NewPCG(seed, 0)), now: time.Unix(1e9, 0), policy: wire.DefaultPolicy(),
+		t: t, rng: rand.New(rand.NewPCG(seed, 0)), now: time.Unix(1e9, 0), policy: wire.DefaultPolicy(), capacity: capacity,
 		held: map[wire.BlockID]namespace.BlockInfo{}, fates: map[wire.BlockID]namespace.Fate{}, nodes: map[wire.NodeName]*dataNode{},
 		codes: codes{codings: map[wire.BlockID]wire.Coding{}, made: map[wire.BlockID]wire.Coding{}},
 	}
@@ -155,7 +157,7 @@ func (w *world) order(service wire.Service, names ...wire.NodeName) {
 
 func (w *world) heartbeat(n *dataNode) {
 	n.beat.Seq++
-	n.beat.Complete, n.beat.Volumes = true, []wire.VolumeStatus{{State: wire.VolumeOK, Capacity: capacity, Used: n.used(), Available: capacity - n.used()}}
+	n.beat.Complete, n.beat.Volumes = true, []wire.VolumeStatus{{State: wire.VolumeOK, Capacity: w.capacity, Used: n.used(), Available: w.capacity - n.used()}}
 	n.beat.Draining = n.service != wire.InService
 	if err := w.picture.Heartbeat(n.Name, &n.beat, w.now); errors.Is(err, wire.Unregistered) {
 		n.beat.Registration = w.picture.Register(n.Node, netip.Addr{}, wire.Mark{}, w.now)
