@@ -54,19 +54,30 @@ func (r *codedReader) readsStripes(index int, seq sequence) bool {
 	if !seq.whole {
 		return false
 	}
-	last, _ := erasure.Locate(r.coding, r.block.length-1)
-	for i := index; i <= last; i++ {
-		r.approach(i)
-	}
-	for i := index; i <= last; i++ {
-		<-r.approach(i)
+	r.approachAll()
+	if r.coding.ShardLength() <= fullStreak { // else only the first few stripes are read before the answers come
+		for i := index; i < r.shards(); i++ {
+			<-r.approach(i)
+		}
 	}
 	return r.anyDoubtful(index)
 }
 
+// shards is how many data shards have bytes that the file holds.
+func (r *codedReader) shards() int {
+	last, _ := erasure.Locate(r.coding, r.block.length-1)
+	return last + 1
+}
+
+func (r *codedReader) approachAll() {
+	for i := range r.shards() {
+		r.approach(i)
+	}
+}
+
 // anyDoubtful reports whether some fragment with the block's bytes is doubtful, from index on.
 func (r *codedReader) anyDoubtful(index int) bool {
-	for last, _ := erasure.Locate(r.coding, r.block.length-1); index <= last; index++ {
+	for ; index < r.shards(); index++ {
 		if r.doubtful(index) {
 			return true
 		}

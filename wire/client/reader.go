@@ -12,6 +12,9 @@ import (
 // directPiece is how much is read directly at a time: little enough to be verified while it is in the cache.
 const directPiece = 256 << 10
 
+// approachAhead is how far before a coded block a reader in sequence connects to its nodes.
+const approachAhead = 16 << 20
+
 // Reader reads a file as it was when opened, under the context that opened it.
 // ReadAt is safe for concurrent use; the methods that share a position are not.
 type Reader struct {
@@ -182,6 +185,12 @@ func (r *Reader) advance(n int) {
 	r.streak += int64(n)
 	if r.position == b.start+b.length {
 		b.release(true)
+	}
+	// The next block's fragments are on many nodes, which are best reached before they are needed.
+	if end := b.start + b.length; end-r.position < approachAhead && end < r.status.Size && r.streak >= approachAhead {
+		if next := r.blockAt(end).onlyCoded(); next != nil {
+			next.approachAll()
+		}
 	}
 }
 
