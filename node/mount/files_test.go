@@ -458,3 +458,26 @@ func TestARenamedFileStaysOfUseLongerThanTheKeyOfItsTokens(t *testing.T) {
 	h.close(handles[1])
 	expectBytes(t, h.stored("written later"), slices.Concat([]byte("new"), want[3:]))
 }
+
+func TestACodedFileIsReadAndRewrittenWithANodeDown(t *testing.T) {
+	c := cluster.Start(t, cluster.Options{DataNodes: 4})
+	h, want := newHost(t, c, admin), noise(1, 1<<20)
+	h.put("f", want)
+	check(t, h.dfs.SetStorage(t.Context(), "/d", wire.StorageRule{Storage: wire.Storage{Code: wire.ErasureCode{Data: 2, Parity: 2}}, Fields: wire.StorageCode}))
+	var blocks []wire.LocatedBlock
+	c.Await("the copies to go", func() bool {
+		_, blocks, _ = h.dfs.Locations(t.Context(), "/d/f")
+		return len(blocks) == 1 && len(blocks[0].Replicas) == 0
+	})
+	for _, fragment := range blocks[0].Coded.Fragments {
+		if fragment.Index == 1 {
+			c.Node(fragment.Node.Name).Stop()
+		}
+	}
+	handle := h.open("f", mount.Flags{Write: true})
+	h.expectRead(handle, want)
+	copy(want[1000:], "changed")
+	check(t, handle.WriteAt([]byte("changed"), 1000))
+	h.close(handle)
+	expectBytes(t, h.stored("f"), want)
+}

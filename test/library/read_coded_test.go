@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/subtle"
+	"errors"
 	"io"
 	"io/fs"
 	"net"
@@ -116,6 +117,12 @@ func (f *codedFile) readEveryWay() {
 		_, err = io.ReadFull(r, p)
 		check(f.t, err)
 		sameBytes(f.t, "Read after Seek", p, f.data[span[0]:span[1]])
+		object, err := f.OpenObject(f.ctx, codedPath, int64(span[0]), int64(len(p)))
+		check(f.t, err)
+		got.Reset()
+		_, err = object.WriteTo(&got)
+		check(f.t, errors.Join(err, object.Close()))
+		sameBytes(f.t, "a range of an object", got.Bytes(), p)
 		if crc, err := r.ChecksumFirst(int64(span[1])); err != nil || crc != wire.CRCOf(f.data[:span[1]]) {
 			f.t.Fatalf("the first %d bytes have checksum %08x: %v", span[1], crc, err)
 		}
@@ -146,7 +153,7 @@ func TestOnlyTheRangesOfLostFragmentsFail(t *testing.T) {
 	f := startCoded(t, threePlusTwo, mib)
 	f.convert(threePlusTwo)
 	shard := f.coded.Coding.ShardLength()
-	patient, hasty := f.open(codedPath), newUser(t, f.cluster, timeout(time.Second)).open(codedPath)
+	patient, hasty := f.open(codedPath), newUser(t, f.cluster, timeout(2*time.Second)).open(codedPath)
 	for _, index := range []int{1, 3, 4} {
 		f.holder(index).Stop()
 	}
@@ -315,8 +322,11 @@ func TestAReaderIsOpenAcrossConversions(t *testing.T) {
 	f.convert(wire.ErasureCode{Data: 2, Parity: 2})
 	gone(copies.Block.ID)
 	f.wantContent(codedPath, f.data)
+	check(t, r.Pin())
+	_, err := f.Delete(f.ctx, codedPath, client.DeleteOptions{SkipTrash: true})
+	check(t, err)
 	readAll(idle)
-	_, err := io.ReadFull(r, got)
+	_, err = io.ReadFull(r, got)
 	check(t, err)
 	sameBytes(t, "the file", got, f.data)
 }

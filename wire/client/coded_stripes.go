@@ -23,8 +23,8 @@ var keptMemory = semaphore.NewWeighted(256 << 20)
 // sequence describes a reader that has been reading in order. The zero value is any other.
 type sequence struct {
 	going bool
-	// position is where it is, counted from the block's start.
-	position int64
+	// position is where it is, and end where it must stop. Both count from the block's start.
+	position, end int64
 	// whole means that it has skipped none of the block, and so is likely to read all of it.
 	whole bool
 }
@@ -54,30 +54,30 @@ func (r *codedReader) readsStripes(index int, seq sequence) bool {
 	if !seq.whole {
 		return false
 	}
-	r.approachAll()
+	r.approachAll(seq)
 	if r.coding.ShardLength() <= fullStreak { // else only the first few stripes are read before the answers come
-		for i := index; i < r.shards(); i++ {
+		for i := index; i < r.shards(seq); i++ {
 			<-r.approach(i)
 		}
 	}
-	return r.anyDoubtful(index)
+	return r.anyDoubtful(index, seq)
 }
 
-// shards is how many data shards have bytes that the file holds.
-func (r *codedReader) shards() int {
-	last, _ := erasure.Locate(r.coding, r.block.length-1)
+// shards is how many data shards have bytes before the reader's end.
+func (r *codedReader) shards(seq sequence) int {
+	last, _ := erasure.Locate(r.coding, seq.end-1)
 	return last + 1
 }
 
-func (r *codedReader) approachAll() {
-	for i := range r.shards() {
+func (r *codedReader) approachAll(seq sequence) {
+	for i := range r.shards(seq) {
 		r.approach(i)
 	}
 }
 
-// anyDoubtful reports whether some fragment with the block's bytes is doubtful, from index on.
-func (r *codedReader) anyDoubtful(index int) bool {
-	for ; index < r.shards(); index++ {
+// anyDoubtful reports whether some fragment that the reader needs is doubtful, from index on.
+func (r *codedReader) anyDoubtful(index int, seq sequence) bool {
+	for ; index < r.shards(seq); index++ {
 		if r.doubtful(index) {
 			return true
 		}
@@ -93,7 +93,7 @@ func (r *codedReader) readInSequence(ctx context.Context, try *roundup, index in
 	s := span{offset, int(min(stripeLength, r.coding.ShardLength()-offset))}
 	first, end, needed := index, index+1, false
 	for i := range r.coding.Code.Data {
-		if start, _ := erasure.InBlock(r.coding, i, offset, s.length); start >= seq.position && start < r.block.length || i == index {
+		if start, _ := erasure.InBlock(r.coding, i, offset, s.length); start >= seq.position && start < seq.end || i == index {
 			first, end, needed = min(first, i), max(end, i+1), needed || (seq.whole || i == index) && r.doubtful(i)
 		}
 	}
@@ -119,7 +119,7 @@ func (r *codedReader) readInSequence(ctx context.Context, try *roundup, index in
 	}
 }
 
-// dropStripes is for a reader that has left its sequence.
+// dropStripes is for a reader that has left the block before its end.
 func (b *blockReader) dropStripes() {
 	b.mu.Lock()
 	fragments := b.fragments

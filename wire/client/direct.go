@@ -71,10 +71,10 @@ func (b *blockReader) isDirect(ctx context.Context, offset int64, seq sequence) 
 }
 
 // isOpenDirect is isDirect without I/O, for what has been opened already.
-func (b *blockReader) isOpenDirect(offset int64) bool {
+func (b *blockReader) isOpenDirect(offset int64, seq sequence) bool {
 	if r := b.onlyCoded(); r != nil {
 		index, _ := erasure.Locate(r.coding, offset)
-		return r.fragments[index].direct.file.Load() != nil && !r.stripes.any() && !r.anyDoubtful(index)
+		return r.fragments[index].direct.file.Load() != nil && !r.stripes.any() && !r.anyDoubtful(index, seq)
 	}
 	return b.direct.file.Load() != nil
 }

@@ -38,8 +38,11 @@ func (r *Reader) plan(offset, size int64, seq sequence) piece {
 
 // sequenceAt tells the block that has the byte at offset how the reader has been going.
 func (r *Reader) sequenceAt(offset int64) sequence {
-	start := r.blockAt(offset).start
-	return sequence{going: r.streak >= wire.MaxPacketBytes, position: r.position - start, whole: r.position-r.streak <= start}
+	b := r.blockAt(offset)
+	return sequence{
+		going: r.streak >= wire.MaxPacketBytes, whole: r.position-r.streak <= b.start,
+		position: r.position - b.start, end: min(r.status.Size-b.start, b.length),
+	}
 }
 
 func (p *piece) load(ctx context.Context) {
@@ -126,7 +129,7 @@ func (r *Reader) readAhead(offset int64) {
 	}
 	for depth := int(min(r.streak, fullStreak) / wire.MaxPacketBytes); len(r.ahead) < depth && offset < r.status.Size; {
 		p := r.plan(offset, wire.MaxPacketBytes, r.sequenceAt(offset))
-		if p.block.isOpenDirect(p.start-p.block.start) || !r.client.readAhead.TryAcquire(p.end-p.start) {
+		if p.block.isOpenDirect(p.start-p.block.start, p.sequence) || !r.client.readAhead.TryAcquire(p.end-p.start) {
 			return
 		}
 		var ctx context.Context

@@ -137,7 +137,7 @@ func (r *Reader) Seek(offset int64, whence int) (int64, error) {
 	}
 	if offset != r.position && !r.held.has(offset) {
 		r.streak = 0
-		if r.position < r.status.Size && len(r.blocks) > 0 {
+		if r.position < r.status.Size && r.blockAt(r.position) != r.blockAt(offset) {
 			r.blockAt(r.position).dropStripes()
 		}
 	}
@@ -189,7 +189,7 @@ func (r *Reader) advance(n int) {
 	// The next block's fragments are on many nodes, which are best reached before they are needed.
 	if end := b.start + b.length; end-r.position < approachAhead && end < r.status.Size && r.streak >= approachAhead {
 		if next := r.blockAt(end).onlyCoded(); next != nil {
-			next.approachAll()
+			next.approachAll(r.sequenceAt(end))
 		}
 	}
 }

@@ -122,6 +122,9 @@ func replicasOff(j *batch.Job, path string, want int) (int64, error) {
 	var off int
 	surplus := map[wire.BlockID]int{}
 	for _, block := range blocks {
+		if block.Coded != nil { // it gets no copies, whatever the file's replication
+			continue
+		}
 		if have := len(block.Replicas) - block.Damaged; have > want {
 			surplus[block.Block.ID] = have - want
 		} else {
