@@ -38,6 +38,7 @@ import (
 	"dfsctl/cli/shell"
 	"dfsctl/cli/snapshot"
 	"dfsctl/cli/status"
+	"dfsctl/cli/storage"
 	"dfsctl/cli/sync"
 	"dfsctl/cli/token"
 	"dfsctl/cli/top"
@@ -103,7 +104,7 @@ To run one that stays, on this machine:
 		{"Files", append(files.Commands(env), sync.Command(env), mount.Command(env))},
 		{"Protect", append(files.PermissionCommands(env), group.Command(env), protect.Command(env), trash.Command(env), quota.Command(env), snapshot.Command(env))},
 		{"Watch", []*cobra.Command{status.Command(env), tui.Command(env), top.Command(env), events.Command(env), audit.Command(env), doctor.Command(env), node.Command(env), topology.Command(env)}},
-		{"Operate", []*cobra.Command{fsck.Command(env), balancer.Command(env), placement.Command(env), safemode.Command(env), ha.Command(env), repair.Command(env), lease.Command(env), upgrade.Command(env)}},
+		{"Operate", []*cobra.Command{fsck.Command(env), balancer.Command(env), placement.Command(env), storage.Command(env), safemode.Command(env), ha.Command(env), repair.Command(env), lease.Command(env), upgrade.Command(env)}},
 		{"Metadata", []*cobra.Command{meta.Command(env)}},
 		{"Deploy", slices.Concat([]*cobra.Command{deploy.Command(env), cert.Command(env), token.Command(env)}, daemon.Commands(env))},
 		{"HDFS's spellings", hdfs.Commands(env)},

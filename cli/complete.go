@@ -43,6 +43,7 @@ func addCompletions(env *shell.Env, root *cobra.Command) {
 	arguments(completeNames(env, memberNames), "ha remove", "ha replace")
 	arguments(completePolicy, "config set")
 	flags(completeNames(env, memberNames), "ha failover", "to", "from")
+	flags(completeNames(env, tierNames), "storage set", "tier")
 }
 
 // nameSource returns as many names as it has learnt when ctx ends. A prompt is no place for an error.
@@ -54,6 +55,15 @@ func dataNodeNames(ctx context.Context, cluster *client.Client) (names []string)
 		names = append(names, string(node.Name))
 	}
 	return names
+}
+
+func tierNames(ctx context.Context, cluster *client.Client) (names []string) {
+	nodes, _ := cluster.AllNodes(ctx)
+	for _, node := range nodes {
+		names = append(names, string(node.Tier.OrDefault()))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func memberNames(ctx context.Context, cluster *client.Client) (names []string) {

@@ -46,6 +46,7 @@ const (
 	CodeAuthorityPending  Code = "AUTHORITY_PENDING"
 	CodeMemoryLow         Code = "MEMORY_LOW"
 	CodeScheduleFailed    Code = "SCHEDULE_FAILED"
+	CodeStorageBlocked    Code = "STORAGE_BLOCKED"
 	CodeAuditFailed       Code = "AUDIT_FAILED"
 	CodeForeignNode       Code = "FOREIGN_NODE"
 	CodeCheckpointFailed  Code = "CHECKPOINT_FAILED"
@@ -158,6 +159,7 @@ var codes = map[Code]struct {
 	CodeAuthorityPending:  {clusterProblem, SubjectCluster},
 	CodeMemoryLow:         {clusterProblem, SubjectCluster},
 	CodeScheduleFailed:    {clusterProblem, SubjectCluster},
+	CodeStorageBlocked:    {clusterProblem, SubjectBlocks},
 	CodeAuditFailed:       {clusterProblem, SubjectCluster},
 	CodeForeignNode:       {clusterProblem, SubjectCluster},
 	CodeMetadataNotCopied: {clusterProblem, SubjectMembers},

@@ -81,6 +81,7 @@ type ClusterStatus struct {
 	LostInTrash  int64          `msgpack:"lost_in_trash,omitempty"`
 	Repair       RepairProgress `msgpack:"repair"`
 	VolumeDrains []VolumeDrain  `msgpack:"volume_drains,omitempty"`
+	Storage      StorageCounts  `msgpack:"storage"`
 	// FullIn is how long the free space lasts if it goes on shrinking as it has. It is 0 if it is not known to shrink.
 	FullIn time.Duration `msgpack:"full_in,omitempty"`
 }

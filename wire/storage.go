@@ -3,6 +3,7 @@ package wire
 import (
 	"cmp"
 	"fmt"
+	"math/bits"
 	"regexp"
 	"strings"
 	"time"
@@ -62,17 +63,22 @@ const (
 
 var storageFieldNames = [...]string{"replication", "code", "after", "tier"}
 
-// Names lists the fields in the set.
-func (f StorageFields) Names() (names []string) {
-	for i, name := range storageFieldNames {
-		if f&(1<<i) != 0 {
-			names = append(names, name)
+// Each yields the fields in the set.
+func (f StorageFields) Each(yield func(StorageFields) bool) {
+	for i := range storageFieldNames {
+		if f&(1<<i) != 0 && !yield(1<<i) {
+			return
 		}
 	}
-	return names
 }
 
-func (f StorageFields) String() string { return strings.Join(f.Names(), ",") }
+func (f StorageFields) String() string {
+	var names []string
+	for field := range f.Each {
+		names = append(names, storageFieldNames[bits.TrailingZeros8(uint8(field))])
+	}
+	return strings.Join(names, ",")
+}
 
 // With returns s with some fields taken from other.
 func (s Storage) With(other Storage, fields StorageFields) Storage {
@@ -109,6 +115,16 @@ func (r StorageRule) Check() (err error) {
 		err = cmp.Or(s.Code.Check(), CheckReplication(cmp.Or(s.MaxCopies, 1)))
 	}
 	return cmp.Or(err, CheckReplication(s.Replication), s.Tier.Check())
+}
+
+// Changed returns the rule without the fields in cleared, and then with those that set has.
+func (r StorageRule) Changed(set StorageRule, cleared StorageFields) StorageRule {
+	kept := r.Fields &^ cleared
+	r = StorageRule{set.Under(Storage{}.With(r.Storage, kept)), kept | set.Fields}
+	if r.Code.IsZero() {
+		r.MaxCopies = 0
+	}
+	return r
 }
 
 // Under returns what is in force where r is the rule, and above is in force in the parent.

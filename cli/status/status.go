@@ -46,6 +46,7 @@ type statusJSON struct {
 	Repair       wire.RepairProgress `json:"repair"`
 	FullIn       int64               `json:"full_in_seconds,omitempty"`
 	VolumeDrains []wire.VolumeDrain  `json:"volume_drains,omitempty"`
+	Storage      wire.StorageCounts  `json:"storage"`
 }
 
 // Command returns `dfsctl status`.
@@ -143,6 +144,7 @@ func printStatus(env *shell.Env, status wire.ClusterStatus) {
 		env.PrintJSON(statusJSON{
 			verdict, status.Cluster, status.Active, status.Files, status.Directories, safemode.Describe(status.SafeMode),
 			status.Nodes, status.Blocks, status.Space, status.Recounting, status.Level, status.LostInTrash, status.Repair, int64(status.FullIn.Seconds()), status.VolumeDrains,
+			status.Storage,
 		})
 		return
 	}
@@ -185,6 +187,9 @@ func figures(status wire.ClusterStatus) [][]string {
 		{"Space", text.Space(status.Space)},
 		{"Files", fmt.Sprintf("%s, directories %s", text.Number(status.Files), text.Number(status.Directories))},
 		{"Blocks", blockFigures},
+	}
+	if status.Storage != (wire.StorageCounts{}) {
+		rows = append(rows, []string{"Storage", text.StorageCounts(status.Storage)})
 	}
 	if status.Repair.Blocks > 0 {
 		rows = append(rows, []string{"Repair", text.Repair(status.Repair)})

@@ -26,6 +26,7 @@ func (s *Set) WatchCluster(view func() (c Cluster, active bool)) {
 			c.exportHealth(out)
 			c.exportContents(out)
 			c.exportDataNodes(out)
+			c.exportTiers(out)
 			c.exportForecasts(out)
 		}
 	})
@@ -62,6 +63,9 @@ func (c *Cluster) exportContents(out scrape) {
 	out.gauge("directories", "Directories in the namespace", float64(c.Directories))
 	b := c.Blocks
 	out.gauge("blocks", "Blocks, each counted once", float64(b.Total))
+	out.gauge("storage_rules", "Directories that have a storage rule", float64(c.Storage.Rules))
+	out.gauge("coded_blocks", "Blocks that are stored as fragments", float64(c.Storage.CodedBlocks))
+	out.gauge("converting_blocks", "Blocks that wait to be coded, or to go back to copies", float64(c.Storage.Converting))
 	for class, count := range map[string]int64{
 		"missing": b.Missing, "corrupt": b.Corrupt, "unreachable": b.Unreachable, "under_replicated": b.UnderReplicated,
 		"mis_replicated": b.Misplaced, "excess": b.Excess, "garbage": b.Garbage, "set_aside": b.SetAside, "lost_in_trash": c.LostInTrash,
@@ -88,6 +92,19 @@ func (c *Cluster) exportDataNodes(out scrape) {
 	}
 	for state, count := range states {
 		out.gauge("datanodes", "DataNodes by their state in `dfsctl node ls`", float64(count), "state", state)
+	}
+}
+
+func (c *Cluster) exportTiers(out scrape) {
+	tiers := map[wire.Tier]wire.Space{}
+	for _, node := range c.DataNodes {
+		if sum := tiers[node.Tier]; node.Tier != "" && node.State != wire.NodeDead && !node.Service.Retiring() {
+			tiers[node.Tier] = wire.Space{Used: sum.Used + node.Space.Used, Available: sum.Available + node.Space.Available}
+		}
+	}
+	for tier, space := range tiers {
+		out.gauge("tier_used_bytes", "Space taken on each tier", float64(space.Used), "tier", string(tier))
+		out.gauge("tier_available_bytes", "Space free on each tier", float64(space.Available), "tier", string(tier))
 	}
 }
 

@@ -173,7 +173,7 @@ func (e *examination) checkReplication() {
 		e.report(wire.SeverityWarn, wire.CodeUnderReplicated, next, "%s too few copies%s. The files can be read.", blocksHave(b.UnderReplicated), e.ifCoded(" or fragments"))
 	}
 	if b.Misplaced > 0 {
-		e.report(wire.SeverityWarn, wire.CodeMisReplicated, next, "%s copies%s in too few racks, or on other nodes than a placement rule asks for.", blocksHave(b.Misplaced), e.ifCoded(" or fragments"))
+		e.report(wire.SeverityWarn, wire.CodeMisReplicated, next, "%s copies%s in too few racks, or on other nodes than a placement rule or a tier asks for.", blocksHave(b.Misplaced), e.ifCoded(" or fragments"))
 	}
 	if b.SetAside > 0 {
 		e.report(wire.SeverityWarn, wire.CodeBlocksSetAside, "Run `dfsctl fsck --set-aside salvage` to copy them to /lost+found, and then `dfsctl fsck --set-aside purge` to delete them.",

@@ -20,6 +20,9 @@ func serveStorage(rt *router) {
 	handleLookup(rt, wire.GetStorage, func(q request, ns *namespace.Namespace, r *wire.PathRequest) (wire.StorageReply, error) {
 		return ns.DescribeStorage(q.user(), r.Path)
 	})
+	handleWalk(rt, wire.SurveyStorage, func(q request, r *wire.SurveyStorageRequest) (wire.SurveyStorageReply, error) {
+		return surveyStorage(rt, q, r)
+	})
 	handleWalk(rt, wire.ListStorage, func(q request, r *wire.ListStorageRequest) (wire.ListStorageReply, error) {
 		return rt.namespace.freeze().ListStorage(q.user(), r)
 	})

@@ -75,6 +75,7 @@ func (s *statusService) status(a *active, ns *namespace.Namespace, blocks *repli
 		Cluster: s.journal.Cluster(), Active: s.name, Level: ns.Level(), SafeMode: s.safeMode.reasons(ns),
 		Files: tree.Files, Directories: tree.Directories, Blocks: blocks.Counts(), Space: totalSpace(nodes),
 		Traffic: blocks.Traffic(), Calls: s.leadership.calls.Load(), Recounting: blocks.Sweeping(),
+		Storage: wire.StorageCounts{Rules: ns.StorageRuleCount(), CodedBlocks: ns.CodedCount(), Converting: blocks.Converting()},
 	}
 	for i := range status.SafeMode {
 		if status.SafeMode[i].Code == wire.SafeModeStartup {
@@ -94,6 +95,7 @@ func (s *statusService) status(a *active, ns *namespace.Namespace, blocks *repli
 	exam.checkAuthority(s.credentials, s.builds, ns.Settings.Revoked)
 	exam.checkMemory(s.memory.low.Load())
 	exam.checkSchedules(a.scheduler, ns, &caller.Identity)
+	exam.checkStorageRules(ns, &caller.Identity)
 	exam.checkAudit(s.audit)
 	exam.checkLevel(s.builds)
 	exam.checkMetadataCopy(a.copier)

@@ -49,6 +49,11 @@ func (f *ScannedFile) IsLink() bool { return f.entry.isLink() }
 // Open reports whether the file has a writer.
 func (f *ScannedFile) Open() bool { return f.entry.open }
 
+// Misweighed reports whether the file's record of its coded blocks is yet to be brought up to date.
+func (f *ScannedFile) Misweighed() bool {
+	return f.scan.view.weigh(&f.entry.inode).coded != f.entry.coded
+}
+
 // Blocks yields the offsets and IDs of the file's blocks from Offset on.
 func (f *ScannedFile) Blocks() iter.Seq2[int64, wire.BlockID] {
 	return func(yield func(int64, wire.BlockID) bool) {

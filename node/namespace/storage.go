@@ -42,6 +42,9 @@ func (v *View) storageRule(dir wire.FileID) wire.StorageRule {
 // HasStorageRules reports whether any directory has a storage rule.
 func (v *View) HasStorageRules() bool { return v.storage.Len() > 0 }
 
+// StorageRuleCount counts the rules, also those in the trash.
+func (v *View) StorageRuleCount() int64 { return int64(v.storage.Len()) }
+
 // StorageOf returns what the rules at and above dir come to. A field that none of them has is zero.
 func (v *View) StorageOf(dir wire.FileID) (s wire.Storage) {
 	if v.HasStorageRules() {
@@ -97,11 +100,7 @@ func (t *txn) setStorage(r *wire.SetStorageRequest) error {
 		return err
 	}
 	old := t.storageRule(dir.id)
-	kept := old.Fields &^ r.Clear
-	rule := wire.StorageRule{Storage: r.Rule.Under(wire.Storage{}.With(old.Storage, kept)), Fields: kept | r.Rule.Fields}
-	if rule.Code.IsZero() {
-		rule.MaxCopies = 0
-	}
+	rule := old.Changed(r.Rule, r.Clear)
 	switch count := t.storage.Len(); {
 	case rule == old:
 		return nil
@@ -149,6 +148,14 @@ func (v *View) StorageRules(after wire.FileID) iter.Seq2[wire.FileID, wire.Stora
 			}
 		}
 	}
+}
+
+// InTree reports whether a directory has a path, and so is not in the trash.
+func (v *View) InTree(dir wire.FileID) bool { return v.within(dir, rootID) }
+
+// ListablePath returns the path of a directory, if the user may list it.
+func (v *View) ListablePath(user *wire.Identity, dir wire.FileID) (path string, visible bool) {
+	return v.listablePath(user, dir)
 }
 
 // ListStorage returns a page of the rules at or below a path that the user may list.

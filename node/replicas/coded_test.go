@@ -66,7 +66,7 @@ func (w *world) expectAtRest(id wire.BlockID) {
 	}
 }
 
-func (w *world) expectHoldup(want replicas.Holdup) {
+func (w *world) expectHoldup(want wire.Holdup) {
 	w.t.Helper()
 	if got := w.picture.Holdup(w.held[block.ID]); got != want {
 		w.t.Fatalf("the block is held up as %q, want %q", got, want)
@@ -75,19 +75,19 @@ func (w *world) expectHoldup(want replicas.Holdup) {
 
 func TestABlockStaysAsCopiesAndSaysWhy(t *testing.T) {
 	for _, c := range []struct {
-		want         replicas.Holdup
+		want         wire.Holdup
 		nodes, racks int
 		arrange      func(*world)
 	}{
-		{replicas.TooFewNodes, 4, 1, func(*world) {}},
-		{replicas.TooFewRacks, 8, 2, func(*world) {}},
-		{replicas.TooYoung, 5, 1, func(w *world) { w.due = wire.TimeOf(w.now.Add(time.Hour)) }},
-		{replicas.Shared, 5, 1, func(w *world) { w.shared, w.goal.Code.Parity = true, 1 }},
-		{replicas.Open, 5, 1, func(w *world) { w.held[block.ID] = namespace.BlockInfo{Block: block, Replication: 3, Open: true} }},
-		{replicas.NoRoom, 5, 1, func(w *world) {
+		{wire.TooFewNodes, 4, 1, func(*world) {}},
+		{wire.TooFewRacks, 8, 2, func(*world) {}},
+		{wire.TooYoung, 5, 1, func(w *world) { w.due = wire.TimeOf(w.now.Add(time.Hour)) }},
+		{wire.Shared, 5, 1, func(w *world) { w.shared, w.goal.Code.Parity = true, 1 }},
+		{wire.BeingWritten, 5, 1, func(w *world) { w.held[block.ID] = namespace.BlockInfo{Block: block, Replication: 3, Open: true} }},
+		{wire.NoRoom, 5, 1, func(w *world) {
 			w.nodes["dn5"].set(wire.Replica{Block: wire.Block{ID: 99, Stamp: wire.FirstStamp, Length: capacity}, State: wire.ReplicaFinished})
 		}},
-		{replicas.Unhealthy, 6, 1, func(w *world) { // a tail
+		{wire.Unhealthy, 6, 1, func(w *world) { // a tail
 			w.restored = true
 			w.nodes["dn1"].set(wire.Replica{Block: wire.Block{ID: block.ID, Stamp: block.Stamp, Length: 200}, State: wire.ReplicaFinished})
 		}},
@@ -110,13 +110,13 @@ func TestABlockIsCodedOnceItIsOfAgeAndANodeHasJoined(t *testing.T) {
 	w.write(block, 3, "dn1", "dn2", "dn3")
 	w.setCode(3, 2)
 	w.run(58 * time.Second)
-	w.expectHoldup(replicas.TooYoung)
+	w.expectHoldup(wire.TooYoung)
 	w.run(5 * time.Second)
 	w.expectAtRest(block.ID)
 
 	w.setCode(4, 2) // which does not fit, so the old code stays
 	w.run(10 * time.Second)
-	w.expectHoldup(replicas.TooFewNodes)
+	w.expectHoldup(wire.TooFewNodes)
 	w.expectGood()
 	w.nodes["dn6"] = &dataNode{Node: wire.Node{Name: "dn6", Rack: "/rack1"}, up: true, disk: map[wire.BlockID]wire.Replica{}, changed: map[wire.BlockID]bool{}}
 	w.order(wire.InService, "dn6")
@@ -258,7 +258,7 @@ func TestFragmentsMoveToTheirRacks(t *testing.T) {
 	}
 	w.picture.ForceReregister(moved.Name)
 	w.run(time.Second)
-	w.expectHoldup(replicas.Waiting)
+	w.expectHoldup(wire.Waiting)
 	w.run(10 * time.Second)
 	w.expectAtRest(block.ID)
 }

@@ -9,28 +9,8 @@ import (
 	"dfsctl/wire"
 )
 
-// Holdup is why a block is not stored as its rule says. It is empty for one that is.
-type Holdup string
-
-// The holdups. The first three are the rule's own doing.
-const (
-	TooYoung      Holdup = "too young"
-	TooSmall      Holdup = "too small"
-	TooManyCopies Holdup = "too many copies"
-	// Shared is a block that others hold too, and that the rule would make less safe than the cluster's default.
-	Shared      Holdup = "shared"
-	Open        Holdup = "open"
-	TooFewNodes Holdup = "too few nodes"
-	TooFewRacks Holdup = "too few racks"
-	NoRoom      Holdup = "no room"
-	// Unhealthy is a block that needs repair first, or whose nodes are not all in reach.
-	Unhealthy Holdup = "unhealthy"
-	// Waiting is a block that nothing holds up but the work ahead of it.
-	Waiting Holdup = "waiting"
-)
-
 // Holdup says why a held block does not have the code, or lack of one, and the tier that its rule wants. It only reads.
-func (m *Map) Holdup(block namespace.BlockInfo) Holdup {
+func (m *Map) Holdup(block namespace.BlockInfo) wire.Holdup {
 	if block.Coded() {
 		return m.codedHoldup(m.loadCoded(block))
 	}
@@ -43,20 +23,20 @@ func (m *Map) Holdup(block namespace.BlockInfo) Holdup {
 	case c == misplaced || c == excess:
 		return m.moveHoldup(block, replicas, c)
 	case goal.Spared == namespace.TooSmall && goal.Due == 0:
-		return TooSmall
+		return wire.TooSmall
 	case goal.Spared == namespace.TooManyCopies && goal.Due == 0:
-		return TooManyCopies
+		return wire.TooManyCopies
 	case goal.Due != 0:
-		return TooYoung
+		return wire.TooYoung
 	}
 	return ""
 }
 
-func (m *Map) moveHoldup(block namespace.BlockInfo, replicas []nodeReplica, c class) Holdup {
+func (m *Map) moveHoldup(block namespace.BlockInfo, replicas []nodeReplica, c class) wire.Holdup {
 	if request := m.copyRequest(block, replicas, c); c == misplaced && m.takers(&request) == 0 {
-		return NoRoom
+		return wire.NoRoom
 	}
-	return Waiting
+	return wire.Waiting
 }
 
 // takers counts the nodes that could be a target now.
@@ -67,15 +47,15 @@ func (m *Map) takers(request *placement.Request) (count int) {
 	return count
 }
 
-func (m *Map) encodingHoldup(block namespace.BlockInfo, goal namespace.Goal, replicas []nodeReplica) Holdup {
+func (m *Map) encodingHoldup(block namespace.BlockInfo, goal namespace.Goal, replicas []nodeReplica) wire.Holdup {
 	if holdup := m.lastingHoldup(block, goal.Code); holdup != "" {
 		return holdup
 	}
 	if m.catalog.CheckCodable(block.Block) != nil {
-		return Open
+		return wire.BeingWritten
 	}
 	if !m.readyToCode(block, replicas) {
-		return Unhealthy
+		return wire.Unhealthy
 	}
 	request, rule := encodingRequest(block, goal.Code), placement.FragmentRule{Code: goal.Code}
 	var takers []*placement.Node
@@ -87,31 +67,31 @@ func (m *Map) encodingHoldup(block namespace.BlockInfo, goal namespace.Goal, rep
 	}
 	switch now := placement.NewTopology(takers); {
 	case now.HasNodesFor(rule.Code) && (now.HasRacksFor(rule.Code) || !m.spansRacks(block)):
-		return Waiting
+		return wire.Waiting
 	case absent:
-		return TooFewNodes
+		return wire.TooFewNodes
 	}
-	return NoRoom
+	return wire.NoRoom
 }
 
-func (m *Map) codedHoldup(b *codedBlock) Holdup {
+func (m *Map) codedHoldup(b *codedBlock) wire.Holdup {
 	c := m.codedClass(b)
 	switch {
 	case m.decoding(b):
 		if request := m.copyRequest(b.BlockInfo, b.copies, under); b.lives((*node).live) == 0 {
-			return Unhealthy
+			return wire.Unhealthy
 		} else if len(request.Have)+m.takers(&request) < b.Replication {
-			return NoRoom
+			return wire.NoRoom
 		}
-		return Waiting
+		return wire.Waiting
 	case !m.keepsCode(b):
 		return m.lastingHoldup(b.BlockInfo, b.goal.Code)
 	case c == misplaced && !m.canMend(b, c):
-		return NoRoom
+		return wire.NoRoom
 	case c == misplaced || c == excess:
-		return Waiting
+		return wire.Waiting
 	case c != healthy:
-		return Unhealthy
+		return wire.Unhealthy
 	}
 	return ""
 }
@@ -125,18 +105,18 @@ func (m *Map) canMend(b *codedBlock, c class) bool {
 }
 
 // lastingHoldup says what keeps a block from a code, or from copies, for as long as it and the cluster stay as they are.
-func (m *Map) lastingHoldup(block namespace.BlockInfo, code wire.ErasureCode) Holdup {
+func (m *Map) lastingHoldup(block namespace.BlockInfo, code wire.ErasureCode) wire.Holdup {
 	survives := func(code wire.ErasureCode) int { return cmp.Or(code.Parity, block.Replication-1) }
 	switch {
 	case block.Open:
-		return Open
+		return wire.BeingWritten
 	case survives(code) < min(survives(block.Code), m.catalog.Policy().Replication-1) && m.catalog.Shared(block):
-		return Shared
+		return wire.Shared
 	case code.IsZero():
 	case !m.topology.HasNodesFor(code):
-		return TooFewNodes
+		return wire.TooFewNodes
 	case m.spansRacks(block) && !m.topology.HasRacksFor(code):
-		return TooFewRacks
+		return wire.TooFewRacks
 	}
 	return ""
 }

@@ -106,7 +106,7 @@ func (m *Map) codedObstacle(b *codedBlock) string {
 	if obstacle := m.moverObstacle(b.ID, c); obstacle != "" || len(wanting) == 0 || b.surplus() != 0 || m.canMend(b, c) {
 		return obstacle
 	}
-	if m.decoding(b) && m.codedHoldup(b) == Waiting {
+	if m.decoding(b) && m.codedHoldup(b) == wire.Waiting {
 		return ""
 	}
 	request := m.fragmentRequest(b, wanting[0], c)

@@ -29,3 +29,22 @@ func (m *Map) rule(block namespace.BlockInfo) placement.Rule {
 func newBlock(dir wire.FileID, replication int) namespace.BlockInfo {
 	return namespace.BlockInfo{Dir: dir, Replication: replication, Written: math.MaxUint32}
 }
+
+// TierHoldup says whether a block's rule names a tier that no node has. It only reads.
+func (m *Map) TierHoldup(block namespace.BlockInfo) wire.Holdup {
+	if tier := m.goalOf(block).Tier.OrDefault(); tier != wire.DefaultTier && !m.topology.HasTier(tier) {
+		return wire.NoTier
+	}
+	return ""
+}
+
+// Converting counts the blocks that wait to be coded, or to go back to copies. It only reads.
+func (m *Map) Converting() int64 { return int64(m.queues[convertible].ids.Len()) }
+
+// Workload counts the blocks that the mover has yet to do something for. It only reads.
+func (m *Map) Workload() (blocks int64) {
+	for c := lastCopy; c <= convertible; c++ {
+		blocks += int64(m.queues[c].ids.Len())
+	}
+	return blocks
+}

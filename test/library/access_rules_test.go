@@ -64,6 +64,7 @@ var rules = []rule{
 	allow(wire.ListSchedules, readers, func(s *scene, r *wire.ListSchedulesRequest) { r.Path = s.dir + "/sub" }),
 	allow(wire.GetStorage, readers, ofFile),
 	allow(wire.ListStorage, readers, func(s *scene, r *wire.ListStorageRequest) { r.Path = s.dir + "/sub" }),
+	allow(wire.SurveyStorage, readers, func(s *scene, r *wire.SurveyStorageRequest) { r.Path = s.dir }),
 	allow(wire.ListChanges, readers, func(s *scene, r *wire.ListChangesRequest) { r.Path, r.From = s.dir+"/sub", s.snapshot() }),
 	allow(wire.Relocate, owner, func(s *scene, r *wire.RelocateRequest) { r.Token = s.located().Token }),
 	allow(wire.ReportBad, owner, func(s *scene, r *wire.ReportBadRequest) { r.Token, r.Node = s.located().Token, "dn1" }),

@@ -55,3 +55,19 @@ func (c *Client) StorageRules(ctx context.Context, path string) iter.Seq2[wire.D
 		return reply.Rules, reply.Next, err
 	})
 }
+
+// SurveyStorage compares the blocks at and below path with their rules. It tells progress, which may be nil, how many files each page had.
+func (c *Client) SurveyStorage(ctx context.Context, path string, progress func(files int64)) (sum wire.StorageSurvey, err error) {
+	if err := c.requireLevel2(ctx, storageRules); err != nil {
+		return sum, err
+	}
+	for cursor := []byte(nil); ; {
+		page, err := queryAt(ctx, c, path, wire.SurveyStorage, &wire.SurveyStorageRequest{Path: path, Cursor: cursor})
+		if sum.Add(page.StorageSurvey); progress != nil {
+			progress(page.Files)
+		}
+		if cursor = page.Cursor; err != nil || len(cursor) == 0 {
+			return sum, err
+		}
+	}
+}
