@@ -94,6 +94,9 @@ func (c *codingCluster) wantNone(block wire.Block, on *testNode) {
 const largeBlock = 3<<20 + 100_001
 
 func TestFragmentsAreDurableAndDescribeThemselves(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow under the race detector")
+	}
 	for _, size := range []int{1, 3 * wire.ChunkSize, 4*wire.ChunkSize + 7, largeBlock} {
 		c := newCodingCluster(t, size)
 		check(t, c.encode(c.nodes[size%7]))
@@ -111,6 +114,9 @@ func TestFragmentsAreDurableAndDescribeThemselves(t *testing.T) {
 }
 
 func TestEncodingTakesEachChunkFromACopyThatHasItSound(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow under the race detector")
+	}
 	c := newCodingCluster(t, largeBlock)
 	c.nodes[5].flip(1, 10)
 	c.nodes[6].flip(1, 10+wire.ChunkSize)
@@ -140,6 +146,9 @@ func TestEncodingFailsIfATargetCannotSync(t *testing.T) {
 }
 
 func TestReconstructionGivesEveryFragmentAndTheBlock(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow under the race detector")
+	}
 	c := newCodingCluster(t, largeBlock)
 	check(t, c.encode(c.nodes[0]))
 	for index := range 5 {

@@ -150,6 +150,9 @@ func TestACodedFileReadsTheSameWhileFragmentsFail(t *testing.T) {
 }
 
 func TestOnlyTheRangesOfLostFragmentsFail(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow under the race detector")
+	}
 	f := startCoded(t, threePlusTwo, mib)
 	f.convert(threePlusTwo)
 	shard := f.coded.Coding.ShardLength()
@@ -184,6 +187,9 @@ func TestOnlyTheRangesOfLostFragmentsFail(t *testing.T) {
 }
 
 func TestDamagedFragmentsAreReadAroundAndReported(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow under the race detector")
+	}
 	f := startCoded(t, threePlusTwo, 4*mib)
 	f.convert(threePlusTwo)
 	f.flip(0, 0)
@@ -224,6 +230,9 @@ func TestDamageLosesAChunkOnlyWhereTooManyFragmentsHaveIt(t *testing.T) {
 
 // A fragment that passes its own checksums and is wrong is what a faulty rebuild would leave.
 func TestARebuildIsCheckedAgainstTheWritersChecksums(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow under the race detector")
+	}
 	f := startCoded(t, threePlusTwo, 4*mib)
 	f.convert(threePlusTwo)
 	f.pauseRepair()
@@ -261,6 +270,9 @@ func (c countedConn) Read(p []byte) (int, error) {
 }
 
 func TestAReaderInSequenceFetchesADegradedBlockOnce(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow under the race detector")
+	}
 	var received atomic.Int64
 	code := wire.ErasureCode{Data: 6, Parity: 3}
 	f := startCoded(t, code, 4*mib, overTCP, func(config *client.Config) {
