@@ -56,6 +56,9 @@ func (t *Topology) HasBetter(rule FragmentRule, others []*Node, n *Node) bool {
 	return slices.ContainsFunc(t.nodes, func(other *Node) bool { return rule.Drawback(others, other) < drawback })
 }
 
+// NodeCount is how many nodes there are.
+func (t *Topology) NodeCount() int { return len(t.nodes) }
+
 // RackCount is how many racks the nodes are in.
 func (t *Topology) RackCount() int { return len(t.racks) }
 

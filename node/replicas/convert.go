@@ -9,101 +9,6 @@ import (
 	"dfsctl/wire"
 )
 
-// Holdup says why a held block does not have the code, or lack of one, and the tier that its rule wants. It only reads.
-func (m *Map) Holdup(block namespace.BlockInfo) wire.Holdup {
-	if block.Coded() {
-		return m.codedHoldup(m.loadCoded(block))
-	}
-	r := m.load(block.ID, new([usualReplicas]nodeReplica))
-	replicas, _ := m.withPending(&r)
-	goal, c := m.goalOf(block), m.count(block, replicas).class(block)
-	switch {
-	case !goal.Code.IsZero():
-		return m.encodingHoldup(block, goal, replicas)
-	case c == misplaced || c == excess:
-		return m.moveHoldup(block, replicas, c)
-	case goal.Spared == namespace.TooSmall && goal.Due == 0:
-		return wire.TooSmall
-	case goal.Spared == namespace.TooManyCopies && goal.Due == 0:
-		return wire.TooManyCopies
-	case goal.Due != 0:
-		return wire.TooYoung
-	}
-	return ""
-}
-
-func (m *Map) moveHoldup(block namespace.BlockInfo, replicas []nodeReplica, c class) wire.Holdup {
-	if request := m.copyRequest(block, replicas, c); c == misplaced && m.takers(&request) == 0 {
-		return wire.NoRoom
-	}
-	return wire.Waiting
-}
-
-// takers counts the nodes that could be a target now.
-func (m *Map) takers(request *placement.Request) (count int) {
-	for _, n := range m.nodes {
-		count += oneIf(n.enrolled && request.Unfit(&n.Node) == "")
-	}
-	return count
-}
-
-func (m *Map) encodingHoldup(block namespace.BlockInfo, goal namespace.Goal, replicas []nodeReplica) wire.Holdup {
-	if holdup := m.lastingHoldup(block, goal.Code); holdup != "" {
-		return holdup
-	}
-	if m.catalog.CheckCodable(block.Block) != nil {
-		return wire.BeingWritten
-	}
-	if !m.readyToCode(block, replicas) {
-		return wire.Unhealthy
-	}
-	request, rule := encodingRequest(block, goal.Code), placement.FragmentRule{Code: goal.Code}
-	var takers []*placement.Node
-	absent := false
-	for _, n := range m.nodes {
-		if absent = absent || n.enrolled && n.stays() && n.Absent != ""; n.enrolled && request.Unfit(&n.Node) == "" {
-			takers = append(takers, &n.Node)
-		}
-	}
-	switch now := placement.NewTopology(takers); {
-	case now.HasNodesFor(rule.Code) && (now.HasRacksFor(rule.Code) || !m.spansRacks(block)):
-		return wire.Waiting
-	case absent:
-		return wire.TooFewNodes
-	}
-	return wire.NoRoom
-}
-
-func (m *Map) codedHoldup(b *codedBlock) wire.Holdup {
-	c := m.codedClass(b)
-	switch {
-	case m.decoding(b):
-		if request := m.copyRequest(b.BlockInfo, b.copies, under); b.lives((*node).live) == 0 {
-			return wire.Unhealthy
-		} else if len(request.Have)+m.takers(&request) < b.Replication {
-			return wire.NoRoom
-		}
-		return wire.Waiting
-	case !m.keepsCode(b):
-		return m.lastingHoldup(b.BlockInfo, b.goal.Code)
-	case c == misplaced && !m.canMend(b, c):
-		return wire.NoRoom
-	case c == misplaced || c == excess:
-		return wire.Waiting
-	case c != healthy:
-		return wire.Unhealthy
-	}
-	return ""
-}
-
-// canMend reports whether some node could take one of the fragments that a block wants.
-func (m *Map) canMend(b *codedBlock, c class) bool {
-	return slices.ContainsFunc(m.wanting(b, c), func(index int) bool {
-		request := m.fragmentRequest(b, index, c)
-		return m.takers(&request) > 0
-	})
-}
-
 // lastingHoldup says what keeps a block from a code, or from copies, for as long as it and the cluster stay as they are.
 func (m *Map) lastingHoldup(block namespace.BlockInfo, code wire.ErasureCode) wire.Holdup {
 	survives := func(code wire.ErasureCode) int { return cmp.Or(code.Parity, block.Replication-1) }
@@ -112,10 +17,9 @@ func (m *Map) lastingHoldup(block namespace.BlockInfo, code wire.ErasureCode) wi
 		return wire.BeingWritten
 	case survives(code) < min(survives(block.Code), m.catalog.Policy().Replication-1) && m.catalog.Shared(block):
 		return wire.Shared
-	case code.IsZero():
-	case !m.topology.HasNodesFor(code):
+	case !m.topology.HasNodesFor(code), block.Coded() && m.topology.NodeCount() < block.Replication:
 		return wire.TooFewNodes
-	case m.spansRacks(block) && !m.topology.HasRacksFor(code):
+	case !code.IsZero() && m.spansRacks(block) && !m.topology.HasRacksFor(code):
 		return wire.TooFewRacks
 	}
 	return ""

@@ -77,7 +77,7 @@ func (m *Map) obstacle(block namespace.BlockInfo, replicas []nodeReplica) string
 		return obstacle
 	}
 	request := m.copyRequest(block, replicas, class)
-	if m.takers(&request) > 0 {
+	if m.hasTakers(&request, 1) {
 		return ""
 	}
 	reasons, _ := m.reasons(&request)

@@ -1,6 +1,9 @@
 package library
 
 import (
+	"bytes"
+	"fmt"
+	"os"
 	"slices"
 	"testing"
 
@@ -10,8 +13,6 @@ import (
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
-
-var movedCode = wire.ErasureCode{Data: 3, Parity: 2}
 
 func codeAnySize(policy *wire.Policy) { policy.CodeMinSize = 1 }
 
@@ -49,15 +50,15 @@ func TestLostFragmentsAreRebuiltAndAChangedCodeIsFollowed(t *testing.T) {
 	c, u := start(t, cluster.Options{DataNodes: 6, Policy: func(p *wire.Policy) { codeAnySize(p); quickDeath(p) }})
 	data := random(mib + 5000)
 	u.put("/f", data)
-	u.ruleCode(movedCode)
-	first := u.awaitStored(c, "/f", movedCode)[0]
+	u.ruleCode(threePlusTwo)
+	first := u.awaitStored(c, "/f", threePlusTwo)[0]
 	lost := fragmentHolder(c, first, 0)
 	lost.Kill()
 	c.Await("the death", func() bool { return hasProblem(c, wire.CodeNodeDead) })
-	u.awaitStored(c, "/f", movedCode)
+	u.awaitStored(c, "/f", threePlusTwo)
 	lost.Start()
 	c.AwaitReady()
-	u.awaitStored(c, "/f", movedCode)
+	u.awaitStored(c, "/f", threePlusTwo)
 	u.wantContent("/f", data)
 	for _, code := range []wire.ErasureCode{{Data: 4, Parity: 2}, {}} {
 		u.ruleCode(code)
@@ -70,8 +71,8 @@ func TestAReportedFragmentIsRebuiltInPlace(t *testing.T) {
 	c, u := start(t, cluster.Options{DataNodes: 5, Policy: func(p *wire.Policy) { p.BlockSize = 4 * mib }})
 	data := random(4 * mib)
 	u.put("/f", data)
-	u.ruleCode(movedCode)
-	block := u.awaitStored(c, "/f", movedCode)[0]
+	u.ruleCode(threePlusTwo)
+	block := u.awaitStored(c, "/f", threePlusTwo)[0]
 	holder, id := fragmentHolder(c, block, 4), block.Coded.Coding.Fragment(4).ID
 	sound, err := disk.ReadFile(holder.Disk, holder.BlockFile(id))
 	check(t, err)
@@ -83,7 +84,30 @@ func TestAReportedFragmentIsRebuiltInPlace(t *testing.T) {
 			now, err := disk.ReadFile(holder.Disk, holder.BlockFile(id))
 			return err == nil && slices.Equal(now, sound)
 		})
-		u.awaitStored(c, "/f", movedCode)
+		u.awaitStored(c, "/f", threePlusTwo)
+	}
+}
+
+func TestAFragmentThatOnlyTheLoggedCRCShowsWrongIsReplaced(t *testing.T) {
+	f := startCoded(t, threePlusTwo, 4*mib)
+	f.convert(threePlusTwo)
+	whole := f.lacking()
+	path := f.holder(3).BlockFile(whole.Coded.Coding.Fragment(3).ID)
+	metaPath := fmt.Sprintf("%s_%d.meta", path, wire.FragmentStamp)
+	data, err := os.ReadFile(path)
+	check(t, err)
+	meta, err := os.ReadFile(metaPath)
+	check(t, err)
+	checksum := func() []byte { return wire.Checksums{}.Add(wire.CRCOf(data[:wire.ChunkSize])) }
+	before := checksum()
+	data[0]++
+	check(t, os.WriteFile(path, data, 0))
+	check(t, os.WriteFile(metaPath, bytes.Replace(meta, before, checksum(), 1), 0))
+	_, err = client.Query(f.ctx, f.Client.Client, wire.ReportBad, &wire.ReportBadRequest{Token: whole.Token, Node: f.holder(3).Name})
+	check(t, err)
+	f.cluster.Await("the rebuild", func() bool { return f.cluster.Status().Blocks.UnderReplicated == 0 })
+	if wrong, err := f.CheckParity(f.ctx, whole); err != nil || len(wrong) > 0 {
+		t.Fatalf("the check of parity finds fragments %v wrong: %v", wrong, err)
 	}
 }
 
@@ -93,7 +117,7 @@ func TestFailedCodingsLeaveNothingBehindAcrossAFailover(t *testing.T) {
 	u.putWith("/f", data, on("dn1", "dn2", "dn3"))
 	c.AwaitMembers()
 	mend := c.Network.Break(cluster.Freeze, "nn1", "dn5") // which stores its fragment, and cannot be asked to verify it
-	u.ruleCode(movedCode)
+	u.ruleCode(threePlusTwo)
 	c.Await("a coding to get stuck", func() bool {
 		node, err := u.NodeNamed(u.ctx, "dn5")
 		return err == nil && node.Blocks > 0
@@ -104,7 +128,7 @@ func TestFailedCodingsLeaveNothingBehindAcrossAFailover(t *testing.T) {
 	_, _, err := u.Failover(u.ctx, wire.FailoverRequest{})
 	check(t, err)
 	mend()
-	u.awaitStored(c, "/f", movedCode)
+	u.awaitStored(c, "/f", threePlusTwo)
 	u.wantContent("/f", data)
 	pool := newPool(t, person(c, "ann"))
 	c.Await("the standby to locate the fragments", func() bool {
@@ -117,20 +141,20 @@ func TestARestoreFromBeforeCodingNeedsNoOperator(t *testing.T) {
 	c, u := start(t, cluster.Options{DataNodes: 5, Policy: codeAnySize})
 	data, later := random(mib+5000), random(70*kib)
 	u.put("/f", data)
-	u.ruleCode(movedCode)
-	u.awaitStored(c, "/f", movedCode)
+	u.ruleCode(threePlusTwo)
+	u.awaitStored(c, "/f", threePlusTwo)
 	coded := u.backUp()
 	u.ruleCode(wire.ErasureCode{})
 	u.awaitStored(c, "/f", wire.ErasureCode{})
 
 	u = restoreBackup(t, c, coded) // which expects fragments, and finds copies
 	u.wantContent("/f", data)
-	u.awaitStored(c, "/f", movedCode)
+	u.awaitStored(c, "/f", threePlusTwo)
 	u.ruleCode(wire.ErasureCode{})
 	u.awaitStored(c, "/f", wire.ErasureCode{})
 	copies := u.backUp()
-	u.ruleCode(movedCode)
-	u.awaitStored(c, "/f", movedCode)
+	u.ruleCode(threePlusTwo)
+	u.awaitStored(c, "/f", threePlusTwo)
 	u.put("/later", later)
 	c.Await("the later file to be coded", func() bool {
 		b := u.blocks("/later")[0]
