@@ -31,6 +31,8 @@ type Options struct {
 	FenceCommand string
 	// Racks are taken by the DataNodes in turn.
 	Racks int
+	// Tiers are those of the first DataNodes.
+	Tiers []wire.Tier
 	// RealDisks are temporary folders. They allow direct reads, but no power cut.
 	RealDisks bool
 	// Folders keeps each name's credentials in a folder, from which a node reads them whenever it starts.
@@ -105,6 +107,9 @@ func Start(t testing.TB, options Options) *Cluster {
 func (c *Cluster) AddDataNode() *Node {
 	n := c.newNode(wire.NodeName(fmt.Sprintf("dn%d", len(c.DataNodes)+1)))
 	nameNodes := c.NameNodeAddresses()
+	if i := len(c.DataNodes); i < len(c.options.Tiers) {
+		n.Tier = c.options.Tiers[i]
+	}
 	rack := fmt.Sprintf("/rack%d", len(c.DataNodes)%max(c.options.Racks, 1)+1)
 	credentials := c.loader(wire.Identity{Name: string(n.Name), Role: wire.RoleDataNode})
 	volumes := []string{n.Dir}

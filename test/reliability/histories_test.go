@@ -23,9 +23,11 @@ import (
 
 // histories is a cluster, and all that it has acknowledged in any of its histories.
 type histories struct {
-	t       *testing.T
-	rng     *rand.Rand
-	level   wire.Level
+	t     *testing.T
+	rng   *rand.Rand
+	level wire.Level
+	// coded has the files' code change between the writes.
+	coded   bool
 	cluster *cluster.Cluster
 	dfs     *client.Client
 	story   []string
@@ -56,6 +58,7 @@ func newHistories(t *testing.T, seed uint64) *histories {
 	if seed%4 == 0 {
 		h.level = wire.Level1
 	}
+	h.coded = seed%2 == 1
 	var log bytes.Buffer
 	t.Cleanup(func() {
 		if t.Failed() || testing.Verbose() {
@@ -69,6 +72,9 @@ func newHistories(t *testing.T, seed uint64) *histories {
 		DataNodes: 3 + h.rng.IntN(3), Level: h.level, Log: slog.New(slog.NewTextHandler(&log, nil)),
 		Memory: memnet.New(rand.New(rand.NewPCG(seed, 1)), time.Millisecond),
 		Policy: func(p *wire.Policy) {
+			if h.coded {
+				p.CodeMinSize = 1
+			}
 			p.Heartbeat, p.LateAfter, p.DeadAfter = 500*time.Millisecond, lateAfter, lateAfter+time.Second
 		},
 	}
@@ -121,6 +127,17 @@ func (h *histories) work() {
 		}()
 	}
 	h.write()
+	if h.coded {
+		h.changeCode()
+	}
+}
+
+// changeCode leaves the conversion any share of the time that it takes.
+func (h *histories) changeCode() {
+	code := []wire.ErasureCode{{}, {Data: 2, Parity: 1}, {Data: 2, Parity: 1}, {Data: 2, Parity: 2}}[h.rng.IntN(4)]
+	h.note("the code is set to %v", code)
+	h.must(h.dfs.SetStorage(h.t.Context(), "/", wire.StorageRule{Storage: wire.Storage{Code: code}, Fields: wire.StorageCode}))
+	time.Sleep(time.Duration(h.rng.Int64N(int64(time.Second))))
 }
 
 // write appends to two files, and may make another.

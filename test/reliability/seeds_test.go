@@ -42,7 +42,7 @@ const (
 
 // tally counts what the seeds have done.
 type tally struct {
-	seeds, faults, calls, inDoubt, written int64
+	seeds, faults, calls, inDoubt, written, coded int64
 	// unproven are the kinds of call that have succeeded in no seed.
 	unproven []string
 }
@@ -52,7 +52,7 @@ func (all *tally) add(plan faults.Plan, work *workload.Workload) {
 	if all.seeds > 0 {
 		unproven = slices.DeleteFunc(unproven, func(verb string) bool { return !slices.Contains(all.unproven, verb) })
 	}
-	*all = tally{all.seeds + 1, all.faults + int64(plan.Events()), all.calls + done.Calls, all.inDoubt + done.InDoubt, all.written + done.Written, unproven}
+	*all = tally{all.seeds + 1, all.faults + int64(plan.Events()), all.calls + done.Calls, all.inDoubt + done.InDoubt, all.written + done.Written, all.coded + done.Coded, unproven}
 }
 
 func TestSeeds(t *testing.T) {
@@ -71,6 +71,9 @@ func TestSeeds(t *testing.T) {
 	t.Logf("%+v", all)
 	if all.seeds >= enoughSeeds && len(all.unproven) > 0 {
 		t.Errorf("these calls never succeeded, so nothing was checked of them: %v", all.unproven)
+	}
+	if all.seeds >= enoughSeeds && all.coded == 0 {
+		t.Error("no block was coded")
 	}
 	if len(failed) > 0 {
 		t.Errorf("%d of %d seeds failed: %v", len(failed), *seeds, failed)
@@ -115,11 +118,10 @@ func run(t *testing.T, seed uint64, all *tally) {
 	striking.Go(func() { scheduler.Run(t.Context()) })
 	err := work.Run(t.Context(), plan.Period)
 	striking.Wait()
-	done := work.Totals()
-	all.add(plan, work)
 	if err = cmp.Or(err, work.Check(t.Context())); err == nil && seed%4 == 0 { // it costs as much as Check, and adds less
 		err = work.Finish(t.Context())
 	}
+	all.add(plan, work)
 	for _, err := range []error{err, scheduler.Check(t.Context())} {
 		if err != nil {
 			t.Error(err)
@@ -132,7 +134,7 @@ func run(t *testing.T, seed uint64, all *tally) {
 		t.Errorf("%d connections were never closed", open)
 	}
 	if t.Failed() || testing.Verbose() {
-		t.Logf("%+v\nthe faults: %v", done, scheduler)
+		t.Logf("%+v\nthe faults: %v", work.Totals(), scheduler)
 	}
 }
 
@@ -144,7 +146,8 @@ func newWorkload(c *cluster.Cluster, plan faults.Plan, seed uint64) (*workload.W
 	}
 	nameNodes, credentials := c.NameNodeAddresses(), c.Credentials(wire.Identity{Name: "admin", Role: wire.RoleAdmin})
 	return workload.New(workload.Config{
-		Seed: seed, Guest: c.Credentials(workload.Guest), Writers: writers, Pause: plan.Period / 45, LargeEvery: 40, Patience: 3 * time.Minute,
+		Seed: seed, Guest: c.Credentials(workload.Guest), Writers: writers, Codes: plan.Codes, Tiers: append(slices.Clone(plan.Cluster.Tiers), wire.DefaultTier),
+		Pause: plan.Period / 45, LargeEvery: 40, Patience: 3 * time.Minute,
 		Connect: func(number int) client.Config {
 			return client.Config{NameNodes: nameNodes, Credentials: credentials, Timeout: plan.Timeout, Dial: plan.Cluster.Memory.Dialer(names[number])}
 		},

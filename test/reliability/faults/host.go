@@ -8,6 +8,7 @@ import (
 
 	"dfsctl/node/disk"
 	"dfsctl/test/cluster"
+	"dfsctl/wire"
 	"dfsctl/wire/gate"
 )
 
@@ -43,6 +44,8 @@ type ailment struct {
 	// failing is the share of the operations in ops that fail.
 	failing float64
 	ops     []disk.Op
+	// miswrites are the lengths of the files in which a bit flips when they are synced.
+	miswrites []int64
 }
 
 // trigger fires at the start of a change to a disk, after so many others.
@@ -74,8 +77,8 @@ func (h *host) mount() {
 	}
 	h.disk = mounted
 	mounted.SetCapacity(capacity)
-	mounted.SetHook(func(op disk.Op, _ string) error {
-		delay, err := h.judge(mounted, op)
+	mounted.SetHook(func(op disk.Op, path string) error {
+		delay, err := h.judge(mounted, op, path)
 		time.Sleep(delay)
 		return err
 	})
@@ -88,7 +91,7 @@ func (h *host) unmount() {
 }
 
 // judge says how long an operation takes, and whether it fails.
-func (h *host) judge(on *disk.Fake, op disk.Op) (delay time.Duration, err error) {
+func (h *host) judge(on *disk.Fake, op disk.Op, path string) (delay time.Duration, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if on != h.disk {
@@ -101,6 +104,9 @@ func (h *host) judge(on *disk.Fake, op disk.Op) (delay time.Duration, err error)
 	for _, a := range h.ailments {
 		if syncs && a.slowness > 0 {
 			delay += time.Duration(h.dice.Int64N(int64(a.slowness)))
+		}
+		if op == disk.OpSync && a.miswrites != nil && slices.Contains(a.miswrites, on.Files()[path]) {
+			_ = on.Rot(path, h.dice.Int64N(8*wire.MinBlockSize)) // it may have been removed
 		}
 		if slices.Contains(a.ops, op) && h.dice.Float64() < a.failing {
 			err = syscall.EIO

@@ -93,15 +93,30 @@ func (f *fault) rotAllButOne() {
 	if _, err := f.operator.Put(f.ctx, name, bytes.NewReader(data), options); err != nil {
 		return
 	}
-	f.mu.Lock()
-	f.files[name] = data
-	f.mu.Unlock()
+	f.keep(name, data)
 	time.Sleep(f.lasts / 4)
 	_, blocks, err := f.operator.Locations(f.ctx, name)
 	if err != nil || len(blocks[0].Replicas) != 3 || !f.flipInAllBut(pick(f.dice, blocks[0].Replicas).Name, blocks[0].Block.ID) {
 		return
 	}
 	f.note("the replication of %s is set to 2: %v", name, f.operator.SetAttributes(f.ctx, name, wire.Attributes{Replication: 2}))
+}
+
+// keep has one of the scheduler's own files checked at the end.
+func (s *Scheduler) keep(name string, data []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.files[name] = data
+}
+
+// fileOf returns the path of the host's replica, or "" if it has none outside a pack. The caller holds the gate.
+func (h *host) fileOf(id wire.BlockID) string {
+	for name := range h.Fake().Files() {
+		if path.Base(name) == id.String() {
+			return name
+		}
+	}
+	return ""
 }
 
 // flipInAllBut does nothing unless the disks hold just three copies. With more, the spared one may be on its way out.
@@ -112,10 +127,8 @@ func (f *fault) flipInAllBut(spared wire.NodeName, id wire.BlockID) bool {
 		defer h.gate.Unlock()
 	}
 	for _, h := range f.dataNodes {
-		for name := range h.Fake().Files() {
-			if path.Base(name) == id.String() {
-				copies[h] = name
-			}
+		if name := h.fileOf(id); name != "" {
+			copies[h] = name
 		}
 	}
 	if len(copies) != 3 || copies[f.named(spared)] == "" {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"dfsctl/test/reliability/workload"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -29,8 +30,13 @@ func (f *fault) checkpoint() {
 // finalize raises a cluster that began at the first format level.
 func (f *fault) finalize() {
 	f.insist("finalize the upgrade", func() error {
-		_, err := f.operator.FinalizeUpgrade(f.ctx)
-		return err
+		if _, err := f.operator.FinalizeUpgrade(f.ctx); err != nil {
+			return err
+		}
+		return f.operator.UpdatePolicy(f.ctx, func(p *wire.Policy) error {
+			p.CodeMinSize = workload.LeastCoded
+			return nil
+		})
 	})
 	f.note("the upgrade is finalized")
 }

@@ -4,7 +4,8 @@
 // failing disks, network faults and clock jumps may come at once. What destroys synced bytes has a budget:
 //
 //   - Either one DataNode may rot and lose its disk, again and again, or the scheduler's own files may
-//     rot on all their holders but one. A run never has both, so every block keeps a good copy.
+//     rot on all their holders but one, or in as many fragments as they have parity. A run never has both,
+//     so every block keeps a good copy or enough fragments.
 //   - One member at a time may lose its directory, if there are three voters. It is then replaced.
 package faults
 
@@ -18,6 +19,7 @@ import (
 
 	"dfsctl/test/cluster"
 	"dfsctl/test/cluster/memnet"
+	"dfsctl/test/reliability/workload"
 	"dfsctl/wire"
 )
 
@@ -29,6 +31,8 @@ type Plan struct {
 	Period time.Duration
 	// Timeout is the clients'.
 	Timeout time.Duration
+	// Codes are for the workload's directories. The first, if there is any, fits the cluster.
+	Codes []wire.ErasureCode
 
 	seed              uint64
 	policy            wire.Policy
@@ -111,8 +115,42 @@ func NewPlan(seed uint64) Plan {
 		p.Cluster.Level = wire.Level1
 		p.events = append(p.events, event{kind{strike: (*fault).finalize}, time.Duration(d.Int64N(int64(p.Period / 2))), 0, d.Uint64()})
 	}
+	if seed%2 == 0 {
+		p.useCodes(d)
+	}
 	slices.SortFunc(p.events, func(a, b event) int { return cmp.Compare(a.at, b.at) })
 	return p
+}
+
+// useCodes gives the plan codes, of which not all need fit, often a second tier, and a fault for fragments if the budget is the scheduler's.
+func (p *Plan) useCodes(d dice) {
+	c := &p.Cluster
+	if c.DataNodes == 3 && c.Racks == 2 { // no code could outlast the larger rack
+		c.DataNodes++
+	}
+	racks := map[string]int{}
+	for i := range c.DataNodes {
+		racks[fmt.Sprint(i%c.Racks)]++
+	}
+	for _, code := range []wire.ErasureCode{{Data: 2, Parity: 1}, {Data: 2, Parity: 2}, {Data: 3, Parity: 1}, {Data: 3, Parity: 2}} {
+		if workload.Fits(code, racks) || len(p.Codes) > 0 && d.oneIn(3) {
+			p.Codes = append(p.Codes, code)
+		}
+	}
+	if d.oneIn(2) {
+		c.Tiers = slices.Repeat([]wire.Tier{"archive"}, 1+d.IntN(c.DataNodes-1))
+	}
+	if c.Level == wire.Level1 {
+		return // finalize sets the least size
+	}
+	p.policy.CodeMinSize = workload.LeastCoded
+	if p.rotten == "" {
+		strike := (*fault).miswriteFragments
+		if p.ownCode().Fragments() < c.DataNodes && !d.oneIn(3) {
+			strike = (*fault).duplicateFragment
+		}
+		p.events = append(p.events, event{kind{strike: strike}, time.Duration(d.Int64N(int64(p.Period))), p.Period / 5, d.Uint64()})
+	}
 }
 
 func (d dice) policy() wire.Policy {
@@ -135,8 +173,8 @@ func (p Plan) Events() int { return len(p.events) }
 
 func (p Plan) String() string {
 	c := p.Cluster
-	return fmt.Sprintf("%d NameNodes, %d JournalNodes, %d DataNodes with %d volumes in %d racks; latency %v, sync %v, timeout %v; %+v",
-		1+c.Standbys, c.JournalNodes, c.DataNodes, c.Volumes, c.Racks, p.latency, p.syncTime, p.Timeout, p.policy)
+	return fmt.Sprintf("%d NameNodes, %d JournalNodes, %d DataNodes with %d volumes in %d racks; latency %v, sync %v, timeout %v, codes %v, tiers %v; %+v",
+		1+c.Standbys, c.JournalNodes, c.DataNodes, c.Volumes, c.Racks, p.latency, p.syncTime, p.Timeout, p.Codes, c.Tiers, p.policy)
 }
 
 type dice struct{ *rand.Rand }

@@ -21,16 +21,17 @@ import (
 
 // policy makes deaths, lapses, checkpoints, scans and new keys all happen within a round.
 var policy = []string{
-	"heartbeat=250ms", "late_after=1s", "dead_after=3s", "lease_soft=2s", "lease_hard=4s",
+	"block_size=1MiB", "heartbeat=250ms", "late_after=1s", "dead_after=3s", "lease_soft=2s", "lease_hard=4s",
 	"checkpoint_txns=300", "retain_txns=20", "scan_period=1m", "token_life=10s", "token_key_period=20s",
 }
 
-// cluster is three NameNodes, and five DataNodes in two racks.
+// cluster is three NameNodes, five DataNodes in two racks, and a gateway.
 type cluster struct {
 	t                    *testing.T
 	dir                  string
 	network              *network
 	nameNodes, dataNodes []*node
+	gateway              *gateway
 	credentials, guest   *wire.Credentials
 }
 
@@ -53,6 +54,7 @@ func startCluster(ctx context.Context, t *testing.T) *cluster {
 	for i := range 5 {
 		c.dataNodes = append(c.dataNodes, c.newNode("datanode", fmt.Sprint("dn", i+1), fmt.Sprint("rack=/rack", i%2+1)))
 	}
+	c.gateway = c.newGateway()
 	c.setUp()
 	return c
 }
@@ -62,6 +64,7 @@ func (c *cluster) setUp() {
 	c.dfsctl("cert init --ca ca", "namenodes="+strings.Join(c.addresses(), ","))
 	c.dfsctl("cert issue user admin --admin --ca ca --out admin")
 	c.dfsctl("cert issue user " + workload.Guest.Name + " --ca ca --out guest")
+	c.dfsctl("cert issue gateway gw1 --host localhost --ca ca --out gw1", c.gateway.settings...)
 	for _, n := range c.nodes() {
 		c.dfsctl(fmt.Sprintf("cert issue %s %s --ca ca --out %[2]s", n.role, n.name), n.settings...)
 	}
@@ -84,6 +87,8 @@ func (c *cluster) setUp() {
 	admin, err := client.New(c.clientConfig(0))
 	must(c.t, err)
 	defer admin.Close()
+	c.gateway.token, _, err = admin.IssueSigningToken(c.t.Context(), wire.TokenHolder{User: "admin", Admin: true}, 1000*time.Hour)
+	must(c.t, err)
 	// A cluster that has known only one DataNode promises only one copy.
 	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
 		if nodes, err := admin.AllNodes(c.t.Context()); len(nodes) == len(c.dataNodes) {
@@ -138,7 +143,7 @@ func (c *cluster) active(ctx context.Context, otherwise *node) *node {
 	return otherwise
 }
 
-func (c *cluster) killAll() { kill(c.nodes()...) }
+func (c *cluster) killAll() { kill(append(c.nodes(), c.gateway.node)...) }
 
 // stored is the size of all the nodes' files, logs included.
 func (c *cluster) stored() (total int64) {

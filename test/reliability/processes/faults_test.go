@@ -28,6 +28,7 @@ var (
 		{"kill one", (*saboteur).killOne},
 		{"kill several", (*saboteur).killSeveral},
 		{"kill all", (*saboteur).killEveryone},
+		{"kill the gateway", (*saboteur).killGateway},
 		{"freeze", (*saboteur).freeze},
 		{"damage in use", (*saboteur).damageInUse},
 		{"damage at rest", (*saboteur).damageAtRest},
@@ -142,6 +143,10 @@ func (s *saboteur) killSeveral(_ context.Context, random *rand.Rand) (string, fu
 
 func (s *saboteur) killEveryone(context.Context, *rand.Rand) (string, func()) {
 	return killFor(s.nodes()...)
+}
+
+func (s *saboteur) killGateway(context.Context, *rand.Rand) (string, func()) {
+	return killFor(s.gateway.node)
 }
 
 func (s *saboteur) freeze(ctx context.Context, random *rand.Rand) (string, func()) {

@@ -24,6 +24,8 @@ var (
 
 const (
 	longestRound = 30 * time.Second
+	// longEnough gives every kind of call its chance to succeed.
+	longEnough = 2 * time.Minute
 	// patience is how long the cluster may take to recover. TCP alone can need half a minute after a partition.
 	patience = 2 * time.Minute
 )
@@ -35,7 +37,7 @@ func TestNothingIsLost(t *testing.T) {
 		t.Fatalf("-duration %v needs a longer -timeout, such as 0: the test stops by itself", *duration)
 	}
 	c := startCluster(ctx, t)
-	w := workload.New(workload.Config{Seed: *seed, Connect: c.clientConfig, Guest: c.guest, Writers: 4, Pause: 50 * time.Millisecond, Patience: patience})
+	w := workload.New(workload.Config{Seed: *seed, Connect: c.clientConfig, Guest: c.guest, Gateway: c.gateway, Writers: 4, Pause: 50 * time.Millisecond, Patience: patience})
 	s := &saboteur{cluster: c, random: rand.New(rand.NewPCG(*seed, 0)), done: map[string]int{}}
 	began, mostStored := time.Now(), int64(0)
 	for time.Since(began) < *duration {
@@ -52,6 +54,11 @@ func TestNothingIsLost(t *testing.T) {
 	if totals := w.Totals(); totals.Written == 0 || totals.Read == 0 || s.count() == 0 {
 		t.Errorf("too little happened to prove anything: %d faults, %+v", s.count(), totals)
 	}
+	if unproven := w.Unproven(); len(unproven) > 0 && *duration >= longEnough {
+		t.Errorf("these calls never succeeded, so nothing was checked of them: %v", unproven)
+	} else {
+		t.Logf("calls that never succeeded: %v", unproven)
+	}
 	c.killAll()
 	t.Logf("seed %d: %d faults in %v: %v", *seed, s.count(), time.Since(began).Round(time.Second), s.done)
 	t.Logf("used %v of CPU, and at most %d MiB of disk", cpuTime(t).Round(time.Second), mostStored>>20)
@@ -59,6 +66,8 @@ func TestNothingIsLost(t *testing.T) {
 
 func round(ctx context.Context, t *testing.T, w *workload.Workload, s *saboteur, period time.Duration) {
 	ctx, cancel := context.WithCancel(ctx)
+	s.gateway.start()
+	defer kill(s.gateway.node) // so that what it has begun and not finished must be cleared away
 	var working sync.WaitGroup
 	defer working.Wait()
 	defer cancel()

@@ -86,6 +86,11 @@ func (a *actor) change(ctx context.Context, in *arena, c call) *call {
 			return a.client.ModifyACL(ctx, in.dir, wire.ACL{{Kind: wire.ACLUser, Name: Guest.Name}})
 		case admit:
 			return a.client.RemoveACL(ctx, in.dir)
+		case setStorage:
+			if c.rule.Fields == 0 {
+				return a.client.ClearStorage(ctx, in.dir, wire.AllStorageFields)
+			}
+			return a.client.SetStorage(ctx, in.dir, c.rule)
 		case limit:
 			return a.client.SetGuard(ctx, wire.SetGuardRequest{Path: in.dir, Names: &c.size})
 		case setReplication:
@@ -161,22 +166,35 @@ func (a *actor) list(ctx context.Context, in *arena, v view) *call {
 // read reads a file from a share of its size on.
 func (a *actor) read(ctx context.Context, in *arena, v view, n name, skip float64) *call {
 	return a.do(in, call{verb: read, view: v, name: n}, func(c *call) error {
-		r, err := a.client.Open(ctx, a.pathOf(in, v, n))
+		r, err := a.open(ctx, in, c)
 		if err != nil {
 			return err
 		}
 		defer r.Close()
-		c.end = a.clock.Add(1) // a reader sees the file as it was when opened
-		size := r.Status().Size
-		c.seen[n], c.got.offset = sightOf(r.Status()), int64(skip*float64(size))
-		if _, err := r.Seek(c.got.offset, io.SeekStart); err != nil {
-			return err
+		if c.got.offset = int64(skip * float64(r.Status().Size)); a.round != nil && a.oneIn(3) {
+			a.pause(ctx) // for its blocks to be cut, replaced, coded or moved meanwhile
 		}
-		if _, c.cutShort = r.WriteTo(&c.got); c.cutShort == nil && c.got.offset+c.got.length != size {
-			return wire.Invalid.Errorf("the read ended without an error after %d of %d bytes", c.got.offset+c.got.length, size)
-		}
-		return nil
+		return c.drain(r)
 	})
+}
+
+func (a *actor) open(ctx context.Context, in *arena, c *call) (*client.Reader, error) {
+	r, err := a.client.Open(ctx, a.pathOf(in, c.view, c.name))
+	if err == nil {
+		c.end, c.seen[c.name] = a.clock.Add(1), sightOf(r.Status()) // a reader sees the file as it was when opened
+	}
+	return r, err
+}
+
+// drain reads the rest of the call's file, from the offset that it has.
+func (c *call) drain(r *client.Reader) error {
+	if _, err := r.Seek(c.got.offset, io.SeekStart); err != nil {
+		return err
+	}
+	if _, c.cutShort = r.WriteTo(&c.got); c.cutShort == nil && c.got.offset+c.got.length != r.Status().Size {
+		return wire.Invalid.Errorf("the read ended without an error after %d of %d bytes", c.got.offset+c.got.length, r.Status().Size)
+	}
+	return nil
 }
 
 // arenaOf returns owner's current arena, which it makes if need be, or nil if the cluster does not let it.
@@ -196,5 +214,8 @@ func (a *actor) arenaOf(ctx context.Context, owner int) *arena {
 		return a.round.arenaOf(shared) // another writer was quicker
 	}
 	a.round.add(owner, in)
+	if owner != shared && len(a.config.Codes) > 0 {
+		a.store(ctx, in)
+	}
 	return in
 }

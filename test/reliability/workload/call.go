@@ -29,6 +29,7 @@ const (
 	bar            verb = "bar"     // gives the arena an ACL that keeps the guest out
 	admit          verb = "admit"   // removes that ACL
 	limit          verb = "limit"   // sets the arena's quota to size names
+	setStorage     verb = "storage" // sets the fields that its rule has, and without any clears them all
 	stat           verb = "stat"
 	peek           verb = "peek" // a stat at one NameNode, which is most often a standby
 	summarize      verb = "du"
@@ -38,14 +39,14 @@ const (
 
 var verbs = []verb{
 	mkdir, put, create, reopen, synced, rewrite, truncate, concat, rename, remove, setReplication, snapshot, dropSnapshot,
-	restore, bar, admit, limit, stat, peek, summarize, list, read,
+	restore, bar, admit, limit, setStorage, stat, peek, summarize, list, read,
 }
 
 func (v verb) looks() bool { return v == stat || v == peek || v == summarize || v == list || v == read }
 
 // named reports whether the verb is about an entry, and not about the whole arena.
 func (v verb) named() bool {
-	return !slices.Contains([]verb{list, summarize, snapshot, dropSnapshot, bar, admit, limit}, v)
+	return !slices.Contains([]verb{list, summarize, snapshot, dropSnapshot, bar, admit, limit, setStorage}, v)
 }
 
 // name is one of the few entries of an arena.
@@ -94,10 +95,13 @@ type call struct {
 	piece       piece
 	size        int64
 	replication int
+	rule        wire.StorageRule
 	// kept has a delete or truncate use the trash, for a restore to come.
 	kept bool
 	// guest says that the caller is no administrator.
 	guest bool
+	// gateway says that the call went through one. A read then sees only a size.
+	gateway bool
 
 	err  error
 	item wire.TrashID
@@ -127,7 +131,7 @@ func (c *call) fate() fate {
 	}
 	switch wire.KindOf(c.err) {
 	case wire.NoAnswer, wire.Failed:
-		if c.verb.looks() || c.verb == reopen {
+		if c.verb.looks() || c.verb == reopen || c.verb == setStorage {
 			return refused
 		}
 		return inDoubt
@@ -141,6 +145,16 @@ func (c *call) fate() fate {
 	}
 	return answered
 }
+
+// kind names the call among those that a run should prove.
+func (c *call) kind() string {
+	if c.gateway {
+		return string(c.verb) + throughGateway
+	}
+	return string(c.verb)
+}
+
+const throughGateway = " through the gateway"
 
 func (c *call) String() string {
 	return fmt.Sprintf("%9.3fs to %9.3fs  client %d  %s: %s", c.from.Seconds(), c.to.Seconds(), c.client, c.request(), c.outcome())
@@ -164,6 +178,8 @@ func (c *call) request() string {
 		add("%d bytes at %d", c.piece.length, c.size)
 	case synced, truncate, limit:
 		add("to %d", c.size)
+	case setStorage:
+		add("[%s]", c.rule.Summary())
 	case setReplication:
 		add("to %d", c.replication)
 	}
@@ -172,6 +188,9 @@ func (c *call) request() string {
 	}
 	if c.kept {
 		add("into the trash")
+	}
+	if c.gateway {
+		add("through the gateway")
 	}
 	if c.guest {
 		add("as the guest")

@@ -126,7 +126,10 @@ func (c *checker) awaitHealth(ctx context.Context) error {
 		if err := c.reread(ctx, s); err != nil {
 			return err
 		}
-		return s.judge()
+		if err = s.judge(); err == nil {
+			c.countCoded(s)
+		}
+		return err
 	})
 	if err != nil {
 		return err
@@ -142,6 +145,16 @@ func (c *checker) awaitHealth(ctx context.Context) error {
 		return err
 	})
 	return cmp.Or(err, judgeHashes(compared))
+}
+
+func (c *checker) countCoded(s *survey) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, b := range s.blocks {
+		if b.Coding != nil {
+			c.totals.Coded++
+		}
+	}
 }
 
 // awaitWrite stores a file through a pipeline. Nothing else would notice a cluster that refuses every write.

@@ -68,6 +68,7 @@ func (s state) step(c *call, bytes pool) (bool, state) {
 		want = s.summarize(c.sum)
 	case bar, admit:
 		s.barred[live] = c.verb == bar
+	case setStorage:
 	case limit:
 		s.quota = c.size
 	case snapshot, dropSnapshot:
@@ -111,13 +112,16 @@ func (s *state) look(c *call, bytes pool) wire.Kind {
 	switch {
 	case c.guest && (s.barred[live] || s.barred[c.view]):
 		return wire.Denied
-	case c.view != live && !s.taken[c.view], c.verb != list && !e.exists:
+	case c.view != live && !s.taken[c.view], c.verb != list && !e.exists, c.gateway && e.dir:
 		return wire.NotFound
 	case c.verb == read && e.dir:
 		return wire.IsDirectory
 	}
-	for n := range name(names) {
-		if (c.verb == list || n == c.name) && !entries[n].observe(c.seen[n], c.view) {
+	for n, seen := range c.seen {
+		if c.gateway {
+			seen.replication = e.replication
+		}
+		if (c.verb == list || name(n) == c.name) && !entries[n].observe(seen, c.view) {
 			return impossible
 		}
 	}

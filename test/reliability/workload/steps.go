@@ -53,7 +53,9 @@ func (a *actor) step(ctx context.Context) {
 		}
 	case choice < 17:
 		if in := a.arenaOf(ctx, a.number); in != nil {
-			a.write(ctx, in)
+			if a.write(ctx, in); len(a.config.Codes) > 0 && a.oneIn(5) {
+				a.store(ctx, in)
+			}
 		}
 	case choice < 18:
 		if in := a.round.pick(a.random); in != nil {
@@ -142,8 +144,11 @@ func (a *actor) write(ctx context.Context, in *arena) {
 	case in.trashed != nil && in.trashed.item != 0 && a.oneIn(2):
 		a.undo(ctx, in)
 	case choice < 3, !file.exists && choice < 8:
-		fresh.verb = put
-		a.change(ctx, in, fresh)
+		if fresh.verb = put; a.usesGateway() {
+			a.upload(ctx, in, fresh)
+		} else {
+			a.change(ctx, in, fresh)
+		}
 	case choice < 4, !file.exists:
 		fresh.verb = create
 		a.stream(ctx, in, fresh)
@@ -184,6 +189,8 @@ func (a *actor) look(ctx context.Context, in *arena) {
 		a.summarize(ctx, in)
 	case choice < 3:
 		a.list(ctx, in, v)
+	case a.usesGateway():
+		a.download(ctx, in, v, a.anyName())
 	default:
 		a.read(ctx, in, v, a.anyName(), max(2*a.random.Float64()-1, 0))
 	}

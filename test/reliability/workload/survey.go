@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ type survey struct {
 	// rounds are the directories that are there, and kept those that may be.
 	rounds, kept []string
 	blocks       map[wire.BlockID]heldBlock
+	leastCoded   int64
 }
 
 // heldBlock is a block that a file or a snapshot has.
@@ -26,6 +28,9 @@ type heldBlock struct {
 	wire.CheckedBlock
 	path   string
 	wanted int
+	// rule is nil if only snapshots have the block, or the workload sets no rules.
+	rule        *wire.Storage
+	mayBeShared bool
 }
 
 func (c *checker) survey(ctx context.Context) (s *survey, err error) {
@@ -53,6 +58,11 @@ func (c *checker) survey(ctx context.Context) (s *survey, err error) {
 	if err := c.addBlocks(ctx, s, "/", fullReplication); err != nil {
 		return nil, err
 	}
+	if len(c.config.Codes) > 0 {
+		if err := c.addRules(ctx, s, snapshots); err != nil {
+			return nil, err
+		}
+	}
 	leases, err := client.Query(ctx, c.client, wire.ListLeases, &wire.ListLeasesRequest{})
 	if err != nil {
 		return nil, err
@@ -70,7 +80,7 @@ func (c *checker) addBlocks(ctx context.Context, s *survey, dir string, mostWant
 		page, err := client.Query(ctx, c.client, wire.CheckTree, &request)
 		for _, file := range page.Listed {
 			for _, b := range file.Blocks {
-				s.blocks[b.Block.ID] = heldBlock{b, file.Path, min(file.Status.Replication, mostWanted)}
+				s.blocks[b.Block.ID] = heldBlock{CheckedBlock: b, path: file.Path, wanted: min(file.Status.Replication, mostWanted)}
 			}
 		}
 		if request.Cursor = page.Cursor; err != nil || len(page.Cursor) == 0 {
@@ -94,6 +104,27 @@ func (c *checker) reread(ctx context.Context, s *survey) error {
 			held.CheckedBlock = b
 			s.blocks[b.Block.ID] = held
 		}
+		for _, located := range reply.Coded {
+			if wrong, err := c.client.CheckParity(ctx, located); err != nil || len(wrong) > 0 {
+				return fmt.Errorf("the parity of a block of %s does not hold for the fragments %v: %w", s.blocks[located.Block.ID].path, wrong, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (b *heldBlock) judge() error {
+	if b.Coding != nil {
+		return b.judgeFragments()
+	}
+	good := 0
+	for _, r := range b.Replicas {
+		if r.Verdict == wire.VerdictGood && r.State == wire.NodeLive {
+			good++
+		}
+	}
+	if b.Fault != "" || good < b.wanted {
+		return fmt.Errorf("a block of %s has %d good replicas of %d: %+v", b.path, good, b.wanted, b.CheckedBlock)
 	}
 	return nil
 }
@@ -113,15 +144,12 @@ func (s *survey) judge() error {
 	}
 	replicas := map[wire.NodeName]int64{}
 	for _, id := range slices.Sorted(maps.Keys(s.blocks)) {
-		b, good := s.blocks[id], 0
-		for _, r := range b.Replicas {
+		b := s.blocks[id]
+		for _, r := range b.Holders() {
 			replicas[r.Name]++
-			if r.Verdict == wire.VerdictGood && r.State == wire.NodeLive {
-				good++
-			}
 		}
-		if b.Fault != "" || good < b.wanted {
-			return fmt.Errorf("a block of %s has %d good replicas of %d: %+v", b.path, good, b.wanted, b.CheckedBlock)
+		if err := cmp.Or(b.judge(), s.judgeRule(&b)); err != nil {
+			return err
 		}
 	}
 	if want := (wire.BlockCounts{Total: int64(len(s.blocks))}); s.status.Blocks != want {

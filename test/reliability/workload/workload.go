@@ -36,6 +36,11 @@ type Config struct {
 	Connect func(number int) client.Config
 	// Guest is the credentials of the identity Guest.
 	Guest *wire.Credentials
+	// Gateway, if set, takes a share of the writers' puts and reads.
+	Gateway Gateway
+	// Codes, if there are any, are given to the writers' directories and taken away again, and so are Tiers.
+	Codes []wire.ErasureCode
+	Tiers []wire.Tier
 	// Writers is how many clients make changes. The default is 3.
 	Writers int
 	// Pause is the mean time between a client's steps. The default is 500ms.
@@ -52,6 +57,8 @@ type Totals struct {
 	Calls, Refused, InDoubt int64
 	// Written bytes were acknowledged, and Read bytes compared.
 	Written, Read int64
+	// Coded blocks were found by the checks.
+	Coded int64
 }
 
 // Workload is rounds of Run and Check, and then Finish. Its methods are for one goroutine.
@@ -66,8 +73,8 @@ type Workload struct {
 
 	mu     sync.Mutex
 	totals Totals
-	// unproven are the verbs of which no call has succeeded.
-	unproven []verb
+	// unproven are the kinds of call of which none has succeeded.
+	unproven []string
 }
 
 // New returns a workload. It does no I/O.
@@ -76,7 +83,14 @@ func New(config Config) *Workload {
 	config.Pause = cmp.Or(config.Pause, 500*time.Millisecond)
 	config.LargeEvery = cmp.Or(config.LargeEvery, 20)
 	config.Patience = cmp.Or(config.Patience, 10*time.Minute)
-	return &Workload{config: config, bytes: newPool(config.Seed), began: time.Now(), unproven: slices.Clone(verbs)}
+	w := &Workload{config: config, bytes: newPool(config.Seed), began: time.Now()}
+	for _, v := range verbs {
+		w.unproven = append(w.unproven, string(v))
+	}
+	if config.Gateway != nil {
+		w.unproven = append(w.unproven, string(put)+throughGateway, string(read)+throughGateway)
+	}
+	return w
 }
 
 // Run is one round: the clients work for period, finish their steps and close. Whatever the cluster
@@ -114,7 +128,11 @@ func (w *Workload) Check(ctx context.Context) error {
 				return err
 			}
 		}
-		if err := c.awaitHealth(ctx); err != nil {
+		settle := c.awaitHealth
+		if len(w.config.Codes) > 0 {
+			settle = c.convertUnderReaders
+		}
+		if err := settle(ctx); err != nil {
 			return err
 		}
 		return c.awaitWrite(ctx)
@@ -141,13 +159,10 @@ func (w *Workload) Totals() Totals {
 }
 
 // Unproven names the kinds of call that have never succeeded. The checks excuse a refusal, so they say nothing of those.
-func (w *Workload) Unproven() (names []string) {
+func (w *Workload) Unproven() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, v := range w.unproven {
-		names = append(names, string(v))
-	}
-	return names
+	return slices.Clone(w.unproven)
 }
 
 func (w *Workload) count(c *call) {
@@ -162,7 +177,7 @@ func (w *Workload) count(c *call) {
 		w.totals.InDoubt++
 	}
 	if c.err == nil && c.cutShort == nil {
-		w.unproven = slices.DeleteFunc(w.unproven, func(v verb) bool { return v == c.verb })
+		w.unproven = slices.DeleteFunc(w.unproven, func(kind string) bool { return kind == c.kind() })
 	}
 	if c.err == nil && (c.verb == put || c.verb == synced) {
 		w.totals.Written += int64(c.piece.length)
