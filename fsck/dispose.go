@@ -115,19 +115,19 @@ func objection(file *File) string {
 	return ""
 }
 
-// withoutMissing drops the blocks that were found lost, and have still no replica.
+// withoutMissing drops the blocks that were found lost, and have still no replica. A coded one may have data fragments left.
 func withoutMissing(blocks []wire.LocatedBlock, file *File) []wire.LocatedBlock {
 	missing := map[wire.BlockID]bool{}
 	for _, block := range file.Blocks {
 		missing[block.Block.ID] = block.Fault == wire.FaultMissing
 	}
-	return slices.DeleteFunc(slices.Clone(blocks), func(b wire.LocatedBlock) bool { return missing[b.Block.ID] && len(b.Replicas) == 0 })
+	return slices.DeleteFunc(slices.Clone(blocks), func(b wire.LocatedBlock) bool { return missing[b.Block.ID] && len(b.Replicas) == 0 && b.Coded == nil })
 }
 
-// readsWhole reports whether the replicas of each block that has only damaged ones add up to all of it.
+// readsWhole reports whether the replicas or fragments of each block that lacks sound ones add up to all of it.
 func readsWhole(ctx context.Context, cluster *client.Client, blocks []wire.LocatedBlock) (bool, error) {
 	for i, block := range blocks {
-		if block.Damaged < len(block.Replicas) {
+		if block.Damaged < len(block.Replicas) || hasEnoughFragments(block.Coded) {
 			continue
 		}
 		var length int64
@@ -141,4 +141,17 @@ func readsWhole(ctx context.Context, cluster *client.Client, blocks []wire.Locat
 		}
 	}
 	return true, nil
+}
+
+func hasEnoughFragments(coded *wire.CodedBlock) bool {
+	if coded == nil {
+		return false
+	}
+	sound := map[int]bool{}
+	for _, f := range coded.Fragments {
+		if !f.Avoid {
+			sound[f.Index] = true
+		}
+	}
+	return len(sound) >= coded.Coding.Code.Data
 }

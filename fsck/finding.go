@@ -39,12 +39,14 @@ const (
 	Repairing Outlook = "repairing"
 )
 
-// Finding is the blocks of one file that share a fault and an outlook.
+// Finding is the blocks of one file that share a fault, an outlook and a code.
 type Finding struct {
 	Fault   wire.Fault
 	Outlook Outlook
-	Blocks  []wire.CheckedBlock
-	// Holders are the last known replicas of any of the blocks.
+	// Code is zero for blocks that are not coded.
+	Code   wire.ErasureCode
+	Blocks []wire.CheckedBlock
+	// Holders are the last known replicas and fragments of any of the blocks.
 	Holders []wire.ReplicaStatus
 	// Awaited are the nodes with which the blocks return, or may.
 	Awaited []wire.NodeName
@@ -58,6 +60,19 @@ func (f *Finding) Bytes() (total int64) {
 		total += block.Block.Length
 	}
 	return total
+}
+
+// FragmentsLeft says how near the worst of a finding's coded blocks is to being lost, for people.
+func (f *Finding) FragmentsLeft() string {
+	fewest := f.Code.Fragments()
+	for _, block := range f.Blocks {
+		fewest = min(fewest, block.GoodFragments())
+	}
+	left := fmt.Sprintf("%d of %d fragments are left, and reading needs %d", fewest, f.Code.Fragments(), f.Code.Data)
+	if len(f.Blocks) > 1 {
+		return "in the worst block, " + left
+	}
+	return left
 }
 
 // Prospect puts the outlook in words.
@@ -124,9 +139,19 @@ func (r roster) foresee(block wire.CheckedBlock) (Outlook, []wire.NodeName) {
 			possible = append(possible, replica.Name)
 		}
 	}
+	var keepers []wire.NodeName
+	for _, f := range block.Fragments {
+		if f.State != wire.NodeLive {
+			keepers = append(keepers, f.Name)
+		}
+	}
+	if block.Coding != nil && block.GoodFragmentsOn(func(wire.NodeState) bool { return true }) >= block.Coding.Code.Data {
+		holders = append(holders, keepers...)
+	}
 	if len(holders) > 0 {
 		return Returns, holders
 	}
+	possible = append(possible, keepers...) // even too few fragments have bytes to salvage
 	for _, node := range r {
 		// The NameNode knows only what was reported since it started, and a node can die between a write and its report.
 		if !node.Reported || hasVolumeOut(node) || node.State != wire.NodeLive && block.Fault == wire.FaultMissing {
@@ -148,13 +173,17 @@ func (r roster) examine(file *wire.CheckedFile) (findings []Finding) {
 			continue
 		}
 		outlook, awaited := r.foresee(block)
-		i := slices.IndexFunc(findings, func(f Finding) bool { return f.Fault == block.Fault && f.Outlook == outlook })
+		var code wire.ErasureCode
+		if block.Coding != nil {
+			code = block.Coding.Code
+		}
+		i := slices.IndexFunc(findings, func(f Finding) bool { return f.Fault == block.Fault && f.Outlook == outlook && f.Code == code })
 		if i < 0 {
-			i, findings = len(findings), append(findings, Finding{Fault: block.Fault, Outlook: outlook})
+			i, findings = len(findings), append(findings, Finding{Fault: block.Fault, Outlook: outlook, Code: code})
 		}
 		f := &findings[i]
 		f.Blocks, f.Awaited = append(f.Blocks, block), union(f.Awaited, awaited)
-		for _, replica := range block.Replicas {
+		for _, replica := range block.Holders() {
 			if !slices.Contains(f.Holders, replica) {
 				f.Holders = append(f.Holders, replica)
 			}

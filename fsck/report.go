@@ -22,12 +22,22 @@ type Totals struct {
 	Links int64
 	// Skipped counts the directories that the caller may not list.
 	Skipped int64
-	// Copies counts the good replicas, and MissingCopies how many more there should be.
+	// Copies counts the good replicas of the blocks that are not coded, and MissingCopies how many more there should be.
 	Copies, MissingCopies int64
 	DamagedFiles          int64
 	Faults                map[wire.Fault]int64
 	// Repairable counts the faults that nothing keeps repair from mending.
 	Repairable int64
+	// Coded is the part of these totals that is erasure-coded.
+	Coded CodedTotals
+}
+
+// CodedTotals counts erasure-coded blocks.
+type CodedTotals struct {
+	Blocks, Bytes int64
+	// MissingFragments counts those that have no good replica on a node that is not dead.
+	MissingFragments int64
+	Faults           map[wire.Fault]int64
 }
 
 // Healthy reports whether every file can be read. One with too few copies can.
@@ -41,6 +51,8 @@ func (t *Totals) addPage(page *wire.CheckTreeReply) {
 	t.Bytes += page.Bytes
 	t.Blocks += page.Blocks
 	t.Copies += page.Copies
+	t.Coded.Blocks += page.CodedBlocks
+	t.Coded.Bytes += page.CodedBytes
 }
 
 func (t *Totals) addFile(file *File) {
@@ -52,11 +64,16 @@ func (t *Totals) addFile(file *File) {
 	}
 	for _, finding := range file.Findings {
 		if t.Faults == nil {
-			t.Faults = map[wire.Fault]int64{}
+			t.Faults, t.Coded.Faults = map[wire.Fault]int64{}, map[wire.Fault]int64{}
 		}
 		t.Faults[finding.Fault] += int64(len(finding.Blocks))
 		for _, block := range finding.Blocks {
-			t.MissingCopies += int64(max(file.Status.Replication-Copies(block), 0))
+			if block.Coding != nil {
+				t.Coded.Faults[finding.Fault]++
+				t.Coded.MissingFragments += int64(block.Coding.Code.Fragments() - block.GoodFragments())
+			} else {
+				t.MissingCopies += int64(max(file.Status.Replication-Copies(block), 0))
+			}
 			if block.Obstacle == "" {
 				t.Repairable++
 			}

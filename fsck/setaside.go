@@ -32,10 +32,21 @@ func SetAside(ctx context.Context, cluster *client.Client) iter.Seq2[wire.Locate
 	}
 }
 
+// Holders names the nodes that have a set-aside block's replicas or fragments, and are not dead.
+func Holders(block wire.LocatedBlock) []wire.NodeName {
+	var keepers []wire.NodeName
+	if block.Coded != nil {
+		for _, f := range block.Coded.Fragments {
+			keepers = append(keepers, f.Node.Name)
+		}
+	}
+	return union(wire.Names(block.Replicas), keepers)
+}
+
 // SalvageSetAside copies a set-aside block to LostAndFound/blk_ID, and what follows a damaged
 // part to blk_ID.OFFSET. It keeps the block, and any copy that it made before.
 func SalvageSetAside(ctx context.Context, cluster *client.Client, block wire.LocatedBlock) (s Salvaged, err error) {
-	if len(block.Replicas) == 0 {
+	if len(Holders(block)) == 0 {
 		return s, wire.Unavailable.Errorf("only dead DataNodes hold it")
 	}
 	if err := cluster.MkdirAll(ctx, LostAndFound, private); err != nil {

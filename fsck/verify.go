@@ -26,8 +26,10 @@ const (
 type Verification struct {
 	// Bytes counts each block once.
 	Bytes int64 `json:"size"`
-	// Damaged counts the replicas that were taken for good and failed their checksums.
+	// Damaged counts the replicas and fragments that were taken for good and failed their checksums.
 	Damaged int64 `json:"damaged_replicas"`
+	// ParityUnchecked counts the coded blocks whose fragments could not be fetched to check their parity.
+	ParityUnchecked int64 `json:"parity_unchecked,omitempty"`
 	// Silent are the nodes that hold replicas and did not check them.
 	Silent []wire.NodeName `json:"silent,omitempty"`
 }
@@ -72,13 +74,13 @@ func (c *checker) verify(ctx context.Context, files []wire.CheckedFile) error {
 }
 
 func (b *batch) verify(ctx context.Context, cluster *client.Client) (found Verification, err error) {
-	ctx, cancel := context.WithTimeout(ctx, answerTime+time.Duration(batchesAtOnce*b.weight/slowestDisk)*time.Second)
+	asking, cancel := context.WithTimeout(ctx, answerTime+time.Duration(batchesAtOnce*b.weight/slowestDisk)*time.Second)
 	defer cancel()
 	request := &wire.BlocksRequest{}
 	for _, block := range b.blocks {
 		request.Blocks = append(request.Blocks, block.Block.ID)
 	}
-	reply, err := client.QueryPatiently(ctx, cluster, wire.VerifyBlocks, request)
+	reply, err := client.QueryPatiently(asking, cluster, wire.VerifyBlocks, request)
 	if err != nil {
 		return found, err
 	}
@@ -86,12 +88,24 @@ func (b *batch) verify(ctx context.Context, cluster *client.Client) (found Verif
 	for _, block := range reply.Blocks {
 		reread[block.Block.ID] = block
 	}
+	coded := make(map[wire.BlockID]wire.LocatedBlock, len(reply.Coded))
+	for _, located := range reply.Coded {
+		coded[located.Block.ID] = located
+	}
 	found.Silent = reply.Silent
 	for _, block := range b.blocks {
 		now, held := reread[block.Block.ID]
 		if !held { // it was deleted meanwhile
 			block.Fault = ""
 			continue
+		}
+		if located, isCoded := coded[now.Block.ID]; isCoded {
+			checked, err := checkParity(ctx, cluster, &now, located)
+			if err != nil {
+				return found, err
+			} else if !checked {
+				found.ParityUnchecked++
+			}
 		}
 		found.Damaged += int64(max(damaged(now)-damaged(*block), 0))
 		now.Offset = block.Offset
@@ -102,7 +116,7 @@ func (b *batch) verify(ctx context.Context, cluster *client.Client) (found Verif
 }
 
 func damaged(block wire.CheckedBlock) (replicas int) {
-	for _, replica := range block.Replicas {
+	for _, replica := range block.Holders() {
 		if replica.Verdict == wire.VerdictCorrupt {
 			replicas++
 		}
@@ -113,6 +127,7 @@ func damaged(block wire.CheckedBlock) (replicas int) {
 func (v *Verification) add(more Verification) {
 	v.Bytes += more.Bytes
 	v.Damaged += more.Damaged
+	v.ParityUnchecked += more.ParityUnchecked
 	v.Silent = union(v.Silent, more.Silent)
 }
 

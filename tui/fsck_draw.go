@@ -14,7 +14,7 @@ func (k *check) verdict() tone.Span {
 	switch {
 	case k.report != nil && !k.report.Healthy():
 		return tone.Bad.Of("CORRUPT")
-	case k.err != nil || k.report != nil && len(k.report.Verification.Silent) > 0:
+	case k.err != nil || k.report != nil && (len(k.report.Verification.Silent) > 0 || k.report.Verification.ParityUnchecked > 0):
 		return tone.Warn.Of("INCOMPLETE")
 	case k.report != nil:
 		return tone.Good.Of("HEALTHY")

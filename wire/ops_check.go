@@ -1,9 +1,14 @@
 package wire
 
+import (
+	"math/bits"
+	"slices"
+)
+
 // Calls on which fsck is built.
 var (
 	CheckTree = Op[CheckTreeRequest, CheckTreeReply]{Name: "check_tree", Callers: Users}
-	// VerifyBlocks has the DataNodes reread every replica of the blocks, and compares them.
+	// VerifyBlocks has the DataNodes reread every replica and fragment of the blocks, and compares them.
 	VerifyBlocks = Op[BlocksRequest, VerifyBlocksReply]{Name: "verify_blocks", Callers: Admins}
 	ListSetAside = Op[ListSetAsideRequest, ListSetAsideReply]{Name: "list_set_aside", Callers: Admins}
 	// PurgeSetAside deletes the reachable replicas of those of the blocks that are set aside.
@@ -39,10 +44,13 @@ type CheckTreeReply struct {
 	Links  int64 `msgpack:"links,omitempty"`
 	Bytes  int64 `msgpack:"bytes"`
 	Blocks int64 `msgpack:"blocks"`
-	// Copies counts good replicas on nodes that are not dead.
-	Copies int64         `msgpack:"copies"`
-	Listed []CheckedFile `msgpack:"listed"`
-	Cursor []byte        `msgpack:"cursor,omitempty"`
+	// Copies counts the good replicas, on nodes that are not dead, of the blocks that are not coded.
+	Copies int64 `msgpack:"copies"`
+	// CodedBlocks and CodedBytes are the part of Blocks and Bytes that is coded.
+	CodedBlocks int64         `msgpack:"coded_blocks,omitempty"`
+	CodedBytes  int64         `msgpack:"coded_bytes,omitempty"`
+	Listed      []CheckedFile `msgpack:"listed"`
+	Cursor      []byte        `msgpack:"cursor,omitempty"`
 }
 
 // CheckedFile is a file and some of its blocks. One with many blocks may go on in the next page.
@@ -82,6 +90,31 @@ type CheckedBlock struct {
 	Fragments []FragmentStatus `msgpack:"fragments,omitempty"`
 }
 
+// GoodFragments counts the indexes that have a good fragment on a node that is not dead.
+func (b *CheckedBlock) GoodFragments() int {
+	return b.GoodFragmentsOn(func(state NodeState) bool { return state != NodeDead })
+}
+
+// GoodFragmentsOn counts the indexes that have a good fragment on some kind of node.
+func (b *CheckedBlock) GoodFragmentsOn(kind func(NodeState) bool) int {
+	var indexes uint
+	for _, f := range b.Fragments {
+		if f.Verdict == VerdictGood && kind(f.State) {
+			indexes |= 1 << f.Index
+		}
+	}
+	return bits.OnesCount(indexes)
+}
+
+// Holders lists the block's replicas and then its fragments.
+func (b *CheckedBlock) Holders() []ReplicaStatus {
+	all := slices.Clone(b.Replicas)
+	for _, f := range b.Fragments {
+		all = append(all, f.ReplicaStatus)
+	}
+	return all
+}
+
 // FragmentStatus is one fragment on one node.
 type FragmentStatus struct {
 	ReplicaStatus `msgpack:",inline"`
@@ -116,6 +149,8 @@ type VerifyBlocksReply struct {
 	Blocks []CheckedBlock `msgpack:"blocks"`
 	// Silent are the nodes that hold some of the replicas and did not check them.
 	Silent []NodeName `msgpack:"silent,omitempty"`
+	// Coded are those of the blocks that have fragments, ready to be read for a check of their parity.
+	Coded []LocatedBlock `msgpack:"coded,omitempty"`
 }
 
 // ListSetAsideRequest asks for the set-aside blocks after After.
@@ -123,7 +158,7 @@ type ListSetAsideRequest struct {
 	After BlockID `msgpack:"after,omitempty"`
 }
 
-// ListSetAsideReply is a page, empty at the end. Each block is its newest and longest replica, ready to be read.
+// ListSetAsideReply is a page, empty at the end. Each block is its newest and longest replica or set of fragments, ready to be read.
 type ListSetAsideReply struct {
 	Blocks []LocatedBlock `msgpack:"blocks"`
 }

@@ -86,13 +86,23 @@ func (r *repairer) verifyFragments(ctx context.Context, coding wire.Coding, frag
 
 // checkFragment fails as Corrupt unless the node has the very fragment that the coding describes, and takes note of any damage.
 func (c *commander) checkFragment(ctx context.Context, coding wire.Coding, f wire.LocatedFragment) error {
-	want := coding.Fragment(f.Index)
-	results, err := c.checkReplicas(ctx, f.Node, []wire.Block{{ID: want.ID, Stamp: want.Stamp, Length: coding.ShardLength()}})
+	results, err := c.checkReplicas(ctx, f.Node, []wire.Block{shardOf(coding, f.Index)})
 	if err != nil {
 		return err
 	}
-	found := results[0]
-	if !sound(found, want) {
+	return c.judgeFragment(coding, f, results[0])
+}
+
+// shardOf is the part of a fragment whose CRC is logged.
+func shardOf(coding wire.Coding, index int) wire.Block {
+	shard := coding.Fragment(index)
+	shard.Length = coding.ShardLength()
+	return shard
+}
+
+// judgeFragment is checkFragment for a shard that has been reread.
+func (c *commander) judgeFragment(coding wire.Coding, f wire.LocatedFragment, found wire.CheckedReplica) error {
+	if !sound(found, coding.Fragment(f.Index)) {
 		return wire.Corrupt.Errorf("fragment %d on %s is not sound", f.Index, f.Node.Name)
 	}
 	if found.CRC != coding.CRCs[f.Index] {

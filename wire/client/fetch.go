@@ -21,8 +21,6 @@ type blockReader struct {
 	direct        directReplica
 	// path is that by which the file was opened, if it was.
 	path string
-	// setAside means that no file holds the block, so that the NameNode cannot locate it again.
-	setAside bool
 
 	mu      sync.Mutex
 	located *wire.LocatedBlock // replaced, never changed
@@ -322,9 +320,6 @@ func (b *blockReader) markFailed(node wire.NodeName, err error) {
 
 // relocate gets the block's present replicas and a fresh token.
 func (b *blockReader) relocate(ctx context.Context, token wire.Token) error {
-	if b.setAside {
-		return nil
-	}
 	located, err := Query(ctx, b.client, wire.Relocate, &wire.RelocateRequest{Token: token})
 	if wire.KindOf(err) == wire.BadToken && b.path != "" {
 		located, err = b.locateByPath(ctx, err)

@@ -28,10 +28,17 @@ type findingJSON struct {
 }
 
 type blockJSON struct {
-	Block    string        `json:"block"`
-	Offset   int64         `json:"offset"`
-	Length   int64         `json:"length"`
-	Replicas []replicaJSON `json:"replicas"`
+	Block     string         `json:"block"`
+	Offset    int64          `json:"offset"`
+	Length    int64          `json:"length"`
+	Replicas  []replicaJSON  `json:"replicas"`
+	Code      string         `json:"code,omitempty"`
+	Fragments []fragmentJSON `json:"fragments,omitempty"`
+}
+
+type fragmentJSON struct {
+	Index int `json:"index"`
+	replicaJSON
 }
 
 type replicaJSON struct {
@@ -57,20 +64,22 @@ type reportJSON struct {
 }
 
 type totalsJSON struct {
-	Files           int64 `json:"files"`
-	Directories     int64 `json:"directories"`
-	Size            int64 `json:"size"`
-	Blocks          int64 `json:"blocks"`
-	Missing         int64 `json:"missing"`
-	Corrupt         int64 `json:"corrupt"`
-	UnderReplicated int64 `json:"under_replicated"`
-	OverReplicated  int64 `json:"over_replicated"`
-	MisReplicated   int64 `json:"mis_replicated"`
-	Unreachable     int64 `json:"unreachable"`
-	Divergent       int64 `json:"divergent"`
-	DamagedFiles    int64 `json:"damaged_files"`
-	OpenFiles       int64 `json:"open_files"`
-	Skipped         int64 `json:"skipped_directories"`
+	Files            int64 `json:"files"`
+	Directories      int64 `json:"directories"`
+	Size             int64 `json:"size"`
+	Blocks           int64 `json:"blocks"`
+	Missing          int64 `json:"missing"`
+	Corrupt          int64 `json:"corrupt"`
+	UnderReplicated  int64 `json:"under_replicated"`
+	OverReplicated   int64 `json:"over_replicated"`
+	MisReplicated    int64 `json:"mis_replicated"`
+	Unreachable      int64 `json:"unreachable"`
+	Divergent        int64 `json:"divergent"`
+	DamagedFiles     int64 `json:"damaged_files"`
+	OpenFiles        int64 `json:"open_files"`
+	Skipped          int64 `json:"skipped_directories"`
+	CodedBlocks      int64 `json:"coded_blocks,omitempty"`
+	MissingFragments int64 `json:"missing_fragments,omitempty"`
 }
 
 // jsonView prints one object. Its findings come first, so that none is held in memory.
@@ -121,11 +130,22 @@ func blocksOf(checked []wire.CheckedBlock) (blocks []blockJSON) {
 	for _, block := range checked {
 		replicas := make([]replicaJSON, len(block.Replicas))
 		for i, r := range block.Replicas {
-			replicas[i] = replicaJSON{r.Name, r.Rack, r.State, r.Verdict}
+			replicas[i] = replicaOf(r)
 		}
-		blocks = append(blocks, blockJSON{block.Block.ID.String(), block.Offset, block.Block.Length, replicas})
+		entry := blockJSON{Block: block.Block.ID.String(), Offset: block.Offset, Length: block.Block.Length, Replicas: replicas}
+		if block.Coding != nil {
+			entry.Code = block.Coding.Code.String()
+		}
+		for _, f := range block.Fragments {
+			entry.Fragments = append(entry.Fragments, fragmentJSON{f.Index, replicaOf(f.ReplicaStatus)})
+		}
+		blocks = append(blocks, entry)
 	}
 	return blocks
+}
+
+func replicaOf(r wire.ReplicaStatus) replicaJSON {
+	return replicaJSON{r.Name, r.Rack, r.State, r.Verdict}
 }
 
 func outcomeOf(o *fsck.Outcome) *outcomeJSON {
@@ -148,6 +168,7 @@ func totalsOf(t *fsck.Totals) totalsJSON {
 		OverReplicated: t.Faults[wire.FaultOver], MisReplicated: t.Faults[wire.FaultMisplaced],
 		Unreachable: t.Faults[wire.FaultUnreachable], Divergent: t.Faults[wire.FaultDivergent],
 		DamagedFiles: t.DamagedFiles, OpenFiles: t.OpenFiles, Skipped: t.Skipped,
+		CodedBlocks: t.Coded.Blocks, MissingFragments: t.Coded.MissingFragments,
 	}
 }
 

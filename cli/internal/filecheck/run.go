@@ -169,7 +169,7 @@ func (r *fsckRun) awaitRepair(ctx context.Context) (verified fsck.Report, err er
 		report, failure = fsck.Survey(ctx, r.cluster, options)
 		if left := report.RepairLeft(); left > 0 {
 			pending = fmt.Errorf("repair has %s to mend and %s to make", text.Count(left, "block"),
-				text.Count(report.MissingCopies+report.Trash.MissingCopies, "replica"))
+				text.Count(report.MissingCopies+report.Trash.MissingCopies+report.Coded.MissingFragments+report.Trash.Coded.MissingFragments, "replica"))
 		}
 		return pending, failure
 	})
@@ -202,6 +202,8 @@ func (r *fsckRun) conclude(report *fsck.Report) error {
 	var incomplete error
 	if silent := report.Verification.Silent; len(silent) > 0 {
 		incomplete = wire.Unavailable.Errorf("the replicas on %s were not verified: no answer; see `dfsctl node ls`", fsck.List(silent))
+	} else if unchecked := report.Verification.ParityUnchecked; unchecked > 0 {
+		incomplete = wire.Unavailable.Errorf("the parity of %s was not checked, because this host could not read their fragments; see `dfsctl node ls`", text.Count(unchecked, "block"))
 	}
 	if report.Healthy() {
 		return incomplete

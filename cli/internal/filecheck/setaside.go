@@ -16,12 +16,17 @@ type setAsideJSON struct {
 	Block         string          `json:"block"`
 	Length        int64           `json:"length"`
 	Nodes         []wire.NodeName `json:"nodes"`
+	Code          string          `json:"code,omitempty"`
 	SalvagedTo    string          `json:"salvaged_to,omitempty"`
 	SalvagedBytes int64           `json:"salvaged_bytes,omitempty"`
 }
 
 func setAsideOf(block wire.LocatedBlock, salvaged fsck.Salvaged) setAsideJSON {
-	return setAsideJSON{block.Block.ID.String(), block.Block.Length, wire.Names(block.Replicas), salvaged.Path, salvaged.Bytes}
+	entry := setAsideJSON{block.Block.ID.String(), block.Block.Length, append([]wire.NodeName{}, fsck.Holders(block)...), "", salvaged.Path, salvaged.Bytes}
+	if block.Coded != nil {
+		entry.Code = block.Coded.Coding.Code.String()
+	}
+	return entry
 }
 
 func runSetAside(ctx context.Context, env *shell.Env, verb string, args []string) error {
@@ -67,10 +72,15 @@ func visitSetAside(ctx context.Context, cluster *client.Client, visit func(wire.
 
 func listSetAside(ctx context.Context, env *shell.Env, cluster *client.Client) error {
 	all, err := visitSetAside(ctx, cluster, func(block wire.LocatedBlock) error {
+		entry := setAsideOf(block, fsck.Salvaged{})
+		holders := fsck.List(entry.Nodes)
+		if entry.Code != "" {
+			holders += fmt.Sprintf(" (fragments of code %s)", entry.Code)
+		}
 		if env.JSON {
-			env.PrintJSON(setAsideOf(block, fsck.Salvaged{}))
+			env.PrintJSON(entry)
 		} else {
-			env.Printf("%v  %10d  %s\n", block.Block.ID, block.Block.Length, env.Text(fsck.List(wire.Names(block.Replicas))))
+			env.Printf("%s  %10d  %s\n", entry.Block, entry.Length, env.Text(holders))
 		}
 		return nil
 	})

@@ -1,9 +1,11 @@
 package filecheck
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -58,6 +60,9 @@ func (v *textView) file(file *fsck.File, outcome *fsck.Outcome) {
 	}
 	for _, finding := range file.Findings {
 		v.line("%s: %s %s.", label(file), describeFault(file, &finding), capitalize(finding.Prospect()))
+		if !finding.Code.IsZero() {
+			v.line("    Code %v: %s.", finding.Code, finding.FragmentsLeft())
+		}
 		v.line("    Last known holders: %s", describeHolders(finding.Holders))
 		if outcome == nil || outcome.Spared != "" {
 			v.line("    Next: %s", finding.Next)
@@ -85,12 +90,21 @@ func (v *textView) heading(file *fsck.File) {
 	if state += ":"; len(file.Findings) == 0 {
 		state += "  OK"
 	}
-	v.line("%s %d bytes, replicated: replication=%d%s%s", label(file), file.Status.Size, file.Status.Replication, blocks, state)
+	stored := fmt.Sprintf("replicated: replication=%d", file.Status.Replication)
+	if i := slices.IndexFunc(file.Blocks, func(b wire.CheckedBlock) bool { return b.Coding != nil }); i >= 0 {
+		stored = fmt.Sprintf("erasure-coded: policy=%v", file.Blocks[i].Coding.Code)
+	}
+	v.line("%s %d bytes, %s%s%s", label(file), file.Status.Size, stored, blocks, state)
 }
 
 func blockName(block wire.Block) string { return fmt.Sprintf("%v_%d", block.ID, block.Stamp) }
 
 func capitalize(words string) string { return strings.ToUpper(words[:1]) + words[1:] }
+
+var codedFaults = map[wire.Fault]string{
+	wire.FaultUnder: "Under replicated", wire.FaultOver: "Spare fragments or copies of",
+	wire.FaultMisplaced: "Fragment placement policy is violated for", wire.FaultBadReplica: "Damaged or stale fragment of",
+}
 
 func describeFault(file *fsck.File, f *fsck.Finding) string {
 	if fsck.Harms(f.Fault) {
@@ -99,6 +113,9 @@ func describeFault(file *fsck.File, f *fsck.Finding) string {
 	blocks, fewest, most := blockName(f.Blocks[0].Block), wire.MaxReplication, 0
 	if len(f.Blocks) > 1 {
 		blocks += fmt.Sprintf(" and %d more", len(f.Blocks)-1)
+	}
+	if !f.Code.IsZero() {
+		return fmt.Sprintf(" %s %s.", codedFaults[f.Fault], blocks)
 	}
 	for _, block := range f.Blocks {
 		fewest, most = min(fewest, fsck.Copies(block)), max(most, fsck.Copies(block))
@@ -146,16 +163,28 @@ func (v *textView) describeReplicas(block wire.CheckedBlock) string {
 	if block.Fault == wire.FaultMissing {
 		words = "MISSING!"
 	}
+	if block.Coding != nil {
+		words += fmt.Sprintf(" Code=%v Live_fragments=%d", block.Coding.Code, block.GoodFragments())
+	}
 	if !v.flags.locations {
 		return words
 	}
-	places := make([]string, len(block.Replicas))
-	for i, replica := range block.Replicas {
-		if places[i] = fmt.Sprintf("%s@%s%s", replica.Name, replica.Address, remark(replica)); v.flags.racks {
-			places[i] = replica.Rack + "/" + places[i]
-		}
+	var places []string
+	for _, replica := range block.Replicas {
+		places = append(places, v.place(replica))
+	}
+	for _, f := range block.Fragments {
+		places = append(places, fmt.Sprintf("%d:%s", f.Index, v.place(f.ReplicaStatus)))
 	}
 	return words + "  [" + strings.Join(places, ", ") + "]"
+}
+
+func (v *textView) place(replica wire.ReplicaStatus) string {
+	place := fmt.Sprintf("%s@%s%s", replica.Name, replica.Address, remark(replica))
+	if v.flags.racks {
+		return replica.Rack + "/" + place
+	}
+	return place
 }
 
 func describeOutcome(o *fsck.Outcome) string {
@@ -172,6 +201,28 @@ func describeOutcome(o *fsck.Outcome) string {
 	return words + "Deleted."
 }
 
+func (v *textView) row(name, format string, args ...any) {
+	const tab, column = 8, 32
+	v.env.Printf(" %s:%s%s\n", name, strings.Repeat("\t", max((column-len(name)-2+tab-1)/tab, 1)), fmt.Sprintf(format, args...))
+}
+
+func (v *textView) share(name string, n, of int64) {
+	v.row(name, "%d (%.1f %%)", n, 100*float64(n)/float64(max(of, 1)))
+}
+
+// codedTotals has HDFS's words, in which a coded block is a block group, and a fragment an internal block.
+func (v *textView) codedTotals(t fsck.CodedTotals) {
+	v.env.Printf("\nErasure Coded Block Groups:\n Total size:\t%d B\n", t.Bytes)
+	v.row("Total block groups (validated)", "%d (avg. block group size %d B)", t.Blocks, t.Bytes/t.Blocks)
+	v.share("Minimally erasure-coded block groups", t.Blocks-t.Faults[wire.FaultMissing]-t.Faults[wire.FaultCorrupt], t.Blocks)
+	v.share("Over-erasure-coded block groups", t.Faults[wire.FaultOver], t.Blocks)
+	v.share("Under-erasure-coded block groups", t.Faults[wire.FaultUnder], t.Blocks)
+	v.share("Unsatisfactory placement block groups", t.Faults[wire.FaultMisplaced], t.Blocks)
+	v.row("Missing block groups", "%d", t.Faults[wire.FaultMissing])
+	v.row("Corrupt block groups", "%d", t.Faults[wire.FaultCorrupt])
+	v.row("Missing internal blocks", "%d", t.MissingFragments)
+}
+
 func (v *textView) end(report *fsck.Report, err error) {
 	if err != nil {
 		return
@@ -179,30 +230,29 @@ func (v *textView) end(report *fsck.Report, err error) {
 	if v.printed {
 		v.line("")
 	}
-	row := func(name, format string, args ...any) {
-		const tab, column = 8, 32
-		v.env.Printf(" %s:%s%s\n", name, strings.Repeat("\t", max((column-len(name)-2+tab-1)/tab, 1)), fmt.Sprintf(format, args...))
+	row, share := v.row, v.share
+	faults, blocks, size := map[wire.Fault]int64{}, report.Blocks-report.Coded.Blocks, max(report.Bytes-report.Coded.Bytes, 0)
+	for fault, count := range report.Faults {
+		faults[fault] = count - report.Coded.Faults[fault]
 	}
-	share := func(name string, n, of int64) { row(name, "%d (%.1f %%)", n, 100*float64(n)/float64(max(of, 1))) }
-	faults, blocks := report.Faults, report.Blocks
 	v.line("Status: %s", verdict(report))
 	row("Number of data-nodes", "%d", v.dataNodes)
 	row("Number of racks", "%d", len(v.racks))
 	row("Total dirs", "%d", report.Directories)
 	row("Total symlinks", "%d", report.Links)
 	v.env.Printf("\nReplicated Blocks:\n")
-	v.env.Printf(" Total size:\t%d B\n", report.Bytes) // HDFS does not align these two
+	v.env.Printf(" Total size:\t%d B\n", size) // HDFS does not align these two
 	if report.OpenFiles > 0 {
 		v.env.Printf(" Total files:\t%d (Files currently being written: %d)\n", report.Files-report.Links, report.OpenFiles)
 	} else {
 		v.env.Printf(" Total files:\t%d\n", report.Files-report.Links)
 	}
-	row("Total blocks (validated)", "%d (avg. block size %d B)", blocks, report.Bytes/max(blocks, 1))
+	row("Total blocks (validated)", "%d (avg. block size %d B)", blocks, size/max(blocks, 1))
 	if !report.Healthy() {
 		row("CORRUPT FILES", "%d", report.DamagedFiles)
 		for _, fault := range []wire.Fault{wire.FaultMissing, wire.FaultCorrupt, wire.FaultUnreachable, wire.FaultDivergent} {
-			if faults[fault] > 0 {
-				row(strings.ToUpper(string(fault))+" BLOCKS", "%d", faults[fault])
+			if report.Faults[fault] > 0 { // scripts look for these lines, so they count coded blocks too
+				row(strings.ToUpper(string(fault))+" BLOCKS", "%d", report.Faults[fault])
 			}
 		}
 	}
@@ -218,6 +268,9 @@ func (v *textView) end(report *fsck.Report, err error) {
 	if v.flags.verify {
 		row("Verified size", "%d B", report.Verification.Bytes)
 		row("Damaged replicas found", "%d", report.Verification.Damaged)
+	}
+	if report.Coded.Blocks > 0 {
+		v.codedTotals(report.Coded)
 	}
 	if trash := report.Trash; trash.Files > 0 {
 		v.env.Printf("\nIn the trash, and not counted above: %s, %d damaged.\n", text.Count(trash.Files, "file"), trash.DamagedFiles)
@@ -259,18 +312,27 @@ func (v blockView) file(file *fsck.File, _ *fsck.Outcome) {
 	env := v.env
 	for _, block := range file.Blocks {
 		env.Printf("Block Id: %v\nBlock belongs to: %s\n", block.Block.ID, env.Text(label(file)))
-		env.Printf("No. of Expected Replica: %d\nNo. of live Replica: %d\n", file.Status.Replication, fsck.Copies(block))
+		if block.Coding != nil {
+			code := block.Coding.Code
+			env.Printf("Erasure code: %v\nNo. of Expected Fragments: %d\nNo. of live Fragments: %d\n", code, code.Fragments(), block.GoodFragments())
+		} else {
+			env.Printf("No. of Expected Replica: %d\nNo. of live Replica: %d\n", file.Status.Replication, fsck.Copies(block))
+		}
 		for _, replica := range block.Replicas {
-			state := strings.ToUpper(strings.Trim(remark(replica), " ()"))
-			if state == "" {
-				state = "HEALTHY"
-			}
-			env.Printf("Block replica on datanode/rack: %s is %s\n", env.Text(string(replica.Name)+replica.Rack), state)
+			v.holder("Block replica", replica)
+		}
+		for _, f := range block.Fragments {
+			v.holder(fmt.Sprint("Fragment ", f.Index), f.ReplicaStatus)
 		}
 	}
 	for _, finding := range file.Findings {
 		env.Printf("%s\nNext: %s\n", env.Text(fmt.Sprintf("Fault: %s; %s.", finding.Fault, finding.Prospect())), env.Text(finding.Next))
 	}
+}
+
+func (v blockView) holder(what string, replica wire.ReplicaStatus) {
+	state := cmp.Or(strings.ToUpper(strings.Trim(remark(replica), " ()")), "HEALTHY")
+	v.env.Printf("%s on datanode/rack: %s is %s\n", what, v.env.Text(string(replica.Name)+replica.Rack), state)
 }
 
 func (blockView) end(*fsck.Report, error) {}
