@@ -21,11 +21,17 @@ import (
 
 // policy makes deaths, lapses, checkpoints, scans and new keys all happen within a round.
 var policy = []string{
-	"block_size=1MiB", "heartbeat=250ms", "late_after=1s", "dead_after=3s", "lease_soft=2s", "lease_hard=4s",
+	"block_size=1MiB", fmt.Sprint("code_min_size=", workload.LeastCoded), "heartbeat=250ms", "late_after=1s", "dead_after=3s", "lease_soft=2s", "lease_hard=4s",
 	"checkpoint_txns=300", "retain_txns=20", "scan_period=1m", "token_life=10s", "token_key_period=20s",
 }
 
-// cluster is three NameNodes, five DataNodes in two racks, and a gateway.
+// The first tier has a node in each rack. Each code outlasts the loss of one DataNode's files, and the last does not fit the racks.
+var (
+	tiers = []wire.Tier{"archive", wire.DefaultTier}
+	codes = []wire.ErasureCode{{Data: 2, Parity: 1}, {Data: 2, Parity: 2}, {Data: 3, Parity: 2}, {Data: 3, Parity: 1}}
+)
+
+// cluster is three NameNodes, five DataNodes in three racks and two tiers, and a gateway.
 type cluster struct {
 	t                    *testing.T
 	dir                  string
@@ -52,7 +58,7 @@ func startCluster(ctx context.Context, t *testing.T) *cluster {
 		c.nameNodes = append(c.nameNodes, c.newNode("namenode", fmt.Sprint("nn", i+1)))
 	}
 	for i := range 5 {
-		c.dataNodes = append(c.dataNodes, c.newNode("datanode", fmt.Sprint("dn", i+1), fmt.Sprint("rack=/rack", i%2+1)))
+		c.dataNodes = append(c.dataNodes, c.newNode("datanode", fmt.Sprint("dn", i+1), fmt.Sprint("rack=/rack", i%3+1), fmt.Sprint("tier=", tiers[i/3])))
 	}
 	c.gateway = c.newGateway()
 	c.setUp()

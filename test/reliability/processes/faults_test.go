@@ -47,7 +47,7 @@ type saboteur struct {
 	random *rand.Rand
 	// deck is the kinds that are still to come before any comes again.
 	deck []fault
-	// victim is the round's only DataNode whose files are damaged, so that every block keeps a sound copy.
+	// victim is the round's only DataNode whose files are damaged, so that every block keeps a sound copy or enough fragments.
 	victim *node
 	rounds int
 	done   map[string]int

@@ -37,7 +37,10 @@ func TestNothingIsLost(t *testing.T) {
 		t.Fatalf("-duration %v needs a longer -timeout, such as 0: the test stops by itself", *duration)
 	}
 	c := startCluster(ctx, t)
-	w := workload.New(workload.Config{Seed: *seed, Connect: c.clientConfig, Guest: c.guest, Gateway: c.gateway, Writers: 4, Pause: 50 * time.Millisecond, Patience: patience})
+	w := workload.New(workload.Config{
+		Seed: *seed, Connect: c.clientConfig, Guest: c.guest, Gateway: c.gateway, Codes: codes, Tiers: tiers,
+		Writers: 4, Pause: 50 * time.Millisecond, Patience: patience,
+	})
 	s := &saboteur{cluster: c, random: rand.New(rand.NewPCG(*seed, 0)), done: map[string]int{}}
 	began, mostStored := time.Now(), int64(0)
 	for time.Since(began) < *duration {
@@ -54,10 +57,8 @@ func TestNothingIsLost(t *testing.T) {
 	if totals := w.Totals(); totals.Written == 0 || totals.Read == 0 || s.count() == 0 {
 		t.Errorf("too little happened to prove anything: %d faults, %+v", s.count(), totals)
 	}
-	if unproven := w.Unproven(); len(unproven) > 0 && *duration >= longEnough {
-		t.Errorf("these calls never succeeded, so nothing was checked of them: %v", unproven)
-	} else {
-		t.Logf("calls that never succeeded: %v", unproven)
+	if unproven := w.Unproven(); *duration >= longEnough && (len(unproven) > 0 || w.Totals().Coded == 0) {
+		t.Errorf("%d blocks were coded, and these calls never succeeded, so nothing was checked of them: %v", w.Totals().Coded, unproven)
 	}
 	c.killAll()
 	t.Logf("seed %d: %d faults in %v: %v", *seed, s.count(), time.Since(began).Round(time.Second), s.done)
