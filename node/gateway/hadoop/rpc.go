@@ -153,7 +153,7 @@ func (c *conn) serveCalls() {
 		}
 		slots <- struct{}{}
 		calls.Add(1)
-		c.run(func() {
+		c.workers.Go(func() {
 			defer calls.Done()
 			s.answer(&header, rest, len(slots) > 1)
 			budget.Release(cost)

@@ -17,6 +17,7 @@ import (
 	"dfsctl/node/gateway/semantics"
 	"dfsctl/wire/descriptors"
 	"dfsctl/wire/wait"
+	"dfsctl/wire/workers"
 )
 
 // What callers may cost. docs/hdfs/hadoop.md states these.
@@ -71,8 +72,7 @@ type server struct {
 	grants  *grants
 	answers answers
 	tasks   sync.WaitGroup
-	// calls hands work to a goroutine that is waiting for some.
-	calls chan func()
+	workers *workers.Pool
 
 	mu        sync.Mutex
 	room      int                            // for more connections
@@ -94,7 +94,7 @@ func (config Config) Serve(ctx context.Context, g *gateway.Gateway) error {
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s := &server{
 		gateway: g, meter: config.Meter, ctx: serving, ip: address.IP.String(), port: address.Port, files: newOpenFiles(config.Meter), grants: grants,
-		calls: make(chan func()), room: min(maxConnections, descriptors.Share(4)), budgets: map[string]*semaphore.Weighted{},
+		workers: workers.New(serving), room: min(maxConnections, descriptors.Share(4)), budgets: map[string]*semaphore.Weighted{},
 	}
 	s.tasks.Go(func() { s.accept(config.Listener) })
 	s.tasks.Go(func() {
@@ -115,6 +115,7 @@ func (config Config) Serve(ctx context.Context, g *gateway.Gateway) error {
 	stop()
 	_ = config.Listener.Close() // which ends accept
 	s.tasks.Wait()
+	s.workers.Wait()
 	s.files.abortAll()
 	return nil
 }
@@ -131,7 +132,7 @@ func (s *server) accept(listener net.Listener) {
 			wait.Sleep(s.ctx, 100*time.Millisecond)
 		default:
 			if c := (&conn{Conn: socket, server: s}); s.admit(c) {
-				s.run(c.serve)
+				s.workers.Go(c.serve)
 			}
 		}
 	}
@@ -171,33 +172,6 @@ func (s *server) served(op string, began time.Time, err error) {
 		exception = semantics.ExceptionOf(err).Class.Short()
 	}
 	s.meter.Served(op, exception, time.Since(began))
-}
-
-// workerIdle is how long a goroutine waits for more work.
-const workerIdle = time.Second
-
-// run works in another goroutine. It reuses them, because growing a new one's stack costs as much as a short call.
-func (s *server) run(work func()) {
-	select {
-	case s.calls <- work:
-		return
-	default:
-	}
-	s.tasks.Go(func() {
-		idle := time.NewTimer(workerIdle)
-		defer idle.Stop()
-		for {
-			work()
-			idle.Reset(workerIdle)
-			select {
-			case work = <-s.calls:
-			case <-idle.C:
-				return
-			case <-s.ctx.Done():
-				return
-			}
-		}
-	})
 }
 
 // conn is a connection to the port.

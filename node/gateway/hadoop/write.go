@@ -69,7 +69,7 @@ func (c *conn) writeBlock(request *writeRequest) error {
 	interrupt := context.AfterFunc(ctx, func() { _ = c.SetReadDeadline(time.Now()) })
 	var acknowledger sync.WaitGroup
 	acknowledger.Add(1)
-	c.run(func() {
+	c.workers.Go(func() {
 		defer acknowledger.Done()
 		if err = w.acknowledge(ctx); err != nil {
 			fail(err)

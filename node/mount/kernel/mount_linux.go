@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"dfsctl/node/mount"
+	"dfsctl/wire/workers"
 )
 
 const (
@@ -74,7 +75,7 @@ func detach(dir string) error {
 
 // Serve mounts fs, calls ready, and returns once it is unmounted. When ctx ends, it unmounts.
 func Serve(ctx context.Context, fs *mount.FS, o Options, ready func()) error {
-	s := &server{RawFileSystem: fuse.NewDefaultRawFileSystem(), fs: fs}
+	s := &server{RawFileSystem: fuse.NewDefaultRawFileSystem(), fs: fs, workers: workers.New(ctx)}
 	kernel, err := fuse.NewServer(s, o.Dir, mountOptions(o))
 	if err != nil {
 		return fmt.Errorf("mounting %s: %s; %s", o.Dir, bytes.TrimSpace([]byte(err.Error())), needs(o))

@@ -10,6 +10,7 @@ import (
 
 	"dfsctl/node/mount"
 	"dfsctl/wire"
+	"dfsctl/wire/workers"
 )
 
 // server answers the kernel. What it leaves to the embedded default, the kernel does itself, as locks, or tells programs is not supported.
@@ -17,6 +18,7 @@ type server struct {
 	fuse.RawFileSystem
 	fs        *mount.FS
 	kernel    *fuse.Server
+	workers   *workers.Pool
 	processes processes
 	files     handles[*mount.Handle]
 	listings  handles[*mount.Listing]
@@ -70,11 +72,11 @@ func await[T any](r request, work func(*mount.Node) (T, error), undo func(T)) (n
 	}
 	var result T
 	done := make(chan error, 1)
-	go func() {
+	r.workers.Go(func() {
 		var err error
 		result, err = work(node)
 		done <- err
-	}()
+	})
 	var tick <-chan time.Time
 	for interrupt := r.interrupt; ; {
 		select {
