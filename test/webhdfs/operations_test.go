@@ -103,7 +103,7 @@ func TestOperationsAnswerAsHDFSDoes(t *testing.T) {
 		{"PUT /ann/gone?op=CREATE&overwrite=true", "201 "},
 		{"GET /ann/.snapshot/s/gone?op=OPEN", "200 this is gone"},
 
-		{"GET /?op=GETECPOLICY", "400 ", `Invalid value for webhdfs parameter \"op\"`, "GETECPOLICY"},
+		{"GET /?op=GETECCODECS", "400 ", `Invalid value for webhdfs parameter \"op\"`, "GETECCODECS"},
 		{"GET /ann/b?op=DELETE", "400 "},
 		{"GET x?op=LISTSTATUS", "400 "},
 		{"GET /ann/../ann?op=LISTSTATUS", "400 "},

@@ -32,6 +32,21 @@ func TestQuotasAndSpace(t *testing.T) {
 	root.want("PUT /ann/a?op=SETQUOTA&namespacequota=1", "403 ", "PathIsNotDirectoryException")
 }
 
+func TestStoragePolicies(t *testing.T) {
+	s := start(t, cluster.Options{DataNodes: 1})
+	s.put("/ann/a", []byte("abc"))
+	ann := s.ann()
+	ann.want("GET /ann/a?op=GETSTORAGEPOLICY", `{"BlockStoragePolicy":{`, `"id":7`, `"name":"HOT"`)
+	rule := wire.Storage{Tier: "ssd", Code: wire.ErasureCode{Data: 2, Parity: 1}}
+	check(t, s.admin.SetStorage(t.Context(), "/ann", wire.StorageRule{Storage: rule, Fields: wire.StorageTier | wire.StorageCode}))
+	ann.want("GET /ann/a?op=GETSTORAGEPOLICY", `"id":12`, `"name":"ALL_SSD"`, `"storageTypes":["SSD"]`, `"creationFallbacks":["DISK","ARCHIVE"]`)
+	ann.want("GET /?op=GETALLSTORAGEPOLICY", `{"BlockStoragePolicies":{"BlockStoragePolicy":[{`, `"name":"COLD"`)
+	ann.want("GET /ann?op=GETECPOLICY", "200 null")
+	ann.want("GET /ann?op=GETCONTENTSUMMARY", `"ecPolicy":"Replicated"`)
+	ann.want("GET /ann/b?op=GETECPOLICY", "404 ")
+	ann.want("GET /ann/b?op=GETSTORAGEPOLICY", "404 ")
+}
+
 func TestSnapshots(t *testing.T) {
 	s := start(t, cluster.Options{DataNodes: 1})
 	s.put("/ann/a", nil)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"dfsctl/node/gateway/semantics"
 	"dfsctl/test/cluster"
 	"dfsctl/wire"
 )
@@ -38,4 +39,21 @@ func TestSnapshotsAreListedAndCompared(t *testing.T) {
 	if dirs := must[just[just[[]snapshottable]]](ann, "getSnapshottableDirListing", empty{}).Value.Value; len(dirs) != 1 || dirs[0].Parent != "/" || dirs[0].Status.Name != "ann" {
 		t.Errorf("the directories are %+v", dirs)
 	}
+}
+
+func TestATierIsAStoragePolicy(t *testing.T) {
+	s := start(t, cluster.Options{DataNodes: 1})
+	ann := s.as("ann")
+	if policy := must[just[storagePolicy]](ann, "getStoragePolicy", pathRequest{"/ann"}).Value; policy.Name != "HOT" {
+		t.Errorf("without a rule, the policy is %+v", policy)
+	}
+	check(t, s.admin.SetStorage(t.Context(), "/", wire.StorageRule{Storage: wire.Storage{Tier: "archive"}, Fields: wire.StorageTier}))
+	policy := must[just[storagePolicy]](ann, "getStoragePolicy", pathRequest{"/ann"}).Value
+	if policy.ID != 2 || policy.Name != "COLD" || !slices.Equal(policy.Types.Value, []semantics.StorageType{3}) {
+		t.Errorf("the policy is %+v", policy)
+	}
+	if all := must[just[[]storagePolicy]](ann, "getStoragePolicies", empty{}).Value; len(all) != 3 || all[0].Name != policy.Name {
+		t.Errorf("the policies are %+v", all)
+	}
+	fails(ann, "getStoragePolicy", pathRequest{"/ann/absent"}, "FileNotFoundException")
 }

@@ -91,6 +91,14 @@ func TestACodedFileReadsAsItsCopiesDid(t *testing.T) {
 			t.Fatal("the bytes or the checksum differ")
 		}
 	}
+	if status, _ := late.Stat().Sys().(*hdfs.FileStatus); status.EcPolicy != nil {
+		t.Error("the file is shown as striped")
+	}
+	peer := s.as("ann")
+	s.Await("the summary to count fragments", func() bool {
+		sum := must[just[contentSummary]](peer, "getContentSummary", pathRequest{"/ann"}).Value
+		return sum.CodingPolicy == "Replicated" && sum.Space >= mib*3/2 && sum.Space < mib*8/5
+	})
 }
 
 func TestAppendsShareABlock(t *testing.T) {

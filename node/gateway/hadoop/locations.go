@@ -9,7 +9,6 @@ const (
 	// own names the block pool, and the one DataNode that a client sees.
 	own            = "dfsctl"
 	blockTokenKind = "HDFS_BLOCK_TOKEN" //nolint:gosec // it is no secret
-	diskStorage    = 1
 )
 
 type token struct {
@@ -42,13 +41,13 @@ type dataNode struct {
 
 // locatedBlock has a storage type and a storage ID for each node.
 type locatedBlock struct {
-	Block        extendedBlock   `pb:"1"`
-	Offset       int64           `pb:"2"`
-	Nodes        []dataNode      `pb:"3"`
-	Corrupt      bool            `pb:"4"`
-	Token        token           `pb:"5"`
-	StorageTypes []int32         `pb:"7"`
-	StorageIDs   []wire.NodeName `pb:"8"`
+	Block        extendedBlock           `pb:"1"`
+	Offset       int64                   `pb:"2"`
+	Nodes        []dataNode              `pb:"3"`
+	Corrupt      bool                    `pb:"4"`
+	Token        token                   `pb:"5"`
+	StorageTypes []semantics.StorageType `pb:"7"`
+	StorageIDs   []wire.NodeName         `pb:"8"`
 }
 
 type locatedBlocks struct {
@@ -62,7 +61,7 @@ type locatedBlocks struct {
 // All have one UUID, so that a client uses one connection for the blocks of all of them.
 func (s *server) addNode(b *locatedBlock, name wire.NodeName, host, rack string) {
 	id := dataNodeID{IP: s.ip, Host: host, UUID: own, TransferPort: s.port, IPCPort: s.port}
-	b.Nodes, b.StorageTypes, b.StorageIDs = append(b.Nodes, dataNode{id, rack}), append(b.StorageTypes, diskStorage), append(b.StorageIDs, name)
+	b.Nodes, b.StorageTypes, b.StorageIDs = append(b.Nodes, dataNode{id, rack}), append(b.StorageTypes, semantics.Disk), append(b.StorageIDs, name)
 }
 
 // describeBlocks gives no tokens. Even an open file's last block is complete: all that was flushed is committed.

@@ -27,6 +27,8 @@ var methods = map[string]method{
 	"getPreferredBlockSize": handle((*session).getPreferredBlockSize),
 	"getContentSummary":     handle((*session).getContentSummary),
 	"getQuotaUsage":         handle((*session).getQuotaUsage),
+	"getStoragePolicy":      handle((*session).getStoragePolicy),
+	"getStoragePolicies":    always(storagePolicies()),
 	"checkAccess":           perform((*session).checkAccess),
 
 	"mkdirs":         handle((*session).mkdirs),

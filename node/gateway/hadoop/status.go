@@ -165,18 +165,19 @@ func (s *session) locateAll(dir string, entries []fileStatus) error {
 }
 
 type contentSummary struct {
-	Length        int64 `pb:"1"`
-	Files         int64 `pb:"2"`
-	Directories   int64 `pb:"3"`
-	NameQuota     int64 `pb:"4"`
-	Space         int64 `pb:"5"`
-	SpaceQuota    int64 `pb:"6"`
-	SnapshotSpace int64 `pb:"11"`
+	Length        int64  `pb:"1"`
+	Files         int64  `pb:"2"`
+	Directories   int64  `pb:"3"`
+	NameQuota     int64  `pb:"4"`
+	Space         int64  `pb:"5"`
+	SpaceQuota    int64  `pb:"6"`
+	SnapshotSpace int64  `pb:"11"`
+	CodingPolicy  string `pb:"12"`
 }
 
 func (s *session) getContentSummary(r *pathRequest) (just[contentSummary], error) {
 	sum, err := s.fs().Summarize(s.ctx, string(r.Path))
-	return justOf(contentSummary{sum.Length, sum.Files, sum.Directories, sum.NameQuota, sum.Space, sum.SpaceQuota, sum.SnapshotSpace}, err)
+	return justOf(contentSummary{sum.Length, sum.Files, sum.Directories, sum.NameQuota, sum.Space, sum.SpaceQuota, sum.SnapshotSpace, semantics.Replicated}, err)
 }
 
 type quotaUsage struct {

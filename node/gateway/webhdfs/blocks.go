@@ -37,7 +37,7 @@ func (q *request) blockLocations() error {
 			"hosts":         each(holders, semantics.HostOf),
 			"names":         each(holders, func(n *wire.Node) string { return n.Address }),
 			"topologyPaths": each(holders, func(n *wire.Node) string { return n.Rack + "/" + n.Address }),
-			"storageTypes":  each(holders, func(*wire.Node) string { return "DISK" }),
+			"storageTypes":  each(holders, func(*wire.Node) string { return semantics.Disk.String() }),
 		}
 	})}})
 }

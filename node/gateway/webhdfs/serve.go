@@ -46,6 +46,9 @@ var operations = map[string]operation{
 	"GETSERVERDEFAULTS":     {method: http.MethodGet, serve: (*request).serverDefaults},
 	"GETSTATUS":             {method: http.MethodGet, serve: (*request).space},
 	"GETQUOTAUSAGE":         {method: http.MethodGet, serve: (*request).quotaUsage},
+	"GETSTORAGEPOLICY":      {method: http.MethodGet, serve: (*request).storagePolicy},
+	"GETALLSTORAGEPOLICY":   {method: http.MethodGet, serve: (*request).storagePolicies},
+	"GETECPOLICY":           {method: http.MethodGet, serve: (*request).codingPolicy},
 	"GETDELEGATIONTOKEN":    {method: http.MethodGet, serve: (*request).delegationToken},
 
 	renewToken:  {method: http.MethodPut, serve: (*request).renew},

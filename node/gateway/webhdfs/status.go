@@ -93,7 +93,7 @@ func (q *request) summary() error {
 	}
 	return q.json(object{"ContentSummary": object{
 		"directoryCount": s.Directories, "fileCount": s.Files, "length": s.Length, "spaceConsumed": s.Space,
-		"quota": s.NameQuota, "spaceQuota": s.SpaceQuota,
+		"quota": s.NameQuota, "spaceQuota": s.SpaceQuota, "ecPolicy": semantics.Replicated,
 	}})
 }
 
