@@ -18,7 +18,7 @@ import (
 
 const inCertificates = "users and groups come from certificates; see `dfsctl cert`"
 
-var byStorageType = reasons{"-storageType": noStorageTypes}
+var byStorageType = reasons{"-storageType": noTierQuotas}
 
 var dfsadmin = &tool{
 	name: "dfsadmin", short: "Run the cluster, spelled as in HDFS",

@@ -18,7 +18,11 @@ import (
 
 func (a arguments) sizes() columns.Sizes { return columns.Sizes{Human: a.has("-h")} }
 
-func ls(c *call, j *batch.Job) error { return inspect.List(j, c.operands, c.listOptions()) }
+func ls(c *call, j *batch.Job) error {
+	options := c.listOptions()
+	options.Code = c.codeColumn(j, "")
+	return inspect.List(j, c.operands, options)
+}
 
 func (c *call) listOptions() inspect.ListOptions {
 	return inspect.ListOptions{
@@ -56,7 +60,9 @@ func du(c *call, j *batch.Job) error {
 }
 
 func count(c *call, j *batch.Job) error {
-	return inspect.Count(j, c.operands, inspect.CountOptions{Sizes: c.sizes(), Quotas: c.has("-q"), OnlyQuotas: c.has("-u"), Header: c.has("-v")})
+	return inspect.Count(j, c.operands, inspect.CountOptions{
+		Sizes: c.sizes(), Quotas: c.has("-q"), OnlyQuotas: c.has("-u"), Header: c.has("-v"), Code: c.codeColumn(j, "EC:"),
+	})
 }
 
 func df(c *call, j *batch.Job) error {

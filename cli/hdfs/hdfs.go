@@ -19,7 +19,7 @@ const hadoopVersion = "3.4.1"
 
 // Commands returns those of HDFS's tools whose names no native command has.
 func Commands(env *shell.Env) []*cobra.Command {
-	return commands(env, dfs, dfsadmin, haadmin, getconf, groups, snapshotDiff, lsSnapshottableDir, oiv, oev, debug, diskBalancer)
+	return commands(env, dfs, dfsadmin, haadmin, getconf, groups, snapshotDiff, lsSnapshottableDir, oiv, oev, debug, diskBalancer, ec, storagePolicies, mover)
 }
 
 func commands(env *shell.Env, tools ...*tool) (all []*cobra.Command) {

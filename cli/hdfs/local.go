@@ -51,6 +51,9 @@ func (c *call) eachLocal(use func(batch.Item) error) error {
 }
 
 func lsLocal(c *call) error {
+	if c.has("-e") {
+		return unsupported("-e for local files", "they have no erasure code")
+	}
 	return c.eachLocal(func(item batch.Item) error { return inspect.ListLocal(&c.Job, item, c.listOptions()) })
 }
 

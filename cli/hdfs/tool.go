@@ -29,9 +29,8 @@ type reasons map[string]string
 
 // Reasons that several words have.
 const (
-	noErasureCoding = "there is no erasure coding"
-	noStorageTypes  = "there are no storage types"
-	noFederation    = "there is no federation"
+	noTierQuotas = "a quota counts all tiers together"
+	noFederation = "there is no federation"
 )
 
 func (t *tool) command(env *shell.Env) *cobra.Command {
@@ -111,6 +110,7 @@ func (t *tool) run(c *call, cmd *cobra.Command, args []string) error {
 	}
 	c.Name = cmp.Or(strings.TrimPrefix(v.name, "-"), t.name)
 	completeURLs(c.operands)
+	completeURLs(c.flags["-path"])
 	return v.run(c)
 }
 

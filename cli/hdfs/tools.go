@@ -19,7 +19,7 @@ var fsck = &tool{name: "fsck", short: "Find files that have lost data or copies"
 		"-replicaDetails":   "-locations shows each replica's state",
 		"-maintenance":      "-locations shows each replica's state",
 		"-replicate":        "repair is automatic, and --repair waits for it",
-		"-storagepolicies":  noStorageTypes,
+		"-storagepolicies":  "`dfsctl storage status` counts the blocks that are not on their tier",
 		"-upgradedomains":   "there are no upgrade domains",
 	},
 }}
@@ -94,7 +94,7 @@ const noBlockFiles = "replicas have another format; use `dfsctl fsck --verify`"
 var debug = &tool{
 	name: "debug", short: "Recover a lease, spelled as in HDFS",
 	verbs:   []verb{{name: "recoverLease", synopsis: "-path PATH [-retries N]", run: connected(recoverLease)}},
-	refused: reasons{"verify": noBlockFiles, "verifyMeta": noBlockFiles, "computeMeta": noBlockFiles, "verifyEC": noErasureCoding},
+	refused: reasons{"verify": noBlockFiles, "verifyMeta": noBlockFiles, "computeMeta": noBlockFiles, "verifyEC": "`dfsctl fsck --verify` checks the parity"},
 }
 
 // recoverLease has no use for -retries: recovery takes one step.

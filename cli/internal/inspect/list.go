@@ -25,6 +25,8 @@ type ListOptions struct {
 	ByTime, BySize, Reverse, AccessTime       bool
 	// FollowLinks shows what an argument that is a link leads to.
 	FollowLinks bool
+	// Code, if set, fills a column for the erasure code.
+	Code func(batch.Item) string
 }
 
 type lister struct {
@@ -34,8 +36,15 @@ type lister struct {
 	bare  bool // no path was typed, so none is shown
 }
 
+// codeColumn comes after the group.
+const codeColumn = 3
+
 func newLister(j *batch.Job, o ListOptions) *lister {
-	return &lister{Job: j, ListOptions: o, table: columns.NewTable(j.Env, " ", -14, -1, -1, 10, -1)}
+	widths := []int{-14, -1, -1, 10, -1}
+	if o.Code != nil {
+		widths = slices.Insert(widths, codeColumn, -1)
+	}
+	return &lister{Job: j, ListOptions: o, table: columns.NewTable(j.Env, " ", widths...)}
 }
 
 // List lists each of paths, or the home directory.
@@ -145,7 +154,11 @@ func (l *lister) print(found batch.Item) {
 	if found.Open && l.StdoutIsTerminal {
 		shown += "  (open)"
 	}
-	l.table.Add(fmt.Sprintf("%-11s%3s", perm.Long(found.FileStatus), replication), found.Owner, found.Group, l.Spell(found.Size), shell.Minute(l.timeOf(found)), shown)
+	cells := []string{fmt.Sprintf("%-11s%3s", perm.Long(found.FileStatus), replication), found.Owner, found.Group, l.Spell(found.Size), shell.Minute(l.timeOf(found)), shown}
+	if l.Code != nil {
+		cells = slices.Insert(cells, codeColumn, l.Code(found))
+	}
+	l.table.Add(cells...)
 }
 
 // withTarget adds to the name of a link where it leads.

@@ -115,6 +115,8 @@ func Usage(j *batch.Job, paths []string, o UsageOptions) error {
 type CountOptions struct {
 	columns.Sizes
 	Quotas, OnlyQuotas, Header bool
+	// Code, if set, gives the erasure code that goes before each path.
+	Code func(batch.Item) string
 }
 
 // Count prints the directories, files and bytes at and below each of paths.
@@ -124,6 +126,9 @@ func Count(j *batch.Job, paths []string, o CountOptions) error {
 	defer table.Flush()
 	if o.Header && !j.JSON {
 		names := countColumns(o, []string{"QUOTA", "REM_QUOTA", "SPACE_QUOTA", "REM_SPACE_QUOTA"}, []string{"DIR_COUNT", "FILE_COUNT", "CONTENT_SIZE"})
+		if o.Code != nil {
+			names = append(names, "ERASURECODING_POLICY")
+		}
 		table.Add(append(names, "PATHNAME")...)
 	}
 	var q batch.Queue
@@ -133,6 +138,9 @@ func Count(j *batch.Job, paths []string, o CountOptions) error {
 				o.Limit(s.Quota.Names), o.Remaining(s.Quota.Names, s.Directories+s.Files), o.Limit(s.Quota.Space), o.Remaining(s.Quota.Space, s.Space()),
 			}
 			cells := countColumns(o, quotas, []string{o.Spell(s.Directories), o.Spell(s.Files), o.Spell(s.Bytes)})
+			if o.Code != nil {
+				cells = append(cells, o.Code(found))
+			}
 			table.Add(append(cells, found.Shown)...)
 		})
 	}
