@@ -38,6 +38,11 @@ type fake struct {
 	snapshots []wire.Snapshot
 	guards    []wire.GuardedDirectory
 	leases    []wire.LeaseStatus
+	rules     []wire.DirectoryRule
+	survey    wire.StorageSurvey
+	// surveys counts the walks that were asked for, and slowSurvey makes each wait until it is cancelled.
+	surveys    int
+	slowSurvey bool
 
 	// down fails what needs an active NameNode, and refusal every change.
 	down, refusal error

@@ -56,7 +56,7 @@ func newFsck(a *app) *fsckScreen {
 	return &fsckScreen{app: a, findings: list[file]{
 		id: func(f file) string { return f.Path },
 		words: func(f file) string {
-			return f.Path + " " + faultWord(f.Findings[0].Fault).Text + " " + f.Findings[0].Prospect()
+			return f.Path + " " + faultWord(f.Findings[0].Fault, !f.Findings[0].Code.IsZero()).Text + " " + f.Findings[0].Prospect()
 		},
 		orders: []order[file]{{"harm", byHarm}, byName[file]()},
 	}}
@@ -66,9 +66,14 @@ func byHarm(a, b *fsck.File) int {
 	return cmp.Compare(fsck.Rank(a.Findings[0].Fault), fsck.Rank(b.Findings[0].Fault))
 }
 
-func faultWord(fault wire.Fault) tone.Span {
+func faultWord(fault wire.Fault, coded bool) tone.Span {
 	words := map[wire.Fault]string{
 		wire.FaultUnder: "few copies", wire.FaultMisplaced: "misplaced", wire.FaultOver: "extra copy", wire.FaultBadReplica: "bad copy",
+	}
+	if coded {
+		words = map[wire.Fault]string{
+			wire.FaultUnder: "few fragments", wire.FaultMisplaced: "misplaced", wire.FaultOver: "spare data", wire.FaultBadReplica: "bad fragment",
+		}
 	}
 	switch {
 	case fault == "":

@@ -51,6 +51,9 @@ func (s *fsckScreen) draw(c *draw.Canvas) {
 	empty := "Nothing so far."
 	if k.report != nil && k.err == nil {
 		empty = "Every block has all its copies."
+		if k.report.Coded.Blocks > 0 {
+			empty = "Every block has all its copies or fragments."
+		}
 	}
 	var summary draw.Line
 	if k.found > 0 {
@@ -64,14 +67,17 @@ func (s *fsckScreen) draw(c *draw.Canvas) {
 		columns: []draw.Column{{Title: "FAULT"}, {Title: "PATH", Yields: true}, {Title: "BLOCKS", Right: true}, {Title: "OUTLOOK", Yields: true}},
 		cells: func(f *fsck.File) []draw.Line {
 			worst := &f.Findings[0]
-			return []draw.Line{{faultWord(worst.Fault)}, plain(f.Path), plain(text.Number(int64(len(worst.Blocks)))), plain(worst.Prospect())}
+			return []draw.Line{{faultWord(worst.Fault, !worst.Code.IsZero())}, plain(f.Path), plain(text.Number(int64(len(worst.Blocks)))), plain(worst.Prospect())}
 		},
 	}, min(detailRows, c.Free()/2))
 	if file, ok := s.findings.current(); ok {
 		c.Rule(tone.Dim, tone.Strong.Of(file.Path))
 		worst := &file.Findings[0]
-		c.Wrap(lead(faultWord(worst.Fault)), tone.Plain.Sprintf("%s, %s of %s: %s.",
+		c.Wrap(lead(faultWord(worst.Fault, !worst.Code.IsZero())), tone.Plain.Sprintf("%s, %s of %s: %s.",
 			text.Count(len(worst.Blocks), "block"), text.Size(worst.Bytes()), text.Size(file.Status.Size), worst.Prospect()), 2)
+		if !worst.Code.IsZero() {
+			c.Wrap(tone.Dim.Of("Code  "), tone.Plain.Sprintf("%v: %s.", worst.Code, worst.FragmentsLeft()), 2)
+		}
 		c.Add(append(cell(tone.Dim, "On    "), holders(worst.Holders)...)...)
 		next(c, worst.Next, c.Free())
 	}
@@ -105,11 +111,17 @@ func (s *fsckScreen) drawProgress(c *draw.Canvas, k *check) {
 	r := k.report
 	c.Add(joined(tone.Plain.Of(text.Count(r.Files, "file")), tone.Plain.Of(text.Size(r.Bytes)),
 		counted(tone.Bad, r.DamagedFiles, "damaged"), tone.Plain.Of(text.Count(r.Repairable, "block")+" to repair"))...)
+	if r.Coded.Blocks > 0 {
+		c.Add(joined(tone.Plain.Of(text.Count(r.Coded.Blocks, "coded block")), tone.Plain.Of(text.Count(r.Coded.MissingFragments, "fragment")+" missing"))...)
+	}
 	if v := r.Verification; k.Verify {
 		c.Add(tone.Plain.Of("Reread "+text.Size(v.Bytes)+". Replicas that failed their checksums: "), counted(tone.Warn, v.Damaged, ""))
 	}
 	if silent := r.Verification.Silent; len(silent) > 0 {
 		c.Wrap(tone.Span{}, tone.Warn.Of("Not verified, for lack of an answer: the replicas on "+fsck.List(silent)), 2)
+	}
+	if unchecked := r.Verification.ParityUnchecked; unchecked > 0 {
+		c.Wrap(tone.Span{}, tone.Warn.Of("The parity of "+text.Count(unchecked, "block")+" was not checked, because this host could not read their fragments."), 2)
 	}
 	if r.Skipped > 0 {
 		c.Add(tone.Warn.Of("Directories that you may not list were not checked: " + text.Number(r.Skipped)))

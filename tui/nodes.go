@@ -32,8 +32,10 @@ type nodesScreen struct {
 func newNodes(a *app) *nodesScreen {
 	type node = *wire.NodeStatus
 	return &nodesScreen{app: a, racks: newRackList(), rows: list[node]{
-		id:    nodeID,
-		words: func(n node) string { return string(n.Name) + " " + n.Rack + " " + n.Condition() + " " + n.Address },
+		id: nodeID,
+		words: func(n node) string {
+			return string(n.Name) + " " + n.Rack + " " + n.Condition() + " " + n.Address + " " + string(n.Tier)
+		},
 		orders: []order[node]{
 			{"state", func(a, b node) int { return cmp.Compare(urgency(b), urgency(a)) }},
 			byName[node](),
@@ -131,6 +133,11 @@ func (s *nodesScreen) showWorst() {
 	s.byRack, s.inRack, s.rows.order = false, "", 0
 	s.rows.reset("")
 	s.arrange()
+}
+
+// tiered reports whether tiers are worth their room on the screen.
+func (s *nodesScreen) tiered() bool {
+	return slices.ContainsFunc(s.snapshot.nodes, func(n *wire.NodeStatus) bool { return n.Tier.OrDefault() != wire.DefaultTier })
 }
 
 func (s *nodesScreen) follow() tea.Cmd { return nil }
@@ -305,6 +312,9 @@ func (s *nodesScreen) open(name wire.NodeName) {
 		n := s.snapshot.nodes[i]
 		c.Add(label("Address"), tone.Plain.Of(n.Address))
 		c.Add(label("Rack"), tone.Plain.Of(n.Rack))
+		if s.tiered() {
+			c.Add(append(draw.Line{label("Tier")}, orDash(string(n.Tier))...)...)
+		}
 		c.Add(append(draw.Line{label("Version")}, orDash(n.Release)...)...)
 		c.Add(slices.Concat(draw.Line{label("Heard")}, c.Strip(n.Heartbeats, 0), draw.Line{tone.Plain.Sprintf("  last %s ago", text.Age(n.Silent))})...)
 		if n.State != wire.NodeDead {

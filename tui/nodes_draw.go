@@ -47,22 +47,27 @@ func (s *nodesScreen) draw(c *draw.Canvas) {
 			charts = min(spare, 12)
 		}
 	}
+	tierTitle, tier := "", func(*wire.NodeStatus) string { return "" }
+	if s.tiered() {
+		tierTitle, tier = "TIER", func(n *wire.NodeStatus) string { return string(n.Tier) }
+	}
 	s.rows.draw(c, table[*wire.NodeStatus]{
 		summary: s.summary(), empty: s.orUnknown("No DataNode has registered. Start one with `dfsctl datanode`."),
 		columns: []draw.Column{
-			{Title: "NODE", Yields: true}, {Title: "RACK", Optional: true}, {Title: "STATE"}, {Title: "LAST", Right: true, From: medium}, {Title: "HEARTBEATS"},
+			{Title: "NODE", Yields: true}, {Title: "RACK", Optional: true}, {Title: tierTitle, Optional: true},
+			{Title: "STATE"}, {Title: "LAST", Right: true, From: medium}, {Title: "HEARTBEATS"},
 			{Title: "USED"}, {Title: "FREE", Right: true, Optional: true, From: wide}, {Title: "BLOCKS", Right: true, Optional: true, From: wide},
 			{Title: "LOAD", Right: true, Optional: true, From: wide},
 			{Title: "READ/S", Right: true, Least: 8}, {Optional: true, From: wider}, {Title: "WRITE/S", Right: true, Least: 8}, {Optional: true, From: wider},
 			{Title: "LATENCY", Right: true},
 			{Title: "VOLUMES", Right: true, Optional: true, From: wide}, {Title: "ADDRESS", Optional: true, From: wide}, {Title: "VERSION", Optional: true, From: wide},
 		},
-		cells: func(n *wire.NodeStatus) []draw.Line { return s.cells(c, n) },
+		cells: func(n *wire.NodeStatus) []draw.Line { return slices.Insert(s.cells(c, n), 2, plain(tier(n))) },
 	}, min(pane, c.Free()/2))
 	if !selected {
 		return
 	}
-	c.Rule(tone.Dim, tone.Strong.Of(string(node.Name)), tone.Dim.Of("  "+strings.TrimSpace(node.Address+"  "+node.Rack+"  "+node.Release)))
+	c.Rule(tone.Dim, tone.Strong.Of(string(node.Name)), tone.Dim.Of("  "+strings.TrimSpace(node.Address+"  "+node.Rack+"  "+strings.TrimSpace(tier(node)+"  "+node.Release))))
 	if s.describe(c, node); charts > 0 && node.State != wire.NodeDead {
 		c.Add()
 		s.drawPast(c, node, charts)

@@ -14,11 +14,10 @@ import (
 	"dfsctl/wire"
 )
 
-const figureRows = 6
-
 type overviewScreen struct {
 	*app
 	problems list[wire.Problem]
+	saving   saving
 }
 
 func newOverview(a *app) *overviewScreen {
@@ -30,12 +29,12 @@ func newOverview(a *app) *overviewScreen {
 		}
 		return string(p.Code) + p.Next
 	}
-	return &overviewScreen{a, list[wire.Problem]{id: id, words: func(p wire.Problem) string { return string(p.Code) + " " + p.Message }}}
+	return &overviewScreen{app: a, problems: list[wire.Problem]{id: id, words: func(p wire.Problem) string { return string(p.Code) + " " + p.Message }}}
 }
 
 func (s *overviewScreen) list() cursor      { return &s.problems }
 func (s *overviewScreen) command() []string { return []string{"status"} }
-func (s *overviewScreen) follow() tea.Cmd   { return nil }
+func (s *overviewScreen) follow() tea.Cmd   { return s.saving.follow(s.app) }
 
 // take keeps the cursor on some problem: a remedy's dialog names its node, and one that has gone is good news.
 func (s *overviewScreen) take(problems []wire.Problem) {
@@ -77,7 +76,7 @@ func (s *overviewScreen) draw(c *draw.Canvas) {
 		return
 	}
 	if count := len(s.problems.all); count > 0 {
-		part := c.Part(1 + min(count, max(c.Free()-figureRows-2, 1)))
+		part := c.Part(1 + min(count, max(c.Free()-s.figureRows()-2, 1)))
 		s.problems.draw(part, table[wire.Problem]{
 			summary: cell(tone.Dim, "PROBLEMS"), columns: []draw.Column{{}, {}, {Yields: true}},
 			cells: func(p wire.Problem) []draw.Line {
@@ -161,10 +160,21 @@ func (s *overviewScreen) figures(c *draw.Canvas, width int) []draw.Line {
 		space = append(space, tone.Plain.Sprintf("  %s free", text.Size(status.Space.Available)))
 	}
 	row := func(name string, value draw.Line) draw.Line { return append(draw.Line{label(name)}, value...) }
-	return []draw.Line{
+	rows := []draw.Line{
 		row("Nodes", nodeCounts(status.Nodes)), row("Space", space), row("Files", plain(text.Number(status.Files)+" in "+text.Count(status.Blocks.Total, "block"))),
-		row("Blocks", blockCounts(status.Blocks)), row("HA", s.ha.brief()), row("Fsck", draw.Line{s.fsck.brief()}),
+		row("Blocks", blockCounts(status.Blocks)),
 	}
+	if usesRules(status) {
+		rows = append(rows, row("Storage", s.saving.brief(status.Storage)))
+	}
+	return append(rows, row("HA", s.ha.brief()), row("Fsck", draw.Line{s.fsck.brief()}))
+}
+
+func (s *overviewScreen) figureRows() int {
+	if usesRules(&s.snapshot.status) {
+		return 7
+	}
+	return 6
 }
 
 // drawFigures puts the rates and the balancer beside the figures.
@@ -172,7 +182,7 @@ func (s *overviewScreen) drawFigures(c *draw.Canvas) {
 	left, traffic := max(c.Width/2, 46), trafficSeries(s.rates.read, s.rates.write, s.rates.calls)
 	for i, row := range s.figures(c, left) {
 		switch {
-		case i == figureRows-1:
+		case i == s.figureRows()-1:
 			row = append(c.Fit(row, left), tone.Dim.Of(" Balancer  "), balancerState(s.snapshot.balancer.State))
 		case i < len(traffic) && c.Width >= 80:
 			rate, width := traffic[i], min(c.Width-left-18, 60)
@@ -187,9 +197,9 @@ func (s *overviewScreen) drawFigures(c *draw.Canvas) {
 func (s *overviewScreen) drawRoomy(c *draw.Canvas) {
 	drawCharts(c, min(c.Free()/5, 8), trafficSeries(s.rates.read, s.rates.write, s.rates.calls)...)
 	c.Add()
-	panels := c.Split(1, figureRows+2)
+	panels := c.Split(1, s.figureRows()+2)
 	if racks := s.nodes.racks.all; c.Width >= wide && len(racks) > 0 {
-		panels = c.Split(2, max(c.Free()/2, figureRows+2))
+		panels = c.Split(2, max(c.Free()/2, s.figureRows()+2))
 		panels[1].Rule(tone.Dim, tone.Dim.Of("Racks"))
 		drawRackRows(panels[1], racks[:min(len(racks), panels[1].Free())])
 	}

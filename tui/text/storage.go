@@ -3,6 +3,7 @@ package text
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"dfsctl/wire"
 )
@@ -15,7 +16,7 @@ func StorageField(s wire.Storage, field wire.StorageFields) string {
 	case wire.StorageCode:
 		return s.Code.String()
 	case wire.StorageAfter:
-		return FormatDuration(s.After)
+		return exactAge(s.After)
 	default:
 		return string(s.Tier.OrDefault())
 	}
@@ -33,10 +34,18 @@ func Storage(s wire.Storage) string {
 	words := "new files get " + copies(s.Replication)
 	if len(goals) > 0 {
 		if words += "; blocks are " + strings.Join(goals, " and "); s.After > 0 {
-			words += " once they are " + FormatDuration(s.After) + " old"
+			words += " once they are " + exactAge(s.After) + " old"
 		}
 	}
 	return words
+}
+
+// exactAge writes whole days as days.
+func exactAge(d time.Duration) string {
+	if d > 0 && d%day == 0 {
+		return fmt.Sprintf("%dd", d/day)
+	}
+	return FormatDuration(d)
 }
 
 func copies(n int) string {

@@ -9,6 +9,8 @@ import (
 	"time"
 )
 
+const day = 24 * time.Hour
+
 // sizePrefixes are the multiples of 1024, in order.
 const sizePrefixes = "KMGTP"
 
@@ -70,7 +72,6 @@ var (
 // ParseDuration reads what time.ParseDuration does, in any letter case, with spaces, and with d for days.
 // It refuses what could be read in two ways.
 func ParseDuration(text string) (time.Duration, error) {
-	const day = 24 * time.Hour
 	if maybeMonths.MatchString(text) {
 		return 0, fmt.Errorf("in %q, M could mean minutes or months; write minutes as in 30m, and a month as 30d", text)
 	}

@@ -26,7 +26,6 @@ func Count[N int | int64](n N, noun string) string {
 
 // Age rounds a duration down to its largest unit: "42s", "14m", "5h", "3d".
 func Age(d time.Duration) string {
-	const day = 24 * time.Hour
 	switch {
 	case d < 100*time.Second:
 		return fmt.Sprintf("%ds", max(d, 0)/time.Second)
