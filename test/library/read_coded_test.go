@@ -342,3 +342,30 @@ func TestAReaderIsOpenAcrossConversions(t *testing.T) {
 	check(t, err)
 	sameBytes(t, "the file", got, f.data)
 }
+
+func TestAReaderOfAFileThatWasCutAndThenCodedGetsOnlyWhatIsLeft(t *testing.T) {
+	const left = 3*mib + mib/2
+	f := startCoded(t, threePlusTwo, 4*mib)
+	r, copies := f.open(codedPath), f.blocks(codedPath)[0]
+	_, err := f.TruncateWith(f.ctx, codedPath, left, client.TruncateOptions{SkipTrash: true})
+	check(t, err)
+	f.convert(threePlusTwo)
+	f.cluster.Await("the copies to be deleted", func() bool {
+		return !slices.ContainsFunc(f.cluster.DataNodes, func(n *cluster.Node) bool { return n.BlockFile(copies.Block.ID) != "" })
+	})
+	got := make([]byte, left)
+	_, err = r.ReadAt(got, 0)
+	check(t, err)
+	sameBytes(t, "what is left", got, f.data[:left])
+	for _, offset := range []int64{left, 4*mib - wire.ChunkSize} { // where the fragments have padding, and parity
+		if n, err := r.ReadAt(got[:wire.ChunkSize], offset); !errors.Is(err, wire.Stale) {
+			t.Errorf("at %d, which was cut off, a read gives %d bytes and %v", offset, n, err)
+		}
+	}
+	if crc, err := r.ChecksumFirst(4 * mib); !errors.Is(err, wire.Stale) {
+		t.Errorf("the whole file has checksum %08x and %v", crc, err)
+	}
+	if n, err := r.WriteTo(io.Discard); n > left || !errors.Is(err, wire.Stale) {
+		t.Errorf("a read in sequence gives %d bytes and %v", n, err)
+	}
+}

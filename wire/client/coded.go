@@ -49,6 +49,10 @@ func newCodedReader(b *blockReader, coded *wire.CodedBlock) *codedReader {
 	return r
 }
 
+// holds reports whether the fragments have the block's first bytes. They lack some of those that the reader knows of
+// if the block was cut and then coded since the file was opened.
+func (r *codedReader) holds(length int64) bool { return length <= r.coding.Block.Length }
+
 // update takes the fragments' present places.
 func (r *codedReader) update(coded *wire.CodedBlock) {
 	r.located.Store(int64(wire.TimeOf(time.Now())))

@@ -16,7 +16,7 @@ import (
 // They tell nothing of a block that has lost too many fragments, which must not pass for sound.
 func (r *codedReader) checksum(ctx context.Context) (crc wire.CRC, length int64) {
 	order := r.order()
-	if len(order) < r.coding.Code.Data {
+	if len(order) < r.coding.Code.Data || !r.holds(r.block.length) {
 		return 0, 0
 	}
 	crc, length = erasure.PrefixCRC(r.coding, r.block.length)

@@ -53,7 +53,7 @@ func (b *blockReader) coded() *codedReader {
 	return b.fragments
 }
 
-// onlyCoded is coded for a block that has no copies to prefer.
+// onlyCoded is coded for a block that has no copies to prefer, and whose fragments hold every byte that may be asked for.
 func (b *blockReader) onlyCoded() *codedReader {
 	if b.direct.file.Load() != nil { // which spares direct reads the lock
 		return nil
@@ -61,7 +61,10 @@ func (b *blockReader) onlyCoded() *codedReader {
 	if located := b.location(); located.Coded == nil || len(located.Replicas) > 0 {
 		return nil
 	}
-	return b.coded()
+	if r := b.coded(); r != nil && r.holds(b.length) {
+		return r
+	}
+	return nil
 }
 
 // release frees the descriptors and memory that reading has taken, also under reads. With again, later reads may take more.
@@ -172,6 +175,8 @@ type replicaCall func(context.Context, *rpc.Conn, wire.BlockRequest) error
 
 var errDivide = errors.New("no one replica or fragment gives all of this range")
 
+var errTruncated = wire.Stale.Errorf("it was truncated while it was being read")
+
 // readAny tries the replicas until one serves the span, and then the fragments. If the span is longer than a chunk,
 // meeting damage and no good source returns errDivide.
 func (b *blockReader) readAny(ctx context.Context, s span, seq sequence) (*wire.Buffer, error) {
@@ -179,7 +184,7 @@ func (b *blockReader) readAny(ctx context.Context, s span, seq sequence) (*wire.
 	for relocated := false; ; relocated = true {
 		request, replicas := b.candidates()
 		if request.Block.Length < s.offset+int64(s.length) {
-			return nil, wire.Stale.Errorf("it was truncated while it was being read")
+			return nil, errTruncated
 		}
 		damaged, sources := 0, len(replicas)
 		for i := range replicas {
@@ -233,8 +238,14 @@ func (b *blockReader) readAny(ctx context.Context, s span, seq sequence) (*wire.
 
 // readFragments makes one try at the fragments. If they serve the span, any copies have failed to, and are not asked again.
 func (b *blockReader) readFragments(ctx context.Context, fragments *codedReader, try *roundup, s span, seq sequence) (*wire.Buffer, error) {
+	if !fragments.holds(s.offset + int64(s.length)) {
+		return nil, errTruncated
+	}
 	if _, inShard := erasure.Locate(fragments.coding, s.offset); inShard+int64(s.length) > fragments.coding.ShardLength() {
 		return nil, errDivide
+	}
+	if !fragments.holds(b.length) {
+		seq = sequence{}
 	}
 	data, err := fragments.read(ctx, try, s, seq)
 	b.mu.Lock()
