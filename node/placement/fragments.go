@@ -50,17 +50,20 @@ func (r FragmentRule) MayMove(holders []*Node, from, to *Node) bool {
 // HasBetter reports whether some node would be a better place than n, now or once it has room and is back in service.
 func (t *Topology) HasBetter(rule FragmentRule, others []*Node, n *Node) bool {
 	drawback := rule.Drawback(others, n)
-	if drawback == 0 || drawback == crowdsRack && len(t.racks) == 1 {
-		return false
+	better := func(other *Node) bool { return rule.Drawback(others, other) < drawback }
+	// This is asked of every fragment in a sweep, so it looks only where a better node could be.
+	if drawback >= crowdsRack {
+		for rack, nodes := range t.racks {
+			if (drawback >= sharesNode || inRack(others, rack) < rule.Code.Parity) && slices.ContainsFunc(nodes, better) {
+				return true
+			}
+		}
 	}
-	return slices.ContainsFunc(t.nodes, func(other *Node) bool { return rule.Drawback(others, other) < drawback })
+	return drawback&offTier != 0 && slices.ContainsFunc(t.tiers[rule.Tier], better)
 }
 
 // NodeCount is how many nodes there are.
 func (t *Topology) NodeCount() int { return len(t.nodes) }
-
-// RackCount is how many racks the nodes are in.
-func (t *Topology) RackCount() int { return len(t.racks) }
 
 // HasNodesFor reports whether each fragment of a code could have a node of its own.
 func (t *Topology) HasNodesFor(code wire.ErasureCode) bool { return len(t.nodes) >= code.Fragments() }
@@ -77,6 +80,9 @@ func (t *Topology) HasRacksFor(code wire.ErasureCode) bool {
 // ChooseFragments returns up to r.Count nodes for fragments whose siblings lie on r.Have. It does not use r.Rule.
 // Speed gives way first, then the tier, and then the racks. No node gets two.
 func (t *Topology) ChooseFragments(rng *rand.Rand, rule FragmentRule, r Request) []*Node {
+	if !t.HasTier(rule.Tier) { // which spares each fragment a search of all nodes
+		rule.Tier = ""
+	}
 	had := len(r.Have)
 	r.Have = slices.Clip(r.Have)
 	share := (rule.Code.Fragments()-1)/max(len(t.racks), 1) + 1

@@ -28,5 +28,14 @@ func TestFragmentsGetNodesOfTheirOwnAndThenRacksAndThenTheTier(t *testing.T) {
 				t.Fatalf("seed %d: fragment %d of %v is misplaced from the start", seed, i, rule.Code)
 			}
 		}
+		anywhere := make([]*placement.Node, want)
+		for i := range anywhere {
+			anywhere[i] = nodes[rng.IntN(len(nodes))]
+		}
+		n, others := anywhere[0], anywhere[1:]
+		better := func(other *placement.Node) bool { return rule.Drawback(others, other) < rule.Drawback(others, n) }
+		if got := topology.HasBetter(rule, others, n); got != slices.ContainsFunc(nodes, better) {
+			t.Fatalf("seed %d: HasBetter gives %v, and a search of all nodes does not", seed, got)
+		}
 	}
 }

@@ -13,14 +13,19 @@ func (m *Map) planCoded(b *codedBlock, c class) *Task {
 	if c == healthy || c == missing || c == unreachable {
 		return nil
 	}
-	if m.decoding(b) {
-		if task := m.planDecoding(b); task != nil {
-			task.background = c == convertible
-			return task
+	// One fragment is quicker to make than all the copies, and takes less room.
+	decoding := m.decoding(b)
+	if !b.outlived() && (!decoding || m.mover.retries[b.ID].failures < toleratedFailures) {
+		for _, index := range m.wanting(b, c) {
+			if task := m.planFragment(b, index, c); task != nil {
+				return task
+			}
 		}
 	}
-	for _, index := range m.wanting(b, c) {
-		if task := m.planFragment(b, index, c); task != nil {
+	if decoding && (c == lastCopy || !m.awaitsPlaces(b)) {
+		if task := m.planDecoding(b); task != nil {
+			task.background = c == convertible
+			task.rationed = task.background || c != lastCopy && !b.outlived()
 			return task
 		}
 	}

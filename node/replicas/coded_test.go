@@ -286,31 +286,94 @@ func TestTheBalancerMovesFragments(t *testing.T) {
 	}
 }
 
-func TestAChangedCodeTakesRoomForFewBlocksAtATime(t *testing.T) {
-	w := newWorld(t, 1, 6, 1)
-	w.capacity = 1 << 30
-	w.setCode(3, 2)
-	for id := range wire.BlockID(300) {
-		w.write(wire.Block{ID: id + 1, Stamp: wire.FirstStamp, Length: 100}, 3, "dn1", "dn2", "dn3")
+// withCopies counts the blocks that have a whole copy.
+func (w *world) withCopies() (count int) {
+	for id := range w.held {
+		count += min(len(w.good(id)), 1)
 	}
-	w.run(30 * time.Second)
-	w.setCode(4, 2)
-	for range 150 {
-		w.run(time.Second)
-		copied := map[wire.BlockID]bool{}
-		for _, n := range w.nodes {
-			for id := range n.disk {
-				if id < firstFragment {
-					copied[id] = true
+	return count
+}
+
+func TestAChangedCodeTakesRoomForFewBlocksAtATime(t *testing.T) {
+	for name, change := range map[string]func(*world){
+		"at rest":        func(*world) {},
+		"during a drain": func(w *world) { w.order(wire.Decommissioning, "dn1") },
+		"after a death":  func(w *world) { w.nodes["dn1"].up = false; w.run(w.policy.DeadAfter + time.Second) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, 1, 5, 1)
+			w.capacity, w.policy.LateAfter, w.policy.DeadAfter = 1<<30, 3*time.Second, 6*time.Second
+			w.setCode(3, 2)
+			for id := range wire.BlockID(100) {
+				w.write(wire.Block{ID: id + 1, Stamp: wire.FirstStamp, Length: 100}, 3, "dn3", "dn4", "dn5")
+			}
+			w.run(15 * time.Second)
+			change(w)
+			w.setCode(2, 2)
+			for range 60 {
+				if w.run(time.Second); w.withCopies() > 4*len(w.nodes) {
+					t.Fatalf("%d blocks have copies at once", w.withCopies())
 				}
 			}
-		}
-		if len(copied) > 4*len(w.nodes) {
-			t.Fatalf("%d blocks have copies at once", len(copied))
-		}
+			for id := range w.held {
+				w.expectAtRest(id)
+			}
+		})
 	}
-	for id := range w.held {
-		w.expectAtRest(id)
+}
+
+func TestABlockKeepsItsCodeWhileTheNewOneHasNoPlace(t *testing.T) {
+	w := codedWorld(t, 6, 1, 3, 2)
+	w.order(wire.Maintenance, "dn6")
+	w.setCode(4, 2)
+	w.run(10 * time.Second)
+	w.expectGood()
+	w.expectHoldup(wire.Unhealthy)
+	w.order(wire.InService, "dn6")
+	w.run(15 * time.Second)
+	w.expectAtRest(block.ID)
+}
+
+func TestALostFragmentIsRebuiltBeforeTheCodeIsChanged(t *testing.T) {
+	w := codedWorld(t, 6, 1, 3, 2)
+	w.damage(w.holder(0), w.fragmentID(0))
+	w.setCode(4, 2)
+	w.run(time.Second)
+	w.expectGood()
+	w.expectSpread(block.ID)
+}
+
+func TestAnOutageOfARackDoesNotMakeACodeFit(t *testing.T) {
+	w := newWorld(t, 1, 10, 2)
+	w.policy.DeadAfter = 2 * w.policy.LateAfter
+	w.write(block, 3, "dn1", "dn2", "dn3")
+	w.setCode(3, 2)
+	for _, n := range w.nodes {
+		n.up = n.Rack == "/rack1"
+	}
+	w.run(w.policy.DeadAfter + 10*time.Second)
+	w.expectHoldup(wire.TooFewRacks)
+}
+
+func TestFragmentsWithATailAreKeptUntilACopyHasIt(t *testing.T) {
+	w := codedWorld(t, 6, 1, 3, 2)
+	info := w.held[block.ID]
+	info.Length = 80
+	w.restored, w.held[block.ID] = true, info
+	stopped := w.stop(0, 1, 2)
+	w.policy.RepairPaused = true
+	w.nodes[w.holder(3)].set(wire.Replica{Block: info.Block, State: wire.ReplicaFinished})
+	w.run(w.policy.DeadAfter + time.Second)
+	w.policy.RepairPaused = false
+	w.run(10 * time.Second)
+	if copies := w.good(block.ID); len(copies) != 3 || len(w.codings) == 0 {
+		t.Fatalf("the block has copies on %v, and the codings are %v", copies, w.codings)
+	}
+	w.nodes[stopped[0]].up = true
+	w.setCode(0, 0)
+	w.run(10 * time.Second)
+	if len(w.codings) > 0 || !slices.ContainsFunc(w.good(block.ID), func(name wire.NodeName) bool { return w.nodes[name].disk[block.ID].Block == block }) {
+		t.Fatalf("no copy has taken the tail over from %v", w.codings)
 	}
 }
 
@@ -342,6 +405,19 @@ func TestTooFewStraysAreNeitherAdoptedNorPurged(t *testing.T) {
 	w.nodes[stopped[0]].up = true
 	w.run(3 * time.Second)
 	w.expectCounts(wire.BlockCounts{UnderReplicated: 1})
+}
+
+func TestAPurgeSparesFragmentsThatHaveTheStartOfALostBlock(t *testing.T) {
+	w := codedWorld(t, 5, 1, 3, 2)
+	ids := idsOf(w.codings[block.ID])
+	w.forgetCoding()
+	w.held[block.ID] = namespace.BlockInfo{Block: wire.Block{ID: block.ID, Stamp: block.Stamp, Length: 2 * block.Length}, Replication: 3}
+	w.picture.EndStartup()
+	w.run(5 * time.Second)
+	w.expectCounts(wire.BlockCounts{Missing: 1, SetAside: 5})
+	if batches := w.picture.Purge(ids); len(batches) > 0 {
+		t.Fatalf("a purge would delete %+v", batches[0])
+	}
 }
 
 func TestTheStraysOfAnUnknownBlockAreSetAsideAsThatBlock(t *testing.T) {

@@ -27,18 +27,35 @@ func (m *Map) lastingHoldup(block namespace.BlockInfo, code wire.ErasureCode) wi
 
 // spansRacks reports whether a block's copies belong in several racks, so that its fragments must outlast one too.
 func (m *Map) spansRacks(block namespace.BlockInfo) bool {
-	return block.Replication > 1 && m.topology.RackCount() > 1
+	return block.Replication > 1 && m.severalRacks
 }
 
 // keepsCode reports whether the rule is content with the fragments that a block has.
-func (m *Map) keepsCode(b *codedBlock) bool {
-	wanted := b.goal.Code == b.Code || b.goal.Due != 0 && b.goal.Later.Code == b.Code
-	return b.goal.AsIs || wanted && (!b.Wasteful() || m.hasCodedTail(b.BlockInfo))
+func (b *codedBlock) keepsCode() bool {
+	return b.goal.AsIs || b.goal.Code == b.Code || b.goal.Due != 0 && b.goal.Later.Code == b.Code
 }
 
 // decoding reports whether a coded block is on its way back to copies. A changed code goes that way too, if the new one fits.
 func (m *Map) decoding(b *codedBlock) bool {
-	return b.outlived() || !m.keepsCode(b) && m.lastingHoldup(b.BlockInfo, b.goal.Code) == ""
+	return b.outlived() || !b.keepsCode() && m.lastingHoldup(b.BlockInfo, b.goal.Code) == ""
+}
+
+// awaitsPlaces reports whether a block that is to change its code would be left as copies if it began now.
+func (m *Map) awaitsPlaces(b *codedBlock) bool {
+	return !b.goal.Code.IsZero() && len(onServingNodes(b.copies)) == 0 && !b.outlived() && !m.hasPlaces(b.BlockInfo, b.goal.Code)
+}
+
+// hasPlaces reports whether enough nodes, in enough racks, could take a block's fragments now.
+func (m *Map) hasPlaces(block namespace.BlockInfo, code wire.ErasureCode) bool {
+	request, rule := encodingRequest(block, code), placement.FragmentRule{Code: code}
+	for _, n := range m.nodes {
+		if n.enrolled && request.Unfit(&n.Node) == "" && (!m.spansRacks(block) || rule.Drawback(request.Have, &n.Node) == 0) {
+			if request.Have = append(request.Have, &n.Node); len(request.Have) == request.Count {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // wantsCoding reports whether only passing things could keep a block of copies from being coded.
@@ -85,13 +102,15 @@ func (m *Map) planEncoding(block namespace.BlockInfo, replicas []nodeReplica) (*
 }
 
 // planDecoding returns the next step back to copies: the first from the fragments, the others from that, and then the edit.
+// Fragments that have a tail stay until a copy has it.
 func (m *Map) planDecoding(b *codedBlock) *Task {
 	task, first := &Task{Block: b.Block, planned: b.BlockInfo}, b.Block
-	if m.hasCodedTail(b.BlockInfo) && !b.outlived() {
+	if m.hasCodedTail(b.BlockInfo) {
 		first = b.coding.Block
 	}
 	begun := len(choose(b.copies, first, wire.VerdictGood, (*node).live)) > 0
-	if good := choose(b.copies, b.Block, wire.VerdictGood, (*node).serves); begun && len(good) >= b.Replication {
+	good := choose(b.copies, b.Block, wire.VerdictGood, (*node).serves)
+	if begun && len(good) >= b.Replication {
 		task.Kind, task.Coding, task.Sources = Decoding, b.coding, describe(nodesOf(good))
 		for _, h := range good {
 			task.working = append(task.working, h.node)
@@ -102,10 +121,10 @@ func (m *Map) planDecoding(b *codedBlock) *Task {
 	if target == nil {
 		return nil
 	}
-	if task.Block = first; !begun && task.setRebuild(target, b) {
+	if task.Block = first; !begun && !b.outlived() && task.setRebuild(target, b) {
 		return task
 	}
-	if task.Block = m.toCopy(b.Block, b.copies); task.setCopy(target, b.copies) {
+	if task.Block = m.toCopy(b.Block, b.copies); len(good) < b.Replication && task.setCopy(target, b.copies) {
 		return task
 	}
 	return nil

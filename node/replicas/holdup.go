@@ -56,15 +56,10 @@ func (m *Map) encodingHoldup(block namespace.BlockInfo, goal namespace.Goal, rep
 	if !m.readyToCode(block, replicas) {
 		return wire.Unhealthy
 	}
-	request, rule := encodingRequest(block, goal.Code), placement.FragmentRule{Code: goal.Code}
-	for _, n := range m.nodes {
-		if n.enrolled && request.Unfit(&n.Node) == "" && (!m.spansRacks(block) || rule.Drawback(request.Have, &n.Node) == 0) {
-			if request.Have = append(request.Have, &n.Node); len(request.Have) == request.Count {
-				return wire.Waiting
-			}
-		}
+	if !m.hasPlaces(block, goal.Code) {
+		return m.shortage()
 	}
-	return m.shortage()
+	return wire.Waiting
 }
 
 // shortage is the holdup of a block that too few nodes can take now, although the cluster has enough.
@@ -81,11 +76,11 @@ func (m *Map) codedHoldup(b *codedBlock) wire.Holdup {
 	case b.lives((*node).live) == 0:
 		return wire.Unhealthy
 	case m.decoding(b):
-		if request := m.copyRequest(b.BlockInfo, b.copies, under); !m.hasTakers(&request, b.Replication-len(request.Have)) {
+		if request := m.copyRequest(b.BlockInfo, b.copies, under); m.awaitsPlaces(b) || !m.hasTakers(&request, b.Replication-len(request.Have)) {
 			return m.shortage()
 		}
 		return wire.Waiting
-	case !m.keepsCode(b):
+	case !b.keepsCode():
 		return m.lastingHoldup(b.BlockInfo, b.goal.Code)
 	case c == misplaced && !m.canMend(b, c):
 		return m.shortage()

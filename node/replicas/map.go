@@ -48,6 +48,8 @@ type Map struct {
 	// topology holds the enrolled nodes that are not dead or retiring. Tick rebuilds it when it is outdated.
 	topology *placement.Topology
 	outdated bool
+	// severalRacks counts dead nodes too: fragments would not spread to a rack that returns as copies do.
+	severalRacks bool
 
 	// records maps a block to its class and its replicas, as they were reported. Replicas are judged
 	// when they are used, so that it does not matter whether a report or its edit comes first.

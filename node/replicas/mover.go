@@ -63,7 +63,7 @@ func (m *Map) Plan(now time.Time) (tasks []*Task) {
 		effort := 0
 		m.queues[c].visit(planPage, func(id wire.BlockID) bool {
 			task, hitch := m.planBlock(id, now)
-			if task != nil && task.background && task.Kind != Encoding && !m.mayBeginDecoding() {
+			if task != nil && task.rationed && !m.mayDecode(id) {
 				task, hitch = nil, nodesBusy
 			}
 			if task != nil {
@@ -103,9 +103,10 @@ func (m *Map) continueConversions(tasks []*Task, now time.Time) []*Task {
 	return tasks
 }
 
-// mayBeginDecoding bounds how many blocks are between two forms.
-func (m *Map) mayBeginDecoding() bool {
-	return m.mover.converting.ids.Len() < min(4*len(m.nodes), planPage/4)
+// mayDecode bounds how many blocks are between two forms.
+func (m *Map) mayDecode(id wire.BlockID) bool {
+	_, begun := m.mover.converting.ids.Get(idKey(id))
+	return begun || m.mover.converting.ids.Len() < min(4*len(m.nodes), planPage/4)
 }
 
 // Settled reports whether absent nodes have had time to report. Until then their replicas would look lost. It only reads.
@@ -179,7 +180,7 @@ func (m *Map) planCopies(block namespace.BlockInfo) (task *Task, why hitch) {
 func (m *Map) begin(task *Task) *Task {
 	m.mover.tasks[task.planned.ID] = task
 	task.charge(+1)
-	if task.background && task.Kind != Encoding {
+	if task.rationed {
 		m.mover.converting.ids.Put(idKey(task.planned.ID), nil)
 	}
 	if task.Target != nil {

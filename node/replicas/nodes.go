@@ -229,13 +229,16 @@ func (m *Map) rebuildTopology() {
 		return
 	}
 	var members []*placement.Node
+	racks := map[string]bool{}
 	for _, n := range m.nodes {
-		if n.enrolled && !n.Service.Retiring() && (n.state != wire.NodeDead || n.Service == wire.Maintenance) {
-			members = append(members, &n.Node)
+		if n.enrolled && !n.Service.Retiring() {
+			if racks[n.Rack] = true; n.counts() {
+				members = append(members, &n.Node)
+			}
 		}
 	}
 	before := m.topology
-	m.topology, m.outdated = placement.NewTopology(members), false
+	m.topology, m.severalRacks, m.outdated = placement.NewTopology(members), len(racks) > 1, false
 	if !before.JudgesLike(m.topology) || m.usesCodes {
 		m.sweep.request()
 	}

@@ -197,7 +197,7 @@ func (m *Map) mayBeNeeded(id wire.BlockID) bool {
 		return false
 	}
 	fate, block := m.catalog.Fate(coding.Block.ID)
-	if fate != namespace.Held || !coding.Block.Covers(block.Block) {
+	if fate != namespace.Held {
 		return false
 	}
 	_, copies := m.Judge(block)

@@ -45,6 +45,8 @@ type Task struct {
 	working []*node
 	// background is set for a conversion that no repair waits for.
 	background bool
+	// rationed is set for a step back to copies that can wait its turn.
+	rationed bool
 	// A balancer's copy has the round that it is part of, and the node that it relieves.
 	round    *round
 	relieves *node
