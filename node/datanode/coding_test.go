@@ -200,6 +200,24 @@ func TestWhatDiffersFromTheLoggedCRCsIsNotStored(t *testing.T) {
 	}
 }
 
+func TestABlockIsRebuiltAroundAFragmentThatIsToBeAvoided(t *testing.T) {
+	c := newCodingCluster(t, 100_000)
+	check(t, c.encode(c.nodes[0]))
+	right := c.coding
+	c.data[0]++
+	c.coding.Block = c.write(2, c.data, c.nodes[5:]...)
+	c.data[0]--
+	wrong := c.encodeRequest() // gives dn2 a fragment 0 that passes its own checksums
+	wrong.ReadToken, wrong.Targets = c.token("nn1", 2, 0), targets(c.nodes[1:6]...)
+	must(call(c.orders, c.nodes[5], wire.EncodeBlock, wrong))
+
+	c.coding = right
+	request := c.reconstructRequest(right.Block, 1, 2, 3)
+	request.From.Fragments = append(request.From.Fragments, wire.LocatedFragment{Index: 0, Node: c.nodes[1].Node, Avoid: true})
+	must(call(c.orders, c.nodes[4], wire.Reconstruct, request))
+	c.wantContent(right.Block, c.data, c.nodes[4])
+}
+
 func TestOrdersForFragmentsAreChecked(t *testing.T) {
 	c := newCodingCluster(t, 100_000)
 	n := c.nodes[0]

@@ -2,7 +2,6 @@ package datanode
 
 import (
 	"context"
-	"slices"
 
 	"dfsctl/node/blockstore"
 	"dfsctl/wire"
@@ -54,15 +53,17 @@ type fragmentSources struct {
 	byIndex  []*sources
 	// order has the indexes that some node holds, best first.
 	order []int
+	// trusted are those that are read by themselves where they are all that is wanted.
+	trusted map[int]bool
 }
 
 func (n *node) fragmentsOf(coded *wire.CodedBlock) *fragmentSources {
-	f := &fragmentSources{coding: coded.Coding, throttle: n.repairs, byIndex: make([]*sources, coded.Coding.Code.Fragments())}
+	f := &fragmentSources{coding: coded.Coding, throttle: n.repairs, byIndex: make([]*sources, coded.Coding.Code.Fragments()), trusted: map[int]bool{}}
 	for _, located := range coded.Fragments {
 		i := located.Index
 		if f.byIndex[i] == nil {
 			f.byIndex[i] = n.sourcesOf(wire.BlockRequest{Block: f.coding.Fragment(i), Token: coded.Token}, nil)
-			f.order = append(f.order, i)
+			f.order, f.trusted[i] = append(f.order, i), !located.Avoid
 		}
 		f.byIndex[i].nodes = append(f.byIndex[i].nodes, located.Node)
 	}
@@ -80,7 +81,7 @@ func (f *fragmentSources) pull(ctx context.Context, first, end int, use func(era
 			}
 			return p.data, err
 		}
-		if end == first+1 && slices.Contains(f.order, first) {
+		if end == first+1 && f.trusted[first] {
 			if shard, err := fetch(ctx, first); err == nil {
 				stripe := erasure.NewStripe(c.Code)
 				stripe[first] = shard

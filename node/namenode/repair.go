@@ -114,7 +114,7 @@ func (r *repairer) perform(term, ctx context.Context, task *replicas.Task) error
 	case replicas.Copying:
 		return r.commander.copy(ctx, task)
 	case replicas.Rebuilding:
-		return r.commander.reconstruct(ctx, task)
+		return r.rebuild(ctx, task)
 	case replicas.Encoding:
 		return r.encode(term, ctx, task)
 	case replicas.Decoding:

@@ -118,11 +118,43 @@ type wrongFragmentError struct{ error }
 
 func (e wrongFragmentError) Unwrap() error { return e.error }
 
+// rebuild has the sources of a failed rebuild checked, since one with wrong bytes would spoil every later attempt too.
+func (r *repairer) rebuild(ctx context.Context, task *replicas.Task) error {
+	err := r.commander.reconstruct(ctx, task)
+	if errors.Is(err, wire.Corrupt) {
+		r.soundAmong(ctx, task.Coding, task.Fragments)
+	}
+	return err
+}
+
+// soundAmong has the fragments reread, and returns the indexes of those that match the coding.
+func (r *repairer) soundAmong(ctx context.Context, coding wire.Coding, fragments []wire.LocatedFragment) map[int]bool {
+	indexes := map[int]bool{}
+	for _, f := range fragments {
+		if r.commander.checkFragment(ctx, coding, f) == nil {
+			indexes[f.Index] = true
+		}
+	}
+	return indexes
+}
+
 // clearWrongFragment deletes a wrong fragment from a task's target, which would take it for sound and keep it.
+// Most of its bytes may be right, so it stays unless the task's sources can replace it.
 func (r *repairer) clearWrongFragment(ctx context.Context, task *replicas.Task) error {
-	err := r.commander.checkFragment(ctx, task.Coding, wire.LocatedFragment{Index: int(task.Block.ID - task.Coding.First), Node: *task.Target})
-	if !errors.As(err, new(wrongFragmentError)) {
+	index := int(task.Block.ID - task.Coding.First)
+	wrong := r.commander.checkFragment(ctx, task.Coding, wire.LocatedFragment{Index: index, Node: *task.Target})
+	if !errors.As(wrong, new(wrongFragmentError)) {
 		return nil // any other trouble shows in the task itself
+	}
+	sources := slices.Clone(task.Fragments)
+	for _, node := range task.Sources {
+		sources = append(sources, wire.LocatedFragment{Index: index, Node: node})
+	}
+	if found := r.soundAmong(ctx, task.Coding, sources); !found[index] && len(found) < task.Coding.Code.Data {
+		return fmt.Errorf("%w, and too few others are sound to replace it", wrong)
+	}
+	if err := r.safeMode.check(adding); err != nil {
+		return err
 	}
 	return r.commander.deleteReplicas(ctx, &replicas.Batch{Node: *task.Target, Replicas: []wire.Replica{{Block: task.Block, State: wire.ReplicaFinished}}})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"dfsctl/fsck"
@@ -88,26 +89,70 @@ func TestAReportedFragmentIsRebuiltInPlace(t *testing.T) {
 	}
 }
 
-func TestAFragmentThatOnlyTheLoggedCRCShowsWrongIsReplaced(t *testing.T) {
-	f := startCoded(t, threePlusTwo, 4*mib)
-	f.convert(threePlusTwo)
-	whole := f.lacking()
-	path := f.holder(3).BlockFile(whole.Coded.Coding.Fragment(3).ID)
+// falsify changes a fragment's first byte and its checksum, so that only the logged CRC shows the damage.
+func (f *codedFile) falsify(index int) {
+	path := f.holder(index).BlockFile(f.coded.Coding.Fragment(index).ID)
 	metaPath := fmt.Sprintf("%s_%d.meta", path, wire.FragmentStamp)
 	data, err := os.ReadFile(path)
-	check(t, err)
+	check(f.t, err)
 	meta, err := os.ReadFile(metaPath)
-	check(t, err)
+	check(f.t, err)
 	checksum := func() []byte { return wire.Checksums{}.Add(wire.CRCOf(data[:wire.ChunkSize])) }
 	before := checksum()
 	data[0]++
-	check(t, os.WriteFile(path, data, 0))
-	check(t, os.WriteFile(metaPath, bytes.Replace(meta, before, checksum(), 1), 0))
-	_, err = client.Query(f.ctx, f.Client.Client, wire.ReportBad, &wire.ReportBadRequest{Token: whole.Token, Node: f.holder(3).Name})
-	check(t, err)
+	check(f.t, os.WriteFile(path, data, 0))
+	check(f.t, os.WriteFile(metaPath, bytes.Replace(meta, before, checksum(), 1), 0))
+}
+
+// report has the NameNode check a fragment.
+func (f *codedFile) report(index int) {
+	_, err := client.Query(f.ctx, f.Client.Client, wire.ReportBad, &wire.ReportBadRequest{Token: f.coded.Token, Node: f.holder(index).Name})
+	check(f.t, err)
+}
+
+func (f *codedFile) awaitRightFragments() {
+	f.cluster.Await("every fragment to be right", func() bool {
+		wrong, err := f.CheckParity(f.ctx, f.lacking())
+		return err == nil && len(wrong) == 0 && f.cluster.Status().Blocks == wire.BlockCounts{Total: 1}
+	})
+}
+
+func TestAFragmentThatOnlyTheLoggedCRCShowsWrongIsReplaced(t *testing.T) {
+	f := startCoded(t, threePlusTwo, 4*mib)
+	f.convert(threePlusTwo)
+	f.falsify(3)
+	f.report(3)
+	f.awaitRightFragments()
+}
+
+func TestAFailedRebuildFindsTheWrongFragmentAmongItsSources(t *testing.T) {
+	f := startCoded(t, threePlusTwo, 4*mib)
+	f.convert(threePlusTwo)
+	f.falsify(0)
+	f.flip(4, 100)
+	f.report(4)
 	f.cluster.Await("the rebuild", func() bool { return f.cluster.Status().Blocks.UnderReplicated == 0 })
-	if wrong, err := f.CheckParity(f.ctx, whole); err != nil || len(wrong) > 0 {
-		t.Fatalf("the check of parity finds fragments %v wrong: %v", wrong, err)
+	f.awaitRightFragments()
+}
+
+func TestAWrongFragmentStaysWhileTooFewOthersAreSound(t *testing.T) {
+	code := wire.ErasureCode{Data: 2, Parity: 1}
+	f := startCoded(t, code, 4*mib)
+	f.convert(code)
+	f.pauseRepair()
+	for index := range 2 {
+		f.falsify(index)
+		f.report(index)
+	}
+	check(t, f.UpdatePolicy(f.ctx, func(p *wire.Policy) error { p.RepairPaused = false; return nil }))
+	f.cluster.Await("a repair to fail", func() bool {
+		reply, err := client.Query(f.ctx, f.Client.Client, wire.VerifyBlocks, &wire.BlocksRequest{Blocks: []wire.BlockID{f.coded.Coding.Block.ID}})
+		return err == nil && reply.Blocks[0].Obstacle != "" && !strings.Contains(reply.Blocks[0].Obstacle, "paused")
+	})
+	for index := range 2 {
+		if f.holder(index).BlockFile(f.coded.Coding.Fragment(index).ID) == "" {
+			t.Errorf("fragment %d was deleted, and with it all but one byte of its half of the block", index)
+		}
 	}
 }
 
