@@ -277,7 +277,7 @@ func (s *nodesScreen) explain(n *wire.NodeStatus) (meaning, step string) {
 		if draining(v) {
 			return v.Dir + " is draining: " + text.VolumeDrain(*v.Drain) + ".", "Leave the disk in place until it is drained."
 		} else if v.State == wire.VolumeDrained {
-			return v.Dir + " is drained.", "Take it out of volumes in the node's settings file, and remove the disk."
+			return v.Dir + " is drained.", "Replace the disk and adopt it, or take it out of volumes in the node's settings."
 		}
 	}
 	return "It holds " + blocks + " in " + text.Size(n.Space.Used) + ", with " + text.Size(n.Space.Available) + " free.", ""

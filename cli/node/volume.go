@@ -50,8 +50,8 @@ up to repair_bandwidth. The command fails at once if those volumes lack the
 room. The drain goes on after this command ends, and after a restart of the
 node.
 
-When the volume is drained, the node closes it. Then take DIR out of the node's
-settings file, and remove the disk.`,
+When the volume is drained, the node closes it. Then replace the disk and run
+"node adopt", or take DIR out of the node's settings file and remove the disk.`,
 		Example: "  dfsctl node drain-volume dn3 /disk2 --wait",
 		Args:    cobra.ExactArgs(2),
 	})
@@ -84,7 +84,7 @@ func (o *drainOptions) run(j *shell.Job, args []string) error {
 	})
 	switch result := (drainJSON{node.Name, volume}); {
 	case volume.State == wire.VolumeDrained:
-		j.Announce(result, "%s of %s is drained. Take it out of volumes in the node's settings file, and remove the disk.", dir, node.Name)
+		j.Announce(result, "%s of %s is drained. Replace the disk and run `dfsctl node adopt`, or take the folder out of volumes in the node's settings file.", dir, node.Name)
 	case volume.Drain != nil:
 		j.Announce(result, "%s of %s is draining: %s. Leave the disk in place until `dfsctl node show %[2]s` calls it drained, or use --wait.",
 			dir, node.Name, text.VolumeDrain(*volume.Drain))
