@@ -170,7 +170,7 @@ func (c *call) codeColumn(j *batch.Job, prefix string) func(batch.Item) string {
 
 // codeOf returns the code that a directory's rule asks for, or that a file's blocks have.
 func codeOf(j *batch.Job, item batch.Item) (wire.ErasureCode, error) {
-	if !item.Dir && item.CodedBytes == 0 {
+	if item.Unmade || !item.Dir && item.CodedBytes == 0 {
 		return wire.ErasureCode{}, nil
 	}
 	ctx, path := j.At(item)

@@ -52,7 +52,14 @@ func (p StoragePolicy) Fallbacks() []StorageType {
 }
 
 // StorageRules returns those at and above path. A cluster at format level 1 has none.
+// A snapshot keeps no rules, so a path in one has those of the directory that the snapshot is of.
 func (fs FS) StorageRules(ctx context.Context, path string) (wire.StorageReply, error) {
+	if dir, _, frozen := wire.CutSnapshot(path); frozen {
+		if _, err := fs.Stat(ctx, path); err != nil {
+			return wire.StorageReply{}, err
+		}
+		path = dir
+	}
 	rules, err := fs.dfs.Storage(ctx, path)
 	if errors.Is(err, wire.Incompatible) {
 		_, err = fs.dfs.Stat(ctx, path)
