@@ -34,7 +34,7 @@ func (s *Store) tidy(v *volume) {
 // are half dead, or a sixteenth on a disk that is running out.
 func (ps *packs) sealWasteful() []*pack {
 	share := int64(2)
-	if ps.volume.spare() < ps.volume.config.packBytes {
+	if ps.volume.spare() < ps.volume.config.PackBytes {
 		share = 16
 	}
 	ps.mu.Lock()

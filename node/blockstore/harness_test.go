@@ -38,7 +38,7 @@ func bubble(t *testing.T, dirs int, test func(*testing.T, *rig)) {
 
 func newRig(t testing.TB, dirs int) *rig {
 	fake := disk.NewFake()
-	r := rigOn(t, Config{FS: fake, Dirs: []string{"/a", "/b"}[:dirs], packBytes: 256 << 10})
+	r := rigOn(t, Config{FS: fake, Dirs: []string{"/a", "/b"}[:dirs], PackBytes: 256 << 10})
 	r.fake = fake
 	return r
 }

@@ -251,7 +251,7 @@ func TestPowerCutAtEveryStep(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				fake := disk.NewFake()
 				m := &model{
-					rig: rigOn(t, Config{FS: fake, Dirs: []string{"/a", "/b"}[:1+seed%2], packBytes: 32 << 10}),
+					rig: rigOn(t, Config{FS: fake, Dirs: []string{"/a", "/b"}[:1+seed%2], PackBytes: 32 << 10}),
 					rng: rand.New(rand.NewPCG(seed, 0)), stamp: wire.FirstStamp,
 					blocks: map[wire.BlockID]expectation{}, writers: map[wire.BlockID]*Writer{},
 				}

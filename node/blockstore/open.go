@@ -20,7 +20,7 @@ func Open(config Config) (*Store, error) {
 		config.Changed = func(wire.BlockID) {}
 	}
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
-	config.packBytes = cmp.Or(config.packBytes, defaultPackBytes)
+	config.PackBytes = cmp.Or(config.PackBytes, defaultPackBytes)
 	s := &Store{config: config, listed: config.Dirs, locks: locks{held: map[wire.BlockID]chan struct{}{}}}
 	s.seen.Store(&Seen{})
 	volumes := make([]*volume, len(config.Dirs))

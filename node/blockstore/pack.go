@@ -126,7 +126,7 @@ func (ps *packs) append(p *pack, items []item, zeroFill bool) error {
 		}
 		size := end
 		if zeroFill && end > p.size {
-			size = max(end, min(end+min(end, maxZeroFill), ps.volume.config.packBytes))
+			size = max(end, min(end+min(end, maxZeroFill), ps.volume.config.PackBytes))
 		}
 		buffer := wire.NewBuffer(int(size - p.end))
 		defer buffer.Release()
@@ -250,7 +250,7 @@ func (ps *packs) activePack() (*pack, error) {
 	v := ps.volume
 	ps.mu.Lock()
 	p := ps.active
-	if p != nil && p.end < v.config.packBytes && len(p.ids) < maxPackReplicas {
+	if p != nil && p.end < v.config.PackBytes && len(p.ids) < maxPackReplicas {
 		ps.mu.Unlock()
 		return p, nil
 	}

@@ -187,7 +187,7 @@ func TestADiskFullOfTheLargestPackedReplicasGivesItsSpaceBack(t *testing.T) {
 		const capacity = 24 << 20
 		fake := disk.NewFake()
 		fake.SetCapacity(capacity)
-		r := rigOn(t, Config{FS: fake, Dirs: []string{"/a"}, Reserve: 1, packBytes: 4 << 20})
+		r := rigOn(t, Config{FS: fake, Dirs: []string{"/a"}, Reserve: 1, PackBytes: 4 << 20})
 		r.fake = fake
 		must(t, r.RaiseLevel(wire.Level2))
 		var kept []wire.Block

@@ -29,8 +29,8 @@ type Config struct {
 	// It must not block. It may call Lookup.
 	Changed func(wire.BlockID)
 	Log     *slog.Logger
-
-	packBytes int64
+	// PackBytes is the size at which a pack is full. Zero means 16 MiB.
+	PackBytes int64
 }
 
 // Store holds a node's replicas. It is safe for concurrent use.

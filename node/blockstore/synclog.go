@@ -94,7 +94,7 @@ func (l *syncLog) commit(s *Store, a addition) error {
 
 func (l *syncLog) append(s *Store, batch []*logRequest) error {
 	v := l.volume
-	limit := v.config.packBytes / 4
+	limit := v.config.PackBytes / 4
 	if l.halves[l.current].end >= limit && !l.turn(s) {
 		return errLogUnusable
 	}

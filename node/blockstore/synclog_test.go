@@ -20,7 +20,7 @@ func TestSmallSyncsOutliveAPowerCutAtEveryStepWhileTheLogIsReused(t *testing.T) 
 	synctest.Test(t, func(t *testing.T) {
 		fake := disk.NewFake()
 		m := &model{
-			rig: rigOn(t, Config{FS: fake, Dirs: []string{"/a"}, packBytes: 16 << 10}),
+			rig: rigOn(t, Config{FS: fake, Dirs: []string{"/a"}, PackBytes: 16 << 10}),
 			rng: rand.New(rand.NewPCG(1, 0)), blocks: map[wire.BlockID]expectation{},
 		}
 		m.fake = fake

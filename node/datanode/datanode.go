@@ -32,6 +32,8 @@ type Config struct {
 	VolumeCapacity int64
 	// VolumeReserve is how much of each disk is left free. A negative value means the default.
 	VolumeReserve int64
+	// PackBytes is the size at which a pack is full. 0 means the default.
+	PackBytes int64
 	// Adopt formats blank folders although the cluster knows the node.
 	Adopt bool
 	// SettingsFlag ends a command that a message suggests, as in " --config dn1/node.toml". It may be empty.

@@ -45,7 +45,7 @@ func (n *node) openStore() (err error) {
 	}
 	n.store, err = blockstore.Open(blockstore.Config{
 		FS: n.config.Disk, Dirs: n.config.Volumes, Owner: blockstore.Owner{Cluster: n.cluster, Node: n.name},
-		Capacity: n.config.VolumeCapacity, Reserve: reserve, Changed: n.changed, Log: n.log,
+		Capacity: n.config.VolumeCapacity, Reserve: reserve, PackBytes: n.config.PackBytes, Changed: n.changed, Log: n.log,
 	})
 	if err == nil {
 		n.recallRetirements()

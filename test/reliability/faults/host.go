@@ -41,6 +41,8 @@ type host struct {
 type ailment struct {
 	capacity int64
 	slowness time.Duration
+	// hangsUntil holds back every read, write and sync.
+	hangsUntil time.Time
 	// failing is the share of the operations in ops that fail.
 	failing float64
 	ops     []disk.Op
@@ -104,6 +106,9 @@ func (h *host) judge(on *disk.Fake, op disk.Op, path string) (delay time.Duratio
 	for _, a := range h.ailments {
 		if syncs && a.slowness > 0 {
 			delay += time.Duration(h.dice.Int64N(int64(a.slowness)))
+		}
+		if syncs || op == disk.OpRead || op == disk.OpWrite {
+			delay = max(delay, time.Until(a.hangsUntil))
 		}
 		if op == disk.OpSync && a.miswrites != nil && slices.Contains(a.miswrites, on.Files()[path]) {
 			_ = on.Rot(path, h.dice.Int64N(8*wire.MinBlockSize)) // it may have been removed

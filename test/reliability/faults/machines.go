@@ -101,6 +101,17 @@ func (f *fault) slowDisk() {
 	f.endure("a sync takes up to %v on %s", a.slowness, h.Name)
 }
 
+// stall leaves a DataNode on the network, while nothing that needs its disk gets done.
+func (f *fault) stall() {
+	h := pick(f.dice, f.dataNodes)
+	f.awaitBadMoment(h)
+	if f.lasts > hungAfter {
+		defer f.mendedByRestart(h)()
+	}
+	defer h.afflict(&ailment{hangsUntil: time.Now().Add(f.lasts)})()
+	f.endure("the disk of %s hangs", h.Name)
+}
+
 // mendedByRestart lets a node give up, and returns what its operator does once the disk is well.
 func (f *fault) mendedByRestart(h *host) (restart func()) {
 	revoke := h.pardon()

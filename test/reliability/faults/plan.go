@@ -118,6 +118,12 @@ func NewPlan(seed uint64) Plan {
 	if seed%2 == 0 {
 		p.useCodes(d)
 	}
+	if d.oneIn(2) { // so that packs fill up, and are compacted
+		p.Cluster.PackBytes = 32 << 10 << d.IntN(4)
+	}
+	if d.oneIn(3) {
+		p.events = append(p.events, event{kind{strike: (*fault).stall}, time.Duration(d.Int64N(int64(p.Period))), d.between(p.Period/10, p.Period*2/3), d.Uint64()})
+	}
 	slices.SortFunc(p.events, func(a, b event) int { return cmp.Compare(a.at, b.at) })
 	return p
 }
@@ -173,8 +179,8 @@ func (p Plan) Events() int { return len(p.events) }
 
 func (p Plan) String() string {
 	c := p.Cluster
-	return fmt.Sprintf("%d NameNodes, %d JournalNodes, %d DataNodes with %d volumes in %d racks; latency %v, sync %v, timeout %v, codes %v, tiers %v; %+v",
-		1+c.Standbys, c.JournalNodes, c.DataNodes, c.Volumes, c.Racks, p.latency, p.syncTime, p.Timeout, p.Codes, c.Tiers, p.policy)
+	return fmt.Sprintf("%d NameNodes, %d JournalNodes, %d DataNodes with %d volumes in %d racks; latency %v, sync %v, timeout %v, codes %v, tiers %v, packs of %d; %+v",
+		1+c.Standbys, c.JournalNodes, c.DataNodes, c.Volumes, c.Racks, p.latency, p.syncTime, p.Timeout, p.Codes, c.Tiers, c.PackBytes, p.policy)
 }
 
 type dice struct{ *rand.Rand }
