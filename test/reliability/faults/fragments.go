@@ -29,10 +29,13 @@ func (f *fault) ownFile(length int64) string {
 	return name
 }
 
+func (f *fault) setCode(name string, code wire.ErasureCode) error {
+	return f.operator.SetStorage(f.ctx, path.Dir(name), wire.StorageRule{Storage: wire.Storage{Code: code}, Fields: wire.StorageCode})
+}
+
 // awaitFragments has a file coded, and returns its block once that has so many fragments on the nodes and no copy.
 func (f *fault) awaitFragments(name string, count int) (coded *wire.CodedBlock) {
-	rule := wire.StorageRule{Storage: wire.Storage{Code: f.plan.ownCode()}, Fields: wire.StorageCode}
-	if f.operator.SetStorage(f.ctx, path.Dir(name), rule) != nil {
+	if f.setCode(name, f.plan.ownCode()) != nil {
 		return nil
 	}
 	for end := time.Now().Add(2 * f.plan.Period); time.Now().Before(end); time.Sleep(f.plan.Period / 20) {
@@ -54,8 +57,7 @@ func (f *fault) miswriteFragments() {
 	for _, h := range f.dataNodes {
 		defer h.afflict(&ailment{miswrites: []int64{coding.Fragment(0).Length, coding.Fragment(coding.Code.Data).Length}})()
 	}
-	rule := wire.StorageRule{Storage: wire.Storage{Code: coding.Code}, Fields: wire.StorageCode}
-	f.endure("the fragments of %s are damaged as they are written: %v", name, f.operator.SetStorage(f.ctx, path.Dir(name), rule))
+	f.endure("the fragments of %s are damaged as they are written: %v", name, f.setCode(name, coding.Code))
 }
 
 // duplicateFragment has one fragment copied to a second node, damages as many others as the block can lose, and then
@@ -78,11 +80,16 @@ func (f *fault) duplicateFragment() {
 	others := slices.DeleteFunc(f.Perm(code.Fragments()), func(index int) bool { return index == twice.Index })
 	for _, index := range others[:code.Parity] {
 		for _, h := range f.dataNodes {
-			h.with(func() {
-				if file := h.fileOf(coded.Coding.Fragment(index).ID); file != "" && h.Fake().Rot(file, 0) == nil {
-					f.note("fragment %d of %s rots on %s", index, name, h.Name)
-				}
-			})
+			f.rotReplica(h, coded.Coding.Fragment(index).ID)
 		}
 	}
+}
+
+// rotReplica does nothing if the host has no file of that replica.
+func (f *fault) rotReplica(h *host, id wire.BlockID) {
+	h.with(func() {
+		if file := h.fileOf(id); file != "" && h.Fake().Rot(file, 0) == nil {
+			f.note("%v rots on %s", id, h.Name)
+		}
+	})
 }

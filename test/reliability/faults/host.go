@@ -48,6 +48,8 @@ type ailment struct {
 	ops     []disk.Op
 	// miswrites are the lengths of the files in which a bit flips when they are synced.
 	miswrites []int64
+	// watch is told the path of each operation, and must not block.
+	watch func(path string)
 }
 
 // trigger fires at the start of a change to a disk, after so many others.
@@ -112,6 +114,9 @@ func (h *host) judge(on *disk.Fake, op disk.Op, path string) (delay time.Duratio
 		}
 		if op == disk.OpSync && a.miswrites != nil && slices.Contains(a.miswrites, on.Files()[path]) {
 			_ = on.Rot(path, h.dice.Int64N(8*wire.MinBlockSize)) // it may have been removed
+		}
+		if a.watch != nil {
+			a.watch(path)
 		}
 		if slices.Contains(a.ops, op) && h.dice.Float64() < a.failing {
 			err = syscall.EIO

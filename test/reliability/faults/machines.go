@@ -11,6 +11,10 @@ import (
 func (f *fault) crash() {
 	h := f.victim()
 	f.awaitBadMoment(h)
+	f.crashNow(h)
+}
+
+func (f *fault) crashNow(h *host) {
 	f.note("%s crashes, for %v", h.Name, f.lasts)
 	resume := f.halt(f.cluster.Crash, h)
 	time.Sleep(f.lasts)
@@ -49,6 +53,10 @@ func (f *fault) cutAllPower() {
 // cutPowerOf tears what was not synced, or loses all of it. Nobody hears of the end before the hosts are back.
 func (f *fault) cutPowerOf(hosts ...*host) {
 	f.awaitBadMoment(pick(f.dice, hosts))
+	f.cutPowerNow(hosts...)
+}
+
+func (f *fault) cutPowerNow(hosts ...*host) {
 	tearing := f.Rand
 	if f.oneIn(3) {
 		tearing = nil

@@ -128,7 +128,7 @@ func NewPlan(seed uint64) Plan {
 	return p
 }
 
-// useCodes gives the plan codes, of which not all need fit, often a second tier, and a fault for fragments if the budget is the scheduler's.
+// useCodes gives the plan codes, of which not all need fit, often a second tier, and often a fault that is aimed at fragments.
 func (p *Plan) useCodes(d dice) {
 	c := &p.Cluster
 	if c.DataNodes == 3 && c.Racks == 2 { // no code could outlast the larger rack
@@ -156,6 +156,8 @@ func (p *Plan) useCodes(d dice) {
 			strike = (*fault).duplicateFragment
 		}
 		p.events = append(p.events, event{kind{strike: strike}, time.Duration(d.Int64N(int64(p.Period))), p.Period / 5, d.Uint64()})
+	} else if d.oneIn(2) {
+		p.events = append(p.events, event{kind{strike: (*fault).interruptConversions}, 0, p.Period / 20, d.Uint64()})
 	}
 }
 
