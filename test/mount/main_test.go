@@ -21,6 +21,7 @@ import (
 	"dfsctl/cli"
 	"dfsctl/cli/shell"
 	"dfsctl/test/cluster"
+	"dfsctl/test/fuse"
 	"dfsctl/wire"
 )
 
@@ -59,7 +60,9 @@ type site struct {
 }
 
 func newSite(t *testing.T) *site {
-	skipWithoutFUSE(t)
+	if err := fuse.Probe(t.TempDir()); err != nil {
+		t.Skip(err)
+	}
 	s := &site{Cluster: cluster.Start(t, cluster.Options{}), t: t, config: filepath.Join(t.TempDir(), "dfsctl.toml")}
 	files, err := s.Authority.Issue(wire.Identity{Name: "ann", Role: wire.RoleUser}, time.Now())
 	check(t, err)
@@ -73,34 +76,6 @@ func newSite(t *testing.T) *site {
 	check(t, admin.Mkdir(t.Context(), "/d", 0o755))
 	check(t, admin.SetAttributes(t.Context(), "/d", wire.Attributes{Owner: "ann"}))
 	return s
-}
-
-func skipWithoutFUSE(t *testing.T) {
-	device, err := os.OpenFile("/dev/fuse", os.O_RDWR, 0)
-	if err != nil {
-		t.Skip("there is no FUSE here:", err)
-	}
-	defer device.Close()
-	if os.Geteuid() != 0 {
-		_, err = exec.LookPath("fusermount3")
-	} else {
-		dir := t.TempDir()
-		if err = syscall.Mount("probe", dir, "fuse", 0, fmt.Sprintf("fd=%d,rootmode=40000,user_id=0,group_id=0", device.Fd())); err == nil {
-			detach(dir)
-		}
-	}
-	if err != nil {
-		t.Skip("FUSE cannot be mounted here:", err)
-	}
-}
-
-// detach does nothing if dir has no mount.
-func detach(dir string) {
-	if os.Geteuid() == 0 {
-		_ = syscall.Unmount(dir, syscall.MNT_DETACH)
-	} else {
-		_ = exec.Command("fusermount3", "-uzq", dir).Run()
-	}
 }
 
 // mountOptions returns those of the mount at dir, or "" if it has none.
@@ -138,7 +113,7 @@ func (s *site) dfsctl(args ...string) *exec.Cmd { return s.named("dfsctl", args.
 func (s *site) newDir() string {
 	dir, err := filepath.EvalSymlinks(s.t.TempDir())
 	check(s.t, err)
-	s.t.Cleanup(func() { detach(dir) })
+	s.t.Cleanup(func() { fuse.Detach(dir) })
 	return dir
 }
 

@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"dfsctl/test/fuse"
 )
 
 func (s *site) stored(path string) string {
@@ -141,7 +143,7 @@ func TestInTheBackgroundAndFromFstab(t *testing.T) {
 	var mounted struct{ PID int }
 	check(t, json.Unmarshal(output, &mounted))
 	s.expect(s.shell(`echo text >"$1/f"`, dir), 0, "")
-	detach(dir)
+	fuse.Detach(dir)
 	s.Await("the process to end", func() bool {
 		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", mounted.PID))
 		return err != nil || strings.Contains(string(status), "zombie")

@@ -31,14 +31,17 @@ var (
 	codes = []wire.ErasureCode{{Data: 2, Parity: 1}, {Data: 2, Parity: 2}, {Data: 3, Parity: 2}, {Data: 3, Parity: 1}}
 )
 
-// cluster is three NameNodes, five DataNodes in three racks and two tiers, and a gateway.
+// cluster is three NameNodes, five DataNodes in three racks and two tiers, a gateway and, with FUSE, a mount.
 type cluster struct {
 	t                    *testing.T
 	dir                  string
 	network              *network
 	nameNodes, dataNodes []*node
 	gateway              *gateway
-	credentials, guest   *wire.Credentials
+	// proxies are the processes that protocols lead through.
+	proxies            []*node
+	protocols          []workload.Protocol
+	credentials, guest *wire.Credentials
 }
 
 func startCluster(ctx context.Context, t *testing.T) *cluster {
@@ -62,6 +65,10 @@ func startCluster(ctx context.Context, t *testing.T) *cluster {
 	}
 	c.gateway = c.newGateway()
 	c.setUp()
+	c.proxies, c.protocols = []*node{c.gateway.node}, []workload.Protocol{c.gateway.s3(), c.gateway.hdfs()}
+	if m := c.newMount(); m != nil {
+		c.proxies, c.protocols = append(c.proxies, m.node), append(c.protocols, m.protocol())
+	}
 	return c
 }
 
@@ -79,9 +86,7 @@ func (c *cluster) setUp() {
 	for _, n := range c.nameNodes[1:] {
 		c.dfsctl("ha add --config admin/client.toml " + n.name)
 	}
-	for _, n := range c.nodes() {
-		n.start()
-	}
+	start(c.nodes()...)
 	for _, n := range c.nameNodes[1:] {
 		c.dfsctl("ha add --wait --config admin/client.toml " + n.name)
 	}
@@ -149,7 +154,7 @@ func (c *cluster) active(ctx context.Context, otherwise *node) *node {
 	return otherwise
 }
 
-func (c *cluster) killAll() { kill(append(c.nodes(), c.gateway.node)...) }
+func (c *cluster) killAll() { kill(append(c.nodes(), c.proxies...)...) }
 
 // stored is the size of all the nodes' files, logs included.
 func (c *cluster) stored() (total int64) {

@@ -28,7 +28,7 @@ var (
 		{"kill one", (*saboteur).killOne},
 		{"kill several", (*saboteur).killSeveral},
 		{"kill all", (*saboteur).killEveryone},
-		{"kill the gateway", (*saboteur).killGateway},
+		{"kill the gateway and the mount", (*saboteur).killProxies},
 		{"freeze", (*saboteur).freeze},
 		{"damage in use", (*saboteur).damageInUse},
 		{"damage at rest", (*saboteur).damageAtRest},
@@ -126,11 +126,7 @@ func (s *saboteur) target(ctx context.Context, random *rand.Rand) *node {
 
 func killFor(nodes ...*node) (what string, end func()) {
 	kill(nodes...)
-	return fmt.Sprint(nodes), func() {
-		for _, n := range nodes {
-			n.start()
-		}
-	}
+	return fmt.Sprint(nodes), func() { start(nodes...) }
 }
 
 func (s *saboteur) killOne(ctx context.Context, random *rand.Rand) (string, func()) {
@@ -145,8 +141,8 @@ func (s *saboteur) killEveryone(context.Context, *rand.Rand) (string, func()) {
 	return killFor(s.nodes()...)
 }
 
-func (s *saboteur) killGateway(context.Context, *rand.Rand) (string, func()) {
-	return killFor(s.gateway.node)
+func (s *saboteur) killProxies(context.Context, *rand.Rand) (string, func()) {
+	return killFor(s.proxies...)
 }
 
 func (s *saboteur) freeze(ctx context.Context, random *rand.Rand) (string, func()) {

@@ -9,14 +9,16 @@ import (
 	"syscall"
 )
 
-// node is a NameNode or DataNode. Its methods do nothing if it is already as they would leave it.
+// node is a process that the test may kill. Its methods do nothing if it is already as they would leave it.
 type node struct {
 	host
 	cluster                  *cluster
 	role, name, dir, address string
 	settings                 []string
-	process                  *exec.Cmd // nil while it is down
-	ended                    chan struct{}
+	// args, if set, take the place of its role's.
+	args    []string
+	process *exec.Cmd // nil while it is down
+	ended   chan struct{}
 }
 
 func (c *cluster) newNode(role, name string, settings ...string) *node {
@@ -37,7 +39,11 @@ func (n *node) start() {
 	log, err := os.OpenFile(filepath.Join(n.dir, "node.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	must(t, err)
 	defer log.Close()
-	process, ended := n.command(n.cluster.program(), n.role, "--config", filepath.Join(n.dir, "node.toml")), make(chan struct{})
+	args := n.args
+	if args == nil {
+		args = []string{n.role, "--config", filepath.Join(n.dir, "node.toml")}
+	}
+	process, ended := n.command(append([]string{n.cluster.program()}, args...)...), make(chan struct{})
 	process.Stderr = log
 	must(t, process.Start())
 	n.process, n.ended = process, ended
@@ -48,6 +54,12 @@ func (n *node) start() {
 			t.Errorf("%s ended by itself (%v). The end of its log:\n%s", n, err, text[max(len(text)-4000, 0):])
 		}
 	}()
+}
+
+func start(nodes ...*node) {
+	for _, n := range nodes {
+		n.start()
+	}
 }
 
 func send(s syscall.Signal, nodes ...*node) {

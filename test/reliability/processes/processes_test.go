@@ -23,6 +23,7 @@ var (
 )
 
 const (
+	writers      = 4
 	longestRound = 30 * time.Second
 	// longEnough gives every kind of call its chance to succeed.
 	longEnough = 2 * time.Minute
@@ -38,8 +39,8 @@ func TestNothingIsLost(t *testing.T) {
 	}
 	c := startCluster(ctx, t)
 	w := workload.New(workload.Config{
-		Seed: *seed, Connect: c.clientConfig, Guest: c.guest, Gateway: c.gateway, Codes: codes, Tiers: tiers,
-		Writers: 4, Pause: 50 * time.Millisecond, Patience: patience,
+		Seed: *seed, Connect: c.clientConfig, Guest: c.guest, Protocols: c.protocols, Codes: codes, Tiers: tiers,
+		Writers: writers, Pause: 50 * time.Millisecond, Patience: patience,
 	})
 	s := &saboteur{cluster: c, random: rand.New(rand.NewPCG(*seed, 0)), done: map[string]int{}}
 	began, mostStored := time.Now(), int64(0)
@@ -67,8 +68,8 @@ func TestNothingIsLost(t *testing.T) {
 
 func round(ctx context.Context, t *testing.T, w *workload.Workload, s *saboteur, period time.Duration) {
 	ctx, cancel := context.WithCancel(ctx)
-	s.gateway.start()
-	defer kill(s.gateway.node) // so that what it has begun and not finished must be cleared away
+	start(s.proxies...)
+	defer kill(s.proxies...) // so that what they have begun and not finished must be cleared away
 	var working sync.WaitGroup
 	defer working.Wait()
 	defer cancel()

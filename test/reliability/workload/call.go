@@ -100,8 +100,8 @@ type call struct {
 	kept bool
 	// guest says that the caller is no administrator.
 	guest bool
-	// gateway says that the call went through one. A read then sees only a size.
-	gateway bool
+	// through names the call's protocol, if that is not the library's. A read then sees only a size.
+	through string
 
 	err  error
 	item wire.TrashID
@@ -131,7 +131,7 @@ func (c *call) fate() fate {
 	}
 	switch wire.KindOf(c.err) {
 	case wire.NoAnswer, wire.Failed:
-		if c.verb.looks() || c.verb == reopen || c.verb == setStorage {
+		if c.verb.looks() || c.verb == reopen && c.through == "" || c.verb == setStorage {
 			return refused
 		}
 		return inDoubt
@@ -148,13 +148,11 @@ func (c *call) fate() fate {
 
 // kind names the call among those that a run should prove.
 func (c *call) kind() string {
-	if c.gateway {
-		return string(c.verb) + throughGateway
+	if c.through != "" {
+		return fmt.Sprint(c.verb, " through ", c.through)
 	}
 	return string(c.verb)
 }
-
-const throughGateway = " through the gateway"
 
 func (c *call) String() string {
 	return fmt.Sprintf("%9.3fs to %9.3fs  client %d  %s: %s", c.from.Seconds(), c.to.Seconds(), c.client, c.request(), c.outcome())
@@ -189,8 +187,8 @@ func (c *call) request() string {
 	if c.kept {
 		add("into the trash")
 	}
-	if c.gateway {
-		add("through the gateway")
+	if c.through != "" {
+		add("through %s", c.through)
 	}
 	if c.guest {
 		add("as the guest")

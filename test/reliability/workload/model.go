@@ -112,13 +112,13 @@ func (s *state) look(c *call, bytes pool) wire.Kind {
 	switch {
 	case c.guest && (s.barred[live] || s.barred[c.view]):
 		return wire.Denied
-	case c.view != live && !s.taken[c.view], c.verb != list && !e.exists, c.gateway && e.dir:
+	case c.view != live && !s.taken[c.view], c.verb != list && !e.exists, c.through != "" && e.dir:
 		return wire.NotFound
 	case c.verb == read && e.dir:
 		return wire.IsDirectory
 	}
 	for n, seen := range c.seen {
-		if c.gateway {
+		if c.through != "" {
 			seen.replication = e.replication
 		}
 		if (c.verb == list || name(n) == c.name) && !entries[n].observe(seen, c.view) {

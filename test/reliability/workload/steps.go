@@ -140,20 +140,25 @@ func (a *actor) write(ctx context.Context, in *arena) {
 	other := a.nameBut(n)
 	file, source := listing.seen[n], listing.seen[other]
 	fresh := call{name: n, piece: a.anyPiece(), replication: fullReplication, overwrite: file.exists}
+	p := a.anyProtocol()
 	switch choice := a.random.IntN(18); {
 	case in.trashed != nil && in.trashed.item != 0 && a.oneIn(2):
 		a.undo(ctx, in)
 	case choice < 3, !file.exists && choice < 8:
-		if fresh.verb = put; a.usesGateway() {
-			a.upload(ctx, in, fresh)
+		if fresh.verb = put; p.Put != nil {
+			a.putThrough(ctx, p, in, fresh)
 		} else {
 			a.change(ctx, in, fresh)
 		}
 	case choice < 4, !file.exists:
 		fresh.verb = create
 		a.stream(ctx, in, fresh)
+	case choice < 9 && !file.open && p.Append != nil:
+		a.appendThrough(ctx, p, in, n, file.size, fresh.piece)
 	case choice < 9, file.open:
 		a.stream(ctx, in, call{verb: reopen, name: n, piece: fresh.piece})
+	case file.size > 0 && p.Edit != nil:
+		a.editThrough(ctx, p, in, n, file.size)
 	case choice < 11:
 		a.discard(ctx, in, call{verb: truncate, name: n, size: a.random.Int64N(file.size + 1)})
 	case choice < 13 && source.exists && !source.open:
@@ -166,6 +171,9 @@ func (a *actor) write(ctx context.Context, in *arena) {
 		a.discard(ctx, in, call{verb: remove, name: n})
 	default:
 		a.rewrite(ctx, in, n)
+	}
+	if p := a.anyProtocol(); p.Open != nil && in.doubtCount() == 0 { // nobody is changing the file, so any protocol must show it
+		a.readThrough(ctx, p, in, live, n)
 	}
 }
 
@@ -184,13 +192,14 @@ func (a *actor) look(ctx context.Context, in *arena) {
 	if a.oneIn(3) {
 		v = view(a.random.IntN(views))
 	}
+	p := a.anyProtocol()
 	switch choice := a.random.IntN(6); {
 	case choice < 2 && !a.guest:
 		a.summarize(ctx, in)
 	case choice < 3:
 		a.list(ctx, in, v)
-	case a.usesGateway():
-		a.download(ctx, in, v, a.anyName())
+	case p.OpensAtomically:
+		a.readThrough(ctx, p, in, v, a.anyName())
 	default:
 		a.read(ctx, in, v, a.anyName(), max(2*a.random.Float64()-1, 0))
 	}

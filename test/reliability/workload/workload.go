@@ -36,8 +36,8 @@ type Config struct {
 	Connect func(number int) client.Config
 	// Guest is the credentials of the identity Guest.
 	Guest *wire.Credentials
-	// Gateway, if set, takes a share of the writers' puts and reads.
-	Gateway Gateway
+	// Protocols take a share of the writers' calls.
+	Protocols []Protocol
 	// Codes, if there are any, are given to the writers' directories and taken away again, and so are Tiers.
 	Codes []wire.ErasureCode
 	Tiers []wire.Tier
@@ -87,8 +87,8 @@ func New(config Config) *Workload {
 	for _, v := range verbs {
 		w.unproven = append(w.unproven, string(v))
 	}
-	if config.Gateway != nil {
-		w.unproven = append(w.unproven, string(put)+throughGateway, string(read)+throughGateway)
+	for _, p := range config.Protocols {
+		w.unproven = append(w.unproven, p.kinds()...)
 	}
 	return w
 }
