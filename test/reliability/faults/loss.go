@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"dfsctl/node/disk"
@@ -32,11 +33,14 @@ func (s *Scheduler) named(name wire.NodeName) *host {
 	return s.hosts[slices.Index(names(s.hosts), name)]
 }
 
-// flipBit spares only VERSION, without which a node rightly refuses to start. The caller holds the gate.
+// flipBit spares only VERSION, without which a node rightly refuses to start, and the file that is about to become it.
+// The caller holds the gate.
 func (f *fault) flipBit(h *host) {
 	d := f.fork()
 	sizes := h.Fake().Files()
-	maps.DeleteFunc(sizes, func(name string, size int64) bool { return size == 0 || path.Base(name) == disk.VersionFile })
+	maps.DeleteFunc(sizes, func(name string, size int64) bool {
+		return size == 0 || strings.HasPrefix(path.Base(name), disk.VersionFile)
+	})
 	if len(sizes) == 0 {
 		return
 	}
