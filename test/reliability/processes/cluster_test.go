@@ -65,7 +65,10 @@ func startCluster(ctx context.Context, t *testing.T) *cluster {
 	}
 	c.gateway = c.newGateway()
 	c.setUp()
-	c.proxies, c.protocols = []*node{c.gateway.node}, []workload.Protocol{c.gateway.s3(), c.gateway.hdfs()}
+	c.proxies, c.protocols = []*node{c.gateway.node}, []workload.Protocol{c.gateway.s3()}
+	if !program.Raced() { // the detector would judge only the other project's library, and not the gateway
+		c.protocols = append(c.protocols, c.gateway.hdfs())
+	}
 	if m := c.newMount(); m != nil {
 		c.proxies, c.protocols = append(c.proxies, m.node), append(c.protocols, m.protocol())
 	}

@@ -30,7 +30,7 @@ func (c *cluster) newMount() *mount {
 		return nil
 	}
 	m := &mount{&node{host: c.network.clients, cluster: c, name: "mount", dir: filepath.Join(c.dir, "mount")}, filepath.Join(c.dir, "mnt")}
-	m.args = []string{"mount", m.point, "--spool", m.dir, "--config", filepath.Join(c.dir, "admin", "client.toml")}
+	m.args = []string{"mount", m.point, "--spool", m.dir, "--timeout", patience.String(), "--config", filepath.Join(c.dir, "admin", "client.toml")}
 	must(c.t, os.Mkdir(m.dir, 0o700))
 	must(c.t, os.Mkdir(m.point, 0o700))
 	c.t.Cleanup(func() {
