@@ -55,7 +55,7 @@ settings file and --set. Afterwards, change them with "dfsctl config set".`,
 			return err
 		}
 		j.Announce(map[string]string{"cluster": string(cluster), "dir": dir},
-			"Formatted %s as cluster %s. Start it with `dfsctl namenode%s`.", dir, cluster, j.ConfigFlag())
+			"Formatted %s as cluster %s. Start its unit, dfsctl@namenode, or run `dfsctl namenode%s`.", dir, cluster, j.ConfigFlag())
 		return nil
 	}, cmd)
 }

@@ -34,7 +34,7 @@ func (e *examination) checkLatency() {
 			"%s far slower than the others, and avoided by readers and writers: %s.", english.Plural(len(nodes), "DataNode is", "DataNodes are"), some(nodes))
 	}
 	if len(volumes) > 0 {
-		e.report(wire.SeverityWarn, wire.CodeVolumeSlow, "Check the disk with `iostat -x` and `dmesg` on its host. The warning ends within a minute of its recovery.",
+		e.report(wire.SeverityWarn, wire.CodeVolumeSlow, "Check the disk with `iostat -x` and `dmesg` on its host. To replace it, start with `dfsctl node drain-volume`. The warning ends within a minute of its recovery.",
 			"%s slow or frozen, and avoided by readers and writers: %s.", english.Plural(len(volumes), "volume is", "volumes are"), some(volumes))
 	}
 }
