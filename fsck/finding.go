@@ -64,11 +64,17 @@ func (f *Finding) Bytes() (total int64) {
 
 // FragmentsLeft says how near the worst of a finding's coded blocks is to being lost, for people.
 func (f *Finding) FragmentsLeft() string {
-	fewest := f.Code.Fragments()
-	for _, block := range f.Blocks {
-		fewest = min(fewest, block.GoodFragments())
+	inReach := func(b wire.CheckedBlock) int {
+		return b.GoodFragmentsOn(func(state wire.NodeState) bool { return state == wire.NodeLive })
 	}
-	left := fmt.Sprintf("%d of %d fragments are left, and reading needs %d", fewest, f.Code.Fragments(), f.Code.Data)
+	worst := slices.MinFunc(f.Blocks, func(a, b wire.CheckedBlock) int {
+		return cmp.Or(inReach(a)-inReach(b), a.GoodFragments()-b.GoodFragments())
+	})
+	left := fmt.Sprintf("%d of %d fragments are left", worst.GoodFragments(), f.Code.Fragments())
+	if inReach(worst) < worst.GoodFragments() {
+		left += fmt.Sprintf(", but only %d on live DataNodes", inReach(worst))
+	}
+	left += fmt.Sprintf(", and reading needs %d", f.Code.Data)
 	if len(f.Blocks) > 1 {
 		return "in the worst block, " + left
 	}

@@ -40,6 +40,17 @@ func TestOnlyWhatNoAbsentNodeOrDiskCanHaveIsLost(t *testing.T) {
 	}
 }
 
+func TestFragmentsOnLateNodesAreNotCountedAsReadable(t *testing.T) {
+	var block wire.CheckedBlock
+	for i, state := range []wire.NodeState{wire.NodeLive, wire.NodeLate, wire.NodeLate} {
+		block.Fragments = append(block.Fragments, wire.FragmentStatus{ReplicaStatus: wire.ReplicaStatus{State: state, Verdict: wire.VerdictGood}, Index: i})
+	}
+	f := Finding{Code: wire.ErasureCode{Data: 2, Parity: 1}, Blocks: []wire.CheckedBlock{block}}
+	if got := f.FragmentsLeft(); got != "3 of 3 fragments are left, but only 1 on live DataNodes, and reading needs 2" {
+		t.Error(got)
+	}
+}
+
 func TestBatchesAreBoundedInBytesAndBlocks(t *testing.T) {
 	blocks := make([]wire.CheckedBlock, 5000)
 	for i, length := range []int64{wire.MaxBlockSize, 128 << 20, 128 << 20, 128 << 20} {
