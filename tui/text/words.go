@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"dfsctl/wire"
 )
@@ -18,10 +19,7 @@ func Number(n int64) string { return humanize.Comma(n) }
 
 // Count writes a number with its noun: "1 file", "31,200 files".
 func Count[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return Number(int64(n)) + " " + noun
+	return Number(int64(n)) + " " + english.PluralWord(int(n), noun, "")
 }
 
 // Age rounds a duration down to its largest unit: "42s", "14m", "5h", "3d".

@@ -8,6 +8,12 @@ import (
 	"dfsctl/wire"
 )
 
+func TestPlurals(t *testing.T) {
+	if got := text.Count(1, "directory") + ", " + text.Count(3, "directory") + ", " + text.Count(0, "coded block"); got != "1 directory, 3 directories, 0 coded blocks" {
+		t.Error(got)
+	}
+}
+
 func TestFilesAreNotCalledReadableBeforeADeadNodesBlocksAreCounted(t *testing.T) {
 	status := wire.ClusterStatus{Problems: []wire.Problem{{Code: "NODE_DEAD"}}, Nodes: wire.NodeCounts{Live: 2, Dead: 1}}
 	for _, status.Recounting = range []bool{false, true} {
