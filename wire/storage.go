@@ -31,6 +31,9 @@ func (t Tier) Check() error {
 	if !tierName.MatchString(string(t)) {
 		return Invalid.Errorf("a tier is a word of up to 32 lower-case letters, digits, dashes and underscores, such as ssd, not %.40q", t)
 	}
+	if t == "none" || t == "default" { // which would be taken for a tier that no node has
+		return Invalid.Errorf("no tier can be named %s; the default tier is %s", t, DefaultTier)
+	}
 	return nil
 }
 

@@ -38,6 +38,8 @@ const (
 	TooYoung      Holdup = "too_young"
 	TooSmall      Holdup = "too_small"
 	TooManyCopies Holdup = "too_many_copies"
+	// TooFewCopies is a coded block whose replication is too low for it to go back to copies safely.
+	TooFewCopies Holdup = "too_few_copies"
 	// Shared is a block that others hold too, and that the rule would make less safe than the cluster's default.
 	Shared       Holdup = "shared"
 	BeingWritten Holdup = "being_written"

@@ -46,7 +46,7 @@ func setCommand(env *shell.Env) *cobra.Command {
 Each part is inherited on its own. The code and the tier also apply to the files
 that are there already, which are converted in the background.
 
-A change after which files would survive fewer failures asks first.`,
+A change asks first if files would survive fewer failures, or take far more space.`,
 		Example: "  dfsctl storage set /data --code 6+3 --after 1d\n  dfsctl storage set /data/hot --code none --tier ssd\n  dfsctl storage set /scratch --replication 2",
 		Args:    cobra.MinimumNArgs(1),
 	})

@@ -1,6 +1,8 @@
 package namespace
 
 import (
+	"cmp"
+
 	"dfsctl/wire"
 )
 
@@ -31,6 +33,9 @@ type Goal struct {
 	}
 	// Spared says why the rule's code is not for this block, if it is not.
 	Spared Spared
+	// TooFewCopies means that a coded block must keep its fragments, because its copies would survive
+	// fewer failures than both those and the new files of its directory do.
+	TooFewCopies bool
 	// AsIs means that the block's directory has been deleted. It is to stay coded or not, and on whatever tier it is.
 	AsIs bool
 }
@@ -48,7 +53,7 @@ const (
 
 // GoalOf returns how a block should be stored at the date now.
 func (ns *Namespace) GoalOf(b BlockInfo, now wire.Time) Goal {
-	if !ns.HasStorageRules() && !b.OnlyKept {
+	if !ns.HasStorageRules() && !b.OnlyKept && !b.Coded() {
 		return Goal{Tier: wire.DefaultTier}
 	}
 	s, inTree := ns.knownStorage(b.Dir)
@@ -61,9 +66,10 @@ func (ns *Namespace) GoalOf(b BlockInfo, now wire.Time) Goal {
 // GoalUnder is GoalOf for a block under s.
 func GoalUnder(s wire.Storage, b BlockInfo, policy *wire.Policy, now wire.Time) Goal {
 	goal := Goal{Code: s.Code, Tier: s.Tier.OrDefault()}
+	goal.TooFewCopies = b.Coded() && b.Replication < min(b.Code.Parity+1, cmp.Or(s.Replication, policy.Replication))
 	switch {
 	case s.Code.IsZero():
-	case b.Length < policy.LeastCodedLength():
+	case b.Length < policy.LeastCodedLength() && (b.Code != s.Code || b.Wasteful()): // a higher limit undoes no coding
 		goal.Code, goal.Spared = wire.ErasureCode{}, TooSmall
 	case s.MaxCopies != 0 && b.Replication > s.MaxCopies:
 		goal.Code, goal.Spared = wire.ErasureCode{}, TooManyCopies

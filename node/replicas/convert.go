@@ -17,6 +17,8 @@ func (m *Map) lastingHoldup(block namespace.BlockInfo, code wire.ErasureCode) wi
 		return wire.BeingWritten
 	case survives(code) < min(survives(block.Code), m.catalog.Policy().Replication-1) && m.catalog.Shared(block):
 		return wire.Shared
+	case block.Coded() && m.goalOf(block).TooFewCopies:
+		return wire.TooFewCopies
 	case !m.topology.HasNodesFor(code), block.Coded() && m.topology.NodeCount() < block.Replication:
 		return wire.TooFewNodes
 	case !code.IsZero() && m.spansRacks(block) && !m.topology.HasRacksFor(code):

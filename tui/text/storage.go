@@ -65,6 +65,7 @@ var holdups = map[wire.Holdup]string{
 	wire.TooYoung:      "younger than the rule's age",
 	wire.TooSmall:      "smaller than code_min_size, so kept as copies",
 	wire.TooManyCopies: "kept as copies, which survive more failures than the code; to code them, set the code again",
+	wire.TooFewCopies:  "kept as they are coded, because their replication is below that of new files there; to convert them, raise it with `dfsctl setrep`",
 	wire.Shared:        "left as they are, because a snapshot or another file has them too and the rule would make them less safe",
 	wire.BeingWritten:  "still being written",
 }

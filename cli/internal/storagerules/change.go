@@ -2,8 +2,8 @@
 package storagerules
 
 import (
-	"cmp"
 	"fmt"
+	"strings"
 
 	"dfsctl/cli/internal/batch"
 	"dfsctl/cli/internal/change"
@@ -19,7 +19,7 @@ type Change struct {
 }
 
 // Apply changes the rule of each of dirs, and calls done with what is then in force there.
-// It asks first where files would survive fewer failures, and warns of what the cluster cannot do.
+// It asks first where that costs safety or much space, and warns of what will have no effect.
 func (c Change) Apply(j *batch.Job, dirs []string, done func(batch.Item, wire.StorageReply)) error {
 	items, err := change.Targets{Args: dirs}.Resolve(j)
 	if err != nil {
@@ -34,17 +34,18 @@ func (c Change) Apply(j *batch.Job, dirs []string, done func(batch.Item, wire.St
 		if !j.OK(dir.Shown, err) {
 			continue
 		}
-		agreed, loss, err := c.weigh(j, dir, before)
+		agreed, costs, err := c.weigh(j, dir, before)
 		if !j.OK(dir.Shown, err) {
 			continue
 		}
-		if loss != "" {
-			if err := j.Confirm(j.Ctx, loss); err != nil {
+		if len(costs) > 0 {
+			if err := j.Confirm(j.Ctx, strings.Join(costs, ", and ")); err != nil {
 				return err
 			}
 		}
 		if after := agreed.appliedTo(before); j.OK(dir.Shown, agreed.send(j, dir.Path)) {
 			done(dir, after)
+			c.warnOfNoEffect(j, dir, before, after)
 			if err := warnOfMisfits(j, dir, after.InForce()); err != nil {
 				return err
 			}
@@ -70,39 +71,14 @@ func (c Change) appliedTo(r wire.StorageReply) wire.StorageReply {
 	return r
 }
 
-// weigh returns the change with the most copies that its code is to replace, and words what safety it costs.
-func (c Change) weigh(j *batch.Job, dir batch.Item, rules wire.StorageReply) (Change, string, error) {
-	before, after := rules.InForce(), c.appliedTo(rules).InForce()
-	setsCode := c.Set.Fields&wire.StorageCode != 0 && !after.Code.IsZero()
-	if !setsCode && after.Code == before.Code && after.MaxCopies == before.MaxCopies && after.Replication >= before.Replication {
-		return c, "", nil
+func (c Change) warnOfNoEffect(j *batch.Job, dir batch.Item, before, after wire.StorageReply) {
+	s := after.InForce()
+	if c.Set.After > 0 && s.Code.IsZero() && s.Tier.OrDefault() == wire.DefaultTier {
+		j.Warnf("the age has no effect in %s until a code or a tier applies there; it deletes nothing", dir.Shown)
 	}
-	files, err := survey(j, dir.Path)
-	if setsCode {
-		// Files with more copies that are moved in later keep them, since nobody was asked about those.
-		c.Set.MaxCopies = max(after.Code.Parity+1, files.MostCopies, after.Replication)
-		after.MaxCopies = c.Set.MaxCopies
+	if from := before.From(wire.StorageCode); c.Clear&wire.StorageCode != 0 && !s.Code.IsZero() && from != before.Dir {
+		j.Warnf("%s has no code of its own, and keeps that of %s; `dfsctl storage set DIR --code none` overrides it", dir.Shown, from)
 	}
-	return c, loss(dir.Shown, before, after, files, rules.Replication), err
-}
-
-// loss words how the files in dir would be less safe, or is "". usual is the cluster's replication.
-func loss(dir string, before, after wire.Storage, files wire.StorageSurvey, usual int) string {
-	failures := func(n int) string { return text.Count(n, "failure") }
-	replaced := func(s wire.Storage) int {
-		return min(max(files.MostCopies, after.Replication), cmp.Or(s.MaxCopies, wire.MaxReplication))
-	}
-	survives := cmp.Or(after.Code.Parity, files.FewestCopies-1)
-	switch {
-	case !after.Code.IsZero() && replaced(after)-1 > survives && (after.Code != before.Code || replaced(after) > replaced(before)):
-		return fmt.Sprintf("code the files in %s as %v, which survives %s where their %d copies survive %d", dir, after.Code, failures(survives), replaced(after), replaced(after)-1)
-	case after.Code != before.Code && files.CodedBlocks > 0 && survives < min(files.MostParity, usual-1):
-		return fmt.Sprintf("leave coded files in %s able to survive %s instead of %d", dir, failures(survives), files.MostParity)
-	case after.Replication < before.Replication && files.Files > 0:
-		return fmt.Sprintf("lower the replication of new files in %s from %d to %d, so that they survive %s instead of %d",
-			dir, before.Replication, after.Replication, failures(after.Replication-1), before.Replication-1)
-	}
-	return ""
 }
 
 func warnOfMisfits(j *batch.Job, dir batch.Item, s wire.Storage) error {
@@ -116,10 +92,31 @@ func warnOfMisfits(j *batch.Job, dir batch.Item, s wire.Storage) error {
 	if s.Replication > len(nodes) {
 		j.Warnf("%d copies need as many DataNodes, and the cluster has %d; the rest are made when more join", s.Replication, len(nodes))
 	}
+	if shortage := tierShortage(s, nodes); shortage != "" {
+		j.Warnf("%s", shortage)
+	}
 	if !s.Code.IsZero() && s.MaxCopies != 0 && s.Replication > s.MaxCopies {
 		j.Warnf("new files in %s will not be coded, because their %d copies survive more failures than %v does; to code them, set the code again", dir.Shown, s.Replication, s.Code)
 	}
 	return nil
+}
+
+// tierShortage words a tier that exists but cannot hold all of a block, or is "". Nothing else reports it, since the cluster gives way.
+func tierShortage(s wire.Storage, nodes []wire.NodeStatus) string {
+	tier, have := s.Tier.OrDefault(), 0
+	for _, node := range nodes {
+		if node.Tier.OrDefault() == tier {
+			have++
+		}
+	}
+	need, parts := s.Replication, "copies"
+	if !s.Code.IsZero() {
+		need, parts = s.Code.Fragments(), "fragments"
+	}
+	if have == 0 || have >= need || need > len(nodes) {
+		return ""
+	}
+	return fmt.Sprintf("the tier %s has only %s, so other tiers get %d of each block's %d %s", tier, text.Count(have, "DataNode"), need-have, need, parts)
 }
 
 // survey adds up a tree, and shows a terminal how far it has got.
