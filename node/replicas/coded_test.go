@@ -14,12 +14,12 @@ import (
 	"dfsctl/wire"
 )
 
-// codedWorld has the usual block coded, and its copies gone.
-func codedWorld(t *testing.T, nodes, racks, data, parity int) *world {
+// codedWorld has the usual block coded 3+2, and its copies gone.
+func codedWorld(t *testing.T, nodes, racks int) *world {
 	w := newWorld(t, 1, nodes, racks)
 	w.policy.DeadAfter = 2 * w.policy.LateAfter
 	w.write(block, 3, "dn1", "dn2", "dn3")
-	w.setCode(data, parity)
+	w.setCode(3, 2)
 	w.run(5 * time.Second)
 	w.expectAtRest(block.ID)
 	return w
@@ -139,7 +139,7 @@ func TestACodedBlockIsJudgedAndCountedAsAWhole(t *testing.T) {
 		{name: "too many damaged", dead: []int{0, 1}, damaged: []int{2}, want: wire.BlockCounts{Corrupt: 1}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			w := codedWorld(t, 5, 1, 3, 2)
+			w := codedWorld(t, 5, 1)
 			w.policy.RepairPaused = true
 			w.stop(c.dead...)
 			w.run(w.policy.DeadAfter)
@@ -160,7 +160,7 @@ func TestACodedBlockIsJudgedAndCountedAsAWhole(t *testing.T) {
 }
 
 func TestTwoOfOneFragmentDoNotMakeUpForAnother(t *testing.T) {
-	w := codedWorld(t, 5, 1, 3, 2)
+	w := codedWorld(t, 5, 1)
 	first, lost := w.nodes[w.holder(0)].disk[w.fragmentID(0)], w.nodes[w.holder(1)]
 	lost.set(first)
 	lost.set(wire.Replica{Block: wire.Block{ID: w.fragmentID(1)}})
@@ -171,7 +171,7 @@ func TestTwoOfOneFragmentDoNotMakeUpForAnother(t *testing.T) {
 }
 
 func TestTheBlockWithNoFragmentToSpareIsRebuiltFirstAndCodingComesLast(t *testing.T) {
-	w := codedWorld(t, 5, 1, 3, 2)
+	w := codedWorld(t, 5, 1)
 	w.write(wire.Block{ID: 2, Stamp: wire.FirstStamp, Length: 100}, 3, "dn1", "dn2", "dn3")
 	w.run(5 * time.Second)
 	w.policy.RepairPaused = true
@@ -188,7 +188,7 @@ func TestTheBlockWithNoFragmentToSpareIsRebuiltFirstAndCodingComesLast(t *testin
 }
 
 func TestStartupCountsACodedBlockAtEnoughDistinctFragments(t *testing.T) {
-	w := codedWorld(t, 5, 1, 3, 2)
+	w := codedWorld(t, 5, 1)
 	w.nodes[w.holder(1)].set(w.nodes[w.holder(0)].disk[w.fragmentID(0)])
 	stopped := w.stop(2, 3, 4)
 	w.restartNameNode()
@@ -212,7 +212,7 @@ func (w *world) surveyOf(names ...wire.NodeName) *replicas.Survey {
 }
 
 func TestDrainsCopyFragmentsAndKnowWhatMayStop(t *testing.T) {
-	w := codedWorld(t, 6, 1, 3, 2)
+	w := codedWorld(t, 6, 1)
 	three := []wire.NodeName{w.holder(0), w.holder(1), w.holder(4)}
 	if s := w.surveyOf(three[:2]...); s.StrandedCoded.Count != 0 || s.CrowdedCoded.Count != 1 {
 		t.Fatalf("without two nodes: %+v", s)
@@ -244,7 +244,7 @@ func TestDrainsCopyFragmentsAndKnowWhatMayStop(t *testing.T) {
 }
 
 func TestFragmentsMoveToTheirRacks(t *testing.T) {
-	w := codedWorld(t, 6, 3, 3, 2)
+	w := codedWorld(t, 6, 3)
 	spare := slices.DeleteFunc(w.names(), func(name wire.NodeName) bool { return len(w.nodes[name].disk) > 0 })[0]
 	moved := w.nodes[w.holder(0)]
 	for index := 1; w.nodes[spare].Rack == moved.Rack; index++ {
@@ -323,7 +323,7 @@ func TestAChangedCodeTakesRoomForFewBlocksAtATime(t *testing.T) {
 }
 
 func TestABlockKeepsItsCodeWhileTheNewOneHasNoPlace(t *testing.T) {
-	w := codedWorld(t, 6, 1, 3, 2)
+	w := codedWorld(t, 6, 1)
 	w.order(wire.Maintenance, "dn6")
 	w.setCode(4, 2)
 	w.run(10 * time.Second)
@@ -335,7 +335,7 @@ func TestABlockKeepsItsCodeWhileTheNewOneHasNoPlace(t *testing.T) {
 }
 
 func TestALostFragmentIsRebuiltBeforeTheCodeIsChanged(t *testing.T) {
-	w := codedWorld(t, 6, 1, 3, 2)
+	w := codedWorld(t, 6, 1)
 	w.damage(w.holder(0), w.fragmentID(0))
 	w.setCode(4, 2)
 	w.run(time.Second)
@@ -356,7 +356,7 @@ func TestAnOutageOfARackDoesNotMakeACodeFit(t *testing.T) {
 }
 
 func TestFragmentsWithATailAreKeptUntilACopyHasIt(t *testing.T) {
-	w := codedWorld(t, 6, 1, 3, 2)
+	w := codedWorld(t, 6, 1)
 	info := w.held[block.ID]
 	info.Length = 80
 	w.restored, w.held[block.ID] = true, info
@@ -384,7 +384,7 @@ func (w *world) forgetCoding() {
 }
 
 func TestFragmentsThatLostEditsMadeAreAdoptedDuringStartup(t *testing.T) {
-	w := codedWorld(t, 5, 1, 3, 2)
+	w := codedWorld(t, 5, 1)
 	w.damage(w.holder(0), w.fragmentID(0))
 	w.forgetCoding()
 	w.run(10 * time.Second)
@@ -393,7 +393,7 @@ func TestFragmentsThatLostEditsMadeAreAdoptedDuringStartup(t *testing.T) {
 }
 
 func TestTooFewStraysAreNeitherAdoptedNorPurged(t *testing.T) {
-	w := codedWorld(t, 5, 1, 3, 2)
+	w := codedWorld(t, 5, 1)
 	ids, stopped := idsOf(w.codings[block.ID]), w.stop(0, 1, 2)
 	w.forgetCoding()
 	w.picture.EndStartup()
@@ -408,7 +408,7 @@ func TestTooFewStraysAreNeitherAdoptedNorPurged(t *testing.T) {
 }
 
 func TestAPurgeSparesFragmentsThatHaveTheStartOfALostBlock(t *testing.T) {
-	w := codedWorld(t, 5, 1, 3, 2)
+	w := codedWorld(t, 5, 1)
 	ids := idsOf(w.codings[block.ID])
 	w.forgetCoding()
 	w.held[block.ID] = namespace.BlockInfo{Block: wire.Block{ID: block.ID, Stamp: block.Stamp, Length: 2 * block.Length}, Replication: 3}
@@ -421,7 +421,7 @@ func TestAPurgeSparesFragmentsThatHaveTheStartOfALostBlock(t *testing.T) {
 }
 
 func TestTheStraysOfAnUnknownBlockAreSetAsideAsThatBlock(t *testing.T) {
-	w := codedWorld(t, 5, 1, 3, 2)
+	w := codedWorld(t, 5, 1)
 	stored := w.codings[block.ID].Stored()
 	w.dropCoding(block.ID, namespace.Foreign)
 	delete(w.held, block.ID)
@@ -440,7 +440,7 @@ func TestTheStraysOfAnUnknownBlockAreSetAsideAsThatBlock(t *testing.T) {
 }
 
 func TestCopiesThatTheMetadataDoesNotExpectCount(t *testing.T) {
-	w := codedWorld(t, 5, 1, 3, 2)
+	w := codedWorld(t, 5, 1)
 	old := w.codings[block.ID]
 	w.setCode(0, 0)
 	w.run(10 * time.Second)

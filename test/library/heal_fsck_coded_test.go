@@ -16,7 +16,7 @@ func codedForFsck(t *testing.T) (*cluster.Cluster, user, []byte, wire.LocatedBlo
 	data, code := random(2*mib), wire.ErasureCode{Data: 2, Parity: 1}
 	u.put("/f", data)
 	u.ruleCode(code)
-	block := u.awaitStored(c, "/f", code)[0]
+	block := u.awaitStored(c, code)[0]
 	check(t, u.SetRepairPaused(u.ctx, true))
 	return c, u, data, block
 }
@@ -91,7 +91,7 @@ func TestSetAsideFragmentsAreListedAndSalvagedAsTheirBlock(t *testing.T) {
 	data, code := random(2*mib), wire.ErasureCode{Data: 2, Parity: 1}
 	u.put("/f", data)
 	u.ruleCode(code)
-	block := u.awaitStored(c, "/f", code)[0]
+	block := u.awaitStored(c, code)[0]
 	for index, offsets := range [][]int64{{0, 2 * chunk}, nil, {2 * chunk}} {
 		for _, offset := range offsets {
 			fragmentHolder(c, block, index).FlipByte(block.Coded.Coding.Fragment(index).ID, offset)

@@ -22,12 +22,12 @@ func (u user) ruleCode(code wire.ErasureCode) {
 	check(u.t, u.SetStorage(u.ctx, "/", wire.StorageRule{Storage: wire.Storage{Code: code}, Fields: wire.StorageCode}))
 }
 
-// awaitStored waits until the running DataNodes hold nothing but so many replicas or fragments of each of a file's blocks.
-func (u user) awaitStored(c *cluster.Cluster, path string, code wire.ErasureCode) []wire.LocatedBlock {
+// awaitStored waits until the running DataNodes hold nothing but so many replicas or fragments of each of the blocks of /f.
+func (u user) awaitStored(c *cluster.Cluster, code wire.ErasureCode) []wire.LocatedBlock {
 	u.t.Helper()
 	var blocks []wire.LocatedBlock
 	c.Await("the file to be stored with code "+code.String(), func() bool {
-		blocks = u.blocks(path)
+		blocks = u.blocks("/f")
 		stored, each := int64(0), max(code.Fragments(), 3)
 		for node, err := range u.Nodes(u.ctx) {
 			if check(u.t, err); node.State == wire.NodeLive {
@@ -52,18 +52,18 @@ func TestLostFragmentsAreRebuiltAndAChangedCodeIsFollowed(t *testing.T) {
 	data := random(mib + 5000)
 	u.put("/f", data)
 	u.ruleCode(threePlusTwo)
-	first := u.awaitStored(c, "/f", threePlusTwo)[0]
+	first := u.awaitStored(c, threePlusTwo)[0]
 	lost := fragmentHolder(c, first, 0)
 	lost.Kill()
 	c.Await("the death", func() bool { return hasProblem(c, wire.CodeNodeDead) })
-	u.awaitStored(c, "/f", threePlusTwo)
+	u.awaitStored(c, threePlusTwo)
 	lost.Start()
 	c.AwaitReady()
-	u.awaitStored(c, "/f", threePlusTwo)
+	u.awaitStored(c, threePlusTwo)
 	u.wantContent("/f", data)
 	for _, code := range []wire.ErasureCode{{Data: 4, Parity: 2}, {}} {
 		u.ruleCode(code)
-		u.awaitStored(c, "/f", code)
+		u.awaitStored(c, code)
 		u.wantContent("/f", data)
 	}
 }
@@ -73,7 +73,7 @@ func TestAReportedFragmentIsRebuiltInPlace(t *testing.T) {
 	data := random(4 * mib)
 	u.put("/f", data)
 	u.ruleCode(threePlusTwo)
-	block := u.awaitStored(c, "/f", threePlusTwo)[0]
+	block := u.awaitStored(c, threePlusTwo)[0]
 	holder, id := fragmentHolder(c, block, 4), block.Coded.Coding.Fragment(4).ID
 	sound, err := disk.ReadFile(holder.Disk, holder.BlockFile(id))
 	check(t, err)
@@ -85,7 +85,7 @@ func TestAReportedFragmentIsRebuiltInPlace(t *testing.T) {
 			now, err := disk.ReadFile(holder.Disk, holder.BlockFile(id))
 			return err == nil && slices.Equal(now, sound)
 		})
-		u.awaitStored(c, "/f", threePlusTwo)
+		u.awaitStored(c, threePlusTwo)
 	}
 }
 
@@ -173,7 +173,7 @@ func TestFailedCodingsLeaveNothingBehindAcrossAFailover(t *testing.T) {
 	_, _, err := u.Failover(u.ctx, wire.FailoverRequest{})
 	check(t, err)
 	mend()
-	u.awaitStored(c, "/f", threePlusTwo)
+	u.awaitStored(c, threePlusTwo)
 	u.wantContent("/f", data)
 	pool := newPool(t, person(c, "ann"))
 	c.Await("the standby to locate the fragments", func() bool {
@@ -187,19 +187,19 @@ func TestARestoreFromBeforeCodingNeedsNoOperator(t *testing.T) {
 	data, later := random(mib+5000), random(70*kib)
 	u.put("/f", data)
 	u.ruleCode(threePlusTwo)
-	u.awaitStored(c, "/f", threePlusTwo)
+	u.awaitStored(c, threePlusTwo)
 	coded := u.backUp()
 	u.ruleCode(wire.ErasureCode{})
-	u.awaitStored(c, "/f", wire.ErasureCode{})
+	u.awaitStored(c, wire.ErasureCode{})
 
 	u = restoreBackup(t, c, coded) // which expects fragments, and finds copies
 	u.wantContent("/f", data)
-	u.awaitStored(c, "/f", threePlusTwo)
+	u.awaitStored(c, threePlusTwo)
 	u.ruleCode(wire.ErasureCode{})
-	u.awaitStored(c, "/f", wire.ErasureCode{})
+	u.awaitStored(c, wire.ErasureCode{})
 	copies := u.backUp()
 	u.ruleCode(threePlusTwo)
-	u.awaitStored(c, "/f", threePlusTwo)
+	u.awaitStored(c, threePlusTwo)
 	u.put("/later", later)
 	c.Await("the later file to be coded", func() bool {
 		b := u.blocks("/later")[0]
