@@ -46,7 +46,8 @@ type ailment struct {
 	// failing is the share of the operations in ops that fail.
 	failing float64
 	ops     []disk.Op
-	// miswrites are the lengths of the files in which a bit flips when they are synced.
+	// miswrites are the lengths of the files in which a bit flips when they are synced. It is always in the first chunk,
+	// since fragments that are damaged in different places can mend one another.
 	miswrites []int64
 	// watch is told the path of each operation, and must not block.
 	watch func(path string)
@@ -113,7 +114,7 @@ func (h *host) judge(on *disk.Fake, op disk.Op, path string) (delay time.Duratio
 			delay = max(delay, time.Until(a.hangsUntil))
 		}
 		if op == disk.OpSync && a.miswrites != nil && slices.Contains(a.miswrites, on.Files()[path]) {
-			_ = on.Rot(path, h.dice.Int64N(8*wire.MinBlockSize)) // it may have been removed
+			_ = on.Rot(path, h.dice.Int64N(8*wire.ChunkSize)) // it may have been removed
 		}
 		if a.watch != nil {
 			a.watch(path)
