@@ -19,8 +19,8 @@ type ballast struct {
 	volume *volume
 	gate   gate
 	size   int64
-	// PackBytes is the size of the largest pack.
-	PackBytes int64
+	// packBytes is the size of the largest pack.
+	packBytes int64
 }
 
 func (b *ballast) path() string { return b.volume.path(packsDir, ballastName) }
@@ -33,10 +33,10 @@ func (b *ballast) load() error {
 	return ignoreMissing(err)
 }
 
-// cover grows the ballast to suit a pack of PackBytes.
-func (b *ballast) cover(PackBytes int64) error {
+// cover grows the ballast to suit a pack of packBytes.
+func (b *ballast) cover(packBytes int64) error {
 	return b.volume.fs.withGate(b.gate, func() error {
-		b.PackBytes = max(b.PackBytes, PackBytes)
+		b.packBytes = max(b.packBytes, packBytes)
 		return b.grow()
 	})
 }
@@ -44,7 +44,7 @@ func (b *ballast) cover(PackBytes int64) error {
 // fit suits the ballast to the largest pack that there is now, which is 0 if there is none.
 func (b *ballast) fit(largest func() int64) error {
 	return b.volume.fs.withGate(b.gate, func() error {
-		if b.PackBytes = largest(); b.size > 2*b.wanted() {
+		if b.packBytes = largest(); b.size > 2*b.wanted() {
 			if err := b.drop(); err != nil {
 				return err
 			}
@@ -55,7 +55,7 @@ func (b *ballast) fit(largest func() int64) error {
 
 // wanted leaves room for a pack's records and for a tombstone for each.
 func (b *ballast) wanted() int64 {
-	bytes := b.PackBytes + min(b.PackBytes, maxPackReplicas*recordHeaderBytes)
+	bytes := b.packBytes + min(b.packBytes, maxPackReplicas*recordHeaderBytes)
 	return (bytes + ballastStep - 1) / ballastStep * ballastStep
 }
 

@@ -140,8 +140,8 @@ func (a *actor) peek(ctx context.Context, in *arena, n name) *call {
 	})
 }
 
-func (a *actor) summarize(ctx context.Context, in *arena) *call {
-	return a.do(in, call{verb: summarize}, func(c *call) (err error) {
+func (a *actor) summarize(ctx context.Context, in *arena) {
+	a.do(in, call{verb: summarize}, func(c *call) (err error) {
 		c.sum, err = a.client.Summarize(ctx, in.dir)
 		return err
 	})

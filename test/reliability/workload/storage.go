@@ -123,7 +123,7 @@ func (s *survey) judgeRule(b *heldBlock) error {
 		want, survives = wire.ErasureCode{}, b.wanted-1
 	}
 	lessSafe := survives < fullReplication-1 || b.Coding != nil && b.Block.Length <= b.Coding.Block.Length/2
-	if has != want && !(b.mayBeShared && lessSafe) && Fits(want, s.racks(func(wire.NodeStatus) bool { return true })) {
+	if excused := b.mayBeShared && lessSafe; has != want && !excused && Fits(want, s.racks(func(wire.NodeStatus) bool { return true })) {
 		return fmt.Errorf("a block of %s has the code %v, and its rule wants %v: %+v", b.path, has, want, b.CheckedBlock)
 	}
 	return s.judgeTier(b, has)
