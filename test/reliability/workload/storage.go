@@ -119,11 +119,13 @@ func (s *survey) judgeRule(b *heldBlock) error {
 		has = b.Coding.Code
 	}
 	want, survives := b.rule.Code, b.rule.Code.Parity
-	if want.IsZero() || b.Block.Length < s.leastCoded {
+	wasteful := b.Coding != nil && b.Block.Length <= b.Coding.Block.Length/2
+	if want.IsZero() || b.Block.Length < s.leastCoded && (has != want || wasteful) { // a cut that takes little undoes no coding
 		want, survives = wire.ErasureCode{}, b.wanted-1
 	}
-	lessSafe := survives < fullReplication-1 || b.Coding != nil && b.Block.Length <= b.Coding.Block.Length/2
-	if excused := b.mayBeShared && lessSafe; has != want && !excused && Fits(want, s.racks(func(wire.NodeStatus) bool { return true })) {
+	lessSafe := survives < fullReplication-1 || wasteful
+	tooFewCopies := b.Coding != nil && b.wanted < min(has.Parity+1, fullReplication)
+	if excused := b.mayBeShared && lessSafe || tooFewCopies; has != want && !excused && Fits(want, s.racks(func(wire.NodeStatus) bool { return true })) {
 		return fmt.Errorf("a block of %s has the code %v, and its rule wants %v: %+v", b.path, has, want, b.CheckedBlock)
 	}
 	return s.judgeTier(b, has)
