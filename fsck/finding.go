@@ -169,6 +169,8 @@ func (r roster) foresee(block wire.CheckedBlock) (Outlook, []wire.NodeName) {
 		return MayReturn, possible
 	case block.Obstacle == "": // repair is trying to make one good replica out of the damaged ones
 		return Repairing, nil
+	case block.Obstacle == wire.ObstaclePaused: // and that may yet succeed
+		return Blocked, nil
 	}
 	return Lost, nil
 }

@@ -77,6 +77,9 @@ const (
 	FaultBadReplica  Fault = "bad_replica" // enough good replicas, and a stale or damaged one
 )
 
+// ObstaclePaused is the obstacle of a block that repair has not tried to mend.
+const ObstaclePaused = "repair is paused; run `dfsctl repair resume`"
+
 // CheckedBlock is a block and all that is known of its replicas.
 type CheckedBlock struct {
 	Block    Block           `msgpack:"block"`

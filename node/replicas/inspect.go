@@ -88,7 +88,7 @@ func (m *Map) obstacle(block namespace.BlockInfo, replicas []nodeReplica) string
 func (m *Map) moverObstacle(id wire.BlockID, c class) string {
 	switch retry := m.mover.retries[id]; {
 	case m.catalog.Policy().RepairPaused:
-		return "repair is paused; run `dfsctl repair resume`"
+		return wire.ObstaclePaused
 	case c == excess && m.degraded():
 		return "nothing is removed while many blocks are missing"
 	case retry.failures >= toleratedFailures || c == corrupt && retry.failures > 0:

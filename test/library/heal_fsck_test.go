@@ -157,7 +157,11 @@ func TestFsckSparesWhatIsNotProvenLost(t *testing.T) {
 	for i, node := range c.DataNodes {
 		node.FlipByte(u.blocks("/mendable")[0].Block.ID, int64(i)*wire.ChunkSize)
 	}
-	u.wantSpared(u.damagedFile("/mendable"), "every byte")
+	mendable := u.damagedFile("/mendable")
+	if outlook := mendable.Findings[0].Outlook; outlook != fsck.Blocked {
+		t.Errorf("a block that repair has not tried is called %s", outlook)
+	}
+	u.wantSpared(mendable, "every byte")
 
 	w := u.create("/open")
 	u.sync(w, random(mib+1))
