@@ -40,7 +40,8 @@ func (e *Encoder) Add(s Stripe) ([]wire.Checksums, error) {
 		}
 	}
 	e.offset += int64(length)
-	return all, nil
+	// Parity that went wrong before it got its checksums would pass every later scan.
+	return all, s.checkParity(c.Code)
 }
 
 // Coding returns the coding with the CRCs of the stripes so far.

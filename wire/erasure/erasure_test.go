@@ -2,6 +2,7 @@ package erasure
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -48,6 +49,24 @@ func encode(t *testing.T, code wire.ErasureCode, data []byte, step int) (wire.Co
 		fragments[i] = append(fragments[i], encoder.Trailer(i)...)
 	}
 	return encoder.Coding(), fragments
+}
+
+func TestWrongParityDoesNotPassForNew(t *testing.T) {
+	code := wire.ErasureCode{Data: 6, Parity: 3}
+	stripe := NewStripe(code)
+	for i := range code.Data {
+		stripe[i] = bufferOf(bytes.Repeat([]byte{byte(i + 1)}, wire.ChunkSize))
+	}
+	if err := cmp.Or(stripe.Rebuild(code, code.Data, len(stripe)), stripe.checkParity(code)); err != nil {
+		t.Fatal(err)
+	}
+	for i, shard := range stripe {
+		shard.B[i] ^= 1
+		if stripe.checkParity(code) == nil {
+			t.Errorf("a flipped bit in shard %d goes unseen", i)
+		}
+		shard.B[i] ^= 1
+	}
 }
 
 // times multiplies in the format's field, without the library.

@@ -3,6 +3,8 @@
 package erasure
 
 import (
+	"bytes"
+	"slices"
 	"sync"
 
 	"github.com/klauspost/reedsolomon"
@@ -54,6 +56,22 @@ func (s Stripe) Rebuild(code wire.ErasureCode, first, end int) error {
 			}
 		}
 		return wire.Invalid.Errorf("cannot rebuild a stripe of code %v: %v", code, err)
+	}
+	return nil
+}
+
+// checkParity rebuilds as many data shards as it can from the parity of a whole stripe, and compares them with the real ones.
+func (s Stripe) checkParity(code wire.ErasureCode) error {
+	lost, trial := min(code.Data, code.Parity), slices.Clone(s)
+	clear(trial[:lost])
+	defer trial[:lost].Release()
+	if err := trial.Rebuild(code, 0, lost); err != nil {
+		return err
+	}
+	for i, shard := range trial[:lost] {
+		if !bytes.Equal(shard.B, s[i].B) {
+			return wire.Failed.Errorf("new parity of code %v does not give the data back; check this host's memory", code)
+		}
 	}
 	return nil
 }
