@@ -22,7 +22,7 @@ import (
 // policy makes deaths, lapses, checkpoints, scans and new keys all happen within a round.
 var policy = []string{
 	"block_size=1MiB", fmt.Sprint("code_min_size=", workload.LeastCoded), "heartbeat=250ms", "late_after=1s", "dead_after=3s", "lease_soft=2s", "lease_hard=4s",
-	"checkpoint_txns=300", "retain_txns=20", "scan_period=1m", "token_life=10s", "token_key_period=20s",
+	"checkpoint_txns=300", "retain_txns=20", "scan_period=1m", "token_life=4s", "token_key_period=20s",
 }
 
 // The first tier has a node in each rack. Each code outlasts the loss of one DataNode's files, and the last does not fit the racks.

@@ -32,6 +32,7 @@ func (w *Workload) withChecker(work func(*checker) error) error {
 // await repeats attempt until it succeeds, and fails with its last error when patience runs out.
 func (c *checker) await(ctx context.Context, attempt func() error) error {
 	began := time.Now()
+	var earlier error
 	for {
 		err := attempt()
 		waited := time.Since(began)
@@ -39,10 +40,11 @@ func (c *checker) await(ctx context.Context, attempt func() error) error {
 		case err == nil:
 			return nil
 		case ctx.Err() != nil:
-			return errors.Join(context.Cause(ctx), err)
+			return errors.Join(context.Cause(ctx), cmp.Or(earlier, err)) // err may say only that ctx has ended
 		case waited > c.config.Patience:
 			return fmt.Errorf("still, after %v without faults: %w", waited.Round(time.Second), err)
 		}
+		earlier = err
 		wait.Sleep(ctx, 100*time.Millisecond+waited/8)
 	}
 }

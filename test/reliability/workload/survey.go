@@ -105,8 +105,10 @@ func (c *checker) reread(ctx context.Context, s *survey) error {
 			s.blocks[b.Block.ID] = held
 		}
 		for _, located := range reply.Coded {
-			if wrong, err := c.client.CheckParity(ctx, located); err != nil || len(wrong) > 0 {
-				return fmt.Errorf("the parity of a block of %s does not hold for the fragments %v: %w", s.blocks[located.Block.ID].path, wrong, err)
+			if wrong, err := c.client.CheckParity(ctx, located); err != nil {
+				return fmt.Errorf("the parity of a block of %s cannot be checked: %w", s.blocks[located.Block.ID].path, err)
+			} else if len(wrong) > 0 {
+				return fmt.Errorf("the parity of a block of %s does not hold for the fragments %v", s.blocks[located.Block.ID].path, wrong)
 			}
 		}
 	}
