@@ -169,8 +169,6 @@ func (r roster) foresee(block wire.CheckedBlock) (Outlook, []wire.NodeName) {
 		return MayReturn, possible
 	case block.Obstacle == "": // repair is trying to make one good replica out of the damaged ones
 		return Repairing, nil
-	case block.Obstacle == wire.ObstaclePaused: // and that may yet succeed
-		return Blocked, nil
 	}
 	return Lost, nil
 }
@@ -214,6 +212,8 @@ func (r roster) advise(f *Finding, file *File) string {
 		return "Compare the file with its source, and put it again."
 	case f.Outlook == Blocked:
 		return "Clear what stands in the way, and repair goes on by itself."
+	case f.Outlook == Lost && f.Blocks[0].Obstacle == wire.ObstaclePaused:
+		return "Run `dfsctl repair resume` first. Repair has not yet tried to make a good block from the damaged parts."
 	case f.Outlook == Lost && file.InSnapshot():
 		return "Remove the snapshots that hold it, with `dfsctl snapshot rm`."
 	case f.Outlook == Lost && file.InTrash():

@@ -158,8 +158,8 @@ func TestFsckSparesWhatIsNotProvenLost(t *testing.T) {
 		node.FlipByte(u.blocks("/mendable")[0].Block.ID, int64(i)*wire.ChunkSize)
 	}
 	mendable := u.damagedFile("/mendable")
-	if outlook := mendable.Findings[0].Outlook; outlook != fsck.Blocked {
-		t.Errorf("a block that repair has not tried is called %s", outlook)
+	if next := mendable.Findings[0].Next; !strings.Contains(next, "repair resume") {
+		t.Errorf("the advice for a block that repair has not tried is: %s", next)
 	}
 	u.wantSpared(mendable, "every byte")
 
