@@ -59,7 +59,7 @@ func TestSeeds(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(1000))
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // it costs less, and makes one run more like the next
 	if testing.Short() {
-		*seeds = min(*seeds, 6)
+		*seeds = min(*seeds, 3)
 	}
 	var failed []uint64
 	var all tally

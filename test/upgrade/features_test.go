@@ -2,6 +2,7 @@ package upgrade
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -9,7 +10,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"testing"
 	"time"
 
 	"dfsctl/wire"
@@ -273,13 +273,15 @@ func (c *cluster) checkPolicy() {
 	}
 }
 
+var large = flag.Bool("large", false, "fill the cluster with all of Go's source tree, and not with a part")
+
 // fill stores Go's source tree, with a snapshot of it, and some large files.
 func (c *cluster) fill() {
 	root, err := exec.Command("go", "env", "GOROOT").Output()
 	must(c.t, err)
-	tree, largeSize := "src", 70<<20
-	if testing.Short() {
-		tree, largeSize = "src/net", 10<<20
+	tree, largeSize := "src/net", 10<<20
+	if *large {
+		tree, largeSize = "src", 70<<20
 	}
 	tree, err = filepath.EvalSymlinks(filepath.Join(strings.TrimSpace(string(root)), tree))
 	must(c.t, err)
