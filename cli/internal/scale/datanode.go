@@ -30,6 +30,7 @@ type dataNode struct {
 	wake     chan struct{}
 
 	mu      sync.Mutex
+	cluster wire.ClusterID
 	held    table.Table
 	changed []wire.Replica
 }
@@ -75,7 +76,21 @@ func (d *dataNode) serve(ctx context.Context) error {
 		}
 		return wire.Empty{}, nil
 	})
+	// A NameNode repeats these every second until they succeed.
+	rpc.Handle(server, wire.GetMark, func(context.Context, *rpc.Call, *wire.Empty) (wire.GetMarkReply, error) {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		return wire.GetMarkReply{Cluster: d.cluster}, nil
+	})
+	rpc.Handle(server, wire.KeepMark, discard[wire.KeepMarkRequest, wire.Empty])
+	rpc.Handle(server, wire.KeepRevocations, discard[wire.KeepRevocationsRequest, wire.Empty])
+	rpc.Handle(server, wire.GetMetadataCopy, discard[wire.GetMetadataCopyRequest, wire.MetadataCopyState])
+	rpc.Handle(server, wire.PutMetadataCopy, discard[wire.PutMetadataCopyRequest, wire.Empty])
 	return server.Serve(ctx, d.listener)
+}
+
+func discard[Request, Reply any](context.Context, *rpc.Call, *Request) (nothing Reply, _ error) {
+	return nothing, nil
 }
 
 // report keeps a registration going until ctx ends.
@@ -103,6 +118,9 @@ func (d *dataNode) register(ctx context.Context, conn *rpc.Conn) error {
 	if err != nil {
 		return err
 	}
+	d.mu.Lock()
+	d.cluster = cluster.Cluster
+	d.mu.Unlock()
 	accepted, err := rpc.Invoke(ctx, conn, wire.Register, &wire.RegisterRequest{Cluster: cluster.Cluster, Address: d.Address, Rack: d.Rack})
 	if err != nil {
 		return err
