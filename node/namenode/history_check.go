@@ -26,6 +26,7 @@ const (
 	// failoverPatience is how long a takeover stays unannounced while the members confirm it.
 	failoverPatience = 500 * time.Millisecond
 	failoverPoll     = 2 * time.Millisecond
+	restPerCount     = 4
 )
 
 // historyCheck is one term's check that the NameNode's metadata is the newest, and no old copy. Until that is
@@ -114,12 +115,15 @@ func (c *historyCheck) run(ctx context.Context, announce func()) {
 			c.confirm()
 			return
 		}
+		counting := time.Now()
 		if c.witnessesSuffice() {
 			c.trusted.Store(true)
 			c.giveMark(ctx)
 			c.confirm()
 			return
 		}
+		// A count goes through all DataNodes, so a large cluster cannot afford one for each answer.
+		wait.Sleep(ctx, restPerCount*time.Since(counting))
 		// After an ordinary failover, the members soon confirm that nothing was lost.
 		pause, failover := failoverPoll, log.Confirmed()
 		if !failover || time.Since(since) > tickInterval {

@@ -19,6 +19,7 @@ const (
 	probeHeartbeats = 3 // between two rounds
 	probeTimeout    = 5 * time.Second
 	probesAtOnce    = 32
+	probesPerSecond = 100 // so that a round of a large cluster is no burst
 	// gatewayMemory is for how long a gateway is reported after its certificate expired. It cannot be asked, and may be gone.
 	gatewayMemory = 24 * time.Hour
 )
@@ -81,7 +82,11 @@ func (p *prober) run(ctx context.Context) {
 		delete(targets, p.name)
 		var group errgroup.Group
 		group.SetLimit(probesAtOnce)
+		begun := 0
 		for name, endpoint := range targets {
+			if begun++; begun%probesPerSecond == 0 && !wait.Sleep(ctx, time.Second) {
+				break
+			}
 			group.Go(func() error { p.probe(ctx, name, endpoint); return nil })
 		}
 		_ = group.Wait() // no probe fails

@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	// pingsAtOnce is about how many nodes that have been answering promptly are pinged in one interval.
-	pingsAtOnce = 1000
+	// pingsAtOnce is how many nodes have their turn to be pinged in one interval.
+	pingsAtOnce = 200
+	// pingsOutOfTurn bounds the suspects that are pinged besides. To an overloaded NameNode all are, and pinging them would keep it so.
+	pingsOutOfTurn = 20
 	// stall is a latency for which a node or a volume that stands out is avoided at once, before any verdict.
 	stall = 500 * time.Millisecond
 )
@@ -86,10 +88,13 @@ func (m *Map) JudgeLatency(ended []Ping, now time.Time) (begin []Ping) {
 	m.judgeNodes(live, now)
 	m.judgeVolumes(live, now)
 	m.pingRound++
+	suspects := 0
 	for i, n := range live {
 		n.refreshLag()
 		p := &n.pace
-		due := (i+m.pingRound)%(1+len(live)/pingsAtOnce) == 0 || n.Slow || p.roundTrip >= latency.NodeFloor || !p.refused.IsZero()
+		suspect := p.pinged.IsZero() && (n.Slow || p.roundTrip >= latency.NodeFloor || !p.refused.IsZero())
+		suspects += oneIf(suspect)
+		due := (i+m.pingRound)%(1+len(live)/pingsAtOnce) == 0 || suspect && suspects <= pingsOutOfTurn
 		if due && p.pinged.IsZero() {
 			p.pinged = now
 			begin = append(begin, Ping{Node: n.Node.Node, Heavy: p.verdict.Slow, retried: !p.refused.IsZero() && n.heard.After(p.refused)})

@@ -263,7 +263,7 @@ func (m *Map) Node(name wire.NodeName, now time.Time) (wire.NodeStatus, bool) {
 
 // Nodes describes the enrolled DataNodes, by name. It only reads.
 func (m *Map) Nodes(now time.Time) []wire.NodeStatus {
-	var all []wire.NodeStatus
+	all := slices.Grow([]wire.NodeStatus(nil), len(m.nodes))
 	for _, n := range m.nodes {
 		if status, ok := m.Node(n.Name, now); ok {
 			all = append(all, status)
