@@ -58,7 +58,8 @@ func (p *pinger) send(ctx context.Context, ping replicas.Ping) {
 	sent := time.Now()
 	conn, err := p.pool.Conn(ctx, ping.Node.Endpoint())
 	if err == nil {
-		sent = time.Now() // a handshake would make the node look slower than those that need none
+		// A handshake would make the node look slower than those that need none.
+		sent = time.Now()
 		_, _, _ = rpc.Exchange(ctx, conn, wire.Ping, &wire.Empty{}, payload) // only the time matters
 	}
 	ping.Took, ping.Refused = time.Since(sent), err != nil && !errors.Is(err, wire.Overloaded)
