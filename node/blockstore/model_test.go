@@ -56,8 +56,9 @@ type model struct {
 }
 
 // cutsDuring returns what a power cut could leave before each change that work makes, and after the last.
-func (m *model) cutsDuring(fake *disk.Fake, work func()) (cuts []*disk.Fake) {
+func (m *model) cutsDuring(fake *disk.Fake, work func()) []*disk.Fake {
 	var mu sync.Mutex
+	var cuts []*disk.Fake
 	rng := rand.New(rand.NewPCG(m.rng.Uint64(), 0))
 	fake.SetHook(func(op disk.Op, _ string) error {
 		if op.Changes() {
@@ -69,7 +70,9 @@ func (m *model) cutsDuring(fake *disk.Fake, work func()) (cuts []*disk.Fake) {
 	})
 	work()
 	fake.SetHook(nil)
-	return cuts
+	mu.Lock() // the sync log's own work may still be in the hook
+	defer mu.Unlock()
+	return slices.Clone(cuts)
 }
 
 // check recovers a disk, now and then with a power cut in the recovery too.

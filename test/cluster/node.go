@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"math/rand/v2"
 	"net"
@@ -172,11 +173,21 @@ func (n *Node) BlockFile(id wire.BlockID) string {
 	return ""
 }
 
+// AwaitBlockFile is BlockFile for a block that was just written. A writer does not wait for a node that lags.
+func (n *Node) AwaitBlockFile(id wire.BlockID) (path string) {
+	n.cluster.t.Helper()
+	n.cluster.Await(fmt.Sprintf("%s to store %v", n.Name, id), func() bool {
+		path = n.BlockFile(id)
+		return path != ""
+	})
+	return path
+}
+
 // FlipByte damages the byte at offset in the node's file for a block.
 func (n *Node) FlipByte(id wire.BlockID, offset int64) {
 	t := n.cluster.t
 	t.Helper()
-	file, err := n.Disk.OpenFile(n.BlockFile(id), os.O_RDWR)
+	file, err := n.Disk.OpenFile(n.AwaitBlockFile(id), os.O_RDWR)
 	check(t, err)
 	defer file.Close()
 	b := make([]byte, 1)

@@ -200,13 +200,15 @@ func failVolume(c *cluster.Cluster, u user, node *cluster.Node) {
 
 func TestVerifyComparesReplicas(t *testing.T) {
 	c, u := start(t, cluster.Options{})
-	data := random(100 * kib)
+	data := random(mib) // too large for a pack
 	u.put("/f", data)
 	slices.Reverse(data)
 	u.put("/g", data)
 	f, g, node := u.blocks("/f")[0].Block, u.blocks("/g")[0].Block, c.DataNodes[0]
 
 	// One node gets g's bytes and checksums under f's name.
+	node.AwaitBlockFile(f.ID)
+	node.AwaitBlockFile(g.ID)
 	node.Stop()
 	for _, suffix := range []string{"", "_1.meta"} {
 		from, err := disk.ReadFile(node.Disk, node.BlockFile(g.ID)+suffix)

@@ -80,7 +80,8 @@ func TestTopCountsWhatEachUserReallyDid(t *testing.T) {
 	resident(t, c, "cat")
 	cat := throughGateway(t, c, "cat")
 	for name, u := range map[string]user{"ann": ann, "bob": bob, "cat": cat} {
-		u.put("/"+name+"/big", random(4*mib))
+		// With a second replica, a slow read would be hedged, and both would count.
+		u.putWith("/"+name+"/big", random(4*mib), client.CreateOptions{Attributes: wire.Attributes{Replication: 1}})
 	}
 	readSome := func(r *client.Reader, size int) {
 		_, err := r.ReadAt(make([]byte, size), mib)
