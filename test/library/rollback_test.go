@@ -112,7 +112,7 @@ func TestAnOldDirectoryDeletesNoBlockOnTheWordOfHoldersThatWereReplaced(t *testi
 	shortTrash := func(policy *wire.Policy) { policy.Heartbeat, policy.TrashPeriod = time.Second, time.Minute }
 	inFakeTime(t, cluster.Options{DataNodes: 5, Policy: shortTrash}, func(t *testing.T, c *cluster.Cluster) {
 		u, nn := newUser(t, c), c.NameNode
-		u.putWith("/f", random(100*kib), client.CreateOptions{Attributes: wire.Attributes{Replication: 5}})
+		u.putWith("/f", random(mib), client.CreateOptions{Attributes: wire.Attributes{Replication: 5}})
 		block := u.blocks("/f")[0].Block.ID
 		_, err := u.Delete(u.ctx, "/f", client.DeleteOptions{})
 		check(t, err)
