@@ -84,7 +84,7 @@ func (t *Totals) addFile(file *File) {
 // Copies counts a block's good replicas on nodes that are not dead.
 func Copies(block wire.CheckedBlock) (copies int) {
 	for _, replica := range block.Replicas {
-		if replica.Verdict == wire.VerdictGood && replica.State != wire.NodeDead {
+		if replica.Counts() {
 			copies++
 		}
 	}

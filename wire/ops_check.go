@@ -142,6 +142,9 @@ type ReplicaStatus struct {
 	Verdict Verdict   `msgpack:"verdict"`
 }
 
+// Counts reports whether the replica is good, and on a node that is not dead.
+func (r ReplicaStatus) Counts() bool { return r.Verdict == VerdictGood && r.State != NodeDead }
+
 // BlocksRequest names up to MaxPage blocks.
 type BlocksRequest struct {
 	Blocks []BlockID `msgpack:"blocks"`

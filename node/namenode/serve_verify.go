@@ -94,7 +94,7 @@ func (v *verification) plan(blocks []wire.CheckedBlock) map[wire.Node][]rereadin
 	held := map[wire.Node][]rereading{}
 	add := func(replica wire.ReplicaStatus, r rereading) {
 		switch {
-		case !counts(replica):
+		case !replica.Counts():
 		case replica.State == wire.NodeLive:
 			held[replica.Node] = append(held[replica.Node], r)
 		default:
@@ -110,10 +110,6 @@ func (v *verification) plan(blocks []wire.CheckedBlock) map[wire.Node][]rereadin
 		}
 	}
 	return held
-}
-
-func counts(r wire.ReplicaStatus) bool {
-	return r.Verdict == wire.VerdictGood && r.State != wire.NodeDead
 }
 
 func (v *verification) reread(ctx context.Context, node wire.Node, held []rereading) {
@@ -162,7 +158,7 @@ func (v *verification) show(block *wire.CheckedBlock) {
 	case v.divergent[block.Block.ID]:
 		block.Fault, block.Obstacle = wire.FaultDivergent, "nothing shows which replica is right"
 	case len(damaged) == 0:
-	case slices.ContainsFunc(block.Replicas, counts), block.Coding != nil && block.GoodFragments() >= block.Coding.Code.Data:
+	case slices.ContainsFunc(block.Replicas, wire.ReplicaStatus.Counts), block.Coding != nil && block.GoodFragments() >= block.Coding.Code.Data:
 		block.Fault = cmp.Or(block.Fault, wire.FaultBadReplica)
 	default:
 		block.Fault = wire.FaultCorrupt
