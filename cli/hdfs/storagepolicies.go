@@ -2,11 +2,11 @@ package hdfs
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"dfsctl/cli/internal/batch"
+	"dfsctl/cli/internal/settings"
 	"dfsctl/cli/internal/storagerules"
 	"dfsctl/cli/shell"
 	"dfsctl/node/gateway/semantics"
@@ -112,7 +112,7 @@ func (a arguments) pathsToMove() (paths []string, err error) {
 	case a.has("-f") && (a.has("-p") || len(a.operands) > 0):
 		return nil, shell.Usagef("give -p or -f, not both")
 	case a.has("-f"):
-		list, err := os.ReadFile(a.value("-f"))
+		list, err := settings.ReadText(a.value("-f"))
 		if err != nil {
 			return nil, err
 		}
