@@ -114,10 +114,6 @@ func (l live) Load(ctx context.Context, window time.Duration) (Load, error) {
 	return load, nil
 }
 
-func (l live) SpaceUse(ctx context.Context) (wire.SpaceUse, error) {
-	return client.QueryPatiently(ctx, l.Client, wire.GetSpaceUse, &wire.Empty{})
-}
-
 func (l live) TrashAround(ctx context.Context, path string) ([]wire.TrashItem, error) {
 	tree, err := l.TrashTree(ctx)
 	if err != nil {

@@ -56,7 +56,7 @@ func newQuotaList(s *spaceScreen) *quotaList {
 		list: list[guard]{id: name, words: name, orders: []order[guard]{{"use", func(a, b guard) int { return cmp.Compare(use(b), use(a)) }}, byName[guard]()}},
 		fetch: func(ctx context.Context) ([]guard, error) {
 			return collect(s.dfs.Guards(ctx), func(g guard) bool {
-				return g.Quota != wire.Quota{} && strings.HasPrefix(g.Path+"/", strings.TrimSuffix(dir, "/")+"/")
+				return g.Quota != wire.Quota{} && wire.Within(g.Path, dir)
 			})
 		},
 	}}

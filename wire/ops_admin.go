@@ -2,6 +2,7 @@ package wire
 
 import (
 	"cmp"
+	"slices"
 	"time"
 )
 
@@ -84,6 +85,16 @@ type ClusterStatus struct {
 	Storage      StorageCounts  `msgpack:"storage"`
 	// FullIn is how long the free space lasts if it goes on shrinking as it has. It is 0 if it is not known to shrink.
 	FullIn time.Duration `msgpack:"full_in,omitempty"`
+}
+
+// InSafeModeFor reports whether one of the reasons for safe mode has the code.
+func (s *ClusterStatus) InSafeModeFor(code string) bool {
+	return slices.ContainsFunc(s.SafeMode, func(reason SafeModeReason) bool { return reason.Code == code })
+}
+
+// HasProblem reports whether one of the problems has the code.
+func (s *ClusterStatus) HasProblem(code Code) bool {
+	return slices.ContainsFunc(s.Problems, func(p Problem) bool { return p.Code == code })
 }
 
 // Pace is how fast blocks have been copied of late, and how long the rest will take. Both are 0 while nothing moves.

@@ -66,6 +66,12 @@ func CheckAbsolutePath(path string) error {
 	return nil
 }
 
+// Within reports whether inner is outer or lies below it. Both are absolute and clean.
+func Within(inner, outer string) bool {
+	rest, ok := strings.CutPrefix(inner, outer)
+	return ok && (rest == "" || rest[0] == '/' || outer == "/")
+}
+
 // HomeTrash is the directory in a home to which Hadoop's programs move what they delete.
 const HomeTrash = ".Trash"
 

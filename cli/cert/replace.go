@@ -99,9 +99,5 @@ func connectAtLevel2(j *shell.Job, a *authority.Folder) error {
 	if err := j.Connect(); err != nil {
 		return err
 	}
-	level, err := j.DFS.Level(j.Ctx)
-	if err != nil {
-		return err
-	}
-	return level.Require(wire.Level2, "replacing the authority")
+	return j.DFS.RequireLevel2(j.Ctx, "replacing the authority")
 }

@@ -207,14 +207,12 @@ func (n node) conflictWith(other node) error {
 		return fmt.Errorf("%s has http=%s too; give each role its own line and port", who, n.conf.HTTP)
 	}
 	for _, dir := range n.storage() {
-		if slices.ContainsFunc(other.storage(), func(used string) bool { return isWithin(dir, used) || isWithin(used, dir) }) {
+		if slices.ContainsFunc(other.storage(), func(used string) bool { return wire.Within(dir, used) || wire.Within(used, dir) }) {
 			return fmt.Errorf("%s overlaps the storage of %s; give each role its own folder", dir, who)
 		}
 	}
 	return nil
 }
-
-func isWithin(dir, outer string) bool { return strings.HasPrefix(dir+"/", outer+"/") }
 
 func (c *cluster) hasIssuedTo(name string) bool {
 	return slices.ContainsFunc(c.issued, func(h wire.Holder) bool { return h.Name == name })

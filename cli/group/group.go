@@ -48,11 +48,7 @@ func (o *options) prepare(j *shell.Job, args []string) (g *people.Groups, group 
 	if err := authority.CheckNames(args[1:], args[:1]); err != nil {
 		return nil, "", nil, err
 	}
-	level, err := j.DFS.Level(j.Ctx)
-	if err == nil {
-		err = level.Require(wire.Level2, "changing a group")
-	}
-	if err == nil {
+	if err = j.DFS.RequireLevel2(j.Ctx, "changing a group"); err == nil {
 		g, err = o.read(j)
 	}
 	if wire.KindOf(err) == wire.Denied {

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strings"
 
 	systemd "github.com/coreos/go-systemd/v22/daemon"
 	"github.com/spf13/cobra"
@@ -17,6 +16,7 @@ import (
 	"dfsctl/node/mount"
 	"dfsctl/node/mount/kernel"
 	"dfsctl/tui/text"
+	"dfsctl/wire"
 )
 
 type options struct {
@@ -141,7 +141,7 @@ func (o *options) spoolOutside(dir string) (string, error) {
 	}
 	if err != nil {
 		return "", shell.Usage(fmt.Errorf("--spool: %w", err))
-	} else if strings.HasPrefix(spool+"/", strings.TrimSuffix(dir, "/")+"/") {
+	} else if wire.Within(spool, dir) {
 		return "", shell.Usagef("the spool %s would be inside the mount; choose another folder with --spool", spool)
 	}
 	return spool, nil

@@ -27,7 +27,7 @@ func (o *options) parseHadoop(j *batch.Job, typed string) (*side, error) {
 	switch {
 	case !isURL || !hasPath:
 		return nil, shell.Usagef("`%s': write hadoop://HOST:PORT/DIR, or hadoop://NAMESERVICE/DIR", typed)
-	case batch.Within(at, "/.reserved"):
+	case wire.Within(at, "/.reserved"):
 		return nil, shell.Usagef("`%s': /.reserved shows encrypted files as they are stored, which would be of no use; leave it out of the path", typed)
 	case o.FollowLinks:
 		return nil, shell.Usagef("--follow-links does not work with hadoop://, as HDFS has symbolic links switched off")

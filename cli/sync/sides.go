@@ -178,7 +178,7 @@ func overlaps(from, to *side) func(path string) bool {
 		return nil
 	}
 	return func(path string) bool {
-		if !batch.Within(to.path, path) && !batch.Within(path, to.path) {
+		if !wire.Within(to.path, path) && !wire.Within(path, to.path) {
 			return false
 		}
 		same, err := batch.SameCluster(from.cluster, to.cluster)
@@ -190,14 +190,14 @@ func overlaps(from, to *side) func(path string) bool {
 // changes, so it may be restored to the directory that it is of.
 func checkApart(from, to *side) error {
 	_, _, frozen := wire.CutSnapshot(from.resolved)
-	if from.cluster == nil || to.cluster == nil || frozen || !batch.Within(to.path, from.resolved) && !batch.Within(from.resolved, to.path) {
+	if from.cluster == nil || to.cluster == nil || frozen || !wire.Within(to.path, from.resolved) && !wire.Within(from.resolved, to.path) {
 		return nil
 	}
 	same, err := batch.SameCluster(from.cluster, to.cluster)
 	if err != nil || !same {
 		return err
 	}
-	if batch.Within(to.path, from.resolved) {
+	if wire.Within(to.path, from.resolved) {
 		return shell.Usagef("`%s' is or lies inside its source, %s", to.typed, from.typed)
 	}
 	return shell.Usagef("`%s' holds its source, %s, which would be changed while it is read", to.typed, from.typed)

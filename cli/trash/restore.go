@@ -104,7 +104,7 @@ func heldBy(j *batch.Job, tree *client.TrashTree, wanted []target, id wire.Trash
 				return nil, err
 			}
 			for _, item := range items {
-				keep = keep || item.ID == id && batch.Within(t.Path, item.Path)
+				keep = keep || item.ID == id && wire.Within(t.Path, item.Path)
 			}
 		}
 		if keep {

@@ -31,10 +31,7 @@ func remove(j *batch.Job, args []string, ids []uint) error {
 	if len(args)+len(ids) == 0 {
 		return shell.Usagef("missing PATH or --id; to destroy everything, use `dfsctl trash empty`")
 	}
-	level, err := j.DFS.Level(j.Ctx)
-	if err == nil {
-		err = level.Require(wire.Level2, "destroying chosen items")
-	}
+	err := j.DFS.RequireLevel2(j.Ctx, "destroying chosen items")
 	if err == nil {
 		err = change.Targets{Args: args, Verb: "destroy", Deletes: true, Trees: true, Final: true, Strict: true}.Check(j)
 	}
@@ -92,7 +89,7 @@ func chooseByPath(j *batch.Job, args []string, ids []uint) (chosen []wire.TrashI
 
 // whyNot explains that no item has t's path, given the items above and below it.
 func whyNot(t target, others []wire.TrashItem, byID bool) error {
-	holder := slices.IndexFunc(others, func(item wire.TrashItem) bool { return batch.Within(t.Path, item.Path) })
+	holder := slices.IndexFunc(others, func(item wire.TrashItem) bool { return wire.Within(t.Path, item.Path) })
 	switch {
 	case holder >= 0:
 		return wire.Failed.Errorf("it lies inside the deleted directory %s, which can only be destroyed whole; "+

@@ -46,8 +46,7 @@ func (fs *FS) checkAccess(n *Node, access wire.Mode) error {
 	if access == 0 || fs.admin() || n.kind == wire.KindSymlink || fs.Cached(n).Gone {
 		return nil
 	}
-	_, err := client.Query(fs.ctx, fs.dfs, wire.CheckAccess, &wire.CheckAccessRequest{Path: fs.path(n), Access: access})
-	return orStale(err)
+	return orStale(fs.dfs.CheckAccess(fs.ctx, fs.path(n), access))
 }
 
 // Changes are those of chmod, chown and utimes. A nil field is left alone.

@@ -84,11 +84,7 @@ func New(ctx context.Context, config Config) (*FS, error) {
 	config.SpoolSize, config.Log = cmp.Or(config.SpoolSize, DefaultSpoolSize), cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	config.CacheFor, config.BusyWait = cmp.Or(config.CacheFor, time.Second), cmp.Or(config.BusyWait, 3*time.Second)
 	config.TemporaryFor, config.PublishAfter = cmp.Or(config.TemporaryFor, time.Minute), cmp.Or(config.PublishAfter, 10*time.Second)
-	level, err := config.Client.Level(ctx)
-	if err == nil {
-		err = level.Require(wire.Level2, "a mount")
-	}
-	if err != nil {
+	if err := config.Client.RequireLevel2(ctx, "a mount"); err != nil {
 		return nil, err
 	}
 	asked := time.Now()

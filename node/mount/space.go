@@ -1,12 +1,10 @@
 package mount
 
 import (
-	"strings"
 	"sync"
 	"time"
 
 	"dfsctl/wire"
-	"dfsctl/wire/client"
 )
 
 // Space is what df shows. Its bytes are those of files, each of which takes several in the cluster.
@@ -34,7 +32,7 @@ func (fs *FS) Space() (Space, error) {
 	if err != nil {
 		return Space{}, err
 	}
-	use, err := client.QueryPatiently(fs.ctx, fs.dfs, wire.GetSpaceUse, &wire.Empty{})
+	use, err := fs.dfs.SpaceUse(fs.ctx)
 	if err != nil {
 		return Space{}, err
 	}
@@ -42,7 +40,7 @@ func (fs *FS) Space() (Space, error) {
 	for g, err := range fs.dfs.Guards(fs.ctx) {
 		if err != nil {
 			return Space{}, err
-		} else if !strings.HasPrefix(fs.config.Root+"/", strings.TrimSuffix(g.Path, "/")+"/") {
+		} else if !wire.Within(fs.config.Root, g.Path) {
 			continue
 		}
 		if left := max(g.Quota.Space-g.Used.Space, 0); g.Quota.Space > 0 && left < s.Available {

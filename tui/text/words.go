@@ -2,7 +2,6 @@ package text
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -37,30 +36,24 @@ func Age(d time.Duration) string {
 
 // Consequence says what the cluster's state means for those who use it.
 func Consequence(status wire.ClusterStatus) string {
-	inSafeMode := func(code string) bool {
-		return slices.ContainsFunc(status.SafeMode, func(reason wire.SafeModeReason) bool { return reason.Code == code })
-	}
 	reads := "All files are readable."
 	if lost := status.Blocks.Missing + status.Blocks.Corrupt + status.Blocks.Unreachable - status.LostInTrash; lost > 0 {
 		reads = Count(lost, "block") + " cannot be read."
-	} else if inSafeMode(wire.SafeModeUnconfirmed) {
+	} else if status.InSafeModeFor(wire.SafeModeUnconfirmed) {
 		reads = "The metadata is not yet confirmed, so reads may wait or show old files."
 	} else if status.Recounting && status.Nodes.Late+status.Nodes.Dead > 0 {
 		reads = "Blocks are being recounted, so some files may turn out to be unreadable."
 	}
-	has := func(code wire.Code) bool {
-		return slices.ContainsFunc(status.Problems, func(p wire.Problem) bool { return p.Code == code })
-	}
 	switch {
 	case len(status.Problems) == 0:
 		return "All files are readable and writes work."
-	case inSafeMode(wire.SafeModeRollback):
+	case status.InSafeModeFor(wire.SafeModeRollback):
 		reads = "The metadata was rolled back, so nothing can be read or changed."
 	case len(status.SafeMode) > 0:
 		reads += " Safe mode is on, so nothing can be changed."
-	case has(wire.CodeCannotWrite):
+	case status.HasProblem(wire.CodeCannotWrite):
 		reads += " Writes fail."
-	case has(wire.CodeMemoryLow):
+	case status.HasProblem(wire.CodeMemoryLow):
 		reads += " New files are refused."
 	}
 	return Count(len(status.Problems), "problem") + ". " + reads

@@ -64,7 +64,7 @@ func (c *Client) editACL(ctx context.Context, request *wire.EditACLRequest) erro
 	path := request.Path
 	if err := request.Entries.Check(); err != nil {
 		return at(path, err)
-	} else if err := c.requireLevel2(ctx, "an ACL"); err != nil {
+	} else if err := c.RequireLevel2(ctx, "an ACL"); err != nil {
 		return at(path, err)
 	}
 	_, err := changeAt(ctx, c, wire.EditACL, request, path)
@@ -97,7 +97,7 @@ func (c *Client) SetXattr(ctx context.Context, path, name string, value []byte, 
 	}
 	if err := (wire.Xattrs{request.Xattr}).Check(); err != nil {
 		return at(path, err)
-	} else if err := c.requireLevel2(ctx, "an extended attribute"); err != nil {
+	} else if err := c.RequireLevel2(ctx, "an extended attribute"); err != nil {
 		return at(path, err)
 	}
 	_, err := changeAt(ctx, c, wire.SetXattr, request, path)
@@ -106,7 +106,7 @@ func (c *Client) SetXattr(ctx context.Context, path, name string, value []byte, 
 
 // RemoveXattr removes one extended attribute, or fails as NoAttribute.
 func (c *Client) RemoveXattr(ctx context.Context, path, name string) error {
-	if err := c.requireLevel2(ctx, "an extended attribute"); err != nil {
+	if err := c.RequireLevel2(ctx, "an extended attribute"); err != nil {
 		return at(path, err)
 	}
 	_, err := changeAt(ctx, c, wire.RemoveXattr, &wire.RemoveXattrRequest{Path: path, Name: name}, path)

@@ -23,7 +23,7 @@ func (c *Client) ForgetInGroup(ctx context.Context, group string, users ...strin
 }
 
 func (c *Client) changeGroup(ctx context.Context, action wire.GroupAction, group string, users []string) error {
-	if err := c.requireLevel2(ctx, "changing a group"); err != nil {
+	if err := c.RequireLevel2(ctx, "changing a group"); err != nil {
 		return err
 	}
 	_, err := Change(ctx, c, wire.ChangeGroup, &wire.ChangeGroupRequest{Group: group, Users: users, Action: action})

@@ -25,7 +25,7 @@ type SymlinkOptions struct {
 // Symlink makes a symbolic link at path. The target need not exist, and a relative one starts at the link's directory.
 // It needs format level 2.
 func (c *Client) Symlink(ctx context.Context, target, path string, options SymlinkOptions) error {
-	if err := cmp.Or(wire.CheckTarget(target), c.requireLevel2(ctx, "a symbolic link")); err != nil {
+	if err := cmp.Or(wire.CheckTarget(target), c.RequireLevel2(ctx, "a symbolic link")); err != nil {
 		return at(path, err)
 	}
 	_, err := changeAt(ctx, c, wire.Symlink, &wire.SymlinkRequest{

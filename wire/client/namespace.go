@@ -108,6 +108,17 @@ func (c *Client) Summarize(ctx context.Context, path string) (summary wire.Summa
 	return summary, at(path, err)
 }
 
+// CheckAccess fails as Denied unless the caller has the access to path, which is a sum of wire.MayRead and its kin.
+func (c *Client) CheckAccess(ctx context.Context, path string, access wire.Mode) error {
+	_, err := Query(ctx, c, wire.CheckAccess, &wire.CheckAccessRequest{Path: path, Access: access})
+	return err
+}
+
+// SpaceUse returns the cluster's capacity, and what its used space holds.
+func (c *Client) SpaceUse(ctx context.Context) (wire.SpaceUse, error) {
+	return QueryPatiently(ctx, c, wire.GetSpaceUse, &wire.Empty{})
+}
+
 // RenameOptions say what becomes of whatever has the new name.
 type RenameOptions struct {
 	// Overwrite lets a file replace a file, and a directory an empty directory.

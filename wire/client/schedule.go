@@ -20,7 +20,7 @@ func (c *Client) EndSchedule(ctx context.Context, dir string) error {
 }
 
 func (c *Client) setSchedule(ctx context.Context, request *wire.SetScheduleRequest) error {
-	err := c.requireLevel2(ctx, "a snapshot schedule")
+	err := c.RequireLevel2(ctx, "a snapshot schedule")
 	if err == nil {
 		_, err = changeAt(ctx, c, wire.SetSchedule, request, request.Path)
 	}
@@ -30,7 +30,7 @@ func (c *Client) setSchedule(ctx context.Context, request *wire.SetScheduleReque
 // Schedules yields those of path and of the directories below it. An error ends it.
 func (c *Client) Schedules(ctx context.Context, path string) iter.Seq2[wire.Schedule, error] {
 	return paged(func(after wire.FileID) ([]wire.Schedule, wire.FileID, error) {
-		if err := c.requireLevel2(ctx, "a snapshot schedule"); err != nil {
+		if err := c.RequireLevel2(ctx, "a snapshot schedule"); err != nil {
 			return nil, 0, err
 		}
 		reply, err := queryAt(ctx, c, path, wire.ListSchedules, &wire.ListSchedulesRequest{Path: path, After: after})

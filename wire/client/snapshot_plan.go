@@ -72,7 +72,7 @@ type snapshotPlanner struct {
 
 // PlanSnapshotRestore compares dir, which the caller must own, with one of its snapshots. It changes nothing.
 func (c *Client) PlanSnapshotRestore(ctx context.Context, dir, name string) (*SnapshotPlan, error) {
-	if err := cmp.Or(wire.CheckAbsolutePath(dir), wire.CheckSnapshotName(name), c.requireLevel2(ctx, "restoring a snapshot")); err != nil {
+	if err := cmp.Or(wire.CheckAbsolutePath(dir), wire.CheckSnapshotName(name), c.RequireLevel2(ctx, "restoring a snapshot")); err != nil {
 		return nil, err
 	}
 	dir, err := c.ResolveForChange(ctx, dir)

@@ -21,7 +21,7 @@ func (c *Client) ClearStorage(ctx context.Context, dir string, fields wire.Stora
 }
 
 func (c *Client) setStorage(ctx context.Context, request *wire.SetStorageRequest) error {
-	err := c.requireLevel2(ctx, storageRules)
+	err := c.RequireLevel2(ctx, storageRules)
 	if err == nil {
 		_, err = changeAt(ctx, c, wire.SetStorage, request, request.Path)
 	}
@@ -30,7 +30,7 @@ func (c *Client) setStorage(ctx context.Context, request *wire.SetStorageRequest
 
 // Storage returns the rules at and above path.
 func (c *Client) Storage(ctx context.Context, path string) (wire.StorageReply, error) {
-	if err := c.requireLevel2(ctx, storageRules); err != nil {
+	if err := c.RequireLevel2(ctx, storageRules); err != nil {
 		return wire.StorageReply{}, err
 	}
 	return queryAt(ctx, c, path, wire.GetStorage, &wire.PathRequest{Path: path})
@@ -48,7 +48,7 @@ func (c *Client) DefaultReplication(ctx context.Context) (replication int, err e
 // StorageRules yields those of path and of the directories below it. An error ends it.
 func (c *Client) StorageRules(ctx context.Context, path string) iter.Seq2[wire.DirectoryRule, error] {
 	return paged(func(after wire.FileID) ([]wire.DirectoryRule, wire.FileID, error) {
-		if err := c.requireLevel2(ctx, storageRules); err != nil {
+		if err := c.RequireLevel2(ctx, storageRules); err != nil {
 			return nil, 0, err
 		}
 		reply, err := queryAt(ctx, c, path, wire.ListStorage, &wire.ListStorageRequest{Path: path, After: after})
@@ -58,7 +58,7 @@ func (c *Client) StorageRules(ctx context.Context, path string) iter.Seq2[wire.D
 
 // SurveyStorage compares the blocks at and below path with their rules. It tells progress, which may be nil, how many files each page had.
 func (c *Client) SurveyStorage(ctx context.Context, path string, progress func(files int64)) (sum wire.StorageSurvey, err error) {
-	if err := c.requireLevel2(ctx, storageRules); err != nil {
+	if err := c.RequireLevel2(ctx, storageRules); err != nil {
 		return sum, err
 	}
 	for cursor := []byte(nil); ; {

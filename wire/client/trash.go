@@ -38,7 +38,7 @@ func (c *Client) TrashItem(ctx context.Context, id wire.TrashID) (wire.TrashItem
 
 // LastCommand returns the caller's last command that put something in the trash, or 0. Its items may be gone.
 func (c *Client) LastCommand(ctx context.Context) (wire.TrashID, error) {
-	if err := c.requireLevel2(ctx, "undoing a command"); err != nil {
+	if err := c.RequireLevel2(ctx, "undoing a command"); err != nil {
 		return 0, err
 	}
 	reply, err := Query(ctx, c, wire.ListTrash, &wire.ListTrashRequest{After: afterEveryItem})
@@ -46,14 +46,6 @@ func (c *Client) LastCommand(ctx context.Context) (wire.TrashID, error) {
 }
 
 const afterEveryItem wire.TrashID = math.MaxInt64
-
-func (c *Client) requireLevel2(ctx context.Context, what string) error {
-	level, err := c.Level(ctx)
-	if err != nil {
-		return err
-	}
-	return level.Require(wire.Level2, what)
-}
 
 // listDeleted is StatList for a path as one item of the trash has it or, for item 0, as it is now.
 func (c *Client) listDeleted(ctx context.Context, item wire.TrashID, path string) (status wire.FileStatus, entries []wire.FileStatus, err error) {
@@ -102,7 +94,7 @@ func (c *Client) EmptyTrash(ctx context.Context, user string, olderThan time.Dur
 
 // EmptyTrashIn is EmptyTrash for what was deleted from the tree at dir, and so counts against its quota.
 func (c *Client) EmptyTrashIn(ctx context.Context, dir, user string, olderThan time.Duration) (removed int, err error) {
-	if err := cmp.Or(checkPaths(dir), c.requireLevel2(ctx, "emptying one directory's trash")); err != nil {
+	if err := cmp.Or(checkPaths(dir), c.RequireLevel2(ctx, "emptying one directory's trash")); err != nil {
 		return 0, err
 	}
 	return c.emptyTrash(ctx, &wire.EmptyTrashRequest{Path: dir, User: user, OlderThanMillis: olderThan.Milliseconds()})
@@ -122,7 +114,7 @@ func (c *Client) emptyTrash(ctx context.Context, request *wire.EmptyTrashRequest
 // RemoveFromTrash destroys items, and counts them, also on failure. It passes over those that are gone or that the
 // caller may not destroy: a directory with entries is for an administrator, or the user who deleted it, to destroy.
 func (c *Client) RemoveFromTrash(ctx context.Context, items ...wire.TrashID) (removed int, err error) {
-	if err := c.requireLevel2(ctx, "destroying chosen items"); err != nil {
+	if err := c.RequireLevel2(ctx, "destroying chosen items"); err != nil {
 		return 0, err
 	}
 	for len(items) > 0 { // no items would mean the whole trash

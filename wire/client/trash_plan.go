@@ -44,7 +44,7 @@ type RestorePlan struct {
 // PlanUndo plans to bring back all that one command still has in the trash. See LastCommand.
 func (c *Client) PlanUndo(ctx context.Context, command wire.TrashID) (RestorePlan, error) {
 	plan := RestorePlan{Command: command}
-	if err := c.requireLevel2(ctx, "undoing a command"); err != nil || command == 0 {
+	if err := c.RequireLevel2(ctx, "undoing a command"); err != nil || command == 0 {
 		return plan, err
 	}
 	items, err := collect(c.trashOf(ctx, command))

@@ -24,6 +24,15 @@ func (c *Client) Level(ctx context.Context) (wire.Level, error) {
 	return min(reply.Level.OrFirst(), wire.NewestLevel), err
 }
 
+// RequireLevel2 fails as Incompatible while the cluster is at format level 1. what names the feature, as in "a mount".
+func (c *Client) RequireLevel2(ctx context.Context, what string) error {
+	level, err := c.Level(ctx)
+	if err != nil {
+		return err
+	}
+	return level.Require(wire.Level2, what)
+}
+
 // Builds says what the members, the DataNodes and the gateways run, in that order. It works whichever
 // release the active NameNode has. A node's Build is zero if it is down. A gateway of release 0.1 shows
 // only while it has requests, and only once a NameNode is upgraded.

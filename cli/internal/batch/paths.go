@@ -133,9 +133,3 @@ func OrHome(args []string) []string {
 	}
 	return args
 }
-
-// Within reports whether inner is outer or lies below it.
-func Within(inner, outer string) bool {
-	rest, ok := strings.CutPrefix(inner, outer)
-	return ok && (rest == "" || rest[0] == '/' || outer == "/")
-}

@@ -1,6 +1,10 @@
 package batch
 
-import "slices"
+import (
+	"slices"
+
+	"dfsctl/wire"
+)
 
 // maxInFlight is how many calls a command keeps going. Concurrent changes share one sync of the log.
 const maxInFlight = 64
@@ -19,7 +23,7 @@ func (q *Queue) Start(call func() (then func())) { q.StartOn("", call) }
 // StartOn is Start for a call that must not overtake another on the same path, or above or below it.
 func (q *Queue) StartOn(path string, call func() (then func())) {
 	if path != "" && slices.ContainsFunc(q.pending, func(s step) bool {
-		return s.path != "" && (Within(path, s.path) || Within(s.path, path))
+		return s.path != "" && (wire.Within(path, s.path) || wire.Within(s.path, path))
 	}) {
 		q.Wait()
 	}

@@ -40,7 +40,7 @@ func Copy(j *batch.Job, paths []string, dest string, o Options) error {
 	source := ClusterSource(from)
 	if source.Selection = o.Selection(to); same {
 		source.Overlaps = func(path string) bool {
-			return slices.ContainsFunc(tasks, func(t transfer.Task) bool { return batch.Within(path, t.To) || batch.Within(t.To, path) })
+			return slices.ContainsFunc(tasks, func(t transfer.Task) bool { return wire.Within(path, t.To) || wire.Within(t.To, path) })
 		}
 	}
 	if err := checkClashes(j, source, d, tasks); err != nil {
@@ -58,7 +58,7 @@ func checkOutside(j *batch.Job, source batch.Item, to string) (err error) {
 			return err
 		}
 	}
-	if batch.Within(to, path) {
+	if wire.Within(to, path) {
 		return wire.Invalid.Errorf("it cannot be copied into or onto itself")
 	}
 	return nil

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -129,7 +128,7 @@ func (r *fsckRun) newView(ctx context.Context) (view, error) {
 // rolledBack reports whether the NameNode refuses reads, for which a client would wait.
 func (r *fsckRun) rolledBack(ctx context.Context) bool {
 	status, _ := r.cluster.Status(ctx) // the check itself reports a NameNode that does not answer
-	return slices.ContainsFunc(status.SafeMode, func(reason wire.SafeModeReason) bool { return reason.Code == wire.SafeModeRollback })
+	return status.InSafeModeFor(wire.SafeModeRollback)
 }
 
 // pass checks the tree once, with progress.

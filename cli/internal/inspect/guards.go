@@ -34,7 +34,7 @@ func Guards(j *batch.Job, args []string, wanted func(wire.GuardedDirectory) bool
 		if err != nil {
 			return err
 		}
-		if wanted(g) && (len(args) == 0 || slices.ContainsFunc(tops, func(top string) bool { return batch.Within(g.Path, top) })) {
+		if wanted(g) && (len(args) == 0 || slices.ContainsFunc(tops, func(top string) bool { return wire.Within(g.Path, top) })) {
 			all = append(all, g)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"dfsctl/cli/internal/glob"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
-	"dfsctl/wire/client"
 )
 
 // Question is one of test's flags.
@@ -42,7 +41,7 @@ func (q Question) answer(j *batch.Job, found batch.Item) (yes bool, err error) {
 	case found.Unmade: // it will be the user's own
 		return true, nil
 	}
-	_, err = client.Query(j.Ctx, j.DFS, wire.CheckAccess, &wire.CheckAccessRequest{Path: found.Path, Access: q.access})
+	err = j.DFS.CheckAccess(j.Ctx, found.Path, q.access)
 	if wire.KindOf(err) == wire.Denied {
 		return false, nil
 	}

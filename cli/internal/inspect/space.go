@@ -6,8 +6,6 @@ import (
 
 	"dfsctl/cli/internal/batch"
 	"dfsctl/cli/internal/columns"
-	"dfsctl/wire"
-	"dfsctl/wire/client"
 )
 
 type spaceJSON struct {
@@ -38,7 +36,7 @@ func Space(j *batch.Job, paths []string, o SpaceOptions) error {
 	if err != nil {
 		return err
 	}
-	space, err := client.QueryPatiently(j.Ctx, j.DFS, wire.GetSpaceUse, &wire.Empty{})
+	space, err := j.DFS.SpaceUse(j.Ctx)
 	if !j.OK("", err) {
 		return nil
 	}

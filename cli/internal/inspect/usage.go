@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"cmp"
 	"slices"
 
 	"dfsctl/cli/internal/batch"
@@ -76,8 +75,7 @@ func (o UsageOptions) row(size, stored, trash, snapshots, path string) []string 
 func Usage(j *batch.Job, paths []string, o UsageOptions) error {
 	j.KeepLinks = true
 	if o.Trash {
-		level, err := j.DFS.Level(j.Ctx)
-		if err := cmp.Or(err, level.Require(wire.Level2, "--trash")); err != nil {
+		if err := j.DFS.RequireLevel2(j.Ctx, "--trash"); err != nil {
 			return err
 		}
 	}

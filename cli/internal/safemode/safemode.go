@@ -71,3 +71,12 @@ func Leave(j *shell.Job) (remaining []wire.SafeModeReason, err error) {
 	}
 	return remaining, err
 }
+
+// IsOnFor reports whether the cluster is in safe mode for the reason with this code.
+func IsOnFor(j *shell.Job, code string) (bool, error) {
+	if err := j.Connect(); err != nil {
+		return false, err
+	}
+	status, err := j.DFS.Status(j.Ctx)
+	return status.InSafeModeFor(code), err
+}

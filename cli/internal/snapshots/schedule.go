@@ -44,8 +44,7 @@ func findScheduled(j *batch.Job, dir string) (*scheduled, error) {
 	if err := (change.Targets{Args: []string{dir}, Verb: "schedule"}).Check(j); err != nil {
 		return nil, err
 	}
-	level, err := j.DFS.Level(j.Ctx)
-	if err := cmp.Or(err, level.Require(wire.Level2, "a snapshot schedule")); err != nil {
+	if err := j.DFS.RequireLevel2(j.Ctx, "a snapshot schedule"); err != nil {
 		return nil, err
 	}
 	found, err := j.MatchOne(dir)

@@ -3,7 +3,6 @@ package upgrade
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"dfsctl/cli/shell"
@@ -40,7 +39,7 @@ func progressOf(status wire.ClusterStatus, dataNodes []wire.NodeStatus, builds [
 		gone[node.Name] = node.Gone()
 	}
 	// The active remembers what a node ran that has only just stopped, so its word counts for more than a silence.
-	ready := slices.ContainsFunc(status.Problems, func(p wire.Problem) bool { return p.Code == wire.CodeUpgradePending })
+	ready := status.HasProblem(wire.CodeUpgradePending)
 	for _, node := range builds {
 		switch {
 		case node.Level >= wire.NewestLevel:

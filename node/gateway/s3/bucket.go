@@ -14,8 +14,6 @@ import (
 
 const maxBuckets = 10_000
 
-const search, write wire.Mode = 1, 2
-
 // statBucket describes a directory at the top.
 func (q *request) statBucket(name string) (status wire.FileStatus, err error) {
 	bucket := object{bucket: name}
@@ -28,16 +26,11 @@ func (q *request) statBucket(name string) (status wire.FileStatus, err error) {
 	return status, err
 }
 
-func (q *request) checkAccess(bucket string, access wire.Mode) error {
-	_, err := client.Query(q.ctx, q.caller.Client, wire.CheckAccess, &wire.CheckAccessRequest{Path: "/" + bucket, Access: access})
-	return err
-}
-
 func (q *request) headBucket() error {
 	if _, err := q.statBucket(q.bucket); err != nil {
 		return err
 	}
-	return q.checkAccess(q.bucket, search)
+	return q.caller.CheckAccess(q.ctx, "/"+q.bucket, wire.MaySearch)
 }
 
 // emptyDocument serves a bucket's setting that is always as it is when nobody has set it.
@@ -78,7 +71,7 @@ func (q *request) createBucket() error {
 	if err != nil {
 		return err
 	}
-	if err = q.checkAccess(q.bucket, write|search); errors.Is(err, wire.Denied) {
+	if err = q.caller.CheckAccess(q.ctx, "/"+q.bucket, wire.MayWrite|wire.MaySearch); errors.Is(err, wire.Denied) {
 		return bucketExists.errorf("The bucket exists, and you may not write at its top.")
 	}
 	q.set("Location", string(appendURIEncoded(nil, q.path(), true)))
@@ -118,7 +111,7 @@ func (q *request) listBuckets() error {
 			continue
 		}
 		if entry.HasACL || entry.Mode&0o111 != 0o111 {
-			if err := q.checkAccess(entry.Name, search); errors.Is(err, wire.Denied) || errors.Is(err, wire.NotFound) {
+			if err := q.caller.CheckAccess(q.ctx, "/"+entry.Name, wire.MaySearch); errors.Is(err, wire.Denied) || errors.Is(err, wire.NotFound) {
 				continue
 			} else if err != nil {
 				return err

@@ -51,7 +51,7 @@ func (fs FS) Defaults(ctx context.Context) (Defaults, error) {
 
 // Space returns the capacity of the cluster, and how much of it is used and free.
 func (fs FS) Space(ctx context.Context) (wire.Space, error) {
-	use, err := client.QueryPatiently(ctx, fs.dfs, wire.GetSpaceUse, &wire.Empty{})
+	use, err := fs.dfs.SpaceUse(ctx)
 	return use.Space, err
 }
 

@@ -54,8 +54,7 @@ func (fs FS) LinkTarget(ctx context.Context, path string) (string, error) {
 
 // CheckAccess fails unless the user has the access, which is a sum of wire.MayRead and its kin.
 func (fs FS) CheckAccess(ctx context.Context, path string, access wire.Mode) error {
-	_, err := client.Query(ctx, fs.dfs, wire.CheckAccess, &wire.CheckAccessRequest{Path: path, Access: access})
-	return existing(err, path)
+	return existing(fs.dfs.CheckAccess(ctx, path, access), path)
 }
 
 // List yields all the entries of a directory, and holds one page at a time. A file lists itself, with an empty name.
