@@ -96,6 +96,7 @@ func (s *statusService) status(a *active, ns *namespace.Namespace, blocks *repli
 	exam.checkMemory(s.memory.low.Load())
 	exam.checkSchedules(a.scheduler, ns, &caller.Identity)
 	exam.checkStorageRules(ns, &caller.Identity)
+	exam.checkConversions(blocks)
 	exam.checkAudit(s.audit)
 	exam.checkLevel(s.builds)
 	exam.checkMetadataCopy(a.copier)

@@ -125,3 +125,11 @@ func (e *examination) checkStorageRules(ns *namespace.Namespace, caller *wire.Id
 			"%s cannot be met, so blocks stay as they are (%s).", english.Plural(blocked, "storage rule", ""), example)
 	}
 }
+
+// checkConversions reports blocks that stay in their form for lack of room, which small DataNodes lack long before they look full.
+func (e *examination) checkConversions(blocks *replicas.Map) {
+	if len(e.status.SafeMode) == 0 && blocks.ConversionLacksRoom() {
+		e.report(wire.SeverityWarn, wire.CodeStorageBlocked, "Free some space, add DataNodes, or put back the earlier rule with `dfsctl storage set`. `dfsctl storage status` names a file.",
+			"%s yet to be coded or to go back to copies, and too few DataNodes have room for that. The files can be read.", blocksHave(e.status.Storage.Converting))
+	}
+}

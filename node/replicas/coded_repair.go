@@ -22,7 +22,7 @@ func (m *Map) planCoded(b *codedBlock, c class) *Task {
 			}
 		}
 	}
-	if decoding && (c == lastCopy || !m.awaitsPlaces(b)) {
+	if decoding && (c == lastCopy || b.outlived() || !m.awaitsPlaces(b) && m.canFinishDecoding(b)) {
 		if task := m.planDecoding(b); task != nil {
 			task.background = c == convertible
 			task.rationed = task.background || c != lastCopy && !b.outlived()
@@ -36,7 +36,7 @@ func (m *Map) planCoded(b *codedBlock, c class) *Task {
 	for index := range b.surplus().each() {
 		return m.planFragmentRemoval(b, index)
 	}
-	if c == excess {
+	if c == excess || c == convertible && m.givesUpCopies(b) {
 		return planCopyRemoval(b)
 	}
 	return nil
@@ -165,7 +165,7 @@ func (m *Map) approveCoded(task *Task) []*Batch {
 		return nil
 	}
 	b := m.loadCoded(block)
-	if b.coding.First != task.Coding.First || task.Block.ID == b.ID && (!m.copiesMayGo(b) || m.decoding(b)) {
+	if b.coding.First != task.Coding.First || task.Block.ID == b.ID && (!m.copiesMayGo(b) || m.decoding(b) && !m.givesUpCopies(b)) {
 		return nil
 	}
 	for _, verified := range task.Fragments {

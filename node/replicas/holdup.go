@@ -76,7 +76,7 @@ func (m *Map) codedHoldup(b *codedBlock) wire.Holdup {
 	case b.lives((*node).live) == 0:
 		return wire.Unhealthy
 	case m.decoding(b):
-		if request := m.copyRequest(b.BlockInfo, b.copies, under); m.awaitsPlaces(b) || !m.hasTakers(&request, b.Replication-len(request.Have)) {
+		if m.awaitsPlaces(b) || !m.canFinishDecoding(b) {
 			return m.shortage()
 		}
 		return wire.Waiting
@@ -97,5 +97,13 @@ func (m *Map) canMend(b *codedBlock, c class) bool {
 	return slices.ContainsFunc(m.wanting(b, c), func(index int) bool {
 		request := m.fragmentRequest(b, index, c)
 		return m.hasTakers(&request, 1)
+	})
+}
+
+// ConversionLacksRoom reports whether some of the first blocks that wait to change their form cannot, for lack of room. It only reads.
+func (m *Map) ConversionLacksRoom() bool {
+	return slices.ContainsFunc(firstIDs(&m.queues[convertible].ids, 0, noEnd, 4*sampleSize), func(id wire.BlockID) bool {
+		fate, block := m.catalog.Fate(id)
+		return fate == namespace.Held && m.Holdup(block) == wire.NoRoom
 	})
 }

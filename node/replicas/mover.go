@@ -30,8 +30,7 @@ type mover struct {
 	retries map[wire.BlockID]retryState
 	// departures are the replicas that the balancer has copied elsewhere, and that should go next.
 	departures map[wire.BlockID]departure
-	// converting are the blocks whose way back to copies, and perhaps on to another code, has begun.
-	converting queue
+	converting conversions
 	copied     Copied
 }
 
@@ -96,17 +95,11 @@ func (m *Map) continueConversions(tasks []*Task, now time.Time) []*Task {
 		if task, hitch := m.planBlock(id, now); task != nil {
 			tasks = append(tasks, m.begin(task))
 		} else if hitch != nodesBusy && m.mover.tasks[id] == nil {
-			m.mover.converting.ids.Delete(idKey(id))
+			m.mover.converting.remove(id)
 		}
 		return true
 	})
 	return tasks
-}
-
-// mayDecode bounds how many blocks are between two forms.
-func (m *Map) mayDecode(id wire.BlockID) bool {
-	_, begun := m.mover.converting.ids.Get(idKey(id))
-	return begun || m.mover.converting.ids.Len() < min(4*len(m.nodes), planPage/4)
 }
 
 // Settled reports whether absent nodes have had time to report. Until then their replicas would look lost. It only reads.
@@ -181,7 +174,7 @@ func (m *Map) begin(task *Task) *Task {
 	m.mover.tasks[task.planned.ID] = task
 	task.charge(+1)
 	if task.rationed {
-		m.mover.converting.ids.Put(idKey(task.planned.ID), nil)
+		m.mover.converting.add(task.planned.Block)
 	}
 	if task.Target != nil {
 		task.working[0].schedule(task.Block.Length)

@@ -60,7 +60,7 @@ var holdups = map[wire.Holdup]string{
 	wire.Unhealthy:     "waiting for repair, or for DataNodes to come back",
 	wire.TooFewNodes:   "too few DataNodes for the code",
 	wire.TooFewRacks:   "too few racks for the code to survive the loss of one",
-	wire.NoRoom:        "no DataNode that could take them has room",
+	wire.NoRoom:        "too few DataNodes have room for them; free some space, or add DataNodes",
 	wire.NoTier:        "no DataNode has the tier",
 	wire.TooYoung:      "younger than the rule's age",
 	wire.TooSmall:      "smaller than code_min_size, so kept as copies",
