@@ -222,7 +222,7 @@ func (s *spaceScreen) cells(c *draw.Canvas, e *wire.FileStatus) []draw.Line {
 	cells := []draw.Line{
 		plain(text.Size(taken(tree))), c.Stack(parts(tree.Stored, tree.Trash, tree.Kept, max(taken(whole), taken(s.total))), meterWidth(c)+4), s.nameCell(e),
 		bytes(tone.Plain, tree.Stored), bytes(tone.Second, tree.Trash), bytes(tone.Third, tree.Kept), plain(text.Number(tree.Files)),
-		quotaCell(c, tree.Space(), tree.Quota.Space, text.Size), quotaCell(c, tree.Files+tree.Directories, tree.Quota.Names, text.Number),
+		quotaCell(c, tree.Space(), tree.Quota.Space, text.Size), quotaCell(c, tree.Names(), tree.Quota.Names, text.Number),
 	}
 	const total, name, live, trash, snapshots, files = 0, 2, 3, 4, 5, 6
 	switch {

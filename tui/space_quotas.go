@@ -107,7 +107,7 @@ var (
 	}
 	namesQuota = quotaKind{
 		"names", "How many files and directories may %s have?", parseCount, formatCount, func(n int64) string { return text.Count(n, "name") },
-		func(tree wire.Summary) int64 { return tree.Files + tree.Directories },
+		wire.Summary.Names,
 		func(limit int64) wire.SetGuardRequest { return wire.SetGuardRequest{Names: &limit} },
 	}
 )

@@ -96,8 +96,13 @@ type Summary struct {
 	Trash int64 `msgpack:"trash,omitempty"`
 	// Attributes is the bytes of extended attributes and of the targets of links.
 	Attributes int64 `msgpack:"attributes,omitempty"`
-	Quota      Quota `msgpack:"quota"`
+	// Uploading counts the unfinished multipart uploads into the tree, and their parts.
+	Uploading int64 `msgpack:"uploading,omitempty"`
+	Quota     Quota `msgpack:"quota"`
 }
+
+// Names is what the tree takes of a quota of names.
+func (s Summary) Names() int64 { return s.Directories + s.Files + s.Uploading }
 
 // Space is what the tree takes of a quota of space.
 func (s Summary) Space() int64 { return s.Stored + s.Kept + s.Attributes }

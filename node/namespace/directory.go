@@ -17,6 +17,8 @@ type totals struct {
 	protected, snapshots int64
 	// xattrs is the bytes of extended attributes, also of the directory itself, and of the targets of links.
 	xattrs int64
+	// uploading counts the multipart uploads that the tree pays for, and their parts.
+	uploading int64
 }
 
 func (t *totals) fields() [7]*int64 {
@@ -30,11 +32,12 @@ func (t totals) plus(sign int64, other totals) totals {
 		*field += sign * *theirs[i]
 	}
 	t.xattrs += sign * other.xattrs
+	t.uploading += sign * other.uploading
 	return t
 }
 
 func (t totals) quotaUse() wire.Quota {
-	return wire.Quota{Names: t.directories + t.files, Space: t.stored + t.kept + t.xattrs}
+	return wire.Quota{Names: t.directories + t.files + t.uploading, Space: t.stored + t.kept + t.xattrs}
 }
 
 // directory is a row of the directories table.
@@ -45,27 +48,33 @@ type directory struct {
 	name []byte
 }
 
-// hasXattrTotal is no directory's ID. A row that starts with it has the total of extended attributes next.
-const hasXattrTotal = uint64(firstFileID - 1)
+// These are no directory's ID. A row may start with either or both, in this order, each followed by its total.
+const (
+	hasUploadingTotal = uint64(firstFileID - 2)
+	hasXattrTotal     = uint64(firstFileID - 1)
+)
 
-func directoryHead(u *wire.Unpacker) (parent wire.FileID, xattrs int64) {
+func directoryHead(u *wire.Unpacker) (parent wire.FileID, uploading, xattrs int64) {
 	first := u.Uint()
+	if first == hasUploadingTotal {
+		uploading, first = int64(u.Uint()), u.Uint()
+	}
 	if first == hasXattrTotal {
 		xattrs, first = int64(u.Uint()), u.Uint()
 	}
-	return wire.FileID(first), xattrs
+	return wire.FileID(first), uploading, xattrs
 }
 
 // parentOf decodes only the start of a directory's row.
 func parentOf(row []byte) wire.FileID {
-	parent, _ := directoryHead(&wire.Unpacker{Rest: row})
+	parent, _, _ := directoryHead(&wire.Unpacker{Rest: row})
 	return parent
 }
 
 func (v *View) directory(id wire.FileID) (d directory, found bool) {
 	row, found := v.directories.Get(numberKey(id))
 	u := wire.Unpacker{Rest: row}
-	d.parent, d.xattrs = directoryHead(&u)
+	d.parent, d.uploading, d.xattrs = directoryHead(&u)
 	for _, field := range d.fields() {
 		*field = int64(u.Uint())
 	}
@@ -75,6 +84,9 @@ func (v *View) directory(id wire.FileID) (d directory, found bool) {
 
 func (ns *Namespace) putDirectory(id wire.FileID, d directory) {
 	row := make([]byte, 0, 2*table.MaxNumberBytes*len(d.fields())+wire.MaxNameBytes)
+	if d.uploading != 0 {
+		row = appendUints(row, hasUploadingTotal, uint64(d.uploading))
+	}
 	if d.xattrs != 0 {
 		row = appendUints(row, hasXattrTotal, uint64(d.xattrs))
 	}
@@ -179,5 +191,5 @@ func (v *View) Totals() (tree wire.Summary, trashStored int64) {
 }
 
 func (t totals) summary() wire.Summary {
-	return wire.Summary{Directories: t.directories, Files: t.files, Bytes: t.bytes, Stored: t.stored, Kept: t.kept, Attributes: t.xattrs}
+	return wire.Summary{Directories: t.directories, Files: t.files, Bytes: t.bytes, Stored: t.stored, Kept: t.kept, Attributes: t.xattrs, Uploading: t.uploading}
 }

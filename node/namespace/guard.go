@@ -1,6 +1,8 @@
 package namespace
 
 import (
+	"fmt"
+
 	"github.com/dustin/go-humanize"
 
 	"dfsctl/node/table"
@@ -129,14 +131,22 @@ func (t *txn) chargesOnQuotas(changes ...charge) (quotas []quotaCharge) {
 
 func spellSize(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 
+// spellUploading explains the names that no listing shows.
+func spellUploading(tree totals) string {
+	if tree.uploading == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", counting %d for unfinished multipart uploads and their parts", tree.uploading)
+}
+
 func (t *txn) requireWithinQuotas(path string, quotas []quotaCharge) error {
 	for _, c := range quotas {
 		tree := t.weight(&inode{id: c.dir, kind: wire.KindDirectory})
 		quota, more, used := t.guard(c.dir).Quota, c.quotaUse(), tree.quotaUse()
 		switch {
 		case quota.Names > 0 && more.Names > 0 && used.Names+more.Names > quota.Names:
-			return wire.OverQuota.Errorf("The NameSpace quota of %s is exceeded: it allows %d files and directories, and has %d; %s, %s",
-				t.nameQuota(c.dir, path), quota.Names, used.Names, deleteSomething, askForMore).At(path)
+			return wire.OverQuota.Errorf("The NameSpace quota of %s is exceeded: it allows %d files and directories, and has %d%s; %s, %s",
+				t.nameQuota(c.dir, path), quota.Names, used.Names, spellUploading(tree), deleteSomething, askForMore).At(path)
 		case quota.Space > 0 && more.Space > 0 && used.Space+more.Space > quota.Space:
 			dir := t.nameQuota(c.dir, path)
 			return wire.OverQuota.Errorf("The DiskSpace quota of %s is exceeded: it allows %s with replicas and snapshots, has %s and would need %s more; %s, %s",

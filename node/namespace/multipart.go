@@ -8,8 +8,8 @@ import (
 	"dfsctl/wire"
 )
 
-// Edits of multipart uploads. An upload is a directory without a path, which holds its parts by number. Their
-// bytes are charged to its home: the deepest lasting directory that its path had when it began.
+// Edits of multipart uploads. An upload is a directory without a path, which holds its parts by number. It
+// and they are charged to its home: the deepest lasting directory that its path had when it began.
 var (
 	BeginMultipart    = define("begin_multipart", (*txn).beginMultipart).since(wire.Level2)
 	CompleteMultipart = define("complete_multipart", (*txn).completeMultipart).since(wire.Level2)
@@ -30,9 +30,9 @@ func multipartHome(upload *inode) wire.FileID {
 	return id
 }
 
-// homeCharge is what an upload's home pays for something in it. Parts take no names.
+// homeCharge is what an upload's home pays for the upload, or for something in it.
 func homeCharge(upload *inode, sign int64, weight totals) charge {
-	return charge{multipartHome(upload), totals{}.plus(sign, totals{stored: weight.stored, xattrs: weight.xattrs})}
+	return charge{multipartHome(upload), totals{}.plus(sign, totals{stored: weight.stored, xattrs: weight.xattrs, uploading: weight.directories + weight.files})}
 }
 
 // findMultipart finds an upload of the user's.
@@ -63,12 +63,16 @@ func (t *txn) beginMultipart(r *wire.BeginMultipartRequest) error {
 	if err != nil {
 		return err
 	}
+	home := t.lastingDirectory(&p)
+	if err := t.requireRoom(r.Path, charge{home, totals{uploading: 1}}); err != nil { // even if it is to replace a file
+		return err
+	}
 	upload := t.newInode(wire.KindDirectory, 0)
 	upload.setDigests(&wire.Digests{Kind: r.Kind, Composite: r.Composite})
-	upload.tail = upload.tail.with(tagHome, numberName(t.lastingDirectory(&p)))
+	upload.tail = upload.tail.with(tagHome, numberName(home))
 	t.setXattrs(&upload, r.Xattrs)
 	t.attach(multipartsID, multipartName(r.Path, upload.id), upload)
-	t.charges.add(homeCharge(&upload, +1, totals{xattrs: upload.xattrBytes()}))
+	t.charges.add(homeCharge(&upload, +1, totals{directories: 1, xattrs: upload.xattrBytes()}))
 	t.File = &wire.OpenFile{ID: upload.id}
 	return nil
 }
@@ -86,9 +90,9 @@ func (t *txn) placeForPart(r *wire.CreateRequest, stored int64) (place, error) {
 	if err := firstError(err, t.requireHome(&upload.inode, &goal, r.Path)); err != nil {
 		return place{}, err
 	}
-	growth := totals{stored: stored}
+	growth := totals{files: 1, stored: stored}
 	if old, resent := t.child(upload.id, numberName(uint64(r.Part))); resent {
-		growth.stored -= t.weight(&old.inode).stored
+		growth = growth.plus(-1, t.weight(&old.inode))
 	}
 	return place{dir: t.directoryEntry(multipartHome(&upload.inode)), target: upload},
 		firstError(t.requireLink(&goal, r.Path, true), t.requireRoom(r.Path, homeCharge(&upload.inode, +1, growth)))

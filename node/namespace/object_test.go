@@ -286,6 +286,40 @@ func TestPartsCountTowardsQuotasUntilTheirUploadEnds(t *testing.T) {
 	ann.expectUse("/", 140, 2)
 }
 
+func TestUploadsAndPartsCountAsNamesUntilTheyEnd(t *testing.T) {
+	root, ann := bucket(t)
+	try(root, namespace.SetGuard, &wire.SetGuardRequest{Path: "/b", Names: new(int64(5))}, nil)
+	expectNames := func(want int64) {
+		t.Helper()
+		if sum, _ := ann.ns.Summarize(admin, "/b"); sum.Names() != want {
+			t.Fatalf("the bucket has %d names, want %d", sum.Names(), want)
+		}
+	}
+	begin := func(path string, kind error) *wire.OpenFile {
+		t.Helper()
+		return try(ann, namespace.BeginMultipart, &wire.BeginMultipartRequest{Path: path, Xattrs: wire.Xattrs{{Name: "user.a"}}}, kind).File
+	}
+	first, second := begin("/b/f", nil).ID, begin("/b/f", nil).ID
+	ann.putPart("/b/f", first, 1, 1, nil)
+	ann.putPart("/b/f", first, 2, 1, nil)
+	ann.putPart("/b/f", first, 3, 1, wire.OverQuota)
+	begin("/b/g", wire.OverQuota)
+	resent := ann.putPart("/b/f", first, 2, 1, nil)
+
+	ann = ann.restore(ann.ns.Image(), len(ann.log)).connect(ann.user)
+	expectNames(5)
+	try(ann, namespace.CompleteMultipart, &wire.CompleteMultipartRequest{Path: "/b/f", Multipart: first, Parts: []wire.PartID{resent}}, nil)
+	expectNames(3)
+	ann.putPart("/b/f", second, 1, 1, nil)
+	begin("/b/f", nil)
+	begin("/b/f", wire.OverQuota)
+	try(ann, namespace.AbortMultipart, &wire.AbortMultipartRequest{Path: "/b/f", Multipart: second}, nil)
+	expectNames(3)
+	ann.now += 1 + wire.Time(wire.MultipartLife.Milliseconds())
+	mustApply(ann.harness, namespace.ExpireMultiparts, nameNode, new(ann.ns.AbandonedMultiparts(ann.now)))
+	expectNames(2)
+}
+
 func TestAnUploadDoesNotFollowItsPathOutOfAPrivateDirectory(t *testing.T) {
 	_, ann := bucket(t)
 	try(ann, namespace.Mkdir, &wire.MkdirRequest{Path: "/b/private", Mode: 0o700}, nil)

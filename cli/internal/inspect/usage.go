@@ -133,7 +133,7 @@ func Count(j *batch.Job, paths []string, o CountOptions) error {
 	for found := range j.Each(batch.OrHome(paths)) {
 		summarize(j, &q, found, func(found batch.Item, s wire.Summary) {
 			quotas := []string{
-				o.Limit(s.Quota.Names), o.Remaining(s.Quota.Names, s.Directories+s.Files), o.Limit(s.Quota.Space), o.Remaining(s.Quota.Space, s.Space()),
+				o.Limit(s.Quota.Names), o.Remaining(s.Quota.Names, s.Names()), o.Limit(s.Quota.Space), o.Remaining(s.Quota.Space, s.Space()),
 			}
 			cells := countColumns(o, quotas, []string{o.Spell(s.Directories), o.Spell(s.Files), o.Spell(s.Bytes)})
 			if o.Code != nil {
