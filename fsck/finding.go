@@ -169,6 +169,8 @@ func (r roster) foresee(block wire.CheckedBlock) (Outlook, []wire.NodeName) {
 		return MayReturn, possible
 	case block.Obstacle == "": // repair is trying to make one good replica out of the damaged ones
 		return Repairing, nil
+	case block.Untried:
+		return Blocked, nil
 	}
 	return Lost, nil
 }
@@ -210,10 +212,10 @@ func (r roster) advise(f *Finding, file *File) string {
 		return "Nothing. `dfsctl fsck --repair` waits for the repair."
 	case f.Fault == wire.FaultDivergent:
 		return "Compare the file with its source, and put it again."
+	case f.Outlook == Blocked && f.Fault == wire.FaultCorrupt:
+		return "Clear what stands in the way. Repair has not yet tried to make a good block from the damaged parts."
 	case f.Outlook == Blocked:
 		return "Clear what stands in the way, and repair goes on by itself."
-	case f.Outlook == Lost && f.Blocks[0].Obstacle == wire.ObstaclePaused:
-		return "Run `dfsctl repair resume` first. Repair has not yet tried to make a good block from the damaged parts."
 	case f.Outlook == Lost && file.InSnapshot():
 		return "Remove the snapshots that hold it, with `dfsctl snapshot rm`."
 	case f.Outlook == Lost && file.InTrash():

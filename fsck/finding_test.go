@@ -40,6 +40,15 @@ func TestOnlyWhatNoAbsentNodeOrDiskCanHaveIsLost(t *testing.T) {
 	}
 }
 
+func TestWhatRepairHasNotTriedIsNotLost(t *testing.T) {
+	for untried, want := range map[bool]Outlook{true: Blocked, false: Lost} {
+		file := &wire.CheckedFile{Blocks: []wire.CheckedBlock{{Fault: wire.FaultCorrupt, Obstacle: "stuck", Untried: untried}}}
+		if f := (roster{}).examine(file)[0]; f.Outlook != want {
+			t.Errorf("the outlook is %s, want %s", f.Outlook, want)
+		}
+	}
+}
+
 func TestFragmentsOnLateNodesAreNotCountedAsReadable(t *testing.T) {
 	var block wire.CheckedBlock
 	for i, state := range []wire.NodeState{wire.NodeLive, wire.NodeLate, wire.NodeLate} {

@@ -77,9 +77,6 @@ const (
 	FaultBadReplica  Fault = "bad_replica" // enough good replicas, and a stale or damaged one
 )
 
-// ObstaclePaused is the obstacle of a block that repair has not tried to mend.
-const ObstaclePaused = "repair is paused; run `dfsctl repair resume`"
-
 // CheckedBlock is a block and all that is known of its replicas.
 type CheckedBlock struct {
 	Block    Block           `msgpack:"block"`
@@ -88,6 +85,8 @@ type CheckedBlock struct {
 	Replicas []ReplicaStatus `msgpack:"replicas"`
 	// Obstacle says why repair cannot mend the fault now. Without one, it is under way or queued.
 	Obstacle string `msgpack:"obstacle,omitempty"`
+	// Untried means that a corrupt block has enough damaged parts to make a good one from, and that repair is not known to have failed at that.
+	Untried bool `msgpack:"untried,omitempty"`
 	// Coding is set if the block has fragments. Replicas then lists only the whole copies that it also has.
 	Coding    *Coding          `msgpack:"coding,omitempty"`
 	Fragments []FragmentStatus `msgpack:"fragments,omitempty"`

@@ -224,7 +224,7 @@ func (m *Map) BalancingHeld(now time.Time) string {
 	case m.degraded():
 		return "many blocks are missing"
 	case m.catalog.Policy().RepairPaused:
-		return wire.ObstaclePaused
+		return obstaclePaused
 	}
 	return ""
 }

@@ -104,6 +104,11 @@ func (b *codedBlock) good(on func(*node) bool) indexes { return b.with(wire.Verd
 // enough reports whether so many fragments give the block back.
 func (b *codedBlock) enough(s indexes) bool { return s.count() >= b.Code.Data }
 
+// hasSources reports whether enough fragments are in reach to try a rebuild, damaged ones included.
+func (b *codedBlock) hasSources() bool {
+	return b.enough(b.good((*node).live) | b.with(wire.VerdictCorrupt, (*node).live))
+}
+
 // lives is how many fragments and copies on some kind of node would have to be lost before those nodes could not give the block back.
 func (b *codedBlock) lives(on func(*node) bool) int {
 	return max(b.good(on).count()-b.Code.Data+1, 0) + len(choose(b.copies, b.Block, wire.VerdictGood, on))

@@ -109,7 +109,7 @@ func (m *Map) planFragment(b *codedBlock, index int, c class) *Task {
 // setRebuild makes the task one of reconstructing its Block on target, if enough fragments are in reach.
 func (t *Task) setRebuild(target *node, b *codedBlock) bool {
 	// Damaged fragments come last: each may be sound where another is not.
-	if !b.enough(b.good((*node).live) | b.with(wire.VerdictCorrupt, (*node).live)) {
+	if !b.hasSources() {
 		return false
 	}
 	sources := slices.DeleteFunc(slices.Clone(b.fragments), func(f fragment) bool { return !f.node.live() || !f.good() && f.judged != wire.VerdictCorrupt })

@@ -159,6 +159,27 @@ func TestACodedBlockIsJudgedAndCountedAsAWhole(t *testing.T) {
 	}
 }
 
+func TestDamageIsUntriedUntilRepairHasFailedAtIt(t *testing.T) {
+	coded, copied, single := codedWorld(t, 5, 1), newWorld(t, 1, 3, 1), newWorld(t, 1, 3, 1)
+	for index := range 3 {
+		coded.damage(coded.holder(index), coded.fragmentID(index))
+	}
+	copied.write(block, 2, "dn1", "dn2")
+	copied.damage("dn1", block.ID)
+	copied.damage("dn2", block.ID)
+	single.write(block, 1, "dn1")
+	single.damage("dn1", block.ID)
+	for _, w := range []*world{coded, copied, single} {
+		for _, paused := range []bool{true, false} {
+			w.policy.RepairPaused = paused
+			w.run(2 * time.Second)
+			if b := w.picture.Inspect(w.held[block.ID]); b.Fault != wire.FaultCorrupt || b.Obstacle == "" || b.Untried != (paused && w != single) {
+				t.Errorf("with repair paused %v: %+v", paused, b)
+			}
+		}
+	}
+}
+
 func TestTwoOfOneFragmentDoNotMakeUpForAnother(t *testing.T) {
 	w := codedWorld(t, 5, 1)
 	first, lost := w.nodes[w.holder(0)].disk[w.fragmentID(0)], w.nodes[w.holder(1)]

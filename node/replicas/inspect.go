@@ -14,6 +14,8 @@ var faults = [classCount]wire.Fault{
 	corrupt: wire.FaultCorrupt, missing: wire.FaultMissing, unreachable: wire.FaultUnreachable,
 }
 
+const obstaclePaused = "repair is paused; run `dfsctl repair resume`"
+
 // Judge returns a held block's fault, if any, and how many good replicas it has on nodes that are not dead. It only reads.
 // A coded block counts as the number of copies that would survive as many failures.
 func (m *Map) Judge(block namespace.BlockInfo) (fault wire.Fault, copies int) {
@@ -52,7 +54,17 @@ func (m *Map) Inspect(block namespace.BlockInfo) wire.CheckedBlock {
 	if checked.Fault, _ = m.Judge(block); checked.Fault != "" {
 		checked.Obstacle = m.obstacle(block, replicas)
 	}
+	checked.Untried = checked.Fault == wire.FaultCorrupt && m.mayBePiecedTogether(block, replicas) &&
+		(m.catalog.Policy().RepairPaused || m.mover.retries[block.ID].failures == 0)
 	return checked
+}
+
+// mayBePiecedTogether reports whether a corrupt block has enough parts in reach, which may be damaged in different places.
+func (m *Map) mayBePiecedTogether(block namespace.BlockInfo, replicas []nodeReplica) bool {
+	if block.Coded() {
+		return m.codedWith(block, replicas).hasSources()
+	}
+	return len(choose(replicas, block.Block, wire.VerdictCorrupt, (*node).live)) >= 2
 }
 
 func (n *node) status(verdict wire.Verdict) wire.ReplicaStatus {
@@ -70,7 +82,7 @@ func (m *Map) obstacle(block namespace.BlockInfo, replicas []nodeReplica) string
 	switch {
 	case class == missing || class == unreachable:
 		return "no replica is in reach"
-	case class == corrupt && len(choose(replicas, block.Block, wire.VerdictCorrupt, (*node).live)) < 2:
+	case class == corrupt && !m.mayBePiecedTogether(block, replicas):
 		return "there is no other replica in reach to repair it from"
 	}
 	if obstacle := m.moverObstacle(block.ID, class); obstacle != "" || class == excess {
@@ -88,7 +100,7 @@ func (m *Map) obstacle(block namespace.BlockInfo, replicas []nodeReplica) string
 func (m *Map) moverObstacle(id wire.BlockID, c class) string {
 	switch retry := m.mover.retries[id]; {
 	case m.catalog.Policy().RepairPaused:
-		return wire.ObstaclePaused
+		return obstaclePaused
 	case c == excess && m.degraded():
 		return "nothing is removed while many blocks are missing"
 	case retry.failures >= toleratedFailures || c == corrupt && retry.failures > 0:
@@ -99,7 +111,7 @@ func (m *Map) moverObstacle(id wire.BlockID, c class) string {
 
 func (m *Map) codedObstacle(b *codedBlock) string {
 	c, reachable := m.codedClass(b), b.good((*node).live)
-	if !b.enough(reachable | b.with(wire.VerdictCorrupt, (*node).live)) {
+	if !b.hasSources() {
 		return fmt.Sprintf("%d of its %d fragments are in reach, and it needs %d", reachable.count(), b.Code.Fragments(), b.Code.Data)
 	}
 	wanting := m.wanting(b, c)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"testing"
 
 	"dfsctl/fsck"
@@ -147,7 +146,7 @@ func TestAWrongFragmentStaysWhileTooFewOthersAreSound(t *testing.T) {
 	check(t, f.UpdatePolicy(f.ctx, func(p *wire.Policy) error { p.RepairPaused = false; return nil }))
 	f.cluster.Await("a repair to fail", func() bool {
 		reply, err := client.Query(f.ctx, f.Client.Client, wire.VerifyBlocks, &wire.BlocksRequest{Blocks: []wire.BlockID{f.coded.Coding.Block.ID}})
-		return err == nil && reply.Blocks[0].Obstacle != "" && !strings.Contains(reply.Blocks[0].Obstacle, "paused")
+		return err == nil && reply.Blocks[0].Obstacle != "" && !reply.Blocks[0].Untried
 	})
 	for index := range 2 {
 		if f.holder(index).BlockFile(f.coded.Coding.Fragment(index).ID) == "" {
