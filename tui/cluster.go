@@ -36,7 +36,6 @@ type Cluster interface {
 	ListPage(context.Context, wire.ListRequest) (client.Listing, error)
 	Summarize(ctx context.Context, path string) (wire.Summary, error)
 	Storage(ctx context.Context, path string) (wire.StorageReply, error)
-	SurveyStorage(ctx context.Context, path string, progress func(files int64)) (wire.StorageSurvey, error)
 	Head(ctx context.Context, path string, limit int64) ([]byte, error)
 	SetAttributes(ctx context.Context, path string, attributes wire.Attributes) error
 	Delete(ctx context.Context, path string, options client.DeleteOptions) (wire.TrashID, error)

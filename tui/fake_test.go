@@ -39,10 +39,6 @@ type fake struct {
 	guards    []wire.GuardedDirectory
 	leases    []wire.LeaseStatus
 	rules     []wire.DirectoryRule
-	survey    wire.StorageSurvey
-	// surveys counts the walks that were asked for, and slowSurvey makes each wait until it is cancelled.
-	surveys    int
-	slowSurvey bool
 
 	// down fails what needs an active NameNode, and refusal every change.
 	down, refusal error

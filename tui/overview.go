@@ -17,7 +17,6 @@ import (
 type overviewScreen struct {
 	*app
 	problems list[wire.Problem]
-	saving   saving
 }
 
 func newOverview(a *app) *overviewScreen {
@@ -34,7 +33,7 @@ func newOverview(a *app) *overviewScreen {
 
 func (s *overviewScreen) list() cursor      { return &s.problems }
 func (s *overviewScreen) command() []string { return []string{"status"} }
-func (s *overviewScreen) follow() tea.Cmd   { return s.saving.follow(s.app) }
+func (s *overviewScreen) follow() tea.Cmd   { return nil }
 
 // take keeps the cursor on some problem: a remedy's dialog names its node, and one that has gone is good news.
 func (s *overviewScreen) take(problems []wire.Problem) {
@@ -165,9 +164,19 @@ func (s *overviewScreen) figures(c *draw.Canvas, width int) []draw.Line {
 		row("Blocks", blockCounts(status.Blocks)),
 	}
 	if usesRules(status) {
-		rows = append(rows, row("Storage", s.saving.brief(status.Storage)))
+		rows = append(rows, row("Storage", storageCounts(status.Storage)))
 	}
 	return append(rows, row("HA", s.ha.brief()), row("Fsck", draw.Line{s.fsck.brief()}))
+}
+
+func usesRules(status *wire.ClusterStatus) bool { return status.Storage != wire.StorageCounts{} }
+
+func storageCounts(counts wire.StorageCounts) draw.Line {
+	spans := []tone.Span{tone.Plain.Of(text.Number(counts.CodedBlocks) + " coded")}
+	if counts.Saved > 0 {
+		spans = append(spans, tone.Good.Of(text.Size(counts.Saved)+" saved"))
+	}
+	return joined(append(spans, counted(tone.Accent, counts.Converting, "to convert"))...)
 }
 
 func (s *overviewScreen) figureRows() int {

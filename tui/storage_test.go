@@ -2,7 +2,6 @@ package tui
 
 import (
 	"context"
-	"strings"
 	"testing"
 	"time"
 
@@ -12,14 +11,6 @@ import (
 
 func (f *fake) Storage(_ context.Context, name string) (wire.StorageReply, error) {
 	return answer(f, func() wire.StorageReply { return wire.StorageReply{Dir: name, Rules: f.rules, Replication: 3} })
-}
-
-func (f *fake) SurveyStorage(ctx context.Context, _ string, _ func(int64)) (wire.StorageSurvey, error) {
-	if slow, _ := answer(f, func() bool { f.surveys++; return f.slowSurvey }); slow {
-		<-ctx.Done()
-	}
-	survey, _ := answer(f, func() wire.StorageSurvey { return f.survey })
-	return survey, ctx.Err()
 }
 
 // codedCluster has a file whose block has lost one fragment, and has another on a dead node.
@@ -32,7 +23,7 @@ func codedCluster() *fake {
 	f.rules = []wire.DirectoryRule{{Dir: "/logs", StorageRule: wire.StorageRule{
 		Storage: wire.Storage{Code: code, After: 7 * 24 * time.Hour}, Fields: wire.StorageCode | wire.StorageAfter,
 	}}}
-	f.status.Storage, f.survey = wire.StorageCounts{Rules: 1, CodedBlocks: 3200, Converting: 40}, wire.StorageSurvey{Files: 4, Saved: 533 * gib}
+	f.status.Storage = wire.StorageCounts{Rules: 1, CodedBlocks: 3200, Saved: 533 * gib, Converting: 40}
 	file := finding("/logs/web.log", f.dirs["/logs"][0], wire.FaultUnder, fsck.Repairing, wire.ReplicaStatus{})
 	block := &file.Blocks[0]
 	block.Replicas, block.Coding = nil, &wire.Coding{Code: code}
@@ -56,25 +47,4 @@ func TestCodesAndTiers(t *testing.T) {
 		})
 	}
 	frames.compare(t, "storage")
-}
-
-func TestTheSpaceSavedCostsFewWalks(t *testing.T) {
-	sit(t, codedCluster, Options{}, func(s *session) {
-		expect := func(surveys int, shown bool) {
-			s.wait(10 * time.Minute)
-			s.alter(func(f *fake) {
-				if f.surveys != surveys {
-					s.Errorf("%d surveys, not %d", f.surveys, surveys)
-				}
-			})
-			if frame := s.app.View(); strings.Contains(frame, " saved") != shown {
-				s.Errorf("after %d surveys:\n%s", surveys, frame)
-			}
-		}
-		expect(1, true)
-		s.alter(func(f *fake) { f.status.Storage.CodedBlocks, f.survey.Skipped = 1, 1 })
-		expect(2, false)
-		s.alter(func(f *fake) { f.status.Storage.CodedBlocks, f.survey.Skipped, f.slowSurvey = 2, 0, true })
-		expect(3, false)
-	})
 }

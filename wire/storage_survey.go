@@ -123,6 +123,8 @@ func (s *StorageSurvey) Sum(kind func(Holdup) bool) (blocks, bytes int64) {
 type StorageCounts struct {
 	Rules       int64 `msgpack:"rules,omitempty" json:"rules"`
 	CodedBlocks int64 `msgpack:"coded_blocks,omitempty" json:"coded_blocks"`
+	// Saved is how much more the coded blocks would take as copies. It is below 0 if they would take less.
+	Saved int64 `msgpack:"saved,omitempty" json:"saved"`
 	// Converting counts the blocks that wait to be coded, or to go back to copies.
 	Converting int64 `msgpack:"converting,omitempty" json:"converting"`
 }

@@ -75,7 +75,7 @@ func (s *statusService) status(a *active, ns *namespace.Namespace, blocks *repli
 		Cluster: s.journal.Cluster(), Active: s.name, Level: ns.Level(), SafeMode: s.safeMode.reasons(ns),
 		Files: tree.Files, Directories: tree.Directories, Blocks: blocks.Counts(), Space: totalSpace(nodes),
 		Traffic: blocks.Traffic(), Calls: s.leadership.calls.Load(), Recounting: blocks.Sweeping(),
-		Storage: wire.StorageCounts{Rules: ns.StorageRuleCount(), CodedBlocks: ns.CodedCount(), Converting: blocks.Converting()},
+		Storage: wire.StorageCounts{Rules: ns.StorageRuleCount(), CodedBlocks: ns.CodedCount(), Saved: ns.SavedByCodes(), Converting: blocks.Converting()},
 	}
 	for i := range status.SafeMode {
 		if status.SafeMode[i].Code == wire.SafeModeStartup {

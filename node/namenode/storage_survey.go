@@ -83,7 +83,7 @@ func (s *storageSurvey) count(block *namespace.BlockInfo, policy *wire.Policy) {
 		s.MostCopies = max(s.MostCopies, block.Replication)
 	}
 	if block.Coded() {
-		s.CodedBlocks, s.CodedBytes, s.Saved = s.CodedBlocks+1, s.CodedBytes+block.Length, s.Saved+block.Length*int64(block.Replication)-block.Stored()
+		s.CodedBlocks, s.CodedBytes, s.Saved = s.CodedBlocks+1, s.CodedBytes+block.Length, s.Saved+block.Saved()
 		s.FewestCopies, s.MostParity = min(cmp.Or(s.FewestCopies, block.Replication), block.Replication), max(s.MostParity, block.Code.Parity)
 	}
 }

@@ -70,6 +70,9 @@ func (b *BlockInfo) Stored() int64 {
 	return b.Length * int64(b.Replication)
 }
 
+// Saved is how much more the block would take as copies than it does.
+func (b *BlockInfo) Saved() int64 { return b.Length*int64(b.Replication) - b.Stored() }
+
 func (b *BlockInfo) keptWeight() totals { return totals{kept: b.Stored()} }
 
 const (
@@ -126,7 +129,9 @@ func (v *View) Blocks(from wire.BlockID) iter.Seq[BlockInfo] {
 // BlockCount returns how many blocks are held.
 func (v *View) BlockCount() int64 { return int64(v.blocks.Len()) }
 
-func (ns *Namespace) putBlock(b BlockInfo) {
+// putBlock stores b in place of before, which is zero for a new block.
+func (ns *Namespace) putBlock(b, before BlockInfo) {
+	ns.saved += b.Saved() - before.Saved()
 	flags := flag(b.Open, blockOpen) | flag(b.holders[byFile] == 0, blockOnlyKept)
 	row := appendUints(make([]byte, 0, 8*binary.MaxVarintLen64), uint64(b.Stamp), uint64(b.Length), uint64(b.Written)<<writtenShift|uint64(b.Replication)<<blockFlagBits|uint64(flags), uint64(b.Dir))
 	if b.holders[bySnapshot] == 0 {
@@ -143,7 +148,7 @@ func (ns *Namespace) updateBlock(id wire.BlockID, change func(*BlockInfo)) {
 	if b, held := ns.Block(id); held {
 		before := b
 		if change(&b); b != before {
-			ns.putBlock(b)
+			ns.putBlock(b, before)
 		}
 	}
 }
@@ -167,6 +172,7 @@ func (ns *Namespace) releaseBlock(id wire.BlockID, by holder) {
 	if !held {
 		return
 	}
+	before := b
 	switch b.holders[by]--; {
 	case b.holders.total() == 0:
 		if b.OnlyKept {
@@ -174,6 +180,7 @@ func (ns *Namespace) releaseBlock(id wire.BlockID, by holder) {
 		}
 		if b.Coded() {
 			ns.dropCoding(id, ns.history.fateOnceFreed(id))
+			ns.saved -= b.Saved()
 		}
 		ns.blocks.Delete(numberKey(id))
 		ns.effects.Blocks = append(ns.effects.Blocks, id)
@@ -187,7 +194,7 @@ func (ns *Namespace) releaseBlock(id wire.BlockID, by holder) {
 	if b.cut && b.Coded() && b.holders.total() == 1 {
 		ns.ReweighAfter = ns.LastEdit
 	}
-	ns.putBlock(b)
+	ns.putBlock(b, before)
 }
 
 // replicate gives a block the replication that one of its files asks for. A block with another holder

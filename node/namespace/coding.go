@@ -45,6 +45,9 @@ func (v *View) Coding(id wire.BlockID) (c wire.Coding, coded bool) {
 // CodedCount returns how many of the held blocks are coded.
 func (v *View) CodedCount() int64 { return int64(v.codings.Len()) }
 
+// SavedByCodes returns how much more the coded blocks would take as copies.
+func (ns *Namespace) SavedByCodes() int64 { return ns.saved }
+
 // FragmentOf returns the block that has a fragment with this ID, and the fragment's index.
 func (v *View) FragmentOf(id wire.BlockID) (block wire.BlockID, index int, ok bool) {
 	ids, value, ok := v.fragments.find(id)
@@ -208,6 +211,8 @@ func (ns *Namespace) deriveCodings() {
 		id, _ := table.CutNumber[wire.BlockID](key)
 		c, _ := ns.Coding(id)
 		ns.fragments.put(c.IDs(), uint64(id))
+		b, _ := ns.Block(id)
+		ns.saved += b.Saved()
 	}
 	for _, lease := range ns.leases {
 		file := ns.liveChild(lease.Parent, lease.Name)

@@ -79,6 +79,14 @@ func (m *machine) compareCodings() {
 	if m.ns.CodedCount() != int64(len(m.coded)) {
 		m.t.Fatalf("%d blocks are coded, want %d", m.ns.CodedCount(), len(m.coded))
 	}
+	var saved int64
+	for id, c := range m.coded {
+		b, _ := m.ns.Block(id)
+		saved += b.Length*int64(b.Replication) - c.Stored()
+	}
+	if m.ns.SavedByCodes() != saved {
+		m.t.Fatalf("the codes save %d bytes, want %d", m.ns.SavedByCodes(), saved)
+	}
 }
 
 // Here files change while their records are out of date, which Check otherwise prevents.

@@ -50,6 +50,7 @@ type Namespace struct {
 	latestByChange  table.Table // (transaction, key in latest) → nothing
 	valueIDs        table.Table // an interned value's SHA-256 → its number
 	growable        table.Table // (block, file) → nothing, for the last block of each open file that is not sealed
+	saved           int64       // the sum of the blocks' Saved
 	// watched remembers watchers, until the edit ends or a directory moves.
 	watched map[wire.FileID][]snapshot
 	// These wait for the end of the edit.

@@ -274,12 +274,13 @@ func (t *txn) takeBlock(file *inode, dir wire.FileID, b *wire.StoredBlock) {
 		t.push(file, extent{b.ID, b.Length})
 	}
 	info, held := t.Block(b.ID)
+	before := info
 	if !held {
 		info.holders[byFile] = 1
 	}
 	info.Block, info.Open, info.Dir = b.Block, file.open && b.Length < file.blockSize, dir
 	info.Written = t.writeTime()
 	t.replicate(&info, file.replication, false)
-	t.putBlock(info)
+	t.putBlock(info, before)
 	t.effects.Stored = append(t.effects.Stored, *b)
 }
