@@ -41,12 +41,7 @@ says why and changes nothing.`,
 }
 
 func failOver(j *shell.Job, request wire.FailoverRequest) error {
-	switch {
-	case j.Given("to") && request.To == "":
-		return shell.Usagef("--to is empty; is a variable unset?")
-	case j.Given("from") && request.From == "":
-		return shell.Usagef("--from is empty; is a variable unset?")
-	case request.To != "" && request.To == request.From:
+	if request.To != "" && request.To == request.From {
 		return shell.Usagef("--to and --from both name %s", request.To)
 	}
 	if err := j.Connect(); err != nil {

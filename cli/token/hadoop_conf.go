@@ -111,9 +111,6 @@ func (o *issueOptions) issueHadoopConf(j *shell.Job) error {
 
 // checkFolder takes one that is missing or empty, or that this command wrote for the same user and address.
 func (o *issueOptions) checkFolder(dir, address string) error {
-	if o.conf == "" {
-		return shell.Usagef("--hadoop-conf is empty; is a variable unset?")
-	}
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(entries) == 0 {
 		return nil

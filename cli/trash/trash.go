@@ -106,12 +106,6 @@ type emptiedJSON struct {
 func emptyCommand(env *shell.Env) *cobra.Command {
 	var o change.EmptyTrashOptions
 	run := func(j *batch.Job, _ []string) error {
-		if o.User == "" && j.Given("user") {
-			return shell.Usagef("--user is empty; is a variable unset?")
-		}
-		if o.In == "" && j.Given("in") {
-			return shell.Usagef("--in is empty; is a variable unset?")
-		}
 		return change.EmptyTrash(j, o, func(removed int) {
 			j.Announce(emptiedJSON{removed}, "Destroyed %s", text.Count(removed, "item"))
 		})

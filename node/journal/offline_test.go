@@ -15,7 +15,9 @@ func TestRestoreTakesTheEditsOfADirectoryThatLostItsVersionFile(t *testing.T) {
 	want := append(n.stop(), "last")
 	must(t, fake.Remove(filepath.Join(testCurrent, disk.VersionFile)))
 	restored := &words{}
-	_, err := Restore(fake, testDir, "/data/new", wire.Member{Name: "nn1"}, restored, []byte("last"))
+	loaded, err := Load(fake, testDir, restored)
 	must(t, err)
+	must(t, loaded.Damage)
+	must(t, loaded.Install(fake, "/data/new", wire.Member{Name: "nn1"}, []byte("last")))
 	wantWords(t, restored.all(), want)
 }

@@ -26,18 +26,6 @@ type Restoration[R any] struct {
 	nextID  wire.MemberID
 }
 
-// Restore is Load and then Install, for a source that must have no damage.
-func Restore[R any](fsys disk.FS, source, dir string, self wire.Member, machine StateMachine[R], last []byte) (wire.ImageInfo, error) {
-	r, err := Load(fsys, source, machine)
-	if err != nil {
-		return wire.ImageInfo{}, err
-	}
-	if r.Damage != nil {
-		return wire.ImageInfo{}, r.Damage
-	}
-	return r.Info, r.Install(fsys, dir, self, last)
-}
-
 // Install makes dir the storage of a new group whose one member is self. Its state is the one loaded,
 // after one more entry: last. It fails with wire.Exists if dir was formatted before.
 func (r *Restoration[R]) Install(fsys disk.FS, dir string, self wire.Member, last []byte) error {

@@ -39,15 +39,6 @@ func Long(s wire.FileStatus) string {
 	return kind + Symbolic(s.Mode)
 }
 
-// FromLocal keeps the bits of a local mode that a cluster can hold.
-func FromLocal(local fs.FileMode) wire.Mode {
-	mode := wire.Mode(local.Perm())
-	if local&fs.ModeSticky != 0 {
-		mode |= wire.Sticky
-	}
-	return mode
-}
-
 // Change is a parsed argument of chmod: it gives the new mode of a file or directory.
 type Change func(mode wire.Mode, dir bool) wire.Mode
 

@@ -66,8 +66,5 @@ func TestSpellings(t *testing.T) {
 		if got := Octal(mode) + " " + Symbolic(mode); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
-		if got := FromLocal(mode.Std()); got != mode {
-			t.Errorf("%o came back as %o", mode, got)
-		}
 	}
 }

@@ -9,9 +9,6 @@ import (
 	"dfsctl/wire"
 )
 
-// DirMode is that of a new directory in a cluster whose umask is the default.
-const DirMode wire.Mode = 0o755
-
 // ownerAccess are the rights that open a copy to nobody but its owner. A directory has them while it is filled.
 const ownerAccess wire.Mode = 0o700
 

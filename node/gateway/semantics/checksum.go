@@ -17,17 +17,6 @@ type Checksum struct {
 	Bytes     []byte
 }
 
-// Composite is the checksum of content with that CRC32C, as Hadoop gives it with dfs.checksum.combine.mode=COMPOSITE_CRC.
-func Composite(crc wire.CRC) Checksum {
-	return Checksum{"COMPOSITE-CRC32C", binary.BigEndian.AppendUint32(nil, uint32(crc))}
-}
-
-// CompositeChecksum depends on the content alone, and moves none of it.
-func (fs FS) CompositeChecksum(ctx context.Context, path string) (Checksum, error) {
-	crc, err := fs.dfs.Checksum(ctx, path)
-	return Composite(crc), existing(err, path)
-}
-
 // MD5Checksum is what HDFS gives by default for the same content at the same block size. It reads the whole file,
 // because the cluster's own CRCs cover longer chunks.
 func (fs FS) MD5Checksum(ctx context.Context, path string) (Checksum, error) {

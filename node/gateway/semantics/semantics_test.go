@@ -55,9 +55,6 @@ func TestStreamsAndTheirLeases(t *testing.T) {
 	check(t, rival.RecoverLease(ctx, "/d/log"))
 	wantThrown(t, log.Close(), semantics.LeaseExpired, "")
 	wantThrown(t, rival.RecoverLease(ctx, "/d"), semantics.FileNotFound, "Path is not a file: /d")
-	if sum, err := rival.CompositeChecksum(ctx, "/d/log"); err != nil || string(sum.Bytes) != "\xe3\x06\x92\x83" { // CRC32C's check value
-		t.Errorf("the checksum is %x, %v", sum.Bytes, err)
-	}
 
 	attempt, err := fs.Append(ctx, "/d/log")
 	check(t, err)
