@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -230,15 +229,11 @@ func (s *balancerScreen) preview() tea.Cmd {
 
 func (s *balancerScreen) askThreshold() tea.Cmd {
 	return s.prompt("How many points may a node be from the mean?", fmt.Sprint(s.Goal.Threshold), func(typed string) (tea.Cmd, error) {
-		goal := s.Goal
-		var err error
-		if goal.Threshold, err = strconv.ParseFloat(strings.Trim(typed, " %"), 64); err != nil {
-			return nil, wire.Invalid.Errorf("%q is not a number such as 10 or 2.5", typed)
-		}
-		if err := goal.Check(); err != nil {
+		points, err := text.ParseThreshold(typed)
+		if err != nil {
 			return nil, err
 		}
-		s.Goal = goal
+		s.Goal.Threshold = points
 		s.dropPlan()
 		s.arrange()
 		return nil, nil
@@ -271,7 +266,7 @@ func (s *balancerScreen) proposeStart() tea.Cmd {
 func (s *balancerScreen) steer(state wire.BalancerState, verb, effect string) step {
 	return func() tea.Cmd {
 		return s.propose("Balancer", ready(Plan{
-			Question: capitalised(verb) + " the balancer?", Effects: []string{effect}, Command: []string{"balancer", verb},
+			Question: text.Capitalize(verb) + " the balancer?", Effects: []string{effect}, Command: []string{"balancer", verb},
 			Do: func(ctx context.Context) (string, error) {
 				run, err := s.dfs.SteerBalancer(ctx, state)
 				return "The balancer is " + string(run.State) + ".", err

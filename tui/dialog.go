@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
 	"dfsctl/tui/draw"
+	"dfsctl/tui/text"
 	"dfsctl/tui/tone"
 	"dfsctl/wire"
 )
@@ -77,7 +77,7 @@ func (a *app) proposeThen(title string, preview func(context.Context) (Plan, err
 
 func (a *app) proposeExtra(extra Extra) tea.Cmd {
 	selected := a.selectedNode()
-	return a.propose(capitalised(extra.Help), func(ctx context.Context) (Plan, error) { return extra.Preview(ctx, selected) })
+	return a.propose(text.Capitalize(extra.Help), func(ctx context.Context) (Plan, error) { return extra.Preview(ctx, selected) })
 }
 
 func (d *dialog) close() {
@@ -206,5 +206,3 @@ func confirmWord(name, otherwise string) string {
 func ready(plan Plan) func(context.Context) (Plan, error) {
 	return func(context.Context) (Plan, error) { return plan, nil }
 }
-
-func capitalised(words string) string { return strings.ToUpper(words[:1]) + words[1:] }

@@ -69,7 +69,7 @@ func (a *app) forgetting(ctx context.Context, name wire.NodeName, dir string) (P
 	}
 	deed, report := text.Forgetting(forgetting)
 	plan := Plan{
-		Question: capitalised(deed) + "?",
+		Question: text.Capitalize(deed) + "?",
 		Effects:  []string{"If it starts again, it joins with what it has."},
 		Command:  []string{"node", "forget", string(name)}, Word: confirmWord(string(name), "forget"),
 		Do: func(ctx context.Context) (string, error) { return report, a.dfs.Forget(ctx, forgetting) },

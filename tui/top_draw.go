@@ -45,7 +45,7 @@ func (s *topScreen) drawTrouble(c *draw.Canvas) {
 	if s.err != nil {
 		c.Wrap(tone.Span{}, tone.Bad.Of("The last sample failed: "+s.err.Error()), 2)
 	} else if s.load != nil && len(s.load.Unseen) > 0 {
-		c.Add(tone.Warn.Of(capitalised(strings.Join(text.Unseen(s.load.Unseen), "; "))))
+		c.Add(tone.Warn.Of(text.Capitalize(strings.Join(text.Unseen(s.load.Unseen), "; "))))
 	}
 }
 
@@ -140,7 +140,7 @@ func (s *topScreen) drawOthers(c *draw.Canvas) {
 		for _, r := range all[:min(len(all), panel.Free())] {
 			rows = append(rows, []draw.Line{plain(r.Name), figure(r.Calls, text.Rate), figure(r.Read, byteCount), figure(r.Written, byteCount)})
 		}
-		panel.Rule(tone.Dim, tone.Strong.Of(capitalised(string(others[i]))+"s"))
+		panel.Rule(tone.Dim, tone.Strong.Of(text.Capitalize(string(others[i]))+"s"))
 		panel.Table([]draw.Column{
 			{Title: strings.ToUpper(string(others[i])), Yields: true, Least: panel.Width},
 			{Title: "CALLS/S", Right: true}, {Title: "READ/S", Right: true, Least: 8}, {Title: "WRITE/S", Right: true, Least: 8},

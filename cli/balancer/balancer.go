@@ -58,7 +58,7 @@ up for --timeout.`,
 
 func (o *options) addGoalFlags(flags *pflag.FlagSet) {
 	flags.Func("threshold", "how many percentage `POINTS` a node may be from the mean (default 10)", func(typed string) (err error) {
-		o.Goal.Threshold, err = balancing.ParseThreshold(typed)
+		o.Goal.Threshold, err = text.ParseThreshold(typed)
 		return err
 	})
 	flags.Func("include", "balance only these `NODES`", shell.NodeList(&o.Goal.Include))

@@ -13,6 +13,7 @@ import (
 
 	"dfsctl/wire"
 	"dfsctl/wire/client"
+	"dfsctl/wire/wait"
 )
 
 const (
@@ -108,10 +109,7 @@ func (d *data) keepBusy(ctx context.Context) {
 			d.failures++
 		}
 		d.mu.Unlock()
-		select {
-		case <-ctx.Done():
-		case <-time.After(busyPause):
-		}
+		wait.Sleep(ctx, busyPause)
 	}
 }
 

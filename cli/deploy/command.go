@@ -56,7 +56,7 @@ A hosts file has a line for each host, with its roles and then any settings of i
 	hadoop := cmd.Flags().Bool("hadoop", false, "also run a gateway on every DataNode's host, where Hadoop and Spark reach it as hdfs://")
 	return env.Define(func(j *shell.Job, args []string) error {
 		if args[0] == "" {
-			return shell.Usagef("the folder's name is empty; is a variable unset?")
+			return shell.ErrEmpty("the folder's name")
 		}
 		listed, err := readHosts(*files)
 		if err != nil {

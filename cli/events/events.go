@@ -10,6 +10,7 @@ import (
 	"dfsctl/cli/shell"
 	"dfsctl/tui/text"
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 const followInterval = 250 * time.Millisecond
@@ -69,10 +70,8 @@ func lastID(events []wire.Event, otherwise wire.EventID) wire.EventID {
 func followEvents(j *shell.Job, after wire.EventID) error {
 	for away := false; ; {
 		j.Stdout.Flush()
-		select {
-		case <-j.Ctx.Done():
+		if !wait.Sleep(j.Ctx, followInterval) {
 			return j.Ctx.Err()
-		case <-time.After(followInterval):
 		}
 		events, err := j.DFS.Events(j.Ctx, after)
 		printEvents(j, events)

@@ -22,7 +22,7 @@ const pollInterval = 50 * time.Millisecond
 func onMember(run func(*shell.Job, wire.NodeName) error) shell.Run {
 	return func(j *shell.Job, args []string) error {
 		if args[0] == "" {
-			return shell.Usagef("the name is empty; is a variable unset?")
+			return shell.ErrEmpty("the name")
 		}
 		if err := j.Connect(); err != nil {
 			return err

@@ -13,6 +13,7 @@ import (
 
 	"dfsctl/cli/internal/balancing"
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -40,7 +41,7 @@ func volumeGoal(threshold float64, nodes ...wire.NodeName) wire.BalancerGoal {
 func planDisks(c *call) error {
 	plan := diskPlan{Node: wire.NodeName(c.operands[0]), Threshold: wire.DefaultThreshold}
 	err := cmp.Or(c.read("-thresholdPercentage", func(typed string) (err error) {
-		plan.Threshold, err = balancing.ParseThreshold(typed)
+		plan.Threshold, err = text.ParseThreshold(typed)
 		return err
 	}), c.read("-bandwidth", countInto(&plan.Bandwidth)))
 	if err != nil {

@@ -109,7 +109,7 @@ func transitionToStandby(c *call) error {
 
 func (c *call) moveLead(request wire.FailoverRequest) error {
 	if request.To == "" && request.From == "" { // it would mean any NameNode
-		return shell.Usagef("the name is empty; is a variable unset?")
+		return shell.ErrEmpty("the name")
 	}
 	if err := c.Connect(); err != nil {
 		return err

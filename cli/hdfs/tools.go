@@ -8,6 +8,7 @@ import (
 	"dfsctl/cli/internal/balancing"
 	"dfsctl/cli/internal/filecheck"
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 )
 
@@ -52,7 +53,7 @@ func (a arguments) goal() (goal wire.BalancerGoal, err error) {
 	goal.Threshold = wire.DefaultThreshold
 	err = cmp.Or(
 		a.read("-threshold", func(typed string) (err error) {
-			goal.Threshold, err = balancing.ParseThreshold(typed)
+			goal.Threshold, err = text.ParseThreshold(typed)
 			return err
 		}),
 		a.read("-include", shell.NodeList(&goal.Include)),

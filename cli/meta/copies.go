@@ -3,7 +3,6 @@ package meta
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"dfsctl/cli/internal/authority"
@@ -161,15 +160,11 @@ func otherCluster(findings []metacopy.Finding, cluster wire.ClusterID) (other me
 
 // unchecked names the places whose current copy is unknown.
 func unchecked(findings []metacopy.Finding) string {
-	const most = 10
 	var names []string
 	for _, f := range findings {
 		if f.Err != nil && !f.Kept {
 			names = append(names, f.Place.String())
 		}
 	}
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
+	return text.SomeNames(names)
 }

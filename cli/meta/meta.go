@@ -41,7 +41,7 @@ func formatTime(t wire.Time) string { return t.Std().Format(time.DateTime + " MS
 // onePath refuses what an unset variable leaves.
 var onePath = cobra.MatchAll(cobra.ExactArgs(1), func(_ *cobra.Command, args []string) error {
 	if args[0] == "" {
-		return shell.Usagef("the path is empty; is a variable unset?")
+		return shell.ErrEmpty("the path")
 	}
 	return nil
 })

@@ -66,7 +66,7 @@ through it goes to the trash.`,
 
 func (o *options) run(j *shell.Job, args []string) error {
 	if args[0] == "" {
-		return shell.Usagef("the folder is empty; is a variable unset?")
+		return shell.ErrEmpty("the folder")
 	} else if o.background {
 		return startInBackground(j, o.arguments(j, args[0]))
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -43,9 +44,9 @@ func okToStop(j *shell.Job, names []wire.NodeName) error {
 		j.PrintJSON(okToStopJSON{len(reasons) == 0, names, append([]string{}, reasons...)})
 	}
 	if len(reasons) > 0 {
-		return fmt.Errorf("do not stop %s: %s", shell.Names(names), strings.Join(reasons, "; "))
+		return fmt.Errorf("do not stop %s: %s", text.Names(names), strings.Join(reasons, "; "))
 	}
-	j.Infof("OK to stop %s.", shell.Names(names))
+	j.Infof("OK to stop %s.", text.Names(names))
 	return nil
 }
 

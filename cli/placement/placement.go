@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 )
 
@@ -89,7 +90,7 @@ func place(j *shell.Job, args []string, set *rule) error {
 		}
 		together := "no"
 		if now.Together {
-			together = cmp.Or(shell.Names(now.Nodes), "yes")
+			together = cmp.Or(text.Names(now.Nodes), "yes")
 		}
 		rows = append(rows, []string{path, string(now.Policy), together, cmp.Or(now.From, "the cluster")})
 	}

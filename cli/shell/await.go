@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"dfsctl/tui/text"
+	"dfsctl/wire/wait"
 )
 
 // Await calls check until nothing is pending, or it fails. A change in the text of what is pending
@@ -35,10 +36,8 @@ func (e *Env) AwaitQuietly(ctx context.Context, interval time.Duration, check fu
 		case time.Since(progressed) >= e.Timeout:
 			return WithCode(ExitUnavailable, fmt.Errorf("gave up after %s without progress: %w", text.FormatDuration(e.Timeout), pending))
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, interval) {
 			return ctx.Err()
-		case <-time.After(interval):
 		}
 	}
 }

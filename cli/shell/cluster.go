@@ -40,7 +40,7 @@ func (c *cluster) init(e *Env) {
 		return credentials, Usage(err)
 	})
 	c.client = sync.OnceValues(func() (*client.Client, error) {
-		opened, err := e.newClient()
+		opened, err := e.NewClient(func(*client.Config) {})
 		c.opened.Store(opened)
 		return opened, err
 	})
@@ -54,8 +54,6 @@ func (c *cluster) close() {
 
 // Client returns the client of the configured cluster. It is closed when the command ends.
 func (e *Env) Client() (*client.Client, error) { return e.cluster.client() }
-
-func (e *Env) newClient() (*client.Client, error) { return e.NewClient(func(*client.Config) {}) }
 
 // NewClient returns another client, with settings that adjust has changed. The caller closes it.
 func (e *Env) NewClient(adjust func(*client.Config)) (*client.Client, error) {
@@ -163,7 +161,7 @@ func (e *Env) Path(arg string) (string, error) {
 	case err != nil:
 		return "", err
 	case typed == "":
-		return "", Usagef("a path is empty; is a variable unset?")
+		return "", ErrEmpty("a path")
 	case path.IsAbs(typed):
 		return path.Clean(typed), nil
 	}

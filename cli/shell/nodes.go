@@ -19,12 +19,3 @@ func NodeList(names *[]wire.NodeName) func(string) error {
 		return nil
 	}
 }
-
-// Names lists nodes for people: "dn1, dn2".
-func Names(names []wire.NodeName) string {
-	texts := make([]string, len(names))
-	for i, name := range names {
-		texts[i] = string(name)
-	}
-	return strings.Join(texts, ", ")
-}

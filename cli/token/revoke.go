@@ -34,10 +34,8 @@ certificates, use "dfsctl cert revoke".`,
 				j.Report("", err)
 			case err != nil:
 				return err
-			case j.JSON:
-				j.PrintJSON(map[string]wire.TokenID{"id": id})
 			default:
-				j.Infof("Revoked the token %s.", id)
+				j.Announce(map[string]wire.TokenID{"id": id}, "Revoked the token %s.", id)
 			}
 		}
 		return nil

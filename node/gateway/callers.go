@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -9,6 +10,7 @@ import (
 
 	"dfsctl/wire"
 	"dfsctl/wire/client"
+	"dfsctl/wire/wait"
 )
 
 // recheckInterval is how soon a revocation cuts a transfer. A new call is refused at once, by the NameNode.
@@ -32,6 +34,15 @@ type Caller struct {
 
 // Err says why the gateway has stopped acting for the caller, or is nil while it does.
 func (c *Caller) Err() error { return context.Cause(c.ctx) }
+
+// Explain returns why the gateway has stopped acting for the caller, if it has, in place of the error that came of that.
+// An error that leaves a change in doubt stays.
+func (c *Caller) Explain(err error) error {
+	if err == nil || wire.KindOf(err) == wire.NoAnswer {
+		return err
+	}
+	return cmp.Or(c.Err(), err)
+}
 
 // proofKey is a digest, so that the time of a lookup tells nothing of a secret.
 type proofKey [sha256.Size]byte
@@ -153,12 +164,7 @@ func (all *callers) remove(c *Caller, reason error) {
 // watch closes the caller's client when it has long been idle, or its proof has ceased to hold.
 func (all *callers) watch(c *Caller) {
 	defer c.Close()
-	for {
-		select {
-		case <-c.ctx.Done():
-			return
-		case <-time.After(recheckInterval):
-		}
+	for wait.Sleep(c.ctx, recheckInterval) {
 		_, err := client.Query(c.ctx, all.own, wire.Identify, &c.Proof)
 		all.mu.Lock()
 		switch {

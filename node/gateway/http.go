@@ -58,25 +58,35 @@ func CheckOrigin(r *http.Request) error {
 	return nil
 }
 
+// lingerTimeout is how long the rest of a refused body is read.
+const lingerTimeout = 5 * time.Second
+
 // Upload is a request's body, which may take any time as long as it keeps coming.
 type Upload struct {
-	conn  *Conn
-	body  io.Reader
-	begun bool
-	cut   bool
+	conn *Conn
+	body io.Reader
+	// sending means that the caller does not wait for 100 Continue, or no longer.
+	sending bool
+	cut     bool
 }
 
 // UploadOf returns the body of r.
-func UploadOf(r *http.Request) *Upload { return &Upload{conn: ConnOf(r), body: r.Body} }
+func UploadOf(r *http.Request) *Upload {
+	return &Upload{conn: ConnOf(r), body: r.Body, sending: r.ContentLength != 0 && r.Header.Get("Expect") == ""}
+}
 
-// Begun reports whether the caller has been asked for any of it.
-func (u *Upload) Begun() bool { return u.begun }
+// Discard reads for a while what is still on its way, because many clients look for an error only once they have sent all.
+func (u *Upload) Discard() {
+	if u.sending && u.conn.SetReadDeadline(time.Now().Add(lingerTimeout)) == nil {
+		_, _ = io.Copy(io.Discard, u.body) // the reply is the same either way
+	}
+}
 
 // Cut reports whether the caller failed to send all of it.
 func (u *Upload) Cut() bool { return u.cut }
 
 func (u *Upload) Read(p []byte) (int, error) {
-	u.begun = true
+	u.sending = true
 	if err := u.conn.SetReadDeadline(time.Now().Add(stallTimeout)); err != nil {
 		return 0, err
 	}

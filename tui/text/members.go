@@ -38,7 +38,7 @@ func MetadataCopy(group client.Group) string {
 	case len(status.Holders) == 0:
 		return "The metadata is being copied to the DataNodes."
 	default:
-		return fmt.Sprintf("The copy of the metadata on %s is %s old.", strings.ReplaceAll(strings.Trim(fmt.Sprint(status.Holders), "[]"), " ", ", "), Age(status.Age))
+		return fmt.Sprintf("The copy of the metadata on %s is %s old.", Names(status.Holders), Age(status.Age))
 	}
 }
 

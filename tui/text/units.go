@@ -1,12 +1,15 @@
 package text
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"dfsctl/wire"
 )
 
 const day = 24 * time.Hour
@@ -102,4 +105,13 @@ func FormatDuration(d time.Duration) string {
 		text = strings.TrimSuffix(text, "0m")
 	}
 	return text
+}
+
+// ParseThreshold reads the balancer's threshold, which is a number of percentage points, such as 5 or 2.5%.
+func ParseThreshold(typed string) (float64, error) {
+	points, err := strconv.ParseFloat(strings.Trim(typed, " %"), 64)
+	if err != nil {
+		return 0, errors.New("use a number of percentage points, such as 5 or 2.5")
+	}
+	return points, (&wire.BalancerGoal{Threshold: points}).Check()
 }

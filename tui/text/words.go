@@ -2,6 +2,7 @@ package text
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -20,6 +21,27 @@ func Number(n int64) string { return humanize.Comma(n) }
 func Count[N int | int64](n N, noun string) string {
 	return Number(int64(n)) + " " + english.PluralWord(int(n), noun, "")
 }
+
+// Names lists names for people: "dn1, dn2".
+func Names[Name ~string](names []Name) string {
+	texts := make([]string, len(names))
+	for i, name := range names {
+		texts[i] = string(name)
+	}
+	return strings.Join(texts, ", ")
+}
+
+// SomeNames is Names for a list that may be long. It names the first ten, and counts the rest.
+func SomeNames[Name ~string](names []Name) string {
+	const most = 10
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", Names(names[:most]), len(names)-most)
+	}
+	return Names(names)
+}
+
+// Capitalize makes words, which must not be empty, the start of a sentence.
+func Capitalize(words string) string { return strings.ToUpper(words[:1]) + words[1:] }
 
 // Age rounds a duration down to its largest unit: "42s", "14m", "5h", "3d".
 func Age(d time.Duration) string {

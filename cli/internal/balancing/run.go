@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -22,15 +21,6 @@ type Options struct {
 	Goal wire.BalancerGoal
 	// Bandwidth, if set, becomes the cluster's balancer_bandwidth.
 	Bandwidth *int64
-}
-
-// ParseThreshold reads a number of percentage points, such as 5 or 2.5%.
-func ParseThreshold(typed string) (float64, error) {
-	points, err := strconv.ParseFloat(strings.TrimSuffix(typed, "%"), 64)
-	if err != nil {
-		return 0, errors.New("use a number of percentage points, such as 5 or 2.5")
-	}
-	return points, (&wire.BalancerGoal{Threshold: points}).Check()
 }
 
 // SetBandwidth bounds the bytes a second that each DataNode takes in. A nil bound changes nothing.
@@ -126,7 +116,7 @@ func DescribeGoal(goal wire.BalancerGoal) string {
 	}
 	for i, names := range [][]wire.NodeName{goal.Include, goal.Exclude, goal.Source} {
 		if len(names) > 0 {
-			parts = append(parts, []string{"only ", "not ", "from "}[i]+shell.Names(names))
+			parts = append(parts, []string{"only ", "not ", "from "}[i]+text.Names(names))
 		}
 	}
 	return strings.Join(parts, "; ")

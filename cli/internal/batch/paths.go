@@ -58,7 +58,7 @@ type Argument struct {
 }
 
 // ErrEmptyPath refuses an empty argument.
-var ErrEmptyPath = shell.Usagef("a path is empty; is a variable unset?")
+var ErrEmptyPath = shell.ErrEmpty("a path")
 
 // Parse reads an argument, and asks the cluster nothing.
 func (j *Job) Parse(text string) (Argument, error) {

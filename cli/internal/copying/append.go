@@ -17,6 +17,7 @@ import (
 	"dfsctl/tui/text"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
+	"dfsctl/wire/wait"
 )
 
 // AppendOptions are append's.
@@ -167,14 +168,9 @@ func (a *appender) Write(data []byte) (n int, err error) {
 }
 
 func (a *appender) keepSyncing(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
+	for wait.Sleep(ctx, time.Second) {
+		if a.sync() != nil {
 			return
-		case <-time.After(time.Second):
-			if a.sync() != nil {
-				return
-			}
 		}
 	}
 }

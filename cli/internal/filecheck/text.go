@@ -59,7 +59,7 @@ func (v *textView) file(file *fsck.File, outcome *fsck.Outcome) {
 		v.heading(file)
 	}
 	for _, finding := range file.Findings {
-		v.line("%s: %s %s.", label(file), describeFault(file, &finding), capitalize(finding.Prospect()))
+		v.line("%s: %s %s.", label(file), describeFault(file, &finding), text.Capitalize(finding.Prospect()))
 		if !finding.Code.IsZero() {
 			v.line("    Code %v: %s.", finding.Code, finding.FragmentsLeft())
 		}
@@ -98,8 +98,6 @@ func (v *textView) heading(file *fsck.File) {
 }
 
 func blockName(block wire.Block) string { return fmt.Sprintf("%v_%d", block.ID, block.Stamp) }
-
-func capitalize(words string) string { return strings.ToUpper(words[:1]) + words[1:] }
 
 var codedFaults = map[wire.Fault]string{
 	wire.FaultUnder: "Under replicated", wire.FaultOver: "Spare fragments or copies of",

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"dfsctl/wire"
+	"dfsctl/wire/wait"
 )
 
 const (
@@ -90,10 +91,8 @@ func signalAndWait(ctx context.Context, path string, timeout time.Duration, sign
 		if time.Now().After(deadline) {
 			return wire.Busy.Errorf("process %d does not end; check its disk", pid)
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, pollInterval) {
 			return ctx.Err()
-		case <-time.After(pollInterval):
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"dfsctl/cli/shell"
+	"dfsctl/tui/text"
 	"dfsctl/wire"
 )
 
@@ -62,13 +63,13 @@ func (p Progress) Verdict() string {
 	level := fmt.Sprintf("The cluster is at format level %d", p.Level)
 	switch {
 	case p.Finalized() && len(p.old) > 0:
-		return fmt.Sprintf("%s, and refuses nodes of an older release. Restart %s with dfsctl %s.", level, some(p.old), wire.Release)
+		return fmt.Sprintf("%s, and refuses nodes of an older release. Restart %s with dfsctl %s.", level, text.SomeNames(p.old), wire.Release)
 	case p.Finalized():
 		return level + ", and there is nothing to finalize."
 	case p.remaining() != "":
 		return fmt.Sprintf("%s. Next, %s.", level, p.remaining())
 	case len(p.dead) > 0:
-		level += ", and every node is upgraded but the dead (" + some(p.dead) + ")"
+		level += ", and every node is upgraded but the dead (" + text.SomeNames(p.dead) + ")"
 	default:
 		level += ", and every node is upgraded"
 	}
@@ -79,20 +80,12 @@ func (p Progress) Verdict() string {
 func (p Progress) remaining() string {
 	var steps []string
 	if len(p.old) > 0 {
-		steps = append(steps, fmt.Sprintf("restart the nodes that run an older release (%s) with dfsctl %s, one at a time", some(p.old), wire.Release))
+		steps = append(steps, fmt.Sprintf("restart the nodes that run an older release (%s) with dfsctl %s, one at a time", text.SomeNames(p.old), wire.Release))
 	}
 	if len(p.silent) > 0 {
-		steps = append(steps, fmt.Sprintf("start the nodes that do not answer (%s) with dfsctl %s", some(p.silent), wire.Release))
+		steps = append(steps, fmt.Sprintf("start the nodes that do not answer (%s) with dfsctl %s", text.SomeNames(p.silent), wire.Release))
 	}
 	return strings.Join(steps, ", and ")
-}
-
-func some(names []wire.NodeName) string {
-	const most = 10
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", shell.Names(names[:most]), len(names)-most)
-	}
-	return shell.Names(names)
 }
 
 // Finalize checks the nodes, asks the user, and raises the cluster's level. The levels are equal if there was nothing to do.
@@ -107,7 +100,7 @@ func Finalize(j *shell.Job) (wire.FinalizeUpgradeReply, error) {
 	}
 	action := fmt.Sprintf("raise the cluster from format level %d to %d, after which it can never go back to an older release", p.Level, wire.NewestLevel)
 	if len(p.dead) > 0 {
-		action += fmt.Sprintf(", and leave behind the dead DataNodes (%s), which can return only with dfsctl %s or later", some(p.dead), wire.Release)
+		action += fmt.Sprintf(", and leave behind the dead DataNodes (%s), which can return only with dfsctl %s or later", text.SomeNames(p.dead), wire.Release)
 	}
 	if err := j.Confirm(j.Ctx, action); err != nil {
 		return unchanged, err

@@ -1,6 +1,10 @@
 package hadoop
 
-import "strings"
+import (
+	"strings"
+
+	"dfsctl/wire"
+)
 
 // snapshotRequest has as many names as its call takes.
 type snapshotRequest struct {
@@ -32,9 +36,6 @@ type snapshottable struct {
 	Parent    string     `pb:"4"`
 }
 
-// hdfsSnapshotQuota is what HDFS shows for every directory by default.
-const hdfsSnapshotQuota = 1 << 16
-
 func (s *session) getSnapshottableDirListing(*empty) (reply just[just[[]snapshottable]], err error) {
 	dirs, err := s.fs().Snapshotted(s.ctx)
 	for _, dir := range dirs {
@@ -42,7 +43,7 @@ func (s *session) getSnapshottableDirListing(*empty) (reply just[just[[]snapshot
 		if dir.Path == "/" {
 			parent = ""
 		}
-		reply.Value.Value = append(reply.Value.Value, snapshottable{describe(&dir.Status, dir.Status.Name), hdfsSnapshotQuota, dir.Snapshots, parent})
+		reply.Value.Value = append(reply.Value.Value, snapshottable{describe(&dir.Status, dir.Status.Name), wire.MaxSnapshots, dir.Snapshots, parent})
 	}
 	return reply, err
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -15,9 +14,6 @@ import (
 	"dfsctl/node/gateway"
 	"dfsctl/wire"
 )
-
-// lingerTimeout is how long the rest of a refused body is read, because many clients look for the reason only once they have sent all.
-const lingerTimeout = 5 * time.Second
 
 // request is one HTTP request, on its way to being a user's.
 type request struct {
@@ -85,16 +81,10 @@ func (q *request) serve() (err error) {
 	if err = unsupported; err == nil {
 		err = op.serve(q)
 	}
-	if err == nil {
-		return nil
+	if err != nil {
+		q.upload.Discard()
 	}
-	if q.http.ContentLength != 0 && (q.upload.Begun() || q.header("Expect") == "") && gateway.ConnOf(q.http).SetReadDeadline(time.Now().Add(lingerTimeout)) == nil {
-		_, _ = io.Copy(io.Discard, q.http.Body) // the reply is err either way
-	}
-	if wire.KindOf(err) != wire.NoAnswer {
-		err = cmp.Or(q.caller.Err(), err)
-	}
-	return err
+	return q.caller.Explain(err)
 }
 
 func (q *request) parseURL() (err error) {

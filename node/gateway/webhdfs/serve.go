@@ -159,10 +159,7 @@ func (q *request) serve() (err error) {
 	} else {
 		err = q.redirect(op.prepare)
 	}
-	if err != nil && wire.KindOf(err) != wire.NoAnswer {
-		err = cmp.Or(q.caller.Err(), err)
-	}
-	return err
+	return q.caller.Explain(err)
 }
 
 // route reads the URL.

@@ -6,17 +6,12 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
-	"time"
 
 	"dfsctl/node/gateway"
 	"dfsctl/node/gateway/semantics"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
-
-// lingerTimeout is how long the rest of a failed upload is read, because Hadoop looks for the reason only once it has sent all.
-const lingerTimeout = 5 * time.Second
 
 // claimedFile is the parameter in which a create's first step tells the second which file it has made.
 const claimedFile = "claim"
@@ -117,21 +112,16 @@ func (q *request) receive(store func(body io.Reader) error) error {
 	body := gateway.UploadOf(q.http)
 	err := q.stream(func() error { return store(body) })
 	q.callerLeft = new(body.Cut() || q.ctx.Err() != nil) // now, because a caller who is not waited for below has not left
-	if err != nil && (body.Begun() || !q.expectsContinue()) && q.conn.SetReadDeadline(time.Now().Add(lingerTimeout)) == nil {
-		_, _ = io.Copy(io.Discard, q.http.Body) // the reply is err either way
+	if err != nil {
+		body.Discard()
 	}
 	return err
-}
-
-// expectsContinue reports whether the caller sends its body only once that is read.
-func (q *request) expectsContinue() bool {
-	return strings.EqualFold(q.http.Header.Get("Expect"), "100-continue")
 }
 
 // refuseSpentBody fails a first step that was sent bytes of unknown length. Their source may not
 // rewind, and then the second step would get the rest, or nothing, and take that for all.
 func (q *request) refuseSpentBody() error {
-	if q.http.ContentLength >= 0 || q.expectsContinue() {
+	if q.http.ContentLength >= 0 || q.http.Header.Get("Expect") != "" { // a caller who waits for 100 Continue has sent nothing
 		return nil
 	}
 	if _, err := io.ReadFull(q.http.Body, make([]byte, 1)); err == io.EOF {
