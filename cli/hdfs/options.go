@@ -2,14 +2,15 @@ package hdfs
 
 import (
 	"cmp"
-	"encoding/xml"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"dfsctl/cli/internal/hadoopconf"
 	"dfsctl/cli/shell"
 )
 
@@ -33,8 +34,9 @@ type properties struct {
 
 // takeGenericOptions obeys the options that every Hadoop tool takes before its own, and returns what follows them.
 func (c *call) takeGenericOptions(args []string) (rest []string, err error) {
-	var files, typed properties
-	if err := c.readConfigDir(&files); err != nil {
+	var typed properties
+	site := hadoopconf.New(c.Getenv)
+	if err := c.readConfigDir(site); err != nil {
 		return nil, err
 	}
 	var urls []string // checking one reads the settings, so it waits for the last -D
@@ -60,12 +62,13 @@ func (c *call) takeGenericOptions(args []string) (rest []string, err error) {
 		case "-ns":
 			urls = append(urls, "hdfs://"+value)
 		case "-conf":
-			if err := files.read(value); err != nil {
+			if err := site.ReadFile(value); err != nil {
 				return nil, shell.Usage(err)
 			}
 		}
 		args = args[2:]
 	}
+	files := propertiesOf(site)
 	c.Assignments = slices.Concat(files.assignments, c.Assignments, typed.assignments)
 	if url := cmp.Or(typed.defaultFS, files.defaultFS); url != "" && len(urls) == 0 {
 		urls = append(urls, url)
@@ -79,55 +82,31 @@ func (c *call) takeGenericOptions(args []string) (rest []string, err error) {
 }
 
 // readConfigDir takes a directory after --config for Hadoop's. Its client.toml, if it has one, stands for the FILE of dfsctl's own flag.
-func (c *call) readConfigDir(into *properties) error {
+func (c *call) readConfigDir(site *hadoopconf.Conf) error {
 	dir := c.ConfigFile
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return nil //nolint:nilerr // it is read as a file, which says what is wrong
 	}
-	found := true
-	if c.ConfigFile = filepath.Join(dir, "client.toml"); absent(c.ConfigFile) {
-		c.ConfigFile, found = "", false
+	c.ConfigFile = filepath.Join(dir, "client.toml")
+	if _, err := os.Stat(c.ConfigFile); errors.Is(err, fs.ErrNotExist) {
+		c.ConfigFile = ""
 	}
-	for _, name := range []string{"core-site.xml", "hdfs-site.xml"} {
-		if file := filepath.Join(dir, name); !absent(file) {
-			if err := into.read(file); err != nil {
-				return shell.Usage(err)
-			}
-			found = true
-		}
-	}
-	if !found {
+	err := site.ReadDir(dir)
+	if c.ConfigFile == "" && site.Dir == "" {
 		return shell.Usagef("`%s': the directory has no client.toml, core-site.xml or hdfs-site.xml", dir)
 	}
-	return nil
+	return shell.Usage(err)
 }
 
-func absent(file string) bool {
-	_, err := os.Stat(file)
-	return errors.Is(err, fs.ErrNotExist)
-}
-
-// read takes the properties that mean something here from one of Hadoop's XML files.
-func (p *properties) read(file string) error {
-	content, err := os.ReadFile(file)
-	if err != nil {
-		return err
-	}
-	var configuration struct {
-		Properties []struct {
-			Name  string `xml:"name"`
-			Value string `xml:"value"`
-		} `xml:"property"`
-	}
-	if err := xml.Unmarshal(content, &configuration); err != nil {
-		return &fs.PathError{Op: "read", Path: file, Err: err}
-	}
-	for _, property := range configuration.Properties {
-		if value := strings.TrimSpace(property.Value); value != "" {
-			p.set(strings.TrimSpace(property.Name), value)
+// propertiesOf takes from Hadoop's files the properties that mean something here.
+func propertiesOf(site *hadoopconf.Conf) properties {
+	p := properties{defaultFS: site.Get("fs.defaultFS")}
+	for _, key := range slices.Sorted(maps.Keys(settingOf)) {
+		if value := site.Get(key); value != "" {
+			p.set(key, value)
 		}
 	}
-	return nil
+	return p
 }
 
 // set reports whether the property means something here.

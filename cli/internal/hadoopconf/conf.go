@@ -24,43 +24,53 @@ type Conf struct {
 
 var files = []string{"core-site.xml", "hdfs-site.xml"}
 
+// New returns a configuration in which nothing is set yet.
+func New(getenv func(string) string) *Conf {
+	return &Conf{values: map[string]string{}, final: map[string]bool{}, getenv: getenv}
+}
+
 // Load reads the folder that HADOOP_CONF_DIR names, or else the first of Hadoop's usual ones that has the files.
 func Load(getenv func(string) string) (*Conf, error) {
-	c := &Conf{values: map[string]string{}, final: map[string]bool{}, getenv: getenv}
+	c := New(getenv)
 	if dir := getenv("HADOOP_CONF_DIR"); dir != "" {
-		err := c.readDir(dir)
+		err := c.ReadDir(dir)
 		if err == nil && c.Dir == "" {
 			err = fmt.Errorf("HADOOP_CONF_DIR is %s, which has neither %s", dir, strings.Join(files, " nor "))
 		}
 		return c, err
 	}
 	if home := getenv("HADOOP_HOME"); home != "" {
-		if err := c.readDir(filepath.Join(home, "etc/hadoop")); err != nil || c.Dir != "" {
+		if err := c.ReadDir(filepath.Join(home, "etc/hadoop")); err != nil || c.Dir != "" {
 			return c, err
 		}
 	}
-	return c, c.readDir("/etc/hadoop/conf")
+	return c, c.ReadDir("/etc/hadoop/conf")
 }
 
-func (c *Conf) readDir(dir string) error {
+// ReadFile adds the properties of one file, and of those that it includes.
+func (c *Conf) ReadFile(path string) error { return (&reader{set: c.set}).readFile(path) }
+
+// ReadDir adds those of the site's files that dir has, and sets Dir if it has any.
+func (c *Conf) ReadDir(dir string) error {
 	for _, name := range files {
 		path := filepath.Join(dir, name)
 		if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
 		c.Dir = dir
-		if err := (&reader{set: c.set}).readFile(path); err != nil {
+		if err := c.ReadFile(path); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// renamed has the present names of keys that sites still write in the old way.
+var renamed = map[string]string{"fs.default.name": "fs.defaultFS", "dfs.block.size": "dfs.blocksize"}
+
 // set ignores an empty value, and a key that an earlier property has made final.
 func (c *Conf) set(key, value string, final bool) {
-	if key == "fs.default.name" {
-		key = "fs.defaultFS"
-	}
+	key = cmp.Or(renamed[key], key)
 	if value != "" && !c.final[key] {
 		c.values[key] = value
 	}
