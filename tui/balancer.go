@@ -101,6 +101,9 @@ func goalCommand(verb string, goal wire.BalancerGoal) []string {
 			words = append(words, [...]string{"--include", "--exclude", "--source"}[i], string(name))
 		}
 	}
+	if goal.VolumesOnly {
+		words = append(words, "--volumes-only")
+	}
 	return words
 }
 
@@ -197,10 +200,14 @@ func describeBandwidth(perSecond int64) string {
 }
 
 func describePlan(plan *wire.BalancerPlan) string {
-	if plan.Moves == 0 {
-		return "Nothing would move."
+	var moves []string
+	if plan.Moves > 0 {
+		moves = append(moves, fmt.Sprintf("%s would move, in %s.", text.Size(plan.Bytes), text.Count(plan.Moves, "block")))
 	}
-	return fmt.Sprintf("%s would move, in %s.", text.Size(plan.Bytes), text.Count(plan.Moves, "block"))
+	if len(plan.Uneven) > 0 {
+		moves = append(moves, "Blocks would move between the volumes of "+text.Count(len(plan.Uneven), "node")+".")
+	}
+	return cmp.Or(strings.Join(moves, " "), "Nothing would move.")
 }
 
 func obstacleOf(plan *wire.BalancerPlan) string {
@@ -255,6 +262,9 @@ func (s *balancerScreen) proposeStart() tea.Cmd {
 				}
 				return "The balancer has started.", err
 			},
+		}
+		if goal.VolumesOnly {
+			plan.Question = fmt.Sprintf("Bring every volume within %v points of its node's mean?", goal.Threshold)
 		}
 		if dry.Obstacle != "" {
 			plan.Warnings = []string{obstacleOf(&dry)}
