@@ -6,34 +6,10 @@ import (
 	"time"
 
 	"dfsctl/cli/internal/balancing"
-	"dfsctl/cli/internal/filecheck"
 	"dfsctl/cli/shell"
 	"dfsctl/tui/text"
 	"dfsctl/wire"
 )
-
-var fsck = &tool{name: "fsck", short: "Find files that have lost data or copies", only: &verb{
-	synopsis: "[PATH] [-files] [-blocks] [-locations] [-racks] [-openforwrite] [-list-corruptfileblocks] [-blockId BLOCK] [-move] [-delete]",
-	run:      checkFiles, verbatim: true,
-	refused: reasons{
-		"-includeSnapshots": "give the path of a snapshot instead",
-		"-replicaDetails":   "-locations shows each replica's state",
-		"-maintenance":      "-locations shows each replica's state",
-		"-replicate":        "repair is automatic, and --repair waits for it",
-		"-storagepolicies":  "`dfsctl storage status` counts the blocks that are not on their tier",
-		"-upgradedomains":   "there are no upgrade domains",
-	},
-}}
-
-func checkFiles(c *call) error {
-	var options filecheck.Options
-	return c.withNativeFlags(options.AddFlags, func(args []string) error {
-		if len(args) > 1 {
-			return shell.Usagef("accepts at most 1 arg(s), received %d; usage: dfsctl fsck [PATH]", len(args))
-		}
-		return options.Run(&c.Job, args)
-	})
-}
 
 var balancer = &tool{name: "balancer", short: "Even out how full the DataNodes are", only: &verb{
 	synopsis: "[-threshold POINTS] [-include NODES] [-exclude NODES] [-source NODES] [-policy POLICY] [-idleiterations N] [-runDuringUpgrade]",
@@ -88,23 +64,4 @@ func balance(c *call) error {
 		c.say("The cluster is balanced. Exiting...")
 	}
 	return balancing.Outcome(run)
-}
-
-const noBlockFiles = "replicas have another format; use `dfsctl fsck --verify`"
-
-var debug = &tool{
-	name: "debug", short: "Recover a lease, spelled as in HDFS",
-	verbs:   []verb{{name: "recoverLease", synopsis: "-path PATH [-retries N]", run: connected(recoverLease)}},
-	refused: reasons{"verify": noBlockFiles, "verifyMeta": noBlockFiles, "computeMeta": noBlockFiles, "verifyEC": "`dfsctl fsck --verify` checks the parity"},
-}
-
-// recoverLease has no use for -retries: recovery takes one step.
-func recoverLease(c *call) error {
-	typed := c.value("-path")
-	path, err := c.Path(typed)
-	if err == nil {
-		_, err = c.DFS.RecoverLease(c.Ctx, path)
-	}
-	c.Report(typed, c.sayUnless(err, "recoverLease SUCCEEDED on %s", typed))
-	return nil
 }
