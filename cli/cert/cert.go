@@ -30,10 +30,12 @@ func initCommand(env *shell.Env, authorityDir *string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init --ca DIR",
 		Short: "Make the authority of a new cluster",
-		Long: `Make the certificate authority of a new cluster, which signs the certificates of all its users and nodes. Whoever can read DIR can join the cluster as anyone.
+		Long: `Make the certificate authority of a new cluster, which signs the certificates of
+all its users and nodes. Whoever can read DIR can join the cluster as anyone.
 
-Settings given with --set are kept in DIR/` + authority.SharedFile + `, and go into every folder that is issued.
-Without namenodes, the cluster is taken to be on this machine.`,
+Settings given with --set are kept in DIR/` + authority.SharedFile + `, and go into every
+folder that is issued. Without namenodes, the cluster is taken to be on this
+machine.`,
 		Example: "  dfsctl cert init --ca ca --set namenodes=nn1.example.com --set cluster=prod",
 	}
 	return env.Define(func(j *shell.Job, _ []string) error {
@@ -60,8 +62,9 @@ func issueCommand(env *shell.Env, authorityDir *string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "issue " + strings.Join(kinds, "|") + " NAME --ca DIR --out DIR",
 		Short: "Write a folder that a user or a node can run with",
-		Long: `Write a folder with a certificate, its key, and ` + authority.ClientFile + ` for a user or ` + authority.NodeFile + ` for a node.
-The folder can be copied to another host. Settings given with --set go into its file.`,
+		Long: `Write a folder with a certificate, its key, and ` + authority.ClientFile + ` for a user or
+` + authority.NodeFile + ` for a node. The folder can be copied to another host. Settings given
+with --set go into its file.`,
 		Example: `  dfsctl cert issue user ann --group dev --ca ca --out ann
   dfsctl cert issue user nagios --monitor --ca ca --out nagios
   dfsctl cert issue gateway gw1 --host gw1.example.com --ca ca --out gw1 --set listen=:14000

@@ -36,7 +36,7 @@ whole cluster, called its policy, are fetched from the cluster if it answers.`,
 	cmd.AddCommand(env.Define(setPolicy, &cobra.Command{
 		Use:     "set KEY=VALUE... | KEY VALUE",
 		Short:   "Change the policy of the running cluster",
-		Long:    "Change the policy of the running cluster, at once and for everyone. Several changes are made together, or not at all.\nTurning the trash off, with trash_period=0, asks first.",
+		Long:    "Change the policy of the running cluster, at once and for everyone. Several\nchanges are made together, or not at all. Turning the trash off, with\ntrash_period=0, asks first.",
 		Example: "  dfsctl config set trash_period=7d\n  dfsctl config set late_after=10s dead_after=1m",
 		Args:    cobra.MinimumNArgs(1),
 	}), env.Define(checkSettings, &cobra.Command{

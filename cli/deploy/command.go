@@ -22,12 +22,13 @@ func Command(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init DIR",
 		Short: "Write the credentials and settings of a cluster on real hosts",
-		Long: `Write into DIR the authority (ca), the administrator's folder (admin), and a folder for each node
-(hosts/HOST/ROLE), which goes to /etc/dfsctl/ROLE on its host. No host is contacted.
+		Long: `Write into DIR the authority (ca), the administrator's folder (admin), and a
+folder for each node (hosts/HOST/ROLE), which you then copy to /etc/dfsctl/ROLE
+on its host. No host is contacted, and nothing is ever overwritten. To add
+hosts, run the command again. To list the nodes, run it without any host.
 
-Nothing is ever overwritten. Run it again to add hosts, or without any to list the nodes.
-
-A hosts file has a line for each host, with its roles and then any settings of its own:
+A hosts file has a line for each host, with its roles and then any settings of
+its own:
   a.example.com  namenode,datanode  rack=/rack1 volumes=/disk1/dfs,/disk2/dfs
   10.0.0.12      datanode           rack=/rack2  # a comment
 

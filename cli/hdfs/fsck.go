@@ -22,7 +22,7 @@ func checkFiles(c *call) error {
 	var options filecheck.Options
 	return c.withNativeFlags(options.AddFlags, func(args []string) error {
 		if len(args) > 1 {
-			return shell.Usagef("accepts at most 1 arg(s), received %d; usage: dfsctl fsck [PATH]", len(args))
+			return shell.Usagef("too many arguments; usage: dfsctl fsck [PATH]")
 		}
 		return options.Run(&c.Job, args)
 	})

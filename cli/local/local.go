@@ -27,7 +27,7 @@ func Command(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "local",
 		Short: "Run a whole cluster on this machine",
-		Long:  "Run a whole cluster on this machine: real, separate processes on loopback, in the background.",
+		Long:  "Run a whole cluster on this machine. Each node is a process of its own, which\nlistens on loopback and runs in the background.",
 	}
 	o := &options{}
 	cmd.PersistentFlags().StringVar(&o.dir, "dir", "", "the cluster's `DIR` (default: ~/.local/state/dfsctl/local)")
@@ -43,8 +43,9 @@ func Command(env *shell.Env) *cobra.Command {
 		Use:     "remove NODE",
 		Aliases: []string{"rm", "drop"},
 		Short:   "Take a node out of the running cluster, and delete its folder",
-		Long: `Take a node out of the running cluster, stop it and delete its folder. A DataNode is decommissioned first,
-which is refused if the others cannot hold its blocks.`,
+		Long: `Take a node out of the running cluster, stop it and delete its folder. A
+DataNode is decommissioned first, which is refused if the others cannot hold its
+blocks.`,
 		Args: cobra.ExactArgs(1),
 	}), env.Define(o.change(stop), &cobra.Command{
 		Use:   "stop [NODE...]",

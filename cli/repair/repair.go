@@ -27,7 +27,7 @@ func Command(env *shell.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "repair",
 		Short: "Watch, pause or slow down the repair of blocks that lack copies",
-		Long:  "Repair runs by itself. To wait for it, or to learn what stands in its way, run `dfsctl fsck --repair`.",
+		Long:  "Repair runs by itself. To wait for it, or to learn what stands in its way, run\n`dfsctl fsck --repair`.",
 	}
 	cmd.AddCommand(env.Define(shell.Connected(show), &cobra.Command{
 		Use:   "status",

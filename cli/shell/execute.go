@@ -115,11 +115,7 @@ func run(ctx context.Context, root, cmd *cobra.Command, typed []string) error {
 	}
 	err := root.ExecuteContext(ctx)
 	if err != nil && !started {
-		if _, clash, found := strings.Cut(err.Error(), "none of the others can be; ["); found { // cobra's error has no type
-			names, _, _ := strings.Cut(clash, "]")
-			err = fmt.Errorf("--%s cannot be given together", strings.ReplaceAll(names, " ", " and --"))
-		}
-		return Usagef("%w; %s", err, next)
+		return Usagef("%s; %s", plainly(cmd, err), next)
 	}
 	return err
 }

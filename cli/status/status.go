@@ -56,8 +56,9 @@ func Command(env *shell.Env) *cobra.Command {
 		Short: "Say whether the cluster is healthy, and what to do if not",
 		Long: `Print a verdict, each problem with its next step, and the cluster's figures.
 
-The exit code follows the convention of monitoring plugins such as Nagios's: 0 OK, 1 WARN, 2 CRIT, 3 UNKNOWN. A cluster that has not
-answered after ` + statusTimeout.String() + `, or after --timeout, is UNKNOWN.`,
+The exit code is the one that monitoring systems such as Nagios expect: 0 for
+OK, 1 for WARN, 2 for CRIT and 3 for UNKNOWN. The verdict is UNKNOWN if the
+cluster has not answered after ` + statusTimeout.String() + `, or after --timeout.`,
 		Annotations: map[string]string{shell.Monitor: "yes"},
 	})
 }

@@ -37,7 +37,8 @@ its source's group, its group gets no more rights than others have. When an
 administrator copies between cluster paths, owners are kept unless
 --owners=false is given.
 
-SOURCE and TARGET must each say where they are. A bare path such as /data is refused. Write one of these:
+SOURCE and TARGET must each say where they are. A bare path such as /data is
+refused. Write one of these:
   ./DIR, ../DIR, file:///DIR   on this machine
   dfs:///DIR                   in the configured cluster
   dfs://NAME/DIR               in the cluster whose settings are in

@@ -25,7 +25,8 @@ func Command(env *shell.Env) *cobra.Command {
 		Long: `Watch and run the cluster from a terminal. ? lists the keys, and q quits.
 SCREEN is one of ` + strings.Join(names, ", ") + `.
 
-Only capital letters change anything. Each such key shows what it would do and the matching command line, and asks first.`,
+Only capital letters change anything. Each such key shows what it would do and
+the matching command line, and asks first.`,
 		Example:   "  dfsctl tui\n  dfsctl tui nodes --read-only --refresh 10s",
 		ValidArgs: names,
 		Args:      cobra.MaximumNArgs(1),
