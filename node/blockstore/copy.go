@@ -123,13 +123,13 @@ func (c *Copy) Commit() error {
 		if c.files == nil {
 			return s.pack(old, c.block, c.data, c.sums)
 		}
-		return c.install(old)
+		return c.install(old, wire.ReplicaFinished)
 	})
 }
 
 // install moves the copy's files home. Two renames are not atomic, so the meta file goes first,
 // under its copy's name: from then on a start completes the move.
-func (c *Copy) install(old entry) error {
+func (c *Copy) install(old entry, state wire.ReplicaState) error {
 	f, v := c.files, c.files.volume
 	if err := v.makeHome(f.id); err != nil {
 		return err
@@ -165,7 +165,11 @@ func (c *Copy) install(old entry) error {
 	if inPlace {
 		old = gone(old.ID)
 	}
-	return c.store.replace(old, f.entry(c.block.Stamp, wire.ReplicaFinished))
+	installed := f.entry(c.block.Stamp, state)
+	if installed.corrupt() {
+		v.storeState(installed)
+	}
+	return c.store.replace(old, installed)
 }
 
 // completeCopy gives a copy's meta file its proper name, once its data file is home.

@@ -40,6 +40,8 @@ type drain struct {
 	obstacle             string
 	// movedAt is when a pass last left less on the volume. Only Drain uses it.
 	movedAt time.Time
+	// unreadable are the corrupt replicas that could not be copied, whose bad sectors are then left in peace. Only Drain uses it.
+	unreadable map[entry]bool
 }
 
 type copiedBy struct {
@@ -49,7 +51,7 @@ type copiedBy struct {
 
 func newDrain() *drain {
 	start := copiedBy{at: time.Now()}
-	return &drain{older: start, newer: start, latest: start, movedAt: start.at}
+	return &drain{older: start, newer: start, latest: start, movedAt: start.at, unreadable: map[entry]bool{}}
 }
 
 func (d *drain) count(bytes int) {
@@ -241,21 +243,25 @@ func (s *Store) moveAllFrom(v *volume, d *drain, pace Pacer) error {
 		}
 		return nil
 	}, func(int64) { d.holdUp("") })
-	var writing, corrupt, unplaced int
+	var writing, unplaced int
+	var unreadable []wire.BlockID
 	for e := range s.index.all(0) {
 		if e.volume != v {
 			continue
 		}
 		switch to := s.targetFor(e); {
-		case e.corrupt():
-			corrupt++
-		case !e.movable():
+		case d.unreadable[e]:
+			unreadable = append(unreadable, e.ID)
+		case e.writing(), e.corrupt() && s.writerOf(e) != nil:
 			writing++
 		case to == nil:
 			unplaced++
 		default:
 			if err := m.move(e, to); err != nil {
 				return err
+			}
+			if e.corrupt() && s.index.get(e.ID) == e {
+				d.unreadable[e], unreadable = true, append(unreadable, e.ID)
 			}
 		}
 	}
@@ -264,9 +270,10 @@ func (s *Store) moveAllFrom(v *volume, d *drain, pace Pacer) error {
 		return err
 	case unplaced > 0:
 		return fmt.Errorf("the node's other volumes have no room for %s", english.Plural(unplaced, "replica", ""))
-	case corrupt > 0:
-		return fmt.Errorf("%s corrupt, and will stay until repair has made a sound copy; keep repair running and the node in service, "+
-			"and see `dfsctl fsck /` for files that have no other", english.Plural(corrupt, "replica is", "replicas are"))
+	case len(unreadable) > 0:
+		return fmt.Errorf("%s too damaged to be copied, and will stay until repair has made a sound copy; keep repair running and the node in service. "+
+			"`dfsctl fsck --block-id %v` names a file. If its block is lost, salvage it with `dfsctl fsck --move`, and remove it from the trash and any snapshots",
+			english.Plural(len(unreadable), "replica is", "replicas are"), unreadable[0])
 	case writing > 0:
 		return fmt.Errorf("%s being written; `dfsctl lease ls` names the writers", english.Plural(writing, "replica is", "replicas are"))
 	}

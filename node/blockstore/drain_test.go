@@ -167,7 +167,7 @@ func TestTheOldReplicaStaysUnlessTheNewOneIsSound(t *testing.T) {
 	}
 }
 
-func TestADrainWaitsForWritersAndKeepsCorruptReplicas(t *testing.T) {
+func TestADrainWaitsForWritersAndKeepsWhatItCannotRead(t *testing.T) {
 	bubble(t, 1, func(t *testing.T, r *rig) {
 		wantObstacle := func(text string) {
 			t.Helper()
@@ -178,14 +178,13 @@ func TestADrainWaitsForWritersAndKeepsCorruptReplicas(t *testing.T) {
 			}
 		}
 		w := r.begin(1, large)
-		r.store(2, small)
 		r.store(3, large)
-		r.rot(2, 5)
-		r.rot(3, 5)
+		path, _ := r.where(3)
+		must(t, disk.WriteFile(r.fake, path, bytesOf(3, large/2)))
 		must(t, errors.Join(r.add("/b"), r.StartDrain("/a")))
 		r.drainOnce(unpaced)
-		wantObstacle("2 replicas are corrupt")
-		must(t, r.tryCopy(blockOf(2, 1, small), bytesOf(2, small)))
+		wantObstacle("1 replica is too damaged to be copied")
+		wantObstacle("fsck --block-id blk_3`")
 		r.remove(3)
 		wantObstacle("1 replica is being written")
 		if !w.Draining() {
@@ -195,6 +194,47 @@ func TestADrainWaitsForWritersAndKeepsCorruptReplicas(t *testing.T) {
 		r.drainOnce(unpaced)
 		r.wantDrained("/a")
 		r.wantBytes(blockOf(1, 1, large+5))
+	})
+}
+
+func TestADrainMovesCorruptReplicasAsTheyAre(t *testing.T) {
+	bubble(t, 1, func(t *testing.T, r *rig) {
+		blocks := []wire.Block{r.store(1, small), r.store(2, large)}
+		for _, b := range blocks {
+			r.rot(b.ID, 5)
+		}
+		must(t, errors.Join(r.add("/b"), r.StartDrain("/a")))
+		r.drainOnce(unpaced) // which finds the damage
+
+		var mu sync.Mutex
+		var cuts []*disk.Fake
+		rng := rand.New(rand.NewPCG(1, 3))
+		r.fake.SetHook(func(op disk.Op, _ string) error {
+			mu.Lock()
+			defer mu.Unlock()
+			if op.Changes() {
+				cuts = append(cuts, r.fake.PowerCut(rng))
+			}
+			return nil
+		})
+		r.drainOnce(unpaced)
+		r.fake.SetHook(nil)
+		r.wantDrained("/a")
+		for _, remains := range append(cuts, r.fake.PowerCut(nil)) {
+			after := &rig{t: t, fake: remains, config: r.config}
+			after.config.FS = remains
+			after.open()
+			after.drainOnce(unpaced)
+			after.wantDrained("/a")
+			for _, b := range blocks {
+				after.wantState(b.ID, wire.ReplicaCorrupt)
+				after.wantVerdict(b, wire.ReplicaCorrupt)
+				after.rot(b.ID, 5) // that mends it only if every other byte and checksum has come along
+				after.wantVerdict(b, wire.ReplicaFinished)
+				after.wantBytes(b)
+			}
+			must(t, after.Close())
+		}
 	})
 }
 

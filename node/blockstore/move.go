@@ -18,7 +18,7 @@ type route struct{ from, to *volume }
 
 // mover moves replicas between volumes. The new replica is synced and read back before the index points to it, and
 // only then does the old one go. So a crash leaves one or both, and a start keeps a sound one.
-// A replica that has a writer, is corrupt, or has changed since it was offered stays where it is.
+// A replica that has a writer, or has changed since it was offered stays where it is.
 type mover struct {
 	store *Store
 	pace  Pacer
@@ -42,7 +42,7 @@ func (e entry) movable() bool { return e.State == wire.ReplicaFinished }
 // move takes e to another volume, by the next flush at the latest.
 func (m *mover) move(e entry, to *volume) error {
 	r := route{e.volume, to}
-	if e.Length > to.packLimit() {
+	if e.Length > to.packLimit() || e.corrupt() { // in a pack, a corrupt replica could not be told from a torn write
 		return m.along(r, func() ([]entry, error) { return m.store.moveFiles(e, to, m.pace) })
 	}
 	if m.batches[r] == nil {
@@ -124,10 +124,11 @@ func (s *Store) moveFiles(e entry, to *volume, pace Pacer) (moved []entry, err e
 	if err := c.createFiles(reserved); err != nil {
 		return nil, err
 	}
-	if err := c.files.fill(old.content, pace); err != nil {
+	written, err := c.files.fill(old.content, e.State, pace)
+	if err != nil {
 		return nil, s.judge(e, err)
 	}
-	if err := c.files.syncAndVerify(); err != nil {
+	if err := c.files.syncAndCompare(written); err != nil {
 		return nil, errReadBack(to, e.ID, err)
 	}
 	err = s.locked(e.ID, func(entry) error {
@@ -135,7 +136,7 @@ func (s *Store) moveFiles(e entry, to *volume, pace Pacer) (moved []entry, err e
 			return nil
 		}
 		moved = []entry{e}
-		return c.install(e)
+		return c.install(e, e.State)
 	})
 	return moved, err
 }
@@ -148,28 +149,40 @@ func (s *Store) judge(e entry, err error) error {
 	return err
 }
 
-// fill writes all of c, and verifies it on the way.
-func (f *files) fill(c content, pace Pacer) error {
+// readAsStored gives all of c to use, unverified. It returns a CRC of the bytes and their checksums together.
+func (c content) readAsStored(use func(offset int64, data []byte, sums wire.Checksums) error) (crc wire.CRC, err error) {
 	buffer := wire.NewBuffer(int(min(c.length, wire.MaxPacketBytes)))
 	defer buffer.Release()
-	for f.length < c.length {
-		window := buffer.B[:min(c.length-f.length, wire.MaxPacketBytes)]
-		if err := pace(len(window)); err != nil {
-			return err
+	for offset := int64(0); offset < c.length; offset += wire.MaxPacketBytes {
+		window := buffer.B[:min(c.length-offset, wire.MaxPacketBytes)]
+		sums, err := c.read(offset, window, nil)
+		if err == nil {
+			err = use(offset, window, sums)
 		}
-		sums, err := c.readVerified(f.length, window)
 		if err != nil {
-			return err
+			return 0, err
 		}
-		if err := f.write(window, sums); err != nil {
-			return err
-		}
+		crc = crc.Update(window).Update(sums)
 	}
-	return nil
+	return crc, nil
 }
 
-// syncAndVerify makes the files durable, and reads them from the disk itself.
-func (f *files) syncAndVerify() error {
+// fill writes all of c, and verifies it on the way unless it is known to be corrupt. Damaged chunks
+// keep the checksums that they fail, so that they never pass for sound.
+func (f *files) fill(c content, state wire.ReplicaState, pace Pacer) (wire.CRC, error) {
+	return c.readAsStored(func(offset int64, data []byte, sums wire.Checksums) error {
+		if err := sums.Verify(offset, data); err != nil && state != wire.ReplicaCorrupt {
+			return damagef("%v", err)
+		}
+		if err := pace(len(data)); err != nil {
+			return err
+		}
+		return f.write(data, sums)
+	})
+}
+
+// syncAndCompare makes the files durable, and checks that the disk itself has what fill wrote.
+func (f *files) syncAndCompare(written wire.CRC) error {
 	if err := f.sync(); err != nil {
 		return err
 	}
@@ -179,7 +192,10 @@ func (f *files) syncAndVerify() error {
 	if err != nil || !found || stored.extent != f.extent {
 		return damagef("the header of %s is damaged", f.metaPath)
 	}
-	_, err = f.content().verify(0, nil)
+	read, err := f.content().readAsStored(func(int64, []byte, wire.Checksums) error { return nil })
+	if err == nil && read != written {
+		return damagef("%s or its checksums differ", f.dataPath)
+	}
 	return err
 }
 

@@ -146,15 +146,18 @@ func (s *Store) recordDamage(e entry, err error) error {
 	return wire.Corrupt.Errorf("the replica of %v in %s is corrupt: %s", e.ID, v.dir, found.text)
 }
 
-// mark records that a replica is corrupt, or sound again. If the disk cannot take the note, the
-// scanner finds the same again after a restart.
+// mark records that a replica is corrupt, or sound again.
 func (s *Store) mark(id wire.BlockID, state wire.ReplicaState) {
 	e := s.index.get(id)
 	if !e.exists() || s.publish(e.in(state)) != nil {
 		return
 	}
 	e.State = state
-	v := e.volume
+	e.volume.storeState(e)
+}
+
+// storeState only warns if the disk cannot take the note, because the scanner finds the same again after a restart.
+func (v *volume) storeState(e entry) {
 	var err error
 	if e.packed() {
 		err = v.packs.note(e.State, e)

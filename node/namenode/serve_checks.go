@@ -69,6 +69,10 @@ func (c *treeCheck) visit(ns *namespace.Namespace, located *replicas.Map, file *
 			c.reply.Links++
 		}
 	}
+	wanted := c.asked.Block
+	if owner, _, isFragment := ns.FragmentOf(wanted); isFragment { // DataNodes know a fragment only by its own ID
+		wanted = owner
+	}
 	var blocks []wire.CheckedBlock
 	whole = true
 	for offset, id := range file.Blocks() {
@@ -88,7 +92,7 @@ func (c *treeCheck) visit(ns *namespace.Namespace, located *replicas.Map, file *
 		} else {
 			c.reply.Copies += int64(copies)
 		}
-		if id == c.asked.Block || c.asked.Block == 0 && (c.asked.All || fault != "") {
+		if id == wanted || wanted == 0 && (c.asked.All || fault != "") {
 			checked := c.service.inspect(ns, located, block)
 			checked.Offset = offset
 			blocks = append(blocks, checked)

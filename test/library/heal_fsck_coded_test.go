@@ -8,6 +8,7 @@ import (
 	"dfsctl/fsck"
 	"dfsctl/test/cluster"
 	"dfsctl/wire"
+	"dfsctl/wire/client"
 )
 
 // codedForFsck stores /f as one block of code 2+1, whose fragments are too large for a pack, and pauses repair.
@@ -114,4 +115,14 @@ func TestSetAsideFragmentsAreListedAndSalvagedAsTheirBlock(t *testing.T) {
 		t.Fatalf("purged %d blocks", purged)
 	}
 	c.Await("the fragments to be gone", func() bool { return len(u.setAside()) == 0 })
+}
+
+func TestFsckFindsAFileByTheIDOfAFragment(t *testing.T) {
+	code := wire.ErasureCode{Data: 2, Parity: 1}
+	f := startCoded(t, code, 100_000)
+	f.convert(code)
+	reply, err := client.Query(f.ctx, f.Client.Client, wire.CheckTree, &wire.CheckTreeRequest{Path: "/", Block: f.coded.Coding.Fragment(1).ID})
+	if check(t, err); len(reply.Listed) != 1 || reply.Listed[0].Path != codedPath {
+		t.Errorf("it lists %+v", reply.Listed)
+	}
 }
