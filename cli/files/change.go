@@ -16,7 +16,9 @@ func mvCommand(env *shell.Env) *cobra.Command {
 		Use:   "mv SOURCE... DEST",
 		Short: "Move or rename files and directories",
 		Long: `Rename SOURCE to DEST or, if DEST is a directory, move each SOURCE into it. Each
-move is atomic, however large the file or directory is.`,
+move is atomic, however large the file or directory is.
+
+You are asked first if the storage rule of DEST would make files less safe.`,
 		Example: "  dfsctl mv /staging/day7 /data/\n  dfsctl mv -f /etc/app.conf.new /etc/app.conf",
 		Args:    batch.Needs("SOURCE", "DEST"),
 	})

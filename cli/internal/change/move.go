@@ -9,7 +9,13 @@ import (
 	"dfsctl/wire/client"
 )
 
-// Move renames each of paths to dest, or moves it into dest if that is a directory.
+// move is one rename.
+type move struct {
+	source batch.Item
+	to     batch.Place
+}
+
+// Move renames each of paths to dest, or moves it into dest if that is a directory. It asks first if that makes files less safe.
 func Move(j *batch.Job, paths []string, dest string, o client.RenameOptions) error {
 	if err := (Targets{Args: paths, Verb: "move", Unlinks: true}).Check(j); err != nil {
 		return err
@@ -25,16 +31,25 @@ func Move(j *batch.Job, paths []string, dest string, o client.RenameOptions) err
 	if !j.ArgumentOK(dest, err) || !j.OK(j.Home(), j.MakeHome(a)) {
 		return nil
 	}
-	var q batch.Queue
+	var moves []move
 	for _, source := range sources {
 		to, err := d.PathFor(source.Path, false)
 		if err == nil && o.Overwrite && source.IsLink() && source.Path != to && leadsOnto(j, source.Path, to) {
 			err = errOntoTarget
 		}
-		if j.OK(source.Shown, err) && !j.Stopped() {
-			q.StartOn(source.Path, func() func() {
-				err := j.DFS.Rename(j.Ctx, source.Path, to, o)
-				return func() { renamed(j, source, a.Spell(to), err) }
+		if j.OK(source.Shown, err) {
+			moves = append(moves, move{source, a.Spell(to)})
+		}
+	}
+	if err := confirmWeakening(j, moves); err != nil {
+		return err
+	}
+	var q batch.Queue
+	for _, m := range moves {
+		if !j.Stopped() {
+			q.StartOn(m.source.Path, func() func() {
+				err := j.DFS.Rename(j.Ctx, m.source.Path, m.to.Path, o)
+				return func() { renamed(j, m.source, m.to, err) }
 			})
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"dfsctl/cli/internal/batch"
+	"dfsctl/cli/internal/change"
 	"dfsctl/tui/text"
 	"dfsctl/wire"
 )
@@ -21,24 +22,28 @@ func (c Change) weigh(j *batch.Job, dir batch.Item, rules wire.StorageReply) (Ch
 	if err != nil {
 		return c, nil, err
 	}
+	least, err := change.LeastReplication(j, rules.Dir, after.Replication)
+	if err != nil {
+		return c, nil, err
+	}
 	cluster, err := j.DFS.Status(j.Ctx)
 	if setsCode {
 		// Files with more copies that are moved in later keep them, since nobody was asked about those.
 		c.Set.MaxCopies = max(after.Code.Parity+1, files.MostCopies, after.Replication)
 		after.MaxCopies = c.Set.MaxCopies
 	}
-	costs := []string{loss(dir.Shown, before, after, files, rules.Replication), growth(dir.Shown, before, after, files, cluster.Space.Available)}
+	costs := []string{loss(dir.Shown, before, after, files, rules.Replication, least), growth(dir.Shown, before, after, files, cluster.Space.Available)}
 	return c, slices.DeleteFunc(costs, func(cost string) bool { return cost == "" }), err
 }
 
-// loss words how the files in dir would be less safe, or is "". usual is the cluster's replication.
-func loss(dir string, before, after wire.Storage, files wire.StorageSurvey, usual int) string {
+// loss words how the files in dir would be less safe, or is "". usual is the cluster's replication, and least the lowest in the tree.
+func loss(dir string, before, after wire.Storage, files wire.StorageSurvey, usual, least int) string {
 	failures := func(n int) string { return text.Count(n, "failure") }
 	replaced := func(s wire.Storage) int {
 		return min(max(files.MostCopies, after.Replication), cmp.Or(s.MaxCopies, wire.MaxReplication))
 	}
 	// A block with fewer copies than new files get keeps its fragments.
-	asCopies := max(files.FewestCopies, after.Replication) - 1
+	asCopies := max(files.FewestCopies, least) - 1
 	survives := cmp.Or(after.Code.Parity, asCopies)
 	converts, enough := after.Code != before.Code && files.CodedBlocks > 0, min(files.MostParity, usual-1)
 	switch {
