@@ -3,12 +3,15 @@ package wire
 import (
 	"math/bits"
 	"sync"
+	"sync/atomic"
 )
 
 // Buffer is pooled memory for a payload.
 type Buffer struct {
 	B     []byte
 	whole []byte
+	// sharers counts its holders but for the first.
+	sharers atomic.Int32
 }
 
 const smallestBufferBits = 9
@@ -27,6 +30,16 @@ func NewBuffer(size int) *Buffer {
 	return b
 }
 
+// BufferOf returns a copy of data, or nil if that is nil.
+func BufferOf(data []byte) *Buffer {
+	if data == nil {
+		return nil
+	}
+	b := NewBuffer(len(data))
+	copy(b.B, data)
+	return b
+}
+
 // Bytes returns the content. A nil buffer has none.
 func (b *Buffer) Bytes() []byte {
 	if b == nil {
@@ -35,9 +48,16 @@ func (b *Buffer) Bytes() []byte {
 	return b.B
 }
 
-// Release returns the memory to the pool. Nothing may use it afterwards. Releasing nil does nothing.
+// Share returns b for one more holder, who releases it too. Nobody may change it from then on.
+func (b *Buffer) Share() *Buffer {
+	b.sharers.Add(1)
+	return b
+}
+
+// Release ends a holder's use. The last one's returns the memory to the pool. Releasing nil does nothing.
 func (b *Buffer) Release() {
-	if b != nil {
+	if b != nil && b.sharers.Add(-1) < 0 {
+		b.sharers.Store(0)
 		spoil(b.whole)
 		b.B = nil
 		buffers[bits.Len(uint(len(b.whole)-1))].Put(b)

@@ -108,8 +108,7 @@ func (n *node) openDirect(ctx context.Context, call *rpc.Call, request *wire.Blo
 	if err != nil || file == nil {
 		return reply, err
 	}
-	call.ReplyPayload = wire.NewBuffer(len(sums))
-	copy(call.ReplyPayload.B, sums)
+	call.ReplyPayload = wire.BufferOf(sums)
 	n.count(stopwatch, wire.Source{User: grant.User, Host: call.HostText, Block: request.Block.ID}, wire.Work{})
 	if call.Build.Level < wire.Level2 { // it will report no reads
 		n.countDirect(grant.User, call, wire.DirectRead{Block: request.Block.ID, Bytes: request.Block.Length})

@@ -122,8 +122,7 @@ func (n *node) cut(ctx context.Context, from *sources, encoder *erasure.Encoder,
 // inPieces passes on data, which lies at offset in a replica. use releases each piece.
 func inPieces(offset int64, data []byte, use func(piece) error) error {
 	for part := range slices.Chunk(data, copyPiece) {
-		p := piece{offset, wire.NewBuffer(len(part)), wire.Checksums(nil).Append(offset, part)}
-		copy(p.data.B, part)
+		p := piece{offset, wire.BufferOf(part), wire.Checksums(nil).Append(offset, part)}
 		if err := use(p); err != nil {
 			return err
 		}

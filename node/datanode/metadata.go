@@ -53,8 +53,7 @@ func (n *node) serveMetadataCopy(server *rpc.Server) {
 
 func replyWith(call *rpc.Call, payload []byte) {
 	if len(payload) > 0 {
-		call.ReplyPayload = wire.NewBuffer(len(payload))
-		copy(call.ReplyPayload.Bytes(), payload)
+		call.ReplyPayload = wire.BufferOf(payload)
 	}
 }
 

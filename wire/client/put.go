@@ -55,7 +55,7 @@ func (c *Client) Put(ctx context.Context, path string, source io.Reader, options
 	if err != nil {
 		return 0, err
 	}
-	head := packetBuffer{buffer: wire.NewBuffer(shortPacket)}
+	head := packetBuffer{buffer: wire.NewBuffer(headSize(options.SizeHint))}
 	defer head.discard()
 	for err == nil && !head.full() {
 		if ctx.Err() != nil {
@@ -64,7 +64,7 @@ func (c *Client) Put(ctx context.Context, path string, source io.Reader, options
 		var n int
 		n, err = source.Read(head.space())
 		if head.filled += n; head.full() && max(int64(head.filled), options.SizeHint) <= wire.MaxPackedBlock {
-			head.grow(2 * head.filled)
+			head.grow(wire.MaxPackedBlock + 1)
 		}
 	}
 	size, ended := int64(head.filled), err == io.EOF //nolint:errorlint // only io.EOF itself is a clean end
@@ -72,7 +72,9 @@ func (c *Client) Put(ctx context.Context, path string, source io.Reader, options
 	case err != nil && !ended:
 	case ended && c.packs(ctx, size):
 		request.Digests = options.Object.digests()
-		err = c.putSmall(ctx, request, options.Prefer, head.bytes())
+		data := head.take()
+		defer data.Release()
+		err = c.putSmall(ctx, request, options.Prefer, data)
 	default:
 		size, err = c.upload(ctx, request, &options, &head, source, ended)
 	}
@@ -80,6 +82,14 @@ func (c *Client) Put(ctx context.Context, path string, source io.Reader, options
 		return 0, at(path, err)
 	}
 	return size, nil
+}
+
+// headSize is how much Put first reads, to see whether the file is small. It is a byte more than is expected, to meet the end.
+func headSize(expected int64) int {
+	if expected < shortPacket || expected > wire.MaxPackedBlock {
+		return shortPacket
+	}
+	return int(expected) + 1
 }
 
 // packs reports whether a block of that size needs no pipeline. If the level cannot be had, the pipeline meets the same trouble.
@@ -97,7 +107,7 @@ func (c *Client) packs(ctx context.Context, size int64) (packs bool) {
 func (s *session) packLimit() int64 { return wire.Level(s.level.Load()).PackLimit() }
 
 // putSmall makes a file in one log entry.
-func (c *Client) putSmall(ctx context.Context, request *wire.CreateRequest, prefer []wire.NodeName, data []byte) error {
+func (c *Client) putSmall(ctx context.Context, request *wire.CreateRequest, prefer []wire.NodeName, data *wire.Buffer) error {
 	asked := request.Replication
 	return c.inSession(ctx, func(s *session) error {
 		create := func(block *wire.StoredBlock) error {
@@ -105,7 +115,7 @@ func (c *Client) putSmall(ctx context.Context, request *wire.CreateRequest, pref
 			_, err := change(ctx, s, wire.Create, request, visible)
 			return err
 		}
-		if len(data) == 0 {
+		if len(data.B) == 0 {
 			return create(nil)
 		}
 		hint := placementHint{request.Path, cmp.Or(asked, s.policy.Load().Replication), asked == 0, prefer}

@@ -46,8 +46,7 @@ func (w *Writer) beginSync() error {
 	switch l := w.lease; {
 	case w.isSmall():
 		// The writer goes on as if it had been opened to append to this block.
-		return l.session.storeSmall(l.ctx, w.pending.bytes(), l.hint, func(stored *wire.StoredBlock) error {
-			w.pending.discard()
+		return w.storeSmall(func(stored *wire.StoredBlock) error {
 			l.file.Last = &stored.Block
 			return l.commit(stored, thenSync)
 		})

@@ -172,7 +172,7 @@ func (l *lease) storeSmallPiece(ctx context.Context, content *io.SectionReader, 
 		return err
 	}
 	piece.from = append(piece.from, slot.from)
-	return l.session.storeInSlot(ctx, slot, data.B, l.hint, func(block *wire.StoredBlock) error {
+	return l.session.storeInSlot(ctx, slot, data, l.hint, func(block *wire.StoredBlock) error {
 		piece.blocks = append(piece.blocks, *block)
 		return nil
 	})

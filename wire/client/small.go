@@ -137,19 +137,22 @@ func (s *session) fetchBatch(size int, hint placementHint) (batch, error) {
 	return batch{next: slot{reply, blocks.First, from}, left: blocks.Count, dir: path.Dir(hint.path), expires: time.Now().Add(batchLife)}, nil
 }
 
-// storeSmall syncs data, a whole block, on enough DataNodes, and then calls commit.
-func (s *session) storeSmall(ctx context.Context, data []byte, hint placementHint, commit func(*wire.StoredBlock) error) error {
-	slot, err := s.takeSlot(ctx, hint)
+// storeSmall makes a whole block of the pending bytes.
+func (w *Writer) storeSmall(commit func(*wire.StoredBlock) error) error {
+	l, data := w.lease, w.pending.take()
+	defer data.Release()
+	slot, err := l.session.takeSlot(l.ctx, l.hint)
 	if err != nil {
 		return err
 	}
 	defer slot.from.settle(1)
-	return s.storeInSlot(ctx, slot, data, hint, commit)
+	return l.session.storeInSlot(l.ctx, slot, data, l.hint, commit)
 }
 
-func (s *session) storeInSlot(ctx context.Context, slot slot, data []byte, hint placementHint, commit func(*wire.StoredBlock) error) (err error) {
-	stored := &wire.StoredBlock{Block: wire.Block{ID: slot.id, Stamp: wire.FirstStamp, Length: int64(len(data))}}
-	checksums := make(wire.Checksums, 0, wire.ChunksIn(0, stored.Length)*wire.ChecksumSize).Append(0, data)
+// storeInSlot syncs data, a whole block, on enough DataNodes, and then calls commit.
+func (s *session) storeInSlot(ctx context.Context, slot slot, data *wire.Buffer, hint placementHint, commit func(*wire.StoredBlock) error) (err error) {
+	stored := &wire.StoredBlock{Block: wire.Block{ID: slot.id, Stamp: wire.FirstStamp, Length: int64(len(data.B))}}
+	checksums := make(wire.Checksums, 0, wire.ChunksIn(0, stored.Length)*wire.ChecksumSize).Append(0, data.B)
 	retry := s.client.newRetrier()
 	for {
 		request := &wire.PutReplicaRequest{Block: slot.id, Token: slot.Token, Checksums: checksums, Copies: len(stored.Nodes) + len(slot.Targets)}
@@ -170,7 +173,7 @@ func (s *session) storeInSlot(ctx context.Context, slot slot, data []byte, hint 
 }
 
 // putReplicas returns the targets that have stored the block. Once it has the needed ones, it leaves behind those that lag.
-func putReplicas(ctx context.Context, retry *retrier, to *wire.AllocateReply, needed int, request *wire.PutReplicaRequest, data []byte) []wire.NodeName {
+func putReplicas(ctx context.Context, retry *retrier, to *wire.AllocateReply, needed int, request *wire.PutReplicaRequest, data *wire.Buffer) []wire.NodeName {
 	patient, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	attempt, cancel := retry.attempt(patient)
@@ -179,10 +182,7 @@ func putReplicas(ctx context.Context, retry *retrier, to *wire.AllocateReply, ne
 	defer stragglers.stop()
 	var capped atomic.Bool
 	stored := retry.askAll(ctx, attempt, to.Targets, func(node wire.Node, conn *rpc.Conn) error {
-		put := func(ctx context.Context) error {
-			_, _, err := rpc.Exchange(ctx, conn, wire.PutReplica, request, data)
-			return err
-		}
+		put := func(ctx context.Context) error { return rpc.Deliver(ctx, conn, wire.PutReplica, request, data) }
 		err := put(attempt)
 		if wire.KindOf(err) == wire.Capped {
 			capped.Store(true)

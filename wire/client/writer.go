@@ -47,6 +47,9 @@ func (b *packetBuffer) grow(size int) {
 	b.buffer = larger
 }
 
+// take empties b, and returns what it held.
+func (b *packetBuffer) take() *wire.Buffer { return b.cut(int64(b.filled)) }
+
 // cut takes up to limit bytes from the front.
 func (b *packetBuffer) cut(limit int64) *wire.Buffer {
 	front, n := *b, int(min(int64(b.filled), limit))
@@ -179,9 +182,7 @@ func (w *Writer) finish() error {
 	l := w.lease
 	switch {
 	case w.isSmall():
-		return l.session.storeSmall(l.ctx, w.pending.bytes(), l.hint, func(block *wire.StoredBlock) error {
-			return l.commit(block, thenClose)
-		})
+		return w.storeSmall(func(block *wire.StoredBlock) error { return l.commit(block, thenClose) })
 	case w.block != nil || w.pending.filled > 0:
 		w.sizeHint = w.sent + int64(w.pending.filled)
 		if err := w.send(thenClose); err != nil {

@@ -116,7 +116,8 @@ func (c *Conn) receive(credentials *wire.Credentials) error {
 	}
 }
 
-func (c *Conn) call(ctx context.Context, op string, request any, payload []byte, reply any) (*wire.Buffer, error) {
+// call takes over payload, which may still wait to be sent when it returns.
+func (c *Conn) call(ctx context.Context, op string, request any, payload *wire.Buffer, reply any) (*wire.Buffer, error) {
 	answered := make(chan answer, 1)
 	c.mu.Lock()
 	c.lastID++
@@ -161,17 +162,13 @@ func timeLeft(ctx context.Context) time.Duration {
 	return 0
 }
 
-func (c *Conn) send(ctx context.Context, id uint64, op string, request any, payload []byte) error {
-	f := frame{header: wire.NewEncoder()}
+func (c *Conn) send(ctx context.Context, id uint64, op string, request any, payload *wire.Buffer) error {
+	f := frame{header: wire.NewEncoder(), payload: payload}
 	if err := encodeRequest(f.header, id, op, timeLeft(ctx), request); err != nil {
 		return err
 	}
-	if err := checkFrameSize(len(f.header.Bytes()), len(payload)); err != nil {
+	if err := checkFrameSize(len(f.header.Bytes()), len(payload.Bytes())); err != nil {
 		return err
-	}
-	if len(payload) > 0 {
-		f.payload = wire.NewBuffer(len(payload))
-		copy(f.payload.B, payload)
 	}
 	if ctx.Err() == nil && c.alive.Err() == nil {
 		select {

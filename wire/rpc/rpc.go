@@ -19,6 +19,17 @@ func Invoke[Request, Reply any](ctx context.Context, conn *Conn, op wire.Op[Requ
 
 // Exchange is Invoke with payloads. It copies the one given; the caller releases the one returned.
 func Exchange[Request, Reply any](ctx context.Context, conn *Conn, op wire.Op[Request, Reply], request *Request, payload []byte) (Reply, *wire.Buffer, error) {
+	return exchange(ctx, conn, op, request, wire.BufferOf(payload))
+}
+
+// Deliver is Invoke with a payload that it shares, so that the same bytes go to several servers without a copy for each.
+func Deliver[Request any](ctx context.Context, conn *Conn, op wire.Op[Request, wire.Empty], request *Request, payload *wire.Buffer) error {
+	_, received, err := exchange(ctx, conn, op, request, payload.Share())
+	received.Release()
+	return err
+}
+
+func exchange[Request, Reply any](ctx context.Context, conn *Conn, op wire.Op[Request, Reply], request *Request, payload *wire.Buffer) (Reply, *wire.Buffer, error) {
 	var reply Reply
 	// Release 0.1 would ignore a field that it does not know. A later server checks the cluster's level itself.
 	if err := op.CheckLevel(conn.link.peerBuild.Level, request); err != nil {

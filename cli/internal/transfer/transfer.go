@@ -16,6 +16,7 @@ import (
 	"dfsctl/cli/internal/progress"
 	"dfsctl/wire"
 	"dfsctl/wire/descriptors"
+	"dfsctl/wire/workers"
 )
 
 // Entry is a file, stream, symbolic link or directory of a Source.
@@ -151,7 +152,7 @@ const (
 type run struct {
 	*Copier
 	stop                        context.CancelFunc
-	workers                     pool
+	workers                     *workers.Pool
 	halted                      atomic.Bool
 	moving, unfinished, walkers *semaphore.Weighted
 
@@ -169,7 +170,7 @@ func (c *Copier) newRun(ctx context.Context) (context.Context, *run) {
 	ctx, stop := context.WithCancel(ctx)
 	r := &run{
 		Copier:     c,
-		workers:    make(pool),
+		workers:    workers.New(ctx),
 		stop:       stop,
 		moving:     semaphore.NewWeighted(slots),
 		unfinished: semaphore.NewWeighted(int64(min(maxUnfinished, descriptors.Share(4)))),
@@ -181,15 +182,10 @@ func (c *Copier) newRun(ctx context.Context) (context.Context, *run) {
 	return ctx, r
 }
 
-func (r *run) end() {
-	r.stop()
-	close(r.workers)
-}
-
 // RunFiles copies files whose directories exist. The caller announces them to the Meter.
 func (c *Copier) RunFiles(ctx context.Context, files iter.Seq[Task]) {
 	ctx, r := c.newRun(ctx)
-	defer r.end()
+	defer r.stop()
 	var all sync.WaitGroup
 	for file := range files {
 		if r.startFile(ctx, file, &all); ctx.Err() != nil {
@@ -202,7 +198,7 @@ func (c *Copier) RunFiles(ctx context.Context, files iter.Seq[Task]) {
 // Run carries out tasks and returns when all are over.
 func (c *Copier) Run(ctx context.Context, tasks []Task) Totals {
 	ctx, r := c.newRun(ctx)
-	defer r.end()
+	defer r.stop()
 	if c.Meter.Visible() {
 		go func() {
 			for _, task := range tasks {
@@ -294,7 +290,9 @@ func (r *run) startFile(ctx context.Context, file Task, group *sync.WaitGroup) {
 	if r.moving.Acquire(ctx, weight) != nil {
 		return
 	}
-	r.workers.start(group, func() {
+	group.Add(1)
+	r.workers.Go(func() {
+		defer group.Done()
 		defer r.unfinished.Release(1)
 		defer r.Meter.FileDone()
 		content := &meteredReader{meter: r.Meter}
