@@ -1,9 +1,10 @@
 package wire
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"dfsctl/wire/pattern"
 )
 
 var aclKindNames = []string{"user", "group", "mask", "other"}
@@ -43,11 +44,11 @@ func ParseACL(text string) (ACL, error) { return parseACL(text, true) }
 // ParseACLNames is ParseACL for the entries to remove, which need no permissions, such as "d:g:dev,user:ann".
 func ParseACLNames(text string) (ACL, error) { return parseACL(text, false) }
 
-var aclComment = regexp.MustCompile(`(^|\s)#.*`)
+var aclComment = pattern.Lazy(`(^|\s)#.*`)
 
 func parseACL(text string, withAccess bool) (acl ACL, err error) {
 	for line := range strings.Lines(text) {
-		for word := range strings.SplitSeq(aclComment.ReplaceAllString(line, ""), ",") {
+		for word := range strings.SplitSeq(aclComment().ReplaceAllString(line, ""), ",") {
 			if word = strings.TrimSpace(word); word == "" {
 				continue
 			}

@@ -3,15 +3,16 @@ package wire
 import (
 	"crypto/x509"
 	"net"
-	"regexp"
 	"slices"
 	"strings"
+
+	"dfsctl/wire/pattern"
 )
 
 // loopbackHosts are in every gateway's certificate.
 var loopbackHosts = []string{"localhost", "127.0.0.1", "::1"}
 
-var hostName = regexp.MustCompile(`^[a-z0-9_][a-z0-9_-]*(\.[a-z0-9_-]+)*$`)
+var hostName = pattern.Lazy(`^[a-z0-9_][a-z0-9_-]*(\.[a-z0-9_-]+)*$`)
 
 // addHosts names the hosts at which HTTPS clients reach a gateway.
 func addHosts(template *x509.Certificate, who Identity) error {
@@ -29,7 +30,7 @@ func addHosts(template *x509.Certificate, who Identity) error {
 				template.IPAddresses = append(template.IPAddresses, address)
 			}
 		case slices.Contains(template.DNSNames, host): // as the gateway's own role is
-		case !hostName.MatchString(host):
+		case !hostName().MatchString(host):
 			return Invalid.Errorf("%.100q is not a host's name or address", host)
 		case Role(host).IsNode():
 			return Invalid.Errorf("a certificate for the host %q could pose as a %[1]s; give its full name or its address", host)

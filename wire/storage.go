@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"math/bits"
-	"regexp"
 	"strings"
 	"time"
+
+	"dfsctl/wire/pattern"
 )
 
 // Tier names a class of DataNodes, such as ssd, disk or archive.
@@ -18,7 +19,7 @@ const DefaultTier Tier = "disk"
 // OrDefault reads the tier of a node or a rule that may name none.
 func (t Tier) OrDefault() Tier { return cmp.Or(t, DefaultTier) }
 
-var tierName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,31}$`)
+var tierName = pattern.Lazy(`^[a-z0-9][a-z0-9_-]{0,31}$`)
 
 // ParseTier reads a tier's name in any letter case.
 func ParseTier(text string) (Tier, error) {
@@ -28,7 +29,7 @@ func ParseTier(text string) (Tier, error) {
 
 // Check returns an Invalid error unless t can name a tier.
 func (t Tier) Check() error {
-	if !tierName.MatchString(string(t)) {
+	if !tierName().MatchString(string(t)) {
 		return Invalid.Errorf("a tier is a word of up to 32 lower-case letters, digits, dashes and underscores, such as ssd, not %.40q", t)
 	}
 	if t == "none" || t == "default" { // which would be taken for a tier that no node has

@@ -26,9 +26,6 @@ import (
 	"dfsctl/wire"
 )
 
-// storageLock is the file that a node locks in each of its directories.
-const storageLock = "in_use.lock"
-
 const (
 	// stopTimeout allows for an active NameNode's handing over.
 	stopTimeout    = 5 * time.Second
@@ -145,7 +142,7 @@ func (p *process) run(ctx context.Context, serve func(context.Context, *process)
 // preferLockError prefers the deeper cause of err: a node that is started twice also finds its ports taken.
 func (p *process) preferLockError(err error) error {
 	for _, dir := range p.Storage(p.Conf) {
-		name := filepath.Join(dir, storageLock)
+		name := filepath.Join(dir, disk.LockFile)
 		if _, err := os.Stat(name); err != nil {
 			continue
 		}

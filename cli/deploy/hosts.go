@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"dfsctl/cli/internal/settings"
 	"dfsctl/wire"
+	"dfsctl/wire/pattern"
 )
 
 // role is a kind of node.
@@ -60,15 +60,15 @@ type request struct {
 
 // These match the spaces that people type inside a word: around a comma or equals sign, and before a size's unit.
 var (
-	gapInList = regexp.MustCompile(`\s*([,=])\s*`)
-	gapInSize = regexp.MustCompile(`(?i)(=["']?[0-9.]+)\s+((?:[kmgtp]i?b?|b)\b)`)
+	gapInList = pattern.Lazy(`\s*([,=])\s*`)
+	gapInSize = pattern.Lazy(`(?i)(=["']?[0-9.]+)\s+((?:[kmgtp]i?b?|b)\b)`)
 )
 
 // parseHosts reads lines of the form HOST ROLE[,ROLE...] [KEY=VALUE...].
 func parseHosts(file, content string) (requests []request, err error) {
 	for i, line := range strings.Split(content, "\n") {
 		line, _, _ = strings.Cut(line, "#")
-		words := strings.Fields(gapInSize.ReplaceAllString(gapInList.ReplaceAllString(line, "$1"), "$1$2"))
+		words := strings.Fields(gapInSize().ReplaceAllString(gapInList().ReplaceAllString(line, "$1"), "$1$2"))
 		if len(words) == 0 {
 			continue
 		}
@@ -174,7 +174,7 @@ func parseAssignments(assignments []string) ([]settings.Key, error) {
 }
 
 // hostName ends in a label that is not a number, so that a mistyped IP address is not taken for a name.
-var hostName = regexp.MustCompile(`^([a-z0-9_][a-z0-9_-]{0,62}\.)*([0-9][0-9_-]*)?[a-z][a-z0-9_-]*$`)
+var hostName = pattern.Lazy(`^([a-z0-9_][a-z0-9_-]{0,62}\.)*([0-9][0-9_-]*)?[a-z][a-z0-9_-]*$`)
 
 const longestHostName = 253
 
@@ -196,7 +196,7 @@ func parseHost(typed string) (host, port string, err error) {
 		return "", "", errors.New("a host is empty; is a variable unset?")
 	}
 	host = strings.TrimSuffix(strings.ToLower(host), ".")
-	if len(host) > longestHostName || !hostName.MatchString(host) {
+	if len(host) > longestHostName || !hostName().MatchString(host) {
 		return "", "", fmt.Errorf("%q is not a host's name or IP address", typed)
 	}
 	return host, port, nil

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +19,7 @@ import (
 	"dfsctl/tui/text"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
+	"dfsctl/wire/pattern"
 	"dfsctl/wire/rpc"
 )
 
@@ -85,10 +85,10 @@ type doctor struct {
 }
 
 // ownCommand matches the suggested commands that this user runs on this cluster. Those for a node or the authority need other settings.
-var ownCommand = regexp.MustCompile("`dfsctl (config|status|node|safemode|ha|fsck)\\b[^`]*")
+var ownCommand = pattern.Lazy("`dfsctl (config|status|node|safemode|ha|fsck)\\b[^`]*")
 
 func withConfig(next, flag string) string {
-	return ownCommand.ReplaceAllStringFunc(next, func(command string) string { return command + flag })
+	return ownCommand().ReplaceAllStringFunc(next, func(command string) string { return command + flag })
 }
 
 // report prints a result, and reports whether it is no failure.

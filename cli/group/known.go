@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 	"dfsctl/tui/text"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
+	"dfsctl/wire/pattern"
 )
 
 // A mistyped name must not pass for success: whoever was meant would stay in the group, or out of it.
@@ -76,7 +76,7 @@ func checkAddition(j *shell.Job, g *people.Groups, group string, known bool, use
 }
 
 // seriesMark ends names such as team2 and team-b, which are meant to be alike.
-var seriesMark = regexp.MustCompile(`[-_.]?[0-9]+$|[-_.].$`)
+var seriesMark = pattern.Lazy(`[-_.]?[0-9]+$|[-_.].$`)
 
 // probablyMeant returns the group of which a new name is a slip of the fingers, or "". Making a group is ordinary work,
 // so it takes only another letter case, a swap of letters, or one wrong letter, and two in a long name.
@@ -84,7 +84,7 @@ func probablyMeant(typed string, groups []string) string {
 	letters := func(name string) []rune { return slices.Sorted(slices.Values([]rune(name))) }
 	for _, group := range groups {
 		a, b := strings.ToLower(typed), strings.ToLower(group)
-		if a != b && seriesMark.ReplaceAllString(a, "") == seriesMark.ReplaceAllString(b, "") {
+		if a != b && seriesMark().ReplaceAllString(a, "") == seriesMark().ReplaceAllString(b, "") {
 			continue
 		}
 		if distance := levenshtein.ComputeDistance(a, b); distance <= 1 || distance == 2 && (len(a) >= 8 || slices.Equal(letters(a), letters(b))) {

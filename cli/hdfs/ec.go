@@ -3,7 +3,6 @@ package hdfs
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"dfsctl/node/gateway/semantics"
 	"dfsctl/node/placement"
 	"dfsctl/wire"
+	"dfsctl/wire/pattern"
 )
 
 const anyCode = "every policy such as RS-6-3-1024k can always be used"
@@ -57,11 +57,11 @@ func codeName(code wire.ErasureCode) string {
 	return codingPolicy{codec: "rs", code: code}.name()
 }
 
-var codingPolicyName = regexp.MustCompile(`(?i)^(?:RS|RS-LEGACY|XOR)-(\d+)-(\d+)-\d+k$`)
+var codingPolicyName = pattern.Lazy(`(?i)^(?:RS|RS-LEGACY|XOR)-(\d+)-(\d+)-\d+k$`)
 
 // parseCode has no use for a policy's codec and the size of its cells, which change neither the space nor the safety.
 func parseCode(name string) (wire.ErasureCode, error) {
-	parts := codingPolicyName.FindStringSubmatch(name)
+	parts := codingPolicyName().FindStringSubmatch(name)
 	if parts == nil {
 		return wire.ErasureCode{}, shell.Usagef("%q is not a policy such as %s; -listPolicies lists some", name, defaultCodingPolicy.name())
 	}

@@ -4,22 +4,22 @@ import (
 	"errors"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 
 	"dfsctl/cli/internal/glob"
 	"dfsctl/wire"
+	"dfsctl/wire/pattern"
 )
 
 // The native commands read some paths differently from HDFS's. What is here respells such a path, or refuses it.
 
-var oneSlashURL = regexp.MustCompile(`^(hdfs|file):/([^/]|$)`)
+var oneSlashURL = pattern.Lazy(`^(hdfs|file):/([^/]|$)`)
 
 // completeURLs makes hdfs:///P of hdfs:/P, in place. It would pass for a relative path.
 func completeURLs(args []string) {
 	for i, arg := range args {
-		args[i] = oneSlashURL.ReplaceAllString(arg, "$1:///$2")
+		args[i] = oneSlashURL().ReplaceAllString(arg, "$1:///$2")
 	}
 }
 

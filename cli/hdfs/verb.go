@@ -3,11 +3,11 @@ package hdfs
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
 	"dfsctl/cli/shell"
+	"dfsctl/wire/pattern"
 )
 
 // verb is one thing that a tool does.
@@ -56,11 +56,11 @@ type grammar struct {
 	least, most int // operands
 }
 
-var term = regexp.MustCompile(`\[[^]]*\]|-\S+ \S+|\S+`)
+var term = pattern.Lazy(`\[[^]]*\]|-\S+ \S+|\S+`)
 
 func (v *verb) grammar() grammar {
 	g := grammar{takesValue: map[string]bool{}}
-	for _, text := range term.FindAllString(v.synopsis, -1) {
+	for _, text := range term().FindAllString(v.synopsis, -1) {
 		optional := text[0] == '['
 		if word, _, takesValue := strings.Cut(strings.Trim(text, "[]"), " "); isFlag(word) {
 			if g.takesValue[word] = takesValue; !optional {

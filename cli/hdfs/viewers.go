@@ -10,7 +10,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -21,6 +20,7 @@ import (
 	"dfsctl/node/checkpoint"
 	"dfsctl/node/namespace"
 	"dfsctl/tui/text"
+	"dfsctl/wire/pattern"
 )
 
 var oiv = &tool{name: "oiv", short: "List an image of dfsctl's, spelled as in HDFS", only: &verb{
@@ -130,10 +130,10 @@ func viewEdits(c *call) error {
 	}
 }
 
-var notInName = regexp.MustCompile(`\W`)
+var notInName = pattern.Lazy(`\W`)
 
 // elementName makes a name that needs no escaping.
-func elementName(word string) string { return strings.ToUpper(notInName.ReplaceAllString(word, "_")) }
+func elementName(word string) string { return strings.ToUpper(notInName().ReplaceAllString(word, "_")) }
 
 func opcode(edit checkpoint.Edit) string { return "OP_" + elementName(edit.Name) }
 

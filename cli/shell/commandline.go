@@ -1,13 +1,13 @@
 package shell
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"dfsctl/tui/text"
 	"dfsctl/wire"
+	"dfsctl/wire/pattern"
 )
 
 // Secret is an annotation for a command, or a group of them, whose arguments may hold a secret.
@@ -18,7 +18,7 @@ const Secret = "secret"
 func (e *Env) LongLived() { e.commandLine = "" }
 
 // urlCredentials matches the user and password of a URL.
-var urlCredentials = regexp.MustCompile(`://[^/]*@`)
+var urlCredentials = pattern.Lazy(`://[^/]*@`)
 
 // commandLine spells a command as a shell would need it, for the cluster to keep. It leaves out
 // whatever could be a secret, and the end of a line that is too long.
@@ -37,7 +37,7 @@ func commandLine(program string, cmd *cobra.Command, args []string) string {
 		} else if i > 0 && args[i-1] == "--set" {
 			arg = key + "=" + omitted
 		}
-		word := " " + text.Quote(urlCredentials.ReplaceAllString(arg, "://"+omitted+"@"))
+		word := " " + text.Quote(urlCredentials().ReplaceAllString(arg, "://"+omitted+"@"))
 		if len(line)+len(word) > wire.MaxCommandBytes-len(" "+omitted) {
 			return line + " " + omitted
 		}

@@ -1,13 +1,12 @@
 package token
 
 import (
-	"regexp"
-
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/shell"
 	"dfsctl/node/gateway/hadooptoken"
 	"dfsctl/wire"
+	"dfsctl/wire/pattern"
 )
 
 func revokeCommand(env *shell.Env) *cobra.Command {
@@ -42,13 +41,13 @@ certificates, use "dfsctl cert revoke".`,
 	}, cmd)
 }
 
-var idPattern = regexp.MustCompile(`^[0-9a-f]{12}$`)
+var idPattern = pattern.Lazy(`^[0-9a-f]{12}$`)
 
 // idsOf never repeats or sends what it is given, which may be most of a secret.
 func idsOf(args []string) ([]wire.TokenID, error) {
 	ids := make([]wire.TokenID, len(args))
 	for i, arg := range args {
-		if idPattern.MatchString(arg) {
+		if idPattern().MatchString(arg) {
 			ids[i] = wire.TokenID(arg)
 			continue
 		}

@@ -13,7 +13,6 @@ import (
 
 // The names in a volume's folder.
 const (
-	lockFile   = "in_use.lock"
 	currentDir = "current"
 	writingDir = "blocksBeingWritten"
 	copyingDir = "tmp"
@@ -58,7 +57,7 @@ func inspect(fsys disk.FS, dir string) (identity, error) {
 	}
 	// A format that was cut short leaves these names, and no more.
 	harmless := map[string]bool{
-		"lost+found": true, lockFile: true, currentDir: true,
+		"lost+found": true, disk.LockFile: true, currentDir: true,
 		filepath.Join(currentDir, disk.VersionFile+disk.AsideSuffix): true,
 	}
 	for _, sub := range []string{"", currentDir} {
@@ -146,7 +145,7 @@ func Format(fsys disk.FS, dir string, owner Owner) error {
 }
 
 func lockFolder(fsys disk.FS, dir string) (io.Closer, error) {
-	lock, err := fsys.Lock(filepath.Join(dir, lockFile))
+	lock, err := fsys.Lock(filepath.Join(dir, disk.LockFile))
 	if errors.Is(err, disk.ErrLocked) {
 		return nil, wire.Busy.Errorf("%s is in use by another process; stop that DataNode, or give this one other volumes", dir)
 	}

@@ -7,6 +7,9 @@ import (
 	"io/fs"
 )
 
+// LockFile is the file that a node locks in each of its directories.
+const LockFile = "in_use.lock"
+
 // FS is a file system. Nothing written through it is durable until it is synced: a file's
 // bytes and length by File.Sync, and the making, renaming or removal of a name by SyncDir.
 // Errors match fs.ErrNotExist, fs.ErrExist and syscall.ENOSPC as the operating system's do.

@@ -15,7 +15,6 @@ import (
 )
 
 const (
-	lockFile   = "in_use.lock"
 	currentDir = "current"
 	// restoreAdvice is the next step when files that are needed are damaged or gone.
 	restoreAdvice = "keep a copy of the directory, then see `dfsctl meta restore --help`"
@@ -107,7 +106,7 @@ func requireAbsent(fsys disk.FS, current string) error {
 }
 
 func lockDirectory(fsys disk.FS, dir string) (io.Closer, error) {
-	lock, err := fsys.Lock(filepath.Join(dir, lockFile))
+	lock, err := fsys.Lock(filepath.Join(dir, disk.LockFile))
 	if errors.Is(err, disk.ErrLocked) {
 		return nil, wire.Busy.Errorf("%s is in use by another process; stop that node first, or choose another directory", dir)
 	}

@@ -32,7 +32,7 @@ func TestWrongDirectoryIsRefusedUntouched(t *testing.T) {
 	blank := disk.NewFake()
 	must(t, disk.MkdirAll(blank, testDir))
 	wantError(t, refusal(t, blank, "nn1"), wire.NotFound, "dfsctl format")
-	if _, err := blank.Stat(testDir + "/" + lockFile); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := blank.Stat(testDir + "/" + disk.LockFile); !errors.Is(err, fs.ErrNotExist) {
 		t.Fatalf("a lock file was made: %v", err)
 	}
 

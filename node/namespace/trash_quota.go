@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"iter"
-	"regexp"
 	"slices"
 
 	"dfsctl/node/table"
 	"dfsctl/wire"
+	"dfsctl/wire/pattern"
 )
 
 // A directory's deleted files may take as much again as its quota of space. An item is spare while the
@@ -174,7 +174,7 @@ func (t *txn) requireTrashRoomToGrow(path string, quotas []quotaCharge) error {
 }
 
 // plainPath is one that a shell takes as it is.
-var plainPath = regexp.MustCompile(`^/[\pL\pN/._=@+,:%-]*$`)
+var plainPath = pattern.Lazy(`^/[\pL\pN/._=@+,:%-]*$`)
 
 // requireTrashRoom refuses a write while the trash of one of the quotas is too large, even without its spare items.
 func (t *txn) requireTrashRoom(path string, quotas []quotaCharge) error {
@@ -183,7 +183,7 @@ func (t *txn) requireTrashRoom(path string, quotas []quotaCharge) error {
 		used.stored += t.trashAccount(c.stage).stored // none of which expires early until the stage ends
 		if limit := t.guard(c.dir).Space; limit > 0 && used.stored-used.spare > limit {
 			name, argument := t.nameQuota(c.dir, path), "DIR"
-			if plainPath.MatchString(name) {
+			if plainPath().MatchString(name) {
 				argument = name
 			}
 			return wire.OverQuota.Errorf("The DiskSpace quota of %s is exceeded: its deleted files may take %s of the trash, and take %s; "+

@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"dfsctl/wire"
+	"dfsctl/wire/pattern"
 )
 
 const day = 24 * time.Hour
@@ -33,12 +33,12 @@ func ParseSize(text string) (int64, error) {
 }
 
 // bits matches the units by which networks are measured, such as Mb.
-var bits = regexp.MustCompile(`[` + sizePrefixes + `]i?b\s*$`)
+var bits = pattern.Lazy(`[` + sizePrefixes + `]i?b\s*$`)
 
 // ParseRate reads a number of bytes a second: a size, with or without /s.
 func ParseRate(text string) (int64, error) {
 	size := strings.TrimSuffix(text, "/s")
-	if bits.MatchString(size) {
+	if bits().MatchString(size) {
 		return 0, fmt.Errorf("%q could mean bits or bytes; give bytes a second, as in 100MiB/s", text)
 	}
 	return ParseSize(size)
@@ -67,15 +67,15 @@ func FormatSize(bytes int64) string {
 
 var (
 	// maybeMonths matches an M that no hours come before, and that does not begin MS.
-	maybeMonths = regexp.MustCompile(`^[^hH]*M([^sS]|$)`)
+	maybeMonths = pattern.Lazy(`^[^hH]*M([^sS]|$)`)
 	// splitNumber matches two numbers that would pass for one without their space, as in "1 30m".
-	splitNumber = regexp.MustCompile(`[\d.] +[\d.]`)
+	splitNumber = pattern.Lazy(`[\d.] +[\d.]`)
 )
 
 // ParseDuration reads what time.ParseDuration does, in any letter case, with spaces, and with d for days.
 // It refuses what could be read in two ways.
 func ParseDuration(text string) (time.Duration, error) {
-	if maybeMonths.MatchString(text) {
+	if maybeMonths().MatchString(text) {
 		return 0, fmt.Errorf("in %q, M could mean minutes or months; write minutes as in 30m, and a month as 30d", text)
 	}
 	rest := strings.ToLower(strings.ReplaceAll(text, " ", ""))
@@ -85,7 +85,7 @@ func ParseDuration(text string) (time.Duration, error) {
 		days, err = strconv.ParseFloat(count, 64)
 		rest = "0s" + after
 	}
-	if err == nil && !splitNumber.MatchString(text) {
+	if err == nil && !splitNumber().MatchString(text) {
 		var part time.Duration
 		part, err = time.ParseDuration(rest)
 		if err == nil && days >= 0 && part >= 0 && days*float64(day)+float64(part) < math.MaxInt64 {

@@ -5,13 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"iter"
-	"regexp"
 	"slices"
 	"strconv"
 	"sync"
 	"time"
 
 	"dfsctl/wire"
+	"dfsctl/wire/pattern"
 	"dfsctl/wire/rpc"
 )
 
@@ -132,7 +132,7 @@ func unquotePath(quoted []byte) (path string) {
 		return text
 	}
 	done := 0
-	for _, escape := range escapePattern.FindAllSubmatchIndex(rest, -1) {
+	for _, escape := range escapePattern().FindAllSubmatchIndex(rest, -1) {
 		if escape[2] >= 0 {
 			raw, _ := strconv.ParseUint(string(rest[escape[2]:escape[3]]), 16, 8)
 			path += decode(rest[done:escape[0]]) + string([]byte{byte(raw)})
@@ -143,7 +143,7 @@ func unquotePath(quoted []byte) (path string) {
 }
 
 // escapePattern matches a surrogate pair, or else a lone surrogate that stands for a byte, or else the start of any other escape.
-var escapePattern = regexp.MustCompile(`\\ud[89ab]..\\u....|\\udc([89a-f].)|\\.`)
+var escapePattern = pattern.Lazy(`\\ud[89ab]..\\u....|\\udc([89a-f].)|\\.`)
 
 func mergeAudit(ctx context.Context, streams []*auditStream, yield func(AuditEntry, error) bool) {
 	unseen := map[wire.NodeName]bool{}

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"dfsctl/wire"
+	"dfsctl/wire/pattern"
 )
 
 // Refresh is what an exclude file asks for.
@@ -80,7 +80,7 @@ func planRefresh(file io.Reader, nodes []wire.NodeStatus, lookUp func(host strin
 }
 
 // hostLike keeps some other file from passing for a list of retired hosts, which would recommission every node.
-var hostLike = regexp.MustCompile(`^\[?[\pL\pN:][\pL\pN.:_%@\]-]*$`)
+var hostLike = pattern.Lazy(`^\[?[\pL\pN:][\pL\pN.:_%@\]-]*$`)
 
 func readExcluded(file io.Reader, d *directory) (listed map[wire.NodeName]bool, unknown []error, err error) {
 	listed = map[wire.NodeName]bool{}
@@ -92,7 +92,7 @@ func readExcluded(file io.Reader, d *directory) (listed map[wire.NodeName]bool, 
 				switch found := d.match(entry); len(found) {
 				case 0:
 					err := wire.NotFound.Errorf("line %d: %.100q is not the name, host or address of a DataNode; see `dfsctl node ls`", number, entry)
-					if unknown = append(unknown, err); !hostLike.MatchString(entry) {
+					if unknown = append(unknown, err); !hostLike().MatchString(entry) {
 						return nil, nil, err
 					}
 				case 1:

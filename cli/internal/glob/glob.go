@@ -4,13 +4,13 @@ package glob
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"dfsctl/wire"
+	"dfsctl/wire/pattern"
 )
 
 const special = `*?[{\`
@@ -73,12 +73,12 @@ func (p Pattern) Match(name string) bool {
 }
 
 // onlyWildcards matches a pattern that spells out no part of a name.
-var onlyWildcards = regexp.MustCompile(`^([*?./]|\[[^]]*\])*$`)
+var onlyWildcards = pattern.Lazy(`^([*?./]|\[[^]]*\])*$`)
 
 // Indiscriminate reports whether p matches names without spelling any part of them, as * and /*/*.* do.
 func (p Pattern) Indiscriminate() bool {
 	return slices.ContainsFunc(p.alternatives, func(alternative string) bool {
-		return strings.Contains(alternative, "*") && onlyWildcards.MatchString(alternative)
+		return strings.Contains(alternative, "*") && onlyWildcards().MatchString(alternative)
 	})
 }
 

@@ -9,7 +9,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -18,6 +17,7 @@ import (
 
 	"dfsctl/wire"
 	"dfsctl/wire/descriptors"
+	"dfsctl/wire/pattern"
 )
 
 // maxUnsynced bounds the calls of Finish that hold a descriptor while they wait for a sync.
@@ -43,10 +43,10 @@ type LocalTarget struct {
 	unsynced chan struct{}
 }
 
-var partName = regexp.MustCompile(`^\.dfsctl-[0-9a-z]+\.part$`)
+var partName = pattern.Lazy(`^\.dfsctl-[0-9a-z]+\.part$`)
 
 // IsPart reports whether name is that of something written aside. Only a killed copy leaves one behind.
-func IsPart(name string) bool { return partName.MatchString(name) }
+func IsPart(name string) bool { return partName().MatchString(name) }
 
 // NewPart returns a name under which to write something aside.
 func NewPart() string { return ".dfsctl-" + strconv.FormatUint(rand.Uint64(), 36) + ".part" }

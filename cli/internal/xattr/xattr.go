@@ -4,15 +4,15 @@ package xattr
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"dfsctl/tui/text"
 	"dfsctl/wire"
+	"dfsctl/wire/pattern"
 )
 
-var escape = regexp.MustCompile(`\\(["\\]|[0-3][0-7]{2}|[0-7]{1,2})`)
+var escape = pattern.Lazy(`\\(["\\]|[0-3][0-7]{2}|[0-7]{1,2})`)
 
 // Decode reads a value in any encoding.
 func Decode(typed string) ([]byte, error) {
@@ -20,7 +20,7 @@ func Decode(typed string) ([]byte, error) {
 	if encoding != wire.XattrText {
 		return value, err
 	}
-	return escape.ReplaceAllFunc(value, func(escaped []byte) []byte {
+	return escape().ReplaceAllFunc(value, func(escaped []byte) []byte {
 		if octal, err := strconv.ParseUint(string(escaped[1:]), 8, 8); err == nil {
 			return []byte{byte(octal)}
 		}

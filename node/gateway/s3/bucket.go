@@ -4,12 +4,12 @@ import (
 	"errors"
 	"net/http"
 	"net/netip"
-	"regexp"
 	"strings"
 
 	"dfsctl/node/gateway"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
+	"dfsctl/wire/pattern"
 )
 
 const maxBuckets = 10_000
@@ -43,11 +43,11 @@ func emptyDocument(root string) func(*request) error {
 	}
 }
 
-var bucketName = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$`)
+var bucketName = pattern.Lazy(`^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$`)
 
 func checkBucketName(name string) error {
 	_, notAddress := netip.ParseAddr(name)
-	if !bucketName.MatchString(name) || notAddress == nil || strings.Contains(name, "..") || strings.Contains(name, ".-") || strings.Contains(name, "-.") {
+	if !bucketName().MatchString(name) || notAddress == nil || strings.Contains(name, "..") || strings.Contains(name, ".-") || strings.Contains(name, "-.") {
 		return invalidBucketName.errorf("A new bucket's name has 3 to 63 lower-case letters, digits, dots and dashes, as a host's name does.")
 	}
 	return nil
