@@ -217,6 +217,16 @@ func TestACutBlockIsWastefulOnceNothingHoldsItsEnd(t *testing.T) {
 	}
 }
 
+func TestASlightlyCutBlockIsCodedAgainUnlessItsCopiesAreTooFew(t *testing.T) {
+	code, policy := wire.ErasureCode{Data: 6, Parity: 3}, &wire.Policy{CodeMinSize: 1, Replication: 3}
+	for replication, stays := range map[int]bool{1: true, 2: true, 3: false} {
+		b := namespace.BlockInfo{Block: wire.Block{Length: 99}, Replication: replication, Code: code, CodedLength: 100}
+		if goal := namespace.GoalUnder(wire.Storage{Code: code, Replication: replication}, b, policy, 0); (goal.Code == code) != stays {
+			t.Errorf("with %d copies, its goal is %+v", replication, goal)
+		}
+	}
+}
+
 // Whichever step the older metadata stops at, the block's last form is never garbage, and can be adopted.
 func TestFragmentsThatLostEditsMadeAreKeptAndAdopted(t *testing.T) {
 	for name, lose := range losses {

@@ -75,6 +75,9 @@ func GoalUnder(s wire.Storage, b BlockInfo, policy *wire.Policy, now wire.Time) 
 		goal.Code, goal.Spared = wire.ErasureCode{}, TooManyCopies
 	case b.Wasteful(): // once it is copies, it is coded again at its new length
 		goal.Code = wire.ErasureCode{}
+	case b.CodedLength > b.Length && b.Replication >= min(b.Code.Parity+1, policy.Replication):
+		// Whoever may read the fragments can get what was cut off. So the same is done for any cut, if the copies are safe enough.
+		goal.Code = wire.ErasureCode{}
 	}
 	due := writeTimeBase + 1000*wire.Time(b.Written) + millis(s.After)
 	if s.After > 0 && b.Written != 0 && now < due && (!goal.Code.IsZero() || goal.Tier != wire.DefaultTier) {

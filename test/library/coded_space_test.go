@@ -2,10 +2,12 @@ package library
 
 import (
 	"fmt"
+	"io"
 	"testing"
 
 	"dfsctl/test/cluster"
 	"dfsctl/wire"
+	"dfsctl/wire/client"
 )
 
 func TestTotalsFollowCodingCuttingAndGoingBackToCopies(t *testing.T) {
@@ -47,4 +49,23 @@ func TestTotalsFollowCodingCuttingAndGoingBackToCopies(t *testing.T) {
 	setCode(wire.ErasureCode{})
 	await(3*cut, 0)
 	u.wantContent("/d/f", data[:cut])
+}
+
+func TestWhatWasCutOffForGoodLeavesTheFragments(t *testing.T) {
+	const size, left = 100_000, 99_000
+	code := wire.ErasureCode{Data: 2, Parity: 1}
+	f := startCoded(t, code, size)
+	f.convert(code)
+	_, err := f.TruncateWith(f.ctx, codedPath, left, client.TruncateOptions{SkipTrash: true})
+	check(t, err)
+	f.cluster.Await("the block to be coded at its new length", func() bool {
+		coded := f.blocks(codedPath)[0].Coded
+		return coded != nil && coded.Coding.Block.Length == left
+	})
+	f.wantContent(codedPath, f.data[:left])
+	longer := f.blocks(codedPath)[0]
+	longer.Block.Length = size
+	if got, _ := io.ReadAll(f.OpenBlock(f.ctx, longer)); len(got) > left {
+		t.Errorf("a reader of the shortened file gets %d bytes", len(got))
+	}
 }
