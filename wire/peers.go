@@ -125,10 +125,13 @@ func (c *Credentials) Revoke(revocations []Revocation) {
 
 // Nodes returns, by name, the newest certificate of this node and of each that it has a connection with.
 func (c *Credentials) Nodes() map[string]Holder {
-	nodes := map[string]Holder{c.Identity.Name: c.Current()}
-	for _, peer := range c.peers.find(func(peer Holder) bool { return peer.Role.IsNode() }) {
-		if known, ok := nodes[peer.Name]; !ok || peer.Serial > known.Serial {
-			nodes[peer.Name] = peer
+	own, p := c.Current(), c.peers
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	nodes := map[string]Holder{c.Identity.Name: own}
+	for _, peer := range p.open {
+		if known, ok := nodes[peer.Name]; peer.Role.IsNode() && (!ok || peer.Serial > known.Serial) {
+			nodes[peer.Name] = peer.Holder
 		}
 	}
 	return nodes

@@ -14,10 +14,23 @@ func hasCopy(node wire.NodeStatus) bool {
 	return slices.ContainsFunc(node.Volumes, func(v wire.VolumeStatus) bool { return v.Metadata > 0 })
 }
 
+func eligible(node wire.NodeStatus) bool { return node.State == wire.NodeLive && node.Reported }
+
+// ideal reports whether choose would keep these holders among any nodes, unless one of them fails.
+func ideal(holders []wire.NodeStatus) bool {
+	racks := map[string]bool{}
+	for _, node := range holders {
+		if eligible(node) && node.Service == wire.InService {
+			racks[node.Rack] = true
+		}
+	}
+	return len(racks) == WantedHolders
+}
+
 // choose picks the holders among the live nodes. It prefers those that work, then those that stay in service,
 // then other racks, and then those that are holders or have a copy, so that copies move only for a reason.
 func choose(nodes []wire.NodeStatus, holds, failed func(wire.NodeName) bool) (chosen []wire.Node) {
-	nodes = slices.DeleteFunc(slices.Clone(nodes), func(n wire.NodeStatus) bool { return n.State != wire.NodeLive || !n.Reported })
+	nodes = slices.DeleteFunc(slices.Clone(nodes), func(n wire.NodeStatus) bool { return !eligible(n) })
 	if staying := func(n wire.NodeStatus) bool { return n.Service == wire.InService }; slices.ContainsFunc(nodes, staying) {
 		nodes = slices.DeleteFunc(nodes, func(n wire.NodeStatus) bool { return !staying(n) })
 	}

@@ -43,7 +43,8 @@ type Source interface {
 	State() State
 	// Covers reports whether the history has passed through a position, or has begun a later epoch.
 	Covers(Position) bool
-	Nodes() []wire.NodeStatus
+	// Nodes describes the DataNodes that wanted accepts.
+	Nodes(wanted func(wire.NodeStatus) bool) []wire.NodeStatus
 	OpenImage() (wire.TxID, io.ReadCloser, error)
 	// Committed returns at least one entry from first on, and none after last.
 	Committed(first, last wire.TxID) ([]journal.Entry, error)
@@ -100,7 +101,7 @@ func (c *Copier) Run(ctx context.Context) {
 	for wait.Sleep(ctx, interval) {
 		var nodes []wire.NodeStatus
 		if c.config.Source.State().MayCopy {
-			nodes = c.config.Source.Nodes()
+			nodes = c.candidates()
 		}
 		c.appoint(nodes, time.Now(), func(p *progress) {
 			var shipping context.Context
@@ -108,6 +109,16 @@ func (c *Copier) Run(ctx context.Context) {
 			work.Go(func() { c.ship(shipping, p) })
 		})
 	}
+}
+
+// candidates returns the nodes to choose from. While the holders work and no others could be better, those are enough.
+func (c *Copier) candidates() []wire.NodeStatus {
+	if settled := c.Settled(time.Now()); settled != nil {
+		if holders := c.config.Source.Nodes(func(n wire.NodeStatus) bool { return slices.Contains(settled, n.Name) }); ideal(holders) {
+			return holders
+		}
+	}
+	return c.config.Source.Nodes(eligible)
 }
 
 // appoint chooses the holders anew, and starts those that are new.
@@ -177,10 +188,7 @@ func (c *Copier) Settled(now time.Time) []wire.NodeName {
 }
 
 func (c *Copier) dropFormer(ctx context.Context) {
-	for _, node := range c.config.Source.Nodes() {
-		if node.State != wire.NodeLive || !hasCopy(node) {
-			continue
-		}
+	for _, node := range c.config.Source.Nodes(func(n wire.NodeStatus) bool { return n.State == wire.NodeLive && hasCopy(n) }) {
 		if holders := c.Settled(time.Now()); holders != nil && !slices.Contains(holders, node.Name) {
 			_ = (&shipper{Config: &c.config, node: node.Node}).drop(ctx) // it is tried again
 		}

@@ -49,10 +49,8 @@ func (n *nameNode) newActive(term wire.Term) *active {
 		copier: metacopy.NewCopier(metacopy.Config{
 			Source: copySource{editLog: n.journal, editor: e, replicas: n.replicas, clock: n.clock}, Credentials: n.config.Credentials, Pool: n.pool, Log: n.config.Log,
 		}),
-		finder: &finder{namespace: n.namespace, replicas: n.replicas, clock: n.clock, asked: make(chan chan struct{})},
-		prober: &prober{
-			name: n.name, credentials: n.config.Credentials, pool: n.pool, journal: n.journal, replicas: n.replicas, clock: n.clock, byName: map[wire.NodeName]vitals{},
-		},
+		finder:     &finder{namespace: n.namespace, replicas: n.replicas, clock: n.clock, asked: make(chan chan struct{})},
+		prober:     n.prober,
 		scheduler:  &scheduler{editor: e, namespace: n.namespace, safeMode: n.safeMode, memory: n.memory, clock: n.clock},
 		colocation: &colocator{editor: e, replicas: n.replicas, safeMode: n.safeMode, clock: n.clock},
 	}

@@ -103,7 +103,7 @@ func (f *finder) troubles() (lost unreadable, cramped bool) {
 			lost = unreadableOf(blocks.Counts())
 		}
 		if tree, _ := ns.Totals(); tree.Kept > 0 {
-			cramped = shortOfSpace(blocks.Nodes(f.clock.now()))
+			cramped = shortOfSpace(blocks.EachNode(f.clock.now()))
 		}
 	})
 	return lost, cramped

@@ -2,6 +2,7 @@ package namenode
 
 import (
 	"context"
+	"iter"
 	"sync/atomic"
 	"time"
 
@@ -35,9 +36,9 @@ func (t trends) withRepair(now time.Time, backlog int64, copied replicas.Copied)
 	return t
 }
 
-func (t trends) withSpace(now time.Time, nodes []wire.NodeStatus) trends {
+func (t trends) withSpace(now time.Time, nodes iter.Seq[wire.NodeStatus]) trends {
 	volumes := 0
-	for _, node := range nodes {
+	for node := range nodes {
 		for _, v := range node.Volumes {
 			if v.State == wire.VolumeOK && lendsSpace(node) {
 				volumes++
@@ -86,7 +87,7 @@ func (f *forecaster) watch(ctx context.Context) {
 		f.replicas.read(func(_ *namespace.Namespace, blocks *replicas.Map) {
 			now := f.clock.now()
 			backlog, _ := blocks.Backlog()
-			f.latest.Store(new(f.trends().withRepair(now, backlog, blocks.Copied()).withSpace(now, blocks.Nodes(now))))
+			f.latest.Store(new(f.trends().withRepair(now, backlog, blocks.Copied()).withSpace(now, blocks.EachNode(now))))
 		})
 	})
 }

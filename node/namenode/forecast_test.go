@@ -1,6 +1,8 @@
 package namenode
 
 import (
+	"iter"
+	"slices"
 	"testing"
 	"time"
 
@@ -8,11 +10,12 @@ import (
 	"dfsctl/wire"
 )
 
-func nodesWith(available ...int64) (nodes []wire.NodeStatus) {
+func nodesWith(available ...int64) iter.Seq[wire.NodeStatus] {
+	var nodes []wire.NodeStatus
 	for _, bytes := range available {
 		nodes = append(nodes, wire.NodeStatus{State: wire.NodeLive, Space: wire.Space{Available: bytes}, Volumes: []wire.VolumeStatus{{State: wire.VolumeOK}}})
 	}
-	return nodes
+	return slices.Values(nodes)
 }
 
 func TestTheForecastFollowsTheLastHoursAndIgnoresALostNode(t *testing.T) {

@@ -24,8 +24,7 @@ type fitnessMonitor struct {
 
 func (f *fitnessMonitor) watch(ctx context.Context) {
 	every(ctx, tickInterval, func() {
-		var starting bool
-		f.replicas.read(func(_ *namespace.Namespace, blocks *replicas.Map) { _, starting = blocks.Startup() })
+		_, starting := f.replicas.startup()
 		if starting && f.leadership.current.Load() == nil && f.journal.CaughtUp() {
 			starting = !f.endStandbyStartup()
 		}

@@ -3,7 +3,6 @@ package namenode
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -21,6 +20,8 @@ const (
 	// askAgainAfter spaces the calls to a DataNode that does not answer. One that starts meanwhile registers.
 	askAgainAfter  = time.Second
 	getMarkTimeout = 10 * time.Second
+	// askAtOnce is how many more DataNodes are called each askAgainAfter. Thousands register sooner than they can be called.
+	askAtOnce = 100
 	// keepMarkTimeout is how long the start waits for the DataNodes to sync its mark.
 	keepMarkTimeout = time.Second
 	// failoverPatience is how long a takeover stays unannounced while the members confirm it.
@@ -45,6 +46,9 @@ type historyCheck struct {
 
 	mu       sync.Mutex
 	answered map[wire.NodeName]bool
+	// witnesses are as of the edit witnessesAt. To find them means sorting all DataNodes, and every refusal names them.
+	witnesses   *witnesses
+	witnessesAt wire.TxID
 }
 
 // newHistoryCheck begins a check. Every edit of the earlier terms must have been applied.
@@ -78,15 +82,19 @@ func (c *historyCheck) noteAnswer(name wire.NodeName) {
 	}
 }
 
-func (c *historyCheck) answers() map[wire.NodeName]bool {
+func (c *historyCheck) hasAnswered(name wire.NodeName) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return maps.Clone(c.answered)
+	return c.answered[name]
 }
 
-func witnessesOf(ns *namespace.Namespace) witnesses {
-	noted, _ := ns.CopyHolders()
-	return witnessesAmong(slices.Collect(ns.Nodes()), noted)
+// witnessesIn returns the witnesses. Its caller holds c.mu.
+func (c *historyCheck) witnessesIn(ns *namespace.Namespace) *witnesses {
+	if c.witnesses == nil || c.witnessesAt != ns.LastEdit {
+		noted, _ := ns.CopyHolders()
+		c.witnesses, c.witnessesAt = new(witnessesAmong(slices.Collect(ns.Nodes()), noted)), ns.LastEdit
+	}
+	return c.witnesses
 }
 
 // confirm ends the check. An operator may force that.
@@ -105,11 +113,7 @@ func (c *historyCheck) run(ctx context.Context, announce func()) {
 	defer asking.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	askDataNodes := sync.OnceFunc(func() {
-		for _, node := range c.nodes() {
-			asking.Go(func() { c.askUntilAnswered(ctx, node) })
-		}
-	})
+	askDataNodes := sync.OnceFunc(func() { asking.Go(func() { c.askAll(ctx) }) })
 	for activated := log.Status().Applied; ctx.Err() == nil && !c.confirmed.Load(); {
 		if log.ConfirmedByMembers(activated, since) {
 			c.confirm()
@@ -141,20 +145,48 @@ func (c *historyCheck) run(ctx context.Context, announce func()) {
 	}
 }
 
-func (c *historyCheck) nodes() []namespace.NodeRecord {
-	return readNamespace(c.commander.namespace, func(ns *namespace.Namespace) []namespace.NodeRecord { return slices.Collect(ns.Nodes()) })
+// nodes returns the DataNodes, with the holders first.
+func (c *historyCheck) nodes() []wire.Node {
+	var holders, others []wire.Node
+	c.commander.namespace.read(func(ns *namespace.Namespace) {
+		noted, _ := ns.CopyHolders()
+		for record := range ns.Nodes() {
+			if slices.Contains(noted.Holders, record.Name) {
+				holders = append(holders, record.Node)
+			} else {
+				others = append(others, record.Node)
+			}
+		}
+	})
+	return append(holders, others...)
 }
 
 func (c *historyCheck) witnessesSuffice() bool {
-	answered := c.answers()
 	return readNamespace(c.commander.namespace, func(ns *namespace.Namespace) bool {
-		return ns.SafeMode.Rollback == nil && witnessesOf(ns).suffice(answered, c.waited(), ns.Policy())
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		return ns.SafeMode.Rollback == nil && c.witnessesIn(ns).suffice(c.answered, c.waited(), ns.Policy())
 	})
 }
 
-func (c *historyCheck) askUntilAnswered(ctx context.Context, node namespace.NodeRecord) {
-	for !c.confirmed.Load() && !c.answers()[node.Name] {
-		if c.ask(ctx, node.Node) == nil {
+func (c *historyCheck) askAll(ctx context.Context) {
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	asked := 0
+	for _, node := range c.nodes() {
+		if c.hasAnswered(node.Name) {
+			continue
+		}
+		asking.Go(func() { c.askUntilAnswered(ctx, node) })
+		if asked++; asked%askAtOnce == 0 && !wait.Sleep(ctx, askAgainAfter) {
+			return
+		}
+	}
+}
+
+func (c *historyCheck) askUntilAnswered(ctx context.Context, node wire.Node) {
+	for !c.confirmed.Load() && !c.hasAnswered(node.Name) {
+		if c.ask(ctx, node) == nil {
 			c.noteAnswer(node.Name)
 		} else if !wait.Sleep(ctx, askAgainAfter) {
 			return
@@ -198,10 +230,9 @@ func (c *historyCheck) giveMark(ctx context.Context) {
 	request := readNamespace(c.commander.namespace, func(ns *namespace.Namespace) *wire.KeepMarkRequest {
 		return &wire.KeepMarkRequest{Order: c.commander.editor.order(ns), Mark: ns.Mark()}
 	})
-	answered := c.answers()
 	var giving sync.WaitGroup
 	for _, node := range c.nodes() {
-		if !answered[node.Name] {
+		if !c.hasAnswered(node.Name) {
 			continue
 		}
 		giving.Go(func() {
@@ -239,7 +270,9 @@ func (c *historyCheck) admit(who *wire.Identity, callers wire.Callers, readsFile
 // reason explains the safe mode of a NameNode whose check has not ended.
 func (c *historyCheck) reason(ns *namespace.Namespace) wire.SafeModeReason {
 	const mostNodes = 10
-	w, answered := witnessesOf(ns), c.answers()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	w, answered := c.witnessesIn(ns), c.answered
 	silent, silentHolders := silentAmong(w.all, answered), silentAmong(w.holders, answered)
 	count := fmt.Sprintf("%d of %d have answered", len(w.all)-len(silent), len(w.all))
 	if len(w.holders) > 0 {

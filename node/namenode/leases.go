@@ -29,12 +29,8 @@ func (l *leaseManager) renew(id wire.SessionID, caller *rpc.Caller) {
 
 // mayClose reports whether a session may end now. What it holds becomes garbage, and if this is an old
 // copy of the metadata, the lost edits may have put that in files.
-func (l *leaseManager) mayClose(ns *namespace.Namespace, id wire.SessionID) (may bool) {
-	if !ns.HoldsAnything(id) {
-		return true
-	}
-	l.replicas.consult(ns, func(blocks *replicas.Map) { may = blocks.RollbackChecked() })
-	return may && l.safeMode.permit(ns, adding) == nil
+func (l *leaseManager) mayClose(ns *namespace.Namespace, blocks *replicas.Map, id wire.SessionID) bool {
+	return !ns.HoldsAnything(id) || blocks.RollbackChecked() && l.safeMode.permit(ns, adding) == nil
 }
 
 func atSessionLimit(ns *namespace.Namespace, user string) bool {
@@ -50,10 +46,10 @@ func silenceLimit(ns *namespace.Namespace, id wire.SessionID) time.Duration {
 }
 
 // lapsedSessions returns the sessions that have been silent for too long and may close, and forgets those that have closed.
-func (l *leaseManager) lapsedSessions(ns *namespace.Namespace) (lapsed []wire.SessionID) {
+func (l *leaseManager) lapsedSessions(ns *namespace.Namespace, blocks *replicas.Map) (lapsed []wire.SessionID) {
 	now, open := l.clock.now(), map[wire.SessionID]bool{}
 	for id := range ns.Sessions() {
-		if open[id] = true; now.Sub(l.contacts.of(id, now).heard) > silenceLimit(ns, id) && l.mayClose(ns, id) {
+		if open[id] = true; now.Sub(l.contacts.of(id, now).heard) > silenceLimit(ns, id) && l.mayClose(ns, blocks, id) {
 			lapsed = append(lapsed, id)
 		}
 	}
@@ -65,7 +61,9 @@ func (l *leaseManager) lapsedSessions(ns *namespace.Namespace) (lapsed []wire.Se
 }
 
 func (l *leaseManager) expireSessions(ctx context.Context) (more bool, err error) {
-	for _, id := range readNamespace(l.namespace, l.lapsedSessions) {
+	var lapsed []wire.SessionID
+	l.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) { lapsed = l.lapsedSessions(ns, blocks) })
+	for _, id := range lapsed {
 		held := readNamespace(l.namespace, func(ns *namespace.Namespace) bool { return ns.HoldsAnything(id) })
 		for outcome := (namespace.Outcome{More: true}); outcome.More; {
 			if outcome, err = logEdit(ctx, l.editor, namespace.CloseSession, l.editor.self, &wire.SessionRequest{Session: id}); err != nil {

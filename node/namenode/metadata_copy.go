@@ -34,13 +34,14 @@ func (s copySource) Covers(p metacopy.Position) bool {
 }
 
 // Nodes returns none while any has seen what this history lacks, even before that is logged as a rollback.
-func (s copySource) Nodes() (nodes []wire.NodeStatus) {
+func (s copySource) Nodes(wanted func(wire.NodeStatus) bool) (nodes []wire.NodeStatus) {
 	s.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) {
-		nodes = blocks.Nodes(s.clock.now())
-		for _, node := range nodes {
-			if _, seen, _ := blocks.Registered(node.Name); !ns.Knows(seen) {
-				nodes = nil
-				return
+		if !blocks.AllSeen(ns.Knows) {
+			return
+		}
+		for node := range blocks.EachNode(s.clock.now()) {
+			if wanted(node) {
+				nodes = append(nodes, node)
 			}
 		}
 	})

@@ -92,6 +92,7 @@ type nameNode struct {
 	revocations *revocationRecords
 	signer      *tokenSigner
 	forecaster  *forecaster
+	prober      *prober
 	standby     *standbyReads
 }
 
@@ -128,6 +129,9 @@ func (n *nameNode) openJournal(member journal.Config) (err error) {
 	n.namespace.read(m.applySettings)
 	n.journal.SetUnfit(stillStarting)
 	n.leadership = &leadership{name: n.name, journal: n.journal}
+	n.prober = &prober{
+		name: n.name, credentials: n.config.Credentials, pool: n.pool, journal: n.journal, replicas: n.replicas, clock: n.clock, byName: map[wire.NodeName]vitals{},
+	}
 	n.standby = &standbyReads{journal: n.journal, pool: rpc.NewPool(n.config.Credentials, n.config.Dial), replicas: n.replicas, wanted: make(chan struct{}, 1)}
 	n.journal.Describe, n.journal.AdmitBackup = n.leadership.describeCopy, n.safeMode.admitBackup
 	return nil
@@ -186,7 +190,7 @@ func (n *nameNode) loops() []func(context.Context) {
 		func(ctx context.Context) { n.leadership.follow(ctx, n.lead) },
 		monitor.watchDataNodes,
 		monitor.sweepBlocks,
-		(&pinger{pool: n.pool, replicas: n.replicas, clock: n.clock}).run,
+		(&pinger{prober: n.prober, replicas: n.replicas, clock: n.clock}).run,
 		func(ctx context.Context) { n.safeMode.watchDisk(ctx, n.config.Disk, n.config.Dir, n.config.Reserve) },
 		func(ctx context.Context) { n.memory.watch(ctx, n.config.MemoryLimit) },
 		fitness.watch,

@@ -50,7 +50,7 @@ func readNamespace[T any](s *namespaceStore, f func(*namespace.Namespace) T) (re
 	return result
 }
 
-// write is for the journal's state machine and the replicaManager. All others change the namespace by logging an edit.
+// write is for the journal's state machine. All others change the namespace by logging an edit.
 func (s *namespaceStore) write(f func(*namespace.Namespace)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

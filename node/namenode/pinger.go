@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"time"
 
 	"dfsctl/node/latency"
 	"dfsctl/node/namespace"
@@ -13,12 +12,12 @@ import (
 	"dfsctl/wire/rpc"
 )
 
-// heavyPingBytes is the size of a pipeline's usual packet.
-const heavyPingBytes = 512 << 10
+// heavyPing is as large as a pipeline's usual packet. Nobody writes to it.
+var heavyPing [512 << 10]byte
 
 // pinger times the DataNodes' answers, and has the replica map judge them. Standbys have one too, because they serve readers.
 type pinger struct {
-	pool     *rpc.Pool
+	prober   *prober
 	replicas *replicaManager
 	clock    *clock
 
@@ -32,7 +31,7 @@ func (p *pinger) run(ctx context.Context) {
 	every(ctx, latency.Interval, func() {
 		var begin []replicas.Ping
 		p.replicas.updateInBackground(func(_ *namespace.Namespace, blocks *replicas.Map) {
-			begin = blocks.JudgeLatency(p.takeEnded(), p.clock.now())
+			begin = blocks.JudgeLatency(p.takeEnded(), rpc.KeptDataNodes(), p.clock.now())
 		})
 		for _, ping := range begin {
 			pings.Go(func() { p.send(ctx, ping) })
@@ -49,20 +48,12 @@ func (p *pinger) takeEnded() []replicas.Ping {
 }
 
 func (p *pinger) send(ctx context.Context, ping replicas.Ping) {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
 	var payload []byte
 	if ping.Heavy {
-		payload = make([]byte, heavyPingBytes)
+		payload = heavyPing[:]
 	}
-	sent := time.Now()
-	conn, err := p.pool.Conn(ctx, ping.Node.Endpoint())
-	if err == nil {
-		// A handshake would make the node look slower than those that need none.
-		sent = time.Now()
-		_, _, _ = rpc.Exchange(ctx, conn, wire.Ping, &wire.Empty{}, payload) // only the time matters
-	}
-	ping.Took, ping.Refused = time.Since(sent), err != nil && !errors.Is(err, wire.Overloaded)
+	took, err := p.prober.probe(ctx, ping.Node.Name, ping.Node.Endpoint(), payload)
+	ping.Took, ping.Refused = took, err != nil && !errors.Is(err, wire.Overloaded)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.ended = append(p.ended, ping)

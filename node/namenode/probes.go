@@ -35,7 +35,8 @@ type vitals struct {
 
 func (v vitals) expired(now time.Time) bool { return !v.expires.IsZero() && now.After(v.expires) }
 
-// prober pings every member and DataNode, which also works with one that can no longer call us.
+// prober learns vitals from pings, which also works with a node that can no longer call us. The pinger
+// sends those to the DataNodes that are at work, and the active's own rounds those to the rest and to the members.
 type prober struct {
 	name        wire.NodeName
 	credentials *wire.Credentials
@@ -49,8 +50,7 @@ type prober struct {
 }
 
 // vitals returns what is known of each node, with the certificates of the connections that are open now.
-func (p *prober) vitals() map[wire.NodeName]vitals {
-	holders := p.credentials.Nodes()
+func (p *prober) vitals(holders map[string]wire.Holder) map[wire.NodeName]vitals {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for name, holder := range holders {
@@ -63,7 +63,7 @@ func (p *prober) vitals() map[wire.NodeName]vitals {
 
 func (p *prober) run(ctx context.Context) {
 	for heartbeat := time.Duration(0); wait.Sleep(ctx, max(probeHeartbeats*heartbeat, time.Second)); {
-		targets := map[wire.NodeName]wire.Endpoint{}
+		targets, pinged := map[wire.NodeName]wire.Endpoint{}, map[wire.NodeName]bool{}
 		for _, member := range p.journal.Roster().Members {
 			if member.Joined() {
 				targets[member.Name] = member.Endpoint()
@@ -71,14 +71,16 @@ func (p *prober) run(ctx context.Context) {
 		}
 		p.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) {
 			heartbeat = ns.Policy().Heartbeat
-			for _, node := range blocks.Nodes(p.clock.now()) {
-				if node.Service != wire.Decommissioned {
+			for node := range blocks.EachNode(p.clock.now()) {
+				if node.State == wire.NodeLive && !excused(node) {
+					pinged[node.Name] = true
+				} else if node.Service != wire.Decommissioned {
 					targets[node.Name] = node.Endpoint()
 				}
 			}
 		})
-		p.vitals()
-		p.forgetOthers(targets)
+		p.vitals(p.credentials.Nodes())
+		p.forgetOthers(targets, pinged)
 		delete(targets, p.name)
 		var group errgroup.Group
 		group.SetLimit(probesAtOnce)
@@ -87,25 +89,38 @@ func (p *prober) run(ctx context.Context) {
 			if begun++; begun%probesPerSecond == 0 && !wait.Sleep(ctx, time.Second) {
 				break
 			}
-			group.Go(func() error { p.probe(ctx, name, endpoint); return nil })
+			group.Go(func() error { _, _ = p.probe(ctx, name, endpoint, nil); return nil })
 		}
 		_ = group.Wait() // no probe fails
 	}
 }
 
 // forgetOthers keeps, of the nodes that are not probed, just the gateways that were connected until their certificates expired.
-func (p *prober) forgetOthers(targets map[wire.NodeName]wire.Endpoint) {
+func (p *prober) forgetOthers(targets map[wire.NodeName]wire.Endpoint, pinged map[wire.NodeName]bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	maps.DeleteFunc(p.byName, func(name wire.NodeName, v vitals) bool {
 		_, probed := targets[name]
 		lapsedGateway := v.gateway && time.Until(v.expires) < time.Minute && time.Since(v.expires) < gatewayMemory
-		return !probed && !lapsedGateway
+		return !probed && !pinged[name] && !lapsedGateway
 	})
 }
 
-func (p *prober) probe(ctx context.Context, name wire.NodeName, endpoint wire.Endpoint) {
-	skew, err := p.ping(ctx, endpoint)
+// probe pings a node, and notes its vitals. It returns how long that took, and fails only if it cannot connect.
+func (p *prober) probe(ctx context.Context, name wire.NodeName, endpoint wire.Endpoint, payload []byte) (took time.Duration, err error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	var skew time.Duration
+	began := time.Now()
+	conn, err := p.pool.Conn(ctx, endpoint)
+	if err == nil {
+		began = time.Now() // a handshake would make the node look slower than those that need none
+		sent := p.clock.date()
+		if reply, _, err := rpc.Exchange(ctx, conn, wire.Ping, &wire.Empty{}, payload); err == nil {
+			skew = provenSkew(sent, reply.Time.Std(), p.clock.date())
+		}
+	}
+	took = time.Since(began)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	v := p.byName[name]
@@ -114,21 +129,7 @@ func (p *prober) probe(ctx context.Context, name wire.NodeName, endpoint wire.En
 	}
 	v.skew = skew
 	p.byName[name] = v
-}
-
-func (p *prober) ping(ctx context.Context, endpoint wire.Endpoint) (skew time.Duration, err error) {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
-	conn, err := p.pool.Conn(ctx, endpoint)
-	if err != nil {
-		return 0, err
-	}
-	sent := p.clock.date()
-	reply, err := rpc.Invoke(ctx, conn, wire.Ping, &wire.Empty{})
-	if err != nil {
-		return 0, err
-	}
-	return provenSkew(sent, reply.Time.Std(), p.clock.date()), nil
+	return took, err
 }
 
 // provenSkew is how far a node's time lies outside the call that asked for it, so that a slow answer is no skew.

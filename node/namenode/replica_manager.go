@@ -3,42 +3,62 @@ package namenode
 import (
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 
 	"dfsctl/node/namespace"
 	"dfsctl/node/replicas"
 	"dfsctl/wire"
 )
 
-// replicaManager owns the replica map, which every NameNode keeps. The map reads the namespace, so the
-// two are lent together. They share the namespace's lock, which only this file relies on.
+// replicaManager owns the replica map, which every NameNode keeps. The map reads the namespace, so the two
+// are lent together: under the map's own lock, and then the namespace's lock for reading. An edit holds the namespace's
+// lock alone, which is enough to change the map too. So it waits for no more than the callbacks that are running.
 //
-// A *replicas.Map parameter is proof that the caller holds the lock for both.
+// A *replicas.Map parameter is proof that the caller holds both locks. One who has only the namespace must not ask for the map.
 type replicaManager struct {
 	namespace *namespaceStore
 	clock     *clock
 	events    *eventLog
 
-	blocks     *replicas.Map
 	background sync.Mutex
+	mu         sync.RWMutex
+	blocks     *replicas.Map
+	// progress is the map's Startup for those who do not hold its lock. It is nil once start-up has ended.
+	progress atomic.Pointer[replicas.StartupProgress]
 }
 
 // replicaFunc is lent the namespace, which it only reads, and the replica map.
 type replicaFunc func(*namespace.Namespace, *replicas.Map)
 
-// consult is read for a caller that has been lent the namespace already.
-func (r *replicaManager) consult(_ *namespace.Namespace, f func(*replicas.Map)) { f(r.blocks) }
+// startup is the map's Startup, as it was after the last change. It takes no lock.
+func (r *replicaManager) startup() (progress replicas.StartupProgress, starting bool) {
+	if p := r.progress.Load(); p != nil {
+		return *p, true
+	}
+	return progress, false
+}
 
-// startup is the map's Startup. Unlike consult, it may also be called by one who has been lent the map.
-func (r *replicaManager) startup(*namespace.Namespace) (replicas.StartupProgress, bool) {
-	return r.blocks.Startup()
+func (r *replicaManager) publish() {
+	if progress, starting := r.blocks.Startup(); starting {
+		r.progress.Store(new(progress))
+	} else {
+		r.progress.Store(nil)
+	}
 }
 
 func (r *replicaManager) read(f replicaFunc) {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
 	r.namespace.read(func(ns *namespace.Namespace) { f(ns, r.blocks) })
 }
 
 func (r *replicaManager) update(f replicaFunc) {
-	r.namespace.write(func(ns *namespace.Namespace) { f(ns, r.blocks) })
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.namespace.read(func(ns *namespace.Namespace) {
+		f(ns, r.blocks)
+		r.publish()
+	})
 }
 
 // updateInBackground is update for work that no client waits for. It queues apart, so that a call finds
@@ -52,6 +72,7 @@ func (r *replicaManager) updateInBackground(f replicaFunc) {
 // applyEffects tells the map of the edits just applied. Its caller is writing the namespace.
 func (r *replicaManager) applyEffects(ns *namespace.Namespace) {
 	r.blocks.ApplyEffects(ns.TakeEffects(), r.clock.now())
+	r.publish()
 }
 
 // restore installs a namespace with an empty map. That knows no registration, so the DataNodes will report again.
@@ -63,7 +84,10 @@ func (r *replicaManager) restore(ns *namespace.Namespace) {
 		enrolled.Nodes = append(enrolled.Nodes, node.Name)
 	}
 	blocks.ApplyEffects(enrolled, r.clock.now())
-	r.namespace.replace(ns, func() { r.blocks = blocks })
+	r.namespace.replace(ns, func() {
+		r.blocks = blocks
+		r.publish()
+	})
 }
 
 // pin is for work of many steps. Its tasks and cursors mean nothing to a map that restore has installed since.

@@ -129,10 +129,16 @@ func (k *revocationKeeper) current() (signed []byte, request wire.KeepRevocation
 
 // spread gives the current record to the live DataNodes that lack it. Those that fail get it next time.
 func (k *revocationKeeper) spread(ctx context.Context) {
-	var nodes []wire.NodeStatus
+	var nodes []wire.Node
 	k.commander.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) {
-		if ns.Level() >= wire.Level2 && k.commander.editor.safeMode.historyTrusted(ns) {
-			nodes = slices.DeleteFunc(blocks.Nodes(k.clock.now()), func(n wire.NodeStatus) bool { return !n.Reported || n.State != wire.NodeLive })
+		if ns.Level() < wire.Level2 || !k.commander.editor.safeMode.historyTrusted(ns) {
+			return
+		}
+		nodes = make([]wire.Node, 0, ns.NodeCount())
+		for node := range blocks.EachNode(k.clock.now()) {
+			if node.Reported && node.State == wire.NodeLive {
+				nodes = append(nodes, node.Node)
+			}
 		}
 	})
 	// What these nodes hold must be in the log before it is replaced.
@@ -151,7 +157,7 @@ func (k *revocationKeeper) spread(ctx context.Context) {
 		lacks := k.held[node.Name] != request.Mark
 		k.mu.Unlock()
 		if lacks {
-			sends.Go(func() error { return k.send(ctx, node.Node, &request, signed) })
+			sends.Go(func() error { return k.send(ctx, node, &request, signed) })
 		}
 	}
 	if err := sends.Wait(); err != nil {

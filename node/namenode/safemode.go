@@ -98,7 +98,7 @@ func (s *safeMode) reasons(ns *namespace.Namespace) (reasons []wire.SafeModeReas
 				"`dfsctl safemode leave` accepts this one and sets newer blocks aside; it deletes nothing.",
 		})
 	}
-	if progress, starting := s.replicas.startup(ns); starting {
+	if progress, starting := s.replicas.startup(); starting {
 		reasons = append(reasons, wire.SafeModeReason{
 			Code: wire.SafeModeStartup,
 			Message: fmt.Sprintf("it is starting, and DataNodes have reported %s of %s blocks (%g%% are needed)",

@@ -127,8 +127,8 @@ func handleQuick[Request, Reply any](rt *router, op wire.Op[Request, Reply], loo
 func handleReplicaLookup[Request, Reply any](rt *router, op wire.Op[Request, Reply],
 	serve func(request, *namespace.Namespace, *replicas.Map, *Request) (Reply, error),
 ) {
-	handleLookup(rt, op, func(q request, ns *namespace.Namespace, r *Request) (reply Reply, err error) {
-		rt.replicas.consult(ns, func(blocks *replicas.Map) { reply, err = serve(q, ns, blocks, r) })
+	handleQuick(rt, op, func(q request, r *Request) (reply Reply, err error) {
+		rt.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) { reply, err = serve(q, ns, blocks, r) })
 		return reply, err
 	})
 }

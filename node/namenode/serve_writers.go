@@ -115,7 +115,9 @@ func (s *writerService) renewSession(q request, ns *namespace.Namespace, r *wire
 }
 
 func (s *writerService) closeSession(q request, r *wire.SessionRequest) (wire.Empty, error) {
-	if !readNamespace(s.namespace, func(ns *namespace.Namespace) bool { return q.active.leases.mayClose(ns, r.Session) }) {
+	var may bool
+	s.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) { may = q.active.leases.mayClose(ns, blocks, r.Session) })
+	if !may {
 		return wire.Empty{}, nil // it expires afterwards instead
 	}
 	for {

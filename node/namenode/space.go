@@ -3,6 +3,7 @@ package namenode
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -22,14 +23,17 @@ func lendsSpace(node wire.NodeStatus) bool {
 }
 
 // shortOfSpace reports whether status may have to advise on freeing some.
-func shortOfSpace(nodes []wire.NodeStatus) bool {
-	return totalSpace(nodes).Full() >= wire.WarnFull || slices.ContainsFunc(nodes, func(node wire.NodeStatus) bool {
-		return node.Space.Capacity > 0 && !placement.HasRoom(node.Space.Available, wire.MinBlockSize)
-	})
+func shortOfSpace(nodes iter.Seq[wire.NodeStatus]) bool {
+	for node := range nodes {
+		if node.Space.Capacity > 0 && !placement.HasRoom(node.Space.Available, wire.MinBlockSize) {
+			return true
+		}
+	}
+	return totalSpace(nodes).Full() >= wire.WarnFull
 }
 
-func totalSpace(nodes []wire.NodeStatus) (total wire.Space) {
-	for _, node := range nodes {
+func totalSpace(nodes iter.Seq[wire.NodeStatus]) (total wire.Space) {
+	for node := range nodes {
 		if lendsSpace(node) {
 			total = total.Plus(node.Space)
 		}
@@ -53,7 +57,7 @@ func setAsideBytes(manager *replicaManager) (total int64) {
 func spaceUse(manager *replicaManager, now time.Time) (use wire.SpaceUse) {
 	setAside := setAsideBytes(manager)
 	manager.read(func(ns *namespace.Namespace, blocks *replicas.Map) {
-		use = divideSpace(ns, totalSpace(blocks.Nodes(now)), setAside)
+		use = divideSpace(ns, totalSpace(blocks.EachNode(now)), setAside)
 	})
 	return use
 }

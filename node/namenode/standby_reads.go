@@ -5,8 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"dfsctl/node/namespace"
-	"dfsctl/node/replicas"
 	"dfsctl/wire"
 	"dfsctl/wire/rpc"
 	"dfsctl/wire/wait"
@@ -107,7 +105,7 @@ func (s *standbyReads) askActive(ctx context.Context, reads int64) error {
 }
 
 func (s *standbyReads) starting() (starting bool) {
-	s.replicas.read(func(_ *namespace.Namespace, blocks *replicas.Map) { _, starting = blocks.Startup() })
+	_, starting = s.replicas.startup()
 	return starting
 }
 

@@ -36,12 +36,12 @@ func (s *statusService) serve(rt *router) {
 		return s.examine(q.ctx, q.active, wire.Holder{Identity: q.call.Identity, Expires: q.call.Expires}).ClusterStatus, nil
 	})
 	handleReplicaLookup(rt, wire.ListNodes, func(q request, _ *namespace.Namespace, blocks *replicas.Map, r *wire.ListNodesRequest) (wire.ListNodesReply, error) {
-		nodes := slices.DeleteFunc(blocks.Nodes(s.clock.now()), func(node wire.NodeStatus) bool { return node.Name <= r.After })
+		nodes, more := blocks.NodePage(r.After, nodePage, s.clock.now())
 		q.active.drains.describe(nodes)
-		for i := range nodes[:min(len(nodes), nodePage)] {
+		for i := range nodes {
 			nodes[i].Release = s.builds.of(nodes[i].Name).Release
 		}
-		return wire.ListNodesReply{Nodes: nodes[:min(len(nodes), nodePage)], More: len(nodes) > nodePage}, nil
+		return wire.ListNodesReply{Nodes: nodes, More: more}, nil
 	})
 }
 
@@ -56,52 +56,56 @@ func (s *statusService) forMetrics() (cluster metrics.Cluster, isActive bool) {
 }
 
 func (s *statusService) examine(ctx context.Context, a *active, caller wire.Holder) (cluster metrics.Cluster) {
-	found, vitals := a.finder.current(ctx), a.prober.vitals()
+	found, certificates := a.finder.current(ctx), s.credentials.Nodes()
+	exam := &examination{status: &cluster.ClusterStatus, vitals: a.prober.vitals(certificates), disconnected: s.builds.disconnected}
 	s.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) {
-		cluster.DataNodes = blocks.Nodes(s.clock.now())
-		cluster.ClusterStatus = s.status(a, ns, blocks, caller, &examination{nodes: cluster.DataNodes, vitals: vitals}, found)
+		s.gather(exam, ns, blocks, &caller.Identity, found)
 	})
-	cluster.ClockSkews = map[wire.NodeName]time.Duration{}
-	for name, v := range vitals {
+	// The checks that go through every DataNode hold no lock.
+	a.drains.describe(exam.nodes)
+	exam.members, exam.rackFailures = s.journal.Members(), s.racks.problems()
+	exam.checkCertificates(certificates, caller)
+	exam.checkAuthority(s.credentials, s.builds, s.replicas.namespace.revocations())
+	exam.checkMemory(s.memory.low.Load())
+	s.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) {
+		exam.checkSchedules(a.scheduler, ns, &caller.Identity)
+		exam.checkStorageRules(ns, &caller.Identity)
+		exam.checkConversions(blocks)
+	})
+	exam.checkAudit(s.audit)
+	exam.checkLevel(s.builds)
+	exam.checkMetadataCopy(a.copier)
+	exam.run()
+	cluster.DataNodes, cluster.ClockSkews = exam.nodes, make(map[wire.NodeName]time.Duration, len(exam.vitals))
+	for name, v := range exam.vitals {
 		cluster.ClockSkews[name] = v.skew
 	}
 	return cluster
 }
 
-func (s *statusService) status(a *active, ns *namespace.Namespace, blocks *replicas.Map, caller wire.Holder, exam *examination, found findings) wire.ClusterStatus {
-	now, nodes := s.clock.now(), exam.nodes
+// gather gives an examination the facts that are in the namespace and the replica map.
+func (s *statusService) gather(exam *examination, ns *namespace.Namespace, blocks *replicas.Map, user *wire.Identity, found findings) {
+	now, status := s.clock.now(), exam.status
+	exam.nodes = blocks.Nodes(now)
 	tree, _ := ns.Totals()
-	status := wire.ClusterStatus{
+	*status = wire.ClusterStatus{
 		Cluster: s.journal.Cluster(), Active: s.name, Level: ns.Level(), SafeMode: s.safeMode.reasons(ns),
-		Files: tree.Files, Directories: tree.Directories, Blocks: blocks.Counts(), Space: totalSpace(nodes),
+		Files: tree.Files, Directories: tree.Directories, Blocks: blocks.Counts(), Space: totalSpace(slices.Values(exam.nodes)),
 		Traffic: blocks.Traffic(), Calls: s.leadership.calls.Load(), Recounting: blocks.Sweeping(),
 		Storage: wire.StorageCounts{Rules: ns.StorageRuleCount(), CodedBlocks: ns.CodedCount(), Saved: ns.SavedByCodes(), Converting: blocks.Converting()},
 	}
 	for i := range status.SafeMode {
 		if status.SafeMode[i].Code == wire.SafeModeStartup {
-			explainStartup(ns, blocks, &caller.Identity, &status.SafeMode[i], nodes)
+			explainStartup(ns, blocks, user, &status.SafeMode[i], exam.nodes)
 		}
 	}
-	a.drains.describe(nodes)
 	trends := s.forecaster.trends()
 	status.Repair, status.FullIn = trends.repairProgress(blocks, len(status.SafeMode) > 0), trends.fullIn(status.Space.Available, ns.Policy())
-	exam.status, exam.policy, exam.minCopies, exam.now = &status, ns.Policy(), ns.MinCopies(ns.Policy().Replication), time.Now()
-	exam.members, exam.foreignNodes, exam.rackFailures = s.journal.Members(), s.foreign.seenAfter(now.Add(-ns.Policy().DeadAfter)), s.racks.problems()
-	exam.coded = ns.CodedCount() > 0
-	exam.lostInTrash, exam.disconnected = found.lostInTrash(status.Blocks), s.builds.disconnected
+	exam.policy, exam.minCopies, exam.now = new(*ns.Policy()), ns.MinCopies(ns.Policy().Replication), time.Now()
+	exam.foreignNodes = s.foreign.seenAfter(now.Add(-ns.Policy().DeadAfter))
+	exam.coded, exam.lostInTrash = ns.CodedCount() > 0, found.lostInTrash(status.Blocks)
 	// Set-aside blocks take long to add up, and have a problem of their own.
-	exam.freeSpace = adviseOnSpace(divideSpace(ns, status.Space, 0), visibleSnapshots(ns, &caller.Identity, found.snapshots))
-	exam.checkCertificates(s.credentials.Nodes(), caller)
-	exam.checkAuthority(s.credentials, s.builds, ns.Settings.Revoked)
-	exam.checkMemory(s.memory.low.Load())
-	exam.checkSchedules(a.scheduler, ns, &caller.Identity)
-	exam.checkStorageRules(ns, &caller.Identity)
-	exam.checkConversions(blocks)
-	exam.checkAudit(s.audit)
-	exam.checkLevel(s.builds)
-	exam.checkMetadataCopy(a.copier)
-	exam.run()
-	return status
+	exam.freeSpace = adviseOnSpace(divideSpace(ns, status.Space, 0), visibleSnapshots(ns, user, found.snapshots))
 }
 
 // explainStartup names some of the nodes and paths that start-up waits for.

@@ -2,6 +2,7 @@ package replicas
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -10,8 +11,9 @@ import (
 )
 
 const (
-	// pingsAtOnce is how many nodes have their turn to be pinged in one interval.
-	pingsAtOnce = 200
+	// pingsAtOnce is how many nodes have their turn to be pinged in one interval, and handshakesAtOnce how many
+	// if there are more nodes than connections that can be kept.
+	pingsAtOnce, handshakesAtOnce = 200, 25
 	// pingsOutOfTurn bounds the suspects that are pinged besides. To an overloaded NameNode all are, and pinging them would keep it so.
 	pingsOutOfTurn = 20
 	// stall is a latency for which a node or a volume that stands out is avoided at once, before any verdict.
@@ -70,13 +72,14 @@ func (n *node) refreshLag() {
 }
 
 // JudgeLatency is called once in each latency.Interval, with the pings that have ended. It returns those to begin.
-func (m *Map) JudgeLatency(ended []Ping, now time.Time) (begin []Ping) {
+// The caller can keep connections to so many nodes.
+func (m *Map) JudgeLatency(ended []Ping, connections int, now time.Time) (begin []Ping) {
 	for _, ping := range ended {
 		if n := m.byName[ping.Node.Name]; n != nil {
 			n.pace.endPing(ping, now)
 		}
 	}
-	var live []*node
+	live := make([]*node, 0, len(m.nodes))
 	for _, n := range m.nodes {
 		if n.enrolled && n.live() && !n.mayBeDown() {
 			live = append(live, n)
@@ -88,13 +91,16 @@ func (m *Map) JudgeLatency(ended []Ping, now time.Time) (begin []Ping) {
 	m.judgeNodes(live, now)
 	m.judgeVolumes(live, now)
 	m.pingRound++
-	suspects := 0
+	suspects, rounds := 0, 1+len(live)/pingsAtOnce
+	if len(live) > connections {
+		rounds = 1 + len(live)/handshakesAtOnce
+	}
 	for i, n := range live {
 		n.refreshLag()
 		p := &n.pace
 		suspect := p.pinged.IsZero() && (n.Slow || p.roundTrip >= latency.NodeFloor || !p.refused.IsZero())
 		suspects += oneIf(suspect)
-		due := (i+m.pingRound)%(1+len(live)/pingsAtOnce) == 0 || suspect && suspects <= pingsOutOfTurn
+		due := (i+m.pingRound)%rounds == 0 || suspect && suspects <= pingsOutOfTurn
 		if due && p.pinged.IsZero() {
 			p.pinged = now
 			begin = append(begin, Ping{Node: n.Node.Node, Heavy: p.verdict.Slow, retried: !p.refused.IsZero() && n.heard.After(p.refused)})
@@ -164,7 +170,7 @@ func volumeReading(v wire.VolumeStatus) latency.Reading {
 }
 
 func (m *Map) judgeVolumes(live []*node, now time.Time) {
-	var readings []latency.Reading
+	readings := make([]latency.Reading, 0, len(live))
 	for _, n := range live {
 		for _, v := range n.volumes {
 			readings = append(readings, volumeReading(v))
@@ -172,13 +178,17 @@ func (m *Map) judgeVolumes(live []*node, now time.Time) {
 	}
 	peers := latency.PeersOf(readings)
 	for _, n := range live {
-		before := n.pace.volumes
-		n.pace.volumes = make(map[string]volumePace, len(n.volumes))
+		if n.pace.volumes == nil {
+			n.pace.volumes = map[string]volumePace{}
+		}
+		maps.DeleteFunc(n.pace.volumes, func(dir string, _ volumePace) bool {
+			return !slices.ContainsFunc(n.volumes, func(v wire.VolumeStatus) bool { return v.Dir == dir && v.State == wire.VolumeOK })
+		})
 		for _, v := range n.volumes {
 			if v.State != wire.VolumeOK {
 				continue
 			}
-			p, reading := before[v.Dir], volumeReading(v)
+			p, reading := n.pace.volumes[v.Dir], volumeReading(v)
 			p.stalled = peers.StandsOut(reading, stall)
 			// A process that is paused finds that its operations took long, through no fault of its disks.
 			paused := n.pace.reading.Latency >= stall

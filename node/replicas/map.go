@@ -44,6 +44,7 @@ type Map struct {
 	started time.Time
 
 	nodes  []*node // by index, which rows refer to; never shrinks
+	sorted []*node // by name
 	byName map[wire.NodeName]*node
 	// topology holds the enrolled nodes that are not dead or retiring. Tick rebuilds it when it is outdated.
 	topology *placement.Topology

@@ -3,6 +3,7 @@ package replicas
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"net/netip"
 	"slices"
 	"time"
@@ -61,9 +62,16 @@ func (m *Map) nodeNamed(name wire.NodeName) *node {
 		n = &node{index: uint64(len(m.nodes)), state: wire.NodeLate, heard: m.started}
 		n.Name = name
 		m.nodes, m.byName[name] = append(m.nodes, n), n
+		m.sorted = slices.Insert(m.sorted, m.countUpTo(name), n)
 		n.refresh()
 	}
 	return n
+}
+
+// countUpTo counts the nodes whose names are not after name.
+func (m *Map) countUpTo(name wire.NodeName) int {
+	i, found := slices.BinarySearchFunc(m.sorted, name, func(n *node, name wire.NodeName) int { return cmp.Compare(n.Name, name) })
+	return i + oneIf(found)
 }
 
 func (n *node) busy() int64 { return n.repairing + n.balancing + n.converting }
@@ -244,33 +252,60 @@ func (m *Map) rebuildTopology() {
 	}
 }
 
-// Node describes an enrolled DataNode. It only reads.
+func (n *node) describe(now time.Time) wire.NodeStatus {
+	status := wire.NodeStatus{
+		Node: n.Node.Node, Tier: n.Tier, State: n.state, ServiceOrder: n.ServiceOrder, Reported: n.reported, Silent: max(now.Sub(n.heard), 0),
+		Space: n.space, Blocks: n.replicas, Load: n.Load, Volumes: n.volumes,
+	}
+	if n.state == wire.NodeLive {
+		n.describePace(&status)
+	}
+	return status
+}
+
+// Node describes an enrolled DataNode, with its recent heartbeats. It only reads.
 func (m *Map) Node(name wire.NodeName, now time.Time) (wire.NodeStatus, bool) {
 	n := m.byName[name]
 	if n == nil || !n.enrolled {
 		return wire.NodeStatus{}, false
 	}
-	status := wire.NodeStatus{
-		Node: n.Node.Node, Tier: n.Tier, State: n.state, ServiceOrder: n.ServiceOrder, Reported: n.reported, Silent: max(now.Sub(n.heard), 0),
-		Space: n.space, Blocks: n.replicas, Load: n.Load, Volumes: n.volumes,
-		Heartbeats: n.heartbeats.list(n.heard, now, m.catalog.Policy().Heartbeat),
-	}
-	if n.state == wire.NodeLive {
-		n.describePace(&status)
-	}
+	status := n.describe(now)
+	status.Heartbeats = n.heartbeats.list(n.heard, now, m.catalog.Policy().Heartbeat)
 	return status, true
 }
 
-// Nodes describes the enrolled DataNodes, by name. It only reads.
-func (m *Map) Nodes(now time.Time) []wire.NodeStatus {
-	all := slices.Grow([]wire.NodeStatus(nil), len(m.nodes))
-	for _, n := range m.nodes {
+// NodePage is Node for up to limit DataNodes, in order from the one after a name. It only reads.
+func (m *Map) NodePage(after wire.NodeName, limit int, now time.Time) (page []wire.NodeStatus, more bool) {
+	for _, n := range m.sorted[m.countUpTo(after):] {
 		if status, ok := m.Node(n.Name, now); ok {
-			all = append(all, status)
+			if len(page) == limit {
+				return page, true
+			}
+			page = append(page, status)
 		}
 	}
-	slices.SortFunc(all, func(a, b wire.NodeStatus) int { return cmp.Compare(a.Name, b.Name) })
-	return all
+	return page, false
+}
+
+// EachNode describes the enrolled DataNodes by name, without their heartbeats. It only reads.
+func (m *Map) EachNode(now time.Time) iter.Seq[wire.NodeStatus] {
+	return func(yield func(wire.NodeStatus) bool) {
+		for _, n := range m.sorted {
+			if n.enrolled && !yield(n.describe(now)) {
+				return
+			}
+		}
+	}
+}
+
+// Nodes collects EachNode, which in a large cluster is too dear for work that repeats. It only reads.
+func (m *Map) Nodes(now time.Time) []wire.NodeStatus {
+	return slices.AppendSeq(slices.Grow([]wire.NodeStatus(nil), len(m.nodes)), m.EachNode(now))
+}
+
+// AllSeen reports whether known accepts the mark of every registered DataNode. It only reads.
+func (m *Map) AllSeen(known func(wire.Mark) bool) bool {
+	return !slices.ContainsFunc(m.nodes, func(n *node) bool { return n.enrolled && n.registration != 0 && !known(n.seen) })
 }
 
 // NodesIn names the enrolled DataNodes that are in a state. It only reads.

@@ -13,6 +13,7 @@ import (
 
 	"dfsctl/wire"
 	"dfsctl/wire/descriptors"
+	"dfsctl/wire/gate"
 )
 
 func dialTCP(ctx context.Context, address string) (net.Conn, error) {
@@ -32,6 +33,9 @@ var (
 	dataNodeConns = descriptors.Budget{Parts: 4}
 )
 
+// KeptDataNodes is how many connections to DataNodes a process keeps open while they are idle.
+func KeptDataNodes() int { return descriptors.Share(dataNodeConns.Parts) }
+
 // Pool makes connections and reuses them. It is safe for concurrent use.
 type Pool struct {
 	// For, if a gateway sets it before the first connection, makes its calls those of whoever gave the proof.
@@ -46,6 +50,7 @@ type Pool struct {
 	open        context.Context
 	close       context.CancelCauseFunc
 	unregister  func()
+	pacing      gate.Mutex
 
 	mu    sync.Mutex
 	conns map[wire.Endpoint]*dialing
@@ -57,8 +62,9 @@ type dialing struct {
 	done chan struct{}
 	conn *Conn
 	err  error
-	// wanted is when it was last asked for. The pool's lock guards it.
-	wanted time.Time
+	// wanted is when it was last asked for, and callers counts those that have not given up. The pool's lock guards both.
+	wanted  time.Time
+	callers int
 }
 
 func (d *dialing) failed() bool {
@@ -99,20 +105,38 @@ func (p *Pool) Conn(ctx context.Context, endpoint wire.Endpoint) (*Conn, error) 
 		p.conns[endpoint] = d
 		go p.establish(endpoint, d)
 	}
-	d.wanted = time.Now()
+	d.wanted, d.callers = time.Now(), d.callers+1
 	p.mu.Unlock()
 	select {
 	case <-d.done:
 		return d.conn, d.err
 	case <-ctx.Done():
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		d.callers--
 		return nil, fmt.Errorf("%w: %w", wire.Unavailable.Errorf("cannot reach %v", endpoint), ctx.Err())
 	}
 }
 
+// awaitTurn drops an attempt whose callers have all given up, so that it does not hold up those behind it.
+func (p *Pool) awaitTurn(endpoint wire.Endpoint, d *dialing) (wanted bool) {
+	p.pacing.Lock()
+	defer p.pacing.Unlock()
+	p.mu.Lock()
+	if wanted = d.callers > 0; !wanted {
+		delete(p.conns, endpoint)
+	}
+	p.mu.Unlock()
+	if wanted {
+		_ = p.Pace.Wait(p.open) // if the pool is closed, connecting fails
+	}
+	return wanted
+}
+
 func (p *Pool) establish(endpoint wire.Endpoint, d *dialing) {
 	defer close(d.done)
-	if p.Pace != nil {
-		_ = p.Pace.Wait(p.open) // if the pool is closed, connecting fails
+	if p.Pace != nil && !p.awaitTurn(endpoint, d) {
+		return
 	}
 	// A NameNode sends DataNodes orders, not block bytes, and those stay inside TLS.
 	blocks := endpoint.Role == wire.RoleDataNode && p.credentials.Identity.Role != wire.RoleNameNode
