@@ -216,7 +216,7 @@ func ParseReport(payload []byte) ([]Replica, error) {
 	if len(payload) == 0 {
 		return nil, nil
 	}
-	const longestRow = 3*binary.MaxVarintLen64 + 1
+	const shortestRow, longestRow = 4, 3*binary.MaxVarintLen64 + 1
 	malformed := Invalid.Errorf("malformed block report")
 	if n, err := s2.DecodedLen(payload); err != nil || n > MaxReportPage*longestRow {
 		return nil, malformed
@@ -225,7 +225,7 @@ func ParseReport(payload []byte) ([]Replica, error) {
 	if err != nil {
 		return nil, malformed
 	}
-	var replicas []Replica
+	replicas := make([]Replica, 0, min(len(rows)/shortestRow, MaxReportPage))
 	var id BlockID
 	for u := (Unpacker{Rest: rows}); len(u.Rest) > 0; {
 		id += BlockID(u.Int())

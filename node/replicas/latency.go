@@ -224,6 +224,9 @@ func (n *node) describePace(status *wire.NodeStatus) {
 }
 
 func (n *node) slowVolumes() (dirs []string) {
+	if !n.slowToRead {
+		return nil
+	}
 	for _, v := range n.volumes {
 		if v.State == wire.VolumeOK && n.pace.volumes[v.Dir].verdict.Slow {
 			dirs = append(dirs, v.Dir)
