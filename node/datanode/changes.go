@@ -38,11 +38,11 @@ func (c *changes) add(ids ...wire.BlockID) {
 	wait.Signal(c.added)
 }
 
-// take removes a page of IDs and returns it in order. more says that others remain.
-func (c *changes) take() (page []wire.BlockID, more bool) {
+// take removes up to limit IDs and returns them in order. more says that others remain.
+func (c *changes) take(limit int) (page []wire.BlockID, more bool) {
 	c.mu.Lock()
 	for id := range c.ids {
-		if len(page) == wire.MaxReportPage {
+		if len(page) == limit {
 			break
 		}
 		page = append(page, id)

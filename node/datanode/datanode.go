@@ -34,6 +34,8 @@ type Config struct {
 	VolumeReserve int64
 	// PackBytes is the size at which a pack is full. 0 means the default.
 	PackBytes int64
+	// ReportPage is the most replicas in one report. 0 means wire.MaxReportPage.
+	ReportPage int
 	// Adopt formats blank folders although the cluster knows the node.
 	Adopt bool
 	// SettingsFlag ends a command that a message suggests, as in " --config dn1/node.toml". It may be empty.

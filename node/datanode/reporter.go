@@ -1,6 +1,7 @@
 package datanode
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -180,9 +181,11 @@ func (r *reporter) offerSettings(active bool) {
 	r.node.settings.adopt(r.settings, active || len(r.node.nameNodes.reporters()) == 1)
 }
 
+func (r *reporter) pageSize() int { return cmp.Or(r.node.config.ReportPage, wire.MaxReportPage) }
+
 func (r *reporter) reportPage(ctx context.Context) error {
-	page := r.node.store.List(r.registration.next, wire.MaxReportPage)
-	last := len(page) < wire.MaxReportPage
+	page := r.node.store.List(r.registration.next, r.pageSize())
+	last := len(page) < r.pageSize()
 	if err := r.heartbeat(ctx, page, last, false); err != nil {
 		return err
 	}
@@ -201,7 +204,7 @@ func (r *reporter) reportPage(ctx context.Context) error {
 // reportChanges reads each replica's state only now, so that a resent report is never an old one.
 func (r *reporter) reportChanges(ctx context.Context) (pause time.Duration, err error) {
 	shut, settings := r.node.intake.shut(), r.settings
-	ids, more := r.changes.take()
+	ids, more := r.changes.take(r.pageSize())
 	replicas := make([]wire.Replica, len(ids))
 	for i, id := range ids {
 		replicas[i] = r.node.store.Lookup(id)

@@ -43,6 +43,8 @@ type Options struct {
 	VolumeCapacity int64
 	// PackBytes is the size at which a DataNode's pack is full. 0 is the product's.
 	PackBytes int64
+	// ReportPage is the most replicas in one report of a DataNode. 0 is the product's.
+	ReportPage int
 	// Memory, if set, carries all connections in place of loopback, and the cluster has no Network.
 	Memory *memnet.Network
 	// Log is nil for the test's output.
@@ -122,7 +124,7 @@ func (c *Cluster) AddDataNode() *Node {
 	n.run = func(ctx context.Context, listener net.Listener, ready func()) error {
 		return datanode.Run(ctx, datanode.Config{
 			Volumes: *n.volumes.Load(), ListedVolumes: func() ([]string, error) { return *n.volumes.Load(), nil }, VolumeCapacity: c.options.VolumeCapacity,
-			Disk: n.Disk, PackBytes: c.options.PackBytes, Adopt: n.Adopt, Rack: rack, Tier: n.Tier, NameNodes: nameNodes, Advertise: n.Address,
+			Disk: n.Disk, PackBytes: c.options.PackBytes, ReportPage: c.options.ReportPage, Adopt: n.Adopt, Rack: rack, Tier: n.Tier, NameNodes: nameNodes, Advertise: n.Address,
 			Credentials: credentials(), Listener: listener, Dial: c.wires.Dialer(n.Name), Log: n.log, Ready: ready,
 		})
 	}

@@ -42,7 +42,7 @@ const (
 
 // tally counts what the seeds have done.
 type tally struct {
-	seeds, faults, calls, inDoubt, written, coded int64
+	seeds, faults, calls, inDoubt, written, coded, paged int64
 	// unproven are the kinds of call that have succeeded in no seed.
 	unproven []string
 }
@@ -52,7 +52,7 @@ func (all *tally) add(plan faults.Plan, work *workload.Workload) {
 	if all.seeds > 0 {
 		unproven = slices.DeleteFunc(unproven, func(verb string) bool { return !slices.Contains(all.unproven, verb) })
 	}
-	*all = tally{all.seeds + 1, all.faults + int64(plan.Events()), all.calls + done.Calls, all.inDoubt + done.InDoubt, all.written + done.Written, all.coded + done.Coded, unproven}
+	*all = tally{all.seeds + 1, all.faults + int64(plan.Events()), all.calls + done.Calls, all.inDoubt + done.InDoubt, all.written + done.Written, all.coded + done.Coded, all.paged + done.Paged, unproven}
 }
 
 func TestSeeds(t *testing.T) {
@@ -72,8 +72,8 @@ func TestSeeds(t *testing.T) {
 	if all.seeds >= enoughSeeds && len(all.unproven) > 0 {
 		t.Errorf("these calls never succeeded, so nothing was checked of them: %v", all.unproven)
 	}
-	if all.seeds >= enoughSeeds && all.coded == 0 {
-		t.Error("no block was coded")
+	if all.seeds >= enoughSeeds && (all.coded == 0 || all.paged == 0) {
+		t.Errorf("%d blocks were coded, and %d listings had a second page", all.coded, all.paged)
 	}
 	if len(failed) > 0 {
 		t.Errorf("%d of %d seeds failed: %v", len(failed), *seeds, failed)

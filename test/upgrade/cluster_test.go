@@ -62,11 +62,9 @@ type localNode struct {
 
 // startCluster builds both versions, and starts a gateway and the nodes that the flags in shape ask for, all with 0.1.
 func startCluster(t *testing.T, shape string) *cluster {
-	source := t.TempDir()
-	must(t, os.CopyFS(source, releasedSource(t)))
 	c := &cluster{t: t, ctx: t.Context(), home: t.TempDir(), running: map[string]*binary{}, files: newModel()}
 	c.dir = filepath.Join(c.home, "cluster")
-	c.old = &binary{c, "0.1", program.Build(t, source, t.TempDir(), false)}
+	c.old = &binary{c, "0.1", program.BuildReleased(t)}
 	c.new = &binary{c, "the new version", program.Build(t, checkout, t.TempDir(), false)}
 	if deadline, ok := t.Deadline(); ok {
 		var cancel context.CancelFunc

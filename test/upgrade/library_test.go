@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"dfsctl/test/program"
 )
 
 var (
@@ -48,7 +50,7 @@ func use(...any) {}
 
 // TestReleasedProgramsStillBuild takes all the code in 0.1's manual of the library, and its examples, as a user's module would have them.
 func TestReleasedProgramsStillBuild(t *testing.T) {
-	source, module := releasedSource(t), t.TempDir()
+	source, module := program.ReleasedSource(t), t.TempDir()
 	manual := string(read(t, source, "docs/library.md"))
 	var programs, fragments []string
 	for _, block := range goBlock.FindAllStringSubmatch(manual, -1) {

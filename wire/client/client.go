@@ -44,6 +44,8 @@ type Config struct {
 	Umask wire.Umask
 	// NoShortCircuit reads replicas on this host over TCP too.
 	NoShortCircuit bool
+	// ListPage is the most entries of a directory that one call fetches. Zero means wire.MaxPage.
+	ListPage int
 	// Notice, if set, is told once when a call starts to wait for a vanished writer's lease.
 	Notice func(reason error)
 	// Command, if set, says that the client serves one command of a user's. The trash shows the text, and

@@ -51,7 +51,7 @@ func (c *Client) StatList(ctx context.Context, path string) (wire.FileStatus, it
 	if err := wire.CheckReadPath(path); err != nil {
 		return wire.FileStatus{}, nil, err
 	}
-	l := &lister{client: c, request: wire.ListRequest{Path: path}}
+	l := &lister{client: c, request: wire.ListRequest{Path: path, Limit: c.config.ListPage}}
 	if err := l.fetch(ctx); err != nil {
 		return wire.FileStatus{}, nil, at(path, err)
 	}

@@ -124,6 +124,9 @@ func NewPlan(seed uint64) Plan {
 	if d.oneIn(3) {
 		p.events = append(p.events, event{kind{strike: (*fault).stall}, time.Duration(d.Int64N(int64(p.Period))), d.between(p.Period/10, p.Period*2/3), d.Uint64()})
 	}
+	if d.oneIn(2) { // so that faults and changes come between the pages of a report
+		p.Cluster.ReportPage = 1 << d.IntN(4)
+	}
 	slices.SortFunc(p.events, func(a, b event) int { return cmp.Compare(a.at, b.at) })
 	return p
 }
@@ -181,8 +184,8 @@ func (p Plan) Events() int { return len(p.events) }
 
 func (p Plan) String() string {
 	c := p.Cluster
-	return fmt.Sprintf("%d NameNodes, %d JournalNodes, %d DataNodes with %d volumes in %d racks; latency %v, sync %v, timeout %v, codes %v, tiers %v, packs of %d; %+v",
-		1+c.Standbys, c.JournalNodes, c.DataNodes, c.Volumes, c.Racks, p.latency, p.syncTime, p.Timeout, p.Codes, c.Tiers, c.PackBytes, p.policy)
+	return fmt.Sprintf("%d NameNodes, %d JournalNodes, %d DataNodes with %d volumes in %d racks; latency %v, sync %v, timeout %v, codes %v, tiers %v, packs of %d, reports of %d; %+v",
+		1+c.Standbys, c.JournalNodes, c.DataNodes, c.Volumes, c.Racks, p.latency, p.syncTime, p.Timeout, p.Codes, c.Tiers, c.PackBytes, c.ReportPage, p.policy)
 }
 
 type dice struct{ *rand.Rand }

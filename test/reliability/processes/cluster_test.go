@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -21,7 +22,7 @@ import (
 
 // policy makes deaths, lapses, checkpoints, scans and new keys all happen within a round.
 var policy = []string{
-	"block_size=1MiB", fmt.Sprint("code_min_size=", workload.LeastCoded), "heartbeat=250ms", "late_after=1s", "dead_after=3s", "lease_soft=2s", "lease_hard=4s",
+	"block_size=1MiB", "heartbeat=250ms", "late_after=1s", "dead_after=3s", "lease_soft=2s", "lease_hard=4s",
 	"checkpoint_txns=300", "retain_txns=20", "scan_period=1m", "token_life=4s", "token_key_period=20s",
 }
 
@@ -33,15 +34,18 @@ var (
 
 // cluster is three NameNodes, five DataNodes in three racks and two tiers, a gateway and, with FUSE, a mount.
 type cluster struct {
-	t                    *testing.T
-	dir                  string
+	t   *testing.T
+	dir string
+	// present and released are the two programs.
+	present, released    string
 	network              *network
 	nameNodes, dataNodes []*node
 	gateway              *gateway
 	// proxies are the processes that protocols lead through.
 	proxies            []*node
-	protocols          []workload.Protocol
+	admin              *client.Client
 	credentials, guest *wire.Credentials
+	quitting           atomic.Bool
 }
 
 func startCluster(ctx context.Context, t *testing.T) *cluster {
@@ -49,30 +53,48 @@ func startCluster(ctx context.Context, t *testing.T) *cluster {
 	must(t, err)
 	c := &cluster{t: t, dir: dir, network: newNetwork(t)}
 	t.Cleanup(func() {
-		c.killAll()
 		if t.Failed() && ctx.Err() == nil {
+			c.logStacks()
+			c.killAll()
 			t.Logf("seed %d failed; the nodes' logs and data are kept in %s", *seed, dir)
 			return
 		}
+		c.killAll()
 		must(t, os.RemoveAll(dir))
 	})
-	program.Build(t, ".", dir, false)
+	if c.present = program.Build(t, ".", dir, false); *upgrade {
+		c.released = program.BuildReleased(t)
+	}
 	for i := range 3 {
 		c.nameNodes = append(c.nameNodes, c.newNode("namenode", fmt.Sprint("nn", i+1)))
 	}
 	for i := range 5 {
-		c.dataNodes = append(c.dataNodes, c.newNode("datanode", fmt.Sprint("dn", i+1), fmt.Sprint("rack=/rack", i%3+1), fmt.Sprint("tier=", tiers[i/3])))
+		n := c.newNode("datanode", fmt.Sprint("dn", i+1), fmt.Sprint("rack=/rack", i%3+1))
+		n.newSettings, c.dataNodes = []string{fmt.Sprint("tier=", tiers[i/3])}, append(c.dataNodes, n)
 	}
 	c.gateway = c.newGateway()
 	c.setUp()
-	c.proxies, c.protocols = []*node{c.gateway.node}, []workload.Protocol{c.gateway.s3()}
+	c.proxies = []*node{c.gateway.node}
+	return c
+}
+
+// useLevel2 prepares what needs format level 2, and returns the protocols that do.
+func (c *cluster) useLevel2(ctx context.Context) []workload.Protocol {
+	must(c.t, c.admin.UpdatePolicy(ctx, func(p *wire.Policy) error {
+		p.CodeMinSize = workload.LeastCoded
+		return nil
+	}))
+	var err error
+	c.gateway.token, _, err = c.admin.IssueSigningToken(ctx, tokenHolder, tokenLife)
+	must(c.t, err)
+	protocols := []workload.Protocol{c.gateway.s3()}
 	if !program.Raced() { // the detector would judge only the other project's library, and not the gateway
-		c.protocols = append(c.protocols, c.gateway.hdfs())
+		protocols = append(protocols, c.gateway.hdfs())
 	}
 	if m := c.newMount(); m != nil {
-		c.proxies, c.protocols = append(c.proxies, m.node), append(c.protocols, m.protocol())
+		c.proxies, protocols = append(c.proxies, m.node), append(protocols, m.protocol())
 	}
-	return c
+	return protocols
 }
 
 // setUp does what the manual says to do on several machines.
@@ -98,14 +120,12 @@ func (c *cluster) setUp() {
 	must(c.t, err)
 	c.guest, err = wire.LoadCredentials(filepath.Join(c.dir, "guest"))
 	must(c.t, err)
-	admin, err := client.New(c.clientConfig(0))
+	c.admin, err = client.New(client.Config{NameNodes: c.addresses(), Credentials: c.credentials, Timeout: patience})
 	must(c.t, err)
-	defer admin.Close()
-	c.gateway.token, _, err = admin.IssueSigningToken(c.t.Context(), wire.TokenHolder{User: "admin", Admin: true}, 1000*time.Hour)
-	must(c.t, err)
+	c.t.Cleanup(func() { c.admin.Close() })
 	// A cluster that has known only one DataNode promises only one copy.
 	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
-		if nodes, err := admin.AllNodes(c.t.Context()); len(nodes) == len(c.dataNodes) {
+		if nodes, err := c.admin.AllNodes(c.t.Context()); len(nodes) == len(c.dataNodes) {
 			return
 		} else if time.Now().After(deadline) {
 			c.t.Fatalf("only %d DataNodes have registered: %v", len(nodes), err)
@@ -113,16 +133,26 @@ func (c *cluster) setUp() {
 	}
 }
 
-func (c *cluster) program() string { return filepath.Join(c.dir, "dfsctl") }
-func (c *cluster) nodes() []*node  { return slices.Concat(c.nameNodes, c.dataNodes) }
+func (c *cluster) program(old bool) string {
+	if old {
+		return c.released
+	}
+	return c.present
+}
 
-func (c *cluster) dfsctl(command string, settings ...string) {
-	c.t.Helper()
-	args := append([]string{c.program()}, strings.Fields(command)...)
+func (c *cluster) nodes() []*node { return slices.Concat(c.nameNodes, c.dataNodes) }
+
+func withSettings(args, settings []string) []string {
 	for _, setting := range settings {
 		args = append(args, "--set", setting)
 	}
-	cmd := c.network.clients.command(args...)
+	return args
+}
+
+// dfsctl runs a command with the release that founds the cluster.
+func (c *cluster) dfsctl(command string, settings ...string) {
+	c.t.Helper()
+	cmd := c.network.clients.command(withSettings(append([]string{c.program(*upgrade)}, strings.Fields(command)...), settings)...)
 	cmd.Dir, cmd.Env = c.dir, append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "DFSCTL_CONFIG=") }), "XDG_CONFIG_HOME="+c.dir)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		c.t.Fatalf("dfsctl %s: %v\n%s", command, err, output)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -48,9 +49,11 @@ type saboteur struct {
 	// deck is the kinds that are still to come before any comes again.
 	deck []fault
 	// victim is the round's only DataNode whose files are damaged, so that every block keeps a sound copy or enough fragments.
-	victim *node
-	rounds int
-	done   map[string]int
+	victim     *node
+	rounds     int
+	done       map[string]int
+	stage      stage
+	finalizing sync.WaitGroup
 }
 
 func (s *saboteur) count() (total int) {
@@ -61,6 +64,9 @@ func (s *saboteur) count() (total int) {
 }
 
 func (s *saboteur) draw() fault {
+	if s.stage == mixed && s.random.IntN(3) == 0 {
+		return swapRelease
+	}
 	if len(s.deck) == 0 {
 		if s.deck = slices.Clone(anywhere); s.network.bridged {
 			s.deck = append(s.deck, partitions...)
@@ -72,27 +78,36 @@ func (s *saboteur) draw() fault {
 	return drawn
 }
 
+type event struct {
+	at time.Duration
+	do func()
+}
+
+func (s *saboteur) upTo(d time.Duration) time.Duration {
+	return time.Duration(s.random.Int64N(int64(d)))
+}
+
+func timeOfDay() string { return time.Now().Format("15:04:05.000") }
+
 // run begins faults for period, and has ended them all when it returns.
 func (s *saboteur) run(ctx context.Context, period time.Duration) {
-	type event struct {
-		at time.Duration
-		do func()
-	}
 	var plan []event
-	upTo := func(d time.Duration) time.Duration { return time.Duration(s.random.Int64N(int64(d))) }
+	if s.stage == finalizing {
+		plan = s.planUpgrade(ctx, period)
+	}
 	s.victim = pick(s.random, s.dataNodes)
 	meanGap := meanGaps[s.rounds%len(meanGaps)]
 	s.rounds++
-	for at := upTo(meanGap); at < period; at += upTo(2 * meanGap) {
+	for at := s.upTo(meanGap); at < period; at += s.upTo(2 * meanGap) {
 		// A source of its own keeps what one fault finds from changing the others.
 		f, random := s.draw(), rand.New(rand.NewPCG(s.random.Uint64(), 0))
-		until := min(at+upTo(min(2*meanGap, longestFault)), period)
+		until := min(at+s.upTo(min(2*meanGap, longestFault)), period)
 		var what string
 		var end func()
 		plan = append(plan, event{at, func() {
 			if what, end = f.begin(s, ctx, random); what != "" {
 				s.done[f.name]++
-				s.t.Logf("%s %s for %v: %s", time.Now().Format("15:04:05.000"), f.name, (until - at).Round(time.Millisecond), what)
+				s.t.Logf("%s %s for %v: %s", timeOfDay(), f.name, (until - at).Round(time.Millisecond), what)
 			}
 		}}, event{until, func() { end() }})
 	}

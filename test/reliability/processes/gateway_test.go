@@ -15,6 +15,10 @@ import (
 // callTimeout is when the client of a gateway or a mount gives up. Some faults outlast it.
 const callTimeout = 3 * time.Second
 
+const tokenLife = 1000 * time.Hour
+
+var tokenHolder = wire.TokenHolder{User: "admin", Admin: true}
+
 // gateway is a node on the clients' host.
 type gateway struct {
 	*node
@@ -27,9 +31,10 @@ func (c *cluster) newGateway() *gateway {
 	if !c.network.bridged {
 		ip = c.network.prefix + "1"
 	}
-	n := &node{host: c.network.clients, cluster: c, role: "gateway", name: "gw1", dir: filepath.Join(c.dir, "gw1"), address: ip + ":18020"}
+	n := &node{host: c.network.clients, cluster: c, role: "gateway", name: "gw1", dir: filepath.Join(c.dir, "gw1"), address: ip + ":18020", old: *upgrade}
 	g := &gateway{node: n, hdfsAddress: ip + ":18022"}
-	n.settings = []string{"listen=" + n.address, "http=" + ip + ":18021", "hdfs_listen=" + g.hdfsAddress}
+	n.settings = []string{"listen=" + n.address, "http=" + ip + ":18021"}
+	n.newSettings = []string{"hdfs_listen=" + g.hdfsAddress}
 	return g
 }
 

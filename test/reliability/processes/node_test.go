@@ -15,6 +15,10 @@ type node struct {
 	cluster                  *cluster
 	role, name, dir, address string
 	settings                 []string
+	// newSettings are those that release 0.1 would refuse in a file.
+	newSettings []string
+	// old has it start with release 0.1.
+	old bool
 	// args, if set, take the place of its role's.
 	args    []string
 	process *exec.Cmd // nil while it is down
@@ -22,7 +26,7 @@ type node struct {
 }
 
 func (c *cluster) newNode(role, name string, settings ...string) *node {
-	n := &node{host: c.network.addHost(name), cluster: c, role: role, name: name, dir: filepath.Join(c.dir, name)}
+	n := &node{host: c.network.addHost(name), cluster: c, role: role, name: name, dir: filepath.Join(c.dir, name), old: *upgrade}
 	n.address = n.ip + ":18020"
 	n.settings = append([]string{"listen=" + n.address, "http=" + n.ip + ":18021"}, settings...)
 	return n
@@ -43,13 +47,16 @@ func (n *node) start() {
 	if args == nil {
 		args = []string{n.role, "--config", filepath.Join(n.dir, "node.toml")}
 	}
-	process, ended := n.command(append([]string{n.cluster.program()}, args...)...), make(chan struct{})
+	if !n.old {
+		args = withSettings(args, n.newSettings)
+	}
+	process, ended := n.command(append([]string{n.cluster.program(n.old)}, args...)...), make(chan struct{})
 	process.Stderr = log
 	must(t, process.Start())
 	n.process, n.ended = process, ended
 	go func() {
 		defer close(ended)
-		if err := process.Wait(); process.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGKILL {
+		if err := process.Wait(); process.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGKILL && !n.cluster.quitting.Load() {
 			text, _ := os.ReadFile(log.Name())
 			t.Errorf("%s ended by itself (%v). The end of its log:\n%s", n, err, text[max(len(text)-4000, 0):])
 		}
@@ -66,6 +73,18 @@ func send(s syscall.Signal, nodes ...*node) {
 	for _, n := range nodes {
 		if n.process != nil {
 			_ = n.process.Process.Signal(s) // one that has ended has failed the test
+		}
+	}
+}
+
+// logStacks ends the nodes, each with the stacks of its goroutines in its log.
+func (c *cluster) logStacks() {
+	c.quitting.Store(true)
+	send(syscall.SIGQUIT, c.nodes()...)
+	send(syscall.SIGCONT, c.nodes()...)
+	for _, n := range c.nodes() {
+		if n.process != nil {
+			<-n.ended
 		}
 	}
 }

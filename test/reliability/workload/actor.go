@@ -23,6 +23,8 @@ type actor struct {
 	round  *round
 	made   int // arenas
 	guest  bool
+	// listPage, if set, is so small that listings take several calls.
+	listPage int
 	// witness is the NameNode at which the actor peeks.
 	witness wire.Endpoint
 }
@@ -33,6 +35,10 @@ func (w *Workload) newActor(number int, r *round) (*actor, error) {
 	if a.guest {
 		config.Credentials = w.config.Guest
 	}
+	if a.oneIn(3) {
+		a.listPage = 1 + a.random.IntN(names-1)
+	}
+	config.ListPage = a.listPage
 	var err error
 	if a.client, err = client.New(config); err != nil {
 		return nil, err
@@ -49,9 +55,13 @@ func (a *actor) do(in *arena, c call, work func(c *call) error) *call {
 		c.end = a.clock.Add(1)
 	}
 	c.to = time.Since(a.began)
-	in.record(&c)
-	a.count(&c)
+	a.record(in, &c)
 	return &c
+}
+
+func (a *actor) record(in *arena, c *call) {
+	in.record(c)
+	a.count(c)
 }
 
 // pathOf often leads through the arena's link.
@@ -92,7 +102,7 @@ func (a *actor) change(ctx context.Context, in *arena, c call) *call {
 			}
 			return a.client.SetStorage(ctx, in.dir, c.rule)
 		case limit:
-			return a.client.SetGuard(ctx, wire.SetGuardRequest{Path: in.dir, Names: &c.size})
+			return a.client.SetGuard(ctx, wire.SetGuardRequest{Path: in.dir, Names: &c.quota.Names, Space: &c.quota.Space})
 		case setReplication:
 			return a.client.SetAttributes(ctx, path, wire.Attributes{Replication: c.replication})
 		case snapshot:
@@ -147,22 +157,6 @@ func (a *actor) summarize(ctx context.Context, in *arena) {
 	})
 }
 
-func (a *actor) list(ctx context.Context, in *arena, v view) *call {
-	return a.do(in, call{verb: list, view: v}, func(c *call) error {
-		for status, err := range a.client.List(ctx, in.path(v)) {
-			if err != nil {
-				return err
-			}
-			n := name(status.Name[0] - 'a')
-			if n >= names || n.String() != status.Name || c.seen[n].exists {
-				return wire.Invalid.Errorf("the listing has a stray entry %q", status.Name)
-			}
-			c.seen[n] = sightOf(status)
-		}
-		return nil
-	})
-}
-
 // read reads a file from a share of its size on.
 func (a *actor) read(ctx context.Context, in *arena, v view, n name, skip float64) *call {
 	return a.do(in, call{verb: read, view: v, name: n}, func(c *call) error {
@@ -173,6 +167,9 @@ func (a *actor) read(ctx context.Context, in *arena, v view, n name, skip float6
 		defer r.Close()
 		if c.got.offset = int64(skip * float64(r.Status().Size)); a.round != nil && a.oneIn(3) {
 			a.pause(ctx) // for its blocks to be cut, replaced, coded or moved meanwhile
+		}
+		if a.round != nil && a.oneIn(sipEvery) {
+			return c.sip(r)
 		}
 		return c.drain(r)
 	})
@@ -193,6 +190,31 @@ func (c *call) drain(r *client.Reader) error {
 	}
 	if _, c.cutShort = r.WriteTo(&c.got); c.cutShort == nil && c.got.offset+c.got.length != r.Status().Size {
 		return wire.Invalid.Errorf("the read ended without an error after %d of %d bytes", c.got.offset+c.got.length, r.Status().Size)
+	}
+	return nil
+}
+
+const (
+	// sips are more reads in a row than a client needs to open a lane to a DataNode.
+	sips = 300
+	// sipEvery is how rare that is among reads.
+	sipEvery = 8
+)
+
+// sip reads the same few bytes of the call's file over and over, with a call to a DataNode each time. All must agree.
+func (c *call) sip(r *client.Reader) error {
+	var first []byte
+	for range sips {
+		data := make([]byte, min(100, r.Status().Size-c.got.offset))
+		if _, c.cutShort = r.ReadAt(data, c.got.offset); c.cutShort != nil {
+			return nil
+		}
+		if first == nil {
+			first = data
+			_, _ = c.got.Write(data)
+		} else if !bytes.Equal(data, first) {
+			return wire.Invalid.Errorf("the bytes at %d have changed under a reader", c.got.offset)
+		}
 	}
 	return nil
 }

@@ -73,6 +73,13 @@ func TestHistories(t *testing.T) {
 			[]call{putX, {verb: put, name: b, piece: y, replication: 3}, {verb: concat, other: b}},
 			reads(live, x, y), reads(live, y, x),
 		},
+		"a page misses a file":              {[]call{putX}, call{verb: listed, name: b}, call{verb: listed}},
+		"a write beyond the quota of space": {[]call{{verb: limit, quota: wire.Quota{Space: 299}}}, failing(wire.OverQuota, putX), putX},
+		"a refusal without a quota":         {nil, putX, failing(wire.OverQuota, putX)},
+		"a whole append is half taken back": {
+			[]call{putX, {verb: reopen, size: 100, piece: y, whole: true}, lists(live, open(160))},
+			lists(live, closed(100)), lists(live, closed(130)),
+		},
 		"the trash loses a file": {[]call{putX, {verb: remove, kept: true}}, call{verb: restore}, failing(wire.NotFound, call{verb: restore})},
 		"a restore of the cut file": {
 			[]call{putX, {verb: truncate, size: 7, kept: true}, deleteA, {verb: restore}},
@@ -80,7 +87,7 @@ func TestHistories(t *testing.T) {
 		},
 		"a lost ACL":                   {[]call{{verb: bar}}, failing(wire.Denied, guestLists(live)), guestLists(live)},
 		"a snapshot opens up":          {[]call{{verb: bar}, freeze, {verb: admit}}, failing(wire.Denied, guestLists(s1)), guestLists(s1)},
-		"a quota is exceeded":          {[]call{{verb: limit, size: 1}}, failing(wire.OverQuota, putX), putX},
+		"a quota is exceeded":          {[]call{{verb: limit, quota: wire.Quota{Names: 1}}}, failing(wire.OverQuota, putX), putX},
 		"totals drift":                 {[]call{putX, replaceY}, sums(100), sums(200)},
 		"a snapshot follows its file":  {[]call{putX, freeze, replaceY}, reads(s1, x), reads(s1, y)},
 		"a snapshot loses a file":      {[]call{putX, freeze, deleteA}, lists(s1, closed(100)), lists(s1)},

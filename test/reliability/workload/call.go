@@ -28,21 +28,24 @@ const (
 	restore        verb = "restore" // brings back what the last delete or truncate that was kept put in the trash
 	bar            verb = "bar"     // gives the arena an ACL that keeps the guest out
 	admit          verb = "admit"   // removes that ACL
-	limit          verb = "limit"   // sets the arena's quota to size names
+	limit          verb = "limit"   // sets the arena's quota
 	setStorage     verb = "storage" // sets the fields that its rule has, and without any clears them all
 	stat           verb = "stat"
 	peek           verb = "peek" // a stat at one NameNode, which is most often a standby
 	summarize      verb = "du"
 	list           verb = "list"
+	listed         verb = "listed" // what a listing of several pages showed under one name
 	read           verb = "read"
 )
 
 var verbs = []verb{
 	mkdir, put, create, reopen, synced, rewrite, truncate, concat, rename, remove, setReplication, snapshot, dropSnapshot,
-	restore, bar, admit, limit, setStorage, stat, peek, summarize, list, read,
+	restore, bar, admit, limit, setStorage, stat, peek, summarize, list, listed, read,
 }
 
-func (v verb) looks() bool { return v == stat || v == peek || v == summarize || v == list || v == read }
+func (v verb) looks() bool {
+	return slices.Contains([]verb{stat, peek, summarize, list, listed, read}, v)
+}
 
 // named reports whether the verb is about an entry, and not about the whole arena.
 func (v verb) named() bool {
@@ -96,6 +99,9 @@ type call struct {
 	size        int64
 	replication int
 	rule        wire.StorageRule
+	quota       wire.Quota
+	// whole says that an append is taken back unless it is closed.
+	whole bool
 	// kept has a delete or truncate use the trash, for a restore to come.
 	kept bool
 	// guest says that the caller is no administrator.
@@ -174,8 +180,10 @@ func (c *call) request() string {
 		add("%d bytes", c.piece.length)
 	case reopen, rewrite:
 		add("%d bytes at %d", c.piece.length, c.size)
-	case synced, truncate, limit:
+	case synced, truncate:
 		add("to %d", c.size)
+	case limit:
+		add("to %+v", c.quota)
 	case setStorage:
 		add("[%s]", c.rule.Summary())
 	case setReplication:
@@ -204,7 +212,7 @@ func (c *call) outcome() string {
 		return fmt.Sprint(c.seen)
 	case c.verb == summarize:
 		return fmt.Sprintf("%+v", c.sum)
-	case c.verb == stat, c.verb == peek:
+	case c.verb == stat, c.verb == peek, c.verb == listed:
 		return c.seen[c.name].String()
 	case c.verb != read:
 		return "ok"

@@ -29,23 +29,25 @@ func (w *Workload) withChecker(work func(*checker) error) error {
 	return nil
 }
 
-// await repeats attempt until it succeeds, and fails with its last error when patience runs out.
-func (c *checker) await(ctx context.Context, attempt func() error) error {
+// await repeats attempt until it succeeds, and fails with its last error when patience runs out. That also ends an
+// attempt: a NameNode that waits for another node answers pings, and its client would wait for up to an hour.
+func (c *checker) await(ctx context.Context, attempt func(context.Context) error) error {
 	began := time.Now()
+	ctx, cancel := context.WithTimeoutCause(ctx, c.config.Patience, fmt.Errorf("still, after %v without faults", c.config.Patience))
+	defer cancel()
 	var earlier error
 	for {
-		err := attempt()
-		waited := time.Since(began)
+		err := attempt(ctx)
 		switch {
 		case err == nil:
 			return nil
 		case ctx.Err() != nil:
-			return errors.Join(context.Cause(ctx), cmp.Or(earlier, err)) // err may say only that ctx has ended
-		case waited > c.config.Patience:
-			return fmt.Errorf("still, after %v without faults: %w", waited.Round(time.Second), err)
+			return errors.Join(context.Cause(ctx), earlier, err) // err may say only that ctx has ended
 		}
 		earlier = err
-		wait.Sleep(ctx, 100*time.Millisecond+waited/8)
+		if !wait.Sleep(ctx, 100*time.Millisecond+time.Since(began)/8) {
+			return errors.Join(context.Cause(ctx), err)
+		}
 	}
 }
 
@@ -54,7 +56,7 @@ func (c *checker) checkHistory(ctx context.Context) error {
 	for _, r := range c.rounds {
 		for _, in := range r.arenas {
 			for v := range view(views) {
-				if err := c.await(ctx, func() error { return c.readAll(ctx, in, v) }); err != nil {
+				if err := c.await(ctx, func(ctx context.Context) error { return c.readAll(ctx, in, v) }); err != nil {
 					return fmt.Errorf("%w\n%s", err, in.history())
 				}
 			}
@@ -87,7 +89,7 @@ func (c *checker) readAll(ctx context.Context, in *arena, v view) error {
 func (c *checker) deleteRound(ctx context.Context, i int) error {
 	dir := c.rounds[i].dir
 	c.rounds = slices.Delete(c.rounds, i, i+1)
-	return c.await(ctx, func() error {
+	return c.await(ctx, func(ctx context.Context) error {
 		snapshots, err := c.snapshots(ctx, dir)
 		for _, s := range snapshots {
 			err = cmp.Or(err, c.client.DeleteSnapshot(ctx, s.Dir, s.Name))
@@ -114,7 +116,7 @@ func (c *checker) snapshots(ctx context.Context, dir string) (all []wire.Snapsho
 
 // awaitHealth waits until the cluster has mended what it knows of, and then what a reread of every replica shows.
 func (c *checker) awaitHealth(ctx context.Context) error {
-	err := c.await(ctx, func() error {
+	err := c.await(ctx, func(ctx context.Context) error {
 		if _, err := c.client.EmptyTrash(ctx, "", 0); err != nil {
 			return err
 		}
@@ -137,7 +139,7 @@ func (c *checker) awaitHealth(ctx context.Context) error {
 		return err
 	}
 	var compared wire.CompareNamespacesReply
-	err = c.await(ctx, func() (err error) {
+	err = c.await(ctx, func(ctx context.Context) (err error) {
 		compared, err = client.QueryPatiently(ctx, c.client, wire.CompareNamespaces, &wire.Empty{})
 		for _, h := range compared.Hashes {
 			if h.Error != nil {
@@ -163,7 +165,7 @@ func (c *checker) countCoded(s *survey) {
 func (c *checker) awaitWrite(ctx context.Context) error {
 	path, data := c.rounds[len(c.rounds)-1].dir+"/afterwards", c.bytes.of(piece{length: wire.MaxPackedBlock + 1})
 	options := (&call{replication: fullReplication, overwrite: true}).createOptions(true)
-	return c.await(ctx, func() error {
+	return c.await(ctx, func(ctx context.Context) error {
 		_, err := c.client.Put(ctx, path, bytes.NewReader(data), options)
 		return err
 	})

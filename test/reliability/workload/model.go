@@ -13,6 +13,9 @@ type entry struct {
 	// A file is a prefix of content, at least sure bytes long. The rest is what a writer may yet commit.
 	content content
 	sure    int64
+	// revocable says that the file may yet go back to the size before.
+	revocable bool
+	before    int64
 }
 
 func fileOf(c content, replication int) entry {
@@ -26,16 +29,25 @@ func (e entry) String() string {
 	return sight{exists: e.exists, dir: e.dir, size: e.sure, replication: e.replication}.String()
 }
 
-func (e *entry) mayHave(size int64) bool { return e.sure <= size && size <= e.content.size() }
+func (e *entry) mayHave(size int64) bool {
+	return e.sure <= size && size <= e.content.size() || e.revocable && size == e.before
+}
 
-// observe reports whether s can be true, and remembers it: a file shrinks only by truncation, and
-// does not grow once it is closed or in a snapshot.
+func (e *entry) leastSize() int64 {
+	if e.revocable {
+		return e.before
+	}
+	return e.sure
+}
+
+// observe reports whether s can be true, and remembers it: a file shrinks only by truncation or the end of a whole
+// append, and does not grow once it is closed or in a snapshot.
 func (e *entry) observe(s sight, v view) bool {
 	if s.exists != e.exists || s.dir != e.dir || s.replication != e.replication || !e.mayHave(s.size) {
 		return false
 	}
 	if e.sure = s.size; !s.open || v != live {
-		e.content = e.content.slice(0, s.size)
+		e.content, e.revocable = e.content.slice(0, s.size), false
 	}
 	return true
 }
@@ -46,8 +58,8 @@ type state struct {
 	taken   [views]bool
 	// barred says that the guest is kept out.
 	barred [views]bool
-	// quota counts the arena itself too. 0 is none.
-	quota int64
+	// quota counts the arena itself too.
+	quota wire.Quota
 	// trashed is what a restore brings back.
 	trashed entry
 }
@@ -62,7 +74,7 @@ const (
 func (s state) step(c *call, bytes pool) (bool, state) {
 	var want wire.Kind
 	switch c.verb {
-	case stat, peek, list, read:
+	case stat, peek, list, listed, read:
 		want = s.look(c, bytes)
 	case summarize:
 		want = s.summarize(c.sum)
@@ -70,16 +82,34 @@ func (s state) step(c *call, bytes pool) (bool, state) {
 		s.barred[live] = c.verb == bar
 	case setStorage:
 	case limit:
-		s.quota = c.size
+		s.quota = c.quota
 	case snapshot, dropSnapshot:
 		want = s.freeze(c)
 	default:
 		before := s
-		if want = s.change(c); s.quota > 0 && s.names() > max(s.quota, before.names()) {
+		if want = s.change(c); s.exceedsQuota(&before) || want == succeeds && s.mayLackSpace(c) && wire.KindOf(c.err) == wire.OverQuota {
 			want, s = wire.OverQuota, before
 		}
 	}
 	return c.fate() == inDoubt || want == wire.KindOf(c.err), s
+}
+
+func (s *state) exceedsQuota(before *state) bool {
+	return s.quota.Names > 0 && s.names() > max(s.quota.Names, before.names()) ||
+		s.quota.Space > 0 && s.stored() > max(s.quota.Space, before.stored())
+}
+
+// mayLackSpace allows for what snapshots and the trash take of a quota, which the model does not count.
+func (s *state) mayLackSpace(c *call) bool {
+	return s.quota.Space > 0 && c.verb == put && c.piece.length > 0
+}
+
+// stored is the least that counts against the quota of space.
+func (s *state) stored() (bytes int64) {
+	for _, e := range s.entries[live] {
+		bytes += e.sure * int64(e.replication)
+	}
+	return bytes
 }
 
 // names is what counts against the quota.
@@ -97,10 +127,10 @@ func (s *state) summarize(sum wire.Summary) wire.Kind {
 	var files, least, most int64
 	for _, e := range s.entries[live] {
 		if e.exists && !e.dir {
-			files, least, most = files+1, least+e.sure, most+e.content.size()
+			files, least, most = files+1, least+e.leastSize(), most+e.content.size()
 		}
 	}
-	if sum.Files != files || sum.Directories != s.names()-files || sum.Bytes < least || sum.Bytes > most || sum.Quota.Names != s.quota {
+	if sum.Files != files || sum.Directories != s.names()-files || sum.Bytes < least || sum.Bytes > most || sum.Quota != s.quota {
 		return impossible
 	}
 	return succeeds
@@ -112,7 +142,7 @@ func (s *state) look(c *call, bytes pool) wire.Kind {
 	switch {
 	case c.guest && (s.barred[live] || s.barred[c.view]):
 		return wire.Denied
-	case c.view != live && !s.taken[c.view], c.verb != list && !e.exists, c.through != "" && e.dir:
+	case c.view != live && !s.taken[c.view], c.verb != list && c.verb != listed && !e.exists, c.through != "" && e.dir:
 		return wire.NotFound
 	case c.verb == read && e.dir:
 		return wire.IsDirectory
@@ -197,6 +227,7 @@ func (s *state) change(c *call) wire.Kind {
 			return impossible
 		}
 		e.content, e.sure = e.content.slice(0, c.size).plus(c.piece), c.size
+		e.revocable, e.before = c.whole, c.size
 	case rewrite:
 		if c.size > e.sure {
 			return impossible
@@ -206,7 +237,7 @@ func (s *state) change(c *call) wire.Kind {
 		if c.size > e.content.size() {
 			return impossible
 		}
-		e.sure = max(e.sure, c.size)
+		e.sure, e.revocable = max(e.sure, c.size), false
 	}
 	return succeeds
 }

@@ -19,6 +19,8 @@ type Protocol struct {
 	OpensAtomically bool
 	// Append may be nil. If it fails, the file may get any first part of data.
 	Append func(ctx context.Context, path string, data []byte) error
+	// AppendsWhole says that an Append which fails is taken back, although a part of it may have shown.
+	AppendsWhole bool
 	// Edit may be nil. It overwrites bytes within one page of a file, in one step.
 	Edit func(ctx context.Context, path string, offset int64, data []byte) error
 }
@@ -38,10 +40,10 @@ func (p *Protocol) kinds() (kinds []string) {
 
 // anyProtocol returns one of the protocols, or the zero one for the library.
 func (a *actor) anyProtocol() Protocol {
-	if len(a.config.Protocols) == 0 || a.guest || a.oneIn(2) {
+	if len(a.protocols) == 0 || a.guest || a.oneIn(2) {
 		return Protocol{}
 	}
-	return pickOne(a.random, a.config.Protocols...)
+	return pickOne(a.random, a.protocols...)
 }
 
 func (a *actor) putThrough(ctx context.Context, p Protocol, in *arena, c call) {
@@ -51,7 +53,7 @@ func (a *actor) putThrough(ctx context.Context, p Protocol, in *arena, c call) {
 
 // appendThrough adds a piece to a closed file of that size.
 func (a *actor) appendThrough(ctx context.Context, p Protocol, in *arena, n name, size int64, x piece) {
-	done := a.do(in, call{verb: reopen, through: p.Name, name: n, size: size, piece: x}, func(*call) error {
+	done := a.do(in, call{verb: reopen, through: p.Name, name: n, size: size, piece: x, whole: p.AppendsWhole}, func(*call) error {
 		return p.Append(ctx, in.pathOf(live, n), a.bytes.of(x))
 	})
 	if done.err == nil {

@@ -105,7 +105,7 @@ func (a *actor) contend(ctx context.Context, in *arena) {
 // govern changes who may enter an arena, or how much it may hold.
 func (a *actor) govern(ctx context.Context, in *arena) {
 	if a.oneIn(2) {
-		a.change(ctx, in, call{verb: limit, size: pickOne[int64](a.random, 0, names)})
+		a.change(ctx, in, call{verb: limit, quota: pickOne(a.random, wire.Quota{}, wire.Quota{Names: names}, wire.Quota{Space: fullReplication * wire.ChunkSize / 2})})
 	} else {
 		a.change(ctx, in, call{verb: pickOne(a.random, bar, admit, admit)})
 	}

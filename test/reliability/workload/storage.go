@@ -74,6 +74,9 @@ func (c *checker) convertUnderReaders(ctx context.Context) error {
 
 // addRules gives each block of a live file the rule that is in force for it.
 func (c *checker) addRules(ctx context.Context, s *survey, snapshots []wire.Snapshot) error {
+	if level, err := c.client.Level(ctx); err != nil || level < wire.Level2 {
+		return err
+	}
 	policy, _, err := c.client.Policy(ctx)
 	if err != nil {
 		return err

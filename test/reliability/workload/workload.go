@@ -36,8 +36,6 @@ type Config struct {
 	Connect func(number int) client.Config
 	// Guest is the credentials of the identity Guest.
 	Guest *wire.Credentials
-	// Protocols take a share of the writers' calls.
-	Protocols []Protocol
 	// Codes, if there are any, are given to the writers' directories and taken away again, and so are Tiers.
 	Codes []wire.ErasureCode
 	Tiers []wire.Tier
@@ -59,13 +57,16 @@ type Totals struct {
 	Written, Read int64
 	// Coded blocks were found by the checks.
 	Coded int64
+	// Paged listings went on to a second page.
+	Paged int64
 }
 
 // Workload is rounds of Run and Check, and then Finish. Its methods are for one goroutine.
 type Workload struct {
-	config Config
-	bytes  pool
-	began  time.Time
+	config    Config
+	protocols []Protocol
+	bytes     pool
+	began     time.Time
 	// clock orders the starts and ends of calls, which a fake time may not tell apart.
 	clock   atomic.Int64
 	rounds  []*round // those whose files exist
@@ -87,10 +88,14 @@ func New(config Config) *Workload {
 	for _, v := range verbs {
 		w.unproven = append(w.unproven, string(v))
 	}
-	for _, p := range config.Protocols {
-		w.unproven = append(w.unproven, p.kinds()...)
-	}
 	return w
+}
+
+// Use gives protocols a share of the writers' calls, from the next round on.
+func (w *Workload) Use(protocols ...Protocol) {
+	for _, p := range protocols {
+		w.protocols, w.unproven = append(w.protocols, p), append(w.unproven, p.kinds()...)
+	}
 }
 
 // Run is one round: the clients work for period, finish their steps and close. Whatever the cluster
