@@ -24,6 +24,8 @@ type declaredCall struct {
 	request, reply ast.Expr
 	callers        []string // the names of constants
 	delegable      bool
+	// standbys may serve it, and it needs level2.
+	standbys, level2 bool
 }
 
 func readSource() *source {
@@ -61,6 +63,7 @@ func (s *source) add(node ast.Node) {
 			s.calls[stringIn(values["Name"])] = declaredCall{
 				request: generic.Indices[0], reply: generic.Indices[1],
 				callers: namesIn(values["Callers"]), delegable: isName(values["Delegable"], "true"),
+				standbys: isName(values["Standbys"], "true"), level2: isName(values["Level"], "Level2"),
 			}
 		}
 	}

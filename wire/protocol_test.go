@@ -82,7 +82,12 @@ func compare(s *source, p page) (found faults) {
 			found.add("%s is listed for gateways, and is no delegable call", name)
 		}
 	}
+	_, standbys, _ := strings.Cut(string(p), "a standby answers ")
+	standbys, _, _ = strings.Cut(standbys, " for a client")
 	for name, call := range s.calls {
+		if call.standbys != slices.Contains(matches(code, standbys), name) {
+			found.add("%s must be listed for standbys just if they serve it", name)
+		}
 		if call.delegable && !slices.Contains(delegable, name) {
 			found.add("%s is delegable, and is not listed for gateways", name)
 		}
@@ -124,6 +129,9 @@ func compareCalls(s *source, p page, found *faults) {
 			if got, want := strings.Join(matches(italics, row[0]), ""), callersInWords(call.callers); got != want {
 				found.add("the callers of %s are marked %q, not %q", name, got, want)
 			}
+			if strings.Contains(row[0], "²") != call.level2 {
+				found.add("%s must be marked ² just if it needs level 2", name)
+			}
 			request, marked := row[1], strings.Contains(row[0], "`"+name+"` †")
 			if marked != s.isChange(call.request) {
 				found.add("%s must be marked † just if its request has a CallID", name)
@@ -164,6 +172,8 @@ func TestAWrongProtocolPageIsNoticed(t *testing.T) {
 		{"| BlockRange | `first`", "| BlockRange | `start`", "the reply of reserve lacks the field first"},
 		{"`relocate`, `report_bad`", "`relocate`, `list_trash`", "report_bad is delegable"},
 		{"`relocate`, `report_bad`", "`relocate`, `list_trash`", "list_trash is listed for gateways"},
+		{"| `pin` † ² |", "| `pin` † |", "pin must be marked ²"},
+		{"a standby answers `stat`, ", "a standby answers ", "stat must be listed for standbys"},
 		{"| `bad_token` |", "| `bad_ticket` |", "the table of errors"},
 	} {
 		found := compare(s, page(strings.Replace(sound, c.right, c.wrong, 1)))
