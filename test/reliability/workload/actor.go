@@ -25,6 +25,8 @@ type actor struct {
 	guest  bool
 	// listPage, if set, is so small that listings take several calls.
 	listPage int
+	// wantsLane has its next read open a lane, which later ones then use.
+	wantsLane bool
 	// witness is the NameNode at which the actor peeks.
 	witness wire.Endpoint
 }
@@ -38,7 +40,7 @@ func (w *Workload) newActor(number int, r *round) (*actor, error) {
 	if a.oneIn(3) {
 		a.listPage = 1 + a.random.IntN(names-1)
 	}
-	config.ListPage = a.listPage
+	config.ListPage, a.wantsLane = a.listPage, r != nil && a.oneIn(4)
 	var err error
 	if a.client, err = client.New(config); err != nil {
 		return nil, err
@@ -168,7 +170,8 @@ func (a *actor) read(ctx context.Context, in *arena, v view, n name, skip float6
 		if c.got.offset = int64(skip * float64(r.Status().Size)); a.round != nil && a.oneIn(3) {
 			a.pause(ctx) // for its blocks to be cut, replaced, coded or moved meanwhile
 		}
-		if a.round != nil && a.oneIn(sipEvery) {
+		if a.wantsLane && r.Status().Size > 0 {
+			a.wantsLane = false
 			return c.sip(r)
 		}
 		return c.drain(r)
@@ -194,12 +197,8 @@ func (c *call) drain(r *client.Reader) error {
 	return nil
 }
 
-const (
-	// sips are more reads in a row than a client needs to open a lane to a DataNode.
-	sips = 300
-	// sipEvery is how rare that is among reads.
-	sipEvery = 8
-)
+// sips are more reads in a row than a client needs to open a lane to a DataNode.
+const sips = 300
 
 // sip reads the same few bytes of the call's file over and over, with a call to a DataNode each time. All must agree.
 func (c *call) sip(r *client.Reader) error {
