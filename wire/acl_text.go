@@ -18,7 +18,8 @@ func (k ACLKind) String() string {
 
 // String spells e as getfacl does, such as default:group:dev:r-x.
 func (e ACLEntry) String() string {
-	text := e.Kind.String() + ":" + e.Name + ":" + e.Access.Letters()
+	name := strings.ReplaceAll(e.Name, " #", `\040#`) // or the rest would pass for a comment
+	text := e.Kind.String() + ":" + name + ":" + e.Access.Letters()
 	if e.Access&(MaySearchIfApt|MaySearch) == MaySearchIfApt {
 		text = text[:len(text)-1] + "X"
 	}

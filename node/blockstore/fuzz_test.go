@@ -2,6 +2,7 @@ package blockstore
 
 import (
 	"bytes"
+	"math"
 	"slices"
 	"testing"
 
@@ -81,5 +82,44 @@ func FuzzPack(f *testing.F) {
 			files[path+indexSuffix] = seal(append([]byte(packIndexMagic), index...), wire.CRC(salt))
 		}
 		r.restartWith(files, wire.MaxSmallBlock, 1, 2)
+	})
+}
+
+// FuzzSyncLog leaves a crashed writer a record with a right checksum around any fields, amid any bytes. The record
+// must be found, and the replica must have just what was synced or logged. The same bytes serve as a list of volumes and a file's name.
+func FuzzSyncLog(f *testing.F) {
+	f.Add([]byte(logMagic), false, int64(large), uint16(10))
+	f.Add([]byte("blk_1_2.meta.copy3"), true, int64(large), uint16(7))
+	f.Add([]byte("\x01v\x02/d"), false, int64(large-1), uint16(maxLoggedBytes))
+	f.Add([]byte{}, false, int64(math.MinInt64), uint16(1))
+	f.Fuzz(func(t *testing.T, junk []byte, stale bool, offset int64, length uint16) {
+		if file, ok := parseName("", string(junk)); ok && !bytes.HasPrefix(junk, []byte(dataName(file.id))) {
+			t.Fatalf("%q passes for a file of %v", junk, file.id)
+		}
+		r := newRig(t, 1)
+		w := r.begin(1, large)
+		must(t, w.Sync())
+		v := r.usableVolumes()[0]
+		logged := addition{id: 1, slot: w.files.synced.seq, offset: offset, data: make([]byte, min(length, maxLoggedBytes))}
+		if offset >= 0 && offset <= large { // a writer logs only the block's own bytes
+			logged.data = bytesOf(1, int(offset)+len(logged.data))[offset:]
+		}
+		want := int64(large)
+		if stale {
+			logged.slot--
+		} else if offset >= 0 && offset <= large {
+			want = max(want, offset+int64(len(logged.data)))
+		}
+		salt := v.logSalt(0)
+		log := append(logged.appendRecord(slices.Clone(junk), salt.at(int64(len(junk)))), junk...)
+		if !slices.ContainsFunc(parseLog(log, salt), func(a addition) bool { return a.offset == offset && bytes.Equal(a.data, logged.data) }) {
+			t.Fatal("the record is not found")
+		}
+		files := map[string][]byte{v.logPath(0): log, v.path(currentDir, knownName): seal(append([]byte(knownMagic), junk...), 0)}
+		r.cutPower()
+		r.restartWith(files, large+maxLoggedBytes, 1)
+		if kept := r.Lookup(1); kept.State != wire.ReplicaFinished || kept.Length != want {
+			t.Fatalf("the replica is now %+v", kept)
+		}
 	})
 }

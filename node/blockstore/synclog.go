@@ -205,7 +205,7 @@ func (v *volume) readLog() (map[wire.BlockID][]addition, error) {
 // replay adds the logged bytes that a power cut took from the files. It returns how far the log has promised them.
 func (f *files) replay(logged []addition) (promised int64, err error) {
 	for _, a := range logged {
-		if a.slot != f.synced.seq || a.offset > f.length {
+		if a.slot != f.synced.seq || a.offset < 0 || a.offset > f.length {
 			continue
 		}
 		promised = max(promised, a.offset+int64(len(a.data)))

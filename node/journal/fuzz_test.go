@@ -2,6 +2,7 @@ package journal
 
 import (
 	"encoding/binary"
+	"math"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -45,5 +46,43 @@ func FuzzEdits(f *testing.F) {
 				t.Fatalf("entry %d is %v, and its term %d, %v", index, entries[0], term, err)
 			}
 		}
+	})
+}
+
+// FuzzBackup gives a backup right checksums around any header and any stream. A restore may refuse it, but
+// the directory that it makes must open, with the same state. The stream also serves as a frame of Raft's messages.
+func FuzzBackup(f *testing.F) {
+	fake := formatted(f)
+	listed, err := directory{fake, testCurrent, "c1"}.list()
+	must(f, err)
+	image, err := disk.ReadFile(fake, filepath.Join(testCurrent, imageName(listed.images[0])))
+	must(f, err)
+	end := headerPrefix + binary.BigEndian.Uint32(image[headerPrefix-4:])
+	stream := image[end+crcBytes : len(image)-crcBytes]
+	f.Add(image[headerPrefix:end], stream)
+	for _, header := range []imageHeader{
+		{Members: &membership{}}, {Members: &membership{NextID: 1}}, {TxID: math.MaxUint64, Term: 1, Members: &membership{NextID: 2}}, {TxID: math.MaxUint64 - 1, Term: 1, Members: &membership{NextID: 2}},
+		{TxID: 1, Term: math.MaxUint64, Members: &membership{NextID: 2}}, {TxID: 1, Term: 1, Members: &membership{NextID: math.MaxUint64}},
+	} {
+		fields, err := wire.Marshal(headerFields[imageHeader]{"c1", header})
+		must(f, err)
+		f.Add(fields, stream)
+	}
+	f.Fuzz(func(t *testing.T, fields, stream []byte) {
+		messages, _ := parseMessages(stream, wire.Greeting{From: 1, To: 2})
+		if slices.ContainsFunc(messages, func(m *pb.Message) bool { return m.GetFrom() != 1 || m.GetType() == pb.MsgProp }) {
+			t.Fatalf("a member may send %v", messages)
+		}
+		header := binary.BigEndian.AppendUint32(slices.Clone(image[:headerPrefix-4]), uint32(len(fields)))
+		backup := appendCRC(append(appendCRC(append(header, fields...), 0), stream...), 0)
+		fake, state := disk.NewFake(), &words{}
+		must(t, disk.WriteFile(fake, "/backup", backup))
+		restoration, err := Load(fake, "/backup", state)
+		if err != nil || restoration.Install(fake, testDir, wire.Member{Name: "nn1"}, []byte("last")) != nil {
+			return
+		}
+		n, err := open(t, fake, "nn1")
+		must(t, err)
+		wantWords(t, n.lead().stop(), state.all())
 	})
 }

@@ -153,6 +153,9 @@ func (r *Restoration[R]) apply(entry Entry, mayAddMember bool) error {
 func (r *Restoration[R]) loadImage(image soundImage) error {
 	defer image.file.Close()
 	h := image.header
+	if h.Members.NextID == 0 || max(uint64(h.TxID), uint64(h.Term), uint64(h.Members.NextID)) > 1<<62 {
+		return wire.Corrupt.Errorf("the image is damaged: no cluster could have its transaction, term and members")
+	}
 	r.Info, r.term, r.nextID = wire.ImageInfo{Cluster: image.cluster, TxID: h.TxID, Time: h.Time, Size: image.size}, h.Term, h.Members.NextID
 	return image.read(func(state io.Reader) error { return r.machine.Restore(h.TxID, state) })
 }
