@@ -213,7 +213,7 @@ func (r roster) advise(f *Finding, file *File) string {
 	case f.Fault == wire.FaultDivergent:
 		return "Compare the file with its source, and put it again."
 	case f.Outlook == Blocked && f.Fault == wire.FaultCorrupt:
-		return "Clear what stands in the way. Repair has not yet tried to make a good block from the damaged parts."
+		return "Repair has not yet tried to make a good block from the damaged parts, because " + f.Blocks[0].Obstacle + "."
 	case f.Outlook == Blocked:
 		return "Clear what stands in the way, and repair goes on by itself."
 	case f.Outlook == Lost && file.InSnapshot():

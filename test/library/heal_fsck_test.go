@@ -158,8 +158,8 @@ func TestFsckSparesWhatIsNotProvenLost(t *testing.T) {
 		node.FlipByte(u.blocks("/mendable")[0].Block.ID, int64(i)*wire.ChunkSize)
 	}
 	mendable := u.damagedFile("/mendable")
-	if next := mendable.Findings[0].Next; !strings.Contains(next, "repair resume") {
-		t.Errorf("the advice for a block that repair has not tried is: %s", next)
+	if f := mendable.Findings[0]; f.Outlook != fsck.Blocked || !strings.Contains(f.Next, "repair resume") {
+		t.Errorf("a block that repair has not tried is %s, with the advice: %s", f.Outlook, f.Next)
 	}
 	u.wantSpared(mendable, "every byte")
 
