@@ -116,7 +116,9 @@ func (s *writerService) renewSession(q request, ns *namespace.Namespace, r *wire
 
 func (s *writerService) closeSession(q request, r *wire.SessionRequest) (wire.Empty, error) {
 	var may bool
-	s.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) { may = q.active.leases.mayClose(ns, blocks, r.Session) })
+	s.replicas.read(func(ns *namespace.Namespace, blocks *replicas.Map) {
+		may = q.active.leases.mayClose(ns, blocks, r.Session)
+	})
 	if !may {
 		return wire.Empty{}, nil // it expires afterwards instead
 	}
