@@ -7,6 +7,7 @@ import (
 	"slices"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"dfsctl/node/disk"
@@ -42,6 +43,7 @@ func (u user) putAround(c *cluster.Cluster, path string, data []byte, fault func
 }
 
 func TestOneOfThreeDiesUnderAWriter(t *testing.T) {
+	t.Parallel()
 	for place, name := range []string{"first", "middle", "last"} {
 		t.Run("put/"+name, func(t *testing.T) {
 			c, u := start(t, cluster.Options{Policy: largeBlocks})
@@ -127,6 +129,7 @@ func TestLostAcknowledgementOfTheLastPacket(t *testing.T) {
 }
 
 func TestNodeThatSpoilsWhatItForwardsEvictsNobody(t *testing.T) {
+	t.Parallel()
 	for place := range 2 {
 		t.Run(fmt.Sprint(place), func(t *testing.T) {
 			c, u := start(t, cluster.Options{Policy: plainTransfer})
@@ -293,6 +296,7 @@ func TestAStreamGoesOnInANewBlockWhenItsVolumeIsNearlyFull(t *testing.T) {
 }
 
 func TestPowerCutLosesNothingAcknowledged(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(4) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			c, u := start(t, cluster.Options{})
@@ -324,4 +328,21 @@ func TestPowerCutLosesNothingAcknowledged(t *testing.T) {
 			}
 		})
 	}
+}
+
+// Small puts share their calls for targets.
+func TestAPutDoesNotFailForAnotherDirectorysRefusal(t *testing.T) {
+	inWard(t, cluster.Options{Level: wire.Level1}, func(t *testing.T, w *ward) {
+		w.put("/d/first", random(100))
+		byID := wire.PathIn(w.stat("/d").ID, "file")
+		time.Sleep(time.Minute) // the spare targets expire
+		refused := make(chan error, 1)
+		go func() {
+			_, err := w.Put(w.ctx, byID, bytes.NewReader(random(100)), client.CreateOptions{})
+			refused <- err
+		}()
+		synctest.Wait()
+		w.put("/e/second", random(100))
+		wantError(t, <-refused, wire.Incompatible)
+	})
 }

@@ -55,6 +55,7 @@ type slotQueue struct {
 }
 
 type refill struct {
+	dir  string
 	done chan struct{}
 	err  error
 }
@@ -87,11 +88,12 @@ func (s *session) takeSlot(ctx context.Context, hint placementHint) (slot, error
 	if !ok {
 		known, _ = s.small.LoadOrStore(key, &slotQueue{size: smallestBatch})
 	}
+	dir := path.Dir(hint.path)
 	for q := known.(*slotQueue); ; {
 		q.mu.Lock()
-		taken, ok, low := q.take(path.Dir(hint.path), time.Now())
+		taken, ok, low := q.take(dir, time.Now())
 		if low && q.fetching == nil {
-			q.fetching = &refill{done: make(chan struct{})}
+			q.fetching = &refill{dir: dir, done: make(chan struct{})}
 			go s.refill(q, q.size, hint)
 		}
 		fetching := q.fetching
@@ -103,15 +105,18 @@ func (s *session) takeSlot(ctx context.Context, hint placementHint) (slot, error
 		case <-ctx.Done():
 			return slot{}, interrupted(ctx)
 		case <-fetching.done:
-			if fetching.err != nil {
-				return slot{}, fetching.err
-			}
+		}
+		if fetching.err != nil && fetching.dir == dir {
+			return slot{}, fetching.err
+		} else if fetching.err != nil { // the refusal may be due to that directory's rule or name
+			own, err := s.fetchBatch(ctx, 1, hint)
+			return own.next, err
 		}
 	}
 }
 
 func (s *session) refill(q *slotQueue, size int, hint placementHint) {
-	fetched, err := s.fetchBatch(size, hint)
+	fetched, err := s.fetchBatch(s.client.open, size, hint)
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if err == nil {
@@ -122,8 +127,7 @@ func (s *session) refill(q *slotQueue, size int, hint placementHint) {
 	q.fetching = nil
 }
 
-func (s *session) fetchBatch(size int, hint placementHint) (batch, error) {
-	ctx := s.client.open
+func (s *session) fetchBatch(ctx context.Context, size int, hint placementHint) (batch, error) {
 	blocks, from, err := s.takeIDs(ctx, size)
 	if err != nil {
 		return batch{}, err
