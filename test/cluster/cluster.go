@@ -223,11 +223,11 @@ func (c *Cluster) Status() wire.ClusterStatus {
 	return status
 }
 
-// Await fails the test unless done comes to be true.
+// Await fails the test unless done comes to be true. It asks less often as time passes, since asking costs CPU.
 func (c *Cluster) Await(what string, done func() bool) {
 	c.t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for began := time.Now(); !done(); time.Sleep(min(5*time.Millisecond+time.Since(began)/32, 50*time.Millisecond)) {
+		if time.Since(began) > patience {
 			c.t.Fatalf("gave up waiting for %s", what)
 		}
 	}

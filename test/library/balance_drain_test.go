@@ -34,6 +34,7 @@ func (u user) holders(path string) (names []wire.NodeName) {
 }
 
 func TestAnIdleWriterLeavesADrainingNodeWhereverItIsInThePipeline(t *testing.T) {
+	t.Parallel()
 	for _, pipeline := range [][]wire.NodeName{{"dn1"}, {"dn2", "dn3", "dn1"}} {
 		t.Run(fmt.Sprint(pipeline), func(t *testing.T) {
 			c, u := start(t, cluster.Options{DataNodes: 4})

@@ -20,6 +20,7 @@ import (
 )
 
 func TestRoundTrips(t *testing.T) {
+	t.Parallel()
 	sizes := []int{0, 1, 4095, 4096, 4097, 64 * kib, 64*kib + 1, 128*kib - 1, 128 * kib, 128*kib + 1, mib - 1, mib, mib + 1, 2 * mib, 3*mib + 12345}
 	for name, options := range map[string]cluster.Options{"tls": {}, "plain": {Policy: plainTransfer}, "direct": {RealDisks: true}} {
 		t.Run(name, func(t *testing.T) {

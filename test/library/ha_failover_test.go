@@ -73,6 +73,7 @@ func churn(u user, worker, round int) error {
 }
 
 func TestKillingTheActiveAgainAndAgainFailsAndRepeatsNothing(t *testing.T) {
+	t.Parallel()
 	for name, options := range map[string]cluster.Options{"three NameNodes": {Standbys: 2}, "two and a JournalNode": {Standbys: 1, JournalNodes: 1}} {
 		t.Run(name, func(t *testing.T) {
 			options.Policy = func(p *wire.Policy) { p.CheckpointTxns, p.RetainTxns = 100, 0 }
@@ -189,6 +190,7 @@ func TestManualFailoverTakesOnlyAFitTarget(t *testing.T) {
 }
 
 func TestActiveWithAUselessDiskMakesWay(t *testing.T) {
+	t.Parallel()
 	t.Run("failed", func(t *testing.T) {
 		c, u := start(t, cluster.Options{Standbys: 2})
 		old := c.Active()

@@ -142,6 +142,7 @@ func TestCheckpointNodeWritesTheImagesAndAFailureShows(t *testing.T) {
 }
 
 func TestRestoreAfterLosingEveryNameNode(t *testing.T) {
+	t.Parallel()
 	for _, source := range []string{"backup", "journalnode"} {
 		t.Run(source, func(t *testing.T) {
 			c, u := start(t, cluster.Options{Standbys: 1, JournalNodes: 1})

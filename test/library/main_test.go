@@ -13,6 +13,7 @@ import (
 	"go.uber.org/goleak"
 
 	"dfsctl/test/cluster"
+	"dfsctl/test/overlap"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 )
@@ -22,7 +23,10 @@ const (
 	mib = 1 << 20
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	overlap.Allow()
+	goleak.VerifyTestMain(m)
+}
 
 // user is a client of a cluster whose helpers fail the test.
 type user struct {

@@ -20,6 +20,7 @@ func exists(u user, path string) func() bool {
 }
 
 func TestChangeWhoseReplyIsLostIsMadeOnce(t *testing.T) {
+	t.Parallel()
 	for name, restart := range map[string]bool{"reconnect": false, "restart": true} {
 		t.Run(name, func(t *testing.T) {
 			c, u := start(t, cluster.Options{DataNodes: 1})

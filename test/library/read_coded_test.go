@@ -130,6 +130,7 @@ func (f *codedFile) readEveryWay() {
 }
 
 func TestACodedFileReadsTheSameWhileFragmentsFail(t *testing.T) {
+	t.Parallel()
 	for name, tcp := range map[string]bool{"direct": false, "tcp": true} {
 		t.Run(name, func(t *testing.T) {
 			f := startCoded(t, threePlusTwo, 4*mib+300_001, func(config *client.Config) { config.NoShortCircuit = tcp })

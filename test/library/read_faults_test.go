@@ -14,6 +14,7 @@ import (
 )
 
 func eachWayOfReading(t *testing.T, test func(*testing.T, *cluster.Cluster, user)) {
+	t.Parallel()
 	for name, tcp := range map[string]bool{"direct": false, "tcp": true} {
 		t.Run(name, func(t *testing.T) {
 			c, u := start(t, cluster.Options{RealDisks: true}, func(config *client.Config) { config.NoShortCircuit = tcp })

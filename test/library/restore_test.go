@@ -42,6 +42,7 @@ func restoreBackup(t *testing.T, c *cluster.Cluster, backup []byte) user {
 }
 
 func atEachLevel(t *testing.T, test func(*testing.T, wire.Level)) {
+	t.Parallel()
 	for level := wire.Level1; level <= wire.NewestLevel; level++ {
 		t.Run(fmt.Sprint("level", level), func(t *testing.T) { test(t, level) })
 	}
@@ -78,6 +79,7 @@ func TestAWriterMayNotReopenABlockFromBeforeARestore(t *testing.T) {
 
 // Truncation keeps the longer version in the trash, so no block is freed and every backup must stay whole.
 func TestBackupsRestoredInAnyOrderHoldTheirOwnBytes(t *testing.T) {
+	t.Parallel()
 	type saved struct {
 		backup []byte
 		files  map[string][]byte
@@ -260,6 +262,7 @@ func TestWhatWasAppendedAfterABackupIsSetAside(t *testing.T) {
 }
 
 func TestOnlyLiveFilesAndSnapshotsHoldUpTheStart(t *testing.T) {
+	t.Parallel()
 	remove := func(u user) {
 		_, err := u.Delete(u.ctx, "/dir/f", client.DeleteOptions{})
 		check(u.t, err)

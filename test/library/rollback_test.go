@@ -170,6 +170,7 @@ func TestACopyFromBeforeAStartIsFoundOutHoweverSoonTheNameNodeStops(t *testing.T
 }
 
 func TestClustersStartUntended(t *testing.T) {
+	t.Parallel()
 	heartbeat := wire.DefaultPolicy().Heartbeat
 	for name, test := range map[string]struct {
 		nodes, down int

@@ -35,7 +35,9 @@ func inWard(t *testing.T, options cluster.Options, test func(*testing.T, *ward))
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		options.Memory, options.Log = memnet.New(rand.New(rand.NewPCG(1, 1)), time.Millisecond), slog.New(slog.DiscardHandler)
-		options.Policy = func(p *wire.Policy) { p.Heartbeat = wire.DefaultPolicy().Heartbeat }
+		if options.Policy == nil {
+			options.Policy = func(p *wire.Policy) { p.Heartbeat = wire.DefaultPolicy().Heartbeat }
+		}
 		c := cluster.Start(t, options)
 		time.Sleep(10 * time.Second)
 		test(t, &ward{Cluster: c, user: newUser(t, c), network: options.Memory})
@@ -258,6 +260,7 @@ var ailments = map[string]func(*ward, wire.NodeName) (mend func()){
 }
 
 func TestReadsAreHedged(t *testing.T) {
+	t.Parallel()
 	for name, ail := range ailments {
 		t.Run(name, func(t *testing.T) {
 			inWard(t, cluster.Options{}, func(t *testing.T, w *ward) {
@@ -301,6 +304,7 @@ func TestReadsAreHedged(t *testing.T) {
 }
 
 func TestBusyDisksAreNotAskedTwiceForEverything(t *testing.T) {
+	t.Parallel()
 	for _, delay := range []time.Duration{30 * time.Millisecond, 50 * time.Millisecond, 100 * time.Millisecond} {
 		t.Run(delay.String(), func(t *testing.T) {
 			inWard(t, cluster.Options{}, func(t *testing.T, w *ward) {
@@ -330,6 +334,7 @@ func TestBusyDisksAreNotAskedTwiceForEverything(t *testing.T) {
 }
 
 func TestWritersLeaveALaggingNodeBehind(t *testing.T) {
+	t.Parallel()
 	nodes := []wire.NodeName{"dn1", "dn2", "dn3"}
 	for name, ail := range ailments {
 		for _, sick := range nodes {

@@ -224,6 +224,7 @@ func TestDamageIsAProblemOnlyWhileALiveFileOrSnapshotHasIt(t *testing.T) {
 }
 
 func TestEventsOutliveAFailoverAndARestart(t *testing.T) {
+	t.Parallel()
 	for _, level := range []wire.Level{wire.Level1, wire.Level2} {
 		t.Run(fmt.Sprint("level ", level), func(t *testing.T) {
 			c, u := start(t, cluster.Options{Standbys: 1, JournalNodes: 1, Level: level})

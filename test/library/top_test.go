@@ -74,8 +74,10 @@ func wantTotal(t *testing.T, what string, rate float64, total int) {
 	}
 }
 
+// It is not parallel, because its work must fit in a window of real time.
 func TestTopCountsWhatEachUserReallyDid(t *testing.T) {
-	c, admin := start(t, cluster.Options{RealDisks: true, Policy: largeBlocks})
+	c := cluster.Start(t, cluster.Options{RealDisks: true, Policy: largeBlocks})
+	admin := newUser(t, c)
 	ann, bob := resident(t, c, "ann"), resident(t, c, "bob", overTCP)
 	resident(t, c, "cat")
 	cat := throughGateway(t, c, "cat")
@@ -213,8 +215,7 @@ func TestACapSlowsAUserAtOnceFailsNothingAndCanBeLifted(t *testing.T) {
 			}
 		},
 	} {
-		t.Run(name, func(t *testing.T) {
-			c, admin := start(t, cluster.Options{RealDisks: true, Policy: func(p *wire.Policy) { p.Heartbeat, p.LateAfter, p.DeadAfter = 20*time.Second, time.Minute, time.Hour }})
+		try := func(t *testing.T, c *cluster.Cluster, admin user) {
 			ann := resident(t, c, "ann", timeout(2*time.Second)) // which is as long as each worker waits for its turn
 			ann.putWith("/ann/big", random(4*mib), client.CreateOptions{Attributes: wire.Attributes{Replication: 1}})
 			if name == "gateway reads" {
@@ -238,6 +239,16 @@ func TestACapSlowsAUserAtOnceFailsNothingAndCanBeLifted(t *testing.T) {
 			check(t, admin.LiftCap(admin.ctx, "ann"))
 			before = done.Load()
 			c.Await("more than a minute's worth of the cap", func() bool { return done.Load()-before > 61*bandwidth })
+		}
+		t.Run(name, func(t *testing.T) {
+			options := cluster.Options{Policy: func(p *wire.Policy) { p.Heartbeat, p.LateAfter, p.DeadAfter = 20*time.Second, time.Minute, time.Hour }}
+			// Direct reads need real disks, and so real time.
+			if options.RealDisks = strings.HasSuffix(name, "reads"); options.RealDisks {
+				c, admin := start(t, options)
+				try(t, c, admin)
+			} else {
+				inWard(t, options, func(t *testing.T, w *ward) { try(t, w.Cluster, w.user) })
+			}
 		})
 	}
 }

@@ -11,8 +11,14 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"dfsctl/test/overlap"
 	"dfsctl/test/program"
 )
+
+func TestMain(m *testing.M) {
+	overlap.Allow()
+	m.Run()
+}
 
 func TestScripts(t *testing.T) {
 	bin := t.TempDir()

@@ -22,6 +22,7 @@ import (
 	"golang.org/x/term"
 
 	"dfsctl/cli"
+	"dfsctl/test/overlap"
 )
 
 const patience = 30 * time.Second
@@ -40,6 +41,7 @@ func TestMain(m *testing.M) {
 	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", program, "dfsctl").CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("building dfsctl: %v\n%s", err, output))
 	}
+	overlap.Allow()
 	m.Run()
 }
 

@@ -3,6 +3,7 @@ package terminal
 import "testing"
 
 func TestTopIsLiveAndRestoresTheTerminal(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.startCluster("--datanodes", "1", "--set", "replication=1")
 	w := u.open("top", "--interval", "200ms")

@@ -151,6 +151,7 @@ func TestEverydayWork(t *testing.T) {
 }
 
 func TestTheTerminal(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.startCluster("--datanodes", "1", "--set", "replication=1")
 	u.put("/a\x1b]0;pwned\a\x1b[2Jz", 10)

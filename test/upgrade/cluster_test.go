@@ -15,7 +15,6 @@ import (
 	"testing"
 	"time"
 
-	"dfsctl/test/program"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
 	"dfsctl/wire/wait"
@@ -60,12 +59,13 @@ type localNode struct {
 	Running                                    bool
 }
 
-// startCluster builds both versions, and starts a gateway and the nodes that the flags in shape ask for, all with 0.1.
+// startCluster runs a test beside the others. It starts a gateway and the nodes that the flags in shape ask for, all with 0.1.
 func startCluster(t *testing.T, shape string) *cluster {
+	t.Parallel()
+	released, present := buildVersions(t)
 	c := &cluster{t: t, ctx: t.Context(), home: t.TempDir(), running: map[string]*binary{}, files: newModel()}
 	c.dir = filepath.Join(c.home, "cluster")
-	c.old = &binary{c, "0.1", program.BuildReleased(t)}
-	c.new = &binary{c, "the new version", program.Build(t, checkout, t.TempDir(), false)}
+	c.old, c.new = &binary{c, "0.1", released}, &binary{c, "the new version", present}
 	if deadline, ok := t.Deadline(); ok {
 		var cancel context.CancelFunc
 		c.ctx, cancel = context.WithDeadline(c.ctx, deadline.Add(-20*time.Second))

@@ -5,13 +5,43 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 
+	"dfsctl/test/overlap"
 	"dfsctl/test/program"
 )
 
 // checkout is the root of the present source.
 const checkout = "../.."
+
+// built has the programs that the tests share.
+var built struct {
+	sync.Mutex
+	dir, released, present string
+}
+
+func TestMain(m *testing.M) {
+	var err error
+	if built.dir, err = os.MkdirTemp("", "dfsctl-upgrade-"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(built.dir)
+	overlap.Allow()
+	m.Run()
+}
+
+// buildVersions returns the programs of 0.1 and of the present source. The first test to ask builds them.
+func buildVersions(t *testing.T) (released, present string) {
+	built.Lock()
+	defer built.Unlock()
+	if built.present == "" {
+		built.released = filepath.Join(built.dir, "dfsctl")
+		must(t, os.Rename(program.BuildReleased(t), built.released))
+		built.present = program.Build(t, checkout, filepath.Join(built.dir, "present"), false)
+	}
+	return built.released, built.present
+}
 
 func TestReleasedFixturesAreUntouched(t *testing.T) {
 	source := program.ReleasedSource(t)

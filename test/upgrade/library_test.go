@@ -50,6 +50,7 @@ func use(...any) {}
 
 // TestReleasedProgramsStillBuild takes all the code in 0.1's manual of the library, and its examples, as a user's module would have them.
 func TestReleasedProgramsStillBuild(t *testing.T) {
+	t.Parallel()
 	source, module := program.ReleasedSource(t), t.TempDir()
 	manual := string(read(t, source, "docs/library.md"))
 	var programs, fragments []string
@@ -73,15 +74,13 @@ func TestReleasedProgramsStillBuild(t *testing.T) {
 		write(t, filepath.Join(module, "examples", name), read(t, source, "wire/client/"+name))
 	}
 
-	// The module starts with the checkout's requirements, so that it needs nothing that is not here already.
-	for _, name := range []string{"go.mod", "go.sum"} {
-		write(t, filepath.Join(module, name), read(t, os.DirFS(checkout), name))
-	}
+	// In a workspace, the module needs nothing that is not here and compiled already.
 	root, err := filepath.Abs(checkout)
 	must(t, err)
-	goOffline(t, module, "mod", "edit", "-module", "example.com/user", "-require", "dfsctl@v0.0.0", "-replace", "dfsctl="+root)
-	goOffline(t, module, "build", "./lister", "./fragments")
-	if output := goOffline(t, module, "test", "-vet=off", "-v", "./examples"); !strings.Contains(output, "--- PASS: Example") {
+	goOffline(t, module, "mod", "init", "example.com/user")
+	goOffline(t, module, "work", "init", ".", root)
+	goOffline(t, module, "build", "-mod=readonly", "-buildvcs=false", "./lister", "./fragments")
+	if output := goOffline(t, module, "test", "-mod=readonly", "-buildvcs=false", "-vet=off", "-v", "./examples"); !strings.Contains(output, "--- PASS: Example") {
 		t.Fatalf("no example ran:\n%s", output)
 	}
 }
@@ -95,10 +94,11 @@ func asFunction(fragment string) string {
 	return "func _() {\n" + fragment + "}"
 }
 
+// goOffline keeps the user's GOFLAGS. With other flags, it would compile every package again.
 func goOffline(t *testing.T, dir string, args ...string) string {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), "go", args...)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOPROXY=off", "GOWORK=off", "GOFLAGS=-buildvcs=false")
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOPROXY=off", "GOWORK="+filepath.Join(dir, "go.work"))
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("go %s: %v\n%s", strings.Join(args, " "), err, output)
