@@ -84,7 +84,7 @@ func newVolume(config *Config, dir string, number uint16, failed func(*volume)) 
 	v.fs = &guard{
 		disk: config.FS, life: life, speed: speed{started: time.Now()},
 		retire: func(reason error) { stop(&failure{dir, reason}) },
-		full:   func() { v.free.Store(0) },
+		full:   v.noteFull,
 	}
 	v.packs = newPacks(v)
 	v.syncLog.volume, v.syncLog.gate = v, newGate()
@@ -197,6 +197,13 @@ func (v *volume) measure() error {
 		v.inodesUsed.Store(usage.InodesUsed)
 	}
 	return err
+}
+
+// noteFull takes the volume to have no room until it is next measured, unless it is inodes that it lacks.
+func (v *volume) noteFull() {
+	if !wire.OutOfInodes(v.inodes.Load(), v.inodesUsed.Load()) {
+		v.free.Store(0)
+	}
 }
 
 func (v *volume) capacity() int64 {

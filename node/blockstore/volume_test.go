@@ -373,3 +373,15 @@ func TestOnARealDisk(t *testing.T) {
 		t.Errorf("the file is writable, or has %d bytes", len(data))
 	}
 }
+
+// The NameNode tells a volume without inodes from a full one by the room that it reports.
+func TestAVolumeWithoutInodesStillReportsItsRoom(t *testing.T) {
+	bubble(t, 1, func(t *testing.T, r *rig) {
+		r.fake.SetInodes(1)
+		pass(hungTicks)
+		wantKind(t, r.RaiseLevel(wire.Level2), wire.NoSpace)
+		if v := r.Volumes()[0]; v.Available == 0 || !wire.OutOfInodes(v.Inodes, v.InodesUsed) {
+			t.Errorf("the volume is %+v", v)
+		}
+	})
+}
