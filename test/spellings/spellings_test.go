@@ -31,6 +31,9 @@ func TestMain(m *testing.M) {
 		os.Setenv(asProgram, "yes")
 		os.Exit(m.Run())
 	}
+	if slices.Contains(os.Args, "/frozen") { // this line is refused only when its wait for the end of safe mode is over
+		os.Args = append(os.Args, "--timeout=3s")
+	}
 	os.Exit(cli.Main(os.Args[1:], shell.Process{
 		Program: filepath.Base(os.Args[0]), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, LookupEnv: os.LookupEnv,
 	}))
