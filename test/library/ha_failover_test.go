@@ -246,7 +246,8 @@ func TestJournalNodeAloneListsTheMembers(t *testing.T) {
 
 func TestWithoutAQuorumCallsFailAndMembersStillAnswer(t *testing.T) {
 	c, u := start(t, cluster.Options{Standbys: 2}, timeout(time.Second))
-	u.put("/a", []byte("x"))
+	patient := newUser(t, c)
+	patient.put("/a", []byte("x"))
 	c.Node("nn2").Kill()
 	c.Node("nn3").Kill()
 	_, err := u.Stat(t.Context(), "/a")
@@ -262,5 +263,6 @@ func TestWithoutAQuorumCallsFailAndMembersStillAnswer(t *testing.T) {
 	}
 	c.Node("nn3").Start()
 	c.AwaitMembers()
-	u.wantContent("/a", []byte("x"))
+	c.Await("the client to be served again", exists(u, "/a"))
+	patient.wantContent("/a", []byte("x"))
 }

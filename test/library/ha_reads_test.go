@@ -125,8 +125,9 @@ func (c countingConn) Write(p []byte) (int, error) {
 	return c.Conn.Write(p)
 }
 
+// It is not parallel, because the client must get enough of the CPU to count as busy.
 func TestABusyClientTurnsToAStandbyAndAwayFromOneThatFreezes(t *testing.T) {
-	c, _ := start(t, cluster.Options{Standbys: 1, JournalNodes: 1})
+	c := cluster.Start(t, cluster.Options{Standbys: 1, JournalNodes: 1})
 	var toStandby atomic.Int64
 	u := newUser(t, c, func(config *client.Config) {
 		dial := c.Dialer("reader")
