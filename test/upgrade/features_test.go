@@ -81,7 +81,8 @@ func changeFiles(c *cluster, version *binary, dir string) func() {
 	_, err := version.pipe(more, "append -", dir+"/first")
 	must(c.t, err)
 	version.run("concat", dir+"/first", dir+"/second")
-	version.run("mv", dir+"/first", dir+"/whole")
+	version.run("mv", dir+"/first", dir+".moving") // to another directory, whose storage rule only level 2 can tell
+	version.run("mv", dir+".moving", dir+"/whole")
 	version.run("chmod 604", dir+"/whole")
 	version.run("chown ann:dev", dir+"/whole")
 	version.run("setrep 2", dir+"/whole")
