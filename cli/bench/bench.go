@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -14,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"dfsctl/cli/internal/fullscreen"
 	"dfsctl/cli/shell"
 	"dfsctl/wire"
 	"dfsctl/wire/client"
@@ -76,6 +78,8 @@ type round struct {
 	cluster       *client.Client
 	path          string
 	size, threads int
+	// ownsRoot is set if root was not there before. Somebody else's has a mode, quotas and rules to keep.
+	ownsRoot bool
 }
 
 func (w workload) runRounds(j *shell.Job, args []string) (err error) {
@@ -97,14 +101,29 @@ func (w workload) runRounds(j *shell.Job, args []string) (err error) {
 	if r.cluster, err = j.Client(); err != nil {
 		return err
 	}
-	for ; rounds > 0 && err == nil; rounds-- {
-		r.path = fmt.Sprintf("%s/%s-%d", root, words[0], time.Now().UnixNano())
-		err = w.run(r, j.Ctx)
-		if !w.keepsFiles {
-			r.cleanUp(j.Ctx)
-		}
+	if _, err := r.cluster.Lstat(j.Ctx, root); wire.KindOf(err) == wire.NotFound {
+		r.ownsRoot = true
+	} else if err != nil {
+		return err
 	}
-	return err
+	return untilHangUp(j.Ctx, func(ctx context.Context) (err error) {
+		for ; rounds > 0 && err == nil; rounds-- {
+			r.path = fmt.Sprintf("%s/%s-%d", root, words[0], time.Now().UnixNano())
+			err = w.run(r, ctx)
+			if !w.keepsFiles {
+				r.cleanUp(ctx)
+			}
+		}
+		return err
+	})
+}
+
+// untilHangUp lets run tidy up when the terminal closes, as it does after Ctrl-C.
+func untilHangUp(ctx context.Context, run func(context.Context) error) error {
+	ctx, stop := fullscreen.UntilHangUp(ctx)
+	defer stop()
+	err := run(ctx)
+	return cmp.Or(context.Cause(ctx), err)
 }
 
 func (r round) cleanUp(ctx context.Context) {
@@ -113,7 +132,9 @@ func (r round) cleanUp(ctx context.Context) {
 	_, err := r.cluster.Delete(ctx, r.path, client.DeleteOptions{Recursive: true, SkipTrash: true})
 	switch wire.KindOf(err) {
 	case "":
-		_, _ = r.cluster.Delete(ctx, root, client.DeleteOptions{SkipTrash: true}) // stays if anything else is in it
+		if r.ownsRoot {
+			_, _ = r.cluster.Delete(ctx, root, client.DeleteOptions{SkipTrash: true}) // stays if anything else is in it
+		}
 	case wire.NotFound:
 	default:
 		r.env.Warnf("%s may be left behind: %v", r.path, err)

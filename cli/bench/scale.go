@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"context"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -25,6 +26,8 @@ and how long calls wait beside large jobs. It touches no configured cluster.`,
 		if badFiles != nil || badNodes != nil || files < 1000 || nodes < 3 {
 			return shell.Usagef("FILES must be a number from 1000, and NODES one from 3")
 		}
-		return scale.Run(j.Ctx, files, nodes, round{env: j.Env}.print)
+		return untilHangUp(j.Ctx, func(ctx context.Context) error {
+			return scale.Run(ctx, files, nodes, round{env: j.Env}.print)
+		})
 	}, cmd)
 }
