@@ -194,7 +194,12 @@ func (v *volume) recoverWriting(e *entry, logged []addition) error {
 	defer f.close()
 	written := e.Length
 	*e = f.entry(e.Stamp, e.State)
-	if _, err := f.content().verify(0, nil); err != nil {
+	if _, err := f.content().verify(0, nil); isDamage(err) && len(logged) > 0 {
+		// The log is about to be used again, and without its bytes the replica would be of no use to repair or salvage.
+		v.log.Error("replica is corrupt", "block", e.ID, "reason", err)
+		e.State = wire.ReplicaCorrupt
+		v.storeState(*e)
+	} else if err != nil {
 		return err
 	}
 	if f.extent, err = f.proven(written); err != nil {

@@ -97,6 +97,32 @@ func TestTheLogAddsNothingToALaterReplicaOfTheSameBlock(t *testing.T) {
 	})
 }
 
+func TestDamageEarlierInAReplicaCostsNoneOfItsLoggedBytes(t *testing.T) {
+	const filed, logged = 2*wire.ChunkSize + 10, 5000
+	for _, damaged := range []int64{5, filed - 1} {
+		bubble(t, 1, func(t *testing.T, r *rig) {
+			must(t, r.RaiseLevel(wire.Level2))
+			w := r.begin(1, filed)
+			must(t, errors.Join(w.Sync(), add(w, bytesOf(1, filed+logged)[filed:]), w.Sync()))
+			path, _ := r.where(1)
+			r.cutPower()
+			r.flip(path, damaged)
+			r.open()
+			block := blockOf(1, wire.FirstStamp, filed+logged)
+			for range 2 {
+				if found := r.Lookup(1); found.Block != block || found.State != wire.ReplicaCorrupt {
+					t.Fatalf("got %+v, want %+v as corrupt", found, block)
+				}
+				r.restart()
+			}
+			r.wantVerdict(block, wire.ReplicaCorrupt)
+			r.rot(1, damaged) // that mends it only if every other byte is there
+			r.wantVerdict(block, wire.ReplicaFinished)
+			r.wantBytes(block)
+		})
+	}
+}
+
 // A writer leads to its pipeline and that one's connections.
 func TestTheLogDoesNotKeepAFinishedWriterInMemory(t *testing.T) {
 	bubble(t, 1, func(t *testing.T, r *rig) {
