@@ -111,7 +111,7 @@ func (r round) meta(ctx context.Context) error {
 			_, err := r.cluster.Stat(ctx, r.file(i))
 			return err
 		}},
-		{"list-1000", r.size / filesPerList, func(i int) error {
+		{"list-1000", max(r.size/filesPerList, 1), func(i int) error {
 			for _, err := range r.cluster.List(ctx, r.dir(i*filesPerList)) {
 				if err != nil {
 					return err
