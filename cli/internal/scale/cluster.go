@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -31,6 +32,7 @@ const (
 type Report func(name string, value float64, decimals int, unit string)
 
 type cluster struct {
+	dir      string
 	report   Report
 	nameNode *nameNode
 	board    *sharedListener
@@ -51,7 +53,7 @@ func Run(ctx context.Context, files, nodes int, report Report) error {
 	if err != nil {
 		return err
 	}
-	c := &cluster{report: report, byName: map[wire.NodeName]*dataNode{}}
+	c := &cluster{dir: dir, report: report, byName: map[wire.NodeName]*dataNode{}}
 	if c.nameNode, err = formatNameNode(dir, authority); err != nil {
 		return err
 	}
@@ -102,7 +104,7 @@ func (c *cluster) addNode(ctx context.Context, authority wire.Authority, i int, 
 	}
 	d.Address = d.listener.Addr().String()
 	ctx, d.stop = context.WithCancel(ctx)
-	running.Go(func() { _ = d.serve(ctx) }) // orders that it misses show in the figures
+	running.Go(func() { _ = d.serve(ctx, filepath.Join(c.dir, string(d.Name))) }) // orders that it misses show in the figures
 	running.Go(func() { d.report(ctx, c.nameNode.address) })
 	c.nodes, c.byName[d.Name] = append(c.nodes, d), d
 	return nil

@@ -16,8 +16,11 @@ import (
 	"dfsctl/wire/wait"
 )
 
-// blockLength is that of every block. No bytes are stored.
-const blockLength = 4096
+const (
+	// blockLength is that of every block. No bytes are stored.
+	blockLength = 4096
+	capacity    = 1 << 50
+)
 
 // dataNode speaks the real protocol over its own connection, and keeps only the IDs of its replicas.
 type dataNode struct {
@@ -58,7 +61,7 @@ func (d *dataNode) heartbeatNow() {
 	}
 }
 
-func (d *dataNode) serve(ctx context.Context) error {
+func (d *dataNode) serve(ctx context.Context, dir string) error {
 	server := rpc.NewServer(d.credentials, slog.New(slog.DiscardHandler))
 	rpc.Handle(server, wire.CopyReplica, func(_ context.Context, _ *rpc.Call, r *wire.CopyReplicaRequest) (wire.Empty, error) {
 		d.set(r.Block.ID, wire.ReplicaFinished)
@@ -84,8 +87,7 @@ func (d *dataNode) serve(ctx context.Context) error {
 	})
 	rpc.Handle(server, wire.KeepMark, discard[wire.KeepMarkRequest, wire.Empty])
 	rpc.Handle(server, wire.KeepRevocations, discard[wire.KeepRevocationsRequest, wire.Empty])
-	rpc.Handle(server, wire.GetMetadataCopy, discard[wire.GetMetadataCopyRequest, wire.MetadataCopyState])
-	rpc.Handle(server, wire.PutMetadataCopy, discard[wire.PutMetadataCopyRequest, wire.Empty])
+	keepMetadata(server, dir)
 	return server.Serve(ctx, d.listener)
 }
 
@@ -125,7 +127,6 @@ func (d *dataNode) register(ctx context.Context, conn *rpc.Conn) error {
 	if err != nil {
 		return err
 	}
-	const capacity = 1 << 50
 	beat := wire.HeartbeatRequest{Registration: accepted.Registration, Settings: accepted.Settings.Version}
 	beat.Volumes = []wire.VolumeStatus{{Dir: "/simulated", State: wire.VolumeOK, Capacity: capacity, Available: capacity}}
 	send := func(replicas []wire.Replica) error {
