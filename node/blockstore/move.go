@@ -18,7 +18,7 @@ type route struct{ from, to *volume }
 
 // mover moves replicas between volumes. The new replica is synced and read back before the index points to it, and
 // only then does the old one go. So a crash leaves one or both, and a start keeps a sound one.
-// A replica that has a writer, or has changed since it was offered stays where it is.
+// A replica that has a writer, or has changed since it was offered, stays where it is.
 type mover struct {
 	store *Store
 	pace  Pacer
