@@ -98,7 +98,10 @@ func decodeBlock(id wire.BlockID, row []byte) BlockInfo {
 	if len(u.Rest) > 0 {
 		marks := u.Uint()
 		b.cut, b.sharedRow = marks&1 != 0, marks&2 != 0
-		b.Code, b.CodedLength = wire.ErasureCode{Data: int(u.Uint()), Parity: int(u.Uint())}, b.Length+int64(u.Uint())
+		b.Code = wire.ErasureCode{Data: int(u.Uint()), Parity: int(u.Uint())}
+		if beyond := int64(u.Uint()); b.Coded() {
+			b.CodedLength = b.Length + beyond
+		}
 	}
 	if !b.OnlyKept {
 		b.holders[byFile]++ // the row counts those after the first
