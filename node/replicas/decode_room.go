@@ -2,6 +2,7 @@ package replicas
 
 import (
 	"dfsctl/node/placement"
+	"dfsctl/node/table"
 	"dfsctl/wire"
 )
 
@@ -10,27 +11,28 @@ import (
 
 // conversions are the blocks whose way back to copies, and perhaps on to another code, has begun.
 type conversions struct {
-	queue
-	lengths map[wire.BlockID]int64
-	// bytes is the sum of lengths, which is the most that they can yet ask of any one node.
+	queue // whose rows hold the blocks' lengths
+	// bytes is the sum of those lengths, which is the most that they can yet ask of any one node.
 	bytes int64
 }
 
 func (c *conversions) has(id wire.BlockID) bool {
-	_, begun := c.lengths[id]
+	_, begun := c.ids.Get(idKey(id))
 	return begun
 }
 
 func (c *conversions) add(block wire.Block) {
-	c.bytes += block.Length - c.lengths[block.ID]
-	c.lengths[block.ID] = block.Length
-	c.ids.Put(idKey(block.ID), nil)
+	c.remove(block.ID)
+	c.bytes += block.Length
+	c.ids.Put(idKey(block.ID), table.AppendNumber(nil, block.Length))
 }
 
 func (c *conversions) remove(id wire.BlockID) {
-	c.bytes -= c.lengths[id]
-	delete(c.lengths, id)
-	c.ids.Delete(idKey(id))
+	if row, begun := c.ids.Get(idKey(id)); begun {
+		length, _ := table.CutNumber[int64](row)
+		c.bytes -= length
+		c.ids.Delete(idKey(id))
+	}
 }
 
 // mayDecode bounds how many blocks are between two forms, by their number and by the room that they will need.

@@ -87,10 +87,7 @@ func New(catalog Catalog, notify Notify, rng *rand.Rand, now time.Time) *Map {
 		byName: map[wire.NodeName]*node{}, topology: placement.NewTopology(nil),
 		pending: map[wire.BlockID]pendingReplicas{}, starting: true,
 		strays: strays{codings: map[wire.BlockID]*wire.Coding{}, byBlock: map[wire.BlockID][]*wire.Coding{}},
-		mover: mover{
-			tasks: map[wire.BlockID]*Task{}, retries: map[wire.BlockID]retryState{}, departures: map[wire.BlockID]departure{},
-			converting: conversions{lengths: map[wire.BlockID]int64{}},
-		},
+		mover:  mover{tasks: map[wire.BlockID]*Task{}, retries: map[wire.BlockID]retryState{}, departures: map[wire.BlockID]departure{}},
 	}
 	return m
 }
