@@ -189,5 +189,5 @@ type quotaUsage struct {
 
 func (s *session) getQuotaUsage(r *pathRequest) (just[quotaUsage], error) {
 	sum, err := s.fs().Summarize(s.ctx, string(r.Path))
-	return justOf(quotaUsage{sum.Names(), sum.NameQuota, sum.Space, sum.SpaceQuota}, err)
+	return justOf(quotaUsage{sum.Names, sum.NameQuota, sum.Space, sum.SpaceQuota}, err)
 }

@@ -18,22 +18,19 @@ const (
 // Summary is both HDFS's content summary and its quota usage.
 type Summary struct {
 	Directories, Files, Length int64
-	// Uploading counts unfinished multipart uploads and their parts.
-	Uploading int64
+	// Names is what counts against NameQuota.
+	Names int64
 	// Space is what counts against SpaceQuota, and SnapshotSpace the part of it that only snapshots hold.
 	Space, SnapshotSpace int64
 	// NameQuota and SpaceQuota may be Unset.
 	NameQuota, SpaceQuota int64
 }
 
-// Names is what counts against NameQuota.
-func (s Summary) Names() int64 { return s.Directories + s.Files + s.Uploading }
-
 // Summarize totals a tree.
 func (fs FS) Summarize(ctx context.Context, path string) (Summary, error) {
 	s, err := fs.dfs.Summarize(ctx, path)
 	return Summary{
-		Directories: s.Directories, Files: s.Files, Length: s.Bytes, Uploading: s.Uploading, Space: s.Space(), SnapshotSpace: s.Kept,
+		Directories: s.Directories, Files: s.Files, Length: s.Bytes, Names: s.Names(), Space: s.Space(), SnapshotSpace: s.Kept,
 		NameQuota: cmp.Or(s.Quota.Names, Unset), SpaceQuota: cmp.Or(s.Quota.Space, Unset),
 	}, existing(err, path)
 }

@@ -103,7 +103,7 @@ func (q *request) quotaUsage() error {
 		return err
 	}
 	return q.json(object{"QuotaUsage": object{
-		"fileAndDirectoryCount": s.Names(), "spaceConsumed": s.Space, "quota": s.NameQuota, "spaceQuota": s.SpaceQuota,
+		"fileAndDirectoryCount": s.Names, "spaceConsumed": s.Space, "quota": s.NameQuota, "spaceQuota": s.SpaceQuota,
 	}})
 }
 
