@@ -93,6 +93,11 @@ func (c Coding) Fragment(index int) Block {
 	return Block{ID: c.First + BlockID(index), Stamp: FragmentStamp, Length: length}
 }
 
+// ReadGrant allows reading each of the fragments, of which the last is the longest.
+func (c Coding) ReadGrant() Grant {
+	return Grant{Blocks: c.IDs(), Length: c.Fragment(c.Code.Fragments() - 1).Length}
+}
+
 // Stored is the bytes that all the fragments take.
 func (c Coding) Stored() int64 {
 	return int64(c.Code.Data)*c.Fragment(0).Length + int64(c.Code.Parity)*c.Fragment(c.Code.Data).Length

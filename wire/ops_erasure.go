@@ -7,6 +7,18 @@ var (
 	DescribeFragments = Op[DescribeFragmentsRequest, DescribeFragmentsReply]{Name: "describe_fragments", Callers: NameNodes, Level: Level2}
 )
 
+// ReadCut serves a data shard of a cut block, with zeros in place of what the reader may not see.
+var ReadCut = Op[ReadCutRequest, ReadBlockReply]{Name: "read_cut", Callers: Users | Gateways, Level: Level2}
+
+// ReadCutRequest has the block and its token, and asks for whole chunks at an offset in the shard at Index.
+type ReadCutRequest struct {
+	ReadBlockRequest `msgpack:",inline"`
+	Index            int `msgpack:"index"`
+	// Fragment is one of the block's on the node that is asked. If it has another index, the node rebuilds the range from Fragments.
+	Fragment  BlockID           `msgpack:"fragment"`
+	Fragments []LocatedFragment `msgpack:"fragments,omitempty"`
+}
+
 // CodedBlock is what it takes to read a block from its fragments.
 type CodedBlock struct {
 	Coding Coding `msgpack:"coding"`
@@ -15,6 +27,9 @@ type CodedBlock struct {
 	// Token allows reading every fragment, whole.
 	Token Token `msgpack:"token"`
 }
+
+// Cut reports whether the fragments hold more than the reader may see. There are then no CRCs and no token, and ReadCut gives the bytes.
+func (b *CodedBlock) Cut() bool { return len(b.Token) == 0 }
 
 // LocatedFragment is one fragment on one node.
 type LocatedFragment struct {

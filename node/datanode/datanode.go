@@ -165,6 +165,7 @@ func (n *node) newServer() *rpc.Server {
 	rpc.Handle(server, wire.PutReplica, n.putReplica)
 	rpc.Handle(server, wire.PipelineState, n.pipelineState)
 	rpc.Handle(server, wire.ReadBlock, n.readBlock)
+	rpc.Handle(server, wire.ReadCut, n.readCut)
 	rpc.Handle(server, wire.BlockChecksum, n.blockChecksum)
 	rpc.Handle(server, wire.OpenDirect, n.openDirect)
 	rpc.Handle(server, wire.CopyReplica, n.copyReplica)

@@ -38,9 +38,16 @@ func checkReconstructRequest(request *wire.ReconstructRequest) error {
 	if !isFragment && (block.Length < 0 || !c.Block.Covers(block)) {
 		return wire.Invalid.Errorf("%v with stamp %d and %d bytes is no part of the coding of %v", block.ID, block.Stamp, block.Length, c.Block.ID)
 	}
-	for _, f := range request.From.Fragments {
-		if f.Index < 0 || f.Index >= c.Code.Fragments() {
-			return wire.Invalid.Errorf("code %v has no fragment %d", c.Code, f.Index)
+	return checkIndexes(c.Code, request.From.Fragments)
+}
+
+func checkIndexes(code wire.ErasureCode, fragments []wire.LocatedFragment) error {
+	if len(fragments) > code.Fragments()*wire.MaxReplication {
+		return wire.Invalid.Errorf("%d places are too many for the fragments of code %v", len(fragments), code)
+	}
+	for _, f := range fragments {
+		if f.Index < 0 || f.Index >= code.Fragments() {
+			return wire.Invalid.Errorf("code %v has no fragment %d", code, f.Index)
 		}
 	}
 	return nil

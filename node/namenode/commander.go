@@ -74,7 +74,7 @@ func (c *commander) encode(ctx context.Context, task *replicas.Task, coding wire
 
 func (c *commander) reconstruct(ctx context.Context, task *replicas.Task) error {
 	_, err := command(ctx, c, *task.Target, wire.Reconstruct, copyTimeout, func(ns *namespace.Namespace, order wire.Order) *wire.ReconstructRequest {
-		from := wire.CodedBlock{Coding: task.Coding, Fragments: task.Fragments, Token: c.signer.fragmentsToken(ns, c.signer.self, task.Coding)}
+		from := wire.CodedBlock{Coding: task.Coding, Fragments: task.Fragments, Token: c.signer.sign(ns, c.signer.self, task.Coding.ReadGrant())}
 		return &wire.ReconstructRequest{Order: order, Block: task.Block, From: from}
 	})
 	return err

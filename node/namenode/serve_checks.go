@@ -94,7 +94,9 @@ func (c *treeCheck) visit(ns *namespace.Namespace, located *replicas.Map, file *
 		}
 		if id == wanted || wanted == 0 && (c.asked.All || fault != "") {
 			checked := c.service.inspect(ns, located, block)
-			checked.Offset = offset
+			if checked.Offset = offset; checked.Coding != nil {
+				checked.Coding.CRCs = nil // they cover any bytes that were cut off
+			}
 			blocks = append(blocks, checked)
 			c.size += replicaBytes*(1+len(checked.Replicas)+len(checked.Fragments)) + len(checked.Obstacle)
 		}

@@ -122,6 +122,9 @@ var errCodedForOldClient = wire.Incompatible.Errorf("the file is erasure-coded, 
 func (s *readService) offer(q request, ns *namespace.Namespace, blocks *replicas.Map, located *wire.LocatedBlock) error {
 	blocks.Locate(located, q.call.Host)
 	s.signer.grantRead(ns, q.user(), located)
+	if coded := located.Coded; coded != nil && located.Block.Length < coded.Coding.Block.Length { // parity and CRCs would tell what was cut off
+		coded.Token, coded.Coding.CRCs = nil, nil
+	}
 	if located.Coded != nil && q.call.Build.Level < wire.Level2 {
 		if located.Coded = nil; len(located.Replicas) == located.Damaged {
 			return errCodedForOldClient

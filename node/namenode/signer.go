@@ -19,13 +19,8 @@ func (s *tokenSigner) readToken(ns *namespace.Namespace, user *wire.Identity, bl
 // grantRead gives a located block its tokens.
 func (s *tokenSigner) grantRead(ns *namespace.Namespace, user *wire.Identity, located *wire.LocatedBlock) {
 	if located.Token = s.readToken(ns, user, located.Block); located.Coded != nil {
-		located.Coded.Token = s.fragmentsToken(ns, user, located.Coded.Coding)
+		located.Coded.Token = s.sign(ns, user, located.Coded.Coding.ReadGrant())
 	}
-}
-
-// fragmentsToken allows reading each of a block's fragments, of which the last is the longest.
-func (s *tokenSigner) fragmentsToken(ns *namespace.Namespace, user *wire.Identity, coding wire.Coding) wire.Token {
-	return s.sign(ns, user, wire.Grant{Blocks: coding.IDs(), Length: coding.Fragment(coding.Code.Fragments() - 1).Length})
 }
 
 func (s *tokenSigner) writeToken(ns *namespace.Namespace, user *wire.Identity, blocks wire.BlockRange, stamp wire.Stamp) wire.Token {

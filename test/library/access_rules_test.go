@@ -206,6 +206,7 @@ var rules = []rule{
 	{name: "raft", allowed: members, nodes: everyMember, mayFail: true, try: greet},
 
 	allow(wire.ReadBlock, bearers, func(s *scene, r *wire.ReadBlockRequest) { r.BlockRequest, r.Length = s.blockRequest(), 1 }).to(everyDataNode),
+	allow(wire.ReadCut, owner|gateway, func(s *scene, r *wire.ReadCutRequest) { r.BlockRequest = s.blockRequest() }).to(everyDataNode).failing(),
 	allow(wire.BlockChecksum, owner|gateway, func(s *scene, r *wire.BlockRequest) { *r = s.blockRequest() }).to(everyDataNode),
 	allow(wire.PipelineState, users|gateway, nil).to(everyDataNode),
 	allow(wire.OpenDirect, owner|gateway, func(s *scene, r *wire.BlockRequest) { *r = s.blockRequest() }).to(everyDataNode),

@@ -26,6 +26,8 @@ type codedReader struct {
 	end  context.CancelFunc
 	// located is when the fragments were last looked up, as a wire.Time.
 	located atomic.Int64
+	// cut means that the fragments hold more than this reader may see, so that DataNodes must read them for it.
+	cut atomic.Bool
 }
 
 // fragmentReader reads one fragment as the replica that it is.
@@ -39,13 +41,21 @@ type fragmentReader struct {
 	reached context.Context
 }
 
-func newCodedReader(b *blockReader, coded *wire.CodedBlock) *codedReader {
+func checkCoded(coded *wire.CodedBlock) error {
+	if coded.Cut() {
+		return erasure.CheckLayout(coded.Coding)
+	}
+	return erasure.Check(coded.Coding)
+}
+
+func newCodedReader(b *blockReader, located *wire.LocatedBlock) *codedReader {
+	coded := located.Coded
 	r := &codedReader{block: b, coding: coded.Coding, fragments: make([]*fragmentReader, coded.Coding.Code.Fragments())}
 	r.open, r.end = context.WithCancel(b.client.open)
 	for i := range r.fragments {
 		r.fragments[i] = &fragmentReader{blockReader: newBlockReader(b.client, "", &wire.LocatedBlock{Block: r.coding.Fragment(i)})}
 	}
-	r.update(coded)
+	r.update(located)
 	return r
 }
 
@@ -54,10 +64,15 @@ func newCodedReader(b *blockReader, coded *wire.CodedBlock) *codedReader {
 func (r *codedReader) holds(length int64) bool { return length <= r.coding.Block.Length }
 
 // update takes the fragments' present places.
-func (r *codedReader) update(coded *wire.CodedBlock) {
+func (r *codedReader) update(block *wire.LocatedBlock) {
+	coded, token := block.Coded, block.Coded.Token
+	if coded.Cut() {
+		token = block.Token // for reports of damage
+	}
+	r.cut.Store(coded.Cut())
 	r.located.Store(int64(wire.TimeOf(time.Now())))
 	for i, f := range r.fragments {
-		located := &wire.LocatedBlock{Block: r.coding.Fragment(i), Token: coded.Token}
+		located := &wire.LocatedBlock{Block: r.coding.Fragment(i), Token: token}
 		for _, fragment := range coded.Fragments {
 			if fragment.Index == i {
 				if located.Replicas = append(located.Replicas, fragment.Node); fragment.Avoid {
@@ -163,7 +178,7 @@ func (r *codedReader) approach(index int) <-chan struct{} {
 // isDirect reports whether a fragment's file is open on this host.
 func (r *codedReader) isDirect(index int) bool {
 	f := r.fragments[index]
-	if f.direct.file.Load() == nil && f.mayBeDirect() {
+	if f.direct.file.Load() == nil && f.mayBeDirect() && !r.cut.Load() {
 		<-r.approach(index)
 	}
 	return f.direct.file.Load() != nil
@@ -193,25 +208,47 @@ func (r *codedReader) fetch(ctx context.Context, try *roundup, index int, s span
 		}
 		data.Release()
 	}
-	request, holders := f.candidates()
-	job := hedgeJob{ctx: ctx, reader: f.blockReader, request: request, span: s}
+	job := r.jobAt(ctx, index, index, s)
 	if hedged {
 		job.others, job.coded, job.index = r.helpers(index), r, index
 	}
+	if data, err = r.askHolders(job, try, index); err != nil && ctx.Err() == nil {
+		f.lost.Store(!errors.Is(err, wire.Corrupt))
+	}
+	return data, err
+}
+
+// jobAt asks a node with the fragment at held for a span of the one at index. They differ only if the block is cut.
+func (r *codedReader) jobAt(ctx context.Context, held, index int, s span) hedgeJob {
+	f := r.fragments[held]
+	own := f.location()
+	job := hedgeJob{ctx: ctx, reader: f.blockReader, request: wire.BlockRequest{Block: own.Block, Token: own.Token}, span: s}
+	if block := r.block.location(); r.cut.Load() {
+		job.cut = &wire.ReadCutRequest{Index: index, Fragment: own.Block.ID}
+		job.cut.Block, job.cut.Token, job.cut.Offset, job.cut.Length = block.Block, block.Token, s.offset, s.length
+		if held != index && block.Coded != nil {
+			job.cut.Fragments = block.Coded.Fragments
+		}
+	}
+	return job
+}
+
+// askHolders gives the job to each node that has a fragment, until one serves it.
+func (r *codedReader) askHolders(job hedgeJob, try *roundup, held int) (data *wire.Buffer, err error) {
+	_, holders := r.fragments[held].candidates()
 	err = errNoHolder
 	for _, node := range holders {
 		retry := try.retry
 		retry.failures = nil
 		data, err = job.read(&retry, node)
 		switch {
-		case err == nil || ctx.Err() != nil:
+		case err == nil || job.ctx.Err() != nil:
 			return data, err
 		case !errors.Is(err, wire.Corrupt):
 			try.missed.Store(true)
 		}
 		err = wire.KindOf(err).Errorf("%s", retry.reasons())
 	}
-	f.lost.Store(!errors.Is(err, wire.Corrupt))
 	return nil, err
 }
 

@@ -16,12 +16,12 @@ import (
 // They tell nothing of a block that has lost too many fragments, which must not pass for sound.
 func (r *codedReader) checksum(ctx context.Context) (crc wire.CRC, length int64) {
 	order := r.order()
-	if len(order) < r.coding.Code.Data || !r.holds(r.block.length) {
+	if len(order) < r.coding.Code.Data || !r.holds(r.block.length) || r.cut.Load() {
 		return 0, 0
 	}
 	crc, length = erasure.PrefixCRC(r.coding, r.block.length)
 	if rest := (r.block.length - length) / wire.ChunkSize * wire.ChunkSize; rest > 0 {
-		if sums, err := r.writersChecksums(ctx, r.newRoundup(), order, length, rest); err == nil {
+		if sums, err := r.sources(r.newRoundup(), order).WritersChecksums(ctx, length, rest); err == nil {
 			return crc.Concat(sums.Whole(rest), rest), length + rest
 		}
 	}
@@ -34,6 +34,9 @@ func (r *codedReader) checksum(ctx context.Context) (crc wire.CRC, length int64)
 func (c *Client) CheckParity(ctx context.Context, block wire.LocatedBlock) (wrong []int, err error) {
 	if block.Coded == nil {
 		return nil, nil
+	}
+	if block.Coded.Cut() {
+		return nil, wire.Denied.Errorf("the fragments of %v hold bytes that were cut off the file, so only `dfsctl fsck --verify` can check them", block.Block.ID)
 	}
 	b := newBlockReader(c, "", &block)
 	defer b.release(false)
@@ -128,7 +131,7 @@ func (p *parityCheck) addTrailers(ctx context.Context) error {
 	for _, f := range p.held {
 		want := p.encoder.Trailer(f.index)
 		copy(want[len(want)-wire.DescriptorSize:], erasure.Descriptor(coding, f.index))
-		trailer, err := p.reader.fetchBytes(ctx, p.reader.newRoundup(), f.index, coding.ShardLength(), int64(len(want)))
+		trailer, err := p.reader.sources(p.reader.newRoundup(), nil).Bytes(ctx, f.index, coding.ShardLength(), int64(len(want)))
 		if err := p.note(f, err); err != nil {
 			return err
 		}

@@ -45,7 +45,7 @@ type keptStripe struct {
 
 // readsStripes reports whether a reader in the shard at index does best to fetch whole stripes.
 func (r *codedReader) readsStripes(index int, seq sequence) bool {
-	if !seq.going {
+	if !seq.going || r.cut.Load() {
 		return false
 	}
 	if r.stripes.any() || r.doubtful(index) {

@@ -45,8 +45,8 @@ func (b *blockReader) location() *wire.LocatedBlock {
 func (b *blockReader) coded() *codedReader {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if coded := b.located.Coded; coded != nil && b.fragments == nil && erasure.Check(coded.Coding) == nil {
-		if b.fragments = newCodedReader(b, coded); b.closed {
+	if coded := b.located.Coded; coded != nil && b.fragments == nil && checkCoded(coded) == nil {
+		if b.fragments = newCodedReader(b, b.located); b.closed {
 			b.fragments.close()
 		}
 	}
@@ -127,7 +127,7 @@ func (b *blockReader) readFirst(ctx context.Context, retry *retrier, replicas []
 func (job hedgeJob) read(retry *retrier, node wire.Node) (data *wire.Buffer, err error) {
 	s := job.span
 	hedged, err := job.ask(retry, node, func(ctx context.Context, conn *rpc.Conn, request wire.BlockRequest) error {
-		reply, payload, err := conn.ReadBlock(ctx, &wire.ReadBlockRequest{BlockRequest: request, Offset: s.offset, Length: s.length})
+		reply, payload, err := job.call(ctx, conn, request)
 		if err != nil {
 			return err
 		}
@@ -145,6 +145,13 @@ func (job hedgeJob) read(retry *retrier, node wire.Node) (data *wire.Buffer, err
 		return hedged, nil
 	}
 	return data, err
+}
+
+func (job hedgeJob) call(ctx context.Context, conn *rpc.Conn, request wire.BlockRequest) (wire.ReadBlockReply, *wire.Buffer, error) {
+	if job.cut != nil {
+		return rpc.Exchange(ctx, conn, wire.ReadCut, job.cut, nil)
+	}
+	return conn.ReadBlock(ctx, &wire.ReadBlockRequest{BlockRequest: request, Offset: job.span.offset, Length: job.span.length})
 }
 
 // fetchHalves reads a range that no one replica or fragment has whole.
@@ -250,6 +257,10 @@ func (b *blockReader) readFragments(ctx context.Context, fragments *codedReader,
 	data, err := fragments.read(ctx, try, s, seq)
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if err == nil && b.located.Block.Length < s.offset+int64(s.length) { // it was cut meanwhile, so the end may have come as zeros
+		data.Release()
+		return nil, errTruncated
+	}
 	if err == nil && b.located.Coded != nil && len(b.located.Replicas) > 0 {
 		located := *b.located
 		located.Replicas, located.Damaged = nil, 0
@@ -346,7 +357,7 @@ func (b *blockReader) relocate(ctx context.Context, token wire.Token) error {
 	b.located = &located
 	fragments := b.fragments
 	if fragments != nil && located.Coded != nil && located.Coded.Coding.First == fragments.coding.First {
-		fragments.update(located.Coded)
+		fragments.update(&located)
 		fragments = nil
 	} else {
 		b.fragments = nil

@@ -35,6 +35,8 @@ type hedgeJob struct {
 	// coded, if set, rebuilds the span of its fragment at index. others then hold the fragments that it would use.
 	coded *codedReader
 	index int
+	// cut, if set, is asked in place of request.
+	cut *wire.ReadCutRequest
 	// stopFirst ends the call to the first replica.
 	stopFirst context.CancelFunc
 }
