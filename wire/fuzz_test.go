@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -12,9 +13,10 @@ import (
 
 	"dfsctl/wire"
 	"dfsctl/wire/erasure"
+	"dfsctl/wire/linuxacl"
 )
 
-var parsers = []func(*testing.T, []byte){fuzzListing, fuzzReport, fuzzObjects, fuzzToken, fuzzDescriptor, fuzzACL, fuzzWords, fuzzPath}
+var parsers = []func(*testing.T, []byte){fuzzListing, fuzzReport, fuzzObjects, fuzzToken, fuzzDescriptor, fuzzACL, fuzzLinuxACL, fuzzWords, fuzzPath}
 
 // FuzzParsers gives any bytes to each parser of a payload or a text. What one accepts must read the same once it is written again.
 func FuzzParsers(f *testing.F) {
@@ -25,6 +27,7 @@ func FuzzParsers(f *testing.F) {
 	for _, seed := range []string{
 		string(listing.Payload), string(erasure.Descriptor(coding, 2)), "\x02\x01\x09\x01", "\x01k\x01e\x05\x02\x03ann",
 		"default:group:dev:r-X,u:a\\040b:6 # note\nm:rx", `g:a\040#b:r`, `g:\040a\040:r`, "0x6869", "0saGk=", "6+3", "archive", "027", "/a/.snapshot/s/b", "@17/a",
+		"\x02\x00\x00\x00\x08\x00\x05\x00\x09\x00\x00\x00\x01\x00\x07\x00\xff\xff\xff\xff",
 	} {
 		f.Add([]byte(seed))
 	}
@@ -111,6 +114,18 @@ func fuzzACL(t *testing.T, data []byte) {
 			again, err := parse(acl.String())
 			wantSame(t, again.String(), acl.String(), err)
 		}
+	}
+}
+
+func fuzzLinuxACL(t *testing.T, data []byte) {
+	name := func(_ wire.ACLKind, id uint32) string { return strconv.Itoa(int(id)) }
+	id := func(e wire.ACLEntry) uint32 { n, _ := strconv.Atoi(e.Name); return uint32(n) }
+	sorted := func(acl wire.ACL) wire.ACL {
+		return slices.SortedFunc(slices.Values(acl), func(a, b wire.ACLEntry) int { return strings.Compare(a.String(), b.String()) })
+	}
+	if acl, err := linuxacl.Decode(linuxacl.Default, data, name); err == nil {
+		again, err := linuxacl.Decode(linuxacl.Default, linuxacl.Encode(acl, id), name)
+		wantSame(t, sorted(again), sorted(acl), err)
 	}
 }
 

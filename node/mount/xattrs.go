@@ -7,6 +7,7 @@ import (
 
 	"dfsctl/wire"
 	"dfsctl/wire/client"
+	"dfsctl/wire/linuxacl"
 )
 
 func (fs *FS) xattrs(n *Node) (wire.Xattrs, error) {
@@ -22,14 +23,14 @@ func (fs *FS) xattrs(n *Node) (wire.Xattrs, error) {
 
 // Xattr returns an extended attribute, which may be an ACL in Linux's form.
 func (fs *FS) Xattr(n *Node, name string) ([]byte, error) {
-	if isACL(name) {
+	if linuxacl.Is(name) {
 		acl, err := fs.acl(n, name)
 		if err != nil {
 			return nil, err
 		} else if len(acl) == 0 {
 			return nil, syscall.ENODATA
 		}
-		return fs.Owners.encodeACL(acl), nil
+		return linuxacl.Encode(acl, fs.Owners.aclID), nil
 	}
 	xs, err := fs.xattrs(n)
 	if value, found := xs.Get(name); found || err != nil {
@@ -49,7 +50,7 @@ func (fs *FS) XattrNames(n *Node, by Caller) (names []string, err error) {
 			names = append(names, x.Name)
 		}
 	}
-	for _, name := range []string{accessACL, defaultACL} {
+	for _, name := range []string{linuxacl.Access, linuxacl.Default} {
 		if acl, err := fs.acl(n, name); err != nil {
 			return nil, err
 		} else if len(acl) > 0 {
@@ -61,7 +62,7 @@ func (fs *FS) XattrNames(n *Node, by Caller) (names []string, err error) {
 
 // SetXattr sets an extended attribute or an ACL.
 func (fs *FS) SetXattr(n *Node, name string, value []byte, options client.XattrOptions) error {
-	if isACL(name) {
+	if linuxacl.Is(name) {
 		return fs.setACL(n, name, value)
 	}
 	options.If = n.same()
@@ -70,7 +71,7 @@ func (fs *FS) SetXattr(n *Node, name string, value []byte, options client.XattrO
 
 // RemoveXattr removes an extended attribute or an ACL.
 func (fs *FS) RemoveXattr(n *Node, name string) error {
-	if isACL(name) {
+	if linuxacl.Is(name) {
 		return fs.setACL(n, name, nil)
 	}
 	return fs.changeXattr(n, name, func(path string) error { return fs.dfs.RemoveXattr(fs.ctx, path, name) })
@@ -81,7 +82,7 @@ func (fs *FS) changeXattr(n *Node, name string, call func(path string) error) er
 		return err
 	}
 	known := slices.ContainsFunc([]string{wire.XattrUser, wire.XattrTrusted, wire.XattrSecurity}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-	if !known && !isACL(name) || n.kind == wire.KindSymlink {
+	if !known && !linuxacl.Is(name) || n.kind == wire.KindSymlink {
 		return syscall.ENOTSUP
 	}
 	n.use.Lock()

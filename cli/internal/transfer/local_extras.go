@@ -2,8 +2,6 @@ package transfer
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/binary"
 	"errors"
 	"os"
 	"slices"
@@ -12,40 +10,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"dfsctl/wire"
+	"dfsctl/wire/linuxacl"
 )
 
-// Linux keeps an ACL in two extended attributes. Each is a version, and entries of a tag, rights and an ID.
-const (
-	accessACLXattr  = "system.posix_acl_access"
-	defaultACLXattr = "system.posix_acl_default"
-	aclVersion      = 2
-	aclEntrySize    = 8
-)
-
-type aclTag struct {
-	kind  wire.ACLKind
-	named bool
-}
-
-// aclTags are by the number of the bit that is their tag.
-var aclTags = []aclTag{{wire.ACLUser, false}, {wire.ACLUser, true}, {wire.ACLGroup, false}, {wire.ACLGroup, true}, {wire.ACLMask, false}, {wire.ACLOther, false}}
-
-func decodeACL(value []byte, defaults bool) (acl wire.ACL) {
-	for raw := range slices.Chunk(value[min(4, len(value)):], aclEntrySize) {
-		for bit, tag := range aclTags {
-			if len(raw) < aclEntrySize || binary.LittleEndian.Uint16(raw) != 1<<bit {
-				continue
-			}
-			e := wire.ACLEntry{Default: defaults, Kind: tag.kind, Access: wire.Mode(raw[2] & 7)}
-			if id := binary.LittleEndian.Uint32(raw[4:]); tag.named && tag.kind == wire.ACLUser {
-				e.Name = userName(id)
-			} else if tag.named {
-				e.Name = groupName(id)
-			}
-			acl = append(acl, e)
-		}
+func localName(kind wire.ACLKind, id uint32) string {
+	if kind == wire.ACLUser {
+		return userName(id)
 	}
-	return acl
+	return groupName(id)
 }
 
 // localID returns the number of whom e names, or -1.
@@ -60,16 +32,7 @@ func localID(e wire.ACLEntry) int {
 }
 
 func encodeACL(acl wire.ACL) []byte {
-	bitOf := func(e wire.ACLEntry) int { return slices.Index(aclTags, aclTag{e.Kind, e.Name != ""}) }
-	value := binary.LittleEndian.AppendUint32(nil, aclVersion)
-	for _, e := range slices.SortedFunc(slices.Values(acl), func(a, b wire.ACLEntry) int {
-		return cmp.Or(cmp.Compare(bitOf(a), bitOf(b)), cmp.Compare(localID(a), localID(b)))
-	}) {
-		value = binary.LittleEndian.AppendUint16(value, 1<<bitOf(e))
-		value = binary.LittleEndian.AppendUint16(value, uint16(e.Access))
-		value = binary.LittleEndian.AppendUint32(value, uint32(localID(e)))
-	}
-	return value
+	return linuxacl.Encode(acl, func(e wire.ACLEntry) uint32 { return uint32(localID(e)) })
 }
 
 // xattrReader reads the extended attributes of one file.
@@ -110,9 +73,7 @@ func readSized(call func([]byte) (int, error)) ([]byte, error) {
 	}
 }
 
-func isACLXattr(name string) bool {
-	return hasPOSIXACLs && (name == accessACLXattr || name == defaultACLXattr)
-}
+func isACLXattr(name string) bool { return hasPOSIXACLs && linuxacl.Is(name) }
 
 // names returns those that matter to a copy. A disk without extended attributes has none.
 func (r xattrReader) names() (names []string, err error) {
@@ -153,16 +114,18 @@ func (r xattrReader) read(mode wire.Mode, unwanted func(name string) bool) (extr
 	}
 	access, defaults := wire.ACLOf(mode), wire.ACL(nil)
 	for _, name := range names {
-		switch value, err := readSized(func(buffer []byte) (int, error) { return r.get(name, buffer) }); {
-		case errors.Is(err, errNoXattr): // it has just been removed
+		value, err := readSized(func(buffer []byte) (int, error) { return r.get(name, buffer) })
+		switch {
 		case err != nil:
-			return Extras{}, err
-		case name == accessACLXattr:
-			access = decodeACL(value, false)
-		case name == defaultACLXattr:
-			defaults = decodeACL(value, true)
+		case name == linuxacl.Access:
+			access, err = linuxacl.Decode(name, value, localName)
+		case name == linuxacl.Default:
+			defaults, err = linuxacl.Decode(name, value, localName)
 		default:
 			extras.Xattrs = append(extras.Xattrs, wire.Xattr{Name: name, Value: value})
+		}
+		if err != nil && !errors.Is(err, errNoXattr) { // else it has just been removed
+			return Extras{}, err
 		}
 	}
 	if acl := slices.Concat(access, defaults); acl.Extended() {
@@ -198,12 +161,12 @@ func writeACL(file *os.File, now, whole wire.ACL) error {
 		return unix.ENOTSUP
 	}
 	fd := int(file.Fd())
-	if err := unix.Fsetxattr(fd, accessACLXattr, encodeACL(whole.Access()), 0); err != nil {
+	if err := unix.Fsetxattr(fd, linuxacl.Access, encodeACL(whole.Access()), 0); err != nil {
 		return err
 	} else if defaults := whole.Defaults(); len(defaults) > 0 {
-		return unix.Fsetxattr(fd, defaultACLXattr, encodeACL(defaults), 0)
+		return unix.Fsetxattr(fd, linuxacl.Default, encodeACL(defaults), 0)
 	} else if len(now.Defaults()) > 0 {
-		return unix.Fremovexattr(fd, defaultACLXattr)
+		return unix.Fremovexattr(fd, linuxacl.Default)
 	}
 	return nil
 }
