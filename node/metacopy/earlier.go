@@ -32,13 +32,12 @@ func worthKeeping(copies []earlier, now time.Time) []earlier {
 	return copies[:min(len(copies), maxEarlier)]
 }
 
-// keepIfBefore makes the whole copy outlast its replacement or removal by a NameNode of a later epoch.
-func (h *Holder) keepIfBefore(epoch uint64) error {
-	whole := h.whole
-	if whole.last == nil || whole.last.Whole.Epoch >= epoch {
+// keepIfBefore makes a whole copy outlast its replacement or removal by a NameNode of a later epoch.
+func (s stored) keepIfBefore(epoch uint64) error {
+	if s.last == nil || s.last.Whole.Epoch >= epoch {
 		return nil
 	}
-	return whole.volume.Run(func() error { return whole.folder().keep(whole.last, time.Now()) })
+	return s.volume.Run(func() error { return s.folder().keep(s.last, time.Now()) })
 }
 
 // findEarlier reads from the volumes which earlier copies are worth keeping.

@@ -76,6 +76,39 @@ func TestAPowerCutDuringARestoreLeavesTheCopyFromBefore(t *testing.T) {
 	must(0, h.Tidy())
 }
 
+func TestAVolumeThatWasAwayDuringARestoreKeepsItsCopyUnlessTheAuthorityIsRetired(t *testing.T) {
+	old, authority := must(wire.NewAuthority(time.Now())), must(wire.NewAuthority(time.Now()))
+	before := makeCopy(old, wire.RoleNameNode, "A", 0, 2, 9)
+	first, _, _ := readPiece(bytes.NewReader(before[0]))
+	for want, revoked := range map[string]wire.Revocations{"A": nil, "": {first.SealedTo().Retirement()}} {
+		away := store(t, before)
+		volumes := []Volume{testVolume{store(t, makeCopy(authority, wire.RoleNameNode, "B", 1, 2, 3))}}
+		h := OpenHolder(func() []Volume { return volumes })
+		must(0, h.DropRetired(revoked))
+		volumes = append(volumes, testVolume{away})
+		h.Rescan()
+		must(0, h.Tidy())
+		_, _, err := RecoverEarlier(t.Context(), old, []Place{OnVolume(away, "/v")}, 0)
+		if earlierIDs(h) != want || (err == nil) != (want != "") {
+			t.Errorf("with %v, kept %q in %v, and got %v", revoked, earlierIDs(h), away.Files(), err)
+		}
+	}
+}
+
+func TestAStartKeepsTheCopyOfAnEarlierEpochOnEitherVolume(t *testing.T) {
+	authority := must(wire.NewAuthority(time.Now()))
+	for _, epochs := range [][2]uint64{{0, 1}, {1, 0}} {
+		var volumes []Volume
+		for _, epoch := range epochs {
+			volumes = append(volumes, testVolume{store(t, makeCopy(authority, wire.RoleNameNode, "AB"[epoch:epoch+1], epoch, 2, 3))})
+		}
+		h := OpenHolder(func() []Volume { return volumes })
+		if must(0, h.Tidy()); earlierIDs(h) != "A" || must(parseHead(h.State().Head)).Copy != "B" {
+			t.Errorf("with the epochs %v, kept %q", epochs, earlierIDs(h))
+		}
+	}
+}
+
 type smallVolume struct {
 	testVolume
 	capacity, counted int64

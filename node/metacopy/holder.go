@@ -43,9 +43,11 @@ type Holder struct {
 	// batch is the unfinished batch of whole, and next the unfinished first batch of another copy.
 	batch, next stored
 	earlier     []earlier
+	// revoked is what DropRetired was last told, for the volumes that come into use later.
+	revoked wire.Revocations
 }
 
-// OpenHolder finds the newest copy on the volumes, which are those in use at each moment. It changes nothing.
+// OpenHolder finds the newest copy on the volumes, which are those in use at each moment. It removes nothing.
 func OpenHolder(volumes func() []Volume) *Holder {
 	h := &Holder{volumes: volumes}
 	h.Rescan()
@@ -61,11 +63,13 @@ func (h *Holder) Rescan() {
 		if volume.Run(func() (err error) { found.last, err = found.folder().head(); return err }) != nil || found.last == nil {
 			continue
 		}
+		older := found
 		if h.whole.last == nil || found.last.Whole.Compare(*h.whole.last.Whole) > 0 {
-			h.whole, h.batch, h.damaged = found, stored{}, false
+			older, h.whole, h.batch, h.damaged = h.whole, found, stored{}, false
 		}
+		_ = older.keepIfBefore(h.whole.last.Whole.Epoch) // its volume was out of use during a restore
 	}
-	_ = h.findEarlier() // a failed volume says so itself
+	_ = cmp.Or(h.findEarlier(), h.dropRetired()) // a failed volume says so itself
 	h.count()
 }
 
@@ -149,7 +153,7 @@ func (h *Holder) Put(piece []byte) error {
 		return wire.NoSpace.Errorf("%s has no room for the copy", volume.Dir())
 	}
 	if s.Whole != nil {
-		if err := h.keepIfBefore(s.Whole.Epoch); err != nil {
+		if err := h.whole.keepIfBefore(s.Whole.Epoch); err != nil {
 			return err
 		}
 	}
@@ -248,7 +252,7 @@ func (h *Holder) Drop(head []byte, epoch uint64) error {
 	if h.whole.last != nil && !bytes.Equal(h.whole.last.raw, head) {
 		return wire.Stale.Errorf("the copy has changed")
 	}
-	if err := h.keepIfBefore(epoch); err != nil {
+	if err := h.whole.keepIfBefore(epoch); err != nil {
 		return err
 	}
 	h.whole, h.batch = stored{}, stored{}

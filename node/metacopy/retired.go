@@ -9,8 +9,13 @@ import (
 // DropRetired deletes the copies, current or earlier, that are sealed to a retired authority.
 // Its key may have leaked, and then both opens and forges them.
 func (h *Holder) DropRetired(revoked wire.Revocations) error {
-	retired := func(s stored) bool { return s.last != nil && revoked.Retires(s.last.SealedTo()) }
 	defer h.lock()()
+	h.revoked = revoked
+	return h.dropRetired()
+}
+
+func (h *Holder) dropRetired() error {
+	retired := func(s stored) bool { return s.last != nil && h.revoked.Retires(s.last.SealedTo()) }
 	if !slices.ContainsFunc(h.withEarlier(h.whole, h.next), retired) {
 		return nil
 	}
