@@ -84,6 +84,9 @@ func (o *drainOptions) run(j *shell.Job, args []string) error {
 	})
 	switch result := (drainJSON{node.Name, volume}); {
 	case volume.State == wire.VolumeDrained:
+		if volume.Reason != "" {
+			j.Warnf("%s", volume.Reason)
+		}
 		j.Announce(result, "%s of %s is drained. Replace the disk and run `dfsctl node adopt`, or take the folder out of volumes in the node's settings file.", dir, node.Name)
 	case volume.Drain != nil:
 		j.Announce(result, "%s of %s is draining: %s. Leave the disk in place until `dfsctl node show %[2]s` calls it drained, or use --wait.",

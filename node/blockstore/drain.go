@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -24,6 +25,8 @@ const (
 	drainStep = 32 << 10
 	// paceWindow is how far back the rate of a drain is measured, at the least.
 	paceWindow = 15 * time.Second
+	// An unreadable replica is tried again after as long as the drain has stood still, within these bounds.
+	minRetryDelay, maxRetryDelay = time.Minute, time.Hour
 )
 
 var (
@@ -40,8 +43,10 @@ type drain struct {
 	obstacle             string
 	// movedAt is when a pass last left less on the volume. Only Drain uses it.
 	movedAt time.Time
-	// unreadable are the corrupt replicas that could not be copied, whose bad sectors are then left in peace. Only Drain uses it.
-	unreadable map[entry]bool
+	// retryAt has the corrupt replicas that could not be copied, whose bad sectors are left in peace until then. Only Drain uses it.
+	retryAt map[entry]time.Time
+	// corrupt counts the replicas that have moved with their damage.
+	corrupt atomic.Int64
 }
 
 type copiedBy struct {
@@ -51,7 +56,7 @@ type copiedBy struct {
 
 func newDrain() *drain {
 	start := copiedBy{at: time.Now()}
-	return &drain{older: start, newer: start, latest: start, movedAt: start.at, unreadable: map[entry]bool{}}
+	return &drain{older: start, newer: start, latest: start, movedAt: start.at, retryAt: map[entry]time.Time{}}
 }
 
 func (d *drain) count(bytes int) {
@@ -78,6 +83,15 @@ func (d *drain) status(v *volume) *wire.Drain {
 		status.SecondsLeft = status.Bytes/status.Rate + 1
 	}
 	return status
+}
+
+// caveat is what the operator should know of a drain that is done, if anything.
+func (d *drain) caveat() string {
+	if count := d.corrupt.Load(); count > 0 {
+		return fmt.Sprintf("the drain moved %s without mending the damage; run `dfsctl fsck /` to see whether repair has a sound copy",
+			english.Plural(int(count), "corrupt replica", ""))
+	}
+	return ""
 }
 
 func (v *volume) draining() bool { return v.drain.Load() != nil }
@@ -250,7 +264,7 @@ func (s *Store) moveAllFrom(v *volume, d *drain, pace Pacer) error {
 			continue
 		}
 		switch to := s.targetFor(e); {
-		case d.unreadable[e]:
+		case time.Now().Before(d.retryAt[e]):
 			unreadable = append(unreadable, e.ID)
 		case e.writing(), e.corrupt() && s.writerOf(e) != nil:
 			writing++
@@ -260,8 +274,13 @@ func (s *Store) moveAllFrom(v *volume, d *drain, pace Pacer) error {
 			if err := m.move(e, to); err != nil {
 				return err
 			}
-			if e.corrupt() && s.index.get(e.ID) == e {
-				d.unreadable[e], unreadable = true, append(unreadable, e.ID)
+			switch {
+			case !e.corrupt():
+			case s.index.get(e.ID) == e:
+				d.retryAt[e] = time.Now().Add(min(max(time.Since(d.movedAt), minRetryDelay), maxRetryDelay))
+				unreadable = append(unreadable, e.ID)
+			case s.arrivedCorrupt(e, to):
+				d.corrupt.Add(1)
 			}
 		}
 	}
@@ -278,6 +297,16 @@ func (s *Store) moveAllFrom(v *volume, d *drain, pace Pacer) error {
 		return fmt.Errorf("%s being written; `dfsctl lease ls` names the writers", english.Plural(writing, "replica is", "replicas are"))
 	}
 	return nil
+}
+
+// arrivedCorrupt verifies a corrupt replica after its move, which clears the mark if the old disk had only failed to read it.
+func (s *Store) arrivedCorrupt(e entry, to *volume) bool {
+	_ = to.run(func() error { // the verdict is in the index
+		_, err := s.Verify(e.Block, nil)
+		return err
+	})
+	now := s.index.get(e.ID)
+	return now.volume == to && now.corrupt()
 }
 
 // targetFor chooses as for a new replica. It returns nil if no volume has room.

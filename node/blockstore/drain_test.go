@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"dfsctl/node/disk"
 	"dfsctl/wire"
@@ -220,6 +221,9 @@ func TestADrainMovesCorruptReplicasAsTheyAre(t *testing.T) {
 		r.drainOnce(unpaced)
 		r.fake.SetHook(nil)
 		r.wantDrained("/a")
+		if got := r.statusOf("/a").Reason; !strings.Contains(got, "2 corrupt replicas") {
+			t.Errorf("the drain ended with %q", got)
+		}
 		for _, remains := range append(cuts, r.fake.PowerCut(nil)) {
 			after := &rig{t: t, fake: remains, config: r.config}
 			after.config.FS = remains
@@ -236,6 +240,32 @@ func TestADrainMovesCorruptReplicasAsTheyAre(t *testing.T) {
 			must(t, after.Close())
 		}
 	})
+}
+
+func TestADrainTriesAgainWhatWasUnreadableForAMoment(t *testing.T) {
+	for _, size := range []int{small, large} {
+		bubble(t, 1, func(t *testing.T, r *rig) {
+			block := r.store(1, size)
+			must(t, errors.Join(r.add("/b"), r.StartDrain("/a")))
+			path, _ := r.where(1)
+			r.failOn(disk.OpRead, path, syscall.EIO)
+			r.drainOnce(unpaced) // which marks it as corrupt
+			r.drainOnce(unpaced) // which cannot move it as it is
+			r.fake.SetHook(nil)
+			if r.drainOnce(unpaced); r.statusOf("/a").Used != block.Length {
+				t.Fatal("the bad sectors were read again at once")
+			}
+			pass(int(time.Minute / tick))
+			r.drainOnce(unpaced)
+			r.wantDrained("/a")
+			if got := r.statusOf("/a").Reason; got != "" {
+				t.Errorf("the drain ended with %q", got)
+			}
+			r.restart()
+			r.wantState(1, wire.ReplicaFinished)
+			r.wantBytes(block)
+		})
+	}
 }
 
 func TestADrainIsRefusedOrCancelled(t *testing.T) {

@@ -243,7 +243,7 @@ func (v *volume) status() wire.VolumeStatus {
 		return status
 	}
 	if v.drained() {
-		return wire.VolumeStatus{Dir: v.dir, State: wire.VolumeDrained}
+		return wire.VolumeStatus{Dir: v.dir, State: wire.VolumeDrained, Reason: v.drain.Load().caveat()}
 	}
 	status := wire.VolumeStatus{Dir: v.dir, State: wire.VolumeFailed, Reason: down.Error()}
 	if f, ok := errors.AsType[*failure](down); ok {
