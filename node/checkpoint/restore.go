@@ -68,15 +68,3 @@ func (s *Source) Install(fsys disk.FS, dir string, name wire.NodeName, address s
 	}
 	return s.loaded.Install(fsys, dir, wire.Member{Name: name, Address: address}, last)
 }
-
-// Restore is Load and then Install, for a source that must have no damage.
-func Restore(fsys disk.FS, path, dir string, name wire.NodeName, address string) (wire.ImageInfo, error) {
-	source, err := Load(fsys, path)
-	if err != nil {
-		return wire.ImageInfo{}, err
-	}
-	if source.Damage != nil {
-		return wire.ImageInfo{}, source.Damage
-	}
-	return source.ImageInfo, source.Install(fsys, dir, name, address)
-}

@@ -176,11 +176,9 @@ func TestRestoreAfterLosingEveryNameNode(t *testing.T) {
 				from, setAside, files["/newer"] = survivor.Dir, 0, newer
 			}
 			n := c.NameNode
-			_, err := checkpoint.Restore(survivor.Disk, from, survivor.Dir, n.Name, n.Address)
-			wantError(t, err, wire.Exists)
+			wantError(t, restoreInto(survivor.Disk, from, survivor.Dir, n.Name, n.Address), wire.Exists)
 			n.Disk, n.Dir = survivor.Disk, "/restored"
-			_, err = checkpoint.Restore(n.Disk, from, n.Dir, n.Name, n.Address)
-			check(t, err)
+			check(t, restoreInto(n.Disk, from, n.Dir, n.Name, n.Address))
 			n.Start()
 			survivor.MayFail = true
 			survivor.Start() // it must not disturb the new group
@@ -196,7 +194,7 @@ func TestRestoreAfterLosingEveryNameNode(t *testing.T) {
 				t.Fatalf("%v was issued after %v", id, newest)
 			}
 			doomed := u.blocks("/dir/large")[0].Block.ID
-			_, err = u.Delete(t.Context(), "/dir/large", client.DeleteOptions{SkipTrash: true})
+			_, err := u.Delete(t.Context(), "/dir/large", client.DeleteOptions{SkipTrash: true})
 			check(t, err)
 			c.Await("the DataNodes to obey", func() bool { return c.DataNodes[0].BlockFile(doomed) == "" })
 			if blocks := c.Status().Blocks; blocks.SetAside != setAside {

@@ -27,6 +27,18 @@ func (u user) backUp() []byte {
 	return backup.Bytes()
 }
 
+// restoreInto makes dir a lone NameNode's directory, from a source that must have no damage.
+func restoreInto(fsys disk.FS, path, dir string, name wire.NodeName, address string) error {
+	source, err := checkpoint.Load(fsys, path)
+	if err != nil {
+		return err
+	}
+	if source.Damage != nil {
+		return source.Damage
+	}
+	return source.Install(fsys, dir, name, address)
+}
+
 // restoreBackup starts the lone NameNode on a new disk, from a backup, and returns a new client.
 func restoreBackup(t *testing.T, c *cluster.Cluster, backup []byte) user {
 	t.Helper()
@@ -34,8 +46,7 @@ func restoreBackup(t *testing.T, c *cluster.Cluster, backup []byte) user {
 	n.Kill()
 	n.Disk = disk.NewFake()
 	check(t, disk.WriteFile(n.Disk, "/backup", backup))
-	_, err := checkpoint.Restore(n.Disk, "/backup", n.Dir, n.Name, n.Address)
-	check(t, err)
+	check(t, restoreInto(n.Disk, "/backup", n.Dir, n.Name, n.Address))
 	n.Start()
 	c.AwaitReady()
 	return newUser(t, c)
@@ -333,8 +344,7 @@ func TestAMemberWithEditsThatTheActiveLacksIsNamedAndCountsAsNoVoter(t *testing.
 	for _, n := range c.Members {
 		n.Kill()
 	}
-	_, err = checkpoint.Restore(newest.Disk, newest.Dir, "/restored", newest.Name, newest.Address)
-	check(t, err)
+	check(t, restoreInto(newest.Disk, newest.Dir, "/restored", newest.Name, newest.Address))
 	newest.Dir = "/restored"
 	newest.Start()
 	newUser(t, c).stat("/lost19")

@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"dfsctl/node/checkpoint"
 	"dfsctl/node/disk"
 	"dfsctl/test/cluster"
 	"dfsctl/wire"
@@ -281,8 +280,7 @@ func TestAnOldCopyCannotConfirmAMemberThatLags(t *testing.T) {
 // restoreOnto restores a member from its own directory, and leaves the others stopped.
 func restoreOnto(t *testing.T, c *cluster.Cluster, n *cluster.Node) {
 	killAll(c.Members...)
-	_, err := checkpoint.Restore(n.Disk, n.Dir, "/restored", n.Name, n.Address)
-	check(t, err)
+	check(t, restoreInto(n.Disk, n.Dir, "/restored", n.Name, n.Address))
 	n.Dir = "/restored"
 	n.Start()
 }
@@ -387,8 +385,7 @@ func TestMembersThatWereNotStoppedForARestoreNoticeIt(t *testing.T) {
 	n := c.NameNode
 	n.Disk = disk.NewFake()
 	check(t, disk.WriteFile(n.Disk, "/backup", backup))
-	_, err := checkpoint.Restore(n.Disk, "/backup", n.Dir, n.Name, n.Address)
-	check(t, err)
+	check(t, restoreInto(n.Disk, "/backup", n.Dir, n.Name, n.Address))
 	n.Start()
 	onlyOld := newUser(t, c, timeout(time.Second), outOfReach(c, n))
 	c.Await("the old active to refuse reads", func() bool {
@@ -421,8 +418,7 @@ func TestTheLeadersImageDoesNotReplaceEditsThatOnlyAJournalNodeHolds(t *testing.
 		awaitClusterProblem(c, wire.CodeMemberDiverged, "jn1 has the newest copy")
 
 		killAll(c.Members...)
-		_, err = checkpoint.Restore(newest.Disk, newest.Dir, "/restored", copied.Name, copied.Address)
-		check(t, err)
+		check(t, restoreInto(newest.Disk, newest.Dir, "/restored", copied.Name, copied.Address))
 		copied.Disk, copied.Dir = newest.Disk, "/restored"
 		copied.Start()
 		c.AwaitReady()
