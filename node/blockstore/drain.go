@@ -132,14 +132,6 @@ func (s *Store) openVolumes() []*volume {
 	return slices.DeleteFunc(s.usableVolumes(), (*volume).draining)
 }
 
-// room is what v has for replicas from other volumes.
-func (v *volume) room() int64 {
-	if wire.OutOfInodes(v.inodes.Load(), v.inodesUsed.Load()) {
-		return 0
-	}
-	return max(v.available(), 0)
-}
-
 func (s *Store) volumeNamed(dir string) (*volume, error) {
 	if v := s.volumeIn(dir); v != nil {
 		return v, nil

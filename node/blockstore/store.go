@@ -143,7 +143,7 @@ func (s *Store) place(id wire.BlockID, size, most int64, start func(*reservation
 		i := choosePrompt(id, volumes, most)
 		v := volumes[i]
 		volumes = slices.Delete(volumes, i, i+1)
-		if wire.OutOfInodes(v.inodes.Load(), v.inodesUsed.Load()) {
+		if v.outOfInodes() {
 			err = wire.NoSpace.Errorf("the volume %s has run out of inodes; delete files, or add a disk", v.dir)
 			continue
 		}

@@ -21,9 +21,7 @@ func (n *node) serveLoad(server *rpc.Server) {
 	rpc.Handle(server, wire.SampleLoad, n.meter.Sample)
 	rpc.Handle(server, wire.ReportReads, n.reportReads)
 	rpc.Handle(server, wire.HeartbeatNow, func(context.Context, *rpc.Call, *wire.Empty) (wire.Empty, error) {
-		for _, r := range n.nameNodes.reporters() {
-			r.changes.add() // wakes it
-		}
+		n.reportSoon()
 		return wire.Empty{}, nil
 	})
 }
