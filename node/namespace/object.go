@@ -22,7 +22,8 @@ func (ns *Namespace) isImplied(dir *entry) bool {
 func (ns *Namespace) hasSettings(dir *entry) bool {
 	_, placed := ns.placements[dir.id]
 	_, scheduled := ns.schedules.Get(numberKey(dir.id))
-	return placed || scheduled || dir.xattrBytes() > 0 || ns.guard(dir.id) != guard{} || ns.snapshots.count(dir.id) > 0
+	return placed || scheduled || ns.storageRule(dir.id).Fields != 0 ||
+		dir.xattrBytes() > 0 || ns.guard(dir.id) != guard{} || ns.snapshots.count(dir.id) > 0
 }
 
 func (n *inode) isMarked() bool { return n.tail.get(tagMarked) != "" }

@@ -172,6 +172,8 @@ func TestADigestIsToldOnlyToReaders(t *testing.T) {
 	}
 }
 
+var fiveCopies = wire.StorageRule{Fields: wire.StorageReplication, Storage: wire.Storage{Replication: 5}}
+
 func TestOnlyUntouchedImpliedDirectoriesGoWithTheirLastObject(t *testing.T) {
 	root, ann := bucket(t)
 	for name, touch := range map[string]func(dir string){
@@ -184,6 +186,9 @@ func TestOnlyUntouchedImpliedDirectoriesGoWithTheirLastObject(t *testing.T) {
 		"snap": func(dir string) { try(ann, namespace.CreateSnapshot, &wire.SnapshotRequest{Path: dir, Name: "s"}, nil) },
 		"xattr": func(dir string) {
 			try(ann, namespace.SetXattr, &wire.SetXattrRequest{Path: dir, Xattr: wire.Xattr{Name: "user.a"}}, nil)
+		},
+		"storage": func(dir string) {
+			try(ann, namespace.SetStorage, &wire.SetStorageRequest{Path: dir, Rule: fiveCopies}, nil)
 		},
 		"mark": func(dir string) {
 			try(ann, namespace.Mkdir, &wire.MkdirRequest{Path: dir, Parents: true, Object: true}, nil)
@@ -385,6 +390,9 @@ func TestAnObjectDeleteKeepsADirectoryThatCouldNotBeMadeAgain(t *testing.T) {
 		"owner": set(wire.Attributes{Owner: "bob"}), "group": set(wire.Attributes{Group: "hr"}), "acl": set(wire.Attributes{ACL: &acl}),
 		"quota": func(dir string) {
 			try(root, namespace.SetGuard, &wire.SetGuardRequest{Path: dir, Space: new(int64(9))}, nil)
+		},
+		"storage": func(dir string) {
+			try(root, namespace.SetStorage, &wire.SetStorageRequest{Path: dir, Rule: fiveCopies}, nil)
 		},
 	} {
 		top := "/" + name
