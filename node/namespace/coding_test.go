@@ -303,3 +303,13 @@ func TestARestoreSetsAsideTheFragmentsOfUnfinishedWork(t *testing.T) {
 		c.expectFragments(coding, namespace.Foreign)
 	}
 }
+
+func TestCodedBlocksThatComeBackFromTheTrashAreJudgedAgainWithoutAnyRule(t *testing.T) {
+	_, ann := bucket(t)
+	ann.code(ann.put("/b/d/f", mebibyte))
+	item := try(ann, namespace.Delete, &wire.DeleteRequest{Path: "/b/d", Recursive: true}, nil).Trash
+	ann.ns.TakeEffects()
+	if try(ann, namespace.RestoreTrash, &wire.RestoreTrashRequest{Path: "/b/d", ID: item}, nil); !ann.ns.TakeEffects().Rules {
+		t.Fatal("the block would never go back to copies")
+	}
+}

@@ -36,3 +36,20 @@ func TestEveryBlockOfAFileIsSharedWithItsCopyOrItsSnapshot(t *testing.T) {
 		})
 	}
 }
+
+func TestBlocksAreJudgedAgainWhenNoSnapshotSharesThem(t *testing.T) {
+	_, ann := bucket(t)
+	block, _ := ann.ns.Block(ann.put("/b/f", 10))
+	for _, name := range []string{"old", "new"} {
+		try(ann, namespace.CreateSnapshot, &wire.SnapshotRequest{Path: "/b", Name: name}, nil)
+	}
+	rule := wire.StorageRule{Fields: wire.StorageCode, Storage: wire.Storage{Code: wire.ErasureCode{Data: 2, Parity: 1}}}
+	try(ann, namespace.SetStorage, &wire.SetStorageRequest{Path: "/b", Rule: rule}, nil)
+	for i, name := range []string{"old", "new"} {
+		ann.ns.TakeEffects()
+		try(ann, namespace.DeleteSnapshot, &wire.SnapshotRequest{Path: "/b", Name: name}, nil)
+		if shared, swept := ann.ns.Shared(block), ann.ns.TakeEffects().Rules; shared != (i == 0) || swept == shared {
+			t.Fatalf("without the snapshot %s, the block is shared: %v, and is judged again: %v", name, shared, swept)
+		}
+	}
+}

@@ -87,6 +87,9 @@ func (t *txn) deleteSnapshot(r *wire.SnapshotRequest) error {
 func (t *txn) removeSnapshot(s snapshot) {
 	t.snapshots.remove(s)
 	t.charge(s.Root, -1, totals{snapshots: 1})
+	if t.mayConvertBlocks() && t.snapshots.latest(s.Root, t.LastEdit).ID < s.ID {
+		t.effects.Rules = true // it was the newest, so blocks may no longer be Shared
+	}
 	if t.rules().prunedBySnapshot {
 		t.removed.Put(pairKey(s.Root, s.ID), nil)
 	} else {

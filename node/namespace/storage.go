@@ -83,9 +83,12 @@ func (v *View) RulesSteerWriters() bool {
 	return false
 }
 
+// mayConvertBlocks reports whether any block could have to change its form or tier. Without a rule, coded ones go back to copies.
+func (v *View) mayConvertBlocks() bool { return v.HasStorageRules() || v.CodedCount() > 0 }
+
 // changesStorage reports whether the blocks below dir may come under other rules if it moves to parent.
 func (v *View) changesStorage(dir, parent wire.FileID) bool {
-	if !v.HasStorageRules() {
+	if !v.mayConvertBlocks() {
 		return false
 	}
 	d, _ := v.directory(dir)

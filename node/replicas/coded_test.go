@@ -527,3 +527,35 @@ func TestCodedBlocksComeToRestAfterAnyFaults(t *testing.T) {
 		})
 	}
 }
+
+// No effect tells of a directory that goes to the trash, where its blocks stay as they are.
+func TestABlockThatIsDeletedWhileItWaitsLeavesItsQueue(t *testing.T) {
+	for name, queue := range map[string]func(*world){
+		"to be coded": func(w *world) { w.setCode(3, 2) },
+		"to go back to copies": func(w *world) {
+			w.policy.RepairPaused = false
+			w.setCode(3, 2)
+			w.run(15 * time.Second)
+			w.policy.RepairPaused = true
+			w.setCode(0, 0)
+		},
+		"to be moved": func(w *world) {
+			w.together = []wire.NodeName{"dn1"}
+			w.picture.ApplyEffects(namespace.Effects{Rules: true}, w.now)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, 1, 5, 1)
+			w.write(block, 3, "dn3", "dn4", "dn5")
+			w.policy.RepairPaused = true
+			queue(w)
+			if w.run(2 * time.Second); w.picture.Workload() != 1 {
+				t.Fatal("the block does not wait")
+			}
+			w.goal, w.together, w.policy.RepairPaused = namespace.Goal{AsIs: true}, nil, false
+			if w.run(2 * time.Second); w.picture.Workload() != 0 {
+				t.Fatalf("the block still waits: %+v", w.picture.Counts())
+			}
+		})
+	}
+}

@@ -129,8 +129,12 @@ func (m *Map) planBlock(id wire.BlockID, now time.Time) (task *Task, why hitch) 
 	}
 	if block.Coded() {
 		b := m.loadCoded(block)
-		if task = m.planCoded(b, m.codedClass(b)); task == nil {
+		c := m.codedClass(b)
+		if task = m.planCoded(b, c); task == nil {
 			why = noPlace
+		}
+		if c == healthy {
+			m.reclassify(id) // see planCopies
 		}
 	} else {
 		task, why = m.planCopies(block)
@@ -150,6 +154,9 @@ func (m *Map) planCopies(block namespace.BlockInfo) (task *Task, why hitch) {
 	if class == healthy || class == misplaced && m.mover.retries[block.ID].failures < toleratedFailures {
 		if task, why = m.planEncoding(block, replicas); task != nil && pending { // only copies that were reported can be deleted
 			return nil, nodesBusy
+		}
+		if task == nil && why == noHitch && class == healthy {
+			m.reclassify(block.ID) // its directory may have gone to the trash, of which no effect tells
 		}
 		if task != nil || class == healthy {
 			return task, why
