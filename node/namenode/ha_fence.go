@@ -3,8 +3,6 @@ package namenode
 import (
 	"context"
 	"os"
-	"os/exec"
-	"syscall"
 	"time"
 
 	"dfsctl/wire"
@@ -45,22 +43,11 @@ func (f *fencer) run(ctx context.Context) {
 func runFence(ctx context.Context, command string, target wire.Member) (output []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, fenceTimeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command)
+	cmd := scriptCommand(ctx, "/bin/sh", "-c", command)
 	cmd.Env = append(os.Environ(), "DFSCTL_FENCE_NAME="+string(target.Name), "DFSCTL_FENCE_ADDRESS="+target.Address)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = time.Second
-	var first firstBytes
+	var first headWriter
 	cmd.Stdout, cmd.Stderr = &first, &first
 	err = cmd.Run()
 	return first, err
-}
-
-// firstBytes keeps the start of what is written to it.
-type firstBytes []byte
-
-func (b *firstBytes) Write(p []byte) (int, error) {
-	const most = 500
-	*b = append(*b, p[:min(len(p), most-len(*b))]...)
-	return len(p), nil
 }

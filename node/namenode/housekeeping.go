@@ -79,3 +79,20 @@ func (h *housekeeper) rotateKeys(ctx context.Context) (more bool, err error) {
 	key.Made = wire.TimeOf(h.clock.date())
 	return false, logOwnEdit(ctx, h.editor, namespace.RotateKeys, &key)
 }
+
+// multipartExpiry returns the task that looks for abandoned uploads once a minute.
+func (h *housekeeper) multipartExpiry() housekeepingTask {
+	looked := h.clock.now()
+	return func(ctx context.Context) (more bool, err error) {
+		now := h.clock.now()
+		if now.Sub(looked) < time.Minute || readNamespace(h.namespace, func(ns *namespace.Namespace) error { return h.safeMode.permit(ns, adding) }) != nil {
+			return false, nil
+		}
+		due := h.namespace.freeze().AbandonedMultiparts(wire.TimeOf(h.clock.date()))
+		if len(due.IDs) == 0 {
+			looked = now
+			return false, nil
+		}
+		return true, logOwnEdit(ctx, h.editor, namespace.ExpireMultiparts, &due)
+	}
+}

@@ -8,10 +8,8 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"os/exec"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"dfsctl/node/namespace"
@@ -126,12 +124,9 @@ func runTopologyScript(ctx context.Context, script, host string) (string, error)
 	if strings.HasPrefix(host, "-") {
 		return "", fmt.Errorf("was not run: %q is no host", host)
 	}
-	command := exec.CommandContext(ctx, script, host)
+	command := scriptCommand(ctx, script, host)
 	var output, complaint headWriter
 	command.Stdout, command.Stderr, command.WaitDelay = &output, &complaint, time.Second/2
-	// What hangs is seldom the script itself, so its children go with it.
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
 	err := command.Run()
 	switch words := bytes.Fields(output); {
 	case ctx.Err() != nil:
@@ -145,13 +140,4 @@ func runTopologyScript(ctx context.Context, script, host string) (string, error)
 	default:
 		return "/" + strings.Trim(string(words[0]), "/"), nil
 	}
-}
-
-// headWriter keeps the start of what it is given.
-type headWriter []byte
-
-func (h *headWriter) Write(p []byte) (int, error) {
-	const most = 512
-	*h = append(*h, p[:min(len(p), most-len(*h))]...)
-	return len(p), nil
 }

@@ -74,7 +74,7 @@ func (s *scheduler) plan() (due []namespace.RunScheduleRequest) {
 			tidy := ns.HasSurplus(schedule) || schedule.Last.Std().Sub(date) > schedule.Every
 			switch {
 			case !take && !tidy:
-			case ns.Dormant(schedule):
+			case !ns.InTree(schedule.Dir):
 				continue
 			case take && ns.CheckSchedule(schedule) != nil:
 				t.failure = ns.CheckSchedule(schedule).Error()
@@ -140,7 +140,7 @@ func (e *examination) checkSchedules(s *scheduler, ns *namespace.Namespace, call
 		return
 	}
 	example := first.failure
-	if path, visible := ns.SchedulePath(caller, first.schedule); visible && wire.Users.Admits(*caller) {
+	if path, visible := ns.ListablePath(caller, first.schedule.Dir); visible && wire.Users.Admits(*caller) {
 		example = fmt.Sprintf("%s: %s", path, example)
 	}
 	e.report(wire.SeverityWarn, wire.CodeScheduleFailed, "`dfsctl snapshot schedule` gives each one's reason. The snapshot is taken as soon as that is mended.",

@@ -2,10 +2,13 @@ package namenode
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"strings"
+	"syscall"
 )
 
 // CheckScript says why a script cannot be run as it was saved. The system's own error for a
@@ -33,4 +36,21 @@ func CheckScript(name string) error {
 		return fmt.Errorf("%s:1: its lines end in a carriage return; save it with Unix line ends", name)
 	}
 	return nil
+}
+
+// scriptCommand ends a script's children with it, because what hangs is seldom the script itself.
+func scriptCommand(ctx context.Context, name string, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, name, args...)
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
+	return command
+}
+
+// headWriter keeps the start of what it is given.
+type headWriter []byte
+
+func (h *headWriter) Write(p []byte) (int, error) {
+	const most = 512
+	*h = append(*h, p[:min(len(p), most-len(*h))]...)
+	return len(p), nil
 }

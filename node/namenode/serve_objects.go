@@ -1,9 +1,6 @@
 package namenode
 
 import (
-	"context"
-	"time"
-
 	"dfsctl/node/namespace"
 	"dfsctl/wire"
 )
@@ -36,21 +33,4 @@ func serveObjects(rt *router) {
 	handleWalk(rt, wire.ListMultiparts, func(q request, r *wire.ListMultipartsRequest) (wire.ListMultipartsReply, error) {
 		return rt.namespace.freeze().ListMultiparts(q.user(), r)
 	})
-}
-
-// multipartExpiry returns the task that looks for abandoned uploads once a minute.
-func (h *housekeeper) multipartExpiry() housekeepingTask {
-	looked := h.clock.now()
-	return func(ctx context.Context) (more bool, err error) {
-		now := h.clock.now()
-		if now.Sub(looked) < time.Minute || readNamespace(h.namespace, func(ns *namespace.Namespace) error { return h.safeMode.permit(ns, adding) }) != nil {
-			return false, nil
-		}
-		due := h.namespace.freeze().AbandonedMultiparts(wire.TimeOf(h.clock.date()))
-		if len(due.IDs) == 0 {
-			looked = now
-			return false, nil
-		}
-		return true, logOwnEdit(ctx, h.editor, namespace.ExpireMultiparts, &due)
-	}
 }

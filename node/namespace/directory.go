@@ -82,6 +82,12 @@ func (v *View) directory(id wire.FileID) (d directory, found bool) {
 	return d, found
 }
 
+func (v *View) directoryEntry(id wire.FileID) entry {
+	d, _ := v.directory(id)
+	e, _ := v.child(d.parent, string(d.name))
+	return e
+}
+
 func (ns *Namespace) putDirectory(id wire.FileID, d directory) {
 	row := make([]byte, 0, 2*table.MaxNumberBytes*len(d.fields())+wire.MaxNameBytes)
 	if d.uploading != 0 {
@@ -116,6 +122,9 @@ func (v *View) within(dir, top wire.FileID) bool {
 	}
 	return false
 }
+
+// InTree reports whether a directory has a path, and so is not in the trash.
+func (v *View) InTree(dir wire.FileID) bool { return v.within(dir, rootID) }
 
 // weight returns what an inode adds to the totals of the directories above it.
 func (v *View) weight(n *inode) totals {

@@ -176,7 +176,7 @@ func (v *View) howToFreeSpace(dir string, tree totals) string {
 
 // nameQuota gives the directory's path, unless the request had none and the user may not list it.
 func (t *txn) nameQuota(dir wire.FileID, requested string) string {
-	if _, visible := t.listablePath(t.user, dir); !visible && requested == "" {
+	if _, visible := t.ListablePath(t.user, dir); !visible && requested == "" {
 		return unlisted
 	}
 	return t.pathOfDirectory(dir)
@@ -206,7 +206,7 @@ func (v *View) Guards(user *wire.Identity, after wire.FileID) (reply wire.ListGu
 	size := 0
 	for key, row := range v.guards.From(numberKey(after + 1)) {
 		id, _ := table.CutNumber[wire.FileID](key)
-		path, visible := v.listablePath(user, id)
+		path, visible := v.ListablePath(user, id)
 		if !visible {
 			continue
 		}
@@ -221,20 +221,4 @@ func (v *View) Guards(user *wire.Identity, after wire.FileID) (reply wire.ListGu
 		}
 	}
 	return reply
-}
-
-// listablePath returns the path of a directory in the tree, if the user could come upon it by listing, or owns it.
-func (v *View) listablePath(user *wire.Identity, id wire.FileID) (path string, visible bool) {
-	path = v.pathOfDirectory(id)
-	p, err := v.find(user, path)
-	if err != nil || p.target.id != id || !v.permits(user, &p.target, read|search) {
-		return "", false
-	}
-	for dir := range v.lineage(p.dir.id) {
-		d, _ := v.directory(dir)
-		if above, _ := v.child(d.parent, string(d.name)); !v.permits(user, &above, read) && !v.owns(user, &p.target.inode) {
-			return "", false
-		}
-	}
-	return path, true
 }

@@ -217,7 +217,7 @@ func (ns *Namespace) Leases(user *wire.Identity, after wire.FileID) (reply wire.
 			status.Path = lease.Upload.Path
 		} else if status.Path, _ = ns.pathOf(lease.Parent, lease.Name); status.Path == "" {
 			continue
-		} else if _, visible := ns.listablePath(user, lease.Parent); !visible && !isAdmin(user) {
+		} else if _, visible := ns.ListablePath(user, lease.Parent); !visible && !isAdmin(user) {
 			status.Path = unlisted // it may have been moved there since it was opened
 		}
 		if p, _ := ns.resolve(user, status.Path); p.path != "" { // it may start at an ID

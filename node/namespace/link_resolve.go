@@ -71,9 +71,7 @@ func (w *linkWalk) start() {
 		if dir == stagesID {
 			break
 		}
-		d, _ := w.live.directory(dir)
-		e, _ := w.live.child(d.parent, string(d.name))
-		w.trail = append(w.trail, step{e, w.live})
+		w.trail = append(w.trail, step{w.live.directoryEntry(dir), w.live})
 	}
 	slices.Reverse(w.trail)
 	w.anchor, w.rest = len(w.trail)-1, strings.TrimPrefix(rest, "/")

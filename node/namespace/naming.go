@@ -49,6 +49,21 @@ func (v *View) couldFind(user *wire.Identity, path string, id wire.FileID) bool 
 	return at.id == id && v.permits(user, &at, search)
 }
 
+// ListablePath returns the path of a directory in the tree, if the user could come upon it by listing, or owns it.
+func (v *View) ListablePath(user *wire.Identity, id wire.FileID) (path string, visible bool) {
+	path = v.pathOfDirectory(id)
+	p, err := v.find(user, path)
+	if err != nil || p.target.id != id || !v.permits(user, &p.target, read|search) {
+		return "", false
+	}
+	for dir := range v.lineage(p.dir.id) {
+		if above := v.directoryEntry(dir); !v.permits(user, &above, read) && !v.owns(user, &p.target.inode) {
+			return "", false
+		}
+	}
+	return path, true
+}
+
 // BlockPlace is where a block's file is, as far as that was found and may be told.
 type BlockPlace struct{ Dir, File string }
 

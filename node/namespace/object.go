@@ -31,12 +31,6 @@ func (n *inode) isMarked() bool { return n.tail.get(tagMarked) != "" }
 // isObject reports whether a directory has a key of its own.
 func (n *inode) isObject() bool { return n.size == 0 || n.isMarked() }
 
-func (v *View) directoryEntry(id wire.FileID) entry {
-	d, _ := v.directory(id)
-	e, _ := v.child(d.parent, string(d.name))
-	return e
-}
-
 // lastingDirectory returns the deepest directory above p that does not go with its last object.
 func (ns *Namespace) lastingDirectory(p *place) wire.FileID {
 	dir := p.dir

@@ -111,7 +111,7 @@ func (t *txn) setSchedule(r *wire.SetScheduleRequest) error {
 func (v *View) hasAllSchedules(dir *inode) bool {
 	count := 0
 	for s := range v.Schedules(0) {
-		if v.scheduledDirectory(s).owner != dir.owner {
+		if v.directoryEntry(s.Dir).owner != dir.owner {
 			continue
 		}
 		if count++; count == maxUserSchedules {
@@ -119,12 +119,6 @@ func (v *View) hasAllSchedules(dir *inode) bool {
 		}
 	}
 	return false
-}
-
-func (v *View) scheduledDirectory(s Schedule) *inode {
-	d, _ := v.directory(s.Dir)
-	dir, _ := v.child(d.parent, string(d.name))
-	return &dir.inode
 }
 
 // HasSchedule reports whether the user can reach a directory at path that has a schedule.
@@ -136,7 +130,7 @@ func (v *View) HasSchedule(user *wire.Identity, path string) bool {
 
 func (t *txn) runSchedule(r *RunScheduleRequest) error {
 	s, found := t.schedule(r.Dir)
-	if !found || s.Revision != r.Revision || !t.within(s.Dir, rootID) {
+	if !found || s.Revision != r.Revision || !t.InTree(s.Dir) {
 		return nil
 	}
 	if s.Last = min(s.Last, t.now); r.Take {
@@ -187,22 +181,14 @@ func (t *txn) takeScheduled(s *Schedule) error {
 	if err := t.checkNewSnapshotName(s.Dir, name, ""); err != nil {
 		return err
 	}
-	t.takeSnapshot(t.scheduledDirectory(*s), name, true)
+	t.takeSnapshot(new(t.directoryEntry(s.Dir).inode), name, true)
 	*s = t.afterTaking(*s)
 	s.Last = t.now
 	return nil
 }
 
-// Dormant reports whether a schedule's directory is in the trash, or otherwise out of the tree.
-func (v *View) Dormant(s Schedule) bool { return !v.within(s.Dir, rootID) }
-
 // HasSurplus reports whether a schedule has snapshots that are due to expire.
 func (ns *Namespace) HasSurplus(s Schedule) bool { return ns.surplus(s, 0) > 0 }
-
-// SchedulePath returns the path of a schedule's directory, if the user may list it.
-func (v *View) SchedulePath(user *wire.Identity, s Schedule) (path string, visible bool) {
-	return v.listablePath(user, s.Dir)
-}
 
 // ListSchedules returns a page of the schedules at or below a path that the user may list. complete adds what only the active NameNode knows.
 func (v *View) ListSchedules(user *wire.Identity, r *wire.ListSchedulesRequest, complete func(Schedule, *wire.Schedule)) (reply wire.ListSchedulesReply, err error) {
@@ -215,7 +201,7 @@ func (v *View) ListSchedules(user *wire.Identity, r *wire.ListSchedulesRequest, 
 		if !v.within(s.Dir, top.target.id) {
 			continue
 		}
-		path, visible := v.SchedulePath(user, s)
+		path, visible := v.ListablePath(user, s.Dir)
 		if !visible {
 			continue
 		}

@@ -109,7 +109,7 @@ func (v *View) Snapshots(user *wire.Identity, r *wire.ListSnapshotsRequest) (rep
 		path, known := paths[root]
 		if !known {
 			if v.within(root, top.target.id) {
-				path, _ = v.listablePath(user, root)
+				path, _ = v.ListablePath(user, root)
 			}
 			paths[root] = path
 		}

@@ -29,7 +29,7 @@ func (v *View) HeaviestSnapshots(most int) (heaviest []wire.Snapshot) {
 		if unshared >= tree.Kept {
 			break
 		}
-		if dir, found := v.listablePath(&wire.Identity{Role: wire.RoleAdmin}, s.Root); found {
+		if dir, found := v.ListablePath(&wire.Identity{Role: wire.RoleAdmin}, s.Root); found {
 			heaviest = append(heaviest, wire.Snapshot{ID: s.ID, Dir: dir, Name: s.Name, Created: s.Created, Scheduled: s.Scheduled, Unique: s.unique})
 		}
 		unshared += s.unique

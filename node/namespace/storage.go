@@ -153,14 +153,6 @@ func (v *View) StorageRules(after wire.FileID) iter.Seq2[wire.FileID, wire.Stora
 	}
 }
 
-// InTree reports whether a directory has a path, and so is not in the trash.
-func (v *View) InTree(dir wire.FileID) bool { return v.within(dir, rootID) }
-
-// ListablePath returns the path of a directory, if the user may list it.
-func (v *View) ListablePath(user *wire.Identity, dir wire.FileID) (path string, visible bool) {
-	return v.listablePath(user, dir)
-}
-
 // ListStorage returns a page of the rules at or below a path that the user may list.
 func (v *View) ListStorage(user *wire.Identity, r *wire.ListStorageRequest) (reply wire.ListStorageReply, err error) {
 	top, err := v.find(user, r.Path)
@@ -172,7 +164,7 @@ func (v *View) ListStorage(user *wire.Identity, r *wire.ListStorageRequest) (rep
 		if !v.within(dir, top.target.id) {
 			continue
 		}
-		if path, visible := v.listablePath(user, dir); visible {
+		if path, visible := v.ListablePath(user, dir); visible {
 			reply.Rules = append(reply.Rules, wire.DirectoryRule{Dir: path, StorageRule: rule})
 			if size += len(path); pageFull(len(reply.Rules), size) {
 				reply.Next = dir

@@ -9,14 +9,12 @@ import (
 // WriteTime is when a block last grew, in seconds since 2025. It is 0 for a block from format level 1, which counts as old.
 type WriteTime uint32
 
-const writeTimeBase wire.Time = 1_735_689_600_000
-
 // writeTime rounds up, so that no block comes of age early.
 func (ns *Namespace) writeTime() WriteTime {
 	if !ns.rules().blockAges {
 		return 0
 	}
-	return WriteTime(min(max(ns.now-writeTimeBase+999, 0)/1000, 1<<32-1))
+	return WriteTime(min(max(ns.now-startOf2025+999, 0)/1000, 1<<32-1))
 }
 
 // Goal is how the storage rules want one block stored at some time.
@@ -79,7 +77,7 @@ func GoalUnder(s wire.Storage, b BlockInfo, policy *wire.Policy, now wire.Time) 
 		// Whoever may read the fragments can get what was cut off. So the same is done for any cut, if the copies are safe enough.
 		goal.Code = wire.ErasureCode{}
 	}
-	due := writeTimeBase + 1000*wire.Time(b.Written) + millis(s.After)
+	due := startOf2025 + 1000*wire.Time(b.Written) + millis(s.After)
 	if s.After > 0 && b.Written != 0 && now < due && (!goal.Code.IsZero() || goal.Tier != wire.DefaultTier) {
 		goal.Due, goal.Later.Code, goal.Later.Tier = due, goal.Code, goal.Tier
 		goal.Code, goal.Tier = wire.ErasureCode{}, wire.DefaultTier
