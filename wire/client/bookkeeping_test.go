@@ -93,3 +93,13 @@ func TestSuspicionLastsInProportionToItsCost(t *testing.T) {
 		}
 	})
 }
+
+func TestALateRelocationDoesNotUndoATruncation(t *testing.T) {
+	long, short := wire.LocatedBlock{Block: wire.Block{Length: 100}}, wire.LocatedBlock{Block: wire.Block{Length: 50}}
+	b := newBlockReader(nil, "", &long)
+	b.update(short)
+	b.update(long)
+	if got := b.location().Block.Length; got != short.Block.Length {
+		t.Errorf("the reader takes the block to have %d bytes, want %d", got, short.Block.Length)
+	}
+}
