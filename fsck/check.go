@@ -154,7 +154,7 @@ func (c *checker) fetch(ctx context.Context, request *wire.CheckTreeRequest) (pa
 	if slices.ContainsFunc(page.Listed, func(file wire.CheckedFile) bool {
 		return slices.ContainsFunc(file.Blocks, func(block wire.CheckedBlock) bool { return Harms(block.Fault) })
 	}) {
-		c.roster, err = fetchRoster(ctx, c.cluster)
+		c.roster, err = c.cluster.AllNodes(ctx)
 	}
 	return page, err
 }

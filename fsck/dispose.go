@@ -35,7 +35,7 @@ func Settled(ctx context.Context, cluster *client.Client) error {
 	if len(status.SafeMode) > 0 {
 		return wire.SafeMode.Errorf("nothing is moved or deleted while the NameNode is in safe mode: %s; see `dfsctl safemode get`", status.SafeMode[0].Message)
 	}
-	nodes, err := fetchRoster(ctx, cluster)
+	nodes, err := cluster.AllNodes(ctx)
 	for _, node := range nodes {
 		if node.State == wire.NodeLive && !node.Reported {
 			return wire.Unavailable.Errorf("nothing is moved or deleted while %s is still reporting its blocks; try again shortly", node.Name)

@@ -2,13 +2,11 @@ package fsck
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"dfsctl/wire"
-	"dfsctl/wire/client"
 )
 
 // worstFirst ranks the faults.
@@ -111,16 +109,6 @@ func List(names []wire.NodeName) string {
 
 // roster is the enrolled DataNodes.
 type roster []wire.NodeStatus
-
-func fetchRoster(ctx context.Context, cluster *client.Client) (nodes roster, err error) {
-	for node, err := range cluster.Nodes(ctx) {
-		if err != nil {
-			return nil, err
-		}
-		nodes = append(nodes, node)
-	}
-	return nodes, nil
-}
 
 func hasVolumeOut(node wire.NodeStatus) bool {
 	return slices.ContainsFunc(node.Volumes, wire.VolumeStatus.Faulty)

@@ -12,14 +12,8 @@ import (
 )
 
 // AllNodes returns the DataNodes in order of their names.
-func (c *Client) AllNodes(ctx context.Context) (nodes []wire.NodeStatus, err error) {
-	for node, err := range c.Nodes(ctx) {
-		if err != nil {
-			return nil, err
-		}
-		nodes = append(nodes, node)
-	}
-	return nodes, nil
+func (c *Client) AllNodes(ctx context.Context) ([]wire.NodeStatus, error) {
+	return collect(c.Nodes(ctx))
 }
 
 // NodesNamed describes some DataNodes, in order of their names. It fails if one is unknown.
