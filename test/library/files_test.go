@@ -100,6 +100,17 @@ func TestAppendExtendsTheLastBlock(t *testing.T) {
 	}
 }
 
+func TestRewriteCutsOffWhatBeginSyncHasStored(t *testing.T) {
+	_, u := start(t, cluster.Options{})
+	w := u.create("/f")
+	u.write(w, []byte("old"))
+	check(t, w.BeginSync()())
+	_, err := w.Rewrite(client.Rewrite{Keep: 0})
+	check(t, err)
+	u.finish(w, []byte("new"))
+	u.wantContent("/f", []byte("new"))
+}
+
 func TestConcatOfMoreBlocksThanOnePage(t *testing.T) {
 	_, u := start(t, cluster.Options{}, func(config *client.Config) { config.Replication = 1 })
 	const parts = 1100

@@ -11,10 +11,7 @@ import (
 // OpenBlock opens a block from Locations as if it were a whole file. It does no I/O.
 func (c *Client) OpenBlock(ctx context.Context, located wire.LocatedBlock) *Reader {
 	located.Offset = 0
-	return &Reader{
-		client: c, ctx: ctx, status: wire.FileStatus{Size: located.Block.Length}, streak: firstStreak,
-		blocks: []*blockReader{newBlockReader(c, "", &located)},
-	}
+	return c.newReader(ctx, "", wire.FileStatus{Size: located.Block.Length}, []wire.LocatedBlock{located})
 }
 
 // BeginSync is Sync in two steps, so that writing can go on meanwhile. Any goroutine may call the function that
@@ -47,7 +44,7 @@ func (w *Writer) beginSync() error {
 	case w.isSmall():
 		// The writer goes on as if it had been opened to append to this block.
 		return w.storeSmall(func(stored *wire.StoredBlock) error {
-			l.file.Last = &stored.Block
+			l.file.Size, l.file.Last = l.file.Size+stored.Length, &stored.Block
 			return l.commit(stored, thenSync)
 		})
 	case w.pending.filled > 0 || w.unsynced:

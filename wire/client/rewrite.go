@@ -32,7 +32,7 @@ type Rewrite struct {
 	Close bool
 }
 
-// File describes the file as it was when the writer opened it, or last replaced blocks of it.
+// File describes the file as it was when the writer opened it. Only Rewrite and BeginSync may change that.
 func (w *Writer) File() wire.OpenFile { return w.lease.file }
 
 // Err returns the error that has ended the writer, if any has.
