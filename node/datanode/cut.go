@@ -20,9 +20,12 @@ func (n *node) readCut(ctx context.Context, call *rpc.Call, request *wire.ReadCu
 		return reply, err
 	}
 	// The coding comes from this node's disk. A false one could pass the bytes that were cut off for others.
-	coding, sound := n.codingOf(n.store.Lookup(request.Fragment).Block)
-	if !sound || coding.Block.ID != request.Block.ID {
-		return reply, wire.NotFound.Errorf("%v is not here as a sound fragment of %v", request.Fragment, request.Block.ID)
+	coding, err := n.codingOf(request.Fragment)
+	if err != nil {
+		return reply, err
+	}
+	if coding.Block.ID != request.Block.ID {
+		return reply, wire.NotFound.Errorf("%v is no fragment of %v", request.Fragment, request.Block.ID)
 	}
 	if err := checkCutRequest(coding, request); err != nil {
 		return reply, err
@@ -82,6 +85,11 @@ func (n *node) readShard(ctx context.Context, call *rpc.Call, c wire.Coding, req
 		},
 	}.Rebuild(ctx, request.Offset, request.Length, index, index+1)
 	if err != nil {
+		if holders := from.byIndex[index]; holders != nil { // they refuse the reader even if only their descriptor is damaged
+			if p, again := holders.fetch(ctx, request.Offset, int64(request.Length)); again == nil {
+				return p.data, nil
+			}
+		}
 		return nil, err
 	}
 	defer stripe.Release()

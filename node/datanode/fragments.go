@@ -27,24 +27,24 @@ func (n *node) describeFragments(ctx context.Context, _ *rpc.Call, request *wire
 		if err := ctx.Err(); err != nil {
 			return reply, err
 		}
-		if coding, sound := n.codingOf(n.store.Lookup(id).Block); sound {
+		if coding, err := n.codingOf(id); err == nil {
 			reply.Codings = append(reply.Codings, coding)
 		}
 	}
 	return reply, nil
 }
 
-// codingOf reads a replica's descriptor, if it is a fragment.
-func (n *node) codingOf(replica wire.Block) (_ wire.Coding, sound bool) {
+// codingOf reads a fragment's descriptor. It fails as Corrupt if that is damaged.
+func (n *node) codingOf(id wire.BlockID) (wire.Coding, error) {
+	replica := n.store.Lookup(id).Block
 	if replica.Stamp != wire.FragmentStamp || replica.Length < wire.DescriptorSize {
-		return wire.Coding{}, false
+		return wire.Coding{}, wire.NotFound.Errorf("%v is not here as a fragment", id)
 	}
 	offset := (replica.Length - wire.DescriptorSize) / wire.ChunkSize * wire.ChunkSize
 	end, err := n.readOwn(replica, offset, replica.Length-offset)
 	if err != nil {
-		return wire.Coding{}, false
+		return wire.Coding{}, err
 	}
 	defer end.Release()
-	coding, err := erasure.ParseDescriptor(replica, end.data.B[len(end.data.B)-wire.DescriptorSize:])
-	return coding, err == nil
+	return erasure.ParseDescriptor(replica, end.data.B[len(end.data.B)-wire.DescriptorSize:])
 }

@@ -3,6 +3,7 @@ package library
 import (
 	"bytes"
 	"errors"
+	"io"
 	"slices"
 	"testing"
 
@@ -13,19 +14,19 @@ import (
 )
 
 // startCut returns a coded file that ends inside its last data shard, while the trash keeps the longer version.
-func startCut(t *testing.T) *codedFile {
-	const size, left = 600_000, 500_001
+func startCut(t *testing.T, size int) *codedFile {
+	left := size - 99_999
 	f := startCoded(t, threePlusTwo, size)
 	f.convert(threePlusTwo)
 	f.pauseRepair()
-	_, err := f.TruncateWith(f.ctx, codedPath, left, client.TruncateOptions{})
+	_, err := f.TruncateWith(f.ctx, codedPath, int64(left), client.TruncateOptions{})
 	check(t, err)
 	f.data = f.data[:left]
 	return f
 }
 
 func TestACutBlockReadsTheSameWhileFragmentsFail(t *testing.T) {
-	f := startCut(t)
+	f := startCut(t, 4*mib) // smaller fragments would be packed, where flip does not find them
 	f.readEveryWay()
 	f.flip(2, 100)
 	f.readEveryWay()
@@ -34,7 +35,7 @@ func TestACutBlockReadsTheSameWhileFragmentsFail(t *testing.T) {
 }
 
 func TestTheReaderOfACutBlockLearnsNothingOfWhatWasCutOff(t *testing.T) {
-	f := startCut(t)
+	f := startCut(t, 600_000)
 	block, coding := f.blocks(codedPath)[0], f.coded.Coding
 	if !block.Coded.Cut() || len(block.Coded.Coding.CRCs) > 0 {
 		t.Fatalf("the reader is given the fragments' token or CRCs: %+v", block.Coded)
@@ -79,5 +80,28 @@ func TestTheReaderOfACutBlockLearnsNothingOfWhatWasCutOff(t *testing.T) {
 		if _, _, err := rpc.Exchange(f.ctx, conn, wire.ReadCut, &request, nil); !errors.Is(err, wire.NotFound) {
 			t.Errorf("another block's token gives %v", err)
 		}
+	}
+}
+
+func TestADamagedDescriptorCostsTheRemainsOfACutBlockNothing(t *testing.T) {
+	f := startCut(t, 4*mib)
+	const lost, spared = 10 * wire.ChunkSize, 20 * wire.ChunkSize
+	f.flip(0, f.coded.Coding.ShardLength())
+	for _, index := range []int{0, 3, 4} {
+		f.flip(index, lost)
+	}
+	for _, index := range []int{1, 3, 4} { // which leaves too few to rebuild that chunk of fragment 0
+		f.flip(index, spared)
+	}
+	shard := int(f.coded.Coding.ShardLength())
+	remains := f.Remains(f.ctx, f.blocks(codedPath))
+	for _, span := range [][2]int{{0, lost}, {lost + wire.ChunkSize, shard + spared}, {shard + spared + wire.ChunkSize, len(f.data)}} {
+		offset, err := remains.Next()
+		check(t, err)
+		run, err := io.ReadAll(remains)
+		if check(t, err); offset != int64(span[0]) {
+			t.Fatalf("a run of the remains starts at %d, want %d", offset, span[0])
+		}
+		sameBytes(t, "remains", run, f.data[span[0]:span[1]])
 	}
 }
