@@ -43,10 +43,11 @@ func (s stored) keepIfBefore(epoch uint64) error {
 // findEarlier reads from the volumes which earlier copies are worth keeping.
 func (h *Holder) findEarlier() (err error) {
 	var all []earlier
+	h.unread = nil
 	for _, volume := range h.volumes() {
 		var found []earlier
 		if failed := volume.Run(func() (err error) { found, err = folderOf(volume.FS(), volume.Dir()).earlier(); return err }); failed != nil {
-			err = failed
+			h.unread, err = append(h.unread, volume), failed
 			continue
 		}
 		for _, e := range found {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"math/rand/v2"
 	"slices"
+	"strings"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -106,6 +108,29 @@ func TestAStartKeepsTheCopyOfAnEarlierEpochOnEitherVolume(t *testing.T) {
 		if must(0, h.Tidy()); earlierIDs(h) != "A" || must(parseHead(h.State().Head)).Copy != "B" {
 			t.Errorf("with the epochs %v, kept %q", epochs, earlierIDs(h))
 		}
+	}
+}
+
+func TestAPassingReadErrorCostsNoEarlierCopy(t *testing.T) {
+	old, authority := must(wire.NewAuthority(time.Now())), must(wire.NewAuthority(time.Now()))
+	current := makeCopy(old, wire.RoleNameNode, "B", 1, 2, 3)
+	failing := store(t, makeCopy(authority, wire.RoleNameNode, "A", 0, 2, 9))
+	volumes := []Volume{testVolume{failing}, testVolume{store(t, current)}}
+	h := OpenHolder(func() []Volume { return volumes })
+	failing.SetHook(func(_ disk.Op, path string) error {
+		if strings.Contains(path, earlierPrefix) {
+			return syscall.EIO
+		}
+		return nil
+	})
+	if h.Tidy() == nil {
+		t.Fatal("the error went unnoticed")
+	}
+	failing.SetHook(func(disk.Op, string) error { return nil })
+	first, _, _ := readPiece(bytes.NewReader(current[0]))
+	must(0, h.DropRetired(wire.Revocations{first.SealedTo().Retirement()}))
+	if must(0, h.Tidy()); earlierIDs(h) != "A" {
+		t.Errorf("kept %q in %v", earlierIDs(h), failing.Files())
 	}
 }
 

@@ -43,6 +43,8 @@ type Holder struct {
 	// batch is the unfinished batch of whole, and next the unfinished first batch of another copy.
 	batch, next stored
 	earlier     []earlier
+	// unread are the volumes whose earlier copies could not be listed. Nothing is removed from them.
+	unread []Volume
 	// revoked is what DropRetired was last told, for the volumes that come into use later.
 	revoked wire.Revocations
 }
@@ -210,15 +212,15 @@ func (h *Holder) tidy() error {
 }
 
 func (h *Holder) expire() error {
-	if err := h.findEarlier(); err != nil {
-		return err
-	}
-	return h.sweep()
+	return cmp.Or(h.findEarlier(), h.dropRetired(), h.sweep())
 }
 
 // sweep removes the files that belong to none of the holder's copies.
 func (h *Holder) sweep() (err error) {
 	for _, volume := range h.volumes() {
+		if slices.Contains(h.unread, volume) {
+			continue
+		}
 		var names []string
 		if h.whole.volume == volume {
 			names = append(names, headName)

@@ -3,6 +3,7 @@ package metacopy
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"io"
 	"os"
 
@@ -17,6 +18,11 @@ func (h *Holder) Vacate(from Volume) error {
 	defer h.count()
 	if !from.Draining() {
 		return nil
+	}
+	if slices.Contains(h.unread, from) {
+		if err := h.expire(); err != nil {
+			return fmt.Errorf("the earlier copies of the metadata cannot be listed: %w", err)
+		}
 	}
 	for _, unfinished := range []*stored{&h.batch, &h.next} {
 		if unfinished.volume == from {

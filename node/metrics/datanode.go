@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"cmp"
+	"slices"
 
 	"dfsctl/wire"
 )
@@ -34,7 +35,7 @@ func (s *Set) WatchDataNode(view func() DataNode) {
 		}
 		out.counter("volume_balanced_bytes_total", "Bytes that the balancer has moved between this node's volumes", n.EvenedBytes)
 		out.gauge("hop_latency_seconds", "How long a packet takes to the next node, on the slowest hop in steady use", slowestHop.Duration().Seconds())
-		for _, v := range n.Volumes {
+		for _, v := range oneForEachFolder(n.Volumes) {
 			out.gauge("volume_latency_seconds", "How long each volume's operations take, or how long one has been hanging", v.Latency.Duration().Seconds(), "dir", v.Dir)
 			out.gauge("volume_draining", "1 for a volume that is being drained", oneIf(v.Drain != nil), "dir", v.Dir)
 			out.gauge("volume_drain_seconds_left", "How long its drain will take at the recent rate; 0 while nothing moves", float64(cmp.Or(v.Drain, &wire.Drain{}).SecondsLeft), "dir", v.Dir)
@@ -47,4 +48,16 @@ func (s *Set) WatchDataNode(view func() DataNode) {
 			out.gauge("volume_inodes_used", "How many of them are taken", float64(v.InodesUsed), "dir", v.Dir)
 		}
 	})
+}
+
+// oneForEachFolder lets a missing volume show as a fault of the one that has taken its folder, since series must differ.
+func oneForEachFolder(volumes []wire.VolumeStatus) (merged []wire.VolumeStatus) {
+	for _, v := range volumes {
+		if i := slices.IndexFunc(merged, func(other wire.VolumeStatus) bool { return other.Dir == v.Dir }); i < 0 {
+			merged = append(merged, v)
+		} else if v.Faulty() {
+			merged[i].State = v.State
+		}
+	}
+	return merged
 }

@@ -72,6 +72,14 @@ func TestAVolumeMayHaveAnyName(t *testing.T) {
 	requireSamples(t, s, `volume_failed{dir="/donn?es"} 1`)
 }
 
+func TestAMissingVolumeShowsBesideItsReplacement(t *testing.T) {
+	s := newSet()
+	s.WatchDataNode(func() DataNode {
+		return DataNode{Volumes: []wire.VolumeStatus{{Dir: "/a", State: wire.VolumeOK, Used: 7}, {Dir: "/a", State: wire.VolumeMissing}}}
+	})
+	requireSamples(t, s, `volume_failed{dir="/a"} 1`, `volume_used_bytes{dir="/a"} 7`)
+}
+
 // BenchmarkMeter is what metrics add to each call.
 func BenchmarkMeter(b *testing.B) {
 	count, origin := newSet().Meter("stat"), time.Now()
