@@ -13,7 +13,7 @@ type changeService struct {
 
 func (s *changeService) serve(rt *router) {
 	handleChange(rt, wire.Mkdir, adding, namespace.Mkdir)
-	handleChange(rt, wire.Rename, adding, namespace.Rename)
+	handle(rt, wire.Rename, s.rename)
 	handle(rt, wire.Symlink, func(q request, r *wire.SymlinkRequest) (wire.DeleteReply, error) {
 		outcome, err := change(q, adding, namespace.Symlink, r)
 		return wire.DeleteReply{Trash: outcome.Trash}, err
@@ -44,9 +44,31 @@ func (s *changeService) serve(rt *router) {
 	handleChange(rt, wire.CloseStage, freeing, namespace.CloseStage)
 }
 
+func (s *changeService) checkTreeRemovable(q request, path string) error {
+	if q.user().Role == wire.RoleAdmin {
+		return nil
+	}
+	return s.walks.admit(q.ctx, q.user(), func() error { return s.namespace.freeze().CheckTreeRemovable(q.user(), path) })
+}
+
+// rename treats a move into a home's .Trash as the deletion that it leads to.
+func (s *changeService) rename(q request, r *wire.RenameRequest) (wire.Empty, error) {
+	to := r.To
+	if _, _, fromID := wire.CutDirectory(to); fromID {
+		s.namespace.read(func(ns *namespace.Namespace) { to, _ = ns.RealPath(q.user(), to) })
+	}
+	if namespace.InHomeTrash(to) && s.namespace.level() >= wire.Level2 {
+		if err := s.checkTreeRemovable(q, r.From); err != nil {
+			return wire.Empty{}, err
+		}
+	}
+	_, err := change(q, adding, namespace.Rename, r)
+	return wire.Empty{}, err
+}
+
 func (s *changeService) delete(q request, r *wire.DeleteRequest) (wire.DeleteReply, error) {
-	if r.Recursive && q.user().Role != wire.RoleAdmin {
-		if err := s.walks.admit(q.ctx, q.user(), func() error { return s.namespace.freeze().CheckTreeRemovable(q.user(), r.Path) }); err != nil {
+	if r.Recursive {
+		if err := s.checkTreeRemovable(q, r.Path); err != nil {
 			return wire.DeleteReply{}, err
 		}
 	}

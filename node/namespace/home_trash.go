@@ -1,6 +1,8 @@
 package namespace
 
 import (
+	"strings"
+
 	"dfsctl/wire"
 )
 
@@ -19,6 +21,14 @@ type SweepHomeTrashRequest struct {
 const currentTrash = "Current"
 
 func homeTrashOf(user string) string { return "/" + homes + "/" + user + "/" + wire.HomeTrash }
+
+// InHomeTrash reports whether path is a home's .Trash, or lies in one.
+func InHomeTrash(path string) bool {
+	below, inHomes := strings.CutPrefix(path, "/"+homes+"/")
+	_, below, _ = strings.Cut(below, "/")
+	name, _, _ := strings.Cut(below, "/")
+	return inHomes && name == wire.HomeTrash
+}
 
 // dueInHomeTrash returns the first few names that a sweep would act on. It follows no link.
 func (v *View) dueInHomeTrash(user string, before wire.Time) (due []string) {

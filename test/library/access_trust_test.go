@@ -2,6 +2,8 @@ package library
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -198,6 +200,27 @@ func (s *snoop) wantToldOf(text string, want bool) {
 	if want {
 		s.t.Errorf("was not told of %s", text)
 	}
+}
+
+func TestMovingATreeToAHomesTrashTakesTheRightsToDeleteIt(t *testing.T) {
+	c, admin := start(t, cluster.Options{DataNodes: 1})
+	ctx, eve := t.Context(), newUser(t, c, as(person(c, "eve")))
+	admin.share("/shared", 0o777)
+	admin.share("/user/eve", 0o777)
+	admin.share("/shared/private", 0o700)
+	admin.put("/shared/private/f", random(kib))
+	check(t, eve.Mkdir(ctx, "/user/eve/.Trash", 0o700))
+	trash, err := eve.Stat(ctx, "/user/eve/.Trash")
+	check(t, err)
+	for _, to := range []string{"/user/eve/.Trash/gone", fmt.Sprintf("@%d/gone", trash.ID)} {
+		if err := eve.Rename(ctx, "/shared/private", to, client.RenameOptions{}); !errors.Is(err, wire.Denied) {
+			t.Errorf("moving it to %s gives %v", to, err)
+		}
+	}
+	check(t, eve.Rename(ctx, "/shared/private", "/user/eve/moved", client.RenameOptions{}))
+	check(t, eve.Mkdir(ctx, "/shared/own", 0o755))
+	eve.put("/shared/own/f", random(kib))
+	check(t, eve.Rename(ctx, "/shared/own", "/user/eve/.Trash/own", client.RenameOptions{}))
 }
 
 func TestNothingShowsAUserWhatTheyMayNotList(t *testing.T) {
