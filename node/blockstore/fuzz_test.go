@@ -81,7 +81,7 @@ func FuzzPack(f *testing.F) {
 		if len(index) > 0 {
 			files[path+indexSuffix] = seal(append([]byte(packIndexMagic), index...), wire.CRC(salt))
 		}
-		r.restartWith(files, wire.MaxSmallBlock, 1, 2)
+		r.restartWith(files, wire.MaxPackedBlock, 1, 2)
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -157,10 +158,14 @@ func (s *Settings) Encode(dir string) ([]byte, error) {
 	var file bytes.Buffer
 	encoder := toml.NewEncoder(&file)
 	for _, key := range moved.Keys() {
-		if s.IsSet(key.Name) {
-			if err := encoder.Encode(map[string]any{key.Name: key.Value.Data()}); err != nil {
-				return nil, err
-			}
+		if !s.IsSet(key.Name) {
+			continue
+		}
+		if value := key.Value.String(); !utf8.ValidString(value) { // the encoder would write other bytes
+			return nil, fmt.Errorf("%s: %q is not UTF-8, so a file of settings cannot hold it", key.Name, value)
+		}
+		if err := encoder.Encode(map[string]any{key.Name: key.Value.Data()}); err != nil {
+			return nil, err
 		}
 	}
 	return file.Bytes(), nil
