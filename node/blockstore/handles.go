@@ -34,11 +34,12 @@ func (e entry) handleKey() handleKey {
 // handle is a pack or a pair of files that is open for reading. Whoever cuts, replaces or removes
 // them drops the handle first, which waits for its readers; so a reader needs no block lock.
 type handle struct {
-	mu     sync.RWMutex
-	closed bool
-	pack   disk.File
-	files  *files
-	sums   [sumPages]atomic.Pointer[sumPage]
+	// readers rise only while the handle is in the cache. busy is their number, which a WaitGroup does not tell.
+	readers sync.WaitGroup
+	busy    atomic.Int32
+	pack    disk.File
+	files   *files
+	sums    [sumPages]atomic.Pointer[sumPage]
 }
 
 type sumPage struct {
@@ -46,14 +47,15 @@ type sumPage struct {
 	sums   []byte
 }
 
-func (h *handle) close() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.closeLocked()
+// release ends a hold.
+func (h *handle) release() {
+	h.busy.Add(-1)
+	h.readers.Done()
 }
 
-func (h *handle) closeLocked() {
-	h.closed = true
+// close is for a handle that is not in the cache. It waits for its readers.
+func (h *handle) close() {
+	h.readers.Wait()
 	if h.files != nil {
 		h.files.close()
 	} else {
@@ -94,17 +96,14 @@ type handles struct {
 	stopped bool
 }
 
-// hold returns an open handle, read-locked, or nil.
+// hold returns an open handle, which the caller releases, or nil.
 func (c *handles) hold(key handleKey) *handle {
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	h := c.open[key]
-	c.mu.Unlock()
-	if h == nil {
-		return nil
-	}
-	if h.mu.RLock(); h.closed {
-		h.mu.RUnlock()
-		return nil
+	if h != nil {
+		h.readers.Add(1)
+		h.busy.Add(1)
 	}
 	return h
 }
@@ -145,15 +144,14 @@ func (c *handles) closeIdle() {
 	var idle []*handle
 	c.mu.Lock()
 	for key, h := range c.open {
-		if h.mu.TryLock() {
+		if h.busy.Load() == 0 {
 			idle = append(idle, h)
 			delete(c.open, key)
 		}
 	}
 	c.mu.Unlock()
 	for _, h := range idle {
-		h.closeLocked()
-		h.mu.Unlock()
+		h.close()
 	}
 }
 

@@ -100,7 +100,7 @@ func (s *Store) read(want wire.Block, use func(content) error) error {
 	if h := e.volume.handles.hold(e.handleKey()); h != nil {
 		now := s.index.get(want.ID)
 		done := now.volume == e.volume && now.handleKey() == e.handleKey() && now.Covers(want) && h.use(now, use) == nil
-		h.mu.RUnlock()
+		h.release()
 		if done {
 			return nil
 		}
