@@ -74,7 +74,7 @@ func GoalUnder(s wire.Storage, b BlockInfo, policy *wire.Policy, now wire.Time) 
 	case b.Wasteful(): // once it is copies, it is coded again at its new length
 		goal.Code = wire.ErasureCode{}
 	case b.CodedLength > b.Length && b.Replication >= min(b.Code.Parity+1, policy.Replication):
-		// Whoever may read the fragments can get what was cut off. So the same is done for any cut, if the copies are safe enough.
+		// Readers of a cut block need the DataNodes' help. So the same is done for any cut, if the copies are safe enough.
 		goal.Code = wire.ErasureCode{}
 	}
 	due := startOf2025 + 1000*wire.Time(b.Written) + millis(s.After)

@@ -33,6 +33,17 @@ type hdfsClient struct {
 	cut context.CancelFunc
 }
 
+// endlessConn never gives io.EOF, which the library would pass on to a reader as the end of the file.
+type endlessConn struct{ net.Conn }
+
+func (c endlessConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	return n, err
+}
+
 func (g *gateway) hdfs() workload.Protocol {
 	file := filepath.Join(g.dir, "token")
 	must(g.cluster.t, os.WriteFile(file, hadooptoken.HDFSFile(g.token, []string{g.hdfsAddress}), 0o600))
@@ -56,9 +67,16 @@ func (h *hdfsClients) take() (c hdfsClient, err error) {
 		}
 		return conn, err
 	}
+	dialNameNode := func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return endlessConn{conn}, nil
+	}
 	defer time.AfterFunc(callTimeout, cut).Stop()
 	c.cut = cut
-	if c.Client, err = hdfs.NewClient(hdfs.ClientOptions{Addresses: []string{h.address}, Token: h.token, NamenodeDialFunc: dial, DatanodeDialFunc: dial}); err != nil {
+	if c.Client, err = hdfs.NewClient(hdfs.ClientOptions{Addresses: []string{h.address}, Token: h.token, NamenodeDialFunc: dialNameNode, DatanodeDialFunc: dial}); err != nil {
 		cut()
 	}
 	return c, failsAs(wire.Unavailable, err)

@@ -92,7 +92,7 @@ func (c *checker) addRules(ctx context.Context, s *survey, snapshots []wire.Snap
 	for id, b := range s.blocks {
 		if _, _, inSnapshot := wire.CutSnapshot(b.path); !inSnapshot {
 			b.rule = new(rules[path.Dir(b.path)].Under(wire.Storage{}))
-			b.mayBeShared = slices.ContainsFunc(snapshots, func(taken wire.Snapshot) bool { return strings.HasPrefix(b.path, taken.Dir+"/") })
+			b.mayBeShared = b.mayBeShared || slices.ContainsFunc(snapshots, func(taken wire.Snapshot) bool { return strings.HasPrefix(b.path, taken.Dir+"/") })
 			s.blocks[id] = b
 		}
 	}

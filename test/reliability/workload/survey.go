@@ -80,7 +80,10 @@ func (c *checker) addBlocks(ctx context.Context, s *survey, dir string, mostWant
 		page, err := client.Query(ctx, c.client, wire.CheckTree, &request)
 		for _, file := range page.Listed {
 			for _, b := range file.Blocks {
-				s.blocks[b.Block.ID] = heldBlock{CheckedBlock: b, path: file.Path, wanted: min(file.Status.Replication, mostWanted)}
+				// A file's longer version that came back from the trash shares blocks with the shorter one.
+				other, seen := s.blocks[b.Block.ID]
+				_, _, inSnapshot := wire.CutSnapshot(other.path)
+				s.blocks[b.Block.ID] = heldBlock{CheckedBlock: b, path: file.Path, wanted: min(file.Status.Replication, mostWanted), mayBeShared: seen && !inSnapshot}
 			}
 		}
 		if request.Cursor = page.Cursor; err != nil || len(page.Cursor) == 0 {
