@@ -116,6 +116,9 @@ func (s *scheduled) loss(every time.Duration, keep int64, taken []wire.Time, now
 	case shorter:
 		return fmt.Sprintf("destroy the scheduled snapshots of %s, which go back to %s, within %s",
 			s.Shown, shell.Minute(taken[0]), text.FormatDuration(every*time.Duration(keep)))
+	case every.Seconds()*float64(keep) < old.Every.Seconds()*float64(old.Keep): // as when 1m was meant for a month
+		return fmt.Sprintf("keep the scheduled snapshots of %s for only %s, where %d were taken every %s",
+			s.Shown, text.FormatDuration(every*time.Duration(keep)), old.Keep, text.FormatDuration(old.Every))
 	}
 	return ""
 }
