@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net"
 	"os"
@@ -82,9 +83,17 @@ func roleCommand(env *shell.Env, r role.Role, cmd *cobra.Command, serve func(con
 			p.metrics = metrics.New(p.describe)
 			p.reloaded.Store(&reloaded{conf: n.Conf})
 			go p.reloadOn(ctx, hangups, env.Assignments)
-			return log.logExit(p.run(ctx, serve))
+			return log.logExit(adviseOwnership(p.run(ctx, serve)))
 		})
 	}, cmd)
+}
+
+// adviseOwnership names the usual cause of a file that the node may not open.
+func adviseOwnership(err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(failure, fs.ErrPermission) {
+		return shell.Advised{Reason: err, Advice: "if a command such as `format` or `meta restore` ran as root, give the folder to the node's user with `chown -R`"}
+	}
+	return err
 }
 
 // abandonIfStuck waits for run, but not for long after ctx has ended: a call to a disk can hang for

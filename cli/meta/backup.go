@@ -1,10 +1,11 @@
 package meta
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"dfsctl/cli/internal/metadata"
-	"dfsctl/cli/internal/safemode"
 	"dfsctl/cli/shell"
 	"dfsctl/tui/text"
 	"dfsctl/wire"
@@ -28,7 +29,7 @@ restore also needs the DataNodes' disks, and the authority's folder.`,
 	}
 	cmd.Flags().BoolVarP(&force, "force", "f", false, "replace FILE, once the new backup is verified")
 	return env.Define(func(j *shell.Job, args []string) error {
-		if err := checkNotRolledBack(j); err != nil {
+		if err := checkWorthSaving(j); err != nil {
 			return err
 		}
 		if args[0] == "-" {
@@ -38,12 +39,20 @@ restore also needs the DataNodes' disks, and the authority's folder.`,
 	}, cmd)
 }
 
-// checkNotRolledBack keeps old metadata from replacing a good backup, or passing for the newest.
-func checkNotRolledBack(j *shell.Job) error {
-	rolledBack, err := safemode.IsOnFor(j, wire.SafeModeRollback)
-	if rolledBack && !j.Yes {
+// checkWorthSaving keeps old or empty metadata from replacing a good backup, or passing for the newest.
+func checkWorthSaving(j *shell.Job) error {
+	if err := j.Connect(); err != nil || j.Yes {
+		return err
+	}
+	status, err := j.DFS.Status(j.Ctx)
+	isForeign := func(p wire.Problem) bool { return p.Code == wire.CodeForeignNode }
+	switch {
+	case status.InSafeModeFor(wire.SafeModeRollback):
 		return wire.SafeMode.Errorf("the NameNode's metadata was rolled back to an older copy, so an earlier backup may have more; " +
 			"see `dfsctl safemode get`, or give --yes to save it anyway")
+	case status.Nodes == wire.NodeCounts{} && slices.ContainsFunc(status.Problems, isForeign):
+		return wire.Failed.Errorf("every DataNode belongs to another cluster, so this NameNode may have been formatted by mistake; " +
+			"see `dfsctl status`, or give --yes to save its metadata anyway")
 	}
 	return err
 }

@@ -122,6 +122,9 @@ func (c copies) compare(j *shell.Job, source *checkpoint.Source, chosen *metacop
 			source.Cluster, f.Place, f.Head.Cluster)
 		loss = fmt.Sprintf("all the files of cluster %s", f.Head.Cluster)
 	}
+	if len(addresses) == 0 && len(c.volumes) == 0 {
+		j.Warnf("no DataNode ever joined the cluster of this source, so none could be asked whether it is the right one. Check it with `dfsctl meta image --summary`")
+	}
 	if names := unchecked(findings); names != "" {
 		j.Warnf("%s could not be checked for a newer copy of the metadata", names)
 		loss += fmt.Sprintf(", although %s could not be checked for a newer copy", names)
