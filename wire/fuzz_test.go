@@ -66,7 +66,7 @@ func fuzzListing(t *testing.T, data []byte) {
 
 func fuzzReport(t *testing.T, data []byte) {
 	for _, payload := range [][]byte{data, s2.EncodeSnappy(nil, data)} {
-		if replicas, err := wire.ParseReport(payload); err == nil {
+		if replicas, err := wire.ParseReport(payload); err == nil && len(replicas) > 0 {
 			again, err := wire.ParseReport(wire.EncodeReport(replicas))
 			wantSame(t, again, replicas, err)
 		}

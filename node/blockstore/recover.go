@@ -209,9 +209,12 @@ func (v *volume) recoverWriting(e *entry, logged []addition) error {
 	if f.ragged = true; err == nil {
 		err = f.finish(e.Stamp)
 	}
-	if errors.Is(err, wire.NoSpace) && promised <= f.synced.length {
+	if errors.Is(err, wire.NoSpace) {
 		f.revertToSynced()
-		err = nil
+		if err = nil; promised > f.synced.length { // the rest of the volume must still serve
+			v.syncLog.unreplayed.Store(true)
+			err = damagef("there is no room to write back its last bytes from the sync log; free some space, and restart the node")
+		}
 	}
 	*e = f.entry(e.Stamp, e.State)
 	return err

@@ -33,6 +33,8 @@ var errLogUnusable = errors.New("the sync log has no room")
 // A record counts only while its replica's newest slot is the one that it names. So old records need no erasing.
 type syncLog struct {
 	volume *volume
+	// unreplayed keeps the log as it is for the next start, because this one had no room for all its bytes.
+	unreplayed atomic.Bool
 
 	mu      sync.Mutex
 	waiting []*logRequest
@@ -95,7 +97,7 @@ func (l *syncLog) commit(s *Store, a addition) error {
 func (l *syncLog) append(s *Store, batch []*logRequest) error {
 	v := l.volume
 	limit := v.config.PackBytes / 4
-	if l.halves[l.current].end >= limit && !l.turn(s) {
+	if l.unreplayed.Load() || l.halves[l.current].end >= limit && !l.turn(s) {
 		return errLogUnusable
 	}
 	half, salt := &l.halves[l.current], v.logSalt(l.current)

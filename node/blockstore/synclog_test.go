@@ -156,3 +156,29 @@ func TestSmallSyncsOutliveADiskThatFills(t *testing.T) {
 		})
 	}
 }
+
+func TestAStartWithoutRoomKeepsTheLogForTheNextOne(t *testing.T) {
+	bubble(t, 1, func(t *testing.T, r *rig) {
+		const first, whole = 10_000, 20_000
+		must(t, r.RaiseLevel(wire.Level2))
+		writeInTwoSyncs := func(id wire.BlockID) {
+			w := r.begin(id, first)
+			must(t, errors.Join(w.Sync(), add(w, bytesOf(id, whole)[first:]), w.Sync()))
+		}
+		sound := r.store(1, 100)
+		writeInTwoSyncs(2)
+		r.cutPower()
+		r.fake.SetCapacity(r.diskBytes())
+		r.open()
+		r.wantBytes(sound)
+		r.wantState(2, wire.ReplicaCorrupt)
+
+		r.fake.SetCapacity(1 << 40)
+		pass(3)
+		writeInTwoSyncs(3)
+		r.cutPower()
+		r.open()
+		r.wantBytes(blockOf(2, wire.FirstStamp, whole))
+		r.wantBytes(blockOf(3, wire.FirstStamp, whole))
+	})
+}
