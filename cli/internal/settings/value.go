@@ -224,13 +224,14 @@ func parseAddress(input string) (string, error) {
 }
 
 func parseNameNode(input, _ string) (string, error) {
-	if host, _, err := net.SplitHostPort(input); err == nil && host == "" { // it would be dialled on this machine
+	address := input
+	if ip := strings.Trim(input, "[]"); net.ParseIP(ip) != nil || input != "" && !strings.Contains(input, ":") {
+		address = net.JoinHostPort(ip, NameNodePort)
+	}
+	if host, _, err := net.SplitHostPort(address); err == nil && host == "" { // it would be dialled on this machine
 		return "", fmt.Errorf("%q has no host; is a variable unset?", input)
 	}
-	if ip := strings.Trim(input, "[]"); net.ParseIP(ip) != nil || input != "" && !strings.Contains(input, ":") {
-		input = net.JoinHostPort(ip, NameNodePort)
-	}
-	return parseAddress(input)
+	return parseAddress(address)
 }
 
 // umaskValue shows the default where the field is empty, as it must be at format level 1.
