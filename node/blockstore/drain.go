@@ -249,13 +249,15 @@ func (s *Store) moveAllFrom(v *volume, d *drain, pace Pacer) error {
 		}
 		return nil
 	}, func(int64) { d.holdUp("") })
-	var writing, unplaced int
+	var writing, unplaced, unreplayed int
 	var unreadable []wire.BlockID
 	for e := range s.index.all(0) {
 		if e.volume != v {
 			continue
 		}
 		switch to := s.targetFor(e); {
+		case e.awaitsReplay():
+			unreplayed++
 		case time.Now().Before(d.retryAt[e]):
 			unreadable = append(unreadable, e.ID)
 		case e.writing(), e.corrupt() && s.writerOf(e) != nil:
@@ -281,6 +283,9 @@ func (s *Store) moveAllFrom(v *volume, d *drain, pace Pacer) error {
 		return err
 	case unplaced > 0:
 		return fmt.Errorf("the node's other volumes have no room for %s", english.Plural(unplaced, "replica", ""))
+	case unreplayed > 0:
+		return fmt.Errorf("the disk was too full to write back the last bytes of %s from the sync log; restart the node once it has room",
+			english.Plural(unreplayed, "replica", ""))
 	case len(unreadable) > 0:
 		return fmt.Errorf("%s too damaged to be copied, and will stay until repair has made a sound copy; keep repair running and the node in service. "+
 			"`dfsctl fsck --block-id %v` names a file. If its block is lost, salvage it with `dfsctl fsck --move`, and remove it from the trash and any snapshots",

@@ -212,7 +212,7 @@ func (v *volume) recoverWriting(e *entry, logged []addition) error {
 	if errors.Is(err, wire.NoSpace) {
 		f.revertToSynced()
 		if err = nil; promised > f.synced.length { // the rest of the volume must still serve
-			v.syncLog.unreplayed.Store(true)
+			v.syncLog.postpone(f.entry(e.Stamp, e.State).Block)
 			err = damagef("there is no room to write back its last bytes from the sync log; free some space, and restart the node")
 		}
 	}

@@ -33,8 +33,9 @@ var errLogUnusable = errors.New("the sync log has no room")
 // A record counts only while its replica's newest slot is the one that it names. So old records need no erasing.
 type syncLog struct {
 	volume *volume
-	// unreplayed keeps the log as it is for the next start, because this one had no room for all its bytes.
-	unreplayed atomic.Bool
+	// unreplayed are the replicas for whose logged bytes this start had no room. They and the log stay as they are for the next.
+	// It is filled under mu while the volume loads, and only read afterwards.
+	unreplayed []wire.Block
 
 	mu      sync.Mutex
 	waiting []*logRequest
@@ -97,7 +98,7 @@ func (l *syncLog) commit(s *Store, a addition) error {
 func (l *syncLog) append(s *Store, batch []*logRequest) error {
 	v := l.volume
 	limit := v.config.PackBytes / 4
-	if l.unreplayed.Load() || l.halves[l.current].end >= limit && !l.turn(s) {
+	if len(l.unreplayed) > 0 || l.halves[l.current].end >= limit && !l.turn(s) {
 		return errLogUnusable
 	}
 	half, salt := &l.halves[l.current], v.logSalt(l.current)
@@ -202,6 +203,17 @@ func (v *volume) readLog() (map[wire.BlockID][]addition, error) {
 		byBlock[a.id] = append(byBlock[a.id], a)
 	}
 	return byBlock, nil
+}
+
+func (l *syncLog) postpone(replica wire.Block) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.unreplayed = append(l.unreplayed, replica)
+}
+
+// awaitsReplay reports whether only its volume's log has the last bytes of e.
+func (e entry) awaitsReplay() bool {
+	return e.corrupt() && slices.Contains(e.volume.syncLog.unreplayed, e.Block)
 }
 
 // replay adds the logged bytes that a power cut took from the files. It returns how far the log has promised them.

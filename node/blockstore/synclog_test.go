@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -180,5 +181,32 @@ func TestAStartWithoutRoomKeepsTheLogForTheNextOne(t *testing.T) {
 		r.open()
 		r.wantBytes(blockOf(2, wire.FirstStamp, whole))
 		r.wantBytes(blockOf(3, wire.FirstStamp, whole))
+	})
+}
+
+func TestAReplicaStaysWithTheLogThatHasItsLastBytes(t *testing.T) {
+	bubble(t, 1, func(t *testing.T, r *rig) {
+		const first, whole = 10_000, 20_000
+		must(t, r.RaiseLevel(wire.Level2))
+		w := r.begin(1, first)
+		must(t, errors.Join(w.Sync(), add(w, bytesOf(1, whole)[first:]), w.Sync()))
+		r.cutPower()
+		r.fake.SetCapacity(r.diskBytes())
+		r.open()
+
+		r.fake.SetCapacity(1 << 40)
+		pass(3)
+		if found, err := r.Verify(blockOf(1, wire.FirstStamp, whole), nil); err != nil || found.State != wire.ReplicaCorrupt {
+			t.Errorf("without its last bytes, it was verified as %+v, %v", found, err)
+		}
+		must(t, errors.Join(r.add("/b"), r.StartDrain("/a")))
+		pass(int(drainPatience / tick))
+		if r.drainOnce(unpaced); r.statusOf("/a").Drain == nil || !strings.Contains(r.statusOf("/a").Drain.Obstacle, "restart") {
+			t.Errorf("the drain does not ask for a restart: %+v", r.statusOf("/a"))
+		}
+		r.restart()
+		r.drainOnce(unpaced)
+		r.wantDrained("/a")
+		r.wantBytes(blockOf(1, wire.FirstStamp, whole))
 	})
 }

@@ -67,7 +67,7 @@ func (s *Store) verifyLocked(e entry, want wire.Block) (wire.CheckedReplica, err
 		_ = s.recordDamage(e, err) // the verdict is in the index
 	case err != nil && e.volume.usable():
 		return wire.CheckedReplica{}, err
-	case err == nil && e.corrupt() && s.writerOf(e) == nil:
+	case err == nil && e.corrupt() && s.writerOf(e) == nil && !e.awaitsReplay():
 		s.mark(e.ID, wire.ReplicaFinished)
 	}
 	now := s.index.get(e.ID)
