@@ -40,13 +40,28 @@ func (s stored) keepIfBefore(epoch uint64) error {
 	return s.volume.Run(func() error { return s.folder().keep(s.last, time.Now()) })
 }
 
+// keepMissed keeps the copy on a volume that was out of use during a restore. An unreadable head counts as none.
+func (h *Holder) keepMissed(volume Volume) error {
+	found := stored{volume: volume}
+	if volume != h.whole.volume && volume.Run(func() (err error) { found.last, err = found.folder().head(); return err }) == nil {
+		return found.keepIfBefore(h.epoch)
+	}
+	return nil
+}
+
 // findEarlier reads from the volumes which earlier copies are worth keeping.
 func (h *Holder) findEarlier() (err error) {
 	var all []earlier
-	h.unread = nil
+	if h.unread = nil; h.whole.last != nil {
+		h.epoch = max(h.epoch, h.whole.last.Whole.Epoch)
+	}
 	for _, volume := range h.volumes() {
 		var found []earlier
-		if failed := volume.Run(func() (err error) { found, err = folderOf(volume.FS(), volume.Dir()).earlier(); return err }); failed != nil {
+		failed := h.keepMissed(volume)
+		if failed == nil {
+			failed = volume.Run(func() (err error) { found, err = folderOf(volume.FS(), volume.Dir()).earlier(); return err })
+		}
+		if failed != nil {
 			h.unread, err = append(h.unread, volume), failed
 			continue
 		}

@@ -134,6 +134,26 @@ func TestAPassingReadErrorCostsNoEarlierCopy(t *testing.T) {
 	}
 }
 
+func TestAPassingWriteErrorCostsNoCopyOfAnEarlierEpoch(t *testing.T) {
+	authority := must(wire.NewAuthority(time.Now()))
+	failing := store(t, makeCopy(authority, wire.RoleNameNode, "A", 0, 2, 9))
+	failing.SetHook(func(_ disk.Op, path string) error {
+		if strings.Contains(path, earlierPrefix) {
+			return syscall.ENOSPC
+		}
+		return nil
+	})
+	volumes := []Volume{testVolume{failing}, testVolume{store(t, makeCopy(authority, wire.RoleNameNode, "B", 1, 2, 3))}}
+	h := OpenHolder(func() []Volume { return volumes })
+	if h.Tidy() == nil || h.Drop(h.State().Head, 1) == nil {
+		t.Error("the error went unnoticed")
+	}
+	failing.SetHook(func(disk.Op, string) error { return nil })
+	if must(0, h.Tidy()); earlierIDs(h) != "A" {
+		t.Errorf("kept %q in %v", earlierIDs(h), failing.Files())
+	}
+}
+
 type smallVolume struct {
 	testVolume
 	capacity, counted int64

@@ -43,7 +43,9 @@ type Holder struct {
 	// batch is the unfinished batch of whole, and next the unfinished first batch of another copy.
 	batch, next stored
 	earlier     []earlier
-	// unread are the volumes whose earlier copies could not be listed. Nothing is removed from them.
+	// epoch is the latest that a whole copy has had.
+	epoch uint64
+	// unread are the volumes whose earlier copies could not be recorded or listed. Nothing is removed from them.
 	unread []Volume
 	// revoked is what DropRetired was last told, for the volumes that come into use later.
 	revoked wire.Revocations
@@ -65,11 +67,9 @@ func (h *Holder) Rescan() {
 		if volume.Run(func() (err error) { found.last, err = found.folder().head(); return err }) != nil || found.last == nil {
 			continue
 		}
-		older := found
 		if h.whole.last == nil || found.last.Whole.Compare(*h.whole.last.Whole) > 0 {
-			older, h.whole, h.batch, h.damaged = h.whole, found, stored{}, false
+			h.whole, h.batch, h.damaged = found, stored{}, false
 		}
-		_ = older.keepIfBefore(h.whole.last.Whole.Epoch) // its volume was out of use during a restore
 	}
 	_ = cmp.Or(h.findEarlier(), h.dropRetired()) // a failed volume says so itself
 	h.count()

@@ -3,9 +3,9 @@ package metacopy
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"io"
 	"os"
+	"slices"
 
 	"dfsctl/node/disk"
 	"dfsctl/wire"
@@ -21,7 +21,7 @@ func (h *Holder) Vacate(from Volume) error {
 	}
 	if slices.Contains(h.unread, from) {
 		if err := h.expire(); err != nil {
-			return fmt.Errorf("the earlier copies of the metadata cannot be listed: %w", err)
+			return fmt.Errorf("the earlier copies of the metadata cannot be recorded or listed: %w", err)
 		}
 	}
 	for _, unfinished := range []*stored{&h.batch, &h.next} {
