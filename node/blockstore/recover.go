@@ -209,12 +209,15 @@ func (v *volume) recoverWriting(e *entry, logged []addition) error {
 	if f.ragged = true; err == nil {
 		err = f.finish(e.Stamp)
 	}
-	if errors.Is(err, wire.NoSpace) {
+	switch {
+	case !errors.Is(err, wire.NoSpace):
+	case promised <= f.synced.length:
 		f.revertToSynced()
-		if err = nil; promised > f.synced.length { // the rest of the volume must still serve
-			v.syncLog.postpone(f.entry(e.Stamp, e.State).Block)
-			err = damagef("there is no room to write back its last bytes from the sync log; free some space, and restart the node")
-		}
+		err = nil
+	default: // the rest of the volume must still serve. Nothing is trimmed, because a longer slot may have been stored
+		f.extent = f.synced.extent
+		v.syncLog.postpone(f.entry(e.Stamp, e.State).Block)
+		err = damagef("there is no room to write back its last bytes from the sync log; free some space, and restart the node")
 	}
 	*e = f.entry(e.Stamp, e.State)
 	return err
