@@ -223,7 +223,8 @@ func (r *codedReader) jobAt(ctx context.Context, held, index int, s span) hedgeJ
 	f := r.fragments[held]
 	own := f.location()
 	job := hedgeJob{ctx: ctx, reader: f.blockReader, request: wire.BlockRequest{Block: own.Block, Token: own.Token}, span: s}
-	if block := r.block.location(); r.cut.Load() {
+	if r.cut.Load() {
+		block := r.block.location()
 		job.cut = &wire.ReadCutRequest{Index: index, Fragment: own.Block.ID}
 		job.cut.Block, job.cut.Token, job.cut.Offset, job.cut.Length = block.Block, block.Token, s.offset, s.length
 		if held != index && block.Coded != nil {
